@@ -1,0 +1,1 @@
+//! Bakes terrain and props into streamable cells.

@@ -1,0 +1,1 @@
+//! Openacre's benchmarks, each beside its baseline.

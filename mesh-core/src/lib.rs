@@ -1,0 +1,1 @@
+//! Meshes, heightfields and their file formats.

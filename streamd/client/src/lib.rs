@@ -1,0 +1,1 @@
+//! Streams an Openacre world into a game, from a daemon or in-process.

@@ -1,0 +1,1 @@
+//! The messages between the Openacre daemon and its clients.

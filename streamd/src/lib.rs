@@ -1,0 +1,1 @@
+//! The Openacre streaming daemon.

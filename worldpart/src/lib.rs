@@ -1,0 +1,1 @@
+//! World partition: grids, baked cells and the streaming scheduler.
