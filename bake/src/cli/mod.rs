@@ -1,0 +1,69 @@
+//! Parses the command line and turns a subcommand's result into an exit code.
+//!
+//! Each subcommand is a file with an `Args` and a `run`. They print with `writeln!`, never
+//! `println!`, so that a closed pipe comes back here as an error instead of a panic.
+
+use std::error::Error;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{ArgAction, Parser, Subcommand};
+
+/// Bakes terrain and props into cells, and streams them to a game.
+#[derive(Parser)]
+#[command(name = "openacre", version)]
+struct Cli {
+    /// Log what is happening to stderr; repeat for more detail
+    #[arg(short, long, global = true, action = ArgAction::Count)]
+    verbose: u8,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+fn run(command: Command) -> Result<(), Box<dyn Error + Send + Sync>> {
+    match command {}
+}
+
+pub(crate) fn main() -> ExitCode {
+    let Cli { verbose, command } = Cli::parse();
+    start_logging(verbose);
+    match run(command) {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader has seen enough, as `openacre inspect world | head` has.
+        Err(error) if is_closed_pipe(error.as_ref()) => ExitCode::SUCCESS,
+        Err(error) => {
+            let _ = writeln!(io::stderr(), "error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn start_logging(verbose: u8) {
+    let level = match verbose {
+        0 => tracing::Level::WARN,
+        1 => tracing::Level::INFO,
+        2 => tracing::Level::DEBUG,
+        _ => tracing::Level::TRACE,
+    };
+    let logger = tracing_subscriber::fmt()
+        .with_writer(io::stderr)
+        .with_max_level(level)
+        .with_target(false);
+    if verbose == 0 {
+        logger.without_time().init();
+    } else {
+        logger
+            .with_span_events(tracing_subscriber::fmt::format::FmtSpan::CLOSE)
+            .init();
+    }
+}
+
+/// Only a bare I/O error counts: a library's error about a socket is a real failure.
+fn is_closed_pipe(error: &(dyn Error + 'static)) -> bool {
+    error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
