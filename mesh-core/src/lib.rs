@@ -1,1 +1,3 @@
 //! Meshes, heightfields and their file formats.
+
+pub mod stored;

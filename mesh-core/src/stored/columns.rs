@@ -1,0 +1,176 @@
+//! The frame that every stored form shares: a header, a table of spans, and aligned columns.
+//!
+//! Readers ignore columns past those they know, so adding one needs no new version.
+
+use bytemuck::{Pod, Zeroable};
+
+const ALIGNMENT: usize = 16;
+
+/// Why a stored form could not be read or written.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum StoredError {
+    /// The bytes, or the data given to a writer, break the form's rules.
+    #[error("malformed {form}: {cause}")]
+    #[non_exhaustive]
+    Malformed {
+        /// Which stored form.
+        form: &'static str,
+        /// The rule that is broken.
+        cause: &'static str,
+    },
+    /// The bytes were written by another release.
+    #[error(
+        "the {form} has version {found}, but this release reads version {known}; bake it again"
+    )]
+    #[non_exhaustive]
+    Version {
+        /// Which stored form.
+        form: &'static str,
+        /// The version in the bytes.
+        found: u32,
+        /// The version that this release reads.
+        known: u32,
+    },
+    /// The bytes do not start at a multiple of 4.
+    #[error("the {form} does not start at an address that is a multiple of 4")]
+    #[non_exhaustive]
+    Misaligned {
+        /// Which stored form.
+        form: &'static str,
+    },
+    /// The form would pass 4 GiB.
+    #[error("the {form} would be larger than 4 GiB")]
+    #[non_exhaustive]
+    TooLarge {
+        /// Which stored form.
+        form: &'static str,
+    },
+}
+
+/// A run of bytes or of records.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Span {
+    start: u32,
+    length: u32,
+}
+
+impl Span {
+    /// Adds `items` to `pool`. Spans past 4 GiB wrap, but [`Form::write`] refuses such a pool.
+    pub(super) fn append<T: Copy>(pool: &mut Vec<T>, items: &[T]) -> Self {
+        let start = if items.is_empty() { 0 } else { pool.len() };
+        pool.extend_from_slice(items);
+        Self {
+            start: start as u32,
+            length: items.len() as u32,
+        }
+    }
+
+    pub(super) fn of<T>(self, pool: &[T]) -> Option<&[T]> {
+        pool.get(self.start as usize..)?.get(..self.length as usize)
+    }
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Header {
+    tag: [u8; 4],
+    version: u32,
+    columns: u32,
+    reserved: u32,
+}
+
+/// What identifies one stored form, in its bytes and in errors.
+pub(super) struct Form {
+    pub(super) name: &'static str,
+    pub(super) tag: [u8; 4],
+    pub(super) version: u32,
+}
+
+impl Form {
+    pub(super) fn malformed(&self, cause: &'static str) -> StoredError {
+        let form = self.name;
+        StoredError::Malformed { form, cause }
+    }
+
+    pub(super) fn require(&self, rule: bool, cause: &'static str) -> Result<(), StoredError> {
+        if rule {
+            Ok(())
+        } else {
+            Err(self.malformed(cause))
+        }
+    }
+
+    pub(super) fn write(&self, columns: &[&[u8]]) -> Result<Vec<u8>, StoredError> {
+        let mut end = size_of::<Header>() + columns.len() * size_of::<Span>();
+        let mut spans = Vec::with_capacity(columns.len());
+        for column in columns {
+            let start = end.next_multiple_of(ALIGNMENT);
+            end = start + column.len();
+            u32::try_from(end).map_err(|_| StoredError::TooLarge { form: self.name })?;
+            spans.push(Span {
+                start: start as u32,
+                length: column.len() as u32,
+            });
+        }
+        let mut bytes = Vec::with_capacity(end);
+        bytes.extend_from_slice(bytemuck::bytes_of(&Header {
+            tag: self.tag,
+            version: self.version,
+            columns: columns.len() as u32,
+            reserved: 0,
+        }));
+        bytes.extend_from_slice(bytemuck::cast_slice(&spans));
+        for (span, column) in spans.iter().zip(columns) {
+            bytes.resize(span.start as usize, 0);
+            bytes.extend_from_slice(column);
+        }
+        Ok(bytes)
+    }
+
+    /// The first `N` columns of `bytes`.
+    pub(super) fn open<'a, const N: usize>(
+        &self,
+        bytes: &'a [u8],
+    ) -> Result<[&'a [u8]; N], StoredError> {
+        let cut_short = || self.malformed("it is cut short");
+        let (header, rest) = bytes
+            .split_at_checked(size_of::<Header>())
+            .ok_or_else(cut_short)?;
+        let header: &Header = bytemuck::try_from_bytes(header)
+            .map_err(|_| StoredError::Misaligned { form: self.name })?;
+        self.require(header.tag == self.tag, "it starts with another form's tag")?;
+        if header.version != self.version {
+            return Err(StoredError::Version {
+                form: self.name,
+                found: header.version,
+                known: self.version,
+            });
+        }
+        self.require(header.columns as usize >= N, "a column is missing")?;
+        let table = rest.get(..N * size_of::<Span>()).ok_or_else(cut_short)?;
+        let mut columns = [&bytes[..0]; N];
+        for (column, span) in columns.iter_mut().zip(self.records::<Span>(table)?) {
+            *column = span.of(bytes).ok_or_else(cut_short)?;
+        }
+        Ok(columns)
+    }
+
+    pub(super) fn records<'a, T: Pod>(&self, column: &'a [u8]) -> Result<&'a [T], StoredError> {
+        bytemuck::try_cast_slice(column)
+            .map_err(|_| self.malformed("a column is misaligned or ends inside a record"))
+    }
+
+    pub(super) fn record<'a, T: Pod>(&self, column: &'a [u8]) -> Result<&'a T, StoredError> {
+        bytemuck::try_from_bytes(column)
+            .map_err(|_| self.malformed("its head is misaligned or has the wrong size"))
+    }
+
+    pub(super) fn text<'a>(&self, pool: &'a [u8], span: Span) -> Result<&'a str, StoredError> {
+        let bytes = span
+            .of(pool)
+            .ok_or_else(|| self.malformed("a name lies outside the text column"))?;
+        str::from_utf8(bytes).map_err(|_| self.malformed("a name is not UTF-8"))
+    }
+}

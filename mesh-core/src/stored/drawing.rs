@@ -1,0 +1,29 @@
+//! Opens all of a cell's drawing sections together.
+
+use super::{MaterialsView, PropsView, StoredError, TerrainView};
+
+/// All that one cell draws. Positions are in metres from the cell's origin.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Drawing<'a> {
+    /// The cell's ground, if it has any.
+    pub terrain: Option<TerrainView<'a>>,
+    /// The cell's props; empty if it has none.
+    pub props: PropsView<'a>,
+    /// The table that the terrain's and the props' material numbers refer to.
+    pub materials: MaterialsView<'a>,
+}
+
+impl<'a> Drawing<'a> {
+    /// Opens the sections that `section` finds by tag.
+    pub fn open(mut section: impl FnMut([u8; 4]) -> Option<&'a [u8]>) -> Result<Self, StoredError> {
+        let terrain = section(TerrainView::TAG).map(TerrainView::open);
+        let props = section(PropsView::TAG).map(PropsView::open);
+        let materials = section(MaterialsView::TAG).map(MaterialsView::open);
+        Ok(Self {
+            terrain: terrain.transpose()?,
+            props: props.transpose()?.unwrap_or_default(),
+            materials: materials.transpose()?.unwrap_or_default(),
+        })
+    }
+}

@@ -1,0 +1,55 @@
+//! The stored forms of what a cell draws: a writer for each, and a view that reads it in place.
+//!
+//! | Form | Stored as | View |
+//! |---|---|---|
+//! | Terrain patch | cell section | [`TerrainView`] |
+//! | Prop instances | cell section | [`PropsView`] |
+//! | Material table | cell section | [`MaterialsView`] |
+//! | Mesh | asset | [`MeshView`] |
+//!
+//! [`Drawing`] opens all of a cell's sections at once. Opening takes the same time at any size and
+//! copies nothing. Malformed bytes give a [`StoredError`], never a panic. The bytes must start at
+//! an address that is a multiple of 4, as cell sections and assets do.
+//!
+//! ```
+//! use openacre_mesh_core::stored::{TerrainPatch, TerrainView};
+//!
+//! let bytes = TerrainPatch {
+//!     xs: &[0.0, 10.0],
+//!     zs: &[0.0, 10.0],
+//!     us: &[0.0, 1.0],
+//!     vs: &[0.0, 1.0],
+//!     heights: &[0.0, 2.0, 0.0, 2.0],
+//!     normals: &[TerrainPatch::pack_normal([-0.196, 0.981, 0.0]); 4],
+//!     ..TerrainPatch::default()
+//! }
+//! .to_bytes()?;
+//!
+//! let terrain = TerrainView::open(&bytes)?;
+//! assert_eq!(terrain.height_at(5.0, 3.0), Some(1.0));
+//! # Ok::<(), openacre_mesh_core::stored::StoredError>(())
+//! ```
+
+mod columns;
+mod drawing;
+mod materials;
+mod mesh;
+mod props;
+mod terrain;
+#[cfg(test)]
+mod tests;
+
+pub use columns::StoredError;
+pub use drawing::Drawing;
+pub use materials::{
+    Alpha, MaterialEntry, MaterialsView, TextureEntry, TextureRole, TextureWrap, write_materials,
+};
+pub use mesh::{MeshAsset, MeshPart, MeshView};
+pub use props::{Prop, PropModel, PropsView, write_props};
+pub use terrain::{PaintLayer, Surface, TerrainPatch, TerrainView};
+
+/// The name of an asset: the hash of its bytes.
+pub type AssetHash = [u8; 16];
+
+#[cfg(target_endian = "big")]
+compile_error!("stored forms are little-endian and are read in place");

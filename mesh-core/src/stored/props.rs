@@ -1,0 +1,167 @@
+//! A cell's props: where each stands, and the assets and materials that it uses.
+
+use bytemuck::{Pod, Zeroable, cast_slice};
+
+use super::AssetHash;
+use super::columns::{Form, Span, StoredError};
+
+const FORM: Form = Form {
+    name: "prop list",
+    tag: PropsView::TAG,
+    version: PropsView::VERSION as u32,
+};
+
+const MIRRORED: u32 = 1;
+const ENGINE_ASSET: u32 = 2;
+const HAS_MESH: u32 = 4;
+
+/// One placed model.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Prop<'a> {
+    /// The name that its author gave it, which need not be unique.
+    pub name: &'a str,
+    /// What to draw.
+    pub model: PropModel<'a>,
+    /// From the model's space to metres from the cell's origin: where the x, y and z axes go, then
+    /// the translation.
+    pub transform: [[f32; 3]; 4],
+    /// Whether the transform turns the model inside out, so that front faces become clockwise.
+    pub mirrored: bool,
+    /// The lowest and the highest corner of the placed model, from the cell's origin.
+    pub bounds: [[f32; 3]; 2],
+    /// For each part of the mesh, an entry of the cell's material table. For an engine's asset,
+    /// empty or one entry that overrides its materials.
+    pub materials: &'a [u32],
+}
+
+impl Prop<'_> {
+    /// Takes a point from the model's space to metres from the cell's origin.
+    pub fn place(&self, point: [f32; 3]) -> [f64; 3] {
+        let [x, y, z, translation] = self.transform.map(|column| column.map(f64::from));
+        let [a, b, c] = point.map(f64::from);
+        [0, 1, 2].map(|axis| x[axis] * a + y[axis] * b + z[axis] * c + translation[axis])
+    }
+}
+
+/// What a prop draws.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum PropModel<'a> {
+    /// A mesh asset, which [`MeshView`](super::MeshView) reads.
+    Mesh(AssetHash),
+    /// An asset that the game's engine loads by name.
+    Engine {
+        /// The engine's name for it.
+        asset: &'a str,
+        /// A mesh asset that stands in for it in collision and navigation.
+        stand_in: Option<AssetHash>,
+        /// Added to the stand-in's positions to bring them into the model's space.
+        stand_in_offset: [f32; 3],
+    },
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+struct Record {
+    transform: [[f32; 3]; 4],
+    mesh: AssetHash,
+    bounds: [[f32; 3]; 2],
+    name: Span,
+    asset: Span,
+    materials: Span,
+    stand_in_offset: [f32; 3],
+    flags: u32,
+}
+
+/// The stored form of `props`, which [`PropsView`] reads.
+pub fn write_props(props: &[Prop<'_>]) -> Result<Vec<u8>, StoredError> {
+    let (mut materials, mut text) = (Vec::new(), Vec::new());
+    let mut records = Vec::with_capacity(props.len());
+    for prop in props {
+        let (kind, mesh, asset, stand_in_offset) = match prop.model {
+            PropModel::Mesh(mesh) => (0, Some(mesh), "", [0.0; 3]),
+            PropModel::Engine {
+                asset,
+                stand_in,
+                stand_in_offset,
+            } => (ENGINE_ASSET, stand_in, asset, stand_in_offset),
+        };
+        let flag = |set: bool, flag: u32| if set { flag } else { 0 };
+        records.push(Record {
+            transform: prop.transform,
+            mesh: mesh.unwrap_or_default(),
+            bounds: prop.bounds,
+            name: Span::append(&mut text, prop.name.as_bytes()),
+            asset: Span::append(&mut text, asset.as_bytes()),
+            materials: Span::append(&mut materials, prop.materials),
+            stand_in_offset,
+            flags: kind | flag(prop.mirrored, MIRRORED) | flag(mesh.is_some(), HAS_MESH),
+        });
+    }
+    FORM.write(&[cast_slice(&records), cast_slice(&materials), &text])
+}
+
+/// A cell's props, read in place. The default has none.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PropsView<'a> {
+    records: &'a [Record],
+    materials: &'a [u32],
+    text: &'a [u8],
+}
+
+impl<'a> PropsView<'a> {
+    /// The section's tag.
+    pub const TAG: [u8; 4] = *b"PROP";
+    /// The version that this release writes and reads.
+    pub const VERSION: u16 = 1;
+
+    /// Checks the layout of `bytes`. Each prop is checked when it is read.
+    pub fn open(bytes: &'a [u8]) -> Result<Self, StoredError> {
+        let [records, materials, text] = FORM.open(bytes)?;
+        Ok(Self {
+            records: FORM.records(records)?,
+            materials: FORM.records(materials)?,
+            text,
+        })
+    }
+
+    /// How many props there are.
+    pub fn len(&self) -> usize {
+        self.records.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.records.is_empty()
+    }
+
+    /// One prop; an error if `index` is out of range.
+    pub fn get(&self, index: usize) -> Result<Prop<'a>, StoredError> {
+        let record = self.records.get(index);
+        let record = record.ok_or_else(|| FORM.malformed("there is no prop with that number"))?;
+        let model = if record.flags & ENGINE_ASSET == 0 {
+            PropModel::Mesh(record.mesh)
+        } else {
+            PropModel::Engine {
+                asset: FORM.text(self.text, record.asset)?,
+                stand_in: (record.flags & HAS_MESH != 0).then_some(record.mesh),
+                stand_in_offset: record.stand_in_offset,
+            }
+        };
+        let materials = record.materials.of(self.materials);
+        Ok(Prop {
+            name: FORM.text(self.text, record.name)?,
+            model,
+            transform: record.transform,
+            mirrored: record.flags & MIRRORED != 0,
+            bounds: record.bounds,
+            materials: materials
+                .ok_or_else(|| FORM.malformed("a prop's materials lie outside their column"))?,
+        })
+    }
+
+    /// Every prop.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Result<Prop<'a>, StoredError>> + use<'a> {
+        let props = *self;
+        (0..self.len()).map(move |index| props.get(index))
+    }
+}

@@ -1,0 +1,360 @@
+//! One cell's ground: a lattice of samples, row by row, whose border is also its neighbours'.
+
+use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
+
+use super::columns::{Form, Span, StoredError};
+
+const FORM: Form = Form {
+    name: "terrain patch",
+    tag: TerrainView::TAG,
+    version: TerrainView::VERSION as u32,
+};
+
+/// A material, and how its textures lie on the ground.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Surface {
+    /// An entry of the cell's material table.
+    pub material: u32,
+    /// Metres between repeats of the textures; 0 stretches them once over the whole terrain.
+    pub tile_size: f32,
+    /// The texture coordinates at the cell's origin, from 0 to 1, when the textures repeat.
+    pub phase: [f32; 2],
+}
+
+/// One named paint layer of a patch.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PaintLayer<'a> {
+    /// The layer's name, which is the same in every cell.
+    pub name: &'a str,
+    /// The layer's place among all of the world's layers. A patch omits those it does not show.
+    pub index: u32,
+    /// What the layer looks like.
+    pub surface: Surface,
+    /// How much of each sample the layer covers, out of 255. A sample's weights add up to at most
+    /// 255, and the base surface takes the rest.
+    pub weights: &'a [u8],
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+struct LayerRecord {
+    name: Span,
+    index: u32,
+    surface: Surface,
+    reserved: u32,
+}
+
+/// A terrain patch to write. Lists with one entry a sample run row by row.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TerrainPatch<'a> {
+    /// Each column's x, rising; at least two.
+    pub xs: &'a [f32],
+    /// Each row's z, rising; at least two.
+    pub zs: &'a [f32],
+    /// Each column's u, from 0 to 1 across the whole terrain.
+    pub us: &'a [f32],
+    /// Each row's v, from 0 to 1 across the whole terrain.
+    pub vs: &'a [f32],
+    /// Each sample's y.
+    pub heights: &'a [f32],
+    /// Each sample's normal, from [`TerrainPatch::pack_normal`].
+    pub normals: &'a [[i16; 2]],
+    /// Whether each square between four samples is a hole; or empty, for none.
+    pub holes: &'a [bool],
+    /// What shows where no layer is painted.
+    pub base: Surface,
+    /// The paint layers that show in this patch.
+    pub layers: &'a [PaintLayer<'a>],
+}
+
+impl TerrainPatch<'_> {
+    /// Keeps the x and z of a unit normal that points up, as signed 16-bit fractions.
+    #[inline]
+    pub fn pack_normal([x, _, z]: [f32; 3]) -> [i16; 2] {
+        // Adding a half and truncating rounds without a call to `roundf`.
+        [x, z].map(|part| (part * 32767.0 + 0.5_f32.copysign(part)) as i16)
+    }
+
+    /// The stored form, which [`TerrainView`] reads.
+    pub fn to_bytes(&self) -> Result<Vec<u8>, StoredError> {
+        let rising = |line: &[f32]| line.len() >= 2 && line.is_sorted_by(|a, b| a < b);
+        FORM.require(
+            rising(self.xs) && rising(self.zs),
+            "it needs two or more rising columns and rows",
+        )?;
+        let squares = (self.xs.len() - 1) * (self.zs.len() - 1);
+        FORM.require(
+            self.holes.is_empty() || self.holes.len() == squares,
+            "its holes do not match its squares",
+        )?;
+        let mut holes = Vec::new();
+        if self.holes.contains(&true) {
+            let byte = |bits: &[bool]| bits.iter().rfold(0, |byte, &bit| byte << 1 | u8::from(bit));
+            holes.extend(self.holes.chunks(8).map(byte));
+        }
+        let mut weights = Vec::with_capacity(self.layers.len() * self.heights.len());
+        let (mut layers, mut text) = (Vec::new(), Vec::new());
+        for layer in self.layers {
+            FORM.require(
+                layer.weights.len() == self.heights.len(),
+                "a layer's weights do not match its samples",
+            )?;
+            weights.extend_from_slice(layer.weights);
+            layers.push(LayerRecord {
+                name: Span::append(&mut text, layer.name.as_bytes()),
+                index: layer.index,
+                surface: layer.surface,
+                reserved: 0,
+            });
+        }
+        let view = TerrainView {
+            base: self.base,
+            xs: self.xs,
+            zs: self.zs,
+            us: self.us,
+            vs: self.vs,
+            heights: self.heights,
+            normals: self.normals,
+            holes: &holes,
+            layers: &layers,
+            weights: &weights,
+            text: &text,
+        };
+        view.check_lengths()?;
+        FORM.write(&[
+            bytes_of(&self.base),
+            cast_slice(self.xs),
+            cast_slice(self.zs),
+            cast_slice(self.us),
+            cast_slice(self.vs),
+            cast_slice(self.heights),
+            cast_slice(self.normals),
+            &holes,
+            cast_slice(&layers),
+            &weights,
+            &text,
+        ])
+    }
+}
+
+/// A terrain patch, read in place. Sample `row * columns + column` is also that vertex's index.
+#[derive(Clone, Copy, Debug)]
+pub struct TerrainView<'a> {
+    base: Surface,
+    xs: &'a [f32],
+    zs: &'a [f32],
+    us: &'a [f32],
+    vs: &'a [f32],
+    heights: &'a [f32],
+    normals: &'a [[i16; 2]],
+    holes: &'a [u8],
+    layers: &'a [LayerRecord],
+    weights: &'a [u8],
+    text: &'a [u8],
+}
+
+impl<'a> TerrainView<'a> {
+    /// The section's tag.
+    pub const TAG: [u8; 4] = *b"TERR";
+    /// The version that this release writes and reads.
+    pub const VERSION: u16 = 1;
+
+    /// Checks the layout of `bytes`, without reading the samples.
+    pub fn open(bytes: &'a [u8]) -> Result<Self, StoredError> {
+        let [
+            base,
+            xs,
+            zs,
+            us,
+            vs,
+            heights,
+            normals,
+            holes,
+            layers,
+            weights,
+            text,
+        ] = FORM.open(bytes)?;
+        let view = Self {
+            base: *FORM.record(base)?,
+            xs: FORM.records(xs)?,
+            zs: FORM.records(zs)?,
+            us: FORM.records(us)?,
+            vs: FORM.records(vs)?,
+            heights: FORM.records(heights)?,
+            normals: FORM.records(normals)?,
+            holes,
+            layers: FORM.records(layers)?,
+            weights,
+            text,
+        };
+        view.check_lengths()?;
+        Ok(view)
+    }
+
+    fn check_lengths(&self) -> Result<(), StoredError> {
+        let (columns, rows, samples) = (self.columns(), self.rows(), self.heights.len());
+        FORM.require(columns >= 2 && rows >= 2, "it has no square")?;
+        FORM.require(
+            columns.checked_mul(rows) == Some(samples) && self.normals.len() == samples,
+            "its heights or normals do not match its columns and rows",
+        )?;
+        FORM.require(
+            self.us.len() == columns && self.vs.len() == rows,
+            "its texture coordinates do not match its columns and rows",
+        )?;
+        FORM.require(
+            self.holes.is_empty() || self.holes.len() == ((columns - 1) * (rows - 1)).div_ceil(8),
+            "its holes do not match its squares",
+        )?;
+        FORM.require(
+            self.layers.len().checked_mul(samples) == Some(self.weights.len()),
+            "its weights do not match its layers",
+        )
+    }
+
+    /// Samples along x.
+    pub fn columns(&self) -> usize {
+        self.xs.len()
+    }
+
+    /// Samples along z.
+    pub fn rows(&self) -> usize {
+        self.zs.len()
+    }
+
+    /// Each column's x.
+    pub fn xs(&self) -> &'a [f32] {
+        self.xs
+    }
+
+    /// Each row's z.
+    pub fn zs(&self) -> &'a [f32] {
+        self.zs
+    }
+
+    /// Each sample's y.
+    pub fn heights(&self) -> &'a [f32] {
+        self.heights
+    }
+
+    /// The x and z of each sample's normal, ready for a GPU as two signed normalised shorts.
+    pub fn packed_normals(&self) -> &'a [[i16; 2]] {
+        self.normals
+    }
+
+    /// Each sample's position.
+    pub fn positions(&self) -> impl Iterator<Item = [f32; 3]> + use<'a> {
+        let xs = self.xs;
+        let rows = self.heights.chunks_exact(xs.len()).zip(self.zs);
+        rows.flat_map(move |(ys, &z)| xs.iter().zip(ys).map(move |(&x, &y)| [x, y, z]))
+    }
+
+    /// Each sample's unit normal.
+    pub fn normals(&self) -> impl ExactSizeIterator<Item = [f32; 3]> + use<'a> {
+        self.normals.iter().map(|packed| {
+            let [x, z] = packed.map(|part| f32::from(part) / 32767.0);
+            [x, (1.0 - x * x - z * z).max(0.0).sqrt(), z]
+        })
+    }
+
+    /// Each sample's texture coordinates, from 0 to 1 across the whole terrain.
+    pub fn uvs(&self) -> impl Iterator<Item = [f32; 2]> + use<'a> {
+        let us = self.us;
+        self.vs
+            .iter()
+            .flat_map(move |&v| us.iter().map(move |&u| [u, v]))
+    }
+
+    /// Each sample's texture coordinates for the textures of `surface`.
+    pub fn surface_uvs(&self, surface: Surface) -> impl Iterator<Item = [f32; 2]> + use<'a> {
+        let Surface {
+            tile_size, phase, ..
+        } = surface;
+        self.positions()
+            .zip(self.uvs())
+            .map(move |([x, _, z], stretched)| {
+                if tile_size > 0.0 {
+                    [phase[0] + x / tile_size, phase[1] + z / tile_size]
+                } else {
+                    stretched
+                }
+            })
+    }
+
+    /// Whether the square that starts at this sample has no ground. True outside the patch.
+    pub fn is_hole(&self, column: usize, row: usize) -> bool {
+        if column >= self.columns() - 1 || row >= self.rows() - 1 {
+            return true;
+        }
+        let square = row * (self.columns() - 1) + column;
+        let byte = self.holes.get(square / 8);
+        byte.is_some_and(|byte| byte >> (square % 8) & 1 == 1)
+    }
+
+    /// Two triangles for each square that is not a hole, counter-clockwise from above.
+    pub fn triangles(&self) -> impl Iterator<Item = [u32; 3]> + use<'a> {
+        let patch = *self;
+        let width = self.columns();
+        (0..self.rows() - 1)
+            .flat_map(move |row| (0..width - 1).map(move |column| (column, row)))
+            .filter(move |&(column, row)| !patch.is_hole(column, row))
+            .flat_map(move |(column, row)| {
+                let near = (row * width + column) as u32;
+                let far = near + width as u32;
+                [[near, far, near + 1], [near + 1, far, far + 1]]
+            })
+    }
+
+    /// The y of the triangles at this point; `None` outside the patch or over a hole.
+    pub fn height_at(&self, x: f32, z: f32) -> Option<f32> {
+        let (column, across) = locate(self.xs, x)?;
+        let (row, down) = locate(self.zs, z)?;
+        if self.is_hole(column, row) {
+            return None;
+        }
+        let y = |right, below| self.heights[(row + below) * self.columns() + column + right];
+        Some(if across + down <= 1.0 {
+            y(0, 0) + across * (y(1, 0) - y(0, 0)) + down * (y(0, 1) - y(0, 0))
+        } else {
+            y(1, 1) + (1.0 - across) * (y(0, 1) - y(1, 1)) + (1.0 - down) * (y(1, 0) - y(1, 1))
+        })
+    }
+
+    /// What shows where no layer is painted.
+    pub fn base(&self) -> Surface {
+        self.base
+    }
+
+    /// The paint layers that show in this patch, in the world's order.
+    pub fn layers(
+        &self,
+    ) -> impl ExactSizeIterator<Item = Result<PaintLayer<'a>, StoredError>> + use<'a> {
+        let text = self.text;
+        let planes = self.weights.chunks_exact(self.heights.len());
+        self.layers.iter().zip(planes).map(move |(layer, weights)| {
+            Ok(PaintLayer {
+                name: FORM.text(text, layer.name)?,
+                index: layer.index,
+                surface: layer.surface,
+                weights,
+            })
+        })
+    }
+
+    /// The weights of the layer with this name; `None` if it covers none of this patch.
+    pub fn weights(&self, name: &str) -> Option<&'a [u8]> {
+        let layer = self.layers().flatten().find(|layer| layer.name == name);
+        layer.map(|layer| layer.weights)
+    }
+}
+
+/// The gap of `line` that holds `at`, and how far along it `at` lies.
+fn locate(line: &[f32], at: f32) -> Option<(usize, f32)> {
+    let gap = line
+        .partition_point(|&mark| mark <= at)
+        .clamp(1, line.len() - 1)
+        - 1;
+    let share = (at - line[gap]) / (line[gap + 1] - line[gap]);
+    (0.0..=1.0).contains(&share).then_some((gap, share))
+}

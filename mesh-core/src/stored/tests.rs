@@ -1,0 +1,296 @@
+//! Round trips, golden bytes and damage, for every stored form.
+
+use super::*;
+
+const LAYERS: [PaintLayer<'static>; 1] = [PaintLayer {
+    name: "gravel é",
+    index: 2,
+    surface: Surface {
+        material: 1,
+        tile_size: 4.0,
+        phase: [0.5, 0.25],
+    },
+    weights: &[0, 50, 100, 150, 200, 255],
+}];
+
+const PATCH: TerrainPatch<'static> = TerrainPatch {
+    xs: &[0.0, 2.0, 4.0],
+    zs: &[1.0, 5.0],
+    us: &[0.0, 0.25, 0.5],
+    vs: &[0.5, 1.0],
+    heights: &[10.0, 12.0, 11.0, 14.0, 20.0, 13.0],
+    normals: &[[0, 0], [19660, 0], [0, -19660], [1, 2], [3, 4], [5, 6]],
+    holes: &[false, true],
+    base: Surface {
+        material: 0,
+        tile_size: 0.0,
+        phase: [0.0; 2],
+    },
+    layers: &LAYERS,
+};
+
+const MESH: MeshAsset<'static> = MeshAsset {
+    positions: &[
+        [-1.0, 0.0, -2.0],
+        [1.0, 0.0, -2.0],
+        [1.0, 0.5, 2.0],
+        [-1.0, -0.5, 2.0],
+    ],
+    normals: &[[0.0, 1.0, 0.0]; 4],
+    uvs: &[[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]],
+    colors: &[[1.0, 0.5, 0.25, 1.0]; 4],
+    triangles: &[[0, 2, 1], [0, 3, 2]],
+    parts: &[
+        MeshPart { first: 0, count: 1 },
+        MeshPart { first: 1, count: 1 },
+    ],
+};
+
+const GATE: Prop<'static> = Prop {
+    name: "gate",
+    model: PropModel::Mesh([7; 16]),
+    transform: [
+        [0.0, 0.0, 2.0],
+        [0.0, 1.0, 0.0],
+        [1.0, 0.0, 0.0],
+        [10.0, 20.0, 30.0],
+    ],
+    mirrored: true,
+    bounds: [[8.0, 19.5, 28.0], [12.0, 20.5, 32.0]],
+    materials: &[1, 0],
+};
+
+const PROPS: [Prop<'static>; 2] = [
+    GATE,
+    Prop {
+        name: "",
+        model: PropModel::Engine {
+            asset: "/Game/Tower",
+            stand_in: Some([9; 16]),
+            stand_in_offset: [0.0, 4.0, 0.0],
+        },
+        materials: &[],
+        ..GATE
+    },
+];
+
+fn materials() -> [MaterialEntry<'static>; 2] {
+    let texture = Some(TextureEntry {
+        image: [3; 16],
+        wrap: [TextureWrap::Clamp, TextureWrap::Mirror],
+    });
+    let leaves = MaterialEntry {
+        name: "leaves",
+        base_color: [0.1, 0.6, 0.2, 0.9],
+        emissive: [0.0, 0.125, 0.0],
+        alpha: Alpha::Mask(0.4),
+        double_sided: true,
+        textures: [texture, None, texture, None, None],
+        ..MaterialEntry::default()
+    };
+    [
+        leaves,
+        MaterialEntry {
+            engine: Some("M_Rock"),
+            ..MaterialEntry::default()
+        },
+    ]
+}
+
+fn samples() -> [(&'static str, Vec<u8>); 4] {
+    [
+        ("terrain", PATCH.to_bytes().unwrap()),
+        ("mesh", MESH.to_bytes().unwrap()),
+        ("props", write_props(&PROPS).unwrap()),
+        ("materials", write_materials(&materials()).unwrap()),
+    ]
+}
+
+#[test]
+fn a_terrain_patch_reads_back_as_written() {
+    let bytes = PATCH.to_bytes().unwrap();
+    let view = TerrainView::open(&bytes).unwrap();
+    assert_eq!(view.positions().nth(4), Some([2.0, 20.0, 5.0]));
+    assert_eq!(view.uvs().nth(4), Some([0.25, 1.0]));
+    assert_eq!(view.surface_uvs(LAYERS[0].surface).nth(4), Some([1.0, 1.5]));
+    assert!(view.surface_uvs(view.base()).eq(view.uvs()));
+    let [x, y, z] = view.normals().nth(1).unwrap();
+    assert!((x - 0.6).abs() < 1e-4 && (y - 0.8).abs() < 1e-4 && z == 0.0);
+    assert_eq!(TerrainPatch::pack_normal([0.0, 0.8, -0.6]), [0, -19660]);
+    assert!(view.layers().eq(LAYERS.map(Ok)));
+    assert_eq!(view.weights("gravel é"), Some(LAYERS[0].weights));
+    assert_eq!(view.weights("snow"), None);
+    assert!(view.triangles().eq([[0, 3, 1], [1, 3, 4]]));
+}
+
+#[test]
+fn height_follows_the_triangles_and_ends_at_holes_and_edges() {
+    let bytes = PATCH.to_bytes().unwrap();
+    let view = TerrainView::open(&bytes).unwrap();
+    assert_eq!(view.height_at(0.0, 1.0), Some(10.0));
+    assert_eq!(
+        view.height_at(1.0, 3.0),
+        Some(13.0),
+        "the middle lies on the diagonal"
+    );
+    assert_eq!(view.height_at(1.0, 5.0), Some(17.0));
+    for [x, z] in [[3.0, 3.0], [-0.1, 3.0], [1.0, 5.1], [f32::NAN, 3.0]] {
+        assert_eq!(view.height_at(x, z), None, "at {x}, {z}");
+    }
+}
+
+#[test]
+fn a_mesh_reads_back_as_written() {
+    let bytes = MESH.to_bytes().unwrap();
+    let view = MeshView::open(&bytes).unwrap();
+    assert_eq!(view.bounds(), [[-1.0, -0.5, -2.0], [1.0, 0.5, 2.0]]);
+    assert_eq!(
+        (view.positions(), view.normals()),
+        (MESH.positions, MESH.normals)
+    );
+    assert_eq!((view.uvs(), view.colors()), (MESH.uvs, MESH.colors));
+    assert_eq!(view.part_triangles(1), Some(&[[0, 3, 2]][..]));
+    assert_eq!(view.part_triangles(2), None);
+}
+
+#[test]
+fn a_drawing_opens_the_sections_that_a_cell_has() {
+    let [_, _, (_, props), (_, table)] = samples();
+    let drawing = Drawing::open(|tag| match tag {
+        PropsView::TAG => Some(&props),
+        MaterialsView::TAG => Some(&table),
+        _ => None,
+    })
+    .unwrap();
+    assert!(drawing.terrain.is_none());
+    assert!(drawing.props.iter().eq(PROPS.map(Ok)));
+    assert!(drawing.materials.iter().eq(materials().map(Ok)));
+    assert_eq!(GATE.place([1.0, 2.0, 3.0]), [13.0, 22.0, 32.0]);
+}
+
+#[test]
+fn writers_refuse_data_that_does_not_fit_together() {
+    assert!(
+        TerrainPatch {
+            xs: &[0.0, 2.0, 2.0],
+            ..PATCH
+        }
+        .to_bytes()
+        .is_err()
+    );
+    assert!(
+        TerrainPatch {
+            normals: &[],
+            ..PATCH
+        }
+        .to_bytes()
+        .is_err()
+    );
+    assert!(
+        TerrainPatch {
+            holes: &[true],
+            ..PATCH
+        }
+        .to_bytes()
+        .is_err()
+    );
+    assert!(
+        MeshAsset {
+            triangles: &[[0, 1, 4]; 2],
+            ..MESH
+        }
+        .to_bytes()
+        .is_err()
+    );
+    assert!(
+        MeshAsset {
+            triangles: &[[0, 1, 2]],
+            ..MESH
+        }
+        .to_bytes()
+        .is_err()
+    );
+    assert!(
+        MeshAsset {
+            uvs: &[[0.0; 2]],
+            ..MESH
+        }
+        .to_bytes()
+        .is_err()
+    );
+}
+
+#[test]
+fn another_version_form_or_alignment_is_refused() {
+    let mut bytes = MESH.to_bytes().unwrap();
+    assert!(TerrainView::open(&bytes).is_err());
+    let shifted = [&[0][..], &bytes].concat();
+    assert!(matches!(
+        MeshView::open(&shifted[1..]),
+        Err(StoredError::Misaligned { .. })
+    ));
+    bytes[4] = 99;
+    assert!(matches!(
+        MeshView::open(&bytes),
+        Err(StoredError::Version { found: 99, .. })
+    ));
+}
+
+/// Calls every accessor of whichever form `bytes` opens as; returns whether any did.
+fn read_everything(bytes: &[u8]) -> bool {
+    let terrain = TerrainView::open(bytes).inspect(|view| {
+        let samples = view.positions().count();
+        assert!(
+            view.triangles()
+                .flatten()
+                .all(|index| (index as usize) < samples)
+        );
+        assert_eq!(
+            view.normals().zip(view.surface_uvs(view.base())).count(),
+            samples
+        );
+        let _ = (view.layers().count(), view.height_at(1.0, 2.0));
+    });
+    let mesh = MeshView::open(bytes).inspect(|view| {
+        let _ = (
+            view.check_indices(),
+            view.part_triangles(0),
+            view.part_triangles(1),
+        );
+    });
+    let props = PropsView::open(bytes).map(|view| view.iter().flatten().count());
+    let materials = MaterialsView::open(bytes).map(|view| view.iter().flatten().count());
+    terrain.is_ok() || mesh.is_ok() || props.is_ok() || materials.is_ok()
+}
+
+#[test]
+fn a_form_cut_short_is_an_error_and_a_damaged_one_never_panics() {
+    for (name, bytes) in samples() {
+        assert!(read_everything(&bytes));
+        for length in 0..bytes.len() {
+            assert!(!read_everything(&bytes[..length]), "{name} cut to {length}");
+        }
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let mut damaged = bytes.clone();
+            for _ in 0..random.usize(1..4) {
+                let value = [0, 1, 4, 255, random.u8(..)][random.usize(..5)];
+                damaged[random.usize(..bytes.len())] = value;
+            }
+            read_everything(&damaged);
+        }
+    }
+}
+
+/// A change here breaks shipped worlds: raise the form's version, then run with `UPDATE_GOLDEN=1`.
+#[test]
+fn every_form_matches_its_golden_bytes() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src/stored/golden");
+    for (name, bytes) in samples() {
+        let path = folder.join(format!("{name}.bin"));
+        if std::env::var_os("UPDATE_GOLDEN").is_some() {
+            std::fs::write(&path, &bytes).unwrap();
+        }
+        assert_eq!(std::fs::read(&path).unwrap(), bytes, "{name}");
+    }
+}
