@@ -1,0 +1,98 @@
+//! The one error of asset reading and writing: a file, a place in it, and a cause.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+/// What sort of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The operating system could not read or write a file.
+    Io(std::io::ErrorKind),
+    /// The data is damaged or contradicts itself.
+    Invalid,
+    /// The data is sound, but uses something that this crate does not read.
+    Unsupported,
+    /// The data is past a documented limit.
+    TooLarge,
+}
+
+/// Reads as: `props/gate.obj:212: face uses vertex 90, but the file has only 64`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Error {
+    /// What sort of thing went wrong.
+    pub kind: ErrorKind,
+    /// The file at fault, unless the data came from memory.
+    pub file: Option<PathBuf>,
+    /// The line at fault in a text file, counted from 1.
+    pub line: Option<u64>,
+    /// The cause. In a file without lines it starts with the place, such as `accessors[3]`.
+    pub message: String,
+}
+
+impl Error {
+    fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        Self {
+            kind,
+            file: None,
+            line: None,
+            message: message.to_string(),
+        }
+    }
+
+    pub(crate) fn invalid(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Invalid, message)
+    }
+
+    pub(crate) fn too_large(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::TooLarge, message)
+    }
+
+    /// Names the file at fault, unless the error already names one.
+    #[must_use]
+    pub fn in_file(mut self, file: impl AsRef<Path>) -> Self {
+        self.file.get_or_insert_with(|| file.as_ref().to_owned());
+        self
+    }
+
+    /// Puts a place such as `accessors[3]` before the cause.
+    pub(crate) fn within(mut self, place: impl fmt::Display) -> Self {
+        self.message = format!("{place}: {}", self.message);
+        self
+    }
+}
+
+#[cfg(any(feature = "formats", feature = "heightmaps"))]
+impl Error {
+    pub(crate) fn unsupported(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Unsupported, message)
+    }
+
+    pub(crate) fn io(action: &str, cause: &std::io::Error) -> Self {
+        Self::new(
+            ErrorKind::Io(cause.kind()),
+            format_args!("cannot {action}: {cause}"),
+        )
+    }
+
+    #[cfg(feature = "formats")]
+    pub(crate) fn at_line(mut self, line: u64) -> Self {
+        self.line.get_or_insert(line);
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.file, self.line) {
+            (Some(file), Some(line)) => write!(f, "{}:{line}: ", file.display())?,
+            (Some(file), None) => write!(f, "{}: ", file.display())?,
+            (None, Some(line)) => write!(f, "line {line}: ")?,
+            (None, None) => {}
+        }
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,85 @@
+//! Text in the encodings that people save it in, and files that are written whole or not at all.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use tempfile::TempPath;
+
+/// Decodes UTF-8 or UTF-16, with or without a byte order mark. Anything else is taken as
+/// Windows-1252, which covers Latin-1. UTF-8 is not copied.
+pub fn decode_text(bytes: &[u8]) -> Cow<'_, str> {
+    if let Some((encoding, mark)) = Encoding::for_bom(bytes) {
+        return encoding.decode_without_bom_handling(&bytes[mark..]).0;
+    }
+    // Our formats all open with ASCII, which in UTF-16 has a zero in every other byte.
+    let encoding = match bytes {
+        [1..=255, 0, 1..=255, 0, ..] => UTF_16LE,
+        [0, 1..=255, 0, 1..=255, ..] => UTF_16BE,
+        _ => match str::from_utf8(bytes) {
+            Ok(text) => return Cow::Borrowed(text),
+            Err(_) => WINDOWS_1252,
+        },
+    };
+    encoding.decode_without_bom_handling(bytes).0
+}
+
+/// Replaces a file in one step, so that a crash or a full disk leaves the old contents or the new.
+///
+/// Missing folders are created. A new file gets the usual permissions, and a replaced one keeps its
+/// own. A symbolic link is written through.
+pub fn write_whole(path: impl AsRef<Path>, bytes: &[u8]) -> io::Result<()> {
+    Staged::new(path.as_ref(), bytes)?.commit()
+}
+
+/// A file that is safely on disk under a temporary name. Dropping it removes it.
+pub(crate) struct Staged {
+    temporary: TempPath,
+    target: PathBuf,
+}
+
+impl Staged {
+    pub(crate) fn new(path: &Path, bytes: &[u8]) -> io::Result<Self> {
+        let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let existing = target.metadata().ok();
+        if existing
+            .as_ref()
+            .is_some_and(|existing| !existing.is_file())
+        {
+            return Err(io::Error::new(
+                io::ErrorKind::InvalidInput,
+                "it exists and is not an ordinary file",
+            ));
+        }
+        std::fs::create_dir_all(folder_of(&target))?;
+        // Opening the file ourselves gives it the umask's permissions, not a temporary file's 0600.
+        let create = |path: &Path| std::fs::File::create_new(path);
+        let mut file = tempfile::Builder::new()
+            .prefix(".openacre-")
+            .make_in(folder_of(&target), create)?;
+        if let Some(existing) = existing {
+            file.as_file().set_permissions(existing.permissions())?;
+        }
+        file.as_file_mut().write_all(bytes)?;
+        file.as_file().sync_all()?;
+        Ok(Self {
+            temporary: file.into_temp_path(),
+            target,
+        })
+    }
+
+    pub(crate) fn commit(self) -> io::Result<()> {
+        self.temporary.persist(&self.target)?;
+        // The rename lasts once the folder is synced. Windows and some file systems cannot do that,
+        // and the file is whole either way.
+        let _ = std::fs::File::open(folder_of(&self.target)).and_then(|folder| folder.sync_all());
+        Ok(())
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
+}

@@ -1,0 +1,180 @@
+//! A regular grid of heights, kept as compact as its source. Every sample is finite, in holes too.
+
+use std::ops::Range;
+
+use crate::Error;
+
+/// Stored values, row after row.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Samples {
+    /// From unsigned sources of up to 16 bits.
+    U16(Vec<u16>),
+    /// From signed sources of up to 16 bits.
+    I16(Vec<i16>),
+    /// From anything wider.
+    F32(Vec<f32>),
+}
+
+/// Runs the same code on the vector inside any kind of [`Samples`].
+macro_rules! each_kind {
+    ($samples:expr, $values:ident => $body:expr) => {
+        match $samples {
+            $crate::Samples::U16($values) => $body,
+            $crate::Samples::I16($values) => $body,
+            $crate::Samples::F32($values) => $body,
+        }
+    };
+}
+
+impl Samples {
+    /// The values' bytes in this machine's order, for hashing.
+    pub fn as_bytes(&self) -> &[u8] {
+        each_kind!(self, values => bytemuck::cast_slice(values))
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        each_kind!(self, values => values.len())
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, index: usize) -> f32 {
+        each_kind!(self, values => widen(values[index]))
+    }
+}
+
+#[inline]
+fn widen(value: impl Into<f32>) -> f32 {
+    value.into()
+}
+
+/// A grid of heights. Columns run along +X (east) and rows along +Z (south).
+///
+/// A sample in a hole still has a plausible height, so slopes beside a hole need no special case.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Heightfield {
+    columns: usize,
+    rows: usize,
+    samples: Samples,
+    /// One bit a sample; empty until there is a hole.
+    holes: Vec<u64>,
+    /// Metres between columns and between rows, if the source says.
+    pub spacing: Option<[f64; 2]>,
+    /// Metres of height for each stored unit, if the source says: 0.3048 for a GeoTIFF in feet.
+    pub height_scale: Option<f64>,
+}
+
+impl Heightfield {
+    /// The most samples in a heightfield or a raster: 65,537 by 65,537.
+    pub const MAX_SAMPLES: u64 = 65_537 * 65_537;
+
+    /// Wraps `columns * rows` finite samples.
+    pub fn new(columns: usize, rows: usize, samples: Samples) -> Result<Self, Error> {
+        check_sample_count(columns, rows, samples.len())?;
+        if let Samples::F32(values) = &samples
+            && let Some(at) = values.iter().position(|value| !value.is_finite())
+        {
+            return Err(Error::invalid(format!(
+                "the sample in column {}, row {} is {}",
+                at % columns,
+                at / columns,
+                values[at]
+            )));
+        }
+        Ok(Self {
+            columns,
+            rows,
+            samples,
+            holes: Vec::new(),
+            spacing: None,
+            height_scale: None,
+        })
+    }
+
+    /// Samples along X; at least 1.
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// Samples along Z; at least 1.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// All stored values.
+    pub fn samples(&self) -> &Samples {
+        &self.samples
+    }
+
+    /// One stored value. Panics outside the grid.
+    #[inline]
+    pub fn get(&self, column: usize, row: usize) -> f32 {
+        self.samples.get(self.span(column, row, 1).start)
+    }
+
+    /// Fills `out` with the stored values of a row from `first_column` on. Panics outside the grid.
+    pub fn read_row(&self, row: usize, first_column: usize, out: &mut [f32]) {
+        let span = self.span(first_column, row, out.len());
+        each_kind!(&self.samples, values => {
+            out.iter_mut().zip(&values[span]).for_each(|(out, &value)| *out = widen(value));
+        });
+    }
+
+    /// The lowest and the highest stored value.
+    pub fn range(&self) -> [f32; 2] {
+        let widest = |[low, high]: [f32; 2], value: f32| [low.min(value), high.max(value)];
+        each_kind!(&self.samples, values => values.iter().map(|&value| widen(value)).fold([f32::MAX, f32::MIN], widest))
+    }
+
+    /// Whether any sample is in a hole.
+    pub fn has_holes(&self) -> bool {
+        !self.holes.is_empty()
+    }
+
+    /// Whether there is no ground at a sample. Panics outside the grid.
+    #[inline]
+    pub fn is_hole(&self, column: usize, row: usize) -> bool {
+        let at = self.span(column, row, 1).start;
+        self.holes
+            .get(at / 64)
+            .is_some_and(|word| word >> (at % 64) & 1 == 1)
+    }
+
+    /// Marks a sample as having no ground. Panics outside the grid.
+    pub fn punch_hole(&mut self, column: usize, row: usize) {
+        let at = self.span(column, row, 1).start;
+        self.holes.resize(self.samples.len().div_ceil(64), 0);
+        self.holes[at / 64] |= 1 << (at % 64);
+    }
+
+    #[inline]
+    fn span(&self, column: usize, row: usize, count: usize) -> Range<usize> {
+        assert!(
+            column + count <= self.columns && row < self.rows,
+            "sample outside the heightfield"
+        );
+        let start = row * self.columns + column;
+        start..start + count
+    }
+}
+
+/// The number of samples in a grid, if it is neither empty nor past the limit.
+pub(crate) fn sample_count(columns: usize, rows: usize) -> Result<usize, Error> {
+    match columns.checked_mul(rows) {
+        Some(0) => Err(Error::invalid(format!(
+            "a grid of {columns} by {rows} samples is empty"
+        ))),
+        Some(count) if count as u64 <= Heightfield::MAX_SAMPLES => Ok(count),
+        _ => Err(Error::too_large(format!(
+            "{columns} by {rows} samples is past the limit of 65537 by 65537"
+        ))),
+    }
+}
+
+pub(crate) fn check_sample_count(columns: usize, rows: usize, found: usize) -> Result<(), Error> {
+    if sample_count(columns, rows)? != found {
+        return Err(Error::invalid(format!(
+            "{found} samples do not make a grid of {columns} by {rows}"
+        )));
+    }
+    Ok(())
+}

@@ -1,0 +1,95 @@
+//! One channel of an image, as values from 0 to 1: a paint weight map or a hole mask.
+
+use crate::Error;
+use crate::heightfield::check_sample_count;
+
+/// A grid of values from 0 to 1, stored in 8 or 16 bits. Row 0 is the top of the image.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Raster {
+    columns: usize,
+    rows: usize,
+    levels: Levels,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Levels {
+    Narrow(Vec<u8>),
+    Wide(Vec<u16>),
+}
+
+impl Raster {
+    /// Wraps `columns * rows` values, row after row, where 255 means 1.
+    pub fn from_u8(columns: usize, rows: usize, values: Vec<u8>) -> Result<Self, Error> {
+        check_sample_count(columns, rows, values.len())?;
+        Ok(Self {
+            columns,
+            rows,
+            levels: Levels::Narrow(values),
+        })
+    }
+
+    /// Wraps `columns * rows` values, row after row, where 65,535 means 1.
+    pub fn from_u16(columns: usize, rows: usize, values: Vec<u16>) -> Result<Self, Error> {
+        check_sample_count(columns, rows, values.len())?;
+        Ok(Self {
+            columns,
+            rows,
+            levels: Levels::Wide(values),
+        })
+    }
+
+    /// The width; at least 1.
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// The height; at least 1.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// One value, where 65,535 means 1. Panics outside the grid.
+    #[inline]
+    pub fn level(&self, column: usize, row: usize) -> u16 {
+        assert!(
+            column < self.columns && row < self.rows,
+            "sample outside the raster"
+        );
+        match &self.levels {
+            Levels::Narrow(values) => u16::from(values[row * self.columns + column]) * 257,
+            Levels::Wide(values) => values[row * self.columns + column],
+        }
+    }
+
+    /// One value, from 0 to 1. Panics outside the grid.
+    #[inline]
+    pub fn get(&self, column: usize, row: usize) -> f32 {
+        f32::from(self.level(column, row)) / 65_535.0
+    }
+
+    /// The bilinear value at a place, where `[0, 0]` is the first sample and `[1, 1]` the last.
+    /// Places outside are clamped.
+    pub fn sample(&self, [u, v]: [f64; 2]) -> f32 {
+        let split = |share: f64, count: usize| {
+            let at = share.clamp(0.0, 1.0) * (count - 1) as f64;
+            (
+                at as usize,
+                (at as usize + 1).min(count - 1),
+                at.fract() as f32,
+            )
+        };
+        let ((left, right, across), (top, bottom, down)) =
+            (split(u, self.columns), split(v, self.rows));
+        let mix = |a: f32, b: f32, share: f32| a + (b - a) * share;
+        let along = |row| mix(self.get(left, row), self.get(right, row), across);
+        mix(along(top), along(bottom), down)
+    }
+
+    /// The values' bytes in this machine's order, for hashing.
+    pub fn as_bytes(&self) -> &[u8] {
+        match &self.levels {
+            Levels::Narrow(values) => values,
+            Levels::Wide(values) => bytemuck::cast_slice(values),
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Everything that one model file holds: meshes, materials, images and the nodes that place them.
+
+use crate::matrix::{self, Matrix};
+use crate::{Bounds, Error, Image, IndexedMesh, Material};
+
+/// The contents of a model file. A mesh shows only where a node places it.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Scene {
+    /// Each in its own space, and stored once however many nodes use it.
+    pub meshes: Vec<IndexedMesh>,
+    /// One table for all the meshes.
+    pub materials: Vec<Material>,
+    /// The images that the materials use.
+    pub images: Vec<Image>,
+    /// Parents come before their children.
+    pub nodes: Vec<Node>,
+    /// What the reader had to leave out, such as a missing texture. Each names its file.
+    pub warnings: Vec<String>,
+}
+
+/// A named place in a scene, with or without a mesh.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Node {
+    /// The name in the source file; may be empty, and need not be unique.
+    pub name: String,
+    /// An index into [`Scene::nodes`], below this node's own.
+    pub parent: Option<usize>,
+    /// From this node's space to its parent's.
+    pub local: Matrix,
+    /// From this node's space to the scene's. [`Scene::add_node`] works it out.
+    pub world: Matrix,
+    /// An index into [`Scene::meshes`].
+    pub mesh: Option<usize>,
+    /// The node's glTF `extras`, as JSON text.
+    pub extras: Option<String>,
+}
+
+impl Default for Node {
+    fn default() -> Self {
+        Self {
+            name: String::new(),
+            parent: None,
+            local: matrix::IDENTITY,
+            world: matrix::IDENTITY,
+            mesh: None,
+            extras: None,
+        }
+    }
+}
+
+impl From<IndexedMesh> for Scene {
+    /// A scene with the mesh at the origin.
+    fn from(mesh: IndexedMesh) -> Self {
+        let mut scene = Self::default();
+        scene.add_mesh(mesh);
+        scene
+    }
+}
+
+impl Scene {
+    /// Adds a node, sets its `world` from its parent and its `local`, and returns its index.
+    ///
+    /// # Panics
+    /// If the parent is not in the scene yet.
+    pub fn add_node(&mut self, mut node: Node) -> usize {
+        node.world = match node.parent {
+            Some(parent) => matrix::multiply(&self.nodes[parent].world, &node.local),
+            None => node.local,
+        };
+        self.nodes.push(node);
+        self.nodes.len() - 1
+    }
+
+    /// Adds a mesh, and a node of the same name that places it at the origin. Returns the node's index.
+    pub fn add_mesh(&mut self, mesh: IndexedMesh) -> usize {
+        let node = Node {
+            name: mesh.name.clone(),
+            mesh: Some(self.meshes.len()),
+            ..Node::default()
+        };
+        self.meshes.push(mesh);
+        self.add_node(node)
+    }
+
+    /// Each node that has a mesh, with that mesh.
+    pub fn instances(&self) -> impl Iterator<Item = (&Node, &IndexedMesh)> {
+        self.nodes
+            .iter()
+            .filter_map(|node| Some((node, self.meshes.get(node.mesh?)?)))
+    }
+
+    /// The smallest box round every placed vertex, or `None` if there is none.
+    pub fn bounds(&self) -> Option<Bounds> {
+        let placed = self.instances().flat_map(|(node, mesh)| {
+            mesh.positions
+                .iter()
+                .map(|&point| matrix::apply(&node.world, point))
+        });
+        Bounds::of_points(placed)
+    }
+
+    /// All placed meshes as one, in the scene's space. Material indices stay as they are.
+    ///
+    /// Fails if the scene is not valid, or would pass [`IndexedMesh::MAX_ELEMENTS`].
+    pub fn flatten(&self) -> Result<IndexedMesh, Error> {
+        self.validate()?;
+        self.check_flat_size()?;
+        let mut flat = IndexedMesh::default();
+        for (node, mesh) in self.instances() {
+            let mut placed = mesh.clone();
+            placed.transform(&node.world);
+            if flat.positions.is_empty() {
+                flat = placed;
+            } else {
+                flat.append(&placed);
+            }
+        }
+        flat.validate()
+            .map_err(|error| error.within("after the nodes' transforms"))?;
+        Ok(flat)
+    }
+
+    pub(crate) fn check_flat_size(&self) -> Result<(), Error> {
+        let size =
+            |(_, mesh): (_, &IndexedMesh)| mesh.triangles.len().max(mesh.positions.len()) as u64;
+        let (total, limit) = (
+            self.instances().map(size).sum::<u64>(),
+            IndexedMesh::MAX_ELEMENTS,
+        );
+        if total > limit as u64 {
+            return Err(Error::too_large(format!(
+                "the scene's instances come to {total} triangles or vertices; the limit is {limit}"
+            )));
+        }
+        Ok(())
+    }
+
+    /// Checks each mesh, and that every index refers to something. Readers return only valid scenes.
+    pub fn validate(&self) -> Result<(), Error> {
+        let exists = |what: &str, index: Option<usize>, count: usize| match index {
+            Some(index) if index >= count => Err(Error::invalid(format!(
+                "{what} {index} is not among the {count} that it may use"
+            ))),
+            _ => Ok(()),
+        };
+        for (at, mesh) in self.meshes.iter().enumerate() {
+            let highest = mesh
+                .materials
+                .iter()
+                .flatten()
+                .max()
+                .map(|&index| index as usize);
+            (mesh
+                .validate()
+                .and_then(|()| exists("material", highest, self.materials.len())))
+            .map_err(|error| error.within(format!("mesh {at}")))?;
+        }
+        for (at, material) in self.materials.iter().enumerate() {
+            let highest = material
+                .textures()
+                .into_iter()
+                .flatten()
+                .map(|texture| texture.image as usize)
+                .max();
+            exists("image", highest, self.images.len())
+                .map_err(|error| error.within(format!("material {at}")))?;
+        }
+        for (at, node) in self.nodes.iter().enumerate() {
+            (exists("parent", node.parent, at)
+                .and_then(|()| exists("mesh", node.mesh, self.meshes.len())))
+            .map_err(|error| error.within(format!("node {at}")))?;
+            if !node
+                .local
+                .iter()
+                .chain(&node.world)
+                .flatten()
+                .all(|x| x.is_finite())
+            {
+                return Err(Error::invalid(format!(
+                    "node {at}: the transform is not finite"
+                )));
+            }
+        }
+        Ok(())
+    }
+}
