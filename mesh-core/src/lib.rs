@@ -1,6 +1,5 @@
 //! Meshes, heightfields and their file formats.
 
-pub mod stored;
 mod attribute;
 mod bounds;
 mod error;
@@ -11,6 +10,7 @@ mod normals;
 mod raster;
 mod render_mesh;
 mod scene;
+pub mod stored;
 
 #[cfg(feature = "files")]
 pub mod files;
