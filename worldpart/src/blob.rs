@@ -1,0 +1,123 @@
+//! Shared, aligned bytes, on the heap or in a mapped file.
+
+use std::{fmt, ops::Deref, ops::Range, sync::Arc};
+
+use memmap2::Mmap;
+
+pub(crate) const ALIGNMENT: usize = 16;
+
+/// Bytes that are cheap to clone, and that start on a 16-byte boundary so that views can cast them.
+#[derive(Clone)]
+pub struct Blob {
+    owner: Owner,
+    range: Range<usize>,
+}
+
+#[derive(Clone)]
+enum Owner {
+    Heap(Arc<Vec<u8>>),
+    Mapped(Arc<Mmap>),
+}
+
+impl Blob {
+    /// Whether the bytes are read in place from a mapped file.
+    pub fn is_mapped(&self) -> bool {
+        matches!(self.owner, Owner::Mapped(_))
+    }
+
+    pub(crate) fn mapped(map: Arc<Mmap>) -> Self {
+        Self {
+            range: 0..map.len(),
+            owner: Owner::Mapped(map),
+        }
+    }
+
+    /// `None` if the part lies outside, or would not be aligned.
+    pub(crate) fn part(&self, offset: u64, length: usize) -> Option<Self> {
+        let start = self
+            .range
+            .start
+            .checked_add(usize::try_from(offset).ok()?)?;
+        let end = start.checked_add(length)?;
+        (end <= self.range.end && offset.is_multiple_of(ALIGNMENT as u64)).then(|| Self {
+            owner: self.owner.clone(),
+            range: start..end,
+        })
+    }
+
+    /// Starts reading mapped bytes from disk, and returns without waiting.
+    pub fn read_ahead(&self) {
+        #[cfg(unix)]
+        self.advise(memmap2::Advice::WillNeed);
+    }
+
+    /// Waits until mapped bytes are in memory, so that touching them will not stall.
+    ///
+    /// It only advises, so a file that was cut short raises no signal here. Linux only; elsewhere
+    /// it is [`Blob::read_ahead`].
+    pub fn page_in(&self) {
+        #[cfg(target_os = "linux")]
+        self.advise(memmap2::Advice::PopulateRead);
+        #[cfg(not(target_os = "linux"))]
+        self.read_ahead();
+    }
+
+    #[cfg(unix)]
+    fn advise(&self, advice: memmap2::Advice) {
+        if let Owner::Mapped(map) = &self.owner
+            && let Err(error) = map.advise_range(advice, self.range.start, self.range.len())
+        {
+            // Advice only saves time. Damage is found by the checksum.
+            tracing::debug!(%error, ?advice, "advice was refused");
+        }
+    }
+}
+
+impl From<Vec<u8>> for Blob {
+    /// Takes the allocation as it is when it is aligned, as allocators nearly always leave it.
+    fn from(mut bytes: Vec<u8>) -> Self {
+        let length = bytes.len();
+        let mut start = 0;
+        if !bytes.as_ptr().addr().is_multiple_of(ALIGNMENT) {
+            bytes.resize(length + ALIGNMENT, 0);
+            start = bytes.as_ptr().addr().wrapping_neg() % ALIGNMENT;
+            bytes.copy_within(..length, start);
+        }
+        Self {
+            owner: Owner::Heap(Arc::new(bytes)),
+            range: start..start + length,
+        }
+    }
+}
+
+impl Deref for Blob {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        match &self.owner {
+            Owner::Heap(bytes) => &bytes[self.range.clone()],
+            Owner::Mapped(map) => &map[self.range.clone()],
+        }
+    }
+}
+
+impl AsRef<[u8]> for Blob {
+    fn as_ref(&self) -> &[u8] {
+        self
+    }
+}
+
+impl PartialEq for Blob {
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
+impl Eq for Blob {}
+
+impl fmt::Debug for Blob {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Blob({} bytes)", self.range.len())
+    }
+}

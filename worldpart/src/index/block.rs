@@ -1,0 +1,196 @@
+//! The index's leaves: what is known of each cell in one block without reading it.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::PAGE_VERSION;
+use crate::{
+    AssetRef, Bounds, CellKey, CellView, ContentHash, Extent, FormatError, records::Records,
+    storage::StoredFile,
+};
+
+const MAGIC: [u8; 4] = *b"OAIB";
+
+/// One revision of one block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct BlockId(pub(crate) ContentHash);
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct PackRecord {
+    pub(crate) hash: ContentHash,
+    pub(crate) length: u64,
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct CellRecord {
+    pub(crate) key: CellKey,
+    pub(crate) priority: i32,
+    pub(crate) hash: ContentHash,
+    pub(crate) cost: u32,
+    pub(crate) pack: u32,
+    pub(crate) offset: u32,
+    pub(crate) length: u32,
+    pub(crate) first_link: u32,
+    pub(crate) link_count: u32,
+    pub(crate) bounds: Bounds,
+}
+
+/// The index entries of one block's cells, in the order in which they are stored.
+#[derive(Debug, Default)]
+pub struct Block {
+    pub(crate) packs: Vec<PackRecord>,
+    pub(crate) assets: Vec<AssetRef>,
+    pub(crate) cells: Vec<CellRecord>,
+    /// Each cell's run of indices into `assets`.
+    pub(crate) links: Vec<u32>,
+}
+
+impl Block {
+    /// Every cell of the block.
+    pub fn cells(&self) -> impl ExactSizeIterator<Item = CellRef<'_>> {
+        self.cells.iter().map(|record| CellRef {
+            block: self,
+            record,
+        })
+    }
+
+    /// The cell with this key.
+    pub fn find(&self, key: CellKey) -> Option<CellRef<'_>> {
+        self.position(key).map(|index| self.cell(index))
+    }
+
+    pub(crate) fn position(&self, key: CellKey) -> Option<usize> {
+        self.cells
+            .binary_search_by_key(&key.stored_order(), |cell| cell.key.stored_order())
+            .ok()
+    }
+
+    #[inline]
+    pub(crate) fn cell(&self, index: usize) -> CellRef<'_> {
+        CellRef {
+            block: self,
+            record: &self.cells[index],
+        }
+    }
+
+    /// Also returns each cell's input hash, which only a writer keeps.
+    pub(crate) fn decode(bytes: &[u8]) -> Result<(Self, &[ContentHash]), FormatError> {
+        let mut records = Records(bytes);
+        records.opening(MAGIC, PAGE_VERSION)?;
+        let &[packs, assets, cells, links] = records.one::<[u32; 4]>()?;
+        let block = Self {
+            packs: records.take(packs)?.to_vec(),
+            assets: records.take(assets)?.to_vec(),
+            cells: records.take(cells)?.to_vec(),
+            links: records.take(links)?.to_vec(),
+        };
+        let cell_fits = |cell: &CellRecord| {
+            cell.pack < packs
+                && cell
+                    .first_link
+                    .checked_add(cell.link_count)
+                    .is_some_and(|end| end <= links)
+                && cell.length as usize <= CellView::MAX_BYTES
+                && cell.bounds.is_valid()
+        };
+        let asset_fits = |asset: &AssetRef| {
+            asset.cost <= AssetRef::MAX_COST && asset.length as usize <= CellView::MAX_BYTES
+        };
+        let is_sound = block.cells.iter().all(cell_fits)
+            && block.assets.iter().all(asset_fits)
+            && block.links.iter().all(|&link| link < assets);
+        if !is_sound {
+            return Err(FormatError::malformed("an index entry is out of range"));
+        }
+        Ok((block, records.take(cells)?))
+    }
+
+    #[cfg(feature = "write")]
+    pub(crate) fn encode(&self, inputs: &[ContentHash]) -> Vec<u8> {
+        use crate::records::{append, opening};
+
+        let counts = [
+            self.packs.len(),
+            self.assets.len(),
+            self.cells.len(),
+            self.links.len(),
+        ];
+        let mut bytes = opening(MAGIC, PAGE_VERSION);
+        append(&mut bytes, &counts.map(|count| count as u32));
+        append(&mut bytes, &self.packs);
+        append(&mut bytes, &self.assets);
+        append(&mut bytes, &self.cells);
+        append(&mut bytes, &self.links);
+        append(&mut bytes, inputs);
+        bytes
+    }
+}
+
+/// One cell's entry in the index.
+#[derive(Clone, Copy)]
+pub struct CellRef<'a> {
+    block: &'a Block,
+    record: &'a CellRecord,
+}
+
+impl<'a> CellRef<'a> {
+    /// Which cell this is.
+    #[inline]
+    pub fn key(&self) -> CellKey {
+        self.record.key
+    }
+
+    /// Its revision: the hash of its bytes.
+    #[inline]
+    pub fn hash(&self) -> ContentHash {
+        self.record.hash
+    }
+
+    /// The box round its content.
+    #[inline]
+    pub fn bounds(&self) -> Bounds {
+        self.record.bounds
+    }
+
+    /// What it counts for in a budget, its assets aside.
+    #[inline]
+    pub fn bytes(&self) -> u64 {
+        self.record.cost.into()
+    }
+
+    /// Among cells in range, higher loads first.
+    #[inline]
+    pub fn priority(&self) -> i32 {
+        self.record.priority
+    }
+
+    /// The assets that it needs.
+    #[inline]
+    pub fn assets(&self) -> impl ExactSizeIterator<Item = &'a AssetRef> + Clone + use<'a> {
+        let block = self.block;
+        let links =
+            &block.links[self.record.first_link as usize..][..self.record.link_count as usize];
+        links.iter().map(move |&link| &block.assets[link as usize])
+    }
+
+    /// Where its bytes lie.
+    pub fn extent(&self) -> Extent {
+        Extent {
+            file: StoredFile::Pack(self.pack().hash),
+            offset: self.record.offset.into(),
+            length: self.record.length,
+            hash: self.record.hash,
+        }
+    }
+
+    pub(crate) fn pack(&self) -> &'a PackRecord {
+        &self.block.packs[self.record.pack as usize]
+    }
+}
+
+impl std::fmt::Debug for CellRef<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.record.fmt(f)
+    }
+}

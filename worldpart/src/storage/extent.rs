@@ -1,0 +1,172 @@
+//! The names of a world's files, and checked reads from them.
+
+use std::{fmt, io};
+
+use super::{Storage, describe};
+use crate::{Blob, CellView, ContentHash, FormatError, WorldError};
+
+/// A file that is named by its contents, and so never changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum StoredFile {
+    Pack(ContentHash),
+    Asset(ContentHash),
+    Page(ContentHash),
+    Revision(ContentHash),
+}
+
+impl StoredFile {
+    pub(crate) const KINDS: [fn(ContentHash) -> Self; 4] =
+        [Self::Pack, Self::Asset, Self::Page, Self::Revision];
+
+    pub(crate) fn parts(self) -> (&'static str, ContentHash, &'static str) {
+        match self {
+            Self::Pack(hash) => ("packs", hash, "pack"),
+            Self::Asset(hash) => ("assets", hash, "asset"),
+            Self::Page(hash) => ("index", hash, "page"),
+            Self::Revision(hash) => ("revisions", hash, "manifest"),
+        }
+    }
+
+    /// Accepts only what `Display` writes, so no other path can be reached or removed through it.
+    pub(crate) fn parse(path: &str) -> Option<Self> {
+        let (folder, name) = path.split_once('/')?;
+        let (hash, extension) = name.split_once('.')?;
+        let hash = hash.parse().ok()?;
+        let mut candidates = Self::KINDS.into_iter().map(|kind| kind(hash));
+        candidates.find(|file| file.parts() == (folder, hash, extension))
+    }
+}
+
+impl fmt::Display for StoredFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (folder, hash, extension) = self.parts();
+        write!(f, "{folder}/{hash}.{extension}")
+    }
+}
+
+/// Where a cell or an asset lies, and what its bytes must hash to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Extent {
+    pub(crate) file: StoredFile,
+    pub(crate) offset: u64,
+    pub(crate) length: u32,
+    pub(crate) hash: ContentHash,
+}
+
+impl Extent {
+    /// `None` unless `file` names a file of a baked world and `length` is within the limit.
+    pub fn new(file: &str, offset: u64, length: u32, hash: ContentHash) -> Option<Self> {
+        let file = StoredFile::parse(file)?;
+        (length as usize <= CellView::MAX_BYTES).then_some(Self {
+            file,
+            offset,
+            length,
+            hash,
+        })
+    }
+
+    /// The file, relative to the world's folder.
+    pub fn file(&self) -> String {
+        self.file.to_string()
+    }
+
+    /// The first byte's place in the file.
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
+    /// The number of stored bytes.
+    pub fn length(&self) -> u32 {
+        self.length
+    }
+
+    /// The hash of those bytes.
+    pub fn hash(&self) -> ContentHash {
+        self.hash
+    }
+
+    /// Copies the bytes out, and checks them against the hash.
+    pub fn read(&self, storage: &dyn Storage) -> Result<Blob, WorldError> {
+        let mut bytes = vec![0; self.length as usize];
+        self.read_part(storage, &self.file(), 0, &mut bytes)?;
+        self.check(storage, ContentHash::of(&bytes))?;
+        Ok(bytes.into())
+    }
+
+    /// The bytes in place and unchecked, if the storage can map them.
+    pub fn map(&self, storage: &dyn Storage) -> Option<Blob> {
+        storage.map(&self.file(), self.offset, self.length as usize)
+    }
+
+    /// Checks the bytes against the hash through `scratch`, and never through a mapping.
+    pub(crate) fn verify(
+        &self,
+        storage: &dyn Storage,
+        scratch: &mut Vec<u8>,
+    ) -> Result<(), WorldError> {
+        // Small enough to stay in a core's cache between the read and the hash.
+        const PIECE: usize = 256 << 10;
+        let (file, length) = (self.file(), self.length as usize);
+        scratch.resize(scratch.len().max(length.min(PIECE)), 0);
+        let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
+        for start in (0..length).step_by(PIECE) {
+            let piece = &mut scratch[..PIECE.min(length - start)];
+            self.read_part(storage, &file, start, piece)?;
+            hasher.update(piece);
+        }
+        self.check(
+            storage,
+            ContentHash::from_bytes(hasher.digest128().to_be_bytes()),
+        )
+    }
+
+    fn read_part(
+        &self,
+        storage: &dyn Storage,
+        file: &str,
+        start: usize,
+        into: &mut [u8],
+    ) -> Result<(), WorldError> {
+        let read = storage.read_at(file, self.offset.saturating_add(start as u64), into);
+        read.map_err(|cause| match cause.kind() {
+            io::ErrorKind::UnexpectedEof => {
+                self.damaged(storage, FormatError::malformed("the file was cut short"))
+            }
+            _ => WorldError::io(describe(storage, file), cause),
+        })
+    }
+
+    fn check(&self, storage: &dyn Storage, found: ContentHash) -> Result<(), WorldError> {
+        if found == self.hash {
+            Ok(())
+        } else {
+            Err(self.damaged(storage, FormatError::Checksum))
+        }
+    }
+
+    pub(crate) fn damaged(&self, storage: &dyn Storage, cause: FormatError) -> WorldError {
+        WorldError::Damaged {
+            file: describe(storage, &self.file()),
+            offset: self.offset,
+            cause,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_worlds_own_files_can_be_named() {
+        let hash = ContentHash::of(b"x");
+        assert!(Extent::new(&format!("packs/{hash}.pack"), 0, 1, hash).is_some());
+        for file in [
+            format!("../{hash}.pack"),
+            format!("packs/{hash}.pack/../x"),
+            "packs/a.pack".into(),
+        ] {
+            assert_eq!(Extent::new(&file, 0, 1, hash), None, "{file}");
+        }
+    }
+}

@@ -1,0 +1,406 @@
+//! Writes a new revision of a world beside the old one, and swaps them in one step.
+
+mod garbage;
+mod pack;
+mod staging;
+mod target;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use rustc_hash::FxHashMap;
+
+use crate::{
+    AssetRef, Blob, Block, BlockKey, BuiltCell, CellKey, CellRef, CellView, ContentHash,
+    FormatError, Grid, MemoryStorage, Tag, World, WorldError,
+    index::{
+        branch::{Child, write_tree},
+        directory::{self, Listing},
+        manifest::{Manifest, Tree},
+        read_page,
+    },
+    storage::StoredFile,
+};
+use target::Target;
+
+/// Writes a whole world, block by block and from any number of threads.
+///
+/// Readers see nothing until [`WorldWriter::commit`]. If the writer is dropped, or the process is
+/// killed, the old world stays as it was.
+pub struct WorldWriter {
+    // Dropped before the target, which then may collect what only this held.
+    previous: Option<World>,
+    target: Target,
+    grids: Vec<Grid>,
+    written: Mutex<Written>,
+}
+
+#[derive(Default)]
+struct Written {
+    blocks: BTreeMap<BlockKey, Child>,
+    assets: FxHashMap<ContentHash, AssetRef>,
+    entities: BTreeMap<ContentHash, CellKey>,
+    cells: u64,
+    rebuilt: u64,
+    bytes: u64,
+}
+
+/// What a commit published.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Commit {
+    /// The new revision.
+    pub world: World,
+    /// How many of its cells were built, and not kept from the revision before.
+    pub rebuilt: u64,
+}
+
+/// A block of the previous revision, with its cells' input hashes.
+struct OldBlock {
+    page: ContentHash,
+    block: Block,
+    inputs: Vec<ContentHash>,
+}
+
+impl WorldWriter {
+    /// Locks `folder`, creating it if need be. Cells of the world already there can be kept.
+    ///
+    /// # Errors
+    /// If a grid is invalid, another writer holds the folder, or a later release baked it.
+    pub fn open(folder: impl AsRef<Path>, grids: &[Grid]) -> Result<Self, WorldError> {
+        Grid::validate_all(grids)?;
+        Self::new(Target::folder(folder.as_ref())?, grids)
+    }
+
+    /// Writes into `storage`, with no file system.
+    pub fn in_memory(storage: &MemoryStorage, grids: &[Grid]) -> Result<Self, WorldError> {
+        Grid::validate_all(grids)?;
+        Self::new(Target::Memory(storage.clone()), grids)
+    }
+
+    fn new(target: Target, grids: &[Grid]) -> Result<Self, WorldError> {
+        let previous = match target.open_world() {
+            Ok(world) => Some(world),
+            Err(WorldError::NotAWorld { .. }) => None,
+            Err(WorldError::Damaged { file, cause, .. })
+                if !matches!(cause, FormatError::Version { .. }) =>
+            {
+                tracing::warn!(file, %cause, "the old manifest is damaged, so every cell is rebuilt");
+                None
+            }
+            Err(error) => return Err(error),
+        };
+        Ok(Self {
+            previous,
+            target,
+            grids: grids.to_vec(),
+            written: Mutex::default(),
+        })
+    }
+
+    /// Keeps no cell of the previous revision. That also mends damage that only a checksum shows.
+    pub fn rebuild_everything(&mut self) {
+        self.previous = None;
+    }
+
+    fn written(&self) -> MutexGuard<'_, Written> {
+        self.written.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Stores a shared mesh or image, unless it is stored already.
+    ///
+    /// It counts for its length in budgets, or for `declared_cost` if that is more. Equal bytes are
+    /// one asset, so they must be given with one kind and cost. One that no cell lists is not kept.
+    pub fn put_asset(
+        &self,
+        kind: Tag,
+        bytes: &[u8],
+        declared_cost: Option<u64>,
+    ) -> Result<AssetRef, WorldError> {
+        let (length, hash) = (bytes.len(), ContentHash::of(bytes));
+        let cost = declared_cost.unwrap_or(0).max(length as u64);
+        if length > CellView::MAX_BYTES || cost > AssetRef::MAX_COST {
+            return Err(WorldError::Refused(format!(
+                "an asset of {length} bytes that costs {cost} passes the limit of 1 GiB stored or 1 TiB declared"
+            )));
+        }
+        let asset = AssetRef {
+            hash,
+            cost,
+            length: length as u32,
+            kind,
+        };
+        let earlier = self.written().assets.insert(hash, asset);
+        match earlier {
+            None => self.target.put(StoredFile::Asset(hash), bytes.to_vec())?,
+            Some(earlier) if earlier == asset => {}
+            Some(_) => {
+                return Err(WorldError::Refused(format!(
+                    "asset {hash} was given two kinds or costs"
+                )));
+            }
+        }
+        Ok(asset)
+    }
+
+    /// Records which cell holds the entity `id`. Call it for every entity, in kept cells too.
+    pub fn list_entity(&self, id: &str, cell: CellKey) -> Result<(), WorldError> {
+        match self
+            .written()
+            .entities
+            .insert(ContentHash::of(id.as_bytes()), cell)
+        {
+            None => Ok(()),
+            Some(_) => Err(WorldError::Refused(format!(
+                "two entities have the id {id:?}"
+            ))),
+        }
+    }
+
+    /// Writes all the cells of one block. A block that is never written is not in the new world.
+    ///
+    /// Each of `cells` is a key and a hash of everything that the cell's bytes depend on. Those whose
+    /// hash is as in the previous revision are kept. `build` is given the places in `cells` of the
+    /// rest, if there are any, and returns them in that order.
+    pub fn write_block<E: From<WorldError>>(
+        &self,
+        cells: &[(CellKey, ContentHash)],
+        build: impl FnOnce(&[usize]) -> Result<Vec<BuiltCell>, E>,
+    ) -> Result<(), E> {
+        let Some(key) = self.block_of(cells)? else {
+            return Ok(());
+        };
+        let _span = tracing::debug_span!("write_block", key.x, key.z).entered();
+        let old = self.old_block(key);
+        let kept = old
+            .as_ref()
+            .map_or_else(|| vec![None; cells.len()], |old| self.unchanged(old, cells));
+        if let Some(old) = &old
+            && old.inputs.len() == cells.len()
+            && kept.iter().all(Option::is_some)
+        {
+            return Ok(self.record(key, old.page, &old.block, 0)?);
+        }
+
+        let mut contents: Vec<_> = kept.into_iter().map(|cell| self.copy(cell?)).collect();
+        let stale: Vec<_> = (0..cells.len())
+            .filter(|&place| contents[place].is_none())
+            .collect();
+        let built = if stale.is_empty() {
+            Vec::new()
+        } else {
+            build(&stale)?
+        };
+        if !built
+            .iter()
+            .map(|cell| cell.view().key())
+            .eq(stale.iter().map(|&place| cells[place].0))
+        {
+            return Err(
+                WorldError::Refused("the built cells are not the ones asked for".into()).into(),
+            );
+        }
+        for (&place, cell) in stale.iter().zip(built) {
+            contents[place] = Some(cell);
+        }
+
+        let mut contents: Vec<_> = cells.iter().zip(contents.into_iter().flatten()).collect();
+        contents.sort_unstable_by_key(|((key, _), _)| key.stored_order());
+        let (inputs, contents): (Vec<_>, Vec<_>) = contents
+            .into_iter()
+            .map(|(plan, cell)| (plan.1, cell))
+            .unzip();
+        let block = pack::write_packs(&self.target, &contents)?;
+        let page = self.put_page(block.encode(&inputs))?;
+        Ok(self.record(key, page, &block, stale.len())?)
+    }
+
+    fn block_of(&self, cells: &[(CellKey, ContentHash)]) -> Result<Option<BlockKey>, WorldError> {
+        let Some(key) = cells.first().map(|(cell, _)| cell.block()) else {
+            return Ok(None);
+        };
+        let fault = if cells.iter().any(|(cell, _)| cell.block() != key) {
+            "its cells lie in different blocks"
+        } else if cells
+            .iter()
+            .map(|(cell, _)| cell)
+            .collect::<BTreeSet<_>>()
+            .len()
+            < cells.len()
+        {
+            "two of its cells have one key"
+        } else if self.grids.iter().all(|grid| grid.id() != key.grid) {
+            "its grid is not one of the world's"
+        } else {
+            return Ok(Some(key));
+        };
+        Err(WorldError::Refused(format!(
+            "block {}, {}: {fault}",
+            key.x, key.z
+        )))
+    }
+
+    /// A damaged part of the old index only means that there is nothing to keep.
+    fn old_block(&self, key: BlockKey) -> Option<OldBlock> {
+        let world = self.previous.as_ref()?;
+        let page = world.find_block(key).ok()??.0;
+        let decode = |bytes: &[u8]| {
+            Block::decode(bytes).map(|(block, inputs)| OldBlock {
+                page,
+                block,
+                inputs: inputs.to_vec(),
+            })
+        };
+        read_page(world.storage(), page, decode).ok()
+    }
+
+    /// The old entry of each cell whose inputs are the same and whose files are still there.
+    fn unchanged<'a>(
+        &self,
+        old: &'a OldBlock,
+        cells: &[(CellKey, ContentHash)],
+    ) -> Vec<Option<CellRef<'a>>> {
+        let packs = old
+            .block
+            .packs
+            .iter()
+            .map(|pack| (StoredFile::Pack(pack.hash), pack.length));
+        let assets = old
+            .block
+            .assets
+            .iter()
+            .map(|asset| (StoredFile::Asset(asset.hash), asset.length.into()));
+        let missing: Vec<_> = packs
+            .chain(assets)
+            .filter(|&(file, length)| {
+                self.target.storage().length(&file.to_string()).ok() != Some(length)
+            })
+            .map(|(file, _)| file)
+            .collect();
+        let entry = |&(key, inputs): &(CellKey, ContentHash)| {
+            let cell = old.block.cell(
+                old.block
+                    .position(key)
+                    .filter(|&at| old.inputs[at] == inputs)?,
+            );
+            let mut extents = cell.assets().map(AssetRef::extent).chain([cell.extent()]);
+            extents
+                .all(|extent| !missing.contains(&extent.file))
+                .then_some(cell)
+        };
+        cells.iter().map(entry).collect()
+    }
+
+    fn copy(&self, cell: CellRef<'_>) -> Option<BuiltCell> {
+        let bytes: Blob = self.previous.as_ref()?.read(cell.extent()).ok()?;
+        CellView::new(&bytes).ok()?;
+        Some(BuiltCell {
+            bytes,
+            hash: cell.hash(),
+        })
+    }
+
+    fn put_page(&self, bytes: Vec<u8>) -> Result<ContentHash, WorldError> {
+        let hash = ContentHash::of(&bytes);
+        self.target.put(StoredFile::Page(hash), bytes)?;
+        Ok(hash)
+    }
+
+    fn record(
+        &self,
+        key: BlockKey,
+        page: ContentHash,
+        block: &Block,
+        rebuilt: usize,
+    ) -> Result<(), WorldError> {
+        let bounds = block
+            .cells
+            .iter()
+            .fold(block.cells[0].bounds, |all, it| all.union(&it.bounds));
+        let mut written = self.written();
+        if written
+            .blocks
+            .insert(
+                key,
+                Child {
+                    at: [key.x, key.z],
+                    page,
+                    bounds,
+                },
+            )
+            .is_some()
+        {
+            return Err(WorldError::Refused(format!(
+                "block {}, {} was written twice",
+                key.x, key.z
+            )));
+        }
+        written.cells += block.cells.len() as u64;
+        written.bytes += block.cells().map(|cell| cell.bytes()).sum::<u64>();
+        written.rebuilt += rebuilt as u64;
+        Ok(())
+    }
+
+    /// Makes the new world durable, swaps it in, and removes the files that no reader holds.
+    pub fn commit(mut self) -> Result<Commit, WorldError> {
+        let _span = tracing::info_span!("commit").entered();
+        let written = std::mem::take(&mut *self.written());
+        let (bytes, hash) = self.write_index(&written)?.encode();
+        self.previous = None;
+        self.target.put(StoredFile::Revision(hash), bytes.clone())?;
+        self.target.publish(bytes)?;
+        Ok(Commit {
+            world: self.target.open_world()?,
+            rebuilt: written.rebuilt,
+        })
+    }
+
+    fn write_index(&self, written: &Written) -> Result<Manifest, WorldError> {
+        let mut trees = Vec::new();
+        for grid in &self.grids {
+            let id = grid.id();
+            let blocks: Vec<_> = written
+                .blocks
+                .iter()
+                .filter(|(key, _)| key.grid == id)
+                .collect();
+            for blocks in blocks.chunk_by(|a, b| a.0.level == b.0.level) {
+                let children = blocks.iter().map(|(_, child)| **child).collect();
+                let Child {
+                    page: root, bounds, ..
+                } = write_tree(children, |page| self.put_page(page))?;
+                trees.push(Tree {
+                    grid: grid.name.clone(),
+                    level: blocks[0].0.level,
+                    root,
+                    bounds,
+                });
+            }
+        }
+        let listings: Vec<_> = written
+            .entities
+            .iter()
+            .map(|(&id, &cell)| Listing { id, cell })
+            .collect();
+        let entities =
+            (!listings.is_empty()).then(|| directory::write(&listings, |page| self.put_page(page)));
+        Ok(Manifest {
+            grids: self.grids.clone(),
+            trees,
+            entities: entities.transpose()?,
+            cells: written.cells,
+            bytes: written.bytes,
+        })
+    }
+}
+
+impl std::fmt::Debug for WorldWriter {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("WorldWriter")
+            .field("previous", &self.previous)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,174 @@
+//! Puts files into a folder so that each is either absent or whole and durable.
+//!
+//! A file is written under a temporary name, then synced and renamed on another thread, so that
+//! baking does not wait for the disk.
+
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    path::{Path, PathBuf},
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicU64, Ordering},
+    },
+    thread::{self, JoinHandle},
+};
+
+use crossbeam::channel::{Sender, bounded};
+
+use crate::{ContentHash, WorldError, storage::StoredFile};
+
+const TEMPORARY_FOLDER: &str = "openacre.staging";
+/// File systems fold syncs that wait together into one journal write.
+const SYNC_THREADS: usize = 4;
+const MAX_UNSYNCED_FILES: usize = 64;
+
+pub(super) struct Staging {
+    folder: PathBuf,
+    next_name: AtomicU64,
+    queue: Option<Sender<Unsynced>>,
+    threads: Vec<JoinHandle<()>>,
+    first_failure: Arc<Mutex<Option<WorldError>>>,
+}
+
+struct Unsynced {
+    file: File,
+    temporary: PathBuf,
+    path: PathBuf,
+}
+
+impl Unsynced {
+    fn settle(self) -> Result<(), WorldError> {
+        let failed = |cause| WorldError::io(self.path.display(), cause);
+        self.file.sync_all().map_err(failed)?;
+        fs::rename(&self.temporary, &self.path).map_err(failed)
+    }
+}
+
+pub(super) fn subfolders() -> impl Iterator<Item = &'static str> {
+    StoredFile::KINDS
+        .into_iter()
+        .map(|kind| kind(ContentHash::default()).parts().0)
+}
+
+impl Staging {
+    /// The caller holds the folder's lock.
+    pub(super) fn new(folder: &Path) -> Result<Self, WorldError> {
+        for path in subfolders()
+            .chain([TEMPORARY_FOLDER])
+            .map(|name| folder.join(name))
+        {
+            fs::create_dir_all(&path).map_err(|cause| WorldError::io(path.display(), cause))?;
+        }
+        let (queue, unsynced) = bounded::<Unsynced>(MAX_UNSYNCED_FILES);
+        let first_failure = Arc::new(Mutex::new(None));
+        let spawn = |_| {
+            let (unsynced, failure) = (unsynced.clone(), first_failure.clone());
+            thread::Builder::new()
+                .name("openacre-sync".into())
+                .spawn(move || {
+                    for error in unsynced.iter().filter_map(|file| file.settle().err()) {
+                        failure
+                            .lock()
+                            .unwrap_or_else(PoisonError::into_inner)
+                            .get_or_insert(error);
+                    }
+                })
+        };
+        let threads = (0..SYNC_THREADS).map(spawn).collect::<io::Result<_>>();
+        Ok(Self {
+            folder: folder.to_owned(),
+            next_name: AtomicU64::new(0),
+            queue: Some(queue),
+            threads: threads.map_err(|cause| WorldError::io(folder.display(), cause))?,
+            first_failure,
+        })
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub(super) fn put(&self, name: &str, bytes: &[u8]) -> Result<(), WorldError> {
+        let Some(file) = self.write(name, bytes)? else {
+            return Ok(());
+        };
+        match &self.queue {
+            Some(queue) => queue
+                .send(file)
+                .or_else(|refused| refused.into_inner().settle()),
+            None => file.settle(),
+        }
+    }
+
+    /// `None` if the file is there already. Its bytes are compared, so a damaged one is replaced.
+    fn write(&self, name: &str, bytes: &[u8]) -> Result<Option<Unsynced>, WorldError> {
+        let path = self.folder.join(name);
+        let is_as_long = path
+            .metadata()
+            .is_ok_and(|found| found.len() == bytes.len() as u64);
+        if is_as_long && fs::read(&path).is_ok_and(|found| found == bytes) {
+            return Ok(None);
+        }
+        let number = self.next_name.fetch_add(1, Ordering::Relaxed);
+        let temporary = self.folder.join(TEMPORARY_FOLDER).join(number.to_string());
+        match File::create(&temporary).and_then(|mut file| file.write_all(bytes).map(|()| file)) {
+            Ok(file) => Ok(Some(Unsynced {
+                file,
+                temporary,
+                path,
+            })),
+            Err(cause) => Err(WorldError::io(path.display(), cause)),
+        }
+    }
+
+    /// Puts one last file, which appears only after all the others are durable.
+    pub(super) fn finish_with(&mut self, name: &str, bytes: &[u8]) -> Result<(), WorldError> {
+        self.join();
+        if let Some(error) = self
+            .first_failure
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take()
+        {
+            return Err(error);
+        }
+        subfolders().try_for_each(|name| sync_folder(&self.folder.join(name)))?;
+        self.put(name, bytes)?;
+        sync_folder(&self.folder)
+    }
+
+    /// Removes the temporary files, those of a killed bake too.
+    pub(super) fn stop(&mut self) {
+        self.join();
+        if let Err(error) = fs::remove_dir_all(self.folder.join(TEMPORARY_FOLDER)) {
+            tracing::warn!(%error, "temporary files were not removed");
+        }
+    }
+
+    fn join(&mut self) {
+        self.queue = None;
+        for thread in self.threads.drain(..) {
+            thread.join().expect("syncing does not panic");
+        }
+    }
+}
+
+/// Makes renames in `folder` durable. Only Unix has a way to ask for that.
+fn sync_folder(folder: &Path) -> Result<(), WorldError> {
+    if !cfg!(unix) {
+        return Ok(());
+    }
+    match File::open(folder).and_then(|folder| folder.sync_all()) {
+        // Some network and virtual-machine file systems cannot sync a folder.
+        Err(cause)
+            if !matches!(
+                cause.kind(),
+                io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported
+            ) =>
+        {
+            Err(WorldError::io(folder.display(), cause))
+        }
+        _ => Ok(()),
+    }
+}

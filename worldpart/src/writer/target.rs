@@ -1,0 +1,92 @@
+//! Where a writer puts its files. Dropping it removes whatever no revision needs.
+
+use std::{
+    fs::{self, File, TryLockError},
+    path::Path,
+};
+
+use super::{garbage, staging::Staging};
+use crate::{
+    FolderStorage, MemoryStorage, Storage, World, WorldError, index::manifest, storage::StoredFile,
+};
+
+const LOCK_FILE: &str = "openacre.lock";
+
+pub(super) enum Target {
+    Memory(MemoryStorage),
+    Folder {
+        storage: FolderStorage,
+        staging: Staging,
+        _lock: File,
+    },
+}
+
+impl Target {
+    pub(super) fn folder(folder: &Path) -> Result<Self, WorldError> {
+        let failed = |cause| WorldError::io(folder.display(), cause);
+        fs::create_dir_all(folder).map_err(failed)?;
+        let lock = File::create(folder.join(LOCK_FILE)).map_err(failed)?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => WorldError::Locked {
+                folder: folder.display().to_string(),
+            },
+            TryLockError::Error(cause) => failed(cause),
+        })?;
+        Ok(Self::Folder {
+            storage: FolderStorage::new(folder),
+            staging: Staging::new(folder)?,
+            _lock: lock,
+        })
+    }
+
+    pub(super) fn storage(&self) -> &dyn Storage {
+        match self {
+            Self::Memory(storage) => storage,
+            Self::Folder { storage, .. } => storage,
+        }
+    }
+
+    pub(super) fn open_world(&self) -> Result<World, WorldError> {
+        match self {
+            Self::Memory(storage) => World::from_storage(storage.snapshot()),
+            Self::Folder { staging, .. } => World::open(staging.folder()),
+        }
+    }
+
+    pub(super) fn put(&self, file: StoredFile, bytes: Vec<u8>) -> Result<(), WorldError> {
+        match self {
+            Self::Memory(storage) => storage.insert(file.to_string(), bytes),
+            Self::Folder { staging, .. } => staging.put(&file.to_string(), &bytes)?,
+        }
+        Ok(())
+    }
+
+    /// Replaces the manifest, once every file put so far is durable.
+    pub(super) fn publish(&mut self, bytes: Vec<u8>) -> Result<(), WorldError> {
+        match self {
+            Self::Memory(storage) => storage.insert(manifest::FILE, bytes),
+            Self::Folder { staging, .. } => staging.finish_with(manifest::FILE, &bytes)?,
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Target {
+    fn drop(&mut self) {
+        if let Self::Folder { staging, .. } = self {
+            staging.stop();
+        }
+        let collected = garbage::files_of(self.open_world()).and_then(|live| match self {
+            Self::Memory(storage) => {
+                storage.lock().retain(|name, _| {
+                    StoredFile::parse(name).is_none_or(|file| live.contains(&file))
+                });
+                Ok(())
+            }
+            Self::Folder { staging, .. } => garbage::collect(staging.folder(), live),
+        });
+        if let Err(error) = collected {
+            tracing::warn!(%error, "old files were not removed; the next bake will try again");
+        }
+    }
+}
