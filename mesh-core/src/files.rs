@@ -83,3 +83,22 @@ fn folder_of(path: &Path) -> &Path {
         .filter(|folder| !folder.as_os_str().is_empty())
         .unwrap_or(Path::new("."))
 }
+
+/// Opens a file, but not a pipe or a device, which could block or never end.
+#[cfg(any(feature = "formats", feature = "heightmaps"))]
+pub(crate) fn open_ordinary(path: &Path) -> io::Result<std::fs::File> {
+    if !path.metadata()?.is_file() {
+        return Err(io::Error::new(
+            io::ErrorKind::InvalidInput,
+            "it is not an ordinary file",
+        ));
+    }
+    std::fs::File::open(path)
+}
+
+#[cfg(feature = "formats")]
+pub(crate) fn read_ordinary(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    io::Read::read_to_end(&mut open_ordinary(path)?, &mut bytes)?;
+    Ok(bytes)
+}

@@ -10,6 +10,8 @@ mod normals;
 mod raster;
 mod render_mesh;
 mod scene;
+#[cfg(any(feature = "formats", feature = "preview"))]
+mod srgb;
 pub mod stored;
 
 #[cfg(feature = "files")]

@@ -1,27 +1,135 @@
-//! OBJ, glTF, GLB, PLY and STL, in and out. The format follows the file's extension.
+//! OBJ, glTF, GLB, PLY and STL, in and out. The format follows the file's extension, in any case.
+//!
+//! [`read`] and [`write()`] use the file system; [`read_bytes`] and [`encode`] do not.
+
+mod faces;
+mod gltf;
+mod obj;
+mod output;
+mod ply;
+mod polygon;
+mod side_files;
+mod stl;
+mod text;
 
 use std::io;
 use std::path::Path;
 
+pub use output::Encoded;
+use output::Output;
+use side_files::SideFiles;
+pub use side_files::read_side_file;
+
+use crate::files::{Staged, read_ordinary};
 use crate::{Error, Scene};
 
-/// Reads a model and the side files that it names.
+#[derive(Clone, Copy)]
+enum Format {
+    Obj,
+    Gltf,
+    Glb,
+    Ply,
+    Stl,
+}
+
+impl Format {
+    fn of(path: &Path) -> Result<Self, Error> {
+        let extension = path
+            .extension()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase();
+        match extension.as_str() {
+            "obj" => Ok(Self::Obj),
+            "gltf" => Ok(Self::Gltf),
+            "glb" => Ok(Self::Glb),
+            "ply" => Ok(Self::Ply),
+            "stl" => Ok(Self::Stl),
+            _ => Err(Error::unsupported(
+                "not a known model format; use .gltf, .glb, .obj, .ply or .stl",
+            )
+            .in_file(path)),
+        }
+    }
+}
+
+/// Reads a model and the side files that it names, which are found by [`read_side_file`].
 pub fn read(path: impl AsRef<Path>) -> Result<Scene, Error> {
-    Err(Error::unsupported("no reader for this format").in_file(path))
+    let path = path.as_ref();
+    Format::of(path)?;
+    let bytes =
+        read_ordinary(path).map_err(|cause| Error::io("read the file", &cause).in_file(path))?;
+    read_bytes(path, &bytes, |name| read_side_file(path, name))
 }
 
 /// Reads a model from memory. `name` gives the format, and is what errors call the file.
-/// `side_file` is asked for each buffer, material library and image, by its path from the model's folder.
+///
+/// `side_file` is asked for each buffer, material library and image, by its path from the model's
+/// folder, unescaped and with forward slashes. The path comes from the model, so it may be absolute
+/// or hold `..`. A missing buffer is an error; any other missing file is a warning in the scene.
 pub fn read_bytes(
     name: impl AsRef<Path>,
-    _bytes: &[u8],
-    _side_file: impl FnMut(&str) -> io::Result<Vec<u8>>,
+    bytes: &[u8],
+    mut side_file: impl FnMut(&str) -> io::Result<Vec<u8>>,
 ) -> Result<Scene, Error> {
-    read(name)
+    let name = name.as_ref();
+    let _span = tracing::debug_span!("read_model", file = %name.display()).entered();
+    let format = Format::of(name)?;
+    if bytes.starts_with(b"version https://git-lfs") {
+        return Err(
+            Error::invalid("this is a Git LFS pointer, not the model; run `git lfs pull`")
+                .in_file(name),
+        );
+    }
+    let mut sides = SideFiles::new(name, &mut side_file);
+    let scene = match format {
+        Format::Obj => obj::read(bytes, &mut sides),
+        Format::Gltf | Format::Glb => gltf::read(bytes, &mut sides),
+        Format::Ply => ply::read(bytes, &mut sides),
+        Format::Stl => stl::read(bytes, &mut sides),
+    };
+    let mut scene = scene.map_err(|error| error.in_file(name))?;
+    (scene.images, scene.warnings) = sides.finish();
+    scene.validate().map_err(|error| error.in_file(name))?;
+    Ok(scene)
 }
 
-/// Writes a model and its side files, each whole or not at all. Returns warnings about what the
-/// format could not hold.
-pub fn write(_scene: &Scene, path: impl AsRef<Path>) -> Result<Vec<String>, Error> {
-    Err(Error::unsupported("no writer for this format").in_file(path))
+/// Encodes a model in memory. `name` gives the format and the stem of the side files' names.
+pub fn encode(scene: &Scene, name: impl AsRef<Path>) -> Result<Encoded, Error> {
+    let name = name.as_ref();
+    let _span = tracing::debug_span!("encode_model", file = %name.display()).entered();
+    let format = Format::of(name)?;
+    let mut output = Output::new(name);
+    let bytes = scene.validate().and_then(|()| match format {
+        Format::Obj => obj::write(scene, &mut output),
+        Format::Gltf => gltf::write_text(scene, &mut output),
+        Format::Glb => gltf::write_binary(scene, &mut output),
+        Format::Ply => ply::write(scene, &mut output),
+        Format::Stl => stl::write(scene),
+    });
+    Ok(output.finish(bytes.map_err(|error| error.in_file(name))?))
+}
+
+/// Writes a model and its side files. Returns warnings about what the format could not hold.
+///
+/// No file is replaced until all of them are safely on disk, and the model itself is replaced last.
+pub fn write(scene: &Scene, path: impl AsRef<Path>) -> Result<Vec<String>, Error> {
+    let path = path.as_ref();
+    let encoded = encode(scene, path)?;
+    let sides = encoded
+        .side_files
+        .iter()
+        .map(|(name, bytes)| (path.with_file_name(name), bytes));
+    let failed = |path: &Path, cause| Error::io("write the file", &cause).in_file(path);
+    let mut staged = Vec::new();
+    for (path, bytes) in sides.chain([(path.to_owned(), &encoded.bytes)]) {
+        staged.push((
+            Staged::new(&path, bytes).map_err(|cause| failed(&path, cause))?,
+            path,
+        ));
+    }
+    for (file, path) in staged {
+        file.commit().map_err(|cause| failed(&path, cause))?;
+    }
+    Ok(encoded.warnings)
 }

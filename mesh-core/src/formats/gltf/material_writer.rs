@@ -1,0 +1,228 @@
+//! Writes materials as glTF, with each image, sampler and texture once.
+
+use rustc_hash::FxHashMap;
+use serde_json::{Value, json};
+
+use super::uri;
+use super::writer::Builder;
+use crate::formats::output::Output;
+use crate::{AlphaMode, Error, Filter, Material, Sampler, Scene, Texture, UvTransform, Wrap};
+
+#[derive(Clone, Copy)]
+pub(super) enum ImageHome {
+    Buffer,
+    SideFile,
+}
+
+pub(super) fn write_materials(
+    builder: &mut Builder,
+    scene: &Scene,
+    home: ImageHome,
+    output: &mut Output<'_>,
+) -> Result<(), Error> {
+    let mut writer = Writer {
+        builder,
+        scene,
+        home,
+        output,
+        images: FxHashMap::default(),
+        samplers: FxHashMap::default(),
+        textures: FxHashMap::default(),
+    };
+    for (at, material) in scene.materials.iter().enumerate() {
+        let entry = writer.material(material);
+        if holds_null(&entry) {
+            return Err(Error::invalid(format!(
+                "material {at}: a factor is not a finite number"
+            )));
+        }
+        writer.builder.push("materials", entry);
+    }
+    Ok(())
+}
+
+/// NaN and infinity turn into `null`.
+fn holds_null(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(holds_null),
+        Value::Object(fields) => fields.values().any(holds_null),
+        other => other.is_null(),
+    }
+}
+
+struct Writer<'a, 'b> {
+    builder: &'a mut Builder,
+    scene: &'a Scene,
+    home: ImageHome,
+    output: &'a mut Output<'b>,
+    images: FxHashMap<u32, usize>,
+    samplers: FxHashMap<Sampler, usize>,
+    textures: FxHashMap<(u32, Sampler), usize>,
+}
+
+impl Writer<'_, '_> {
+    fn material(&mut self, material: &Material) -> Value {
+        let share = |value: f32| value.clamp(0.0, 1.0);
+        let mut pbr = json!({
+            "baseColorFactor": material.base_color.map(share),
+            "metallicFactor": share(material.metallic),
+            "roughnessFactor": share(material.roughness),
+        });
+        for (key, texture) in [
+            ("baseColorTexture", material.base_color_texture),
+            (
+                "metallicRoughnessTexture",
+                material.metallic_roughness_texture,
+            ),
+        ] {
+            if let Some(usage) = self.usage(texture) {
+                pbr[key] = usage;
+            }
+        }
+        let mut entry = json!({ "name": material.name, "pbrMetallicRoughness": pbr, "doubleSided": material.double_sided });
+        for (key, texture, factor) in [
+            (
+                "normalTexture",
+                material.normal_texture,
+                Some(("scale", material.normal_scale)),
+            ),
+            (
+                "occlusionTexture",
+                material.occlusion_texture,
+                Some(("strength", share(material.occlusion_strength))),
+            ),
+            ("emissiveTexture", material.emissive_texture, None),
+        ] {
+            if let Some(usage) = self.usage(texture) {
+                entry[key] = usage;
+                if let Some((name, factor)) = factor {
+                    entry[key][name] = factor.into();
+                }
+            }
+        }
+        let strength = material.emissive.into_iter().fold(1.0, f32::max);
+        entry["emissiveFactor"] = json!(material.emissive.map(|level| share(level / strength)));
+        if strength > 1.0 {
+            self.extend(
+                &mut entry,
+                "KHR_materials_emissive_strength",
+                json!({ "emissiveStrength": strength }),
+            );
+        }
+        if material.unlit {
+            self.extend(&mut entry, "KHR_materials_unlit", json!({}));
+        }
+        match material.alpha_mode {
+            AlphaMode::Opaque => {}
+            AlphaMode::Blend => entry["alphaMode"] = "BLEND".into(),
+            AlphaMode::Mask => {
+                entry["alphaMode"] = "MASK".into();
+                entry["alphaCutoff"] = material.alpha_cutoff.max(0.0).into();
+            }
+        }
+        if let Some(name) = &material.engine_material {
+            entry["extras"] = json!({ "engine_material": name });
+        }
+        entry
+    }
+
+    fn extend(&mut self, owner: &mut Value, extension: &'static str, body: Value) {
+        self.builder.extensions_used.insert(extension);
+        owner["extensions"][extension] = body;
+    }
+
+    fn usage(&mut self, texture: Option<Texture>) -> Option<Value> {
+        let Texture {
+            image,
+            uv_set,
+            sampler,
+            transform,
+        } = texture?;
+        let mut usage = json!({ "index": self.texture(image, sampler)?, "texCoord": uv_set });
+        if transform != UvTransform::default() {
+            let UvTransform {
+                offset,
+                rotation,
+                scale,
+            } = transform;
+            self.extend(
+                &mut usage,
+                "KHR_texture_transform",
+                json!({ "offset": offset, "rotation": rotation, "scale": scale }),
+            );
+        }
+        Some(usage)
+    }
+
+    fn texture(&mut self, image: u32, sampler: Sampler) -> Option<usize> {
+        if let Some(&known) = self.textures.get(&(image, sampler)) {
+            return Some(known);
+        }
+        let encoded = &self.scene.images[image as usize];
+        let extension = match encoded.media_type.as_str() {
+            _ if encoded.bytes.is_empty() => return None,
+            "image/png" | "image/jpeg" => None,
+            "image/webp" => Some("EXT_texture_webp"),
+            "image/ktx2" => Some("KHR_texture_basisu"),
+            "image/avif" => Some("EXT_texture_avif"),
+            other => {
+                self.output.warn(format_args!(
+                    "the texture `{}` is left out: glTF cannot hold {other}; save it as PNG",
+                    encoded.name
+                ));
+                return None;
+            }
+        };
+        let source = self.image(image);
+        let sampler_index = *self
+            .samplers
+            .entry(sampler)
+            .or_insert_with(|| self.builder.push("samplers", sampler_codes(sampler)));
+        let mut entry = json!({ "sampler": sampler_index });
+        match extension {
+            None => entry["source"] = source.into(),
+            Some(extension) => {
+                self.extend(&mut entry, extension, json!({ "source": source }));
+                self.builder.extensions_required.insert(extension);
+            }
+        }
+        let index = self.builder.push("textures", entry);
+        self.textures.insert((image, sampler), index);
+        Some(index)
+    }
+
+    fn image(&mut self, index: u32) -> usize {
+        *self.images.entry(index).or_insert_with(|| {
+            let image = &self.scene.images[index as usize];
+            let mut entry = json!({ "name": image.name, "mimeType": image.media_type });
+            match self.home {
+                ImageHome::Buffer => {
+                    entry["bufferView"] = self
+                        .builder
+                        .push_view(None, |buffer| buffer.extend_from_slice(&image.bytes))
+                        .into()
+                }
+                ImageHome::SideFile => {
+                    entry["uri"] =
+                        uri::from_file_name(&self.output.image_file(self.scene, index)).into()
+                }
+            }
+            self.builder.push("images", entry)
+        })
+    }
+}
+
+/// The codes are OpenGL's.
+fn sampler_codes(sampler: Sampler) -> Value {
+    let [wrap_s, wrap_t] = sampler.wrap.map(|wrap| match wrap {
+        Wrap::Repeat => 10497,
+        Wrap::Mirror => 33648,
+        Wrap::Clamp => 33071,
+    });
+    let linear = |filter| u32::from(filter == Filter::Linear);
+    let minification = sampler
+        .mip_filter
+        .map_or(9728, |between| 9984 + 2 * linear(between))
+        + linear(sampler.min_filter);
+    json!({ "wrapS": wrap_s, "wrapT": wrap_t, "magFilter": 9728 + linear(sampler.mag_filter), "minFilter": minification })
+}

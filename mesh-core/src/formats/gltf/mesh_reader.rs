@@ -1,0 +1,211 @@
+//! Joins a glTF mesh's primitives into one mesh, decoding only the vertices that they use.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use super::MAX_UV_SETS;
+use super::accessor::{Accessor, Component};
+use super::buffers::Buffers;
+use super::document::{self, Primitive, Whole, item};
+use super::reader::{DRACO, compressed};
+use crate::formats::faces::{check_count, compact, finite_or_zero, unit_or_zero};
+use crate::formats::side_files::SideFiles;
+use crate::{Attribute, Error, IndexedMesh};
+
+pub(super) fn read_mesh(
+    source: &document::Mesh,
+    buffers: &Buffers<'_>,
+    sides: &mut SideFiles<'_>,
+) -> Result<IndexedMesh, Error> {
+    let mut mesh = IndexedMesh::default();
+    let mut number = 0;
+    // Primitives with the same attributes share their vertices, and go on sharing them.
+    for run in source
+        .primitives
+        .chunk_by(|a, b| a.attributes == b.attributes)
+    {
+        let place =
+            |number: usize| move |error: Error| error.within(format_args!("primitives[{number}]"));
+        let mut part = IndexedMesh::default();
+        for primitive in run {
+            add_triangles(&mut part, primitive, buffers, sides).map_err(place(number))?;
+            number += 1;
+        }
+        if part.triangles.is_empty() {
+            continue;
+        }
+        add_vertices(&mut part, &run[0].attributes, buffers).map_err(place(number - run.len()))?;
+        check_count(mesh.triangles.len() + part.triangles.len(), "triangles")?;
+        if mesh.triangles.is_empty() {
+            mesh = part;
+        } else {
+            mesh.append(&part);
+        }
+    }
+    if mesh.materials.iter().all(Option::is_none) {
+        mesh.materials = Vec::new();
+    }
+    mesh.name = source.name.clone().unwrap_or_default();
+    Ok(mesh)
+}
+
+fn add_triangles(
+    part: &mut IndexedMesh,
+    primitive: &Primitive,
+    buffers: &Buffers<'_>,
+    sides: &mut SideFiles<'_>,
+) -> Result<(), Error> {
+    let mode = primitive.mode.map_or(4, |mode| mode.0);
+    let (Some(&positions), 4..) = (primitive.attributes.get("POSITION"), mode) else {
+        sides.warn("lines, points and primitives without positions are left out");
+        return Ok(());
+    };
+    if primitive.extensions.contains_key(DRACO)
+        && item(&buffers.document.accessors, positions, "accessors")?
+            .buffer_view
+            .is_none()
+    {
+        return Err(compressed(DRACO));
+    }
+    if !primitive.targets.is_empty() {
+        sides.warn("morph targets are left out; meshes keep their base shape");
+    }
+    let indices = read_indices(
+        primitive.indices,
+        Accessor::open(buffers, positions, 3..=3)?.count,
+        buffers,
+    )?;
+    let steps = indices.array_windows();
+    // Strips are stitched together with triangles that repeat a vertex.
+    let is_real = |&[a, b, c]: &[u32; 3]| a != b && b != c && a != c;
+    match mode {
+        4 => {
+            let (triangles, spare) = indices.as_chunks();
+            part.triangles.extend_from_slice(triangles);
+            if !spare.is_empty() {
+                sides.warn("a triangle list ends with an unfinished triangle, which is left out");
+            }
+        }
+        5 => part.triangles.extend(
+            steps
+                .enumerate()
+                .map(|(at, &[a, b, c])| if at % 2 == 0 { [a, b, c] } else { [a, c, b] })
+                .filter(is_real),
+        ),
+        6 => part
+            .triangles
+            .extend(steps.map(|&[_, b, c]| [indices[0], b, c]).filter(is_real)),
+        _ => return Err(Error::invalid(format!("{mode} is not a primitive mode"))),
+    }
+    if let Some(material) = primitive.material {
+        item(&buffers.document.materials, material, "materials")?;
+    }
+    part.materials.resize(
+        part.triangles.len(),
+        primitive.material.map(|material| material.0 as u32),
+    );
+    Ok(())
+}
+
+fn read_indices(
+    accessor: Option<Whole>,
+    vertex_count: usize,
+    buffers: &Buffers<'_>,
+) -> Result<Vec<u32>, Error> {
+    let Some(accessor) = accessor else {
+        buffers.spend(vertex_count)?;
+        return Ok((0..vertex_count as u32).collect());
+    };
+    let source = Accessor::open(buffers, accessor, 1..=1)?;
+    if !matches!(
+        source.component,
+        Component::U8 | Component::U16 | Component::U32
+    ) {
+        return Err(Error::invalid(format!(
+            "accessors[{}]: indices must be unsigned integers",
+            accessor.0
+        )));
+    }
+    buffers.spend(source.count)?;
+    let indices: Vec<u32> = (0..source.count)
+        .map(|at| source.get::<1>(at)[0] as u32)
+        .collect();
+    match indices
+        .iter()
+        .find(|&&index| index as usize >= vertex_count)
+    {
+        Some(index) => Err(Error::invalid(format!(
+            "accessors[{}] uses vertex {index}, but there are only {vertex_count}",
+            accessor.0
+        ))),
+        None => Ok(indices),
+    }
+}
+
+fn add_vertices(
+    part: &mut IndexedMesh,
+    attributes: &BTreeMap<String, Whole>,
+    buffers: &Buffers<'_>,
+) -> Result<(), Error> {
+    let used = compact(part.triangles.as_flattened_mut());
+    let needed = used.last().map_or(0, |&last| last as usize + 1);
+    let open = |name: &str, widths: RangeInclusive<usize>| {
+        let Some(&index) = attributes.get(name) else {
+            return Ok(None);
+        };
+        let accessor =
+            Accessor::open(buffers, index, widths).map_err(|error| error.within(name))?;
+        if accessor.count < needed {
+            return Err(Error::invalid(format!(
+                "{name} has {} values, but {needed} vertices are in use",
+                accessor.count
+            )));
+        }
+        buffers.spend(used.len()).map(|()| Some(accessor))
+    };
+    if let Some(positions) = open("POSITION", 3..=3)? {
+        part.positions = gather(&positions, &used, |position| position).values;
+    }
+    if let Some(at) = part
+        .positions
+        .iter()
+        .position(|point| !point.iter().all(|x| x.is_finite()))
+    {
+        return Err(Error::invalid(format!(
+            "POSITION: vertex {} is not a finite number",
+            used[at]
+        )));
+    }
+    part.normals = open("NORMAL", 3..=3)?.map(|normals| gather(&normals, &used, unit_or_zero));
+    part.tangents = open("TANGENT", 3..=4)?.map(|tangents| {
+        gather(&tangents, &used, |[x, y, z, w]| {
+            let [x, y, z] = unit_or_zero([x, y, z]);
+            [x, y, z, if w < 0.0 { -1.0 } else { 1.0 }]
+        })
+    });
+    part.colors = open("COLOR_0", 3..=4)?.map(|colors| {
+        gather(&colors.normalized(), &used, |color| {
+            color.map(|level| finite_or_zero(level).clamp(0.0, 1.0))
+        })
+    });
+    for set in 0..MAX_UV_SETS {
+        let Some(uvs) = open(&format!("TEXCOORD_{set}"), 2..=3)? else {
+            break;
+        };
+        part.uvs
+            .push(gather(&uvs, &used, |uv| uv.map(finite_or_zero)));
+    }
+    Ok(())
+}
+
+fn gather<T: Copy, const N: usize>(
+    accessor: &Accessor<'_>,
+    used: &[u32],
+    convert: impl Fn([f64; N]) -> T,
+) -> Attribute<T> {
+    Attribute::per_vertex(
+        used.iter()
+            .map(|&vertex| convert(accessor.get(vertex as usize)))
+            .collect(),
+    )
+}

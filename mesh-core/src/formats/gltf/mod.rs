@@ -1,0 +1,21 @@
+//! glTF 2.0, as JSON with side files and as GLB.
+//!
+//! The reader checks what it uses and nothing more, since real exporters break the rest of the rules.
+
+mod accessor;
+mod buffers;
+mod container;
+mod document;
+mod material_reader;
+mod material_writer;
+mod mesh_reader;
+mod mesh_writer;
+mod reader;
+mod uri;
+mod writer;
+
+pub(super) use reader::read;
+pub(super) use writer::{write_binary, write_text};
+
+/// `TEXCOORD_n` is read up to this many sets.
+const MAX_UV_SETS: usize = 16;

@@ -1,0 +1,206 @@
+//! Writes a scene as glTF, keeping its hierarchy, and each mesh once however often it is placed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::material_writer::{ImageHome, write_materials};
+use super::mesh_writer::{Written, write_mesh};
+use super::{container, uri};
+use crate::formats::output::Output;
+use crate::{Error, Matrix, Scene, matrix};
+
+pub(in crate::formats) fn write_text(
+    scene: &Scene,
+    output: &mut Output<'_>,
+) -> Result<Vec<u8>, Error> {
+    let mut builder = Builder::of(scene, ImageHome::SideFile, output)?;
+    if !builder.buffer.is_empty() {
+        let file = format!("{}.bin", output.stem());
+        builder.push(
+            "buffers",
+            json!({ "byteLength": builder.buffer.len(), "uri": uri::from_file_name(&file) }),
+        );
+        output.add_file(&file, std::mem::take(&mut builder.buffer));
+    }
+    builder.json()
+}
+
+pub(in crate::formats) fn write_binary(
+    scene: &Scene,
+    output: &mut Output<'_>,
+) -> Result<Vec<u8>, Error> {
+    let mut builder = Builder::of(scene, ImageHome::Buffer, output)?;
+    if !builder.buffer.is_empty() {
+        builder.push("buffers", json!({ "byteLength": builder.buffer.len() }));
+    }
+    container::join(&builder.json()?, &builder.buffer)
+}
+
+/// A document being built. glTF forbids empty arrays, so each appears with its first item.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Builder {
+    asset: Value,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) extensions_used: BTreeSet<&'static str>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) extensions_required: BTreeSet<&'static str>,
+    scene: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    nodes: Vec<Node>,
+    #[serde(flatten)]
+    arrays: BTreeMap<&'static str, Vec<Value>>,
+    #[serde(skip)]
+    buffer: Vec<u8>,
+}
+
+#[derive(Default, Serialize)]
+struct Node {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mesh: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    translation: Option<[f64; 3]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rotation: Option<[f64; 4]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    scale: Option<[f64; 3]>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    children: Vec<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extras: Option<Box<RawValue>>,
+}
+
+impl Node {
+    /// Takes as much of a transform as glTF can hold, and returns the rest. A node cannot shear, so
+    /// such a transform is left for its mesh and its children to apply.
+    fn take_transform(&mut self, mut local: Matrix) -> Option<Matrix> {
+        let [x, y, z, _] = std::mem::replace(&mut local[3], matrix::IDENTITY[3]);
+        self.translation = Some([x, y, z]).filter(|&translation| translation != [0.0; 3]);
+        let Some((_, rotation, scale)) = matrix::decompose(&local) else {
+            return Some(local);
+        };
+        self.rotation = Some(rotation.map(|part| part.clamp(-1.0, 1.0)))
+            .filter(|&rotation| rotation != [0.0, 0.0, 0.0, 1.0]);
+        self.scale =
+            Some(scale).filter(|scale| scale.iter().any(|factor| (factor - 1.0).abs() > 1e-15));
+        None
+    }
+}
+
+impl Builder {
+    fn of(scene: &Scene, images: ImageHome, output: &mut Output<'_>) -> Result<Self, Error> {
+        let mut builder = Self {
+            asset: json!({ "version": "2.0", "generator": "Openacre" }),
+            ..Self::default()
+        };
+        write_materials(&mut builder, scene, images, output)?;
+        builder.add_nodes(scene)?;
+        Ok(builder)
+    }
+
+    fn json(&self) -> Result<Vec<u8>, Error> {
+        serde_json::to_vec(self).map_err(Error::invalid)
+    }
+
+    /// Adds an item to one of the document's arrays, and returns its index.
+    pub(super) fn push(&mut self, array: &'static str, item: Value) -> usize {
+        let items = self.arrays.entry(array).or_default();
+        items.push(item);
+        items.len() - 1
+    }
+
+    /// Adds a buffer view of what `fill` appends.
+    pub(super) fn push_view(
+        &mut self,
+        target: Option<u32>,
+        fill: impl FnOnce(&mut Vec<u8>),
+    ) -> usize {
+        let start = self.buffer.len().next_multiple_of(4);
+        self.buffer.resize(start, 0);
+        fill(&mut self.buffer);
+        let mut view =
+            json!({ "buffer": 0, "byteOffset": start, "byteLength": self.buffer.len() - start });
+        if let Some(target) = target {
+            view["target"] = target.into();
+        }
+        self.push("bufferViews", view)
+    }
+
+    fn add_nodes(&mut self, scene: &Scene) -> Result<(), Error> {
+        let meshes: Vec<_> = scene
+            .meshes
+            .iter()
+            .map(|mesh| write_mesh(self, mesh, scene))
+            .collect::<Result<_, _>>()?;
+        let (mut roots, mut placements) = (Vec::new(), Vec::new());
+        let mut leftovers: Vec<Option<Matrix>> = Vec::new();
+        for (at, source) in scene.nodes.iter().enumerate() {
+            let extras = source.extras.clone().map(RawValue::from_string).transpose();
+            let extras = extras.map_err(|cause| {
+                Error::invalid(format!("node {at}: its extras are not JSON: {cause}"))
+            })?;
+            let mut node = Node {
+                name: source.name.clone(),
+                extras,
+                ..Node::default()
+            };
+            let inherited = source.parent.and_then(|parent| leftovers[parent]);
+            leftovers.push(node.take_transform(inherited.map_or(source.local, |outer| {
+                matrix::multiply(&outer, &source.local)
+            })));
+            source
+                .parent
+                .map_or(&mut roots, |parent| &mut self.nodes[parent].children)
+                .push(at);
+            self.nodes.push(node);
+            placements.push(match (source.mesh, &leftovers[at]) {
+                (Some(mesh), Some(leftover)) => {
+                    let mut sheared = scene.meshes[mesh].clone();
+                    sheared.transform(leftover);
+                    write_mesh(self, &sheared, scene)?
+                }
+                (mesh, _) => mesh.and_then(|mesh| meshes[mesh]),
+            });
+        }
+        for (at, written) in placements.into_iter().enumerate() {
+            if let Some(written) = written {
+                self.place(at, written);
+            }
+        }
+        self.push(
+            "scenes",
+            if roots.is_empty() {
+                json!({})
+            } else {
+                json!({ "nodes": roots })
+            },
+        );
+        Ok(())
+    }
+
+    /// A mesh with an origin of its own gets a child node, unless its node has nothing to disturb.
+    fn place(&mut self, at: usize, Written { index, origin }: Written) {
+        let child = self.nodes.len();
+        let node = &mut self.nodes[at];
+        let is_bare = node.children.is_empty()
+            && node.translation.is_none()
+            && node.rotation.is_none()
+            && node.scale.is_none();
+        if origin.is_none() || is_bare {
+            node.mesh = Some(index);
+            node.translation = origin.or(node.translation);
+        } else {
+            node.children.push(child);
+            self.nodes.push(Node {
+                mesh: Some(index),
+                translation: origin,
+                ..Node::default()
+            });
+        }
+    }
+}

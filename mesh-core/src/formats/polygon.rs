@@ -1,0 +1,272 @@
+//! Triangulates one polygon by clipping ears (Meisters, "Polygons Have Ears", 1975).
+//!
+//! An outline of n corners always gives n - 2 triangles with its winding, even if it crosses itself.
+
+use std::collections::VecDeque;
+
+use glam::{DVec2, DVec3};
+
+use crate::Error;
+
+/// The sine of the least turn that counts as a corner. Below it, an ear would be a needless sliver.
+const LEAST_TURN: f64 = 1e-9;
+/// Tree nodes that may be visited for each corner. Real outlines need a few dozen.
+const WORK_PER_CORNER: usize = 5_000;
+
+/// What passes for an ear. Only a degenerate or self-crossing outline gets past `Strict`.
+#[derive(Clone, Copy, PartialEq)]
+enum Standard {
+    Strict,
+    MayTouch,
+    Convex,
+    Anything,
+}
+
+#[derive(Clone, Copy)]
+struct Corner {
+    point: DVec2,
+    previous: u32,
+    next: u32,
+    /// Tells the corner's latest entry in the queue from older ones.
+    ticket: u32,
+    /// Only a corner that is not convex can spoil an ear.
+    blocks: bool,
+    clipped: bool,
+}
+
+/// Scratch space that is reused from polygon to polygon.
+#[derive(Default)]
+pub(super) struct Triangulator {
+    corners: Vec<Corner>,
+    /// The corners that block, as an implicit k-d tree.
+    blockers: Vec<u32>,
+    extent: [DVec2; 2],
+    queue: VecDeque<(u32, u32)>,
+}
+
+impl Triangulator {
+    /// Emits triangles as indices into `outline`, which has at least three indices into `positions`.
+    pub(super) fn run(
+        &mut self,
+        positions: &[[f64; 3]],
+        outline: &[u32],
+        mut emit: impl FnMut([u32; 3]),
+    ) -> Result<(), Error> {
+        let point = |corner: usize| DVec3::from(positions[outline[corner] as usize]);
+        match outline.len() {
+            3 => emit([0, 1, 2]),
+            4 => split_quad([0, 1, 2, 3].map(point))
+                .into_iter()
+                .for_each(emit),
+            count => {
+                self.project(count, point);
+                self.clip_ears(emit)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Flattens the outline along its dominant axis, so that it winds counter-clockwise.
+    fn project(&mut self, count: usize, point: impl Fn(usize) -> DVec3) {
+        let relative = |corner| point(corner) - point(0);
+        let normal: DVec3 = (2..count)
+            .map(|corner| relative(corner - 1).cross(relative(corner)))
+            .sum();
+        let axis = normal.abs().max_position();
+        let (u, v) = if normal[axis] < 0.0 {
+            (axis + 2, axis + 1)
+        } else {
+            (axis + 1, axis + 2)
+        };
+        self.corners.clear();
+        self.corners.extend((0..count).map(|at| Corner {
+            point: DVec2::new(relative(at)[u % 3], relative(at)[v % 3]),
+            previous: ((at + count - 1) % count) as u32,
+            next: ((at + 1) % count) as u32,
+            ticket: 0,
+            blocks: false,
+            clipped: false,
+        }));
+        self.blockers.clear();
+        self.extent = [DVec2::ZERO; 2];
+        for at in 0..count {
+            let ear = self.ear(at as u32);
+            self.extent = [self.extent[0].min(ear[1]), self.extent[1].max(ear[1])];
+            if !is_convex(ear) {
+                self.corners[at].blocks = true;
+                self.blockers.push(at as u32);
+            }
+        }
+        build_tree(&mut self.blockers, &self.corners, 0);
+    }
+
+    fn clip_ears(&mut self, mut emit: impl FnMut([u32; 3])) -> Result<(), Error> {
+        let count = self.corners.len();
+        let (mut left, mut work) = (count, 0);
+        for standard in [
+            Standard::Strict,
+            Standard::MayTouch,
+            Standard::Convex,
+            Standard::Anything,
+        ] {
+            self.queue.clear();
+            self.queue.extend(
+                (0..)
+                    .zip(&self.corners)
+                    .map(|(at, corner)| (at, corner.ticket)),
+            );
+            while let Some((at, ticket)) = self.queue.pop_front() {
+                let corner = self.corners[at as usize];
+                if work > count * WORK_PER_CORNER {
+                    return Err(Error::too_large(format!(
+                        "a face of {count} corners is too tangled to triangulate; split it"
+                    )));
+                }
+                if corner.clipped
+                    || corner.ticket != ticket
+                    || !(left == 3 || self.is_ear(at, standard, &mut work))
+                {
+                    continue;
+                }
+                emit([corner.previous, at, corner.next]);
+                if left == 3 {
+                    return Ok(());
+                }
+                left -= 1;
+                self.unlink(at);
+            }
+        }
+        Ok(())
+    }
+
+    /// Only the two neighbours can change. They go to the back of the queue, which keeps ears small.
+    fn unlink(&mut self, at: u32) {
+        let Corner { previous, next, .. } = self.corners[at as usize];
+        self.corners[at as usize].clipped = true;
+        self.corners[previous as usize].next = next;
+        self.corners[next as usize].previous = previous;
+        for neighbour in [previous, next] {
+            let convex = is_convex(self.ear(neighbour));
+            let corner = &mut self.corners[neighbour as usize];
+            corner.blocks = !convex;
+            corner.ticket += 1;
+            self.queue.push_back((neighbour, corner.ticket));
+        }
+    }
+
+    fn ear(&self, at: u32) -> [DVec2; 3] {
+        let corner = &self.corners[at as usize];
+        [corner.previous, at, corner.next].map(|at| self.corners[at as usize].point)
+    }
+
+    fn is_ear(&self, at: u32, standard: Standard, work: &mut usize) -> bool {
+        let ear @ [a, b, c] = self.ear(at);
+        // A doubled corner, or the end of a slit, covers nothing and would only confuse its neighbours.
+        if a == b || b == c || a == c {
+            return true;
+        }
+        let turn = (b - a).perp_dot(c - b);
+        let mut is_empty = |margin| {
+            !self.is_blocked(
+                &Probe::new(ear, margin),
+                &self.blockers,
+                self.extent,
+                0,
+                work,
+            )
+        };
+        match standard {
+            Standard::Strict => is_convex(ear) && is_empty(-LEAST_TURN),
+            Standard::MayTouch => turn >= 0.0 && is_empty(LEAST_TURN),
+            Standard::Convex => turn >= 0.0,
+            Standard::Anything => true,
+        }
+    }
+
+    fn is_blocked(
+        &self,
+        probe: &Probe,
+        tree: &[u32],
+        [low, high]: [DVec2; 2],
+        axis: usize,
+        work: &mut usize,
+    ) -> bool {
+        if tree.is_empty() || !probe.may_reach(low, high) {
+            return false;
+        }
+        *work += 1;
+        let middle = tree.len() / 2;
+        let Corner {
+            point,
+            blocks,
+            clipped,
+            ..
+        } = self.corners[tree[middle] as usize];
+        // A corner that repeats one of the ear's own is the other side of a slit to a hole.
+        if blocks && !clipped && !probe.ear.contains(&point) && probe.may_reach(point, point) {
+            return true;
+        }
+        let (mut below, mut above) = ([low, high], [low, high]);
+        (below[1][axis], above[0][axis]) = (point[axis], point[axis]);
+        self.is_blocked(probe, &tree[..middle], below, 1 - axis, work)
+            || self.is_blocked(probe, &tree[middle + 1..], above, 1 - axis, work)
+    }
+}
+
+/// An ear, slightly grown or shrunk, to test against points and boxes.
+struct Probe {
+    ear: [DVec2; 3],
+    extent: [DVec2; 2],
+    margin: f64,
+}
+
+impl Probe {
+    fn new(ear @ [a, b, c]: [DVec2; 3], margin: f64) -> Self {
+        Self {
+            ear,
+            extent: [a.min(b).min(c), a.max(b).max(c)],
+            margin,
+        }
+    }
+
+    fn may_reach(&self, low: DVec2, high: DVec2) -> bool {
+        let inside_edge = |from: DVec2, to: DVec2| {
+            let inward = (to - from).perp();
+            let deepest = DVec2::select(inward.cmpgt(DVec2::ZERO), high, low);
+            inward.dot(deepest - from) >= self.margin * inward.length_squared()
+        };
+        let [a, b, c] = self.ear;
+        low.cmple(self.extent[1]).all()
+            && high.cmpge(self.extent[0]).all()
+            && inside_edge(c, a)
+            && inside_edge(a, b)
+            && inside_edge(b, c)
+    }
+}
+
+fn is_convex([a, b, c]: [DVec2; 3]) -> bool {
+    (b - a).perp_dot(c - b) > LEAST_TURN * a.distance(b) * b.distance(c)
+}
+
+fn build_tree(tree: &mut [u32], corners: &[Corner], axis: usize) {
+    if tree.len() > 1 {
+        let along = |&at: &u32| corners[at as usize].point[axis];
+        let (below, _, above) =
+            tree.select_nth_unstable_by(tree.len() / 2, |a, b| along(a).total_cmp(&along(b)));
+        build_tree(below, corners, 1 - axis);
+        build_tree(above, corners, 1 - axis);
+    }
+}
+
+/// Cuts from the first corner, as other tools do, unless that folds the quad or leaves a sliver.
+fn split_quad([a, b, c, d]: [DVec3; 4]) -> [[u32; 3]; 2] {
+    let lies_flat = |a: DVec3, b: DVec3, c: DVec3, d: DVec3| {
+        let (first, second) = ((b - a).cross(c - a), (c - a).cross(d - a));
+        first.dot(second) > LEAST_TURN * (first + second).length_squared()
+    };
+    if lies_flat(a, b, c, d) || !lies_flat(b, c, d, a) {
+        [[0, 1, 2], [0, 2, 3]]
+    } else {
+        [[1, 2, 3], [1, 3, 0]]
+    }
+}
