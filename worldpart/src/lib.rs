@@ -16,7 +16,11 @@ mod hash;
 mod index;
 mod key;
 mod records;
+#[cfg(feature = "stream")]
+pub mod schedule;
 mod storage;
+#[cfg(feature = "stream")]
+pub mod stream;
 mod verify;
 mod world;
 #[cfg(feature = "write")]

@@ -181,7 +181,12 @@ impl World {
 
     /// Reads a block's index entries.
     pub fn block(&self, id: BlockId) -> Result<Block, WorldError> {
-        read_page(self.storage(), id.0, |bytes| Ok(Block::decode(bytes)?.0))
+        read_page(self.storage(), id.0, |bytes| {
+            Ok(Block {
+                id,
+                ..Block::decode(bytes)?.0
+            })
+        })
     }
 
     /// Where the cell with this key lies, if there is one.

@@ -11,7 +11,7 @@ use crate::{
 const MAGIC: [u8; 4] = *b"OAIB";
 
 /// One revision of one block.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct BlockId(pub(crate) ContentHash);
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -39,6 +39,8 @@ pub(crate) struct CellRecord {
 /// The index entries of one block's cells, in the order in which they are stored.
 #[derive(Debug, Default)]
 pub struct Block {
+    /// The page that it was read from.
+    pub(crate) id: BlockId,
     pub(crate) packs: Vec<PackRecord>,
     pub(crate) assets: Vec<AssetRef>,
     pub(crate) cells: Vec<CellRecord>,
@@ -80,6 +82,7 @@ impl Block {
         records.opening(MAGIC, PAGE_VERSION)?;
         let &[packs, assets, cells, links] = records.one::<[u32; 4]>()?;
         let block = Self {
+            id: BlockId::default(),
             packs: records.take(packs)?.to_vec(),
             assets: records.take(assets)?.to_vec(),
             cells: records.take(cells)?.to_vec(),
@@ -135,6 +138,13 @@ pub struct CellRef<'a> {
 }
 
 impl<'a> CellRef<'a> {
+    /// Its block, and its place there.
+    #[cfg(feature = "stream")]
+    pub(crate) fn place(&self) -> (BlockId, usize) {
+        let place = self.block.cells.element_offset(self.record);
+        (self.block.id, place.expect("a cell lies in its block"))
+    }
+
     /// Which cell this is.
     #[inline]
     pub fn key(&self) -> CellKey {

@@ -1,0 +1,65 @@
+//! Budgets and timing.
+
+use std::time::Duration;
+
+/// Hard limits, for one client or for all together. `None`, the default, is no limit.
+///
+/// Bytes are those of cells and of the assets that come with them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Bytes held, from a cell's load until its unload is acked.
+    pub resident_bytes: Option<u64>,
+    /// Loads that are not yet acked.
+    pub loads_in_flight: Option<u64>,
+    /// Bytes of those loads. A cell that alone is larger is refused.
+    pub bytes_in_flight: Option<u64>,
+    /// Loads in one tick.
+    pub loads_per_tick: Option<u64>,
+    /// Bytes of those loads. A cell that alone is larger is refused.
+    pub bytes_per_tick: Option<u64>,
+}
+
+impl Limits {
+    /// The tighter of each pair of limits.
+    #[must_use]
+    pub fn tightest(self, other: Self) -> Self {
+        let least = |a: Option<u64>, b: Option<u64>| a.into_iter().chain(b).min();
+        Self {
+            resident_bytes: least(self.resident_bytes, other.resident_bytes),
+            loads_in_flight: least(self.loads_in_flight, other.loads_in_flight),
+            bytes_in_flight: least(self.bytes_in_flight, other.bytes_in_flight),
+            loads_per_tick: least(self.loads_per_tick, other.loads_per_tick),
+            bytes_per_tick: least(self.bytes_per_tick, other.bytes_per_tick),
+        }
+    }
+}
+
+/// How a [`Scheduler`](super::Scheduler) treats all its clients.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Settings {
+    /// Limits on the sum over all clients. A cell that two clients hold counts twice. Default none.
+    pub overall: Limits,
+    /// The period of the per-tick limits. Default 1/60 s.
+    pub tick: Duration,
+    /// A client that owes an ack for this long is dropped, and its share freed. Default 60 s.
+    pub ack_timeout: Option<Duration>,
+    /// Cells of each client's queue that the host is told to expect. More keeps a disk busier; fewer
+    /// lets an urgent cell overtake sooner. Default 16.
+    pub read_ahead: usize,
+    /// The most observers of one client; at most 65,535. Default 16,384.
+    pub max_observers: usize,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            overall: Limits::default(),
+            tick: Duration::from_secs(1) / 60,
+            ack_timeout: Some(Duration::from_secs(60)),
+            read_ahead: 16,
+            max_observers: 16_384,
+        }
+    }
+}

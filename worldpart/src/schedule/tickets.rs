@@ -1,0 +1,65 @@
+//! The decisions that one client has not acked, oldest first.
+
+use std::collections::VecDeque;
+
+use super::{Nanos, Step, holding::Slot};
+
+#[derive(Clone, Copy)]
+pub(super) struct Owed {
+    pub(super) step: Step,
+    pub(super) slot: Slot,
+    /// What it counts for in flight.
+    pub(super) bytes: u64,
+    pub(super) sent: Nanos,
+}
+
+#[derive(Default)]
+pub(super) struct Tickets {
+    last: u64,
+    /// An ack out of order leaves a gap, but the first entry is never one.
+    entries: VecDeque<(u64, Option<Owed>)>,
+    owed: usize,
+}
+
+impl Tickets {
+    #[inline]
+    pub(super) fn issue(&mut self, owed: Owed) -> u64 {
+        self.last += 1;
+        self.owed += 1;
+        self.entries.push_back((self.last, Some(owed)));
+        self.last
+    }
+
+    #[inline]
+    pub(super) fn redeem(&mut self, ticket: u64) -> Option<Owed> {
+        let place = match self.entries.front()? {
+            (first, _) if *first == ticket => 0,
+            _ => self
+                .entries
+                .binary_search_by_key(&ticket, |entry| entry.0)
+                .ok()?,
+        };
+        let owed = self.entries[place].1.take()?;
+        self.owed -= 1;
+        while self
+            .entries
+            .pop_front_if(|entry| entry.1.is_none())
+            .is_some()
+        {}
+        if self.entries.len() > 2 * self.owed + 64 {
+            self.entries.retain(|entry| entry.1.is_some());
+        }
+        if self.owed == 0 && self.entries.capacity() > 256 {
+            self.entries = VecDeque::new();
+        }
+        Some(owed)
+    }
+
+    pub(super) fn owed(&self) -> usize {
+        self.owed
+    }
+
+    pub(super) fn oldest(&self) -> Option<Nanos> {
+        Some(self.entries.front()?.1?.sent)
+    }
+}
