@@ -25,6 +25,8 @@ macro_rules! each_kind {
         }
     };
 }
+#[cfg(feature = "heightmaps")]
+pub(crate) use each_kind;
 
 impl Samples {
     /// The values' bytes in this machine's order, for hashing.
@@ -144,6 +146,12 @@ impl Heightfield {
         let at = self.span(column, row, 1).start;
         self.holes.resize(self.samples.len().div_ceil(64), 0);
         self.holes[at / 64] |= 1 << (at % 64);
+    }
+
+    /// Takes one bit for each sample, lowest first, or no words at all.
+    #[cfg(feature = "heightmaps")]
+    pub(crate) fn set_holes(&mut self, holes: Vec<u64>) {
+        self.holes = holes;
     }
 
     #[inline]

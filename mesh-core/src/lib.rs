@@ -21,6 +21,8 @@ pub mod formats;
 #[cfg(feature = "heightmaps")]
 pub mod heightmap;
 pub mod matrix;
+#[cfg(feature = "preview")]
+pub mod preview;
 
 pub use attribute::Attribute;
 pub use bounds::Bounds;

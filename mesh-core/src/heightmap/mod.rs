@@ -1,55 +1,150 @@
 //! Heightmaps from PNG, RAW, SRTM and GeoTIFF files, and weight maps and masks from PNG.
+//!
+//! Files are decoded straight into the samples that are returned, which keep their stored values.
 
+mod earth;
+mod geo_keys;
+mod geotiff;
+mod grid;
+mod picture;
+mod raw;
 mod settings;
+mod tile;
+mod voids;
 
+use std::fs::File;
+use std::io::{BufRead, BufReader, Cursor, Seek};
 use std::path::Path;
 
+pub use picture::{encode_png8, encode_png16};
 pub use settings::{ByteOrder, Channel, Settings, Voids};
+use tile::Tile;
 
+use crate::files::open_ordinary;
 use crate::{Error, Heightfield, Raster};
 
-/// Reads one heightmap.
-pub fn read(path: impl AsRef<Path>, _settings: &Settings) -> Result<Heightfield, Error> {
-    Err(Error::unsupported("no reader for this format").in_file(path))
+/// Reads one heightmap: `.png`, `.tif`, `.tiff`, `.hgt`, `.raw`, `.r8`, `.r16` or `.r32`.
+pub fn read(path: impl AsRef<Path>, settings: &Settings) -> Result<Heightfield, Error> {
+    let path = path.as_ref();
+    read_tile(path, settings)?
+        .finish(settings.voids)
+        .map_err(|error| error.in_file(path))
 }
 
 /// Reads a heightmap from memory. `name` gives the format, and is what errors call the file.
 pub fn read_bytes(
     name: impl AsRef<Path>,
-    _bytes: &[u8],
+    bytes: &[u8],
     settings: &Settings,
 ) -> Result<Heightfield, Error> {
-    read(name, settings)
+    let tile = decode(
+        name.as_ref(),
+        &mut Cursor::new(bytes),
+        bytes.len() as u64,
+        settings,
+    );
+    tile.and_then(|tile| tile.finish(settings.voids))
+        .map_err(|error| error.in_file(name))
 }
 
-/// Joins a grid of heightmaps: rows from north to south, each from west to east. `None` is a void.
+/// Joins a grid of heightmaps: rows from north to south, each from west to east.
+///
+/// `None` is a tile that does not exist, such as open sea, and becomes a void. A path that cannot be
+/// read is an error. Voids are filled after joining, so they leave no step at a tile's edge.
 pub fn read_grid<P: AsRef<Path>>(
-    _tiles: &[Vec<Option<P>>],
-    _settings: &Settings,
+    tiles: &[Vec<Option<P>>],
+    settings: &Settings,
 ) -> Result<Heightfield, Error> {
-    Err(Error::unsupported("no reader for this format"))
+    let load = |path: &Path| read_tile(path, settings).map(|tile| (path.to_owned(), tile));
+    let load_row = |row: &Vec<Option<P>>| {
+        row.iter()
+            .map(|path| path.as_ref().map(|path| load(path.as_ref())).transpose())
+            .collect()
+    };
+    let loaded = tiles.iter().map(load_row).collect::<Result<_, Error>>()?;
+    grid::join(loaded, settings.shared_edges)?.finish(settings.voids)
 }
 
-/// Reads one channel of an image.
-pub fn read_raster(path: impl AsRef<Path>, _channel: Channel) -> Result<Raster, Error> {
-    Err(Error::unsupported("no reader for this format").in_file(path))
+/// Reads one channel of a PNG file of any bit depth and colour type.
+pub fn read_raster(path: impl AsRef<Path>, channel: Channel) -> Result<Raster, Error> {
+    let raster = open(path.as_ref())
+        .and_then(|(mut file, length)| picture::read_raster(&mut file, length, channel));
+    raster.map_err(|error| error.in_file(path))
 }
 
-/// Reads one channel of an image in memory. `name` is what errors call the file.
+/// Reads one channel of a PNG file in memory. `name` is what errors call the file.
 pub fn read_raster_bytes(
     name: impl AsRef<Path>,
-    _bytes: &[u8],
+    bytes: &[u8],
     channel: Channel,
 ) -> Result<Raster, Error> {
-    read_raster(name, channel)
+    picture::read_raster(&mut Cursor::new(bytes), bytes.len() as u64, channel)
+        .map_err(|error| error.in_file(name))
 }
 
-/// Encodes heights, row after row, as a 16-bit grey PNG.
-pub fn encode_png16(_columns: usize, _rows: usize, _values: &[u16]) -> Result<Vec<u8>, Error> {
-    Err(Error::unsupported("no writer for this format"))
+/// A file or bytes in memory. Decoders take it as a trait object, so each is compiled once.
+trait Source: BufRead + Seek {}
+
+impl<T: BufRead + Seek> Source for T {}
+
+fn unreadable(cause: std::io::Error) -> Error {
+    Error::io("read the file", &cause)
 }
 
-/// Encodes a mask or a weight map, row after row, as an 8-bit grey PNG.
-pub fn encode_png8(_columns: usize, _rows: usize, _values: &[u8]) -> Result<Vec<u8>, Error> {
-    Err(Error::unsupported("no writer for this format"))
+fn open(path: &Path) -> Result<(BufReader<File>, u64), Error> {
+    let file = open_ordinary(path).map_err(unreadable)?;
+    let length = file.metadata().map_err(unreadable)?.len();
+    Ok((BufReader::with_capacity(1 << 16, file), length))
+}
+
+fn read_tile(path: &Path, settings: &Settings) -> Result<Tile, Error> {
+    open(path)
+        .and_then(|(mut file, length)| decode(path, &mut file, length, settings))
+        .map_err(|error| error.in_file(path))
+}
+
+fn decode(
+    name: &Path,
+    source: &mut dyn Source,
+    length: u64,
+    settings: &Settings,
+) -> Result<Tile, Error> {
+    let _span = tracing::debug_span!("read_heightmap", file = %name.display()).entered();
+    let extension = name
+        .extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
+    let opening = source.fill_buf().map_err(unreadable)?;
+    if opening.starts_with(b"version https://git-lfs") {
+        return Err(Error::invalid(
+            "this is a Git LFS pointer, not the heightmap; run `git lfs pull`",
+        ));
+    }
+    // Headerless formats can start with anything, so only the others are told by their signature.
+    let mut tile = match (extension.as_str(), opening) {
+        ("hgt", _) => raw::read_srtm(source, length, name)?,
+        ("raw" | "r8" | "r16" | "r32", _) => raw::read(source, length, &extension, settings)?,
+        (_, [0x89, b'P', b'N', b'G', ..]) => picture::read_heights(source, length)?,
+        (_, [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..]) => {
+            geotiff::read(source, length)?
+        }
+        ("png" | "tif" | "tiff", _) => {
+            return Err(Error::invalid(
+                "the file does not start as a PNG or a TIFF does",
+            ));
+        }
+        ("zip" | "gz", _) => {
+            return Err(Error::unsupported(
+                "archives are not read; unpack the heightmap first",
+            ));
+        }
+        _ => {
+            return Err(Error::unsupported(
+                "not a known heightmap format; use .png, .tif, .hgt, .r16, .r32 or .raw",
+            ));
+        }
+    };
+    tile.mark_voids(settings.nodata);
+    Ok(tile)
 }

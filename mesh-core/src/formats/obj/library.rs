@@ -244,7 +244,7 @@ impl Map {
                     }; 2]
                 }
                 "-blendu" | "-blendv" | "-cc" | "-imfchan" | "-type" | "-colorspace" => {
-                    drop(after.next())
+                    _ = after.next()
                 }
                 _ => break,
             }
