@@ -3,6 +3,8 @@
 //! Each subcommand is a file with an `Args` and a `run`. They print with `writeln!`, never
 //! `println!`, so that a closed pipe comes back here as an error instead of a panic.
 
+mod mesh;
+
 use std::error::Error;
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -21,10 +23,15 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Convert, describe or draw a model file
+    Mesh(mesh::Args),
+}
 
 fn run(command: Command) -> Result<(), Box<dyn Error + Send + Sync>> {
-    match command {}
+    match command {
+        Command::Mesh(args) => mesh::run(args),
+    }
 }
 
 pub(crate) fn main() -> ExitCode {

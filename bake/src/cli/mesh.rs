@@ -1,0 +1,211 @@
+//! `openacre mesh`: converts, describes and draws model files.
+
+use std::error::Error;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use openacre_mesh_core::{IndexedMesh, Scene, files, formats, preview};
+use serde_json::json;
+
+type Outcome<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Convert between OBJ, glTF, GLB, PLY and STL
+    Convert {
+        /// The model to read
+        input: PathBuf,
+        /// The model to write; its extension picks the format
+        #[arg(short, long)]
+        output: PathBuf,
+    },
+    /// Print a model's size, measures, materials and images
+    Info {
+        /// The model to read
+        input: PathBuf,
+        /// Print one JSON document
+        #[arg(long)]
+        json: bool,
+    },
+    /// Draw a model to a PNG file
+    Render(Render),
+}
+
+#[derive(clap::Args)]
+struct Render {
+    /// The model to read
+    input: PathBuf,
+    /// The picture to write
+    #[arg(short, long, value_parser = png_path)]
+    output: PathBuf,
+    /// Where the camera is [default: far enough to see everything]
+    #[arg(long, value_name = "X,Y,Z", value_parser = point, allow_hyphen_values = true)]
+    eye: Option<[f64; 3]>,
+    /// What the camera looks at [default: the middle of the model]
+    #[arg(long, value_name = "X,Y,Z", value_parser = point, allow_hyphen_values = true)]
+    target: Option<[f64; 3]>,
+    /// The picture's size in pixels
+    #[arg(long, value_name = "WIDTHxHEIGHT", value_parser = size, default_value = "1024x768")]
+    size: [u32; 2],
+    /// The vertical angle of view
+    #[arg(long, value_name = "DEGREES", default_value_t = preview::Settings::default().field_of_view)]
+    fov: f64,
+    /// Samples along each side of a pixel, 1 to 4
+    #[arg(long, value_name = "N", default_value_t = preview::Settings::default().supersampling)]
+    supersampling: u32,
+    /// Draw the triangles' edges
+    #[arg(long)]
+    wireframe: bool,
+}
+
+pub(crate) fn run(args: Args) -> Outcome {
+    match args.action {
+        Action::Convert { input, output } => warn(&formats::write(&read(&input)?, output)?),
+        Action::Info { input, json } => {
+            let scene = read(&input)?;
+            let flat = scene.flatten().map_err(|error| error.in_file(&input))?;
+            if json {
+                print_json(&scene, &flat)
+            } else {
+                print_summary(&scene, &flat)
+            }
+        }
+        Action::Render(args) => render(&args),
+    }
+}
+
+fn read(path: &Path) -> Outcome<Scene> {
+    let scene = formats::read(path)?;
+    warn(&scene.warnings)?;
+    Ok(scene)
+}
+
+fn warn(warnings: &[String]) -> Outcome {
+    for warning in warnings {
+        writeln!(io::stderr(), "warning: {warning}")?;
+    }
+    Ok(())
+}
+
+fn render(args: &Render) -> Outcome {
+    let mut settings = preview::Settings::default();
+    settings.eye = args.eye;
+    settings.target = args.target;
+    settings.size = args.size;
+    settings.field_of_view = args.fov;
+    settings.supersampling = args.supersampling;
+    settings.wireframe = args.wireframe;
+    let picture = preview::render(&read(&args.input)?, &settings)?;
+    warn(&picture.warnings)?;
+    files::write_whole(&args.output, &picture.to_png()?).map_err(|cause| {
+        format!("{}: cannot write the file: {cause}", args.output.display()).into()
+    })
+}
+
+fn print_json(scene: &Scene, flat: &IndexedMesh) -> Outcome {
+    let materials = scene.materials.iter().map(|material| {
+        json!({
+            "name": material.name,
+            "base_color": material.base_color,
+            "textures": material.textures().into_iter().flatten().count(),
+        })
+    });
+    let images = scene.images.iter().map(|image| {
+        json!({ "name": image.name, "media_type": image.media_type, "bytes": image.bytes.len() })
+    });
+    let report = json!({
+        "nodes": scene.nodes.len(),
+        "meshes": scene.meshes.len(),
+        "instances": scene.instances().count(),
+        "vertices": flat.positions.len(),
+        "triangles": flat.triangles.len(),
+        "polygons": flat.polygon_count(),
+        "attributes": attributes(flat),
+        "bounds": flat.bounds().map(|bounds| json!({ "min": bounds.min, "max": bounds.max })),
+        "area": flat.area(),
+        "volume": flat.volume(),
+        "materials": materials.collect::<Vec<_>>(),
+        "images": images.collect::<Vec<_>>(),
+        "warnings": scene.warnings,
+    });
+    Ok(writeln!(io::stdout(), "{report:#}")?)
+}
+
+fn print_summary(scene: &Scene, flat: &IndexedMesh) -> Outcome {
+    let mut out = io::stdout().lock();
+    writeln!(out, "nodes       {}", scene.nodes.len())?;
+    writeln!(out, "meshes      {}", scene.meshes.len())?;
+    writeln!(out, "instances   {}", scene.instances().count())?;
+    writeln!(out, "vertices    {}", flat.positions.len())?;
+    writeln!(out, "triangles   {}", flat.triangles.len())?;
+    writeln!(out, "polygons    {}", flat.polygon_count())?;
+    writeln!(out, "attributes  {}", attributes(flat).join(", "))?;
+    if let Some(bounds) = flat.bounds() {
+        let [x, y, z] = bounds.size();
+        writeln!(out, "bounds      {:.3?} to {:.3?}", bounds.min, bounds.max)?;
+        writeln!(out, "size        {x:.3} x {y:.3} x {z:.3} m")?;
+    }
+    writeln!(out, "area        {:.6} m²", flat.area())?;
+    writeln!(out, "volume      {:.6} m³, if closed", flat.volume())?;
+    for material in &scene.materials {
+        writeln!(out, "material    {}", material.name)?;
+    }
+    for image in &scene.images {
+        writeln!(
+            out,
+            "image       {} ({}, {} bytes)",
+            image.name,
+            image.media_type,
+            image.bytes.len()
+        )?;
+    }
+    Ok(())
+}
+
+fn attributes(mesh: &IndexedMesh) -> Vec<String> {
+    let present = [
+        ("positions", true),
+        ("normals", mesh.normals.is_some()),
+        ("tangents", mesh.tangents.is_some()),
+        ("colors", mesh.colors.is_some()),
+    ];
+    let names = present
+        .into_iter()
+        .filter(|&(_, is_present)| is_present)
+        .map(|(name, _)| name.to_owned());
+    names
+        .chain((0..mesh.uvs.len()).map(|set| format!("uv{set}")))
+        .collect()
+}
+
+fn point(text: &str) -> Result<[f64; 3], &'static str> {
+    let coordinate = |word: &str| word.trim().parse().ok().filter(|x: &f64| x.is_finite());
+    let numbers: Option<Vec<f64>> = text.split(',').map(coordinate).collect();
+    numbers
+        .and_then(|numbers| numbers.try_into().ok())
+        .ok_or("expected three numbers, such as 10,2.5,-4")
+}
+
+fn size(text: &str) -> Result<[u32; 2], &'static str> {
+    let (width, height) = text.split_once(['x', 'X', ',']).unwrap_or((text, text));
+    let sides = width.trim().parse().ok().zip(height.trim().parse().ok());
+    sides
+        .map(Into::into)
+        .ok_or("expected a size such as 1280x720")
+}
+
+fn png_path(text: &str) -> Result<PathBuf, &'static str> {
+    let is_png = |path: &PathBuf| {
+        path.extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("png"))
+    };
+    Some(PathBuf::from(text))
+        .filter(is_png)
+        .ok_or("pictures are written as PNG, so the name must end in .png")
+}
