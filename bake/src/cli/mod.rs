@@ -3,7 +3,14 @@
 //! Each subcommand is a file with an `Args` and a `run`. They print with `writeln!`, never
 //! `println!`, so that a closed pipe comes back here as an error instead of a panic.
 
+mod bake;
+mod export;
+mod init;
+mod inspect;
 mod mesh;
+mod schema;
+mod terminal;
+mod verify;
 
 use std::error::Error;
 use std::io::{self, Write};
@@ -24,12 +31,24 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Args),
+    Bake(bake::Args),
+    Inspect(inspect::Args),
+    Verify(verify::Args),
+    Export(export::Args),
+    Schema(schema::Args),
     /// Convert, describe or draw a model file
     Mesh(mesh::Args),
 }
 
 fn run(command: Command) -> Result<(), Box<dyn Error + Send + Sync>> {
     match command {
+        Command::Init(args) => init::run(args),
+        Command::Bake(args) => bake::run(args),
+        Command::Inspect(args) => inspect::run(args),
+        Command::Verify(args) => verify::run(args),
+        Command::Export(args) => export::run(args),
+        Command::Schema(args) => schema::run(args),
         Command::Mesh(args) => mesh::run(args),
     }
 }

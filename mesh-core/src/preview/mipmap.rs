@@ -52,6 +52,11 @@ impl Mipmap {
         })
     }
 
+    /// The size and the texels of the image as it was decoded.
+    pub(super) fn full_size(&self) -> ([usize; 2], &[[u8; 4]]) {
+        (self.levels[0].size, &self.levels[0].texels)
+    }
+
     /// The linear colour at `uv`, where the next samples across and down lie `steps` away.
     pub(super) fn sample(&self, sampler: &Sampler, uv: DVec2, steps: [DVec2; 2]) -> Vec4 {
         let size = DVec2::from(self.levels[0].size.map(|side| side as f64));

@@ -65,6 +65,17 @@ pub struct Picture {
 }
 
 impl Picture {
+    /// Decodes a PNG, JPEG or WebP image, less its alpha.
+    pub fn decode(image: &crate::Image) -> Result<Self, Error> {
+        let mipmap = Mipmap::decode(image).map_err(Error::invalid)?;
+        let (size, texels) = mipmap.full_size();
+        Ok(Self {
+            size: size.map(|side| side as u32),
+            pixels: texels.iter().map(|&[r, g, b, _]| [r, g, b]).collect(),
+            warnings: Vec::new(),
+        })
+    }
+
     /// Encodes the picture as a PNG file.
     pub fn to_png(&self) -> Result<Vec<u8>, Error> {
         let mut bytes = Vec::new();

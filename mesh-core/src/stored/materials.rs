@@ -4,6 +4,7 @@ use bytemuck::{Pod, Zeroable, cast_slice};
 
 use super::AssetHash;
 use super::columns::{Form, Span, StoredError};
+use crate::{AlphaMode, Filter, Material, Sampler, Texture, UvTransform, Wrap};
 
 const FORM: Form = Form {
     name: "material table",
@@ -12,62 +13,115 @@ const FORM: Form = Form {
 };
 
 const DOUBLE_SIDED: u32 = 1;
+const UNLIT: u32 = 2;
 
-/// One material. The default is white, rough, opaque and not metal.
+// A value is stored as its place in one of these lists.
+const ALPHA_MODES: [AlphaMode; 3] = [AlphaMode::Opaque, AlphaMode::Mask, AlphaMode::Blend];
+const WRAPS: [Wrap; 3] = [Wrap::Repeat, Wrap::Mirror, Wrap::Clamp];
+const FILTERS: [Filter; 2] = [Filter::Nearest, Filter::Linear];
+const MIP_FILTERS: [Option<Filter>; 3] = [Some(Filter::Nearest), Some(Filter::Linear), None];
+
+/// A [`Material`] that borrows its names, and whose images are assets. Colours are linear.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct MaterialEntry<'a> {
     /// The name that its author gave it.
     pub name: &'a str,
     /// The engine's material to draw with. The other fields then serve only for previews.
     pub engine: Option<&'a str>,
-    /// Linear RGBA.
+    /// Red, green, blue and alpha.
     pub base_color: [f32; 4],
-    /// Linear RGB.
+    /// Light given off.
     pub emissive: [f32; 3],
     /// From 0 to 1.
     pub metallic: f32,
     /// From 0 to 1.
     pub roughness: f32,
-    /// What the base colour's alpha means.
-    pub alpha: Alpha,
+    /// What alpha means.
+    pub alpha_mode: AlphaMode,
+    /// With [`AlphaMode::Mask`], the least alpha that is drawn.
+    pub alpha_cutoff: f32,
+    /// Scales the x and y of the normal texture.
+    pub normal_scale: f32,
+    /// How much of the occlusion texture applies.
+    pub occlusion_strength: f32,
     /// Whether back faces are drawn.
     pub double_sided: bool,
+    /// Whether the base colour is shown with no lighting.
+    pub unlit: bool,
     /// One place for each [`TextureRole`], in that order.
-    pub textures: [Option<TextureEntry>; TextureRole::ALL.len()],
+    pub textures: [Option<TextureEntry>; 5],
 }
 
-impl Default for MaterialEntry<'_> {
-    fn default() -> Self {
+impl<'a> MaterialEntry<'a> {
+    /// Borrows `material`. `asset_of` names the asset for each of its scene's images that it uses.
+    pub fn of(material: &'a Material, mut asset_of: impl FnMut(u32) -> AssetHash) -> Self {
+        let mut entry = |texture: Texture| TextureEntry {
+            image: asset_of(texture.image),
+            uv_set: texture.uv_set,
+            sampler: texture.sampler,
+            transform: texture.transform,
+        };
         Self {
-            name: "",
-            engine: None,
-            base_color: [1.0; 4],
-            emissive: [0.0; 3],
-            metallic: 0.0,
-            roughness: 1.0,
-            alpha: Alpha::Opaque,
-            double_sided: false,
-            textures: Default::default(),
+            name: &material.name,
+            engine: material.engine_material.as_deref(),
+            base_color: material.base_color,
+            emissive: material.emissive,
+            metallic: material.metallic,
+            roughness: material.roughness,
+            alpha_mode: material.alpha_mode,
+            alpha_cutoff: material.alpha_cutoff,
+            normal_scale: material.normal_scale,
+            occlusion_strength: material.occlusion_strength,
+            double_sided: material.double_sided,
+            unlit: material.unlit,
+            textures: material.textures().map(|texture| texture.map(&mut entry)),
         }
     }
-}
 
-impl MaterialEntry<'_> {
+    /// An owned copy. `image_of` gives the place in a scene's images of each asset that it uses.
+    pub fn to_material<E>(
+        &self,
+        mut image_of: impl FnMut(AssetHash) -> Result<u32, E>,
+    ) -> Result<Material, E> {
+        let mut material = Material {
+            name: self.name.to_owned(),
+            engine_material: self.engine.map(str::to_owned),
+            base_color: self.base_color,
+            emissive: self.emissive,
+            metallic: self.metallic,
+            roughness: self.roughness,
+            alpha_mode: self.alpha_mode,
+            alpha_cutoff: self.alpha_cutoff,
+            normal_scale: self.normal_scale,
+            occlusion_strength: self.occlusion_strength,
+            double_sided: self.double_sided,
+            unlit: self.unlit,
+            ..Material::default()
+        };
+        for (slot, entry) in material.textures_mut().into_iter().zip(self.textures) {
+            let Some(TextureEntry {
+                image,
+                uv_set,
+                sampler,
+                transform,
+            }) = entry
+            else {
+                continue;
+            };
+            *slot = Some(Texture {
+                image: image_of(image)?,
+                uv_set,
+                sampler,
+                transform,
+            });
+        }
+        Ok(material)
+    }
+
     /// The texture that plays this role, if any.
     pub fn texture(&self, role: TextureRole) -> Option<TextureEntry> {
         self.textures[role as usize]
     }
-}
-
-/// What a material's alpha means.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Alpha {
-    /// Nothing.
-    Opaque,
-    /// The surface is cut away where alpha is below this value.
-    Mask(f32),
-    /// The surface is blended over what lies behind it.
-    Blend,
 }
 
 /// What a texture is for.
@@ -85,67 +139,97 @@ pub enum TextureRole {
     Emissive,
 }
 
-impl TextureRole {
-    /// Every role, in stored order.
-    pub const ALL: [Self; 5] = [
-        Self::BaseColor,
-        Self::MetallicRoughness,
-        Self::Normal,
-        Self::Occlusion,
-        Self::Emissive,
-    ];
-}
-
 /// An image, and how it is sampled.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct TextureEntry {
     /// An image asset: the bytes of a PNG, JPEG, WebP or other file, as its author encoded them.
     pub image: AssetHash,
-    /// What lies past the image's edge, along u and along v.
-    pub wrap: [TextureWrap; 2],
-}
-
-/// What lies past an image's edge.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TextureWrap {
-    /// The image again.
-    Repeat = 1,
-    /// Its edge, drawn out.
-    Clamp = 2,
-    /// Its reflection.
-    Mirror = 3,
+    /// Which of the mesh's UV sets it lies on.
+    pub uv_set: u32,
+    /// How the image is wrapped and filtered.
+    pub sampler: Sampler,
+    /// Applied to UVs before the image is read.
+    pub transform: UvTransform,
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 struct TextureRecord {
     image: AssetHash,
-    /// Zeros stand for no texture.
-    wrap: [u16; 2],
+    role: u8,
+    wrap: [u8; 2],
+    mag_filter: u8,
+    min_filter: u8,
+    mip_filter: u8,
+    reserved: [u8; 2],
+    uv_set: u32,
+    offset: [f32; 2],
+    rotation: f32,
+    scale: [f32; 2],
+}
+
+fn code_of<T: PartialEq>(values: &[T], value: T) -> u8 {
+    values.iter().take_while(|&it| *it != value).count() as u8
+}
+
+fn value_of<T: Copy>(values: &[T], code: impl Into<u32>) -> Result<T, StoredError> {
+    let value = values.get(code.into() as usize).copied();
+    value.ok_or_else(|| FORM.malformed("an alpha mode, wrap mode or filter is unknown"))
 }
 
 impl TextureRecord {
-    fn new(texture: Option<TextureEntry>) -> Self {
-        texture.map_or(Self::zeroed(), |texture| Self {
-            image: texture.image,
-            wrap: texture.wrap.map(|wrap| wrap as u16),
-        })
+    fn new(
+        role: u8,
+        TextureEntry {
+            image,
+            uv_set,
+            sampler,
+            transform,
+        }: TextureEntry,
+    ) -> Self {
+        Self {
+            image,
+            role,
+            wrap: sampler.wrap.map(|wrap| code_of(&WRAPS, wrap)),
+            mag_filter: code_of(&FILTERS, sampler.mag_filter),
+            min_filter: code_of(&FILTERS, sampler.min_filter),
+            mip_filter: code_of(&MIP_FILTERS, sampler.mip_filter),
+            reserved: [0; 2],
+            uv_set,
+            offset: transform.offset,
+            rotation: transform.rotation,
+            scale: transform.scale,
+        }
     }
 
-    fn entry(&self) -> Result<Option<TextureEntry>, StoredError> {
-        if self.wrap == [0; 2] {
-            return Ok(None);
-        }
-        let [u, v] = self.wrap.map(|code| match code {
-            1 => Ok(TextureWrap::Repeat),
-            2 => Ok(TextureWrap::Clamp),
-            3 => Ok(TextureWrap::Mirror),
-            _ => Err(FORM.malformed("a texture has an unknown wrap mode")),
-        });
-        Ok(Some(TextureEntry {
-            image: self.image,
-            wrap: [u?, v?],
-        }))
+    fn entry(&self) -> Result<TextureEntry, StoredError> {
+        let Self {
+            image,
+            uv_set,
+            offset,
+            rotation,
+            scale,
+            ..
+        } = *self;
+        let sampler = Sampler {
+            wrap: [
+                value_of(&WRAPS, self.wrap[0])?,
+                value_of(&WRAPS, self.wrap[1])?,
+            ],
+            mag_filter: value_of(&FILTERS, self.mag_filter)?,
+            min_filter: value_of(&FILTERS, self.min_filter)?,
+            mip_filter: value_of(&MIP_FILTERS, self.mip_filter)?,
+        };
+        Ok(TextureEntry {
+            image,
+            uv_set,
+            sampler,
+            transform: UvTransform {
+                offset,
+                rotation,
+                scale,
+            },
+        })
     }
 }
 
@@ -154,50 +238,51 @@ impl TextureRecord {
 struct Record {
     name: Span,
     engine: Span,
+    textures: Span,
     base_color: [f32; 4],
     emissive: [f32; 3],
     metallic: f32,
     roughness: f32,
-    alpha_mode: u32,
     alpha_cutoff: f32,
+    normal_scale: f32,
+    occlusion_strength: f32,
+    alpha_mode: u32,
     flags: u32,
-    textures: [TextureRecord; TextureRole::ALL.len()],
 }
 
 /// The stored form of `materials`, which [`MaterialsView`] reads.
 pub fn write_materials(materials: &[MaterialEntry<'_>]) -> Result<Vec<u8>, StoredError> {
-    let mut text = Vec::new();
+    let (mut textures, mut text) = (Vec::new(), Vec::new());
     let mut records = Vec::with_capacity(materials.len());
     for material in materials {
-        let (alpha_mode, alpha_cutoff) = match material.alpha {
-            Alpha::Opaque => (0, 0.0),
-            Alpha::Mask(cutoff) => (1, cutoff),
-            Alpha::Blend => (2, 0.0),
-        };
+        let roles = (0..).zip(material.textures);
+        let own: Vec<_> = roles
+            .filter_map(|(role, texture)| Some(TextureRecord::new(role, texture?)))
+            .collect();
+        let flag = |set: bool, flag: u32| if set { flag } else { 0 };
         records.push(Record {
             name: Span::append(&mut text, material.name.as_bytes()),
             engine: Span::append(&mut text, material.engine.unwrap_or("").as_bytes()),
+            textures: Span::append(&mut textures, &own),
             base_color: material.base_color,
             emissive: material.emissive,
             metallic: material.metallic,
             roughness: material.roughness,
-            alpha_mode,
-            alpha_cutoff,
-            flags: if material.double_sided {
-                DOUBLE_SIDED
-            } else {
-                0
-            },
-            textures: material.textures.map(TextureRecord::new),
+            alpha_cutoff: material.alpha_cutoff,
+            normal_scale: material.normal_scale,
+            occlusion_strength: material.occlusion_strength,
+            alpha_mode: code_of(&ALPHA_MODES, material.alpha_mode).into(),
+            flags: flag(material.double_sided, DOUBLE_SIDED) | flag(material.unlit, UNLIT),
         });
     }
-    FORM.write(&[cast_slice(&records), &text])
+    FORM.write(&[cast_slice(&records), cast_slice(&textures), &text])
 }
 
 /// A material table, read in place. The default is empty.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct MaterialsView<'a> {
     records: &'a [Record],
+    textures: &'a [TextureRecord],
     text: &'a [u8],
 }
 
@@ -209,9 +294,12 @@ impl<'a> MaterialsView<'a> {
 
     /// Checks the layout of `bytes`. Each material is checked when it is read.
     pub fn open(bytes: &'a [u8]) -> Result<Self, StoredError> {
-        let [records, text] = FORM.open(bytes)?;
-        let records = FORM.records(records)?;
-        Ok(Self { records, text })
+        let [records, textures, text] = FORM.open(bytes)?;
+        Ok(Self {
+            records: FORM.records(records)?,
+            textures: FORM.records(textures)?,
+            text,
+        })
     }
 
     /// How many materials there are.
@@ -229,9 +317,15 @@ impl<'a> MaterialsView<'a> {
         let record = self.records.get(number as usize);
         let record =
             record.ok_or_else(|| FORM.malformed("there is no material with that number"))?;
-        let mut textures = [None; TextureRole::ALL.len()];
-        for (entry, texture) in textures.iter_mut().zip(&record.textures) {
-            *entry = texture.entry()?;
+        let own = record.textures.of(self.textures);
+        let mut textures = [None; 5];
+        for texture in
+            own.ok_or_else(|| FORM.malformed("a material's textures lie outside their column"))?
+        {
+            // A later release may add roles.
+            if let Some(slot) = textures.get_mut(usize::from(texture.role)) {
+                *slot = Some(texture.entry()?);
+            }
         }
         Ok(MaterialEntry {
             name: FORM.text(self.text, record.name)?,
@@ -240,13 +334,12 @@ impl<'a> MaterialsView<'a> {
             emissive: record.emissive,
             metallic: record.metallic,
             roughness: record.roughness,
-            alpha: match record.alpha_mode {
-                0 => Alpha::Opaque,
-                1 => Alpha::Mask(record.alpha_cutoff),
-                2 => Alpha::Blend,
-                _ => return Err(FORM.malformed("a material has an unknown alpha mode")),
-            },
+            alpha_mode: value_of(&ALPHA_MODES, record.alpha_mode)?,
+            alpha_cutoff: record.alpha_cutoff,
+            normal_scale: record.normal_scale,
+            occlusion_strength: record.occlusion_strength,
             double_sided: record.flags & DOUBLE_SIDED != 0,
+            unlit: record.flags & UNLIT != 0,
             textures,
         })
     }

@@ -35,7 +35,9 @@ pub struct MeshAsset<'a> {
     pub positions: &'a [[f32; 3]],
     /// Unit normals.
     pub normals: &'a [[f32; 3]],
-    /// Texture coordinates, with v running down the image.
+    /// Unit tangents, with the bitangent's sign in `w`.
+    pub tangents: &'a [[f32; 4]],
+    /// Texture coordinates, with v running down the image: any number of sets, one after another.
     pub uvs: &'a [[f32; 2]],
     /// Linear RGBA, which multiplies the material's base colour.
     pub colors: &'a [[f32; 4]],
@@ -67,6 +69,7 @@ impl MeshAsset<'_> {
             bytes_of(&bounds),
             cast_slice(self.positions),
             cast_slice(self.normals),
+            cast_slice(self.tangents),
             cast_slice(self.uvs),
             cast_slice(self.colors),
             cast_slice(self.triangles),
@@ -75,7 +78,11 @@ impl MeshAsset<'_> {
     }
 
     fn check_lengths(&self) -> Result<(), StoredError> {
-        let lengths = [self.normals.len(), self.uvs.len(), self.colors.len()];
+        let lengths = [self.normals.len(), self.tangents.len(), self.colors.len()];
+        FORM.require(
+            self.uvs.len().is_multiple_of(self.positions.len()),
+            "a UV set does not match its positions",
+        )?;
         FORM.require(
             lengths
                 .iter()
@@ -114,10 +121,20 @@ impl<'a> MeshView<'a> {
 
     /// Checks the layout of `bytes`, without reading vertices or indices.
     pub fn open(bytes: &'a [u8]) -> Result<Self, StoredError> {
-        let [bounds, positions, normals, uvs, colors, triangles, parts] = FORM.open(bytes)?;
+        let [
+            bounds,
+            positions,
+            normals,
+            tangents,
+            uvs,
+            colors,
+            triangles,
+            parts,
+        ] = FORM.open(bytes)?;
         let mesh = MeshAsset {
             positions: FORM.records(positions)?,
             normals: FORM.records(normals)?,
+            tangents: FORM.records(tangents)?,
             uvs: FORM.records(uvs)?,
             colors: FORM.records(colors)?,
             triangles: FORM.records(triangles)?,
@@ -149,9 +166,19 @@ impl<'a> MeshView<'a> {
         self.mesh.normals
     }
 
-    /// Texture coordinates, with v running down the image; or empty.
+    /// Unit tangents, with the bitangent's sign in `w`; or empty.
+    pub fn tangents(&self) -> &'a [[f32; 4]] {
+        self.mesh.tangents
+    }
+
+    /// The first set of texture coordinates, with v running down the image; or empty.
     pub fn uvs(&self) -> &'a [[f32; 2]] {
-        self.mesh.uvs
+        self.uv_sets().next().unwrap_or_default()
+    }
+
+    /// Every set of texture coordinates.
+    pub fn uv_sets(&self) -> impl ExactSizeIterator<Item = &'a [[f32; 2]]> + use<'a> {
+        self.mesh.uvs.chunks_exact(self.mesh.positions.len().max(1))
     }
 
     /// Linear RGBA; or empty.

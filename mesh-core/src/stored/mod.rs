@@ -41,9 +41,7 @@ mod tests;
 
 pub use columns::StoredError;
 pub use drawing::Drawing;
-pub use materials::{
-    Alpha, MaterialEntry, MaterialsView, TextureEntry, TextureRole, TextureWrap, write_materials,
-};
+pub use materials::{MaterialEntry, MaterialsView, TextureEntry, TextureRole, write_materials};
 pub use mesh::{MeshAsset, MeshPart, MeshView};
 pub use props::{Prop, PropModel, PropsView, write_props};
 pub use terrain::{PaintLayer, Surface, TerrainPatch, TerrainView};

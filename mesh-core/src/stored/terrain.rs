@@ -233,6 +233,16 @@ impl<'a> TerrainView<'a> {
         self.zs
     }
 
+    /// Each column's u, from 0 to 1 across the whole terrain.
+    pub fn us(&self) -> &'a [f32] {
+        self.us
+    }
+
+    /// Each row's v, from 0 to 1 across the whole terrain.
+    pub fn vs(&self) -> &'a [f32] {
+        self.vs
+    }
+
     /// Each sample's y.
     pub fn heights(&self) -> &'a [f32] {
         self.heights

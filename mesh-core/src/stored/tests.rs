@@ -1,6 +1,7 @@
 //! Round trips, golden bytes and damage, for every stored form.
 
 use super::*;
+use crate::{AlphaMode, Filter, Material, Texture, Wrap};
 
 const LAYERS: [PaintLayer<'static>; 1] = [PaintLayer {
     name: "gravel é",
@@ -37,6 +38,7 @@ const MESH: MeshAsset<'static> = MeshAsset {
         [-1.0, -0.5, 2.0],
     ],
     normals: &[[0.0, 1.0, 0.0]; 4],
+    tangents: &[[1.0, 0.0, 0.0, -1.0]; 4],
     uvs: &[[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]],
     colors: &[[1.0, 0.5, 0.25, 1.0]; 4],
     triangles: &[[0, 2, 1], [0, 3, 2]],
@@ -74,27 +76,39 @@ const PROPS: [Prop<'static>; 2] = [
     },
 ];
 
-fn materials() -> [MaterialEntry<'static>; 2] {
-    let texture = Some(TextureEntry {
-        image: [3; 16],
-        wrap: [TextureWrap::Clamp, TextureWrap::Mirror],
-    });
-    let leaves = MaterialEntry {
-        name: "leaves",
+fn materials() -> [Material; 2] {
+    let mut texture = Texture::new(3);
+    texture.uv_set = 1;
+    texture.sampler.wrap = [Wrap::Clamp, Wrap::Mirror];
+    (texture.sampler.mag_filter, texture.sampler.mip_filter) = (Filter::Nearest, None);
+    (texture.transform.offset, texture.transform.rotation) = ([0.5, 0.25], 1.5);
+    let leaves = Material {
+        name: "leaves".into(),
         base_color: [0.1, 0.6, 0.2, 0.9],
         emissive: [0.0, 0.125, 0.0],
-        alpha: Alpha::Mask(0.4),
+        alpha_mode: AlphaMode::Mask,
+        alpha_cutoff: 0.4,
         double_sided: true,
-        textures: [texture, None, texture, None, None],
-        ..MaterialEntry::default()
+        base_color_texture: Some(texture),
+        normal_texture: Some(Texture::new(4)),
+        ..Material::default()
     };
     [
         leaves,
-        MaterialEntry {
-            engine: Some("M_Rock"),
-            ..MaterialEntry::default()
+        Material {
+            engine_material: Some("M_Rock".into()),
+            unlit: true,
+            ..Material::default()
         },
     ]
+}
+
+fn material_table() -> Vec<u8> {
+    let materials = materials();
+    let entries = materials
+        .each_ref()
+        .map(|material| MaterialEntry::of(material, |image| [image as u8; 16]));
+    write_materials(&entries).unwrap()
 }
 
 fn samples() -> [(&'static str, Vec<u8>); 4] {
@@ -102,7 +116,7 @@ fn samples() -> [(&'static str, Vec<u8>); 4] {
         ("terrain", PATCH.to_bytes().unwrap()),
         ("mesh", MESH.to_bytes().unwrap()),
         ("props", write_props(&PROPS).unwrap()),
-        ("materials", write_materials(&materials()).unwrap()),
+        ("materials", material_table()),
     ]
 }
 
@@ -164,7 +178,14 @@ fn a_drawing_opens_the_sections_that_a_cell_has() {
     .unwrap();
     assert!(drawing.terrain.is_none());
     assert!(drawing.props.iter().eq(PROPS.map(Ok)));
-    assert!(drawing.materials.iter().eq(materials().map(Ok)));
+    let owned = |entry: MaterialEntry<'_>| entry.to_material(|hash| Ok(hash[0].into()));
+    assert!(
+        drawing
+            .materials
+            .iter()
+            .map(|entry| owned(entry?))
+            .eq(materials().map(Ok::<_, StoredError>))
+    );
     assert_eq!(GATE.place([1.0, 2.0, 3.0]), [13.0, 22.0, 32.0]);
 }
 

@@ -1,0 +1,57 @@
+//! A cell read back from a baked world, with errors that name it.
+
+use std::fmt::Display;
+
+use openacre_mesh_core::stored::{AssetHash, Drawing};
+use openacre_worldpart::{Blob, CellKey, CellView, EntitiesView, Entity, Extent, World};
+
+use crate::Error;
+
+pub(crate) struct BakedCell {
+    pub(crate) id: String,
+    bytes: Blob,
+}
+
+impl BakedCell {
+    /// Reads the cell, and checks it against its hash.
+    pub(crate) fn read(world: &World, key: CellKey, extent: Extent) -> Result<Self, Error> {
+        let id = world.cell_id(key);
+        let bytes = world
+            .read(extent)
+            .map_err(|cause| Error::cell(&id, cause))?;
+        CellView::new(&bytes).map_err(|cause| Error::cell(&id, cause))?;
+        Ok(Self { id, bytes })
+    }
+
+    pub(crate) fn error(&self, cause: impl Display) -> Error {
+        Error::cell(&self.id, cause)
+    }
+
+    pub(crate) fn view(&self) -> CellView<'_> {
+        CellView::new(&self.bytes).expect("it was checked when it was read")
+    }
+
+    pub(crate) fn drawing(&self) -> Result<Drawing<'_>, Error> {
+        let view = self.view();
+        Drawing::open(|tag| Some(view.section(tag)?.bytes)).map_err(|cause| self.error(cause))
+    }
+
+    pub(crate) fn entities(&self) -> Result<impl ExactSizeIterator<Item = Entity<'_>>, Error> {
+        Ok(EntitiesView::of(&self.view())
+            .map_err(|cause| self.error(cause))?
+            .iter())
+    }
+
+    /// The bytes of one of the assets that the cell lists.
+    pub(crate) fn asset(&self, world: &World, hash: AssetHash) -> Result<Blob, Error> {
+        let listed = self
+            .view()
+            .assets()
+            .iter()
+            .find(|asset| asset.hash().to_bytes() == hash);
+        let asset = listed.ok_or_else(|| self.error("it uses an asset that it does not list"))?;
+        world
+            .read(asset.extent())
+            .map_err(|cause| self.error(cause))
+    }
+}

@@ -1,0 +1,204 @@
+//! Writes the world block by block. Each thread holds one block at a time, and nothing is kept for
+//! each cell, so memory follows the thread count and not the world's area.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use openacre_worldpart::{BlockKey, CellKey, WorldWriter};
+use rayon::prelude::*;
+
+use super::cell::Contents;
+use super::grids::Grids;
+use super::ground::Ground;
+use super::patch::Plot;
+use super::population::Population;
+use super::{BakeSettings, Progress, in_order};
+use crate::error::Error;
+use crate::source::WorldSource;
+
+/// Handing a thread fewer cells than this costs more than building them.
+const CELLS_IN_A_TASK: usize = 4;
+
+/// What there is to write, and where it falls.
+struct Plan<'a> {
+    grids: &'a Grids,
+    ground: Option<&'a Ground<'a>>,
+    population: &'a Population<'a>,
+}
+
+pub(super) fn write_all<'a>(
+    source: &WorldSource,
+    grids: &'a Grids,
+    ground: Option<&'a Ground<'a>>,
+    population: &'a Population<'a>,
+    writer: &WorldWriter,
+    settings: &BakeSettings,
+) -> Result<(), Error> {
+    let _span = tracing::info_span!("write_cells").entered();
+    for placed in &population.entities {
+        writer.list_entity(&placed.entity.id, placed.cell)?;
+    }
+    let plan = Plan {
+        grids,
+        ground,
+        population,
+    };
+    let blocks = plan.blocks();
+    let progress = Mutex::new(Progress {
+        done: 0,
+        total: plan.square_count(),
+    });
+    for_each_on_its_own_thread(&blocks, |&block| {
+        let squares = plan.squares(block);
+        let count = squares.len() as u64;
+        write_block(squares, source, writer)?;
+        let mut progress = progress.lock().unwrap_or_else(PoisonError::into_inner);
+        progress.done += count;
+        settings.report(*progress)
+    })
+}
+
+/// A parallel iterator would let a thread that waits inside one block start another, and another.
+fn for_each_on_its_own_thread(
+    blocks: &[BlockKey],
+    work: impl Fn(&BlockKey) -> Result<(), Error> + Sync,
+) -> Result<(), Error> {
+    let next = AtomicUsize::new(0);
+    let workers = (0..rayon::current_num_threads().min(blocks.len()))
+        .into_par_iter()
+        .with_max_len(1);
+    let failures = workers.filter_map(|_| {
+        loop {
+            let place = next.fetch_add(1, Ordering::Relaxed);
+            if let Err(error) = work(blocks.get(place)?) {
+                next.store(blocks.len(), Ordering::Relaxed);
+                return Some((place, error));
+            }
+        }
+    });
+    failures
+        .min_by_key(|(place, _)| *place)
+        .map_or(Ok(()), |(_, error)| Err(error))
+}
+
+fn write_block(
+    squares: Vec<Contents<'_>>,
+    source: &WorldSource,
+    writer: &WorldWriter,
+) -> Result<(), Error> {
+    let cells: Vec<_> = squares
+        .into_par_iter()
+        .with_min_len(CELLS_IN_A_TASK)
+        .filter_map(Contents::fingerprint)
+        .collect();
+    let inputs: Vec<_> = cells
+        .iter()
+        .map(|(contents, hash)| (contents.key, *hash))
+        .collect();
+    writer.write_block(&inputs, |stale| {
+        in_order(
+            stale
+                .par_iter()
+                .map(|&place| cells[place].0.build(source, writer)),
+        )
+    })
+}
+
+impl<'a> Plan<'a> {
+    fn occupied(&self) -> impl Iterator<Item = CellKey> {
+        let props = self.population.props.chunk_by(|a, b| a.cell == b.cell);
+        let entities = self.population.entities.iter().map(|entity| entity.cell);
+        props.map(|props| props[0].cell).chain(entities)
+    }
+
+    fn blocks(&self) -> Vec<BlockKey> {
+        let mut blocks: Vec<_> = self.occupied().map(|cell| cell.block()).collect();
+        if let Some(ground) = self.ground {
+            let [columns, rows] = ground.axes.each_ref().map(|axis| axis.blocks());
+            blocks.extend(rows.iter().flat_map(|&z| {
+                columns
+                    .iter()
+                    .map(move |&x| BlockKey::new(ground.grid, x, z))
+            }));
+        }
+        blocks.sort_unstable();
+        blocks.dedup();
+        blocks
+    }
+
+    fn square_count(&self) -> u64 {
+        let has_ground = |cell: &CellKey| {
+            self.ground.is_some_and(|ground| {
+                let mut axes = ground.axes.iter().zip([cell.x, cell.z]);
+                ground.grid == cell.grid
+                    && axes.all(|(axis, at)| {
+                        axis.stretches
+                            .binary_search_by_key(&at, |it| it.cell)
+                            .is_ok()
+                    })
+            })
+        };
+        let mut bare: Vec<_> = self.occupied().filter(|cell| !has_ground(cell)).collect();
+        bare.sort_unstable();
+        bare.dedup();
+        let plots = self.ground.map_or(0, |ground| {
+            ground
+                .axes
+                .iter()
+                .map(|axis| axis.stretches.len())
+                .product()
+        });
+        (plots + bare.len()) as u64
+    }
+
+    /// The contents of each square of a block that has any.
+    fn squares(&self, block: BlockKey) -> Vec<Contents<'a>> {
+        let grid = self.grids.with_id(block.grid);
+        let empty = |key| Contents {
+            key,
+            grid,
+            plot: None,
+            props: &[],
+            entities: &[],
+        };
+        let mut squares = BTreeMap::new();
+        if let Some(ground) = self.ground.filter(|ground| ground.grid == block.grid) {
+            for across in ground.axes[0].stretches_in(block.x) {
+                for down in ground.axes[1].stretches_in(block.z) {
+                    let key = CellKey::new(block.grid, across.cell, down.cell);
+                    squares.insert(
+                        key,
+                        Contents {
+                            plot: Some(Plot {
+                                ground,
+                                stretches: [across, down],
+                            }),
+                            ..empty(key)
+                        },
+                    );
+                }
+            }
+        }
+        for (key, props) in by_cell(&self.population.props, block, |prop| prop.cell) {
+            squares.entry(key).or_insert_with(|| empty(key)).props = props;
+        }
+        for (key, entities) in by_cell(&self.population.entities, block, |entity| entity.cell) {
+            squares.entry(key).or_insert_with(|| empty(key)).entities = entities;
+        }
+        squares.into_values().collect()
+    }
+}
+
+/// The runs of `sorted` that lie in each cell of `block`.
+fn by_cell<T>(
+    sorted: &[T],
+    block: BlockKey,
+    cell: fn(&T) -> CellKey,
+) -> impl Iterator<Item = (CellKey, &[T])> {
+    let start = sorted.partition_point(|item| cell(item).block() < block);
+    let end = sorted.partition_point(|item| cell(item).block() <= block);
+    sorted[start..end]
+        .chunk_by(move |a, b| cell(a) == cell(b))
+        .map(move |run| (cell(&run[0]), run))
+}

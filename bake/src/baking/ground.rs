@@ -1,0 +1,309 @@
+//! The terrain of a bake: its files read, and its samples laid out on a grid.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use openacre_mesh_core::{Heightfield, Raster, Samples, heightmap};
+use openacre_worldpart::{ContentHash, NameId};
+use rayon::prelude::*;
+
+use super::fingerprint::Fingerprint;
+use super::grids::Grids;
+use super::in_order;
+use super::lattice::Axis;
+use super::library::Library;
+use super::look::Look;
+use crate::error::Fault;
+use crate::source::{
+    ByteOrder, Channel, HoleColor, Input, Terrain, Voids, WorldSource, portable_path, rules,
+};
+
+const MAX_SQUARES_ALONG_A_CELL: usize = 2048;
+const MAX_CELLS: usize = 1 << 24;
+
+/// The contents of the terrain's files.
+pub(super) struct Survey<'a> {
+    terrain: &'a Terrain,
+    field: Arc<Heightfield>,
+    pub(super) spacing: [f64; 2],
+    weights: Vec<Arc<Raster>>,
+    mask: Option<Arc<Raster>>,
+}
+
+pub(super) struct Ground<'a> {
+    pub(super) grid: NameId,
+    /// Along x, then along z.
+    pub(super) axes: [Axis; 2],
+    pub(super) field: Arc<Heightfield>,
+    pub(super) height_scale: f64,
+    pub(super) height_offset: f64,
+    pub(super) base: Coat,
+    pub(super) layers: Vec<Layer<'a>>,
+    pub(super) mask: Option<(Arc<Raster>, HoleColor)>,
+    /// Covers every setting that all patches depend on.
+    pub(super) hash: ContentHash,
+}
+
+/// A material as it lies on the ground.
+pub(super) struct Coat {
+    pub(super) look: Arc<Look>,
+    pub(super) tile_size: f64,
+}
+
+pub(super) struct Layer<'a> {
+    pub(super) name: &'a str,
+    pub(super) coat: Coat,
+    pub(super) weights: Arc<Raster>,
+}
+
+impl<'a> Survey<'a> {
+    pub(super) fn read(source: &'a WorldSource) -> Result<Option<Self>, Fault> {
+        let survey = source
+            .terrain
+            .as_ref()
+            .map(|terrain| Self::of(terrain, &source.folder));
+        survey.transpose().map_err(|fault| fault.within("terrain"))
+    }
+
+    fn of(terrain: &'a Terrain, folder: &Path) -> Result<Self, Fault> {
+        let _span = tracing::info_span!("read_terrain").entered();
+        let weights = terrain.paint.par_iter().enumerate().map(|(index, layer)| {
+            read_raster(&layer.weights, layer.channel, folder)
+                .map_err(|cause| Fault::new(format!("paint[{index}].weights"), cause))
+        });
+        let mask = || {
+            terrain
+                .holes
+                .as_ref()
+                .map(|mask| read_raster(mask, Channel::Grey, folder))
+        };
+        let (field, (weights, mask)) = rayon::join(
+            || read_heights(terrain, folder),
+            || rayon::join(|| in_order(weights), mask),
+        );
+        let field = field?;
+        let spacing = terrain.spacing.or(field.spacing).ok_or_else(|| {
+            Fault::new("", "the heightmap does not say how far apart its samples are; add `spacing`, in metres")
+        })?;
+        rules::within("spacing", &spacing, rules::SPACING)?;
+        let mask = mask
+            .transpose()
+            .map_err(|cause| Fault::new("holes", cause))?;
+        Ok(Self {
+            terrain,
+            field,
+            spacing,
+            weights: weights?,
+            mask,
+        })
+    }
+}
+
+fn read_heights(terrain: &Terrain, folder: &Path) -> Result<Arc<Heightfield>, Fault> {
+    let mut settings = heightmap::Settings::default();
+    (settings.nodata, settings.raw_size) = (terrain.nodata, terrain.raw_size);
+    settings.shared_edges = terrain.shared_edges;
+    settings.voids = match terrain.voids {
+        Voids::Fill => heightmap::Voids::Fill,
+        Voids::Holes => heightmap::Voids::Holes,
+    };
+    settings.raw_byte_order = match terrain.raw_byte_order {
+        ByteOrder::Little => heightmap::ByteOrder::Little,
+        ByteOrder::Big => heightmap::ByteOrder::Big,
+    };
+    let (key, field) = match &terrain.heightmap {
+        Some(input) => (
+            "heightmap",
+            input.load(folder, |path| heightmap::read(path, &settings)),
+        ),
+        None => {
+            let path = |tile: &String| (!tile.is_empty()).then(|| folder.join(portable_path(tile)));
+            let tiles: Vec<Vec<_>> = terrain
+                .tiles
+                .iter()
+                .map(|row| row.iter().map(path).collect())
+                .collect();
+            (
+                "tiles",
+                heightmap::read_grid(&tiles, &settings).map(Arc::new),
+            )
+        }
+    };
+    let field = field.map_err(|cause| Fault::new(key, cause))?;
+    let (columns, rows) = (field.columns(), field.rows());
+    if columns < 2 || rows < 2 {
+        return Err(Fault::new(
+            key,
+            format!("it has {columns} by {rows} samples, but ground needs at least 2 by 2"),
+        ));
+    }
+    Ok(field)
+}
+
+fn read_raster(
+    input: &Input<Raster>,
+    channel: Channel,
+    folder: &Path,
+) -> Result<Arc<Raster>, openacre_mesh_core::Error> {
+    let channel = match channel {
+        Channel::Grey => heightmap::Channel::Grey,
+        Channel::Red => heightmap::Channel::Red,
+        Channel::Green => heightmap::Channel::Green,
+        Channel::Blue => heightmap::Channel::Blue,
+        Channel::Alpha => heightmap::Channel::Alpha,
+    };
+    input.load(folder, |path| heightmap::read_raster(path, channel))
+}
+
+impl<'a> Ground<'a> {
+    pub(super) fn lay_out(
+        survey: Survey<'a>,
+        grids: &Grids,
+        library: &Library<'_>,
+    ) -> Result<Self, Fault> {
+        Self::new(survey, grids, library).map_err(|fault| fault.within("terrain"))
+    }
+
+    fn new(survey: Survey<'a>, grids: &Grids, library: &Library<'_>) -> Result<Self, Fault> {
+        let Survey {
+            terrain,
+            field,
+            spacing,
+            weights,
+            mask,
+        } = survey;
+        let grid = terrain
+            .grid
+            .as_ref()
+            .map_or(Ok(&grids.all()[0]), |name| grids.named(name))?;
+        let samples = [field.columns(), field.rows()];
+        let axes = [0, 1].map(|axis| {
+            Axis::new(
+                samples[axis],
+                terrain.origin[axis],
+                spacing[axis],
+                grid.cell_size,
+            )
+        });
+        check_layout(&axes, grid.cell_size)?;
+
+        let base = Coat::new(terrain.material.as_deref(), "terrain", library)?;
+        let layers =
+            terrain
+                .paint
+                .iter()
+                .zip(weights)
+                .enumerate()
+                .map(|(index, (layer, weights))| {
+                    let namesake = library
+                        .material(&layer.name)
+                        .ok()
+                        .map(|_| layer.name.as_str());
+                    let coat =
+                        Coat::new(layer.material.as_deref().or(namesake), &layer.name, library);
+                    Ok(Layer {
+                        name: &layer.name,
+                        coat: coat.map_err(|fault| fault.within(format!("paint[{index}]")))?,
+                        weights,
+                    })
+                });
+        let layers = layers.collect::<Result<Vec<_>, Fault>>()?;
+
+        let height_scale = terrain.height_scale.or(field.height_scale).unwrap_or(1.0);
+        let mut print = Fingerprint::new();
+        print.value([
+            spacing,
+            terrain.origin,
+            [height_scale, terrain.height_offset],
+        ]);
+        // Signed and unsigned samples can have the same bytes.
+        print.value(u8::from(matches!(field.samples(), Samples::I16(_))));
+        print.value(base.look.hash).value(base.tile_size);
+        for layer in &layers {
+            print
+                .text(layer.name)
+                .value(layer.coat.look.hash)
+                .value(layer.coat.tile_size);
+        }
+        Ok(Self {
+            grid: grid.id(),
+            axes,
+            field,
+            height_scale,
+            height_offset: terrain.height_offset,
+            base,
+            layers,
+            mask: mask.map(|mask| (mask, terrain.hole_color)),
+            hash: print.finish(),
+        })
+    }
+
+    /// The y of the baked triangles at a point, holes aside; `None` off the terrain.
+    pub(super) fn height_at(&self, x: f64, z: f64) -> Option<f64> {
+        let ((column, across), (row, down)) = (self.axes[0].locate(x)?, self.axes[1].locate(z)?);
+        let at = |right, below| f64::from(self.field.get(column + right, row + below));
+        let stored = if across + down <= 1.0 {
+            at(0, 0) + across * (at(1, 0) - at(0, 0)) + down * (at(0, 1) - at(0, 0))
+        } else {
+            at(1, 1) + (1.0 - across) * (at(0, 1) - at(1, 1)) + (1.0 - down) * (at(1, 0) - at(1, 1))
+        };
+        Some(stored * self.height_scale + self.height_offset)
+    }
+}
+
+fn check_layout(axes: &[Axis; 2], cell_size: f64) -> Result<(), Fault> {
+    let limit = rules::MAX_COORDINATE;
+    for axis in axes {
+        let end = *axis.extent().end();
+        if end > limit {
+            return Err(Fault::new(
+                "spacing",
+                format!("the terrain would reach {end} m from the origin; the limit is {limit}"),
+            ));
+        }
+        let widest = axis
+            .stretches
+            .iter()
+            .map(|stretch| stretch.squares.len())
+            .max();
+        if widest > Some(MAX_SQUARES_ALONG_A_CELL) || !axis.is_resolved() {
+            let message = format!(
+                "{} puts more than {MAX_SQUARES_ALONG_A_CELL} samples along a cell of {cell_size} m; use a grid with a smaller cell_size",
+                axis.spacing
+            );
+            return Err(Fault::new("spacing", message));
+        }
+    }
+    let cells = axes[0]
+        .stretches
+        .len()
+        .saturating_mul(axes[1].stretches.len());
+    if cells > MAX_CELLS {
+        let message = format!(
+            "a cell_size of {cell_size} cuts it into {cells} cells; the limit is {MAX_CELLS}"
+        );
+        return Err(Fault::new("grid", message));
+    }
+    Ok(())
+}
+
+impl Coat {
+    fn new(
+        material: Option<&str>,
+        name_if_blank: &str,
+        library: &Library<'_>,
+    ) -> Result<Self, Fault> {
+        Ok(
+            match material.map(|name| library.material(name)).transpose()? {
+                Some(named) => Self {
+                    look: named.look.clone(),
+                    tile_size: named.source.tile_size,
+                },
+                None => Self {
+                    look: Look::blank(name_if_blank),
+                    tile_size: 0.0,
+                },
+            },
+        )
+    }
+}

@@ -1,0 +1,109 @@
+//! Where the terrain's samples lie along one axis, and where a grid cuts them.
+//!
+//! Each square between samples goes to the cell under its middle, which cuts the terrain at the
+//! sample nearest to each cell border.
+
+use std::ops::{Range, RangeInclusive};
+
+use openacre_worldpart::BlockKey;
+
+/// The samples of one row, or of one column.
+#[derive(Debug)]
+pub(super) struct Axis {
+    pub(super) samples: usize,
+    pub(super) spacing: f64,
+    origin: f64,
+    /// Coordinates are rounded to multiples of this, which `f32` holds exactly from any cell's
+    /// origin. Neighbours then put their shared border at the very same world points.
+    quantum: f64,
+    /// In order of `cell`. A cell with no square has no stretch.
+    pub(super) stretches: Vec<Stretch>,
+}
+
+/// The squares that one column or row of cells holds.
+#[derive(Clone, Debug)]
+pub(super) struct Stretch {
+    pub(super) cell: i32,
+    pub(super) squares: Range<usize>,
+}
+
+impl Stretch {
+    pub(super) fn samples(&self) -> Range<usize> {
+        self.squares.start..self.squares.end + 1
+    }
+
+    pub(super) fn block(&self) -> i32 {
+        self.cell.div_euclid(BlockKey::SIDE)
+    }
+}
+
+impl Axis {
+    pub(super) fn new(samples: usize, origin: f64, spacing: f64, cell_size: f64) -> Self {
+        let mut stretches: Vec<Stretch> = Vec::new();
+        for square in 0..samples - 1 {
+            let cell = ((origin + (square as f64 + 0.5) * spacing) / cell_size).floor() as i32;
+            match stretches.last_mut() {
+                Some(last) if last.cell == cell => last.squares.end += 1,
+                _ => stretches.push(Stretch {
+                    cell,
+                    squares: square..square + 1,
+                }),
+            }
+        }
+        let reach = ((cell_size + spacing) as u64 + 2).next_power_of_two();
+        let quantum = reach as f64 / f64::from(1 << f32::MANTISSA_DIGITS);
+        Self {
+            samples,
+            spacing,
+            origin,
+            quantum,
+            stretches,
+        }
+    }
+
+    /// Whether rounding keeps neighbouring samples apart.
+    pub(super) fn is_resolved(&self) -> bool {
+        self.spacing >= 4.0 * self.quantum
+    }
+
+    pub(super) fn extent(&self) -> RangeInclusive<f64> {
+        self.coordinate(0)..=self.coordinate(self.samples - 1)
+    }
+
+    pub(super) fn coordinate(&self, sample: usize) -> f64 {
+        ((self.origin + sample as f64 * self.spacing) / self.quantum).round() * self.quantum
+    }
+
+    /// From 0 at the first sample to 1 at the last.
+    pub(super) fn share(&self, sample: usize) -> f32 {
+        (sample as f64 / (self.samples - 1) as f64) as f32
+    }
+
+    /// The square that holds `at`, and how far along it `at` lies.
+    pub(super) fn locate(&self, at: f64) -> Option<(usize, f64)> {
+        let (along, last) = ((at - self.origin) / self.spacing, (self.samples - 1) as f64);
+        let square = (along as usize).min(self.samples - 2);
+        (-1e-6..=last + 1e-6)
+            .contains(&along)
+            .then_some((square, along - square as f64))
+    }
+
+    /// A stretch's samples and one more on each side, which its normals depend on.
+    pub(super) fn with_halo(&self, stretch: &Stretch) -> Range<usize> {
+        stretch.squares.start.saturating_sub(1)..(stretch.squares.end + 2).min(self.samples)
+    }
+
+    pub(super) fn blocks(&self) -> Vec<i32> {
+        let mut blocks: Vec<_> = self.stretches.iter().map(Stretch::block).collect();
+        blocks.dedup();
+        blocks
+    }
+
+    pub(super) fn stretches_in(&self, block: i32) -> &[Stretch] {
+        let before = |block| {
+            self.stretches
+                .partition_point(|stretch| stretch.block() < block)
+        };
+        &self.stretches[before(block)..before(block + 1)]
+    }
+}

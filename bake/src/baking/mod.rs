@@ -1,0 +1,210 @@
+//! The bake. The same contents give the same bytes at any thread count, in any folder, and after
+//! any earlier bakes.
+
+mod blocks;
+mod cell;
+mod fingerprint;
+mod grids;
+mod ground;
+mod hull;
+mod lattice;
+mod level;
+mod library;
+mod look;
+mod model;
+mod paint;
+mod patch;
+mod population;
+mod pose;
+
+use std::fmt;
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::Arc;
+
+use openacre_worldpart::{Grid, MemoryStorage, World, WorldError, WorldWriter};
+use rayon::prelude::*;
+
+use crate::error::Error;
+use crate::placements::Table;
+use crate::source::{WorldSource, rules};
+use grids::Grids;
+use ground::{Ground, Survey};
+use library::Library;
+use population::Population;
+
+/// More threads than any machine has cores would only exhaust the process.
+const MAX_THREADS: usize = 1024;
+
+type ProgressCallback = dyn Fn(Progress) -> ControlFlow<()> + Send + Sync;
+
+/// How to bake. None of it changes the bytes that come out.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct BakeSettings {
+    /// The number of threads, at most 1024. Default 0, which uses the caller's rayon pool: one
+    /// thread for each core, unless it was set up otherwise.
+    pub threads: usize,
+    /// Whether to rebuild cells whose inputs have not changed, which also mends damage. Default false.
+    pub force: bool,
+    progress: Option<Arc<ProgressCallback>>,
+}
+
+impl BakeSettings {
+    /// Has `callback` called, from the bake's threads, before each input file and after each block
+    /// of cells. If it returns `Break`, the bake ends with [`Error::Cancelled`].
+    pub fn on_progress(
+        &mut self,
+        callback: impl Fn(Progress) -> ControlFlow<()> + Send + Sync + 'static,
+    ) {
+        self.progress = Some(Arc::new(callback));
+    }
+
+    fn report(&self, progress: Progress) -> Result<(), Error> {
+        match &self.progress {
+            Some(callback) if callback(progress).is_break() => Err(Error::Cancelled),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl fmt::Debug for BakeSettings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("BakeSettings")
+            .field("threads", &self.threads)
+            .field("force", &self.force)
+            .finish_non_exhaustive()
+    }
+}
+
+/// How far a bake has come. Both counts are 0 while it reads its inputs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// Grid squares finished; it never goes down.
+    pub done: u64,
+    /// Grid squares to visit.
+    pub total: u64,
+}
+
+/// What a bake made.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Baked {
+    /// The world, ready to inspect, verify, export or stream.
+    pub world: World,
+    /// How many of its cells were built, and not kept from the bake before.
+    pub rebuilt: u64,
+    /// How many props it holds.
+    pub props: u64,
+    /// How many entities it holds.
+    pub entities: u64,
+    /// What was left out, such as a missing texture. Each names its file.
+    pub warnings: Vec<String>,
+}
+
+/// Bakes `source` into `folder`, keeping the cells there whose inputs have not changed.
+///
+/// Whether it fails, is cancelled or is killed, the folder holds the old world or the new, whole.
+pub fn bake(
+    source: &WorldSource,
+    folder: impl AsRef<Path>,
+    settings: &BakeSettings,
+) -> Result<Baked, Error> {
+    let folder = folder.as_ref();
+    in_pool(settings, || {
+        run(source, settings, |grids| WorldWriter::open(folder, grids))
+    })
+}
+
+/// Bakes as [`bake`] does, into memory.
+pub fn bake_in_memory(
+    source: &WorldSource,
+    storage: &MemoryStorage,
+    settings: &BakeSettings,
+) -> Result<Baked, Error> {
+    in_pool(settings, || {
+        run(source, settings, |grids| {
+            WorldWriter::in_memory(storage, grids)
+        })
+    })
+}
+
+fn in_pool(
+    settings: &BakeSettings,
+    work: impl FnOnce() -> Result<Baked, Error> + Send,
+) -> Result<Baked, Error> {
+    match settings.threads {
+        0 => work(),
+        threads @ ..=MAX_THREADS => {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+            pool.map_err(|cause| Error::Threads(cause.to_string()))?
+                .install(work)
+        }
+        threads => Err(Error::Threads(format!(
+            "{threads} is more than the limit of {MAX_THREADS}"
+        ))),
+    }
+}
+
+fn run(
+    source: &WorldSource,
+    settings: &BakeSettings,
+    open: impl FnOnce(&[Grid]) -> Result<WorldWriter, WorldError>,
+) -> Result<Baked, Error> {
+    let _span = tracing::info_span!("bake").entered();
+    let explain = |fault| source.explain(fault);
+    rules::check(source).map_err(explain)?;
+    settings.report(Progress::default())?;
+
+    let tables = in_order(
+        (0..source.placements.len())
+            .into_par_iter()
+            .map(|index| Table::read(source, index)),
+    )?;
+    let (survey, library) = rayon::join(
+        || Survey::read(source),
+        || Library::read(source, &tables, settings),
+    );
+    let (survey, library) = (survey.map_err(explain)?, library?);
+    let grids = Grids::new(&source.grids, survey.as_ref().map(|survey| survey.spacing));
+    let ground = survey
+        .map(|survey| Ground::lay_out(survey, &grids, &library))
+        .transpose()
+        .map_err(explain)?;
+    let population = Population::place(source, &tables, &library, &grids, ground.as_ref())?;
+
+    let mut writer = open(grids.all())?;
+    if settings.force {
+        writer.rebuild_everything();
+    }
+    blocks::write_all(
+        source,
+        &grids,
+        ground.as_ref(),
+        &population,
+        &writer,
+        settings,
+    )?;
+    let commit = writer.commit()?;
+
+    let mut warnings: Vec<_> = tables
+        .iter()
+        .flat_map(|table| table.warnings.clone())
+        .collect();
+    warnings.extend(library.warnings().chain(&population.warnings).cloned());
+    Ok(Baked {
+        world: commit.world,
+        rebuilt: commit.rebuilt,
+        props: population.props.len() as u64,
+        entities: population.entities.len() as u64,
+        warnings,
+    })
+}
+
+/// Collects results so that the error is the first in order, not the first that a thread met.
+fn in_order<T: Send, E: Send>(
+    results: impl IndexedParallelIterator<Item = Result<T, E>>,
+) -> Result<Vec<T>, E> {
+    results.collect::<Vec<_>>().into_iter().collect()
+}

@@ -1,0 +1,165 @@
+//! Resamples weight maps and the hole mask onto the terrain's samples. A value depends only on its
+//! sample's place in the whole terrain, so neighbouring patches agree.
+
+use std::ops::Range;
+
+use openacre_mesh_core::Raster;
+
+use super::ground::Ground;
+use super::lattice::{Axis, Stretch};
+use crate::source::HoleColor;
+
+const FULL_COVER: f32 = u16::MAX as f32;
+
+/// The two pixels that a sample lies between, and the share of the second.
+#[derive(Clone, Copy)]
+struct Tap {
+    first: usize,
+    second: usize,
+    share: f32,
+}
+
+impl Tap {
+    /// The first pixel lies on the first sample, and the last on the last.
+    fn new(sample: usize, axis: &Axis, pixels: usize) -> Self {
+        let (along, gaps) = (
+            sample as u64 * (pixels - 1) as u64,
+            (axis.samples - 1) as u64,
+        );
+        let (first, rest) = ((along / gaps) as usize, along % gaps);
+        Self {
+            first,
+            second: first + usize::from(rest > 0),
+            share: rest as f32 / gaps as f32,
+        }
+    }
+}
+
+/// The pixels of `weights` that a patch reads.
+pub(super) fn footprint(
+    weights: &Raster,
+    axes: &[Axis; 2],
+    stretches: [&Stretch; 2],
+) -> [Range<usize>; 2] {
+    [0, 1].map(|axis| {
+        let tap = |sample| {
+            Tap::new(
+                sample,
+                &axes[axis],
+                [weights.columns(), weights.rows()][axis],
+            )
+        };
+        tap(stretches[axis].squares.start).first..tap(stretches[axis].squares.end).second + 1
+    })
+}
+
+/// Each layer's weights over a patch, out of 255, adding up to at most that.
+pub(super) fn weights(ground: &Ground<'_>, stretches: [&Stretch; 2]) -> Vec<Vec<u8>> {
+    if ground.layers.is_empty() {
+        return Vec::new();
+    }
+    let levels: Vec<_> = ground
+        .layers
+        .iter()
+        .map(|layer| resample(&layer.weights, &ground.axes, stretches))
+        .collect();
+    let mut scales = vec![0.0; levels[0].len()];
+    for layer in &levels {
+        scales
+            .iter_mut()
+            .zip(layer)
+            .for_each(|(total, level)| *total += level);
+    }
+    scales
+        .iter_mut()
+        .for_each(|total| *total = 255.0 / total.max(FULL_COVER));
+
+    // Rounding the running total, not each weight, keeps the sum from passing 255.
+    let mut so_far = vec![0.0_f32; scales.len()];
+    let quantise = |layer: &Vec<f32>| {
+        let samples = so_far.iter_mut().zip(layer).zip(&scales);
+        let weight = |((so_far, level), scale): ((&mut f32, &f32), &f32)| {
+            let before = (*so_far * scale + 0.5) as u8;
+            *so_far += level;
+            (*so_far * scale + 0.5) as u8 - before
+        };
+        samples.map(weight).collect()
+    };
+    levels.iter().map(quantise).collect()
+}
+
+fn resample(raster: &Raster, axes: &[Axis; 2], [across, down]: [&Stretch; 2]) -> Vec<f32> {
+    let columns: Vec<_> = across
+        .samples()
+        .map(|sample| Tap::new(sample, &axes[0], raster.columns()))
+        .collect();
+    let is_one_to_one = [raster.columns(), raster.rows()] == [axes[0].samples, axes[1].samples];
+    let level = |column, row| f32::from(raster.level(column, row));
+    let mix = |a: f32, b: f32, share: f32| a + (b - a) * share;
+    let mut levels = Vec::with_capacity(columns.len() * down.samples().len());
+    for row in down
+        .samples()
+        .map(|sample| Tap::new(sample, &axes[1], raster.rows()))
+    {
+        if is_one_to_one {
+            levels.extend(across.samples().map(|column| level(column, row.first)));
+        } else {
+            levels.extend(columns.iter().map(|column| {
+                let along = |row| {
+                    mix(
+                        level(column.first, row),
+                        level(column.second, row),
+                        column.share,
+                    )
+                };
+                mix(along(row.first), along(row.second), row.share)
+            }));
+        }
+    }
+    levels
+}
+
+/// Whether each square of a patch is a hole; empty if none is.
+pub(super) fn holes(ground: &Ground<'_>, [across, down]: [&Stretch; 2]) -> Vec<bool> {
+    let (field, [x_axis, z_axis]) = (&ground.field, &ground.axes);
+    if !field.has_holes() && ground.mask.is_none() {
+        return Vec::new();
+    }
+    let touches_void = |column, row| {
+        field.has_holes()
+            && [(0, 0), (1, 0), (0, 1), (1, 1)]
+                .iter()
+                .any(|(right, below)| field.is_hole(column + right, row + below))
+    };
+    let is_masked = |column, row| {
+        ground.mask.as_ref().is_some_and(|(mask, color)| {
+            let level = mask.level(
+                mask_pixel(column, x_axis, mask.columns()),
+                mask_pixel(row, z_axis, mask.rows()),
+            );
+            (level > u16::MAX / 2) == (*color == HoleColor::White)
+        })
+    };
+    let squares = down
+        .squares
+        .clone()
+        .flat_map(|row| across.squares.clone().map(move |column| (column, row)));
+    let holes: Vec<_> = squares
+        .map(|(column, row)| touches_void(column, row) || is_masked(column, row))
+        .collect();
+    if holes.contains(&true) {
+        holes
+    } else {
+        Vec::new()
+    }
+}
+
+/// The pixel under a square's middle. A mask with a pixel for each sample marks the square that
+/// starts there.
+fn mask_pixel(square: usize, axis: &Axis, pixels: usize) -> usize {
+    if pixels == axis.samples {
+        square
+    } else {
+        ((2 * square as u64 + 1) * pixels as u64 / (2 * (axis.samples as u64 - 1))) as usize
+    }
+}

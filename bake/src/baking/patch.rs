@@ -1,0 +1,229 @@
+//! Cuts one cell's ground from the terrain. Each value depends only on its sample's place in the
+//! whole, so neighbours meet with no seam in position, normal or weight.
+
+use std::ops::Range;
+
+use openacre_mesh_core::stored::{PaintLayer, StoredError, Surface, TerrainPatch};
+use openacre_worldpart::Bounds;
+
+use super::cell::Palette;
+use super::fingerprint::Fingerprint;
+use super::ground::{Coat, Ground};
+use super::lattice::{Axis, Stretch};
+use super::paint;
+
+/// Adding and then subtracting this rounds to a multiple of 1/1024 m, which `f32` holds exactly
+/// within 16 km of any cell's origin.
+const HEIGHT_ROUNDER: f64 = 1.5 * (1_u64 << 42) as f64;
+
+/// The part of the terrain that falls to one cell.
+#[derive(Clone, Copy)]
+pub(super) struct Plot<'a> {
+    pub(super) ground: &'a Ground<'a>,
+    pub(super) stretches: [&'a Stretch; 2],
+}
+
+/// A plot's heights and normals, worked out.
+pub(super) struct Patch<'a> {
+    plot: Plot<'a>,
+    heights: Vec<f64>,
+    normals: Vec<[i16; 2]>,
+    pub(super) bounds: Bounds,
+}
+
+impl<'a> Plot<'a> {
+    /// Adds the samples that the patch reads. Returns false, and adds nothing, if it is all holes.
+    pub(super) fn fingerprint(&self, print: &mut Fingerprint) -> bool {
+        let Self { ground, stretches } = *self;
+        let holes = paint::holes(ground, stretches);
+        if !holes.is_empty() && !holes.contains(&false) {
+            return false;
+        }
+        print
+            .value(ground.hash)
+            .list::<u8>(bytemuck::cast_slice(&holes));
+        print.window(
+            ground.field.samples().as_bytes(),
+            [ground.field.columns(), ground.field.rows()],
+            self.halo(),
+        );
+        for weights in ground.layers.iter().map(|layer| &layer.weights) {
+            let footprint = paint::footprint(weights, &ground.axes, stretches);
+            print.window(
+                weights.as_bytes(),
+                [weights.columns(), weights.rows()],
+                footprint,
+            );
+        }
+        true
+    }
+
+    fn halo(&self) -> [Range<usize>; 2] {
+        [0, 1].map(|axis| self.ground.axes[axis].with_halo(self.stretches[axis]))
+    }
+
+    pub(super) fn cut(self) -> Patch<'a> {
+        let Self {
+            ground,
+            stretches: [across, down],
+        } = self;
+        let window = Window::read(&self);
+        let mut heights = Vec::with_capacity(across.samples().len() * down.samples().len());
+        let mut normals = Vec::with_capacity(heights.capacity());
+        let x_slopes: Vec<_> = across
+            .samples()
+            .map(|column| slope_factor(column, &ground.axes[0], ground.height_scale))
+            .collect();
+        for (line, row) in (1..).zip(down.samples()) {
+            let (north, here, south) =
+                (window.row(line - 1), window.row(line), window.row(line + 1));
+            let z_slope = slope_factor(row, &ground.axes[1], ground.height_scale);
+            let stored = &here[1..=x_slopes.len()];
+            heights.extend(stored.iter().map(|&value| {
+                f64::from(value) * ground.height_scale + ground.height_offset + HEIGHT_ROUNDER
+                    - HEIGHT_ROUNDER
+            }));
+            let along_x = here
+                .iter()
+                .zip(&here[2..])
+                .zip(&x_slopes)
+                .map(|((west, east), slope)| (west - east) * slope);
+            let along_z = north[1..]
+                .iter()
+                .zip(&south[1..])
+                .map(|(north, south)| (north - south) * z_slope);
+            normals.extend(along_x.zip(along_z).map(|(x, z)| {
+                let y = 1.0 / (x * x + z * z + 1.0).sqrt();
+                TerrainPatch::pack_normal([x * y, y, z * y])
+            }));
+        }
+        let widen = |[low, high]: [f64; 2], &y: &f64| {
+            [
+                if y < low { y } else { low },
+                if y > high { y } else { high },
+            ]
+        };
+        let [low, high] = heights.iter().fold([heights[0]; 2], widen);
+        let [x_axis, z_axis] = &ground.axes;
+        let bounds = Bounds {
+            min: [
+                x_axis.coordinate(across.squares.start),
+                low,
+                z_axis.coordinate(down.squares.start),
+            ],
+            max: [
+                x_axis.coordinate(across.squares.end),
+                high,
+                z_axis.coordinate(down.squares.end),
+            ],
+        };
+        Patch {
+            plot: self,
+            heights,
+            normals,
+            bounds,
+        }
+    }
+}
+
+/// Turns the difference between a sample's two neighbours into a slope. At the terrain's edge the
+/// sample is its own neighbour, so they are half as far apart.
+fn slope_factor(sample: usize, axis: &Axis, height_scale: f64) -> f32 {
+    let gaps = if sample == 0 || sample == axis.samples - 1 {
+        1.0
+    } else {
+        2.0
+    };
+    (height_scale / (gaps * axis.spacing)) as f32
+}
+
+/// A plot's stored values with a border of one sample, which repeats the edge where the terrain ends.
+struct Window {
+    values: Vec<f32>,
+    width: usize,
+}
+
+impl Window {
+    fn read(plot: &Plot<'_>) -> Self {
+        let ([across, down], [columns, rows]) = (plot.stretches, plot.halo());
+        let width = across.samples().len() + 2;
+        let mut values = vec![0.0; width * (down.samples().len() + 2)];
+        let first = usize::from(across.squares.start == 0);
+        let last = first + columns.len() - 1;
+        for (row_below, line) in (down.squares.start..).zip(values.chunks_exact_mut(width)) {
+            let row = row_below.saturating_sub(1).min(rows.end - 1);
+            plot.ground
+                .field
+                .read_row(row, columns.start, &mut line[first..=last]);
+            (line[0], line[width - 1]) = (line[first], line[last]);
+        }
+        Self { values, width }
+    }
+
+    fn row(&self, line: usize) -> &[f32] {
+        &self.values[line * self.width..][..self.width]
+    }
+}
+
+impl<'a> Patch<'a> {
+    /// The terrain section of a cell at `origin`. Its materials are added to `palette`.
+    pub(super) fn to_bytes(
+        &self,
+        origin: [f64; 3],
+        palette: &mut Palette<'a>,
+    ) -> Result<Vec<u8>, StoredError> {
+        let Plot { ground, stretches } = self.plot;
+        let corner = [origin[0], origin[2]];
+        let line = |axis: usize, value: &dyn Fn(&Axis, usize) -> f32| -> Vec<f32> {
+            stretches[axis]
+                .samples()
+                .map(|sample| value(&ground.axes[axis], sample))
+                .collect()
+        };
+        let [xs, zs] = [0, 1].map(|index| {
+            line(index, &|axis, sample| {
+                (axis.coordinate(sample) - corner[index]) as f32
+            })
+        });
+        let [us, vs] = [0, 1].map(|index| line(index, &Axis::share));
+        let mut surface = |coat: &'a Coat| Surface {
+            material: palette.number_of(&coat.look, None),
+            tile_size: coat.tile_size as f32,
+            phase: corner.map(|at| {
+                if coat.tile_size > 0.0 {
+                    (at / coat.tile_size).rem_euclid(1.0) as f32
+                } else {
+                    0.0
+                }
+            }),
+        };
+        let base = surface(&ground.base);
+        let weights = paint::weights(ground, stretches);
+        let layers: Vec<_> = (0..)
+            .zip(ground.layers.iter().zip(&weights))
+            .filter(|(_, (_, weights))| weights.iter().any(|&weight| weight > 0))
+            .map(|(index, (layer, weights))| PaintLayer {
+                name: layer.name,
+                index,
+                surface: surface(&layer.coat),
+                weights,
+            })
+            .collect();
+        TerrainPatch {
+            xs: &xs,
+            zs: &zs,
+            us: &us,
+            vs: &vs,
+            heights: &self
+                .heights
+                .iter()
+                .map(|y| (y - origin[1]) as f32)
+                .collect::<Vec<_>>(),
+            normals: &self.normals,
+            holes: &paint::holes(ground, stretches),
+            base,
+            layers: &layers,
+        }
+        .to_bytes()
+    }
+}

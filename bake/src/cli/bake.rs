@@ -1,0 +1,91 @@
+//! `openacre bake`
+
+use std::error::Error;
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use indicatif::HumanBytes;
+use openacre::{BakeSettings, WorldSource};
+
+use super::terminal::{progress_bar, warn};
+
+/// Bake a world file into a folder of cells
+#[derive(clap::Args)]
+#[command(after_help = "\
+A second bake into the same folder rebuilds only what changed. A bake that fails or is killed leaves
+the earlier world as it was.
+
+Examples:
+  openacre bake world.toml -o baked
+  openacre bake world.toml -o baked --threads 4 --json")]
+pub(crate) struct Args {
+    /// The world file
+    #[arg(value_name = "WORLD.toml")]
+    world: PathBuf,
+    /// The folder to bake into
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// The number of threads [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// Rebuild every cell, which also mends a damaged world
+    #[arg(long)]
+    force: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub(crate) fn run(args: Args) -> Result<(), Box<dyn Error + Send + Sync>> {
+    let started = Instant::now();
+    let source = WorldSource::read(&args.world)?;
+    let mut settings = BakeSettings::default();
+    settings.threads = args.threads.unwrap_or(0).into();
+    settings.force = args.force;
+    let bar = progress_bar("reading");
+    let shown = bar.clone();
+    settings.on_progress(move |progress| {
+        if progress.total > 0 {
+            shown.set_message("baking");
+            shown.set_length(progress.total);
+            shown.set_position(progress.done);
+        }
+        ControlFlow::Continue(())
+    });
+    let baked = openacre::bake(&source, &args.output, &settings);
+    bar.finish_and_clear();
+    let baked = baked?;
+
+    warn(&baked.warnings);
+    let (cells, bytes, seconds) = (
+        baked.world.cell_count(),
+        baked.world.cell_bytes(),
+        started.elapsed().as_secs_f64(),
+    );
+    let mut out = io::stdout().lock();
+    if args.json {
+        let report = serde_json::json!({
+            "cells": cells,
+            "rebuilt": baked.rebuilt,
+            "props": baked.props,
+            "entities": baked.entities,
+            "bytes": bytes,
+            "hash": baked.world.hash(),
+            "warnings": baked.warnings,
+        });
+        writeln!(out, "{report}")?;
+    } else {
+        writeln!(
+            out,
+            "{}: {cells} cells ({}), {} rebuilt, with {} props and {} entities, in {seconds:.2} s",
+            args.output.display(),
+            HumanBytes(bytes),
+            baked.rebuilt,
+            baked.props,
+            baked.entities,
+        )?;
+    }
+    Ok(())
+}

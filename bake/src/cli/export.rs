@@ -1,0 +1,82 @@
+//! `openacre export`
+
+use std::error::Error;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use openacre::{World, export};
+
+use super::terminal::warn;
+
+/// Write a baked world, or a part of it, as one model
+#[derive(clap::Args)]
+#[command(after_help = "\
+The model is at full detail and in world coordinates. Paint layers are blended into one texture.
+
+Examples:
+  openacre export baked -o world.glb
+  openacre export baked --only terrain --region -500,-500,500,500 -o ground.obj")]
+pub(crate) struct Args {
+    /// The baked world
+    #[arg(value_name = "DIR")]
+    world: PathBuf,
+    /// The file to write: .obj, .gltf, .glb, .ply or .stl
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Export only this [default: both]
+    #[arg(long, value_enum, value_delimiter = ',')]
+    only: Vec<Content>,
+    /// Export only what touches this rectangle, in metres
+    #[arg(long, value_name = "X0,Z0,X1,Z1", allow_hyphen_values = true, value_parser = corners)]
+    region: Option<[f64; 4]>,
+    /// Refuse to export more triangles than this
+    #[arg(long, value_name = "N", default_value_t = export::Settings::default().max_triangles)]
+    max_triangles: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Content {
+    Terrain,
+    Props,
+}
+
+fn corners(text: &str) -> Result<[f64; 4], &'static str> {
+    let number = |part: &str| {
+        part.trim()
+            .parse()
+            .ok()
+            .filter(|number: &f64| number.is_finite())
+    };
+    let numbers: Option<Vec<_>> = text.split(',').map(number).collect();
+    numbers
+        .and_then(|numbers| numbers.try_into().ok())
+        .ok_or("expected four numbers, such as -100,0,250,400")
+}
+
+pub(crate) fn run(args: Args) -> Result<(), Box<dyn Error + Send + Sync>> {
+    let world = World::open(&args.world)?;
+    let wants = |content| args.only.is_empty() || args.only.contains(&content);
+    let mut settings = export::Settings::default();
+    (settings.terrain, settings.props) = (wants(Content::Terrain), wants(Content::Props));
+    (settings.region, settings.max_triangles) = (args.region, args.max_triangles);
+    let exported = match export::to_file(&world, &settings, &args.output) {
+        Err(error @ openacre::Error::ExportTooLarge { .. }) => {
+            let folder = args.world.display();
+            return Err(format!(
+                "{folder}: {error} with --region X0,Z0,X1,Z1, or raise --max-triangles"
+            )
+            .into());
+        }
+        exported => exported?,
+    };
+    warn(&exported.warnings);
+    if exported.triangles == 0 {
+        warn(&["there was nothing to export; `openacre inspect` shows the world's bounds".into()]);
+    }
+    Ok(writeln!(
+        io::stdout(),
+        "{}: {} triangles",
+        args.output.display(),
+        exported.triangles
+    )?)
+}

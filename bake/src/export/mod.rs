@@ -1,0 +1,187 @@
+//! Turns baked cells back into one scene, in world coordinates, to look at or to edit elsewhere.
+//!
+//! It reads only the cells and their assets, so it shows what a game would be given.
+
+mod blend;
+mod props;
+mod terrain;
+
+use std::path::Path;
+
+use openacre_mesh_core::stored::{AssetHash, MaterialEntry};
+use openacre_mesh_core::{Image, Material, Scene, formats};
+use openacre_worldpart::{Bounds, World};
+use rustc_hash::FxHashMap;
+
+use crate::Error;
+use crate::baked_cell::BakedCell;
+use props::Props;
+use terrain::Tile;
+
+/// What to export.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Settings {
+    /// Whether to export the ground. Default true.
+    pub terrain: bool,
+    /// Whether to export props. An engine's asset shows as its stand-in, or else as a box. Default true.
+    pub props: bool,
+    /// The x and z of two opposite corners, in metres. Props and terrain squares that touch this
+    /// rectangle are exported whole. Default: the whole world.
+    pub region: Option<[f64; 4]>,
+    /// The most triangles, with each instance counted. Each takes some 200 bytes of memory while a
+    /// file is written. Default 20,000,000.
+    pub max_triangles: u64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            terrain: true,
+            props: true,
+            region: None,
+            max_triangles: 20_000_000,
+        }
+    }
+}
+
+/// What [`to_file`] wrote.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Exported {
+    /// With each instance counted.
+    pub triangles: u64,
+    /// What the format could not hold, or an image that could not be blended.
+    pub warnings: Vec<String>,
+}
+
+/// Writes an OBJ, glTF, GLB, PLY or STL file, by its extension, whole or not at all.
+pub fn to_file(
+    world: &World,
+    settings: &Settings,
+    path: impl AsRef<Path>,
+) -> Result<Exported, Error> {
+    let scene = to_scene(world, settings)?;
+    let triangles = scene
+        .instances()
+        .map(|(_, mesh)| mesh.triangles.len() as u64)
+        .sum();
+    let warnings = [formats::write(&scene, path)?, scene.warnings].concat();
+    Ok(Exported {
+        triangles,
+        warnings,
+    })
+}
+
+/// The terrain as one mesh, and a node for each prop. Paint layers are blended into one texture.
+pub fn to_scene(world: &World, settings: &Settings) -> Result<Scene, Error> {
+    let _span = tracing::info_span!("export").entered();
+    let region = Region::new(settings.region);
+    let mut draft = Draft::new(world, settings.max_triangles);
+    let (mut props, mut tiles) = (Props::default(), Vec::new());
+    for id in world.blocks()? {
+        let block = world.block(id)?;
+        for entry in block.cells().filter(|cell| region.touches(&cell.bounds())) {
+            let cell = BakedCell::read(world, entry.key(), entry.extent())?;
+            if settings.props {
+                props.add(&cell, &region, &mut draft)?;
+            }
+            if settings.terrain {
+                tiles.extend(Tile::crop(cell, &region, &mut draft)?);
+            }
+        }
+    }
+    terrain::add(&tiles, &mut draft)?;
+    Ok(draft.scene)
+}
+
+/// A rectangle of x and z.
+#[derive(Clone, Copy)]
+struct Region {
+    min: [f64; 2],
+    max: [f64; 2],
+}
+
+impl Region {
+    fn new(corners: Option<[f64; 4]>) -> Self {
+        let [x0, z0, x1, z1] = corners.unwrap_or([f64::MIN, f64::MIN, f64::MAX, f64::MAX]);
+        Self {
+            min: [x0.min(x1), z0.min(z1)],
+            max: [x0.max(x1), z0.max(z1)],
+        }
+    }
+
+    fn touches(&self, bounds: &Bounds) -> bool {
+        (0..2).all(|axis| {
+            bounds.min[2 * axis] <= self.max[axis] && bounds.max[2 * axis] >= self.min[axis]
+        })
+    }
+}
+
+/// The scene so far, with each material and image in it once.
+struct Draft<'a> {
+    world: &'a World,
+    scene: Scene,
+    images: FxHashMap<AssetHash, u32>,
+    /// The materials that share each name.
+    materials: FxHashMap<String, Vec<u32>>,
+    triangles: u64,
+    limit: u64,
+}
+
+impl<'a> Draft<'a> {
+    fn new(world: &'a World, limit: u64) -> Self {
+        Self {
+            world,
+            scene: Scene::default(),
+            images: FxHashMap::default(),
+            materials: FxHashMap::default(),
+            triangles: 0,
+            limit,
+        }
+    }
+
+    fn count(&mut self, triangles: usize) -> Result<(), Error> {
+        self.triangles += triangles as u64;
+        if self.triangles > self.limit {
+            Err(Error::ExportTooLarge { limit: self.limit })
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The scene's index for an entry of `cell`'s material table.
+    fn material(&mut self, cell: &BakedCell, entry: &MaterialEntry<'_>) -> Result<u32, Error> {
+        let material = entry.to_material(|hash| self.image(cell, hash))?;
+        Ok(self.add_material(material))
+    }
+
+    fn add_material(&mut self, material: Material) -> u32 {
+        let (table, namesakes) = (
+            &mut self.scene.materials,
+            self.materials.entry(material.name.clone()).or_default(),
+        );
+        let known = namesakes
+            .iter()
+            .copied()
+            .find(|&index| table[index as usize] == material);
+        known.unwrap_or_else(|| {
+            namesakes.push(table.len() as u32);
+            table.push(material);
+            table.len() as u32 - 1
+        })
+    }
+
+    fn image(&mut self, cell: &BakedCell, hash: AssetHash) -> Result<u32, Error> {
+        if let Some(&index) = self.images.get(&hash) {
+            return Ok(index);
+        }
+        let index = self.scene.images.len() as u32;
+        self.scene.images.push(Image::new(
+            format!("texture{index}"),
+            &*cell.asset(self.world, hash)?,
+        ));
+        self.images.insert(hash, index);
+        Ok(index)
+    }
+}

@@ -1,0 +1,162 @@
+//! Exports props as nodes that share their meshes.
+
+use std::collections::hash_map::Entry;
+
+use openacre_mesh_core::stored::{AssetHash, MeshView, Prop, PropModel, StoredError};
+use openacre_mesh_core::{self as mesh_core, Attribute, IndexedMesh, Matrix, Node, matrix};
+use openacre_worldpart::Bounds;
+use rustc_hash::FxHashMap;
+
+use super::{Draft, Region};
+use crate::Error;
+use crate::baked_cell::BakedCell;
+
+/// The scene's mesh for each mesh asset and choice of materials. No asset stands for the unit box.
+#[derive(Default)]
+pub(super) struct Props {
+    meshes: FxHashMap<(Option<AssetHash>, Vec<u32>), usize>,
+}
+
+impl Props {
+    pub(super) fn add(
+        &mut self,
+        cell: &BakedCell,
+        region: &Region,
+        draft: &mut Draft<'_>,
+    ) -> Result<(), Error> {
+        let (drawing, origin) = (cell.drawing()?, cell.view().origin());
+        let malformed = |cause: StoredError| cell.error(cause);
+        for prop in drawing.props.iter() {
+            let prop = prop.map_err(malformed)?;
+            let [min, max] = prop
+                .bounds
+                .map(|corner| [0, 1, 2].map(|axis| origin[axis] + f64::from(corner[axis])));
+            let bounds = Bounds { min, max };
+            if !region.touches(&bounds) {
+                continue;
+            }
+            let materials = (prop.materials.iter())
+                .map(|&number| {
+                    draft.material(cell, &drawing.materials.get(number).map_err(malformed)?)
+                })
+                .collect::<Result<_, _>>()?;
+            let (asset, transform) = shape_of(&prop, origin, bounds);
+            let mesh = self.mesh(cell, asset, materials, draft)?;
+            draft.count(draft.scene.meshes[mesh].triangles.len())?;
+            let mut node = Node::default();
+            (node.name, node.mesh, node.local) = (prop.name.to_owned(), Some(mesh), transform);
+            draft.scene.add_node(node);
+        }
+        Ok(())
+    }
+
+    fn mesh(
+        &mut self,
+        cell: &BakedCell,
+        asset: Option<AssetHash>,
+        materials: Vec<u32>,
+        draft: &mut Draft<'_>,
+    ) -> Result<usize, Error> {
+        let vacant = match self.meshes.entry((asset, materials)) {
+            Entry::Occupied(known) => return Ok(*known.get()),
+            Entry::Vacant(vacant) => vacant,
+        };
+        let mesh = match asset {
+            Some(hash) => rebuild(&cell.asset(draft.world, hash)?, &vacant.key().1)
+                .map_err(|cause| cell.error(cause))?,
+            None => unit_box(vacant.key().1.first().copied()),
+        };
+        draft.scene.meshes.push(mesh);
+        Ok(*vacant.insert(draft.scene.meshes.len() - 1))
+    }
+}
+
+/// The mesh asset to show, and its transform to the world.
+fn shape_of(
+    prop: &Prop<'_>,
+    origin: [f64; 3],
+    Bounds { min, max }: Bounds,
+) -> (Option<AssetHash>, Matrix) {
+    let (asset, offset) = match prop.model {
+        PropModel::Mesh(hash) => (hash, [0.0; 3]),
+        PropModel::Engine {
+            stand_in: Some(hash),
+            stand_in_offset,
+            ..
+        } => (hash, stand_in_offset),
+        PropModel::Engine { stand_in: None, .. } => {
+            let size = [0, 1, 2].map(|axis| max[axis] - min[axis]);
+            return (None, matrix::compose(min, [0.0, 0.0, 0.0, 1.0], size));
+        }
+    };
+    let mut transform = prop
+        .transform
+        .map(|[x, y, z]| [x.into(), y.into(), z.into(), 0.0]);
+    let [x, y, z] = prop.place(offset);
+    transform[3] = [origin[0] + x, origin[1] + y, origin[2] + z, 1.0];
+    (Some(asset), transform)
+}
+
+/// Joins the vertices that seams in normals or UVs had split.
+fn rebuild(bytes: &[u8], materials: &[u32]) -> Result<IndexedMesh, StoredError> {
+    let view = MeshView::open(bytes)?;
+    view.check_indices()?;
+    let (mut positions, mut places) = (Vec::new(), FxHashMap::default());
+    let mut weld = |position: &[f32; 3]| {
+        *places
+            .entry(position.map(|at| (at + 0.0).to_bits()))
+            .or_insert_with(|| {
+                positions.push(position.map(f64::from));
+                positions.len() as u32 - 1
+            })
+    };
+    let welded: Vec<u32> = view.positions().iter().map(&mut weld).collect();
+    let triangles = view
+        .triangles()
+        .iter()
+        .map(|corners| corners.map(|vertex| welded[vertex as usize]));
+    let mut mesh = IndexedMesh::new(positions, triangles.collect());
+    mesh.normals = attribute(view.normals(), &view);
+    mesh.tangents = attribute(view.tangents(), &view);
+    mesh.colors = attribute(view.colors(), &view);
+    mesh.uvs = view
+        .uv_sets()
+        .filter_map(|uvs| attribute(uvs, &view))
+        .collect();
+    mesh.materials = vec![None; view.triangles().len()];
+    for (slot, part) in view.parts().iter().enumerate() {
+        // A stand-in has at most one material, for all of its parts.
+        let material = materials.get(slot).or(materials.first()).copied();
+        mesh.materials[part.first as usize..][..part.count as usize].fill(material);
+    }
+    Ok(mesh)
+}
+
+fn attribute<T: Copy>(values: &[T], view: &MeshView<'_>) -> Option<Attribute<T>> {
+    (!values.is_empty()).then(|| Attribute {
+        values: values.to_vec(),
+        corners: Some(view.triangles().to_vec()),
+    })
+}
+
+fn unit_box(material: Option<u32>) -> IndexedMesh {
+    let corners = mesh_core::Bounds {
+        min: [0.0; 3],
+        max: [1.0; 3],
+    }
+    .corners();
+    let faces = [
+        [0, 4, 6, 2],
+        [1, 3, 7, 5],
+        [0, 1, 5, 4],
+        [2, 6, 7, 3],
+        [0, 2, 3, 1],
+        [4, 5, 7, 6],
+    ];
+    let triangles = faces
+        .into_iter()
+        .flat_map(|[a, b, c, d]| [[a, b, c], [a, c, d]]);
+    let mut mesh = IndexedMesh::new(corners.to_vec(), triangles.collect());
+    mesh.materials = vec![material; 12];
+    mesh
+}

@@ -1,0 +1,232 @@
+//! The limits on each value of a world's description. They need no other file to check.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use openacre_worldpart::{self as worldpart, AssetRef};
+use rustc_hash::FxHashMap;
+
+use super::{EngineAsset, Entity, Grid, Level, Material, Placements, Prop, Terrain, WorldSource};
+use crate::error::Fault;
+
+/// How far anything may lie from the origin along an axis, in metres.
+pub(crate) const MAX_COORDINATE: f64 = 1e9;
+/// Past this, `f32` no longer holds a position inside a cell to a millimetre.
+pub(crate) const MAX_CELL_SIZE: f64 = 32_768.0;
+pub(crate) const SPACING: RangeInclusive<f64> = 0.001..=MAX_CELL_SIZE;
+const COORDINATES: RangeInclusive<f64> = -MAX_COORDINATE..=MAX_COORDINATE;
+const MAX_PAINT_LAYERS: usize = 64;
+
+pub(crate) fn check(source: &WorldSource) -> Result<(), Fault> {
+    each("grid", &source.grids, check_grid)?;
+    check_grids_together(&source.grids)?;
+    each("material", &source.materials, check_material)?;
+    distinct(
+        "material",
+        "name",
+        source.materials.iter().map(|material| &material.name),
+    )?;
+    if let Some(terrain) = &source.terrain {
+        check_terrain(terrain).map_err(|fault| fault.within("terrain"))?;
+    }
+    each("asset", &source.assets, check_asset)?;
+    distinct(
+        "asset",
+        "name",
+        source.assets.iter().map(|asset| &asset.name),
+    )?;
+    each("prop", &source.props, check_prop)?;
+    each("placements", &source.placements, check_placements)?;
+    each("scene", &source.scenes, check_level)?;
+    each("entity", &source.entities, check_entity)?;
+    distinct(
+        "entity",
+        "id",
+        source.entities.iter().map(|entity| &entity.id),
+    )
+}
+
+fn each<T>(table: &str, items: &[T], check: fn(&T) -> Result<(), Fault>) -> Result<(), Fault> {
+    let mut items = items.iter().enumerate();
+    items.try_for_each(|(index, item)| {
+        check(item).map_err(|fault| fault.within(format!("{table}[{index}]")))
+    })
+}
+
+/// Each of `names` is given, and differs from the others.
+fn distinct<'a>(
+    table: &str,
+    key: &str,
+    names: impl Iterator<Item = &'a String>,
+) -> Result<(), Fault> {
+    let mut seen = FxHashMap::default();
+    for (index, name) in names.enumerate() {
+        let message = match seen.insert(name, index) {
+            _ if name.is_empty() => "it is missing or empty".to_owned(),
+            Some(first) => format!("{name:?} is also the {key} of {table}[{first}]"),
+            None => continue,
+        };
+        return Err(Fault::new(format!("{table}[{index}].{key}"), message));
+    }
+    Ok(())
+}
+
+/// NaN is in no range, so this refuses it too.
+pub(crate) fn within<T: PartialOrd + Display>(
+    key: &str,
+    values: &[T],
+    range: RangeInclusive<T>,
+) -> Result<(), Fault> {
+    match values.iter().find(|value| !range.contains(value)) {
+        Some(value) => Err(Fault::new(
+            key,
+            format!("{value} is not from {} to {}", range.start(), range.end()),
+        )),
+        None => Ok(()),
+    }
+}
+
+fn check_grid(grid: &Grid) -> Result<(), Fault> {
+    within("cell_size", &[grid.cell_size], 1.0..=MAX_CELL_SIZE)?;
+    if grid.hlod_levels > 0 {
+        let message = format!(
+            "{} is not supported: this release builds no proxies, so it must be 0",
+            grid.hlod_levels
+        );
+        return Err(Fault::new("hlod_levels", message));
+    }
+    Ok(())
+}
+
+fn check_grids_together(grids: &[Grid]) -> Result<(), Fault> {
+    let stored: Vec<_> = grids.iter().map(Grid::stored).collect();
+    // Growing the list finds the index, which the store's error does not give.
+    (0..stored.len()).try_for_each(|last| {
+        worldpart::Grid::validate_all(&stored[..=last]).map_err(|error| {
+            Fault::new(
+                format!("grid[{last}].{}", error.key),
+                format!("{} is not {}", error.value, error.rule),
+            )
+        })
+    })
+}
+
+fn check_material(material: &Material) -> Result<(), Fault> {
+    within("color", &material.color, 0.0..=1.0)?;
+    within("metallic", &[material.metallic], 0.0..=1.0)?;
+    within("roughness", &[material.roughness], 0.0..=1.0)?;
+    within("emissive", &material.emissive, 0.0..=1e6)?;
+    within("alpha_cutoff", &[material.alpha_cutoff], 0.0..=1.0)?;
+    if material.tile_size != 0.0 {
+        within("tile_size", &[material.tile_size], 0.001..=1e6)?;
+    }
+    not_empty("engine", &material.engine)
+}
+
+fn not_empty(key: &str, name: &Option<String>) -> Result<(), Fault> {
+    match name.as_deref() {
+        Some("") => Err(Fault::new(
+            key,
+            "it is empty; give a name, or leave the key out",
+        )),
+        _ => Ok(()),
+    }
+}
+
+fn check_terrain(terrain: &Terrain) -> Result<(), Fault> {
+    if terrain.heightmap.is_some() != terrain.tiles.is_empty() {
+        return Err(Fault::new("", "give either `heightmap` or `tiles`"));
+    }
+    within(
+        "spacing",
+        terrain.spacing.as_slice().as_flattened(),
+        SPACING,
+    )?;
+    within("origin", &terrain.origin, COORDINATES)?;
+    within("height_scale", terrain.height_scale.as_slice(), -1e6..=1e6)?;
+    within("height_offset", &[terrain.height_offset], COORDINATES)?;
+    if terrain.paint.len() > MAX_PAINT_LAYERS {
+        let message = format!(
+            "{} layers are more than the limit of {MAX_PAINT_LAYERS}",
+            terrain.paint.len()
+        );
+        return Err(Fault::new("paint", message));
+    }
+    distinct(
+        "paint",
+        "name",
+        terrain.paint.iter().map(|layer| &layer.name),
+    )
+}
+
+fn check_asset(asset: &EngineAsset) -> Result<(), Fault> {
+    within("memory", &[asset.memory], 0..=AssetRef::MAX_COST)?;
+    match (asset.bounds, &asset.stand_in) {
+        (Some(bounds), _) => (0..3).try_for_each(|axis| {
+            within("bounds.min", &[bounds.min[axis]], COORDINATES)?;
+            within(
+                "bounds.max",
+                &[bounds.max[axis]],
+                bounds.min[axis]..=MAX_COORDINATE,
+            )
+        }),
+        (None, Some(_)) => Ok(()),
+        (None, None) => Err(Fault::new(
+            "",
+            "give `bounds` or `stand_in`, so that its size is known",
+        )),
+    }
+}
+
+pub(crate) fn check_prop(prop: &Prop) -> Result<(), Fault> {
+    if prop.mesh.is_some() == prop.asset.is_some() {
+        return Err(Fault::new("", "give either `mesh` or `asset`"));
+    }
+    not_empty("engine_material", &prop.engine_material)?;
+    check_pose(prop.position, prop.rotation, prop.euler, prop.scale)
+}
+
+fn check_placements(table: &Placements) -> Result<(), Fault> {
+    if table.mesh.is_some() && table.asset.is_some() {
+        return Err(Fault::new("asset", "give `mesh` or `asset`, not both"));
+    }
+    not_empty("engine_material", &table.engine_material)
+}
+
+fn check_level(level: &Level) -> Result<(), Fault> {
+    check_pose(level.position, level.rotation, level.euler, level.scale)
+}
+
+fn check_entity(entity: &Entity) -> Result<(), Fault> {
+    check_pose(entity.position, entity.rotation, entity.euler, entity.scale)
+}
+
+fn check_pose(
+    position: [f64; 3],
+    rotation: Option<[f64; 4]>,
+    euler: Option<[f64; 3]>,
+    scale: [f64; 3],
+) -> Result<(), Fault> {
+    within("position", &position, COORDINATES)?;
+    within("euler", euler.as_slice().as_flattened(), -1e6..=1e6)?;
+    within("scale", &scale, -1e6..=1e6)?;
+    if let Some(flat) = scale.iter().find(|factor| factor.abs() < 1e-9) {
+        return Err(Fault::new("scale", format!("{flat} would flatten it")));
+    }
+    let Some(rotation) = rotation else {
+        return Ok(());
+    };
+    if euler.is_some() {
+        return Err(Fault::new(
+            "euler",
+            "give a quaternion or Euler angles, not both",
+        ));
+    }
+    // Loose enough for [0, 0.7, 0, 0.7], and tight enough to catch an axis with an angle.
+    let length = rotation.iter().map(|part| part * part).sum::<f64>().sqrt();
+    if !(0.95..=1.05).contains(&length) {
+        let message = format!("{rotation:?} is not a unit quaternion; for degrees, use `euler`");
+        return Err(Fault::new("rotation", message));
+    }
+    Ok(())
+}
