@@ -48,27 +48,32 @@ impl Blob {
     /// Starts reading mapped bytes from disk, and returns without waiting.
     pub fn read_ahead(&self) {
         #[cfg(unix)]
-        self.advise(memmap2::Advice::WillNeed);
+        if let Err(error) = self.advise(memmap2::Advice::WillNeed) {
+            tracing::debug!(%error, "read-ahead was refused");
+        }
     }
 
-    /// Waits until mapped bytes are in memory, so that touching them will not stall.
+    /// Waits until mapped bytes are in memory, so that touching them will not stall. Returns false
+    /// if they cannot be read, as when their file was cut short; it raises no signal.
     ///
-    /// It only advises, so a file that was cut short raises no signal here. Linux only; elsewhere
-    /// it is [`Blob::read_ahead`].
-    pub fn page_in(&self) {
+    /// That needs Linux 5.14. Elsewhere it is [`Blob::read_ahead`], and returns true.
+    pub fn page_in(&self) -> bool {
         #[cfg(target_os = "linux")]
-        self.advise(memmap2::Advice::PopulateRead);
-        #[cfg(not(target_os = "linux"))]
+        match self.advise(memmap2::Advice::PopulateRead) {
+            Err(error) if error.kind() == std::io::ErrorKind::InvalidInput => {}
+            paged => return paged.is_ok(),
+        }
         self.read_ahead();
+        true
     }
 
     #[cfg(unix)]
-    fn advise(&self, advice: memmap2::Advice) {
-        if let Owner::Mapped(map) = &self.owner
-            && let Err(error) = map.advise_range(advice, self.range.start, self.range.len())
-        {
-            // Advice only saves time. Damage is found by the checksum.
-            tracing::debug!(%error, ?advice, "advice was refused");
+    fn advise(&self, advice: memmap2::Advice) -> std::io::Result<()> {
+        match &self.owner {
+            Owner::Mapped(map) if !self.range.is_empty() => {
+                map.advise_range(advice, self.range.start, self.range.len())
+            }
+            _ => Ok(()),
         }
     }
 }

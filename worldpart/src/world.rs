@@ -135,6 +135,11 @@ impl World {
         &*self.0.storage
     }
 
+    /// Whether its storage can hand out bytes with no copy.
+    pub fn can_map(&self) -> bool {
+        self.storage().map(manifest::FILE, 0, 1).is_some()
+    }
+
     /// A cell's id on the wire and in reports, such as `near.3.-4`. It is safe in a file name.
     pub fn cell_id(&self, key: CellKey) -> String {
         key.id(self.grid(key.grid).map_or("", |grid| &grid.name))

@@ -1,1 +1,49 @@
 //! Streams an Openacre world into a game, from a daemon or in-process.
+//!
+//! Place observers with [`Client::set_observer`], and once a frame act on the [`Event`]s that
+//! [`Client::poll`] returns. Neither ever blocks. A loaded [`Cell`] is read in place, with no copy.
+//!
+//! ```no_run
+//! use openacre_client::{Client, Event, Settings};
+//!
+//! let mut client = Client::connect("127.0.0.1:7420".parse()?, &Settings::default())?;
+//! loop {
+//!     client.set_observer("player", [100.0, 0.0, 250.0])?;
+//!     for event in client.poll() {
+//!         match event {
+//!             Event::Activate(cell, _) => println!("draw {} props", cell.drawing()?.props.len()),
+//!             Event::Deactivate(cell, _) => println!("hide {}", cell.id()),
+//!             _ => {}
+//!         }
+//!     }
+//!     if client.is_ready() {
+//!         break;
+//!     }
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! [`Client::in_process`] gives the same client with no daemon: over a folder, over your own
+//! [`Storage`], and if you wish with no threads.
+
+// With neither way to make a client, only the types are of use.
+#![cfg_attr(not(any(feature = "remote", feature = "in-process")), allow(dead_code))]
+
+mod cell;
+mod client;
+mod event;
+mod link;
+mod mirror;
+mod readiness;
+mod settings;
+
+pub use cell::{Asset, Cell};
+pub use client::{Client, ObserverError};
+pub use event::{Event, Receipt};
+#[cfg(feature = "mesh")]
+pub use openacre_mesh_core::stored;
+pub use openacre_protocol::{Address, EntityAnswer, Fault, FoundEntity, Synced, Welcome};
+pub use openacre_worldpart::{
+    Blob, Bounds, CellView, ContentHash, EntitiesView, Entity, Storage, World,
+};
+pub use settings::{Delivery, Settings};

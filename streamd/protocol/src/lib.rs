@@ -1,1 +1,46 @@
-//! The messages between the Openacre daemon and its clients.
+//! The messages between the Openacre daemon and its clients, and the two forms that carry them.
+//!
+//! A game wants `openacre-client` instead. This crate is for those who write another client or
+//! transport: [`ClientMessage`] and [`ServerMessage`] are the vocabulary, a [`Form`] encodes them,
+//! a [`Decoder`] finds them in a stream of bytes, and a `Service` answers them from a world.
+//!
+//! ```
+//! use openacre_protocol::{ClientMessage, Decoder, Form, Observer};
+//!
+//! let message = ClientMessage::Observer(Observer::new("p1", [10.0, 0.0, 20.0]));
+//! let mut bytes = Vec::new();
+//! Form::Json.encode(&message, &mut bytes);
+//! assert_eq!(bytes, b"{\"type\":\"observer\",\"id\":\"p1\",\"position\":[10.0,0.0,20.0]}\n");
+//!
+//! let mut decoder = Decoder::new(Form::Json);
+//! decoder.push(&bytes);
+//! assert_eq!(decoder.decode()?, Some(message));
+//! # Ok::<(), openacre_protocol::DecodeError>(())
+//! ```
+
+mod address;
+mod binary;
+mod client_message;
+mod fields;
+mod form;
+mod json;
+mod server_message;
+#[cfg(feature = "service")]
+mod service;
+#[cfg(feature = "socket")]
+mod socket;
+
+pub use address::{Address, AddressError};
+pub use client_message::{Ack, ClientMessage, Delivery, Hello, Named, Observer};
+pub use form::{DecodeError, Decoder, Form, Message};
+pub use server_message::{
+    Asset, Change, DropAsset, EntityAnswer, Fault, FoundEntity, Load, ServerMessage, Synced,
+    Welcome,
+};
+#[cfg(feature = "service")]
+pub use service::Service;
+#[cfg(feature = "socket")]
+pub use socket::{Connection, Socket};
+
+/// The version that [`Hello`] and [`Welcome`] carry.
+pub const VERSION: u32 = 1;

@@ -21,7 +21,6 @@ pub struct ObserverId {
 /// A step in a cell's life at one client. They come in this order, though a cell that was never
 /// activated is not deactivated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Step {
     /// Take the cell's bytes.
     Load,

@@ -1,0 +1,141 @@
+//! Loaded cells and assets. Their bytes stay valid for as long as any clone lives.
+
+use std::{fmt, sync::Arc};
+
+#[cfg(feature = "mesh")]
+use openacre_mesh_core::stored::{Drawing, MeshView, StoredError};
+use openacre_worldpart::{Blob, CellView, ContentHash, EntitiesView, FormatError};
+
+/// One revision of a cell, with the assets that it needs. It is cheap to clone, and can be sent to
+/// another thread.
+#[derive(Clone)]
+pub struct Cell(Arc<Contents>);
+
+struct Contents {
+    id: String,
+    hash: ContentHash,
+    cost: u64,
+    data: Blob,
+    /// In order of hash.
+    assets: Vec<Asset>,
+}
+
+impl Cell {
+    /// `asset` finds each asset that the cell lists.
+    pub(crate) fn new(
+        id: String,
+        hash: ContentHash,
+        cost: u64,
+        data: Blob,
+        mut asset: impl FnMut(ContentHash) -> Option<Asset>,
+    ) -> Result<Self, String> {
+        let listed = CellView::new(&data)
+            .map_err(|cause| format!("cell {id} cannot be read: {cause}"))?
+            .assets();
+        let assets = listed
+            .iter()
+            .map(|listed| asset(listed.hash()))
+            .collect::<Option<_>>();
+        let assets = assets.ok_or_else(|| format!("cell {id} came before one of its assets"))?;
+        Ok(Self(Arc::new(Contents {
+            id,
+            hash,
+            cost,
+            data,
+            assets,
+        })))
+    }
+
+    /// Such as `near.3.-4`; the same in every bake.
+    pub fn id(&self) -> &str {
+        &self.0.id
+    }
+
+    /// Its revision.
+    pub fn hash(&self) -> ContentHash {
+        self.0.hash
+    }
+
+    /// What it counts for in the budget, its assets aside.
+    pub fn bytes(&self) -> u64 {
+        self.0.cost
+    }
+
+    /// Its stored bytes.
+    pub fn data(&self) -> &Blob {
+        &self.0.data
+    }
+
+    /// Its key, origin, bounds and sections, your own included.
+    pub fn view(&self) -> CellView<'_> {
+        CellView::new(&self.0.data).expect("it was checked on arrival")
+    }
+
+    /// Its terrain, props and materials, relative to [`CellView::origin`].
+    #[cfg(feature = "mesh")]
+    pub fn drawing(&self) -> Result<Drawing<'_>, StoredError> {
+        let view = self.view();
+        Drawing::open(|tag| view.section(tag).map(|section| section.bytes))
+    }
+
+    /// Its spawn points, triggers and other things with no mesh.
+    pub fn entities(&self) -> Result<EntitiesView<'_>, FormatError> {
+        EntitiesView::of(&self.view())
+    }
+
+    /// The meshes and images that it needs.
+    pub fn assets(&self) -> &[Asset] {
+        &self.0.assets
+    }
+
+    /// The one of those that a prop or a material names.
+    pub fn asset(&self, hash: [u8; 16]) -> Option<&Asset> {
+        let place = self
+            .assets()
+            .binary_search_by_key(&ContentHash::from_bytes(hash), Asset::hash);
+        Some(&self.assets()[place.ok()?])
+    }
+}
+
+impl fmt::Debug for Cell {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Cell({}, {})", self.id(), self.hash())
+    }
+}
+
+/// A mesh or image that cells share. It is cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Asset {
+    pub(crate) hash: ContentHash,
+    pub(crate) kind: [u8; 4],
+    pub(crate) cost: u64,
+    pub(crate) data: Blob,
+}
+
+impl Asset {
+    /// Its name in cells.
+    pub fn hash(&self) -> ContentHash {
+        self.hash
+    }
+
+    /// Four letters that say what its bytes are, such as `MESH`.
+    pub fn kind(&self) -> [u8; 4] {
+        self.kind
+    }
+
+    /// What it counts for in the budget.
+    pub fn bytes(&self) -> u64 {
+        self.cost
+    }
+
+    /// Its stored bytes. An image's are those of its file.
+    pub fn data(&self) -> &Blob {
+        &self.data
+    }
+
+    /// Its vertices and triangles; an error if it is not a mesh.
+    #[cfg(feature = "mesh")]
+    pub fn mesh(&self) -> Result<MeshView<'_>, StoredError> {
+        MeshView::open(&self.data)
+    }
+}

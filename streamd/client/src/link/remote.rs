@@ -1,0 +1,312 @@
+//! A thread that keeps a session with a daemon going, and does all that could block: connecting,
+//! reading and writing, mapping, and paging in.
+
+use std::{
+    io,
+    net::ToSocketAddrs,
+    thread,
+    time::{Duration, Instant},
+};
+
+use crossbeam::channel::{Receiver, RecvTimeoutError, Sender, TryRecvError, unbounded};
+use mio::{Events, Interest, Poll, Token, Waker};
+use openacre_protocol::{
+    Address, ClientMessage, Connection, DecodeError, Form, ServerMessage, Socket,
+};
+use openacre_worldpart::{Blob, Extent, FolderStorage, World};
+
+use super::{Batch, Incoming, Link};
+use crate::{Delivery, Settings};
+
+const SOCKET: Token = Token(0);
+const WAKER: Token = Token(1);
+const FIRST_RETRY: Duration = Duration::from_millis(20);
+const LONGEST_RETRY: Duration = Duration::from_secs(1);
+
+pub(crate) fn start(
+    address: Address,
+    settings: &Settings,
+    tell: Sender<Incoming>,
+) -> io::Result<Box<dyn Link>> {
+    let poll = Poll::new()?;
+    let waker = Waker::new(poll.registry(), WAKER)?;
+    let (batches, outgoing) = unbounded();
+    let worker = Worker {
+        address,
+        settings: settings.clone(),
+        poll,
+        outgoing,
+        tell,
+        sessions: 0,
+    };
+    thread::Builder::new()
+        .name("openacre-client".into())
+        .spawn(|| worker.run())?;
+    Ok(Box::new(Remote { batches, waker }))
+}
+
+struct Remote {
+    /// `None` ends the thread.
+    batches: Sender<Option<Batch>>,
+    waker: Waker,
+}
+
+impl Remote {
+    fn pass(&self, batch: Option<Batch>) {
+        _ = self.batches.send(batch);
+        _ = self.waker.wake();
+    }
+}
+
+impl Link for Remote {
+    fn send(&mut self, batch: Batch) {
+        self.pass(Some(batch));
+    }
+}
+
+impl Drop for Remote {
+    fn drop(&mut self) {
+        self.pass(None);
+    }
+}
+
+/// Why a session ended.
+enum End {
+    ClientDropped,
+    /// The daemon's files cannot be read from here.
+    NeedsInline(String),
+    Lost(String),
+}
+
+impl<E: std::error::Error> From<E> for End {
+    fn from(error: E) -> Self {
+        Self::Lost(error.to_string())
+    }
+}
+
+struct Worker {
+    address: Address,
+    settings: Settings,
+    poll: Poll,
+    outgoing: Receiver<Option<Batch>>,
+    tell: Sender<Incoming>,
+    sessions: u64,
+}
+
+struct Session {
+    connection: Connection,
+    is_welcomed: bool,
+    folder: Option<FolderStorage>,
+    /// Since when an answer has been due and nothing has come.
+    silent_since: Option<Instant>,
+    answers_due: u32,
+}
+
+impl Worker {
+    fn run(mut self) {
+        let (mut retry, mut last_reason, mut is_inline) = (FIRST_RETRY, None, false);
+        loop {
+            let (sessions, began) = (self.sessions, Instant::now());
+            let Err(end) = self.converse(
+                std::mem::take(&mut is_inline) || self.settings.delivery == Delivery::Inline,
+            );
+            let had_session = self.sessions != sessions;
+            let reason = match end {
+                End::ClientDropped => return,
+                End::NeedsInline(reason) => {
+                    is_inline = true;
+                    had_session.then_some(reason)
+                }
+                End::Lost(reason) => Some(reason),
+            };
+            // A daemon that stays away is reported once, not at every try.
+            if let Some(reason) =
+                reason.filter(|reason| had_session || last_reason.as_ref() != Some(reason))
+            {
+                _ = self
+                    .tell
+                    .send(Incoming::Lost(format!("{}: {reason}", self.address)));
+                last_reason = Some(reason);
+            }
+            if had_session && began.elapsed() > LONGEST_RETRY {
+                retry = FIRST_RETRY;
+            }
+            if !is_inline && !self.sleep(retry) {
+                return;
+            }
+            retry = LONGEST_RETRY.min(retry * 2);
+        }
+    }
+
+    /// Returns false if the client is dropped meanwhile.
+    fn sleep(&self, time: Duration) -> bool {
+        let deadline = Instant::now() + time;
+        loop {
+            match self.outgoing.recv_deadline(deadline) {
+                Ok(Some(_)) => {}
+                other => return other.is_err_and(|error| error == RecvTimeoutError::Timeout),
+            }
+        }
+    }
+
+    fn converse(&mut self, is_inline: bool) -> Result<std::convert::Infallible, End> {
+        let mut socket = dial(&self.address, self.settings.silence_timeout)?;
+        self.poll.registry().register(
+            &mut socket,
+            SOCKET,
+            Interest::READABLE | Interest::WRITABLE,
+        )?;
+        let mut connection = Connection::dialled(socket, Form::Binary);
+        connection.queue(&ClientMessage::Hello(self.settings.hello(is_inline)));
+        let silent_since = Some(Instant::now());
+        let mut session = Session {
+            connection,
+            is_welcomed: false,
+            folder: None,
+            silent_since,
+            answers_due: 1,
+        };
+        let (mut events, mut scratch) = (Events::with_capacity(4), vec![0; 256 << 10]);
+        loop {
+            self.queue_outgoing(&mut session)?;
+            let flushed = session.connection.flush();
+            // The daemon's last words say more than a failed write does, so they are read first.
+            if session.connection.receive(&mut scratch)? {
+                self.deliver(&mut session)?;
+                session.silent_since = (session.answers_due > 0).then(Instant::now);
+                continue;
+            }
+            flushed?;
+            let patience = session.silent_since.map(|since| {
+                self.settings
+                    .silence_timeout
+                    .saturating_sub(since.elapsed())
+            });
+            if patience == Some(Duration::ZERO) {
+                return Err(End::Lost("the daemon does not answer".into()));
+            }
+            match self.poll.poll(&mut events, patience) {
+                Err(error) if error.kind() != io::ErrorKind::Interrupted => {
+                    return Err(error.into());
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn queue_outgoing(&self, session: &mut Session) -> Result<(), End> {
+        loop {
+            let batch = match self.outgoing.try_recv() {
+                Ok(Some(batch)) => batch,
+                Err(TryRecvError::Empty) => return Ok(()),
+                Ok(None) | Err(TryRecvError::Disconnected) => return Err(End::ClientDropped),
+            };
+            for message in batch
+                .messages
+                .iter()
+                .filter(|_| session.is_welcomed && batch.session == self.sessions)
+            {
+                session.connection.queue(message);
+                if *message == ClientMessage::Sync {
+                    session.answers_due += 1;
+                    session.silent_since.get_or_insert_with(Instant::now);
+                }
+            }
+        }
+    }
+
+    fn deliver(&mut self, session: &mut Session) -> Result<(), End> {
+        loop {
+            let mut message = match session.connection.decoder().decode() {
+                Ok(Some(message)) => message,
+                Ok(None) => return Ok(()),
+                Err(DecodeError::UnknownType(_)) => continue,
+                Err(error) => return Err(error.into()),
+            };
+            match &mut message {
+                ServerMessage::Error(fault) if fault.fatal => {
+                    return Err(End::Lost(fault.message.clone()));
+                }
+                ServerMessage::Load(load) if load.data.is_none() => {
+                    load.data = Some(self.fetch(session, load.extent())?)
+                }
+                ServerMessage::Asset(asset) if asset.data.is_none() => {
+                    asset.data = Some(self.fetch(session, asset.extent())?)
+                }
+                ServerMessage::Synced(_) | ServerMessage::Welcome(_) => {
+                    session.answers_due = session.answers_due.saturating_sub(1)
+                }
+                _ => {}
+            }
+            let incoming = match message {
+                ServerMessage::Welcome(welcome) => {
+                    if let Some(folder) = &welcome.folder {
+                        World::open(folder).map_err(|error| End::NeedsInline(error.to_string()))?;
+                        session.folder = Some(FolderStorage::new(folder));
+                    }
+                    session.is_welcomed = true;
+                    self.sessions += 1;
+                    Incoming::Connected(welcome)
+                }
+                message => Incoming::Message(message),
+            };
+            self.tell.send(incoming).map_err(|_| End::ClientDropped)?;
+        }
+    }
+
+    fn fetch(&self, session: &Session, extent: Option<Extent>) -> Result<Blob, End> {
+        let (Some(folder), Some(extent)) = (&session.folder, extent) else {
+            return Err(End::Lost(
+                "the daemon named a file that is no part of its world".into(),
+            ));
+        };
+        match (self.settings.delivery == Delivery::Mapped)
+            .then(|| extent.map(folder))
+            .flatten()
+        {
+            // A file that was cut short fails here, where touching it would have killed the game.
+            Some(bytes) if bytes.page_in() => Ok(bytes),
+            _ => extent
+                .read(folder)
+                .map_err(|error| End::NeedsInline(error.to_string())),
+        }
+    }
+}
+
+fn dial(address: &Address, timeout: Duration) -> io::Result<Box<dyn Socket>> {
+    match address {
+        Address::Tcp(name) => {
+            let mut stream = Err(io::ErrorKind::AddrNotAvailable.into());
+            for resolved in name.to_socket_addrs()? {
+                stream = stream.or_else(|_: io::Error| {
+                    std::net::TcpStream::connect_timeout(&resolved, timeout)
+                });
+            }
+            let stream = stream?;
+            stream.set_nodelay(true)?;
+            stream.set_nonblocking(true)?;
+            Ok(Box::new(mio::net::TcpStream::from_std(stream)))
+        }
+        #[cfg(unix)]
+        Address::Local(path) => Ok(Box::new(mio::net::UnixStream::connect(path)?)),
+        #[cfg(windows)]
+        Address::Local(name) => {
+            use std::os::windows::{
+                fs::OpenOptionsExt,
+                io::{FromRawHandle, IntoRawHandle},
+            };
+
+            const FILE_FLAG_OVERLAPPED: u32 = 0x4000_0000;
+            let pipe = std::fs::File::options()
+                .read(true)
+                .write(true)
+                .custom_flags(FILE_FLAG_OVERLAPPED)
+                .open(name)?;
+            // SAFETY: the handle was just opened for overlapped I/O, and its only owner gives it up here.
+            Ok(Box::new(unsafe {
+                mio::windows::NamedPipe::from_raw_handle(pipe.into_raw_handle())
+            }))
+        }
+        _ => Err(io::ErrorKind::Unsupported.into()),
+    }
+}

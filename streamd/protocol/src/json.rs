@@ -1,0 +1,55 @@
+//! The JSON form: one object a line, with its type in `type`.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::DecodeError;
+
+pub(crate) fn write(name: &str, body: &impl Serialize, into: &mut Vec<u8>) {
+    #[derive(Serialize)]
+    struct Typed<'a> {
+        r#type: &'a str,
+        #[serde(flatten)]
+        fields: Value,
+    }
+
+    // Absent fields are left out here, because serde's attribute for it would break bincode.
+    let mut fields = serde_json::to_value(body).expect("messages are plain data");
+    if let Value::Object(fields) = &mut fields {
+        fields.retain(|_, value| !value.is_null());
+    }
+    serde_json::to_writer(
+        &mut *into,
+        &Typed {
+            r#type: name,
+            fields,
+        },
+    )
+    .expect("a vector takes any write");
+    into.push(b'\n');
+}
+
+pub(crate) fn kind(line: &[u8]) -> Result<Cow<'_, str>, DecodeError> {
+    #[derive(Deserialize)]
+    struct Typed<'a> {
+        #[serde(borrow)]
+        r#type: Cow<'a, str>,
+    }
+
+    let typed = match line.starts_with(b"{") {
+        true => serde_json::from_slice::<Typed<'_>>(line).map_err(|cause| cause.to_string()),
+        false => Err("it does not start with `{`".into()),
+    };
+    typed.map(|typed| typed.r#type).map_err(|cause| {
+        DecodeError::BadMessage(format!(
+            "a line must be one JSON object with a type: {cause}"
+        ))
+    })
+}
+
+pub(crate) fn read<'a, T: Deserialize<'a>>(line: &'a [u8]) -> Result<T, String> {
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(line))
+        .map_err(|cause| cause.to_string())
+}

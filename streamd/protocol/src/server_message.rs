@@ -1,0 +1,212 @@
+//! What the daemon says.
+
+use openacre_worldpart::{Blob, Bounds, CellView, ContentHash, Extent, Grid};
+use serde::{Deserialize, Serialize};
+
+use crate::{fields::data, form::messages};
+
+messages! {
+    /// A message from the daemon.
+    // The limit leaves room for the largest cell in base64.
+    ServerMessage, at most CellView::MAX_BYTES / 2 * 3; {
+        /// The answer to [`Hello`](crate::Hello).
+        1 "welcome" Welcome(Welcome),
+        /// Take a cell's bytes, then ack.
+        2 "load" Load(Load),
+        /// Show a loaded cell, then ack.
+        3 "activate" Activate(Change),
+        /// Hide a cell, then ack.
+        4 "deactivate" Deactivate(Change),
+        /// Free a cell, then ack. Before the load's ack, it cancels the load.
+        5 "unload" Unload(Change),
+        /// Take an asset that the next load needs.
+        6 "asset" Asset(Asset),
+        /// Free an asset.
+        7 "drop_asset" DropAsset(DropAsset),
+        /// The answer to a sync.
+        8 "synced" Synced(Synced),
+        /// Something was refused, or is damaged.
+        9 "error" Error(Fault),
+        /// The answer to a search for an entity.
+        10 "entity" Entity(EntityAnswer),
+    }
+}
+
+/// Describes the world and the session.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Welcome {
+    /// The protocol that the daemon speaks.
+    pub version: u32,
+    /// Changes whenever anything in the world does.
+    pub world: ContentHash,
+    /// With mapped delivery, the absolute path that each `file` is relative to.
+    pub folder: Option<String>,
+    /// The world's grids.
+    pub grids: Vec<Grid>,
+    /// The number of cells.
+    pub cells: u64,
+    /// The box round all content, unless there is none.
+    pub bounds: Option<Bounds>,
+    /// This client's budget: the tighter of its own and the daemon's for each client.
+    pub resident_bytes: Option<u64>,
+}
+
+/// Offers a verified cell.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Load {
+    /// What to ack.
+    pub ticket: u64,
+    /// The cell's id.
+    pub cell: String,
+    /// Its revision.
+    pub hash: ContentHash,
+    /// What it counts for in the budget.
+    pub bytes: u64,
+    /// The file that holds it.
+    pub file: String,
+    /// Where in that file it starts.
+    pub offset: u64,
+    /// Its stored length.
+    pub length: u32,
+    /// With inline delivery, its bytes.
+    #[serde(default, with = "data")]
+    pub data: Option<Blob>,
+}
+
+impl Load {
+    /// Where it lies; `None` if `file` is not one of a world's own.
+    pub fn extent(&self) -> Option<Extent> {
+        Extent::new(&self.file, self.offset, self.length, self.hash)
+    }
+}
+
+/// Names a revision of a cell that was loaded earlier.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// What to ack.
+    pub ticket: u64,
+    /// The cell's id.
+    pub cell: String,
+    /// Its revision.
+    pub hash: ContentHash,
+}
+
+/// Offers a verified mesh or image.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Asset {
+    /// Its name in cells.
+    pub hash: ContentHash,
+    /// Four letters that say what its bytes are.
+    pub kind: String,
+    /// What it counts for in the budget.
+    pub bytes: u64,
+    /// The file that holds it.
+    pub file: String,
+    /// Where in that file it starts.
+    pub offset: u64,
+    /// Its stored length.
+    pub length: u32,
+    /// With inline delivery, its bytes.
+    #[serde(default, with = "data")]
+    pub data: Option<Blob>,
+}
+
+impl Asset {
+    /// Where it lies; `None` if `file` is not one of a world's own.
+    pub fn extent(&self) -> Option<Extent> {
+        Extent::new(&self.file, self.offset, self.length, self.hash)
+    }
+}
+
+/// Names an asset that no held cell needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct DropAsset {
+    /// Its name in cells.
+    pub hash: ContentHash,
+}
+
+/// Where a client stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Synced {
+    /// It has acked the activation of every cell in range.
+    pub ready: bool,
+    /// It owes no ack, and nothing more will be sent until something changes.
+    pub idle: bool,
+    /// Its observers want more than its budget, or its share, can hold.
+    pub over_budget: bool,
+    /// The cells that its observers want: those in range, and a margin.
+    pub wanted_cells: u64,
+    /// How many of those are active and acked. The ratio makes a progress bar.
+    pub active_cells: u64,
+    /// What is charged against its budget.
+    pub resident_bytes: u64,
+}
+
+/// Says what went wrong.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+#[non_exhaustive]
+pub struct Fault {
+    /// For a person.
+    pub message: String,
+    /// The id of the wanted cell that will not be offered, if that is what it is about.
+    pub cell: Option<String>,
+    /// The daemon closes the connection after this.
+    #[serde(default)]
+    pub fatal: bool,
+}
+
+impl Fault {
+    /// A fault that leaves the session open. A long message is cut short, as it may quote the client.
+    pub fn new(message: impl ToString) -> Self {
+        let mut message = message.to_string();
+        message.truncate(message.floor_char_boundary(1024));
+        Self {
+            message,
+            cell: None,
+            fatal: false,
+        }
+    }
+
+    /// A fault that ends the session.
+    pub fn fatal(message: impl ToString) -> Self {
+        Self {
+            fatal: true,
+            ..Self::new(message)
+        }
+    }
+}
+
+/// The result of a search for an entity.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct EntityAnswer {
+    /// The id that was asked for.
+    pub id: String,
+    /// `None` if the world has no such entity, or it could not be read; an error then comes first.
+    pub found: Option<FoundEntity>,
+}
+
+/// An entity, and where it is stored.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FoundEntity {
+    /// The id of its cell.
+    pub cell: String,
+    /// What sort of thing it is.
+    pub class: String,
+    /// In world space, in metres.
+    pub position: [f64; 3],
+    /// A quaternion, `[x, y, z, w]`.
+    pub rotation: [f64; 4],
+    /// On each axis.
+    pub scale: [f64; 3],
+    /// The text of a JSON object.
+    pub properties: String,
+}

@@ -1,0 +1,117 @@
+//! Messages over a socket or pipe that never blocks.
+
+use std::io::{self, Read, Write};
+
+use mio::event::Source;
+
+use crate::{Decoder, Form, Message, form::RESTING_CAPACITY};
+
+/// A non-blocking stream that mio can watch.
+pub trait Socket: Read + Write + Source + Send {}
+
+impl<T: Read + Write + Source + Send> Socket for T {}
+
+/// One end of a session: a socket, what has arrived on it, and what waits to leave.
+pub struct Connection {
+    socket: Box<dyn Socket>,
+    decoder: Decoder,
+    outbox: Vec<u8>,
+    sent: usize,
+}
+
+impl Connection {
+    /// The daemon's end. It speaks whichever form the client opens with.
+    pub fn accepted(socket: Box<dyn Socket>) -> Self {
+        Self {
+            socket,
+            decoder: Decoder::detecting(),
+            outbox: Vec::new(),
+            sent: 0,
+        }
+    }
+
+    /// The client's end, with the form's opening queued.
+    pub fn dialled(socket: Box<dyn Socket>, form: Form) -> Self {
+        Self {
+            socket,
+            decoder: Decoder::new(form),
+            outbox: form.opening().to_vec(),
+            sent: 0,
+        }
+    }
+
+    /// Holds what [`Connection::receive`] has read.
+    pub fn decoder(&mut self) -> &mut Decoder {
+        &mut self.decoder
+    }
+
+    /// Reads once, through `scratch`, and returns whether anything had arrived.
+    ///
+    /// # Errors
+    /// [`io::ErrorKind::UnexpectedEof`] once the other end has closed.
+    pub fn receive(&mut self, scratch: &mut [u8]) -> io::Result<bool> {
+        match without_blocking(|| self.socket.read(scratch))? {
+            Some(0) => Err(io::Error::new(
+                io::ErrorKind::UnexpectedEof,
+                "the other end closed the connection",
+            )),
+            Some(count) => {
+                self.decoder.push(&scratch[..count]);
+                Ok(true)
+            }
+            None => Ok(false),
+        }
+    }
+
+    /// Queues a message until [`Connection::flush`], so that a batch is written once.
+    pub fn queue(&mut self, message: &impl Message) {
+        // Whoever opened with neither form is most likely a person, who can read JSON.
+        self.decoder
+            .form()
+            .unwrap_or(Form::Json)
+            .encode(message, &mut self.outbox);
+    }
+
+    /// Writes as much as the socket takes, and returns how much that was.
+    pub fn flush(&mut self) -> io::Result<usize> {
+        let before = self.sent;
+        while self.backlog() > 0 {
+            match without_blocking(|| self.socket.write(&self.outbox[self.sent..]))? {
+                Some(0) => return Err(io::ErrorKind::WriteZero.into()),
+                Some(count) => self.sent += count,
+                None => break,
+            }
+        }
+        let written = self.sent - before;
+        if self.sent >= self.backlog() {
+            self.outbox.drain(..std::mem::take(&mut self.sent));
+        }
+        if self.outbox.is_empty() {
+            self.outbox.shrink_to(RESTING_CAPACITY);
+        }
+        Ok(written)
+    }
+
+    /// The bytes that wait to be written.
+    pub fn backlog(&self) -> usize {
+        self.outbox.len() - self.sent
+    }
+}
+
+fn without_blocking(mut call: impl FnMut() -> io::Result<usize>) -> io::Result<Option<usize>> {
+    loop {
+        match call() {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(None),
+            done => return done.map(Some),
+        }
+    }
+}
+
+impl std::fmt::Debug for Connection {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Connection")
+            .field("backlog", &self.backlog())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,46 @@
+//! What a server allows.
+
+use std::time::Duration;
+
+use openacre_worldpart::{schedule::Limits, stream};
+
+/// How a [`Server`](crate::Server) behaves.
+#[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Settings {
+    /// Overall budgets, timing and reading threads.
+    pub stream: stream::Settings,
+    /// Limits on each client, which its hello can tighten. Default 64 loads in flight, and no others.
+    pub per_client: Limits,
+    /// What every hello must carry. Any address but loopback and local sockets needs one. Default none.
+    pub token: Option<String>,
+    /// Connections past this get an error and are closed. Default 4,096.
+    pub max_connections: usize,
+    /// A connection that has sent no hello by then is closed. Default 10 s.
+    pub hello_timeout: Duration,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let mut per_client = Limits::default();
+        per_client.loads_in_flight = Some(64);
+        Self {
+            stream: stream::Settings::default(),
+            per_client,
+            token: None,
+            max_connections: 4096,
+            hello_timeout: Duration::from_secs(10),
+        }
+    }
+}
+
+impl std::fmt::Debug for Settings {
+    /// Leaves out the token.
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut fields = f.debug_struct("Settings");
+        fields
+            .field("stream", &self.stream)
+            .field("per_client", &self.per_client)
+            .finish_non_exhaustive()
+    }
+}
