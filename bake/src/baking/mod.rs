@@ -193,6 +193,12 @@ fn run(
         .flat_map(|table| table.warnings.clone())
         .collect();
     warnings.extend(library.warnings().chain(&population.warnings).cloned());
+    if commit.world.cell_count() == 0 {
+        let place = source.place_of(String::new());
+        warnings.push(format!(
+            "{place}the world has no terrain, props or entities"
+        ));
+    }
     Ok(Baked {
         world: commit.world,
         rebuilt: commit.rebuilt,

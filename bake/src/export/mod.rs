@@ -61,6 +61,8 @@ pub fn to_file(
     settings: &Settings,
     path: impl AsRef<Path>,
 ) -> Result<Exported, Error> {
+    // An unknown extension is refused before the work, not after it.
+    formats::encode(&Scene::default(), &path)?;
     let scene = to_scene(world, settings)?;
     let triangles = scene
         .instances()

@@ -83,7 +83,29 @@ impl Table {
             self.props.push(prop);
             self.lines.push(line);
             Ok(())
-        })
+        })?;
+        self.warn_of_odd_ending();
+        Ok(())
+    }
+
+    /// A failed export leaves only a header, and a spreadsheet's sums can pass for a prop.
+    fn warn_of_odd_ending(&mut self) {
+        let file = self.name.display();
+        let is_sum = |name: &str| {
+            ["total", "totals", "sum"]
+                .iter()
+                .any(|word| name.eq_ignore_ascii_case(word))
+        };
+        match self.props.last().zip(self.lines.last()) {
+            None => self.warnings.push(format!("{file}: the table has no rows")),
+            Some((prop, line)) if is_sum(&prop.name) => {
+                self.warnings.push(format!(
+                    "{file}:{line}: the row {:?} is placed as a prop; remove it if it holds sums",
+                    prop.name
+                ));
+            }
+            Some(_) => {}
+        }
     }
 
     /// Puts a fault of one of `props` at its line.

@@ -53,9 +53,20 @@ fn four_rotation_columns_are_a_quaternion_and_scales_multiply() {
 }
 
 #[test]
-fn a_column_that_is_not_read_is_reported() {
-    let table = read("x,y,z,scael\n1,2,3,4").unwrap();
-    assert!(table.warnings[0].contains("\"scael\""));
+fn what_is_probably_a_slip_gets_a_warning() {
+    for (text, expected) in [
+        ("x,y,z,scael\n1,2,3,4", ":1: the column \"scael\""),
+        ("x,y,z\n", "no rows"),
+        (
+            "name,x,y,z\noak,1,2,3\nTotal,1,2,3",
+            ":3: the row \"Total\"",
+        ),
+    ] {
+        assert!(
+            read(text).unwrap().warnings[0].contains(expected),
+            "{text:?}"
+        );
+    }
 }
 
 #[test]

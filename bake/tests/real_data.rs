@@ -1,0 +1,85 @@
+//! Bakes real elevation data with a real level on it. The files are not ours to ship, so these run
+//! only when asked: `OPENACRE_DATA=DIR cargo test -p openacre --test real_data -- --ignored`.
+
+use std::path::PathBuf;
+
+use openacre::mesh_core::{formats, heightmap};
+use openacre::{BakeSettings, MemoryStorage, WorldSource, export, inspect};
+
+const TOWN: &str = "meshes/truck_town/town_model.gltf";
+
+fn bake_with_a_town(file: &str, keys: &str, height_scale: f64) {
+    let data = PathBuf::from(
+        std::env::var_os("OPENACRE_DATA").expect("OPENACRE_DATA names the data folder"),
+    );
+    let text = format!(
+        "[terrain]\nheightmap = 'terrain/{file}'\n{keys}\n\
+         [[scene]]\nfile = '{TOWN}'\nposition = [9000, 0, 9000]\non_ground = true\nentities = 'empties'\n\
+         [[prop]]\nmesh = 'meshes/kaykit/building_home_A_blue.gltf'\nposition = [9100, 0, 9000]\non_ground = true\n\
+         [[prop]]\nmesh = 'meshes/kaykit/building_windmill_blue.gltf'\nposition = [200, 0, 300]\non_ground = true"
+    );
+    let source = WorldSource::parse(&text, data.join("world.toml")).unwrap();
+    let baked =
+        openacre::bake_in_memory(&source, &MemoryStorage::default(), &BakeSettings::default())
+            .unwrap();
+    assert_eq!((baked.props, baked.warnings.len()), (22, 0));
+    assert!(baked.world.verify(|_| {}).is_whole());
+    assert!(
+        inspect::entity(&baked.world, "InstancePos")
+            .unwrap()
+            .is_some()
+    );
+
+    let mut scene = export::to_scene(&baked.world, &export::Settings::default()).unwrap();
+    assert_eq!(
+        scene.images.len(),
+        3,
+        "the town's two textures, and one for both buildings"
+    );
+    let ground = scene.meshes.pop().unwrap();
+    let field = heightmap::read(
+        data.join("terrain").join(file),
+        &heightmap::Settings::default(),
+    )
+    .unwrap();
+    assert_eq!(ground.positions.len(), field.columns() * field.rows());
+    let spacing = field.spacing.unwrap_or([160.0; 2]);
+    for [x, y, z] in ground.positions {
+        let stored = field.get(
+            (x / spacing[0]).round() as usize,
+            (z / spacing[1]).round() as usize,
+        );
+        assert!(
+            (y - f64::from(stored) * height_scale).abs() < 0.001,
+            "at {x}, {z}"
+        );
+    }
+
+    scene
+        .nodes
+        .retain(|node| !node.name.is_empty() && node.name != "terrain");
+    let (found, expected) = (
+        scene.flatten().unwrap(),
+        formats::read(data.join(TOWN)).unwrap().flatten().unwrap(),
+    );
+    assert_eq!(found.triangles.len(), expected.triangles.len());
+    assert!((found.area() / expected.area() - 1.0).abs() < 1e-6);
+}
+
+#[test]
+#[ignore = "needs OPENACRE_DATA"]
+fn an_srtm_tile_bakes_with_a_town_on_it() {
+    bake_with_a_town("N44W072.hgt", "", 1.0);
+}
+
+#[test]
+#[ignore = "needs OPENACRE_DATA"]
+fn a_png_heightmap_bakes_with_a_town_on_it() {
+    bake_with_a_town("ps_height_1k.png", "spacing = 160\nheight_scale = 0.1", 0.1);
+}
+
+#[test]
+#[ignore = "needs OPENACRE_DATA"]
+fn a_geotiff_bakes_with_a_town_on_it() {
+    bake_with_a_town("bigtujunga.tif", "", 1.0);
+}

@@ -1,0 +1,10 @@
+//! Bakes small worlds through the public API and the command, and judges them by arithmetic.
+
+#[cfg(feature = "cli")]
+mod commands;
+mod exports;
+mod props;
+mod rebakes;
+mod samples;
+mod terrain;
+mod world_files;
