@@ -1,4 +1,30 @@
-//! World partition: grids, baked cells and the streaming scheduler.
+//! World partition: grids, baked cells and the streaming scheduler. It knows no geometry.
+//!
+//! - A cell is a run of tagged sections. [`CellBuilder`] lays one out, and [`CellView`] reads it in place.
+//! - [`WorldWriter`] stores cells and shared assets, incrementally and atomically. [`World`] reads
+//!   them from a folder, from memory, or from your own [`Storage`].
+//! - [`schedule::Scheduler`] decides what each client loads, under hard budgets.
+//!   [`stream::Streamer`] adds reading ahead and verifying.
+//!
+//! ```
+//! use openacre_worldpart::*;
+//!
+//! let grid = Grid::new("near", 64.0, 256.0);
+//! let key = grid.key_at([70.0, 0.0, 10.0]).unwrap();
+//! let writer = WorldWriter::in_memory(&MemoryStorage::new(), &[grid])?;
+//! writer.write_block(&[(key, ContentHash::of(b"inputs"))], |_stale| {
+//!     let bounds = Bounds { min: [64.0, 0.0, 0.0], max: [128.0, 5.0, 64.0] };
+//!     let mut cell = CellBuilder::new(key, bounds.min, bounds);
+//!     cell.section(*b"loot", 1, Channel::GAME, b"a sword".to_vec());
+//!     cell.finish().map(|cell| vec![cell])
+//! })?;
+//! let world = writer.commit()?.world;
+//!
+//! assert_eq!(world.cell_id(key), "near.1.0");
+//! let bytes = world.read(world.find_cell(key)?.unwrap())?;
+//! assert_eq!(CellView::new(&bytes)?.section(*b"loot").unwrap().bytes, b"a sword");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 #[cfg(target_endian = "big")]
 compile_error!("baked worlds are little-endian, and are read in place");

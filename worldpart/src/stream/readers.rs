@@ -6,7 +6,10 @@ use std::{
     thread::{self, JoinHandle},
 };
 
-use crossbeam::channel::{Receiver, Sender, unbounded};
+use crossbeam::{
+    channel::{Sender, unbounded},
+    queue::SegQueue,
+};
 
 use super::{Delivery, Waker};
 use crate::{Blob, BlockId, Extent, World, WorldError};
@@ -39,102 +42,110 @@ impl Job {
     }
 }
 
-/// One reader's ends of the queues.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
+pub(super) enum Lane {
+    /// For a job that now ranks above one that was submitted earlier.
+    Urgent,
+    Usual,
+}
+
+/// What all readers share.
 struct Desk {
     world: World,
-    jobs: Receiver<Job>,
+    lanes: [SegQueue<Job>; 2],
     /// The same jobs again, for whichever reader is free first to advise the system of.
-    coming: Receiver<Extent>,
-    done: Sender<(Job, Verdict)>,
+    coming: SegQueue<Extent>,
+    done: SegQueue<(Job, Verdict)>,
 }
 
 impl Desk {
-    fn work_on(&self, job: Job, scratch: &mut Vec<u8>) {
+    fn next_job(&self) -> Option<Job> {
+        self.lanes.iter().find_map(SegQueue::pop)
+    }
+
+    /// Returns whether there was a job to do.
+    fn work(&self, scratch: &mut Vec<u8>) -> bool {
+        let Some(job) = self.next_job() else {
+            return false;
+        };
         // The disk then works on every queued job at once, however few readers there are.
-        for bytes in self
-            .coming
-            .try_iter()
-            .filter_map(|extent| extent.map(self.world.storage()))
-        {
-            bytes.read_ahead();
+        while let Some(extent) = self.coming.pop() {
+            if let Some(bytes) = extent.map(self.world.storage()) {
+                bytes.read_ahead();
+            }
         }
-        // Nobody listens once the streamer is gone.
-        _ = self.done.send((job, job.run(&self.world, scratch)));
+        self.done.push((job, job.run(&self.world, scratch)));
+        true
     }
 }
 
 pub(super) struct Readers {
-    jobs: Option<Sender<Job>>,
-    coming: Sender<Extent>,
-    done: Receiver<(Job, Verdict)>,
-    desk: Desk,
+    desk: Arc<Desk>,
+    /// Rings once for each job. The threads end when it is dropped.
+    bell: Option<Sender<()>>,
     scratch: Vec<u8>,
     threads: Vec<JoinHandle<()>>,
 }
 
 impl Readers {
     pub(super) fn start(world: &World, threads: usize, waker: &Waker) -> io::Result<Self> {
-        let (jobs, coming, done) = (unbounded(), unbounded(), unbounded());
-        let desk = Desk {
+        let (bell, rings) = unbounded();
+        let desk = Arc::new(Desk {
             world: world.clone(),
-            jobs: jobs.1,
-            coming: coming.1,
-            done: done.0,
-        };
+            lanes: Default::default(),
+            coming: SegQueue::new(),
+            done: SegQueue::new(),
+        });
         let spawn = |_| {
-            let (desk, waker) = (desk.clone(), waker.clone());
+            let (desk, rings, waker) = (desk.clone(), rings.clone(), waker.clone());
             thread::Builder::new()
                 .name("openacre-read".into())
                 .spawn(move || {
                     let mut scratch = Vec::new();
-                    for job in &desk.jobs {
-                        desk.work_on(job, &mut scratch);
+                    while rings.recv().is_ok() && desk.work(&mut scratch) {
                         waker();
                     }
                 })
         };
-        let threads = (0..threads).map(spawn).collect::<io::Result<_>>()?;
+        let threads: Vec<_> = (0..threads).map(spawn).collect::<io::Result<_>>()?;
         Ok(Self {
-            jobs: Some(jobs.0),
-            coming: coming.0,
-            done: done.1,
             desk,
+            bell: (!threads.is_empty()).then_some(bell),
             scratch: Vec::new(),
             threads,
         })
     }
 
-    pub(super) fn submit(&self, job: Job) {
-        // The desk keeps both receivers alive, so neither send can fail.
-        _ = self.coming.send(job.extent);
-        _ = self.jobs.as_ref().map(|jobs| jobs.send(job));
+    pub(super) fn submit(&self, job: Job, lane: Lane) {
+        self.desk.coming.push(job.extent);
+        self.desk.lanes[lane as usize].push(job);
+        _ = self.bell.as_ref().map(|bell| bell.send(()));
     }
 
     /// Whether jobs wait for [`Readers::work`].
     pub(super) fn has_work_for_caller(&self) -> bool {
-        self.threads.is_empty() && !self.desk.jobs.is_empty()
+        self.threads.is_empty() && self.desk.lanes.iter().any(|lane| !lane.is_empty())
     }
 
-    /// With no threads, does up to `most` jobs here.
+    /// Does up to `most` jobs on this thread.
     pub(super) fn work(&mut self, most: usize) {
-        if self.threads.is_empty() {
-            for job in self.desk.jobs.try_iter().take(most) {
-                self.desk.work_on(job, &mut self.scratch);
+        for _ in 0..most {
+            if !self.desk.work(&mut self.scratch) {
+                break;
             }
         }
     }
 
     pub(super) fn next_finished(&self) -> Option<(Job, Verdict)> {
-        self.done.try_recv().ok()
+        self.desk.done.pop()
     }
 }
 
 impl Drop for Readers {
     /// Waits only for the reads that have begun, so the caller's storage is not used afterwards.
     fn drop(&mut self) {
-        self.jobs = None;
-        self.desk.jobs.try_iter().for_each(drop);
+        self.bell = None;
+        while self.desk.next_job().is_some() {}
         for thread in self.threads.drain(..) {
             // A panic in the caller's storage has been reported on its own thread.
             _ = thread.join();

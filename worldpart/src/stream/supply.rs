@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Delivery,
-    readers::{Job, Readers, Verdict},
+    readers::{Job, Lane, Readers, Verdict},
 };
 use crate::{
     Blob, Block, BlockId, ContentHash, NameId, World, WorldError,
@@ -43,7 +43,7 @@ pub(super) struct Feed {
     pub(super) is_paused: bool,
     is_hungry: bool,
     /// The parts of its next loads that have not started, most urgent last.
-    expected: Vec<Job>,
+    expected: Vec<(Job, Lane)>,
     /// Expected parts that were started for it, and how they turned out, if they have.
     started: FxHashMap<ContentHash, Option<Verdict>>,
 }
@@ -120,7 +120,7 @@ impl Supply {
             let Some(feed) = self.feeds.get_mut(&client) else {
                 continue;
             };
-            let Some(job) = feed.expected.pop() else {
+            let Some((job, lane)) = feed.expected.pop() else {
                 feed.is_hungry = false;
                 continue;
             };
@@ -131,7 +131,7 @@ impl Supply {
             } else if let Entry::Vacant(entry) = feed.started.entry(job.extent.hash) {
                 entry.insert(None);
                 let waiting = self.under_way.entry(job).or_insert_with(|| {
-                    self.readers.submit(job);
+                    self.readers.submit(job, lane);
                     Vec::new()
                 });
                 if !waiting.contains(&client) {
@@ -237,7 +237,9 @@ impl<F: FnMut(ClientId, Decision<'_>, Option<Blob>)> Host for Supplier<'_, F> {
             if let Some(outcome) = earlier.remove(&job.extent.hash) {
                 feed.started.insert(job.extent.hash, outcome);
             } else if !feed.started.contains_key(&job.extent.hash) && !verified.has(&job) {
-                feed.expected.push(job);
+                let overtakes = !feed.started.is_empty();
+                feed.expected
+                    .push((job, if overtakes { Lane::Urgent } else { Lane::Usual }));
             }
         }
         if !feed.expected.is_empty() && !std::mem::replace(&mut feed.is_hungry, true) {

@@ -1,0 +1,204 @@
+//! A small world, and a game that objects when it is told things out of order.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+    time::{Duration, Instant},
+};
+
+use openacre_client::{Cell, Client, Event, Receipt};
+use openacre_streamd::{Address, Running, Server, Settings};
+use openacre_worldpart::*;
+
+pub(crate) const RANGE: f64 = 150.0;
+pub(crate) const HERE: [f64; 3] = [300.0, 0.0, 300.0];
+pub(crate) const THERE: [f64; 3] = [800.0, 0.0, 700.0];
+
+/// 16 by 16 cells of 64 m. Each holds `bytes` copies of `fill(x, z)`, and its column's asset.
+pub(crate) fn bake(folder: &Path, bytes: usize, fill: impl Fn(i32, i32) -> u8) -> World {
+    let grid = Grid::new("near", 64.0, RANGE);
+    let keys = (0..256).map(|place| CellKey::new(grid.id(), place % 16, place / 16));
+    let plans: Vec<_> = keys
+        .map(|key| (key, ContentHash::of(&[fill(key.x, key.z)])))
+        .collect();
+    let writer = WorldWriter::open(folder, &[grid]).unwrap();
+    writer.list_entity("spawn", plans[255].0).unwrap();
+    let build = |key: CellKey| {
+        let min = [f64::from(key.x) * 64.0, 0.0, f64::from(key.z) * 64.0];
+        let mut cell = CellBuilder::new(
+            key,
+            min,
+            Bounds {
+                min,
+                max: min.map(|at| at + 64.0),
+            },
+        );
+        cell.section(
+            *b"fill",
+            1,
+            Channel::RENDER,
+            vec![fill(key.x, key.z); bytes],
+        );
+        cell.asset(writer.put_asset(*b"test", &[key.x as u8; 500], None)?);
+        cell.entities(
+            Some(&Entity::new("spawn", "PlayerStart", min)).filter(|_| key == plans[255].0),
+        );
+        cell.finish()
+    };
+    writer
+        .write_block(&plans, |stale| {
+            stale.iter().map(|&place| build(plans[place].0)).collect()
+        })
+        .unwrap();
+    writer.commit().unwrap().world
+}
+
+pub(crate) fn serve(world: &World, address: &str, settings: &Settings) -> (Running, Address) {
+    let server = Server::bind(world.clone(), &[address.parse().unwrap()], settings).unwrap();
+    let address = server.addresses()[0].clone();
+    (server.spawn().unwrap(), address)
+}
+
+/// A name for a local socket that no other test has.
+pub(crate) fn local_address(folder: &Path) -> String {
+    match cfg!(windows) {
+        true => format!("local:{}", folder.file_name().unwrap().display()),
+        false => format!("local:{}/socket", folder.display()),
+    }
+}
+
+pub(crate) struct Game {
+    pub(crate) client: Client,
+    pub(crate) budget: u64,
+    pub(crate) loaded: BTreeMap<ContentHash, Cell>,
+    pub(crate) active: BTreeMap<String, ContentHash>,
+    pub(crate) assets: BTreeMap<ContentHash, u64>,
+    /// While it is `Some`, loads are never finished.
+    pub(crate) unfinished: Option<Vec<Receipt>>,
+    pub(crate) loads: usize,
+    pub(crate) other_events: Vec<Event>,
+}
+
+impl Game {
+    pub(crate) fn new(client: std::io::Result<Client>) -> Self {
+        let (loaded, active, assets) = Default::default();
+        Self {
+            client: client.unwrap(),
+            budget: u64::MAX,
+            loaded,
+            active,
+            assets,
+            unfinished: None,
+            loads: 0,
+            other_events: Vec::new(),
+        }
+    }
+
+    pub(crate) fn frame(&mut self) {
+        for event in self.client.poll() {
+            self.obey(event);
+            let resident: u64 = self
+                .loaded
+                .values()
+                .map(Cell::bytes)
+                .chain(self.assets.values().copied())
+                .sum();
+            assert!(
+                resident <= self.budget,
+                "{resident} bytes are over the budget"
+            );
+        }
+    }
+
+    fn obey(&mut self, event: Event) {
+        match event {
+            Event::Asset(asset) => {
+                assert_eq!(ContentHash::of(asset.data()), asset.hash());
+                assert_eq!(self.assets.insert(asset.hash(), asset.bytes()), None);
+            }
+            Event::Load(cell, receipt) => {
+                assert_eq!(ContentHash::of(cell.data()), cell.hash());
+                assert!(
+                    cell.assets().len() == 1 && self.assets.contains_key(&cell.assets()[0].hash())
+                );
+                assert!(
+                    self.loaded.insert(cell.hash(), cell).is_none(),
+                    "loaded twice"
+                );
+                self.loads += 1;
+                if let Some(unfinished) = &mut self.unfinished {
+                    unfinished.push(receipt);
+                }
+            }
+            Event::Activate(cell, _) => {
+                assert!(self.loaded.contains_key(&cell.hash()));
+                assert_eq!(
+                    self.active.insert(cell.id().into(), cell.hash()),
+                    None,
+                    "two revisions are active"
+                );
+            }
+            Event::Deactivate(cell, _) => {
+                assert_eq!(self.active.remove(cell.id()), Some(cell.hash()))
+            }
+            Event::Unload(cell, _) => {
+                assert!(
+                    self.loaded.remove(&cell.hash()).is_some()
+                        && self.active.get(cell.id()) != Some(&cell.hash())
+                );
+            }
+            Event::DropAsset(asset) => {
+                assert!(
+                    self.loaded
+                        .values()
+                        .all(|cell| cell.asset(asset.hash().to_bytes()).is_none())
+                );
+                assert!(self.assets.remove(&asset.hash()).is_some());
+            }
+            other => self.other_events.push(other),
+        }
+    }
+
+    pub(crate) fn play_until(&mut self, mut is_done: impl FnMut(&Self) -> bool) {
+        let deadline = Instant::now() + Duration::from_secs(60);
+        loop {
+            self.frame();
+            if is_done(self) {
+                return;
+            }
+            assert!(
+                Instant::now() < deadline,
+                "gave up at {:?} after {:?}",
+                self.client,
+                self.other_events
+            );
+            self.client.wait(Duration::from_millis(200));
+        }
+    }
+
+    pub(crate) fn go(&mut self, position: [f64; 3]) {
+        self.client.set_observer("player", position).unwrap();
+        self.play_until(|game| game.client.status().idle);
+    }
+
+    pub(crate) fn was_disconnected_by(&self, words: &str) -> bool {
+        self.other_events
+            .iter()
+            .any(|event| matches!(event, Event::Disconnected(why) if why.contains(words)))
+    }
+
+    /// Brute force: all that is in range is active in its current revision, and nothing far is held.
+    pub(crate) fn assert_covers(&self, world: &World, position: [f64; 3]) {
+        let block = world.block(world.blocks().unwrap()[0]).unwrap();
+        let within = |reach| -> BTreeSet<_> {
+            block
+                .cells()
+                .filter(|cell| cell.bounds().horizontal_distance(position) <= reach)
+                .map(|cell| cell.hash())
+                .collect()
+        };
+        assert!(within(RANGE).is_subset(&self.active.values().copied().collect()));
+        assert!(within(RANGE + 64.0).is_superset(&self.loaded.keys().copied().collect()));
+        assert!(self.client.is_ready() && self.client.active_cells().count() == self.active.len());
+    }
+}

@@ -1,0 +1,107 @@
+//! The `streamd` program itself.
+
+use std::{
+    io::{BufRead, BufReader},
+    process::{Child, Command, Stdio},
+};
+
+use openacre_streamd::Address;
+use serde_json::json;
+
+use crate::{fixture, wire::Bare};
+
+fn streamd() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_streamd"));
+    command.env_remove("OPENACRE_TOKEN");
+    command
+}
+
+/// Killed if a test fails first.
+struct Daemon(Child);
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        _ = self.0.kill();
+        _ = self.0.wait();
+    }
+}
+
+fn start(command: &mut Command) -> (Daemon, Address) {
+    let mut daemon = Daemon(
+        command
+            .args(["--listen", "127.0.0.1:0"])
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap(),
+    );
+    let lines = BufReader::new(daemon.0.stdout.take().unwrap())
+        .lines()
+        .map(Result::unwrap);
+    let mut addresses =
+        lines.map(|line| line.strip_prefix("listening on ").unwrap().parse().unwrap());
+    let address = addresses.find(|address| matches!(address, Address::Tcp(_)));
+    (daemon, address.expect("it never listened"))
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_stops_it_cleanly_and_a_kill_does_not_block_the_next_start() {
+    use rustix::process::{Pid, Signal, kill_process};
+
+    let folder = tempfile::tempdir().unwrap();
+    fixture::bake(folder.path(), 10, |_, _| 1);
+    for signal in [Signal::KILL, Signal::INT, Signal::TERM] {
+        let (mut daemon, address) = start(
+            streamd()
+                .arg(folder.path())
+                .args(["--listen", &fixture::local_address(folder.path())]),
+        );
+        let mut client = Bare::greeted(&address, "mapped");
+        kill_process(Pid::from_child(&daemon.0), signal).unwrap();
+        let is_clean = signal != Signal::KILL;
+        assert_eq!(daemon.0.wait().unwrap().success(), is_clean);
+        assert_eq!(folder.path().join("socket").exists(), !is_clean);
+        if is_clean {
+            client.assert_thrown_out("stopping");
+        }
+    }
+}
+
+#[test]
+fn flags_set_the_token_and_cap_each_clients_budget() {
+    let folder = tempfile::tempdir().unwrap();
+    fixture::bake(folder.path(), 10, |_, _| 1);
+    let token = folder.path().join("token.txt");
+    std::fs::write(&token, "\u{feff}sesame\r\n").unwrap();
+    let (_daemon, address) = start(
+        streamd()
+            .arg(folder.path())
+            .args(["--client-resident-bytes", "1.5KiB", "--token-file"])
+            .arg(token),
+    );
+    let hello = json!({"type": "hello", "version": 1, "token": "sesame", "resident_bytes": 9000});
+    assert_eq!(
+        Bare::dial(&address).send(hello).until("welcome")["resident_bytes"],
+        1536
+    );
+    Bare::dial(&address)
+        .send(json!({"type": "hello", "version": 1}))
+        .assert_thrown_out("token");
+}
+
+#[test]
+fn bad_input_exits_1_and_bad_usage_2_each_with_its_cause() {
+    let folder = tempfile::tempdir().unwrap();
+    for (flags, code, words) in [
+        (&[][..], 1, "not a baked world"),
+        (&["--listen", "7420"], 2, "HOST:PORT"),
+        (&["--resident-bytes", "lots"], 2, "50MB"),
+    ] {
+        let output = streamd().arg(folder.path()).args(flags).output().unwrap();
+        assert_eq!(output.status.code(), Some(code));
+        assert!(
+            String::from_utf8_lossy(&output.stderr).contains(words),
+            "{output:?}"
+        );
+    }
+}

@@ -1,0 +1,225 @@
+//! Clients that are rude, stuck or gone, speaking JSON over a bare socket.
+
+use std::{
+    io::{BufRead, BufReader, Write},
+    net::TcpStream,
+    time::Duration,
+};
+
+use openacre_client::Client;
+use openacre_streamd::{Address, Server, ServerError, Settings};
+use openacre_worldpart::schedule::Totals;
+use serde_json::{Value, json};
+
+use crate::fixture::{Game, HERE, bake, serve};
+
+pub(crate) struct Bare(BufReader<TcpStream>);
+
+impl Bare {
+    pub(crate) fn dial(address: &Address) -> Self {
+        let stream = TcpStream::connect(address.to_string()).unwrap();
+        stream
+            .set_read_timeout(Some(Duration::from_secs(60)))
+            .unwrap();
+        stream.set_nodelay(true).unwrap();
+        Self(BufReader::new(stream))
+    }
+
+    pub(crate) fn greeted(address: &Address, delivery: &str) -> Self {
+        let mut bare = Self::dial(address);
+        bare.send(json!({"type": "hello", "version": 1, "delivery": delivery}))
+            .until("welcome");
+        bare
+    }
+
+    pub(crate) fn send(&mut self, message: Value) -> &mut Self {
+        self.0
+            .get_mut()
+            .write_all(format!("{message}\n").as_bytes())
+            .unwrap();
+        self
+    }
+
+    fn next(&mut self) -> Option<Value> {
+        let mut line = String::new();
+        self.0.read_line(&mut line).ok()?;
+        serde_json::from_str(&line).ok()
+    }
+
+    pub(crate) fn until(&mut self, kind: &str) -> Value {
+        std::iter::from_fn(|| self.next())
+            .find(|message| message["type"] == kind)
+            .expect("the daemon hung up")
+    }
+
+    pub(crate) fn assert_thrown_out(&mut self, words: &str) {
+        let error = self.until("error");
+        assert!(
+            error["fatal"] == true && error["message"].as_str().unwrap().contains(words),
+            "{error}"
+        );
+        assert_eq!(self.next(), None);
+    }
+}
+
+fn observer(id: usize, position: [f64; 3]) -> Value {
+    json!({"type": "observer", "id": id.to_string(), "position": position})
+}
+
+#[test]
+fn a_bad_message_gets_an_error_and_changes_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut settings = Settings::default();
+    settings.stream.schedule.max_observers = 1;
+    let (_server, address) = serve(&bake(folder.path(), 10, |_, _| 1), "127.0.0.1:0", &settings);
+    let mut bare = Bare::greeted(&address, "mapped");
+    let before = bare
+        .send(observer(0, HERE))
+        .send(json!({"type": "sync"}))
+        .until("synced")["wanted_cells"]
+        .clone();
+    for (message, words) in [
+        (json!({"type": "dance"}), "dance"),
+        (json!([1, 2]), "JSON object"),
+        (
+            json!({"type": "observer", "id": "0", "position": [1, null, 3]}),
+            "position[1]",
+        ),
+        (
+            json!({"type": "observer", "id": "x".repeat(100_000), "position": [1, 2, 3]}),
+            "256 bytes",
+        ),
+        (observer(1, [0.0; 3]), "at most 1 observers"),
+        (json!({"type": "remove_observer", "id": "ghost"}), "ghost"),
+        (json!({"type": "ack", "ticket": 987_654_321}), "987654321"),
+        (json!({"type": "hello", "version": 1}), "already"),
+    ] {
+        let error = bare.send(message).until("error");
+        assert!(
+            error["fatal"] == false && error["message"].as_str().unwrap().contains(words),
+            "{error}"
+        );
+    }
+    assert_eq!(
+        bare.send(json!({"type": "sync"})).until("synced")["wanted_cells"],
+        before
+    );
+}
+
+#[test]
+fn a_bad_handshake_is_explained_and_closed() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut settings = Settings::default();
+    (settings.token, settings.hello_timeout) = (Some("sesame".into()), Duration::from_secs(2));
+    let (_server, address) = serve(&bake(folder.path(), 10, |_, _| 1), "127.0.0.1:0", &settings);
+    let mut mute = Bare::dial(&address);
+    for (message, words) in [
+        (json!({"type": "sync"}), "must be hello"),
+        (json!({"type": "hello", "version": 1}), "token"),
+        (
+            json!({"type": "hello", "version": 1, "token": "sesam"}),
+            "token",
+        ),
+        (
+            json!({"type": "hello", "version": 2, "token": "sesame"}),
+            "version 2",
+        ),
+        (
+            json!({"type": "hello", "version": 1, "token": "sesame", "loads_in_flight": 0}),
+            "1 or more",
+        ),
+        (json!("GET /"), "must open with"),
+    ] {
+        Bare::dial(&address).send(message).assert_thrown_out(words);
+    }
+    let mut with_token = openacre_client::Settings::default();
+    with_token.token = settings.token;
+    Game::new(Client::connect(address, &with_token)).go(HERE);
+    mute.assert_thrown_out("no hello");
+}
+
+#[test]
+fn an_address_that_others_could_reach_needs_a_token() {
+    let folder = tempfile::tempdir().unwrap();
+    let refusal = Server::bind(
+        bake(folder.path(), 10, |_, _| 1),
+        &["0.0.0.0:0".parse().unwrap()],
+        &Settings::default(),
+    );
+    assert!(matches!(refusal, Err(ServerError::NeedsToken { .. })));
+}
+
+#[test]
+fn a_connection_past_the_limit_is_told_so() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut settings = Settings::default();
+    settings.max_connections = 2;
+    let (_server, address) = serve(&bake(folder.path(), 10, |_, _| 1), "127.0.0.1:0", &settings);
+    let mut admitted = [(); 2].map(|()| Bare::greeted(&address, "mapped"));
+    Bare::dial(&address)
+        .send(json!({"type": "hello", "version": 1}))
+        .assert_thrown_out("limit of 2");
+    assert_eq!(
+        admitted[0].send(json!({"type": "sync"})).until("synced")["idle"],
+        true
+    );
+}
+
+#[test]
+fn a_thousand_clients_that_vanish_with_loads_unacked_leak_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let (server, address) = serve(
+        &bake(folder.path(), 10, |_, _| 1),
+        "127.0.0.1:0",
+        &Settings::default(),
+    );
+    for turn in 0..1000 {
+        let delivery = ["mapped", "inline"][turn % 2];
+        Bare::greeted(&address, delivery)
+            .send(observer(0, [turn as f64, 0.0, 500.0]))
+            .until("load");
+    }
+    // The daemon has seen every earlier close by the time that it answers, and closes, this one.
+    Bare::dial(&address)
+        .send(json!({"type": "sync"}))
+        .assert_thrown_out("hello");
+    assert_eq!(server.stop().unwrap(), Totals::default());
+}
+
+#[test]
+fn a_client_that_never_reads_holds_up_no_other_and_is_sent_only_a_bounded_amount() {
+    let folder = tempfile::tempdir().unwrap();
+    let world = bake(folder.path(), 250_000, |_, _| 1);
+    let mut settings = Settings::default();
+    settings.per_client.loads_in_flight = None;
+    let (server, address) = serve(&world, "127.0.0.1:0", &settings);
+    let mut stuck = Bare::greeted(&address, "inline");
+    for id in 0..64 {
+        stuck.send(observer(
+            id,
+            [(id % 8) as f64 * 128.0, 0.0, (id / 8) as f64 * 128.0],
+        ));
+    }
+    let mut game = Game::new(Client::connect(address, &Default::default()));
+    for x in 0..10 {
+        game.go([f64::from(x) * 100.0, 0.0, 300.0]);
+    }
+    game.assert_covers(&world, [900.0, 0.0, 300.0]);
+    let offered = server.stop().unwrap().loads_in_flight;
+    assert!(
+        (1..100).contains(&offered),
+        "{offered} of 256 cells were queued for a client that reads nothing"
+    );
+}
+
+#[test]
+fn a_client_that_owes_acks_past_the_timeout_is_dropped() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut settings = Settings::default();
+    settings.stream.schedule.ack_timeout = Some(Duration::from_millis(100));
+    let (server, address) = serve(&bake(folder.path(), 10, |_, _| 1), "127.0.0.1:0", &settings);
+    Bare::greeted(&address, "mapped")
+        .send(observer(0, HERE))
+        .assert_thrown_out("ack timeout");
+    assert_eq!(server.stop().unwrap(), Totals::default());
+}

@@ -1,0 +1,7 @@
+//! The crate's tests through its public API, in one binary to keep linking short.
+
+mod fixture;
+mod model;
+mod scheduling;
+mod store;
+mod streaming;
