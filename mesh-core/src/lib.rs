@@ -1,4 +1,35 @@
 //! Meshes, heightfields and their file formats.
+//!
+//! A model file reads as a [`Scene`]: [`IndexedMesh`]es, [`Material`]s, [`Image`]s, and the [`Node`]s
+//! that place them. A heightmap reads as a [`Heightfield`], and a weight map as a [`Raster`]. All are
+//! plain data. Space is right-handed, +Y up, in metres. [`stored`] has the forms that baked cells hold.
+//!
+//! ```
+//! # #[cfg(feature = "formats")] {
+//! use openacre_mesh_core::formats;
+//!
+//! // One concave face, shaped like an L.
+//! let obj = "v 2 0 0\nv 2 1 0\nv 1 1 0\nv 1 2 0\nv 0 2 0\nv 0 0 0\nf 1 2 3 4 5 6\n";
+//! let no_side_files = |_: &str| Err(std::io::ErrorKind::NotFound.into());
+//! let scene = formats::read_bytes("floor.obj", obj.as_bytes(), no_side_files)?;
+//!
+//! let mesh = scene.flatten()?;
+//! assert_eq!((mesh.triangles.len(), mesh.polygon_count(), mesh.area()), (4, 1, 3.0));
+//!
+//! let glb = formats::encode(&scene, "floor.glb")?;
+//! assert!(glb.bytes.starts_with(b"glTF"));
+//! # }
+//! # Ok::<(), openacre_mesh_core::Error>(())
+//! ```
+//!
+//! | Feature | Module | Adds |
+//! |---|---|---|
+//! | `formats` | `formats` | OBJ, glTF, GLB, PLY and STL, in and out |
+//! | `heightmaps` | `heightmap` | PNG, RAW, SRTM and GeoTIFF heights; weight maps and masks |
+//! | `preview` | `preview` | A software renderer that writes PNG |
+//! | `files` | `files` | Text decoding and whole-file writes; the other three turn it on |
+//!
+//! All are on by default. A game that only reads baked cells needs none of them.
 
 mod attribute;
 mod bounds;

@@ -1,5 +1,7 @@
 //! TIFF heights of any number type, decoded a strip or a tile at a time.
 
+use std::io::{self, SeekFrom};
+
 use tiff::decoder::{ChunkType, Decoder, DecodingResult, Limits};
 use tiff::tags::Tag;
 use tiff::{ColorType, TiffError};
@@ -20,7 +22,7 @@ pub(super) type Tiff<'a> = Decoder<&'a mut dyn Source>;
 
 fn damaged(cause: TiffError) -> Error {
     match cause {
-        TiffError::IoError(cause) if cause.kind() == std::io::ErrorKind::UnexpectedEof => {
+        TiffError::IoError(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => {
             Error::invalid("the TIFF is cut short")
         }
         TiffError::UnsupportedError(cause) => Error::unsupported(format!(
@@ -34,6 +36,9 @@ fn damaged(cause: TiffError) -> Error {
 }
 
 pub(super) fn read(source: &mut dyn Source, length: u64) -> Result<Tile, Error> {
+    if longest_layout_tag(source).map_err(|cause| damaged(cause.into()))? > length {
+        return Err(damaged(TiffError::LimitsExceeded));
+    }
     let most_bytes = usize::try_from(
         length
             .saturating_mul(BEST_PACKING)
@@ -80,6 +85,38 @@ pub(super) fn read(source: &mut dyn Source, length: u64) -> Result<Tile, Error> 
     };
     each_kind!(&mut tile.samples, values => layout.decode(&mut tiff, values, &mut tile.voids, place.is_south_up))?;
     Ok(tile)
+}
+
+/// The most values that a standard tag of the first image claims. The decoder reserves memory for
+/// them before it can be given any limits.
+fn longest_layout_tag(source: &mut dyn Source) -> io::Result<u64> {
+    const FIRST_PRIVATE_TAG: u64 = 32_768;
+    let is_little = source.fill_buf()?.starts_with(b"II");
+    let number = |source: &mut dyn Source, size: usize| {
+        let mut bytes = [0; 8];
+        source.read_exact(&mut bytes[..size])?;
+        io::Result::Ok(if is_little {
+            u64::from_le_bytes(bytes)
+        } else {
+            u64::from_be_bytes(bytes) >> (64 - 8 * size)
+        })
+    };
+    source.seek(SeekFrom::Start(2))?;
+    // BigTIFF widens offsets and counts to 8 bytes.
+    let word = if number(source, 2)? == 43 { 8 } else { 4 };
+    source.seek(SeekFrom::Start(word as u64))?;
+    let directory = number(source, word)?;
+    source.seek(SeekFrom::Start(directory))?;
+    let mut longest = 0;
+    for _ in 0..number(source, if word == 8 { 8 } else { 2 })? {
+        let (tag, _kind) = (number(source, 2)?, number(source, 2)?);
+        let (count, _value) = (number(source, word)?, number(source, word)?);
+        if tag < FIRST_PRIVATE_TAG {
+            longest = longest.max(count);
+        }
+    }
+    source.rewind()?;
+    Ok(longest)
 }
 
 /// Values of the `SampleFormat` tag.

@@ -139,7 +139,8 @@ impl<'a> Surface<'a> {
             AlphaMode::Opaque => 1.0,
             AlphaMode::Mask => f32::from(base.w >= material.alpha_cutoff),
             // Rounding must not stop a solid texel from hiding what lies behind it.
-            AlphaMode::Blend => base.w * 1.001,
+            AlphaMode::Blend if base.w > 0.999 => 1.0,
+            AlphaMode::Blend => base.w,
         };
         let [a, b, c] = corners.normals;
         let normal = (a * weights.x + b * weights.y + c * weights.z).normalize_or_zero()

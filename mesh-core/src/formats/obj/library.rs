@@ -30,15 +30,22 @@ pub(super) fn read(
                 quoted(name)
             ));
         }
-        let material = found.map_or_else(Material::default, |definition| {
-            definition.to_material(name, sides)
-        });
+        let material =
+            found.map_or_else(undefined, |definition| definition.to_material(name, sides));
         Material {
             name: name.clone(),
             ..material
         }
     };
     names.iter().map(define).collect()
+}
+
+/// MTL's default grey, for a material that no library defines.
+fn undefined() -> Material {
+    Material {
+        base_color: [0.8, 0.8, 0.8, 1.0],
+        ..Material::default()
+    }
 }
 
 /// A statement holds either one name, perhaps with spaces, or several names.

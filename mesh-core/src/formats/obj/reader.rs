@@ -13,6 +13,9 @@ use crate::{Attribute, Error, IndexedMesh, Scene, srgb};
 const ABSENT: u32 = u32::MAX;
 
 pub(in crate::formats) fn read(bytes: &[u8], sides: &mut SideFiles<'_>) -> Result<Scene, Error> {
+    if bytes.is_empty() {
+        sides.warn("the file is empty");
+    }
     let text = decode_text(bytes);
     let mut lines = Lines::new(&text);
     let mut file = Statements::default();

@@ -19,7 +19,7 @@ pub(in crate::formats) fn write(scene: &Scene, output: &mut Output<'_>) -> Resul
         unique.claim(&name_or(name, "material"))
     });
     let mut writer = Writer {
-        text: String::new(),
+        text: String::from("# In metres, +Y up\n"),
         written: [0; 3],
         material: None,
         materials: materials.collect(),

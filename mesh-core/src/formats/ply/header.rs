@@ -132,6 +132,13 @@ impl Header {
             "comment" if next() == "texturefile" => self
                 .textures
                 .push(words.rest().trim_matches('"').to_owned()),
+            // Passing over one of these would misread every row.
+            other if other.contains("property") || other.contains("element") => {
+                return Err(Error::invalid(format!(
+                    "{} is not a PLY keyword",
+                    quoted(other)
+                )));
+            }
             // Besides comments, some exporters leave a bare line of credits here.
             _ => {}
         }

@@ -1,0 +1,323 @@
+use base64::Engine;
+use openacre_mesh_core::{Error, ErrorKind, Scene, formats};
+use serde_json::{Value, json};
+
+use crate::samples::*;
+
+fn floats(values: &[f32]) -> Vec<u8> {
+    values
+        .iter()
+        .flat_map(|value| value.to_le_bytes())
+        .collect()
+}
+
+/// One mesh whose positions are accessor 0, with a buffer and a view for each run of bytes.
+fn document(views: &[Vec<u8>], accessors: Value) -> Value {
+    let uri = |bytes| {
+        format!(
+            "data:application/octet-stream;base64,{}",
+            base64::prelude::BASE64_STANDARD.encode(bytes)
+        )
+    };
+    json!({
+        "asset": { "version": "2.0" },
+        "buffers": views.iter().map(|bytes| json!({ "uri": uri(bytes), "byteLength": bytes.len() })).collect::<Value>(),
+        "bufferViews": views.iter().enumerate().map(|(at, bytes)| json!({ "buffer": at, "byteLength": bytes.len() })).collect::<Value>(),
+        "accessors": accessors,
+        "meshes": [{ "primitives": [{ "attributes": { "POSITION": 0 } }] }],
+        "nodes": [{ "mesh": 0 }],
+    })
+}
+
+fn of_points(points: &[[f32; 3]]) -> Value {
+    document(
+        &[floats(points.as_flattened())],
+        json!([{ "bufferView": 0, "componentType": 5126, "type": "VEC3", "count": points.len() }]),
+    )
+}
+
+fn triangle() -> Value {
+    of_points(&[[0.0; 3], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0]])
+}
+
+pub(crate) fn sparse() -> Value {
+    let sparse = json!({ "count": 2, "indices": { "bufferView": 0, "componentType": 5121 }, "values": { "bufferView": 1 } });
+    document(
+        &[vec![1, 2], floats(&[2.0, 0.0, 0.0, 0.0, 3.0, 0.0])],
+        json!([{ "componentType": 5126, "type": "VEC3", "count": 3, "sparse": sparse }]),
+    )
+}
+
+pub(crate) fn instanced() -> Value {
+    let accessor = |view, count| json!({ "bufferView": view, "componentType": 5126, "type": "VEC3", "count": count });
+    let views = [
+        floats(&[0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0, 0.0]),
+        floats(&[5.0, 0.0, 0.0, 0.0, 0.0, 7.0]),
+    ];
+    let mut file = document(&views, json!([accessor(0, 3), accessor(1, 2)]));
+    let extensions = json!({ "EXT_mesh_gpu_instancing": { "attributes": { "TRANSLATION": 1 } } });
+    file["nodes"] =
+        json!([{ "name": "pine", "mesh": 0, "scale": [2, 2, 2], "extensions": extensions }]);
+    file
+}
+
+fn load(file: &Value) -> Result<Scene, Error> {
+    read("a.gltf", file.to_string())
+}
+
+#[test]
+fn a_cube_mirrored_by_one_node_or_by_two_keeps_its_volume_and_outward_normals() {
+    let encoded = formats::encode(&cube().into(), "a.gltf").unwrap();
+    let mut file: Value = serde_json::from_slice(&encoded.bytes).unwrap();
+    for nodes in [
+        json!([{ "mesh": 0, "scale": [-1, 1, 1] }]),
+        json!([{ "children": [1], "scale": [-1, 1, 1] }, { "mesh": 0, "rotation": [0, 0.6, 0, 0.8] }]),
+        json!([{ "children": [1], "scale": [-1, 1, 1] }, { "mesh": 0, "scale": [-1, 1, 1] }]),
+    ] {
+        file["nodes"] = nodes;
+        let scene = read_with("a.gltf", file.to_string(), &encoded.side_files).unwrap();
+        for format in FORMATS {
+            let mesh = round_trip(&scene, format).flatten().unwrap();
+            assert_near(&[mesh.volume()], &[1.0], 1e-6);
+            if format != "a.stl" {
+                assert_normals_match_faces(&mesh);
+            }
+        }
+    }
+}
+
+#[test]
+fn escaped_uris_are_found_and_written() {
+    let mut file = triangle();
+    let bytes = floats(&[0.0, 0.0, 0.0, 2.0, 0.0, 0.0, 0.0, 1.0, 0.0]);
+    for (uri, name) in [
+        ("old%20wall.bin", "old wall.bin"),
+        ("50% é.bin", "50% é.bin"),
+        ("a%20b.bin", "a%20b.bin"),
+    ] {
+        file["buffers"][0]["uri"] = uri.into();
+        assert_eq!(
+            read_with("a.gltf", file.to_string(), &[(name, &bytes)])
+                .unwrap()
+                .meshes[0]
+                .area(),
+            1.0
+        );
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("gate 50% é.gltf");
+    formats::write(&painted_cube(), &path).unwrap();
+    assert!(
+        std::fs::read_to_string(&path)
+            .unwrap()
+            .contains("\"gate%2050%25%20%C3%A9.bin\"")
+    );
+    let back = formats::read(&path).unwrap();
+    assert_eq!(
+        (back.meshes[0].volume(), back.images),
+        (1.0, vec![quadrants()])
+    );
+}
+
+#[test]
+fn a_sparse_accessor_overrides_zeros_or_its_view() {
+    let mut file = sparse();
+    assert_eq!(
+        load(&file).unwrap().meshes[0].positions,
+        [[0.0; 3], [2.0, 0.0, 0.0], [0.0, 3.0, 0.0]]
+    );
+    file["buffers"]
+        .as_array_mut()
+        .unwrap()
+        .push(of_points(&[[9.0; 3]; 3])["buffers"][0].clone());
+    file["bufferViews"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!({ "buffer": 2, "byteLength": 36 }));
+    file["accessors"][0]["bufferView"] = 2.into();
+    assert_eq!(
+        load(&file).unwrap().meshes[0].positions,
+        [[9.0; 3], [2.0, 0.0, 0.0], [0.0, 3.0, 0.0]]
+    );
+}
+
+#[test]
+fn compressed_meshes_are_refused_by_name_with_a_remedy() {
+    for name in [
+        "KHR_draco_mesh_compression",
+        "EXT_meshopt_compression",
+        "KHR_meshopt_compression",
+    ] {
+        let mut file = triangle();
+        file["extensionsRequired"] = json!([name]);
+        assert_refused(load(&file), &["a.gltf", name, "compression off"]);
+    }
+    let mut undeclared = sparse();
+    undeclared["meshes"][0]["primitives"][0]["extensions"] =
+        json!({ "KHR_draco_mesh_compression": {} });
+    assert_eq!(load(&undeclared).unwrap_err().kind, ErrorKind::Unsupported);
+}
+
+#[test]
+fn strips_and_fans_keep_one_facing() {
+    let strip = [[0, 1], [0, 0], [1, 1], [1, 0], [2, 1], [2, 0]];
+    let fan = [[0, 0], [1, 0], [2, 0], [2, 1], [1, 1], [0, 1]];
+    for (mode, points) in [(5, strip), (6, fan)] {
+        let mut file = of_points(&points.map(|[x, y]: [u8; 2]| [x.into(), y.into(), 0.0]));
+        file["meshes"][0]["primitives"][0]["mode"] = mode.into();
+        let mesh = load(&file).unwrap().flatten().unwrap();
+        assert_eq!((0..4).map(|at| area_vector(&mesh, at)[2]).sum::<f64>(), 2.0);
+        assert_eq!(mesh.area(), 2.0);
+    }
+}
+
+#[test]
+fn quantised_interleaved_vertices_are_widened() {
+    // Each vertex is three i16 of position, two u8 of UV, three i8 of normal and a byte of padding.
+    let vertex = |x: i16, y: i16| {
+        [
+            &x.to_le_bytes()[..],
+            &y.to_le_bytes(),
+            &[0, 0, 255, 51, 0, 0, 0x80, 0],
+        ]
+        .concat()
+    };
+    let accessors = json!([
+        { "bufferView": 0, "componentType": 5122, "type": "VEC3", "count": 3.0 },
+        { "bufferView": 0, "byteOffset": 6, "componentType": 5121, "normalized": true, "type": "VEC2", "count": 3 },
+        { "bufferView": 0, "byteOffset": 8, "componentType": 5120, "normalized": true, "type": "VEC3", "count": 3 },
+    ]);
+    let mut file = document(
+        &[[vertex(0, 0), vertex(-300, 0), vertex(0, 500)].concat()],
+        accessors,
+    );
+    file["bufferViews"][0]["byteStride"] = 12.into();
+    file["extensionsRequired"] = json!(["KHR_mesh_quantization"]);
+    file["meshes"][0]["primitives"][0]["attributes"] =
+        json!({ "POSITION": 0, "TEXCOORD_0": 1, "NORMAL": 2 });
+    let mesh = load(&file).unwrap().flatten().unwrap();
+    assert_eq!(
+        mesh.positions,
+        [[0.0; 3], [-300.0, 0.0, 0.0], [0.0, 500.0, 0.0]]
+    );
+    assert_eq!(mesh.uvs[0].values[2], [1.0, 0.2]);
+    assert_normals_match_faces(&mesh);
+}
+
+#[test]
+fn gpu_instances_become_child_nodes() {
+    let scene = load(&instanced()).unwrap();
+    let placed: Vec<_> = scene
+        .instances()
+        .map(|(node, _)| (node.name.as_str(), node.world[3]))
+        .collect();
+    assert_eq!(
+        placed,
+        [
+            ("pine.0", [10.0, 0.0, 0.0, 1.0]),
+            ("pine.1", [0.0, 0.0, 14.0, 1.0])
+        ]
+    );
+}
+
+#[test]
+fn nodes_without_meshes_keep_their_extras_and_follow_their_parents() {
+    let mut file = triangle();
+    let spawn = json!({ "name": "spawn", "translation": [1, 0, 0], "extras": { "id": u64::MAX } });
+    file["nodes"] =
+        json!([spawn, { "children": [0], "translation": [0, 2, 0] }, { "name": "in no scene" }]);
+    file["scenes"] = json!([{ "nodes": [0, 1] }]);
+    let scene = round_trip(&load(&file).unwrap(), "a.glb");
+    let [_, spawn] = &scene.nodes[..] else {
+        panic!("{:?}", scene.nodes)
+    };
+    assert_eq!(
+        (spawn.parent, spawn.world[3]),
+        (Some(0), [1.0, 2.0, 0.0, 1.0])
+    );
+    assert_eq!(
+        spawn.extras.as_deref(),
+        Some(r#"{"id":18446744073709551615}"#)
+    );
+}
+
+#[test]
+fn a_very_deep_hierarchy_needs_no_stack() {
+    let mut file = triangle();
+    file["nodes"] = (1..30_000)
+        .map(|child| json!({ "children": [child], "translation": [1, 0, 0] }))
+        .chain([json!({ "mesh": 0 })])
+        .collect();
+    assert_eq!(
+        round_trip(&load(&file).unwrap(), "a.glb")
+            .bounds()
+            .unwrap()
+            .min[0],
+        29_999.0
+    );
+}
+
+#[test]
+fn textures_in_extension_encodings_survive() {
+    for (extension, bytes) in [
+        ("EXT_texture_webp", &b"RIFF\0\0\0\0WEBP"[..]),
+        ("KHR_texture_basisu", b"\xabKTX 20\xbb"),
+    ] {
+        let mut file = triangle();
+        file["extensionsRequired"] = json!([extension]);
+        file["images"] = json!([{ "uri": "maps%2Fgrass" }]);
+        file["textures"] = json!([{ "extensions": { extension: { "source": 0 } } }]);
+        file["materials"] =
+            json!([{ "pbrMetallicRoughness": { "baseColorTexture": { "index": 0 } } }]);
+        let scene = read_with("a.gltf", file.to_string(), &[("maps/grass", bytes)]).unwrap();
+        let written: Value =
+            serde_json::from_slice(&formats::encode(&scene, "a.gltf").unwrap().bytes).unwrap();
+        assert_eq!(written["extensionsRequired"], json!([extension]));
+        assert_eq!(*round_trip(&scene, "a.glb").images[0].bytes, *bytes);
+        assert!(load(&file).unwrap().warnings[0].contains("maps/grass"));
+    }
+}
+
+#[test]
+fn contradictions_are_refused_by_place() {
+    for (pointer, value, words) in [
+        (
+            "/nodes",
+            json!([{ "children": [1] }, { "children": [0] }]),
+            "cycle",
+        ),
+        (
+            "/nodes",
+            json!([{ "children": [2] }, { "children": [2] }, {}]),
+            "nodes[2] is a child of both",
+        ),
+        (
+            "/nodes/0/mesh",
+            json!(4),
+            "nodes[0]: meshes[4] does not exist",
+        ),
+        ("/nodes/0/mesh", json!(-1), "-1 is not an index"),
+        (
+            "/accessors/0/count",
+            json!(4),
+            "accessors[0]: 4 elements need 48 bytes",
+        ),
+        ("/accessors/0/type", json!("MAT4"), "VEC3"),
+        (
+            "/accessors/0",
+            json!({ "componentType": 5126, "type": "VEC3", "count": 90_000_000 }),
+            "far more data",
+        ),
+        ("/bufferViews/0/byteLength", json!(1e18), "bufferViews[0]"),
+        ("/buffers/0/uri", json!("gone.bin"), "gone.bin"),
+        ("/asset/version", json!("1.0"), "glTF 2.0"),
+    ] {
+        let mut file = triangle();
+        *file.pointer_mut(pointer).unwrap() = value;
+        assert_refused(load(&file), &["a.gltf", words]);
+    }
+    let mut file = sparse();
+    file["accessors"] = json!([{ "componentType": 5126, "type": "VEC3", "count": 2 }, { "bufferView": 0, "componentType": 5121, "type": "SCALAR", "count": 2 }]);
+    file["meshes"][0]["primitives"][0]["indices"] = 1.into();
+    assert_refused(load(&file), &["meshes[0]: primitives[0]", "vertex 2"]);
+}

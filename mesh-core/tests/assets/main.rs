@@ -1,0 +1,13 @@
+//! Reading, writing and drawing assets through the public API, on inputs that the tests make.
+
+mod conversion;
+mod damage;
+mod files;
+mod gltf;
+mod heightmaps;
+mod meshes;
+mod obj;
+mod ply_and_stl;
+mod polygons;
+mod preview;
+mod samples;
