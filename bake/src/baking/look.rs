@@ -11,7 +11,7 @@ use crate::error::Fault;
 use crate::source::{self, Alpha, read_bytes};
 
 /// The kind of an asset that holds an image file's bytes.
-pub(crate) const IMAGE_ASSET: Tag = *b"IMAG";
+const IMAGE_ASSET: Tag = *b"IMAG";
 
 /// Bytes that cells share. They are written when a cell that is being built first lists them.
 pub(super) struct Asset {

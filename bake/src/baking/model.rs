@@ -11,8 +11,8 @@ use super::hull::Hull;
 use super::look::{Asset, Look};
 use crate::source::{EngineAsset, rules::MAX_COORDINATE};
 
-/// The kind of an asset that holds an engine asset's name, and costs what that asset declares.
-pub(crate) const ENGINE_ASSET: Tag = *b"ENGN";
+/// The kind of an asset that holds an engine asset's declared memory and its name.
+const ENGINE_ASSET: Tag = *b"ENGN";
 
 pub(super) struct Model {
     shape: Shape,
@@ -134,7 +134,9 @@ impl Model {
             .value(stand_in_offset))
         .value(stand_in.as_ref().map_or([0; 16], |mesh| mesh.hash()))
         .finish();
-        let cost = Asset::new(ENGINE_ASSET, asset.name.as_bytes(), Some(asset.memory));
+        // With the cost in its bytes, a new cost makes a new asset for clients that hold the old one.
+        let bytes = [&asset.memory.to_le_bytes(), asset.name.as_bytes()].concat();
+        let cost = Asset::new(ENGINE_ASSET, bytes, Some(asset.memory));
         Self {
             shape: Shape::Engine {
                 name: asset.name.clone(),

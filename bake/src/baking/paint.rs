@@ -53,7 +53,8 @@ pub(super) fn footprint(
     })
 }
 
-/// Each layer's weights over a patch, out of 255, adding up to at most that.
+/// Each layer's weights over a patch, out of 255, adding up to at most that. A layer with no paint
+/// there is empty.
 pub(super) fn weights(ground: &Ground<'_>, stretches: [&Stretch; 2]) -> Vec<Vec<u8>> {
     if ground.layers.is_empty() {
         return Vec::new();
@@ -63,7 +64,7 @@ pub(super) fn weights(ground: &Ground<'_>, stretches: [&Stretch; 2]) -> Vec<Vec<
         .iter()
         .map(|layer| resample(&layer.weights, &ground.axes, stretches))
         .collect();
-    let mut scales = vec![0.0; levels[0].len()];
+    let mut scales = vec![0.0; stretches[0].samples().len() * stretches[1].samples().len()];
     for layer in &levels {
         scales
             .iter_mut()
@@ -79,16 +80,36 @@ pub(super) fn weights(ground: &Ground<'_>, stretches: [&Stretch; 2]) -> Vec<Vec<
     let quantise = |layer: &Vec<f32>| {
         let samples = so_far.iter_mut().zip(layer).zip(&scales);
         let weight = |((so_far, level), scale): ((&mut f32, &f32), &f32)| {
-            let before = (*so_far * scale + 0.5) as u8;
+            let before = round(*so_far * scale);
             *so_far += level;
-            (*so_far * scale + 0.5) as u8 - before
+            round(*so_far * scale) - before
         };
         samples.map(weight).collect()
     };
     levels.iter().map(quantise).collect()
 }
 
+/// For a value from 0 to 255, which the sum leaves in its low bits. Unlike a cast, it vectorises.
+fn round(value: f32) -> u8 {
+    const ROUNDER: f32 = (1 << 23) as f32;
+    (value + ROUNDER).to_bits() as u8
+}
+
+/// Most layers are blank over most patches, and comparing bytes shows that fastest.
+fn is_blank(raster: &Raster, [across, mut down]: [Range<usize>; 2]) -> bool {
+    let bytes = raster.as_bytes();
+    let width = bytes.len() / (raster.columns() * raster.rows());
+    down.all(|row| {
+        let line =
+            &bytes[(row * raster.columns() + across.start) * width..][..across.len() * width];
+        line.iter().fold(0, |any, byte| any | byte) == 0
+    })
+}
+
 fn resample(raster: &Raster, axes: &[Axis; 2], [across, down]: [&Stretch; 2]) -> Vec<f32> {
+    if is_blank(raster, footprint(raster, axes, [across, down])) {
+        return Vec::new();
+    }
     let columns: Vec<_> = across
         .samples()
         .map(|sample| Tap::new(sample, &axes[0], raster.columns()))

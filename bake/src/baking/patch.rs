@@ -97,13 +97,7 @@ impl<'a> Plot<'a> {
                 TerrainPatch::pack_normal([x * y, y, z * y])
             }));
         }
-        let widen = |[low, high]: [f64; 2], &y: &f64| {
-            [
-                if y < low { y } else { low },
-                if y > high { y } else { high },
-            ]
-        };
-        let [low, high] = heights.iter().fold([heights[0]; 2], widen);
+        let [low, high] = range_of(&heights);
         let [x_axis, z_axis] = &ground.axes;
         let bounds = Bounds {
             min: [
@@ -124,6 +118,34 @@ impl<'a> Plot<'a> {
             bounds,
         }
     }
+}
+
+/// The lowest and the highest of at least four values. Four lanes keep the comparisons independent.
+fn range_of(values: &[f64]) -> [f64; 2] {
+    let last = *values
+        .last_chunk::<4>()
+        .expect("a patch has a whole square");
+    let (mut low, mut high) = (last, last);
+    for chunk in values.as_chunks::<4>().0 {
+        low = [0, 1, 2, 3].map(|lane| {
+            if chunk[lane] < low[lane] {
+                chunk[lane]
+            } else {
+                low[lane]
+            }
+        });
+        high = [0, 1, 2, 3].map(|lane| {
+            if chunk[lane] > high[lane] {
+                chunk[lane]
+            } else {
+                high[lane]
+            }
+        });
+    }
+    [
+        low.into_iter().fold(f64::MAX, f64::min),
+        high.into_iter().fold(f64::MIN, f64::max),
+    ]
 }
 
 /// Turns the difference between a sample's two neighbours into a slope. At the terrain's edge the

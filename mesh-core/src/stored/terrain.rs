@@ -72,8 +72,9 @@ impl TerrainPatch<'_> {
     /// Keeps the x and z of a unit normal that points up, as signed 16-bit fractions.
     #[inline]
     pub fn pack_normal([x, _, z]: [f32; 3]) -> [i16; 2] {
-        // Adding a half and truncating rounds without a call to `roundf`.
-        [x, z].map(|part| (part * 32767.0 + 0.5_f32.copysign(part)) as i16)
+        // Adding this leaves the rounded value in the low bits. Unlike a cast, it vectorises.
+        const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
+        [x, z].map(|part| (part * 32767.0 + ROUNDER).to_bits() as i16)
     }
 
     /// The stored form, which [`TerrainView`] reads.
