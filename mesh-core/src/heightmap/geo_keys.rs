@@ -34,6 +34,9 @@ impl Georeference {
                 .get_tag_u16_vec(Tag::GeoKeyDirectoryTag)
                 .unwrap_or_default(),
             doubles: doubles(tiff, Tag::GeoDoubleParamsTag),
+            names: tiff
+                .get_tag_ascii_string(Tag::GeoAsciiParamsTag)
+                .unwrap_or_default(),
         };
         let lattice = Lattice::read(tiff);
         let spacing = lattice.as_ref().and_then(|lattice| {
@@ -121,6 +124,8 @@ struct Keys {
     /// A header, then each key's id, the tag that holds its value, a count, and the value or its place.
     directory: Vec<u16>,
     doubles: Vec<f64>,
+    /// Such as `NAD83 / California zone 3 (ftUS) + NAVD88 height (ftUS)`.
+    names: String,
 }
 
 impl Keys {
@@ -176,9 +181,16 @@ impl Keys {
             // Web Mercator's metres are true only at the equator.
             (Some(3857 | 3785), _) => 1.0 / libm::cosh(middle? / earth::EQUATORIAL_RADIUS),
             (_, Some(unit)) => length_unit(unit).or(self.double(LINEAR_UNIT_SIZE))?,
-            (_, None) => 1.0,
+            // GeoTIFF 1.1 leaves the unit to the system's code. EPSG's names give any but the metre.
+            (_, None) => self.unit_in_name(0).unwrap_or(1.0),
         };
         Some(step.map(|step| step * metres))
+    }
+
+    /// The unit in the name of the horizontal system (0) or the vertical one (1).
+    fn unit_in_name(&self, part: usize) -> Option<f64> {
+        let name = self.names.split('|').next()?.split(" + ").nth(part)?;
+        named_unit(name.rsplit_once('(')?.1.strip_suffix(')')?)
     }
 
     fn vertical_unit(&self) -> Option<f64> {
@@ -188,7 +200,7 @@ impl Keys {
                 // The North American height systems in feet.
                 Some(5702 | 6360) => Some(SURVEY_FOOT),
                 Some(8228) => Some(FOOT),
-                _ => None,
+                _ => self.unit_in_name(1),
             })
     }
 }

@@ -8,6 +8,7 @@ use tiff::{ColorType, TiffError};
 
 use super::Source;
 use super::geo_keys::Georeference;
+use super::lzw::Lzw;
 use super::tile::{Sample, Tile, zeroed};
 use super::voids::VoidMask;
 use crate::heightfield::{each_kind, sample_count};
@@ -121,21 +122,21 @@ fn longest_layout_tag(source: &mut dyn Source) -> io::Result<u64> {
 
 /// Values of the `SampleFormat` tag.
 const UNSIGNED: u16 = 1;
-const SIGNED: u16 = 2;
-const FLOAT: u16 = 3;
+pub(super) const SIGNED: u16 = 2;
+pub(super) const FLOAT: u16 = 3;
 
-struct Layout {
+pub(super) struct Layout {
     columns: usize,
     rows: usize,
-    format: u16,
-    bits: u8,
+    pub(super) format: u16,
+    pub(super) bits: u8,
     /// Of a strip or a tile.
-    chunk: [usize; 2],
+    pub(super) chunk: [usize; 2],
     /// The stored length of each chunk.
-    lengths: Vec<u64>,
+    pub(super) lengths: Vec<u64>,
     /// Whether the bands are red, green and blue, and so hold heights only if they agree.
     is_color: bool,
-    bands: usize,
+    pub(super) bands: usize,
 }
 
 impl Layout {
@@ -179,6 +180,7 @@ impl Layout {
             chunk: [chunk_width, chunk_height],
             ..
         } = *self;
+        let lzw = Lzw::of(tiff, self).map_err(damaged)?;
         let across = columns.div_ceil(chunk_width);
         let is_native = self.bands == 1
             && matches!(
@@ -198,13 +200,20 @@ impl Layout {
                 (0..height)
                     .flat_map(|line| start_of(line)..start_of(line) + width)
                     .for_each(|at| voids.set(at));
-            } else if is_native && width == columns && !is_south_up {
+            } else if is_native && lzw.is_none() && width == columns && !is_south_up {
                 let target =
                     bytemuck::cast_slice_mut(&mut values[top * columns..][..height * columns]);
                 tiff.read_chunk_bytes(chunk as u32, target)
                     .map_err(failed)?;
             } else {
-                let decoded = tiff.read_chunk(chunk as u32).map_err(failed)?;
+                let decoded = match &lzw {
+                    Some(lzw) => lzw
+                        .read(tiff, self, chunk, [width, height])
+                        .map(DecodingResult::F32)
+                        .map_err(TiffError::from),
+                    None => tiff.read_chunk(chunk as u32),
+                };
+                let decoded = decoded.map_err(failed)?;
                 let (length, level) = levels(&decoded);
                 let bands = length / (width * height);
                 if bands == 0 {

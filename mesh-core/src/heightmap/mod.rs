@@ -6,6 +6,7 @@ mod earth;
 mod geo_keys;
 mod geotiff;
 mod grid;
+mod lzw;
 mod picture;
 mod raw;
 mod settings;

@@ -182,6 +182,7 @@ fn damaged_heightmaps_are_survived() {
             tiff(Compression::Deflate(DeflateLevel::Fast)),
         ),
         ("packbits.tif", tiff(Compression::Packbits)),
+        ("lzw_tile.tif", heightmaps::lzw_tile(2, 2, &[1; 1024])),
         ("tiled.tif", heightmaps::tiled_tiff()),
         ("N10E010.hgt", vec![7; 50]),
         ("a.r32", vec![7; 64]),

@@ -431,3 +431,87 @@ fn masks_come_from_any_channel_depth_or_palette() {
         [0.0, 0.25, 1.0]
     );
 }
+
+/// A little-endian TIFF of 3 by 16 samples of 32 bits, in one LZW tile of 16 by 16.
+pub(crate) fn lzw_tile(format: u16, predictor: u16, tile: &[u8]) -> Vec<u8> {
+    let packed = weezl::encode::Encoder::with_tiff_size_switch(weezl::BitOrder::Msb, 8)
+        .encode(tile)
+        .unwrap();
+    let fields = [
+        (256, 3),
+        (257, 16),
+        (258, 32),
+        (259, 5),
+        (262, 1),
+        (317, predictor),
+        (322, 16),
+        (323, 16),
+        (324, 146),
+        (325, packed.len() as u16),
+        (339, format),
+    ];
+    let entries = fields.map(|(tag, value)| [tag, 3, 1, 0, value, 0].map(u16::to_le_bytes));
+    [
+        b"II*\0\x08\0\0\0\x0b\0",
+        entries.as_flattened().as_flattened(),
+        &[0; 4],
+        &packed,
+    ]
+    .concat()
+}
+
+#[test]
+fn lzw_tiles_at_the_edge_are_read_with_each_predictor() {
+    for seed in 0..100 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let rows = [(); 16].map(|()| {
+            std::array::from_fn::<i32, 16, _>(
+                |at| if at < 3 { random.i32(-9_000..9_000) } else { 0 },
+            )
+        });
+        let expected: Vec<f32> = rows
+            .iter()
+            .flat_map(|row| &row[..3])
+            .map(|&height| height as f32)
+            .collect();
+        let before = |at: usize| at.checked_sub(1);
+        let plain = rows.map(|row| row.map(|height| (height as f32).to_le_bytes()));
+        let differences = rows.map(|row| {
+            std::array::from_fn::<_, 16, _>(|at| {
+                (row[at] - before(at).map_or(0, |at| row[at])).to_le_bytes()
+            })
+        });
+        let planes = plain.map(|row| {
+            let byte = |at: usize| row[at % 16][3 - at / 16];
+            std::array::from_fn::<_, 64, _>(|at| byte(at).wrapping_sub(before(at).map_or(0, byte)))
+        });
+        for file in [
+            lzw_tile(3, 1, plain.as_flattened().as_flattened()),
+            lzw_tile(2, 2, differences.as_flattened().as_flattened()),
+            lzw_tile(3, 3, planes.as_flattened()),
+        ] {
+            assert_eq!(heights(&read("a.tif", &file)), expected, "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn a_unit_that_only_the_systems_name_gives_is_found() {
+    let mut bytes = Cursor::new(Vec::new());
+    let mut encoder = TiffEncoder::new(&mut bytes).unwrap();
+    let mut image = encoder.new_image::<colortype::Gray16>(1, 1).unwrap();
+    let tags = image.encoder();
+    tags.write_tag(Tag::ModelPixelScaleTag, &[10.0, 10.0, 0.0][..])
+        .unwrap();
+    tags.write_tag(
+        Tag::GeoAsciiParamsTag,
+        "NAD83(HARN) / Arizona East (ft) + NAVD88 height (m)|",
+    )
+    .unwrap();
+    image.write_data(&[5]).unwrap();
+    let field = read("a.tif", bytes.get_ref());
+    assert_eq!(
+        (field.spacing, field.height_scale),
+        (Some([3.048; 2]), Some(1.0))
+    );
+}
