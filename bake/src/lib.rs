@@ -36,6 +36,7 @@
 
 mod baked_cell;
 mod baking;
+pub mod bench;
 pub mod demo;
 mod error;
 pub mod export;

@@ -3,11 +3,11 @@
 use std::error::Error;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use indicatif::HumanBytes;
-use openacre::{BakeSettings, WorldSource};
+use openacre::{BakeSettings, Baked, WorldSource};
 
 use super::terminal::{progress_bar, warn};
 
@@ -38,12 +38,12 @@ pub(crate) struct Args {
     json: bool,
 }
 
-pub(crate) fn run(args: Args) -> Result<(), Box<dyn Error + Send + Sync>> {
-    let started = Instant::now();
-    let source = WorldSource::read(&args.world)?;
-    let mut settings = BakeSettings::default();
-    settings.threads = args.threads.unwrap_or(0).into();
-    settings.force = args.force;
+/// Bakes under a progress bar, then shows the warnings.
+pub(super) fn with_progress(
+    source: &WorldSource,
+    folder: &Path,
+    mut settings: BakeSettings,
+) -> Result<Baked, openacre::Error> {
     let bar = progress_bar("reading");
     let shown = bar.clone();
     settings.on_progress(move |progress| {
@@ -54,11 +54,21 @@ pub(crate) fn run(args: Args) -> Result<(), Box<dyn Error + Send + Sync>> {
         }
         ControlFlow::Continue(())
     });
-    let baked = openacre::bake(&source, &args.output, &settings);
+    let baked = openacre::bake(source, folder, &settings);
     bar.finish_and_clear();
     let baked = baked?;
 
     warn(&baked.warnings);
+    Ok(baked)
+}
+
+pub(crate) fn run(args: Args) -> Result<(), Box<dyn Error + Send + Sync>> {
+    let started = Instant::now();
+    let source = WorldSource::read(&args.world)?;
+    let mut settings = BakeSettings::default();
+    settings.threads = args.threads.unwrap_or(0).into();
+    settings.force = args.force;
+    let baked = with_progress(&source, &args.output, settings)?;
     let (cells, bytes, seconds) = (
         baked.world.cell_count(),
         baked.world.cell_bytes(),

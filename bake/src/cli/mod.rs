@@ -4,11 +4,14 @@
 //! `println!`, so that a closed pipe comes back here as an error instead of a panic.
 
 mod bake;
+mod bench;
+mod demo;
 mod export;
 mod init;
 mod inspect;
 mod mesh;
 mod schema;
+mod serve;
 mod terminal;
 mod verify;
 
@@ -31,11 +34,14 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Demo(demo::Args),
     Init(init::Args),
     Bake(bake::Args),
+    Serve(serve::Args),
     Inspect(inspect::Args),
     Verify(verify::Args),
     Export(export::Args),
+    Bench(bench::Args),
     Schema(schema::Args),
     /// Convert, describe or draw a model file
     Mesh(mesh::Args),
@@ -43,6 +49,9 @@ enum Command {
 
 fn run(command: Command) -> Result<(), Box<dyn Error + Send + Sync>> {
     match command {
+        Command::Demo(args) => demo::run(args),
+        Command::Serve(args) => serve::run(args),
+        Command::Bench(args) => bench::run(args),
         Command::Init(args) => init::run(args),
         Command::Bake(args) => bake::run(args),
         Command::Inspect(args) => inspect::run(args),

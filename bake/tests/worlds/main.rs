@@ -6,5 +6,6 @@ mod exports;
 mod props;
 mod rebakes;
 mod samples;
+mod streamed;
 mod terrain;
 mod world_files;

@@ -40,6 +40,7 @@ pub(crate) struct CellRecord {
 #[derive(Debug, Default)]
 pub struct Block {
     /// The page that it was read from.
+    #[cfg_attr(not(feature = "stream"), expect(dead_code))]
     pub(crate) id: BlockId,
     pub(crate) packs: Vec<PackRecord>,
     pub(crate) assets: Vec<AssetRef>,

@@ -98,6 +98,20 @@ impl Extent {
         storage.map(&self.file(), self.offset, self.length as usize)
     }
 
+    /// Does for one cell or asset what streaming does: checks it through `scratch`, maps it and pages
+    /// it in. If the storage cannot map it, it is copied.
+    pub fn load(&self, storage: &dyn Storage, scratch: &mut Vec<u8>) -> Result<Blob, WorldError> {
+        let Some(bytes) = self.map(storage) else {
+            return self.read(storage);
+        };
+        self.verify(storage, scratch)?;
+        if bytes.page_in() {
+            Ok(bytes)
+        } else {
+            self.read(storage)
+        }
+    }
+
     /// Checks the bytes against the hash through `scratch`, and never through a mapping.
     pub(crate) fn verify(
         &self,

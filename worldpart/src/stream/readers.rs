@@ -22,23 +22,18 @@ pub(super) struct Job {
     pub(super) delivery: Delivery,
 }
 
-/// The bytes, if the delivery is a copy.
+/// The bytes, if the delivery has any.
 pub(super) type Verdict = Result<Option<Blob>, Arc<WorldError>>;
 
 impl Job {
     fn run(&self, world: &World, scratch: &mut Vec<u8>) -> Verdict {
         let _span = tracing::trace_span!("read", hash = %self.extent.hash).entered();
         let storage = world.storage();
-        if self.delivery == Delivery::Copied {
-            return Ok(Some(self.extent.read(storage)?));
-        }
-        self.extent.verify(storage, scratch)?;
-        if self.delivery == Delivery::Mapped
-            && let Some(bytes) = self.extent.map(storage)
-        {
-            bytes.page_in();
-        }
-        Ok(None)
+        Ok(match self.delivery {
+            Delivery::Located => self.extent.verify(storage, scratch).map(|()| None)?,
+            Delivery::Mapped => Some(self.extent.load(storage, scratch)?),
+            Delivery::Copied => Some(self.extent.read(storage)?),
+        })
     }
 }
 

@@ -159,15 +159,15 @@ impl Supply {
     fn take_bytes(&mut self, client: ClientId, part: Part<'_>) -> Option<Blob> {
         let feed = self.feeds.get_mut(&client)?;
         let extent = feed.job(part).extent;
-        let copy = feed
+        let bytes = feed
             .started
             .remove(&extent.hash)
             .flatten()
             .and_then(|verdict| verdict.ok()?);
         match feed.delivery {
             Delivery::Located => None,
-            Delivery::Mapped => extent.map(self.world.storage()),
-            Delivery::Copied => copy,
+            Delivery::Mapped => bytes.or_else(|| extent.map(self.world.storage())),
+            Delivery::Copied => bytes,
         }
     }
 }

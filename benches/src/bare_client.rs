@@ -1,0 +1,89 @@
+//! The binary protocol over a blocking socket, with nothing between it and the clock.
+
+use std::{
+    io::{Read, Write},
+    net::TcpStream,
+    time::Duration,
+};
+
+use openacre_protocol::{Ack, ClientMessage, Decoder, Form, Hello, Observer, ServerMessage};
+
+pub(crate) struct BareClient {
+    stream: TcpStream,
+    decoder: Decoder,
+    unsent: Vec<u8>,
+    scratch: Vec<u8>,
+}
+
+pub(crate) fn dial(address: &str) -> TcpStream {
+    let stream = TcpStream::connect(address).unwrap();
+    stream.set_nodelay(true).unwrap();
+    stream
+        .set_read_timeout(Some(Duration::from_secs(60)))
+        .unwrap();
+    stream
+}
+
+impl BareClient {
+    pub(crate) fn connect(address: &str) -> Self {
+        let mut unsent = Form::Binary.opening().to_vec();
+        Form::Binary.encode(&ClientMessage::Hello(Hello::default()), &mut unsent);
+        Self {
+            stream: dial(address),
+            decoder: Decoder::new(Form::Binary),
+            unsent,
+            scratch: vec![0; 16 << 10],
+        }
+    }
+
+    pub(crate) fn place(&mut self, id: &str, position: [f64; 3]) {
+        Form::Binary.encode(
+            &ClientMessage::Observer(Observer::new(id, position)),
+            &mut self.unsent,
+        );
+    }
+
+    pub(crate) fn flush(&mut self) {
+        self.stream.write_all(&self.unsent).unwrap();
+        self.unsent.clear();
+    }
+
+    /// The next message. If it is a decision, its ack goes with the next flush.
+    pub(crate) fn receive(&mut self) -> ServerMessage {
+        loop {
+            let Some(message) = self.decoder.decode().unwrap() else {
+                let count = self.stream.read(&mut self.scratch).unwrap();
+                assert_ne!(count, 0, "the daemon hung up");
+                self.decoder.push(&self.scratch[..count]);
+                continue;
+            };
+            let ticket = match &message {
+                ServerMessage::Load(load) => load.ticket,
+                ServerMessage::Activate(it)
+                | ServerMessage::Deactivate(it)
+                | ServerMessage::Unload(it) => it.ticket,
+                ServerMessage::Error(fault) => panic!("{fault}"),
+                _ => return message,
+            };
+            Form::Binary.encode(&ClientMessage::Ack(Ack::new(ticket)), &mut self.unsent);
+            return message;
+        }
+    }
+
+    /// Acks until the daemon is idle, checks that all in range is active, and returns how many cells are.
+    pub(crate) fn settle(&mut self) -> u64 {
+        loop {
+            Form::Binary.encode(&ClientMessage::Sync, &mut self.unsent);
+            self.flush();
+            let status = loop {
+                if let ServerMessage::Synced(status) = self.receive() {
+                    break status;
+                }
+            };
+            if status.idle {
+                assert!(status.ready);
+                return status.active_cells;
+            }
+        }
+    }
+}

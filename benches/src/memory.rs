@@ -1,0 +1,129 @@
+//! Peak anonymous memory, each figure from a process of its own. It needs Linux's `/proc`.
+
+use std::{
+    io::{BufRead, BufReader, Read},
+    path::Path,
+    process::{Child, Command, Stdio},
+    thread,
+    time::Duration,
+};
+
+use openacre_streamd::{Server, Settings};
+use openacre_worldpart::World;
+
+use crate::{
+    bare_client::BareClient,
+    rows::{bake::SIDES, schedule},
+    worlds,
+};
+
+const MIB: f64 = (1 << 20) as f64;
+
+/// One memory target.
+#[derive(Debug)]
+pub struct Line {
+    /// Such as `memory.daemon_mib`.
+    pub name: &'static str,
+    /// The most that the figure should be.
+    pub limit: f64,
+    /// Gives the figure, and what it came from.
+    pub measure: fn() -> (f64, String),
+}
+
+/// Every memory target.
+pub const LINES: &[Line] = &[
+    Line {
+        name: "memory.bake_growth",
+        limit: 1.5,
+        measure: bake_growth,
+    },
+    Line {
+        name: "memory.daemon_mib",
+        limit: 256.0,
+        measure: daemon,
+    },
+];
+
+/// What the measured process does.
+pub fn be_subject(role: &str, path: &Path) {
+    if role == "bake" {
+        worlds::bake(path, &path.join("out"), 2);
+        return;
+    }
+    let server = Server::bind(
+        World::open(path).unwrap(),
+        &["127.0.0.1:0".parse().unwrap()],
+        &Settings::default(),
+    )
+    .unwrap();
+    println!("{}", server.addresses()[0]);
+    let _running = server.spawn().unwrap();
+    // It ends when whoever started it closes its input, or dies.
+    std::io::stdin().read_to_end(&mut Vec::new()).unwrap();
+}
+
+/// Samples the subject while `drive` runs, and then until it exits.
+fn peak_mib(role: &str, path: &Path, drive: impl FnOnce(&mut Child)) -> f64 {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    let mut child = command
+        .args(["--subject", role])
+        .arg(path)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let status = format!("/proc/{}/status", child.id());
+    let sample = move || {
+        thread::sleep(Duration::from_micros(500));
+        let text = std::fs::read_to_string(&status).ok()?;
+        text.lines()
+            .find_map(|line| line.strip_prefix("RssAnon:"))?
+            .trim()
+            .strip_suffix(" kB")?
+            .parse::<u64>()
+            .ok()
+    };
+    let sampler = thread::spawn(|| std::iter::from_fn(sample).max());
+    drive(&mut child);
+    assert!(child.wait().unwrap().success());
+    sampler.join().unwrap().expect("memory figures need /proc") as f64 * 1024.0 / MIB
+}
+
+fn bake_growth() -> (f64, String) {
+    let [small, large] = SIDES.map(|side| {
+        let source = worlds::terrain_source(side, "r16");
+        peak_mib("bake", source.path(), |_| {}) - (2 * side * side) as f64 / MIB
+    });
+    (
+        large / small,
+        format!("{small:.1} MiB, and {large:.1} MiB for ten times the area, heightmaps aside"),
+    )
+}
+
+fn daemon() -> (f64, String) {
+    let (folder, mut held) = (worlds::small_cells(schedule::SIDE), 0);
+    let peak = peak_mib("serve", folder.path(), |child| {
+        let address = BufReader::new(child.stdout.take().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap();
+        let join = |crowd: &[schedule::Walker]| {
+            let mut client = BareClient::connect(&address);
+            crowd
+                .iter()
+                .enumerate()
+                .for_each(|(id, walker)| client.place(&id.to_string(), walker.position));
+            held += client.settle();
+            client
+        };
+        let _connected: Vec<_> = schedule::walkers()
+            .chunks(schedule::OBSERVERS_EACH)
+            .map(join)
+            .collect();
+    });
+    (
+        peak,
+        format!("1,000,000 cells, and 1,000 sockets with 10,000 observers that hold {held} cells"),
+    )
+}

@@ -1,0 +1,21 @@
+//! The table of rows.
+
+pub(crate) mod bake;
+mod cell;
+pub(crate) mod schedule;
+mod wire;
+
+use crate::Row;
+
+/// Every row, with its target.
+#[rustfmt::skip]
+pub const ROWS: &[Row] = &[
+    Row { name: "cell.warm_vs_decode", target: 10.0, rounds: 21, prepare: cell::warm_vs_decode },
+    Row { name: "cell.warm_vs_limit", target: 0.67, rounds: 101, prepare: cell::warm_vs_limit },
+    Row { name: "cell.cold", target: 2.0, rounds: 21, prepare: cell::cold },
+    Row { name: "cell.open_scale", target: 0.5, rounds: 1001, prepare: cell::open_scale },
+    Row { name: "schedule.tick", target: 30.0, rounds: 15, prepare: schedule::tick },
+    Row { name: "wire.round_trip", target: 0.25, rounds: 21, prepare: wire::round_trip },
+    Row { name: "bake.scale", target: 0.9, rounds: 7, prepare: bake::scale },
+    Row { name: "bake.threads", target: 1.6, rounds: 11, prepare: bake::threads },
+];
