@@ -52,6 +52,7 @@ pub mod formats;
 #[cfg(feature = "heightmaps")]
 pub mod heightmap;
 pub mod matrix;
+pub mod mesh;
 #[cfg(feature = "preview")]
 pub mod preview;
 
@@ -62,6 +63,7 @@ pub use heightfield::{Heightfield, Samples};
 pub use indexed_mesh::IndexedMesh;
 pub use material::{AlphaMode, Filter, Image, Material, Sampler, Texture, UvTransform, Wrap};
 pub use matrix::Matrix;
+pub use mesh::{CornerId, EdgeId, Mesh, MeshError, TriangleId, VertexId};
 pub use raster::Raster;
 pub use render_mesh::{RenderMesh, RenderPart};
 pub use scene::{Node, Scene};

@@ -1,0 +1,10 @@
+//! Modelling operators for Openacre's editable [`Mesh`].
+//!
+//! Each operator is a free function that takes the mesh and its settings, and returns a report. It
+//! keeps every attribute layer right and leaves a valid mesh. If it fails, the mesh is as it was.
+//! Selections are plain slices of ids.
+
+mod error;
+
+pub use error::Error;
+pub use openacre_mesh_core::{CornerId, EdgeId, Mesh, TriangleId, VertexId};

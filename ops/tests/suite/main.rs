@@ -1,0 +1,1 @@
+//! The operators, through the public API: a module for each family.
