@@ -1,12 +1,58 @@
 //! Bakes real elevation data with a real level on it. The files are not ours to ship, so these run
 //! only when asked: `OPENACRE_DATA=DIR cargo test -p openacre --test real_data -- --ignored`.
 
+#[path = "worlds/streamed.rs"]
+mod streamed;
+
 use std::path::PathBuf;
 
-use openacre::mesh_core::{formats, heightmap};
-use openacre::{BakeSettings, MemoryStorage, WorldSource, export, inspect};
+use openacre::mesh_core::{formats, heightmap, stored::PropModel};
+use openacre::{BakeSettings, MemoryStorage, World, WorldSource, export, inspect};
+use openacre_streamd::Server;
 
 const TOWN: &str = "meshes/truck_town/town_model.gltf";
+
+/// Stands in the town, and checks that all its props come with their meshes and textures.
+fn streams_to_a_client(world: &World) {
+    let server = Server::bind(
+        world.clone(),
+        &["127.0.0.1:0".parse().unwrap()],
+        &Default::default(),
+    )
+    .unwrap();
+    let (address, _running) = (server.addresses()[0].to_string(), server.spawn().unwrap());
+    let (mut props, mut textures, mut ground_underfoot) = (0, 0, None);
+    for cell in streamed::cells_round(&address, [9000.0, 0.0, 9000.0]) {
+        let (drawing, [x, _, z]) = (cell.drawing().unwrap(), cell.view().origin());
+        let height = drawing
+            .terrain
+            .and_then(|it| it.height_at((9000.0 - x) as f32, (9000.0 - z) as f32));
+        ground_underfoot = ground_underfoot.or(height);
+        for prop in drawing.props.iter() {
+            let PropModel::Mesh(hash) = prop.unwrap().model else {
+                panic!("every prop has a mesh")
+            };
+            cell.asset(hash)
+                .unwrap()
+                .mesh()
+                .unwrap()
+                .check_indices()
+                .unwrap();
+            props += 1;
+        }
+        for texture in drawing
+            .materials
+            .iter()
+            .flat_map(|it| it.unwrap().textures)
+            .flatten()
+        {
+            assert!(cell.asset(texture.image).unwrap().data().len() > 1000);
+            textures += 1;
+        }
+    }
+    assert!(ground_underfoot.is_some() && textures >= 3);
+    assert_eq!(props, 21, "all but the distant windmill");
+}
 
 fn bake_with_a_town(file: &str, keys: &str, height_scale: f64) {
     let data = PathBuf::from(
@@ -29,6 +75,8 @@ fn bake_with_a_town(file: &str, keys: &str, height_scale: f64) {
             .unwrap()
             .is_some()
     );
+
+    streams_to_a_client(&baked.world);
 
     let mut scene = export::to_scene(&baked.world, &export::Settings::default()).unwrap();
     assert_eq!(

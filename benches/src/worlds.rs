@@ -46,6 +46,7 @@ pub(crate) fn large_cells() -> TempDir {
     source
         .grids
         .push(Grid::new("near", SQUARES as f64, 3.0 * SQUARES as f64));
+    source.grids[0].unload_delay = 0.0;
     source.terrain = Some(terrain);
     let world = openacre::bake(&source, folder.path(), &BakeSettings::default())
         .unwrap()

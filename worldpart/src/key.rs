@@ -116,7 +116,8 @@ impl CellKey {
 
     /// `grid.x.z`, then a lettered part for each other field that is not zero.
     pub(crate) fn id(&self, grid_name: &str) -> String {
-        let mut id = format!("{grid_name}.{}.{}", self.x, self.z);
+        let mut id = String::with_capacity(grid_name.len() + 16);
+        write!(id, "{grid_name}.{}.{}", self.x, self.z).expect("writing to a string cannot fail");
         let extras: [(char, i64); 5] = [
             ('h', self.level.into()),
             ('d', self.depth.into()),

@@ -126,28 +126,58 @@ fn bench_measures_four_cases_and_compares_them_with_a_saved_run() {
     let folder = baked_starter();
     let first = json(&folder, "bench out --cells 20 --save run.json");
     let second = json(&folder, "bench out --cells 20 --against run.json");
-    assert_eq!((&second["cells"], second["cases"].as_array().unwrap().len()), (&20.into(), 4));
+    assert_eq!(
+        (&second["cells"], second["cases"].as_array().unwrap().len()),
+        (&20.into(), 4)
+    );
     for (before, after) in (0..4).map(|case| (&first["cases"][case], &second["cases"][case])) {
-        let [median, p99, worst] = ["median_us", "p99_us", "worst_us"].map(|key| after[key].as_f64().unwrap());
+        let [median, p99, worst] =
+            ["median_us", "p99_us", "worst_us"].map(|key| after[key].as_f64().unwrap());
         assert!(0.0 < median && median <= p99 && p99 <= worst, "{after}");
-        assert_eq!(after["change"]["median"], median / before["median_us"].as_f64().unwrap());
+        assert_eq!(
+            after["change"]["median"],
+            median / before["median_us"].as_f64().unwrap()
+        );
     }
 
-    fs::write(folder.path().join("old.json"), include_str!("../golden/bench-v1.json")).unwrap();
-    assert_eq!(run(&folder, "bench out --against old.json", 0).matches("against the saved run").count(), 4);
-    assert!(run(&folder, "bench out --against world.toml", 1).contains("world.toml: not a saved run"));
+    fs::write(
+        folder.path().join("old.json"),
+        include_str!("../golden/bench-v1.json"),
+    )
+    .unwrap();
+    assert_eq!(
+        run(&folder, "bench out --against old.json", 0)
+            .matches("against the saved run")
+            .count(),
+        4
+    );
+    assert!(
+        run(&folder, "bench out --against world.toml", 1).contains("world.toml: not a saved run")
+    );
 }
 
 #[test]
 fn the_demo_streams_within_its_budgets_and_draws_a_map() {
     let folder = tempfile::tempdir().unwrap();
     let report = run(&folder, "demo", 0);
-    let phone: Vec<_> = report.lines().find(|line| line.starts_with("phone")).unwrap().split_whitespace().collect();
+    let phone: Vec<_> = report
+        .lines()
+        .find(|line| line.starts_with("phone"))
+        .unwrap()
+        .split_whitespace()
+        .collect();
     let [.., peak, "KiB", "1.00", "MiB"] = phone[..] else {
         panic!("{report}");
     };
-    assert!(peak.parse::<f64>().unwrap() > 950.0, "the tight budget was not filled: {report}");
-    assert!(fs::read(folder.path().join("demo-map.png")).unwrap().starts_with(b"\x89PNG"));
+    assert!(
+        peak.parse::<f64>().unwrap() > 950.0,
+        "the tight budget was not filled: {report}"
+    );
+    assert!(
+        fs::read(folder.path().join("demo-map.png"))
+            .unwrap()
+            .starts_with(b"\x89PNG")
+    );
 }
 
 #[test]
@@ -156,12 +186,30 @@ fn serve_bakes_a_world_file_and_streams_it() {
 
     let folder = tempfile::tempdir().unwrap();
     run(&folder, "init", 0);
-    let mut serve = command(folder.path(), "serve world.toml -o out --listen 127.0.0.1:0");
-    let mut server = serve.env_remove("OPENACRE_TOKEN").stdout(Stdio::piped()).spawn().unwrap();
-    let line = BufReader::new(server.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-    let cells = std::panic::catch_unwind(|| crate::streamed::cells_round(line.strip_prefix("listening on ").unwrap(), [200.0; 3]));
+    let mut serve = command(
+        folder.path(),
+        "serve world.toml -o out --listen 127.0.0.1:0",
+    );
+    let mut server = serve
+        .env_remove("OPENACRE_TOKEN")
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let line = BufReader::new(server.stdout.take().unwrap())
+        .lines()
+        .next()
+        .unwrap()
+        .unwrap();
+    let cells = std::panic::catch_unwind(|| {
+        crate::streamed::cells_round(line.strip_prefix("listening on ").unwrap(), [200.0; 3])
+    });
     server.kill().unwrap();
     server.wait().unwrap();
     let cells = cells.unwrap();
-    assert!(cells.len() > 20 && cells.iter().all(|cell| cell.drawing().unwrap().terrain.is_some()));
+    assert!(
+        cells.len() > 20
+            && cells
+                .iter()
+                .all(|cell| cell.drawing().unwrap().terrain.is_some())
+    );
 }

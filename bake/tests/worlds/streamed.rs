@@ -13,7 +13,10 @@ pub(crate) fn cells_round(daemon: &str, position: [f64; 3]) -> Vec<Cell> {
         assert!(Instant::now() < deadline, "it was never ready");
         client.wait(Duration::from_secs(1));
         for event in client.poll() {
-            assert!(!matches!(event, Event::Error(_) | Event::Disconnected(_)), "{event:?}");
+            assert!(
+                !matches!(event, Event::Error(_) | Event::Disconnected(_)),
+                "{event:?}"
+            );
         }
     }
     client.active_cells().cloned().collect()

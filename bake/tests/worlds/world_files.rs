@@ -45,13 +45,13 @@ fn bake_file(folder: &TempDir, bytes: impl AsRef<[u8]>) -> Result<openacre::Worl
 
 fn assert_current(path: &str, text: &str) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
-    if std::env::var_os("UPDATE_GOLDEN").is_some() {
+    if std::env::var_os("OPENACRE_WRITE_GOLDEN").is_some() {
         fs::write(&path, text).unwrap();
     }
     let committed = fs::read_to_string(&path).unwrap().replace("\r\n", "\n");
     assert_eq!(
         committed, text,
-        "if the change is meant, run again with UPDATE_GOLDEN=1"
+        "if the change is meant, run again with OPENACRE_WRITE_GOLDEN=1"
     );
 }
 

@@ -52,11 +52,11 @@ impl Cells {
     }
 
     /// Opens and maps afresh, as a game that has just started does, and unmaps at the end.
-    fn view_each(&self, mut visit: impl FnMut(&[u8], TerrainView<'_>)) {
+    fn view_each(&self, pages_in: bool, mut visit: impl FnMut(&[u8], TerrainView<'_>)) {
         let storage = FolderStorage::new(self.folder.path());
         for extent in &self.extents {
             let bytes = extent.map(&storage).unwrap();
-            assert!(bytes.page_in());
+            assert!(!pages_in || bytes.page_in());
             let cell = CellView::new(&bytes).unwrap();
             let drawing =
                 Drawing::open(|tag| cell.section(tag).map(|section| section.bytes)).unwrap();
@@ -64,9 +64,9 @@ impl Cells {
         }
     }
 
-    fn view_and_touch(&self) -> u64 {
+    fn view_and_touch(&self, pages_in: bool) -> u64 {
         let mut sum = 0;
-        self.view_each(|bytes, _| sum += touch(bytes, PAGE, u64::from));
+        self.view_each(pages_in, |bytes, _| sum += touch(bytes, PAGE, u64::from));
         sum
     }
 
@@ -130,7 +130,7 @@ pub(super) fn warm_vs_decode() -> Sides {
     // Fixed-width integers, which are bincode's fastest.
     let config = bincode::config::legacy();
     let (cells, mut encoded, mut spans) = (Cells::all(), Vec::new(), Vec::new());
-    cells.view_each(|_, terrain| {
+    cells.view_each(false, |_, terrain| {
         let (start, content) = (encoded.len(), Decoded::of(terrain));
         let length = bincode::serde::encode_into_std_write(&content, &mut encoded, config).unwrap();
         assert_eq!(
@@ -162,15 +162,20 @@ pub(super) fn warm_vs_decode() -> Sides {
             .map(|cell| touch(&cell.load(&storage, &mut scratch).unwrap(), PAGE, u64::from))
             .sum::<u64>()
     });
-    Sides::new(decode, cells.side(Cells::view_and_touch)).beside("ours with the checksum", verified)
+    Sides::new(decode, cells.side(|it| it.view_and_touch(false)))
+        .beside("ours with the checksum", verified)
 }
 
 pub(super) fn warm_vs_limit() -> Sides {
     let cells = Cells::all();
-    assert_eq!(cells.map_and_touch(), cells.view_and_touch());
+    assert_eq!(cells.map_and_touch(), cells.view_and_touch(false));
     Sides::new(
         cells.side(Cells::map_and_touch),
-        cells.side(Cells::view_and_touch),
+        cells.side(|it| it.view_and_touch(false)),
+    )
+    .beside(
+        "ours paged in first, as the client's thread does",
+        cells.side(|it| it.view_and_touch(true)),
     )
 }
 
@@ -221,7 +226,7 @@ pub(super) fn cold() -> Sides {
         extents: fly(folder.path(), 0),
         folder,
     });
-    assert!(cells.extents.len() > 150);
+    assert!(cells.extents.len() > 100);
     let chilled = |mut side: crate::Side| {
         let packs: BTreeSet<_> = cells
             .extents

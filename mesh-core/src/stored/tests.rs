@@ -303,13 +303,13 @@ fn a_form_cut_short_is_an_error_and_a_damaged_one_never_panics() {
     }
 }
 
-/// A change here breaks shipped worlds: raise the form's version, then run with `UPDATE_GOLDEN=1`.
+/// A change here breaks shipped worlds: raise the form's version, then run with `OPENACRE_WRITE_GOLDEN=1`.
 #[test]
 fn every_form_matches_its_golden_bytes() {
     let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src/stored/golden");
     for (name, bytes) in samples() {
         let path = folder.join(format!("{name}.bin"));
-        if std::env::var_os("UPDATE_GOLDEN").is_some() {
+        if std::env::var_os("OPENACRE_WRITE_GOLDEN").is_some() {
             std::fs::write(&path, &bytes).unwrap();
         }
         assert_eq!(std::fs::read(&path).unwrap(), bytes, "{name}");

@@ -1,6 +1,9 @@
 //! The names of a world's files, and checked reads from them.
 
-use std::{fmt, io};
+use std::{
+    fmt::{self, Write},
+    io,
+};
 
 use super::{Storage, describe};
 use crate::{Blob, CellView, ContentHash, FormatError, WorldError};
@@ -67,7 +70,9 @@ impl Extent {
 
     /// The file, relative to the world's folder.
     pub fn file(&self) -> String {
-        self.file.to_string()
+        let mut name = String::with_capacity(64);
+        write!(name, "{}", self.file).expect("writing to a string cannot fail");
+        name
     }
 
     /// The first byte's place in the file.

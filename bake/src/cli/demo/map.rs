@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use openacre::World;
 use openacre::demo::SIDE;
-use openacre::mesh_core::stored::{Drawing, MaterialEntry, MaterialsView, TerrainView, TextureRole};
+use openacre::mesh_core::stored::{
+    Drawing, MaterialEntry, MaterialsView, TerrainView, TextureRole,
+};
 use openacre::mesh_core::{Image, preview::Picture};
 use openacre::worldpart::{Bounds, CellView};
 
@@ -21,12 +23,14 @@ type Color = [f32; 3];
 struct Canvas {
     colors: Vec<Color>,
     heights: Vec<f64>,
+    sea_levels: Vec<f64>,
 }
 
 pub(super) fn draw(world: &World, pilots: &[Pilot], logs: &[Log]) -> Result<Vec<u8>, Failure> {
     let mut canvas = Canvas {
         colors: vec![[0.0; 3]; PIXELS * PIXELS],
         heights: vec![f64::MIN; PIXELS * PIXELS],
+        sea_levels: vec![f64::MIN; PIXELS * PIXELS],
     };
     let (mut palette, mut squares) = (
         Palette {
@@ -58,6 +62,7 @@ pub(super) fn draw(world: &World, pilots: &[Pilot], logs: &[Log]) -> Result<Vec<
             }
         }
     }
+    canvas.flood();
     for (hash, square) in &squares {
         let is_loaded = logs.iter().any(|log| log.ever_loaded.contains(hash));
         let holder = pilots
@@ -192,18 +197,37 @@ impl Canvas {
         Ok(square)
     }
 
-    /// A small prop is a disc over its bounds. A flat one, such as water, fills them; a large solid one is left out.
+    /// A small prop is a disc over its bounds, and the only flat ones are the sea.
     fn paint_prop(&mut self, Bounds { min, max }: Bounds, color: Color) {
-        let (radius, is_flat) = (
-            (max[0] - min[0]).max(max[2] - min[2]) / 2.0,
-            max[1] - min[1] < 0.1,
-        );
+        let radius = (max[0] - min[0]).max(max[2] - min[2]) / 2.0;
         for (column, row) in pixels_of(&area([min[0], min[2]], [max[0], max[2]])) {
             let offset = |pixel: usize, axis: usize| {
                 (pixel as f64 + 0.5) * METRES_A_PIXEL - (min[axis] + max[axis]) / 2.0
             };
-            if is_flat || radius < 30.0 && offset(column, 0).hypot(offset(row, 2)) <= radius {
+            if max[1] - min[1] < 0.1 {
+                self.sea_levels[row * PIXELS + column] = max[1];
+            } else if radius < 30.0 && offset(column, 0).hypot(offset(row, 2)) <= radius {
                 self.plot(column, row, max[1], color);
+            }
+        }
+    }
+
+    /// Colours by depth all that lies under the sea.
+    fn flood(&mut self) {
+        const SHALLOW: Color = [96.0, 178.0, 190.0];
+        const DEEP: Color = [28.0, 84.0, 140.0];
+        for ((color, height), level) in self
+            .colors
+            .iter_mut()
+            .zip(&self.heights)
+            .zip(&self.sea_levels)
+        {
+            if level > height {
+                *color = mix(
+                    SHALLOW,
+                    DEEP,
+                    ((level - height) / 25.0).min(1.0).sqrt() as f32,
+                );
             }
         }
     }
@@ -220,7 +244,7 @@ impl Canvas {
             let color = &mut self.colors[row * PIXELS + column];
             if !is_loaded {
                 let grey = color.iter().sum::<f32>() / 3.0;
-                *color = mix(*color, [0.42 * grey, 0.45 * grey, 0.55 * grey], 0.88);
+                *color = mix(*color, [0.5 * grey, 0.53 * grey, 0.62 * grey], 0.8);
             }
             if [(column, &square[0]), (row, &square[1])]
                 .iter()

@@ -39,7 +39,12 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Result<(), Failure> {
     let (mut out, scratch, start) = (io::stdout(), tempfile::tempdir()?, Instant::now());
-    let source = demo::world(args.seed);
+    let mut source = demo::world(args.seed);
+    // The flight takes no real time, so a delay in seconds would keep every cell.
+    source
+        .grids
+        .iter_mut()
+        .for_each(|grid| grid.unload_delay = 0.0);
     writeln!(
         out,
         "Generated {:.1} km² in {:.2} s",
