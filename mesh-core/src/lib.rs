@@ -53,6 +53,7 @@ pub mod formats;
 pub mod heightmap;
 pub mod matrix;
 pub mod mesh;
+pub mod polygon;
 #[cfg(feature = "preview")]
 pub mod preview;
 

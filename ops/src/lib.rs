@@ -5,6 +5,8 @@
 //! Selections are plain slices of ids.
 
 mod error;
+#[allow(dead_code)]
+mod triangulate;
 
 pub use error::Error;
 pub use openacre_mesh_core::{CornerId, EdgeId, Mesh, TriangleId, VertexId};

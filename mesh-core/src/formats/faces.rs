@@ -1,6 +1,6 @@
 //! From the faces that a file lists to triangles, and from a file's index space to a mesh's.
 
-use super::polygon::Triangulator;
+use crate::polygon::Triangulator;
 use crate::{Error, IndexedMesh};
 
 /// Polygons as a file lists them. Each has at least three corners.

@@ -7,7 +7,6 @@ mod gltf;
 mod obj;
 mod output;
 mod ply;
-mod polygon;
 mod side_files;
 mod stl;
 mod text;

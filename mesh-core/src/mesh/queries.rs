@@ -74,13 +74,27 @@ impl Mesh {
 
     /// Visits each pair of a triangle of this mesh and one of the other whose boxes touch, in no
     /// set order.
-    pub fn for_each_overlap(&self, other: &Self, mut visit: impl FnMut(TriangleId, TriangleId)) {
+    pub fn for_each_overlap(&self, other: &Self, visit: impl FnMut(TriangleId, TriangleId)) {
+        self.for_each_near_pair(other, 0.0, visit);
+    }
+
+    /// As [`for_each_overlap`](Self::for_each_overlap), for boxes within `margin` metres on each axis.
+    pub fn for_each_near_pair(
+        &self,
+        other: &Self,
+        margin: f64,
+        mut visit: impl FnMut(TriangleId, TriangleId),
+    ) {
+        let grown = |Extent { min, max }| Extent {
+            min: min - margin,
+            max: max + margin,
+        };
         let (ours, theirs) = (self.index.get(self), other.index.get(other));
         let (mut pairs, mut near) = (vec![(0, 0)], Vec::new());
         while let Some((a, b)) = pairs.pop() {
             let (box_a, box_b) = (
                 &ours.nodes[a as usize].extent,
-                &theirs.nodes[b as usize].extent,
+                &grown(theirs.nodes[b as usize].extent),
             );
             if !box_a.touches(box_b) {
                 continue;
@@ -91,7 +105,7 @@ impl Mesh {
                     near.extend(
                         others
                             .iter()
-                            .map(|&at| (at, Extent::of(other, at)))
+                            .map(|&at| (at, grown(Extent::of(other, at))))
                             .filter(|(_, of)| of.touches(box_a)),
                     );
                     for &triangle in own.iter().filter(|_| !near.is_empty()) {

@@ -13,6 +13,14 @@ const LEAST_TURN: f64 = 1e-9;
 /// Tree nodes that may be visited for each corner. Real outlines need a few dozen.
 const WORK_PER_CORNER: usize = 5_000;
 
+/// How near to a line a point may be, and still count as on it.
+#[derive(Clone, Copy, Default)]
+struct Tolerance {
+    /// As a share of the line's length.
+    turn: f64,
+    distance: f64,
+}
+
 /// What passes for an ear. Only a degenerate or self-crossing outline gets past `Strict`.
 #[derive(Clone, Copy, PartialEq)]
 enum Standard {
@@ -36,7 +44,8 @@ struct Corner {
 
 /// Scratch space that is reused from polygon to polygon.
 #[derive(Default)]
-pub(super) struct Triangulator {
+pub struct Triangulator {
+    tolerance: Tolerance,
     corners: Vec<Corner>,
     /// The corners that block, as an implicit k-d tree.
     blockers: Vec<u32>,
@@ -45,8 +54,31 @@ pub(super) struct Triangulator {
 }
 
 impl Triangulator {
-    /// Emits triangles as indices into `outline`, which has at least three indices into `positions`.
-    pub(super) fn run(
+    /// Emits triangles as indices into a counter-clockwise `outline` in the plane, which may run
+    /// along slits to holes. Points within `tolerance` of each other, or of a side, touch it. Fewer
+    /// than three corners give no triangle.
+    pub fn run_flat(
+        &mut self,
+        outline: &[[f64; 2]],
+        tolerance: f64,
+        emit: impl FnMut([u32; 3]),
+    ) -> Result<(), Error> {
+        if outline.len() < 3 {
+            return Ok(());
+        }
+        self.tolerance = Tolerance {
+            turn: 0.0,
+            distance: tolerance,
+        };
+        self.load(outline.len(), |at| {
+            DVec2::from(outline[at]) - DVec2::from(outline[0])
+        });
+        self.clip_ears(emit)
+    }
+
+    /// Emits triangles as indices into `outline`, a face in space. Panics unless that has at least
+    /// three indices into `positions`.
+    pub fn run(
         &mut self,
         positions: &[[f64; 3]],
         outline: &[u32],
@@ -78,9 +110,19 @@ impl Triangulator {
         } else {
             (axis + 1, axis + 2)
         };
+        self.tolerance = Tolerance {
+            turn: LEAST_TURN,
+            distance: 0.0,
+        };
+        self.load(count, |at| {
+            DVec2::new(relative(at)[u % 3], relative(at)[v % 3])
+        });
+    }
+
+    fn load(&mut self, count: usize, point: impl Fn(usize) -> DVec2) {
         self.corners.clear();
         self.corners.extend((0..count).map(|at| Corner {
-            point: DVec2::new(relative(at)[u % 3], relative(at)[v % 3]),
+            point: point(at),
             previous: ((at + count - 1) % count) as u32,
             next: ((at + 1) % count) as u32,
             ticket: 0,
@@ -92,7 +134,7 @@ impl Triangulator {
         for at in 0..count {
             let ear = self.ear(at as u32);
             self.extent = [self.extent[0].min(ear[1]), self.extent[1].max(ear[1])];
-            if !is_convex(ear) {
+            if !self.tolerance.is_convex(ear) {
                 self.corners[at].blocks = true;
                 self.blockers.push(at as u32);
             }
@@ -146,7 +188,7 @@ impl Triangulator {
         self.corners[previous as usize].next = next;
         self.corners[next as usize].previous = previous;
         for neighbour in [previous, next] {
-            let convex = is_convex(self.ear(neighbour));
+            let convex = self.tolerance.is_convex(self.ear(neighbour));
             let corner = &mut self.corners[neighbour as usize];
             corner.blocks = !convex;
             corner.ticket += 1;
@@ -162,13 +204,14 @@ impl Triangulator {
     fn is_ear(&self, at: u32, standard: Standard, work: &mut usize) -> bool {
         let ear @ [a, b, c] = self.ear(at);
         // A doubled corner, or the end of a slit, covers nothing and would only confuse its neighbours.
-        if a == b || b == c || a == c {
+        let same = |p, q| self.tolerance.is_same(p, q);
+        if same(a, b) || same(b, c) || same(a, c) {
             return true;
         }
         let turn = (b - a).perp_dot(c - b);
-        let mut is_empty = |margin| {
+        let mut is_empty = |shrink| {
             !self.is_blocked(
-                &Probe::new(ear, margin),
+                &Probe::new(ear, self.tolerance, shrink),
                 &self.blockers,
                 self.extent,
                 0,
@@ -176,8 +219,8 @@ impl Triangulator {
             )
         };
         match standard {
-            Standard::Strict => is_convex(ear) && is_empty(-LEAST_TURN),
-            Standard::MayTouch => turn >= 0.0 && is_empty(LEAST_TURN),
+            Standard::Strict => self.tolerance.is_convex(ear) && is_empty(-1.0),
+            Standard::MayTouch => turn >= 0.0 && is_empty(1.0),
             Standard::Convex => turn >= 0.0,
             Standard::Anything => true,
         }
@@ -202,8 +245,11 @@ impl Triangulator {
             clipped,
             ..
         } = self.corners[tree[middle] as usize];
-        // A corner that repeats one of the ear's own is the other side of a slit to a hole.
-        if blocks && !clipped && !probe.ear.contains(&point) && probe.may_reach(point, point) {
+        if blocks
+            && !clipped
+            && probe.may_reach(point, point)
+            && probe.is_spoilt_by(self.ear(tree[middle]))
+        {
             return true;
         }
         let (mut below, mut above) = ([low, high], [low, high]);
@@ -217,35 +263,66 @@ impl Triangulator {
 struct Probe {
     ear: [DVec2; 3],
     extent: [DVec2; 2],
-    margin: f64,
+    tolerance: Tolerance,
+    /// How far inside each side a point must be, times the side's length.
+    margins: [f64; 3],
 }
 
 impl Probe {
-    fn new(ear @ [a, b, c]: [DVec2; 3], margin: f64) -> Self {
+    fn new(ear @ [a, b, c]: [DVec2; 3], tolerance: Tolerance, shrink: f64) -> Self {
         Self {
             ear,
-            extent: [a.min(b).min(c), a.max(b).max(c)],
-            margin,
+            extent: [
+                a.min(b).min(c) - tolerance.distance,
+                a.max(b).max(c) + tolerance.distance,
+            ],
+            tolerance,
+            margins: [b - a, c - b, a - c].map(|side| shrink * tolerance.margin(side)),
         }
     }
 
+    /// For the middle of three corners, which lies in the ear. If it repeats one of the ear's own,
+    /// as the other side of a slit does, it only matters when one of its sides runs into the ear.
+    fn is_spoilt_by(&self, [before, point, after]: [DVec2; 3]) -> bool {
+        let Some(at) = (0..3).find(|&at| self.tolerance.is_same(self.ear[at], point)) else {
+            return true;
+        };
+        let [own, next, previous] = [0, 1, 2].map(|step| self.ear[(at + step) % 3]);
+        let enters = |end| {
+            self.tolerance.is_convex([own, next, end])
+                && self.tolerance.is_convex([previous, own, end])
+        };
+        enters(before) || enters(after)
+    }
+
     fn may_reach(&self, low: DVec2, high: DVec2) -> bool {
-        let inside_edge = |from: DVec2, to: DVec2| {
+        let inside_edge = |from: DVec2, to: DVec2, margin: f64| {
             let inward = (to - from).perp();
             let deepest = DVec2::select(inward.cmpgt(DVec2::ZERO), high, low);
-            inward.dot(deepest - from) >= self.margin * inward.length_squared()
+            inward.dot(deepest - from) >= margin
         };
         let [a, b, c] = self.ear;
         low.cmple(self.extent[1]).all()
             && high.cmpge(self.extent[0]).all()
-            && inside_edge(c, a)
-            && inside_edge(a, b)
-            && inside_edge(b, c)
+            && inside_edge(c, a, self.margins[2])
+            && inside_edge(a, b, self.margins[0])
+            && inside_edge(b, c, self.margins[1])
     }
 }
 
-fn is_convex([a, b, c]: [DVec2; 3]) -> bool {
-    (b - a).perp_dot(c - b) > LEAST_TURN * a.distance(b) * b.distance(c)
+impl Tolerance {
+    fn is_convex(self, [a, b, c]: [DVec2; 3]) -> bool {
+        let (first, second) = (a.distance(b), b.distance(c));
+        (b - a).perp_dot(c - b) > self.turn * first * second + self.distance * first.max(second)
+    }
+
+    fn is_same(self, a: DVec2, b: DVec2) -> bool {
+        (a - b).abs().max_element() <= self.distance
+    }
+
+    fn margin(self, side: DVec2) -> f64 {
+        self.turn * side.length_squared() + self.distance * side.length()
+    }
 }
 
 fn build_tree(tree: &mut [u32], corners: &[Corner], axis: usize) {
