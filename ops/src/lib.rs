@@ -7,6 +7,14 @@
 mod error;
 #[allow(dead_code)]
 mod triangulate;
+mod patch;
+mod rebuild;
+mod repair;
 
 pub use error::Error;
 pub use openacre_mesh_core::{CornerId, EdgeId, Mesh, TriangleId, VertexId};
+pub use repair::{
+    FillHoles, FillHolesReport, Normals, NormalsReport, Orient, OrientReport, RemoveDegenerates,
+    RemoveDegeneratesReport, Tangents, TangentsReport, Weld, WeldReport, fill_holes, orient,
+    recompute_normals, recompute_tangents, remove_degenerates, weld,
+};

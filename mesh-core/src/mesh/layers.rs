@@ -273,6 +273,27 @@ impl Mesh {
         Ok(())
     }
 
+    /// Replaces all layers by those of another mesh, filled with their defaults, so that the other
+    /// mesh's handles fit this one.
+    #[must_use]
+    pub fn with_layers_of(self, other: &Self) -> Self {
+        let mut store = self.store;
+        for domain in Domain::ALL {
+            let slots = store.slots(domain);
+            let columns = &mut store.columns[domain as usize];
+            *columns = other.columns(domain).iter().map(Column::blank).collect();
+            columns.iter_mut().for_each(|column| column.resize(slots));
+        }
+        store.next_group = None;
+        Self::of(store)
+    }
+
+    /// Whether any layer has values on the elements `K`.
+    pub fn has_layers<K: Element>(&self) -> bool {
+        let columns = self.columns(K::DOMAIN);
+        columns.iter().any(|column| column.width() > 0)
+    }
+
     /// An element's value.
     #[inline]
     pub fn get<K: Element, T: Value>(&self, layer: Layer<K, T>, id: K) -> T {

@@ -1,0 +1,120 @@
+//! Closing the loops of open edges.
+
+use glam::DVec3;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::normals::shade_new;
+use super::span::span;
+use crate::patch::corner_point;
+use crate::{CornerId, Error, Mesh, TriangleId};
+
+/// The longest loop that is spanned by least area.
+const MAX_SPANNED: usize = 400;
+
+/// Closes holes with new triangles.
+#[derive(Clone, Debug, PartialEq, Default)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(default, deny_unknown_fields)
+)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct FillHoles {
+    /// Holes with more edges than this stay open. Default: no limit.
+    pub max_edges: Option<usize>,
+}
+
+/// What [`fill_holes`] did.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct FillHolesReport {
+    /// How many holes were closed.
+    pub filled: usize,
+    /// How many were left open.
+    pub skipped: usize,
+    /// The new triangles.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub triangles: Vec<TriangleId>,
+}
+
+/// Spans each loop of open edges with the triangles of least area, as one new polygon that takes
+/// its material and UVs from the rim.
+///
+/// The outer rim of a sheet is a loop too: `max_edges` leaves it open. Loops are filled one by one,
+/// so an island within a hole is not joined to it. A triangle on its own is left alone.
+pub fn fill_holes(mesh: &mut Mesh, settings: &FillHoles) -> Result<FillHolesReport, Error> {
+    mesh.transaction(|mesh| {
+        let mut report = FillHolesReport::default();
+        for rim in rims(mesh) {
+            let lone = rim.iter().all(|side| side.triangle() == rim[0].triangle());
+            if lone || settings.max_edges.is_some_and(|most| rim.len() > most) {
+                report.skipped += 1;
+            } else {
+                report.triangles.extend(fill(mesh, &rim)?);
+                report.filled += 1;
+            }
+        }
+        shade_new(mesh, &report.triangles);
+        Ok(report)
+    })
+}
+
+/// Loops of open half-edges that pass no vertex twice, each in the order that its filling winds.
+fn rims(mesh: &Mesh) -> Vec<Vec<CornerId>> {
+    let (mut rims, mut seen) = (Vec::new(), FxHashSet::default());
+    for first in mesh.corners().filter(|&side| mesh.opposite(side).is_none()) {
+        let (mut path, mut places, mut side) = (Vec::new(), FxHashMap::default(), first);
+        while seen.insert(side) {
+            places.insert(mesh.corner_vertex(side), path.len());
+            path.push(side);
+            side = mesh.fan(side.next()).next().unwrap_or(side);
+            if let Some(&start) = places.get(&mesh.corner_vertex(side)) {
+                let rim: Vec<_> = path.drain(start..).rev().collect();
+                for &done in &rim {
+                    places.remove(&mesh.corner_vertex(done));
+                }
+                rims.push(rim);
+            }
+        }
+    }
+    rims
+}
+
+fn fill(mesh: &mut Mesh, rim: &[CornerId]) -> Result<Vec<TriangleId>, Error> {
+    let count = rim.len();
+    let mut vertices: Vec<_> = rim.iter().map(|&at| mesh.corner_vertex(at)).collect();
+    let points: Vec<_> = rim.iter().map(|&at| corner_point(mesh, at)).collect();
+    let is_free = |a: usize, b: usize| mesh.find_edge(vertices[a], vertices[b]).is_none();
+    let spanned = (count <= MAX_SPANNED)
+        .then(|| span(&points, is_free))
+        .flatten();
+    let share = 1.0 / count as f64;
+    let faces = spanned.unwrap_or_else(|| {
+        let hub = mesh.add_vertex((points.iter().sum::<DVec3>() * share).into());
+        mesh.blend_values(
+            hub,
+            &vertices.iter().map(|&at| (at, share)).collect::<Vec<_>>(),
+        );
+        vertices.push(hub);
+        (0..count).map(|at| [at, (at + 1) % count, count]).collect()
+    });
+    let mut values = openacre_mesh_core::mesh::Saved::new(mesh);
+    for &corner in rim {
+        values.push(mesh, corner);
+    }
+    values.push_blend(mesh, &rim.iter().map(|&at| (at, share)).collect::<Vec<_>>());
+    let group = mesh.groups().is_some().then(|| mesh.new_groups(1));
+    let mut triangles = Vec::new();
+    for face in faces {
+        let triangle = mesh.add_triangle(face.map(|at| vertices[at]))?;
+        mesh.copy_values(triangle, rim[0].triangle());
+        mesh.set_group(triangle, group);
+        for (corner, row) in triangle.corners().into_iter().zip(face) {
+            mesh.copy_saved(corner, &values, row);
+        }
+        triangles.push(triangle);
+    }
+    Ok(triangles)
+}

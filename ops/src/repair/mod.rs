@@ -1,0 +1,16 @@
+//! Mending meshes: welding, degenerate triangles, winding, holes, normals and tangents.
+
+mod degenerates;
+mod holes;
+pub(crate) mod normals;
+mod orient;
+pub(crate) mod span;
+mod tangents;
+mod weld;
+
+pub use degenerates::{RemoveDegenerates, RemoveDegeneratesReport, remove_degenerates};
+pub use holes::{FillHoles, FillHolesReport, fill_holes};
+pub use normals::{Normals, NormalsReport, recompute_normals};
+pub use orient::{Orient, OrientReport, orient};
+pub use tangents::{Tangents, TangentsReport, recompute_tangents};
+pub use weld::{Weld, WeldReport, weld};
