@@ -16,8 +16,8 @@ use crate::{
     median, time, worlds,
 };
 
-/// Steps in one lap of a circle. Each is 16 m, and brings about four cells into range.
-const STEPS: u32 = 240;
+/// Steps in one lap of a circle. Each is 48 m, and brings about a dozen cells into range.
+const STEPS: u32 = 80;
 /// About the size of an observer message.
 const ECHO_BYTES: usize = 32;
 

@@ -7,6 +7,7 @@ use slab::Slab;
 
 use super::{
     Host,
+    cache::prefetch,
     chunk::{CELLS, Chunk},
 };
 use crate::{AssetRef, Block, BlockId, CellRef, WorldError};
@@ -18,7 +19,9 @@ const MAX_IDLE_BLOCKS: usize = 16;
 pub(super) struct Atlas {
     places: FxHashMap<BlockId, u32>,
     blocks: Slab<Resident>,
-    chunks: Slab<Chunk>,
+    /// Plain, with its own free list, so that a chunk's address is known without reading it.
+    chunks: Vec<Chunk>,
+    free_chunks: Vec<u32>,
     /// Blocks that had no users when they joined, oldest first.
     idle: VecDeque<u32>,
 }
@@ -70,8 +73,13 @@ impl Atlas {
         let chunks = (0..block.cells.len())
             .step_by(CELLS)
             .map(|first| {
-                self.chunks
-                    .insert(Chunk::new(&block, first, place, grid as u32)) as u32
+                let chunk = Chunk::new(&block, first, place, grid as u32);
+                let Some(free) = self.free_chunks.pop() else {
+                    self.chunks.push(chunk);
+                    return self.chunks.len() as u32 - 1;
+                };
+                self.chunks[free as usize] = chunk;
+                free
             })
             .collect();
         self.blocks.insert(Resident {
@@ -93,6 +101,17 @@ impl Atlas {
     #[inline]
     pub(super) fn chunk(&self, chunk: u32) -> &Chunk {
         &self.chunks[chunk as usize]
+    }
+
+    #[inline]
+    pub(super) fn prefetch_chunk(&self, chunk: u32) {
+        prefetch(self.chunk(chunk));
+    }
+
+    #[inline]
+    pub(super) fn prefetch_cell(&self, chunk: &Chunk, place: u8) {
+        let cells = &self.blocks[chunk.block as usize].block.cells;
+        prefetch(&cells[chunk.first as usize + place as usize]);
     }
 
     #[inline]
@@ -141,9 +160,7 @@ impl Atlas {
             resident.is_listed_idle = false;
             if resident.users == 0 {
                 let resident = self.blocks.remove(place as usize);
-                for chunk in resident.chunks {
-                    self.chunks.remove(chunk as usize);
-                }
+                self.free_chunks.extend(resident.chunks);
                 self.places.remove(&resident.id);
                 host.block_released(resident.id);
             }

@@ -290,6 +290,7 @@ impl Client {
                 self.flow.land(landed);
                 if holding.held & slot.bit() != 0 {
                     self.acked_loads.push(slot);
+                    atlas.prefetch_cell(atlas.chunk(holding.chunk), slot.place);
                 }
             }
             Step::Unload => {

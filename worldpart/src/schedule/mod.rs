@@ -7,6 +7,7 @@
 mod admission;
 mod atlas;
 mod bits;
+mod cache;
 mod chunk;
 mod client;
 mod dispatch;

@@ -4,8 +4,8 @@
 //! that slack, nothing can have come into range, so most moves cost one comparison.
 
 use super::{
-    ClientId, Decision, Host, Nanos, atlas::Atlas, bits::places, chunk::Point, client::Client,
-    holding::Slot, nanos, queue::Candidate,
+    ClientId, Decision, Host, Nanos, atlas::Atlas, bits::places, cache::prefetch, chunk::Point,
+    client::Client, holding::Slot, nanos, queue::Candidate,
 };
 use crate::{BlockId, Grid, NameId, WorldError};
 
@@ -26,7 +26,10 @@ pub(super) struct Reach {
 
 impl Reach {
     pub(super) fn new(grid: &Grid) -> Self {
-        let slack = (grid.cell_size / 8.0).max(2.0);
+        // More slack means fewer scans, and loads that come sooner than they must.
+        let slack = (grid.loading_range / 32.0)
+            .clamp(grid.cell_size / 8.0, grid.cell_size / 4.0)
+            .max(2.0);
         let enter = grid.loading_range + slack;
         // A held cell can be `keep + slack` away, which must stay within one cell past the range.
         let band = (0.9 * grid.cell_size - 2.0 * slack).clamp(0.0, grid.cell_size / 4.0);
@@ -84,6 +87,8 @@ pub(super) struct Patch {
 pub(super) struct SurveyScratch {
     blocks: Vec<BlockId>,
     patches: Vec<Patch>,
+    /// The patches that a scan must look at, and whether any of their cells may be in reach.
+    rim: Vec<(usize, bool)>,
 }
 
 #[inline]
@@ -146,7 +151,8 @@ impl Observer {
                     view.note_failure(failure, client.id, host);
                     view.adopt(&mut scratch.patches, client, atlas);
                 }
-                view.scan(reach, client, atlas);
+                view.find_rim(reach, client, atlas, &mut scratch.rim);
+                view.scan(&scratch.rim, reach, client, atlas);
             }
             free_radius = free_radius.min(reach.slack - strayed);
         }
@@ -236,27 +242,52 @@ impl View {
         self.patches.extend_from_slice(fresh);
     }
 
-    /// Tests the chunks that the rim of the range crosses, and tells the client what changed.
-    fn scan(&mut self, reach: &Reach, client: &mut Client, atlas: &mut Atlas) {
-        client.note_movement();
+    /// Lists the patches whose wanted cells may have changed, and starts fetching them.
+    fn find_rim(
+        &self,
+        reach: &Reach,
+        client: &Client,
+        atlas: &Atlas,
+        rim: &mut Vec<(usize, bool)>,
+    ) {
         let eye = [0, 1].map(|axis| (self.anchor[axis] - self.surveyed_at[axis]) as f32);
         // The margin is for rounding to `f32`; the chunk's own test decides.
         let far_squared = (1.001 * reach.keep as f32).powi(2);
         let near_squared = (0.999 * reach.enter as f32).powi(2);
-        for patch in &mut self.patches {
+        rim.clear();
+        for (place, patch) in self.patches.iter().enumerate() {
             let [below_x, below_z] = [0, 1].map(|axis| patch.low[axis] - eye[axis]);
             let [above_x, above_z] = [0, 1].map(|axis| eye[axis] - patch.high[axis]);
             let nearest =
                 below_x.max(above_x).max(0.0).powi(2) + below_z.max(above_z).max(0.0).powi(2);
             let furthest = below_x.min(above_x).powi(2) + below_z.min(above_z).powi(2);
-            let [inner, outer] = if nearest > far_squared {
-                [0, 0]
-            } else if furthest < near_squared && patch.mask == u64::MAX {
+            let is_near = nearest <= far_squared;
+            if !is_near && patch.mask == 0 || furthest < near_squared && patch.mask == u64::MAX {
                 continue;
-            } else {
-                atlas
-                    .chunk(patch.chunk)
-                    .within(self.anchor, [reach.enter, reach.keep])
+            }
+            rim.push((place, is_near));
+            atlas.prefetch_chunk(patch.chunk);
+            if patch.mask != 0 {
+                prefetch(&client.holdings[patch.holding as usize]);
+            }
+        }
+    }
+
+    /// Tests the chunks on the rim of the range, and tells the client what changed.
+    fn scan(
+        &mut self,
+        rim: &[(usize, bool)],
+        reach: &Reach,
+        client: &mut Client,
+        atlas: &mut Atlas,
+    ) {
+        client.note_movement();
+        for &(place, is_near) in rim {
+            let patch = &mut self.patches[place];
+            let radii = [reach.enter, reach.keep];
+            let [inner, outer] = match is_near {
+                true => atlas.chunk(patch.chunk).within(self.anchor, radii),
+                false => [0, 0],
             };
             let mut mask = inner | outer & patch.mask;
             if mask != inner && client.has_unsent_cells() {
@@ -270,6 +301,7 @@ impl View {
             }
             client.watch(patch.holding, patch.mask, mask);
             let chunk = atlas.chunk(patch.chunk);
+            places(mask ^ patch.mask).for_each(|place| atlas.prefetch_cell(chunk, place));
             for place in places(mask & !patch.mask & !client.holdings[patch.holding as usize].held)
             {
                 let slot = Slot {

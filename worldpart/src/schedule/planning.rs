@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::{
     Decision, Host, Nanos, Scheduler,
+    cache::prefetch,
     client::{Client, Pass},
     dispatch::Outcome,
     ledger::Account,
@@ -85,6 +86,20 @@ impl Scheduler {
     fn follow_observers(&mut self, host: &mut impl Host) {
         for index in 0..self.strayed.len() {
             let id = self.strayed[index];
+            // Each step of the way from an id to its patches is asked for one turn before the next.
+            let coming = |turns: usize| {
+                let id = self.strayed.get(index + turns)?;
+                self.observers.get(id.place as usize)
+            };
+            if let Some(observer) = coming(2) {
+                prefetch(&*observer.views);
+            }
+            if let Some(observer) = coming(1) {
+                prefetch(&self.clients[observer.client as usize]);
+                for view in &observer.views {
+                    prefetch(&*view.patches);
+                }
+            }
             if let Some(place) = self.client_of(id) {
                 let client = &mut self.clients[place as usize];
                 self.observers[id.place as usize].refresh(

@@ -46,7 +46,7 @@ pub struct Settings {
     /// A client that owes an ack for this long is dropped, and its share freed. Default 60 s.
     pub ack_timeout: Option<Duration>,
     /// Cells of each client's queue that the host is told to expect. More keeps a disk busier; fewer
-    /// lets an urgent cell overtake sooner. Default 16.
+    /// lets an urgent cell overtake sooner. Default 32.
     pub read_ahead: usize,
     /// The most observers of one client; at most 65,535. Default 16,384.
     pub max_observers: usize,
@@ -58,7 +58,7 @@ impl Default for Settings {
             overall: Limits::default(),
             tick: Duration::from_secs(1) / 60,
             ack_timeout: Some(Duration::from_secs(60)),
-            read_ahead: 16,
+            read_ahead: 32,
             max_observers: 16_384,
         }
     }
