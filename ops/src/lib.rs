@@ -4,15 +4,20 @@
 //! keeps every attribute layer right and leaves a valid mesh. If it fails, the mesh is as it was.
 //! Selections are plain slices of ids.
 
+mod boolean;
 mod error;
-#[allow(dead_code)]
-mod triangulate;
+mod fracture;
 mod patch;
+mod plane_cut;
 mod rebuild;
 mod repair;
+mod triangulate;
 
+pub use boolean::{Boolean, BooleanReport, Operation, boolean};
 pub use error::Error;
+pub use fracture::{Fracture, FractureReport, fracture, fracture_pieces};
 pub use openacre_mesh_core::{CornerId, EdgeId, Mesh, TriangleId, VertexId};
+pub use plane_cut::{PlaneCut, plane_cut, plane_split};
 pub use repair::{
     FillHoles, FillHolesReport, Normals, NormalsReport, Orient, OrientReport, RemoveDegenerates,
     RemoveDegeneratesReport, Tangents, TangentsReport, Weld, WeldReport, fill_holes, orient,

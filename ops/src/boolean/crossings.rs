@@ -1,0 +1,237 @@
+//! Where the two surfaces meet: points at which an edge of one passes a triangle of the other, and
+//! a segment between two such points for each pair of triangles that cross.
+
+use std::ops::Range;
+
+use glam::DVec3;
+use rustc_hash::FxHashMap;
+
+use super::operands::{Operands, Side, area_vector, by_place};
+use super::predicates::{heights, pierces, side_of};
+use crate::{EdgeId, TriangleId};
+
+/// How many steps a crossing may move when the nudge is taken away. Only one at a grazing angle
+/// would go further, and might then leave its triangle.
+const LONGEST_RETURN: f64 = 65_536.0;
+
+pub(super) struct Crossing {
+    /// Whose edge it is.
+    pub(super) side: Side,
+    pub(super) edge: EdgeId,
+    /// The triangle of the other mesh.
+    pub(super) face: TriangleId,
+    /// A triangle of the target that it lies on.
+    pub(super) host: TriangleId,
+    /// Metres from the edge's first end.
+    pub(super) along: f64,
+    /// 1 if the edge, from its first end, enters the other mesh here; -1 if it leaves.
+    pub(super) entering: i32,
+    pub(super) nudged: DVec3,
+    pub(super) position: DVec3,
+}
+
+/// On the target's triangle, the inside of the tool is to the left. On the tool's, the inside of
+/// the target is to the right.
+#[derive(Clone, Copy)]
+pub(super) struct Segment {
+    /// By side.
+    pub(super) faces: [TriangleId; 2],
+    pub(super) ends: [u32; 2],
+}
+
+#[derive(Default)]
+pub(super) struct Crossings {
+    pub(super) points: Vec<Crossing>,
+    /// For each side, in order of that side's triangles.
+    segments: [Vec<Segment>; 2],
+    /// Indices of points, edge by edge and in order along each.
+    order: Vec<u32>,
+    on_edges: [FxHashMap<EdgeId, Range<u32>>; 2],
+}
+
+impl Crossings {
+    pub(super) fn find(operands: &Operands) -> Self {
+        let mut pairs = Vec::new();
+        let reach = operands.precision.reach();
+        operands
+            .target
+            .for_each_near_pair(operands.tool, reach, |own, other| {
+                if let Some(ends) = meet(operands, [own, other]) {
+                    let middle = |side, face| {
+                        operands
+                            .exact_triangle(side, face)
+                            .into_iter()
+                            .sum::<DVec3>()
+                    };
+                    pairs.push((
+                        [middle(Side::Target, own), middle(Side::Tool, other)],
+                        [own, other],
+                        ends,
+                    ));
+                }
+            });
+        // By place, so that neither the trees' shapes nor ids decide what comes first.
+        pairs.sort_unstable_by(|a, b| {
+            by_place(a.0[0], b.0[0])
+                .then(a.1[0].cmp(&b.1[0]))
+                .then_with(|| by_place(a.0[1], b.0[1]))
+                .then(a.1[1].cmp(&b.1[1]))
+        });
+        let (mut found, mut known) = (Self::default(), FxHashMap::default());
+        for (_, faces, ends) in &pairs {
+            let ends = ends.map(|(side, edge)| {
+                let face = faces[side.other() as usize];
+                *known.entry((side, edge, face)).or_insert_with(|| {
+                    found
+                        .points
+                        .push(locate(operands, side, edge, face, faces[0]));
+                    found.points.len() as u32 - 1
+                })
+            });
+            found.segments[0].push(Segment {
+                faces: *faces,
+                ends,
+            });
+        }
+        let mut by_tool: Vec<usize> = (0..pairs.len()).collect();
+        by_tool.sort_by(|&a, &b| {
+            by_place(pairs[a].0[1], pairs[b].0[1]).then(pairs[a].1[1].cmp(&pairs[b].1[1]))
+        });
+        found.segments[1] = by_tool
+            .into_iter()
+            .map(|at| found.segments[0][at])
+            .collect();
+        found.order_along_edges();
+        found
+    }
+
+    fn order_along_edges(&mut self) {
+        let point = |at: &u32| &self.points[*at as usize];
+        let edge = |at: &u32| (point(at).side, point(at).edge);
+        self.order = (0..self.points.len() as u32).collect();
+        self.order.sort_by(|a, b| {
+            edge(a)
+                .cmp(&edge(b))
+                .then(point(a).along.total_cmp(&point(b).along))
+        });
+        let mut start = 0;
+        for run in self.order.chunk_by(|a, b| edge(a) == edge(b)) {
+            let ((side, edge), end) = (edge(&run[0]), start + run.len() as u32);
+            self.on_edges[side as usize].insert(edge, start..end);
+            start = end;
+        }
+    }
+
+    /// The points on an edge, from its first end.
+    #[inline]
+    pub(super) fn on_edge(&self, side: Side, edge: EdgeId) -> &[u32] {
+        let run = self.on_edges[side as usize].get(&edge);
+        run.map_or(&[], |run| &self.order[run.start as usize..run.end as usize])
+    }
+
+    /// The segments of each triangle that has any.
+    pub(super) fn cut_faces(&self, side: Side) -> impl Iterator<Item = &[Segment]> {
+        self.segments[side as usize]
+            .chunk_by(move |a, b| a.faces[side as usize] == b.faces[side as usize])
+    }
+}
+
+/// The edges on which the segment of two triangles starts and ends.
+#[inline]
+fn meet(operands: &Operands, faces: [TriangleId; 2]) -> Option<[(Side, EdgeId); 2]> {
+    let corners = [
+        operands.nudged_triangle(Side::Target, faces[0]),
+        operands.nudged_triangle(Side::Tool, faces[1]),
+    ];
+    let mut sides = [[0; 3]; 2];
+    for side in [Side::Target, Side::Tool] {
+        let (own, other) = (side as usize, side.other() as usize);
+        sides[own] = corners[own].map(|point| side_of(corners[other], point, side.shift()));
+        // A triangle with no area has no sides, but its edges still cross the other.
+        if sides[own][0] != 0 && sides[own] == [sides[own][0]; 3] {
+            return None;
+        }
+    }
+    let mut ends = [None; 2];
+    for side in [Side::Target, Side::Tool] {
+        let (own, other) = (side as usize, side.other() as usize);
+        for (from, to) in [(0, 1), (1, 2), (2, 0)] {
+            let (segment, end) = ([corners[own][from], corners[own][to]], sides[own][to]);
+            if sides[own][from] != end && pierces(corners[other], segment, end, side.shift()) {
+                let starts = (end > 0) == (side == Side::Target);
+                let edge = operands.mesh(side).triangle_edges(faces[own])[from];
+                ends[usize::from(!starts)] = Some((side, edge));
+            }
+        }
+    }
+    Some([ends[0]?, ends[1]?])
+}
+
+fn locate(
+    operands: &Operands,
+    side: Side,
+    edge: EdgeId,
+    face: TriangleId,
+    host: TriangleId,
+) -> Crossing {
+    let ends = operands.ends(side, edge);
+    let (nudged, nudged_face) = (
+        ends.map(|end| operands.nudged(side, end)),
+        operands.nudged_triangle(side.other(), face),
+    );
+    let (exact, exact_face) = (
+        ends.map(|end| operands.exact(side, end)),
+        operands.exact_triangle(side.other(), face),
+    );
+    let [first, second] = heights(nudged_face, nudged).map(f64::abs);
+    let share = if first + second > 0.0 {
+        first / (first + second)
+    } else {
+        0.5
+    };
+    let [first, second] = heights(exact_face, exact);
+    let (true_share, length) = (first / (first - second), exact[0].distance(exact[1]));
+    let lies_in_plane = first.abs().max(second.abs())
+        <= operands.precision.flat() * area_vector(exact_face).length();
+    let true_share = if lies_in_plane {
+        share.round()
+    } else {
+        true_share
+    };
+    let returns = (true_share - share).abs() * length <= LONGEST_RETURN * operands.precision.step;
+    let mut position = between(
+        exact,
+        if returns {
+            true_share.clamp(0.0, 1.0)
+        } else {
+            share
+        },
+    );
+    // Exact on faces that are square to an axis.
+    for axis in 0..3 {
+        let level = exact_face[0][axis];
+        if exact_face.iter().all(|corner| corner[axis] == level)
+            && (position[axis] - level).abs() <= operands.precision.flat()
+        {
+            position[axis] = level;
+        }
+    }
+    Crossing {
+        side,
+        edge,
+        face,
+        host,
+        along: share * length,
+        entering: side_of(nudged_face, nudged[0], side.shift()),
+        nudged: between(nudged, share),
+        position,
+    }
+}
+
+/// Exact at both ends, and in any coordinate that they share.
+fn between([a, b]: [DVec3; 2], share: f64) -> DVec3 {
+    match share < 0.5 {
+        true => a + (b - a) * share,
+        false => b + (a - b) * (1.0 - share),
+    }
+}

@@ -1,0 +1,192 @@
+//! Works out a boolean without changing either mesh.
+
+use openacre_mesh_core::Bounds;
+
+use super::assembly::{Assembly, Rule};
+use super::crossings::Crossings;
+use super::operands::{Operands, Side, grown};
+use super::parts::Parts;
+use super::patch::{Home, Patch};
+use super::replacement::Replacement;
+use super::windings::Solid;
+use super::{Boolean, Operation};
+use crate::{Error, TriangleId};
+
+pub(super) struct Plan<'a> {
+    operands: &'a Operands<'a>,
+    settings: &'a Boolean,
+    crossings: Crossings,
+    /// The target's triangles in the tool's bounds.
+    near: Vec<TriangleId>,
+    /// Triangles of the target that help to decide what is inside, and are then left out.
+    scaffold: &'a [TriangleId],
+}
+
+/// A patch, and what turned up while it was filled.
+pub(super) struct Draft<'a> {
+    patch: Patch<'a>,
+    pub(super) tool_overlaps: bool,
+    target_overlaps: bool,
+    /// Whether the tool cuts a part that is not closed.
+    pub(super) trims: bool,
+}
+
+impl<'a> Plan<'a> {
+    pub(super) fn new(
+        operands: &'a Operands<'a>,
+        settings: &'a Boolean,
+        scaffold: &'a [TriangleId],
+    ) -> Result<Self, Error> {
+        let near = operands.target.triangles_in_box(&operands.bounds[1]);
+        let is_broken = |triangle: &&TriangleId| {
+            !operands
+                .exact_triangle(Side::Target, **triangle)
+                .iter()
+                .all(|point| point.is_finite())
+        };
+        if let Some(triangle) = near.iter().find(is_broken) {
+            return Err(super::refusal(format!(
+                "{triangle} of the target has a position that is not finite"
+            )));
+        }
+        Ok(Self {
+            operands,
+            settings,
+            crossings: Crossings::find(operands),
+            near,
+            scaffold,
+        })
+    }
+
+    /// First takes a closed target for one solid. Following its parts costs as much as they are
+    /// large, so that waits until the tool finds a place where two of them overlap.
+    pub(super) fn draft(&self) -> Result<Draft<'a>, Error> {
+        let Operands {
+            target,
+            bounds,
+            precision,
+            ..
+        } = *self.operands;
+        let mut whole = Solid {
+            bounds: bounds[0],
+            has: &|_| true,
+        };
+        if self.settings.terrain {
+            whole.bounds.min[1] = f64::NEG_INFINITY;
+            return self.assemble(&[whole]);
+        }
+        let unites = self.settings.operation == Operation::Union;
+        if target.is_closed() || !self.settings.walls {
+            let draft = self.assemble(&[whole])?;
+            if !draft.target_overlaps || unites {
+                return Ok(draft);
+            }
+        }
+        // A solid that holds any of the tool has a triangle in it or above it.
+        let mut column = bounds[1];
+        column.max[1] = f64::INFINITY;
+        let parts = &Parts::through(target, &target.triangles_in_box(&column));
+        let members: Vec<_> = (parts.solids().into_iter())
+            .map(|(number, bounds)| {
+                (bounds, move |triangle| {
+                    parts.solid_of(triangle) == Some(number)
+                })
+            })
+            .collect();
+        let solids: Vec<_> = members
+            .iter()
+            .map(|(bounds, has)| Solid {
+                bounds: grown(*bounds, precision.reach()),
+                has,
+            })
+            .collect();
+        let is_closed = |triangle| parts.solid_of(triangle).is_some();
+        let mut draft = match unites {
+            true => self.assemble(&[Solid {
+                has: &is_closed,
+                ..whole
+            }])?,
+            false => self.assemble(&solids)?,
+        };
+        draft.trims = self
+            .crossings
+            .points
+            .iter()
+            .any(|point| !is_closed(point.host));
+        Ok(draft)
+    }
+
+    fn assemble(&self, solids: &[Solid]) -> Result<Draft<'a>, Error> {
+        let [target_rule, tool_rule] = match self.settings.operation {
+            Operation::Union => [(1, -1), (1, -1)],
+            Operation::Difference => [(1, -1), (0, -1)],
+            Operation::Intersection => [(0, 1), (0, 1)],
+        }
+        .map(|(base, slope)| Rule { base, slope });
+        let mut patch = Patch::new(self.operands, self.near.len());
+        for point in &self.crossings.points {
+            patch.add_point(point.position, Home::Within(Side::Target, point.host));
+        }
+        self.scaffold
+            .iter()
+            .for_each(|&triangle| patch.drop_triangle(triangle));
+        let tool = Solid {
+            bounds: self.operands.bounds[1],
+            has: &|_| true,
+        };
+        let tool_overlaps = Assembly::run(
+            &mut patch,
+            &self.crossings,
+            (Side::Target, &self.near),
+            tool,
+            target_rule,
+        )?;
+        let triangles: Vec<_> = self.operands.tool.triangles().collect();
+        let mut target_overlaps = false;
+        let matters = |solid: &&Solid| {
+            self.settings.walls && (tool_rule.base != 0 || touch(solid.bounds, tool.bounds))
+        };
+        for &solid in solids.iter().filter(matters) {
+            target_overlaps |= Assembly::run(
+                &mut patch,
+                &self.crossings,
+                (Side::Tool, &triangles),
+                solid,
+                tool_rule,
+            )?;
+        }
+        let trims = !self.settings.walls && !self.crossings.points.is_empty();
+        Ok(Draft {
+            patch,
+            tool_overlaps,
+            target_overlaps,
+            trims,
+        })
+    }
+
+    /// Unless `in_place`, the operation is an intersection, and the replacement is all of the result.
+    pub(super) fn finish(&self, Draft { mut patch, .. }: Draft, in_place: bool) -> Replacement {
+        patch.remove_slivers();
+        patch.tidy();
+        if !in_place {
+            self.near
+                .iter()
+                .for_each(|&triangle| patch.draw_in(triangle));
+        }
+        let mut replacement = Replacement::new(patch, in_place);
+        if in_place && self.settings.operation == Operation::Intersection {
+            let mut near = self.near.iter().peekable();
+            let outside = self
+                .operands
+                .target
+                .triangles()
+                .filter(|triangle| near.next_if_eq(&triangle).is_none());
+            replacement.removed.extend(outside);
+        }
+        replacement
+    }
+}
+
+fn touch(a: Bounds, b: Bounds) -> bool {
+    (0..3).all(|axis| a.min[axis] <= b.max[axis] && b.min[axis] <= a.max[axis])
+}

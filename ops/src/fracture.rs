@@ -1,0 +1,262 @@
+//! Voronoi fracture: each piece is what a solid shares with the cell of one point inside it.
+
+use glam::DVec3;
+use openacre_mesh_core::Bounds;
+use openacre_mesh_core::mesh::Blend;
+
+use crate::boolean::Quarry;
+use crate::{Boolean, Error, Mesh, PlaneCut, TriangleId, plane_cut};
+
+const MOST_PIECES: u32 = 10_000;
+/// Places tried for each point that is chosen.
+const TRIES_PER_PIECE: usize = 32;
+
+/// Settings of [`fracture`] and [`fracture_pieces`].
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(default, deny_unknown_fields)
+)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Fracture {
+    /// How many pieces; 1 to 10,000. Default 20.
+    pub pieces: u32,
+    /// The same seed gives the same pieces. Default 0.
+    pub seed: u64,
+    /// A point, in metres, near which pieces are smaller. Default: none.
+    pub impact: Option<[f64; 3]>,
+    /// How far from the impact pieces stay small, in metres. Default: a tenth of the mesh's diagonal.
+    pub impact_radius: Option<f64>,
+    /// The material of the inner faces. Default: none.
+    pub material: Option<u32>,
+    /// Texture repeats a metre on the inner faces. Default 1.
+    pub uv_scale: f64,
+}
+
+impl Default for Fracture {
+    fn default() -> Self {
+        Self {
+            pieces: 20,
+            seed: 0,
+            impact: None,
+            impact_radius: None,
+            material: None,
+            uv_scale: 1.0,
+        }
+    }
+}
+
+/// What [`fracture`] did.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct FractureReport {
+    /// Each piece's volume, in cubic metres.
+    pub volumes: Vec<f64>,
+}
+
+/// Breaks a closed mesh into closed pieces that stay in place, fill it and share no vertex.
+///
+/// The `u32` triangle layer `piece` numbers them from 0, and all ids change. A piece of a concave,
+/// hollow or many-part solid may have several shells. An open mesh is refused.
+pub fn fracture(mesh: &mut Mesh, settings: &Fracture) -> Result<FractureReport, Error> {
+    let pieces = fracture_pieces(mesh, settings)?;
+    mesh.transaction(|mesh| {
+        let mut whole = Quarry::new(mesh)?.into_blank();
+        whole.adopt_layers(&pieces[0])?;
+        let numbers = whole.add_layer::<TriangleId, u32>("piece", u32::MAX, Blend::Nearest)?;
+        for (piece, number) in pieces.iter().zip(0..) {
+            for triangle in copy_into(&mut whole, piece)? {
+                whole.set(numbers, triangle, number);
+            }
+        }
+        mesh.replace(whole);
+        Ok(FractureReport {
+            volumes: pieces.iter().map(Mesh::volume).collect(),
+        })
+    })
+}
+
+/// As [`fracture`], with each piece as a mesh of its own.
+pub fn fracture_pieces(mesh: &Mesh, settings: &Fracture) -> Result<Vec<Mesh>, Error> {
+    let _span = tracing::debug_span!("fracture").entered();
+    let Fracture {
+        pieces,
+        impact,
+        impact_radius,
+        ..
+    } = *settings;
+    Error::check_setting(
+        (1..=MOST_PIECES).contains(&pieces),
+        "pieces",
+        pieces,
+        "from 1 to 10000",
+    )?;
+    let (point, radius) = (
+        DVec3::from(impact.unwrap_or_default()),
+        impact_radius.unwrap_or(1.0),
+    );
+    Error::check_setting(point.is_finite(), "impact", point, "finite")?;
+    Error::check_setting(
+        radius > 0.0 && radius.is_finite(),
+        "impact_radius",
+        radius,
+        "above 0",
+    )?;
+    if !mesh.is_closed() {
+        return Err(refusal(format!(
+            "it is open, with {} border edges; fill its holes first",
+            mesh.border_edge_count()
+        )));
+    }
+    let bounds = mesh.bounds().filter(|_| mesh.volume() > 0.0);
+    let bounds = bounds.ok_or_else(|| refusal("it has no volume, or is inside out".into()))?;
+    let sites = scatter_sites(mesh, bounds, settings)?;
+    let (quarry, container) = (Quarry::new(mesh)?, container(bounds)?);
+    let cut = Boolean {
+        material: settings.material,
+        uv_scale: settings.uv_scale,
+        ..Boolean::default()
+    };
+    let piece = |&site| match quarry.piece(&cell(&container, site, &sites)?, &cut)? {
+        piece if piece.triangle_count() > 0 => Ok(piece),
+        _ => Err(refusal(format!("it is too thin for a piece at {site}"))),
+    };
+    sites.iter().map(piece).collect()
+}
+
+fn refusal(cause: String) -> Error {
+    Error::unsuitable("fracture the mesh", cause)
+}
+
+/// Points inside the solid. Each lies on a chord from the surface, which finds even thin walls.
+/// Weighting a chord by its length spreads the points by volume.
+fn scatter_sites(mesh: &Mesh, bounds: Bounds, settings: &Fracture) -> Result<Vec<DVec3>, Error> {
+    let mut random = fastrand::Rng::with_seed(settings.seed);
+    let (count, diagonal) = (
+        settings.pieces as usize,
+        DVec3::from(bounds.size()).length(),
+    );
+    let mut area = 0.0;
+    let running = |triangle| {
+        area += mesh.triangle_area(triangle);
+        (area, triangle)
+    };
+    let areas: Vec<_> = mesh.triangles().map(running).collect();
+    let radius = settings.impact_radius.unwrap_or(diagonal / 10.0);
+    let mut tries = Vec::new();
+    for _ in 0..count * TRIES_PER_PIECE + 1024 {
+        let [share, u, v, depth, luck] =
+            [(); 5].map(|()| (random.u64(..) >> 11) as f64 / (1u64 << 53) as f64);
+        let triangle = areas[areas.partition_point(|known| known.0 < share * area)].1;
+        let ([a, b, c], inward) = (
+            mesh.triangle_positions(triangle).map(DVec3::from),
+            -DVec3::from(mesh.triangle_normal(triangle)),
+        );
+        let start = a.lerp(b.lerp(c, v), u.sqrt()) + inward * (diagonal * 1e-7);
+        let Some(exit) = mesh.raycast(start.into(), inward.into(), f64::INFINITY) else {
+            continue;
+        };
+        let site = start + inward * (exit.distance * (0.05 + 0.9 * depth));
+        let remoteness = settings.impact.map_or(0.0, |impact| {
+            2.0 * libm::log1p((site.distance(impact.into()) / radius).powi(2))
+        });
+        // The earliest in a race of exponential times are a weighted draw (Efraimidis and Spirakis, 2006).
+        tries.push((
+            libm::log(-libm::log1p(-luck) / exit.distance) + remoteness,
+            site,
+        ));
+    }
+    tries.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let inside = tries
+        .into_iter()
+        .map(|tried| tried.1)
+        .filter(|&site| mesh.winding_number(site.into()) > 0.5);
+    let sites: Vec<_> = inside.take(count).collect();
+    match sites.len() == count {
+        true => Ok(sites),
+        false => Err(refusal(format!(
+            "only {} places inside it were found",
+            sites.len()
+        ))),
+    }
+}
+
+/// A box with room round the bounds.
+fn container(bounds: Bounds) -> Result<Mesh, Error> {
+    let margin = DVec3::from(bounds.size()).length() / 16.0;
+    let roomy = Bounds {
+        min: bounds.min.map(|x| x - margin),
+        max: bounds.max.map(|x| x + margin),
+    };
+    let quads = [
+        [0, 2, 3, 1],
+        [4, 5, 7, 6],
+        [0, 1, 5, 4],
+        [2, 6, 7, 3],
+        [0, 4, 6, 2],
+        [1, 3, 7, 5],
+    ];
+    let triangles = quads.map(|[a, b, c, d]| [[a, b, c], [a, c, d]]);
+    Ok(Mesh::from_arrays(
+        &roomy.corners(),
+        triangles.as_flattened(),
+    )?)
+}
+
+/// The part of the container that is nearer to one site than to any other.
+fn cell(container: &Mesh, site: DVec3, sites: &[DVec3]) -> Result<Mesh, Error> {
+    let mut others: Vec<_> = sites
+        .iter()
+        .filter(|&&other| other != site)
+        .map(|&other| (other.distance_squared(site), other))
+        .collect();
+    others.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut cell = container.clone();
+    for (gap, other) in others {
+        let corners = || {
+            cell.vertices()
+                .map(|vertex| DVec3::from(cell.position(vertex)))
+        };
+        if corners().all(|corner| 4.0 * corner.distance_squared(site) <= gap) {
+            break;
+        }
+        let (point, normal) = (site.midpoint(other), other - site);
+        if corners().any(|corner| (corner - point).dot(normal) > 0.0) {
+            plane_cut(
+                &mut cell,
+                &PlaneCut {
+                    point: point.into(),
+                    normal: normal.into(),
+                    ..PlaneCut::default()
+                },
+            )?;
+        }
+    }
+    Ok(cell)
+}
+
+/// Returns the copies of the piece's triangles.
+fn copy_into(whole: &mut Mesh, piece: &Mesh) -> Result<Vec<TriangleId>, Error> {
+    let first = whole.vertex_count();
+    for vertex in piece.vertices() {
+        let copy = whole.add_vertex(piece.position(vertex));
+        whole.copy_values_from(copy, piece, vertex);
+    }
+    let copy = |triangle| {
+        // Neither mesh has gaps among its ids.
+        let vertices = piece
+            .triangle_vertices(triangle)
+            .map(|vertex| crate::VertexId::new(first + vertex.index()));
+        let copy = whole.add_triangle(vertices)?;
+        whole.copy_values_from(copy, piece, triangle);
+        for (to, from) in copy.corners().into_iter().zip(triangle.corners()) {
+            whole.copy_values_from(to, piece, from);
+            whole.copy_values_from(whole.corner_edge(to), piece, piece.corner_edge(from));
+        }
+        Ok(copy)
+    };
+    piece.triangles().map(copy).collect()
+}
