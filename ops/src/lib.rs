@@ -7,9 +7,14 @@
 mod boolean;
 mod error;
 mod fracture;
+mod bevel;
+mod error;
+mod extrude;
 mod patch;
 mod plane_cut;
 mod rebuild;
+mod region;
+mod remesh;
 mod repair;
 mod triangulate;
 
@@ -18,8 +23,22 @@ pub use error::Error;
 pub use fracture::{Fracture, FractureReport, fracture, fracture_pieces};
 pub use openacre_mesh_core::{CornerId, EdgeId, Mesh, TriangleId, VertexId};
 pub use plane_cut::{PlaneCut, plane_cut, plane_split};
+mod simplify;
+mod smooth;
+mod subdivide;
+#[allow(dead_code)]
+mod triangulate;
+
+pub use bevel::{Bevel, BevelReport, bevel};
+pub use error::Error;
+pub use extrude::{Extrude, ExtrudeReport, Inset, InsetReport, extrude, inset};
+pub use openacre_mesh_core::{CornerId, EdgeId, Mesh, TriangleId, VertexId};
+pub use remesh::{Remesh, RemeshReport, remesh};
 pub use repair::{
     FillHoles, FillHolesReport, Normals, NormalsReport, Orient, OrientReport, RemoveDegenerates,
     RemoveDegeneratesReport, Tangents, TangentsReport, Weld, WeldReport, fill_holes, orient,
     recompute_normals, recompute_tangents, remove_degenerates, weld,
 };
+pub use simplify::{Simplify, SimplifyReport, simplify};
+pub use smooth::{Smooth, SmoothReport, smooth};
+pub use subdivide::{Refine, RefineReport, Scheme, Subdivide, SubdivideReport, refine, subdivide};

@@ -20,7 +20,6 @@ pub(crate) fn vertices_of(mesh: &Mesh, triangles: &[TriangleId]) -> Vec<VertexId
     distinct(triangles.iter().flat_map(|&of| mesh.triangle_vertices(of)))
 }
 
-#[expect(dead_code)]
 pub(crate) fn edges_of(mesh: &Mesh, triangles: &[TriangleId]) -> Vec<EdgeId> {
     distinct(triangles.iter().flat_map(|&of| mesh.triangle_edges(of)))
 }
@@ -53,6 +52,21 @@ pub(crate) fn along(mesh: &Mesh, corner: CornerId) -> DVec3 {
 pub(crate) fn area_normal(mesh: &Mesh, triangle: TriangleId) -> DVec3 {
     let [a, b, c] = mesh.triangle_positions(triangle).map(DVec3::from);
     (b - a).cross(c - a)
+}
+
+/// The step that goes 1 along each of two unit vectors. Nearly opposite ones give a bounded step.
+pub(crate) fn mitre(a: DVec3, b: DVec3) -> DVec3 {
+    (a + b) / (1.0 + a.dot(b)).max(1e-6)
+}
+
+/// The points as seen from the tip of a unit normal, relative to the first.
+pub(crate) fn shadow(points: &[DVec3], normal: DVec3) -> Vec<[f64; 2]> {
+    let across = normal.any_orthonormal_vector();
+    let axes = [across, normal.cross(across)];
+    points
+        .iter()
+        .map(|&at| axes.map(|axis| axis.dot(at - points[0])))
+        .collect()
 }
 
 /// A limit on the angle between the normals of an edge's triangles.

@@ -1,11 +1,13 @@
 //! Closing the loops of open edges.
 
 use glam::DVec3;
+use openacre_mesh_core::mesh::Saved;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::normals::shade_new;
 use super::span::span;
-use crate::patch::corner_point;
+use crate::patch::{corner_point, shadow};
+use crate::triangulate::triangulate;
 use crate::{CornerId, Error, Mesh, TriangleId};
 
 /// The longest loop that is spanned by least area.
@@ -43,7 +45,8 @@ pub struct FillHolesReport {
 /// its material and UVs from the rim.
 ///
 /// The outer rim of a sheet is a loop too: `max_edges` leaves it open. Loops are filled one by one,
-/// so an island within a hole is not joined to it. A triangle on its own is left alone.
+/// so an island within a hole is not joined to it. A triangle on its own is left alone. A loop of
+/// over 400 edges is cut up as its shadow on its mean plane is.
 pub fn fill_holes(mesh: &mut Mesh, settings: &FillHoles) -> Result<FillHolesReport, Error> {
     mesh.transaction(|mesh| {
         let mut report = FillHolesReport::default();
@@ -82,6 +85,23 @@ fn rims(mesh: &Mesh) -> Vec<Vec<CornerId>> {
     rims
 }
 
+/// Cuts the loop's shadow on its mean plane into triangles.
+fn flattened(points: &[DVec3]) -> Option<Vec<[usize; 3]>> {
+    let count = points.len();
+    let normal: DVec3 = points
+        .windows(2)
+        .map(|side| (side[0] - points[0]).cross(side[1] - points[0]))
+        .sum();
+    let shadow = shadow(points, normal.try_normalize()?);
+    let faces = triangulate(&shadow, &[(0..count as u32).collect::<Vec<_>>()], 0.0).ok()?;
+    Some(
+        faces
+            .iter()
+            .map(|face| face.map(|at| at as usize))
+            .collect(),
+    )
+}
+
 fn fill(mesh: &mut Mesh, rim: &[CornerId]) -> Result<Vec<TriangleId>, Error> {
     let count = rim.len();
     let mut vertices: Vec<_> = rim.iter().map(|&at| mesh.corner_vertex(at)).collect();
@@ -90,8 +110,9 @@ fn fill(mesh: &mut Mesh, rim: &[CornerId]) -> Result<Vec<TriangleId>, Error> {
     let spanned = (count <= MAX_SPANNED)
         .then(|| span(&points, is_free))
         .flatten();
+    let spanned = spanned.or_else(|| flattened(&points));
     let share = 1.0 / count as f64;
-    let faces = spanned.unwrap_or_else(|| {
+    let mut faces = spanned.unwrap_or_else(|| {
         let hub = mesh.add_vertex((points.iter().sum::<DVec3>() * share).into());
         mesh.blend_values(
             hub,
@@ -100,11 +121,35 @@ fn fill(mesh: &mut Mesh, rim: &[CornerId]) -> Result<Vec<TriangleId>, Error> {
         vertices.push(hub);
         (0..count).map(|at| [at, (at + 1) % count, count]).collect()
     });
-    let mut values = openacre_mesh_core::mesh::Saved::new(mesh);
+    let mut values = Saved::new(mesh);
     for &corner in rim {
         values.push(mesh, corner);
     }
-    values.push_blend(mesh, &rim.iter().map(|&at| (at, share)).collect::<Vec<_>>());
+    if vertices.len() > count {
+        values.push_blend(mesh, &rim.iter().map(|&at| (at, share)).collect::<Vec<_>>());
+    }
+    // A diagonal that is an edge of the mesh already gets a vertex in its middle.
+    let (mut middles, mut done) = (FxHashMap::default(), 0);
+    while let Some(&[a, b, c]) = faces.get(done) {
+        let is_taken = |&[from, to, _]: &[usize; 3]| {
+            (from + 1) % count != to && mesh.find_edge(vertices[from], vertices[to]).is_some()
+        };
+        let Some([from, to, tip]) = [[a, b, c], [b, c, a], [c, a, b]].into_iter().find(is_taken)
+        else {
+            done += 1;
+            continue;
+        };
+        let middle = *middles
+            .entry([from.min(to), from.max(to)])
+            .or_insert_with(|| {
+                let vertex = mesh.add_vertex(points[from].midpoint(points[to]).into());
+                mesh.blend_values(vertex, &[(vertices[from], 0.5), (vertices[to], 0.5)]);
+                vertices.push(vertex);
+                values.push_blend(mesh, &[(rim[from], 0.5), (rim[to], 0.5)])
+            });
+        faces[done] = [from, middle, tip];
+        faces.push([middle, to, tip]);
+    }
     let group = mesh.groups().is_some().then(|| mesh.new_groups(1));
     let mut triangles = Vec::new();
     for face in faces {

@@ -1,6 +1,6 @@
 //! Normals from the shape, weighted by angle (Thürmer and Wüthrich, 1998).
 
-use glam::{DVec3, Vec3};
+use glam::{DVec3, Vec2, Vec3};
 use openacre_mesh_core::IndexedMesh;
 
 use crate::patch::{Crease, area_normal, distinct, sectors, triangles_of, vertices_of};
@@ -66,8 +66,29 @@ pub(crate) fn shade_new(mesh: &mut Mesh, triangles: &[TriangleId]) {
         && let Ok(crease) = Crease::new("crease_angle", IndexedMesh::DEFAULT_CREASE_ANGLE)
     {
         let new = distinct(triangles.iter().copied());
+        new.iter()
+            .for_each(|&triangle| aim_tangents(mesh, triangle));
         let is_new = |_: &Mesh, corner: CornerId| new.binary_search(&corner.triangle()).is_ok();
         shade(mesh, &vertices_of(mesh, &new), crease, is_new);
+    }
+}
+
+/// Points a triangle's tangents the way that `u` grows.
+fn aim_tangents(mesh: &mut Mesh, triangle: TriangleId) {
+    let (Some(tangents), Some(uvs)) = (mesh.tangents(), mesh.uvs(0)) else {
+        return;
+    };
+    let [a, b, c] = mesh.triangle_positions(triangle).map(DVec3::from);
+    let [p, q, r] = triangle
+        .corners()
+        .map(|at| Vec2::from(mesh.get(uvs, at)).as_dvec2());
+    let area = (q - p).perp_dot(r - p);
+    if let Some(tangent) = (((b - a) * (r - p).y - (c - a) * (q - p).y) / area).try_normalize() {
+        let value = tangent.extend(-area.signum()).as_vec4().into();
+        triangle
+            .corners()
+            .into_iter()
+            .for_each(|corner| mesh.set(tangents, corner, value));
     }
 }
 
@@ -107,7 +128,6 @@ fn shade(
 
 /// Follows a change of shape at these vertices. Corners that shared a normal still do, so hard
 /// edges stay where they were.
-#[expect(dead_code)]
 pub(crate) fn refresh(mesh: &mut Mesh, vertices: impl IntoIterator<Item = VertexId>) {
     let Some(layer) = mesh.normals() else {
         return;

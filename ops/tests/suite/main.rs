@@ -1,1 +1,8 @@
 //! The operators, through the public API: a module for each family.
+
+mod bevel;
+mod extrude;
+mod repair;
+mod resurface;
+mod samples;
+mod simplify;

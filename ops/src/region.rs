@@ -1,0 +1,147 @@
+//! A selection that follows the edits made within it, and the edits that local operators share.
+
+use glam::DVec3;
+use rustc_hash::FxHashSet;
+
+use crate::patch::{along, area_normal, corner_point, distinct, point, triangles_of, vertices_of};
+use crate::{CornerId, EdgeId, Error, Mesh, TriangleId, VertexId};
+
+pub(crate) struct Region {
+    triangles: FxHashSet<TriangleId>,
+}
+
+impl Region {
+    pub(crate) fn new(mesh: &Mesh, selection: Option<&[TriangleId]>) -> Result<Self, Error> {
+        Ok(Self {
+            triangles: triangles_of(mesh, selection)?.into_iter().collect(),
+        })
+    }
+
+    /// In order of id.
+    pub(crate) fn triangles(&self) -> Vec<TriangleId> {
+        distinct(self.triangles.iter().copied())
+    }
+
+    pub(crate) fn contains(&self, triangle: TriangleId) -> bool {
+        self.triangles.contains(&triangle)
+    }
+
+    /// Whether the region has every triangle at a vertex.
+    pub(crate) fn surrounds(&self, mesh: &Mesh, vertex: VertexId) -> bool {
+        mesh.triangles_at(vertex).all(|at| self.contains(at))
+    }
+
+    pub(crate) fn forget(&mut self, triangle: TriangleId) {
+        self.triangles.remove(&triangle);
+    }
+
+    /// Halves an edge.
+    pub(crate) fn split(&mut self, mesh: &mut Mesh, edge: EdgeId) -> Result<VertexId, Error> {
+        let (first, second) = mesh.edge_corners(edge);
+        let middle = mesh.split_edge(edge, 0.5)?;
+        for side in [Some(first), second].into_iter().flatten() {
+            if self.contains(side.triangle()) {
+                self.triangles
+                    .extend(mesh.opposite(side.next()).map(CornerId::triangle));
+            }
+        }
+        Ok(middle)
+    }
+
+    /// Refuses a length that would make too many triangles, or that the coordinates cannot hold.
+    pub(crate) fn check_edge_length(
+        &self,
+        mesh: &Mesh,
+        name: &'static str,
+        length: f64,
+    ) -> Result<(), Error> {
+        Error::check_setting(length > 0.0 && length.is_finite(), name, length, "above 0")?;
+        let triangles = self.triangles();
+        let pieces = |&at: &TriangleId| {
+            let rim: f64 = at
+                .corners()
+                .iter()
+                .map(|&side| along(mesh, side).length())
+                .sum();
+            (6.0 * mesh.triangle_area(at) / length + rim) / length
+        };
+        Error::check_size(triangles.iter().map(pieces).sum())?;
+        let reach = vertices_of(mesh, &triangles)
+            .into_iter()
+            .map(|at| point(mesh, at).abs().max_element());
+        let fits = length > 1e-12 * reach.fold(0.0, f64::max);
+        Error::check_setting(
+            fits,
+            name,
+            length,
+            "well above the rounding of the mesh's coordinates",
+        )
+    }
+}
+
+/// The edges longer than `length`.
+pub(crate) fn longest_first(mesh: &Mesh, edges: Vec<EdgeId>, length: f64) -> Vec<EdgeId> {
+    let mut long: Vec<_> = edges
+        .into_iter()
+        .map(|edge| (mesh.edge_length(edge), edge))
+        .filter(|of| of.0 > length)
+        .collect();
+    long.sort_by(|a, b| b.0.total_cmp(&a.0));
+    long.into_iter().map(|of| of.1).collect()
+}
+
+/// The barycentric weights of a point's foot on a triangle's plane, unless it has no area.
+pub(crate) fn weights_in(mesh: &Mesh, triangle: TriangleId, at: DVec3) -> Option<[f64; 3]> {
+    let normal = area_normal(mesh, triangle);
+    let [a, b, c] = triangle.corners();
+    let weight = |corner: CornerId| {
+        along(mesh, corner.next())
+            .cross(at - corner_point(mesh, corner.next()))
+            .dot(normal)
+            / normal.length_squared()
+    };
+    let scale = along(mesh, a).length_squared() + along(mesh, b).length_squared();
+    (normal.length() > 1e-9 * scale).then(|| [weight(a), weight(b), weight(c)])
+}
+
+/// Of these triangles, the one that holds a point best, as its corners and their weights.
+pub(crate) fn locate(
+    mesh: &Mesh,
+    triangles: impl IntoIterator<Item = TriangleId>,
+    at: DVec3,
+) -> Option<[(CornerId, f64); 3]> {
+    let depth = |weights: &[f64; 3]| weights[0].min(weights[1]).min(weights[2]);
+    let found = triangles
+        .into_iter()
+        .filter_map(|triangle| Some((triangle, weights_in(mesh, triangle, at)?)));
+    let (triangle, weights) = found.max_by(|a, b| depth(&a.1).total_cmp(&depth(&b.1)))?;
+    Some([0, 1, 2].map(|place| (triangle.corners()[place], weights[place])))
+}
+
+/// Moves a vertex over the surface, and gives it the values that the surface has there, on each
+/// side of a seam by itself.
+pub(crate) fn slide(mesh: &mut Mesh, vertex: VertexId, to: DVec3) {
+    if mesh.has_layers::<VertexId>()
+        && let Some(parts) = locate(mesh, mesh.triangles_at(vertex), to)
+    {
+        mesh.blend_values(
+            vertex,
+            &parts.map(|(corner, weight)| (mesh.corner_vertex(corner), weight)),
+        );
+    }
+    if mesh.has_layers::<CornerId>() {
+        let mut rest: Vec<_> = mesh.corners_at(vertex).collect();
+        while let Some(&first) = rest.first() {
+            let alike: Vec<_> = rest
+                .extract_if(.., |&mut other| mesh.same_values(first, other))
+                .collect();
+            if let Some(parts) = locate(mesh, alike.iter().map(|at| at.triangle()), to) {
+                mesh.blend_values(first, &parts);
+                alike[1..]
+                    .iter()
+                    .for_each(|&corner| mesh.copy_values(corner, first));
+            }
+        }
+    }
+    mesh.set_position(vertex, to.into());
+}

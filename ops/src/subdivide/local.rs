@@ -1,0 +1,85 @@
+//! Subdividing a selection in place, longest edge first, which keeps angles from shrinking (Rivara,
+//! "Algorithms for Refining Triangular Grids", 1984).
+
+use crate::patch::edges_of;
+use crate::region::{Region, longest_first};
+use crate::{Error, Mesh, TriangleId};
+
+/// Subdivides a selection, and keeps its shape.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(default, deny_unknown_fields)
+)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Refine {
+    /// How many times each triangle is cut into four, if there is no `max_edge_length`. Default 1.
+    pub levels: u32,
+    /// Halve edges until none is longer than this, in metres; above 0.
+    pub max_edge_length: Option<f64>,
+}
+
+impl Default for Refine {
+    fn default() -> Self {
+        Self {
+            levels: 1,
+            max_edge_length: None,
+        }
+    }
+}
+
+/// What [`refine`] did.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct RefineReport {
+    /// How many edges were split.
+    pub split_edges: usize,
+    /// The triangles that now cover the selection.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub triangles: Vec<TriangleId>,
+}
+
+/// Splits the edges of the selected triangles, or of all. The triangles next to the selection are
+/// cut to match, so no crack opens. The cost follows the selection, not the mesh.
+pub fn refine(
+    mesh: &mut Mesh,
+    selection: Option<&[TriangleId]>,
+    settings: &Refine,
+) -> Result<RefineReport, Error> {
+    let mut region = Region::new(mesh, selection)?;
+    let triangles = region.triangles();
+    let (rounds, longest) = match settings.max_edge_length {
+        Some(length) => {
+            region.check_edge_length(mesh, "max_edge_length", length)?;
+            (u32::MAX, length)
+        }
+        None => {
+            Error::check_size(
+                triangles.len() as f64 * libm::pow(4.0, settings.levels.min(64).into()),
+            )?;
+            (settings.levels, -1.0)
+        }
+    };
+    mesh.transaction(|mesh| {
+        let mut split_edges = 0;
+        for _ in 0..rounds {
+            let edges = longest_first(mesh, edges_of(mesh, &region.triangles()), longest);
+            let split = edges
+                .into_iter()
+                .filter(|&edge| region.split(mesh, edge).is_ok())
+                .count();
+            if split == 0 {
+                break;
+            }
+            split_edges += split;
+            Error::check_size(mesh.triangle_count() as f64)?;
+        }
+        Ok(RefineReport {
+            split_edges,
+            triangles: region.triangles(),
+        })
+    })
+}

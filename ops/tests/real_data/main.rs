@@ -1,0 +1,3 @@
+//! Operators on real models, from the folder that `OPENACRE_DATA` names.
+
+mod reshaping;
