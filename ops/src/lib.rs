@@ -4,35 +4,29 @@
 //! keeps every attribute layer right and leaves a valid mesh. If it fails, the mesh is as it was.
 //! Selections are plain slices of ids.
 
+mod bevel;
 mod boolean;
 mod error;
-mod fracture;
-mod bevel;
-mod error;
 mod extrude;
+mod fracture;
 mod patch;
 mod plane_cut;
 mod rebuild;
 mod region;
 mod remesh;
 mod repair;
-mod triangulate;
-
-pub use boolean::{Boolean, BooleanReport, Operation, boolean};
-pub use error::Error;
-pub use fracture::{Fracture, FractureReport, fracture, fracture_pieces};
-pub use openacre_mesh_core::{CornerId, EdgeId, Mesh, TriangleId, VertexId};
-pub use plane_cut::{PlaneCut, plane_cut, plane_split};
 mod simplify;
 mod smooth;
 mod subdivide;
-#[allow(dead_code)]
 mod triangulate;
 
 pub use bevel::{Bevel, BevelReport, bevel};
+pub use boolean::{Boolean, BooleanReport, Operation, boolean};
 pub use error::Error;
 pub use extrude::{Extrude, ExtrudeReport, Inset, InsetReport, extrude, inset};
+pub use fracture::{Fracture, FractureReport, fracture, fracture_pieces};
 pub use openacre_mesh_core::{CornerId, EdgeId, Mesh, TriangleId, VertexId};
+pub use plane_cut::{PlaneCut, plane_cut, plane_split};
 pub use remesh::{Remesh, RemeshReport, remesh};
 pub use repair::{
     FillHoles, FillHolesReport, Normals, NormalsReport, Orient, OrientReport, RemoveDegenerates,
