@@ -51,6 +51,9 @@ pub enum MeshError {
     /// The arrays to build from are inconsistent or too large.
     #[error(transparent)]
     Input(#[from] crate::Error),
+    /// The stored form is damaged, too large, or from another release.
+    #[error(transparent)]
+    Stored(#[from] crate::stored::StoredError),
 }
 
 impl MeshError {

@@ -3,7 +3,7 @@
 
 use super::layers::Column;
 use super::store::{Store, Table};
-use super::{CornerId, Domain, Mesh, NONE, REMOVED, VertexId};
+use super::{Convention, CornerId, Domain, Mesh, NONE, REMOVED, VertexId};
 
 /// The start of an open transaction: pass it to [`Mesh::commit`] or [`Mesh::rollback`].
 #[derive(Debug)]
@@ -39,6 +39,7 @@ pub(super) enum Entry {
     Layer(Domain, u32, Box<Column>),
     Positions(Box<Store>),
     Everything(Box<Store>),
+    Convention(Box<Convention>),
 }
 
 impl Journal {
@@ -138,7 +139,7 @@ impl Mesh {
     }
 
     /// Takes on the whole content of another mesh. Unlike assignment, this keeps open transactions,
-    /// which can undo it. It copies nothing.
+    /// which can undo it. It copies nothing, and keeps this mesh's convention.
     pub fn replace(&mut self, other: Self) {
         let old = std::mem::replace(&mut self.store, other.store);
         self.journal.note(Entry::Everything(Box::new(old)));
@@ -199,6 +200,7 @@ impl Mesh {
                 store.positions = old.positions;
                 self.touch_all();
             }
+            Entry::Convention(old) => self.convention = *old,
             Entry::Everything(old) => {
                 *store = *old;
                 self.touch_all();

@@ -22,7 +22,9 @@ mod adjacency;
 mod blend;
 mod build;
 mod bvh;
+mod bytes;
 mod compact;
+mod convention;
 mod edit;
 mod error;
 mod ids;
@@ -31,19 +33,23 @@ mod journal;
 mod layers;
 mod measure;
 mod queries;
+mod render;
 mod standard_layers;
 mod stitch;
 mod store;
+mod transform;
 mod validate;
 
 pub use blend::Saved;
 pub use build::BuildReport;
 pub use compact::IdMaps;
+pub use convention::{Axis, Convention};
 pub use error::MeshError;
 pub use ids::{CornerId, Domain, EdgeId, Element, TriangleId, VertexId};
 pub use journal::Checkpoint;
 pub use layers::{Blend, Layer, LayerInfo, Scalar, Value};
 pub use queries::Hit;
+pub use render::RenderBuffers;
 
 /// "No element" in the tables.
 const NONE: u32 = u32::MAX;
@@ -67,7 +73,15 @@ pub struct Mesh {
     store: store::Store,
     journal: journal::Journal,
     index: bvh::LazyBvh,
+    convention: Convention,
+    /// `None` until render buffers are filled, and again once everything has changed.
+    changes: Option<render::Changes>,
 }
+
+const _: () = {
+    const fn is_shared_between_threads<T: Send + Sync>() {}
+    is_shared_between_threads::<Mesh>();
+};
 
 impl Mesh {
     /// The most triangles, and the most vertices, that a mesh can be built from.
@@ -93,17 +107,23 @@ impl Mesh {
     }
 
     #[inline]
-    fn touch_values(&mut self, _triangle: u32) {}
+    fn touch_values(&mut self, triangle: u32) {
+        if let Some(changes) = &mut self.changes {
+            changes.note(triangle);
+        }
+    }
 
     fn touch_all(&mut self) {
         self.index = bvh::LazyBvh::default();
         self.touch_all_values();
     }
 
-    fn touch_all_values(&mut self) {}
+    fn touch_all_values(&mut self) {
+        self.changes = None;
+    }
 
     fn is_watched(&mut self) -> bool {
-        self.index.is_built_mut()
+        self.changes.is_some() || self.index.is_built_mut()
     }
 }
 
@@ -111,6 +131,7 @@ impl Clone for Mesh {
     fn clone(&self) -> Self {
         Self {
             index: self.index.clone(),
+            convention: self.convention,
             ..Self::of(self.store.clone())
         }
     }
@@ -118,7 +139,7 @@ impl Clone for Mesh {
 
 impl PartialEq for Mesh {
     fn eq(&self, other: &Self) -> bool {
-        self.store == other.store
+        self.store == other.store && self.convention == other.convention
     }
 }
 

@@ -51,14 +51,14 @@ pub enum StoredError {
 /// A run of bytes or of records.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Span {
+pub(crate) struct Span {
     start: u32,
     length: u32,
 }
 
 impl Span {
     /// Adds `items` to `pool`. Spans past 4 GiB wrap, but [`Form::write`] refuses such a pool.
-    pub(super) fn append<T: Copy>(pool: &mut Vec<T>, items: &[T]) -> Self {
+    pub(crate) fn append<T: Copy>(pool: &mut Vec<T>, items: &[T]) -> Self {
         let start = if items.is_empty() { 0 } else { pool.len() };
         pool.extend_from_slice(items);
         Self {
@@ -67,7 +67,7 @@ impl Span {
         }
     }
 
-    pub(super) fn of<T>(self, pool: &[T]) -> Option<&[T]> {
+    pub(crate) fn of<T>(self, pool: &[T]) -> Option<&[T]> {
         pool.get(self.start as usize..)?.get(..self.length as usize)
     }
 }
@@ -82,19 +82,19 @@ struct Header {
 }
 
 /// What identifies one stored form, in its bytes and in errors.
-pub(super) struct Form {
-    pub(super) name: &'static str,
-    pub(super) tag: [u8; 4],
-    pub(super) version: u32,
+pub(crate) struct Form {
+    pub(crate) name: &'static str,
+    pub(crate) tag: [u8; 4],
+    pub(crate) version: u32,
 }
 
 impl Form {
-    pub(super) fn malformed(&self, cause: &'static str) -> StoredError {
+    pub(crate) fn malformed(&self, cause: &'static str) -> StoredError {
         let form = self.name;
         StoredError::Malformed { form, cause }
     }
 
-    pub(super) fn require(&self, rule: bool, cause: &'static str) -> Result<(), StoredError> {
+    pub(crate) fn require(&self, rule: bool, cause: &'static str) -> Result<(), StoredError> {
         if rule {
             Ok(())
         } else {
@@ -102,7 +102,7 @@ impl Form {
         }
     }
 
-    pub(super) fn write(&self, columns: &[&[u8]]) -> Result<Vec<u8>, StoredError> {
+    pub(crate) fn write(&self, columns: &[&[u8]]) -> Result<Vec<u8>, StoredError> {
         let mut end = size_of::<Header>() + columns.len() * size_of::<Span>();
         let mut spans = Vec::with_capacity(columns.len());
         for column in columns {
@@ -130,7 +130,7 @@ impl Form {
     }
 
     /// The first `N` columns of `bytes`.
-    pub(super) fn open<'a, const N: usize>(
+    pub(crate) fn open<'a, const N: usize>(
         &self,
         bytes: &'a [u8],
     ) -> Result<[&'a [u8]; N], StoredError> {
@@ -157,17 +157,17 @@ impl Form {
         Ok(columns)
     }
 
-    pub(super) fn records<'a, T: Pod>(&self, column: &'a [u8]) -> Result<&'a [T], StoredError> {
+    pub(crate) fn records<'a, T: Pod>(&self, column: &'a [u8]) -> Result<&'a [T], StoredError> {
         bytemuck::try_cast_slice(column)
             .map_err(|_| self.malformed("a column is misaligned or ends inside a record"))
     }
 
-    pub(super) fn record<'a, T: Pod>(&self, column: &'a [u8]) -> Result<&'a T, StoredError> {
+    pub(crate) fn record<'a, T: Pod>(&self, column: &'a [u8]) -> Result<&'a T, StoredError> {
         bytemuck::try_from_bytes(column)
             .map_err(|_| self.malformed("its head is misaligned or has the wrong size"))
     }
 
-    pub(super) fn text<'a>(&self, pool: &'a [u8], span: Span) -> Result<&'a str, StoredError> {
+    pub(crate) fn text<'a>(&self, pool: &'a [u8], span: Span) -> Result<&'a str, StoredError> {
         let bytes = span
             .of(pool)
             .ok_or_else(|| self.malformed("a name lies outside the text column"))?;

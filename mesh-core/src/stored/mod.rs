@@ -30,7 +30,7 @@
 //! # Ok::<(), openacre_mesh_core::stored::StoredError>(())
 //! ```
 
-mod columns;
+pub(crate) mod columns;
 mod drawing;
 mod materials;
 mod mesh;

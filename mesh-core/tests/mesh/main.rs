@@ -2,5 +2,6 @@
 
 mod building;
 mod editing;
+mod output;
 mod queries;
 mod shapes;
