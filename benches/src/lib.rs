@@ -7,6 +7,7 @@
 mod bare_client;
 pub mod memory;
 mod rows;
+mod solids;
 mod worlds;
 
 use std::time::{Duration, Instant};

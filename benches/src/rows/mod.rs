@@ -1,6 +1,7 @@
 //! The table of rows.
 
 pub(crate) mod bake;
+mod boolean;
 mod cell;
 pub(crate) mod schedule;
 mod wire;
@@ -18,4 +19,8 @@ pub const ROWS: &[Row] = &[
     Row { name: "wire.round_trip", target: 0.25, rounds: 21, prepare: wire::round_trip },
     Row { name: "bake.scale", target: 0.9, rounds: 7, prepare: bake::scale },
     Row { name: "bake.threads", target: 1.6, rounds: 11, prepare: bake::threads },
+    Row { name: "mesh.boolean", target: 2.0, rounds: 5, prepare: boolean::spheres },
+    Row { name: "mesh.hole", target: 100.0, rounds: 3, prepare: boolean::hole },
+    Row { name: "mesh.hole_scale", target: 0.5, rounds: 7, prepare: boolean::hole_scale },
+    Row { name: "mesh.rollback", target: 20.0, rounds: 11, prepare: boolean::rollback },
 ];

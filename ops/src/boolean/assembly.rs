@@ -5,15 +5,14 @@
 //! and Dodgson, "A Topologically Robust Algorithm for Boolean Operations on Polyhedral Shapes Using
 //! Approximate Arithmetic", 2007).
 
-use glam::{DVec2, DVec3};
 use rustc_hash::FxHashMap;
 
 use super::crossings::{Crossings, Segment};
 use super::id_map::IdMap;
-use super::operands::{Side, area_vector};
+use super::operands::Side;
+use super::outlines;
 use super::patch::{Home, Origin, Patch};
 use super::windings::{Solid, Windings};
-use crate::triangulate::triangulate;
 use crate::{CornerId, Error, TriangleId, VertexId};
 
 /// How often a place is kept, given the other operand's winding number there.
@@ -237,62 +236,18 @@ impl<'a, 'b> Assembly<'a, 'b> {
         }
     }
 
-    /// Triangulates the outlines. It uses the nudged positions, in which they are simple.
     fn fill(&mut self, triangle: TriangleId) -> Result<(), Error> {
-        let operands = self.patch.operands;
         let origin = Origin {
             side: self.side,
             triangle,
             reversed: self.rule.usual_sheet() < 0,
         };
-        self.links.sort_unstable();
-        let (mut loops, mut seen) = (Vec::new(), vec![false; self.links.len()]);
-        for start in 0..self.links.len() {
-            let (mut at, mut ring) = (start, Vec::new());
-            while !std::mem::replace(&mut seen[at], true) {
-                ring.push(at as u32);
-                at = (self
-                    .links
-                    .binary_search_by_key(&self.links[at].1, |link| link.0))
-                .map_err(|_| {
-                    Error::unsuitable(
-                        "combine the meshes",
-                        format!("the cut through {triangle} does not close"),
-                    )
-                })?;
-            }
-            loops.extend(Some(ring).filter(|ring| !ring.is_empty()));
-        }
-        let corners = operands.nudged_triangle(self.side, triangle);
-        let normal = area_vector(corners) * f64::from(self.rule.usual_sheet());
-        let axis = normal.abs().max_position();
-        let (u, v) = if normal[axis] < 0.0 {
-            (axis + 2, axis + 1)
-        } else {
-            (axis + 1, axis + 2)
-        };
-        let flatten = |&(point, _): &(u32, u32)| {
-            let offset = self.nudged(point) - corners[0];
-            [offset[u % 3], offset[v % 3]]
-        };
-        let flat: Vec<[f64; 2]> = self.links.iter().map(flatten).collect();
-        for ear in triangulate(&flat, &loops, operands.precision.noise())? {
-            let [a, b, c] = ear.map(|at| DVec2::from(flat[at as usize]));
-            let area = (b - a).perp_dot(c - a);
-            self.overlaps |=
-                area < 0.0 && area < -operands.precision.sliver() * (a.distance(b) + b.distance(c));
-            let face = self
-                .patch
-                .add_face(ear.map(|at| self.links[at as usize].0), origin);
+        let filling = outlines::fill(self.patch, self.crossings, origin, &mut self.links)?;
+        self.overlaps |= filling.is_folded;
+        for points in filling.triangles {
+            let face = self.patch.add_face(points, origin);
             self.patch.changed.push(face);
         }
         Ok(())
-    }
-
-    fn nudged(&self, point: u32) -> DVec3 {
-        match self.patch.points[point as usize].home {
-            Home::Vertex(side, vertex) => self.patch.operands.nudged(side, vertex),
-            Home::Within(..) => self.crossings.points[point as usize].nudged,
-        }
     }
 }

@@ -9,6 +9,7 @@ mod continuity;
 mod crossings;
 mod id_map;
 mod operands;
+mod outlines;
 mod parts;
 mod patch;
 mod plan;
@@ -165,7 +166,7 @@ fn combine(
     walls: &Walls,
     stage: Stage,
 ) -> Result<BooleanReport, Error> {
-    let before = target.begin();
+    let (before, was_closed) = (target.begin(), target.is_closed());
     let skirt = match settings.terrain {
         true => skirt::hang(target, tool_bounds)?,
         false => Vec::new(),
@@ -201,6 +202,9 @@ fn combine(
     let trimmed_open_parts = draft.trims;
     let replacement = plan.finish(draft, true);
     replacement.write(target, tool, walls)?;
+    if was_closed && settings.walls && !target.is_closed() {
+        return Err(refusal("the cut does not close"));
+    }
     target.commit(before);
     Ok(BooleanReport {
         removed_triangles: replacement.removed.len().saturating_sub(skirt.len()),

@@ -70,6 +70,8 @@ pub(super) struct Patch<'a> {
     pub(super) changed: Vec<u32>,
     /// Points that may have two edges to one neighbour, or two fans.
     pub(super) tangled: Vec<u32>,
+    /// Points at folds that no flip undoes.
+    pub(super) folds: Vec<u32>,
     pub(super) point_of: FxHashMap<VertexId, u32>,
     taken: IdMap<()>,
 }
@@ -102,6 +104,7 @@ impl<'a> Patch<'a> {
             drawn: Vec::new(),
             changed: Vec::new(),
             tangled: Vec::new(),
+            folds: Vec::new(),
             point_of: FxHashMap::default(),
             taken: IdMap::new(operands.target.slots::<TriangleId>(), expected),
         }
@@ -136,6 +139,14 @@ impl<'a> Patch<'a> {
         successors(some(self.points[point as usize].first), |&corner| {
             some(self.corners[corner as usize].link)
         })
+    }
+
+    pub(super) fn faces_round(&self, points: &[u32]) -> Vec<u32> {
+        points
+            .iter()
+            .flat_map(|&point| self.corners_at(point))
+            .map(|corner| corner / 3)
+            .collect()
     }
 
     /// Counter-clockwise. An open fan starts at its border.
@@ -227,11 +238,13 @@ impl<'a> Patch<'a> {
             true => (a, b),
             false => (b, a),
         };
-        self.corners_at(a)
-            .filter_map(move |corner| match self.point(next(corner)) == b {
-                true => Some(corner),
-                false => Some(previous(corner)).filter(|&before| self.point(before) == b),
-            })
+        self.corners_at(a).flat_map(move |corner| {
+            let sides = [(corner, next(corner)), (previous(corner), previous(corner))];
+            sides
+                .into_iter()
+                .filter(move |side| self.point(side.1) == b)
+                .map(|side| side.0)
+        })
     }
 
     /// Whether two points share an edge, here or in the rest of the target.

@@ -166,8 +166,15 @@ impl<'a> Plan<'a> {
 
     /// Unless `in_place`, the operation is an intersection, and the replacement is all of the result.
     pub(super) fn finish(&self, Draft { mut patch, .. }: Draft, in_place: bool) -> Replacement {
-        patch.remove_slivers();
-        patch.tidy();
+        // Tidying takes away points that held a fold in place.
+        for _ in 0..4 {
+            let folds = patch.remove_slivers();
+            patch.tidy();
+            if folds.is_empty() {
+                break;
+            }
+            patch.changed = patch.faces_round(&folds);
+        }
         if !in_place {
             self.near
                 .iter()

@@ -11,8 +11,8 @@ use super::patch::{Home, Patch, next, previous};
 const EDITS_PER_FACE: usize = 64;
 
 impl Patch<'_> {
-    /// Leaves in `changed` each face that it looked at.
-    pub(super) fn remove_slivers(&mut self) {
+    /// Leaves in `changed` each face that it looked at, and returns the points at folds that stay.
+    pub(super) fn remove_slivers(&mut self) -> Vec<u32> {
         self.untangle();
         let mut budget = (self.changed.len() + 64) * EDITS_PER_FACE;
         let (mut shortened, mut thinned, mut unfolded) = (0, 0, 0);
@@ -32,6 +32,7 @@ impl Patch<'_> {
                 budget -= 1;
             }
         }
+        std::mem::take(&mut self.folds)
     }
 
     fn length_squared(&self, corner: u32) -> f64 {
@@ -75,9 +76,14 @@ impl Patch<'_> {
     }
 
     fn remove_pillow(&mut self, corner: u32, twin: u32) {
-        [corner, twin]
-            .into_iter()
-            .for_each(|side| self.remove_face(side / 3));
+        for (own, other) in [(corner, twin), (twin, corner)] {
+            self.pair(self.twin(next(own)), self.twin(previous(other)));
+        }
+        self.tangled
+            .extend([corner, twin, previous(corner)].map(|at| self.point(at)));
+        self.remove_face(corner / 3);
+        self.remove_face(twin / 3);
+        self.untangle();
     }
 
     /// Flips the longest side, which hands the face's place to its neighbour.
@@ -154,6 +160,8 @@ impl Patch<'_> {
                 self.force_flip(corner, twin, origins);
                 return true;
             }
+            self.folds
+                .extend([corner, twin, previous(corner)].map(|at| self.point(at)));
         }
         false
     }

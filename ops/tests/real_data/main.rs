@@ -1,3 +1,4 @@
 //! Operators on real models, from the folder that `OPENACRE_DATA` names.
 
+mod cutting;
 mod reshaping;

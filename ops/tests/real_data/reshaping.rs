@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use openacre_mesh_core::{Scene, formats, preview};
 use openacre_ops::*;
 
-fn read(name: &str) -> (Scene, Mesh) {
+pub(crate) fn read(name: &str) -> (Scene, Mesh) {
     let folder =
         PathBuf::from(std::env::var_os("OPENACRE_DATA").expect("OPENACRE_DATA is not set"));
     let scene = formats::read(folder.join("meshes").join(name)).unwrap();
@@ -14,7 +14,7 @@ fn read(name: &str) -> (Scene, Mesh) {
     (scene, mesh)
 }
 
-fn draw(name: &str, source: &Scene, mesh: &Mesh) {
+pub(crate) fn draw(name: &str, source: &Scene, mesh: &Mesh) {
     if let Some(folder) = std::env::var_os("OPENACRE_PICTURES") {
         let mut scene = Scene::from(mesh.to_indexed());
         (scene.materials, scene.images) = (source.materials.clone(), source.images.clone());
@@ -32,7 +32,7 @@ fn draw(name: &str, source: &Scene, mesh: &Mesh) {
     }
 }
 
-fn edited<T: Default>(edit: impl FnOnce(&mut T)) -> T {
+pub(crate) fn edited<T: Default>(edit: impl FnOnce(&mut T)) -> T {
     let mut settings = T::default();
     edit(&mut settings);
     settings

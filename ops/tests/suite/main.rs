@@ -1,6 +1,7 @@
 //! The operators, through the public API: a module for each family.
 
 mod bevel;
+mod cutting;
 mod extrude;
 mod repair;
 mod resurface;
