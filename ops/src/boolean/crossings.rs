@@ -10,8 +10,8 @@ use super::operands::{Operands, Side, area_vector, by_place};
 use super::predicates::{heights, pierces, side_of};
 use crate::{EdgeId, TriangleId};
 
-/// How many steps a crossing may move when the nudge is taken away. Only one at a grazing angle
-/// would go further, and might then leave its triangle.
+/// How many steps a crossing may move when the nudge is taken away, even if it then leaves its
+/// triangle. Only one at a grazing angle would go further.
 const LONGEST_RETURN: f64 = 65_536.0;
 
 pub(super) struct Crossing {
@@ -198,7 +198,22 @@ fn locate(
     } else {
         true_share
     };
-    let returns = (true_share - share).abs() * length <= LONGEST_RETURN * operands.precision.step;
+    let is_on_face = || {
+        let (point, normal) = (
+            between(exact, true_share.clamp(0.0, 1.0)),
+            area_vector(exact_face).normalize_or_zero(),
+        );
+        let [a, b, c] = exact_face;
+        let is_within = |[from, to]: [DVec3; 2]| {
+            normal.dot(area_vector([from, to, point]))
+                >= -operands.precision.sliver() * from.distance(to)
+        };
+        !lies_in_plane
+            && (-1e-6..1.0 + 1e-6).contains(&true_share)
+            && [[a, b], [b, c], [c, a]].into_iter().all(is_within)
+    };
+    let returns = (true_share - share).abs() * length <= LONGEST_RETURN * operands.precision.step
+        || is_on_face();
     let mut position = between(
         exact,
         if returns {

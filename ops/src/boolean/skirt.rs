@@ -27,11 +27,15 @@ pub(super) fn hang(mesh: &mut Mesh, tool: Bounds) -> Result<Vec<TriangleId>, Err
         .flat_map(|corner| [start(corner)[1], start(&corner.next())[1]]);
     let floor = lowest.fold(column.min[1], f64::min) - size;
     let (mut feet, mut skirt) = (FxHashMap::default(), Vec::new());
-    for corner in borders {
+    // The fans of a bow tie each need a foot of their own.
+    let fans = |corner: &CornerId| [*corner, corner.next()].map(|end| mesh.fan(end).next());
+    let fans: Vec<_> = borders.iter().map(fans).collect();
+    for (corner, fans) in borders.into_iter().zip(fans) {
         let ends = [corner, corner.next()];
         let tops = ends.map(|end| mesh.corner_vertex(end));
-        let bottoms = tops.map(|top| {
-            *feet.entry(top).or_insert_with(|| {
+        let bottoms = [0, 1].map(|end| {
+            let top = tops[end];
+            *feet.entry(fans[end]).or_insert_with(|| {
                 let [x, _, z] = mesh.position(top);
                 let foot = mesh.add_vertex([x, floor, z]);
                 mesh.copy_values(foot, top);

@@ -4,7 +4,7 @@
 use glam::DVec3;
 
 use super::continuity::barycentric;
-use super::operands::{Side, area_vector, is_flat, width};
+use super::operands::{Side, area_vector, width};
 use super::patch::{Home, Patch, next, previous};
 
 /// Edits for each face, after which what is left stays. Only tangled input gets near it.
@@ -141,7 +141,7 @@ impl Patch<'_> {
             let ([a, b, c], other) = (self.triangle(corner), area_vector(self.triangle(twin)));
             let d = self.position(previous(twin));
             if normal.dot(other) >= 0.0
-                || !is_flat([a, b, c, d], sliver)
+                || normal.dot(d - a).abs() > sliver * normal.length().max(other.length())
                 || self.is_as_modelled(corner, normal) && self.is_as_modelled(twin, other)
             {
                 continue;
@@ -152,9 +152,9 @@ impl Patch<'_> {
             }
             let turned = [[a, d, c], [b, c, d]].map(area_vector);
             let gain = normal.length() + other.length() - turned[0].length() - turned[1].length();
-            if gain > sliver * a.distance(b)
-                || self.are_joined(self.point(previous(corner)), self.point(previous(twin)))
-            {
+            // Where the other diagonal is there already, the flip pinches off a part of the sheet.
+            let pinches = self.are_joined(self.point(previous(corner)), self.point(previous(twin)));
+            if gain > sliver * a.distance(b) * if pinches { -1.0 } else { 1.0 } {
                 let origins = turned
                     .map(|new| self.origin(if new.dot(normal) > 0.0 { corner } else { twin }));
                 self.force_flip(corner, twin, origins);
