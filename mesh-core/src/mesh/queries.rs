@@ -46,6 +46,11 @@ impl Mesh {
         })
     }
 
+    /// The edges that have only one triangle, in order of id. The BVH keeps this list.
+    pub fn border_edges(&self) -> impl Iterator<Item = super::EdgeId> {
+        self.index.get(self).borders.iter().copied()
+    }
+
     /// Visits each triangle whose box touches this one, in no set order.
     pub fn for_each_in_box(&self, bounds: &Bounds, mut visit: impl FnMut(TriangleId)) {
         let wanted = Extent {

@@ -4,6 +4,7 @@ use std::collections::BinaryHeap;
 
 use glam::DVec3;
 use openacre_mesh_core::Bounds;
+use rustc_hash::FxHashSet;
 
 use super::id_map::IdMap;
 use super::operands::{area_vector, by_place};
@@ -26,16 +27,38 @@ pub(super) struct Parts {
     shells: Vec<Shell>,
 }
 
+/// All triangles of open shells, unless there are more than `budget`.
+pub(super) fn open_triangles(mesh: &Mesh, budget: usize) -> Option<FxHashSet<TriangleId>> {
+    let (mut open, mut stack) = (FxHashSet::default(), Vec::new());
+    for edge in mesh.border_edges() {
+        stack.push(mesh.edge_triangles(edge).0);
+        while let Some(triangle) = stack.pop() {
+            if open.insert(triangle) {
+                stack.extend(mesh.triangle_neighbors(triangle).into_iter().flatten());
+            }
+            if open.len() > budget {
+                return None;
+            }
+        }
+    }
+    Some(open)
+}
+
 impl Parts {
     /// Follows the shells that hold these triangles.
     pub(super) fn through(mesh: &Mesh, seeds: &[TriangleId]) -> Self {
+        Self::within(mesh, seeds, usize::MAX).expect("no mesh has that many triangles")
+    }
+
+    /// As `through`, unless that takes more than `budget` triangles.
+    pub(super) fn within(mesh: &Mesh, seeds: &[TriangleId], mut budget: usize) -> Option<Self> {
         let mut parts = Self {
             shell_of: IdMap::new(mesh.slots::<TriangleId>(), seeds.len()),
             shells: Vec::new(),
         };
         for &seed in seeds {
             if parts.shell_of.get(seed.index()).is_none() {
-                parts.follow(mesh, seed);
+                parts.follow(mesh, seed, &mut budget)?;
             }
         }
         for at in 0..parts.shells.len() {
@@ -45,10 +68,10 @@ impl Parts {
                     .unwrap_or(at as u32);
             }
         }
-        parts
+        Some(parts)
     }
 
-    fn follow(&mut self, mesh: &Mesh, seed: TriangleId) {
+    fn follow(&mut self, mesh: &Mesh, seed: TriangleId, budget: &mut usize) -> Option<()> {
         let (own, corners) = (self.shells.len() as u32, |at| {
             mesh.triangle_positions(at).map(DVec3::from)
         });
@@ -58,6 +81,7 @@ impl Parts {
         // Furthest first, which reaches the border of a large sheet without covering it.
         let mut queue = BinaryHeap::from([(0, seed)]);
         while let (Some((_, triangle)), Some(known)) = (queue.pop(), bounds) {
+            *budget = budget.checked_sub(1)?;
             let points = corners(triangle);
             volume += (points[0] - sample).dot(area_vector(points));
             bounds = Some(
@@ -83,6 +107,7 @@ impl Parts {
             sample,
             owner: own,
         });
+        Some(())
     }
 
     /// The closed shell that fits a cavity most closely.

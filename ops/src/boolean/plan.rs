@@ -1,11 +1,13 @@
 //! Works out a boolean without changing either mesh.
 
+use std::cell::LazyCell;
+
 use openacre_mesh_core::Bounds;
 
 use super::assembly::{Assembly, Rule};
 use super::crossings::Crossings;
 use super::operands::{Operands, Side, grown};
-use super::parts::Parts;
+use super::parts::{Parts, open_triangles};
 use super::patch::{Home, Patch};
 use super::replacement::Replacement;
 use super::windings::Solid;
@@ -58,65 +60,70 @@ impl<'a> Plan<'a> {
         })
     }
 
-    /// First takes a closed target for one solid. Following its parts costs as much as they are
-    /// large, so that waits until the tool finds a place where two of them overlap.
+    /// Following parts costs as much as they are large. So if the open ones are quicker to list, all
+    /// the rest is taken for one solid, until the tool finds a place where two parts overlap.
     pub(super) fn draft(&self) -> Result<Draft<'a>, Error> {
-        let Operands {
-            target,
-            bounds,
-            precision,
-            ..
-        } = *self.operands;
-        let mut whole = Solid {
-            bounds: bounds[0],
-            has: &|_| true,
-        };
-        if self.settings.terrain {
-            whole.bounds.min[1] = f64::NEG_INFINITY;
-            return self.assemble(&[whole]);
-        }
-        let unites = self.settings.operation == Operation::Union;
-        if target.is_closed() || !self.settings.walls {
-            let draft = self.assemble(&[whole])?;
-            if !draft.target_overlaps || unites {
-                return Ok(draft);
-            }
+        let (target, mut column) = (self.operands.target, self.operands.bounds[1]);
+        if self.settings.terrain || !self.settings.walls {
+            return self.as_one_solid(&|_| true);
         }
         // A solid that holds any of the tool has a triangle in it or above it.
-        let mut column = bounds[1];
         column.max[1] = f64::INFINITY;
-        let parts = &Parts::through(target, &target.triangles_in_box(&column));
-        let members: Vec<_> = (parts.solids().into_iter())
-            .map(|(number, bounds)| {
-                (bounds, move |triangle| {
-                    parts.solid_of(triangle) == Some(number)
-                })
-            })
-            .collect();
+        let (seeds, mut budget) = (LazyCell::new(|| target.triangles_in_box(&column)), 64);
+        loop {
+            if let Some(open) = open_triangles(target, budget) {
+                let draft = self.as_one_solid(&|triangle| !open.contains(&triangle))?;
+                if !draft.target_overlaps || self.settings.operation == Operation::Union {
+                    return Ok(draft);
+                }
+                return self.part_by_part(&Parts::through(target, &seeds));
+            }
+            if let Some(parts) = Parts::within(target, &seeds, budget) {
+                return self.part_by_part(&parts);
+            }
+            budget *= 4;
+        }
+    }
+
+    fn as_one_solid(&self, is_closed: &dyn Fn(TriangleId) -> bool) -> Result<Draft<'a>, Error> {
+        let mut bounds = self.operands.bounds[0];
+        if self.settings.terrain {
+            bounds.min[1] = f64::NEG_INFINITY;
+        }
+        self.assemble(
+            &[Solid {
+                bounds,
+                has: is_closed,
+            }],
+            is_closed,
+        )
+    }
+
+    fn part_by_part(&self, parts: &Parts) -> Result<Draft<'a>, Error> {
+        let is_closed = |triangle| parts.solid_of(triangle).is_some();
+        if self.settings.operation == Operation::Union {
+            return self.as_one_solid(&is_closed);
+        }
+        let member = |(number, bounds)| {
+            let has = move |triangle| parts.solid_of(triangle) == Some(number);
+            (grown(bounds, self.operands.precision.reach()), has)
+        };
+        let members: Vec<_> = parts.solids().into_iter().map(member).collect();
         let solids: Vec<_> = members
             .iter()
             .map(|(bounds, has)| Solid {
-                bounds: grown(*bounds, precision.reach()),
+                bounds: *bounds,
                 has,
             })
             .collect();
-        let is_closed = |triangle| parts.solid_of(triangle).is_some();
-        let mut draft = match unites {
-            true => self.assemble(&[Solid {
-                has: &is_closed,
-                ..whole
-            }])?,
-            false => self.assemble(&solids)?,
-        };
-        draft.trims = self
-            .crossings
-            .points
-            .iter()
-            .any(|point| !is_closed(point.host));
-        Ok(draft)
+        self.assemble(&solids, &is_closed)
     }
 
-    fn assemble(&self, solids: &[Solid]) -> Result<Draft<'a>, Error> {
+    fn assemble(
+        &self,
+        solids: &[Solid],
+        is_closed: &dyn Fn(TriangleId) -> bool,
+    ) -> Result<Draft<'a>, Error> {
         let [target_rule, tool_rule] = match self.settings.operation {
             Operation::Union => [(1, -1), (1, -1)],
             Operation::Difference => [(1, -1), (0, -1)],
@@ -155,7 +162,11 @@ impl<'a> Plan<'a> {
                 tool_rule,
             )?;
         }
-        let trims = !self.settings.walls && !self.crossings.points.is_empty();
+        let trims = self
+            .crossings
+            .points
+            .iter()
+            .any(|point| !(self.settings.walls && is_closed(point.host)));
         Ok(Draft {
             patch,
             tool_overlaps,

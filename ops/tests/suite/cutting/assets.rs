@@ -29,6 +29,22 @@ fn an_open_sheet_is_trimmed_and_a_closed_part_beside_it_gets_walls() {
 }
 
 #[test]
+fn open_and_closed_parts_are_told_apart_whichever_are_the_larger() {
+    let tool = rod([1.3, 0.0, 1.4], 0.5, 5.0);
+    for (side, rings) in [(3, 30), (40, 3), (40, 30)] {
+        let parts = [ground(side, |_, _| 0.0), ball([1.5, 0.5, 1.5], 1.2, rings)];
+        let apart = together(
+            &parts
+                .each_ref()
+                .map(|part| combined(part, &tool, Difference)),
+        );
+        let at_once = combined(&together(&parts), &tool, Difference);
+        assert_near(at_once.area(), apart.area(), side);
+        assert_eq!(at_once.border_edge_count(), 4 * side as usize + 16);
+    }
+}
+
+#[test]
 fn each_of_several_overlapping_or_touching_parts_is_cut_on_its_own() {
     for seed in 0..seeds(150) {
         let mut random = fastrand::Rng::with_seed(seed);
