@@ -2,7 +2,8 @@
 //!
 //! The flat faces round the edges are drawn back and cut into triangles anew. A strip fills the gap
 //! along each edge, and a patch the gap at each corner. Edges that meet form a network with one
-//! width. A network that does not fit is tried again, narrower.
+//! width. A network that does not fit is tried again, narrower. If that does not help, the edges
+//! at the corners at fault are left out, and the rest starts afresh.
 
 mod corner;
 mod crossing;
@@ -15,8 +16,10 @@ use self::faces::Faces;
 use crate::patch::{Crease, distinct};
 use crate::{EdgeId, Error, Mesh, TriangleId, VertexId};
 
-/// After this many tries, a network that still does not fit is left as it is.
-const MAX_TRIES: usize = 16;
+/// How many widths are tried before edges are left out.
+const TRIES: usize = 6;
+/// How many times single corners are left out, before whole networks are.
+const PRUNINGS: usize = 4;
 
 /// Replaces sharp edges by flat or rounded strips.
 #[derive(Clone, Debug, PartialEq)]
@@ -54,7 +57,7 @@ impl Default for Bevel {
 pub struct BevelReport {
     /// How many edges were bevelled.
     pub edges: usize,
-    /// How many were left: flat and open edges, those at bow ties, and those with no room at all.
+    /// How many were left: flat and open edges, those at bow ties, and those at corners that fit at no width.
     pub skipped_edges: usize,
     /// The narrowest width used, in metres: less than was asked if there was no room.
     pub width: f64,
@@ -72,8 +75,8 @@ struct Network {
     was_crossed: bool,
 }
 
-/// For each network that does not fit, the share of its width to try next.
-type Misfits = FxHashMap<usize, f64>;
+/// For each old vertex where the bevel does not fit, the share of the width to try next.
+type Misfits = FxHashMap<VertexId, f64>;
 
 /// Bevels the given edges, or all that are sharper than the angle.
 ///
@@ -123,7 +126,7 @@ pub fn bevel(
                 .any(|&end| mesh.is_bow_tie(end))
     });
     Error::check_size(edges.len() as f64 * 2.0 * f64::from(segments * (segments + 1)))?;
-    let mut networks = networks(mesh, &edges, width);
+    let mut networks = find_networks(mesh, &edges, width);
     let mut faces = Faces::around(mesh, &networks);
     for tries in 1.. {
         let misfits = match mesh
@@ -144,29 +147,41 @@ pub fn bevel(
             }
             Err(misfits) => misfits,
         };
-        for (at, network) in networks.iter_mut().enumerate() {
-            if let Some(share) = misfits.get(&at) {
-                network.width *= if tries < MAX_TRIES / 2 {
-                    *share
-                } else if tries < MAX_TRIES {
-                    share.min(0.4)
-                } else {
-                    0.0
-                };
+        let (mut left_out, mut pruned) = (Vec::new(), Vec::new());
+        networks.retain_mut(|network| {
+            let shares = network.vertices.iter().filter_map(|at| misfits.get(at));
+            let Some(share) = shares.copied().reduce(f64::min) else {
+                return true;
+            };
+            network.width *= if tries % TRIES < 3 {
+                share
+            } else {
+                share.min(0.4)
+            };
+            let goes_on = tries % TRIES != 0 && network.width.is_normal();
+            if !goes_on {
+                left_out.append(&mut network.edges);
             }
-        }
-        if networks
-            .extract_if(.., |network| !network.width.is_normal())
-            .count()
-            > 0
-        {
+            goes_on
+        });
+        if !left_out.is_empty() {
+            if tries <= TRIES * PRUNINGS {
+                let fits = |&edge: &EdgeId| {
+                    !mesh
+                        .edge_vertices(edge)
+                        .iter()
+                        .any(|end| misfits.contains_key(end))
+                };
+                pruned = distinct(left_out.into_iter().filter(fits));
+            }
+            networks.extend(find_networks(mesh, &pruned, width));
             faces = Faces::around(mesh, &networks);
         }
     }
-    unreachable!("each late try drops a network, and none at all always fits")
+    unreachable!("late tries only drop networks, and none at all always fits")
 }
 
-fn networks(mesh: &Mesh, edges: &[EdgeId], width: f64) -> Vec<Network> {
+fn find_networks(mesh: &Mesh, edges: &[EdgeId], width: f64) -> Vec<Network> {
     let mut taken = vec![false; edges.len()];
     let mut take = |edge: &EdgeId| {
         edges

@@ -28,8 +28,8 @@ struct Piece {
     points: [Point; 3],
     /// A row of saved triangles.
     values: usize,
-    /// For strips and patches, their network and the number of their polygon.
-    filler: Option<(usize, u32)>,
+    /// For strips and patches, the old vertices at their ends and the number of their polygon.
+    filler: Option<([VertexId; 2], u32)>,
 }
 
 struct Plan<'a> {
@@ -76,23 +76,17 @@ pub(super) fn rebuild(
     plan.check()?;
     faces.list.iter().for_each(|face| plan.add_face(mesh, face));
     plan.check()?;
-    for (at, network) in networks.iter().enumerate() {
-        network
-            .edges
-            .iter()
-            .for_each(|&edge| plan.add_strip(mesh, edge, at));
+    for &edge in networks.iter().flat_map(|network| &network.edges) {
+        plan.add_strip(mesh, edge);
     }
     for gap in std::mem::take(&mut plan.layout.gaps) {
         plan.add_patch(mesh, gap, segments);
     }
     let fillers = plan.apply(mesh);
     plan.check()?;
-    for &(triangle, at) in &fillers {
-        if !networks[at].was_crossed
-            && !plan.misfits.contains_key(&at)
-            && is_crossed(mesh, triangle)
-        {
-            plan.misfits.insert(at, NARROWER);
+    for &(triangle, ends) in &fillers {
+        if !networks[faces.network_of[&ends[0]]].was_crossed && is_crossed(mesh, triangle) {
+            plan.blame(ends, NARROWER);
         }
     }
     plan.check()?;
@@ -112,15 +106,15 @@ impl Plan<'_> {
 
     /// Narrows the networks at these old vertices, and returns whether there are any.
     fn blame(&mut self, vertices: impl IntoIterator<Item = VertexId>, share: f64) -> bool {
-        let networks: Vec<_> = vertices
+        let mut any = false;
+        for vertex in vertices
             .into_iter()
-            .filter_map(|at| self.faces.network_of.get(&at))
-            .collect();
-        for &&network in &networks {
-            let known = self.misfits.entry(network).or_insert(share);
-            *known = known.min(share);
+            .filter(|at| self.faces.network_of.contains_key(at))
+        {
+            let known = self.misfits.entry(vertex).or_insert(share);
+            (*known, any) = (known.min(share), true);
         }
-        !networks.is_empty()
+        any
     }
 
     fn chain(&self, mesh: &Mesh, side: CornerId) -> Vec<VertexId> {
@@ -214,14 +208,14 @@ impl Plan<'_> {
         }
     }
 
-    fn add_polygon(&mut self, points: &[Point], values: usize, network: usize) {
+    fn add_polygon(&mut self, points: &[Point], values: usize, origins: [VertexId; 2]) {
         for pair in points[1..].windows(2) {
             let [a, b, c] = [points[0], pair[0], pair[1]];
             if a.0 != b.0 && b.0 != c.0 && c.0 != a.0 {
                 self.pieces.push(Piece {
                     points: [a, b, c],
                     values,
-                    filler: Some((network, self.polygons)),
+                    filler: Some((origins, self.polygons)),
                 });
             }
         }
@@ -229,7 +223,7 @@ impl Plan<'_> {
     }
 
     /// Each half of a strip shows the part of its face that the bevel took away.
-    fn add_strip(&mut self, mesh: &Mesh, edge: EdgeId, network: usize) {
+    fn add_strip(&mut self, mesh: &Mesh, edge: EdgeId) {
         let (left, Some(right)) = mesh.edge_corners(edge) else {
             return;
         };
@@ -264,16 +258,17 @@ impl Plan<'_> {
                 )
             };
             let points = [at(1, quad), at(0, quad), at(0, quad + 1), at(1, quad + 1)];
-            self.add_polygon(&points, values[usize::from(quad >= on_left)], network);
+            self.add_polygon(
+                &points,
+                values[usize::from(quad >= on_left)],
+                mesh.edge_vertices(edge),
+            );
         }
     }
 
     fn add_patch(&mut self, mesh: &mut Mesh, gap: Gap, segments: usize) {
         let old = mesh.corner_vertex(gap.corner);
-        let (network, values) = (
-            self.faces.network_of[&old],
-            self.triangles.push(mesh, gap.corner.triangle()),
-        );
+        let values = self.triangles.push(mesh, gap.corner.triangle());
         let places: Vec<_> = gap.ring.iter().map(|&at| point(mesh, at)).collect();
         let (count, middle) = (
             places.len(),
@@ -296,7 +291,7 @@ impl Plan<'_> {
             && let Some(triangles) = span(&places, |_, _| true)
         {
             return triangles.into_iter().for_each(|corners| {
-                self.add_polygon(&corners.map(|at| outer[at]), values, network)
+                self.add_polygon(&corners.map(|at| outer[at]), values, [old; 2])
             });
         }
         let radius = gap.centre.map_or(0.0, |centre| {
@@ -324,15 +319,15 @@ impl Plan<'_> {
                 self.add_polygon(
                     &[outer[at], outer[next], inner[next], inner[at]],
                     values,
-                    network,
+                    [old; 2],
                 );
             }
             outer = inner;
         }
     }
 
-    /// Returns the triangles of the strips and patches, each with its network.
-    fn apply(&mut self, mesh: &mut Mesh) -> Vec<(TriangleId, usize)> {
+    /// Returns the triangles of the strips and patches, each with the old vertices at its ends.
+    fn apply(&mut self, mesh: &mut Mesh) -> Vec<(TriangleId, [VertexId; 2])> {
         let old: Vec<_> = self
             .faces
             .list
@@ -354,7 +349,7 @@ impl Plan<'_> {
         for piece in std::mem::take(&mut self.pieces) {
             let Ok(triangle) = mesh.add_triangle(piece.points.map(|of| of.0)) else {
                 match piece.filler {
-                    Some((network, _)) => drop(self.misfits.insert(network, NARROWER)),
+                    Some((origins, _)) => sound &= self.blame(origins, NARROWER),
                     // The faces' rows were saved first, and in order.
                     None => sound &= self.blame(nearby[piece.values].iter().copied(), NARROWER),
                 }
@@ -365,9 +360,9 @@ impl Plan<'_> {
             {
                 mesh.blend_saved(corner, &self.corners, &[(from, 1.0 - share), (to, share)]);
             }
-            if let Some((network, polygon)) = piece.filler {
+            if let Some((origins, polygon)) = piece.filler {
                 mesh.set_group(triangle, Some(first_group.saturating_add(polygon)));
-                fillers.push((triangle, network));
+                fillers.push((triangle, origins));
             }
         }
         for (row, &[from, to]) in self.remnants.iter().enumerate() {

@@ -15,10 +15,44 @@ const LENGTH_COST: f32 = 1e-5;
 const ROUNDING: f32 = 5e-7;
 /// The cosine of the most that one collapse may turn a triangle.
 const LEAST_COSINE: f64 = 0.2;
+/// The same between a triangle and the input at its corners, and between terrain and its up axis.
+const LEAST_INPUT_COSINE: f64 = 0.4;
+const LEAST_UP_COSINE: f64 = 0.01;
 /// In place of a cost: the vertex's surroundings have changed.
 const STALE: f32 = -1.0;
 /// The same, and it has taken in another vertex, so it rests until the next pass.
 const RESTING: f32 = f32::MAX;
+
+/// Which way a triangle faces.
+struct Facing {
+    normal: DVec3,
+    square: f64,
+    is_flat: bool,
+}
+
+impl Facing {
+    #[inline]
+    fn of(a: DVec3, b: DVec3) -> Self {
+        let normal = a.cross(b);
+        let square = normal.length_squared();
+        Self {
+            normal,
+            square,
+            is_flat: square <= 1e-12 * a.length_squared() * b.length_squared(),
+        }
+    }
+
+    #[inline]
+    fn is_within(&self, toward: DVec3, cosine: f64) -> bool {
+        let along = self.normal.dot(toward);
+        along * along.abs() >= cosine * cosine * self.square * toward.length_squared()
+    }
+
+    /// Grows with the cosine.
+    fn lean(&self, toward: DVec3) -> f64 {
+        self.normal.dot(toward) / self.square.sqrt()
+    }
+}
 
 /// One neighbour of the vertex in hand.
 #[derive(Clone, Copy)]
@@ -253,33 +287,27 @@ impl Surface<'_> {
     ) -> bool {
         let own = self.vertices[vertex as usize].normal();
         (0..ring.triangles)
-            .filter(|&at| !lost.contains(&Some(at)))
+            .filter(|&at| Some(at) != lost[0] && Some(at) != lost[1])
             .all(|at| {
                 let (a, b) = (&ring.spokes[at], &ring.spokes[ring.after(at)]);
-                let (to_a, to_b) = (a.step - step, b.step - step);
-                let (old, new) = (a.step.cross(b.step), to_a.cross(to_b));
-                let (old_square, new_square) = (old.length_squared(), new.length_squared());
-                let flatness = |a: DVec3, b: DVec3| 1e-12 * a.length_squared() * b.length_squared();
-                if old_square <= flatness(a.step, b.step) && new_square <= flatness(to_a, to_b) {
-                    return true;
+                let (old, new) = (
+                    Facing::of(a.step, b.step),
+                    Facing::of(a.step - step, b.step - step),
+                );
+                if new.is_flat {
+                    return old.is_flat;
                 }
-                let turn = old.dot(new);
                 // Small turns add up, so the input's normals at the corners are a check of their own.
                 let input: Vec3 = own
                     + self.vertices[a.vertex as usize].normal()
                     + self.vertices[b.vertex as usize].normal();
-                let input = input.as_dvec3();
-                let upright = |normal: DVec3, square: f64, up: DVec3| {
-                    normal.dot(up) * normal.dot(up).abs() / square
+                let holds = |toward: DVec3, cosine: f64| {
+                    new.is_within(toward, cosine)
+                        || !old.is_flat && new.lean(toward) >= old.lean(toward)
                 };
-                new_square > flatness(to_a, to_b)
-                    && (turn * turn.abs() >= LEAST_COSINE * LEAST_COSINE * old_square * new_square
-                        || old_square <= flatness(a.step, b.step))
-                    && (new.dot(input) > 0.0 || old.dot(input) <= 0.0 && old_square > 0.0)
-                    && self.ups.iter().all(|&up| {
-                        upright(new, new_square, up) >= 1e-4
-                            || upright(new, new_square, up) >= upright(old, old_square, up)
-                    })
+                (old.is_flat || new.is_within(old.normal, LEAST_COSINE))
+                    && holds(input.as_dvec3(), LEAST_INPUT_COSINE)
+                    && self.ups.iter().all(|&up| holds(up, LEAST_UP_COSINE))
             })
     }
 
