@@ -93,6 +93,11 @@ struct Meeting {
 impl Builder {
     fn check_triangles(&mut self) -> Result<(), MeshError> {
         let count = self.store.positions.len() as u32;
+        let is_plain =
+            |&[a, b, c]: &[u32; 3]| (a.max(b).max(c) < count) & (a != b) & (b != c) & (c != a);
+        if self.store.corner_vertex.as_chunks().0.iter().all(is_plain) {
+            return Ok(());
+        }
         for triangle in 0..self.store.corner_vertex.len() / 3 {
             let [a, b, c] = self.store.corner_vertex.as_chunks().0[triangle];
             if a.max(b).max(c) >= count {
@@ -134,9 +139,13 @@ impl Builder {
             })
             .collect();
 
-        let mut meetings = vec![Meeting::default(); count];
+        let mut meetings = Vec::new();
         let (mut spokes, mut bow_ties) = (Vec::new(), Vec::new());
         for vertex in 0..count as u32 {
+            if pair_plain_fan(store, vertex) {
+                continue;
+            }
+            meetings.resize(count, Meeting::default());
             spokes.clear();
             let mut corner = store.first_corner[vertex as usize];
             while corner != NONE {
@@ -241,17 +250,62 @@ impl Builder {
             .iter()
             .filter(|&&opposite| opposite == NONE)
             .count();
-        edge_corners.reserve_exact(corner_edge.len() + borders);
+        // Each corner writes to the next free edge, which only the first of a pair then keeps: there
+        // is no branch to mispredict. The last write needs a spare edge.
+        let length = corner_edge.len() + borders;
+        *edge_corners = vec![0; length + 2];
+        let (pairs, mut edges) = (edge_corners.as_chunks_mut().0, 0);
         for corner in 0..corner_edge.len() {
             let opposite = corner_edge[corner];
-            corner_edge[corner] = if opposite as usize > corner {
-                edge_corners.extend([corner as u32, opposite]);
-                (edge_corners.len() / 2 - 1) as u32
-            } else {
-                corner_edge[opposite as usize]
-            };
+            pairs[edges as usize] = [corner as u32, opposite];
+            corner_edge[corner] = edges;
+            corner_edge[corner] = corner_edge[corner.min(opposite as usize)];
+            edges += u32::from(opposite as usize > corner);
         }
+        edge_corners.truncate(length);
     }
+}
+
+/// Pairs the half-edges that leave a vertex, if they form one closed fan of at most eight, as nearly
+/// all do. The fan fits in two vector registers, so it needs no table.
+#[inline]
+fn pair_plain_fan(store: &mut Store, vertex: u32) -> bool {
+    const MOST: usize = 8;
+    let (mut corners, mut previous) = ([0; MOST], [0; MOST]);
+    let (mut to, mut from) = ([NONE; MOST], [NONE; MOST]);
+    let (mut corner, mut count) = (store.first_corner[vertex as usize], 0);
+    while let Some(&link) = store.corner_link.get(corner as usize) {
+        if count == MOST {
+            return false;
+        }
+        // Two bits for each place hold the step to another, which saves a branch.
+        let (place, first) = (corner % 3, corner / 3 * 3);
+        let (after, before) = (
+            first + (0b00_10_01 >> (2 * place) & 3),
+            first + (0b01_00_10 >> (2 * place) & 3),
+        );
+        (corners[count], previous[count]) = (corner, before);
+        to[count] = store.corner_vertex[after as usize];
+        from[count] = store.corner_vertex[before as usize];
+        (corner, count) = (link, count + 1);
+    }
+    // Four bits for each spoke name the one across from it. Each match also adds 16, to count them.
+    let (mut across, mut is_unique) = (0u32, true);
+    for at in 0..count {
+        let mut found = 0;
+        for (from, mark) in from.into_iter().zip([16, 17, 18, 19, 20, 21, 22, 23]) {
+            found += u32::from(from == to[at]).wrapping_neg() & mark;
+        }
+        is_unique &= found >> 4 == 1;
+        across |= (found & 7) << (4 * at);
+        store.corner_edge[corners[at] as usize] = previous[found as usize & 7];
+    }
+    let (mut at, mut seen) = (0, 0u32);
+    for _ in 0..count {
+        at = across >> (4 * at) & 7;
+        seen |= 1 << at;
+    }
+    is_unique && at == 0 && seen + 1 == 1 << count
 }
 
 impl Meeting {
