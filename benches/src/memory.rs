@@ -8,12 +8,13 @@ use std::{
     time::Duration,
 };
 
+use openacre_mesh_core::Mesh;
 use openacre_streamd::{Server, Settings};
 use openacre_worldpart::World;
 
 use crate::{
     bare_client::BareClient,
-    rows::{bake::SIDES, schedule},
+    rows::{bake::SIDES, mesh, schedule},
     worlds,
 };
 
@@ -42,12 +43,25 @@ pub const LINES: &[Line] = &[
         limit: 256.0,
         measure: daemon,
     },
+    Line {
+        name: "memory.mesh_bytes",
+        limit: 100.0,
+        measure: mesh_bytes,
+    },
 ];
 
 /// What the measured process does.
 pub fn be_subject(role: &str, path: &Path) {
     if role == "bake" {
         worlds::bake(path, &path.join("out"), 2);
+        return;
+    }
+    if role == "mesh" {
+        let (positions, triangles) = mesh::lumpy_torus();
+        let (mesh, _) = Mesh::build(positions, triangles).unwrap();
+        // The sampler must see the finished mesh.
+        thread::sleep(Duration::from_millis(100));
+        assert!(mesh.is_closed() && mesh.triangle_count() == mesh::TRIANGLES);
         return;
     }
     let server = Server::bind(
@@ -97,6 +111,14 @@ fn bake_growth() -> (f64, String) {
     (
         large / small,
         format!("{small:.1} MiB, and {large:.1} MiB for ten times the area, heightmaps aside"),
+    )
+}
+
+fn mesh_bytes() -> (f64, String) {
+    let peak = peak_mib("mesh", Path::new("."), |_| {});
+    (
+        peak * MIB / mesh::TRIANGLES as f64,
+        format!("a triangle: {peak:.1} MiB to build 1,000,000 with adjacency"),
     )
 }
 

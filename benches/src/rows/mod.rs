@@ -3,6 +3,7 @@
 pub(crate) mod bake;
 mod boolean;
 mod cell;
+pub(crate) mod mesh;
 pub(crate) mod schedule;
 mod wire;
 
@@ -19,6 +20,8 @@ pub const ROWS: &[Row] = &[
     Row { name: "wire.round_trip", target: 0.25, rounds: 21, prepare: wire::round_trip },
     Row { name: "bake.scale", target: 0.9, rounds: 7, prepare: bake::scale },
     Row { name: "bake.threads", target: 1.6, rounds: 11, prepare: bake::threads },
+    Row { name: "mesh.build", target: 3.0, rounds: 11, prepare: mesh::build },
+    Row { name: "mesh.simplify", target: 0.67, rounds: 7, prepare: mesh::simplify },
     Row { name: "mesh.boolean", target: 2.0, rounds: 5, prepare: boolean::spheres },
     Row { name: "mesh.hole", target: 100.0, rounds: 3, prepare: boolean::hole },
     Row { name: "mesh.hole_scale", target: 0.5, rounds: 7, prepare: boolean::hole_scale },
