@@ -84,7 +84,8 @@ type Misfits = FxHashMap<VertexId, f64>;
 /// passes through nothing. Where parts passed through each other before, only the faces limit it.
 /// Strips take their material and UVs from the faces beside them. The flat faces that are touched
 /// are cut into triangles anew, and lose any vertices within them. Open edges are not bevelled, so
-/// weld a mesh that its file has split along hard edges.
+/// weld a mesh that its file has split along hard edges. Each try redoes all edges, so a scan with
+/// thousands of sharp ones takes seconds, and ends with very narrow strips.
 pub fn bevel(
     mesh: &mut Mesh,
     edges: Option<&[EdgeId]>,
