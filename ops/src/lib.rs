@@ -6,19 +6,27 @@
 
 mod bevel;
 mod boolean;
+mod collision;
 mod error;
 mod extrude;
 mod fracture;
+mod numbers;
+mod parts;
 mod patch;
+mod planar;
 mod plane_cut;
+mod primitives;
 mod rebuild;
 mod region;
 mod remesh;
 mod repair;
+mod select;
 mod simplify;
 mod smooth;
 mod subdivide;
+mod transform;
 mod triangulate;
+mod uv;
 
 pub use bevel::{Bevel, BevelReport, bevel};
 pub use boolean::{Boolean, BooleanReport, Operation, boolean};
@@ -26,13 +34,27 @@ pub use error::Error;
 pub use extrude::{Extrude, ExtrudeReport, Inset, InsetReport, extrude, inset};
 pub use fracture::{Fracture, FractureReport, fracture, fracture_pieces};
 pub use openacre_mesh_core::{CornerId, EdgeId, Mesh, TriangleId, VertexId};
+pub use parts::{Split, SplitBy, append, extract, split};
 pub use plane_cut::{PlaneCut, plane_cut, plane_split};
 pub use remesh::{Remesh, RemeshReport, remesh};
+pub use select::{Select, grow, select, select_inside, shrink};
+pub use simplify::{Simplify, SimplifyReport, simplify};
+pub use smooth::{Smooth, SmoothReport, smooth};
+pub use subdivide::{Refine, RefineReport, Scheme, Subdivide, SubdivideReport, refine, subdivide};
+pub use transform::{Mirror, Transform, mirror, transform};
+pub use collision::{
+    ConvexHull, Decompose, FittedBox, FittedCapsule, FittedSphere, convex_hull, decompose, fit_box,
+    fit_capsule, fit_sphere,
+};
+pub use uv::{
+    Projection, Unwrap, UnwrapReport, UvProject, UvTransform, project_uvs, transform_uvs, unwrap,
+};
+pub use primitives::{
+    Cone, Cuboid, Cylinder, Lathe, Plane, Prism, Sphere, Torus, cone, cuboid, cylinder, lathe,
+    plane, prism, sphere, torus,
+};
 pub use repair::{
     FillHoles, FillHolesReport, Normals, NormalsReport, Orient, OrientReport, RemoveDegenerates,
     RemoveDegeneratesReport, Tangents, TangentsReport, Weld, WeldReport, fill_holes, orient,
     recompute_normals, recompute_tangents, remove_degenerates, weld,
 };
-pub use simplify::{Simplify, SimplifyReport, simplify};
-pub use smooth::{Smooth, SmoothReport, smooth};
-pub use subdivide::{Refine, RefineReport, Scheme, Subdivide, SubdivideReport, refine, subdivide};

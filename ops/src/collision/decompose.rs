@@ -1,0 +1,174 @@
+//! Approximate convex decomposition: cut the hollowest fragment in two until none is too deep, then
+//! merge the hulls that lose least by it.
+
+use glam::DVec3;
+
+use super::fit::tightest_frame;
+use super::fragment::{Cut, Fragment, Inside, Verdict};
+use super::hull::Hull;
+use super::{check_vertices, greatest, points_of, span};
+use crate::{Error, Mesh};
+
+/// Cuts are tried on about this many triangles of a fragment.
+const TRIAL_TRIANGLES: usize = 1200;
+
+/// Covers a mesh with a few convex solids.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(default, deny_unknown_fields)
+)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Decompose {
+    /// At most this many; 1 to 256. Default 16.
+    pub max_hulls: usize,
+    /// Each with at most this many vertices; 4 or more. Default 64.
+    pub max_vertices: usize,
+    /// A hollow this deep, as a share of the mesh's diagonal, needs no further cut. Default 0.02.
+    pub concavity: f64,
+}
+
+impl Default for Decompose {
+    fn default() -> Self {
+        Self {
+            max_hulls: 16,
+            max_vertices: 64,
+            concavity: 0.02,
+        }
+    }
+}
+
+/// Closed convex meshes, with no layers, that together hold the mesh as nearly as `max_vertices`
+/// allows. They may overlap. An open or many-part mesh works too; an empty one is refused.
+pub fn decompose(mesh: &Mesh, settings: &Decompose) -> Result<Vec<Mesh>, Error> {
+    let _span = tracing::debug_span!("decompose").entered();
+    let Decompose {
+        max_hulls,
+        max_vertices,
+        concavity,
+    } = *settings;
+    Error::check_setting(
+        (1..=256).contains(&max_hulls),
+        "max_hulls",
+        max_hulls,
+        "from 1 to 256",
+    )?;
+    Error::check_setting(
+        (0.0..=1.0).contains(&concavity),
+        "concavity",
+        concavity,
+        "from 0 to 1",
+    )?;
+    check_vertices(max_vertices)?;
+    // Cuts follow the tight box, so a turned building is cut along its walls.
+    let points = points_of(mesh)?;
+    let (frame, origin) = (tightest_frame(&points), points[0]);
+    let (local, world) = (
+        |at: [f64; 3]| frame.transpose() * (DVec3::from(at) - origin),
+        |at: DVec3| frame * at + origin,
+    );
+    let whole = Fragment::whole(
+        mesh.triangles()
+            .map(|it| mesh.triangle_positions(it).map(local))
+            .collect(),
+    );
+    let [low, high] = span(whole.triangles.as_flattened().iter().copied());
+    let size = low.distance(high);
+    let inside =
+        |at: DVec3| at.clamp(low, high) == at && mesh.winding_number(world(at).to_array()) > 0.5;
+
+    let mut fragments = vec![(whole.judge(&inside), whole)];
+    for _ in 1..(2 * max_hulls - 1).min(max_hulls + 32) {
+        let too_deep = (0..fragments.len()).filter(|&it| fragments[it].0.depth > concavity * size);
+        let Some((worst, _)) = greatest(too_deep, |it| fragments[it].0.hollow) else {
+            break;
+        };
+        let (verdict, fragment) = fragments.swap_remove(worst);
+        match best_cut(&fragment, &verdict, &inside, 1e-6 * size) {
+            Some(cut) => fragments.extend(
+                fragment
+                    .cut(cut, 1e-6 * size)
+                    .map(|it| (it.judge(&inside), it)),
+            ),
+            None => fragments.push((Verdict::default(), fragment)),
+        }
+    }
+    let hulls = fragments
+        .iter()
+        .filter_map(|(_, it)| it.hull(&inside, max_vertices.max(64)));
+    let in_world = |hull: &Hull| {
+        let points: Vec<_> = hull.points.iter().copied().map(world).collect();
+        Hull::solid(&points, max_vertices).to_mesh()
+    };
+    merge(hulls.collect(), max_hulls)
+        .iter()
+        .map(in_world)
+        .collect()
+}
+
+/// Tries even steps along each axis, and planes through the corners of the deepest triangle.
+fn best_cut(
+    fragment: &Fragment,
+    verdict: &Verdict,
+    inside: Inside<'_>,
+    tolerance: f64,
+) -> Option<Cut> {
+    let [low, high] = span(fragment.triangles.as_flattened().iter().copied());
+    let (trial, mut cuts) = (fragment.thinned(TRIAL_TRIANGLES), Vec::new());
+    for axis in 0..3 {
+        let even = (1..6).map(|step| low[axis] + (high[axis] - low[axis]) * f64::from(step) / 6.0);
+        let mut places: Vec<_> = verdict
+            .deepest
+            .iter()
+            .map(|point| point[axis])
+            .chain(even)
+            .collect();
+        places
+            .retain(|at| (low[axis] + 2.0 * tolerance..high[axis] - 2.0 * tolerance).contains(at));
+        places.dedup();
+        cuts.extend(places.into_iter().map(|at| Cut { axis, at }));
+    }
+    let saving = |cut: Cut| {
+        let halves = trial.cut(cut, tolerance);
+        let cost: f64 = halves.iter().map(|half| half.judge(inside).cost).sum();
+        // A cut along the deepest face finishes a wall, where one as cheap across it only halves it.
+        let is_along = |point: &DVec3| (point[cut.axis] - cut.at).abs() <= tolerance;
+        if verdict.deepest.iter().all(is_along) { -0.97 * cost } else { -cost }
+    };
+    Some(greatest(cuts, saving)?.0)
+}
+
+/// Merges pairs while there are too many, or while a merge adds next to no volume.
+fn merge(mut hulls: Vec<Hull>, most: usize) -> Vec<Hull> {
+    let union = |a: &Hull, b: &Hull| Hull::solid(&[&a.points[..], &b.points].concat(), usize::MAX);
+    let loss = |a: &Hull, b: &Hull| union(a, b).volume() - a.volume() - b.volume();
+    let negligible = 1e-6 * hulls.iter().map(Hull::volume).sum::<f64>();
+    let row = |hulls: &[Hull], last: usize| {
+        hulls[..last]
+            .iter()
+            .map(|it| loss(it, &hulls[last]))
+            .collect::<Vec<_>>()
+    };
+    let mut losses: Vec<_> = (0..hulls.len()).map(|last| row(&hulls, last)).collect();
+    loop {
+        let pairs = (0..hulls.len()).flat_map(|late| (0..late).map(move |early| (late, early)));
+        let cheapest = greatest(pairs, |(late, early)| -losses[late][early]);
+        let Some(((late, early), _)) =
+            cheapest.filter(|(_, gain)| hulls.len() > most || -gain <= negligible)
+        else {
+            return hulls;
+        };
+        let merged = union(&hulls[late], &hulls[early]);
+        for gone in [late, early] {
+            hulls.remove(gone);
+            losses.remove(gone);
+            losses[gone..]
+                .iter_mut()
+                .for_each(|row| _ = row.remove(gone));
+        }
+        hulls.push(merged);
+        losses.push(row(&hulls, hulls.len() - 1));
+    }
+}

@@ -1,0 +1,17 @@
+//! Primitives, transforms, selections, UVs, collision shapes and pipelines, through the public API.
+
+/// Default settings, with some fields changed.
+macro_rules! with {
+    ($settings:ident { $($field:ident: $value:expr),* $(,)? }) => {&{
+        #[allow(unused_mut)]
+        let mut settings = openacre_ops::$settings::default();
+        $(settings.$field = $value;)*
+        settings
+    }};
+}
+
+mod collision;
+mod oracles;
+mod parts;
+mod primitives;
+mod uvs;
