@@ -85,8 +85,7 @@ fn folder_of(path: &Path) -> &Path {
 }
 
 /// Opens a file, but not a pipe or a device, which could block or never end.
-#[cfg(any(feature = "formats", feature = "heightmaps"))]
-pub(crate) fn open_ordinary(path: &Path) -> io::Result<std::fs::File> {
+pub fn open_ordinary(path: &Path) -> io::Result<std::fs::File> {
     if !path.metadata()?.is_file() {
         return Err(io::Error::new(
             io::ErrorKind::InvalidInput,
@@ -101,4 +100,27 @@ pub(crate) fn read_ordinary(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     io::Read::read_to_end(&mut open_ordinary(path)?, &mut bytes)?;
     Ok(bytes)
+}
+
+/// Turns a path typed on Windows into one that works anywhere.
+pub fn portable_path(text: &str) -> PathBuf {
+    // Windows needs the backslashes of its verbatim prefix.
+    if text.starts_with(r"\\?\") {
+        return text.into();
+    }
+    let mut path = String::with_capacity(text.len());
+    for letter in text.chars() {
+        // TOML has already read the `\t` of "models\tree.obj" as a tab, which no path means.
+        match letter {
+            '\\' => path.push('/'),
+            '\x08' => path.push_str("/b"),
+            '\x1b' => path.push_str("/e"),
+            '\x0c' => path.push_str("/f"),
+            '\n' => path.push_str("/n"),
+            '\r' => path.push_str("/r"),
+            '\t' => path.push_str("/t"),
+            other => path.push(other),
+        }
+    }
+    path.into()
 }

@@ -122,7 +122,8 @@ impl Scene {
         Ok(flat)
     }
 
-    pub(crate) fn check_flat_size(&self) -> Result<(), Error> {
+    /// Fails if the placed meshes together pass [`IndexedMesh::MAX_ELEMENTS`].
+    pub fn check_flat_size(&self) -> Result<(), Error> {
         let size =
             |(_, mesh): (_, &IndexedMesh)| mesh.triangles.len().max(mesh.positions.len()) as u64;
         let (total, limit) = (

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use openacre_mesh_core::files::portable_path;
 use serde::{Deserialize, Deserializer, de};
 
 /// A file to read, or its contents already in memory. Clones share the contents, and a model that
@@ -103,25 +104,3 @@ impl<T> schemars::JsonSchema for Input<T> {
     }
 }
 
-/// Turns a path typed on Windows into one that works anywhere.
-pub(crate) fn portable_path(text: &str) -> PathBuf {
-    // Windows needs the backslashes of its verbatim prefix.
-    if text.starts_with(r"\\?\") {
-        return text.into();
-    }
-    let mut path = String::with_capacity(text.len());
-    for letter in text.chars() {
-        // TOML has already read the `\t` of "models\tree.obj" as a tab, which no path means.
-        match letter {
-            '\\' => path.push('/'),
-            '\x08' => path.push_str("/b"),
-            '\x1b' => path.push_str("/e"),
-            '\x0c' => path.push_str("/f"),
-            '\n' => path.push_str("/n"),
-            '\r' => path.push_str("/r"),
-            '\t' => path.push_str("/t"),
-            other => path.push(other),
-        }
-    }
-    path.into()
-}

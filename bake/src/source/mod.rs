@@ -21,7 +21,7 @@ pub use content::{
 };
 pub(crate) use file::{read_bytes, read_text};
 pub use input::Input;
-pub(crate) use input::portable_path;
+pub(crate) use openacre_mesh_core::files::portable_path;
 pub use material::{Alpha, Material};
 pub use terrain::{ByteOrder, Channel, HoleColor, PaintLayer, Terrain, Voids};
 

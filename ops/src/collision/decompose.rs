@@ -130,13 +130,9 @@ fn best_cut(
         places.dedup();
         cuts.extend(places.into_iter().map(|at| Cut { axis, at }));
     }
-    let saving = |cut: Cut| {
-        let halves = trial.cut(cut, tolerance);
-        let cost: f64 = halves.iter().map(|half| half.judge(inside).cost).sum();
-        // A cut along the deepest face finishes a wall, where one as cheap across it only halves it.
-        let is_along = |point: &DVec3| (point[cut.axis] - cut.at).abs() <= tolerance;
-        if verdict.deepest.iter().all(is_along) { -0.97 * cost } else { -cost }
-    };
+    // A cut across a ring saves no volume, but it does make the hollow shallower.
+    let cost = |half: Verdict| half.volume * (1.0 + half.depth / verdict.depth);
+    let saving = |cut| -trial.cut(cut, tolerance).iter().map(|half| cost(half.judge(inside))).sum::<f64>();
     Some(greatest(cuts, saving)?.0)
 }
 

@@ -30,9 +30,9 @@ pub(super) struct Verdict {
     /// The longest way from the surface, along its normal, to the hull (Mamou and Ghorbel, 2009).
     pub(super) depth: f64,
     pub(super) deepest: [DVec3; 3],
-    /// The hull's volume, with an estimate of the hollows in it. A cut through a ring saves no
-    /// volume, but it does make the hollow shallower.
-    pub(super) cost: f64,
+    /// The hull's.
+    pub(super) volume: f64,
+    /// An estimate of the part of that which is air.
     pub(super) hollow: f64,
 }
 
@@ -145,7 +145,7 @@ impl Fragment {
         Verdict {
             depth,
             deepest,
-            cost: hull.volume() + hollow,
+            volume: hull.volume(),
             hollow,
         }
     }

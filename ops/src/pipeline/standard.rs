@@ -1,0 +1,223 @@
+//! The crate's operators, by the names that pipelines and the command use.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use super::{Cause, Model, Operator};
+use crate::{self as ops, Error, Mesh, TriangleId};
+
+type Selection<'a> = Option<&'a [TriangleId]>;
+
+pub(super) fn operators() -> Vec<(&'static str, Operator)> {
+    vec![
+        ("box", Operator::source(ops::cuboid)),
+        ("plane", Operator::source(ops::plane)),
+        ("sphere", Operator::source(ops::sphere)),
+        ("cylinder", Operator::source(ops::cylinder)),
+        ("cone", Operator::source(ops::cone)),
+        ("torus", Operator::source(ops::torus)),
+        ("prism", Operator::source(ops::prism)),
+        ("lathe", Operator::source(ops::lathe)),
+        ("transform", keeping_ids(ops::transform)),
+        ("mirror", whole(ops::mirror)),
+        ("append", Operator::new(append).with_operands(1..=usize::MAX)),
+        ("split", Operator::new(split)),
+        ("select", Operator::new(select).with_operands(0..=1).naming_materials()),
+        ("delete", Operator::new(delete).on_selection()),
+        ("material", Operator::new(paint).on_selection()),
+        ("extrude", selecting(|mesh, chosen, it| ops::extrude(mesh, &or_all(mesh, chosen), it), |it| &it.cap)),
+        ("inset", selecting(|mesh, chosen, it| ops::inset(mesh, &or_all(mesh, chosen), it), |it| &it.cap)),
+        ("boolean", Operator::new(boolean).with_operands(1..=usize::MAX).naming_materials()),
+        ("cut", whole(ops::plane_cut).naming_materials()),
+        ("fracture", whole(ops::fracture).naming_materials()),
+        ("simplify", whole(ops::simplify)),
+        ("remesh", selecting(ops::remesh, |it| &it.triangles)),
+        ("smooth", keeping_ids(ops::smooth)),
+        ("subdivide", whole(ops::subdivide)),
+        ("refine", selecting(ops::refine, |it| &it.triangles)),
+        ("sculpt", whole(ops::sculpt)),
+        ("uv-project", keeping_ids(ops::project_uvs)),
+        ("uv-transform", keeping_ids(ops::transform_uvs)),
+        ("unwrap", keeping_ids(ops::unwrap)),
+        ("hull", Operator::new(hull)),
+        ("fit", Operator::new(fit)),
+        ("decompose", Operator::new(decompose)),
+        ("weld", whole(ops::weld)),
+        ("remove-degenerates", whole(ops::remove_degenerates)),
+        ("orient", whole(ops::orient)),
+        ("fill-holes", whole(ops::fill_holes)),
+        ("normals", keeping_ids(ops::recompute_normals)),
+        ("tangents", whole(ops::recompute_tangents)),
+    ]
+}
+
+/// It works on all of the mesh, and ends the selection.
+fn whole<S: DeserializeOwned + JsonSchema + 'static, R: Serialize + 'static>(run: fn(&mut Mesh, &S) -> Result<R, Error>) -> Operator {
+    Operator::new(move |model, _, settings| {
+        model.selection = None;
+        Ok(run(&mut model.mesh, &settings)?)
+    })
+}
+
+/// It works on the selection, which goes on.
+fn keeping_ids<S: DeserializeOwned + JsonSchema + 'static, R: Serialize + 'static>(
+    run: fn(&mut Mesh, Selection<'_>, &S) -> Result<R, Error>,
+) -> Operator {
+    Operator::new(move |model, _, settings| Ok(run(&mut model.mesh, model.selection.as_deref(), &settings)?)).on_selection()
+}
+
+/// It works on the selection, and what that has become is selected.
+fn selecting<S: DeserializeOwned + JsonSchema + 'static, R: Serialize + 'static>(
+    run: fn(&mut Mesh, Selection<'_>, &S) -> Result<R, Error>,
+    became: fn(&R) -> &[TriangleId],
+) -> Operator {
+    let run = move |model: &mut Model, _: &[&Model], settings| {
+        let report = run(&mut model.mesh, model.selection.as_deref(), &settings)?;
+        model.selection = Some(became(&report).to_vec());
+        Ok(report)
+    };
+    Operator::new(run).on_selection()
+}
+
+fn or_all(mesh: &Mesh, selection: Selection<'_>) -> Vec<TriangleId> {
+    selection.map_or_else(|| mesh.triangles().collect(), <[_]>::to_vec)
+}
+
+/// Adds other models, with their materials, and selects what was added.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Append {}
+
+fn append(model: &mut Model, others: &[&Model], _: Append) -> Result<(), Cause> {
+    let mut added = Vec::new();
+    for other in others {
+        let materials = model.adopt_materials(other);
+        if model.piece_layer().or(other.piece_layer()).is_none() {
+            added.extend(ops::append(&mut model.mesh, &other.mesh, &materials)?);
+            continue;
+        }
+        // Where either is in pieces, the other's come after the model's.
+        let own = model.piece_layer();
+        let numbers = model.mesh.triangles().map(|it| own.map_or(0, |layer| model.mesh.get(layer, it)));
+        let first = numbers.max().map_or(0, |last| last + 1);
+        for triangle in ops::append(&mut model.mesh, &other.mesh, &materials)? {
+            let layer = model.piece_layer().expect("appending adopts layers");
+            model.mesh.set(layer, triangle, first + model.mesh.get(layer, triangle));
+            added.push(triangle);
+        }
+    }
+    model.selection = Some(added);
+    Ok(())
+}
+
+fn split(model: &mut Model, _: &[&Model], settings: ops::Split) -> Result<Value, Cause> {
+    let pieces = ops::split(&model.mesh, &settings)?;
+    let report = json!({ "pieces": pieces.len() });
+    model.set_pieces(pieces)?;
+    Ok(report)
+}
+
+fn select(model: &mut Model, volume: &[&Model], settings: ops::Select) -> Result<Value, Cause> {
+    let inside = volume.first().map(|volume| ops::select_inside(&model.mesh, &volume.mesh));
+    let chosen = model.selection.insert(ops::select(&model.mesh, inside.as_deref(), &settings)?);
+    Ok(json!({ "triangles": chosen.len() }))
+}
+
+/// Removes the selected triangles.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Delete {}
+
+fn delete(model: &mut Model, _: &[&Model], _: Delete) -> Result<(), Cause> {
+    let chosen = model.selection.take().ok_or("nothing was selected, and deleting everything is no use")?;
+    Ok(model.mesh.remove_triangles(&chosen)?)
+}
+
+/// Gives the selected triangles a material, which is added if its name is new.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Paint {
+    /// The material's name.
+    material: String,
+    /// Linear red, green and blue, each 0 to 1. Default: as it is, or white.
+    color: Option<[f32; 3]>,
+    /// 0 to 1. Default: as it is, or 0.
+    metallic: Option<f32>,
+    /// 0 to 1. Default: as it is, or 1.
+    roughness: Option<f32>,
+    /// An engine's own material, to draw with instead.
+    engine_material: Option<String>,
+}
+
+fn paint(model: &mut Model, _: &[&Model], paint: Paint) -> Result<(), Cause> {
+    let colors = paint.color.into_iter().flatten().map(|it| ("color", Some(it)));
+    for (name, value) in colors.chain([("metallic", paint.metallic), ("roughness", paint.roughness)]) {
+        let value = value.unwrap_or_default();
+        Error::check_setting((0.0..=1.0).contains(&value), name, value, "from 0 to 1")?;
+    }
+    let number = model.material_named(&paint.material);
+    let material = &mut model.materials[number as usize];
+    if let Some(color) = paint.color {
+        material.base_color[..3].copy_from_slice(&color);
+    }
+    material.metallic = paint.metallic.unwrap_or(material.metallic);
+    material.roughness = paint.roughness.unwrap_or(material.roughness);
+    material.engine_material = paint.engine_material.or(material.engine_material.take());
+    let layer = model.mesh.ensure_materials();
+    for triangle in or_all(&model.mesh, model.selection.as_deref()) {
+        model.mesh.set(layer, triangle, number);
+    }
+    Ok(())
+}
+
+fn boolean(model: &mut Model, tools: &[&Model], settings: ops::Boolean) -> Result<Vec<ops::BooleanReport>, Cause> {
+    model.selection = None;
+    let apply = |tool: &&Model| {
+        let (materials, mut mesh) = (model.adopt_materials(tool), tool.mesh.clone());
+        if let Some(layer) = mesh.materials() {
+            mesh.values_mut(layer).iter_mut().for_each(|it| *it = materials.get(*it as usize).copied().unwrap_or(*it));
+        }
+        Ok(ops::boolean(&mut model.mesh, &mesh, &settings)?)
+    };
+    tools.iter().map(apply).collect()
+}
+
+fn hull(model: &mut Model, _: &[&Model], settings: ops::ConvexHull) -> Result<Value, Cause> {
+    model.set_mesh(ops::convex_hull(&model.mesh, &settings)?);
+    Ok(json!({ "vertices": model.mesh.vertex_count() }))
+}
+
+/// Replaces the model by a tight box, sphere or capsule, and reports its measures.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct Fit {
+    /// Default box.
+    shape: Shape,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Shape {
+    #[default]
+    Box,
+    Sphere,
+    Capsule,
+}
+
+fn fit(model: &mut Model, _: &[&Model], Fit { shape }: Fit) -> Result<Value, Cause> {
+    let (mesh, report) = match shape {
+        Shape::Box => ops::fit_box(&model.mesh).map(|it| (it.to_mesh(), json!(it))),
+        Shape::Sphere => ops::fit_sphere(&model.mesh).map(|it| (it.to_mesh(), json!(it))),
+        Shape::Capsule => ops::fit_capsule(&model.mesh).map(|it| (it.to_mesh(), json!(it))),
+    }?;
+    model.set_mesh(mesh?);
+    Ok(report)
+}
+
+fn decompose(model: &mut Model, _: &[&Model], settings: ops::Decompose) -> Result<Value, Cause> {
+    let hulls = ops::decompose(&model.mesh, &settings)?;
+    let report = json!({ "pieces": hulls.len() });
+    model.set_pieces(hulls)?;
+    Ok(report)
+}
