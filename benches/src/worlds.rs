@@ -42,6 +42,7 @@ pub(crate) fn large_cells() -> TempDir {
         Heightfield::new(side, side, Samples::U16(hills(side))).unwrap(),
     ));
     (terrain.spacing, terrain.height_scale) = (Some([1.0; 2]), Some(0.01));
+    terrain.collision = Some(false);
     let mut source = WorldSource::default();
     source
         .grids

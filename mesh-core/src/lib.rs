@@ -67,4 +67,4 @@ pub use matrix::Matrix;
 pub use mesh::{CornerId, EdgeId, Mesh, MeshError, TriangleId, VertexId};
 pub use raster::Raster;
 pub use render_mesh::{RenderMesh, RenderPart};
-pub use scene::{Node, Scene};
+pub use scene::{Collider, Node, Scene};

@@ -35,6 +35,34 @@ pub struct Node {
     pub mesh: Option<usize>,
     /// The node's glTF `extras`, as JSON text.
     pub extras: Option<String>,
+    /// A shape to collide with, which is not drawn. No writer stores it.
+    pub collider: Option<Collider>,
+}
+
+/// An authored collision shape, round its node's origin.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Collider {
+    /// The triangles of one of [`Scene::meshes`].
+    Mesh(usize),
+    /// The convex hull of one.
+    Hull(usize),
+    /// A box with these sides.
+    Box([f64; 3]),
+    /// A capsule along y, or a sphere.
+    Capsule {
+        /// In metres.
+        radius: f64,
+        /// Between the middles of its caps; 0 for a sphere.
+        length: f64,
+    },
+    /// A cylinder along y.
+    Cylinder {
+        /// In metres.
+        radius: f64,
+        /// In metres.
+        height: f64,
+    },
 }
 
 impl Default for Node {
@@ -46,6 +74,7 @@ impl Default for Node {
             world: matrix::IDENTITY,
             mesh: None,
             extras: None,
+            collider: None,
         }
     }
 }
@@ -169,8 +198,12 @@ impl Scene {
                 .map_err(|error| error.within(format!("material {at}")))?;
         }
         for (at, node) in self.nodes.iter().enumerate() {
+            let solid = match node.collider {
+                Some(Collider::Mesh(mesh) | Collider::Hull(mesh)) => Some(mesh),
+                _ => None,
+            };
             (exists("parent", node.parent, at)
-                .and_then(|()| exists("mesh", node.mesh, self.meshes.len())))
+                .and_then(|()| exists("mesh", node.mesh.max(solid), self.meshes.len())))
             .map_err(|error| error.within(format!("node {at}")))?;
             if !node
                 .local

@@ -83,7 +83,8 @@ pub(crate) fn extract_each(
     parts.into_iter().map(extract).collect()
 }
 
-pub(crate) fn partition(mesh: &Mesh, by: SplitBy) -> Vec<Vec<TriangleId>> {
+/// The triangles of each part, in order of their first.
+pub fn partition(mesh: &Mesh, by: SplitBy) -> Vec<Vec<TriangleId>> {
     match by {
         SplitBy::Material => grouped(mesh, |triangle| mesh.material(triangle)),
         SplitBy::Group => grouped(mesh, |triangle| mesh.group(triangle).ok_or(triangle)),

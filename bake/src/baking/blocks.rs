@@ -109,7 +109,8 @@ impl<'a> Plan<'a> {
     fn occupied(&self) -> impl Iterator<Item = CellKey> {
         let props = self.population.props.chunk_by(|a, b| a.cell == b.cell);
         let entities = self.population.entities.iter().map(|entity| entity.cell);
-        props.map(|props| props[0].cell).chain(entities)
+        let bodies = self.population.bodies.chunk_by(|a, b| a.cell == b.cell);
+        props.map(|props| props[0].cell).chain(bodies.map(|it| it[0].cell)).chain(entities)
     }
 
     fn blocks(&self) -> Vec<BlockKey> {
@@ -160,6 +161,7 @@ impl<'a> Plan<'a> {
             grid,
             plot: None,
             props: &[],
+            bodies: &[],
             entities: &[],
         };
         let mut squares = BTreeMap::new();
@@ -182,6 +184,9 @@ impl<'a> Plan<'a> {
         }
         for (key, props) in by_cell(&self.population.props, block, |prop| prop.cell) {
             squares.entry(key).or_insert_with(|| empty(key)).props = props;
+        }
+        for (key, bodies) in by_cell(&self.population.bodies, block, |body| body.cell) {
+            squares.entry(key).or_insert_with(|| empty(key)).bodies = bodies;
         }
         for (key, entities) in by_cell(&self.population.entities, block, |entity| entity.cell) {
             squares.entry(key).or_insert_with(|| empty(key)).entities = entities;

@@ -4,13 +4,14 @@ use std::ops::Range;
 
 use openacre_mesh_core::matrix;
 use openacre_mesh_core::stored::{
-    self, MaterialEntry, MaterialsView, PropModel, PropsView, StoredError, TerrainView,
+    self, CollisionView, MaterialEntry, MaterialsView, PropModel, PropsView, StoredError, TerrainView,
 };
 use openacre_worldpart::{
     Bounds, BuiltCell, CellBuilder, CellKey, Channel, ContentHash, Grid, WorldWriter,
 };
 use rustc_hash::FxHashMap;
 
+use super::collision::PlacedBody;
 use super::fingerprint::Fingerprint;
 use super::look::Look;
 use super::patch::Plot;
@@ -27,6 +28,7 @@ pub(super) struct Contents<'a> {
     pub(super) grid: &'a Grid,
     pub(super) plot: Option<Plot<'a>>,
     pub(super) props: &'a [PlacedProp<'a>],
+    pub(super) bodies: &'a [PlacedBody<'a>],
     pub(super) entities: &'a [PlacedEntity],
 }
 
@@ -36,7 +38,7 @@ impl<'a> Contents<'a> {
         let mut print = Fingerprint::new();
         print.value(self.key).value(self.grid.cell_size);
         self.plot = self.plot.filter(|plot| plot.fingerprint(&mut print));
-        print.value([self.props.len() as u64, self.entities.len() as u64]);
+        print.value([self.props.len(), self.bodies.len(), self.entities.len()].map(|it| it as u64));
         for prop in self.props {
             print
                 .text(&prop.name)
@@ -48,6 +50,10 @@ impl<'a> Contents<'a> {
                 .value(prop.look.map(|look| look.hash).unwrap_or_default())
                 .text(prop.engine_material.unwrap_or_default());
         }
+        for body in self.bodies {
+            print.text(&body.name).value(body.shapes.hash()).value(body.bounds);
+            print.value(body.position).value(body.rotation).value(body.scale);
+        }
         for PlacedEntity { entity, .. } in self.entities {
             print
                 .text(&entity.id)
@@ -58,7 +64,7 @@ impl<'a> Contents<'a> {
                 .value(entity.rotation)
                 .value(entity.scale);
         }
-        let is_empty = self.plot.is_none() && self.props.is_empty() && self.entities.is_empty();
+        let is_empty = self.plot.is_none() && self.props.is_empty() && self.bodies.is_empty() && self.entities.is_empty();
         (!is_empty).then(|| (self, print.finish()))
     }
 
@@ -79,10 +85,10 @@ impl<'a> Contents<'a> {
             .map_or(Ok(()), check_heights)
             .map_err(|fault| source.explain(fault))?;
         let origin = self.origin(ground);
-        let props = self.props.iter().map(|prop| padded_bounds(prop, origin));
+        let props = self.props.iter().map(|prop| prop.bounds).chain(self.bodies.iter().map(|body| body.bounds));
         let bounds = ground
             .into_iter()
-            .chain(props)
+            .chain(props.map(|bounds| padded(bounds, origin)))
             .chain(self.entity_points())
             .reduce(|a, b| a.union(&b));
         let mut cell = CellBuilder::new(
@@ -92,7 +98,7 @@ impl<'a> Contents<'a> {
         );
 
         let mut palette = Palette::default();
-        if let Some(patch) = patch {
+        if let Some(patch) = &patch {
             let bytes = patch.to_bytes(origin, &mut palette).map_err(malformed)?;
             cell.section(
                 TerrainView::TAG,
@@ -119,8 +125,16 @@ impl<'a> Contents<'a> {
                 bytes,
             );
         }
+        let heightfield = patch.as_ref().and_then(|patch| patch.heightfield(origin));
+        if heightfield.is_some() || !self.bodies.is_empty() {
+            let ground = heightfield.as_ref().map(|(ground, heights, holes)| (*ground, &heights[..], &holes[..]));
+            let bodies: Vec<_> = self.bodies.iter().map(|body| body.stored(origin)).collect();
+            let bytes = stored::write_collision(ground, &bodies).map_err(malformed)?;
+            cell.section(CollisionView::TAG, CollisionView::VERSION, Channel::COLLISION, bytes);
+        }
         let images = palette.looks.iter().flat_map(|look| &look.images);
-        for asset in images.chain(self.props.iter().flat_map(|prop| prop.model.assets())) {
+        let meshes = self.props.iter().flat_map(|prop| prop.model.assets());
+        for asset in images.chain(meshes).chain(self.bodies.iter().map(|body| &body.shapes)) {
             cell.asset(asset.store(writer)?);
         }
         cell.entities(self.entities.iter().map(|placed| &placed.entity));
@@ -133,6 +147,7 @@ impl<'a> Contents<'a> {
             self.props
                 .iter()
                 .map(|prop| prop.bounds)
+                .chain(self.bodies.iter().map(|body| body.bounds))
                 .reduce(|a, b| a.union(&b))
         };
         let middle = ground
@@ -176,11 +191,10 @@ fn without_negative_zero(Bounds { min, max }: Bounds) -> Bounds {
     }
 }
 
-/// A prop's bounds, widened by what storing its transform and those bounds as `f32` can move them.
-fn padded_bounds(prop: &PlacedProp<'_>, origin: [f64; 3]) -> Bounds {
-    let Bounds { min, max } = prop.bounds;
+/// Bounds, widened by what storing a transform and those bounds as `f32` can move them.
+fn padded(Bounds { min, max }: Bounds, origin: [f64; 3]) -> Bounds {
     let reach: f64 = (0..3)
-        .map(|axis| (prop.transform[3][axis] - origin[axis]).abs() + (max[axis] - min[axis]))
+        .map(|axis| (min[axis] - origin[axis]).abs() + 2.0 * (max[axis] - min[axis]))
         .sum();
     let slack = (reach + 1.0) * 2.0 * f64::from(f32::EPSILON);
     Bounds {
@@ -206,7 +220,7 @@ fn write_props<'a>(
     let stored = props.iter().zip(spans).map(|(prop, span)| {
         let [x, y, z] =
             [0, 1, 2].map(|column| [0, 1, 2].map(|axis| prop.transform[column][axis] as f32));
-        let bounds = padded_bounds(prop, origin);
+        let bounds = padded(prop.bounds, origin);
         stored::Prop {
             name: &prop.name,
             model: prop.model.stored(),

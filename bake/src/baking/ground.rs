@@ -40,6 +40,7 @@ pub(super) struct Ground<'a> {
     pub(super) base: Coat,
     pub(super) layers: Vec<Layer<'a>>,
     pub(super) mask: Option<(Arc<Raster>, HoleColor)>,
+    pub(super) is_solid: bool,
     /// Covers every setting that all patches depend on.
     pub(super) hash: ContentHash,
 }
@@ -218,7 +219,8 @@ impl<'a> Ground<'a> {
         ]);
         // Signed and unsigned samples can have the same bytes.
         print.value(u8::from(matches!(field.samples(), Samples::I16(_))));
-        print.value(base.look.hash).value(base.tile_size);
+        let is_solid = terrain.collision.unwrap_or(true);
+        print.value(base.look.hash).value(base.tile_size).value(u8::from(is_solid));
         for layer in &layers {
             print
                 .text(layer.name)
@@ -234,6 +236,7 @@ impl<'a> Ground<'a> {
             base,
             layers,
             mask: mask.map(|mask| (mask, terrain.hole_color)),
+            is_solid,
             hash: print.finish(),
         })
     }

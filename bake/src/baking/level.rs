@@ -4,6 +4,7 @@ use openacre_mesh_core::{Matrix, Node, matrix};
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value};
 
+use super::collision::authored;
 use super::population::{PlacedProp, Population, Site};
 use super::pose::Pose;
 use crate::error::Fault;
@@ -34,7 +35,7 @@ pub(super) fn place<'a>(
         .for_each(|parent| has_children[parent] = true);
 
     let mut names = Names::default();
-    for (node, has_children) in scene.nodes.iter().zip(has_children) {
+    for ((node, body), has_children) in scene.nodes.iter().zip(&scene.bodies).zip(has_children) {
         let transform = matrix::multiply(&root, &node.world);
         let in_node = |fault: Fault| {
             Fault::new(
@@ -42,7 +43,10 @@ pub(super) fn place<'a>(
                 format!("node {:?}: {}", node.name, fault.message),
             )
         };
-        if let Some(model) = node.mesh.and_then(|mesh| scene.models[mesh].as_ref()) {
+        if let Some(body) = body {
+            population.bodies.push(site.body(prefixed(&node.name), body, &transform, grid).map_err(in_node)?);
+        }
+        if let Some(model) = node.mesh.filter(|_| authored::is_drawn(node)).and_then(|mesh| scene.models[mesh].as_ref()) {
             let prop = site
                 .prop(prefixed(&node.name).into(), model, &transform, grid)
                 .map_err(in_node)?;
@@ -54,7 +58,7 @@ pub(super) fn place<'a>(
         let extras = extras_of(node).map_err(in_node)?;
         let is_entity = match level.entities {
             NodeEntities::Extras => !extras.is_empty(),
-            NodeEntities::Empties => !extras.is_empty() || (node.mesh.is_none() && !has_children),
+            NodeEntities::Empties => !extras.is_empty() || (node.mesh.is_none() && node.collider.is_none() && !has_children),
             NodeEntities::None => false,
         };
         if is_entity {

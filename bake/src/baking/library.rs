@@ -3,21 +3,23 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use openacre_mesh_core::{Scene, formats};
+use openacre_mesh_core::Scene;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::collision::{Body, authored::{self, Part}};
 use super::look::Look;
+use super::recipe::{Recipe, fault_in, read_scene};
 use super::model::{Model, looks_of};
 use super::{BakeSettings, Progress, in_order};
 use crate::error::{Error, Fault};
 use crate::placements::Table;
-use crate::source::{self, Input, Prop, WorldSource};
+use crate::source::{self, Collision, Input, Prop, WorldSource};
 
 pub(super) struct Library<'a> {
     materials: FxHashMap<&'a str, NamedLook<'a>>,
-    models: Distinct<'a, Model>,
-    levels: Distinct<'a, SplitScene>,
+    models: Distinct<Recipe<'a>, Model>,
+    levels: Distinct<(&'a Input<Scene>, Collision), SplitScene>,
     engine_assets: FxHashMap<&'a str, Model>,
 }
 
@@ -26,15 +28,16 @@ pub(super) struct NamedLook<'a> {
     pub(super) look: Arc<Look>,
 }
 
-/// A scene's nodes, and a model for each of its meshes that has triangles.
+/// A scene's nodes, a model for each of its meshes that is drawn, and a body for each node that is solid.
 pub(super) struct SplitScene {
     pub(super) nodes: Vec<openacre_mesh_core::Node>,
     pub(super) models: Vec<Option<Model>>,
+    pub(super) bodies: Vec<Option<Arc<Body>>>,
 }
 
 /// What was made of each distinct input.
-struct Distinct<'a, T> {
-    places: FxHashMap<&'a Input<Scene>, usize>,
+struct Distinct<K, T> {
+    places: FxHashMap<K, usize>,
     /// Each with its reader's warnings.
     made: Vec<(T, Vec<String>)>,
 }
@@ -42,11 +45,7 @@ struct Distinct<'a, T> {
 /// The first place that names a model, for errors.
 #[derive(Clone, Copy)]
 enum Mention<'a> {
-    Key {
-        table: &'static str,
-        index: usize,
-        key: &'static str,
-    },
+    Entry(&'static str, usize),
     Row(&'a Table, usize),
 }
 
@@ -57,31 +56,21 @@ impl<'a> Library<'a> {
         settings: &BakeSettings,
     ) -> Result<Self, Error> {
         let _span = tracing::info_span!("read_models").entered();
-        let key = |table, index, key| Mention::Key { table, index, key };
-        let stand_ins = (source.assets.iter().enumerate()).filter_map(|(index, asset)| {
-            Some((asset.stand_in.as_ref()?, key("asset", index, "stand_in")))
-        });
-        let props =
-            meshes_of(&source.props).map(|(index, mesh)| (mesh, key("prop", index, "mesh")));
+        let stand_ins = (source.assets.iter().enumerate())
+            .filter_map(|(index, asset)| Some((Recipe::of_stand_in(asset)?, Mention::Entry("asset", index))));
+        let props = recipes_of(&source.props).map(|(index, it)| (it, Mention::Entry("prop", index)));
         let rows = tables.iter().flat_map(|table| {
-            meshes_of(&table.props).map(move |(row, mesh)| (mesh, Mention::Row(table, row)))
+            recipes_of(&table.props).map(move |(row, it)| (it, Mention::Row(table, row)))
         });
         let levels = (source.scenes.iter().enumerate())
-            .map(|(index, level)| (&level.file, key("scene", index, "file")));
+            .map(|(index, level)| ((&level.file, level.collision), Mention::Entry("scene", index)));
         let (models, levels) = rayon::join(
-            || {
-                Distinct::read(
-                    stand_ins.chain(props).chain(rows),
-                    source,
-                    settings,
-                    Model::whole,
-                )
-            },
-            || Distinct::read(levels, source, settings, SplitScene::new),
+            || Distinct::read(stand_ins.chain(props).chain(rows), source, settings, Recipe::make),
+            || Distinct::read(levels, source, settings, SplitScene::read),
         );
         let (models, levels) = (models?, levels?);
         let engine_assets = source.assets.iter().map(|asset| {
-            let stand_in = asset.stand_in.as_ref().map(|input| models.get(input));
+            let stand_in = Recipe::of_stand_in(asset).map(|recipe| models.get(recipe));
             (asset.name.as_str(), Model::engine(asset, stand_in))
         });
         Ok(Self {
@@ -98,17 +87,17 @@ impl<'a> Library<'a> {
         found.ok_or_else(|| Fault::unknown_name("material", name, self.materials.keys().copied()))
     }
 
-    pub(super) fn model_of(&self, prop: &Prop) -> Result<&Model, Fault> {
-        if let Some(mesh) = &prop.mesh {
-            return Ok(self.models.get(mesh));
+    pub(super) fn model_of(&self, prop: &'a Prop) -> Result<&Model, Fault> {
+        if let Some(recipe) = Recipe::of_prop(prop) {
+            return Ok(self.models.get(recipe));
         }
         let name = prop.asset.as_deref().unwrap_or_default();
         let found = self.engine_assets.get(name);
         found.ok_or_else(|| Fault::unknown_name("asset", name, self.engine_assets.keys().copied()))
     }
 
-    pub(super) fn scene_of(&self, level: &source::Level) -> &SplitScene {
-        self.levels.get(&level.file)
+    pub(super) fn scene_of(&self, level: &'a source::Level) -> &SplitScene {
+        self.levels.get((&level.file, level.collision))
     }
 
     pub(super) fn warnings(&self) -> impl Iterator<Item = &String> {
@@ -117,11 +106,11 @@ impl<'a> Library<'a> {
     }
 }
 
-fn meshes_of(props: &[Prop]) -> impl Iterator<Item = (usize, &Input<Scene>)> {
+fn recipes_of(props: &[Prop]) -> impl Iterator<Item = (usize, Recipe<'_>)> {
     props
         .iter()
         .enumerate()
-        .filter_map(|(index, prop)| Some((index, prop.mesh.as_ref()?)))
+        .filter_map(|(index, prop)| Some((index, Recipe::of_prop(prop)?)))
 }
 
 fn read_materials<'a>(
@@ -141,89 +130,80 @@ fn read_materials<'a>(
 }
 
 impl SplitScene {
-    fn new(scene: &Scene) -> Result<Self, String> {
-        scene.validate().map_err(|cause| cause.to_string())?;
+    fn read((input, collision): (&Input<Scene>, Collision), folder: &Path, warnings: &mut Vec<String>) -> Result<Self, Fault> {
+        let scene = read_scene("file", input, folder, warnings)?;
+        Self::new(&scene, collision).map_err(|cause| fault_in("file", Some(input), folder, cause))
+    }
+
+    fn new(scene: &Scene, collision: Collision) -> Result<Self, String> {
         let palette = looks_of(scene);
-        let mut is_placed = vec![false; scene.meshes.len()];
-        scene
-            .nodes
-            .iter()
-            .filter_map(|node| node.mesh)
-            .for_each(|mesh| is_placed[mesh] = true);
-        let models = scene
-            .meshes
-            .par_iter()
-            .zip(is_placed)
-            .map(|(mesh, is_placed)| {
-                let model = if is_placed {
-                    Model::new(mesh, &palette)
-                } else {
-                    Ok(None)
-                };
-                model.map_err(|cause| format!("mesh {:?}: {cause}", mesh.name))
-            });
+        let mut is_drawn = vec![false; scene.meshes.len()];
+        let drawn = scene.nodes.iter().filter(|node| authored::is_drawn(node));
+        drawn.filter_map(|node| node.mesh).for_each(|mesh| is_drawn[mesh] = true);
+        let models = scene.meshes.par_iter().zip(is_drawn).map(|(mesh, is_drawn)| {
+            let model = if is_drawn { Model::new(mesh, &palette) } else { Ok(None) };
+            model.map_err(|cause| format!("mesh {:?}: {cause}", mesh.name))
+        });
+        let models = in_order(models)?;
+
+        // Nodes that share a mesh share its body.
+        let (mut places, mut firsts) = (FxHashMap::default(), Vec::new());
+        let mut place_of = |part: Part, node: usize| {
+            let key = match part {
+                Part::Fitted(kind, mesh) => Ok((kind, mesh)),
+                Part::Given(collider) => Err(format!("{collider:?}")),
+            };
+            *places.entry(key).or_insert_with(|| {
+                firsts.push((part, node));
+                firsts.len() - 1
+            })
+        };
+        let parts = authored::parts(scene, collision).into_iter().enumerate();
+        let places: Vec<_> = parts.map(|(node, part)| Some(place_of(part?, node))).collect();
+        let bodies = in_order(firsts.par_iter().map(|&(part, node)| match part.shapes(scene) {
+            Ok(shapes) => Ok(Body::new(&shapes).map(Arc::new)),
+            Err(cause) => Err(format!("node {:?}: {cause}", scene.nodes[node].name)),
+        }))?;
         Ok(Self {
             nodes: scene.nodes.clone(),
-            models: in_order(models)?,
+            models,
+            bodies: places.into_iter().map(|place| bodies[place?].clone()).collect(),
         })
     }
 }
 
-impl<'a, T: Send> Distinct<'a, T> {
-    fn read(
-        mentions: impl Iterator<Item = (&'a Input<Scene>, Mention<'a>)>,
+impl<K: Copy + Eq + std::hash::Hash + Sync, T: Send> Distinct<K, T> {
+    fn read<'a>(
+        mentions: impl Iterator<Item = (K, Mention<'a>)>,
         source: &WorldSource,
         settings: &BakeSettings,
-        make: fn(&Scene) -> Result<T, String>,
+        make: fn(K, &Path, &mut Vec<String>) -> Result<T, Fault>,
     ) -> Result<Self, Error> {
         let (mut places, mut firsts) = (FxHashMap::default(), Vec::new());
-        for (input, mention) in mentions {
-            places.entry(input).or_insert_with(|| {
-                firsts.push((input, mention));
+        for (key, mention) in mentions {
+            places.entry(key).or_insert_with(|| {
+                firsts.push((key, mention));
                 firsts.len() - 1
             });
         }
-        let attempts: Vec<_> = (firsts.par_iter())
-            .map(|(input, _)| {
-                settings
-                    .report(Progress::default())
-                    .map(|()| read_one(input, &source.folder, make))
-            })
-            .collect::<Result<_, _>>()?;
-        let made = attempts
-            .into_iter()
-            .zip(firsts)
-            .map(|(attempt, (_, mention))| {
-                attempt.map_err(|cause| match mention {
-                    Mention::Key { table, index, key } => {
-                        source.explain(Fault::new(format!("{table}[{index}].{key}"), cause))
+        let made = in_order(firsts.par_iter().map(|&(key, mention)| {
+            settings.report(Progress::default())?;
+            let mut warnings = Vec::new();
+            match (make(key, &source.folder, &mut warnings), mention) {
+                (Ok(made), _) => Ok((made, warnings)),
+                (Err(fault), Mention::Row(table, row)) => Err(table.explain(row, fault)),
+                (Err(mut fault), Mention::Entry(table, index)) => {
+                    if table == "asset" && fault.key == "mesh" {
+                        fault.key = "stand_in".to_owned();
                     }
-                    Mention::Row(table, row) => table.explain(row, Fault::new("mesh", cause)),
-                })
-            });
-        Ok(Self {
-            made: made.collect::<Result<_, _>>()?,
-            places,
-        })
+                    Err(source.explain(fault.within(format!("{table}[{index}]"))))
+                }
+            }
+        }))?;
+        Ok(Self { places, made })
     }
 
-    fn get(&self, input: &Input<Scene>) -> &T {
-        &self.made[self.places[input]].0
+    fn get(&self, key: K) -> &T {
+        &self.made[self.places[&key]].0
     }
-}
-
-fn read_one<T>(
-    input: &Input<Scene>,
-    folder: &Path,
-    make: fn(&Scene) -> Result<T, String>,
-) -> Result<(T, Vec<String>), String> {
-    let _span = tracing::debug_span!("read_model", ?input).entered();
-    let scene = input
-        .load(folder, |path| formats::read(path))
-        .map_err(|cause| cause.to_string())?;
-    let made = make(&scene).map_err(|cause| match input {
-        Input::File(path) => format!("{}: {cause}", folder.join(path).display()),
-        Input::Memory(_) => cause,
-    })?;
-    Ok((made, scene.warnings.clone()))
 }

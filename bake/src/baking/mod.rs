@@ -3,6 +3,7 @@
 
 mod blocks;
 mod cell;
+mod collision;
 mod fingerprint;
 mod grids;
 mod ground;
@@ -16,6 +17,7 @@ mod paint;
 mod patch;
 mod population;
 mod pose;
+mod recipe;
 
 use std::fmt;
 use std::ops::ControlFlow;

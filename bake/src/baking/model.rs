@@ -6,6 +6,7 @@ use openacre_mesh_core::stored::{MeshAsset, MeshPart, MeshView, PropModel};
 use openacre_mesh_core::{self as mesh_core, IndexedMesh, Matrix, Scene, matrix};
 use openacre_worldpart::{ContentHash, Tag};
 
+use super::collision::Body;
 use super::fingerprint::Fingerprint;
 use super::hull::Hull;
 use super::look::{Asset, Look};
@@ -21,6 +22,7 @@ pub(super) struct Model {
     pub(super) hull: Hull,
     /// One for each part of the mesh.
     pub(super) looks: Vec<Arc<Look>>,
+    pub(super) body: Option<Arc<Body>>,
     /// Covers the shape and the looks.
     pub(super) hash: ContentHash,
 }
@@ -108,6 +110,7 @@ impl Model {
             centre,
             hull: Hull::new(positions),
             looks,
+            body: None,
             hash,
         }))
     }
@@ -126,6 +129,7 @@ impl Model {
             .into_iter()
             .chain(measured)
             .flat_map(|bounds| bounds.corners());
+        let body = stand_in.and_then(|model| model.body.clone());
         let stand_in_offset = stand_in.map_or([0.0; 3], |model| model.centre.map(|at| at as f32));
         let stand_in = stand_in.and_then(|model| model.assets().next()).cloned();
         let hash = (Fingerprint::new()
@@ -147,6 +151,7 @@ impl Model {
             centre: [0.0; 3],
             hull: Hull::new(corners.map(|corner| corner.map(|at| at as f32)).collect()),
             looks: Vec::new(),
+            body,
             hash,
         }
     }

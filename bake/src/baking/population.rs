@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
+use super::collision::{Body, PlacedBody};
 use super::grids::Grids;
 use super::ground::Ground;
 use super::library::Library;
@@ -17,12 +18,13 @@ use super::pose::Pose;
 use super::{in_order, level};
 use crate::error::{Error, Fault};
 use crate::placements::Table;
-use crate::source::{self, WorldSource, rules::MAX_COORDINATE};
+use crate::source::{self, Collision, WorldSource, rules::MAX_COORDINATE};
 
-/// Both lists are sorted by block and then by cell. Within a cell they keep the source's order.
+/// The lists are sorted by block and then by cell. Within a cell they keep the source's order.
 #[derive(Default)]
 pub(super) struct Population<'a> {
     pub(super) props: Vec<PlacedProp<'a>>,
+    pub(super) bodies: Vec<PlacedBody<'a>>,
     pub(super) entities: Vec<PlacedEntity>,
     pub(super) warnings: Vec<String>,
 }
@@ -43,6 +45,8 @@ pub(super) struct PlacedEntity {
     pub(super) cell: CellKey,
     pub(super) entity: worldpart::Entity<'static>,
 }
+
+type Placed<'a> = (PlacedProp<'a>, Option<PlacedBody<'a>>);
 
 /// What placing anything needs to know.
 #[derive(Clone, Copy)]
@@ -68,17 +72,10 @@ impl<'a> Population<'a> {
         };
         let explain =
             |table, index, fault: Fault| source.explain(fault.within(format!("{table}[{index}]")));
-        let mut population = Self {
-            props: site
-                .props(&source.props)
-                .map_err(|(index, fault)| explain("prop", index, fault))?,
-            ..Self::default()
-        };
+        let mut population = Self::default();
+        population.add(site.props(&source.props).map_err(|(index, fault)| explain("prop", index, fault))?);
         for table in tables {
-            population.props.extend(
-                site.props(&table.props)
-                    .map_err(|(row, fault)| table.explain(row, fault))?,
-            );
+            population.add(site.props(&table.props).map_err(|(row, fault)| table.explain(row, fault))?);
         }
         let mut owners = FxHashMap::default();
         for (index, entity) in source.entities.iter().enumerate() {
@@ -106,8 +103,16 @@ impl<'a> Population<'a> {
         population
             .props
             .par_sort_by_cached_key(|prop| order(prop.cell));
+        population.bodies.par_sort_by_cached_key(|body| order(body.cell));
         population.entities.sort_by_key(|entity| order(entity.cell));
         Ok(population)
+    }
+
+    fn add(&mut self, placed: Vec<Placed<'a>>) {
+        for (prop, body) in placed {
+            self.props.push(prop);
+            self.bodies.extend(body);
+        }
     }
 }
 
@@ -116,7 +121,7 @@ fn order(cell: CellKey) -> (BlockKey, CellKey) {
 }
 
 impl<'a> Site<'a> {
-    fn props(self, props: &'a [source::Prop]) -> Result<Vec<PlacedProp<'a>>, (usize, Fault)> {
+    fn props(self, props: &'a [source::Prop]) -> Result<Vec<Placed<'a>>, (usize, Fault)> {
         in_order(
             props
                 .par_iter()
@@ -125,7 +130,7 @@ impl<'a> Site<'a> {
         )
     }
 
-    fn listed_prop(self, prop: &'a source::Prop) -> Result<PlacedProp<'a>, Fault> {
+    fn listed_prop(self, prop: &'a source::Prop) -> Result<Placed<'a>, Fault> {
         let pose = Pose::new(prop.position, prop.rotation, prop.euler, prop.scale)
             .settle(prop.on_ground, self.ground)?;
         let material = prop
@@ -133,17 +138,18 @@ impl<'a> Site<'a> {
             .as_ref()
             .map(|name| self.library.material(name))
             .transpose()?;
-        Ok(PlacedProp {
+        let (model, transform, grid) = (self.library.model_of(prop)?, pose.matrix(), prop.grid.as_deref());
+        let placed = PlacedProp {
             look: material.map(|named| &*named.look),
             engine_material: prop.engine_material.as_deref(),
             priority: prop.priority,
-            ..self.prop(
-                prop.name.as_str().into(),
-                self.library.model_of(prop)?,
-                &pose.matrix(),
-                prop.grid.as_deref(),
-            )?
-        })
+            ..self.prop(prop.name.as_str().into(), model, &transform, grid)?
+        };
+        let body = model.body.as_ref().filter(|_| prop.collision != Collision::None);
+        let body = body.map(|body| body.place(placed.cell, placed.name.clone(), &transform));
+        // It stays with its prop, but must be within the world's limits too.
+        body.as_ref().map(|body| self.cell_of(body.bounds, grid)).transpose()?;
+        Ok((placed, body))
     }
 
     /// A prop with its model's own materials, at priority 0, in the cell under its centre.
@@ -167,6 +173,11 @@ impl<'a> Site<'a> {
             engine_material: None,
             priority: 0,
         })
+    }
+
+    /// A body that belongs to no prop, in the cell under its centre.
+    pub(super) fn body(self, name: String, body: &Body, transform: &Matrix, grid: Option<&str>) -> Result<PlacedBody<'a>, Fault> {
+        Ok(body.place(self.cell_of(body.bounds(transform), grid)?, name.into(), transform))
     }
 
     fn listed_entity(self, entity: &source::Entity) -> Result<PlacedEntity, Fault> {

@@ -23,7 +23,7 @@ pub(crate) struct Args {
     /// The file to write: .obj, .gltf, .glb, .ply or .stl
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// Export only this [default: both]
+    /// Export only this [default: terrain,props]
     #[arg(long, value_enum, value_delimiter = ',')]
     only: Vec<Content>,
     /// Export only what touches this rectangle, in metres
@@ -38,6 +38,7 @@ pub(crate) struct Args {
 enum Content {
     Terrain,
     Props,
+    Collision,
 }
 
 fn corners(text: &str) -> Result<[f64; 4], &'static str> {
@@ -58,6 +59,7 @@ pub(crate) fn run(args: Args) -> Result<(), Box<dyn Error + Send + Sync>> {
     let wants = |content| args.only.is_empty() || args.only.contains(&content);
     let mut settings = export::Settings::default();
     (settings.terrain, settings.props) = (wants(Content::Terrain), wants(Content::Props));
+    settings.collision = args.only.contains(&Content::Collision);
     (settings.region, settings.max_triangles) = (args.region, args.max_triangles);
     let exported = match export::to_file(&world, &settings, &args.output) {
         Err(error @ openacre::Error::ExportTooLarge { .. }) => {

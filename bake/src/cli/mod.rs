@@ -43,7 +43,7 @@ enum Command {
     Export(export::Args),
     Bench(bench::Args),
     Schema(schema::Args),
-    /// Convert, describe or draw a model file
+    /// Convert, describe, draw or change a model file
     Mesh(mesh::Args),
 }
 

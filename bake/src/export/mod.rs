@@ -3,6 +3,7 @@
 //! It reads only the cells and their assets, so it shows what a game would be given.
 
 mod blend;
+mod collision;
 mod props;
 mod terrain;
 
@@ -26,6 +27,8 @@ pub struct Settings {
     pub terrain: bool,
     /// Whether to export props. An engine's asset shows as its stand-in, or else as a box. Default true.
     pub props: bool,
+    /// Whether to export the collision of the cells that touch the region. Default false.
+    pub collision: bool,
     /// The x and z of two opposite corners, in metres. Props and terrain squares that touch this
     /// rectangle are exported whole. Default: the whole world.
     pub region: Option<[f64; 4]>,
@@ -39,6 +42,7 @@ impl Default for Settings {
         Self {
             terrain: true,
             props: true,
+            collision: false,
             region: None,
             max_triangles: 20_000_000,
         }
@@ -81,12 +85,16 @@ pub fn to_scene(world: &World, settings: &Settings) -> Result<Scene, Error> {
     let region = Region::new(settings.region);
     let mut draft = Draft::new(world, settings.max_triangles);
     let (mut props, mut tiles) = (Props::default(), Vec::new());
+    let mut bodies = collision::Bodies::default();
     for id in world.blocks()? {
         let block = world.block(id)?;
         for entry in block.cells().filter(|cell| region.touches(&cell.bounds())) {
             let cell = BakedCell::read(world, entry.key(), entry.extent())?;
             if settings.props {
                 props.add(&cell, &region, &mut draft)?;
+            }
+            if settings.collision {
+                bodies.add(&cell, &mut draft)?;
             }
             if settings.terrain {
                 tiles.extend(Tile::crop(cell, &region, &mut draft)?);

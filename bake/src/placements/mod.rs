@@ -205,6 +205,10 @@ impl Row<'_> {
         Ok(Prop {
             name: text_or(Column::Name, &None).unwrap_or_default(),
             mesh,
+            pipeline: table.pipeline.clone(),
+            variables: table.variables.clone(),
+            collision: table.collision,
+            collision_mesh: None,
             asset,
             position: [
                 self.required(Column::Position(0))?,

@@ -1,6 +1,7 @@
 //! The tables that put things in a world: props, placements, scenes, entities and engine assets.
 
 use openacre_mesh_core::Scene;
+use openacre_ops::pipeline::Pipeline;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -15,8 +16,17 @@ use super::values::{PerAxis, exactly, properties, some_exactly};
 pub struct Prop {
     /// What the game calls it; need not be unique. Default: no name.
     pub name: String,
-    /// An OBJ, glTF, GLB, PLY or STL file. Give this or `asset`.
+    /// An OBJ, glTF, GLB, PLY or STL file. Give this, `pipeline` or both; or else `asset`.
     pub mesh: Option<Input<Scene>>,
+    /// A pipeline file that makes the model, from `mesh` if there is one.
+    pub pipeline: Option<Input<Pipeline>>,
+    /// Values for the pipeline's variables.
+    #[serde(deserialize_with = "properties")]
+    pub variables: Map<String, Value>,
+    /// What it collides as. Default: what its file has authored, or else its triangles.
+    pub collision: Collision,
+    /// A model that collision is made from, in place of the one that is drawn.
+    pub collision_mesh: Option<Input<Scene>>,
     /// The name of one of the world's engine assets.
     pub asset: Option<String>,
     /// Where the model's origin goes. Default 0, 0, 0.
@@ -49,6 +59,10 @@ impl Default for Prop {
         Self {
             name: String::new(),
             mesh: None,
+            pipeline: None,
+            variables: Map::new(),
+            collision: Collision::Auto,
+            collision_mesh: None,
             asset: None,
             position: [0.0; 3],
             rotation: None,
@@ -75,6 +89,30 @@ impl Prop {
     }
 }
 
+/// What a model collides as.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Collision {
+    /// The shapes that its file has authored, or else its triangles.
+    #[default]
+    Auto,
+    /// Nothing.
+    None,
+    /// Its triangles.
+    Mesh,
+    /// One convex hull.
+    Hull,
+    /// Up to 16 convex hulls that follow its hollows.
+    Hulls,
+    /// A tight box.
+    Box,
+    /// The smallest sphere.
+    Sphere,
+    /// A tight capsule.
+    Capsule,
+}
+
 /// A CSV table with a prop in each row. The other keys fill in what a row leaves out.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -86,6 +124,14 @@ pub struct Placements {
     pub decimal: Option<DecimalMark>,
     /// The model of rows that name none.
     pub mesh: Option<Input<Scene>>,
+    /// A pipeline file that each row's model goes through, or that makes it.
+    pub pipeline: Option<Input<Pipeline>>,
+    /// Values for the pipeline's variables.
+    #[serde(default, deserialize_with = "properties")]
+    pub variables: Map<String, Value>,
+    /// What the models collide as. Default: what their files have authored, or else their triangles.
+    #[serde(default)]
+    pub collision: Collision,
     /// The engine asset of rows that name no model.
     pub asset: Option<String>,
     /// Whether y counts from the terrain's surface. The table then needs no y. Default false.
@@ -109,6 +155,9 @@ impl Placements {
             file,
             decimal: None,
             mesh: None,
+            pipeline: None,
+            variables: Map::new(),
+            collision: Collision::Auto,
             asset: None,
             on_ground: false,
             material: None,
@@ -159,6 +208,9 @@ pub struct Level {
     /// Which nodes become entities. Default: those with `extras`.
     #[serde(default)]
     pub entities: NodeEntities,
+    /// What each node collides as. Default: what the file has authored, or else its triangles.
+    #[serde(default)]
+    pub collision: Collision,
     /// Default: chosen by each node's size.
     pub grid: Option<String>,
     /// Among cells in range, higher loads first. Default 0.
@@ -178,6 +230,7 @@ impl Level {
             scale: unit_scale(),
             on_ground: false,
             entities: NodeEntities::Extras,
+            collision: Collision::Auto,
             grid: None,
             priority: 0,
         }
@@ -265,6 +318,8 @@ pub struct EngineAsset {
     pub memory: u64,
     /// A model that stands in for it in collision, navigation and exports.
     pub stand_in: Option<Input<Scene>>,
+    /// What the stand-in collides as. Default: what its file has authored, or else its triangles.
+    pub collision: Collision,
 }
 
 impl EngineAsset {
@@ -275,6 +330,7 @@ impl EngineAsset {
             bounds: Some(AssetBounds { min, max }),
             memory,
             stand_in: None,
+            collision: Collision::Auto,
         }
     }
 }

@@ -17,7 +17,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use content::{
-    AssetBounds, DecimalMark, EngineAsset, Entity, Level, NodeEntities, Placements, Prop,
+    AssetBounds, Collision, DecimalMark, EngineAsset, Entity, Level, NodeEntities, Placements, Prop,
 };
 pub(crate) use file::{read_bytes, read_text};
 pub use input::Input;

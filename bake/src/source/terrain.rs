@@ -48,6 +48,8 @@ pub struct Terrain {
     pub material: Option<String>,
     /// Paint layers, at most 64.
     pub paint: Vec<PaintLayer>,
+    /// Whether cells also get a heightfield for a physics engine. Default true.
+    pub collision: Option<bool>,
     /// The grid that cuts it into cells. Default: the first.
     pub grid: Option<String>,
 }

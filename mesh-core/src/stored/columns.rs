@@ -174,3 +174,17 @@ impl Form {
         str::from_utf8(bytes).map_err(|_| self.malformed("a name is not UTF-8"))
     }
 }
+
+/// Eight flags to a byte, lowest bit first; no bytes if none is set.
+pub(super) fn pack_bits(flags: &[bool]) -> Vec<u8> {
+    let byte = |bits: &[bool]| bits.iter().rfold(0, |byte, &bit| byte << 1 | u8::from(bit));
+    match flags.contains(&true) {
+        true => flags.chunks(8).map(byte).collect(),
+        false => Vec::new(),
+    }
+}
+
+#[inline]
+pub(super) fn bit(packed: &[u8], place: usize) -> bool {
+    packed.get(place / 8).is_some_and(|byte| byte >> (place % 8) & 1 == 1)
+}

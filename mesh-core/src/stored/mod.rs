@@ -1,4 +1,4 @@
-//! The stored forms of what a cell draws: a writer for each, and a view that reads it in place.
+//! The stored forms of what a cell draws and collides with: a writer for each, and a view that reads it in place.
 //!
 //! | Form | Stored as | View |
 //! |---|---|---|
@@ -6,8 +6,10 @@
 //! | Prop instances | cell section | [`PropsView`] |
 //! | Material table | cell section | [`MaterialsView`] |
 //! | Mesh | asset | [`MeshView`] |
+//! | Heightfield and bodies | cell section | [`CollisionView`] |
+//! | A body's shapes | asset | [`ShapesView`] |
 //!
-//! [`Drawing`] opens all of a cell's sections at once. Opening takes the same time at any size and
+//! [`Drawing`] opens all of a cell's drawing sections at once. Opening takes the same time at any size and
 //! copies nothing. Malformed bytes give a [`StoredError`], never a panic. The bytes must start at
 //! an address that is a multiple of 4, as cell sections and assets do.
 //!
@@ -31,14 +33,19 @@
 //! ```
 
 pub(crate) mod columns;
+mod collision;
+mod columns;
 mod drawing;
 mod materials;
 mod mesh;
 mod props;
+mod shapes;
 mod terrain;
 #[cfg(test)]
 mod tests;
 
+pub use collision::{Body, CollisionView, Ground, write_collision};
+pub use shapes::{Shape, ShapeKind, ShapesView, write_shapes};
 pub use columns::StoredError;
 pub use drawing::Drawing;
 pub use materials::{MaterialEntry, MaterialsView, TextureEntry, TextureRole, write_materials};

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 
-use super::columns::{Form, Span, StoredError};
+use super::columns::{Form, Span, StoredError, bit, pack_bits};
 
 const FORM: Form = Form {
     name: "terrain patch",
@@ -89,11 +89,7 @@ impl TerrainPatch<'_> {
             self.holes.is_empty() || self.holes.len() == squares,
             "its holes do not match its squares",
         )?;
-        let mut holes = Vec::new();
-        if self.holes.contains(&true) {
-            let byte = |bits: &[bool]| bits.iter().rfold(0, |byte, &bit| byte << 1 | u8::from(bit));
-            holes.extend(self.holes.chunks(8).map(byte));
-        }
+        let holes = pack_bits(self.holes);
         let mut weights = Vec::with_capacity(self.layers.len() * self.heights.len());
         let (mut layers, mut text) = (Vec::new(), Vec::new());
         for layer in self.layers {
@@ -298,9 +294,7 @@ impl<'a> TerrainView<'a> {
         if column >= self.columns() - 1 || row >= self.rows() - 1 {
             return true;
         }
-        let square = row * (self.columns() - 1) + column;
-        let byte = self.holes.get(square / 8);
-        byte.is_some_and(|byte| byte >> (square % 8) & 1 == 1)
+        bit(self.holes, row * (self.columns() - 1) + column)
     }
 
     /// Two triangles for each square that is not a hole, counter-clockwise from above.

@@ -3,7 +3,7 @@
 use std::{fmt, sync::Arc};
 
 #[cfg(feature = "mesh")]
-use openacre_mesh_core::stored::{Drawing, MeshView, StoredError};
+use openacre_mesh_core::stored::{CollisionView, Drawing, MeshView, StoredError};
 use openacre_worldpart::{Blob, CellView, ContentHash, EntitiesView, FormatError};
 
 /// One revision of a cell, with the assets that it needs. It is cheap to clone, and can be sent to
@@ -76,6 +76,13 @@ impl Cell {
     pub fn drawing(&self) -> Result<Drawing<'_>, StoredError> {
         let view = self.view();
         Drawing::open(|tag| view.section(tag).map(|section| section.bytes))
+    }
+
+    /// Its heightfield and bodies, relative to [`CellView::origin`].
+    #[cfg(feature = "mesh")]
+    pub fn collision(&self) -> Result<CollisionView<'_>, StoredError> {
+        let section = self.view().section(CollisionView::TAG);
+        section.map_or(Ok(CollisionView::default()), |it| CollisionView::open(it.bytes))
     }
 
     /// Its spawn points, triggers and other things with no mesh.

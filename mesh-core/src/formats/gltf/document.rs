@@ -66,6 +66,7 @@ objects! {
         textures: Vec<Texture>,
         samplers: Vec<Sampler>,
         images: Vec<Image>,
+        extensions: Value,
     }
     Scene {
         nodes: Vec<Whole>,
@@ -85,6 +86,8 @@ objects! {
     NodeExtensions {
         #[serde(rename = "EXT_mesh_gpu_instancing")]
         instancing: Option<Instancing>,
+        #[serde(rename = "OMI_physics_body")]
+        body: Value,
     }
     Instancing {
         attributes: BTreeMap<String, Whole>,

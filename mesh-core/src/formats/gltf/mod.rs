@@ -10,6 +10,7 @@ mod material_reader;
 mod material_writer;
 mod mesh_reader;
 mod mesh_writer;
+mod physics;
 mod reader;
 mod uri;
 mod writer;

@@ -2,7 +2,7 @@
 
 use super::accessor::Accessor;
 use super::buffers::Buffers;
-use super::container;
+use super::{container, physics};
 use super::document::{self, Asset, Document, Instancing, Opening, Whole, item};
 use super::material_reader::read_materials;
 use super::mesh_reader::read_mesh;
@@ -183,6 +183,11 @@ fn add_nodes(
         }
         let placed = add_node(scene, source, parent, buffers)
             .map_err(|error| error.within(format_args!("nodes[{}]", index.0)))?;
+        let shapes = &document.extensions["OMI_physics_shape"];
+        match physics::collider(&source.extensions.body, shapes, scene.meshes.len()) {
+            Ok(collider) => scene.nodes[placed].collider = collider,
+            Err(cause) => sides.warn(format_args!("the collider of nodes[{}] is left out: {cause}", index.0)),
+        }
         pending.extend(
             source
                 .children

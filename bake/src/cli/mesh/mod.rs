@@ -1,4 +1,7 @@
-//! `openacre mesh`: converts, describes and draws model files.
+//! `openacre mesh`: converts, describes, draws and changes model files.
+
+mod operator;
+mod run;
 
 use std::error::Error;
 use std::io::{self, Write};
@@ -35,6 +38,10 @@ enum Action {
     },
     /// Draw a model to a PNG file
     Render(Render),
+    /// Run a pipeline of operators
+    Run(run::Args),
+    #[command(flatten)]
+    Operator(operator::Call),
 }
 
 #[derive(clap::Args)]
@@ -70,13 +77,16 @@ pub(crate) fn run(args: Args) -> Outcome {
         Action::Info { input, json } => {
             let scene = read(&input)?;
             let flat = scene.flatten().map_err(|error| error.in_file(&input))?;
+            let topology = Topology::of(&scene).map_err(|cause| format!("{}: {cause}", input.display()))?;
             if json {
-                print_json(&scene, &flat)
+                print_json(&scene, &flat, &topology)
             } else {
-                print_summary(&scene, &flat)
+                print_summary(&scene, &flat, &topology)
             }
         }
         Action::Render(args) => render(&args),
+        Action::Run(args) => run::run(args),
+        Action::Operator(call) => operator::run(call),
     }
 }
 
@@ -108,7 +118,21 @@ fn render(args: &Render) -> Outcome {
     })
 }
 
-fn print_json(scene: &Scene, flat: &IndexedMesh) -> Outcome {
+/// Of the mesh as operators see it, with its seams joined.
+struct Topology {
+    parts: usize,
+    open_edges: usize,
+}
+
+impl Topology {
+    fn of(scene: &Scene) -> Result<Self, openacre_ops::Error> {
+        let mesh = openacre_ops::pipeline::Model::from_scene(scene)?.mesh;
+        let parts = openacre_ops::partition(&mesh, openacre_ops::SplitBy::Connection).len();
+        Ok(Self { parts, open_edges: mesh.border_edge_count() })
+    }
+}
+
+fn print_json(scene: &Scene, flat: &IndexedMesh, topology: &Topology) -> Outcome {
     let materials = scene.materials.iter().map(|material| {
         json!({
             "name": material.name,
@@ -126,6 +150,8 @@ fn print_json(scene: &Scene, flat: &IndexedMesh) -> Outcome {
         "vertices": flat.positions.len(),
         "triangles": flat.triangles.len(),
         "polygons": flat.polygon_count(),
+        "parts": topology.parts,
+        "open_edges": topology.open_edges,
         "attributes": attributes(flat),
         "bounds": flat.bounds().map(|bounds| json!({ "min": bounds.min, "max": bounds.max })),
         "area": flat.area(),
@@ -137,7 +163,7 @@ fn print_json(scene: &Scene, flat: &IndexedMesh) -> Outcome {
     Ok(writeln!(io::stdout(), "{report:#}")?)
 }
 
-fn print_summary(scene: &Scene, flat: &IndexedMesh) -> Outcome {
+fn print_summary(scene: &Scene, flat: &IndexedMesh, topology: &Topology) -> Outcome {
     let mut out = io::stdout().lock();
     writeln!(out, "nodes       {}", scene.nodes.len())?;
     writeln!(out, "meshes      {}", scene.meshes.len())?;
@@ -145,6 +171,8 @@ fn print_summary(scene: &Scene, flat: &IndexedMesh) -> Outcome {
     writeln!(out, "vertices    {}", flat.positions.len())?;
     writeln!(out, "triangles   {}", flat.triangles.len())?;
     writeln!(out, "polygons    {}", flat.polygon_count())?;
+    writeln!(out, "parts       {}", topology.parts)?;
+    writeln!(out, "open edges  {}", topology.open_edges)?;
     writeln!(out, "attributes  {}", attributes(flat).join(", "))?;
     if let Some(bounds) = flat.bounds() {
         let [x, y, z] = bounds.size();

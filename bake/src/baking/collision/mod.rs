@@ -1,0 +1,115 @@
+//! Collision bodies: made once for each model, and placed with only what physics engines accept.
+
+pub(super) mod authored;
+mod shape;
+
+use std::borrow::Cow;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use openacre_mesh_core::stored::{self, ShapeKind, ShapesView};
+use openacre_mesh_core::{self as mesh_core, Matrix, matrix};
+use openacre_worldpart::{Bounds, CellKey};
+use rustc_hash::FxHashMap;
+
+pub(super) use shape::Shape;
+
+use super::hull::Hull;
+use super::look::Asset;
+
+const UNTURNED: [f64; 4] = [0.0, 0.0, 0.0, 1.0];
+
+pub(super) struct Body {
+    /// Relative to `centre`, a point of the source's space.
+    shapes: Vec<Shape>,
+    centre: [f64; 3],
+    hull: Hull,
+    variants: Mutex<FxHashMap<Variant, Arc<Asset>>>,
+}
+
+/// The bits of the transform that is applied to the shapes, and whether primitives become hulls.
+type Variant = ([[u64; 4]; 4], bool);
+
+pub(super) struct PlacedBody<'a> {
+    pub(super) cell: CellKey,
+    pub(super) name: Cow<'a, str>,
+    pub(super) shapes: Arc<Asset>,
+    pub(super) position: [f64; 3],
+    pub(super) rotation: [f32; 4],
+    pub(super) scale: [f32; 3],
+    pub(super) bounds: Bounds,
+}
+
+impl PlacedBody<'_> {
+    pub(super) fn stored(&self, origin: [f64; 3]) -> stored::Body<'_> {
+        stored::Body {
+            name: &self.name,
+            shapes: self.shapes.hash(),
+            position: [0, 1, 2].map(|axis| (self.position[axis] - origin[axis]) as f32),
+            rotation: self.rotation,
+            scale: self.scale,
+        }
+    }
+}
+
+impl Body {
+    /// `None` if the shapes have no points.
+    pub(super) fn new(shapes: &[Shape]) -> Option<Self> {
+        let bounds = mesh_core::Bounds::of_points(shapes.iter().flat_map(Shape::reach))?;
+        let centre = bounds.center().map(|at| at + 0.0);
+        let to_centre = matrix::compose(centre.map(|at| -at), UNTURNED, [1.0; 3]);
+        let shapes: Vec<_> = shapes.iter().map(|shape| shape.transformed(&to_centre)).collect();
+        let points = shapes.iter().flat_map(Shape::reach).map(|point| point.map(|at| at as f32));
+        Some(Self { hull: Hull::new(points.collect()), shapes, centre, variants: Mutex::default() })
+    }
+
+    fn centred(&self, transform: &Matrix) -> Matrix {
+        let [x, y, z] = matrix::apply(transform, self.centre);
+        [transform[0], transform[1], transform[2], [x, y, z, 1.0]]
+    }
+
+    pub(super) fn bounds(&self, transform: &Matrix) -> Bounds {
+        self.hull.bounds(&self.centred(transform))
+    }
+
+    /// A mirror or a shear goes into the shapes themselves, as no engine takes one on a body.
+    pub(super) fn place<'a>(&self, cell: CellKey, name: Cow<'a, str>, transform: &Matrix) -> PlacedBody<'a> {
+        let [x, y, z, [position @ .., _]] = self.centred(transform);
+        let linear = [x, y, z, matrix::IDENTITY[3]];
+        let (within, rotation, scale) = match matrix::decompose(&linear) {
+            Some((_, rotation, scale)) => (matrix::compose([0.0; 3], UNTURNED, scale.map(f64::signum)), rotation, scale.map(f64::abs)),
+            None => (linear, UNTURNED, [1.0; 3]),
+        };
+        let is_even = shape::is_even(scale);
+        PlacedBody {
+            cell,
+            name,
+            shapes: self.variant(&within, !is_even),
+            position,
+            rotation: rotation.map(|it| it as f32),
+            scale: if is_even { [scale[0]; 3] } else { scale }.map(|it| it as f32),
+            bounds: self.bounds(transform),
+        }
+    }
+
+    fn variant(&self, within: &Matrix, is_stretched: bool) -> Arc<Asset> {
+        let as_hulls = is_stretched && self.shapes.iter().any(Shape::is_primitive);
+        let key = (within.map(|column| column.map(f64::to_bits)), as_hulls);
+        let mut variants = self.variants.lock().unwrap_or_else(PoisonError::into_inner);
+        let make = || {
+            let moved: Vec<_> = self.shapes.iter().map(|shape| shape.transformed(within)).collect();
+            let cooked: Vec<_> = moved.iter().map(Shape::cook).collect();
+            let stored = moved.iter().zip(&cooked).filter(|(_, (_, triangles))| !triangles.is_empty());
+            let stored = stored.map(|(shape, (points, triangles))| stored::Shape {
+                kind: if as_hulls && shape.is_primitive() { ShapeKind::Hull } else { shape.kind },
+                center: shape.center.map(|it| it as f32),
+                rotation: shape.rotation.map(|it| it as f32),
+                size: shape.size.map(|it| it as f32),
+                points,
+                triangles,
+            });
+            let bytes = stored::write_shapes(&stored.collect::<Vec<_>>());
+            Asset::new(ShapesView::TAG, bytes.expect("a model's triangles take less than 4 GiB"), None)
+        };
+        variants.entry(key).or_insert_with(make).clone()
+    }
+}

@@ -1,0 +1,99 @@
+//! How a model is made: from a file, by a pipeline, or both; and how it collides.
+
+use std::borrow::Cow;
+use std::path::Path;
+use std::sync::Arc;
+
+use openacre_mesh_core::{Scene, formats};
+use openacre_ops::pipeline::{self, Arguments, Pipeline, Runner};
+use serde_json::{Map, Value};
+
+use super::collision::{Body, authored};
+use super::model::Model;
+use crate::error::Fault;
+use crate::source::{Collision, EngineAsset, Input, Prop};
+
+/// Props with equal recipes share one model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Recipe<'a> {
+    mesh: Option<&'a Input<Scene>>,
+    pipeline: Option<(&'a Input<Pipeline>, &'a Map<String, Value>)>,
+    collision: Collision,
+    collision_mesh: Option<&'a Input<Scene>>,
+}
+
+impl<'a> Recipe<'a> {
+    /// `None` for an engine's asset.
+    pub(super) fn of_prop(prop: &'a Prop) -> Option<Self> {
+        prop.asset.is_none().then(|| Self {
+            mesh: prop.mesh.as_ref(),
+            pipeline: prop.pipeline.as_ref().map(|pipeline| (pipeline, &prop.variables)),
+            collision: prop.collision,
+            collision_mesh: prop.collision_mesh.as_ref(),
+        })
+    }
+
+    pub(super) fn of_stand_in(asset: &'a EngineAsset) -> Option<Self> {
+        let mesh = Some(asset.stand_in.as_ref()?);
+        Some(Self { mesh, pipeline: None, collision: asset.collision, collision_mesh: None })
+    }
+
+    pub(super) fn make(self, folder: &Path, warnings: &mut Vec<String>) -> Result<Model, Fault> {
+        let _span = tracing::debug_span!("make_model", recipe = ?self).entered();
+        let mut read = |key, input: Option<_>| input.map(|it| read_scene(key, it, folder, warnings)).transpose();
+        let (mut scene, solid) = (read("mesh", self.mesh)?.unwrap_or_default(), read("collision_mesh", self.collision_mesh)?);
+        let mut blame: Box<dyn Fn(String) -> Fault> = Box::new(|cause| fault_in("mesh", self.mesh, folder, cause));
+        if let Some((input, variables)) = self.pipeline {
+            let result = run(input, variables, &drawn(&scene), folder, warnings);
+            scene = Arc::new(result.map_err(|cause| Fault::new("pipeline", cause))?);
+            blame = Box::new(|cause| fault_in("pipeline", Some(input), folder, cause));
+        }
+        let mut model = Model::whole(&drawn(&scene)).map_err(blame)?;
+        let solid = solid.unwrap_or(scene);
+        solid.check_flat_size().map_err(|cause| Fault::new("collision", cause))?;
+        let shapes = authored::whole(&solid, self.collision);
+        model.body = Body::new(&shapes.map_err(|cause| Fault::new("collision", cause))?).map(Arc::new);
+        Ok(model)
+    }
+}
+
+/// The scene is valid.
+pub(super) fn read_scene(key: &str, input: &Input<Scene>, folder: &Path, warnings: &mut Vec<String>) -> Result<Arc<Scene>, Fault> {
+    let scene = input.load(folder, |path| formats::read(path)).map_err(|cause| Fault::new(key, cause))?;
+    scene.validate().map_err(|cause| fault_in(key, Some(input), folder, cause.to_string()))?;
+    warnings.extend_from_slice(&scene.warnings);
+    Ok(scene)
+}
+
+pub(super) fn fault_in<T>(key: &str, input: Option<&Input<T>>, folder: &Path, cause: String) -> Fault {
+    match input {
+        Some(Input::File(path)) => Fault::new(key, format!("{}: {cause}", folder.join(path).display())),
+        _ => Fault::new(key, cause),
+    }
+}
+
+/// Without the meshes that are only there to collide with.
+fn drawn(scene: &Scene) -> Cow<'_, Scene> {
+    let mut drawn = Cow::Borrowed(scene);
+    for (place, node) in scene.nodes.iter().enumerate() {
+        if node.mesh.is_some() && !authored::is_drawn(node) {
+            drawn.to_mut().nodes[place].mesh = None;
+        }
+    }
+    drawn
+}
+
+fn run(
+    input: &Input<Pipeline>,
+    variables: &Map<String, Value>,
+    scene: &Scene,
+    folder: &Path,
+    warnings: &mut Vec<String>,
+) -> Result<Scene, pipeline::Cause> {
+    let (pipeline, mut arguments) = (input.load(folder, |path| Pipeline::read(path))?, Arguments::default());
+    arguments.variables.extend(variables.clone());
+    warnings.extend(pipeline.read_inputs(&mut arguments)?);
+    let mut model = pipeline::Model::from_scene(scene)?;
+    Runner::with_cache_limit(0).run(&pipeline, &mut model, &arguments)?;
+    Ok(model.to_scene()?)
+}

@@ -1,0 +1,116 @@
+//! `openacre mesh run`: runs a pipeline file.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use openacre_mesh_core::formats;
+use openacre_ops::pipeline::{Arguments, Model, Pipeline, Runner, StepReport};
+use serde_json::{Value, json};
+
+use super::{Outcome, read, warn};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  openacre mesh run sofa.toml --set width=2.4 -o sofa.glb
+  openacre mesh run ruin.toml house.glb --input blast=sphere.obj -o ruin.glb")]
+pub(super) struct Args {
+    /// The pipeline: TOML or JSON
+    pipeline: PathBuf,
+    /// The model that the first step works on, which steps know as "input"
+    model: Option<PathBuf>,
+    #[command(flatten)]
+    delivery: Delivery,
+    /// Give a variable a number, true or false, a list such as 1,2,3, or text
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    set: Vec<(String, String)>,
+    /// Give a named input a model file
+    #[arg(long, value_name = "NAME=FILE", value_parser = assignment)]
+    input: Vec<(String, String)>,
+}
+
+/// Where a result goes.
+#[derive(clap::Args)]
+pub(super) struct Delivery {
+    /// The model to write; its extension picks the format
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Print one JSON document
+    #[arg(long)]
+    json: bool,
+}
+
+pub(super) fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("expected a name, = and a value")?;
+    Ok((name.trim().to_owned(), value.to_owned()))
+}
+
+/// JSON, with no need for quotes round text or for brackets round a list.
+pub(super) fn loose_value(text: &str) -> Value {
+    let as_number = || serde_json::Number::from_f64(text.trim().parse().ok()?).map(Value::from);
+    serde_json::from_str(text).ok().or_else(as_number).unwrap_or_else(|| {
+        let items: Vec<_> = text.split(',').filter(|it| it.len() < text.len()).map(loose_value).collect();
+        let as_list = serde_json::from_str(&format!("[{text}]")).ok().filter(|_| !text.is_empty());
+        as_list.unwrap_or_else(|| match !items.is_empty() && items.iter().all(Value::is_number) {
+            true => items.into(),
+            false => text.into(),
+        })
+    })
+}
+
+pub(super) fn read_model(path: &Path) -> Outcome<Model> {
+    Model::from_scene(&read(path)?).map_err(|cause| format!("{}: {cause}", path.display()).into())
+}
+
+pub(super) fn run(args: Args) -> Outcome {
+    args.delivery.check()?;
+    let (pipeline, mut arguments) = (Pipeline::read(&args.pipeline)?, Arguments::default());
+    arguments.variables.extend(args.set.into_iter().map(|(name, value)| (name, loose_value(&value))));
+    for (name, file) in args.input {
+        arguments.inputs.insert(name, Arc::new(read_model(file.as_ref())?));
+    }
+    warn(&pipeline.read_inputs(&mut arguments)?)?;
+    let mut model = args.model.as_deref().map(read_model).transpose()?.unwrap_or_default();
+    let steps = Runner::with_cache_limit(0).run(&pipeline, &mut model, &arguments)?;
+    let unused = steps.iter().zip(1..).filter(|(step, _)| !step.ran);
+    let unused = unused.map(|(step, number)| format!("{}: nothing uses step {number} ({})", args.pipeline.display(), step.op));
+    warn(&unused.collect::<Vec<_>>())?;
+    args.delivery.deliver(&model, &steps)
+}
+
+impl Delivery {
+    /// An unknown extension is refused before the work, not after it.
+    pub(super) fn check(&self) -> Outcome {
+        Ok(formats::encode(&Default::default(), &self.output).map(drop)?)
+    }
+
+    pub(super) fn deliver(&self, model: &Model, steps: &[StepReport]) -> Outcome {
+        warn(&formats::write(&model.to_scene()?, &self.output)?)?;
+        let (mesh, mut out) = (&model.mesh, io::stdout().lock());
+        if self.json {
+            let report = json!({
+                "vertices": mesh.vertex_count(),
+                "triangles": mesh.triangle_count(),
+                "closed": mesh.is_closed(),
+                "area": mesh.area(),
+                "volume": mesh.volume(),
+                "steps": steps,
+            });
+            return Ok(writeln!(out, "{report:#}")?);
+        }
+        for step in steps {
+            let reports = step.report.as_array().map_or(std::slice::from_ref(&step.report), Vec::as_slice);
+            if let [Value::Object(facts)] = reports {
+                let is_short = |(_, value): &(_, &Value)| value.as_array().is_none_or(|it| it.len() <= 4);
+                let facts = facts.iter().filter(is_short).map(|(key, value)| format!("{} {value}", key.replace('_', " ")));
+                let facts = facts.collect::<Vec<_>>().join(", ");
+                if !facts.is_empty() {
+                    writeln!(out, "{}: {facts}", step.op)?;
+                }
+            }
+        }
+        let state = if mesh.is_closed() { "closed" } else { "open" };
+        Ok(writeln!(out, "{}: {} triangles, {state}", self.output.display(), mesh.triangle_count())?)
+    }
+}
