@@ -11,7 +11,10 @@ macro_rules! with {
 }
 
 mod collision;
+mod chains;
+mod manual;
 mod oracles;
+mod pipelines;
 mod parts;
 mod primitives;
 mod uvs;
