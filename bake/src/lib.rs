@@ -49,6 +49,7 @@ mod starter;
 pub use baking::{BakeSettings, Baked, Progress, bake, bake_in_memory};
 pub use error::{Error, Place};
 pub use openacre_mesh_core as mesh_core;
+pub use openacre_ops as ops;
 pub use openacre_worldpart as worldpart;
 pub use openacre_worldpart::{MemoryStorage, World};
 pub use source::WorldSource;

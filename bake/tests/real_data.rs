@@ -21,6 +21,7 @@ fn streams_to_a_client(world: &World) {
     )
     .unwrap();
     let (address, _running) = (server.addresses()[0].to_string(), server.spawn().unwrap());
+    let mut bodies = Vec::new();
     let (mut props, mut textures, mut ground_underfoot) = (0, 0, None);
     for cell in streamed::cells_round(&address, [9000.0, 0.0, 9000.0]) {
         let (drawing, [x, _, z]) = (cell.drawing().unwrap(), cell.view().origin());
@@ -40,6 +41,11 @@ fn streams_to_a_client(world: &World) {
                 .unwrap();
             props += 1;
         }
+        for body in cell.collision().unwrap().bodies().map(Result::unwrap) {
+            let shapes = cell.asset(body.shapes).unwrap().shapes().unwrap();
+            assert!(shapes.iter().all(|it| !it.unwrap().triangles.is_empty()));
+            bodies.push(body.name.to_owned());
+        }
         for texture in drawing
             .materials
             .iter()
@@ -51,6 +57,15 @@ fn streams_to_a_client(world: &World) {
         }
     }
     assert!(ground_underfoot.is_some() && textures >= 3);
+    let authored = bodies
+        .iter()
+        .filter(|name| name.ends_with("Collider"))
+        .count();
+    assert_eq!(
+        (authored, bodies.len()),
+        (20, 21),
+        "the town's own shapes, and the house's triangles"
+    );
     assert_eq!(props, 21, "all but the distant windmill");
 }
 

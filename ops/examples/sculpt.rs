@@ -29,10 +29,40 @@ enum Stroke {
 
 fn strokes() -> Vec<Stroke> {
     const DOWN: [f64; 3] = [0.0, -1.0, 0.0];
-    let raise = (0..30).map(|dab| Stroke::Brush(Brush::Push, [[f64::from(dab % 5) * 4.0 - 8.0, 99.0, -4.0], DOWN], 11.0, [0.0, 1.0, 0.0]));
-    let level = (0..3).map(|dab| Stroke::Brush(Brush::Flatten, [[f64::from(dab) * 4.0 - 4.0, 99.0, -4.0], DOWN], 6.0, [0.0, 1.0, 0.0]));
-    let pull = (0..16).map(|dab| Stroke::Brush(Brush::Push, [[f64::from(dab % 2) * 2.5 + 2.5, 10.0, 99.0], [0.0, 0.0, -1.0]], 3.6, [0.0, 0.0, 1.0]));
-    let dig = (0..14).map(|step| Stroke::Dig([-5.0 + 0.15 * f64::from(step), 2.2, 6.0 - 1.5 * f64::from(step)]));
+    let raise = (0..30).map(|dab| {
+        Stroke::Brush(
+            Brush::Push,
+            [[f64::from(dab % 5) * 4.0 - 8.0, 99.0, -4.0], DOWN],
+            11.0,
+            [0.0, 1.0, 0.0],
+        )
+    });
+    let level = (0..3).map(|dab| {
+        Stroke::Brush(
+            Brush::Flatten,
+            [[f64::from(dab) * 4.0 - 4.0, 99.0, -4.0], DOWN],
+            6.0,
+            [0.0, 1.0, 0.0],
+        )
+    });
+    let pull = (0..16).map(|dab| {
+        Stroke::Brush(
+            Brush::Push,
+            [
+                [f64::from(dab % 2) * 2.5 + 2.5, 10.0, 99.0],
+                [0.0, 0.0, -1.0],
+            ],
+            3.6,
+            [0.0, 0.0, 1.0],
+        )
+    });
+    let dig = (0..14).map(|step| {
+        Stroke::Dig([
+            -5.0 + 0.15 * f64::from(step),
+            2.2,
+            6.0 - 1.5 * f64::from(step),
+        ])
+    });
     raise.chain(level).chain(pull).chain(dig).collect()
 }
 
@@ -40,7 +70,10 @@ fn apply(ground: &mut Mesh, stroke: &Stroke, rock: u32) -> Result<(), Cause> {
     match *stroke {
         Stroke::Brush(brush, [from, towards], radius, direction) => {
             let mut dab = ops::Sculpt::default();
-            dab.center = ground.raycast(from, towards, f64::INFINITY).ok_or("the stroke misses the ground")?.position;
+            dab.center = ground
+                .raycast(from, towards, f64::INFINITY)
+                .ok_or("the stroke misses the ground")?
+                .position;
             (dab.brush, dab.radius, dab.direction) = (brush, radius, Some(direction));
             (dab.amount, dab.edge_length) = (0.75, Some(0.9));
             ops::sculpt(ground, &dab)?;
@@ -71,10 +104,21 @@ fn main() -> Result<(), Cause> {
             times.push(start.elapsed());
         }
         times.sort();
-        println!("{triangles} triangles: {} strokes, median {:.1?}, slowest {:.1?}", times.len(), times[times.len() / 2], times[times.len() - 1]);
+        println!(
+            "{triangles} triangles: {} strokes, median {:.1?}, slowest {:.1?}",
+            times.len(),
+            times[times.len() / 2],
+            times[times.len() - 1]
+        );
         if side == 64 {
-            let steep: Vec<_> = ground.mesh.triangles().filter(|&it| ground.mesh.triangle_normal(it)[1] < 0.55).collect();
-            steep.into_iter().for_each(|it| ground.mesh.set(materials, it, rock));
+            let steep: Vec<_> = ground
+                .mesh
+                .triangles()
+                .filter(|&it| ground.mesh.triangle_normal(it)[1] < 0.55)
+                .collect();
+            steep
+                .into_iter()
+                .for_each(|it| ground.mesh.set(materials, it, rock));
             output::save(&ground, "sculpt", [[-24.0, 11.0, 42.0], [0.0, 5.0, 0.0]])?;
         }
     }

@@ -33,32 +33,32 @@ mod uv;
 
 pub use bevel::{Bevel, BevelReport, bevel};
 pub use boolean::{Boolean, BooleanReport, Operation, boolean};
+pub use collision::{
+    ConvexHull, Decompose, FittedBox, FittedCapsule, FittedSphere, convex_hull, decompose, fit_box,
+    fit_capsule, fit_sphere,
+};
 pub use error::Error;
 pub use extrude::{Extrude, ExtrudeReport, Inset, InsetReport, extrude, inset};
 pub use fracture::{Fracture, FractureReport, fracture, fracture_pieces};
 pub use openacre_mesh_core::{CornerId, EdgeId, Mesh, TriangleId, VertexId};
 pub use parts::{Split, SplitBy, append, extract, partition, split};
 pub use plane_cut::{PlaneCut, plane_cut, plane_split};
+pub use primitives::{
+    Cone, Cuboid, Cylinder, Lathe, Plane, Prism, Sphere, Torus, cone, cuboid, cylinder, lathe,
+    plane, prism, sphere, torus,
+};
 pub use remesh::{Remesh, RemeshReport, remesh};
+pub use repair::{
+    FillHoles, FillHolesReport, Normals, NormalsReport, Orient, OrientReport, RemoveDegenerates,
+    RemoveDegeneratesReport, Tangents, TangentsReport, Weld, WeldReport, fill_holes, orient,
+    recompute_normals, recompute_tangents, remove_degenerates, weld,
+};
 pub use sculpt::{Brush, Sculpt, SculptReport, sculpt};
 pub use select::{Select, grow, select, select_inside, shrink};
 pub use simplify::{Simplify, SimplifyReport, simplify};
 pub use smooth::{Smooth, SmoothReport, smooth};
 pub use subdivide::{Refine, RefineReport, Scheme, Subdivide, SubdivideReport, refine, subdivide};
 pub use transform::{Mirror, Transform, mirror, transform};
-pub use primitives::{
-    Cone, Cuboid, Cylinder, Lathe, Plane, Prism, Sphere, Torus, cone, cuboid, cylinder, lathe,
-    plane, prism, sphere, torus,
-};
-pub use collision::{
-    ConvexHull, Decompose, FittedBox, FittedCapsule, FittedSphere, convex_hull, decompose, fit_box,
-    fit_capsule, fit_sphere,
-};
-pub use repair::{
-    FillHoles, FillHolesReport, Normals, NormalsReport, Orient, OrientReport, RemoveDegenerates,
-    RemoveDegeneratesReport, Tangents, TangentsReport, Weld, WeldReport, fill_holes, orient,
-    recompute_normals, recompute_tangents, remove_degenerates, weld,
-};
 pub use uv::{
     Projection, Unwrap, UnwrapReport, UvProject, UvTransform, project_uvs, transform_uvs, unwrap,
 };

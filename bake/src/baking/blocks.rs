@@ -110,7 +110,10 @@ impl<'a> Plan<'a> {
         let props = self.population.props.chunk_by(|a, b| a.cell == b.cell);
         let entities = self.population.entities.iter().map(|entity| entity.cell);
         let bodies = self.population.bodies.chunk_by(|a, b| a.cell == b.cell);
-        props.map(|props| props[0].cell).chain(bodies.map(|it| it[0].cell)).chain(entities)
+        props
+            .map(|props| props[0].cell)
+            .chain(bodies.map(|it| it[0].cell))
+            .chain(entities)
     }
 
     fn blocks(&self) -> Vec<BlockKey> {

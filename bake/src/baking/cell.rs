@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use openacre_mesh_core::matrix;
 use openacre_mesh_core::stored::{
-    self, CollisionView, MaterialEntry, MaterialsView, PropModel, PropsView, StoredError, TerrainView,
+    self, CollisionView, MaterialEntry, MaterialsView, PropModel, PropsView, StoredError,
+    TerrainView,
 };
 use openacre_worldpart::{
     Bounds, BuiltCell, CellBuilder, CellKey, Channel, ContentHash, Grid, WorldWriter,
@@ -51,8 +52,14 @@ impl<'a> Contents<'a> {
                 .text(prop.engine_material.unwrap_or_default());
         }
         for body in self.bodies {
-            print.text(&body.name).value(body.shapes.hash()).value(body.bounds);
-            print.value(body.position).value(body.rotation).value(body.scale);
+            print
+                .text(&body.name)
+                .value(body.shapes.hash())
+                .value(body.bounds);
+            print
+                .value(body.position)
+                .value(body.rotation)
+                .value(body.scale);
         }
         for PlacedEntity { entity, .. } in self.entities {
             print
@@ -64,7 +71,10 @@ impl<'a> Contents<'a> {
                 .value(entity.rotation)
                 .value(entity.scale);
         }
-        let is_empty = self.plot.is_none() && self.props.is_empty() && self.bodies.is_empty() && self.entities.is_empty();
+        let is_empty = self.plot.is_none()
+            && self.props.is_empty()
+            && self.bodies.is_empty()
+            && self.entities.is_empty();
         (!is_empty).then(|| (self, print.finish()))
     }
 
@@ -85,7 +95,11 @@ impl<'a> Contents<'a> {
             .map_or(Ok(()), check_heights)
             .map_err(|fault| source.explain(fault))?;
         let origin = self.origin(ground);
-        let props = self.props.iter().map(|prop| prop.bounds).chain(self.bodies.iter().map(|body| body.bounds));
+        let props = self
+            .props
+            .iter()
+            .map(|prop| prop.bounds)
+            .chain(self.bodies.iter().map(|body| body.bounds));
         let bounds = ground
             .into_iter()
             .chain(props.map(|bounds| padded(bounds, origin)))
@@ -127,14 +141,24 @@ impl<'a> Contents<'a> {
         }
         let heightfield = patch.as_ref().and_then(|patch| patch.heightfield(origin));
         if heightfield.is_some() || !self.bodies.is_empty() {
-            let ground = heightfield.as_ref().map(|(ground, heights, holes)| (*ground, &heights[..], &holes[..]));
+            let ground = heightfield
+                .as_ref()
+                .map(|(ground, heights, holes)| (*ground, &heights[..], &holes[..]));
             let bodies: Vec<_> = self.bodies.iter().map(|body| body.stored(origin)).collect();
             let bytes = stored::write_collision(ground, &bodies).map_err(malformed)?;
-            cell.section(CollisionView::TAG, CollisionView::VERSION, Channel::COLLISION, bytes);
+            cell.section(
+                CollisionView::TAG,
+                CollisionView::VERSION,
+                Channel::COLLISION,
+                bytes,
+            );
         }
         let images = palette.looks.iter().flat_map(|look| &look.images);
         let meshes = self.props.iter().flat_map(|prop| prop.model.assets());
-        for asset in images.chain(meshes).chain(self.bodies.iter().map(|body| &body.shapes)) {
+        for asset in images
+            .chain(meshes)
+            .chain(self.bodies.iter().map(|body| &body.shapes))
+        {
             cell.asset(asset.store(writer)?);
         }
         cell.entities(self.entities.iter().map(|placed| &placed.entity));

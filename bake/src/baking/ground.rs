@@ -220,7 +220,10 @@ impl<'a> Ground<'a> {
         // Signed and unsigned samples can have the same bytes.
         print.value(u8::from(matches!(field.samples(), Samples::I16(_))));
         let is_solid = terrain.collision.unwrap_or(true);
-        print.value(base.look.hash).value(base.tile_size).value(u8::from(is_solid));
+        print
+            .value(base.look.hash)
+            .value(base.tile_size)
+            .value(u8::from(is_solid));
         for layer in &layers {
             print
                 .text(layer.name)

@@ -44,9 +44,16 @@ pub(super) fn place<'a>(
             )
         };
         if let Some(body) = body {
-            population.bodies.push(site.body(prefixed(&node.name), body, &transform, grid).map_err(in_node)?);
+            population.bodies.push(
+                site.body(prefixed(&node.name), body, &transform, grid)
+                    .map_err(in_node)?,
+            );
         }
-        if let Some(model) = node.mesh.filter(|_| authored::is_drawn(node)).and_then(|mesh| scene.models[mesh].as_ref()) {
+        if let Some(model) = node
+            .mesh
+            .filter(|_| authored::is_drawn(node))
+            .and_then(|mesh| scene.models[mesh].as_ref())
+        {
             let prop = site
                 .prop(prefixed(&node.name).into(), model, &transform, grid)
                 .map_err(in_node)?;
@@ -58,7 +65,10 @@ pub(super) fn place<'a>(
         let extras = extras_of(node).map_err(in_node)?;
         let is_entity = match level.entities {
             NodeEntities::Extras => !extras.is_empty(),
-            NodeEntities::Empties => !extras.is_empty() || (node.mesh.is_none() && node.collider.is_none() && !has_children),
+            NodeEntities::Empties => {
+                !extras.is_empty()
+                    || (node.mesh.is_none() && node.collider.is_none() && !has_children)
+            }
             NodeEntities::None => false,
         };
         if is_entity {

@@ -7,10 +7,13 @@ use openacre_mesh_core::Scene;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::collision::{Body, authored::{self, Part}};
+use super::collision::{
+    Body,
+    authored::{self, Part},
+};
 use super::look::Look;
-use super::recipe::{Recipe, fault_in, read_scene};
 use super::model::{Model, looks_of};
+use super::recipe::{Recipe, fault_in, read_scene};
 use super::{BakeSettings, Progress, in_order};
 use crate::error::{Error, Fault};
 use crate::placements::Table;
@@ -56,16 +59,29 @@ impl<'a> Library<'a> {
         settings: &BakeSettings,
     ) -> Result<Self, Error> {
         let _span = tracing::info_span!("read_models").entered();
-        let stand_ins = (source.assets.iter().enumerate())
-            .filter_map(|(index, asset)| Some((Recipe::of_stand_in(asset)?, Mention::Entry("asset", index))));
-        let props = recipes_of(&source.props).map(|(index, it)| (it, Mention::Entry("prop", index)));
+        let stand_ins = (source.assets.iter().enumerate()).filter_map(|(index, asset)| {
+            Some((Recipe::of_stand_in(asset)?, Mention::Entry("asset", index)))
+        });
+        let props =
+            recipes_of(&source.props).map(|(index, it)| (it, Mention::Entry("prop", index)));
         let rows = tables.iter().flat_map(|table| {
             recipes_of(&table.props).map(move |(row, it)| (it, Mention::Row(table, row)))
         });
-        let levels = (source.scenes.iter().enumerate())
-            .map(|(index, level)| ((&level.file, level.collision), Mention::Entry("scene", index)));
+        let levels = (source.scenes.iter().enumerate()).map(|(index, level)| {
+            (
+                (&level.file, level.collision),
+                Mention::Entry("scene", index),
+            )
+        });
         let (models, levels) = rayon::join(
-            || Distinct::read(stand_ins.chain(props).chain(rows), source, settings, Recipe::make),
+            || {
+                Distinct::read(
+                    stand_ins.chain(props).chain(rows),
+                    source,
+                    settings,
+                    Recipe::make,
+                )
+            },
             || Distinct::read(levels, source, settings, SplitScene::read),
         );
         let (models, levels) = (models?, levels?);
@@ -130,7 +146,11 @@ fn read_materials<'a>(
 }
 
 impl SplitScene {
-    fn read((input, collision): (&Input<Scene>, Collision), folder: &Path, warnings: &mut Vec<String>) -> Result<Self, Fault> {
+    fn read(
+        (input, collision): (&Input<Scene>, Collision),
+        folder: &Path,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self, Fault> {
         let scene = read_scene("file", input, folder, warnings)?;
         Self::new(&scene, collision).map_err(|cause| fault_in("file", Some(input), folder, cause))
     }
@@ -139,11 +159,21 @@ impl SplitScene {
         let palette = looks_of(scene);
         let mut is_drawn = vec![false; scene.meshes.len()];
         let drawn = scene.nodes.iter().filter(|node| authored::is_drawn(node));
-        drawn.filter_map(|node| node.mesh).for_each(|mesh| is_drawn[mesh] = true);
-        let models = scene.meshes.par_iter().zip(is_drawn).map(|(mesh, is_drawn)| {
-            let model = if is_drawn { Model::new(mesh, &palette) } else { Ok(None) };
-            model.map_err(|cause| format!("mesh {:?}: {cause}", mesh.name))
-        });
+        drawn
+            .filter_map(|node| node.mesh)
+            .for_each(|mesh| is_drawn[mesh] = true);
+        let models = scene
+            .meshes
+            .par_iter()
+            .zip(is_drawn)
+            .map(|(mesh, is_drawn)| {
+                let model = if is_drawn {
+                    Model::new(mesh, &palette)
+                } else {
+                    Ok(None)
+                };
+                model.map_err(|cause| format!("mesh {:?}: {cause}", mesh.name))
+            });
         let models = in_order(models)?;
 
         // Nodes that share a mesh share its body.
@@ -159,15 +189,24 @@ impl SplitScene {
             })
         };
         let parts = authored::parts(scene, collision).into_iter().enumerate();
-        let places: Vec<_> = parts.map(|(node, part)| Some(place_of(part?, node))).collect();
-        let bodies = in_order(firsts.par_iter().map(|&(part, node)| match part.shapes(scene) {
-            Ok(shapes) => Ok(Body::new(&shapes).map(Arc::new)),
-            Err(cause) => Err(format!("node {:?}: {cause}", scene.nodes[node].name)),
-        }))?;
+        let places: Vec<_> = parts
+            .map(|(node, part)| Some(place_of(part?, node)))
+            .collect();
+        let bodies = in_order(
+            firsts
+                .par_iter()
+                .map(|&(part, node)| match part.shapes(scene) {
+                    Ok(shapes) => Ok(Body::new(&shapes).map(Arc::new)),
+                    Err(cause) => Err(format!("node {:?}: {cause}", scene.nodes[node].name)),
+                }),
+        )?;
         Ok(Self {
             nodes: scene.nodes.clone(),
             models,
-            bodies: places.into_iter().map(|place| bodies[place?].clone()).collect(),
+            bodies: places
+                .into_iter()
+                .map(|place| bodies[place?].clone())
+                .collect(),
         })
     }
 }

@@ -189,15 +189,32 @@ impl Window {
 
 impl<'a> Patch<'a> {
     fn heights_above(&self, origin: [f64; 3]) -> Vec<f32> {
-        self.heights.iter().map(|y| (y - origin[1]) as f32).collect()
+        self.heights
+            .iter()
+            .map(|y| (y - origin[1]) as f32)
+            .collect()
     }
 
     /// The extent, heights and holes for collision, if the ground is solid.
-    pub(super) fn heightfield(&self, origin: [f64; 3]) -> Option<(stored::Ground, Vec<f32>, Vec<bool>)> {
+    pub(super) fn heightfield(
+        &self,
+        origin: [f64; 3],
+    ) -> Option<(stored::Ground, Vec<f32>, Vec<bool>)> {
         let Plot { ground, stretches } = self.plot;
-        let [min, max] = [self.bounds.min, self.bounds.max].map(|at| [0, 2].map(|axis| (at[axis] - origin[axis]) as f32));
-        let extent = stored::Ground { min, max, samples: stretches.map(|it| it.samples().len() as u32) };
-        ground.is_solid.then(|| (extent, self.heights_above(origin), paint::holes(ground, stretches)))
+        let [min, max] = [self.bounds.min, self.bounds.max]
+            .map(|at| [0, 2].map(|axis| (at[axis] - origin[axis]) as f32));
+        let extent = stored::Ground {
+            min,
+            max,
+            samples: stretches.map(|it| it.samples().len() as u32),
+        };
+        ground.is_solid.then(|| {
+            (
+                extent,
+                self.heights_above(origin),
+                paint::holes(ground, stretches),
+            )
+        })
     }
 
     /// The terrain section of a cell at `origin`. Its materials are added to `palette`.

@@ -73,9 +73,15 @@ impl<'a> Population<'a> {
         let explain =
             |table, index, fault: Fault| source.explain(fault.within(format!("{table}[{index}]")));
         let mut population = Self::default();
-        population.add(site.props(&source.props).map_err(|(index, fault)| explain("prop", index, fault))?);
+        population.add(
+            site.props(&source.props)
+                .map_err(|(index, fault)| explain("prop", index, fault))?,
+        );
         for table in tables {
-            population.add(site.props(&table.props).map_err(|(row, fault)| table.explain(row, fault))?);
+            population.add(
+                site.props(&table.props)
+                    .map_err(|(row, fault)| table.explain(row, fault))?,
+            );
         }
         let mut owners = FxHashMap::default();
         for (index, entity) in source.entities.iter().enumerate() {
@@ -103,7 +109,9 @@ impl<'a> Population<'a> {
         population
             .props
             .par_sort_by_cached_key(|prop| order(prop.cell));
-        population.bodies.par_sort_by_cached_key(|body| order(body.cell));
+        population
+            .bodies
+            .par_sort_by_cached_key(|body| order(body.cell));
         population.entities.sort_by_key(|entity| order(entity.cell));
         Ok(population)
     }
@@ -138,17 +146,26 @@ impl<'a> Site<'a> {
             .as_ref()
             .map(|name| self.library.material(name))
             .transpose()?;
-        let (model, transform, grid) = (self.library.model_of(prop)?, pose.matrix(), prop.grid.as_deref());
+        let (model, transform, grid) = (
+            self.library.model_of(prop)?,
+            pose.matrix(),
+            prop.grid.as_deref(),
+        );
         let placed = PlacedProp {
             look: material.map(|named| &*named.look),
             engine_material: prop.engine_material.as_deref(),
             priority: prop.priority,
             ..self.prop(prop.name.as_str().into(), model, &transform, grid)?
         };
-        let body = model.body.as_ref().filter(|_| prop.collision != Collision::None);
+        let body = model
+            .body
+            .as_ref()
+            .filter(|_| prop.collision != Collision::None);
         let body = body.map(|body| body.place(placed.cell, placed.name.clone(), &transform));
         // It stays with its prop, but must be within the world's limits too.
-        body.as_ref().map(|body| self.cell_of(body.bounds, grid)).transpose()?;
+        body.as_ref()
+            .map(|body| self.cell_of(body.bounds, grid))
+            .transpose()?;
         Ok((placed, body))
     }
 
@@ -176,8 +193,18 @@ impl<'a> Site<'a> {
     }
 
     /// A body that belongs to no prop, in the cell under its centre.
-    pub(super) fn body(self, name: String, body: &Body, transform: &Matrix, grid: Option<&str>) -> Result<PlacedBody<'a>, Fault> {
-        Ok(body.place(self.cell_of(body.bounds(transform), grid)?, name.into(), transform))
+    pub(super) fn body(
+        self,
+        name: String,
+        body: &Body,
+        transform: &Matrix,
+        grid: Option<&str>,
+    ) -> Result<PlacedBody<'a>, Fault> {
+        Ok(body.place(
+            self.cell_of(body.bounds(transform), grid)?,
+            name.into(),
+            transform,
+        ))
     }
 
     fn listed_entity(self, entity: &source::Entity) -> Result<PlacedEntity, Fault> {

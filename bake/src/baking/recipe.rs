@@ -27,7 +27,10 @@ impl<'a> Recipe<'a> {
     pub(super) fn of_prop(prop: &'a Prop) -> Option<Self> {
         prop.asset.is_none().then(|| Self {
             mesh: prop.mesh.as_ref(),
-            pipeline: prop.pipeline.as_ref().map(|pipeline| (pipeline, &prop.variables)),
+            pipeline: prop
+                .pipeline
+                .as_ref()
+                .map(|pipeline| (pipeline, &prop.variables)),
             collision: prop.collision,
             collision_mesh: prop.collision_mesh.as_ref(),
         })
@@ -35,14 +38,27 @@ impl<'a> Recipe<'a> {
 
     pub(super) fn of_stand_in(asset: &'a EngineAsset) -> Option<Self> {
         let mesh = Some(asset.stand_in.as_ref()?);
-        Some(Self { mesh, pipeline: None, collision: asset.collision, collision_mesh: None })
+        Some(Self {
+            mesh,
+            pipeline: None,
+            collision: asset.collision,
+            collision_mesh: None,
+        })
     }
 
     pub(super) fn make(self, folder: &Path, warnings: &mut Vec<String>) -> Result<Model, Fault> {
         let _span = tracing::debug_span!("make_model", recipe = ?self).entered();
-        let mut read = |key, input: Option<_>| input.map(|it| read_scene(key, it, folder, warnings)).transpose();
-        let (mut scene, solid) = (read("mesh", self.mesh)?.unwrap_or_default(), read("collision_mesh", self.collision_mesh)?);
-        let mut blame: Box<dyn Fn(String) -> Fault> = Box::new(|cause| fault_in("mesh", self.mesh, folder, cause));
+        let mut read = |key, input: Option<_>| {
+            input
+                .map(|it| read_scene(key, it, folder, warnings))
+                .transpose()
+        };
+        let (mut scene, solid) = (
+            read("mesh", self.mesh)?.unwrap_or_default(),
+            read("collision_mesh", self.collision_mesh)?,
+        );
+        let mut blame: Box<dyn Fn(String) -> Fault> =
+            Box::new(|cause| fault_in("mesh", self.mesh, folder, cause));
         if let Some((input, variables)) = self.pipeline {
             let result = run(input, variables, &drawn(&scene), folder, warnings);
             scene = Arc::new(result.map_err(|cause| Fault::new("pipeline", cause))?);
@@ -50,24 +66,43 @@ impl<'a> Recipe<'a> {
         }
         let mut model = Model::whole(&drawn(&scene)).map_err(blame)?;
         let solid = solid.unwrap_or(scene);
-        solid.check_flat_size().map_err(|cause| Fault::new("collision", cause))?;
+        solid
+            .check_flat_size()
+            .map_err(|cause| Fault::new("collision", cause))?;
         let shapes = authored::whole(&solid, self.collision);
-        model.body = Body::new(&shapes.map_err(|cause| Fault::new("collision", cause))?).map(Arc::new);
+        model.body =
+            Body::new(&shapes.map_err(|cause| Fault::new("collision", cause))?).map(Arc::new);
         Ok(model)
     }
 }
 
 /// The scene is valid.
-pub(super) fn read_scene(key: &str, input: &Input<Scene>, folder: &Path, warnings: &mut Vec<String>) -> Result<Arc<Scene>, Fault> {
-    let scene = input.load(folder, |path| formats::read(path)).map_err(|cause| Fault::new(key, cause))?;
-    scene.validate().map_err(|cause| fault_in(key, Some(input), folder, cause.to_string()))?;
+pub(super) fn read_scene(
+    key: &str,
+    input: &Input<Scene>,
+    folder: &Path,
+    warnings: &mut Vec<String>,
+) -> Result<Arc<Scene>, Fault> {
+    let scene = input
+        .load(folder, |path| formats::read(path))
+        .map_err(|cause| Fault::new(key, cause))?;
+    scene
+        .validate()
+        .map_err(|cause| fault_in(key, Some(input), folder, cause.to_string()))?;
     warnings.extend_from_slice(&scene.warnings);
     Ok(scene)
 }
 
-pub(super) fn fault_in<T>(key: &str, input: Option<&Input<T>>, folder: &Path, cause: String) -> Fault {
+pub(super) fn fault_in<T>(
+    key: &str,
+    input: Option<&Input<T>>,
+    folder: &Path,
+    cause: String,
+) -> Fault {
     match input {
-        Some(Input::File(path)) => Fault::new(key, format!("{}: {cause}", folder.join(path).display())),
+        Some(Input::File(path)) => {
+            Fault::new(key, format!("{}: {cause}", folder.join(path).display()))
+        }
         _ => Fault::new(key, cause),
     }
 }
@@ -90,7 +125,10 @@ fn run(
     folder: &Path,
     warnings: &mut Vec<String>,
 ) -> Result<Scene, pipeline::Cause> {
-    let (pipeline, mut arguments) = (input.load(folder, |path| Pipeline::read(path))?, Arguments::default());
+    let (pipeline, mut arguments) = (
+        input.load(folder, |path| Pipeline::read(path))?,
+        Arguments::default(),
+    );
     arguments.variables.extend(variables.clone());
     warnings.extend(pipeline.read_inputs(&mut arguments)?);
     let mut model = pipeline::Model::from_scene(scene)?;

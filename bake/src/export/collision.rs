@@ -18,7 +18,10 @@ impl Bodies {
         let Some(section) = view.section(CollisionView::TAG) else {
             return Ok(());
         };
-        let (collision, origin) = (CollisionView::open(section.bytes).map_err(malformed)?, view.origin());
+        let (collision, origin) = (
+            CollisionView::open(section.bytes).map_err(malformed)?,
+            view.origin(),
+        );
         if let Some(mut ground) = ground_of(&collision, origin) {
             draft.count(ground.triangles.len())?;
             ground.name = format!("ground {}", cell.id);
@@ -27,11 +30,17 @@ impl Bodies {
         for body in collision.bodies() {
             let body = body.map_err(malformed)?;
             if !self.0.contains_key(&body.shapes) {
-                let (bytes, mut mesh) = (cell.asset(draft.world, body.shapes)?, IndexedMesh::default());
+                let (bytes, mut mesh) = (
+                    cell.asset(draft.world, body.shapes)?,
+                    IndexedMesh::default(),
+                );
                 for shape in ShapesView::open(&bytes).map_err(malformed)?.iter() {
                     let shape = shape.map_err(malformed)?;
                     let points = shape.points.iter().map(|point| point.map(f64::from));
-                    mesh.append(&IndexedMesh::new(points.collect(), shape.triangles.to_vec()));
+                    mesh.append(&IndexedMesh::new(
+                        points.collect(),
+                        shape.triangles.to_vec(),
+                    ));
                 }
                 self.0.insert(body.shapes, draft.scene.meshes.len());
                 draft.scene.meshes.push(mesh);
@@ -39,7 +48,11 @@ impl Bodies {
             let (mesh, mut node) = (self.0[&body.shapes], Node::default());
             draft.count(draft.scene.meshes[mesh].triangles.len())?;
             let position = [0, 1, 2].map(|axis| origin[axis] + f64::from(body.position[axis]));
-            node.local = matrix::compose(position, body.rotation.map(f64::from), body.scale.map(f64::from));
+            node.local = matrix::compose(
+                position,
+                body.rotation.map(f64::from),
+                body.scale.map(f64::from),
+            );
             (node.name, node.mesh) = (body.name.to_owned(), Some(mesh));
             draft.scene.add_node(node);
         }
@@ -52,11 +65,29 @@ fn ground_of(collision: &CollisionView<'_>, origin: [f64; 3]) -> Option<IndexedM
     let [columns, rows] = ground.samples;
     let along = |axis: usize, sample: u32| {
         let [first, last] = [ground.min[axis], ground.max[axis]].map(f64::from);
-        origin[2 * axis] + first + (last - first) * f64::from(sample) / f64::from(ground.samples[axis] - 1)
+        origin[2 * axis]
+            + first
+            + (last - first) * f64::from(sample) / f64::from(ground.samples[axis] - 1)
     };
-    let point = |(sample, &y): (u32, &f32)| [along(0, sample % columns), origin[1] + f64::from(y), along(1, sample / columns)];
+    let point = |(sample, &y): (u32, &f32)| {
+        [
+            along(0, sample % columns),
+            origin[1] + f64::from(y),
+            along(1, sample / columns),
+        ]
+    };
     let squares = (0..rows - 1).flat_map(|row| (0..columns - 1).map(move |column| (column, row)));
     let solid = squares.filter(|&(column, row)| !collision.is_hole(column as usize, row as usize));
-    let triangles = solid.map(|(column, row)| row * columns + column).flat_map(|n| [[n, n + columns, n + 1], [n + 1, n + columns, n + columns + 1]]);
-    Some(IndexedMesh::new((0..).zip(collision.heights()).map(point).collect(), triangles.collect()))
+    let triangles = solid
+        .map(|(column, row)| row * columns + column)
+        .flat_map(|n| {
+            [
+                [n, n + columns, n + 1],
+                [n + 1, n + columns, n + columns + 1],
+            ]
+        });
+    Some(IndexedMesh::new(
+        (0..).zip(collision.heights()).map(point).collect(),
+        triangles.collect(),
+    ))
 }

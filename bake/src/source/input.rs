@@ -103,4 +103,3 @@ impl<T> schemars::JsonSchema for Input<T> {
         String::json_schema(generator)
     }
 }
-

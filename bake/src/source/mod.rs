@@ -21,8 +21,8 @@ pub use content::{
 };
 pub(crate) use file::{read_bytes, read_text};
 pub use input::Input;
-pub(crate) use openacre_mesh_core::files::portable_path;
 pub use material::{Alpha, Material};
+pub(crate) use openacre_mesh_core::files::portable_path;
 pub use terrain::{ByteOrder, Channel, HoleColor, PaintLayer, Terrain, Voids};
 
 /// A world to bake. Every table is optional.

@@ -6,7 +6,9 @@ use std::ops::RangeInclusive;
 use openacre_worldpart::{self as worldpart, AssetRef};
 use rustc_hash::FxHashMap;
 
-use super::{Collision, EngineAsset, Entity, Grid, Level, Material, Placements, Prop, Terrain, WorldSource};
+use super::{
+    Collision, EngineAsset, Entity, Grid, Level, Material, Placements, Prop, Terrain, WorldSource,
+};
 use crate::error::Fault;
 
 /// How far anything may lie from the origin along an axis, in metres.
@@ -180,14 +182,24 @@ fn check_asset(asset: &EngineAsset) -> Result<(), Fault> {
 
 pub(crate) fn check_prop(prop: &Prop) -> Result<(), Fault> {
     if (prop.mesh.is_some() || prop.pipeline.is_some()) == prop.asset.is_some() {
-        return Err(Fault::new("", "give either `mesh` or `asset`; a `pipeline` counts as a mesh"));
+        return Err(Fault::new(
+            "",
+            "give either `mesh` or `asset`; a `pipeline` counts as a mesh",
+        ));
     }
     if prop.pipeline.is_none() && !prop.variables.is_empty() {
-        return Err(Fault::new("variables", "there is no `pipeline` to give them to"));
+        return Err(Fault::new(
+            "variables",
+            "there is no `pipeline` to give them to",
+        ));
     }
-    let has_own_shapes = prop.collision_mesh.is_some() || !matches!(prop.collision, Collision::Auto | Collision::None);
+    let has_own_shapes = prop.collision_mesh.is_some()
+        || !matches!(prop.collision, Collision::Auto | Collision::None);
     if prop.asset.is_some() && has_own_shapes {
-        return Err(Fault::new("collision", "an engine's asset collides as its [[asset]] says, or as \"none\""));
+        return Err(Fault::new(
+            "collision",
+            "an engine's asset collides as its [[asset]] says, or as \"none\"",
+        ));
     }
     not_empty("engine_material", &prop.engine_material)?;
     check_pose(prop.position, prop.rotation, prop.euler, prop.scale)

@@ -213,3 +213,44 @@ fn serve_bakes_a_world_file_and_streams_it() {
                 .all(|cell| cell.drawing().unwrap().terrain.is_some())
     );
 }
+
+#[test]
+fn operators_run_from_flags_and_from_a_pipeline_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let volume = |line: &str| {
+        let report = json(&folder, &format!("mesh {line}"));
+        assert_eq!(report["closed"], true, "{line}");
+        (report["volume"].as_f64().unwrap() * 1e6).round() / 1e6
+    };
+    assert_eq!(volume("box --size 2 -o a.glb"), 8.0);
+    assert_eq!(volume("box --size 1,4,1 --center -1,0,.0 -o b.obj"), 4.0);
+    assert_eq!(
+        volume("boolean difference a.glb b.obj --material cut -o c.obj"),
+        7.0
+    );
+    assert_eq!(
+        volume("extrude a.glb --select facing=0,1,0 --distance -0.5 -o d.stl"),
+        6.0
+    );
+    assert_eq!(volume("mirror b.obj --keep-original=false -o d.ply"), 4.0);
+    assert_eq!(volume("append b.obj d.ply -o pair.obj"), 8.0);
+    assert_eq!(volume("hull pair.obj --each -o d.gltf"), 8.0);
+    assert_eq!(json(&folder, "mesh info d.gltf")["parts"], 2);
+
+    let text = "[variables]\nx = 0\n[inputs]\ntool = 'b.obj'\n\
+        [[step]]\nop = 'transform'\ntranslate = ['= x', 0, 0]\n[[step]]\nop = 'boolean'\nwith = 'tool'";
+    fs::write(folder.path().join("p.toml"), text).unwrap();
+    assert_eq!(volume("run p.toml a.glb --set x=-1 -o d.obj"), 6.0);
+    assert_eq!(volume("run p.toml a.glb --input tool=c.obj -o d.obj"), 1.0);
+
+    let error = run(&folder, "mesh simplify a.glb --ratio 7 -o d.obj", 1);
+    assert!(error.contains("a.glb: `ratio` is 7"), "{error}");
+    assert!(run(&folder, "mesh run p.toml --set y=1 -o d.obj", 1).contains("no variable \"y\""));
+    assert!(run(&folder, "mesh boolean xor a.glb b.obj -o d.obj", 2).contains("union"));
+    assert_eq!(
+        json(&folder, "mesh info d.obj")["volume"]
+            .as_f64()
+            .map(f64::round),
+        Some(1.0)
+    );
+}

@@ -1,5 +1,6 @@
 //! Bakes small worlds through the public API and the command, and judges them by arithmetic.
 
+mod collision;
 #[cfg(feature = "cli")]
 mod commands;
 mod exports;

@@ -5,7 +5,11 @@ use bytemuck::{Pod, Zeroable, cast_slice};
 use super::AssetHash;
 use super::columns::{Form, Span, StoredError, bit, pack_bits};
 
-const FORM: Form = Form { name: "collision", tag: CollisionView::TAG, version: CollisionView::VERSION as u32 };
+const FORM: Form = Form {
+    name: "collision",
+    tag: CollisionView::TAG,
+    version: CollisionView::VERSION as u32,
+};
 
 /// Evenly spaced heights. Each square is cut from its corner of high x and low z to the opposite one.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
@@ -46,9 +50,18 @@ struct Record {
 
 /// The stored form that [`CollisionView`] reads. With the ground come its heights, row after row,
 /// and a flag for each square that is a hole, or no flags.
-pub fn write_collision(ground: Option<(Ground, &[f32], &[bool])>, bodies: &[Body<'_>]) -> Result<Vec<u8>, StoredError> {
+pub fn write_collision(
+    ground: Option<(Ground, &[f32], &[bool])>,
+    bodies: &[Body<'_>],
+) -> Result<Vec<u8>, StoredError> {
     let mut text = Vec::new();
-    let record = |&Body { name, shapes, position, rotation, scale }| Record {
+    let record = |&Body {
+                      name,
+                      shapes,
+                      position,
+                      rotation,
+                      scale,
+                  }| Record {
         shapes,
         rotation,
         position,
@@ -56,10 +69,19 @@ pub fn write_collision(ground: Option<(Ground, &[f32], &[bool])>, bodies: &[Body
         name: Span::append(&mut text, str::as_bytes(name)),
     };
     let records: Vec<_> = bodies.iter().map(record).collect();
-    let (head, heights, holes) = ground.map_or((None, &[][..], &[][..]), |(head, heights, holes)| (Some(head), heights, holes));
+    let (head, heights, holes) = ground
+        .map_or((None, &[][..], &[][..]), |(head, heights, holes)| {
+            (Some(head), heights, holes)
+        });
     let holes = pack_bits(holes);
     check_ground(head.as_slice(), heights, &holes)?;
-    FORM.write(&[cast_slice(head.as_slice()), cast_slice(heights), &holes, cast_slice(&records), &text])
+    FORM.write(&[
+        cast_slice(head.as_slice()),
+        cast_slice(heights),
+        &holes,
+        cast_slice(&records),
+        &text,
+    ])
 }
 
 fn check_ground(head: &[Ground], heights: &[f32], holes: &[u8]) -> Result<(), StoredError> {
@@ -69,7 +91,8 @@ fn check_ground(head: &[Ground], heights: &[f32], holes: &[u8]) -> Result<(), St
             let [columns, rows] = samples.map(u64::from);
             columns.min(rows) >= 2
                 && heights.len() as u64 == columns * rows
-                && (holes.is_empty() || holes.len() as u64 == ((columns - 1) * (rows - 1)).div_ceil(8))
+                && (holes.is_empty()
+                    || holes.len() as u64 == ((columns - 1) * (rows - 1)).div_ceil(8))
         }
         _ => false,
     };
@@ -97,7 +120,13 @@ impl<'a> CollisionView<'a> {
         let [head, heights, holes, records, text] = FORM.open(bytes)?;
         let (head, heights) = (FORM.records(head)?, FORM.records(heights)?);
         check_ground(head, heights, holes)?;
-        Ok(Self { ground: head.first().copied(), heights, holes, records: FORM.records(records)?, text })
+        Ok(Self {
+            ground: head.first().copied(),
+            heights,
+            holes,
+            records: FORM.records(records)?,
+            text,
+        })
     }
 
     /// The heightfield's extent, if the cell has one.
@@ -112,15 +141,35 @@ impl<'a> CollisionView<'a> {
 
     /// Whether the square whose first sample is in this column and row is a hole.
     pub fn is_hole(&self, column: usize, row: usize) -> bool {
-        let squares = self.ground.map_or(0, |ground| ground.samples[0] as usize - 1);
-        column < squares && bit(self.holes, row.saturating_mul(squares).saturating_add(column))
+        let squares = self
+            .ground
+            .map_or(0, |ground| ground.samples[0] as usize - 1);
+        column < squares
+            && bit(
+                self.holes,
+                row.saturating_mul(squares).saturating_add(column),
+            )
     }
 
     /// Every body.
     pub fn bodies(&self) -> impl ExactSizeIterator<Item = Result<Body<'a>, StoredError>> + use<'a> {
         let text = self.text;
-        self.records.iter().map(move |&Record { shapes, rotation, position, scale, name }| {
-            Ok(Body { name: FORM.text(text, name)?, shapes, position, rotation, scale })
-        })
+        self.records.iter().map(
+            move |&Record {
+                      shapes,
+                      rotation,
+                      position,
+                      scale,
+                      name,
+                  }| {
+                Ok(Body {
+                    name: FORM.text(text, name)?,
+                    shapes,
+                    position,
+                    rotation,
+                    scale,
+                })
+            },
+        )
     }
 }

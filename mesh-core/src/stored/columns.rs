@@ -186,5 +186,7 @@ pub(super) fn pack_bits(flags: &[bool]) -> Vec<u8> {
 
 #[inline]
 pub(super) fn bit(packed: &[u8], place: usize) -> bool {
-    packed.get(place / 8).is_some_and(|byte| byte >> (place % 8) & 1 == 1)
+    packed
+        .get(place / 8)
+        .is_some_and(|byte| byte >> (place % 8) & 1 == 1)
 }

@@ -1,4 +1,5 @@
-//! The stored forms of what a cell draws and collides with: a writer for each, and a view that reads it in place.
+//! The stored forms of what a cell draws and collides with: a writer for each, and a view that reads
+//! it in place.
 //!
 //! | Form | Stored as | View |
 //! |---|---|---|
@@ -32,9 +33,8 @@
 //! # Ok::<(), openacre_mesh_core::stored::StoredError>(())
 //! ```
 
-pub(crate) mod columns;
 mod collision;
-mod columns;
+pub(crate) mod columns;
 mod drawing;
 mod materials;
 mod mesh;
@@ -45,12 +45,12 @@ mod terrain;
 mod tests;
 
 pub use collision::{Body, CollisionView, Ground, write_collision};
-pub use shapes::{Shape, ShapeKind, ShapesView, write_shapes};
 pub use columns::StoredError;
 pub use drawing::Drawing;
 pub use materials::{MaterialEntry, MaterialsView, TextureEntry, TextureRole, write_materials};
 pub use mesh::{MeshAsset, MeshPart, MeshView};
 pub use props::{Prop, PropModel, PropsView, write_props};
+pub use shapes::{Shape, ShapeKind, ShapesView, write_shapes};
 pub use terrain::{PaintLayer, Surface, TerrainPatch, TerrainView};
 
 /// The name of an asset: the hash of its bytes.

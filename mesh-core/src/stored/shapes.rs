@@ -4,7 +4,11 @@ use bytemuck::{Pod, Zeroable, cast_slice};
 
 use super::columns::{Form, Span, StoredError};
 
-const FORM: Form = Form { name: "shape list", tag: ShapesView::TAG, version: ShapesView::VERSION as u32 };
+const FORM: Form = Form {
+    name: "shape list",
+    tag: ShapesView::TAG,
+    version: ShapesView::VERSION as u32,
+};
 
 /// What a physics engine should make of a shape.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +26,13 @@ pub enum ShapeKind {
     Capsule,
 }
 
-const KINDS: [ShapeKind; 5] = [ShapeKind::Mesh, ShapeKind::Hull, ShapeKind::Box, ShapeKind::Sphere, ShapeKind::Capsule];
+const KINDS: [ShapeKind; 5] = [
+    ShapeKind::Mesh,
+    ShapeKind::Hull,
+    ShapeKind::Box,
+    ShapeKind::Sphere,
+    ShapeKind::Capsule,
+];
 
 /// One shape. Every kind has triangles, so an engine that lacks a kind can use its hull.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -66,7 +76,11 @@ pub fn write_shapes(shapes: &[Shape<'_>]) -> Result<Vec<u8>, StoredError> {
         reserved: 0,
     };
     let records: Vec<_> = shapes.iter().map(record).collect();
-    FORM.write(&[cast_slice(&records), cast_slice(&points), cast_slice(&triangles)])
+    FORM.write(&[
+        cast_slice(&records),
+        cast_slice(&points),
+        cast_slice(&triangles),
+    ])
 }
 
 /// A body's shapes, read in place.
@@ -86,19 +100,41 @@ impl<'a> ShapesView<'a> {
     /// Checks the layout of `bytes`.
     pub fn open(bytes: &'a [u8]) -> Result<Self, StoredError> {
         let [records, points, triangles] = FORM.open(bytes)?;
-        Ok(Self { records: FORM.records(records)?, points: FORM.records(points)?, triangles: FORM.records(triangles)? })
+        Ok(Self {
+            records: FORM.records(records)?,
+            points: FORM.records(points)?,
+            triangles: FORM.records(triangles)?,
+        })
     }
 
     /// Every shape, with its indices checked. A kind from a later release reads as a hull.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Result<Shape<'a>, StoredError>> + use<'a> {
-        let Self { records, points, triangles } = *self;
+        let Self {
+            records,
+            points,
+            triangles,
+        } = *self;
         records.iter().map(move |record| {
             let spans = record.points.of(points).zip(record.triangles.of(triangles));
-            let (points, triangles) = spans.ok_or_else(|| FORM.malformed("a shape lies outside its columns"))?;
+            let (points, triangles) =
+                spans.ok_or_else(|| FORM.malformed("a shape lies outside its columns"))?;
             let highest = triangles.as_flattened().iter().max();
-            FORM.require(highest.is_none_or(|&it| (it as usize) < points.len()), "a triangle uses a point that is not there")?;
-            let kind = KINDS.get(record.kind as usize).copied().unwrap_or(ShapeKind::Hull);
-            Ok(Shape { kind, center: record.center, rotation: record.rotation, size: record.size, points, triangles })
+            FORM.require(
+                highest.is_none_or(|&it| (it as usize) < points.len()),
+                "a triangle uses a point that is not there",
+            )?;
+            let kind = KINDS
+                .get(record.kind as usize)
+                .copied()
+                .unwrap_or(ShapeKind::Hull);
+            Ok(Shape {
+                kind,
+                center: record.center,
+                rotation: record.rotation,
+                size: record.size,
+                points,
+                triangles,
+            })
         })
     }
 }

@@ -111,8 +111,44 @@ fn material_table() -> Vec<u8> {
     write_materials(&entries).unwrap()
 }
 
-fn samples() -> [(&'static str, Vec<u8>); 4] {
+fn samples() -> [(&'static str, Vec<u8>); 6] {
+    let ground = Ground {
+        min: [0.0, 1.0],
+        max: [4.0, 5.0],
+        samples: [3, 2],
+    };
+    let (rotation, size) = ([0.0, 0.6, 0.0, 0.8], [1.0, 2.0, 3.0]);
+    let body = Body {
+        name: "gate é",
+        shapes: [7; 16],
+        position: [4.0, 5.0, 6.0],
+        rotation,
+        scale: size,
+    };
+    let shape = Shape {
+        kind: ShapeKind::Box,
+        center: [0.5; 3],
+        rotation,
+        size,
+        points: MESH.positions,
+        triangles: MESH.triangles,
+    };
+    let collision = write_collision(Some((ground, PATCH.heights, PATCH.holes)), &[body]).unwrap();
+    let (view, shapes) = (
+        CollisionView::open(&collision).unwrap(),
+        write_shapes(&[shape; 2]).unwrap(),
+    );
+    assert_eq!(
+        (view.ground(), view.bodies().next(), view.is_hole(1, 0)),
+        (Some(ground), Some(Ok(body)), true)
+    );
+    assert_eq!(
+        ShapesView::open(&shapes).unwrap().iter().last(),
+        Some(Ok(shape))
+    );
     [
+        ("collision", collision),
+        ("shapes", shapes),
         ("terrain", PATCH.to_bytes().unwrap()),
         ("mesh", MESH.to_bytes().unwrap()),
         ("props", write_props(&PROPS).unwrap()),
@@ -281,7 +317,15 @@ fn read_everything(bytes: &[u8]) -> bool {
     });
     let props = PropsView::open(bytes).map(|view| view.iter().flatten().count());
     let materials = MaterialsView::open(bytes).map(|view| view.iter().flatten().count());
-    terrain.is_ok() || mesh.is_ok() || props.is_ok() || materials.is_ok()
+    let collision = CollisionView::open(bytes)
+        .map(|view| (view.is_hole(1, 0), view.bodies().flatten().count()));
+    let shapes = ShapesView::open(bytes).map(|view| view.iter().flatten().count());
+    collision.is_ok()
+        || shapes.is_ok()
+        || terrain.is_ok()
+        || mesh.is_ok()
+        || props.is_ok()
+        || materials.is_ok()
 }
 
 #[test]

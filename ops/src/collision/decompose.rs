@@ -132,7 +132,13 @@ fn best_cut(
     }
     // A cut across a ring saves no volume, but it does make the hollow shallower.
     let cost = |half: Verdict| half.volume * (1.0 + half.depth / verdict.depth);
-    let saving = |cut| -trial.cut(cut, tolerance).iter().map(|half| cost(half.judge(inside))).sum::<f64>();
+    let saving = |cut| {
+        -trial
+            .cut(cut, tolerance)
+            .iter()
+            .map(|half| cost(half.judge(inside)))
+            .sum::<f64>()
+    };
     Some(greatest(cuts, saving)?.0)
 }
 

@@ -41,8 +41,13 @@ impl Cache {
     }
 
     pub(super) fn shrink_to(&mut self, bytes: usize) {
-        while self.bytes > bytes && let Some((_, key)) = self.by_age.pop_first() {
-            self.bytes -= self.entries.remove(&key).map_or(0, |(_, model)| model.bytes());
+        while self.bytes > bytes
+            && let Some((_, key)) = self.by_age.pop_first()
+        {
+            self.bytes -= self
+                .entries
+                .remove(&key)
+                .map_or(0, |(_, model)| model.bytes());
         }
     }
 }

@@ -49,9 +49,16 @@ impl Pipeline {
     /// Reads a file of at most 4 MiB, in any usual text encoding.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, PipelineError> {
         let (path, mut bytes) = (path.as_ref(), Vec::new());
-        let read = files::open_ordinary(path).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
+        let read = files::open_ordinary(path)
+            .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
         let file = Some(path.to_owned());
-        read.map_err(|cause| Self { file, ..Self::default() }.error(None, format!("cannot read the file: {cause}")))?;
+        read.map_err(|cause| {
+            Self {
+                file,
+                ..Self::default()
+            }
+            .error(None, format!("cannot read the file: {cause}"))
+        })?;
         Self::parse(&files::decode_text(&bytes), path)
     }
 
@@ -59,23 +66,38 @@ impl Pipeline {
     /// inputs' paths start from there.
     pub fn parse(text: &str, path: impl AsRef<Path>) -> Result<Self, PipelineError> {
         let text = text.trim_start_matches('\u{feff}');
-        let mut pipeline = Self { file: Some(path.as_ref().to_owned()), ..Self::default() };
+        let mut pipeline = Self {
+            file: Some(path.as_ref().to_owned()),
+            ..Self::default()
+        };
         if text.len() > MAX_BYTES {
             return Err(pipeline.error(None, "it is larger than the limit of 4 MiB"));
         }
         pipeline.text = text.to_owned();
         if text.trim_start().starts_with('{') {
-            let document: Document<&RawValue> = serde_json::from_str(text).map_err(|cause| PipelineError {
-                line: Some(cause.line()),
-                ..pipeline.error(None, cause)
-            })?;
-            pipeline.fill(document, |raw| (raw.get().as_ptr().addr() - text.as_ptr().addr(), serde_json::from_str(raw.get()).unwrap_or_default()))
+            let document: Document<&RawValue> =
+                serde_json::from_str(text).map_err(|cause| PipelineError {
+                    line: Some(cause.line()),
+                    ..pipeline.error(None, cause)
+                })?;
+            pipeline.fill(document, |raw| {
+                (
+                    raw.get().as_ptr().addr() - text.as_ptr().addr(),
+                    serde_json::from_str(raw.get()).unwrap_or_default(),
+                )
+            })
         } else {
-            let document: Document<toml::Spanned<Value>> = toml::from_str(text).map_err(|cause| {
-                let offset = cause.span().map(|span| span.start);
-                let line = offset.and_then(|at| text.lines().nth(pipeline.line_at(at) - 1)).unwrap_or_default();
-                pipeline.error(offset, format!("{}, at `{:.80}`", cause.message(), line.trim()))
-            })?;
+            let document: Document<toml::Spanned<Value>> =
+                toml::from_str(text).map_err(|cause| {
+                    let offset = cause.span().map(|span| span.start);
+                    let line = offset
+                        .and_then(|at| text.lines().nth(pipeline.line_at(at) - 1))
+                        .unwrap_or_default();
+                    pipeline.error(
+                        offset,
+                        format!("{}, at `{:.80}`", cause.message(), line.trim()),
+                    )
+                })?;
             pipeline.fill(document, |step| (step.span().start, step.into_inner()))
         }
     }
@@ -83,16 +105,34 @@ impl Pipeline {
     /// A pipeline of these steps, each an object with the keys that a file's step has.
     pub fn of_steps(steps: impl IntoIterator<Item = Value>) -> Result<Self, PipelineError> {
         let step = steps.into_iter().collect();
-        let document = Document { version: None, variables: Map::new(), inputs: BTreeMap::new(), step };
+        let document = Document {
+            version: None,
+            variables: Map::new(),
+            inputs: BTreeMap::new(),
+            step,
+        };
         Self::default().fill(document, |step| (0, step))
     }
 
-    fn fill<S>(mut self, document: Document<S>, open: impl Fn(S) -> (usize, Value)) -> Result<Self, PipelineError> {
+    fn fill<S>(
+        mut self,
+        document: Document<S>,
+        open: impl Fn(S) -> (usize, Value),
+    ) -> Result<Self, PipelineError> {
         if let Some(version) = document.version.filter(|&it| it != VERSION) {
-            return Err(self.error(self.find("version", 0), format!("it has version {version}, but this release reads version {VERSION}")));
+            return Err(self.error(
+                self.find("version", 0),
+                format!("it has version {version}, but this release reads version {VERSION}"),
+            ));
         }
         if !(1..=MAX_STEPS).contains(&document.step.len()) {
-            return Err(self.error(None, format!("it has {} steps, but must have 1 to {MAX_STEPS}", document.step.len())));
+            return Err(self.error(
+                None,
+                format!(
+                    "it has {} steps, but must have 1 to {MAX_STEPS}",
+                    document.step.len()
+                ),
+            ));
         }
         for (offset, step) in document.step.into_iter().map(open) {
             let Value::Object(keys) = step else {
@@ -106,12 +146,19 @@ impl Pipeline {
 
     /// Reads the default file of each input that `arguments` lacks. Returns the readers' warnings.
     pub fn read_inputs(&self, arguments: &mut Arguments) -> Result<Vec<String>, PipelineError> {
-        let folder = self.file.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        let folder = self
+            .file
+            .as_deref()
+            .and_then(Path::parent)
+            .unwrap_or(Path::new(""));
         let mut warnings = Vec::new();
         for (name, file) in &self.inputs {
             if !file.is_empty() && !arguments.inputs.contains_key(name) {
-                let failed = |cause: Cause| self.error(self.find(name, 0), format!("input {name:?}: {cause}"));
-                let scene = formats::read(folder.join(files::portable_path(file))).map_err(|it| failed(it.into()))?;
+                let failed = |cause: Cause| {
+                    self.error(self.find(name, 0), format!("input {name:?}: {cause}"))
+                };
+                let scene = formats::read(folder.join(files::portable_path(file)))
+                    .map_err(|it| failed(it.into()))?;
                 let model = Model::from_scene(&scene).map_err(|it| failed(it.into()))?;
                 warnings.extend(scene.warnings);
                 arguments.inputs.insert(name.clone(), Arc::new(model));
@@ -121,21 +168,36 @@ impl Pipeline {
     }
 
     pub(super) fn error(&self, offset: Option<usize>, cause: impl Into<Cause>) -> PipelineError {
-        let line = offset.filter(|_| !self.text.is_empty()).map(|at| self.line_at(at));
-        PipelineError { file: self.file.clone(), line, step: None, cause: cause.into() }
+        let line = offset
+            .filter(|_| !self.text.is_empty())
+            .map(|at| self.line_at(at));
+        PipelineError {
+            file: self.file.clone(),
+            line,
+            step: None,
+            cause: cause.into(),
+        }
     }
 
     /// On the line of the first key that the cause names in backquotes, if the step has it.
     pub(super) fn step_error(&self, place: usize, cause: impl Into<Cause>) -> PipelineError {
         let (Step { offset, keys }, cause) = (&self.steps[place], cause.into());
         let message = cause.to_string();
-        let key = message.split(['`', '[', '.']).find(|word| keys.contains_key(*word));
+        let key = message
+            .split(['`', '[', '.'])
+            .find(|word| keys.contains_key(*word));
         let text = |key: &str| keys.get(key).and_then(Value::as_str);
-        let name = text("name").map(|name| format!(" {name:?}")).unwrap_or_default();
+        let name = text("name")
+            .map(|name| format!(" {name:?}"))
+            .unwrap_or_default();
         let op = text("op").map(|op| format!(" ({op})")).unwrap_or_default();
         PipelineError {
             step: Some(format!("step {}{name}{op}", place + 1)),
-            ..self.error(key.and_then(|key| self.find(key, *offset)).or(Some(*offset)), cause)
+            ..self.error(
+                key.and_then(|key| self.find(key, *offset))
+                    .or(Some(*offset)),
+                cause,
+            )
         }
     }
 
@@ -144,12 +206,23 @@ impl Pipeline {
         let is_key = |&at: &usize| {
             let (before, after) = (&self.text[..at], &self.text[at + key.len()..]);
             !before.ends_with(|it: char| it.is_alphanumeric() || it == '_')
-                && after.trim_start_matches(['"', ' ', '\t']).starts_with(['=', ':'])
+                && after
+                    .trim_start_matches(['"', ' ', '\t'])
+                    .starts_with(['=', ':'])
         };
-        self.text.get(from..)?.match_indices(key).map(|(at, _)| from + at).find(is_key)
+        self.text
+            .get(from..)?
+            .match_indices(key)
+            .map(|(at, _)| from + at)
+            .find(is_key)
     }
 
     fn line_at(&self, offset: usize) -> usize {
-        1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+        1 + self
+            .text
+            .bytes()
+            .take(offset)
+            .filter(|&byte| byte == b'\n')
+            .count()
     }
 }

@@ -37,10 +37,17 @@ impl fmt::Display for PipelineError {
 impl std::error::Error for PipelineError {}
 
 /// "There is no `kind` called `name`", with those that there are.
-pub(super) fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a String>) -> String {
+pub(super) fn unknown<'a>(
+    kind: &str,
+    name: &str,
+    known: impl IntoIterator<Item = &'a String>,
+) -> String {
     let known: Vec<_> = known.into_iter().take(60).map(String::as_str).collect();
     match known.is_empty() {
         true => format!("there is no {kind} {name:?}, or any other"),
-        false => format!("there is no {kind} {name:?}; there are {}", known.join(", ")),
+        false => format!(
+            "there is no {kind} {name:?}; there are {}",
+            known.join(", ")
+        ),
     }
 }

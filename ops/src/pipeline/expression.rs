@@ -19,12 +19,21 @@ pub(super) struct Variables {
 
 impl Variables {
     pub(super) fn new(given: Map<String, Value>) -> Self {
-        Self { given, known: Map::new(), depth: 0, values: 0 }
+        Self {
+            given,
+            known: Map::new(),
+            depth: 0,
+            values: 0,
+        }
     }
 
     pub(super) fn get(&mut self, name: &str) -> Result<Value, String> {
         if !self.known.contains_key(name) {
-            let given = self.given.get(name).ok_or_else(|| unknown("variable", name, self.given.keys()))?.clone();
+            let given = self
+                .given
+                .get(name)
+                .ok_or_else(|| unknown("variable", name, self.given.keys()))?
+                .clone();
             let value = self.deeper(|it| it.resolve(&given))?;
             self.known.insert(name.to_owned(), value);
         }
@@ -37,7 +46,9 @@ impl Variables {
         }
         self.values += size(&self.known[name]);
         if self.values > MAX_VALUES {
-            return Err(format!("the variables expand to more than {MAX_VALUES} values"));
+            return Err(format!(
+                "the variables expand to more than {MAX_VALUES} values"
+            ));
         }
         Ok(self.known[name].clone())
     }
@@ -47,9 +58,14 @@ impl Variables {
         Ok(match value {
             // TOML's `nan` and `inf` arrive as null.
             Value::Null => return Err("null, nan and inf are not values".to_owned()),
-            Value::Array(items) => items.iter().map(|it| self.resolve(it)).collect::<Result<_, _>>()?,
+            Value::Array(items) => items
+                .iter()
+                .map(|it| self.resolve(it))
+                .collect::<Result<_, _>>()?,
             Value::Object(items) => {
-                let resolved = items.iter().map(|(key, it)| Ok((key.clone(), self.resolve(it)?)));
+                let resolved = items
+                    .iter()
+                    .map(|(key, it)| Ok((key.clone(), self.resolve(it)?)));
                 Value::Object(resolved.collect::<Result<_, String>>()?)
             }
             Value::String(text) if text.starts_with("==") => text[1..].into(),
@@ -63,20 +79,38 @@ impl Variables {
             return self.get(text);
         }
         let is_outermost = self.depth == 0;
-        let mut reader = Reader { rest: text, variables: self };
+        let mut reader = Reader {
+            rest: text,
+            variables: self,
+        };
         let number = reader.sum().and_then(|number| match reader.rest.trim() {
             "" if number.is_finite() => Ok(number),
             "" => Err(format!("the result is {number}")),
             rest => Err(format!("expected an operator at {rest:.20?}")),
         });
-        let number = number.map_err(|cause| if is_outermost { format!("in \"= {text:.80}\": {cause}") } else { cause })?;
+        let number = number.map_err(|cause| {
+            if is_outermost {
+                format!("in \"= {text:.80}\": {cause}")
+            } else {
+                cause
+            }
+        })?;
         // Whole numbers also suit settings that count.
-        Ok(if number.fract() == 0.0 && number.abs() < 9e15 { (number as i64).into() } else { number.into() })
+        Ok(if number.fract() == 0.0 && number.abs() < 9e15 {
+            (number as i64).into()
+        } else {
+            number.into()
+        })
     }
 
-    fn deeper<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, String>) -> Result<T, String> {
+    fn deeper<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<T, String>,
+    ) -> Result<T, String> {
         if self.depth == MAX_DEPTH {
-            return Err(format!("a variable depends on itself, or it nests more than {MAX_DEPTH} deep"));
+            return Err(format!(
+                "a variable depends on itself, or it nests more than {MAX_DEPTH} deep"
+            ));
         }
         self.depth += 1;
         let result = work(self);
@@ -85,12 +119,12 @@ impl Variables {
     }
 }
 
-struct Reader<'a> {
-    rest: &'a str,
-    variables: &'a mut Variables,
+struct Reader<'t, 'v> {
+    rest: &'t str,
+    variables: &'v mut Variables,
 }
 
-impl Reader<'_> {
+impl Reader<'_, '_> {
     fn take(&mut self, signs: &[char]) -> Option<char> {
         let rest = self.rest.trim_start();
         let sign = rest.chars().next().filter(|it| signs.contains(it))?;
@@ -109,7 +143,11 @@ impl Reader<'_> {
     fn product(&mut self) -> Result<f64, String> {
         let mut product = self.factor()?;
         while let Some(sign) = self.take(&['*', '/']) {
-            product = if sign == '*' { product * self.factor()? } else { product / self.factor()? };
+            product = if sign == '*' {
+                product * self.factor()?
+            } else {
+                product / self.factor()?
+            };
         }
         Ok(product)
     }
@@ -121,12 +159,16 @@ impl Reader<'_> {
         }
         let rest = self.rest.trim_start();
         if rest.starts_with(|it: char| it.is_ascii_digit() || it == '.') {
-            let (number, length) = fast_float2::parse_partial::<f64, _>(rest).map_err(|_| format!("expected a number at {rest:.20?}"))?;
+            let (number, length) = fast_float2::parse_partial::<f64, _>(rest)
+                .map_err(|_| format!("expected a number at {rest:.20?}"))?;
             self.rest = &rest[length..];
             return Ok(sign * number);
         }
         let name;
-        (name, self.rest) = rest.split_at(rest.find(|it: char| !it.is_alphanumeric() && it != '_').unwrap_or(rest.len()));
+        (name, self.rest) = rest.split_at(
+            rest.find(|it: char| !it.is_alphanumeric() && it != '_')
+                .unwrap_or(rest.len()),
+        );
         if self.take(&['(']).is_some() {
             return Ok(sign * call(name, &self.list()?)?);
         }
@@ -134,7 +176,10 @@ impl Reader<'_> {
             return Err(format!("expected a number or a name at {rest:.20?}"));
         }
         let value = self.variables.get(name)?;
-        Ok(sign * value.as_f64().ok_or_else(|| format!("{name} is {value}, not a number"))?)
+        Ok(sign
+            * value
+                .as_f64()
+                .ok_or_else(|| format!("{name} is {value}, not a number"))?)
     }
 
     /// What stands between commas, up to the closing bracket.
@@ -166,6 +211,11 @@ fn call(name: &str, numbers: &[f64]) -> Result<f64, String> {
         ("cos", &[x]) => crate::numbers::sin_cos(x).1,
         ("min", &[a, b]) => a.min(b),
         ("max", &[a, b]) => a.max(b),
-        _ => return Err(format!("no function {name:?} takes {} numbers; abs, floor, round, sqrt, sin and cos take one, and min and max two", numbers.len())),
+        _ => {
+            return Err(format!(
+                "no function {name:?} takes {} numbers; abs, floor, round, sqrt, sin and cos take one, and min and max two",
+                numbers.len()
+            ));
+        }
     })
 }

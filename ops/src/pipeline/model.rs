@@ -26,7 +26,10 @@ pub struct Model {
 
 impl From<Mesh> for Model {
     fn from(mesh: Mesh) -> Self {
-        Self { mesh, ..Self::default() }
+        Self {
+            mesh,
+            ..Self::default()
+        }
     }
 }
 
@@ -34,12 +37,25 @@ impl Model {
     /// All of a scene as one mesh, in the scene's space. Within each of its meshes, open edges that
     /// lie exactly together are joined, since most formats split vertices at seams.
     pub fn from_scene(scene: &Scene) -> Result<Self, Error> {
-        scene.validate().and_then(|()| scene.check_flat_size()).map_err(MeshError::from)?;
-        let mut model = Self { materials: scene.materials.clone(), images: scene.images.clone(), ..Self::default() };
+        scene
+            .validate()
+            .and_then(|()| scene.check_flat_size())
+            .map_err(MeshError::from)?;
+        let mut model = Self {
+            materials: scene.materials.clone(),
+            images: scene.images.clone(),
+            ..Self::default()
+        };
         for (node, source) in scene.instances() {
             let (mut mesh, _) = Mesh::from_indexed(source)?;
             if !mesh.is_closed() {
-                weld(&mut mesh, &Weld { tolerance: 0.0, borders_only: true })?;
+                weld(
+                    &mut mesh,
+                    &Weld {
+                        tolerance: 0.0,
+                        borders_only: true,
+                    },
+                )?;
             }
             if node.world != openacre_mesh_core::matrix::IDENTITY {
                 mesh.transform(&node.world);
@@ -104,7 +120,10 @@ impl Model {
         let adopt = |material: &Material| {
             let mut material = material.clone();
             for texture in material.textures_mut().into_iter().flatten() {
-                texture.image = place_of(&mut self.images, other.images[texture.image as usize].clone());
+                texture.image = place_of(
+                    &mut self.images,
+                    other.images[texture.image as usize].clone(),
+                );
             }
             place_of(&mut self.materials, material)
         };
@@ -128,15 +147,37 @@ impl Model {
 
     pub(super) fn validate(&self) -> Result<(), Error> {
         self.mesh.validate()?;
-        self.mesh.require(self.selection.as_deref().unwrap_or_default())?;
+        self.mesh
+            .require(self.selection.as_deref().unwrap_or_default())?;
         let (materials, images) = (self.materials.len(), self.images.len());
-        let numbers = self.mesh.materials().map_or(&[][..], |layer| self.mesh.values(layer));
-        let is_missing = |number: &&u32| (materials..u32::MAX as usize).contains(&(**number as usize));
-        if let Some(number) = self.mesh.triangles().filter_map(|it| numbers.get(it.index())).find(is_missing) {
-            return Err(Error::unsuitable("use the model", format!("it has no material {number}; give a name to add one")));
+        let numbers = self
+            .mesh
+            .materials()
+            .map_or(&[][..], |layer| self.mesh.values(layer));
+        let is_missing =
+            |number: &&u32| (materials..u32::MAX as usize).contains(&(**number as usize));
+        if let Some(number) = self
+            .mesh
+            .triangles()
+            .filter_map(|it| numbers.get(it.index()))
+            .find(is_missing)
+        {
+            return Err(Error::unsuitable(
+                "use the model",
+                format!("it has no material {number}; give a name to add one"),
+            ));
         }
-        if self.materials.iter().flat_map(Material::textures).flatten().any(|it| it.image as usize >= images) {
-            return Err(Error::unsuitable("use the model", "a material uses an image that it does not have"));
+        if self
+            .materials
+            .iter()
+            .flat_map(Material::textures)
+            .flatten()
+            .any(|it| it.image as usize >= images)
+        {
+            return Err(Error::unsuitable(
+                "use the model",
+                "a material uses an image that it does not have",
+            ));
         }
         Ok(())
     }
@@ -149,10 +190,32 @@ impl Model {
             hasher.update(bytes);
         };
         field(bytemuck::cast_slice(mesh.positions()));
-        let corners = mesh.corners().map(|it| [it.index(), mesh.corner_vertex(it).index(), mesh.corner_edge(it).index()]);
-        field(bytemuck::cast_slice(&corners.map(|ids| ids.map(|id| id as u32)).collect::<Vec<_>>()));
+        let corners = mesh.corners().map(|it| {
+            [
+                it.index(),
+                mesh.corner_vertex(it).index(),
+                mesh.corner_edge(it).index(),
+            ]
+        });
+        field(bytemuck::cast_slice(
+            &corners
+                .map(|ids| ids.map(|id| id as u32))
+                .collect::<Vec<_>>(),
+        ));
         for layer in mesh.layers() {
-            field(format!("{:?}", (layer.name, layer.domain, layer.scalar, layer.width, layer.blend)).as_bytes());
+            field(
+                format!(
+                    "{:?}",
+                    (
+                        layer.name,
+                        layer.domain,
+                        layer.scalar,
+                        layer.width,
+                        layer.blend
+                    )
+                )
+                .as_bytes(),
+            );
             field(bytemuck::cast_slice(layer.words));
         }
         field(format!("{:?}", (&self.materials, &self.images, &self.selection)).as_bytes());
@@ -162,7 +225,11 @@ impl Model {
 
     /// Its size in memory, with room for a BVH. Images are shared with the inputs, and not counted.
     pub(super) fn bytes(&self) -> usize {
-        let layers: usize = self.mesh.layers().map(|layer| size_of_val(layer.words)).sum();
+        let layers: usize = self
+            .mesh
+            .layers()
+            .map(|layer| size_of_val(layer.words))
+            .sum();
         let selection = size_of_val(self.selection.as_deref().unwrap_or_default());
         let tables = 100 * self.mesh.slots::<TriangleId>() + 32 * self.mesh.slots::<VertexId>();
         size_of::<Self>() + size_of_val(&self.materials[..]) + layers + selection + tables
@@ -170,8 +237,11 @@ impl Model {
 }
 
 fn place_of<T: PartialEq>(table: &mut Vec<T>, item: T) -> u32 {
-    table.iter().position(|known| *known == item).unwrap_or_else(|| {
-        table.push(item);
-        table.len() - 1
-    }) as u32
+    table
+        .iter()
+        .position(|known| *known == item)
+        .unwrap_or_else(|| {
+            table.push(item);
+            table.len() - 1
+        }) as u32
 }

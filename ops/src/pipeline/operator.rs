@@ -49,7 +49,13 @@ impl Operator {
         run: impl Fn(&mut Model, &[&Model], S) -> Result<R, Cause> + Send + Sync + 'static,
     ) -> Self {
         Self {
-            run: Box::new(move |model, operands, keys| Ok(serde_json::to_value(run(model, operands, settings(keys)?)?)?)),
+            run: Box::new(move |model, operands, keys| {
+                Ok(serde_json::to_value(run(
+                    model,
+                    operands,
+                    settings(keys)?,
+                )?)?)
+            }),
             check: |keys| settings::<S>(keys).map(drop),
             schema: || {
                 let flat = SchemaSettings::default().with(|it| it.inline_subschemas = true);
@@ -71,7 +77,10 @@ impl Operator {
             (model.materials, model.images) = Default::default();
             Ok(())
         };
-        Self { is_source: true, ..Self::new(run) }
+        Self {
+            is_source: true,
+            ..Self::new(run)
+        }
     }
 
     /// Sets how many models `with` may name. Default none.
@@ -83,11 +92,17 @@ impl Operator {
     /// Says that it heeds the model's selection.
     #[must_use]
     pub fn on_selection(self) -> Self {
-        Self { uses_selection: true, ..self }
+        Self {
+            uses_selection: true,
+            ..self
+        }
     }
 
     pub(super) fn naming_materials(self) -> Self {
-        Self { names_materials: true, ..self }
+        Self {
+            names_materials: true,
+            ..self
+        }
     }
 
     /// The JSON Schema of its settings, with their doc comments as descriptions.
@@ -115,7 +130,9 @@ fn settings<S: DeserializeOwned>(keys: &Value) -> Result<S, Cause> {
     serde_path_to_error::deserialize(keys).map_err(|error| {
         let cause = error.inner().to_string();
         match error.path().iter().next() {
-            Some(_) if !cause.starts_with("unknown field") => format!("`{}`: {cause}", error.path()).into(),
+            Some(_) if !cause.starts_with("unknown field") => {
+                format!("`{}`: {cause}", error.path()).into()
+            }
             _ => cause.into(),
         }
     })
@@ -143,6 +160,8 @@ pub(super) fn number_materials(
 
 impl std::fmt::Debug for Operator {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Operator").field(&self.schema()["title"]).finish()
+        f.debug_tuple("Operator")
+            .field(&self.schema()["title"])
+            .finish()
     }
 }

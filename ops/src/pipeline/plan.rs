@@ -36,18 +36,33 @@ pub(super) fn plan<'a>(
     operators: &'a BTreeMap<String, Operator>,
 ) -> Result<Vec<Job<'a>>, PipelineError> {
     let mut variables = variables(pipeline, arguments)?;
-    if let Some(name) = pipeline.inputs.keys().find(|name| !arguments.inputs.contains_key(*name)) {
-        return Err(pipeline.error(pipeline.find(name, 0), format!("the input {name:?} was not given")));
+    if let Some(name) = pipeline
+        .inputs
+        .keys()
+        .find(|name| !arguments.inputs.contains_key(*name))
+    {
+        return Err(pipeline.error(
+            pipeline.find(name, 0),
+            format!("the input {name:?} was not given"),
+        ));
     }
     let mut models: BTreeMap<_, _> = arguments.inputs.keys().cloned().zip(1..).collect();
     if models.insert("input".to_owned(), SUBJECT).is_some() {
-        return Err(pipeline.error(None, "\"input\" is the model that the pipeline is run on, so no other can have that name"));
+        return Err(pipeline.error(
+            None,
+            "\"input\" is the model that the pipeline is run on, so no other can have that name",
+        ));
     }
     let (mut jobs, mut previous) = (Vec::new(), SUBJECT);
     for (place, step) in pipeline.steps.iter().enumerate() {
-        let job = job(&step.keys, &mut variables, operators, &models, previous).map_err(|it| pipeline.step_error(place, it))?;
+        let job = job(&step.keys, &mut variables, operators, &models, previous)
+            .map_err(|it| pipeline.step_error(place, it))?;
         previous = 1 + arguments.inputs.len() + place;
-        if job.name.as_ref().is_some_and(|name| models.insert(name.clone(), previous).is_some()) {
+        if job
+            .name
+            .as_ref()
+            .is_some_and(|name| models.insert(name.clone(), previous).is_some())
+        {
             return Err(pipeline.step_error(place, "an input or an earlier step has that `name`"));
         }
         jobs.push(job);
@@ -63,7 +78,12 @@ fn variables(pipeline: &Pipeline, arguments: &Arguments) -> Result<Variables, Pi
     }
     let mut variables = Variables::new(given);
     for name in pipeline.variables.keys() {
-        variables.get(name).map_err(|cause| pipeline.error(pipeline.find(name, 0), format!("variable `{name}`: {cause}")))?;
+        variables.get(name).map_err(|cause| {
+            pipeline.error(
+                pipeline.find(name, 0),
+                format!("variable `{name}`: {cause}"),
+            )
+        })?;
     }
     Ok(variables)
 }
@@ -75,32 +95,64 @@ fn job<'a>(
     models: &BTreeMap<String, usize>,
     previous: usize,
 ) -> Result<Job<'a>, Cause> {
-    let resolve = |(key, value): (&String, _)| Ok((key.clone(), variables.resolve(value).map_err(|it| format!("`{key}`: {it}"))?));
-    let mut keys = keys.iter().map(resolve).collect::<Result<Map<_, _>, String>>()?;
+    let resolve = |(key, value): (&String, _)| {
+        Ok((
+            key.clone(),
+            variables
+                .resolve(value)
+                .map_err(|it| format!("`{key}`: {it}"))?,
+        ))
+    };
+    let mut keys = keys
+        .iter()
+        .map(resolve)
+        .collect::<Result<Map<_, _>, String>>()?;
     let text = |key: &str, value: Value| match value {
         Value::String(text) => Ok(text),
         other => Err(format!("`{key}` is {other}, but must be text")),
     };
     let model = |key: &str, value| {
         let name = text(key, value)?;
-        models.get(&name).copied().ok_or_else(|| format!("`{key}`: {}", unknown("input or earlier step", &name, models.keys())))
+        models.get(&name).copied().ok_or_else(|| {
+            format!(
+                "`{key}`: {}",
+                unknown("input or earlier step", &name, models.keys())
+            )
+        })
     };
     let op = text("op", keys.remove("op").ok_or("it has no `op`")?)?;
-    let (op, operator) = operators.get_key_value(&op).ok_or_else(|| format!("`op`: {}", unknown("operator", &op, operators.keys())))?;
+    let (op, operator) = operators
+        .get_key_value(&op)
+        .ok_or_else(|| format!("`op`: {}", unknown("operator", &op, operators.keys())))?;
     let name = keys.remove("name").map(|it| text("name", it)).transpose()?;
-    let from = keys.remove("from").map(|it| model("from", it)).transpose()?;
+    let from = keys
+        .remove("from")
+        .map(|it| model("from", it))
+        .transpose()?;
     let with: Vec<_> = match keys.remove("with") {
-        Some(Value::Array(names)) => names.into_iter().map(|it| model("with", it)).collect::<Result<_, _>>()?,
-        one => one.into_iter().map(|it| model("with", it)).collect::<Result<_, _>>()?,
+        Some(Value::Array(names)) => names
+            .into_iter()
+            .map(|it| model("with", it))
+            .collect::<Result<_, _>>()?,
+        one => one
+            .into_iter()
+            .map(|it| model("with", it))
+            .collect::<Result<_, _>>()?,
     };
     let each = keys.remove("each").unwrap_or(false.into());
-    let each = each.as_bool().ok_or_else(|| format!("`each` is {each}, but must be true or false"))?;
+    let each = each
+        .as_bool()
+        .ok_or_else(|| format!("`each` is {each}, but must be true or false"))?;
     if operator.is_source() && (from.is_some() || each) {
         return Err("it starts from nothing, so it takes no `from` or `each`".into());
     }
     if !operator.operands().contains(&with.len()) {
         let (least, most) = operator.operands().into_inner();
-        let bound = if with.len() < least { format!("at least {least}") } else { format!("at most {most}") };
+        let bound = if with.len() < least {
+            format!("at least {least}")
+        } else {
+            format!("at most {most}")
+        };
         return Err(format!("`with` names {} models, but must name {bound}", with.len()).into());
     }
     let mut settings = Value::Object(keys);
@@ -111,5 +163,13 @@ fn job<'a>(
         false => (operator.check)(&settings)?,
     }
     let from = (!operator.is_source()).then(|| from.unwrap_or(previous));
-    Ok(Job { op, name, operator, settings, from, with, each })
+    Ok(Job {
+        op,
+        name,
+        operator,
+        settings,
+        from,
+        with,
+        each,
+    })
 }

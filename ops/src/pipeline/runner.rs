@@ -56,8 +56,13 @@ impl Runner {
     pub fn with_cache_limit(bytes: usize) -> Self {
         let mut cache = Cache::default();
         cache.limit = bytes;
-        let operators = standard::operators().into_iter().map(|(name, it)| (name.to_owned(), it));
-        Self { operators: operators.collect(), cache }
+        let operators = standard::operators()
+            .into_iter()
+            .map(|(name, it)| (name.to_owned(), it));
+        Self {
+            operators: operators.collect(),
+            cache,
+        }
     }
 
     /// Adds an operator. One that replaces another also empties the cache.
@@ -69,7 +74,9 @@ impl Runner {
 
     /// Every operator, in order of name.
     pub fn operators(&self) -> impl Iterator<Item = (&str, &Operator)> {
-        self.operators.iter().map(|(name, operator)| (name.as_str(), operator))
+        self.operators
+            .iter()
+            .map(|(name, operator)| (name.as_str(), operator))
     }
 
     /// What the cache holds now, in bytes.
@@ -79,14 +86,30 @@ impl Runner {
 
     /// Turns `model`, which steps know as `input`, into the result of the last step. Each step's
     /// result is validated. If any fails, the model is as it was.
-    pub fn run(&mut self, pipeline: &Pipeline, model: &mut Model, arguments: &Arguments) -> Result<Vec<StepReport>, PipelineError> {
+    pub fn run(
+        &mut self,
+        pipeline: &Pipeline,
+        model: &mut Model,
+        arguments: &Arguments,
+    ) -> Result<Vec<StepReport>, PipelineError> {
         let jobs = plan(pipeline, arguments, &self.operators)?;
         let mut run = Run::new(&jobs, model, arguments, &mut self.cache);
-        let tables = (model.materials.clone(), model.images.clone(), model.selection.clone());
+        let tables = (
+            model.materials.clone(),
+            model.images.clone(),
+            model.selection.clone(),
+        );
         let checkpoint = model.mesh.begin();
         let report = |(place, job): (usize, &Job<'_>)| {
-            let report = run.step(place, job, model).map_err(|cause| pipeline.step_error(place, cause))?;
-            Ok(StepReport { op: job.op.to_owned(), name: job.name.clone(), ran: report.is_some(), report: report.unwrap_or_default() })
+            let report = run
+                .step(place, job, model)
+                .map_err(|cause| pipeline.step_error(place, cause))?;
+            Ok(StepReport {
+                op: job.op.to_owned(),
+                name: job.name.clone(),
+                ran: report.is_some(),
+                report: report.unwrap_or_default(),
+            })
         };
         let reports: Result<Vec<_>, _> = jobs.iter().enumerate().map(report).collect();
         if reports.is_err() {
@@ -127,18 +150,37 @@ struct Run<'a> {
 
 impl<'a> Run<'a> {
     fn new(jobs: &[Job<'_>], subject: &Model, arguments: &Arguments, cache: &'a mut Cache) -> Self {
-        let is_hashed = |slot| cache.limit > 0 && jobs.iter().flat_map(Job::reads).any(|read| read == slot);
-        let given = [(subject, None)].into_iter().chain(arguments.inputs.values().map(|it| (&**it, Some(it.clone()))));
+        let is_hashed =
+            |slot| cache.limit > 0 && jobs.iter().flat_map(Job::reads).any(|read| read == slot);
+        let given = [(subject, None)].into_iter().chain(
+            arguments
+                .inputs
+                .values()
+                .map(|it| (&**it, Some(it.clone()))),
+        );
         let slot = |(place, (content, model)): (usize, (&Model, _))| {
-            let key = if is_hashed(place) { content.content_hash() } else { 0 };
-            Slot { key, model, ..Slot::default() }
+            let key = if is_hashed(place) {
+                content.content_hash()
+            } else {
+                0
+            };
+            Slot {
+                key,
+                model,
+                ..Slot::default()
+            }
         };
         let mut slots: Vec<_> = given.enumerate().map(slot).collect();
         let first_step = slots.len();
         for job in jobs {
             let reads: Vec<_> = job.reads().map(|read| slots[read].key).collect();
-            let key = xxh3_128(format!("{:?} {} {reads:?} {}", job.op, job.each, job.settings).as_bytes());
-            slots.push(Slot { key, ..Slot::default() });
+            let key = xxh3_128(
+                format!("{:?} {} {reads:?} {}", job.op, job.each, job.settings).as_bytes(),
+            );
+            slots.push(Slot {
+                key,
+                ..Slot::default()
+            });
         }
         // From the result backwards, stopping wherever the cache has the answer.
         let last = slots.len() - 1;
@@ -158,13 +200,28 @@ impl<'a> Run<'a> {
         if slots[SUBJECT].readers > usize::from(slots[SUBJECT].is_on_chain) {
             slots[SUBJECT].model = Some(Arc::new(subject.clone()));
         }
-        Self { slots, first_step, in_place: SUBJECT, cache }
+        Self {
+            slots,
+            first_step,
+            in_place: SUBJECT,
+            cache,
+        }
     }
 
     /// Returns the operator's report if it ran.
-    fn step(&mut self, place: usize, job: &Job<'_>, subject: &mut Model) -> Result<Option<Value>, Cause> {
+    fn step(
+        &mut self,
+        place: usize,
+        job: &Job<'_>,
+        subject: &mut Model,
+    ) -> Result<Option<Value>, Cause> {
         let place = self.first_step + place;
-        let Slot { key, readers, is_on_chain, ref model } = self.slots[place];
+        let Slot {
+            key,
+            readers,
+            is_on_chain,
+            ref model,
+        } = self.slots[place];
         if readers == 0 || model.is_some() {
             return Ok(None);
         }
@@ -172,16 +229,23 @@ impl<'a> Run<'a> {
         let operands: Vec<_> = job.with.iter().map(|&it| self.take(it)).collect();
         let operands: Vec<&Model> = operands.iter().map(Arc::as_ref).collect();
         let (report, result) = if is_on_chain {
-            job.from.into_iter().for_each(|from| self.bring_into(subject, from));
+            job.from
+                .into_iter()
+                .for_each(|from| self.bring_into(subject, from));
             self.in_place = place;
             let report = apply(job, subject, &operands)?;
             let is_kept = readers > 1 || self.cache.has_room_for(subject);
             (report, is_kept.then(|| subject.clone()))
         } else {
-            let mut own = job.from.map(|from| Arc::unwrap_or_clone(self.take(from))).unwrap_or_default();
+            let mut own = job
+                .from
+                .map(|from| Arc::unwrap_or_clone(self.take(from)))
+                .unwrap_or_default();
             (apply(job, &mut own, &operands)?, Some(own))
         };
-        self.slots[place].model = result.map(Arc::new).inspect(|it| self.cache.insert(key, it));
+        self.slots[place].model = result
+            .map(Arc::new)
+            .inspect(|it| self.cache.insert(key, it));
         Ok(Some(report))
     }
 
@@ -189,13 +253,22 @@ impl<'a> Run<'a> {
     fn take(&mut self, place: usize) -> Arc<Model> {
         let slot = &mut self.slots[place];
         slot.readers -= 1;
-        let model = if slot.readers == 0 { slot.model.take() } else { slot.model.clone() };
+        let model = if slot.readers == 0 {
+            slot.model.take()
+        } else {
+            slot.model.clone()
+        };
         model.expect("a model is kept while a step is yet to read it")
     }
 
     fn bring_into(&mut self, subject: &mut Model, place: usize) {
         if self.in_place != place {
-            let Model { mesh, materials, images, selection } = Arc::unwrap_or_clone(self.take(place));
+            let Model {
+                mesh,
+                materials,
+                images,
+                selection,
+            } = Arc::unwrap_or_clone(self.take(place));
             subject.mesh.replace(mesh);
             (subject.materials, subject.images, subject.selection) = (materials, images, selection);
         }
@@ -217,8 +290,16 @@ fn apply(job: &Job<'_>, model: &mut Model, operands: &[&Model]) -> Result<Value,
     let report = if job.each {
         let (mut reports, mut results) = (Vec::new(), Vec::new());
         for (number, mesh) in model.pieces()?.into_iter().enumerate() {
-            let mut piece = Model { mesh, materials: model.materials.clone(), images: model.images.clone(), selection: None };
-            reports.push((job.operator.run)(&mut piece, operands, settings).map_err(|cause| format!("piece {number}: {cause}"))?);
+            let mut piece = Model {
+                mesh,
+                materials: model.materials.clone(),
+                images: model.images.clone(),
+                selection: None,
+            };
+            reports.push(
+                (job.operator.run)(&mut piece, operands, settings)
+                    .map_err(|cause| format!("piece {number}: {cause}"))?,
+            );
             results.extend(piece.pieces()?);
             (model.materials, model.images) = (piece.materials, piece.images);
         }
@@ -227,6 +308,8 @@ fn apply(job: &Job<'_>, model: &mut Model, operands: &[&Model]) -> Result<Value,
     } else {
         (job.operator.run)(model, operands, settings)?
     };
-    model.validate().map_err(|cause| format!("its result is not valid: {cause}"))?;
+    model
+        .validate()
+        .map_err(|cause| format!("its result is not valid: {cause}"))?;
     Ok(report)
 }

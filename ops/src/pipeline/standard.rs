@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::{Cause, Model, Operator};
-use crate::{self as ops, Error, Mesh, TriangleId};
+use crate::{self as ops, Error, Mesh, TriangleId, patch};
 
 type Selection<'a> = Option<&'a [TriangleId]>;
 
@@ -21,14 +21,40 @@ pub(super) fn operators() -> Vec<(&'static str, Operator)> {
         ("lathe", Operator::source(ops::lathe)),
         ("transform", keeping_ids(ops::transform)),
         ("mirror", whole(ops::mirror)),
-        ("append", Operator::new(append).with_operands(1..=usize::MAX)),
+        (
+            "append",
+            Operator::new(append).with_operands(1..=usize::MAX),
+        ),
         ("split", Operator::new(split)),
-        ("select", Operator::new(select).with_operands(0..=1).naming_materials()),
+        (
+            "select",
+            Operator::new(select)
+                .with_operands(0..=1)
+                .naming_materials(),
+        ),
         ("delete", Operator::new(delete).on_selection()),
         ("material", Operator::new(paint).on_selection()),
-        ("extrude", selecting(|mesh, chosen, it| ops::extrude(mesh, &or_all(mesh, chosen), it), |it| &it.cap)),
-        ("inset", selecting(|mesh, chosen, it| ops::inset(mesh, &or_all(mesh, chosen), it), |it| &it.cap)),
-        ("boolean", Operator::new(boolean).with_operands(1..=usize::MAX).naming_materials()),
+        (
+            "extrude",
+            selecting(
+                |mesh, chosen, it| ops::extrude(mesh, &or_all(mesh, chosen), it),
+                |it| &it.cap,
+            ),
+        ),
+        (
+            "inset",
+            selecting(
+                |mesh, chosen, it| ops::inset(mesh, &or_all(mesh, chosen), it),
+                |it| &it.cap,
+            ),
+        ),
+        ("bevel", selecting(bevel, |it| &it.triangles)),
+        (
+            "boolean",
+            Operator::new(boolean)
+                .with_operands(1..=usize::MAX)
+                .naming_materials(),
+        ),
         ("cut", whole(ops::plane_cut).naming_materials()),
         ("fracture", whole(ops::fracture).naming_materials()),
         ("simplify", whole(ops::simplify)),
@@ -53,7 +79,9 @@ pub(super) fn operators() -> Vec<(&'static str, Operator)> {
 }
 
 /// It works on all of the mesh, and ends the selection.
-fn whole<S: DeserializeOwned + JsonSchema + 'static, R: Serialize + 'static>(run: fn(&mut Mesh, &S) -> Result<R, Error>) -> Operator {
+fn whole<S: DeserializeOwned + JsonSchema + 'static, R: Serialize + 'static>(
+    run: fn(&mut Mesh, &S) -> Result<R, Error>,
+) -> Operator {
     Operator::new(move |model, _, settings| {
         model.selection = None;
         Ok(run(&mut model.mesh, &settings)?)
@@ -64,7 +92,10 @@ fn whole<S: DeserializeOwned + JsonSchema + 'static, R: Serialize + 'static>(run
 fn keeping_ids<S: DeserializeOwned + JsonSchema + 'static, R: Serialize + 'static>(
     run: fn(&mut Mesh, Selection<'_>, &S) -> Result<R, Error>,
 ) -> Operator {
-    Operator::new(move |model, _, settings| Ok(run(&mut model.mesh, model.selection.as_deref(), &settings)?)).on_selection()
+    Operator::new(move |model, _, settings| {
+        Ok(run(&mut model.mesh, model.selection.as_deref(), &settings)?)
+    })
+    .on_selection()
 }
 
 /// It works on the selection, and what that has become is selected.
@@ -84,6 +115,19 @@ fn or_all(mesh: &Mesh, selection: Selection<'_>) -> Vec<TriangleId> {
     selection.map_or_else(|| mesh.triangles().collect(), <[_]>::to_vec)
 }
 
+fn bevel(
+    mesh: &mut Mesh,
+    selection: Selection<'_>,
+    settings: &ops::Bevel,
+) -> Result<ops::BevelReport, Error> {
+    let crease = patch::Crease::new("angle", settings.angle)?;
+    let mut edges = selection.map(|triangles| patch::edges_of(mesh, triangles));
+    edges
+        .iter_mut()
+        .for_each(|edges| edges.retain(|&edge| crease.is_sharp(mesh, edge)));
+    ops::bevel(mesh, edges.as_deref(), settings)
+}
+
 /// Adds other models, with their materials, and selects what was added.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -99,11 +143,16 @@ fn append(model: &mut Model, others: &[&Model], _: Append) -> Result<(), Cause> 
         }
         // Where either is in pieces, the other's come after the model's.
         let own = model.piece_layer();
-        let numbers = model.mesh.triangles().map(|it| own.map_or(0, |layer| model.mesh.get(layer, it)));
+        let numbers = model
+            .mesh
+            .triangles()
+            .map(|it| own.map_or(0, |layer| model.mesh.get(layer, it)));
         let first = numbers.max().map_or(0, |last| last + 1);
         for triangle in ops::append(&mut model.mesh, &other.mesh, &materials)? {
             let layer = model.piece_layer().expect("appending adopts layers");
-            model.mesh.set(layer, triangle, first + model.mesh.get(layer, triangle));
+            model
+                .mesh
+                .set(layer, triangle, first + model.mesh.get(layer, triangle));
             added.push(triangle);
         }
     }
@@ -119,8 +168,12 @@ fn split(model: &mut Model, _: &[&Model], settings: ops::Split) -> Result<Value,
 }
 
 fn select(model: &mut Model, volume: &[&Model], settings: ops::Select) -> Result<Value, Cause> {
-    let inside = volume.first().map(|volume| ops::select_inside(&model.mesh, &volume.mesh));
-    let chosen = model.selection.insert(ops::select(&model.mesh, inside.as_deref(), &settings)?);
+    let inside = volume
+        .first()
+        .map(|volume| ops::select_inside(&model.mesh, &volume.mesh));
+    let chosen = model
+        .selection
+        .insert(ops::select(&model.mesh, inside.as_deref(), &settings)?);
     Ok(json!({ "triangles": chosen.len() }))
 }
 
@@ -130,7 +183,10 @@ fn select(model: &mut Model, volume: &[&Model], settings: ops::Select) -> Result
 struct Delete {}
 
 fn delete(model: &mut Model, _: &[&Model], _: Delete) -> Result<(), Cause> {
-    let chosen = model.selection.take().ok_or("nothing was selected, and deleting everything is no use")?;
+    let chosen = model
+        .selection
+        .take()
+        .ok_or("nothing was selected, and deleting everything is no use")?;
     Ok(model.mesh.remove_triangles(&chosen)?)
 }
 
@@ -151,8 +207,14 @@ struct Paint {
 }
 
 fn paint(model: &mut Model, _: &[&Model], paint: Paint) -> Result<(), Cause> {
-    let colors = paint.color.into_iter().flatten().map(|it| ("color", Some(it)));
-    for (name, value) in colors.chain([("metallic", paint.metallic), ("roughness", paint.roughness)]) {
+    let colors = paint
+        .color
+        .into_iter()
+        .flatten()
+        .map(|it| ("color", Some(it)));
+    for (name, value) in
+        colors.chain([("metallic", paint.metallic), ("roughness", paint.roughness)])
+    {
         let value = value.unwrap_or_default();
         Error::check_setting((0.0..=1.0).contains(&value), name, value, "from 0 to 1")?;
     }
@@ -171,12 +233,18 @@ fn paint(model: &mut Model, _: &[&Model], paint: Paint) -> Result<(), Cause> {
     Ok(())
 }
 
-fn boolean(model: &mut Model, tools: &[&Model], settings: ops::Boolean) -> Result<Vec<ops::BooleanReport>, Cause> {
+fn boolean(
+    model: &mut Model,
+    tools: &[&Model],
+    settings: ops::Boolean,
+) -> Result<Vec<ops::BooleanReport>, Cause> {
     model.selection = None;
     let apply = |tool: &&Model| {
         let (materials, mut mesh) = (model.adopt_materials(tool), tool.mesh.clone());
         if let Some(layer) = mesh.materials() {
-            mesh.values_mut(layer).iter_mut().for_each(|it| *it = materials.get(*it as usize).copied().unwrap_or(*it));
+            mesh.values_mut(layer)
+                .iter_mut()
+                .for_each(|it| *it = materials.get(*it as usize).copied().unwrap_or(*it));
         }
         Ok(ops::boolean(&mut model.mesh, &mesh, &settings)?)
     };

@@ -158,7 +158,10 @@ fn the_hulls_of_a_ring_and_of_a_room_cover_the_solid_and_leave_the_middle_free()
         )
         .unwrap();
         let bounds: Vec<_> = hulls.iter().map(Mesh::bounds).collect();
-        assert!(hulls.len() <= 8 && !hulls.iter().any(|hull| holds(hull, DVec3::ZERO)), "{bounds:?}");
+        assert!(
+            hulls.len() <= 8 && !hulls.iter().any(|hull| holds(hull, DVec3::ZERO)),
+            "{bounds:?}"
+        );
         assert!(points(&mesh).all(|point| hulls.iter().any(|hull| holds(hull, point))));
         let excess = hulls.iter().map(Mesh::volume).sum::<f64>() / mesh.volume();
         assert!((0.999..1.3).contains(&excess), "{excess}");

@@ -10,11 +10,11 @@ macro_rules! with {
     }};
 }
 
-mod collision;
 mod chains;
+mod collision;
 mod manual;
 mod oracles;
-mod pipelines;
 mod parts;
+mod pipelines;
 mod primitives;
 mod uvs;

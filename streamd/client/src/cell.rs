@@ -3,7 +3,7 @@
 use std::{fmt, sync::Arc};
 
 #[cfg(feature = "mesh")]
-use openacre_mesh_core::stored::{CollisionView, Drawing, MeshView, StoredError};
+use openacre_mesh_core::stored::{CollisionView, Drawing, MeshView, ShapesView, StoredError};
 use openacre_worldpart::{Blob, CellView, ContentHash, EntitiesView, FormatError};
 
 /// One revision of a cell, with the assets that it needs. It is cheap to clone, and can be sent to
@@ -82,7 +82,9 @@ impl Cell {
     #[cfg(feature = "mesh")]
     pub fn collision(&self) -> Result<CollisionView<'_>, StoredError> {
         let section = self.view().section(CollisionView::TAG);
-        section.map_or(Ok(CollisionView::default()), |it| CollisionView::open(it.bytes))
+        section.map_or(Ok(CollisionView::default()), |it| {
+            CollisionView::open(it.bytes)
+        })
     }
 
     /// Its spawn points, triggers and other things with no mesh.
@@ -144,5 +146,11 @@ impl Asset {
     #[cfg(feature = "mesh")]
     pub fn mesh(&self) -> Result<MeshView<'_>, StoredError> {
         MeshView::open(&self.data)
+    }
+
+    /// Its collision shapes; an error if it is not a body's.
+    #[cfg(feature = "mesh")]
+    pub fn shapes(&self) -> Result<ShapesView<'_>, StoredError> {
+        ShapesView::open(&self.data)
     }
 }

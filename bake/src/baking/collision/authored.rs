@@ -8,8 +8,12 @@ use rustc_hash::FxHashSet;
 use super::Shape;
 use crate::source::Collision;
 
-const UNREAL_PREFIXES: [(&str, Collision); 4] =
-    [("UCX_", Collision::Hull), ("UBX_", Collision::Box), ("USP_", Collision::Sphere), ("UCP_", Collision::Capsule)];
+const UNREAL_PREFIXES: [(&str, Collision); 4] = [
+    ("UCX_", Collision::Hull),
+    ("UBX_", Collision::Box),
+    ("USP_", Collision::Sphere),
+    ("UCP_", Collision::Capsule),
+];
 /// Each with whether the mesh is drawn too.
 const GODOT_SUFFIXES: [(&str, Collision, bool); 4] = [
     ("-col", Collision::Mesh, true),
@@ -34,12 +38,17 @@ fn unreal(node: &Node) -> Option<(Collision, &str)> {
 
 fn godot(node: &Node) -> Option<(Collision, bool)> {
     let name = without_number(&node.name, '.');
-    let found = GODOT_SUFFIXES.iter().find(|(suffix, ..)| name.ends_with(suffix));
-    node.mesh.and(found.map(|&(_, kind, is_drawn)| (kind, is_drawn)))
+    let found = GODOT_SUFFIXES
+        .iter()
+        .find(|(suffix, ..)| name.ends_with(suffix));
+    node.mesh
+        .and(found.map(|&(_, kind, is_drawn)| (kind, is_drawn)))
 }
 
 pub(in crate::baking) fn is_drawn(node: &Node) -> bool {
-    node.mesh.is_some() && unreal(node).is_none() && godot(node).is_none_or(|(_, is_drawn)| is_drawn)
+    node.mesh.is_some()
+        && unreal(node).is_none()
+        && godot(node).is_none_or(|(_, is_drawn)| is_drawn)
 }
 
 /// What a node collides as, in its own space.
@@ -56,7 +65,9 @@ impl Part {
             Self::Given(Collider::Mesh(mesh)) => Shape::fit(Collision::Mesh, &scene.meshes[mesh])?,
             Self::Given(Collider::Hull(mesh)) => Shape::fit(Collision::Hull, &scene.meshes[mesh])?,
             Self::Given(Collider::Box(size)) => vec![Shape::cuboid(size)?],
-            Self::Given(Collider::Capsule { radius, length }) => vec![Shape::capsule(radius, length)?],
+            Self::Given(Collider::Capsule { radius, length }) => {
+                vec![Shape::capsule(radius, length)?]
+            }
             Self::Given(Collider::Cylinder { radius, height }) => {
                 let mut settings = ops::Cylinder::default();
                 (settings.radius, settings.height) = (radius, height);
@@ -72,11 +83,17 @@ impl Part {
 /// Unreal's meshes replace the node that they name. Physics shapes and Godot's suffixes say all
 /// that is solid in their file, so its other meshes then get no collision.
 pub(in crate::baking) fn parts(scene: &Scene, kind: Collision) -> Vec<Option<Part>> {
-    let says_all = scene.nodes.iter().any(|node| node.collider.is_some() || godot(node).is_some());
+    let says_all = scene
+        .nodes
+        .iter()
+        .any(|node| node.collider.is_some() || godot(node).is_some());
     let named = scene.nodes.iter().filter_map(unreal).map(|(_, name)| name);
-    let replaced: FxHashSet<_> = named.flat_map(|name| [name, without_number(without_number(name, '.'), '_')]).collect();
+    let replaced: FxHashSet<_> = named
+        .flat_map(|name| [name, without_number(without_number(name, '.'), '_')])
+        .collect();
     // An exporter may rename the one mesh that is drawn.
-    let is_alone = !replaced.is_empty() && scene.nodes.iter().filter(|node| is_drawn(node)).count() == 1;
+    let is_alone =
+        !replaced.is_empty() && scene.nodes.iter().filter(|node| is_drawn(node)).count() == 1;
     let part = |node: &Node| {
         let fitted = |kind| Some(Part::Fitted(kind, node.mesh?));
         let authored = unreal(node).map(|it| it.0).or(godot(node).map(|it| it.0));
@@ -84,7 +101,11 @@ pub(in crate::baking) fn parts(scene: &Scene, kind: Collision) -> Vec<Option<Par
             (Collision::None, ..) => None,
             (Collision::Auto, Some(given), _) => Some(Part::Given(given)),
             (Collision::Auto, _, Some(kind)) => fitted(kind),
-            (Collision::Auto, ..) if says_all || is_alone || replaced.contains(node.name.as_str()) => None,
+            (Collision::Auto, ..)
+                if says_all || is_alone || replaced.contains(node.name.as_str()) =>
+            {
+                None
+            }
             _ => fitted(kind).filter(|_| is_drawn(node)),
         }
     };
@@ -99,11 +120,18 @@ pub(in crate::baking) fn whole(scene: &Scene, kind: Collision) -> Result<Vec<Sha
             // What was not authored is fitted as one.
             Some(Part::Fitted(own, mesh)) if own == kind => {
                 let source = &scene.meshes[mesh];
-                let mut bare = openacre_mesh_core::IndexedMesh::new(source.positions.clone(), source.triangles.clone());
+                let mut bare = openacre_mesh_core::IndexedMesh::new(
+                    source.positions.clone(),
+                    source.triangles.clone(),
+                );
                 bare.transform(&node.world);
                 rest.append(&bare);
             }
-            Some(part) => shapes.extend(part.shapes(scene)?.iter().map(|it| it.transformed(&node.world))),
+            Some(part) => shapes.extend(
+                part.shapes(scene)?
+                    .iter()
+                    .map(|it| it.transformed(&node.world)),
+            ),
             None => {}
         }
     }

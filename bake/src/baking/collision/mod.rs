@@ -57,9 +57,20 @@ impl Body {
         let bounds = mesh_core::Bounds::of_points(shapes.iter().flat_map(Shape::reach))?;
         let centre = bounds.center().map(|at| at + 0.0);
         let to_centre = matrix::compose(centre.map(|at| -at), UNTURNED, [1.0; 3]);
-        let shapes: Vec<_> = shapes.iter().map(|shape| shape.transformed(&to_centre)).collect();
-        let points = shapes.iter().flat_map(Shape::reach).map(|point| point.map(|at| at as f32));
-        Some(Self { hull: Hull::new(points.collect()), shapes, centre, variants: Mutex::default() })
+        let shapes: Vec<_> = shapes
+            .iter()
+            .map(|shape| shape.transformed(&to_centre))
+            .collect();
+        let points = shapes
+            .iter()
+            .flat_map(Shape::reach)
+            .map(|point| point.map(|at| at as f32));
+        Some(Self {
+            hull: Hull::new(points.collect()),
+            shapes,
+            centre,
+            variants: Mutex::default(),
+        })
     }
 
     fn centred(&self, transform: &Matrix) -> Matrix {
@@ -72,11 +83,20 @@ impl Body {
     }
 
     /// A mirror or a shear goes into the shapes themselves, as no engine takes one on a body.
-    pub(super) fn place<'a>(&self, cell: CellKey, name: Cow<'a, str>, transform: &Matrix) -> PlacedBody<'a> {
+    pub(super) fn place<'a>(
+        &self,
+        cell: CellKey,
+        name: Cow<'a, str>,
+        transform: &Matrix,
+    ) -> PlacedBody<'a> {
         let [x, y, z, [position @ .., _]] = self.centred(transform);
         let linear = [x, y, z, matrix::IDENTITY[3]];
         let (within, rotation, scale) = match matrix::decompose(&linear) {
-            Some((_, rotation, scale)) => (matrix::compose([0.0; 3], UNTURNED, scale.map(f64::signum)), rotation, scale.map(f64::abs)),
+            Some((_, rotation, scale)) => (
+                matrix::compose([0.0; 3], UNTURNED, scale.map(f64::signum)),
+                rotation,
+                scale.map(f64::abs),
+            ),
             None => (linear, UNTURNED, [1.0; 3]),
         };
         let is_even = shape::is_even(scale);
@@ -96,11 +116,22 @@ impl Body {
         let key = (within.map(|column| column.map(f64::to_bits)), as_hulls);
         let mut variants = self.variants.lock().unwrap_or_else(PoisonError::into_inner);
         let make = || {
-            let moved: Vec<_> = self.shapes.iter().map(|shape| shape.transformed(within)).collect();
+            let moved: Vec<_> = self
+                .shapes
+                .iter()
+                .map(|shape| shape.transformed(within))
+                .collect();
             let cooked: Vec<_> = moved.iter().map(Shape::cook).collect();
-            let stored = moved.iter().zip(&cooked).filter(|(_, (_, triangles))| !triangles.is_empty());
+            let stored = moved
+                .iter()
+                .zip(&cooked)
+                .filter(|(_, (_, triangles))| !triangles.is_empty());
             let stored = stored.map(|(shape, (points, triangles))| stored::Shape {
-                kind: if as_hulls && shape.is_primitive() { ShapeKind::Hull } else { shape.kind },
+                kind: if as_hulls && shape.is_primitive() {
+                    ShapeKind::Hull
+                } else {
+                    shape.kind
+                },
                 center: shape.center.map(|it| it as f32),
                 rotation: shape.rotation.map(|it| it as f32),
                 size: shape.size.map(|it| it as f32),
@@ -108,7 +139,11 @@ impl Body {
                 triangles,
             });
             let bytes = stored::write_shapes(&stored.collect::<Vec<_>>());
-            Asset::new(ShapesView::TAG, bytes.expect("a model's triangles take less than 4 GiB"), None)
+            Asset::new(
+                ShapesView::TAG,
+                bytes.expect("a model's triangles take less than 4 GiB"),
+                None,
+            )
         };
         variants.entry(key).or_insert_with(make).clone()
     }

@@ -21,23 +21,34 @@ pub(in crate::baking) struct Shape {
 }
 
 pub(super) fn is_even(scale: [f64; 3]) -> bool {
-    scale.iter().all(|it| ((it / scale[0]).abs() - 1.0).abs() < 1e-6)
+    scale
+        .iter()
+        .all(|it| ((it / scale[0]).abs() - 1.0).abs() < 1e-6)
 }
 
 impl Shape {
     /// The shapes of this kind for a mesh; none if it has no triangles.
-    pub(in crate::baking) fn fit(kind: Collision, source: &IndexedMesh) -> Result<Vec<Self>, ops::Error> {
+    pub(in crate::baking) fn fit(
+        kind: Collision,
+        source: &IndexedMesh,
+    ) -> Result<Vec<Self>, ops::Error> {
         let mesh = || Mesh::from_arrays(&source.positions, &source.triangles);
         Ok(match kind {
             _ if source.triangles.is_empty() => Vec::new(),
             Collision::None => Vec::new(),
             Collision::Auto | Collision::Mesh => {
-                vec![Self::of(ShapeKind::Mesh, IndexedMesh::new(source.positions.clone(), source.triangles.clone()))]
+                vec![Self::of(
+                    ShapeKind::Mesh,
+                    IndexedMesh::new(source.positions.clone(), source.triangles.clone()),
+                )]
             }
             Collision::Hull => vec![Self::hull(&mesh()?)?],
             Collision::Hulls => {
                 let hulls = ops::decompose(&mesh()?, &ops::Decompose::default())?;
-                hulls.iter().map(|it| Self::of(ShapeKind::Hull, it.to_indexed())).collect()
+                hulls
+                    .iter()
+                    .map(|it| Self::of(ShapeKind::Hull, it.to_indexed()))
+                    .collect()
             }
             Collision::Box => {
                 let fitted = ops::fit_box(&mesh()?)?;
@@ -48,7 +59,13 @@ impl Shape {
             }
             Collision::Sphere => {
                 let fitted = ops::fit_sphere(&mesh()?)?;
-                vec![Self::capsule(fitted.radius, 0.0)?.transformed(&matrix::compose(fitted.center, UNTURNED, [1.0; 3]))]
+                vec![
+                    Self::capsule(fitted.radius, 0.0)?.transformed(&matrix::compose(
+                        fitted.center,
+                        UNTURNED,
+                        [1.0; 3],
+                    )),
+                ]
             }
             Collision::Capsule => {
                 let fitted = ops::fit_capsule(&mesh()?)?;
@@ -59,19 +76,32 @@ impl Shape {
     }
 
     fn of(kind: ShapeKind, surface: IndexedMesh) -> Self {
-        Self { kind, center: [0.0; 3], rotation: UNTURNED, size: [0.0; 3], surface }
+        Self {
+            kind,
+            center: [0.0; 3],
+            rotation: UNTURNED,
+            size: [0.0; 3],
+            surface,
+        }
     }
 
     pub(super) fn hull(mesh: &Mesh) -> Result<Self, ops::Error> {
         let mut settings = ops::ConvexHull::default();
         settings.max_vertices = Some(HULL_VERTICES);
-        Ok(Self::of(ShapeKind::Hull, ops::convex_hull(mesh, &settings)?.to_indexed()))
+        Ok(Self::of(
+            ShapeKind::Hull,
+            ops::convex_hull(mesh, &settings)?.to_indexed(),
+        ))
     }
 
     pub(super) fn cuboid(size: [f64; 3]) -> Result<Self, ops::Error> {
         let mut settings = ops::Cuboid::default();
         settings.size = size;
-        Ok(Self { kind: ShapeKind::Box, size, ..Self::hull(&ops::cuboid(&settings)?)? })
+        Ok(Self {
+            kind: ShapeKind::Box,
+            size,
+            ..Self::hull(&ops::cuboid(&settings)?)?
+        })
     }
 
     /// A sphere, if its length is 0.
@@ -79,9 +109,19 @@ impl Shape {
         let mut settings = ops::Sphere::default();
         (settings.radius, settings.segments, settings.rings) = (radius.max(1e-6), 10, 7);
         let mut mesh = ops::sphere(&settings)?;
-        mesh.positions_mut().iter_mut().for_each(|at| at[1] += length.copysign(at[1]) / 2.0);
-        let kind = if length > 0.0 { ShapeKind::Capsule } else { ShapeKind::Sphere };
-        Ok(Self { kind, size: [0.0, length, 0.0].map(|it| it + 2.0 * settings.radius), ..Self::hull(&mesh)? })
+        mesh.positions_mut()
+            .iter_mut()
+            .for_each(|at| at[1] += length.copysign(at[1]) / 2.0);
+        let kind = if length > 0.0 {
+            ShapeKind::Capsule
+        } else {
+            ShapeKind::Sphere
+        };
+        Ok(Self {
+            kind,
+            size: [0.0, length, 0.0].map(|it| it + 2.0 * settings.radius),
+            ..Self::hull(&mesh)?
+        })
     }
 
     pub(super) fn is_primitive(&self) -> bool {
@@ -95,10 +135,21 @@ impl Shape {
     /// Points whose hull holds the shape.
     pub(super) fn reach(&self) -> Vec<[f64; 3]> {
         if !self.is_primitive() {
-            return self.surface.triangles.as_flattened().iter().map(|&it| self.surface.positions[it as usize]).collect();
+            return self
+                .surface
+                .triangles
+                .as_flattened()
+                .iter()
+                .map(|&it| self.surface.positions[it as usize])
+                .collect();
         }
-        let own = Bounds { min: self.size.map(|side| -side / 2.0), max: self.size.map(|side| side / 2.0) };
-        own.corners().map(|corner| matrix::apply(&self.frame(), corner)).to_vec()
+        let own = Bounds {
+            min: self.size.map(|side| -side / 2.0),
+            max: self.size.map(|side| side / 2.0),
+        };
+        own.corners()
+            .map(|corner| matrix::apply(&self.frame(), corner))
+            .to_vec()
     }
 
     /// A primitive that the transform would bend out of shape becomes a hull.
@@ -109,7 +160,13 @@ impl Shape {
             _ if !self.is_primitive() => Self::of(self.kind, surface),
             Some((center, rotation, scale)) if self.kind == ShapeKind::Box || is_even(scale) => {
                 let size = [0, 1, 2].map(|axis| self.size[axis] * scale[axis].abs());
-                Self { kind: self.kind, center, rotation, size, surface }
+                Self {
+                    kind: self.kind,
+                    center,
+                    rotation,
+                    size,
+                    surface,
+                }
             }
             _ => Self::of(ShapeKind::Hull, surface),
         }
@@ -121,8 +178,11 @@ impl Shape {
         let (mut points, mut triangles) = (Vec::new(), Vec::new());
         let (mut places, mut seen) = (FxHashMap::default(), FxHashSet::default());
         for corners in &self.surface.triangles {
-            let corners = corners.map(|it| self.surface.positions[it as usize].map(|at| at as f32 + 0.0));
-            let [a, b] = [1, 2].map(|end| [0, 1, 2].map(|axis| f64::from(corners[end][axis]) - f64::from(corners[0][axis])));
+            let corners =
+                corners.map(|it| self.surface.positions[it as usize].map(|at| at as f32 + 0.0));
+            let [a, b] = [1, 2].map(|end| {
+                [0, 1, 2].map(|axis| f64::from(corners[end][axis]) - f64::from(corners[0][axis]))
+            });
             if (0..3).all(|axis| a[axis] * b[(axis + 1) % 3] == b[axis] * a[(axis + 1) % 3]) {
                 continue;
             }

@@ -77,7 +77,8 @@ pub(crate) fn run(args: Args) -> Outcome {
         Action::Info { input, json } => {
             let scene = read(&input)?;
             let flat = scene.flatten().map_err(|error| error.in_file(&input))?;
-            let topology = Topology::of(&scene).map_err(|cause| format!("{}: {cause}", input.display()))?;
+            let topology =
+                Topology::of(&scene).map_err(|cause| format!("{}: {cause}", input.display()))?;
             if json {
                 print_json(&scene, &flat, &topology)
             } else {
@@ -128,7 +129,10 @@ impl Topology {
     fn of(scene: &Scene) -> Result<Self, openacre_ops::Error> {
         let mesh = openacre_ops::pipeline::Model::from_scene(scene)?.mesh;
         let parts = openacre_ops::partition(&mesh, openacre_ops::SplitBy::Connection).len();
-        Ok(Self { parts, open_edges: mesh.border_edge_count() })
+        Ok(Self {
+            parts,
+            open_edges: mesh.border_edge_count(),
+        })
     }
 }
 

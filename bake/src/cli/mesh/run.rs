@@ -42,21 +42,34 @@ pub(super) struct Delivery {
 }
 
 pub(super) fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text.split_once('=').ok_or("expected a name, = and a value")?;
+    let (name, value) = text
+        .split_once('=')
+        .ok_or("expected a name, = and a value")?;
     Ok((name.trim().to_owned(), value.to_owned()))
 }
 
 /// JSON, with no need for quotes round text or for brackets round a list.
 pub(super) fn loose_value(text: &str) -> Value {
     let as_number = || serde_json::Number::from_f64(text.trim().parse().ok()?).map(Value::from);
-    serde_json::from_str(text).ok().or_else(as_number).unwrap_or_else(|| {
-        let items: Vec<_> = text.split(',').filter(|it| it.len() < text.len()).map(loose_value).collect();
-        let as_list = serde_json::from_str(&format!("[{text}]")).ok().filter(|_| !text.is_empty());
-        as_list.unwrap_or_else(|| match !items.is_empty() && items.iter().all(Value::is_number) {
-            true => items.into(),
-            false => text.into(),
+    serde_json::from_str(text)
+        .ok()
+        .or_else(as_number)
+        .unwrap_or_else(|| {
+            let items: Vec<_> = text
+                .split(',')
+                .filter(|it| it.len() < text.len())
+                .map(loose_value)
+                .collect();
+            let as_list = serde_json::from_str(&format!("[{text}]"))
+                .ok()
+                .filter(|_| !text.is_empty());
+            as_list.unwrap_or_else(|| {
+                match !items.is_empty() && items.iter().all(Value::is_number) {
+                    true => items.into(),
+                    false => text.into(),
+                }
+            })
         })
-    })
 }
 
 pub(super) fn read_model(path: &Path) -> Outcome<Model> {
@@ -66,15 +79,32 @@ pub(super) fn read_model(path: &Path) -> Outcome<Model> {
 pub(super) fn run(args: Args) -> Outcome {
     args.delivery.check()?;
     let (pipeline, mut arguments) = (Pipeline::read(&args.pipeline)?, Arguments::default());
-    arguments.variables.extend(args.set.into_iter().map(|(name, value)| (name, loose_value(&value))));
+    arguments.variables.extend(
+        args.set
+            .into_iter()
+            .map(|(name, value)| (name, loose_value(&value))),
+    );
     for (name, file) in args.input {
-        arguments.inputs.insert(name, Arc::new(read_model(file.as_ref())?));
+        arguments
+            .inputs
+            .insert(name, Arc::new(read_model(file.as_ref())?));
     }
     warn(&pipeline.read_inputs(&mut arguments)?)?;
-    let mut model = args.model.as_deref().map(read_model).transpose()?.unwrap_or_default();
+    let mut model = args
+        .model
+        .as_deref()
+        .map(read_model)
+        .transpose()?
+        .unwrap_or_default();
     let steps = Runner::with_cache_limit(0).run(&pipeline, &mut model, &arguments)?;
     let unused = steps.iter().zip(1..).filter(|(step, _)| !step.ran);
-    let unused = unused.map(|(step, number)| format!("{}: nothing uses step {number} ({})", args.pipeline.display(), step.op));
+    let unused = unused.map(|(step, number)| {
+        format!(
+            "{}: nothing uses step {number} ({})",
+            args.pipeline.display(),
+            step.op
+        )
+    });
     warn(&unused.collect::<Vec<_>>())?;
     args.delivery.deliver(&model, &steps)
 }
@@ -100,10 +130,17 @@ impl Delivery {
             return Ok(writeln!(out, "{report:#}")?);
         }
         for step in steps {
-            let reports = step.report.as_array().map_or(std::slice::from_ref(&step.report), Vec::as_slice);
+            let reports = step
+                .report
+                .as_array()
+                .map_or(std::slice::from_ref(&step.report), Vec::as_slice);
             if let [Value::Object(facts)] = reports {
-                let is_short = |(_, value): &(_, &Value)| value.as_array().is_none_or(|it| it.len() <= 4);
-                let facts = facts.iter().filter(is_short).map(|(key, value)| format!("{} {value}", key.replace('_', " ")));
+                let is_short =
+                    |(_, value): &(_, &Value)| value.as_array().is_none_or(|it| it.len() <= 4);
+                let facts = facts
+                    .iter()
+                    .filter(is_short)
+                    .map(|(key, value)| format!("{} {value}", key.replace('_', " ")));
                 let facts = facts.collect::<Vec<_>>().join(", ");
                 if !facts.is_empty() {
                     writeln!(out, "{}: {facts}", step.op)?;
@@ -111,6 +148,11 @@ impl Delivery {
             }
         }
         let state = if mesh.is_closed() { "closed" } else { "open" };
-        Ok(writeln!(out, "{}: {} triangles, {state}", self.output.display(), mesh.triangle_count())?)
+        Ok(writeln!(
+            out,
+            "{}: {} triangles, {state}",
+            self.output.display(),
+            mesh.triangle_count()
+        )?)
     }
 }

@@ -2,10 +2,10 @@
 
 use super::accessor::Accessor;
 use super::buffers::Buffers;
-use super::{container, physics};
 use super::document::{self, Asset, Document, Instancing, Opening, Whole, item};
 use super::material_reader::read_materials;
 use super::mesh_reader::read_mesh;
+use super::{container, physics};
 use crate::files::decode_text;
 use crate::formats::side_files::SideFiles;
 use crate::{Error, Matrix, Node, Scene, matrix};
@@ -186,7 +186,10 @@ fn add_nodes(
         let shapes = &document.extensions["OMI_physics_shape"];
         match physics::collider(&source.extensions.body, shapes, scene.meshes.len()) {
             Ok(collider) => scene.nodes[placed].collider = collider,
-            Err(cause) => sides.warn(format_args!("the collider of nodes[{}] is left out: {cause}", index.0)),
+            Err(cause) => sides.warn(format_args!(
+                "the collider of nodes[{}] is left out: {cause}",
+                index.0
+            )),
         }
         pending.extend(
             source
