@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use openacre::mesh_core::stored::{CollisionView, ShapeKind, ShapesView};
-use openacre::mesh_core::{Collider, IndexedMesh, Node, Scene, matrix};
+use openacre::mesh_core::{Bounds, Collider, IndexedMesh, Node, Scene, matrix};
 use openacre::ops::pipeline::Pipeline;
 use openacre::source::{Collision, EngineAsset, Input, Level, Prop};
 use openacre::{World, export};
@@ -51,7 +51,16 @@ fn kinds(world: &World) -> Vec<ShapeKind> {
 
 #[track_caller]
 fn assert_alike(a: &IndexedMesh, b: &IndexedMesh) {
-    let corners = |mesh: &IndexedMesh| mesh.bounds().map(|it| [it.min, it.max].concat()).unwrap();
+    let corners = |mesh: &IndexedMesh| {
+        let used = mesh
+            .triangles
+            .as_flattened()
+            .iter()
+            .map(|&it| mesh.positions[it as usize]);
+        Bounds::of_points(used)
+            .map(|it| [it.min, it.max].concat())
+            .unwrap()
+    };
     assert!(
         corners(a)
             .iter()

@@ -198,16 +198,16 @@ fn equal_meshes_and_images_are_stored_once_and_materials_can_be_replaced() {
     (source.props[2].material, source.props[2].engine_material) =
         (Some("brick".into()), Some("M_Brick".into()));
     let world = bake(&source);
-    assert_eq!(inspect::summary(&world).unwrap().assets.len(), 2);
+    assert_eq!(inspect::summary(&world).unwrap().assets.len(), 3);
     each_cell(&world, |cell, drawing| {
         let material = drawing
             .materials
             .get(drawing.props.get(0).unwrap().materials[0])
             .unwrap();
         let expected = [
-            ("", None, 1.0, 1),
-            ("brick", None, 0.25, 2),
-            ("brick", Some("M_Brick"), 0.25, 2),
+            ("", None, 1.0, 2),
+            ("brick", None, 0.25, 3),
+            ("brick", Some("M_Brick"), 0.25, 3),
         ];
         assert_eq!(
             (

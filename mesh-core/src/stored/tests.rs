@@ -205,7 +205,7 @@ fn a_mesh_reads_back_as_written() {
 
 #[test]
 fn a_drawing_opens_the_sections_that_a_cell_has() {
-    let [_, _, (_, props), (_, table)] = samples();
+    let [.., (_, props), (_, table)] = samples();
     let drawing = Drawing::open(|tag| match tag {
         PropsView::TAG => Some(&props),
         MaterialsView::TAG => Some(&table),

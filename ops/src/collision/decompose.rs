@@ -6,7 +6,7 @@ use glam::DVec3;
 use super::fit::tightest_frame;
 use super::fragment::{Cut, Fragment, Inside, Verdict};
 use super::hull::Hull;
-use super::{check_vertices, greatest, points_of, span};
+use super::{check_vertices, greatest, points_of};
 use crate::{Error, Mesh};
 
 /// Cuts are tried on about this many triangles of a fragment.
@@ -74,7 +74,7 @@ pub fn decompose(mesh: &Mesh, settings: &Decompose) -> Result<Vec<Mesh>, Error> 
             .map(|it| mesh.triangle_positions(it).map(local))
             .collect(),
     );
-    let [low, high] = span(whole.triangles.as_flattened().iter().copied());
+    let [low, high] = whole.span();
     let size = low.distance(high);
     let inside =
         |at: DVec3| at.clamp(low, high) == at && mesh.winding_number(world(at).to_array()) > 0.5;
@@ -108,16 +108,30 @@ pub fn decompose(mesh: &Mesh, settings: &Decompose) -> Result<Vec<Mesh>, Error> 
         .collect()
 }
 
-/// Tries even steps along each axis, and planes through the corners of the deepest triangle.
+/// Finds the cut along each axis that saves most volume, and takes the one that does best once its
+/// halves are halved again: the first cut through a ring saves nothing by itself.
 fn best_cut(
     fragment: &Fragment,
     verdict: &Verdict,
     inside: Inside<'_>,
     tolerance: f64,
 ) -> Option<Cut> {
-    let [low, high] = span(fragment.triangles.as_flattened().iter().copied());
-    let (trial, mut cuts) = (fragment.thinned(TRIAL_TRIANGLES), Vec::new());
-    for axis in 0..3 {
+    let ([low, high], trial) = (fragment.span(), fragment.thinned(TRIAL_TRIANGLES));
+    let cost = |cut: Cut| {
+        // Where no cut saves volume, as in a closed room, one along the deepest face frees a wall.
+        let is_along = verdict
+            .deepest
+            .iter()
+            .all(|point| (point[cut.axis] - cut.at).abs() <= tolerance);
+        let halves = trial.cut(cut, tolerance).map(|half| half.judge(inside));
+        let hollow = if is_along {
+            0.0
+        } else {
+            halves[0].hollow + halves[1].hollow
+        };
+        halves[0].volume + halves[1].volume + 0.1 * hollow
+    };
+    let best_along = |axis: usize| {
         let even = (1..6).map(|step| low[axis] + (high[axis] - low[axis]) * f64::from(step) / 6.0);
         let mut places: Vec<_> = verdict
             .deepest
@@ -128,49 +142,75 @@ fn best_cut(
         places
             .retain(|at| (low[axis] + 2.0 * tolerance..high[axis] - 2.0 * tolerance).contains(at));
         places.dedup();
-        cuts.extend(places.into_iter().map(|at| Cut { axis, at }));
-    }
-    // A cut across a ring saves no volume, but it does make the hollow shallower.
-    let cost = |half: Verdict| half.volume * (1.0 + half.depth / verdict.depth);
-    let saving = |cut| {
-        -trial
+        greatest(places.into_iter().map(|at| Cut { axis, at }), |cut| {
+            -cost(cut)
+        })
+    };
+    let once_halved = |half: &Fragment| {
+        let [low, high] = half.span();
+        let volume = |axis| {
+            let quarters = half.cut(
+                Cut {
+                    axis,
+                    at: low.midpoint(high)[axis],
+                },
+                tolerance,
+            );
+            quarters
+                .iter()
+                .map(|it| it.judge(inside).volume)
+                .sum::<f64>()
+        };
+        (0..3).map(volume).fold(f64::INFINITY, f64::min)
+    };
+    let merit = |(cut, now): (Cut, f64)| {
+        now - trial
             .cut(cut, tolerance)
             .iter()
-            .map(|half| cost(half.judge(inside)))
+            .map(once_halved)
             .sum::<f64>()
     };
-    Some(greatest(cuts, saving)?.0)
+    greatest((0..3).filter_map(best_along), merit).map(|((cut, _), _)| cut)
 }
 
-/// Merges pairs while there are too many, or while a merge adds next to no volume.
-fn merge(mut hulls: Vec<Hull>, most: usize) -> Vec<Hull> {
-    let union = |a: &Hull, b: &Hull| Hull::solid(&[&a.points[..], &b.points].concat(), usize::MAX);
-    let loss = |a: &Hull, b: &Hull| union(a, b).volume() - a.volume() - b.volume();
-    let negligible = 1e-6 * hulls.iter().map(Hull::volume).sum::<f64>();
-    let row = |hulls: &[Hull], last: usize| {
-        hulls[..last]
-            .iter()
-            .map(|it| loss(it, &hulls[last]))
+/// Merges the pair that wastes least while there are too many, or while that wastes next to nothing.
+fn merge(hulls: Vec<Hull>, most: usize) -> Vec<Hull> {
+    // Each with the volume of the hulls that went into it, which do not overlap as merged ones can.
+    let mut hulls: Vec<_> = hulls
+        .into_iter()
+        .map(|hull| (hull.volume(), hull))
+        .collect();
+    let union = |a: &(f64, Hull), b: &(f64, Hull)| {
+        (
+            a.0 + b.0,
+            Hull::solid(&[&a.1.points[..], &b.1.points].concat(), usize::MAX),
+        )
+    };
+    let negligible = 1e-6 * hulls.iter().map(|it| it.0).sum::<f64>();
+    let row = |hulls: &[(f64, Hull)], last: usize| {
+        let unions = hulls[..last].iter().map(|it| union(it, &hulls[last]));
+        unions
+            .map(|(used, hull)| hull.volume() - used)
             .collect::<Vec<_>>()
     };
-    let mut losses: Vec<_> = (0..hulls.len()).map(|last| row(&hulls, last)).collect();
+    let mut wastes: Vec<_> = (0..hulls.len()).map(|last| row(&hulls, last)).collect();
     loop {
         let pairs = (0..hulls.len()).flat_map(|late| (0..late).map(move |early| (late, early)));
-        let cheapest = greatest(pairs, |(late, early)| -losses[late][early]);
+        let cheapest = greatest(pairs, |(late, early)| -wastes[late][early]);
         let Some(((late, early), _)) =
             cheapest.filter(|(_, gain)| hulls.len() > most || -gain <= negligible)
         else {
-            return hulls;
+            return hulls.into_iter().map(|(_, hull)| hull).collect();
         };
         let merged = union(&hulls[late], &hulls[early]);
         for gone in [late, early] {
             hulls.remove(gone);
-            losses.remove(gone);
-            losses[gone..]
+            wastes.remove(gone);
+            wastes[gone..]
                 .iter_mut()
                 .for_each(|row| _ = row.remove(gone));
         }
         hulls.push(merged);
-        losses.push(row(&hulls, hulls.len() - 1));
+        wastes.push(row(&hulls, hulls.len() - 1));
     }
 }

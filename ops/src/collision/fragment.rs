@@ -50,6 +50,10 @@ impl Fragment {
         }
     }
 
+    pub(super) fn span(&self) -> [DVec3; 2] {
+        span(self.triangles.as_flattened().iter().copied())
+    }
+
     /// With about `most` triangles: the largest, and an even sample of the rest.
     pub(super) fn thinned(&self, most: usize) -> Self {
         let mut triangles = self.triangles.clone();

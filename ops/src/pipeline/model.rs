@@ -6,7 +6,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::{Error, Mesh, TriangleId, VertexId, Weld, append, parts, weld};
 
-const PIECE: &str = "piece";
+pub(super) const PIECE: &str = "piece";
 
 /// A mesh, the materials that its triangles number, and the triangles that the next step acts on.
 ///

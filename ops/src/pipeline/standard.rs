@@ -69,7 +69,7 @@ pub(super) fn operators() -> Vec<(&'static str, Operator)> {
         ("hull", Operator::new(hull)),
         ("fit", Operator::new(fit)),
         ("decompose", Operator::new(decompose)),
-        ("weld", whole(ops::weld)),
+        ("weld", whole(weld)),
         ("remove-degenerates", whole(ops::remove_degenerates)),
         ("orient", whole(ops::orient)),
         ("fill-holes", whole(ops::fill_holes)),
@@ -249,6 +249,14 @@ fn boolean(
         Ok(ops::boolean(&mut model.mesh, &mesh, &settings)?)
     };
     tools.iter().map(apply).collect()
+}
+
+/// Pieces that are welded together are one.
+fn weld(mesh: &mut Mesh, settings: &ops::Weld) -> Result<ops::WeldReport, Error> {
+    if let Some(layer) = mesh.layer::<TriangleId, u32>(super::model::PIECE) {
+        mesh.remove_layer(layer);
+    }
+    ops::weld(mesh, settings)
 }
 
 fn hull(model: &mut Model, _: &[&Model], settings: ops::ConvexHull) -> Result<Value, Cause> {

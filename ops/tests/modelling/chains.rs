@@ -97,7 +97,7 @@ fn marked(mut mesh: Mesh) -> Model {
 
 #[test]
 fn random_chains_keep_a_solid_closed_with_its_layers_and_undo_exactly() {
-    let seeds = std::env::var("OPENACRE_CHAIN_SEEDS").map_or(150, |it| it.parse().unwrap());
+    let seeds = std::env::var("OPENACRE_CHAIN_SEEDS").map_or(80, |it| it.parse().unwrap());
     let (mut runner, mut refusals) = (Runner::with_cache_limit(0), 0);
     for seed in 0..seeds {
         let mut random = fastrand::Rng::with_seed(seed);

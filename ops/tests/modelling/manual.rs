@@ -71,6 +71,8 @@ fn draw(name: &str, mut model: Model) -> Vec<u8> {
     };
     model.materials[plain as usize].base_color_texture = shows_uvs.then(|| Texture::new(0));
     model.materials[chosen as usize].base_color = [0.9, 0.35, 0.05, 1.0];
+    let inside = model.material_named("inside");
+    model.materials[inside as usize].base_color = [0.8, 0.7, 0.4, 1.0];
     model.images.push(checks());
     let selection = model
         .selection
