@@ -11,7 +11,7 @@ const MOST_PIECES: u32 = 10_000;
 /// Places tried for each point that is chosen.
 const TRIES_PER_PIECE: usize = 32;
 
-/// Settings of [`fracture`] and [`fracture_pieces`].
+/// Breaks a solid into the cells of a Voronoi diagram.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(
     feature = "serde",

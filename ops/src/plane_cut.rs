@@ -5,7 +5,7 @@ use openacre_mesh_core::Bounds;
 
 use crate::{Boolean, BooleanReport, Error, Mesh, boolean};
 
-/// Settings of [`plane_cut`] and [`plane_split`].
+/// Cuts away all that is in front of a plane.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(
     feature = "serde",

@@ -54,7 +54,7 @@ pub enum Operation {
     Intersection,
 }
 
-/// Settings of [`boolean`].
+/// Unites solids, subtracts one from another, or keeps what they share.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(
     feature = "serde",

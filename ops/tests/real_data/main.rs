@@ -1,4 +1,6 @@
 //! Operators on real models, from the folder that `OPENACRE_DATA` names.
 
 mod cutting;
+#[cfg(feature = "pipeline")]
+mod every_operator;
 mod reshaping;
