@@ -81,20 +81,27 @@ struct Header {
     reserved: u32,
 }
 
-/// What identifies one stored form, in its bytes and in errors.
-pub(crate) struct Form {
-    pub(crate) name: &'static str,
-    pub(crate) tag: [u8; 4],
-    pub(crate) version: u32,
+/// One stored form: a header, a table of spans, and columns aligned to 16 bytes. Other crates
+/// frame their own forms with it.
+#[derive(Debug)]
+pub struct Form {
+    /// What errors call it.
+    pub name: &'static str,
+    /// Its first four bytes.
+    pub tag: [u8; 4],
+    /// The one version that is written and read.
+    pub version: u32,
 }
 
 impl Form {
-    pub(crate) fn malformed(&self, cause: &'static str) -> StoredError {
+    /// The error for a broken rule.
+    pub fn malformed(&self, cause: &'static str) -> StoredError {
         let form = self.name;
         StoredError::Malformed { form, cause }
     }
 
-    pub(crate) fn require(&self, rule: bool, cause: &'static str) -> Result<(), StoredError> {
+    /// Fails with `cause` unless `rule` holds.
+    pub fn require(&self, rule: bool, cause: &'static str) -> Result<(), StoredError> {
         if rule {
             Ok(())
         } else {
@@ -102,7 +109,8 @@ impl Form {
         }
     }
 
-    pub(crate) fn write(&self, columns: &[&[u8]]) -> Result<Vec<u8>, StoredError> {
+    /// Frames `columns`.
+    pub fn write(&self, columns: &[&[u8]]) -> Result<Vec<u8>, StoredError> {
         let mut end = size_of::<Header>() + columns.len() * size_of::<Span>();
         let mut spans = Vec::with_capacity(columns.len());
         for column in columns {
@@ -130,10 +138,7 @@ impl Form {
     }
 
     /// The first `N` columns of `bytes`.
-    pub(crate) fn open<'a, const N: usize>(
-        &self,
-        bytes: &'a [u8],
-    ) -> Result<[&'a [u8]; N], StoredError> {
+    pub fn open<'a, const N: usize>(&self, bytes: &'a [u8]) -> Result<[&'a [u8]; N], StoredError> {
         let cut_short = || self.malformed("it is cut short");
         let (header, rest) = bytes
             .split_at_checked(size_of::<Header>())
@@ -157,12 +162,14 @@ impl Form {
         Ok(columns)
     }
 
-    pub(crate) fn records<'a, T: Pod>(&self, column: &'a [u8]) -> Result<&'a [T], StoredError> {
+    /// A column as a slice of records.
+    pub fn records<'a, T: Pod>(&self, column: &'a [u8]) -> Result<&'a [T], StoredError> {
         bytemuck::try_cast_slice(column)
             .map_err(|_| self.malformed("a column is misaligned or ends inside a record"))
     }
 
-    pub(crate) fn record<'a, T: Pod>(&self, column: &'a [u8]) -> Result<&'a T, StoredError> {
+    /// A column that holds exactly one record.
+    pub fn record<'a, T: Pod>(&self, column: &'a [u8]) -> Result<&'a T, StoredError> {
         bytemuck::try_from_bytes(column)
             .map_err(|_| self.malformed("its head is misaligned or has the wrong size"))
     }
