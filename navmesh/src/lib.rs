@@ -1,9 +1,15 @@
 //! Navigation meshes for flat worlds and planets.
 
+mod error;
 mod gravity;
+mod mesh;
+mod query;
 mod space;
 pub mod tile;
 
+pub use error::NavError;
 pub use gravity::Gravity;
+pub use mesh::{Location, NavMesh, PolygonInfo, PolygonRef};
 pub use openacre_mesh_core::stored::StoredError;
+pub use query::{Filter, LinkCrossing, Outcome, Path, PathOptions, Scratch};
 pub use tile::{Tile, TileId};

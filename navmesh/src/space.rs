@@ -51,4 +51,122 @@ impl Space {
             false => DVec3::new(along.z, 0.0, -along.x),
         }
     }
+
+    pub(crate) fn to_world(self, point: DVec3) -> [f64; 3] {
+        (self.center + self.axes * point).into()
+    }
+
+    #[expect(dead_code)]
+    pub(crate) fn direction_to_world(self, direction: DVec3) -> [f64; 3] {
+        (self.axes * direction).into()
+    }
+
+    #[inline]
+    pub(crate) fn height(&self, point: DVec3) -> f64 {
+        match self.planet {
+            true => point.length(),
+            false => point.y,
+        }
+    }
+
+    /// The part of `vector` that is level at `at`.
+    #[inline]
+    pub(crate) fn level(&self, at: DVec3, vector: DVec3) -> DVec3 {
+        match self.planet {
+            true => vector.reject_from_normalized(self.up(at)),
+            false => vector.with_y(0.0),
+        }
+    }
+
+    /// The level distance. On a planet it is measured on the sphere of `radius`.
+    #[inline]
+    pub(crate) fn distance_at(&self, radius: f64, from: DVec3, to: DVec3) -> f64 {
+        let along = to - from;
+        match self.planet {
+            true => radius * libm::atan2(from.cross(along).length(), from.dot(to)),
+            false => (along.x * along.x + along.z * along.z).sqrt(),
+        }
+    }
+
+    /// The level distance, at the height of `from`.
+    #[inline]
+    pub(crate) fn distance(&self, from: DVec3, to: DVec3) -> f64 {
+        self.distance_at(self.height(from), from, to)
+    }
+
+    /// Where the line passes `point`, seen from above: 0 at `from` and 1 at `to`.
+    #[inline]
+    pub(crate) fn along(&self, [from, to]: [DVec3; 2], point: DVec3) -> f64 {
+        let forward = match self.planet {
+            true => from.cross(to - from).cross(point),
+            false => (to - from).with_y(0.0),
+        };
+        forward.dot(point - from) / forward.dot(to - from).abs().max(f64::MIN_POSITIVE)
+    }
+
+    /// The point of a segment that is nearest to `point`, seen from above.
+    #[inline]
+    pub(crate) fn nearest_on(&self, segment: [DVec3; 2], point: DVec3) -> DVec3 {
+        between(segment, self.along(segment, point).clamp(0.0, 1.0))
+    }
+
+    /// Where on the line of `gate` the shortest way from `from` to `to` touches it.
+    #[inline]
+    pub(crate) fn crossing(&self, gate: [DVec3; 2], from: DVec3, to: DVec3) -> f64 {
+        let normal = self.left_of(gate[0], gate[1]);
+        let [before, after] = [from, to].map(|point| normal.dot(point - gate[0]).abs());
+        let share = before / (before + after).max(f64::MIN_POSITIVE);
+        self.along(gate, between([from, to], share))
+    }
+}
+
+/// Exact at both ends, which `lerp` need not be.
+#[inline]
+pub(crate) fn between([from, to]: [DVec3; 2], share: f64) -> DVec3 {
+    from * (1.0 - share) + to * share
+}
+
+#[inline]
+pub(crate) fn widen(point: [f32; 3]) -> DVec3 {
+    point.map(f64::from).into()
+}
+
+/// A box in mesh space.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Extent {
+    pub(crate) min: DVec3,
+    pub(crate) max: DVec3,
+}
+
+impl Extent {
+    pub(crate) fn of([a, b]: [DVec3; 2]) -> Self {
+        Self {
+            min: a.min(b),
+            max: a.max(b),
+        }
+    }
+
+    pub(crate) fn grown(self, margin: f64) -> Self {
+        Self {
+            min: self.min - margin,
+            max: self.max + margin,
+        }
+    }
+
+    pub(crate) fn union(self, other: Self) -> Self {
+        Self {
+            min: self.min.min(other.min),
+            max: self.max.max(other.max),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn meets(&self, other: &Self) -> bool {
+        (self.min.cmple(other.max) & other.min.cmple(self.max)).all()
+    }
+
+    #[inline]
+    pub(crate) fn distance_squared(&self, point: DVec3) -> f64 {
+        point.distance_squared(point.max(self.min).min(self.max))
+    }
 }

@@ -1,10 +1,10 @@
 //! The rules that a stored tile keeps, so that no query on it can panic or go round for ever.
 
-use glam::{DVec3, Vec3};
+use glam::Vec3;
 
 use super::layout::{FORM, Node};
 use super::{AREA_TYPES, Edge, TileView};
-use crate::space::Space;
+use crate::space::{Space, widen};
 use crate::{Gravity, StoredError};
 
 /// Past this, `f32` cannot tell decimetres apart.
@@ -101,7 +101,7 @@ fn check_indices(tile: &TileView<'_>) -> Result<(), StoredError> {
 fn check_polygons(tile: &TileView<'_>) -> Result<(), StoredError> {
     let space = Space::new(tile.gravity());
     let origin = space.to_mesh(tile.origin());
-    let at = |vertex: u32| origin + DVec3::from(tile.vertices[vertex as usize].map(f64::from));
+    let at = |vertex: u32| origin + widen(tile.vertices[vertex as usize]);
     let tolerance = tile.tolerance();
     for (polygon, index) in tile.polygons().zip(0..) {
         for ([from, to], edge) in polygon.edges() {

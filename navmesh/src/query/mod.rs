@@ -1,0 +1,29 @@
+//! Questions about a navmesh. Each is a method of [`NavMesh`](crate::NavMesh).
+
+mod cones;
+mod filter;
+mod nearest;
+mod path;
+mod reach;
+mod refraction;
+mod route;
+mod search;
+mod surface;
+
+pub use filter::Filter;
+pub use path::{LinkCrossing, Outcome, Path, PathOptions};
+
+/// Working memory for queries. Keep one for each thread, and one for each sliced search under way.
+/// It grows to fit the largest query so far, after which nothing is allocated.
+#[derive(Debug, Default)]
+pub struct Scratch {
+    search: search::Search,
+    flood: reach::Flood,
+}
+
+impl Scratch {
+    /// Allocates nothing yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+}

@@ -1,0 +1,152 @@
+//! Whether there is a way at all: from island labels where they settle it, or else by a flood.
+
+use std::{cmp::Reverse, collections::BinaryHeap};
+
+use glam::DVec3;
+use rustc_hash::FxHashSet;
+
+use super::{Filter, Scratch};
+use crate::mesh::Key;
+use crate::{Location, NavError, NavMesh};
+
+/// A queue that gives the lowest cost first, and of equal costs the latest item.
+#[derive(Debug, Default)]
+pub(crate) struct Queue(BinaryHeap<Reverse<(u64, u32)>>);
+
+impl Queue {
+    /// `cost` must not be negative, so that its bits sort as it does.
+    #[inline]
+    pub(crate) fn push(&mut self, cost: f64, item: u32) {
+        self.0.push(Reverse((cost.to_bits(), !item)));
+    }
+
+    #[inline]
+    pub(crate) fn pop(&mut self) -> Option<u32> {
+        self.0.pop().map(|Reverse((_, item))| !item)
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.0.clear();
+    }
+}
+
+/// What a query may walk on.
+#[derive(Clone, Copy)]
+pub(crate) struct Rules<'a> {
+    pub(crate) mesh: &'a NavMesh,
+    pub(crate) filter: &'a Filter,
+    pub(crate) links: bool,
+}
+
+/// Visits each polygon that can be reached once, the nearest to a point first.
+#[derive(Debug, Default)]
+pub(crate) struct Flood {
+    pub(crate) seen: FxHashSet<Key>,
+    pub(crate) polygons: Vec<Key>,
+    pub(crate) queue: Queue,
+    pub(crate) islands: FxHashSet<u32>,
+    pending_islands: Vec<u32>,
+}
+
+impl Flood {
+    /// Fills `islands` with those that links lead to, until `goal`'s is among them.
+    pub(crate) fn islands_lead_to(
+        &mut self,
+        rules: Rules<'_>,
+        start: Key,
+        goal: Option<Key>,
+    ) -> bool {
+        let islands = rules.mesh.islands();
+        let goal = goal.map(|goal| islands.of(rules.mesh, goal));
+        self.islands.clear();
+        self.pending_islands.clear();
+        self.pending_islands.push(islands.of(rules.mesh, start));
+        while let Some(island) = self.pending_islands.pop() {
+            if Some(island) == goal {
+                return true;
+            }
+            if self.islands.insert(island) && rules.links {
+                let open = (islands.ferries_from(island))
+                    .filter(|ferry| rules.filter.cost(ferry.area, ferry.flags).is_some());
+                self.pending_islands.extend(open.map(|ferry| ferry.to));
+            }
+        }
+        false
+    }
+
+    pub(crate) fn begin(&mut self, start: Key) {
+        self.seen.clear();
+        self.polygons.clear();
+        self.queue.clear();
+        self.add(start, 0.0);
+    }
+
+    pub(crate) fn add(&mut self, key: Key, gap: f64) {
+        if self.seen.insert(key) {
+            self.queue.push(gap, self.polygons.len() as u32);
+            self.polygons.push(key);
+        }
+    }
+
+    pub(crate) fn next(&mut self) -> Option<Key> {
+        Some(self.polygons[self.queue.pop()? as usize])
+    }
+
+    /// Takes one step. Once it is known, tells whether the goal can be reached.
+    pub(crate) fn advance(&mut self, rules: Rules<'_>, goal: (Key, DVec3)) -> Option<bool> {
+        let Some(key) = self.next() else {
+            return Some(false);
+        };
+        let tile = rules.mesh.slot(key.slot);
+        let walks =
+            (tile.exits(key.polygon).iter()).map(|exit| (exit.to, tile.place(exit.ends[0])));
+        let hops = (tile.hops[tile.hops_from(key.polygon)].iter())
+            .filter(|hop| rules.links && rules.filter.cost(hop.link.area, hop.link.flags).is_some())
+            .map(|hop| (hop.to, hop.ends[1]));
+        for (to, point) in walks.chain(hops) {
+            if rules.filter.allows(rules.mesh.entry(to)) {
+                self.add(to, point.distance_squared(goal.1));
+            }
+        }
+        self.seen.contains(&goal.0).then_some(true)
+    }
+}
+
+impl Rules<'_> {
+    /// Whether island labels tell all: they know nothing of polygons that the filter shuts.
+    pub(crate) fn labels_suffice(&self) -> bool {
+        self.filter.allows_all(self.mesh.islands().polygon_kinds)
+    }
+}
+
+impl NavMesh {
+    /// Whether there is a way from `start` to `end`, links included.
+    ///
+    /// Island labels answer at once. Only when they say yes, and the filter shuts some polygons,
+    /// does it walk the mesh to be sure.
+    pub fn is_reachable(
+        &self,
+        start: Location,
+        end: Location,
+        filter: &Filter,
+        scratch: &mut Scratch,
+    ) -> Result<bool, NavError> {
+        let (start, end) = (self.resolve(start)?.0, self.resolve(end)?);
+        let rules = Rules {
+            mesh: self,
+            filter,
+            links: true,
+        };
+        let flood = &mut scratch.flood;
+        let labels_agree = flood.islands_lead_to(rules, start, Some(end.0));
+        if !labels_agree || rules.labels_suffice() {
+            return Ok(labels_agree);
+        }
+        flood.begin(start);
+        loop {
+            if let Some(answer) = flood.advance(rules, end) {
+                return Ok(answer);
+            }
+        }
+    }
+}

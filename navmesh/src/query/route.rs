@@ -1,0 +1,146 @@
+//! Turns the chain of nodes that reached the goal into a [`Path`].
+
+use glam::DVec3;
+
+use super::cones::{Cones, Kind, Terms};
+use super::reach::Rules;
+use super::{LinkCrossing, Path};
+use crate::mesh::Key;
+use crate::space::between;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Role {
+    /// The path goes straight through this portal.
+    Crossing([DVec3; 2]),
+    /// It bends on this portal, at whatever point is cheapest.
+    Refraction([DVec3; 2]),
+    /// A corner, an end of the path, or the end of a link.
+    Fixed,
+    /// The start of this hop of the polygon's tile.
+    Takeoff(u32),
+}
+
+/// A point of the path, and the polygon that it goes on in from there.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Stop {
+    pub(super) point: DVec3,
+    pub(super) polygon: Key,
+    pub(super) role: Role,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Route {
+    pub(super) stops: Vec<Stop>,
+}
+
+impl Route {
+    pub(super) fn trace(&mut self, rules: Rules<'_>, terms: &Terms, cones: &Cones, mut index: u32) {
+        let mesh = rules.mesh;
+        self.stops.clear();
+        let mut ahead = terms.goal.1;
+        while let Some(node) = cones.nodes.get(index as usize) {
+            let (tile, root) = (
+                mesh.slot(node.polygon.slot),
+                cones.roots[node.root as usize].point,
+            );
+            let portal = || &tile.portals[node.portal as usize];
+            let (point, role) = match node.kind {
+                Kind::Cone(span) => {
+                    let gate = tile.gate(portal());
+                    let straight = mesh.space.crossing(gate, root, ahead);
+                    let along = straight.max(span[0]).min(span[1]);
+                    let bends = (along - straight).abs() > 4.0 * f64::from(portal().slack);
+                    let role = if bends {
+                        Role::Fixed
+                    } else {
+                        Role::Crossing(gate)
+                    };
+                    (between(gate, along), role)
+                }
+                Kind::Refraction => (root, Role::Refraction(tile.gate(portal()))),
+                _ => (root, Role::Fixed),
+            };
+            let polygon = node.polygon;
+            self.stops.push(Stop {
+                point,
+                polygon,
+                role,
+            });
+            ahead = point;
+            if let Kind::Landing(hop) = node.kind {
+                let polygon = cones.nodes[node.parent as usize].polygon;
+                ahead = mesh.slot(polygon.slot).hops[hop as usize].ends[0];
+                self.stops.push(Stop {
+                    point: ahead,
+                    polygon,
+                    role: Role::Takeoff(hop),
+                });
+            }
+            index = node.parent;
+        }
+        self.stops.reverse();
+        if terms.rates_differ {
+            self.settle_refractions(rules, terms);
+        }
+    }
+
+    pub(super) fn write(&self, rules: Rules<'_>, terms: &Terms, path: &mut Path) {
+        let (mesh, space) = (rules.mesh, &rules.mesh.space);
+        path.clear();
+        // Points up to here stay, even if the path goes straight through them.
+        let mut pinned = 1;
+        let mut landed = true;
+        for (index, stop) in self.stops.iter().enumerate() {
+            let next = self.stops.get(index + 1).unwrap_or(stop).point;
+            if landed
+                || path
+                    .polygons
+                    .last()
+                    .is_none_or(|last| last.key != stop.polygon)
+            {
+                path.polygons.push(mesh.reference(stop.polygon));
+                path.legs.push([stop.point; 2]);
+            }
+            if space.planet || !matches!(stop.role, Role::Crossing(_)) {
+                let tolerance = mesh.slot(stop.polygon.slot).tolerance;
+                while let [.., before, last] =
+                    path.points[pinned.min(path.points.len()).max(1) - 1..]
+                {
+                    let [before, last] = [before, last].map(DVec3::from);
+                    let chord = match space.planet {
+                        true => [stop.point; 2],
+                        false => [before, stop.point],
+                    };
+                    let straight = space.nearest_on(chord, last);
+                    if space.level(last, straight - last).length() > tolerance {
+                        break;
+                    }
+                    path.points.pop();
+                }
+                path.points.push(stop.point.into());
+            }
+            landed = false;
+            let (metres, rate) = if let Role::Takeoff(hop) = stop.role {
+                let hop = &mesh.slot(stop.polygon.slot).hops[hop as usize];
+                path.links.push(LinkCrossing {
+                    point: path.points.len() - 1,
+                    polygon: path.polygons.len() - 1,
+                    user_id: hop.link.user_id,
+                });
+                (pinned, landed) = (path.points.len() + 1, true);
+                let rate = rules.filter.cost(hop.link.area, hop.link.flags);
+                (terms.link_length(space, hop.ends), rate.map(f64::from))
+            } else {
+                path.legs
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|leg| leg[1] = next);
+                let metres = space.distance_at(terms.radius, stop.point, next);
+                (metres, rules.rate(stop.polygon))
+            };
+            path.length += metres;
+            path.cost += metres * rate.unwrap_or(terms.least_rate);
+        }
+        (path.points.iter_mut()).for_each(|point| *point = space.to_world((*point).into()));
+    }
+}
