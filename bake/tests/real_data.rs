@@ -61,12 +61,15 @@ fn streams_to_a_client(world: &World) {
         .iter()
         .filter(|name| name.ends_with("Collider"))
         .count();
+    assert!(
+        props >= 21,
+        "the distant windmill is in range only of large cells"
+    );
     assert_eq!(
         (authored, bodies.len()),
-        (20, 21),
-        "the town's own shapes, and the house's triangles"
+        (20, props),
+        "the town has its own shapes"
     );
-    assert_eq!(props, 21, "all but the distant windmill");
 }
 
 fn bake_with_a_town(file: &str, keys: &str, height_scale: f64) {

@@ -68,7 +68,7 @@ pub fn fracture(mesh: &mut Mesh, settings: &Fracture) -> Result<FractureReport, 
         whole.adopt_layers(&pieces[0])?;
         let numbers = whole.add_layer::<TriangleId, u32>("piece", u32::MAX, Blend::Nearest)?;
         for (piece, number) in pieces.iter().zip(0..) {
-            for triangle in copy_into(&mut whole, piece)? {
+            for triangle in crate::append(&mut whole, piece, &[])? {
                 whole.set(numbers, triangle, number);
             }
         }
@@ -236,27 +236,4 @@ fn cell(container: &Mesh, site: DVec3, sites: &[DVec3]) -> Result<Mesh, Error> {
         }
     }
     Ok(cell)
-}
-
-/// Returns the copies of the piece's triangles.
-fn copy_into(whole: &mut Mesh, piece: &Mesh) -> Result<Vec<TriangleId>, Error> {
-    let first = whole.vertex_count();
-    for vertex in piece.vertices() {
-        let copy = whole.add_vertex(piece.position(vertex));
-        whole.copy_values_from(copy, piece, vertex);
-    }
-    let copy = |triangle| {
-        // Neither mesh has gaps among its ids.
-        let vertices = piece
-            .triangle_vertices(triangle)
-            .map(|vertex| crate::VertexId::new(first + vertex.index()));
-        let copy = whole.add_triangle(vertices)?;
-        whole.copy_values_from(copy, piece, triangle);
-        for (to, from) in copy.corners().into_iter().zip(triangle.corners()) {
-            whole.copy_values_from(to, piece, from);
-            whole.copy_values_from(whole.corner_edge(to), piece, piece.corner_edge(from));
-        }
-        Ok(copy)
-    };
-    piece.triangles().map(copy).collect()
 }

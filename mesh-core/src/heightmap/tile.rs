@@ -73,7 +73,10 @@ impl Tile {
                 || value == declared[0]
                 || value == declared[1]
         };
-        each_kind!(&self.samples, values => mark(values, &mut self.voids, is_void));
+        let is_plain = |value: f32| {
+            (value > -9_999.0) & (value < HUGE) & (value != declared[0]) & (value != declared[1])
+        };
+        each_kind!(&self.samples, values => mark(values, &mut self.voids, is_plain, is_void));
     }
 
     /// The height at an index, unless it is void.
@@ -96,10 +99,24 @@ impl Tile {
     }
 }
 
-fn mark<T: Sample>(values: &[T], voids: &mut VoidMask, is_void: impl Fn(f32) -> bool) {
-    for (at, &value) in values.iter().enumerate() {
-        if is_void(value.into()) {
-            voids.set(at);
+/// `is_plain` has no branches, so it clears whole runs of samples with vector instructions.
+fn mark<T: Sample>(
+    values: &[T],
+    voids: &mut VoidMask,
+    is_plain: impl Fn(f32) -> bool,
+    is_void: impl Fn(f32) -> bool,
+) {
+    const RUN: usize = 256;
+    for (run, first) in values.chunks(RUN).zip((0..).step_by(RUN)) {
+        if !run
+            .iter()
+            .fold(true, |all, &value| all & is_plain(value.into()))
+        {
+            let found = run
+                .iter()
+                .zip(first..)
+                .filter(|&(&value, _)| is_void(value.into()));
+            found.for_each(|(_, at)| voids.set(at));
         }
     }
 }

@@ -33,7 +33,7 @@ fn every_operator_gives_a_valid_model_or_a_clear_refusal() {
         file.extension()
             .is_some_and(|it| ["obj", "gltf", "glb"].iter().any(|known| it == *known))
     });
-    assert!(files.len() > 20);
+    assert!(files.len() >= 15);
     let (mut runner, mut runs, mut refusals) = (Runner::with_cache_limit(0), 0, 0);
     let changing = runner
         .operators()

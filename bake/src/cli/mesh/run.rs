@@ -109,6 +109,17 @@ pub(super) fn run(args: Args) -> Outcome {
     args.delivery.deliver(&model, &steps)
 }
 
+/// To six significant digits.
+fn rounded(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(rounded).collect(),
+        Value::Number(number) if number.is_f64() => {
+            loose_value(&format!("{:.5e}", number.as_f64().unwrap_or_default()))
+        }
+        _ => value.clone(),
+    }
+}
+
 impl Delivery {
     /// An unknown extension is refused before the work, not after it.
     pub(super) fn check(&self) -> Outcome {
@@ -140,7 +151,7 @@ impl Delivery {
                 let facts = facts
                     .iter()
                     .filter(is_short)
-                    .map(|(key, value)| format!("{} {value}", key.replace('_', " ")));
+                    .map(|(key, value)| format!("{} {}", key.replace('_', " "), rounded(value)));
                 let facts = facts.collect::<Vec<_>>().join(", ");
                 if !facts.is_empty() {
                     writeln!(out, "{}: {facts}", step.op)?;
