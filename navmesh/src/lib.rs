@@ -1,5 +1,7 @@
 //! Navigation meshes for flat worlds and planets.
 
+#[cfg(feature = "build")]
+pub mod build;
 mod error;
 mod gravity;
 mod mesh;

@@ -1,0 +1,204 @@
+//! Floors: the tops of solid where an agent has room to stand, linked to their four neighbours.
+//!
+//! The filters for low obstacles, low ceilings and the inside of solids run in the pass that
+//! finds the floors. The ledge filter runs on the links, and reads solid only where one is missing.
+
+use super::UNWALKABLE;
+use super::solid::{Footprint, Solid, higher, lower};
+use super::window::Window;
+
+/// No floor, region, node or edge.
+pub(super) const NONE: u32 = u32::MAX;
+
+/// The step in x and z for each side of a cell. The next side is a quarter turn on.
+pub(super) const STEPS: [[i32; 2]; 4] = [[1, 0], [0, 1], [-1, 0], [0, -1]];
+
+/// Lets a step or a gap of exactly the agent's measure pass, whatever the rounding.
+pub(super) const SLACK: f32 = 1e-3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum State {
+    Open,
+    /// Beside a drop, or on ground that is too uneven.
+    Ledge,
+    /// Too near a wall, a ledge or an obstacle, or part of a small island.
+    Eroded,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Floor {
+    pub(super) height: f32,
+    pub(super) ceiling: f32,
+    /// The floor that can be stepped to on each side. Links are mutual.
+    pub(super) links: [u32; 4],
+    pub(super) cell: [u16; 2],
+    pub(super) footprint: Footprint,
+    pub(super) area: u8,
+    pub(super) state: State,
+}
+
+/// The floors of one window, in the order of their cells.
+#[derive(Debug, Default)]
+pub(super) struct Floors {
+    pub(super) all: Vec<Floor>,
+    /// Where each cell's floors start, and then their count.
+    starts: Vec<u32>,
+    /// Ledges, and floors that lack a link: erosion starts from these.
+    pub(super) rim: Vec<u32>,
+}
+
+impl std::ops::Index<u32> for Floors {
+    type Output = Floor;
+
+    #[inline(always)]
+    fn index(&self, floor: u32) -> &Floor {
+        &self.all[floor as usize]
+    }
+}
+
+impl Floors {
+    pub(super) fn find(&mut self, window: &Window, solid: &Solid) {
+        let [width, depth] = window.size;
+        let (height, climb) = (window.height - SLACK, window.climb + SLACK);
+        self.all.clear();
+        self.all.reserve_exact(width * depth * 17 / 16);
+        self.starts.clear();
+        self.starts.resize(width * depth + 1, 0);
+        for z in 0..depth {
+            for x in 0..width {
+                let cell = z * width + x;
+                self.starts[cell] = self.all.len() as u32;
+                let mut add = |span: &super::solid::Span, ceiling, area| {
+                    self.add(
+                        window,
+                        Floor {
+                            height: span.top,
+                            ceiling,
+                            links: [NONE; 4],
+                            cell: [x as u16, z as u16],
+                            footprint: span.footprint,
+                            area,
+                            state: State::Open,
+                        },
+                    );
+                };
+                if let Some(span) = solid.only_span(cell) {
+                    if span.top - span.tread <= climb && span.area != UNWALKABLE {
+                        add(span, f32::INFINITY, span.area);
+                    }
+                    continue;
+                }
+                let mut inside: i32 = solid.column(cell).map(|span| i32::from(span.winding)).sum();
+                let (mut tread, mut area) = (f32::NEG_INFINITY, 0);
+                let mut spans = solid.column(cell).peekable();
+                while let Some(span) = spans.next() {
+                    inside -= i32::from(span.winding);
+                    if span.tread > tread {
+                        (tread, area) = (span.tread, span.area);
+                    }
+                    let ceiling = spans.peek().map_or(f32::INFINITY, |above| above.bottom);
+                    if span.top - tread <= climb
+                        && ceiling - span.top >= height
+                        && inside <= 0
+                        && area != UNWALKABLE
+                    {
+                        add(span, ceiling, area);
+                    }
+                }
+            }
+        }
+        self.starts[width * depth] = self.all.len() as u32;
+        self.mark_ledges(window, solid);
+    }
+
+    /// Links a new floor to the two cells before it.
+    #[inline(always)]
+    fn add(&mut self, window: &Window, mut floor: Floor) {
+        let [x, z] = floor.cell.map(usize::from);
+        let (cell, id) = (z * window.size[0] + x, self.all.len() as u32);
+        for (side, inside, back) in [(2, x > 0, 1), (3, z > 0, window.size[0])] {
+            if !inside {
+                continue;
+            }
+            for other in self.in_cell(cell - back) {
+                let beside = &mut self.all[other as usize];
+                let room =
+                    lower(floor.ceiling, beside.ceiling) - higher(floor.height, beside.height);
+                if (floor.height - beside.height).abs() <= window.climb + SLACK
+                    && room >= window.height - SLACK
+                {
+                    (floor.links[side], beside.links[side - 2]) = (other, id);
+                    break;
+                }
+            }
+        }
+        self.all.push(floor);
+    }
+
+    fn mark_ledges(&mut self, window: &Window, solid: &Solid) {
+        self.rim.clear();
+        for id in 0..self.all.len() {
+            let floor = &self.all[id];
+            let (mut low, mut high, mut linked) = (floor.height, floor.height, true);
+            for link in floor.links {
+                match self.all.get(link as usize) {
+                    Some(beside) => {
+                        (low, high) = (lower(low, beside.height), higher(high, beside.height))
+                    }
+                    None => linked = false,
+                }
+            }
+            let uneven = high - low > window.unevenness;
+            if (linked && !uneven) || !window.is_within(floor.cell, 1) {
+                continue;
+            }
+            let drops = |side: usize| {
+                floor.links[side] == NONE
+                    && is_drop(window, solid, floor, window.beside(floor.cell, STEPS[side]))
+            };
+            if uneven || (0..4).any(drops) {
+                self.all[id].state = State::Ledge;
+            }
+            self.rim.push(id as u32);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn in_cell(&self, cell: usize) -> std::ops::Range<u32> {
+        self.starts[cell]..self.starts[cell + 1]
+    }
+
+    #[inline(always)]
+    pub(super) fn is_open(&self, floor: u32) -> bool {
+        (self.all.get(floor as usize)).is_some_and(|floor| floor.state == State::Open)
+    }
+
+    /// The corner where a side starts: a name that the linked floors round it agree on, and its
+    /// height. On a slope, the corner is the highest point of the lowest of them.
+    pub(super) fn corner(&self, floor: u32, side: usize) -> (u32, f32) {
+        let (mut name, mut height) = (floor * 4 + side as u32, self[floor].height);
+        for (exit, turn) in [(0, 3), (3, 1)] {
+            let (mut at, mut side) = (floor, side);
+            for _ in 0..3 {
+                at = self[at].links[(side + exit) % 4];
+                if at == NONE {
+                    break;
+                }
+                side = (side + turn) % 4;
+                name = name.min(at * 4 + side as u32);
+                height = lower(height, self[at].height);
+            }
+            if at != NONE {
+                break;
+            }
+        }
+        (name, height)
+    }
+}
+
+/// Whether an agent that walks from a floor into a column falls further than it can climb.
+fn is_drop(window: &Window, solid: &Solid, floor: &Floor, column: usize) -> bool {
+    let lowest = floor.height - window.climb - SLACK;
+    let first = solid.column(column).find(|span| span.top >= lowest);
+    first.is_none_or(|span| span.bottom - floor.height >= window.height - SLACK)
+}

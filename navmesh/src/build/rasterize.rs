@@ -1,0 +1,205 @@
+//! Feeds a tile's triangles and terrain to the rasteriser, with their slope judged against local up.
+
+use glam::{DVec2, DVec3, Vec3Swizzles};
+
+use super::bins::Bin;
+use super::geometry::{Geometry, Part, PlacedTerrain};
+use super::settings::Settings;
+use super::solid::{Solid, Surface, higher, lower};
+use super::window::Window;
+
+/// Beyond this height `f32` is coarser than a millimetre, so the window moves its base.
+const HIGHEST: f64 = 8192.0;
+
+pub(super) fn rasterize(
+    window: &mut Window,
+    settings: &Settings,
+    geometry: &Geometry<'_>,
+    bin: &Bin,
+    solid: &mut Solid,
+) {
+    let mut pass = |window: &Window| {
+        solid.reset(window.size, window.gap);
+        let mut feed = Feed {
+            window,
+            solid,
+            // A ramp of exactly the limit is walkable, whatever the rounding.
+            level: libm::cos(settings.max_slope.to_radians()).powi(2) - 1e-9,
+            extent: window.extent(),
+            heights: [f64::INFINITY, f64::NEG_INFINITY],
+        };
+        for &terrain in &bin.terrains {
+            feed.add_terrain(&geometry.terrains[terrain as usize]);
+        }
+        for (part, run) in &bin.runs {
+            feed.add_run(
+                &geometry.parts[*part as usize],
+                run.clone(),
+                settings.fill_solids,
+            );
+        }
+        feed.heights
+    };
+    let [low, high] = pass(window);
+    let nearest = lower(higher(0.0, low), high);
+    if low <= high && nearest.abs() > HIGHEST {
+        window.base = nearest.round();
+        pass(window);
+    }
+}
+
+struct Feed<'a> {
+    window: &'a Window,
+    solid: &'a mut Solid,
+    /// The square of the least cosine between up and the normal of walkable ground.
+    level: f64,
+    extent: DVec2,
+    /// The range of what has been added.
+    heights: [f64; 2],
+}
+
+impl Feed<'_> {
+    fn add_run(&mut self, part: &Part<'_>, run: std::ops::Range<u32>, fill_solids: bool) {
+        let (model, to_local) = (
+            &*part.model,
+            self.window.chart.local_from_world() * part.transform,
+        );
+        let mirrors = part.transform.matrix3.determinant() < 0.0;
+        let (positions, triangles) = (&*model.positions, &*model.triangles);
+        let run = run.start as usize..run.end as usize;
+        for (at, &[a, b, c]) in run.clone().zip(&triangles[run]) {
+            let point = |vertex: u32| to_local.transform_point3(positions[vertex as usize].into());
+            let (b, c) = if mirrors { (c, b) } else { (b, c) };
+            let closed = fill_solids && model.closed.get(at) == Some(&true);
+            self.add(
+                [point(a), point(b), point(c)],
+                model.areas.get(at).map_or(0, |&area| area),
+                closed,
+            );
+        }
+    }
+
+    fn add_terrain(&mut self, placed: &PlacedTerrain<'_>) {
+        let (terrain, chart, window) = (&placed.terrain, self.window.chart, self.window);
+        let to_local = chart.local_from_world();
+        let heights = match chart.radius {
+            None if chart.axes.y_axis == DVec3::Y => [0.0; 2],
+            radius => {
+                let corners = placed
+                    .bounds()
+                    .corners()
+                    .map(|at| chart.project(to_local.transform_point3(at.into())).y);
+                let low = radius.map_or(corners.into_iter().fold(f64::MAX, f64::min), |radius| {
+                    -radius
+                });
+                [low, corners.into_iter().fold(f64::MIN, f64::max)]
+            }
+        };
+        let near = chart.bounds([window.corner, window.corner + self.extent], heights);
+        let squares = |axis: usize, samples: usize| {
+            let square = |at: f64| (at - terrain.origin[2 * axis]) / terrain.spacing[axis];
+            square(near.min[2 * axis]) as usize
+                ..((square(near.max[2 * axis]) + 1.0) as usize).min(samples - 1)
+        };
+        let field = terrain.heights;
+        let (columns, rows) = (squares(0, field.columns()), squares(1, field.rows()));
+        if columns.is_empty() {
+            return;
+        }
+        let sample = |column, row| {
+            let at = terrain.point(column, row, field.get(column, row));
+            (!field.is_hole(column, row)).then(|| to_local.transform_point3(at))
+        };
+        for row in rows {
+            let mut left = sample(columns.start, row).zip(sample(columns.start, row + 1));
+            for column in columns.clone() {
+                let right = sample(column + 1, row).zip(sample(column + 1, row + 1));
+                if let Some(((a, b), (c, d))) = left.zip(right)
+                    && !terrain.holes.is_some_and(|holes| holes(column, row))
+                {
+                    let area = terrain.areas.map_or(0, |areas| areas(column, row));
+                    self.add([a, b, c], area, false);
+                    self.add([c, b, d], area, false);
+                }
+                left = right;
+            }
+        }
+    }
+
+    /// Corners are in metres along the chart's axes.
+    #[inline(always)]
+    fn add(&mut self, corners: [DVec3; 3], area: u8, closed: bool) {
+        match self.window.chart.radius {
+            None => self.add_flat(corners, DVec3::Y, area, closed),
+            Some(radius) => self.add_curved(corners, radius, area, closed),
+        }
+    }
+
+    /// Halves a triangle until its height above the sphere is nearly linear. Whether an edge is
+    /// split depends on that edge alone, so solids stay closed.
+    fn add_curved(&mut self, corners: [DVec3; 3], radius: f64, area: u8, closed: bool) {
+        let window = self.window;
+        if window
+            .chart
+            .all_outside(&corners, [window.corner, window.corner + self.extent])
+        {
+            return;
+        }
+        let angle_squared = (2.0 * f64::from(window.gap) / radius).clamp(1e-9, 0.02);
+        let core = radius / 4.0;
+        let excess = |edge: usize| {
+            let (from, to) = (corners[edge], corners[(edge + 1) % 3]);
+            let length = from.distance_squared(to);
+            if length > angle_squared * higher(from.midpoint(to).length_squared(), core * core) {
+                length
+            } else {
+                0.0
+            }
+        };
+        let longest = (0..3)
+            .max_by(|&a, &b| excess(a).total_cmp(&excess(b)))
+            .unwrap_or(0);
+        let [a, b, c] = [0, 1, 2].map(|step| corners[(longest + step) % 3]);
+        if excess(longest) > 0.0 {
+            self.add_curved([a, a.midpoint(b), c], radius, area, closed);
+            self.add_curved([a.midpoint(b), b, c], radius, area, closed);
+        } else if corners.iter().all(|corner| corner.y > core / 4.0) {
+            self.add_flat(corners, (a + b + c).normalize(), area, closed);
+        }
+    }
+
+    #[inline(always)]
+    fn add_flat(&mut self, corners: [DVec3; 3], up: DVec3, area: u8, closed: bool) {
+        // Rounding to 1/1024 of a cell, before the window's corner is taken off, puts a wall that
+        // lies on a cell's border in the same cell in every tile.
+        const ROUNDER: f64 = (3u64 << 41) as f64;
+        let window = self.window;
+        let place = |corner| {
+            let at = window.chart.project(corner);
+            let cells = (at.xz() + ROUNDER) - ROUNDER - window.corner;
+            DVec3::new(cells.x, at.y - window.base, cells.y)
+        };
+        let [a, b, c] = [place(corners[0]), place(corners[1]), place(corners[2])];
+        let (low, high) = (a.min(b).min(c), a.max(b).max(c));
+        if (high.xz().cmplt(DVec2::ZERO) | low.xz().cmpge(self.extent)).any() {
+            return;
+        }
+        let normal = (corners[1] - corners[0]).cross(corners[2] - corners[0]);
+        let size = normal.length_squared();
+        if size > 0.0 {
+            self.heights = [
+                lower(self.heights[0], low.y),
+                higher(self.heights[1], high.y),
+            ];
+            let gentle = normal.dot(up).powi(2) >= self.level * size;
+            self.solid.add_triangle(
+                [a, b, c],
+                Surface {
+                    area,
+                    closed,
+                    gentle,
+                },
+            );
+        }
+    }
+}

@@ -1,0 +1,284 @@
+//! Regions: connected floors of one area type, no two of them in the same column. A region may
+//! have holes.
+
+use super::floors::{Floors, NONE, State};
+use super::sets::Sets;
+use super::settings::Partition;
+use super::window::Window;
+
+/// Regions stop at multiples of this many cells, which bounds the quadratic steps that follow.
+const BLOCK: u32 = 256;
+const SEVERAL: u32 = NONE - 1;
+
+/// Floors linked along x.
+#[derive(Clone, Copy, Debug)]
+struct Run {
+    /// The one run that it touches in the row before and in the row after, or `NONE` or `SEVERAL`.
+    before: u32,
+    after: u32,
+    cells: u32,
+    region: u32,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Regions {
+    /// Each floor's region; `NONE` if it is eroded or in the margin.
+    pub(super) of_floor: Vec<u32>,
+    pub(super) count: usize,
+    /// Floors may share a region only if they are of the same kind.
+    kinds: Vec<u32>,
+    runs: Vec<Run>,
+    /// Each region's number of floors.
+    sizes: Vec<u32>,
+    /// Pairs of regions of one kind that are linked.
+    touching: Vec<[u32; 2]>,
+    /// Pairs of regions that share a column.
+    stacked: Vec<[u32; 2]>,
+}
+
+impl Regions {
+    pub(super) fn split(
+        &mut self,
+        window: &Window,
+        floors: &Floors,
+        partition: Partition,
+        merge_cells: u32,
+    ) {
+        self.kinds.clear();
+        self.kinds.extend(floors.all.iter().map(|floor| {
+            let [x, z] = floor
+                .cell
+                .map(|at| u32::from(at).wrapping_sub(window.margin as u32) / BLOCK);
+            match floor.state == State::Open && window.is_within(floor.cell, window.margin) {
+                true => u32::from(floor.area) | x << 8 | z << 16,
+                false => NONE,
+            }
+        }));
+        self.of_floor.clear();
+        self.of_floor.resize(floors.all.len(), NONE);
+        self.sizes.clear();
+        self.touching.clear();
+        match partition {
+            Partition::Watershed => self.flood(window, floors),
+            Partition::Monotone | Partition::Layers => self.sweep(floors),
+        }
+        self.merge(
+            floors,
+            if partition == Partition::Layers {
+                u32::MAX
+            } else {
+                merge_cells
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn are_alike(&self, floor: usize, link: u32) -> bool {
+        self.kinds.get(link as usize) == Some(&self.kinds[floor])
+    }
+
+    /// Monotone regions: a run continues the one before it if neither touches another.
+    fn sweep(&mut self, floors: &Floors) {
+        self.runs.clear();
+        for (id, floor) in floors.all.iter().enumerate() {
+            if self.kinds[id] == NONE {
+                continue;
+            }
+            let [_, _, west, north] = floor.links;
+            let run = if self.are_alike(id, west) {
+                self.of_floor[west as usize]
+            } else {
+                self.runs.push(Run {
+                    before: NONE,
+                    after: NONE,
+                    cells: 0,
+                    region: NONE,
+                });
+                self.runs.len() as u32 - 1
+            };
+            self.of_floor[id] = run;
+            self.runs[run as usize].cells += 1;
+            if self.are_alike(id, north)
+                && self.runs[run as usize].before != self.of_floor[north as usize]
+            {
+                let before = self.of_floor[north as usize];
+                let note = |slot: &mut u32, run| {
+                    *slot = if *slot == NONE || *slot == run {
+                        run
+                    } else {
+                        SEVERAL
+                    }
+                };
+                note(&mut self.runs[run as usize].before, before);
+                note(&mut self.runs[before as usize].after, run);
+                note_pair(&mut self.touching, [before, run]);
+            }
+        }
+        for id in 0..self.runs.len() {
+            let run = self.runs[id];
+            let region = match self.runs.get(run.before as usize) {
+                Some(before) if before.after == id as u32 => before.region,
+                _ => {
+                    self.sizes.push(0);
+                    self.sizes.len() as u32 - 1
+                }
+            };
+            self.runs[id].region = region;
+            self.sizes[region as usize] += run.cells;
+        }
+        for run in self
+            .of_floor
+            .iter_mut()
+            .chain(self.touching.as_flattened_mut())
+        {
+            *run = self.runs.get(*run as usize).map_or(NONE, |run| run.region);
+        }
+    }
+
+    /// Chamfer distance from each floor to the nearest edge of its kind, in cells.
+    fn depths(&self, floors: &Floors) -> Vec<u16> {
+        let count = floors.all.len();
+        let is_inner = |id: usize| {
+            self.kinds[id] != NONE
+                && floors.all[id]
+                    .links
+                    .iter()
+                    .all(|&link| self.are_alike(id, link))
+        };
+        let mut depths: Vec<u16> = (0..count)
+            .map(|id| if is_inner(id) { 30_000 } else { 0 })
+            .collect();
+        let mut relax = |id: usize, sides: [usize; 2]| {
+            for side in sides {
+                if depths[id] == 0 {
+                    return;
+                }
+                let link = floors.all[id].links[side];
+                let diagonal = depths
+                    .get(floors[link].links[(side + 1) % 4] as usize)
+                    .map_or(0, |&depth| depth);
+                depths[id] = depths[id].min(depths[link as usize] + 2).min(diagonal + 3);
+            }
+        };
+        (0..count).for_each(|id| relax(id, [2, 3]));
+        (0..count).rev().for_each(|id| relax(id, [0, 1]));
+        depths.iter_mut().for_each(|depth| *depth /= 2);
+        depths
+    }
+
+    /// Watershed regions: water rises from the points furthest from any edge, a cell at a time.
+    fn flood(&mut self, window: &Window, floors: &Floors) {
+        let depths = self.depths(floors);
+        let mut levels =
+            vec![Vec::new(); depths.iter().max().map_or(0, |&most| usize::from(most) + 1)];
+        for id in (0..depths.len()).filter(|&id| self.kinds[id] != NONE) {
+            levels[usize::from(depths[id])].push(id as u32);
+        }
+        let mut queue = Vec::new();
+        for (level, members) in levels.iter().enumerate().rev() {
+            // The basins that exist spread first, so that only a real peak starts a new one.
+            queue.clear();
+            for &id in members {
+                let is_wet = |&link: &u32| {
+                    self.are_alike(id as usize, link) && usize::from(depths[link as usize]) > level
+                };
+                if let Some(link) = floors[id].links.into_iter().find(is_wet) {
+                    queue.push((id, self.of_floor[link as usize]));
+                }
+            }
+            let (mut next, mut peaks) = (0, members.iter());
+            loop {
+                while let Some(&(id, region)) = queue.get(next) {
+                    next += 1;
+                    let mut column = floors.in_cell(window.beside(floors[id].cell, [0, 0]));
+                    if self.of_floor[id as usize] != NONE
+                        || column.any(|other| self.of_floor[other as usize] == region)
+                    {
+                        continue;
+                    }
+                    self.of_floor[id as usize] = region;
+                    self.sizes[region as usize] += 1;
+                    for link in floors[id].links {
+                        if !self.are_alike(id as usize, link) {
+                            continue;
+                        }
+                        match self.of_floor[link as usize] {
+                            NONE if usize::from(depths[link as usize]) == level => {
+                                queue.push((link, region))
+                            }
+                            other if other != NONE && other != region => {
+                                note_pair(&mut self.touching, [other, region])
+                            }
+                            _ => {}
+                        }
+                    }
+                }
+                let Some(&peak) = peaks.find(|&&id| self.of_floor[id as usize] == NONE) else {
+                    break;
+                };
+                queue.push((peak, self.sizes.len() as u32));
+                self.sizes.push(0);
+            }
+        }
+    }
+
+    /// Joins touching regions if one has fewer than `small` floors and neither lies over the other.
+    fn merge(&mut self, floors: &Floors, small: u32) {
+        self.stacked.clear();
+        for (id, pair) in floors.all.windows(2).enumerate() {
+            if pair[0].cell == pair[1].cell && self.of_floor[id] != NONE {
+                let above = (id + 1..floors.all.len())
+                    .take_while(|&other| floors.all[other].cell == pair[0].cell);
+                for other in above.filter(|&other| self.of_floor[other] != NONE) {
+                    note_pair(&mut self.stacked, [self.of_floor[id], self.of_floor[other]]);
+                }
+            }
+        }
+        self.stacked.sort_unstable();
+        self.stacked.dedup();
+        let mut rivals = vec![Vec::new(); self.sizes.len()];
+        for &[a, b] in &self.stacked {
+            rivals[a as usize].push(b);
+            rivals[b as usize].push(a);
+        }
+        let mut sets = Sets::new(self.sizes.len());
+        for pair in &self.touching {
+            let [mut a, mut b] = pair.map(|region| sets.find(region) as usize);
+            if rivals[a].len() < rivals[b].len() {
+                (a, b) = (b, a);
+            }
+            if a != b
+                && self.sizes[a].min(self.sizes[b]) < small
+                && rivals[b]
+                    .iter()
+                    .all(|&rival| sets.find(rival) as usize != a)
+            {
+                sets.join(a as u32, b as u32);
+                self.sizes[a] += self.sizes[b];
+                let moved = std::mem::take(&mut rivals[b]);
+                rivals[a].extend(moved);
+            }
+        }
+        let mut numbers = vec![NONE; self.sizes.len()];
+        self.count = 0;
+        for region in 0..numbers.len() {
+            let root = sets.find(region as u32) as usize;
+            if numbers[root] == NONE {
+                numbers[root] = self.count as u32;
+                self.count += 1;
+            }
+            numbers[region] = numbers[root];
+        }
+        for region in &mut self.of_floor {
+            *region = numbers.get(*region as usize).map_or(NONE, |&number| number);
+        }
+    }
+}
+
+/// Most repeats come in a row, and the rest do no harm.
+#[inline(always)]
+fn note_pair(pairs: &mut Vec<[u32; 2]>, pair: [u32; 2]) {
+    if pairs.last() != Some(&pair) {
+        pairs.push(pair);
+    }
+}

@@ -1,0 +1,10 @@
+//! Building, judged by the paths that come out and by the input's own geometry.
+
+mod areas;
+mod clearance;
+mod gravity;
+mod level;
+mod obstacles;
+mod refusals;
+mod stages;
+mod tiling;
