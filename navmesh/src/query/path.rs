@@ -124,8 +124,10 @@ impl NavMesh {
             let normal = self.space.left_of(leg[0], leg[1]);
             for side in patch.triangles().flat_map(sides) {
                 let [from, to] = side.map(|end| normal.dot(end - leg[0]));
-                if (from < 0.0) != (to < 0.0) {
-                    let crossing = between(side, from / (from - to));
+                // A leg that runs along an edge crosses nothing, but passes the vertices on it.
+                let passes = from.abs() < 1e-4 * normal.length();
+                if passes || (from < 0.0) != (to < 0.0) {
+                    let crossing = between(side, if passes { 0.0 } else { from / (from - to) });
                     if (1e-6..1.0 - 1e-6).contains(&self.space.along(leg, crossing)) {
                         points.push(crossing.into());
                     }

@@ -38,6 +38,11 @@ fn a_planet_is_walkable_all_round() {
         let mesh = planet.build(|settings| {
             (settings.gravity_center, settings.tile_size) = (Some(centre.into()), tile_size)
         });
+        let off = edge_points(&mesh)
+            .iter()
+            .map(|at| (at.distance(centre) - 30.0).abs())
+            .fold(0.0, f64::max);
+        assert!(off < 0.5, "{off}");
         let awkward = [
             [DVec3::Y, DVec3::NEG_Y],
             [
