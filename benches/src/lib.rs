@@ -5,7 +5,9 @@
 //! runs the same rows under criterion.
 
 mod bare_client;
+pub mod levels;
 pub mod memory;
+pub mod recast;
 mod rows;
 mod solids;
 mod worlds;

@@ -4,6 +4,7 @@ pub(crate) mod bake;
 mod boolean;
 mod cell;
 pub(crate) mod mesh;
+mod nav_build;
 pub(crate) mod schedule;
 mod wire;
 
@@ -26,4 +27,6 @@ pub const ROWS: &[Row] = &[
     Row { name: "mesh.hole", target: 100.0, rounds: 3, prepare: boolean::hole },
     Row { name: "mesh.hole_scale", target: 0.5, rounds: 7, prepare: boolean::hole_scale },
     Row { name: "mesh.rollback", target: 20.0, rounds: 11, prepare: boolean::rollback },
+    Row { name: "nav.build", target: 3.0, rounds: 11, prepare: nav_build::build },
+    Row { name: "nav.build_worst", target: 2.0, rounds: 15, prepare: nav_build::build_worst },
 ];
