@@ -43,6 +43,10 @@ impl NavError {
         }
     }
 
+    pub(crate) fn unless_radius(radius: f64) -> Result<(), Self> {
+        Self::unless(radius >= 0.0, "the radius", "0 or more")
+    }
+
     pub(crate) fn unless_point(point: [f64; 3], name: &'static str) -> Result<(), Self> {
         let holds = point.iter().all(|value| value.abs() <= 1e12);
         Self::unless(holds, name, "finite, and within 1e12 m of the origin")

@@ -13,5 +13,5 @@ pub use error::NavError;
 pub use gravity::Gravity;
 pub use mesh::{Location, NavMesh, PolygonInfo, PolygonRef};
 pub use openacre_mesh_core::stored::StoredError;
-pub use query::{Filter, LinkCrossing, Outcome, Path, PathOptions, Scratch};
+pub use query::{Filter, Hit, LinkCrossing, Outcome, Path, PathOptions, Scratch, Walk, Wall};
 pub use tile::{Tile, TileId};

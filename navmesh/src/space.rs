@@ -56,7 +56,6 @@ impl Space {
         (self.center + self.axes * point).into()
     }
 
-    #[expect(dead_code)]
     pub(crate) fn direction_to_world(self, direction: DVec3) -> [f64; 3] {
         (self.axes * direction).into()
     }

@@ -192,7 +192,7 @@ impl<'a> Step<'a> {
         let rims = span.map(|along| between(entrance, along));
         // Both point out of the cone: one to its left, and one to its right.
         let outward = [space.left_of(root, rims[0]), -space.left_of(root, rims[1])];
-        let grazing = outward.map(|normal| -self.tile.tolerance * normal.abs().element_sum());
+        let grazing = outward.map(|normal| self.tile.tolerance * normal.abs().element_sum());
         let mut hides = self.seek_targets(Some((entrance, span)));
         for (number, exit, rate) in self.exits() {
             if number == self.node.portal {
@@ -203,8 +203,12 @@ impl<'a> Step<'a> {
             // How far out of each side of the cone the end nearer that side lies, then the other.
             let past_left = [outward[0].dot(left), outward[0].dot(right)];
             let past_right = [outward[1].dot(right), outward[1].dot(left)];
-            hides[0] |= past_left[0] > 0.0 || past_left[1] >= grazing[0];
-            hides[1] |= past_right[0] > 0.0 || past_right[1] >= grazing[1];
+            hides[0] |= past_left[0] > 0.0;
+            hides[1] |= past_right[0] > 0.0;
+            let grazes = |past: [f64; 2], width| past[0].abs().max(past[1].abs()) <= width;
+            if grazes(past_left, grazing[0]) || grazes(past_right, grazing[1]) {
+                self.slide(exit, gate, rate);
+            }
             if past_left[1] < 0.0
                 && past_right[1] < 0.0
                 && space.left_of(gate[0], gate[1]).dot(right) < 0.0
@@ -307,16 +311,17 @@ impl<'a> Step<'a> {
                     seen[end] = (end as f64 - hidden_share(behind)).abs();
                     self.cross(exit, gate, seen, rate);
                 }
-            } else if rate != self.rate {
-                self.refract(exit, gate, [0.0, 1.0]);
             } else {
-                self.slide(exit, gate);
+                self.slide(exit, gate, rate);
             }
         }
     }
 
     /// Enters a portal that lies in line with the root, at its nearest point.
-    fn slide(&mut self, exit: &Portal, gate: [DVec3; 2]) {
+    fn slide(&mut self, exit: &Portal, gate: [DVec3; 2], rate: f64) {
+        if rate != self.rate {
+            return self.refract(exit, gate, [0.0, 1.0]);
+        }
         let along = self.space.along(gate, self.root.point);
         let nearest = along.clamp(0.0, 1.0);
         let twin = self.rules.mesh.twin(self.node.polygon.slot, exit);

@@ -1,17 +1,22 @@
 //! Questions about a navmesh. Each is a method of [`NavMesh`](crate::NavMesh).
 
+mod around;
 mod cones;
 mod filter;
 mod nearest;
 mod path;
+mod random;
 mod reach;
 mod refraction;
 mod route;
 mod search;
 mod surface;
+mod walk;
 
+pub use around::Wall;
 pub use filter::Filter;
 pub use path::{LinkCrossing, Outcome, Path, PathOptions};
+pub use walk::{Hit, Walk};
 
 /// Working memory for queries. Keep one for each thread, and one for each sliced search under way.
 /// It grows to fit the largest query so far, after which nothing is allocated.
@@ -19,6 +24,7 @@ pub use path::{LinkCrossing, Outcome, Path, PathOptions};
 pub struct Scratch {
     search: search::Search,
     flood: reach::Flood,
+    polygons: Vec<crate::PolygonRef>,
 }
 
 impl Scratch {

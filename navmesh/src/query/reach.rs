@@ -43,7 +43,11 @@ pub(crate) struct Rules<'a> {
 pub(crate) struct Flood {
     pub(crate) seen: FxHashSet<Key>,
     pub(crate) polygons: Vec<Key>,
-    pub(crate) queue: Queue,
+    /// For each of `polygons`, the place of the one that it was entered from.
+    parents: Vec<u32>,
+    /// The place of the polygon being visited.
+    pub(crate) current: u32,
+    queue: Queue,
     pub(crate) islands: FxHashSet<u32>,
     pending_islands: Vec<u32>,
 }
@@ -77,6 +81,8 @@ impl Flood {
     pub(crate) fn begin(&mut self, start: Key) {
         self.seen.clear();
         self.polygons.clear();
+        self.parents.clear();
+        self.current = u32::MAX;
         self.queue.clear();
         self.add(start, 0.0);
     }
@@ -85,11 +91,38 @@ impl Flood {
         if self.seen.insert(key) {
             self.queue.push(gap, self.polygons.len() as u32);
             self.polygons.push(key);
+            self.parents.push(self.current);
         }
     }
 
     pub(crate) fn next(&mut self) -> Option<Key> {
-        Some(self.polygons[self.queue.pop()? as usize])
+        self.current = self.queue.pop()?;
+        Some(self.polygons[self.current as usize])
+    }
+
+    /// Goes on through each allowed portal of `key` to which `gap` gives a rank.
+    pub(crate) fn spill(
+        &mut self,
+        mesh: &NavMesh,
+        filter: &Filter,
+        key: Key,
+        gap: impl Fn([DVec3; 2]) -> Option<f64>,
+    ) {
+        for exit in mesh.exits(key) {
+            if let Some(gap) = gap(mesh.slot(key.slot).gate(exit))
+                && filter.allows(mesh.entry(exit.to))
+            {
+                self.add(exit.to, gap);
+            }
+        }
+    }
+
+    /// The polygons from the one at `place` back to the start.
+    pub(crate) fn trail(&self, place: u32) -> impl Iterator<Item = Key> {
+        std::iter::successors(Some(place), |&place| {
+            self.parents.get(place as usize).copied()
+        })
+        .filter_map(|place| self.polygons.get(place as usize).copied())
     }
 
     /// Takes one step. Once it is known, tells whether the goal can be reached.

@@ -8,6 +8,7 @@ use crate::space::{Space, between};
 use crate::tile::{PolygonView, TileView};
 
 /// One polygon, with its points in mesh space.
+#[derive(Clone, Copy)]
 pub(crate) struct Patch<'a> {
     space: &'a Space,
     tile: &'a Attached,
@@ -41,8 +42,8 @@ impl<'a> Patch<'a> {
         self.tile.place(self.vertices[vertex as usize])
     }
 
-    pub(crate) fn edges(&self) -> impl Iterator<Item = [DVec3; 2]> + Clone {
-        (self.polygon.edges()).map(|([from, to], _)| [self.at(from), self.at(to)])
+    pub(crate) fn edges(self) -> impl Iterator<Item = [DVec3; 2]> + Clone {
+        (self.polygon.edges()).map(move |([from, to], _)| [self.at(from), self.at(to)])
     }
 
     pub(crate) fn triangles(&self) -> impl Iterator<Item = [DVec3; 3]> + Clone {
@@ -88,7 +89,6 @@ impl<'a> Patch<'a> {
     }
 
     /// The point of the polygon that is nearest to `point`, seen from above. Its height is rough.
-    #[expect(dead_code)]
     pub(crate) fn confine(&self, point: DVec3) -> DVec3 {
         if self.covers(point) {
             return point;
