@@ -2,13 +2,20 @@
 
 #[cfg(feature = "build")]
 pub mod build;
+mod coarse;
+mod corridor;
+mod crowd;
 mod error;
 mod gravity;
 mod mesh;
 mod query;
+mod shelf;
 mod space;
 pub mod tile;
 
+pub use coarse::{CoarseGraph, CoarseRoute, TileSummary};
+pub use corridor::{Corner, Corridor};
+pub use crowd::{Activity, Agent, AgentId, Crowd, Walker};
 pub use error::NavError;
 pub use gravity::Gravity;
 pub use mesh::{Location, NavMesh, PolygonInfo, PolygonRef};

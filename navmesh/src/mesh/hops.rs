@@ -95,7 +95,12 @@ impl NavMesh {
         }
     }
 
-    fn landing(&self, end: DVec3, radius: f64, owner: &Attached) -> Option<(Key, DVec3)> {
+    pub(crate) fn landing(
+        &self,
+        end: DVec3,
+        radius: f64,
+        owner: &Attached,
+    ) -> Option<(Key, DVec3)> {
         let (across, height) = (radius + owner.tolerance, owner.climb + owner.tolerance);
         let fits = |point: DVec3| {
             (self.space.height(point) - self.space.height(end)).abs() <= height

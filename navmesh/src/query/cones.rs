@@ -203,8 +203,8 @@ impl<'a> Step<'a> {
             // How far out of each side of the cone the end nearer that side lies, then the other.
             let past_left = [outward[0].dot(left), outward[0].dot(right)];
             let past_right = [outward[1].dot(right), outward[1].dot(left)];
-            hides[0] |= past_left[0] > 0.0;
-            hides[1] |= past_right[0] > 0.0;
+            hides[0] |= past_left[0].max(past_left[1]) > 0.0;
+            hides[1] |= past_right[0].max(past_right[1]) > 0.0;
             let grazes = |past: [f64; 2], width| past[0].abs().max(past[1].abs()) <= width;
             if grazes(past_left, grazing[0]) || grazes(past_right, grazing[1]) {
                 self.slide(exit, gate, rate);

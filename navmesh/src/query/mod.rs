@@ -16,6 +16,7 @@ mod walk;
 pub use around::Wall;
 pub use filter::Filter;
 pub use path::{LinkCrossing, Outcome, Path, PathOptions};
+pub(crate) use reach::Queue;
 pub use walk::{Hit, Walk};
 
 /// Working memory for queries. Keep one for each thread, and one for each sliced search under way.
@@ -24,6 +25,7 @@ pub use walk::{Hit, Walk};
 pub struct Scratch {
     search: search::Search,
     flood: reach::Flood,
+    pub(crate) planner: crate::coarse::Planner,
     polygons: Vec<crate::PolygonRef>,
 }
 

@@ -1,8 +1,9 @@
 //! The rules that a stored tile keeps, so that no query on it can panic or go round for ever.
 
 use glam::Vec3;
+use openacre_mesh_core::stored::Form;
 
-use super::layout::{FORM, Node};
+use super::layout::{FORM, Head, Node};
 use super::{AREA_TYPES, Edge, TileView};
 use crate::space::{Space, widen};
 use crate::{Gravity, StoredError};
@@ -18,37 +19,45 @@ pub(super) fn check(tile: &TileView<'_>) -> Result<(), StoredError> {
     check_polygons(tile)
 }
 
-fn is_near(coordinates: &[f32]) -> bool {
+pub(crate) fn are_near(coordinates: &[f32]) -> bool {
     (coordinates.iter()).fold(true, |near, value| near & (value.abs() <= FARTHEST_VERTEX))
 }
 
+fn is_length(length: &f32) -> bool {
+    (0.0..=FARTHEST_VERTEX).contains(length)
+}
+
+impl Head {
+    pub(crate) fn check(&self, form: &Form) -> Result<(), StoredError> {
+        let in_world = |point: [f64; 3]| point.iter().all(|value| value.abs() <= FARTHEST_ORIGIN);
+        form.require(self.face < 256, "its face is above 255")?;
+        form.require(
+            in_world(self.origin),
+            "its origin is not a number, or is over 1e11 m out",
+        )?;
+        form.require(
+            match self.gravity() {
+                Gravity::Radial { center } => self.radial == 1 && in_world(center),
+                fixed => fixed.is_valid(),
+            },
+            "its gravity has no direction or no centre",
+        )?;
+        form.require(
+            { self.clearance }.iter().all(is_length),
+            "a measure of the agent is negative or not a number",
+        )
+    }
+}
+
 fn check_numbers(tile: &TileView<'_>) -> Result<(), StoredError> {
-    let head = *tile.head;
-    let in_world = |point: [f64; 3]| point.iter().all(|value| value.abs() <= FARTHEST_ORIGIN);
-    FORM.require(head.face < 256, "its face is above 255")?;
+    tile.head.check(&FORM)?;
     FORM.require(
-        in_world(head.origin),
-        "its origin is not a number, or is over 1e11 m out",
-    )?;
-    FORM.require(
-        match tile.gravity() {
-            Gravity::Radial { center } => head.radial == 1 && in_world(center),
-            fixed => fixed.is_valid(),
-        },
-        "its gravity has no direction or no centre",
-    )?;
-    let is_length = |length: &f32| (0.0..=FARTHEST_VERTEX).contains(length);
-    FORM.require(
-        head.clearance.iter().all(is_length),
-        "a measure of the agent is negative or not a number",
-    )?;
-    FORM.require(
-        is_near(tile.vertices.as_flattened()),
+        are_near(tile.vertices.as_flattened()),
         "a vertex is not a number, or is over 1,000 km from the tile's origin",
     )?;
     FORM.require(
         tile.links.iter().all(|link| {
-            let ends_are_near = is_near(&link.start) && is_near(&link.end);
+            let ends_are_near = are_near(&link.start) && are_near(&link.end);
             ends_are_near && is_length(&link.radius) && usize::from(link.area) < AREA_TYPES
         }),
         "a link's end, radius or area type is out of range",
@@ -89,7 +98,7 @@ fn check_indices(tile: &TileView<'_>) -> Result<(), StoredError> {
             None => (node.content as usize) < tile.polygons.len(),
         };
         let ordered = Vec3::from(node.min).cmple(node.max.into()).all();
-        fits && ordered && is_near(&node.min) && is_near(&node.max)
+        fits && ordered && are_near(&node.min) && are_near(&node.max)
     };
     FORM.require(
         tile.tree.len() == (2 * tile.polygons.len()).saturating_sub(1)

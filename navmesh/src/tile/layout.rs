@@ -3,6 +3,9 @@
 use bytemuck::{Pod, Zeroable};
 use openacre_mesh_core::stored::Form;
 
+use super::{Clearance, TileId};
+use crate::Gravity;
+
 /// Columns: head, vertices, polygons, corners, detail triangles, links, tree.
 pub(super) const FORM: Form = Form {
     name: "navmesh tile",
@@ -13,10 +16,10 @@ pub(super) const FORM: Form = Form {
 pub(super) const WALL: u32 = u32::MAX;
 pub(super) const BORDER: u32 = u32::MAX - 1;
 
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C, packed(4))]
-pub(super) struct Head {
-    pub(super) origin: [f64; 3],
+pub(crate) struct Head {
+    pub(crate) origin: [f64; 3],
     /// The up vector, or the centre.
     pub(super) gravity: [f64; 3],
     pub(super) radial: u32,
@@ -25,6 +28,33 @@ pub(super) struct Head {
     pub(super) z: i32,
     /// Radius, height and climb.
     pub(super) clearance: [f32; 3],
+}
+
+impl Head {
+    pub(crate) fn id(&self) -> TileId {
+        TileId {
+            face: self.face as u8,
+            x: self.x,
+            z: self.z,
+        }
+    }
+
+    pub(crate) fn gravity(&self) -> Gravity {
+        let vector = self.gravity;
+        match self.radial {
+            0 => Gravity::Fixed { up: vector },
+            _ => Gravity::Radial { center: vector },
+        }
+    }
+
+    pub(crate) fn clearance(&self) -> Clearance {
+        let [radius, height, climb] = self.clearance;
+        Clearance {
+            radius,
+            height,
+            climb,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]

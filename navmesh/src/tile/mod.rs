@@ -13,7 +13,9 @@ mod view;
 
 use std::{fmt, sync::Arc};
 
+pub(crate) use check::are_near;
 pub use data::{Clearance, Edge, OffMeshLink, TileData};
+pub(crate) use layout::Head;
 pub use view::{PolygonView, TileView};
 
 use crate::StoredError;

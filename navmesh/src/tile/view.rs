@@ -41,13 +41,13 @@ impl<'a> TileView<'a> {
         })
     }
 
+    pub(crate) fn head(&self) -> Head {
+        *self.head
+    }
+
     /// The tile's name.
     pub fn id(&self) -> TileId {
-        TileId {
-            face: self.head.face as u8,
-            x: self.head.x,
-            z: self.head.z,
-        }
+        self.head.id()
     }
 
     /// The world point that vertices are measured from.
@@ -57,21 +57,12 @@ impl<'a> TileView<'a> {
 
     /// Which way is up.
     pub fn gravity(&self) -> Gravity {
-        let vector = self.head.gravity;
-        match self.head.radial {
-            0 => Gravity::Fixed { up: vector },
-            _ => Gravity::Radial { center: vector },
-        }
+        self.head.gravity()
     }
 
     /// The agent's measures.
     pub fn clearance(&self) -> Clearance {
-        let [radius, height, climb] = self.head.clearance;
-        Clearance {
-            radius,
-            height,
-            climb,
-        }
+        self.head.clearance()
     }
 
     /// The vertices of polygons and of detail triangles, in local coordinates.

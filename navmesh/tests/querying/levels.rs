@@ -218,7 +218,8 @@ impl Level {
 impl std::fmt::Display for Level {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let mark = |cell: &Option<u8>| if cell.is_some() { '.' } else { '#' };
-        (self.cells.chunks(self.size)).try_for_each(|row| writeln!(f, "{}", String::from_iter(row.iter().map(mark))))
+        (self.cells.chunks(self.size))
+            .try_for_each(|row| writeln!(f, "{}", String::from_iter(row.iter().map(mark))))
     }
 }
 

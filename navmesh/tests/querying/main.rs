@@ -1,5 +1,11 @@
 //! Queries, on tiles made from polygons that the tests lay out themselves.
 
+mod allocation;
+mod attaching;
+mod coarse;
+mod crowds;
 mod levels;
+mod nearby;
 mod oracle;
 mod paths;
+mod stored;

@@ -140,7 +140,7 @@ fn paths_over_random_costs_are_within_four_percent_of_the_cheapest() {
             .set_cost(area, COSTS[usize::from(area)])
             .unwrap()
     });
-    for seed in seeds(12) {
+    for seed in 0..12 {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut level = Level::random(2 * seed, 12);
         let patches: Vec<u8> = (0..36).map(|_| random.u8(..3)).collect();
