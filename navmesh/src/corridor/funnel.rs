@@ -57,6 +57,10 @@ impl Corridor {
         /// A portal this near, in metres, has been reached, and no longer narrows the view.
         const REACHED: f64 = 0.005;
         let space = &mesh.space;
+        // An end on an edge may be reached from a polygon that is not its own.
+        if apex.distance(self.steps[0].exit) < REACHED {
+            return (self.steps[0].exit, 0, true);
+        }
         // The right and the left side of the funnel, each with the step after it.
         let mut sides: Option<[(DVec3, usize); 2]> = None;
         loop {

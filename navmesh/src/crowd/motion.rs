@@ -48,7 +48,7 @@ impl Crowd {
             }
         }
         for index in 0..self.agents.len() {
-            let has_joined = self.has_joined_huddle(index);
+            let has_joined = self.has_joined_huddle(mesh, index);
             let agent = &mut self.agents[index];
             let moved = (agent.point - self.vectors[index]) / seconds;
             let moved = if agent.is_afoot() {
@@ -67,23 +67,31 @@ impl Crowd {
         }
     }
 
-    /// Many who share a target cannot all stand on it, so touching one who has arrived will do.
-    fn has_joined_huddle(&self, index: usize) -> bool {
+    /// Many who share a target cannot all stand on it. Touching one who has arrived will do, once
+    /// the agent is as near as their number allows, or can get no nearer.
+    fn has_joined_huddle(&self, mesh: &NavMesh, index: usize) -> bool {
         let agent = &self.agents[index];
-        agent.activity == Activity::Walking
-            && self
-                .neighbors
-                .of(index)
-                .map(|other| &self.agents[other])
-                .any(|other| {
-                    let contact = 1.05 * (agent.walker.radius + other.walker.radius);
-                    matches!(other.activity, Activity::Arrived | Activity::Blocked)
-                    && other.target == agent.target
-                    && other.corridor.outcome() == agent.corridor.outcome()
-                    && other.point.distance(agent.point) < contact
-                    // Not through a thin wall, with a long way still to go.
-                    && agent.corridor.polygons().len() <= other.corridor.polygons().len() + 4
-                })
+        let is_there = |other: &&Agent| {
+            matches!(other.activity, Activity::Arrived | Activity::Blocked)
+                && other.target == agent.target
+                && other.corridor.outcome() == agent.corridor.outcome()
+        };
+        let touches = |other: &Agent| {
+            other.point.distance(agent.point) < 1.05 * (agent.walker.radius + other.walker.radius)
+        };
+        let neighbors = self.neighbors.of(index).map(|other| &self.agents[other]);
+        if agent.activity != Activity::Walking || !neighbors.filter(is_there).any(touches) {
+            return false;
+        }
+        let count = self.agents.iter().filter(is_there).count();
+        let extent = agent.walker.radius * (1.0 + 1.3 * (count as f64).sqrt());
+        let end = agent
+            .corridor
+            .corners(mesh)
+            .next()
+            .filter(|corner| corner.is_end);
+        agent.held_up == LONGEST_GRUDGE
+            || end.is_some_and(|end| mesh.space.to_mesh(end.point).distance(agent.point) < extent)
     }
 }
 
