@@ -5,6 +5,10 @@ pub mod build;
 mod coarse;
 mod corridor;
 mod crowd;
+#[cfg(feature = "detour")]
+pub mod detour;
+#[cfg(feature = "draw")]
+pub mod draw;
 mod error;
 mod gravity;
 mod mesh;

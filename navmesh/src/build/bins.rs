@@ -154,12 +154,14 @@ impl Bins {
             return Ok(());
         }
         let to_local = chart.local_from_world() * part.transform;
+        let positions = &*model.positions;
+        let place = |vertex: u32| {
+            chart
+                .project(to_local.transform_point3(positions[vertex as usize].into()))
+                .xz()
+        };
         let mut ranges = model.triangles.iter().map(|corners| {
-            let [a, b, c] = corners.map(|vertex| {
-                chart
-                    .project(to_local.transform_point3(model.positions[vertex as usize].into()))
-                    .xz()
-            });
+            let (a, b, c) = (place(corners[0]), place(corners[1]), place(corners[2]));
             lattice.range(0, [a.min(b).min(c), a.max(b).max(c)], margin)
         });
         let Some(mut current) = ranges.next() else {

@@ -154,6 +154,19 @@ impl Builder {
         )
     }
 
+    /// Starts each tile that has any input near it in turn, in the order of their ids.
+    pub fn begin_each(
+        &self,
+        geometry: &Geometry<'_>,
+        scratch: &mut Scratch,
+        mut visit: impl FnMut(&mut TileBuild<'_>) -> Result<(), BuildError>,
+    ) -> Result<(), BuildError> {
+        let bins = Bins::new(&self.lattice, &self.settings, geometry)?;
+        (bins.in_order().into_iter()).try_for_each(|(tile, bin)| {
+            visit(&mut self.begin_with(tile, geometry, Cow::Borrowed(bin), scratch)?)
+        })
+    }
+
     pub(super) fn begin_with<'a>(
         &'a self,
         tile: TileId,

@@ -4,7 +4,7 @@
 //! finds the floors. The ledge filter runs on the links, and reads solid only where one is missing.
 
 use super::UNWALKABLE;
-use super::solid::{Footprint, Solid, higher, lower};
+use super::solid::{Footprint, Solid, Span, higher, lower};
 use super::window::Window;
 
 /// No floor, region, node or edge.
@@ -68,23 +68,9 @@ impl Floors {
             for x in 0..width {
                 let cell = z * width + x;
                 self.starts[cell] = self.all.len() as u32;
-                let mut add = |span: &super::solid::Span, ceiling, area| {
-                    self.add(
-                        window,
-                        Floor {
-                            height: span.top,
-                            ceiling,
-                            links: [NONE; 4],
-                            cell: [x as u16, z as u16],
-                            footprint: span.footprint,
-                            area,
-                            state: State::Open,
-                        },
-                    );
-                };
                 if let Some(span) = solid.only_span(cell) {
                     if span.top - span.tread <= climb && span.area != UNWALKABLE {
-                        add(span, f32::INFINITY, span.area);
+                        self.add(window, [x, z], span, f32::INFINITY, span.area);
                     }
                     continue;
                 }
@@ -102,7 +88,7 @@ impl Floors {
                         && inside <= 0
                         && area != UNWALKABLE
                     {
-                        add(span, ceiling, area);
+                        self.add(window, [x, z], span, ceiling, area);
                     }
                 }
             }
@@ -113,26 +99,36 @@ impl Floors {
 
     /// Links a new floor to the two cells before it.
     #[inline(always)]
-    fn add(&mut self, window: &Window, mut floor: Floor) {
-        let [x, z] = floor.cell.map(usize::from);
-        let (cell, id) = (z * window.size[0] + x, self.all.len() as u32);
-        for (side, inside, back) in [(2, x > 0, 1), (3, z > 0, window.size[0])] {
-            if !inside {
-                continue;
-            }
-            for other in self.in_cell(cell - back) {
+    fn add(&mut self, window: &Window, [x, z]: [usize; 2], span: &Span, ceiling: f32, area: u8) {
+        let (cell, id, height) = (z * window.size[0] + x, self.all.len() as u32, span.top);
+        let (headroom, climb) = (window.height - SLACK, window.climb + SLACK);
+        let west = if x > 0 { self.in_cell(cell - 1) } else { 0..0 };
+        let north = if z > 0 {
+            self.in_cell(cell - window.size[0])
+        } else {
+            0..0
+        };
+        let mut link = |others: std::ops::Range<u32>, side: usize| {
+            for other in others {
                 let beside = &mut self.all[other as usize];
-                let room =
-                    lower(floor.ceiling, beside.ceiling) - higher(floor.height, beside.height);
-                if (floor.height - beside.height).abs() <= window.climb + SLACK
-                    && room >= window.height - SLACK
-                {
-                    (floor.links[side], beside.links[side - 2]) = (other, id);
-                    break;
+                let room = lower(ceiling, beside.ceiling) - higher(height, beside.height);
+                if ((height - beside.height).abs() <= climb) & (room >= headroom) {
+                    beside.links[side] = id;
+                    return other;
                 }
             }
-        }
-        self.all.push(floor);
+            NONE
+        };
+        let links = [NONE, NONE, link(west, 0), link(north, 1)];
+        self.all.push(Floor {
+            height,
+            ceiling,
+            links,
+            cell: [x as u16, z as u16],
+            footprint: span.footprint,
+            area,
+            state: State::Open,
+        });
     }
 
     fn mark_ledges(&mut self, window: &Window, solid: &Solid) {

@@ -32,7 +32,11 @@ impl Sets {
     /// The lowest name is kept, which leaves the trees of a mesh in index order shallow.
     #[inline]
     pub(super) fn join_all(&mut self, members: [u32; 3]) {
-        let [a, b, c] = members.map(|member| self.find(member));
+        let (a, b, c) = (
+            self.find(members[0]),
+            self.find(members[1]),
+            self.find(members[2]),
+        );
         for root in [a, b, c] {
             self.parents[root as usize] = a.min(b).min(c);
         }

@@ -2,7 +2,7 @@
 //!
 //! A triangle is never clipped. Its edges are stepped row by row, and its plane cell by cell.
 
-use glam::{DVec2, DVec3};
+use glam::{DVec2, DVec3, Vec4};
 
 /// The 4 by 4 parts of a cell that steep triangles stand on. Bit `4 * z + x`.
 pub(super) type Footprint = u16;
@@ -181,49 +181,71 @@ impl Plane {
     }
 }
 
+/// Where a steep triangle lies within one row or column of cells.
+#[derive(Clone, Copy, Debug, Default)]
+struct Strip {
+    /// Along the strip, in quarters of a cell; the end is left out.
+    quarters: [u32; 2],
+    heights: [f32; 2],
+}
+
+impl Strip {
+    #[inline(always)]
+    fn new([low, high]: Extent, cells: usize) -> Self {
+        let quarters = cells_between(low.x * 4.0, high.x * 4.0, cells * 4);
+        Self {
+            quarters: [quarters.start as u32, quarters.end as u32],
+            heights: [low.y as f32, high.y as f32],
+        }
+    }
+
+    /// The parts of a cell that it reaches, given those that lie before each quarter.
+    #[inline(always)]
+    fn parts(&self, cell: usize, before: &[Footprint; 5]) -> Footprint {
+        let before = |quarter: u32| before[quarter.saturating_sub(cell as u32 * 4).min(4) as usize];
+        before(self.quarters[1]) & !before(self.quarters[0])
+    }
+}
+
 /// The band of ground that a steep triangle stands on, as distances along its horizontal normal.
 struct Band {
     normal: DVec2,
-    limits: [f64; 2],
-    /// The distance of each part of a cell from the cell's corner.
-    parts: [f32; 16],
+    middle: f64,
+    half_width: f32,
+    /// The distance of each part of a cell from the cell's corner, row by row.
+    parts: [Vec4; 4],
 }
 
 impl Band {
     #[inline]
     fn new(corners: &[DVec3; 3], normal: DVec3) -> Self {
         let normal = DVec2::new(normal.x, normal.z) / (normal.x.abs() + normal.z.abs() + 1e-30);
-        let [a, b, c] = corners.map(|corner| normal.dot(DVec2::new(corner.x, corner.z)));
-        let [x, z] = normal.as_vec2().to_array();
-        let centre = |part: usize| part as f32 * 0.25 + 0.125;
+        let distance = |corner: usize| normal.dot(DVec2::new(corners[corner].x, corners[corner].z));
+        let (a, b, c) = (distance(0), distance(1), distance(2));
+        let (least, most) = (lower(a, lower(b, c)), higher(a, higher(b, c)));
+        let first =
+            Vec4::new(0.125, 0.375, 0.625, 0.875) * normal.x as f32 + 0.125 * normal.y as f32;
+        let step = 0.25 * normal.y as f32;
         Self {
             normal,
-            limits: [
-                lower(a, lower(b, c)) - 0.1251,
-                higher(a, higher(b, c)) + 0.1251,
-            ],
-            parts: std::array::from_fn(|part| x * centre(part % 4) + z * centre(part / 4)),
+            middle: (least + most) / 2.0,
+            // A part counts if any of it is in the band.
+            half_width: ((most - least) / 2.0) as f32 + 0.1251,
+            parts: [first, first + step, first + 2.0 * step, first + 3.0 * step],
         }
     }
 
-    /// The parts of a cell that are both in the band and in the given ranges of x and z.
     #[inline(always)]
-    fn footprint(&self, cell: DVec2, low: DVec2, high: DVec2) -> Footprint {
-        let parts = |low: f64, high: f64| cells_between(low * 4.0, high * 4.0, 4);
-        let (low, high) = (low - cell, high - cell);
-        let (xs, zs) = (parts(low.x, high.x), parts(low.y, high.y));
-        let columns = ((1u32 << xs.end) - (1 << xs.start)) * 0x1111;
-        let rectangle = (columns & ((1u32 << (4 * zs.end)) - (1 << (4 * zs.start)))) as u16;
-        if xs.len() <= 1 || zs.len() <= 1 {
-            return rectangle;
-        }
-        let [least, most] = self
-            .limits
-            .map(|limit| (limit - self.normal.dot(cell)) as f32);
-        let inside = |bits, (bit, &part): (usize, &f32)| {
-            bits | (0u16.wrapping_sub(u16::from((part >= least) & (part <= most))) & (1 << bit))
+    fn parts(&self, cell: DVec2) -> Footprint {
+        let middle = (self.middle - self.normal.dot(cell)) as f32;
+        let row = |z: usize| {
+            (self.parts[z] - middle)
+                .abs()
+                .cmple(Vec4::splat(self.half_width))
+                .bitmask()
+                << (4 * z)
         };
-        rectangle & self.parts.iter().enumerate().fold(0, inside)
+        (row(0) | row(1) | row(2) | row(3)) as Footprint
     }
 }
 
@@ -235,7 +257,7 @@ pub(super) struct Solid {
     gap: f32,
     /// Each column's lowest span, row after row, and then all the others.
     spans: Vec<Span>,
-    columns: Vec<Extent>,
+    columns: Vec<Strip>,
 }
 
 impl Solid {
@@ -244,7 +266,7 @@ impl Solid {
         self.spans.clear();
         self.spans.reserve_exact(size[0] * size[1] * 9 / 8);
         self.spans.resize(size[0] * size[1], EMPTY);
-        self.columns.resize(size[0], [DVec2::ZERO; 2]);
+        self.columns.resize(size[0], Strip::default());
     }
 
     /// A column's spans from the bottom up.
@@ -268,7 +290,13 @@ impl Solid {
     pub(super) fn add_triangle(&mut self, corners: [DVec3; 3], surface: Surface) {
         let normal = (corners[1] - corners[0]).cross(corners[2] - corners[0]);
         let plane = Plane::new(corners[0], normal);
-        let rows = Sweep::new(corners.map(|at| (at.z, DVec2::new(at.x, at.y))));
+        let along_z = |corner: usize| {
+            (
+                corners[corner].z,
+                DVec2::new(corners[corner].x, corners[corner].y),
+            )
+        };
+        let rows = Sweep::new([along_z(0), along_z(1), along_z(2)]);
         let winding = match surface.closed {
             true => i8::from(normal.y > 0.0) - i8::from(normal.y < 0.0),
             false => 0,
@@ -314,25 +342,39 @@ impl Solid {
     ) {
         let [width, depth] = self.size;
         let band = Band::new(corners, normal);
-        Sweep::new(corners.map(|at| (at.x, DVec2::new(at.z, at.y))))
-            .strips(width, |x, extent| self.columns[x] = extent);
-        let [a, b, c] = corners.map(|corner| corner.x);
-        let swept = cells_between(lower(a, lower(b, c)), higher(a, higher(b, c)), width);
-        rows.strips(depth, |z, [low, high]| {
-            let covered = centres_covered(rows, z, winding);
-            let cells = cells_between(low.x, high.x, width);
-            for x in cells.start.max(swept.start)..cells.end.min(swept.end) {
-                let [near, far] = self.columns[x];
+        let mut swept = 0..0;
+        let along_x = |corner: usize| {
+            (
+                corners[corner].x,
+                DVec2::new(corners[corner].z, corners[corner].y),
+            )
+        };
+        Sweep::new([along_x(0), along_x(1), along_x(2)]).strips(width, |x, extent| {
+            self.columns[x] = Strip::new(extent, depth);
+            swept = if swept.is_empty() { x } else { swept.start }..x + 1;
+        });
+        rows.strips(depth, |z, extent| {
+            let (row, covered) = (Strip::new(extent, width), centres_covered(rows, z, winding));
+            let [first, end] = [
+                row.quarters[0] as usize / 4,
+                (row.quarters[1] as usize).div_ceil(4),
+            ];
+            for x in first.max(swept.start)..end.min(swept.end) {
+                let column = &self.columns[x];
                 let cell = DVec2::new(x as i32 as f64, z as i32 as f64);
                 let centre = plane.height + plane.slope.dot(cell);
                 let span = Span {
-                    bottom: higher(centre - plane.rise, higher(low.y, near.y)) as f32,
-                    top: lower(centre + plane.rise, lower(high.y, far.y)) as f32,
-                    footprint: band.footprint(
-                        cell,
-                        DVec2::new(low.x, near.x),
-                        DVec2::new(high.x, far.x),
+                    bottom: higher(
+                        (centre - plane.rise) as f32,
+                        higher(row.heights[0], column.heights[0]),
                     ),
+                    top: lower(
+                        (centre + plane.rise) as f32,
+                        lower(row.heights[1], column.heights[1]),
+                    ),
+                    footprint: band.parts(cell)
+                        & row.parts(x, &[0, 0x1111, 0x3333, 0x7777, 0xFFFF])
+                        & column.parts(z, &[0, 0x000F, 0x00FF, 0x0FFF, 0xFFFF]),
                     winding: if covered.contains(&x) { winding } else { 0 },
                     ..EMPTY
                 };
@@ -342,45 +384,52 @@ impl Solid {
     }
 
     #[inline(always)]
-    fn insert(&mut self, cell: usize, new: Span) {
+    fn insert(&mut self, mut at: usize, new: Span) {
         let gap = self.gap;
-        let span = &mut self.spans[cell];
+        let mut span = &mut self.spans[at];
+        // An empty column's top is infinite, so it stops here too.
+        while span.top + gap < new.bottom && span.above != 0 {
+            at = span.above as usize;
+            span = &mut self.spans[at];
+        }
         if span.bottom == f32::INFINITY {
             *span = new;
-        } else if (span.above == 0)
-            & (span.bottom <= new.top + gap)
-            & (new.bottom <= span.top + gap)
-        {
+        } else if (span.bottom <= new.top + gap) & (new.bottom <= span.top + gap) {
+            let grows = (span.above != 0) & (new.top > span.top);
             span.absorb(&new, gap);
+            if grows {
+                self.absorb_above(at);
+            }
         } else {
-            self.insert_among_others(cell, new);
+            self.insert_apart(at, new);
         }
     }
 
-    fn insert_among_others(&mut self, mut at: usize, new: Span) {
-        let (gap, fresh) = (self.gap, self.spans.len() as u32);
-        while self.spans[at].top + gap < new.bottom {
-            if self.spans[at].above == 0 {
-                self.spans[at].above = fresh;
-                return self.spans.push(new);
+    #[inline]
+    fn insert_apart(&mut self, at: usize, new: Span) {
+        let (span, fresh) = (self.spans[at], self.spans.len() as u32);
+        let (below, above) = if span.bottom > new.top {
+            (new, span)
+        } else {
+            (span, new)
+        };
+        self.spans[at] = Span {
+            above: fresh,
+            ..below
+        };
+        self.spans.push(above);
+    }
+
+    fn absorb_above(&mut self, at: usize) {
+        loop {
+            let (above, top) = (self.spans[at].above as usize, self.spans[at].top);
+            if above == 0 || self.spans[above].bottom > top + self.gap {
+                return;
             }
-            at = self.spans[at].above as usize;
+            let next = self.spans[above];
+            self.spans[at].absorb(&next, self.gap);
+            self.spans[at].above = next.above;
         }
-        let mut span = self.spans[at];
-        if span.bottom > new.top + gap {
-            self.spans[at] = Span {
-                above: fresh,
-                ..new
-            };
-            return self.spans.push(span);
-        }
-        span.absorb(&new, gap);
-        while span.above != 0 && self.spans[span.above as usize].bottom <= span.top + gap {
-            let next = self.spans[span.above as usize];
-            span.absorb(&next, gap);
-            span.above = next.above;
-        }
-        self.spans[at] = span;
     }
 }
 

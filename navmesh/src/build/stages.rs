@@ -97,6 +97,11 @@ pub struct TileBuild<'a> {
 }
 
 impl TileBuild<'_> {
+    /// The tile that is being built.
+    pub fn tile(&self) -> crate::TileId {
+        self.window.tile
+    }
+
     /// The last stage that has run.
     pub fn stage(&self) -> Option<Stage> {
         self.done

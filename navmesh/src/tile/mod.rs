@@ -8,6 +8,8 @@
 mod check;
 mod data;
 mod layout;
+#[cfg(any(feature = "detour", feature = "draw"))]
+mod outline;
 mod tree;
 mod view;
 
@@ -16,6 +18,8 @@ use std::{fmt, sync::Arc};
 pub(crate) use check::are_near;
 pub use data::{Clearance, Edge, OffMeshLink, TileData};
 pub(crate) use layout::Head;
+#[cfg(any(feature = "detour", feature = "draw"))]
+pub(crate) use outline::outline_sides;
 pub use view::{PolygonView, TileView};
 
 use crate::StoredError;

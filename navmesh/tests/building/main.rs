@@ -2,6 +2,7 @@
 
 mod areas;
 mod clearance;
+mod exports;
 mod gravity;
 mod level;
 mod obstacles;

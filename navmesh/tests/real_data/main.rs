@@ -1,0 +1,3 @@
+//! Tests on real levels, in the folder that `OPENACRE_DATA` names. Run them with `--ignored`.
+
+mod building;
