@@ -1,4 +1,41 @@
-//! Navigation meshes for flat worlds and planets.
+//! Navigation meshes for flat worlds and planets: build, query and crowds.
+//!
+//! A [`NavMesh`] is a set of [`Tile`]s, which come from the `build` module, from a file, or from your
+//! own polygons through [`tile::TileData`]. Tiles are read in place, and can be attached, replaced
+//! and detached at any time. Queries take `&self` and a [`Scratch`], and allocate nothing once warm.
+//!
+//! ```
+//! # #[cfg(feature = "build")] {
+//! use openacre_navmesh::build::{Geometry, Settings, build};
+//! use openacre_navmesh::{NavMesh, PathOptions, Scratch};
+//!
+//! // A floor 20 m square, and a wall most of the way across it.
+//! let floor = [[0.0, 0.0, 0.0], [0.0, 0.0, 20.0], [20.0, 0.0, 20.0], [20.0, 0.0, 0.0]];
+//! let wall = [[10.0, 0.0, 0.0], [10.0, 3.0, 0.0], [10.0, 3.0, 15.0], [10.0, 0.0, 15.0]];
+//! let mut geometry = Geometry::new();
+//! geometry.add_triangles(&floor, &[[0, 1, 2], [0, 2, 3]])?;
+//! geometry.add_triangles(&wall, &[[0, 1, 2], [0, 2, 3]])?;
+//! let file = build(&geometry, &Settings::default())?.to_bytes()?;
+//!
+//! let mesh = NavMesh::from_bytes(file)?;
+//! let (options, mut scratch) = (PathOptions::default(), Scratch::new());
+//! let start = mesh.nearest([5.0, 0.0, 5.0], 2.0, &options.filter).ok_or("no floor")?;
+//! let end = mesh.nearest([15.0, 0.0, 5.0], 2.0, &options.filter).ok_or("no floor")?;
+//! let path = mesh.find_path(start, end, &options, &mut scratch)?;
+//! assert!(path.is_complete());
+//! assert!(path.points().iter().any(|point| point[2] > 15.5));
+//! # }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A [`Corridor`] keeps one agent's path good as things move, and a [`Crowd`] steers many. A
+//! [`CoarseGraph`] plans through tiles that are not loaded, and says which are needed.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `build` (default) | The `build` module. A game that only queries does not need it |
+//! | `parallel` (default) | Builds tiles on the current rayon pool |
+//! | `serde`, `schema` | `Serialize`, `Deserialize` and `JsonSchema` for the build's settings |
 
 #[cfg(feature = "build")]
 pub mod build;

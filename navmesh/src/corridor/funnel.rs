@@ -2,8 +2,11 @@
 
 use glam::DVec3;
 
-use super::Corridor;
+use super::{Corridor, LOOK_AHEAD};
 use crate::NavMesh;
+
+/// A portal this near, in metres, has been reached, and no longer narrows the view.
+const REACHED: f64 = 0.005;
 
 /// A point to steer for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,15 +55,23 @@ impl Corridor {
         (exits.map(|exit| mesh.slot(key.slot).gate(exit))).min_by(|a, b| gap(a).total_cmp(&gap(b)))
     }
 
+    fn later_step_under(&self, mesh: &NavMesh, point: DVec3, step: usize) -> Option<usize> {
+        let ahead = (step.saturating_sub(LOOK_AHEAD)..step).rev();
+        ahead
+            .take_while(|index| self.steps[index + 1].link.is_none())
+            .find(|&index| {
+                mesh.key(self.steps[index].polygon).is_ok_and(|key| {
+                    let patch = mesh.patch(key);
+                    let nearest = patch.drape(patch.confine(point));
+                    mesh.space.distance(point, nearest) < REACHED
+                        && nearest.distance(point) <= mesh.slot(key.slot).climb + REACHED
+                })
+            })
+    }
+
     /// The corner, the step to go on from, and whether it is the last.
     fn next_corner(&self, mesh: &NavMesh, apex: DVec3, mut step: usize) -> (DVec3, usize, bool) {
-        /// A portal this near, in metres, has been reached, and no longer narrows the view.
-        const REACHED: f64 = 0.005;
         let space = &mesh.space;
-        // An end on an edge may be reached from a polygon that is not its own.
-        if apex.distance(self.steps[0].exit) < REACHED {
-            return (self.steps[0].exit, 0, true);
-        }
         // The right and the left side of the funnel, each with the step after it.
         let mut sides: Option<[(DVec3, usize); 2]> = None;
         loop {
@@ -92,8 +103,13 @@ impl Corridor {
                     sides = (space.distance(apex, nearest) > REACHED)
                         .then(|| ends.map(|end| (end, next)));
                 } else if space.distance(apex, nearest) > REACHED {
-                    // In line with the portal, so the way in is by its near end.
-                    return (nearest, next, false);
+                    // In line with the portal, so the way in is by its near end: unless the apex
+                    // lies on an edge, and the polygon on its other side is further on.
+                    let Some(later) = self.later_step_under(mesh, apex, step) else {
+                        return (nearest, next, false);
+                    };
+                    step = later;
+                    continue;
                 }
             }
             if gate.is_none() {

@@ -7,5 +7,6 @@ mod gravity;
 mod level;
 mod obstacles;
 mod refusals;
+mod searching;
 mod stages;
 mod tiling;
