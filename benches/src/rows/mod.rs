@@ -5,6 +5,7 @@ mod boolean;
 mod cell;
 pub(crate) mod mesh;
 mod nav_build;
+mod nav_path;
 pub(crate) mod schedule;
 mod wire;
 
@@ -29,4 +30,6 @@ pub const ROWS: &[Row] = &[
     Row { name: "mesh.rollback", target: 20.0, rounds: 11, prepare: boolean::rollback },
     Row { name: "nav.build", target: 3.0, rounds: 11, prepare: nav_build::build },
     Row { name: "nav.build_worst", target: 2.0, rounds: 15, prepare: nav_build::build_worst },
+    Row { name: "nav.path", target: 3.0, rounds: 21, prepare: nav_path::path },
+    Row { name: "nav.unreachable", target: 100.0, rounds: 11, prepare: nav_path::unreachable },
 ];

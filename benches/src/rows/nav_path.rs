@@ -36,8 +36,15 @@ impl Contest {
     /// top of a box. Both sides must agree.
     fn new(reachable: bool) -> Self {
         let level = Level::terrain();
-        let (mesh, mut peer) = (level.build(&Settings::default()), Detour::new(Recast::new(&level).build()));
-        let (mut random, filter, mut scratch) = (fastrand::Rng::with_seed(1), Filter::default(), Scratch::new());
+        let (mesh, mut peer) = (
+            level.build(&Settings::default()),
+            Detour::new(Recast::new(&level).build()),
+        );
+        let (mut random, filter, mut scratch) = (
+            fastrand::Rng::with_seed(1),
+            Filter::default(),
+            Scratch::new(),
+        );
         let (mut pairs, mut disputed) = (Vec::new(), 0);
         while pairs.len() < PAIRS {
             let mut draw = |on_ground: bool| loop {
@@ -54,14 +61,22 @@ impl Contest {
             if level_length([start.0.point, end.0.point].into_iter()) < APART {
                 continue;
             }
-            let ours = mesh.is_reachable(start.0, end.0, &filter, &mut scratch).unwrap();
+            let ours = mesh
+                .is_reachable(start.0, end.0, &filter, &mut scratch)
+                .unwrap();
             if ours != peer.path(start.1, end.1).is_some() {
                 disputed += 1;
             } else if ours == reachable {
-                pairs.push(Pair { ours: [start.0, end.0], peer: [start.1, end.1] });
+                pairs.push(Pair {
+                    ours: [start.0, end.0],
+                    peer: [start.1, end.1],
+                });
             }
         }
-        assert!(disputed < PAIRS / 2, "the two meshes disagree on {disputed} pairs");
+        assert!(
+            disputed < PAIRS / 2,
+            "the two meshes disagree on {disputed} pairs"
+        );
         Self { mesh, peer, pairs }
     }
 
@@ -72,17 +87,23 @@ impl Contest {
         let (mut totals, mut worst) = ([0.0; 3], 1.0_f64);
         for Pair { ours, peer } in &self.pairs {
             let [shortest, fast] = [&exact, &PathOptions::default()].map(|options| {
-                let path = self.mesh.find_path(ours[0], ours[1], options, &mut scratch).unwrap();
+                let path = self
+                    .mesh
+                    .find_path(ours[0], ours[1], options, &mut scratch)
+                    .unwrap();
                 assert!(path.is_complete());
                 level_length(path.points().iter().copied())
             });
             let corners = self.peer.path(peer[0], peer[1]).unwrap();
             let peer = level_length(corners.iter().map(|corner| corner.map(f64::from)));
             worst = worst.max(fast / shortest);
-            (totals.iter_mut().zip([shortest, fast, peer])).for_each(|(total, length)| *total += length);
+            (totals.iter_mut().zip([shortest, fast, peer]))
+                .for_each(|(total, length)| *total += length);
         }
         let [_, ours, peer] = totals.map(|total| total / totals[0]);
-        eprintln!("nav.path lengths over the shortest: ours {ours:.4}, at worst {worst:.4}; Detour {peer:.4}");
+        eprintln!(
+            "nav.path lengths over the shortest: ours {ours:.4}, at worst {worst:.4}; Detour {peer:.4}"
+        );
         assert!(worst <= 1.04 && ours <= peer);
     }
 
@@ -93,8 +114,13 @@ impl Contest {
             let (mut scratch, mut options) = (Scratch::new(), PathOptions::default());
             change(&mut options);
             move || {
-                let search = |Pair { ours: [start, end], .. }: &Pair| {
-                    black_box(mesh.find_path(*start, *end, &options, &mut scratch).unwrap());
+                let search = |Pair {
+                                  ours: [start, end], ..
+                              }: &Pair| {
+                    black_box(
+                        mesh.find_path(*start, *end, &options, &mut scratch)
+                            .unwrap(),
+                    );
                 };
                 time(|| pairs.iter().for_each(search)) / PAIRS as u32
             }
