@@ -110,12 +110,20 @@ impl Space {
     }
 
     /// Where on the line of `gate` the shortest way from `from` to `to` touches it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn crossing(&self, gate: [DVec3; 2], from: DVec3, to: DVec3) -> f64 {
         let normal = self.left_of(gate[0], gate[1]);
-        let [before, after] = [from, to].map(|point| normal.dot(point - gate[0]).abs());
-        let share = before / (before + after).max(f64::MIN_POSITIVE);
-        self.along(gate, between([from, to], share))
+        let aside = |point: DVec3| normal.dot(point - gate[0]).abs();
+        // With both on the line, `from` is the answer.
+        let (before, after) = (aside(from), aside(to).max(1e-100));
+        if self.planet {
+            return self.along(gate, between([from, to], before / (before + after)));
+        }
+        // The same, with one division: searches spend a fifth of their time here.
+        let ahead =
+            |point: DVec3| normal.x * (point.z - gate[0].z) - normal.z * (point.x - gate[0].x);
+        let scale = (before + after) * normal.length_squared();
+        (ahead(from) * after + ahead(to) * before) / scale.max(f64::MIN_POSITIVE)
     }
 }
 
@@ -127,7 +135,7 @@ pub(crate) fn between([from, to]: [DVec3; 2], share: f64) -> DVec3 {
 
 #[inline]
 pub(crate) fn widen(point: [f32; 3]) -> DVec3 {
-    point.map(f64::from).into()
+    DVec3::new(point[0].into(), point[1].into(), point[2].into())
 }
 
 /// A box in mesh space.

@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::{Corridor, LOOK_AHEAD};
+use super::Corridor;
 use crate::NavMesh;
 
 /// A portal this near, in metres, has been reached, and no longer narrows the view.
@@ -55,20 +55,6 @@ impl Corridor {
         (exits.map(|exit| mesh.slot(key.slot).gate(exit))).min_by(|a, b| gap(a).total_cmp(&gap(b)))
     }
 
-    fn later_step_under(&self, mesh: &NavMesh, point: DVec3, step: usize) -> Option<usize> {
-        let ahead = (step.saturating_sub(LOOK_AHEAD)..step).rev();
-        ahead
-            .take_while(|index| self.steps[index + 1].link.is_none())
-            .find(|&index| {
-                mesh.key(self.steps[index].polygon).is_ok_and(|key| {
-                    let patch = mesh.patch(key);
-                    let nearest = patch.drape(patch.confine(point));
-                    mesh.space.distance(point, nearest) < REACHED
-                        && nearest.distance(point) <= mesh.slot(key.slot).climb + REACHED
-                })
-            })
-    }
-
     /// The corner, the step to go on from, and whether it is the last.
     fn next_corner(&self, mesh: &NavMesh, apex: DVec3, mut step: usize) -> (DVec3, usize, bool) {
         let space = &mesh.space;
@@ -103,13 +89,8 @@ impl Corridor {
                     sides = (space.distance(apex, nearest) > REACHED)
                         .then(|| ends.map(|end| (end, next)));
                 } else if space.distance(apex, nearest) > REACHED {
-                    // In line with the portal, so the way in is by its near end: unless the apex
-                    // lies on an edge, and the polygon on its other side is further on.
-                    let Some(later) = self.later_step_under(mesh, apex, step) else {
-                        return (nearest, next, false);
-                    };
-                    step = later;
-                    continue;
+                    // In line with the portal, so the way in is by its near end.
+                    return (nearest, next, false);
                 }
             }
             if gate.is_none() {

@@ -226,7 +226,29 @@ impl Corridor {
             self.has_strayed = true;
         }
         self.position = walk.end;
-        Ok(walk.end)
+        if let Some(index) = self.later_step_under(mesh, exit) {
+            self.steps.truncate(index + 1);
+            self.position.polygon = self.steps[index].polygon;
+        }
+        Ok(self.position)
+    }
+
+    /// A point on a portal is in two polygons, and the other may be further along the corridor.
+    fn later_step_under(&self, mesh: &NavMesh, point: DVec3) -> Option<usize> {
+        let key = self.position.polygon.key;
+        let (tile, space) = (mesh.slot(key.slot), &mesh.space);
+        let touching = mesh.exits(key).iter().filter(|exit| {
+            space.distance(point, space.nearest_on(tile.gate(exit), point)) <= tile.tolerance
+        });
+        let here = self.steps.len() - 1;
+        let ahead = (here.saturating_sub(LOOK_AHEAD)..here).rev();
+        let ahead = ahead.take_while(|index| self.steps[index + 1].link.is_none());
+        let place = |key| {
+            ahead
+                .clone()
+                .find(|&index| mesh.key(self.steps[index].polygon) == Ok(key))
+        };
+        touching.filter_map(|exit| place(exit.to)).min()
     }
 
     /// Puts the agent at the far end of the next link, and gives that place. Call it on reaching a

@@ -1,8 +1,8 @@
 //! Keeps agents apart: by steering ahead of time, then by pushing apart those that still overlap.
 //!
-//! Contacts are resolved on positions, without friction, so a queue pours through a gap rather
-//! than arching over it (after Weiss et al., "Position-based multi-agent dynamics for real-time
-//! crowd simulation", 2017).
+//! Contacts are resolved on positions (after Weiss et al., "Position-based multi-agent dynamics for
+//! real-time crowd simulation", 2017), but unequally: equal shares let a queue lock into an arch
+//! over a doorway.
 
 use glam::{DVec3, I64Vec3};
 
@@ -119,32 +119,27 @@ pub(super) fn steer<'a>(
 
 /// How far `agent` must move to do its share of getting clear of `other`.
 pub(super) fn shove(space: &Space, agent: &Agent, other: &Agent) -> DVec3 {
-    let is_head_on = agent.wish.dot(other.wish) < 0.0;
-    let impatience = if is_head_on {
-        agent.held_up.max(other.held_up) - PATIENCE
-    } else {
-        0.0
-    };
-    let squeeze = (1.0 - 0.5 * impatience).clamp(SQUEEZE, 1.0);
     let away = space.level(agent.point, agent.point - other.point);
+    let presses = [agent.wish.dot(away) < 0.0, other.wish.dot(away) > 0.0];
+    let is_senior = agent.serial < other.serial;
+    let (share, waited) = match presses {
+        // Someone must win in a gap too narrow for two, and a fixed order settles who.
+        [true, true] => (
+            f64::from(u8::from(!is_senior)),
+            agent.held_up.max(other.held_up),
+        ),
+        // Those who stand about make way. Among walkers the one behind does, so no pressure builds.
+        [true, false] if other.activity != Activity::Walking => (0.1, 0.0),
+        [false, true] if agent.activity != Activity::Walking => (0.9, 0.0),
+        [true, false] => (1.0, 0.0),
+        [false, true] => (0.0, 0.0),
+        [false, false] => (0.5, 0.0),
+    };
+    let squeeze = (1.0 - 0.5 * (waited - PATIENCE)).clamp(SQUEEZE, 1.0);
     let overlap = (agent.walker.radius + other.walker.radius) * squeeze - away.length();
     if overlap <= 0.0 {
         return DVec3::ZERO;
     }
-    let is_senior = agent.serial < other.serial;
-    // Someone must win in a gap too narrow for two, and a fixed order settles who.
-    let share = match [agent, other].map(|agent| agent.activity == Activity::Walking) {
-        [true, true] if is_head_on => {
-            if is_senior {
-                0.0
-            } else {
-                1.0
-            }
-        }
-        [true, false] => 0.1,
-        [false, true] => 0.9,
-        _ => 0.5,
-    };
     let away = away.try_normalize().unwrap_or_else(|| {
         // On the very same spot, the two part along a line that depends on who they are.
         let (east, north) = space.up(agent.point).any_orthonormal_pair();

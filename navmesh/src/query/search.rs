@@ -28,6 +28,8 @@ pub(super) struct Search {
     options: PathOptions,
     /// The state of the mesh that the work so far holds for.
     revision: u64,
+    /// Whether the mesh has changed, somewhere else, since the labels were asked.
+    has_old_labels: bool,
     phase: Phase,
     flood: Flood,
     cones: Cones,
@@ -86,14 +88,17 @@ impl NavMesh {
             rule: "given to `begin_path` first",
         })?;
         let ends = [self.resolve(start)?, self.resolve(end)?];
-        if search.revision != self.revision && !search.survives_changes(self) {
-            search.restart(self, ends);
+        if search.revision != self.revision {
+            search.has_old_labels = true;
+            if !search.survives_changes(self) {
+                search.restart(self, ends);
+            }
         }
         search.revision = self.revision;
         for _ in 0..budget {
             match search.phase {
                 Phase::Probing => search.probe(self, ends),
-                Phase::Searching(terms, outcome) => search.advance(self, &terms, outcome),
+                Phase::Searching(terms, outcome) => search.advance(self, ends, &terms, outcome),
                 Phase::Done => break,
             }
         }
@@ -124,7 +129,7 @@ impl Search {
     }
 
     fn restart(&mut self, mesh: &NavMesh, [start, end]: [(Key, DVec3); 2]) {
-        self.revision = mesh.revision;
+        (self.revision, self.has_old_labels) = (mesh.revision, false);
         self.path.clear();
         self.phase = Phase::Done;
         let rules = rules(mesh, &self.options);
@@ -174,7 +179,13 @@ impl Search {
         self.phase = Phase::Searching(terms, outcome);
     }
 
-    fn advance(&mut self, mesh: &NavMesh, terms: &Terms, outcome: Outcome) {
+    fn advance(
+        &mut self,
+        mesh: &NavMesh,
+        ends: [(Key, DVec3); 2],
+        terms: &Terms,
+        outcome: Outcome,
+    ) {
         let rules = rules(mesh, &self.options);
         match self.cones.advance(rules, terms) {
             Progress::Going => return,
@@ -183,6 +194,7 @@ impl Search {
                 self.route.write(rules, terms, &mut self.path);
                 self.path.outcome = outcome;
             }
+            Progress::Exhausted if self.has_old_labels => return self.restart(mesh, ends),
             Progress::Exhausted => {}
         }
         self.phase = Phase::Done;

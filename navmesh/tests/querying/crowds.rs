@@ -119,12 +119,13 @@ fn crowd_of(mesh: &NavMesh, trips: impl IntoIterator<Item = [[f64; 3]; 2]>) -> C
 }
 
 /// Two rooms, with a doorway 2 m long in which agents' centres have 1 m to move: room for one.
-fn doorway(sides: &[f64]) -> (NavMesh, Crowd) {
+fn doorway(seed: u64, sides: &[f64]) -> (NavMesh, Crowd) {
     let mesh = Level::drawn(60, 1.0, |[x, z]| (x / 2 != 15 || z == 30).then_some(0)).mesh(15);
     let trips = sides.iter().flat_map(|side| {
+        let mut random = fastrand::Rng::with_seed(seed);
         (0..60).map(move |i| {
             let (x, z) = (
-                8.0 + f64::from(i / 10) * 2.5,
+                8.0 + f64::from(i / 10) * 2.5 + random.f64(),
                 19.0 + f64::from(i % 10) * 2.5,
             );
             [
@@ -139,14 +140,18 @@ fn doorway(sides: &[f64]) -> (NavMesh, Crowd) {
 
 #[test]
 fn a_crowd_pours_through_a_doorway() {
-    let (mesh, mut crowd) = doorway(&[1.0]);
-    assert!(run(&mut crowd, &mesh, 60.0).1 > 0.6);
+    for seed in seeds(3) {
+        let (mesh, mut crowd) = doorway(seed, &[1.0]);
+        assert!(run(&mut crowd, &mesh, 60.0).1 > 0.6);
+    }
 }
 
 #[test]
 fn two_crowds_that_meet_in_a_doorway_both_get_through() {
-    let (mesh, mut crowd) = doorway(&[1.0, -1.0]);
-    assert!(run(&mut crowd, &mesh, 150.0).1 > 0.3);
+    for seed in seeds(3) {
+        let (mesh, mut crowd) = doorway(seed, &[1.0, -1.0]);
+        assert!(run(&mut crowd, &mesh, 120.0).1 > 0.4);
+    }
 }
 
 #[test]

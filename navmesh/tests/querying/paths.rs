@@ -291,6 +291,19 @@ fn a_sliced_search_gives_the_same_path_and_notices_changes() {
             .outcome(),
         Outcome::Unreachable
     );
+    // Cut far ahead of the search, the way is found to be gone only on getting there.
+    mesh.attach(level.tiles(6).remove(0)).unwrap();
+    mesh.begin_path(start, end, &partial(), &mut scratch)
+        .unwrap();
+    assert_eq!(mesh.continue_path(5, &mut scratch), Ok(None));
+    mesh.detach(TileId::new(3, 2));
+    assert_eq!(
+        mesh.continue_path(usize::MAX, &mut scratch)
+            .unwrap()
+            .unwrap()
+            .outcome(),
+        Outcome::Partial
+    );
     mesh.detach(mesh.polygon(start.polygon).unwrap().tile);
     assert_eq!(mesh.continue_path(1, &mut scratch), Err(NavError::Stale));
 }
