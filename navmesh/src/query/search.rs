@@ -12,6 +12,10 @@ use crate::{Location, NavError, NavMesh};
 /// The fast search overrates the distance still to go by this much, which bounds how much longer
 /// than the shortest its paths are (Pohl, "Heuristic search viewed as path finding in a graph").
 const HASTE: f64 = 1.03;
+/// Where the cost changes, crossings are tried this share of the whole distance apart, but no
+/// closer than this many metres. A long path loses as little, in proportion, as a short one.
+const SAMPLE_SHARE: f64 = 0.04;
+const FINEST_SAMPLES: f64 = 0.5;
 
 #[derive(Clone, Copy, Debug, Default)]
 enum Phase {
@@ -173,6 +177,8 @@ impl Search {
             radius: start.1.length(),
             haste: if self.options.exact { 1.0 } else { HASTE },
             least_rate: least.into(),
+            sample_spacing: (SAMPLE_SHARE * mesh.space.distance(start.1, goal.1))
+                .max(FINEST_SAMPLES),
             rates_differ: costs.into_iter().any(|cost| cost != least),
         };
         self.cones.begin(start);

@@ -3,6 +3,7 @@
 mod allocation;
 mod attaching;
 mod coarse;
+mod costs;
 mod crowds;
 mod levels;
 mod nearby;

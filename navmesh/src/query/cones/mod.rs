@@ -27,6 +27,8 @@ pub(super) struct Terms {
     /// The lowest cost of a metre anywhere.
     pub(super) least_rate: f64,
     pub(super) rates_differ: bool,
+    /// Metres between the roots on a portal where the cost changes.
+    pub(super) sample_spacing: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

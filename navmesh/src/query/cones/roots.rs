@@ -8,29 +8,38 @@ use super::{Kind, NONE, Node, Root, Step};
 use crate::mesh::{Key, Portal};
 use crate::space::between;
 
-/// Metres between the roots on a portal where the cost changes, and the most gaps on one portal.
-const SAMPLE_SPACING: f64 = 0.75;
+/// The most gaps between the roots on one portal where the cost changes.
 const MOST_GAPS: f64 = 16.0;
 /// A vertex with more polygons round it than this is taken for a corner, which is always safe.
 const WIDEST_FAN: usize = 64;
 
 impl Step<'_> {
-    /// Whether this node's root is the cheapest so far at `place`.
-    pub(super) fn claim(&mut self, place: (Key, [u32; 3], bool)) -> bool {
+    /// Whether the root with this number and cost is the cheapest so far at `place`.
+    pub(super) fn claim(&mut self, place: (Key, [u32; 3], bool), root: u32, cost: f64) -> bool {
         match self.cones.best_roots.entry(place) {
             Entry::Vacant(vacant) => {
-                vacant.insert(self.node.root);
+                vacant.insert(root);
             }
             Entry::Occupied(mut holder) => {
                 let rival = &mut self.cones.roots[*holder.get() as usize];
-                if rival.cost <= self.root.cost + 1e-6 {
+                if rival.cost <= cost + 1e-6 {
                     return false;
                 }
                 rival.cost = f64::INFINITY;
-                holder.insert(self.node.root);
+                holder.insert(root);
             }
         }
         true
+    }
+
+    /// Names a source's point to a millimetre or so, which absorbs the drift of going round a vertex.
+    pub(super) fn place(&self, polygon: Key, point: DVec3) -> (Key, [u32; 3], bool) {
+        let local = point - self.rules.mesh.slot(polygon.slot).origin;
+        (
+            polygon,
+            (local * 1024.0 + 0.25).as_ivec3().as_uvec3().into(),
+            false,
+        )
     }
 
     /// Goes round the vertex at one end of a portal, away from that portal. If something stops the
@@ -79,20 +88,21 @@ impl Step<'_> {
     /// Puts roots along the part `seen` of a portal where the cost changes.
     pub(super) fn refract(&mut self, exit: &Portal, gate: [DVec3; 2], seen: [f64; 2]) {
         let twin = self.rules.mesh.twin(self.node.polygon.slot, exit);
-        let gaps = (self.distance(gate[0], gate[1]) / SAMPLE_SPACING).ceil();
-        let gaps = gaps.clamp(2.0, MOST_GAPS);
+        let gaps = (self.distance(gate[0], gate[1]) / self.terms.sample_spacing).ceil();
+        let gaps = gaps.clamp(1.0, MOST_GAPS);
         let slack = f64::from(exit.slack);
         let samples = ((seen[0] - slack) * gaps).ceil() as u32..=((seen[1] + slack) * gaps) as u32;
         for sample in samples {
             let point = between(gate, (f64::from(sample) / gaps).min(1.0));
-            self.add_root(
-                Kind::Refraction,
-                exit.to,
-                twin,
-                point,
-                self.cost_to(point),
-                1.0,
-            );
+            let cost = self.cost_to(point);
+            // Each is seen from many roots, so the losers are kept out of the queue.
+            if self.claim(
+                self.place(exit.to, point),
+                self.cones.roots.len() as u32,
+                cost,
+            ) {
+                self.add_root(Kind::Refraction, exit.to, twin, point, cost, 1.0);
+            }
         }
     }
 

@@ -59,7 +59,11 @@ impl Step<'_> {
         let Some((polygon, vertex)) = self.corner(self.node.polygon, self.node.portal, end) else {
             return;
         };
-        if self.claim((polygon, vertex.map(f32::to_bits), true)) {
+        if self.claim(
+            (polygon, vertex.map(f32::to_bits), true),
+            self.node.root,
+            self.root.cost,
+        ) {
             let parent = self.cones.nodes[self.node.parent as usize];
             let behind = self.cones.roots[parent.root as usize].point;
             let left = self.space.left_of(behind, self.root.point);
@@ -68,11 +72,8 @@ impl Step<'_> {
     }
 
     pub(super) fn spread(&mut self) {
-        // Rounded to a millimetre or so, which absorbs the drift of going round a vertex.
-        let point = ((self.root.point - self.tile.origin) * 1024.0)
-            .round()
-            .as_ivec3();
-        if self.claim((self.node.polygon, point.as_uvec3().into(), false)) {
+        let place = self.place(self.node.polygon, self.root.point);
+        if self.node.kind == Kind::Refraction || self.claim(place, self.node.root, self.root.cost) {
             self.shine(DVec3::ZERO, 0);
         }
     }
