@@ -35,6 +35,8 @@
 //! |---|---|
 //! | `build` (default) | The `build` module. A game that only queries does not need it |
 //! | `parallel` (default) | Builds tiles on the current rayon pool |
+//! | `detour` (default) | Export to Detour's tile format |
+//! | `draw` (default) | Coloured meshes of navmeshes, paths and build stages |
 //! | `serde`, `schema` | `Serialize`, `Deserialize` and `JsonSchema` for the build's settings |
 
 #[cfg(feature = "build")]

@@ -8,7 +8,7 @@ use openacre_navmesh::build::{BuildError, Geometry, Partition, Settings, build};
 use openacre_navmesh::{Filter, NavMesh, PathOptions, Scratch};
 use serde_json::Value;
 
-fn data() -> PathBuf {
+pub(crate) fn data() -> PathBuf {
     std::env::var_os("OPENACRE_DATA")
         .expect("set OPENACRE_DATA")
         .into()

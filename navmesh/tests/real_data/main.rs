@@ -1,3 +1,4 @@
 //! Tests on real levels, in the folder that `OPENACRE_DATA` names. Run them with `--ignored`.
 
 mod building;
+mod recast_cases;

@@ -1,20 +1,14 @@
-//! Recast's own test cases, from the folder that `OPENACRE_DATA` names.
-
-use std::path::PathBuf;
+//! Recast's own test cases.
 
 use glam::{DVec3, Vec3Swizzles};
 use openacre_mesh_core::formats;
 use openacre_navmesh::build::{Geometry, Settings, build};
 use openacre_navmesh::{Filter, Location, NavMesh, PathOptions, Scratch};
 
-fn data(name: &str) -> PathBuf {
-    PathBuf::from(std::env::var_os("OPENACRE_DATA").expect("OPENACRE_DATA is not set"))
-        .join("nav")
-        .join(name)
-}
+use crate::building::data;
 
 fn nav_test(tile_size: f64) -> NavMesh {
-    let model = formats::read(data("nav_test.obj"))
+    let model = formats::read(data().join("nav/nav_test.obj"))
         .unwrap()
         .flatten()
         .unwrap();
@@ -28,7 +22,7 @@ fn nav_test(tile_size: f64) -> NavMesh {
 
 /// The two points on each line that starts with `command`.
 fn cases(file: &str, command: &str) -> Vec<[[f64; 3]; 2]> {
-    let text = std::fs::read_to_string(data(file)).unwrap();
+    let text = std::fs::read_to_string(data().join("nav").join(file)).unwrap();
     let points = |line: &str| {
         let mut numbers = line.split_whitespace().map(|word| word.parse().unwrap());
         [(); 2].map(|()| [(); 3].map(|()| numbers.next().unwrap()))
