@@ -11,7 +11,7 @@ use serde_json::{Map, Value, value::RawValue};
 
 use super::{Arguments, Cause, Model, PipelineError};
 
-const VERSION: u32 = 1;
+const VERSION: f64 = 1.0;
 const MAX_BYTES: usize = 4 << 20;
 const MAX_STEPS: usize = 10_000;
 
@@ -36,7 +36,7 @@ pub(super) struct Step {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Document<S> {
-    version: Option<u32>,
+    version: Option<f64>,
     #[serde(default)]
     variables: Map<String, Value>,
     #[serde(default)]

@@ -70,6 +70,9 @@ impl Variables {
             }
             Value::String(text) if text.starts_with("==") => text[1..].into(),
             Value::String(text) if text.starts_with('=') => self.evaluate(text[1..].trim())?,
+            Value::Number(number) if number.is_f64() => {
+                plainest(number.as_f64().unwrap_or_default())
+            }
             _ => value.clone(),
         })
     }
@@ -95,12 +98,7 @@ impl Variables {
                 cause
             }
         })?;
-        // Whole numbers also suit settings that count.
-        Ok(if number.fract() == 0.0 && number.abs() < 9e15 {
-            (number as i64).into()
-        } else {
-            number.into()
-        })
+        Ok(plainest(number))
     }
 
     fn deeper<T>(
@@ -116,6 +114,15 @@ impl Variables {
         let result = work(self);
         self.depth -= 1;
         result
+    }
+}
+
+/// A whole number also suits settings that count. Some programs write every number with a point.
+fn plainest(number: f64) -> Value {
+    if number.fract() == 0.0 && number.abs() < 9e15 {
+        (number as i64).into()
+    } else {
+        number.into()
     }
 }
 
