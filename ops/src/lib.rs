@@ -7,6 +7,8 @@
 mod bevel;
 mod boolean;
 mod collision;
+#[cfg(feature = "deform")]
+pub mod deform;
 mod error;
 mod extrude;
 mod fracture;

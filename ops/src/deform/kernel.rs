@@ -1,0 +1,333 @@
+//! Deforms vertices on the CPU. A batch is placed, passed through each layer and written out while it
+//! is in the first-level cache. Each stage is compiled for several vector widths, and the widest that
+//! the processor has is chosen at run time.
+
+use multiversion::multiversion;
+use openacre_mesh_core::{Matrix, matrix};
+
+use super::dual::{self, Dual};
+use super::real::{LANES, Lanes, scaled, sum};
+use super::shader::{Symbol, Uniforms};
+use super::vertices::Rest;
+use super::{CameraPoint, Deformer, Frame, Real, Vertices, WorldPoint};
+
+/// Vectors in a batch.
+const BATCH: usize = 8;
+/// Fewer vertices than this are not worth handing to another thread.
+const TASK: usize = 256 * BATCH * LANES;
+
+/// Where the vertices are now. Reuse one, and nothing is allocated.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Deformed {
+    /// Their places.
+    pub positions: Vec<CameraPoint>,
+    /// The unit normals of the moved surface, along the world's axes.
+    pub normals: Vec<[f32; 3]>,
+    /// How far each has moved, to shade by.
+    pub offsets: Vec<[f32; 3]>,
+}
+
+/// A vertex's place and weight, and its offset so far.
+#[derive(Clone, Copy)]
+struct Moving<R> {
+    rest: Rest<R>,
+    offset: [R; 3],
+}
+
+/// A vertex with its slopes, as plain numbers: the value, then each slope.
+type Bending<R> = [Moving<R>; 3];
+
+type Traced<'a> = [Dual<Symbol<'a>>; 3];
+
+/// One layer's arithmetic, in each form that it runs in.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Routines {
+    pub(super) parameters: usize,
+    shift: fn(&[f32], &mut [Moving<Lanes>]),
+    bend: fn(&[f32], &mut [Bending<Lanes>]),
+    bend_one: fn(&[f32], &mut Bending<f32>),
+    pub(super) trace: for<'a> fn(Uniforms<'a>, Traced<'a>, Dual<Symbol<'a>>) -> Traced<'a>,
+}
+
+impl Routines {
+    pub(super) fn of<D: Deformer>() -> Self {
+        Self {
+            parameters: D::PARAMETERS,
+            shift: shift_batch::<D>,
+            bend: bend_batch::<D>,
+            bend_one: bend::<D, f32>,
+            trace: |given, at, weight| D::offset(given, at, weight),
+        }
+    }
+}
+
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+fn shift_batch<D: Deformer>(given: &[f32], batch: &mut [Moving<Lanes>]) {
+    for Moving {
+        rest: [x, y, z, weight],
+        offset,
+    } in batch
+    {
+        *offset = sum(*offset, D::offset(given, [*x, *y, *z], *weight));
+    }
+}
+
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+fn bend_batch<D: Deformer>(given: &[f32], batch: &mut [Bending<Lanes>]) {
+    for vertex in batch {
+        bend::<D, Lanes>(given, vertex);
+    }
+}
+
+#[inline(always)]
+fn with_slopes<R: Real>([value, along, across]: &Bending<R>, column: usize) -> Dual<R> {
+    Dual::varying(value.rest[column], along.rest[column], across.rest[column])
+}
+
+#[inline(always)]
+fn bend<D: Deformer, R: Real>(given: &[f32], vertex: &mut Bending<R>) {
+    let at = [
+        with_slopes(vertex, 0),
+        with_slopes(vertex, 1),
+        with_slopes(vertex, 2),
+    ];
+    let [x, y, z] = D::offset(given, at, with_slopes(vertex, 3));
+    vertex[0].offset = sum(vertex[0].offset, [x.value, y.value, z.value]);
+    let (x, y, z) = (x.slopes(), y.slopes(), z.slopes());
+    vertex[1].offset = sum(vertex[1].offset, [x[0], y[0], z[0]]);
+    vertex[2].offset = sum(vertex[2].offset, [x[1], y[1], z[1]]);
+}
+
+/// From a model's space to the camera's.
+#[derive(Clone, Copy)]
+struct Placing {
+    columns: [[f32; 3]; 4],
+    /// -1 if it mirrors.
+    facing: f32,
+}
+
+impl Placing {
+    fn new(placement: &Matrix, camera: WorldPoint) -> Self {
+        let [x, y, z, origin] = placement.map(|[x, y, z, _]| [x, y, z]);
+        let [x, y, z] = [x, y, z].map(|axis| axis.map(|it| it as f32));
+        let facing = if matrix::mirrors(placement) {
+            -1.0
+        } else {
+            1.0
+        };
+        Self {
+            columns: [x, y, z, WorldPoint(origin).seen_from(camera).0],
+            facing,
+        }
+    }
+
+    /// `origin` is 1 for a point, and 0 for a tangent.
+    #[inline(always)]
+    fn apply<R: Real>(&self, rest: &Rest<R>, origin: f32) -> Moving<R> {
+        let mut placed = *rest;
+        for (axis, out) in placed[..3].iter_mut().enumerate() {
+            let [x, y, z, shift] = &self.columns;
+            *out = rest[0] * R::of(x[axis])
+                + rest[1] * R::of(y[axis])
+                + rest[2] * R::of(z[axis])
+                + R::of(shift[axis] * origin);
+        }
+        Moving {
+            rest: placed,
+            offset: [R::of(0.0); 3],
+        }
+    }
+
+    #[inline(always)]
+    fn normal<R: Real>(&self, [_, along, across]: &Bending<R>) -> [R; 3] {
+        let (along, across, zero) = (along.moved(), across.moved(), R::of(0.0));
+        let tangents = [
+            Dual::varying(zero, along[0], across[0]),
+            Dual::varying(zero, along[1], across[1]),
+            Dual::varying(zero, along[2], across[2]),
+        ];
+        scaled(dual::normal(tangents), R::of(self.facing))
+    }
+}
+
+impl<R: Real> Moving<R> {
+    #[inline(always)]
+    fn moved(&self) -> [R; 3] {
+        sum([self.rest[0], self.rest[1], self.rest[2]], self.offset)
+    }
+}
+
+/// Writes as many vertices as `out` has room for.
+#[inline(always)]
+fn store(out: &mut [[f32; 3]], [x, y, z]: &[Lanes; 3]) {
+    // Three loads and one store with a stride compile to shuffles, once the length is known.
+    #[inline(never)]
+    fn some(out: &mut [[f32; 3]], [x, y, z]: [&Lanes; 3]) {
+        (0..out.len()).for_each(|lane| out[lane] = [x.0[lane], y.0[lane], z.0[lane]]);
+    }
+    match out.first_chunk_mut::<LANES>() {
+        Some(whole) => {
+            let mut flat = [0.0; 3 * LANES];
+            for lane in 0..LANES {
+                (flat[3 * lane], flat[3 * lane + 1], flat[3 * lane + 2]) =
+                    (x.0[lane], y.0[lane], z.0[lane]);
+            }
+            whole.as_flattened_mut().copy_from_slice(&flat);
+        }
+        None => some(out, [x, y, z]),
+    }
+}
+
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+fn shift_all(frame: &Frame, placing: &Placing, points: &[Rest<Lanes>], positions: &mut [[f32; 3]]) {
+    let mut batch = [placing.apply(&Rest::<Lanes>::default(), 0.0); BATCH];
+    for (points, positions) in points
+        .chunks(BATCH)
+        .zip(positions.chunks_mut(BATCH * LANES))
+    {
+        let batch = &mut batch[..points.len()];
+        for (moving, point) in batch.iter_mut().zip(points) {
+            *moving = placing.apply(point, 1.0);
+        }
+        frame
+            .active
+            .iter()
+            .for_each(|(routines, given)| (routines.shift)(given, batch));
+        for (moving, out) in batch.iter().zip(positions.chunks_mut(LANES)) {
+            store(out, &moving.moved());
+        }
+    }
+}
+
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+fn bend_all(
+    frame: &Frame,
+    placing: &Placing,
+    vertices: &Vertices,
+    first: usize,
+    out: [&mut [[f32; 3]]; 3],
+) {
+    let (mut batch, count) = (
+        [[placing.apply(&Rest::<Lanes>::default(), 0.0); 3]; BATCH],
+        out[0].len(),
+    );
+    let [positions, normals, offsets] = out;
+    for start in (0..count).step_by(BATCH * LANES) {
+        let batch = &mut batch[..(count - start).div_ceil(LANES).min(BATCH)];
+        for (bending, run) in batch.iter_mut().zip((first + start) / LANES..) {
+            let [along, across] = &vertices.tangents[run];
+            *bending = [
+                placing.apply(&vertices.points[run], 1.0),
+                placing.apply(along, 0.0),
+                placing.apply(across, 0.0),
+            ];
+        }
+        frame
+            .active
+            .iter()
+            .for_each(|(routines, given)| (routines.bend)(given, batch));
+        for (bending, at) in batch.iter().zip((start..).step_by(LANES)) {
+            store(&mut positions[at..], &bending[0].moved());
+            store(&mut normals[at..], &placing.normal(bending));
+            store(&mut offsets[at..], &bending[0].offset);
+        }
+    }
+}
+
+/// On rayon's threads, if the feature is on and there is more than one.
+fn run_all<T: Send>(
+    tasks: impl ExactSizeIterator<Item = T> + Send,
+    work: impl Fn(T) + Send + Sync,
+) {
+    #[cfg(feature = "parallel")]
+    if tasks.len() > 1 && rayon::current_num_threads() > 1 {
+        use rayon::iter::{ParallelBridge, ParallelIterator};
+        return tasks.par_bridge().for_each(work);
+    }
+    tasks.for_each(work);
+}
+
+impl Frame {
+    /// A placement in the world as one from the camera, for a shader: four columns.
+    pub fn object_to_camera(&self, placement: &Matrix) -> [[f32; 4]; 4] {
+        let columns = Placing::new(placement, self.camera).columns;
+        [0, 1, 2, 3].map(|at| {
+            [
+                columns[at][0],
+                columns[at][1],
+                columns[at][2],
+                f32::from(at == 3),
+            ]
+        })
+    }
+
+    /// Places the vertices in the world and moves them. The result is the same on every CPU, and at
+    /// any thread count.
+    pub fn deform(&self, vertices: &Vertices, placement: &Matrix, out: &mut Deformed) {
+        let placing = Placing::new(placement, self.camera);
+        let [positions, normals, offsets] =
+            out.resized(vertices.count).map(|it| it.chunks_mut(TASK));
+        run_all(
+            positions.zip(normals).zip(offsets).enumerate(),
+            |(task, ((positions, normals), offsets))| {
+                bend_all(
+                    self,
+                    &placing,
+                    vertices,
+                    task * TASK,
+                    [positions, normals, offsets],
+                );
+            },
+        );
+    }
+
+    /// As [`Frame::deform`], for a pass that needs only positions, such as a shadow's.
+    pub fn deform_positions(
+        &self,
+        vertices: &Vertices,
+        placement: &Matrix,
+        out: &mut Vec<CameraPoint>,
+    ) {
+        let placing = Placing::new(placement, self.camera);
+        out.resize(vertices.count, CameraPoint::default());
+        let tasks = vertices
+            .points
+            .chunks(TASK / LANES)
+            .zip(bytemuck::cast_slice_mut(out).chunks_mut(TASK));
+        run_all(tasks, |(points, positions)| {
+            shift_all(self, &placing, points, positions)
+        });
+    }
+
+    /// As [`Frame::deform`], one vertex at a time and with no vector instructions. It gives the same bits.
+    pub fn deform_scalar(&self, vertices: &Vertices, placement: &Matrix, out: &mut Deformed) {
+        let placing = Placing::new(placement, self.camera);
+        let [positions, normals, offsets] = out.resized(vertices.count);
+        for (at, [point, along, across]) in vertices.attributes().enumerate() {
+            let mut vertex = [
+                placing.apply(&point, 1.0),
+                placing.apply(&along, 0.0),
+                placing.apply(&across, 0.0),
+            ];
+            self.active
+                .iter()
+                .for_each(|(routines, given)| (routines.bend_one)(given, &mut vertex));
+            (positions[at], normals[at], offsets[at]) =
+                (vertex[0].moved(), placing.normal(&vertex), vertex[0].offset);
+        }
+    }
+}
+
+impl Deformed {
+    fn resized(&mut self, count: usize) -> [&mut [[f32; 3]]; 3] {
+        self.positions.resize(count, CameraPoint::default());
+        self.normals.resize(count, [0.0; 3]);
+        self.offsets.resize(count, [0.0; 3]);
+        [
+            bytemuck::cast_slice_mut(&mut self.positions),
+            &mut self.normals,
+            &mut self.offsets,
+        ]
+    }
+}
