@@ -53,6 +53,29 @@ pub enum Shape {
 }
 
 impl Shape {
+    /// The middle and the radius of a sphere that holds the shape, whichever way is up.
+    pub fn extent(&self) -> ([f64; 3], f64) {
+        match *self {
+            Self::Box {
+                center,
+                half_extents,
+                ..
+            } => (center, DVec3::from(half_extents).length()),
+            Self::Cylinder {
+                base,
+                radius,
+                height,
+            } => (base, radius + height),
+            Self::Convex { ref points, height } => {
+                let first = points.first().copied().unwrap_or_default();
+                let reach = points
+                    .iter()
+                    .map(|&it| DVec3::from(it).distance(first.into()));
+                (first, 2.0 * reach.fold(0.0, f64::max) + height)
+            }
+        }
+    }
+
     pub(super) fn check(&self) -> Result<(), &'static str> {
         let (points, sizes) = match self {
             Self::Box { yaw, .. } if !yaw.is_finite() => return Err("its yaw is not a number"),
