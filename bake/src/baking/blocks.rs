@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use super::cell::Contents;
 use super::grids::Grids;
 use super::ground::Ground;
+use super::navigation::Navigation;
 use super::patch::Plot;
 use super::population::Population;
 use super::{BakeSettings, Progress, in_order};
@@ -25,6 +26,7 @@ struct Plan<'a> {
     grids: &'a Grids,
     ground: Option<&'a Ground<'a>>,
     population: &'a Population<'a>,
+    navigation: Option<&'a Navigation<'a>>,
 }
 
 pub(super) fn write_all<'a>(
@@ -32,6 +34,7 @@ pub(super) fn write_all<'a>(
     grids: &'a Grids,
     ground: Option<&'a Ground<'a>>,
     population: &'a Population<'a>,
+    navigation: Option<&'a Navigation<'a>>,
     writer: &WorldWriter,
     settings: &BakeSettings,
 ) -> Result<(), Error> {
@@ -43,6 +46,7 @@ pub(super) fn write_all<'a>(
         grids,
         ground,
         population,
+        navigation,
     };
     let blocks = plan.blocks();
     let progress = Mutex::new(Progress {
@@ -51,7 +55,7 @@ pub(super) fn write_all<'a>(
     });
     for_each_on_its_own_thread(&blocks, |&block| {
         let squares = plan.squares(block);
-        let count = squares.len() as u64;
+        let count = squares.iter().filter(|it| it.has_content()).count() as u64;
         write_block(squares, source, writer)?;
         let mut progress = progress.lock().unwrap_or_else(PoisonError::into_inner);
         progress.done += count;
@@ -126,6 +130,7 @@ impl<'a> Plan<'a> {
                     .map(move |&x| BlockKey::new(ground.grid, x, z))
             }));
         }
+        blocks.extend(self.navigation.into_iter().flat_map(Navigation::blocks));
         blocks.sort_unstable();
         blocks.dedup();
         blocks
@@ -166,6 +171,7 @@ impl<'a> Plan<'a> {
             props: &[],
             bodies: &[],
             entities: &[],
+            navigation: None,
         };
         let mut squares = BTreeMap::new();
         if let Some(ground) = self.ground.filter(|ground| ground.grid == block.grid) {
@@ -193,6 +199,9 @@ impl<'a> Plan<'a> {
         }
         for (key, entities) in by_cell(&self.population.entities, block, |entity| entity.cell) {
             squares.entry(key).or_insert_with(|| empty(key)).entities = entities;
+        }
+        for (key, patch) in self.navigation.into_iter().flat_map(|it| it.patches(block)) {
+            squares.entry(key).or_insert_with(|| empty(key)).navigation = Some(patch);
         }
         squares.into_values().collect()
     }

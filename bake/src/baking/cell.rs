@@ -15,6 +15,7 @@ use rustc_hash::FxHashMap;
 use super::collision::PlacedBody;
 use super::fingerprint::Fingerprint;
 use super::look::Look;
+use super::navigation::NavPatch;
 use super::patch::Plot;
 use super::population::{PlacedEntity, PlacedProp};
 use crate::error::{Error, Fault};
@@ -31,9 +32,16 @@ pub(super) struct Contents<'a> {
     pub(super) props: &'a [PlacedProp<'a>],
     pub(super) bodies: &'a [PlacedBody<'a>],
     pub(super) entities: &'a [PlacedEntity],
+    pub(super) navigation: Option<NavPatch<'a>>,
 }
 
 impl<'a> Contents<'a> {
+    /// Whether it has more than navigation.
+    pub(super) fn has_content(&self) -> bool {
+        self.plot.is_some()
+            || !(self.props.is_empty() && self.bodies.is_empty() && self.entities.is_empty())
+    }
+
     /// Drops ground that is all holes. `None` if nothing is then left.
     pub(super) fn fingerprint(mut self) -> Option<(Self, ContentHash)> {
         let mut print = Fingerprint::new();
@@ -71,11 +79,10 @@ impl<'a> Contents<'a> {
                 .value(entity.rotation)
                 .value(entity.scale);
         }
-        let is_empty = self.plot.is_none()
-            && self.props.is_empty()
-            && self.bodies.is_empty()
-            && self.entities.is_empty();
-        (!is_empty).then(|| (self, print.finish()))
+        if let Some(patch) = &self.navigation {
+            patch.fingerprint(&mut print);
+        }
+        (self.has_content() || self.navigation.is_some()).then(|| (self, print.finish()))
     }
 
     pub(super) fn build(
@@ -100,11 +107,22 @@ impl<'a> Contents<'a> {
             .iter()
             .map(|prop| prop.bounds)
             .chain(self.bodies.iter().map(|body| body.bounds));
+        let navigation = self.navigation.as_ref().map(NavPatch::build).transpose();
+        let navigation =
+            navigation.map_err(|cause| source.explain(Fault::new("navmesh", cause)))?;
         let bounds = ground
             .into_iter()
             .chain(props.map(|bounds| padded(bounds, origin)))
             .chain(self.entity_points())
-            .reduce(|a, b| a.union(&b));
+            .chain(navigation.as_ref().and_then(|it| it.bounds.ok()))
+            .reduce(|a, b| a.union(&b))
+            .or_else(|| {
+                navigation
+                    .as_ref()?
+                    .bounds
+                    .err()
+                    .map(|at| Bounds { min: at, max: at })
+            });
         let mut cell = CellBuilder::new(
             self.key,
             origin,
@@ -152,6 +170,9 @@ impl<'a> Contents<'a> {
                 Channel::COLLISION,
                 bytes,
             );
+        }
+        for (tag, bytes) in navigation.into_iter().flat_map(|it| it.sections) {
+            cell.section(tag, 1, Channel::NAVIGATION, bytes);
         }
         let images = palette.looks.iter().flat_map(|look| &look.images);
         let meshes = self.props.iter().flat_map(|prop| prop.model.assets());

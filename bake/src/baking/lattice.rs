@@ -12,7 +12,7 @@ use openacre_worldpart::BlockKey;
 pub(super) struct Axis {
     pub(super) samples: usize,
     pub(super) spacing: f64,
-    origin: f64,
+    pub(super) origin: f64,
     /// Coordinates are rounded to multiples of this, which `f32` holds exactly from any cell's
     /// origin. Neighbours then put their shared border at the very same world points.
     quantum: f64,
@@ -91,6 +91,13 @@ impl Axis {
     /// A stretch's samples and one more on each side, which its normals depend on.
     pub(super) fn with_halo(&self, stretch: &Stretch) -> Range<usize> {
         stretch.squares.start.saturating_sub(1)..(stretch.squares.end + 2).min(self.samples)
+    }
+
+    /// The squares from one place to another, and one more on each side.
+    pub(super) fn squares_round(&self, from: f64, to: f64) -> Stretch {
+        let square = |at: f64| (((at - self.origin) / self.spacing) as usize).min(self.samples - 2);
+        let squares = square(from).saturating_sub(1)..(square(to) + 2).min(self.samples - 1);
+        Stretch { cell: 0, squares }
     }
 
     pub(super) fn blocks(&self) -> Vec<i32> {

@@ -196,7 +196,7 @@ impl SplitScene {
             firsts
                 .par_iter()
                 .map(|&(part, node)| match part.shapes(scene) {
-                    Ok(shapes) => Ok(Body::new(&shapes).map(Arc::new)),
+                    Ok(shapes) => Ok(Body::new(&shapes, scene).map(Arc::new)),
                     Err(cause) => Err(format!("node {:?}: {cause}", scene.nodes[node].name)),
                 }),
         )?;

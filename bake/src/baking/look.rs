@@ -65,6 +65,10 @@ pub(super) struct Look {
 }
 
 impl Look {
+    pub(super) fn name(&self) -> &str {
+        &self.material.name
+    }
+
     /// `images` is the list that the material's textures index.
     pub(super) fn new(material: &mesh_core::Material, images: &[Arc<Asset>]) -> Arc<Self> {
         let image_of = |texture: &Texture| &images[texture.image as usize];

@@ -13,6 +13,7 @@ mod level;
 mod library;
 mod look;
 mod model;
+mod navigation;
 mod paint;
 mod patch;
 mod population;
@@ -33,6 +34,7 @@ use crate::source::{WorldSource, rules};
 use grids::Grids;
 use ground::{Ground, Survey};
 use library::Library;
+use navigation::Navigation;
 use population::Population;
 
 /// More threads than any machine has cores would only exhaust the process.
@@ -176,6 +178,14 @@ fn run(
         .map_err(explain)?;
     let population = Population::place(source, &tables, &library, &grids, ground.as_ref())?;
 
+    let plan = |table| Navigation::plan(table, &grids, ground.as_ref(), &population.bodies);
+    let navigation = source
+        .navmesh
+        .as_ref()
+        .map(plan)
+        .transpose()
+        .map_err(|fault| explain(fault.within("navmesh")))?;
+
     let mut writer = open(grids.all())?;
     if settings.force {
         writer.rebuild_everything();
@@ -185,6 +195,7 @@ fn run(
         &grids,
         ground.as_ref(),
         &population,
+        navigation.as_ref(),
         &writer,
         settings,
     )?;
@@ -195,6 +206,12 @@ fn run(
         .flat_map(|table| table.warnings.clone())
         .collect();
     warnings.extend(library.warnings().chain(&population.warnings).cloned());
+    for name in navigation.iter().flat_map(Navigation::unknown_areas) {
+        let place = source.place_of(format!("navmesh.areas.{name}"));
+        warnings.push(format!(
+            "{place}no paint layer or solid material has this name"
+        ));
+    }
     if commit.world.cell_count() == 0 {
         let place = source.place_of(String::new());
         warnings.push(format!(

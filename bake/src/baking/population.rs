@@ -161,7 +161,10 @@ impl<'a> Site<'a> {
             .body
             .as_ref()
             .filter(|_| prop.collision != Collision::None);
-        let body = body.map(|body| body.place(placed.cell, placed.name.clone(), &transform));
+        let body = body.map(|body| PlacedBody {
+            material: prop.material.as_deref(),
+            ..body.place(placed.cell, placed.name.clone(), &transform)
+        });
         // It stays with its prop, but must be within the world's limits too.
         body.as_ref()
             .map(|body| self.cell_of(body.bounds, grid))
@@ -196,7 +199,7 @@ impl<'a> Site<'a> {
     pub(super) fn body(
         self,
         name: String,
-        body: &Body,
+        body: &'a Body,
         transform: &Matrix,
         grid: Option<&str>,
     ) -> Result<PlacedBody<'a>, Fault> {

@@ -70,8 +70,11 @@ impl<'a> Recipe<'a> {
             .check_flat_size()
             .map_err(|cause| Fault::new("collision", cause))?;
         let shapes = authored::whole(&solid, self.collision);
-        model.body =
-            Body::new(&shapes.map_err(|cause| Fault::new("collision", cause))?).map(Arc::new);
+        model.body = Body::new(
+            &shapes.map_err(|cause| Fault::new("collision", cause))?,
+            &solid,
+        )
+        .map(Arc::new);
         Ok(model)
     }
 }

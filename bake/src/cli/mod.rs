@@ -7,9 +7,11 @@ mod bake;
 mod bench;
 mod demo;
 mod export;
+mod flags;
 mod init;
 mod inspect;
 mod mesh;
+mod nav;
 mod schema;
 mod serve;
 mod terminal;
@@ -20,6 +22,8 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{ArgAction, Parser, Subcommand};
+
+type Outcome<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
 
 /// Bakes terrain and props into cells, and streams them to a game.
 #[derive(Parser)]
@@ -45,6 +49,8 @@ enum Command {
     Schema(schema::Args),
     /// Convert, describe, draw or change a model file
     Mesh(mesh::Args),
+    /// Build, search, draw or export a navmesh
+    Nav(Box<nav::Args>),
 }
 
 fn run(command: Command) -> Result<(), Box<dyn Error + Send + Sync>> {
@@ -59,6 +65,7 @@ fn run(command: Command) -> Result<(), Box<dyn Error + Send + Sync>> {
         Command::Export(args) => export::run(args),
         Command::Schema(args) => schema::run(args),
         Command::Mesh(args) => mesh::run(args),
+        Command::Nav(args) => nav::run(*args),
     }
 }
 
@@ -74,6 +81,11 @@ pub(crate) fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn write_file(path: &std::path::Path, bytes: &[u8]) -> Outcome {
+    let written = openacre_mesh_core::files::write_whole(path, bytes);
+    written.map_err(|cause| format!("{}: cannot write the file: {cause}", path.display()).into())
 }
 
 fn start_logging(verbose: u8) {

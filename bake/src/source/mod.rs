@@ -7,6 +7,7 @@ mod content;
 mod file;
 mod input;
 mod material;
+mod navigation;
 pub(crate) mod rules;
 mod terrain;
 mod values;
@@ -22,6 +23,7 @@ pub use content::{
 pub(crate) use file::{read_bytes, read_text};
 pub use input::Input;
 pub use material::{Alpha, Material};
+pub use navigation::{Agent, Area, Link, Navmesh, Volume};
 pub(crate) use openacre_mesh_core::files::portable_path;
 pub use terrain::{ByteOrder, Channel, HoleColor, PaintLayer, Terrain, Voids};
 
@@ -55,6 +57,8 @@ pub struct WorldSource {
     /// Things with no mesh, such as spawn points and triggers.
     #[serde(rename = "entity")]
     pub entities: Vec<Entity>,
+    /// Navigation. Default: none is baked.
+    pub navmesh: Option<Navmesh>,
     /// What relative paths start from. Default: the working directory.
     #[serde(skip)]
     pub folder: PathBuf,

@@ -4,6 +4,7 @@ mod collision;
 #[cfg(feature = "cli")]
 mod commands;
 mod exports;
+mod navigation;
 mod props;
 mod rebakes;
 mod samples;

@@ -34,14 +34,20 @@ mod client;
 mod event;
 mod link;
 mod mirror;
+#[cfg(feature = "navigation")]
+mod navigation;
 mod readiness;
 mod settings;
 
 pub use cell::{Asset, Cell};
 pub use client::{Client, ObserverError};
 pub use event::{Event, Receipt};
+#[cfg(feature = "navigation")]
+pub use navigation::Navigation;
 #[cfg(feature = "mesh")]
 pub use openacre_mesh_core::stored;
+#[cfg(feature = "navigation")]
+pub use openacre_navmesh as navmesh;
 pub use openacre_protocol::{Address, EntityAnswer, Fault, FoundEntity, Synced, Welcome};
 pub use openacre_worldpart::{
     Blob, Bounds, CellView, ContentHash, EntitiesView, Entity, Storage, World,

@@ -119,11 +119,7 @@ pub(in crate::baking) fn whole(scene: &Scene, kind: Collision) -> Result<Vec<Sha
         match part {
             // What was not authored is fitted as one.
             Some(Part::Fitted(own, mesh)) if own == kind => {
-                let source = &scene.meshes[mesh];
-                let mut bare = openacre_mesh_core::IndexedMesh::new(
-                    source.positions.clone(),
-                    source.triangles.clone(),
-                );
+                let mut bare = super::shape::bare(&scene.meshes[mesh]);
                 bare.transform(&node.world);
                 rest.append(&bare);
             }

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use openacre_mesh_core::stored::{self, ShapeKind, ShapesView};
-use openacre_mesh_core::{self as mesh_core, Matrix, matrix};
+use openacre_mesh_core::{self as mesh_core, IndexedMesh, Matrix, Scene, matrix};
 use openacre_worldpart::{Bounds, CellKey};
 use rustc_hash::FxHashMap;
 
@@ -22,6 +22,8 @@ pub(super) struct Body {
     /// Relative to `centre`, a point of the source's space.
     shapes: Vec<Shape>,
     centre: [f64; 3],
+    /// The names of the materials that the shapes' triangles number.
+    pub(super) materials: Vec<String>,
     hull: Hull,
     variants: Mutex<FxHashMap<Variant, Arc<Asset>>>,
 }
@@ -32,6 +34,11 @@ type Variant = ([[u64; 4]; 4], bool);
 pub(super) struct PlacedBody<'a> {
     pub(super) cell: CellKey,
     pub(super) name: Cow<'a, str>,
+    pub(super) body: &'a Body,
+    /// From the body's surface to the world.
+    pub(super) transform: Matrix,
+    /// One that replaces all of the body's own.
+    pub(super) material: Option<&'a str>,
     pub(super) shapes: Arc<Asset>,
     pub(super) position: [f64; 3],
     pub(super) rotation: [f32; 4],
@@ -53,7 +60,7 @@ impl PlacedBody<'_> {
 
 impl Body {
     /// `None` if the shapes have no points.
-    pub(super) fn new(shapes: &[Shape]) -> Option<Self> {
+    pub(super) fn new(shapes: &[Shape], scene: &Scene) -> Option<Self> {
         let bounds = mesh_core::Bounds::of_points(shapes.iter().flat_map(Shape::reach))?;
         let centre = bounds.center().map(|at| at + 0.0);
         let to_centre = matrix::compose(centre.map(|at| -at), UNTURNED, [1.0; 3]);
@@ -69,8 +76,18 @@ impl Body {
             hull: Hull::new(points.collect()),
             shapes,
             centre,
+            materials: scene.materials.iter().map(|it| it.name.clone()).collect(),
             variants: Mutex::default(),
         })
+    }
+
+    /// The triangles of all its shapes.
+    pub(super) fn surface(&self) -> IndexedMesh {
+        let mut whole = IndexedMesh::default();
+        self.shapes
+            .iter()
+            .for_each(|shape| whole.append(&shape.surface));
+        whole
     }
 
     fn centred(&self, transform: &Matrix) -> Matrix {
@@ -84,7 +101,7 @@ impl Body {
 
     /// A mirror or a shear goes into the shapes themselves, as no engine takes one on a body.
     pub(super) fn place<'a>(
-        &self,
+        &'a self,
         cell: CellKey,
         name: Cow<'a, str>,
         transform: &Matrix,
@@ -103,6 +120,9 @@ impl Body {
         PlacedBody {
             cell,
             name,
+            body: self,
+            transform: self.centred(transform),
+            material: None,
             shapes: self.variant(&within, !is_even),
             position,
             rotation: rotation.map(|it| it as f32),

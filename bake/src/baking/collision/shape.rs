@@ -17,7 +17,14 @@ pub(in crate::baking) struct Shape {
     pub(super) center: [f64; 3],
     pub(super) rotation: [f64; 4],
     pub(super) size: [f64; 3],
-    surface: IndexedMesh,
+    pub(super) surface: IndexedMesh,
+}
+
+/// Without what only drawing needs. Materials stay, since they give navigation its area types.
+pub(super) fn bare(source: &IndexedMesh) -> IndexedMesh {
+    let mut bare = IndexedMesh::new(source.positions.clone(), source.triangles.clone());
+    bare.materials.clone_from(&source.materials);
+    bare
 }
 
 pub(super) fn is_even(scale: [f64; 3]) -> bool {
@@ -37,10 +44,7 @@ impl Shape {
             _ if source.triangles.is_empty() => Vec::new(),
             Collision::None => Vec::new(),
             Collision::Auto | Collision::Mesh => {
-                vec![Self::of(
-                    ShapeKind::Mesh,
-                    IndexedMesh::new(source.positions.clone(), source.triangles.clone()),
-                )]
+                vec![Self::of(ShapeKind::Mesh, bare(source))]
             }
             Collision::Hull => vec![Self::hull(&mesh()?)?],
             Collision::Hulls => {

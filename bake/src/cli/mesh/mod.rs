@@ -3,14 +3,14 @@
 mod operator;
 mod run;
 
-use std::error::Error;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use openacre_mesh_core::{IndexedMesh, Scene, files, formats, preview};
+use openacre_mesh_core::{IndexedMesh, Scene, formats, preview};
 use serde_json::json;
 
-type Outcome<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
+use super::flags::point;
+use super::{Outcome, write_file};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -114,9 +114,7 @@ fn render(args: &Render) -> Outcome {
     settings.wireframe = args.wireframe;
     let picture = preview::render(&read(&args.input)?, &settings)?;
     warn(&picture.warnings)?;
-    files::write_whole(&args.output, &picture.to_png()?).map_err(|cause| {
-        format!("{}: cannot write the file: {cause}", args.output.display()).into()
-    })
+    write_file(&args.output, &picture.to_png()?)
 }
 
 /// Of the mesh as operators see it, with its seams joined.
@@ -214,14 +212,6 @@ fn attributes(mesh: &IndexedMesh) -> Vec<String> {
     names
         .chain((0..mesh.uvs.len()).map(|set| format!("uv{set}")))
         .collect()
-}
-
-fn point(text: &str) -> Result<[f64; 3], &'static str> {
-    let coordinate = |word: &str| word.trim().parse().ok().filter(|x: &f64| x.is_finite());
-    let numbers: Option<Vec<f64>> = text.split(',').map(coordinate).collect();
-    numbers
-        .and_then(|numbers| numbers.try_into().ok())
-        .ok_or("expected three numbers, such as 10,2.5,-4")
 }
 
 fn size(text: &str) -> Result<[u32; 2], &'static str> {

@@ -8,10 +8,8 @@ use openacre_ops::pipeline::{Arguments, Model, Operator, Pipeline, Runner};
 use serde_json::{Map, Value};
 
 use super::Outcome;
-use super::run::{Delivery, assignment, loose_value, read_model};
-
-/// A setting that is given as a word before the files.
-const LEADING: &str = "operation";
+use super::run::{Delivery, read_model};
+use crate::cli::flags::{LEADING, assignment, description, flag, settings_of, value_of};
 
 /// One operator, with its arguments.
 pub(super) struct Call {
@@ -54,26 +52,6 @@ impl Subcommand for Call {
     }
 }
 
-fn settings_of(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    schema["properties"].as_object().into_iter().flatten()
-}
-
-fn is_of_type(setting: &Value, name: &str) -> bool {
-    setting["type"] == name
-        || setting["type"]
-            .as_array()
-            .is_some_and(|types| types.contains(&name.into()))
-}
-
-fn description(schema: &Value) -> String {
-    schema["description"]
-        .as_str()
-        .unwrap_or_default()
-        .replace('\n', " ")
-        .trim_end_matches('.')
-        .to_owned()
-}
-
 fn subcommand(name: &str, operator: &Operator) -> Command {
     let schema = operator.schema();
     let flags = settings_of(&schema).map(|(key, setting)| {
@@ -110,58 +88,6 @@ fn subcommand(name: &str, operator: &Operator) -> Command {
     <Delivery as clap::Args>::augment_args(command)
         .about(description(&schema))
         .long_about(None)
-}
-
-fn flag(key: &str, setting: &Value) -> Arg {
-    let mut flag = Arg::new(key.to_owned())
-        .help(description(setting))
-        .allow_hyphen_values(true);
-    let variants = setting["oneOf"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .map(|variant| &variant["const"]);
-    let words = variants.chain(setting["enum"].as_array().into_iter().flatten());
-    let words: Vec<_> = words.filter_map(Value::as_str).map(str::to_owned).collect();
-    let value_name = match setting["minItems"].as_u64() {
-        _ if !words.is_empty() || is_of_type(setting, "string") || key == "material" => {
-            "NAME".to_owned()
-        }
-        Some(count) => vec!["N"; count as usize].join(","),
-        None if is_of_type(setting, "array") => "JSON".to_owned(),
-        None => "N".to_owned(),
-    };
-    if !words.is_empty() {
-        flag = flag.value_parser(words);
-    }
-    if key == LEADING {
-        return flag.value_name("OPERATION");
-    }
-    flag = flag.long(key.replace('_', "-")).value_name(value_name);
-    if is_of_type(setting, "boolean") {
-        flag = flag
-            .num_args(0..=1)
-            .require_equals(true)
-            .default_missing_value("true");
-        flag = flag
-            .value_parser(["true", "false"])
-            .value_name("true|false")
-            .hide_possible_values(true);
-    }
-    flag
-}
-
-/// One number stands for all of a list of a fixed length, as in `--scale 2`.
-fn value_of(text: &str, setting: &Value) -> Value {
-    match (loose_value(text), setting["minItems"].as_u64()) {
-        _ if is_of_type(setting, "string") => text.into(),
-        (number @ Value::Number(_), Some(count)) => vec![number; count as usize].into(),
-        (Value::String(_), _) if is_of_type(setting, "array") => {
-            text.split(',').map(loose_value).collect()
-        }
-        (number @ Value::Number(_), None) if is_of_type(setting, "array") => vec![number].into(),
-        (value, _) => value,
-    }
 }
 
 fn step(op: &str, keys: impl IntoIterator<Item = (String, Value)>) -> Value {

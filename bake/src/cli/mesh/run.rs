@@ -9,6 +9,7 @@ use openacre_ops::pipeline::{Arguments, Model, Pipeline, Runner, StepReport};
 use serde_json::{Value, json};
 
 use super::{Outcome, read, warn};
+use crate::cli::flags::{assignment, loose_value};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -39,37 +40,6 @@ pub(super) struct Delivery {
     /// Print one JSON document
     #[arg(long)]
     json: bool,
-}
-
-pub(super) fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text
-        .split_once('=')
-        .ok_or("expected a name, = and a value")?;
-    Ok((name.trim().to_owned(), value.to_owned()))
-}
-
-/// JSON, with no need for quotes round text or for brackets round a list.
-pub(super) fn loose_value(text: &str) -> Value {
-    let as_number = || serde_json::Number::from_f64(text.trim().parse().ok()?).map(Value::from);
-    serde_json::from_str(text)
-        .ok()
-        .or_else(as_number)
-        .unwrap_or_else(|| {
-            let items: Vec<_> = text
-                .split(',')
-                .filter(|it| it.len() < text.len())
-                .map(loose_value)
-                .collect();
-            let as_list = serde_json::from_str(&format!("[{text}]"))
-                .ok()
-                .filter(|_| !text.is_empty());
-            as_list.unwrap_or_else(|| {
-                match !items.is_empty() && items.iter().all(Value::is_number) {
-                    true => items.into(),
-                    false => text.into(),
-                }
-            })
-        })
 }
 
 pub(super) fn read_model(path: &Path) -> Outcome<Model> {

@@ -1,0 +1,68 @@
+//! `openacre nav`: builds, searches, draws and exports navmeshes.
+
+mod build;
+mod input;
+mod path;
+
+use std::path::PathBuf;
+
+use openacre::navmesh::NavMesh;
+use openacre::worldpart::Blob;
+use openacre::{World, navigation};
+use openacre_mesh_core::files;
+
+use super::Outcome;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Build a navmesh from models and heightmaps
+    Build(build::Args),
+    /// Find paths on a navmesh
+    Path(path::Args),
+}
+
+pub(crate) fn run(args: Args) -> Outcome {
+    match args.action {
+        Action::Build(args) => build::run(args),
+        Action::Path(args) => path::run(&args),
+    }
+}
+
+/// A navmesh that has been built.
+#[derive(clap::Args)]
+struct Stored {
+    /// A navmesh file, or a baked world
+    #[arg(value_name = "NAV")]
+    path: PathBuf,
+    /// In a baked world, which agent's navmesh
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    agent: usize,
+}
+
+impl Stored {
+    fn read(&self) -> Outcome<NavMesh> {
+        let (path, agent) = (self.path.display(), self.agent);
+        if !self.path.is_dir() {
+            let mut bytes = Vec::new();
+            let read = files::open_ordinary(&self.path)
+                .and_then(|mut it| std::io::Read::read_to_end(&mut it, &mut bytes));
+            read.map_err(|cause| format!("{path}: cannot read the file: {cause}"))?;
+            return NavMesh::from_bytes(Blob::from(bytes))
+                .map_err(|cause| format!("{path}: {cause}").into());
+        }
+        let mesh = navigation::navmesh(&World::open(&self.path)?, agent)?;
+        if mesh.tile_count() == 0 {
+            return Err(format!(
+                "{path}: the world has no navmesh for agent {agent}; its world file needs [navmesh]"
+            )
+            .into());
+        }
+        Ok(mesh)
+    }
+}

@@ -1,0 +1,284 @@
+//! Navigation in a baked world, and as it streams.
+
+use openacre::navmesh::build::{Geometry, Shape, Terrain, build};
+use openacre::navmesh::{Filter, NavMesh, PathOptions, Scratch};
+use openacre::source::{Agent, Area, Collision, Grid, Link, Navmesh, PaintLayer, Prop, Volume};
+use openacre::{BakeSettings, MemoryStorage, WorldSource, navigation};
+use openacre_client::{Client, Event, Navigation};
+
+use crate::samples::*;
+
+/// Level ground of 256 m in cells of 32 m, with a wall that is 120 m long and on a coarser grid.
+fn walled_plain() -> WorldSource {
+    let mut source = on_grid(32.0);
+    source.grids[0].unload_delay = 0.0;
+    source.grids[0].loading_range = 40.0;
+    source.grids.push(Grid::new("far", 512.0, 512.0));
+    source.terrain = Some(ground([129, 129], 2.0, |_, _| 10));
+    source.props.push(Prop::new(
+        "wall",
+        model([2.0, 6.0, 120.0]),
+        [127.0, 9.0, 68.0],
+    ));
+    source.navmesh = Some(Navmesh::default());
+    source
+}
+
+/// Of the complete path between two places on the ground.
+fn length(mesh: &NavMesh, ends: [[f64; 2]; 2], options: &PathOptions) -> Option<f64> {
+    let [start, end] = ends.map(|[x, z]| mesh.nearest([x, 10.0, z], 0.5, &options.filter));
+    let mut scratch = Scratch::new();
+    let path = mesh.find_path(start?, end?, options, &mut scratch).unwrap();
+    path.is_complete().then(|| path.length())
+}
+
+fn across(source: &WorldSource, agent: usize) -> Option<f64> {
+    length(
+        &navigation::navmesh(&bake(source), agent).unwrap(),
+        [[48.0, 128.0], [208.0, 128.0]],
+        &PathOptions::default(),
+    )
+}
+
+#[test]
+fn the_baked_tiles_are_those_of_one_whole_build() {
+    let mut source = on_grid(25.0);
+    let mut terrain = ground([70, 50], 1.7, |x, z| {
+        (900.0 + 800.0 * (x as f64 / 4.0).sin() * (z as f64 / 5.0).cos()) as u16
+    });
+    (terrain.height_scale, terrain.origin) = (Some(0.01), [-51.0, 1000.0]);
+    let field = contents(terrain.heightmap.as_ref().unwrap());
+    (source.terrain, source.navmesh) = (Some(terrain), Some(Navmesh::default()));
+    let (mut geometry, mut whole) = (
+        Geometry::new(),
+        Terrain::new(&field, [-51.0, 0.0, 1000.0], [1.7; 2]),
+    );
+    whole.height_scale = 0.01;
+    geometry.add_terrain(whole).unwrap();
+    let mut settings = Navmesh::default().settings;
+    settings.tile_size = Some(25.0);
+    let (baked, built) = (
+        navigation::navmesh(&bake(&source), 0).unwrap(),
+        build(&geometry, &settings).unwrap(),
+    );
+    assert!(built.tile_count() > 15 && baked.to_bytes() == built.to_bytes());
+}
+
+#[test]
+fn a_path_goes_round_a_prop_of_another_grid_unless_it_is_not_solid_or_has_a_link() {
+    let mut source = walled_plain();
+    let mut wide = Agent::default();
+    wide.radius = Some(3.0);
+    source.navmesh.as_mut().unwrap().agents.push(wide);
+    let (slim, wide) = (across(&source, 0).unwrap(), across(&source, 1).unwrap());
+    assert!(
+        (200.0..206.0).contains(&slim) && wide > slim + 1.0,
+        "{slim} {wide}"
+    );
+    source
+        .navmesh
+        .as_mut()
+        .unwrap()
+        .links
+        .push(Link::new([125.0, 10.0, 128.0], [131.0, 10.0, 128.0]));
+    assert!(across(&source, 0).unwrap() < 162.0);
+    source.navmesh.as_mut().unwrap().links.clear();
+    source.props[0].collision = Collision::None;
+    assert!(across(&source, 0).unwrap() < 162.0);
+}
+
+#[test]
+fn paint_layers_holes_and_volumes_shape_the_navmesh() {
+    let mut source = walled_plain();
+    let stripe = |_| {
+        raster(
+            [129, 129],
+            |x, _| if (30..34).contains(&x) { 255 } else { 0 },
+        )
+    };
+    source
+        .terrain
+        .as_mut()
+        .unwrap()
+        .paint
+        .push(PaintLayer::new("river", stripe(())));
+    let areas = &mut source.navmesh.as_mut().unwrap().areas;
+    areas.extend([
+        ("river".into(), Area::Type(5)),
+        ("rivver".into(), Area::Unwalkable),
+    ]);
+    let baked =
+        openacre::bake_in_memory(&source, &MemoryStorage::default(), &BakeSettings::default())
+            .unwrap();
+    assert!(
+        matches!(&baked.warnings[..], [only] if only.contains("areas.rivver")),
+        "{:?}",
+        baked.warnings
+    );
+    let mesh = navigation::navmesh(&baked.world, 0).unwrap();
+    let area = |x| {
+        mesh.polygon(
+            mesh.nearest([x, 10.0, 9.0], 1.0, &Filter::default())
+                .unwrap()
+                .polygon,
+        )
+        .unwrap()
+        .area
+    };
+    assert_eq!([56.0, 63.0, 70.0].map(area), [0, 5, 0]);
+
+    let mut holed = walled_plain();
+    holed.terrain.as_mut().unwrap().holes = Some(stripe(()));
+    let mut fenced = walled_plain();
+    let fence = Shape::Box {
+        center: [90.0, 10.0, 128.0],
+        half_extents: [1.0, 5.0, 200.0],
+        yaw: 10.0,
+    };
+    fenced
+        .navmesh
+        .as_mut()
+        .unwrap()
+        .volumes
+        .push(Volume::new(fence, Area::Unwalkable));
+    source
+        .navmesh
+        .as_mut()
+        .unwrap()
+        .areas
+        .insert("river".into(), Area::Unwalkable);
+    assert_eq!(
+        [source, holed, fenced].each_ref().map(|it| across(it, 0)),
+        [None; 3]
+    );
+}
+
+#[test]
+fn moving_a_prop_rebuilds_only_the_cells_near_it_and_equals_a_fresh_bake() {
+    let (mut source, storage, mut random) = (
+        walled_plain(),
+        MemoryStorage::default(),
+        fastrand::Rng::with_seed(1),
+    );
+    source
+        .props
+        .push(Prop::new("crate", model([2.0; 3]), [20.0, 10.0, 20.0]));
+    for round in 0..6 {
+        let baked = openacre::bake_in_memory(&source, &storage, &BakeSettings::default()).unwrap();
+        assert!(
+            round == 0 || (1..=8).contains(&baked.rebuilt),
+            "{}",
+            baked.rebuilt
+        );
+        assert_eq!(baked.world.hash(), bake(&source).hash(), "round {round}");
+        // Beside a border, so that it reaches into a neighbour's margin.
+        source.props[1].position = [
+            32.0 * f64::from(random.u8(1..7)) + between(&mut random, -3.5, 1.5),
+            10.0,
+            between(&mut random, 5.0, 250.0),
+        ];
+    }
+}
+
+#[test]
+fn tiles_stream_with_their_cells_and_the_overview_names_the_cells_that_a_route_needs() {
+    let world = bake(&walled_plain());
+    let overview = navigation::Overview::read(&world, 0).unwrap();
+    let (mut client, mut navigation) = (
+        Client::in_process(world, &Default::default()).unwrap(),
+        Navigation::new(0),
+    );
+    let mut stand = |navigation: &mut Navigation, places: &[[f64; 3]]| {
+        (0..12).for_each(|it| {
+            client
+                .set_observer(&it.to_string(), places[it.min(places.len() - 1)])
+                .unwrap()
+        });
+        while !(client.is_ready()
+            && client.active_cells().all(|cell| {
+                cell.view().bounds().horizontal_distance(places[0]) < 75.0
+                    || places.len() > 1
+                    || cell.id().starts_with("far")
+            }))
+        {
+            client.wait(std::time::Duration::from_millis(100));
+            client
+                .poll()
+                .for_each(|event: Event| navigation.follow(&event).unwrap());
+        }
+        let lies_in_a_cell = |bytes: &[u8]| {
+            client
+                .active_cells()
+                .any(|cell| cell.data().as_ptr_range().contains(&bytes.as_ptr()))
+        };
+        assert!(
+            navigation
+                .mesh()
+                .tiles()
+                .all(|tile| lies_in_a_cell(tile.bytes()))
+        );
+    };
+    let (start, end, ends) = (
+        [48.0, 10.0, 128.0],
+        [208.0, 10.0, 128.0],
+        [[48.0, 128.0], [208.0, 128.0]],
+    );
+    stand(&mut navigation, &[start]);
+    assert_eq!(
+        length(navigation.mesh(), ends, &PathOptions::default()),
+        None
+    );
+
+    let mut scratch = Scratch::new();
+    let route = overview
+        .graph()
+        .route(start, end, 2.0, navigation.mesh(), &mut scratch)
+        .unwrap()
+        .unwrap();
+    let needed = overview.cells(route.missing(navigation.mesh()));
+    assert!(
+        needed.contains(&"near.6.3") || needed.contains(&"near.6.4"),
+        "{needed:?}"
+    );
+    assert!(!needed.contains(&"near.1.4") && route.points().len() <= 12);
+    stand(&mut navigation, route.points());
+    assert!(length(navigation.mesh(), ends, &PathOptions::default()).unwrap() < 206.0);
+    stand(&mut navigation, &[end]);
+    assert!(
+        navigation
+            .mesh()
+            .nearest(start, 9.0, &Filter::default())
+            .is_none()
+    );
+}
+
+#[test]
+fn slips_in_the_table_are_named() {
+    for (keys, expected) in [
+        (
+            "agent_radius = -1",
+            "w.toml:2: navmesh.agent_radius: `agent_radius` is -1",
+        ),
+        ("agent_raduis = 1", "unknown field `agent_raduis`"),
+        (
+            "gravity_center = [0, 0, 0]",
+            "w.toml:2: navmesh.gravity_center",
+        ),
+        ("areas = { mud = 64 }", "64 is not from 0 to 63"),
+        ("areas = { mud = 'deep' }", "unwalkable"),
+        ("cell_size = 0.002", "past the limit"),
+        (
+            "[[navmesh.agent]]\nheight = 0.5",
+            "navmesh.agent[0]: `agent_climb`",
+        ),
+        (
+            "[[navmesh.volume]]\narea = 1\nshape.cylinder = { base = [0, 0, 0], radius = -1, height = 1 }",
+            "navmesh.volume[0]",
+        ),
+    ] {
+        let source = WorldSource::parse(&format!("[navmesh]\n{keys}"), "w.toml")
+            .map_err(|it| it.to_string());
+        let error = source.and_then(|it| try_bake(&it)).unwrap_err();
+        assert!(error.contains(expected), "{error}");
+    }
+}
