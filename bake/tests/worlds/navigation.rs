@@ -204,7 +204,8 @@ fn tiles_stream_with_their_cells_and_the_overview_names_the_cells_that_a_route_n
             client.wait(std::time::Duration::from_millis(100));
             client
                 .poll()
-                .for_each(|event: Event| navigation.follow(&event).unwrap());
+                .iter()
+                .for_each(|event: &Event| navigation.follow(event).unwrap());
         }
         let lies_in_a_cell = |bytes: &[u8]| {
             client
