@@ -5,6 +5,7 @@
 
 mod bake;
 mod bench;
+mod camera;
 mod demo;
 mod export;
 mod flags;

@@ -115,7 +115,15 @@ impl Text {
     }
 
     fn value_error(&self, key: String, error: &toml::de::Error) -> Error {
-        let place = self.place(key.trim_start_matches('.').to_owned(), error);
+        let mut place = self.place(key.trim_start_matches('.').to_owned(), error);
+        // In a table that also takes another crate's settings, the parser blames the whole table.
+        let unknown = error
+            .message()
+            .strip_prefix("unknown field `")
+            .and_then(|it| it.strip_suffix('`'));
+        if let Some(span) = unknown.and_then(|name| self.find(&format!("{}.{name}", place.key))) {
+            place.line = Some(self.line_at(span.start));
+        }
         let message = (error.message().replace("unknown field", "unknown key"))
             .replace("missing field", "missing key")
             .replace("unknown variant", "unknown choice")

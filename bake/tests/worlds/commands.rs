@@ -254,3 +254,62 @@ fn operators_run_from_flags_and_from_a_pipeline_file() {
         Some(1.0)
     );
 }
+
+#[test]
+fn a_navmesh_is_built_searched_drawn_and_exported() {
+    let folder = tempfile::tempdir().unwrap();
+    run(&folder, "mesh plane --size 40 -o floor.obj", 0);
+    run(&folder, "mesh box --size 2,6,20 -o wall.glb", 0);
+    assert_eq!(
+        json(
+            &folder,
+            "nav build floor.obj wall.glb --tile-size 30 -o a.nav"
+        )["tiles"],
+        4
+    );
+    let path = |flags: &str| {
+        json(&folder, &format!("nav path a.nav --from -11,0,0 {flags}"))["paths"][0].clone()
+    };
+    assert!((30.2..32.0).contains(&path("--to 11,0,0")["length"].as_f64().unwrap()));
+    let to_the_roof = path("--to 0,3,0 --fast");
+    assert!(to_the_roof["complete"] == false && to_the_roof["points"][1].is_array());
+
+    for line in [
+        "a.nav wall.glb --from -11,0,0 --to 11,0,0 -o a.glb",
+        "floor.obj --stage regions --size 64 -o a.png",
+    ] {
+        run(&folder, &format!("nav render {line}"), 0);
+    }
+    assert!(
+        json(&folder, "mesh info a.glb")["triangles"]
+            .as_u64()
+            .unwrap()
+            > 50
+    );
+    run(&folder, "nav export a.nav --as detour -o a.bin", 0);
+    assert!(
+        fs::read(folder.path().join("a.bin"))
+            .unwrap()
+            .starts_with(b"TESM")
+    );
+    run(&folder, "nav export a.nav --as coarse -o a.coarse", 0);
+
+    for (line, code, cause) in [
+        (
+            "build floor.obj --agent-radius -1 -o a.nav",
+            1,
+            "floor.obj: `agent_radius` is -1",
+        ),
+        ("build floor.obj --up 1,2 -o a.nav", 2, "--up"),
+        (
+            "build floor.obj --area Mud=3 -o a.nav",
+            1,
+            "no material is named \"Mud\"",
+        ),
+        ("path floor.obj --from 0,0,0 --to 1,1,1", 1, "floor.obj: "),
+        ("path a.nav --pairs floor.obj", 1, "floor.obj:1: "),
+    ] {
+        let error = run(&folder, &format!("nav {line}"), code);
+        assert!(error.contains(cause), "{error}");
+    }
+}

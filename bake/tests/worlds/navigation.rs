@@ -260,14 +260,17 @@ fn slips_in_the_table_are_named() {
             "agent_radius = -1",
             "w.toml:2: navmesh.agent_radius: `agent_radius` is -1",
         ),
-        ("agent_raduis = 1", "unknown field `agent_raduis`"),
+        (
+            "agent_raduis = 1",
+            "w.toml:2: navmesh: unknown key `agent_raduis`",
+        ),
         (
             "gravity_center = [0, 0, 0]",
             "w.toml:2: navmesh.gravity_center",
         ),
         ("areas = { mud = 64 }", "64 is not from 0 to 63"),
         ("areas = { mud = 'deep' }", "unwalkable"),
-        ("cell_size = 0.002", "past the limit"),
+        ("cell_size = 0.002\nagent_radius = 0.01", "past the limit"),
         (
             "[[navmesh.agent]]\nheight = 0.5",
             "navmesh.agent[0]: `agent_climb`",

@@ -136,7 +136,6 @@ fn an_error_names_the_file_the_line_the_key_and_the_value() {
             "hlod_levels = 2",
             "grid[0].hlod_levels: 2 is not supported",
         ),
-        ("seed = 5", "navmesh = {}", "unknown key `navmesh`"),
         ("seed = 5", "foliage = []", "unknown key `foliage`"),
         ("priority = 3", "layer = \"night\"", "unknown key `layer`"),
         (

@@ -6,11 +6,11 @@ mod run;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use openacre_mesh_core::{IndexedMesh, Scene, formats, preview};
+use openacre_mesh_core::{IndexedMesh, Scene, formats};
 use serde_json::json;
 
-use super::flags::point;
-use super::{Outcome, write_file};
+use super::Outcome;
+use super::camera::{Camera, is_png};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -51,24 +51,8 @@ struct Render {
     /// The picture to write
     #[arg(short, long, value_parser = png_path)]
     output: PathBuf,
-    /// Where the camera is [default: far enough to see everything]
-    #[arg(long, value_name = "X,Y,Z", value_parser = point, allow_hyphen_values = true)]
-    eye: Option<[f64; 3]>,
-    /// What the camera looks at [default: the middle of the model]
-    #[arg(long, value_name = "X,Y,Z", value_parser = point, allow_hyphen_values = true)]
-    target: Option<[f64; 3]>,
-    /// The picture's size in pixels
-    #[arg(long, value_name = "WIDTHxHEIGHT", value_parser = size, default_value = "1024x768")]
-    size: [u32; 2],
-    /// The vertical angle of view
-    #[arg(long, value_name = "DEGREES", default_value_t = preview::Settings::default().field_of_view)]
-    fov: f64,
-    /// Samples along each side of a pixel, 1 to 4
-    #[arg(long, value_name = "N", default_value_t = preview::Settings::default().supersampling)]
-    supersampling: u32,
-    /// Draw the triangles' edges
-    #[arg(long)]
-    wireframe: bool,
+    #[command(flatten)]
+    camera: Camera,
 }
 
 pub(crate) fn run(args: Args) -> Outcome {
@@ -85,7 +69,7 @@ pub(crate) fn run(args: Args) -> Outcome {
                 print_summary(&scene, &flat, &topology)
             }
         }
-        Action::Render(args) => render(&args),
+        Action::Render(args) => args.camera.draw(&read(&args.input)?, &args.output),
         Action::Run(args) => run::run(args),
         Action::Operator(call) => operator::run(call),
     }
@@ -102,19 +86,6 @@ fn warn(warnings: &[String]) -> Outcome {
         writeln!(io::stderr(), "warning: {warning}")?;
     }
     Ok(())
-}
-
-fn render(args: &Render) -> Outcome {
-    let mut settings = preview::Settings::default();
-    settings.eye = args.eye;
-    settings.target = args.target;
-    settings.size = args.size;
-    settings.field_of_view = args.fov;
-    settings.supersampling = args.supersampling;
-    settings.wireframe = args.wireframe;
-    let picture = preview::render(&read(&args.input)?, &settings)?;
-    warn(&picture.warnings)?;
-    write_file(&args.output, &picture.to_png()?)
 }
 
 /// Of the mesh as operators see it, with its seams joined.
@@ -214,20 +185,8 @@ fn attributes(mesh: &IndexedMesh) -> Vec<String> {
         .collect()
 }
 
-fn size(text: &str) -> Result<[u32; 2], &'static str> {
-    let (width, height) = text.split_once(['x', 'X', ',']).unwrap_or((text, text));
-    let sides = width.trim().parse().ok().zip(height.trim().parse().ok());
-    sides
-        .map(Into::into)
-        .ok_or("expected a size such as 1280x720")
-}
-
 fn png_path(text: &str) -> Result<PathBuf, &'static str> {
-    let is_png = |path: &PathBuf| {
-        path.extension()
-            .is_some_and(|extension| extension.eq_ignore_ascii_case("png"))
-    };
     Some(PathBuf::from(text))
-        .filter(is_png)
+        .filter(|path| is_png(path))
         .ok_or("pictures are written as PNG, so the name must end in .png")
 }

@@ -1,8 +1,10 @@
 //! `openacre nav`: builds, searches, draws and exports navmeshes.
 
 mod build;
+mod export;
 mod input;
 mod path;
+mod render;
 
 use std::path::PathBuf;
 
@@ -25,12 +27,18 @@ enum Action {
     Build(build::Args),
     /// Find paths on a navmesh
     Path(path::Args),
+    /// Draw a navmesh, or a stage of its build, as a picture or a model
+    Render(render::Args),
+    /// Write a navmesh for Detour, as one file, or as a coarse graph
+    Export(export::Args),
 }
 
 pub(crate) fn run(args: Args) -> Outcome {
     match args.action {
         Action::Build(args) => build::run(args),
         Action::Path(args) => path::run(&args),
+        Action::Render(args) => render::run(&args),
+        Action::Export(args) => export::run(&args),
     }
 }
 

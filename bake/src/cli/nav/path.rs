@@ -75,6 +75,10 @@ pub(super) struct Found {
 }
 
 impl Search {
+    pub(super) fn is_asked(&self) -> bool {
+        self.pairs.is_some() || self.from.is_some()
+    }
+
     fn pairs(&self) -> Outcome<Vec<Pair>> {
         let mut pairs: Vec<_> = self
             .from
@@ -121,7 +125,7 @@ impl Search {
 }
 
 pub(super) fn run(args: &Args) -> Outcome {
-    if args.search.pairs.is_none() && args.search.from.is_none() {
+    if !args.search.is_asked() {
         return Err("give --from and --to, or --pairs".into());
     }
     let (paths, mut out) = (args.search.run(&args.navmesh.read()?)?, io::stdout().lock());
