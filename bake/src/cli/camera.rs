@@ -29,6 +29,9 @@ pub(super) struct Camera {
     /// Draw the triangles' edges
     #[arg(long)]
     wireframe: bool,
+    /// Leave out back faces, to see into rooms from outside
+    #[arg(long)]
+    cull: bool,
 }
 
 impl Camera {
@@ -40,7 +43,7 @@ impl Camera {
         let mut settings = preview::Settings::default();
         (settings.eye, settings.target, settings.size) = (self.eye, self.target, self.size);
         (settings.field_of_view, settings.supersampling) = (self.fov, self.supersampling);
-        settings.wireframe = self.wireframe;
+        (settings.wireframe, settings.cull) = (self.wireframe, self.cull);
         let picture = preview::render(scene, &settings)?;
         warn(&picture.warnings);
         write_file(output, &picture.to_png()?)

@@ -16,6 +16,7 @@ pub(super) struct Canvas {
     supersampling: usize,
     /// The width of a sample, one metre from the eye.
     step: f64,
+    culls: bool,
     colors: Vec<Vec3>,
     /// One over the depth, so that 0 is infinitely far.
     nearness: Vec<f32>,
@@ -64,6 +65,7 @@ impl Canvas {
             height,
             supersampling,
             step,
+            culls: settings.cull,
             colors: vec![background; width * height],
             nearness: vec![0.0; width * height],
         }
@@ -85,6 +87,9 @@ impl Canvas {
             [0, 1, 2].map(|axis| DVec3::from(planes.map(|plane| plane[axis])));
         let steps = [along_x * self.step, -along_y * self.step];
         let is_back = (volume > 0.0) != is_mirrored;
+        if is_back && self.culls {
+            return;
+        }
         // Where a front and a back coincide, the front wins.
         let to_nearness = if is_back { 1.0 - 1e-6 } else { 1.0 } / volume.abs();
         let corner = DVec2::new(1.0 - self.width as f64, 1.0 - self.height as f64) / 2.0;

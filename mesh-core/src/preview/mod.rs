@@ -34,6 +34,8 @@ pub struct Settings {
     pub field_of_view: f64,
     /// Whether triangles' edges are drawn over them. Default false.
     pub wireframe: bool,
+    /// Whether back faces are left out, so that one sees into a room from outside. Default false.
+    pub cull: bool,
     /// In sRGB. Default a pale blue-grey.
     pub background: [u8; 3],
 }
@@ -47,6 +49,7 @@ impl Default for Settings {
             target: None,
             field_of_view: 35.0,
             wireframe: false,
+            cull: false,
             background: [206, 216, 228],
         }
     }

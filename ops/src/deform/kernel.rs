@@ -158,30 +158,30 @@ impl<R: Real> Moving<R> {
     }
 }
 
-/// Writes as many vertices as `out` has room for.
+/// A batch's x, y and z.
+type Columns = [[Lanes; BATCH]; 3];
+
 #[inline(always)]
-fn store(out: &mut [[f32; 3]], [x, y, z]: &[Lanes; 3]) {
-    // Three loads and one store with a stride compile to shuffles, once the length is known.
-    #[inline(never)]
-    fn some(out: &mut [[f32; 3]], [x, y, z]: [&Lanes; 3]) {
-        (0..out.len()).for_each(|lane| out[lane] = [x.0[lane], y.0[lane], z.0[lane]]);
-    }
-    match out.first_chunk_mut::<LANES>() {
-        Some(whole) => {
-            let mut flat = [0.0; 3 * LANES];
-            for lane in 0..LANES {
-                (flat[3 * lane], flat[3 * lane + 1], flat[3 * lane + 2]) =
-                    (x.0[lane], y.0[lane], z.0[lane]);
-            }
-            whole.as_flattened_mut().copy_from_slice(&flat);
-        }
-        None => some(out, [x, y, z]),
+fn put(columns: &mut Columns, run: usize, [x, y, z]: [Lanes; 3]) {
+    (columns[0][run], columns[1][run], columns[2][run]) = (x, y, z);
+}
+
+/// Writes as many vertices as `out` has room for. A loop this long, with three loads and one store,
+/// compiles to shuffles; an unrolled one would move a number at a time.
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+fn interleave(columns: &Columns, out: &mut [[f32; 3]]) {
+    let [x, y, z] = columns
+        .each_ref()
+        .map(|it| bytemuck::cast_slice::<Lanes, f32>(it));
+    for (((out, &x), &y), &z) in out.iter_mut().zip(x).zip(y).zip(z) {
+        *out = [x, y, z];
     }
 }
 
 #[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn shift_all(frame: &Frame, placing: &Placing, points: &[Rest<Lanes>], positions: &mut [[f32; 3]]) {
     let mut batch = [placing.apply(&Rest::<Lanes>::default(), 0.0); BATCH];
+    let mut columns = Columns::default();
     for (points, positions) in points
         .chunks(BATCH)
         .zip(positions.chunks_mut(BATCH * LANES))
@@ -194,9 +194,10 @@ fn shift_all(frame: &Frame, placing: &Placing, points: &[Rest<Lanes>], positions
             .active
             .iter()
             .for_each(|(routines, given)| (routines.shift)(given, batch));
-        for (moving, out) in batch.iter().zip(positions.chunks_mut(LANES)) {
-            store(out, &moving.moved());
+        for (run, moving) in batch.iter().enumerate() {
+            put(&mut columns, run, moving.moved());
         }
+        interleave(&columns, positions);
     }
 }
 
@@ -212,7 +213,7 @@ fn bend_all(
         [[placing.apply(&Rest::<Lanes>::default(), 0.0); 3]; BATCH],
         out[0].len(),
     );
-    let [positions, normals, offsets] = out;
+    let (mut columns, mut out) = ([Columns::default(); 3], out);
     for start in (0..count).step_by(BATCH * LANES) {
         let batch = &mut batch[..(count - start).div_ceil(LANES).min(BATCH)];
         for (bending, run) in batch.iter_mut().zip((first + start) / LANES..) {
@@ -227,10 +228,13 @@ fn bend_all(
             .active
             .iter()
             .for_each(|(routines, given)| (routines.bend)(given, batch));
-        for (bending, at) in batch.iter().zip((start..).step_by(LANES)) {
-            store(&mut positions[at..], &bending[0].moved());
-            store(&mut normals[at..], &placing.normal(bending));
-            store(&mut offsets[at..], &bending[0].offset);
+        for (run, bending) in batch.iter().enumerate() {
+            put(&mut columns[0], run, bending[0].moved());
+            put(&mut columns[1], run, placing.normal(bending));
+            put(&mut columns[2], run, bending[0].offset);
+        }
+        for (columns, out) in columns.iter().zip(&mut out) {
+            interleave(columns, &mut out[start..]);
         }
     }
 }

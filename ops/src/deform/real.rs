@@ -62,7 +62,7 @@ pub(super) const LANES: usize = 16;
 
 /// As many numbers as the widest vector holds. Each operation is a loop that compiles to one or a
 /// few instructions, and gives the very bits that `f32` does.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
 pub(super) struct Lanes(pub(super) [f32; LANES]);
 
