@@ -62,10 +62,11 @@ impl Floors {
         let (height, climb) = (window.height - SLACK, window.climb + SLACK);
         self.all.clear();
         self.all.reserve_exact(width * depth * 17 / 16);
-        self.starts.clear();
         self.starts.resize(width * depth + 1, 0);
         for z in 0..depth {
-            for x in 0..width {
+            let used = solid.used(z);
+            self.starts[z * width..][..used.start].fill(self.all.len() as u32);
+            for x in used.clone() {
                 let cell = z * width + x;
                 self.starts[cell] = self.all.len() as u32;
                 if let Some(span) = solid.only_span(cell) {
@@ -92,6 +93,7 @@ impl Floors {
                     }
                 }
             }
+            self.starts[z * width..][used.end..width].fill(self.all.len() as u32);
         }
         self.starts[width * depth] = self.all.len() as u32;
         self.mark_ledges(window, solid);

@@ -39,6 +39,7 @@ mod settings;
 mod solid;
 mod stages;
 mod straighten;
+mod sweep;
 mod triangulation;
 mod volume;
 mod window;

@@ -193,7 +193,7 @@ impl Feed<'_> {
             ];
             let gentle = normal.dot(up).powi(2) >= self.level * size;
             self.solid.add_triangle(
-                [a, b, c],
+                &[a, b, c],
                 Surface {
                     area,
                     closed,

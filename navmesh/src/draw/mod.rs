@@ -59,13 +59,14 @@ impl Drawing {
         }
     }
 
-    /// Adds the triangles that the navmesh was built from, in grey. The mesh must be valid.
+    /// Adds the triangles that the navmesh was built from, in grey. Those that face down are left
+    /// out, so that one can look into rooms and caves. The mesh must be valid.
     pub fn add_input(&mut self, mesh: &IndexedMesh) {
         for corners in &mesh.triangles {
-            self.face(
-                &corners.map(|vertex| mesh.positions[vertex as usize].into()),
-                INPUT,
-            );
+            let [a, b, c] = corners.map(|vertex| DVec3::from(mesh.positions[vertex as usize]));
+            if (b - a).cross(c - a).normalize_or_zero().dot(self.up(a)) > -0.1 {
+                self.face(&[a, b, c], INPUT);
+            }
         }
     }
 
