@@ -1,11 +1,12 @@
 //! Peak anonymous memory, each figure from a process of its own. It needs Linux's `/proc`.
 
 use std::{
+    hint::black_box,
     io::{BufRead, BufReader, Read},
     path::Path,
     process::{Child, Command, Stdio},
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use openacre_mesh_core::Mesh;
@@ -14,6 +15,8 @@ use openacre_worldpart::World;
 
 use crate::{
     bare_client::BareClient,
+    levels::Level,
+    recast::Recast,
     rows::{bake::SIDES, mesh, schedule},
     worlds,
 };
@@ -48,6 +51,11 @@ pub const LINES: &[Line] = &[
         limit: 100.0,
         measure: mesh_bytes,
     },
+    Line {
+        name: "memory.navmesh_vs_recast",
+        limit: 1.0,
+        measure: navmesh,
+    },
 ];
 
 /// What the measured process does.
@@ -63,6 +71,9 @@ pub fn be_subject(role: &str, path: &Path) {
         thread::sleep(Duration::from_millis(100));
         assert!(mesh.is_closed() && mesh.triangle_count() == mesh::TRIANGLES);
         return;
+    }
+    if let Some(side) = role.strip_prefix("nav-") {
+        return build_navmesh(side, &path.to_string_lossy());
     }
     let server = Server::bind(
         World::open(path).unwrap(),
@@ -119,6 +130,46 @@ fn mesh_bytes() -> (f64, String) {
     (
         peak * MIB / mesh::TRIANGLES as f64,
         format!("a triangle: {peak:.1} MiB to build 1,000,000 with adjacency"),
+    )
+}
+
+/// Both sides hold the level in both their types, and `input` does no more than that.
+fn build_navmesh(side: &str, name: &str) {
+    let level = Level::named(name);
+    let recast = Recast::new(&level);
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(1)
+        .use_current_thread();
+    pool.build_global().unwrap();
+    // The peak is brief, so the sampler is given many chances at it.
+    let start = Instant::now();
+    while start.elapsed() < Duration::from_millis(500) {
+        match side {
+            "ours" => drop(black_box(level.build(&Default::default()))),
+            "recast" => drop(black_box(recast.build())),
+            _ => thread::sleep(Duration::from_millis(50)),
+        }
+    }
+}
+
+/// The highest ratio on any level.
+fn navmesh() -> (f64, String) {
+    let figures = Level::NAMES.map(|name| {
+        let [input, ours, recast] = ["nav-input", "nav-ours", "nav-recast"]
+            .map(|role| peak_mib(role, Path::new(name), |_| {}));
+        let (ours, recast) = (ours - input, recast - input);
+        (
+            ours / recast,
+            format!("{name} {ours:.1} against {recast:.1}"),
+        )
+    });
+    let worst = figures.iter().map(|(ratio, _)| *ratio).fold(0.0, f64::max);
+    (
+        worst,
+        format!(
+            "MiB beyond the input: {}",
+            figures.map(|(_, text)| text).join(", ")
+        ),
     )
 }
 
