@@ -69,6 +69,7 @@ fn shift_batch<D: Deformer>(given: &[f32], batch: &mut [Moving<Lanes>]) {
         offset,
     } in batch
     {
+        one_vector_at_a_time();
         *offset = sum(*offset, D::offset(given, [*x, *y, *z], *weight));
     }
 }
@@ -76,6 +77,7 @@ fn shift_batch<D: Deformer>(given: &[f32], batch: &mut [Moving<Lanes>]) {
 #[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn bend_batch<D: Deformer>(given: &[f32], batch: &mut [Bending<Lanes>]) {
     for vertex in batch {
+        one_vector_at_a_time();
         bend::<D, Lanes>(given, vertex);
     }
 }
@@ -158,6 +160,13 @@ impl<R: Real> Moving<R> {
     }
 }
 
+/// Emits nothing. Without it the compiler vectorises across a loop's turns, with gathers, and no
+/// longer within each.
+#[inline(always)]
+fn one_vector_at_a_time() {
+    std::hint::black_box(());
+}
+
 /// A batch's x, y and z.
 type Columns = [[Lanes; BATCH]; 3];
 
@@ -188,6 +197,7 @@ fn shift_all(frame: &Frame, placing: &Placing, points: &[Rest<Lanes>], positions
     {
         let batch = &mut batch[..points.len()];
         for (moving, point) in batch.iter_mut().zip(points) {
+            one_vector_at_a_time();
             *moving = placing.apply(point, 1.0);
         }
         frame
@@ -195,6 +205,7 @@ fn shift_all(frame: &Frame, placing: &Placing, points: &[Rest<Lanes>], positions
             .iter()
             .for_each(|(routines, given)| (routines.shift)(given, batch));
         for (run, moving) in batch.iter().enumerate() {
+            one_vector_at_a_time();
             put(&mut columns, run, moving.moved());
         }
         interleave(&columns, positions);
@@ -217,6 +228,7 @@ fn bend_all(
     for start in (0..count).step_by(BATCH * LANES) {
         let batch = &mut batch[..(count - start).div_ceil(LANES).min(BATCH)];
         for (bending, run) in batch.iter_mut().zip((first + start) / LANES..) {
+            one_vector_at_a_time();
             let [along, across] = &vertices.tangents[run];
             *bending = [
                 placing.apply(&vertices.points[run], 1.0),
@@ -229,6 +241,7 @@ fn bend_all(
             .iter()
             .for_each(|(routines, given)| (routines.bend)(given, batch));
         for (run, bending) in batch.iter().enumerate() {
+            one_vector_at_a_time();
             put(&mut columns[0], run, bending[0].moved());
             put(&mut columns[1], run, placing.normal(bending));
             put(&mut columns[2], run, bending[0].offset);
