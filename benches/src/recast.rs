@@ -138,7 +138,7 @@ impl Recast {
         rc_filter_walkable_low_height_spans(context, HEIGHT, &mut solid);
 
         let mut floors = RcCompactHeightfield::new();
-        rc_build_compact_heightfield(context, HEIGHT, CLIMB, &mut solid, &mut floors).unwrap();
+        rc_build_compact_heightfield(context, HEIGHT, CLIMB, &solid, &mut floors).unwrap();
         drop((solid, areas));
         rc_erode_walkable_area(context, RADIUS, &mut floors).unwrap();
         rc_build_distance_field(context, &mut floors).unwrap();
@@ -146,7 +146,7 @@ impl Recast {
 
         let mut contours = RcContourSet::new();
         let split_walls = RcBuildContoursFlags::RC_CONTOUR_TESS_WALL_EDGES;
-        rc_build_contours(context, &mut floors, 1.3, 40, &mut contours, split_walls).unwrap();
+        rc_build_contours(context, &floors, 1.3, 40, &mut contours, split_walls).unwrap();
         if contours.conts().is_empty() {
             return None;
         }

@@ -17,6 +17,17 @@ pub(crate) fn positive<const N: usize>(name: &'static str, values: [f64; N]) -> 
     )
 }
 
+/// Each of either sign.
+pub(crate) fn not_zero<const N: usize>(name: &'static str, values: [f64; N]) -> Result<(), Error> {
+    let allowed = positive(name, values.map(f64::abs)).is_ok();
+    Error::check_setting(
+        allowed,
+        name,
+        listed(&values),
+        "from 1e-12 to 1e15 in size, of either sign",
+    )
+}
+
 pub(crate) fn not_negative(name: &'static str, value: f64) -> Result<(), Error> {
     Error::check_setting(
         (0.0..=MAX_LENGTH).contains(&value),
@@ -49,7 +60,7 @@ pub(crate) fn direction(name: &'static str, value: [f64; 3]) -> Result<DVec3, Er
 
 fn listed(values: &[f64]) -> String {
     match values {
-        [only] => only.to_string(),
+        [only] => format!("{only:?}").trim_end_matches(".0").to_owned(),
         _ => format!("{values:?}"),
     }
 }

@@ -99,6 +99,13 @@ pub fn sculpt(mesh: &mut Mesh, settings: &Sculpt) -> Result<SculptReport, Error>
         length,
         "at least a hundredth of `radius`",
     )?;
+    let is_gentle = edge_length.is_none() || brush != Brush::Push || amount.abs() <= 4.0 * radius;
+    Error::check_setting(
+        is_gentle,
+        "amount",
+        amount,
+        "at most four times `radius` when remeshing; use several dabs",
+    )?;
     let direction = direction
         .map(|it| numbers::direction("direction", it))
         .transpose()?;

@@ -75,7 +75,7 @@ pub fn transform(
     selection: Option<&[TriangleId]>,
     settings: &Transform,
 ) -> Result<(), Error> {
-    numbers::positive("scale", settings.scale.map(f64::abs))?;
+    numbers::not_zero("scale", settings.scale)?;
     numbers::finite("rotate", &settings.rotate)?;
     numbers::finite("translate", &settings.translate)?;
     numbers::finite("pivot", &settings.pivot)?;

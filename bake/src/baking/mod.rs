@@ -212,6 +212,12 @@ fn run(
             "{place}no paint layer or solid material has this name"
         ));
     }
+    if navigation.as_ref().is_some_and(Navigation::is_empty) {
+        let place = source.place_of("navmesh".to_owned());
+        warnings.push(format!(
+            "{place}there is no solid terrain or prop to build on, or none in its `region`"
+        ));
+    }
     if commit.world.cell_count() == 0 {
         let place = source.place_of(String::new());
         warnings.push(format!(

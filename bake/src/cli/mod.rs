@@ -26,7 +26,7 @@ use clap::{ArgAction, Parser, Subcommand};
 
 type Outcome<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
 
-/// Bakes terrain and props into cells, and streams them to a game.
+/// Bakes terrain, props and navigation into cells, and streams them to a game.
 #[derive(Parser)]
 #[command(name = "openacre", version)]
 struct Cli {

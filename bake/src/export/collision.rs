@@ -1,5 +1,7 @@
 //! Exports what a physics engine would be given: heightfields and bodies, as bare meshes.
 
+use std::collections::hash_map::Entry;
+
 use openacre_mesh_core::stored::{AssetHash, CollisionView, ShapesView};
 use openacre_mesh_core::{IndexedMesh, Node, matrix};
 use rustc_hash::FxHashMap;
@@ -29,7 +31,7 @@ impl Bodies {
         }
         for body in collision.bodies() {
             let body = body.map_err(malformed)?;
-            if !self.0.contains_key(&body.shapes) {
+            if let Entry::Vacant(vacant) = self.0.entry(body.shapes) {
                 let (bytes, mut mesh) = (
                     cell.asset(draft.world, body.shapes)?,
                     IndexedMesh::default(),
@@ -42,7 +44,7 @@ impl Bodies {
                         shape.triangles.to_vec(),
                     ));
                 }
-                self.0.insert(body.shapes, draft.scene.meshes.len());
+                vacant.insert(draft.scene.meshes.len());
                 draft.scene.meshes.push(mesh);
             }
             let (mesh, mut node) = (self.0[&body.shapes], Node::default());

@@ -246,6 +246,9 @@ fn operators_run_from_flags_and_from_a_pipeline_file() {
     let error = run(&folder, "mesh simplify a.glb --ratio 7 -o d.obj", 1);
     assert!(error.contains("a.glb: `ratio` is 7"), "{error}");
     assert!(run(&folder, "mesh run p.toml --set y=1 -o d.obj", 1).contains("no variable \"y\""));
+    assert!(
+        run(&folder, "mesh run p.toml --input tol=a.glb -o d.obj", 1).contains("no input \"tol\"")
+    );
     assert!(run(&folder, "mesh boolean xor a.glb b.obj -o d.obj", 2).contains("union"));
     assert_eq!(
         json(&folder, "mesh info d.obj")["volume"]
@@ -301,6 +304,16 @@ fn a_navmesh_is_built_searched_drawn_and_exported() {
             "floor.obj: `agent_radius` is -1",
         ),
         ("build floor.obj --up 1,2 -o a.nav", 2, "--up"),
+        (
+            "render a.nav --agent-radius 3 -o a.png",
+            1,
+            "only with --stage",
+        ),
+        (
+            "export a.nav --agent 2 --as detour -o a.bin",
+            1,
+            "one agent",
+        ),
         (
             "build floor.obj --area Mud=3 -o a.nav",
             1,

@@ -13,7 +13,7 @@
 //! let mut settings = Settings::default();
 //! settings.agent_radius = 0.4;
 //! let mesh = build(&geometry, &settings)?;
-//! assert_eq!(mesh.polygon_count(), 1);
+//! assert!(mesh.nearest([10.0, 0.0, 10.0], 0.1, &Default::default()).is_some());
 //! # Ok::<(), openacre_navmesh::build::BuildError>(())
 //! ```
 

@@ -6,7 +6,7 @@ use multiversion::multiversion;
 use openacre_mesh_core::{Matrix, matrix};
 
 use super::dual::{self, Dual};
-use super::real::{LANES, Lanes, scaled, sum};
+use super::real::{LANES, Lanes, dot, scaled, sum};
 use super::shader::{Symbol, Uniforms};
 use super::vertices::Rest;
 use super::{CameraPoint, Deformer, Frame, Real, Vertices, WorldPoint};
@@ -127,14 +127,19 @@ impl Placing {
     /// `origin` is 1 for a point, and 0 for a tangent.
     #[inline(always)]
     fn apply<R: Real>(&self, rest: &Rest<R>, origin: f32) -> Moving<R> {
-        let mut placed = *rest;
-        for (axis, out) in placed[..3].iter_mut().enumerate() {
-            let [x, y, z, shift] = &self.columns;
-            *out = rest[0] * R::of(x[axis])
-                + rest[1] * R::of(y[axis])
-                + rest[2] * R::of(z[axis])
-                + R::of(shift[axis] * origin);
-        }
+        let (mut placed, [x, y, z, shift]) = (*rest, &self.columns);
+        placed[0] = dot(
+            [rest[0], rest[1], rest[2]],
+            [R::of(x[0]), R::of(y[0]), R::of(z[0])],
+        ) + R::of(shift[0] * origin);
+        placed[1] = dot(
+            [rest[0], rest[1], rest[2]],
+            [R::of(x[1]), R::of(y[1]), R::of(z[1])],
+        ) + R::of(shift[1] * origin);
+        placed[2] = dot(
+            [rest[0], rest[1], rest[2]],
+            [R::of(x[2]), R::of(y[2]), R::of(z[2])],
+        ) + R::of(shift[2] * origin);
         Moving {
             rest: placed,
             offset: [R::of(0.0); 3],

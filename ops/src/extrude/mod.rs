@@ -86,6 +86,11 @@ pub fn extrude(
             ..ExtrudeReport::default()
         };
         for cap in islands {
+            // A face with no area points nowhere, and would make walls with nothing between them.
+            if cap.iter().all(|&at| area_normal(mesh, at) == DVec3::ZERO) {
+                report.islands -= 1;
+                continue;
+            }
             let step = given
                 .flatten()
                 .map_or_else(|| mean_normal(mesh, &cap), Ok)?

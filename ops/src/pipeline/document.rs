@@ -144,6 +144,11 @@ impl Pipeline {
         Ok(self)
     }
 
+    /// The names of its inputs.
+    pub fn input_names(&self) -> impl Iterator<Item = &str> {
+        self.inputs.keys().map(String::as_str)
+    }
+
     /// Reads the default file of each input that `arguments` lacks. Returns the readers' warnings.
     pub fn read_inputs(&self, arguments: &mut Arguments) -> Result<Vec<String>, PipelineError> {
         let folder = self

@@ -287,6 +287,13 @@ fn apply(job: &Job<'_>, model: &mut Model, operands: &[&Model]) -> Result<Value,
         true => &number_materials(&job.settings, number_of)?,
         false => &job.settings,
     };
+    let is_partial = model
+        .selection
+        .as_ref()
+        .is_some_and(|it| it.len() < model.mesh.triangle_count());
+    if job.each && is_partial && job.operator.uses_selection() {
+        return Err("`each` works on whole pieces, but only some triangles are selected; put a bare `select` step first".into());
+    }
     let report = if job.each {
         let (mut reports, mut results) = (Vec::new(), Vec::new());
         for (number, mesh) in model.pieces()?.into_iter().enumerate() {

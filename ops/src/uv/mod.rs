@@ -53,7 +53,7 @@ pub fn transform_uvs(
     selection: Option<&[TriangleId]>,
     settings: &UvTransform,
 ) -> Result<(), Error> {
-    numbers::positive("scale", settings.scale.map(f64::abs))?;
+    numbers::not_zero("scale", settings.scale)?;
     numbers::finite("rotate", &[settings.rotate])?;
     numbers::finite("translate", &settings.translate)?;
     numbers::finite("pivot", &settings.pivot)?;

@@ -217,6 +217,18 @@ fn each_slip_is_named_with_its_line() {
         ("[[stop]]\nop = 'box'", "p.toml:1: unknown field `stop`"),
         ("", "it has 0 steps"),
         (
+            "step = [{op = 'box'}, {op = 'select', facing = [0, 1, 0]}, {op = 'smooth', each = true}]",
+            "`each` works on whole pieces",
+        ),
+        (
+            "step = [{op = 'plane'}, {op = 'sculpt', amount = 1000, edge_length = 0.2}]",
+            "at most four times `radius`",
+        ),
+        (
+            "step = [{op = 'box'}, {op = 'transform', scale = [-1, 1, 0]}]",
+            "`scale` is [-1.0, 1.0, 0.0]",
+        ),
+        (
             "{\"step\": [\n{\"op\": \"box\"},\n{\"op\": \"cone\",\n\"height\": -1}]}",
             "p.toml:4: step 2 (cone): `height` is -1",
         ),

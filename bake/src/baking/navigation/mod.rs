@@ -146,6 +146,11 @@ impl<'a> Navigation<'a> {
         Ok(navigation)
     }
 
+    /// Whether there is nothing to build on, as when `region` misses the world.
+    pub(super) fn is_empty(&self) -> bool {
+        self.blocks.is_empty()
+    }
+
     /// The names in `areas` that nothing has: most likely slips.
     pub(super) fn unknown_areas(&self) -> impl Iterator<Item = &str> {
         let is_on_ground = |ground: &Ground<'_>, name: &str| {

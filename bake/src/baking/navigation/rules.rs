@@ -10,6 +10,7 @@ use crate::source::{Area, Navmesh, rules};
 
 const MAX_TILES_IN_A_CELL: f64 = 4096.0;
 const MAX_TILES: f64 = 4e6;
+const MAX_LINK_LENGTH: f64 = 100_000.0;
 
 /// Checks the table, and gives a builder for each agent.
 pub(super) fn builders(source: &Navmesh, grid: &Grid) -> Result<Vec<Builder>, Fault> {
@@ -81,6 +82,12 @@ fn check_contents(source: &Navmesh) -> Result<(), Fault> {
         added.map_err(|cause| Fault::new(format!("volume[{index}]"), cause))?;
     }
     for (index, link) in source.links.iter().enumerate() {
+        let offset = [0, 1, 2].map(|axis| link.end[axis] - link.start[axis]);
+        if let Some(far) = offset.into_iter().find(|it| it.abs() > MAX_LINK_LENGTH) {
+            let message =
+                format!("it is {far:e} m from the start, past the limit of {MAX_LINK_LENGTH}");
+            return Err(Fault::new(format!("link[{index}].end"), message));
+        }
         geometry
             .add_link(link.to_build())
             .map_err(|cause| Fault::new(format!("link[{index}]"), cause))?;

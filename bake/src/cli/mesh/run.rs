@@ -55,6 +55,14 @@ pub(super) fn run(args: Args) -> Outcome {
             .map(|(name, value)| (name, loose_value(&value))),
     );
     for (name, file) in args.input {
+        if !pipeline.input_names().any(|known| known == name) {
+            let known: Vec<_> = pipeline.input_names().collect();
+            return Err(format!(
+                "{}: there is no input {name:?}; its [inputs] are {known:?}",
+                args.pipeline.display()
+            )
+            .into());
+        }
         arguments
             .inputs
             .insert(name, Arc::new(read_model(file.as_ref())?));

@@ -29,7 +29,7 @@ pub(super) struct Args {
     recipe: Recipe,
 }
 
-pub(super) fn run(args: Args) -> Outcome {
+pub(super) fn run(args: &Args) -> Outcome {
     let inputs = Inputs::read(&args.inputs)?;
     let mesh = build(&inputs.geometry(&args.recipe)?, &args.recipe.flags.0)
         .map_err(|cause| inputs.blame(cause))?;

@@ -27,6 +27,14 @@ pub(super) struct Recipe {
     pub(super) flags: Flags,
 }
 
+impl Recipe {
+    pub(super) fn is_given(&self) -> bool {
+        !self.areas.is_empty()
+            || self.spacing.or(self.height_scale).is_some()
+            || self.flags.0 != Settings::default()
+    }
+}
+
 fn area(text: &str) -> Result<(String, u8), &'static str> {
     let (material, kind) = assignment(text)?;
     let number = if kind == "unwalkable" {

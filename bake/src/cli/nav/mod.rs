@@ -24,18 +24,18 @@ pub(crate) struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Build a navmesh from models and heightmaps
-    Build(build::Args),
+    Build(Box<build::Args>),
     /// Find paths on a navmesh
     Path(path::Args),
     /// Draw a navmesh, or a stage of its build, as a picture or a model
-    Render(render::Args),
+    Render(Box<render::Args>),
     /// Write a navmesh for Detour, as one file, or as a coarse graph
     Export(export::Args),
 }
 
 pub(crate) fn run(args: Args) -> Outcome {
     match args.action {
-        Action::Build(args) => build::run(args),
+        Action::Build(args) => build::run(&args),
         Action::Path(args) => path::run(&args),
         Action::Render(args) => render::run(&args),
         Action::Export(args) => export::run(&args),
@@ -57,6 +57,12 @@ impl Stored {
     fn read(&self) -> Outcome<NavMesh> {
         let (path, agent) = (self.path.display(), self.agent);
         if !self.path.is_dir() {
+            if agent != 0 {
+                return Err(format!(
+                    "{path}: a navmesh file is for one agent; --agent is for baked worlds"
+                )
+                .into());
+            }
             let mut bytes = Vec::new();
             let read = files::open_ordinary(&self.path)
                 .and_then(|mut it| std::io::Read::read_to_end(&mut it, &mut bytes));
@@ -67,7 +73,7 @@ impl Stored {
         let mesh = navigation::navmesh(&World::open(&self.path)?, agent)?;
         if mesh.tile_count() == 0 {
             return Err(format!(
-                "{path}: the world has no navmesh for agent {agent}; its world file needs [navmesh]"
+                "{path}: the world has no tiles for agent {agent}: it was baked without [navmesh] or that agent, or nothing in its region is walkable"
             )
             .into());
         }

@@ -39,7 +39,7 @@ pub(super) struct Search {
     #[arg(long, value_name = "X,Y,Z", value_parser = point, allow_hyphen_values = true, requires = "from")]
     to: Option<[f64; 3]>,
     /// How far an end may be from the navmesh, in metres
-    #[arg(long, value_name = "N", default_value_t = 2.0)]
+    #[arg(long, value_name = "N", default_value_t = 2.0, value_parser = reach)]
     reach: f64,
     /// What a metre of an area type costs, or inf to forbid it; may be repeated
     #[arg(long = "cost", value_name = "TYPE=N", value_parser = cost)]
@@ -47,6 +47,13 @@ pub(super) struct Search {
     /// Use the fast search, as costs, links and planets always do, and not the exact one
     #[arg(long)]
     fast: bool,
+}
+
+fn reach(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|&it: &f64| it >= 0.0)
+        .ok_or("expected a distance of 0 or more")
 }
 
 fn cost(text: &str) -> Result<(u8, f32), &'static str> {
@@ -137,7 +144,7 @@ pub(super) fn run(args: &Args) -> Outcome {
         match path.points.last() {
             None => writeln!(
                 out,
-                "{number}: it starts over {} m from the navmesh",
+                "{number}: it starts over {} m from any floor that it may use",
                 args.search.reach
             ),
             Some(_) if path.complete => {

@@ -67,6 +67,12 @@ pub(super) fn run(args: &Args) -> Outcome {
                 .unwrap_or_default(),
         )
     } else {
+        if args.recipe.is_given() {
+            return Err(
+                "the flags for building go only with --stage: a navmesh is drawn as it was built"
+                    .into(),
+            );
+        }
         let mesh = Stored {
             path: args.files[0].clone(),
             agent: args.agent,
