@@ -5,15 +5,14 @@
 //! runs the same rows under criterion.
 
 mod bare_client;
-pub mod levels;
 pub mod memory;
-pub mod recast;
 mod rows;
 mod solids;
 mod worlds;
 
 use std::time::{Duration, Instant};
 
+use openacre_benches_recast::{levels, recast};
 pub use rows::ROWS;
 
 /// One comparison.

@@ -1,7 +1,7 @@
 //! Real Detour loads what we export, and finds the same ways through it.
 
-use openacre_benches::levels::Level;
-use openacre_benches::recast::Detour;
+use openacre_benches_recast::levels::Level;
+use openacre_benches_recast::recast::Detour;
 use openacre_navmesh::build::Settings;
 use openacre_navmesh::detour::DetourMesh;
 use openacre_navmesh::{Filter, NavMesh, PathOptions, Scratch};
