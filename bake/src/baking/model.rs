@@ -37,6 +37,12 @@ enum Shape {
     },
 }
 
+/// The transform for points that are measured from `centre`, given one for the source's.
+pub(super) fn about_centre(transform: &Matrix, centre: [f64; 3]) -> Matrix {
+    let [x, y, z] = matrix::apply(transform, centre);
+    [transform[0], transform[1], transform[2], [x, y, z, 1.0]]
+}
+
 /// The looks of a scene's materials, in the scene's order.
 pub(super) fn looks_of(scene: &Scene) -> Vec<Arc<Look>> {
     let images: Vec<_> = scene.images.iter().map(Asset::image).collect();
@@ -158,8 +164,7 @@ impl Model {
 
     /// The transform for the stored vertices, given one for the source's.
     pub(super) fn place(&self, transform: &Matrix) -> Matrix {
-        let [x, y, z] = matrix::apply(transform, self.centre);
-        [transform[0], transform[1], transform[2], [x, y, z, 1.0]]
+        about_centre(transform, self.centre)
     }
 
     pub(super) fn stored(&self) -> PropModel<'_> {

@@ -15,6 +15,7 @@ pub(super) use shape::Shape;
 
 use super::hull::Hull;
 use super::look::Asset;
+use super::model::about_centre;
 
 const UNTURNED: [f64; 4] = [0.0, 0.0, 0.0, 1.0];
 
@@ -90,13 +91,8 @@ impl Body {
         whole
     }
 
-    fn centred(&self, transform: &Matrix) -> Matrix {
-        let [x, y, z] = matrix::apply(transform, self.centre);
-        [transform[0], transform[1], transform[2], [x, y, z, 1.0]]
-    }
-
     pub(super) fn bounds(&self, transform: &Matrix) -> Bounds {
-        self.hull.bounds(&self.centred(transform))
+        self.hull.bounds(&about_centre(transform, self.centre))
     }
 
     /// A mirror or a shear goes into the shapes themselves, as no engine takes one on a body.
@@ -106,7 +102,7 @@ impl Body {
         name: Cow<'a, str>,
         transform: &Matrix,
     ) -> PlacedBody<'a> {
-        let [x, y, z, [position @ .., _]] = self.centred(transform);
+        let [x, y, z, [position @ .., _]] = about_centre(transform, self.centre);
         let linear = [x, y, z, matrix::IDENTITY[3]];
         let (within, rotation, scale) = match matrix::decompose(&linear) {
             Some((_, rotation, scale)) => (
@@ -121,7 +117,7 @@ impl Body {
             cell,
             name,
             body: self,
-            transform: self.centred(transform),
+            transform: about_centre(transform, self.centre),
             material: None,
             shapes: self.variant(&within, !is_even),
             position,
