@@ -17,7 +17,7 @@ impl BakedCell {
     pub(crate) fn read(world: &World, key: CellKey, extent: Extent) -> Result<Self, Error> {
         let id = world.cell_id(key);
         let bytes = world
-            .read(extent)
+            .read_cell(extent)
             .map_err(|cause| Error::cell(&id, cause))?;
         CellView::new(&bytes).map_err(|cause| Error::cell(&id, cause))?;
         Ok(Self { id, bytes })

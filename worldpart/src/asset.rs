@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::{ContentHash, Extent, Tag, storage::StoredFile};
+use crate::{Channel, ContentHash, Extent, Tag, storage::StoredFile};
 
 /// A shared mesh or image: stored once, and resident while any cell that lists it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable)]
@@ -12,6 +12,8 @@ pub struct AssetRef {
     pub(crate) cost: u64,
     pub(crate) length: u32,
     pub(crate) kind: Tag,
+    /// Wide, so that the record has no padding.
+    pub(crate) channel: u64,
 }
 
 impl AssetRef {
@@ -31,6 +33,12 @@ impl AssetRef {
     /// What sort of thing its bytes are.
     pub fn kind(&self) -> Tag {
         self.kind
+    }
+
+    /// Who needs it.
+    #[inline]
+    pub fn channel(&self) -> Channel {
+        Channel(self.channel as u8)
     }
 
     /// Where its bytes lie.

@@ -4,30 +4,16 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::{AssetRef, Bounds, CellKey, ContentHash, FormatError, records::Records};
+use crate::{
+    AssetRef, Bounds, CellKey, Channel, Channels, ContentHash, FormatError, codec, layout::padded,
+    records::Records,
+};
 
 pub(crate) const MAGIC: [u8; 4] = *b"OACL";
 pub(crate) const VERSION: u32 = 1;
 
 /// Four bytes that say what a section or an asset holds. Upper-case tags are Openacre's own.
 pub type Tag = [u8; 4];
-
-/// Who needs a section. A channel's sections lie together, under one checksum.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Channel(pub u8);
-
-impl Channel {
-    /// What is drawn.
-    pub const RENDER: Self = Self(0);
-    /// What physics needs.
-    pub const COLLISION: Self = Self(1);
-    /// What path finding needs.
-    pub const NAVIGATION: Self = Self(2);
-    /// Entities and other game data.
-    pub const GAME: Self = Self(3);
-    /// This channel and all above it are the user's.
-    pub const FIRST_USER: Self = Self(16);
-}
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -63,9 +49,6 @@ pub(crate) struct SectionRecord {
     pub(crate) decoded_length: u32,
 }
 
-/// The only codec: bytes stored as they are.
-pub(crate) const CODEC_NONE: u8 = 0;
-
 /// One section of a cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -100,8 +83,21 @@ impl<'a> CellView<'a> {
 
     /// Checks the header and tables, in time that does not grow with the sections' size.
     ///
-    /// `bytes` must be aligned as a [`Blob`](crate::Blob) is.
+    /// `bytes` must be aligned as a [`Blob`](crate::Blob) is. A cell with a compressed section is
+    /// refused: [`unpack`](crate::unpack) it first.
+    #[inline]
     pub fn new(bytes: &'a [u8]) -> Result<Self, FormatError> {
+        let view = Self::stored(bytes)?;
+        if view.is_compressed() {
+            return Err(FormatError::malformed(
+                "a section is compressed; unpack the cell first",
+            ));
+        }
+        Ok(view)
+    }
+
+    /// As [`CellView::new`], but sections may be compressed.
+    pub(crate) fn stored(bytes: &'a [u8]) -> Result<Self, FormatError> {
         let mut records = Records(bytes);
         records.opening(MAGIC, VERSION)?;
         let header: &Header = records.one()?;
@@ -130,13 +126,61 @@ impl<'a> CellView<'a> {
         if view
             .sections
             .iter()
-            .any(|section| section.codec != CODEC_NONE)
+            .any(|section| section.codec > codec::LAST)
         {
             return Err(FormatError::malformed(
                 "a section has an unknown codec; upgrade Openacre",
             ));
         }
+        // LZ4 shrinks by less than 255 times, which bounds what a false length can make us allocate.
+        let is_plausible = |it: &SectionRecord| match it.codec {
+            codec::NONE => it.decoded_length == it.length,
+            _ => it.decoded_length / 255 <= it.length,
+        };
+        if !view.sections.iter().all(is_plausible)
+            || view.decoded_bytes(Channels::ALL) > Self::MAX_BYTES as u64
+        {
+            return Err(FormatError::malformed(
+                "a section's decoded length is wrong",
+            ));
+        }
         Ok(view)
+    }
+
+    pub(crate) fn header(&self) -> &'a Header {
+        self.header
+    }
+
+    pub(crate) fn is_compressed(&self) -> bool {
+        self.sections.iter().any(|it| it.codec != codec::NONE)
+    }
+
+    /// The length of these channels' sections once decoded, padding included.
+    pub(crate) fn decoded_bytes(&self, channels: Channels) -> u64 {
+        (self.sections.iter())
+            .filter(|it| channels.contains(Channel(it.channel)))
+            .map(|it| padded(it.decoded_length as usize) as u64)
+            .sum()
+    }
+
+    /// The length of the header and tables.
+    #[cfg(feature = "write")]
+    pub(crate) fn head_bytes(&self) -> u64 {
+        let first = self.sections.first();
+        first.map_or(self.bytes.len() as u64, |it| it.offset.into())
+    }
+
+    pub(crate) fn stored_sections(
+        &self,
+    ) -> impl ExactSizeIterator<Item = (&'a SectionRecord, &'a [u8])> + use<'a> {
+        let bytes = self.bytes;
+        (self.sections.iter()).map(move |it| (it, &bytes[span(it.offset, it.length)]))
+    }
+
+    /// The channels in which it has a section or an asset.
+    pub fn channels(&self) -> Channels {
+        let sections = self.sections.iter().map(|it| Channel(it.channel));
+        (sections.chain(self.assets.iter().map(AssetRef::channel))).collect()
     }
 
     /// Which cell this is.
@@ -166,12 +210,11 @@ impl<'a> CellView<'a> {
 
     /// Every section, channel by channel.
     pub fn sections(&self) -> impl ExactSizeIterator<Item = Section<'a>> + use<'a> {
-        let bytes = self.bytes;
-        self.sections.iter().map(move |record| Section {
+        self.stored_sections().map(|(record, bytes)| Section {
             tag: record.tag,
             version: record.version,
             channel: Channel(record.channel),
-            bytes: &bytes[span(record.offset, record.length)],
+            bytes,
         })
     }
 
@@ -182,8 +225,13 @@ impl<'a> CellView<'a> {
 
     /// Checks each channel's bytes against its own checksum.
     pub fn verify_channels(&self) -> Result<(), FormatError> {
+        self.verify(Channels::ALL)
+    }
+
+    pub(crate) fn verify(&self, channels: Channels) -> Result<(), FormatError> {
         let is_whole = |it: &ChannelRecord| {
-            ContentHash::of(&self.bytes[span(it.offset, it.length)]) == it.checksum
+            !channels.contains(Channel(it.channel as u8))
+                || ContentHash::of(&self.bytes[span(it.offset, it.length)]) == it.checksum
         };
         if self.channels.iter().all(is_whole) {
             Ok(())

@@ -1,10 +1,12 @@
 //! Lays out a cell. The same calls give the same bytes.
 
+use bytemuck::Zeroable;
+
 use crate::{
-    AssetRef, Blob, Bounds, CellKey, CellView, Channel, ContentHash, Tag, WorldError,
-    blob::ALIGNMENT,
-    cell::{CODEC_NONE, ChannelRecord, Header, MAGIC, SectionRecord, VERSION},
-    records::{append, opening},
+    AssetRef, Blob, Bounds, CellKey, CellView, Channel, Channels, ContentHash, Tag, WorldError,
+    cell::{Header, SectionRecord},
+    codec,
+    layout::{Piece, lay_out, padded},
 };
 
 /// Gathers the sections of one cell.
@@ -14,6 +16,7 @@ pub struct CellBuilder {
     origin: [f64; 3],
     bounds: Bounds,
     priority: i32,
+    compressed: Channels,
     assets: Vec<AssetRef>,
     sections: Vec<NewSection>,
 }
@@ -44,9 +47,13 @@ impl BuiltCell {
         self.hash
     }
 
-    /// Reads it back.
-    pub fn view(&self) -> CellView<'_> {
-        CellView::new(&self.bytes).expect("a built cell is well formed")
+    /// Which cell this is.
+    pub fn key(&self) -> CellKey {
+        self.stored().key()
+    }
+
+    pub(crate) fn stored(&self) -> CellView<'_> {
+        CellView::stored(&self.bytes).expect("a built cell is well formed")
     }
 }
 
@@ -58,6 +65,7 @@ impl CellBuilder {
             origin,
             bounds,
             priority: 0,
+            compressed: Channels::NONE,
             assets: Vec::new(),
             sections: Vec::new(),
         }
@@ -66,6 +74,13 @@ impl CellBuilder {
     /// Among cells in range, higher loads first.
     pub fn priority(&mut self, priority: i32) -> &mut Self {
         self.priority = priority;
+        self
+    }
+
+    /// Compresses these channels' sections with LZ4, where that saves an eighth. By default none is.
+    /// A compressed cell is smaller on disk and on the wire, but is copied, not read in place.
+    pub fn compress(&mut self, channels: Channels) -> &mut Self {
+        self.compressed = channels;
         self
     }
 
@@ -95,75 +110,42 @@ impl CellBuilder {
     /// Lays out the bytes.
     ///
     /// # Errors
-    /// If the bounds are not a finite box, or the cell would pass [`CellView::MAX_BYTES`].
+    /// If the bounds are not a finite box, a channel is above 31, or the cell would pass [`CellView::MAX_BYTES`].
     pub fn finish(mut self) -> Result<BuiltCell, WorldError> {
         self.assets.sort_unstable();
         self.assets.dedup();
         self.sections.sort_by_key(|section| section.channel);
-        let channels: Vec<_> = self
-            .sections
-            .chunk_by(|a, b| a.channel == b.channel)
-            .collect();
-
-        let mut head = opening(MAGIC, VERSION);
-        let head_length = head.len()
-            + size_of::<Header>()
-            + size_of_val(&self.assets[..])
-            + channels.len() * size_of::<ChannelRecord>()
-            + self.sections.len() * size_of::<SectionRecord>();
-        let padded = |length: usize| length.next_multiple_of(ALIGNMENT);
-        let length = padded(head_length)
-            + self
-                .sections
-                .iter()
-                .map(|section| padded(section.bytes.len()))
-                .sum::<usize>();
-        self.check(length)?;
-
-        let mut bytes = Vec::with_capacity(length);
-        bytes.resize(padded(head_length), 0);
-        let (mut channel_table, mut section_table) = (Vec::new(), Vec::new());
-        for sections in channels {
-            let start = bytes.len();
-            for section in sections {
-                section_table.push(section.record_at(bytes.len()));
-                bytes.extend_from_slice(&section.bytes);
-                bytes.resize(padded(bytes.len()), 0);
-            }
-            channel_table.push(ChannelRecord {
-                channel: sections[0].channel.0.into(),
-                offset: start as u32,
-                length: (bytes.len() - start) as u32,
-                checksum: ContentHash::of(&bytes[start..]),
-            });
-        }
-
+        self.check()?;
         let header = Header {
-            length: length as u32,
-            asset_count: self.assets.len() as u32,
-            channel_count: channel_table.len() as u32,
-            section_count: section_table.len() as u32,
             key: self.key,
             priority: self.priority,
             origin: self.origin,
             bounds: self.bounds,
+            ..Header::zeroed()
         };
-        append(&mut head, &[header]);
-        append(&mut head, &self.assets);
-        append(&mut head, &channel_table);
-        append(&mut head, &section_table);
-        bytes[..head_length].copy_from_slice(&head);
+        let stored = |it: NewSection| {
+            let compress = self.compressed.contains(it.channel);
+            it.into_piece(compress)
+        };
+        let pieces: Vec<_> = self.sections.into_iter().map(stored).collect();
+        let bytes = lay_out(header, &self.assets, &pieces);
         Ok(BuiltCell {
             hash: ContentHash::of(&bytes),
             bytes: bytes.into(),
         })
     }
 
-    fn check(&self, length: usize) -> Result<(), WorldError> {
+    fn check(&self) -> Result<(), WorldError> {
+        // No entry of a table takes more than 64 bytes.
+        let tables = 128 + 64 * (self.assets.len() + self.sections.len());
+        let body = self.sections.iter().map(|it| padded(it.bytes.len()));
+        let length = tables + body.sum::<usize>();
         let fault = if !self.bounds.is_valid() {
             format!("its bounds are not a finite box: {:?}", self.bounds)
         } else if length > CellView::MAX_BYTES {
             format!("its {length} bytes pass the limit of 1 GiB; use a smaller cell_size")
+        } else if self.sections.iter().any(|it| it.channel > Channel::LAST) {
+            "a section's channel is above 31".to_owned()
         } else {
             return Ok(());
         };
@@ -175,15 +157,18 @@ impl CellBuilder {
 }
 
 impl NewSection {
-    fn record_at(&self, offset: usize) -> SectionRecord {
-        SectionRecord {
+    fn into_piece(self, compress: bool) -> Piece<'static> {
+        let length = self.bytes.len();
+        let smaller = compress.then(|| codec::compress(&self.bytes)).flatten();
+        let (codec, stored) = smaller.unwrap_or((codec::NONE, self.bytes));
+        let record = SectionRecord {
             tag: self.tag,
             version: self.version,
-            codec: CODEC_NONE,
+            codec,
             channel: self.channel.0,
-            offset: offset as u32,
-            length: self.bytes.len() as u32,
-            decoded_length: self.bytes.len() as u32,
-        }
+            decoded_length: length as u32,
+            ..SectionRecord::zeroed()
+        };
+        (record, stored.into())
     }
 }

@@ -30,9 +30,10 @@ pub struct CellKey {
     pub level: u16,
     /// How many times the square was split; 0 is a whole one.
     pub depth: u16,
-    /// The square's column: it starts at `x * cell_size`.
+    /// The square's column: it starts at `x * cell_size`, doubled for each level and halved for
+    /// each split.
     pub x: i32,
-    /// The storey, in a grid that is also cut by height; otherwise 0.
+    /// The storey, in a grid that is also cut by height; otherwise 0. Splits do not cut it.
     pub y: i32,
     /// The square's row.
     pub z: i32,
@@ -69,6 +70,28 @@ impl BlockKey {
             z,
         }
     }
+
+    /// The block that holds the parents of this one's cells.
+    #[must_use]
+    pub fn parent(&self) -> Self {
+        Self {
+            grid: self.grid,
+            level: self.level.saturating_add(1),
+            x: self.x >> 1,
+            z: self.z >> 1,
+        }
+    }
+
+    /// The four blocks that hold the children of this one's cells; `None` at full detail.
+    pub fn children(&self) -> Option<[Self; 4]> {
+        let level = self.level.checked_sub(1)?;
+        Some([0, 1, 2, 3].map(|corner| Self {
+            grid: self.grid,
+            level,
+            x: self.x.wrapping_mul(2) | corner & 1,
+            z: self.z.wrapping_mul(2) | corner >> 1,
+        }))
+    }
 }
 
 impl CellKey {
@@ -97,7 +120,23 @@ impl CellKey {
         }
     }
 
-    fn square(&self) -> [i32; 2] {
+    /// The proxy, one HLOD level up, that stands in for this cell and its siblings. Every cell below
+    /// its grid's top level has one, whose bounds enclose its own.
+    #[inline]
+    #[must_use]
+    pub fn parent(&self) -> Self {
+        let [x, z] = self.square().map(|at| at >> 1);
+        Self {
+            level: self.level.saturating_add(1),
+            y: self.y >> 1,
+            layer: self.layer,
+            ..Self::new(self.grid, x, z)
+        }
+    }
+
+    /// The column and row of the whole square that it lies in, however often that was split.
+    #[inline]
+    pub fn square(&self) -> [i32; 2] {
         [self.x, self.z].map(|at| at >> self.depth.min(31))
     }
 

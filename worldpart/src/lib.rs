@@ -21,7 +21,7 @@
 //! let world = writer.commit()?.world;
 //!
 //! assert_eq!(world.cell_id(key), "near.1.0");
-//! let bytes = world.read(world.find_cell(key)?.unwrap())?;
+//! let bytes = world.read_cell(world.find_cell(key)?.unwrap())?;
 //! assert_eq!(CellView::new(&bytes)?.section(*b"loot").unwrap().bytes, b"a sword");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -35,12 +35,16 @@ mod bounds;
 mod cell;
 #[cfg(feature = "write")]
 mod cell_builder;
+mod channel;
+mod codec;
 mod entity;
 mod error;
 mod grid;
 mod hash;
 mod index;
 mod key;
+mod layer;
+mod layout;
 mod records;
 #[cfg(feature = "stream")]
 pub mod schedule;
@@ -55,15 +59,18 @@ mod writer;
 pub use asset::AssetRef;
 pub use blob::Blob;
 pub use bounds::Bounds;
-pub use cell::{CellView, Channel, Section, Tag};
+pub use cell::{CellView, Section, Tag};
 #[cfg(feature = "write")]
 pub use cell_builder::{BuiltCell, CellBuilder};
+pub use channel::{Channel, Channels, UnknownChannel};
 pub use entity::{EntitiesView, Entity};
 pub use error::{FormatError, WorldError};
 pub use grid::{Grid, GridError};
 pub use hash::ContentHash;
 pub use index::{Block, BlockId, CellRef};
 pub use key::{BlockKey, CellKey, NameId};
+pub use layer::{Layer, LayerState};
+pub use layout::{select_channels, unpack};
 pub use storage::{Extent, FolderStorage, MemoryStorage, Storage};
 pub use verify::Verification;
 pub use world::World;

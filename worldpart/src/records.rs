@@ -35,12 +35,10 @@ impl<'a> Records<'a> {
 }
 
 /// The first eight bytes of a stored form.
-#[cfg(feature = "write")]
 pub(crate) fn opening(magic: [u8; 4], version: u32) -> Vec<u8> {
     [magic, version.to_le_bytes()].concat()
 }
 
-#[cfg(feature = "write")]
 pub(crate) fn append<T: Pod>(bytes: &mut Vec<u8>, records: &[T]) {
     bytes.extend_from_slice(bytemuck::cast_slice(records));
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{CellView, World, WorldError, index::directory};
+use crate::{Channels, World, WorldError, index::directory, unpack};
 
 /// What [`World::verify`] found.
 #[derive(Debug, Default)]
@@ -56,7 +56,7 @@ impl World {
             for cell in block.cells() {
                 let extent = cell.extent();
                 let checked = self.read(extent).and_then(|bytes| {
-                    CellView::new(&bytes)
+                    unpack(bytes, Channels::ALL)
                         .map(drop)
                         .map_err(|cause| extent.damaged(storage, cause))
                 });

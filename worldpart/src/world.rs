@@ -10,8 +10,8 @@ use std::{
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Blob, Block, BlockId, BlockKey, Bounds, CellKey, CellView, ContentHash, EntitiesView, Entity,
-    Extent, FolderStorage, Grid, NameId, Storage, WorldError,
+    Blob, Block, BlockId, BlockKey, Bounds, CellKey, CellView, Channels, ContentHash, EntitiesView,
+    Entity, Extent, FolderStorage, Grid, Layer, NameId, Storage, WorldError,
     index::{
         branch::{Branch, Child, STEP},
         directory,
@@ -110,6 +110,11 @@ impl World {
             .map(|index| &self.grids()[index])
     }
 
+    /// Its data layers.
+    pub fn layers(&self) -> &[Layer] {
+        &self.0.manifest.layers
+    }
+
     /// The number of cells.
     pub fn cell_count(&self) -> u64 {
         self.0.manifest.cells
@@ -159,17 +164,18 @@ impl World {
         Ok(found)
     }
 
-    /// Adds to `found` each full-detail block of `grid` with content within `reach` of `point`,
-    /// horizontally.
+    /// Adds to `found` each block of `grid`, at an HLOD `level`, with content within `reach` of
+    /// `point`, horizontally.
     pub fn blocks_near(
         &self,
         grid: NameId,
+        level: u16,
         point: [f64; 3],
         reach: f64,
         found: &mut Vec<BlockId>,
     ) -> Result<(), WorldError> {
         let mut is_near = |child: &Child, _| child.bounds.horizontal_distance(point) <= reach;
-        self.root(grid, 0)
+        self.root(grid, level)
             .map_or(Ok(()), |root| self.walk(root, &mut is_near, found))
     }
 
@@ -202,9 +208,15 @@ impl World {
         Ok(self.block(id)?.find(key).map(|cell| cell.extent()))
     }
 
-    /// Copies out a cell or an asset, and checks it against its hash.
+    /// Copies out the stored bytes of a cell or an asset, and checks them against their hash.
     pub fn read(&self, extent: Extent) -> Result<Blob, WorldError> {
         extent.read(self.storage())
+    }
+
+    /// Copies out a cell, checks it and decodes it, so that a [`CellView`] can read it.
+    pub fn read_cell(&self, extent: Extent) -> Result<Blob, WorldError> {
+        crate::unpack(self.read(extent)?, Channels::ALL)
+            .map_err(|cause| extent.damaged(self.storage(), cause))
     }
 
     /// The entity with this id and the cell that holds it, whether or not anyone has that loaded.
@@ -218,7 +230,7 @@ impl World {
         let Some(extent) = self.find_cell(key)? else {
             return Ok(None);
         };
-        let bytes = self.read(extent)?;
+        let bytes = self.read_cell(extent)?;
         let entities = CellView::new(&bytes)
             .and_then(|cell| EntitiesView::of(&cell))
             .map_err(|cause| extent.damaged(self.storage(), cause))?;

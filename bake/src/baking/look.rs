@@ -3,9 +3,11 @@
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use openacre_mesh_core::stored::{AssetHash, MaterialEntry, TextureEntry, write_materials};
+use openacre_mesh_core::stored::{
+    AssetHash, MaterialEntry, ShapesView, TextureEntry, write_materials,
+};
 use openacre_mesh_core::{self as mesh_core, AlphaMode, Image, Texture};
-use openacre_worldpart::{AssetRef, CellView, ContentHash, Tag, WorldError, WorldWriter};
+use openacre_worldpart::{AssetRef, CellView, Channel, ContentHash, Tag, WorldError, WorldWriter};
 
 use crate::error::Fault;
 use crate::source::{self, Alpha, read_bytes};
@@ -50,7 +52,11 @@ impl Asset {
         if let Some(&stored) = self.stored.get() {
             return Ok(stored);
         }
-        let stored = writer.put_asset(self.kind, &self.bytes, self.declared_cost)?;
+        let channel = match self.kind {
+            ShapesView::TAG => Channel::COLLISION,
+            _ => Channel::RENDER,
+        };
+        let stored = writer.put_asset(self.kind, channel, &self.bytes, self.declared_cost)?;
         Ok(*self.stored.get_or_init(|| stored))
     }
 }

@@ -163,7 +163,7 @@ impl Host for Outbox {
         reach: f64,
         found: &mut Vec<BlockId>,
     ) -> Result<(), WorldError> {
-        self.world.blocks_near(grid, point, reach, found)
+        self.world.blocks_near(grid, 0, point, reach, found)
     }
 
     fn block(&mut self, id: BlockId) -> Result<Block, WorldError> {

@@ -39,7 +39,7 @@ pub(crate) fn bake(folder: &Path, bytes: usize, fill: impl Fn(i32, i32) -> u8) -
             Channel::RENDER,
             vec![fill(key.x, key.z); bytes],
         );
-        cell.asset(writer.put_asset(*b"test", &[key.x as u8; 500], None)?);
+        cell.asset(writer.put_asset(*b"test", Channel::RENDER, &[key.x as u8; 500], None)?);
         cell.entities(
             Some(&Entity::new("spawn", "PlayerStart", min)).filter(|_| key == plans[255].0),
         );

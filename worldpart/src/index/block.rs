@@ -4,8 +4,8 @@ use bytemuck::{Pod, Zeroable};
 
 use super::PAGE_VERSION;
 use crate::{
-    AssetRef, Bounds, CellKey, CellView, ContentHash, Extent, FormatError, records::Records,
-    storage::StoredFile,
+    AssetRef, Bounds, CellKey, CellView, Channels, ContentHash, Extent, FormatError,
+    records::Records, storage::StoredFile,
 };
 
 const MAGIC: [u8; 4] = *b"OAIB";
@@ -33,6 +33,8 @@ pub(crate) struct CellRecord {
     pub(crate) length: u32,
     pub(crate) first_link: u32,
     pub(crate) link_count: u32,
+    pub(crate) channels: u32,
+    pub(crate) first_share: u32,
     pub(crate) bounds: Bounds,
 }
 
@@ -47,6 +49,8 @@ pub struct Block {
     pub(crate) cells: Vec<CellRecord>,
     /// Each cell's run of indices into `assets`.
     pub(crate) links: Vec<u32>,
+    /// Each cell's run of decoded lengths, one for each of its channels.
+    pub(crate) shares: Vec<u32>,
 }
 
 impl Block {
@@ -81,13 +85,14 @@ impl Block {
     pub(crate) fn decode(bytes: &[u8]) -> Result<(Self, &[ContentHash]), FormatError> {
         let mut records = Records(bytes);
         records.opening(MAGIC, PAGE_VERSION)?;
-        let &[packs, assets, cells, links] = records.one::<[u32; 4]>()?;
+        let &[packs, assets, cells, links, shares, _] = records.one::<[u32; 6]>()?;
         let block = Self {
             id: BlockId::default(),
             packs: records.take(packs)?.to_vec(),
             assets: records.take(assets)?.to_vec(),
             cells: records.take(cells)?.to_vec(),
             links: records.take(links)?.to_vec(),
+            shares: records.take(shares)?.to_vec(),
         };
         let cell_fits = |cell: &CellRecord| {
             cell.pack < packs
@@ -95,6 +100,10 @@ impl Block {
                     .first_link
                     .checked_add(cell.link_count)
                     .is_some_and(|end| end <= links)
+                && cell
+                    .first_share
+                    .checked_add(cell.channels.count_ones())
+                    .is_some_and(|end| end <= shares)
                 && cell.length as usize <= CellView::MAX_BYTES
                 && cell.bounds.is_valid()
         };
@@ -119,6 +128,8 @@ impl Block {
             self.assets.len(),
             self.cells.len(),
             self.links.len(),
+            self.shares.len(),
+            0,
         ];
         let mut bytes = opening(MAGIC, PAGE_VERSION);
         append(&mut bytes, &counts.map(|count| count as u32));
@@ -126,6 +137,7 @@ impl Block {
         append(&mut bytes, &self.assets);
         append(&mut bytes, &self.cells);
         append(&mut bytes, &self.links);
+        append(&mut bytes, &self.shares);
         append(&mut bytes, inputs);
         bytes
     }
@@ -168,6 +180,25 @@ impl<'a> CellRef<'a> {
     #[inline]
     pub fn bytes(&self) -> u64 {
         self.record.cost.into()
+    }
+
+    /// The channels in which it has a section or an asset.
+    #[inline]
+    pub fn channels(&self) -> Channels {
+        Channels::from_bits(self.record.channels)
+    }
+
+    /// What it counts for with a client that takes only `channels`, its assets aside.
+    #[inline]
+    pub fn bytes_in(&self, channels: Channels) -> u64 {
+        if self.record.channels & !channels.bits() == 0 {
+            return self.bytes();
+        }
+        let shares = &self.block.shares[self.record.first_share as usize..];
+        let left_out = (self.channels().iter().zip(shares))
+            .filter(|&(channel, _)| !channels.contains(channel))
+            .map(|(_, &share)| u64::from(share));
+        self.bytes().saturating_sub(left_out.sum())
     }
 
     /// Among cells in range, higher loads first.

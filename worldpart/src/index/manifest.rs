@@ -4,7 +4,9 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Bounds, ContentHash, FormatError, Grid, Storage, WorldError, storage::describe};
+use crate::{
+    Bounds, ContentHash, FormatError, Grid, Layer, Storage, WorldError, storage::describe,
+};
 
 pub(crate) const FILE: &str = "openacre.manifest";
 const MAGIC: &str = "openacre-world";
@@ -14,6 +16,7 @@ const MAX_BYTES: u64 = 16 << 20;
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Manifest {
     pub(crate) grids: Vec<Grid>,
+    pub(crate) layers: Vec<Layer>,
     pub(crate) trees: Vec<Tree>,
     pub(crate) entities: Option<ContentHash>,
     pub(crate) cells: u64,
@@ -70,6 +73,7 @@ impl Manifest {
         let malformed = |cause: &dyn ToString| FormatError::malformed(cause.to_string());
         let manifest: Self = serde_json::from_str(body).map_err(|cause| malformed(&cause))?;
         Grid::validate_all(&manifest.grids).map_err(|cause| malformed(&cause))?;
+        Layer::validate_all(&manifest.layers).map_err(|cause| malformed(&cause))?;
         Ok((manifest, hash))
     }
 

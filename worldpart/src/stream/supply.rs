@@ -186,7 +186,7 @@ impl<F: FnMut(ClientId, Decision<'_>, Option<Blob>)> Host for Supplier<'_, F> {
         reach: f64,
         found: &mut Vec<BlockId>,
     ) -> Result<(), WorldError> {
-        self.supply.world.blocks_near(grid, point, reach, found)
+        self.supply.world.blocks_near(grid, 0, point, reach, found)
     }
 
     fn block(&mut self, id: BlockId) -> Result<Block, WorldError> {

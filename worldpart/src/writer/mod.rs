@@ -14,12 +14,12 @@ use std::{
 use rustc_hash::FxHashMap;
 
 use crate::{
-    AssetRef, Blob, Block, BlockKey, BuiltCell, CellKey, CellRef, CellView, ContentHash,
-    FormatError, Grid, MemoryStorage, Tag, World, WorldError,
+    AssetRef, Blob, Block, BlockKey, BuiltCell, CellKey, CellRef, CellView, Channel, ContentHash,
+    FormatError, Grid, Layer, MemoryStorage, Tag, World, WorldError,
     index::{
         branch::{Child, write_tree},
         directory::{self, Listing},
-        manifest::{Manifest, Tree},
+        manifest::{self, Manifest, Tree},
         read_page,
     },
     storage::StoredFile,
@@ -35,6 +35,7 @@ pub struct WorldWriter {
     previous: Option<World>,
     target: Target,
     grids: Vec<Grid>,
+    layers: Vec<Layer>,
     written: Mutex<Written>,
 }
 
@@ -97,8 +98,24 @@ impl WorldWriter {
             previous,
             target,
             grids: grids.to_vec(),
+            layers: Vec::new(),
             written: Mutex::default(),
         })
+    }
+
+    /// Removes the files of old revisions that no open [`World`] holds. It does nothing if a writer
+    /// has the folder, since that one collects when it ends, or if the folder is read-only.
+    pub fn collect_garbage(folder: impl AsRef<Path>) {
+        if folder.as_ref().join(manifest::FILE).exists() {
+            drop(Target::folder(folder.as_ref()));
+        }
+    }
+
+    /// Declares the world's data layers. Every cell's layer must be one of them.
+    pub fn set_layers(&mut self, layers: &[Layer]) -> Result<(), WorldError> {
+        Layer::validate_all(layers)?;
+        self.layers = layers.to_vec();
+        Ok(())
     }
 
     /// Keeps no cell of the previous revision. That also mends damage that only a checksum shows.
@@ -113,10 +130,11 @@ impl WorldWriter {
     /// Stores a shared mesh or image, unless it is stored already.
     ///
     /// It counts for its length in budgets, or for `declared_cost` if that is more. Equal bytes are
-    /// one asset, so they must be given with one kind and cost. One that no cell lists is not kept.
+    /// one asset, so they must be given with one kind, channel and cost. One that no cell lists is not kept.
     pub fn put_asset(
         &self,
         kind: Tag,
+        channel: Channel,
         bytes: &[u8],
         declared_cost: Option<u64>,
     ) -> Result<AssetRef, WorldError> {
@@ -127,11 +145,15 @@ impl WorldWriter {
                 "an asset of {length} bytes that costs {cost} passes the limit of 1 GiB stored or 1 TiB declared"
             )));
         }
+        if channel > Channel::LAST {
+            return Err(WorldError::Refused("an asset's channel is above 31".into()));
+        }
         let asset = AssetRef {
             hash,
             cost,
             length: length as u32,
             kind,
+            channel: channel.0.into(),
         };
         let earlier = self.written().assets.insert(hash, asset);
         match earlier {
@@ -139,7 +161,7 @@ impl WorldWriter {
             Some(earlier) if earlier == asset => {}
             Some(_) => {
                 return Err(WorldError::Refused(format!(
-                    "asset {hash} was given two kinds or costs"
+                    "asset {hash} was given two kinds, channels or costs"
                 )));
             }
         }
@@ -196,7 +218,7 @@ impl WorldWriter {
         };
         if !built
             .iter()
-            .map(|cell| cell.view().key())
+            .map(BuiltCell::key)
             .eq(stale.iter().map(|&place| cells[place].0))
         {
             return Err(
@@ -222,6 +244,8 @@ impl WorldWriter {
         let Some(key) = cells.first().map(|(cell, _)| cell.block()) else {
             return Ok(None);
         };
+        let has_layer =
+            |id| id == crate::NameId::NONE || self.layers.iter().any(|it| it.id() == id);
         let fault = if cells.iter().any(|(cell, _)| cell.block() != key) {
             "its cells lie in different blocks"
         } else if cells
@@ -232,8 +256,11 @@ impl WorldWriter {
             < cells.len()
         {
             "two of its cells have one key"
-        } else if self.grids.iter().all(|grid| grid.id() != key.grid) {
-            "its grid is not one of the world's"
+        } else if !(self.grids.iter()).any(|it| it.id() == key.grid && key.level <= it.hlod_levels)
+        {
+            "its grid or HLOD level is not one of the world's"
+        } else if !cells.iter().all(|(cell, _)| has_layer(cell.layer)) {
+            "a cell's layer is not one of the world's"
         } else {
             return Ok(Some(key));
         };
@@ -296,7 +323,7 @@ impl WorldWriter {
 
     fn copy(&self, cell: CellRef<'_>) -> Option<BuiltCell> {
         let bytes: Blob = self.previous.as_ref()?.read(cell.extent()).ok()?;
-        CellView::new(&bytes).ok()?;
+        CellView::stored(&bytes).ok()?;
         Some(BuiltCell {
             bytes,
             hash: cell.hash(),
@@ -389,6 +416,7 @@ impl WorldWriter {
             (!listings.is_empty()).then(|| directory::write(&listings, |page| self.put_page(page)));
         Ok(Manifest {
             grids: self.grids.clone(),
+            layers: self.layers.clone(),
             trees,
             entities: entities.transpose()?,
             cells: written.cells,

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::target::Target;
 use crate::{
-    Block, BuiltCell, ContentHash, WorldError,
+    Block, BuiltCell, Channels, ContentHash, WorldError,
     index::block::{CellRecord, PackRecord},
     records::{append, opening},
     storage::StoredFile,
@@ -29,20 +29,24 @@ pub(super) fn write_packs(target: &Target, mut cells: &[BuiltCell]) -> Result<Bl
         let mut name = bytes.clone();
         bytes.reserve_exact(length);
         for cell in &cells[..count] {
-            let view = cell.view();
+            let view = cell.stored();
             bytes.resize(bytes.len().next_multiple_of(CELL_ALIGNMENT), 0);
             block.cells.push(CellRecord {
                 key: view.key(),
                 priority: view.priority(),
                 hash: cell.hash,
-                cost: cell.bytes.len() as u32,
+                cost: (view.head_bytes() + view.decoded_bytes(Channels::ALL)) as u32,
                 pack: block.packs.len() as u32,
                 offset: bytes.len() as u32,
                 length: cell.bytes.len() as u32,
                 first_link: block.links.len() as u32,
                 link_count: view.assets().len() as u32,
+                channels: view.channels().bits(),
+                first_share: block.shares.len() as u32,
                 bounds: view.bounds(),
             });
+            let channels = view.channels().iter();
+            (block.shares).extend(channels.map(|it| view.decoded_bytes(it.into()) as u32));
             block.links.extend(view.assets().iter().map(|asset| {
                 *asset_places.entry(asset.hash).or_insert_with(|| {
                     block.assets.push(*asset);
@@ -65,7 +69,7 @@ pub(super) fn write_packs(target: &Target, mut cells: &[BuiltCell]) -> Result<Bl
 
 /// How many of `cells` go into the next pack, and an upper bound on its length.
 fn first_pack(cells: &[BuiltCell]) -> (usize, usize) {
-    let square = |cell: &BuiltCell| cell.view().key().z_order() / 16;
+    let square = |cell: &BuiltCell| cell.key().z_order() / 16;
     let mut length = CELL_ALIGNMENT;
     for (count, cell) in cells.iter().enumerate() {
         if length >= MOST_BYTES

@@ -67,7 +67,7 @@ pub(crate) fn write(writer: &WorldWriter, sketches: &[Sketch]) -> Result<(), Wor
             sketch.payload.clone(),
         );
         for &(contents, cost) in &sketch.assets {
-            cell.asset(writer.put_asset(*b"test", &[contents; 40], Some(cost))?);
+            cell.asset(writer.put_asset(*b"test", Channel::RENDER, &[contents; 40], Some(cost))?);
         }
         cell.finish()
     };

@@ -25,7 +25,7 @@ impl Host for Log {
         reach: f64,
         found: &mut Vec<BlockId>,
     ) -> Result<(), WorldError> {
-        self.world.blocks_near(grid, point, reach, found)
+        self.world.blocks_near(grid, 0, point, reach, found)
     }
 
     fn block(&mut self, id: BlockId) -> Result<Block, WorldError> {

@@ -31,17 +31,21 @@ fn bake(folder: &Path, cells: &[fixture::Sketch]) -> Commit {
 }
 
 /// Uses every kind of file and record.
-fn write_sample(writer: WorldWriter) -> World {
+fn write_sample(mut writer: WorldWriter) -> World {
+    writer.set_layers(&[Layer::new("night")]).unwrap();
     let sketch = square(&near(), -1, 2, 0);
     let mut spawn = Entity::new("spawn é", "PlayerStart", [-10.0, 1.0, 130.0]);
     spawn.properties = r#"{"team":2}"#.into();
     writer.list_entity(&spawn.id, sketch.key).unwrap();
     let mut cell = CellBuilder::new(sketch.key, [-64.0, 0.0, 128.0], sketch.bounds);
-    cell.priority(3)
-        .entities([&spawn])
-        .asset(writer.put_asset(*b"test", b"shared", Some(1000)).unwrap());
+    cell.priority(3).entities([&spawn]).asset(
+        writer
+            .put_asset(*b"test", Channel::RENDER, b"shared", Some(1000))
+            .unwrap(),
+    );
     cell.section(*b"mine", 2, Channel::FIRST_USER, vec![1, 2, 3])
-        .section(*b"draw", 1, Channel::RENDER, vec![4; 20]);
+        .section(*b"draw", 1, Channel::RENDER, vec![4; 200])
+        .compress(Channels::ALL);
     writer
         .write_block(&[(sketch.key, ContentHash::of(b"inputs"))], |_| {
             cell.finish().map(|cell| vec![cell])
@@ -70,7 +74,10 @@ fn the_golden_world_opens_whole_and_is_what_the_writer_still_writes() {
         ("near.-1.2".into(), Some(key))
     );
 
-    let bytes = world.read(world.find_cell(key).unwrap().unwrap()).unwrap();
+    assert_eq!(world.layers(), [Layer::new("night")]);
+    let bytes = world
+        .read_cell(world.find_cell(key).unwrap().unwrap())
+        .unwrap();
     let cell = CellView::new(&bytes).unwrap();
     cell.verify_channels().unwrap();
     assert_eq!(
@@ -117,18 +124,78 @@ fn no_change_to_a_cells_bytes_makes_its_views_panic() {
         let mut bytes = whole.to_vec();
         bytes[place] ^= value;
         let bytes = Blob::from(bytes);
-        let read = CellView::new(&bytes).and_then(|cell| {
+        let read = unpack(bytes, Channels::ALL).and_then(|bytes| {
+            let cell = CellView::new(&bytes)?;
             let entities = EntitiesView::of(&cell)?.iter().count();
             cell.verify_channels()
                 .map(|()| entities + cell.sections().count())
         });
         refused += usize::from(read.is_err());
         assert!(
-            CellView::new(&whole[..place]).is_err(),
+            unpack(whole[..place].to_vec().into(), Channels::ALL).is_err(),
             "a cell cut at {place} was taken"
         );
     }
     assert!(refused > whole.len());
+}
+
+#[test]
+fn any_choice_of_channels_gives_those_sections_whole_within_its_cost() {
+    for seed in 0..200 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let writer = WorldWriter::in_memory(&MemoryStorage::new(), &[near()]).unwrap();
+        let sketch = square(&near(), 0, 0, 0);
+        let mut cell = CellBuilder::new(sketch.key, [0.0; 3], sketch.bounds);
+        let sections: Vec<_> = (0..random.u8(0..6))
+            .map(|tag| {
+                let (variety, slope) = ([1, 255][random.usize(..2)], random.usize(..2));
+                let bytes = (0..random.usize(..3000))
+                    .map(|at| random.u8(..variety) ^ (at * slope / 4 + at * slope / 700) as u8);
+                let bytes: Vec<_> = bytes.collect();
+                ([tag; 4], Channel([0, 1, 3, 31][random.usize(..4)]), bytes)
+            })
+            .collect();
+        for (tag, channel, bytes) in &sections {
+            cell.section(*tag, 1, *channel, bytes.clone());
+        }
+        cell.asset(
+            writer
+                .put_asset(*b"test", Channel::COLLISION, b"a", None)
+                .unwrap(),
+        );
+        cell.compress(Channels::from_bits(random.u32(..)));
+        let plan = [(sketch.key, ContentHash::default())];
+        writer
+            .write_block(&plan, |_| cell.finish().map(|it| vec![it]))
+            .unwrap();
+        let world = writer.commit().unwrap().world;
+        let block = world.block(world.blocks().unwrap()[0]).unwrap();
+        let entry = block.find(sketch.key).unwrap();
+        let whole = world.read_cell(entry.extent()).unwrap();
+        assert_eq!(entry.bytes(), whole.len() as u64, "seed {seed}");
+        assert_eq!(entry.channels(), CellView::new(&whole).unwrap().channels());
+
+        let chosen = Channels::from_bits(random.u32(..));
+        let sent = select_channels(&world.read(entry.extent()).unwrap(), chosen).unwrap();
+        let bytes = unpack(sent, chosen).unwrap();
+        let view = CellView::new(&bytes).unwrap();
+        view.verify_channels().unwrap();
+        for (tag, channel, bytes) in &sections {
+            let expected = chosen.contains(*channel).then_some(&bytes[..]);
+            assert_eq!(
+                view.section(*tag).map(|it| it.bytes),
+                expected,
+                "seed {seed}"
+            );
+        }
+        assert_eq!(
+            view.assets().len() == 1,
+            chosen.contains(Channel::COLLISION)
+        );
+        // The cost keeps the table entries of what was left out.
+        let slack = entry.bytes_in(chosen).checked_sub(bytes.len() as u64);
+        assert!(slack.is_some_and(|it| it < 300), "seed {seed}: {slack:?}");
+    }
 }
 
 #[test]
@@ -302,7 +369,7 @@ fn a_deep_sparse_index_finds_what_brute_force_finds() {
         assert!(world.find_cell(cell.key).unwrap().is_some());
         let (at, mut blocks, mut found) = (cell.bounds.min, Vec::new(), 0);
         world
-            .blocks_near(near().id(), at, 9000.0, &mut blocks)
+            .blocks_near(near().id(), 0, at, 9000.0, &mut blocks)
             .unwrap();
         for id in blocks {
             found += world

@@ -1,0 +1,60 @@
+//! Compresses and decodes one section.
+
+use std::borrow::Cow;
+
+use crate::FormatError;
+
+/// Bytes stored as they are.
+pub(crate) const NONE: u8 = 0;
+/// One LZ4 block.
+const LZ4: u8 = 1;
+/// One LZ4 block of the section's byte planes. The high bytes of smooth 32-bit values, such as
+/// heights, then form the runs that LZ4 needs.
+const LZ4_PLANES: u8 = 2;
+pub(crate) const LAST: u8 = LZ4_PLANES;
+
+/// The smallest form and its codec, if it saves an eighth.
+#[cfg(feature = "write")]
+pub(crate) fn compress(bytes: &[u8]) -> Option<(u8, Vec<u8>)> {
+    let (words, tail) = bytes.as_chunks::<4>();
+    let mut planes = Vec::with_capacity(bytes.len());
+    for plane in 0..4 {
+        let mut last = 0;
+        let step =
+            |word: &[u8; 4]| word[plane].wrapping_sub(std::mem::replace(&mut last, word[plane]));
+        planes.extend(words.iter().map(step));
+    }
+    planes.extend(tail);
+    [(LZ4, bytes), (LZ4_PLANES, &planes)]
+        .map(|(codec, input)| (codec, lz4_flex::block::compress(input)))
+        .into_iter()
+        .min_by_key(|(_, stored)| stored.len())
+        .filter(|(_, stored)| stored.len() <= bytes.len() - bytes.len() / 8)
+}
+
+pub(crate) fn decode(
+    codec: u8,
+    stored: &[u8],
+    length: usize,
+) -> Result<Cow<'_, [u8]>, FormatError> {
+    if codec == NONE {
+        return Ok(stored.into());
+    }
+    let mut bytes = vec![0; length];
+    if lz4_flex::block::decompress_into(stored, &mut bytes).ok() != Some(length) {
+        return Err(FormatError::malformed(
+            "a compressed section does not decode",
+        ));
+    }
+    if codec == LZ4 {
+        return Ok(bytes.into());
+    }
+    let [a, b, c, d] = [0, 1, 2, 3].map(|plane| &bytes[plane * (length / 4)..][..length / 4]);
+    let (mut joined, mut last) = (bytes.clone(), [0u8; 4]);
+    let steps = a.iter().zip(b).zip(c.iter().zip(d));
+    for (word, ((&a, &b), (&c, &d))) in joined.as_chunks_mut().0.iter_mut().zip(steps) {
+        last = [0, 1, 2, 3].map(|plane| last[plane].wrapping_add([a, b, c, d][plane]));
+        *word = last;
+    }
+    Ok(joined.into())
+}
