@@ -22,6 +22,8 @@ mod settings;
 mod shares;
 mod status;
 mod tickets;
+#[allow(dead_code)]
+mod tier;
 
 use std::{
     collections::{BTreeSet, VecDeque},
