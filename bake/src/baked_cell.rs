@@ -3,7 +3,9 @@
 use std::fmt::Display;
 
 use openacre_mesh_core::stored::{AssetHash, Drawing};
-use openacre_worldpart::{Blob, CellKey, CellView, EntitiesView, Entity, Extent, World};
+use openacre_worldpart::{
+    AssetRef, Blob, BlockId, CellKey, CellView, EntitiesView, Entity, Extent, World,
+};
 
 use crate::Error;
 
@@ -27,6 +29,11 @@ impl BakedCell {
         Error::cell(&self.id, cause)
     }
 
+    /// Its decoded length.
+    pub(crate) fn length(&self) -> u64 {
+        self.bytes.len() as u64
+    }
+
     pub(crate) fn view(&self) -> CellView<'_> {
         CellView::new(&self.bytes).expect("it was checked when it was read")
     }
@@ -42,16 +49,31 @@ impl BakedCell {
             .iter())
     }
 
+    pub(crate) fn listed(&self, hash: AssetHash) -> Option<AssetRef> {
+        let mut assets = self.view().assets().iter().copied();
+        assets.find(|asset| asset.hash().to_bytes() == hash)
+    }
+
     /// The bytes of one of the assets that the cell lists.
     pub(crate) fn asset(&self, world: &World, hash: AssetHash) -> Result<Blob, Error> {
-        let listed = self
-            .view()
-            .assets()
-            .iter()
-            .find(|asset| asset.hash().to_bytes() == hash);
+        let listed = self.listed(hash);
         let asset = listed.ok_or_else(|| self.error("it uses an asset that it does not list"))?;
         world
             .read(asset.extent())
             .map_err(|cause| self.error(cause))
     }
+}
+
+/// The blocks of every grid at one HLOD level.
+pub(crate) fn blocks_at(world: &World, level: u16) -> Result<Vec<BlockId>, Error> {
+    let mut blocks = Vec::new();
+    for grid in world.grids() {
+        blocks.extend(
+            world
+                .blocks_of(grid.id(), level)?
+                .into_iter()
+                .map(|(_, id)| id),
+        );
+    }
+    Ok(blocks)
 }

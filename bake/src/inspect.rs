@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use openacre_mesh_core::stored::{Prop, PropModel, StoredError, TerrainView};
 use openacre_worldpart::{
-    self as worldpart, AssetRef, BlockId, Bounds, CellKey, ContentHash, Extent, World,
+    self as worldpart, AssetRef, BlockId, BlockKey, Bounds, CellKey, ContentHash, Extent, World,
 };
 use serde::Serialize;
 
@@ -56,15 +56,21 @@ pub struct Cell {
     pub id: String,
     /// The name of its grid.
     pub grid: String,
+    /// Its HLOD level; 0 is full detail.
+    pub level: u16,
+    /// The name of its data layer, if it has one.
+    pub layer: Option<String>,
     /// The box round its content.
     pub bounds: Bounds,
     /// What it counts for in a budget, assets aside.
     pub bytes: u64,
+    /// What it takes on disk, which is less if it is compressed.
+    pub stored_bytes: u64,
     /// Changes exactly when its bytes do.
     pub hash: ContentHash,
     /// Among cells in range, higher loads first.
     pub priority: i32,
-    /// The names of its props.
+    /// The names of its props; empty for a proxy.
     pub props: Vec<String>,
     /// The ids of its entities.
     pub entities: Vec<String>,
@@ -99,8 +105,10 @@ pub struct CellDetail {
 pub struct Terrain {
     /// Samples along x and along z.
     pub samples: [usize; 2],
-    /// How many squares are holes.
+    /// How many squares are holes, or lie under free triangles.
     pub holes: usize,
+    /// How many triangles are not squares of the lattice.
+    pub free_triangles: usize,
     /// The paint layers that show.
     pub layers: Vec<String>,
 }
@@ -178,19 +186,36 @@ pub fn summary(world: &World) -> Result<Summary, Error> {
 
 /// Every cell, read as it is asked for. A damaged cell is an error in its place.
 pub fn cells(world: &World) -> Result<impl Iterator<Item = Result<Cell, Error>>, Error> {
-    let of_block = move |id: BlockId| match world.block(id) {
-        Ok(block) => (block.cells())
-            .map(|cell| {
-                Cell::of(
-                    world,
-                    &BakedCell::read(world, cell.key(), cell.extent())?,
-                    cell.extent(),
-                )
-            })
-            .collect(),
-        Err(cause) => vec![Err(cause.into())],
+    let read = move |id: BlockId| -> Result<Vec<_>, Error> {
+        let block = world.block(id)?;
+        let children = block
+            .cells()
+            .next()
+            .map(|it| children_of(world, it.key().block()));
+        let children = children.transpose()?.unwrap_or_default();
+        let cells = block.cells().map(|it| {
+            let cell = BakedCell::read(world, it.key(), it.extent())?;
+            Cell::of(world, &cell, it.extent(), &children)
+        });
+        Ok(cells.collect())
     };
+    let of_block = move |id| read(id).unwrap_or_else(|error| vec![Err(error)]);
     Ok(world.blocks()?.into_iter().flat_map(of_block))
+}
+
+/// The ids of the cells that each proxy replaces.
+type Children = BTreeMap<CellKey, Vec<String>>;
+
+fn children_of(world: &World, proxies: BlockKey) -> Result<Children, Error> {
+    let mut children = Children::new();
+    for cell in world
+        .blocks_under(proxies)?
+        .iter()
+        .flat_map(|it| it.cells())
+    {
+        (children.entry(cell.key().parent()).or_default()).push(world.cell_id(cell.key()));
+    }
+    Ok(children)
 }
 
 /// The cell with this id, if there is one.
@@ -233,12 +258,19 @@ impl Asset {
 }
 
 impl Cell {
-    fn of(world: &World, cell: &BakedCell, extent: Extent) -> Result<Self, Error> {
+    fn of(
+        world: &World,
+        cell: &BakedCell,
+        extent: Extent,
+        children: &Children,
+    ) -> Result<Self, Error> {
         let view = cell.view();
+        let (key, mut layers) = (view.key(), world.layers().iter());
         let names = cell
             .drawing()?
             .props
             .iter()
+            .filter(|_| key.level == 0)
             .map(|prop| prop.map(|prop| prop.name.to_owned()));
         Ok(Self {
             id: cell.id.clone(),
@@ -247,7 +279,12 @@ impl Cell {
                 .map(|grid| grid.name.clone())
                 .unwrap_or_default(),
             bounds: view.bounds(),
-            bytes: extent.length().into(),
+            level: key.level,
+            layer: layers
+                .find(|it| it.id() == key.layer)
+                .map(|it| it.name.clone()),
+            bytes: cell.length(),
+            stored_bytes: extent.length().into(),
             hash: extent.hash(),
             priority: view.priority(),
             props: names
@@ -258,7 +295,7 @@ impl Cell {
                 .map(|entity| entity.id.into_owned())
                 .collect(),
             assets: view.assets().iter().map(Asset::of).collect(),
-            replaces: Vec::new(),
+            replaces: children.get(&key).cloned().unwrap_or_default(),
         })
     }
 }
@@ -279,7 +316,7 @@ impl CellDetail {
         });
         let malformed = |cause: StoredError| cell.error(cause);
         Ok(Self {
-            cell: Cell::of(world, &cell, extent)?,
+            cell: Cell::of(world, &cell, extent, &children_of(world, key.block())?)?,
             origin: view.origin(),
             sections: view
                 .sections()
@@ -305,7 +342,13 @@ impl Terrain {
     fn of(patch: TerrainView<'_>) -> Result<Self, StoredError> {
         Ok(Self {
             samples: [patch.columns(), patch.rows()],
-            holes: (patch.columns() - 1) * (patch.rows() - 1) - patch.triangles().count() / 2,
+            holes: (patch.columns() - 1) * (patch.rows() - 1)
+                - (patch
+                    .triangles()
+                    .count()
+                    .saturating_sub(patch.free().triangles.len()))
+                    / 2,
+            free_triangles: patch.free().triangles.len(),
             layers: patch
                 .layers()
                 .map(|layer| Ok(layer?.name.to_owned()))

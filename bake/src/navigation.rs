@@ -6,7 +6,7 @@ use openacre_worldpart::World;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Error;
-use crate::baked_cell::BakedCell;
+use crate::baked_cell::{BakedCell, blocks_at};
 
 /// Calls `visit` with each tile for one agent, and the id of the cell that holds it.
 fn for_each_tile(
@@ -17,7 +17,7 @@ fn for_each_tile(
     let Some(&tag) = NavMesh::CELL_SECTIONS.get(agent) else {
         return Ok(());
     };
-    for id in world.blocks()? {
+    for id in blocks_at(world, 0)? {
         for entry in world.block(id)?.cells() {
             let cell = BakedCell::read(world, entry.key(), entry.extent())?;
             if let Some(section) = cell.view().section(tag) {

@@ -74,7 +74,7 @@ impl World {
         Ok(Self::new(storage, manifest, hash, None))
     }
 
-    fn new(
+    pub(crate) fn new(
         storage: Box<dyn Storage>,
         manifest: Manifest,
         hash: ContentHash,
@@ -162,6 +162,30 @@ impl World {
             self.walk(tree.root, &mut |_, _| true, &mut found)?;
         }
         Ok(found)
+    }
+
+    /// The blocks of one grid at one HLOD level.
+    pub fn blocks_of(
+        &self,
+        grid: NameId,
+        level: u16,
+    ) -> Result<Vec<(BlockKey, BlockId)>, WorldError> {
+        let (mut keys, mut ids) = (Vec::new(), Vec::new());
+        let mut note = |&Child { at: [x, z], .. }: &Child, height| {
+            keys.extend((height == 0).then_some(BlockKey { grid, level, x, z }));
+            true
+        };
+        if let Some(root) = self.root(grid, level) {
+            self.walk(root, &mut note, &mut ids)?;
+        }
+        Ok(keys.into_iter().zip(ids).collect())
+    }
+
+    /// The blocks that hold the children of this one's cells; none at full detail.
+    pub fn blocks_under(&self, key: BlockKey) -> Result<Vec<Block>, WorldError> {
+        let ids = key.children().into_iter().flatten();
+        let ids = ids.filter_map(|child| self.find_block(child).transpose());
+        ids.map(|id| self.block(id?)).collect()
     }
 
     /// Adds to `found` each block of `grid`, at an HLOD `level`, with content within `reach` of

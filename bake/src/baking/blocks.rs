@@ -37,7 +37,7 @@ pub(super) fn write_all<'a>(
     navigation: Option<&'a Navigation<'a>>,
     writer: &WorldWriter,
     settings: &BakeSettings,
-) -> Result<(), Error> {
+) -> Result<Progress, Error> {
     let _span = tracing::info_span!("write_cells").entered();
     for placed in &population.entities {
         writer.list_entity(&placed.entity.id, placed.cell)?;
@@ -60,11 +60,14 @@ pub(super) fn write_all<'a>(
         let mut progress = progress.lock().unwrap_or_else(PoisonError::into_inner);
         progress.done += count;
         settings.report(*progress)
-    })
+    })?;
+    Ok(progress
+        .into_inner()
+        .unwrap_or_else(PoisonError::into_inner))
 }
 
 /// A parallel iterator would let a thread that waits inside one block start another, and another.
-fn for_each_on_its_own_thread(
+pub(super) fn for_each_on_its_own_thread(
     blocks: &[BlockKey],
     work: impl Fn(&BlockKey) -> Result<(), Error> + Sync,
 ) -> Result<(), Error> {
@@ -137,17 +140,8 @@ impl<'a> Plan<'a> {
     }
 
     fn square_count(&self) -> u64 {
-        let has_ground = |cell: &CellKey| {
-            self.ground.is_some_and(|ground| {
-                let mut axes = ground.axes.iter().zip([cell.x, cell.z]);
-                ground.grid == cell.grid
-                    && axes.all(|(axis, at)| {
-                        axis.stretches
-                            .binary_search_by_key(&at, |it| it.cell)
-                            .is_ok()
-                    })
-            })
-        };
+        let has_ground =
+            |cell: &CellKey| self.ground.is_some_and(|ground| ground.bytes_in(*cell) > 0);
         let mut bare: Vec<_> = self.occupied().filter(|cell| !has_ground(cell)).collect();
         bare.sort_unstable();
         bare.dedup();
@@ -167,6 +161,7 @@ impl<'a> Plan<'a> {
         let empty = |key| Contents {
             key,
             grid,
+            compress: self.grids.table(block.grid).compress,
             plot: None,
             props: &[],
             bodies: &[],

@@ -8,7 +8,7 @@ use openacre_mesh_core::stored::{
     TerrainView,
 };
 use openacre_worldpart::{
-    Bounds, BuiltCell, CellBuilder, CellKey, Channel, ContentHash, Grid, WorldWriter,
+    Bounds, BuiltCell, CellBuilder, CellKey, Channel, Channels, ContentHash, Grid, WorldWriter,
 };
 use rustc_hash::FxHashMap;
 
@@ -28,6 +28,7 @@ const STOREY: f64 = 4096.0;
 pub(super) struct Contents<'a> {
     pub(super) key: CellKey,
     pub(super) grid: &'a Grid,
+    pub(super) compress: Channels,
     pub(super) plot: Option<Plot<'a>>,
     pub(super) props: &'a [PlacedProp<'a>],
     pub(super) bodies: &'a [PlacedBody<'a>],
@@ -45,7 +46,10 @@ impl<'a> Contents<'a> {
     /// Drops ground that is all holes. `None` if nothing is then left.
     pub(super) fn fingerprint(mut self) -> Option<(Self, ContentHash)> {
         let mut print = Fingerprint::new();
-        print.value(self.key).value(self.grid.cell_size);
+        print
+            .value(self.key)
+            .value(self.grid.cell_size)
+            .value(self.compress.bits());
         self.plot = self.plot.filter(|plot| plot.fingerprint(&mut print));
         print.value([self.props.len(), self.bodies.len(), self.entities.len()].map(|it| it as u64));
         for prop in self.props {
@@ -183,10 +187,11 @@ impl<'a> Contents<'a> {
             cell.asset(asset.store(writer)?);
         }
         cell.entities(self.entities.iter().map(|placed| &placed.entity));
+        cell.compress(self.compress);
         Ok(cell.finish()?)
     }
 
-    /// The square's corner in whole metres, at the storey nearest to the ground or else the props.
+    /// At the height of the ground, or else of the props.
     fn origin(&self, ground: Option<Bounds>) -> [f64; 3] {
         let props = || {
             self.props
@@ -195,15 +200,7 @@ impl<'a> Contents<'a> {
                 .chain(self.bodies.iter().map(|body| body.bounds))
                 .reduce(|a, b| a.union(&b))
         };
-        let middle = ground
-            .or_else(props)
-            .map_or(0.0, |bounds| bounds.min[1].midpoint(bounds.max[1]));
-        let corner = |square: i32| (f64::from(square) * self.grid.cell_size).floor();
-        [
-            corner(self.key.x),
-            (middle / STOREY).round() * STOREY + 0.0,
-            corner(self.key.z),
-        ]
+        origin_of(self.key, self.grid, ground.or_else(props))
     }
 
     fn entity_points(&self) -> impl Iterator<Item = Bounds> {
@@ -212,6 +209,13 @@ impl<'a> Contents<'a> {
             max: placed.entity.position,
         })
     }
+}
+
+/// The square's corner in whole metres, at the multiple of [`STOREY`] nearest to `content`.
+pub(super) fn origin_of(key: CellKey, grid: &Grid, content: Option<Bounds>) -> [f64; 3] {
+    let middle = content.map_or(0.0, |bounds| bounds.min[1].midpoint(bounds.max[1]));
+    let [x, z] = (key.square()).map(|at| (f64::from(at) * grid.cell_size_at(key.level)).floor());
+    [x, (middle / STOREY).round() * STOREY + 0.0, z]
 }
 
 fn check_heights(Bounds { min, max }: Bounds) -> Result<(), Fault> {
@@ -237,7 +241,7 @@ fn without_negative_zero(Bounds { min, max }: Bounds) -> Bounds {
 }
 
 /// Bounds, widened by what storing a transform and those bounds as `f32` can move them.
-fn padded(Bounds { min, max }: Bounds, origin: [f64; 3]) -> Bounds {
+pub(super) fn padded(Bounds { min, max }: Bounds, origin: [f64; 3]) -> Bounds {
     let reach: f64 = (0..3)
         .map(|axis| (min[axis] - origin[axis]).abs() + 2.0 * (max[axis] - min[axis]))
         .sum();

@@ -1,34 +1,98 @@
-//! The world's grids, and the choice among them.
+//! The world's grids and data layers, and the choice among them.
 
-use openacre_worldpart::{Grid, NameId};
+use std::collections::BTreeSet;
+
+use openacre_worldpart::{Bounds, CellKey, Grid, Layer, NameId};
 
 use crate::error::Fault;
-use crate::source::{self, rules::MAX_CELL_SIZE};
+use crate::source::{self, Home, WorldSource, rules::MAX_CELL_SIZE};
+
+/// The grid of what is always loaded. It exists only if something is.
+const ALWAYS: &str = "always";
 
 /// At least one grid.
 pub(super) struct Grids {
     grids: Vec<Grid>,
+    /// The tables that they came from, with the settings that only the bake needs.
+    tables: Vec<source::Grid>,
     ids: Vec<NameId>,
-    /// Places in `grids`, from the smallest cells to the largest.
+    /// The places of the streamed grids, from the smallest cells to the largest.
     by_size: Vec<usize>,
+    layers: Vec<Layer>,
 }
 
 impl Grids {
-    pub(super) fn new(declared: &[source::Grid], terrain_spacing: Option<[f64; 2]>) -> Self {
-        let defaults = default_grids(terrain_spacing);
-        let chosen = if declared.is_empty() {
-            &defaults
-        } else {
-            declared
-        };
-        let grids: Vec<_> = chosen.iter().map(source::Grid::stored).collect();
+    /// `homes` are those of everything that will be placed.
+    pub(super) fn new<'a>(
+        source: &WorldSource,
+        homes: impl Iterator<Item = Home<'a>>,
+        terrain_spacing: Option<[f64; 2]>,
+    ) -> Result<Self, Fault> {
+        let mut tables = source.grids.clone();
+        if tables.is_empty() {
+            tables.extend(default_grids(terrain_spacing));
+        }
+        let mut grids: Vec<_> = tables.iter().map(source::Grid::stored).collect();
         let mut by_size: Vec<_> = (0..grids.len()).collect();
         by_size.sort_by(|&a, &b| grids[a].cell_size.total_cmp(&grids[b].cell_size));
-        Self {
+
+        let (mut used, mut needs_always) = (BTreeSet::new(), false);
+        for home in homes {
+            used.extend(home.layer);
+            needs_always |= home.always_loaded;
+        }
+        if needs_always {
+            if let Some(place) = grids.iter().position(|grid| grid.name == ALWAYS) {
+                let message = format!("{ALWAYS:?} is kept for what is `always_loaded`");
+                return Err(Fault::new(format!("grid[{place}].name"), message));
+            }
+            let table = source::Grid::new(ALWAYS, 4096.0, 0.0);
+            grids.push_mut(table.stored()).always_loaded = true;
+            tables.push(table);
+        }
+        let mut layers: Vec<_> = source.layers.iter().map(source::Layer::stored).collect();
+        if layers.is_empty() {
+            layers.extend(used.into_iter().map(Layer::new));
+        }
+        Layer::validate_all(&layers).map_err(|cause| Fault::new("layer", cause))?;
+        Ok(Self {
             ids: grids.iter().map(Grid::id).collect(),
             grids,
+            tables,
             by_size,
-        }
+            layers,
+        })
+    }
+
+    pub(super) fn layers(&self) -> &[Layer] {
+        &self.layers
+    }
+
+    /// The id of the layer with this name, if one is given.
+    pub(super) fn layer(&self, name: Option<&str>) -> Result<NameId, Fault> {
+        let Some(name) = name else {
+            return Ok(NameId::NONE);
+        };
+        let names = || self.layers.iter().map(|layer| layer.name.as_str());
+        (names().any(|it| it == name).then(|| NameId::of(name)))
+            .ok_or_else(|| Fault::unknown_name("layer", name, names()))
+    }
+
+    /// The cell under the centre of `bounds`, which are within the coordinate limit.
+    pub(super) fn cell_of(&self, bounds: &Bounds, home: Home<'_>) -> Result<CellKey, Fault> {
+        let name = home.always_loaded.then_some(ALWAYS).or(home.grid);
+        let width = (bounds.max[0] - bounds.min[0]).max(bounds.max[2] - bounds.min[2]);
+        let grid = self.choose(name, width)?;
+        Ok(cell_at(grid, centre(bounds), self.layer(home.layer)?))
+    }
+
+    pub(super) fn table(&self, id: NameId) -> &source::Grid {
+        &self.tables[self.place_of(id)]
+    }
+
+    fn place_of(&self, id: NameId) -> usize {
+        let place = self.ids.iter().position(|&it| it == id);
+        place.expect("keys are made from these grids")
     }
 
     pub(super) fn all(&self) -> &[Grid] {
@@ -36,8 +100,7 @@ impl Grids {
     }
 
     pub(super) fn with_id(&self, id: NameId) -> &Grid {
-        let place = self.ids.iter().position(|&it| it == id);
-        &self.grids[place.expect("keys are made from these grids")]
+        &self.grids[self.place_of(id)]
     }
 
     pub(super) fn named(&self, name: &str) -> Result<&Grid, Fault> {
@@ -62,6 +125,21 @@ impl Grids {
             .find(|grid| grid.cell_size >= width)
             .unwrap_or(coarsest))
     }
+}
+
+pub(super) fn centre(Bounds { min, max }: &Bounds) -> [f64; 3] {
+    [0, 1, 2].map(|axis| min[axis].midpoint(max[axis]))
+}
+
+/// The cell for a prop or an entity at `point`.
+pub(super) fn cell_at(grid: &Grid, point: [f64; 3], layer: NameId) -> CellKey {
+    let mut key = (grid.key_at(point)).expect("cells of 1 m reach past the coordinate limit");
+    key.layer = layer;
+    // The ground has storey 0 at any height, so what truly lies there needs a cell apart.
+    if grid.cell_height.is_some() && key.y == 0 {
+        key.group = NameId::of("storey");
+    }
+    key
 }
 
 /// Cells of 64 m, or as many doublings more as give each some 32 terrain samples a side.

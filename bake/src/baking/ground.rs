@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use openacre_mesh_core::{Heightfield, Raster, Samples, heightmap};
-use openacre_worldpart::{ContentHash, NameId};
+use openacre_worldpart::{CellKey, ContentHash, NameId};
 use rayon::prelude::*;
 
 use super::fingerprint::Fingerprint;
@@ -242,6 +242,19 @@ impl<'a> Ground<'a> {
             is_solid,
             hash: print.finish(),
         })
+    }
+
+    /// About what the ground takes in this cell.
+    pub(super) fn bytes_in(&self, key: CellKey) -> u64 {
+        let samples = |axis: usize, at| {
+            self.axes[axis]
+                .stretch(at)
+                .map_or(0, |it| it.samples().len())
+        };
+        if key != CellKey::new(self.grid, key.x, key.z) {
+            return 0;
+        }
+        (samples(0, key.x) * samples(1, key.z) * (12 + self.layers.len())) as u64
     }
 
     /// The y of the baked triangles at a point, holes aside; `None` off the terrain.

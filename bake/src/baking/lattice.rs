@@ -100,6 +100,12 @@ impl Axis {
         Stretch { cell: 0, squares }
     }
 
+    /// The squares of one column or row of cells, if it has any.
+    pub(super) fn stretch(&self, cell: i32) -> Option<&Stretch> {
+        let place = self.stretches.binary_search_by_key(&cell, |it| it.cell);
+        Some(&self.stretches[place.ok()?])
+    }
+
     pub(super) fn blocks(&self) -> Vec<i32> {
         let mut blocks: Vec<_> = self.stretches.iter().map(Stretch::block).collect();
         blocks.dedup();

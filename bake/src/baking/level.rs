@@ -19,7 +19,7 @@ pub(super) fn place<'a>(
     let root = Pose::new(level.position, level.rotation, level.euler, level.scale)
         .settle(level.on_ground, site.ground)?
         .matrix();
-    let grid = level.grid.as_deref();
+    let home = level.home();
     let prefixed = |name: &str| {
         if level.name.is_empty() {
             name.to_owned()
@@ -45,7 +45,7 @@ pub(super) fn place<'a>(
         };
         if let Some(body) = body {
             population.bodies.push(
-                site.body(prefixed(&node.name), body, &transform, grid)
+                site.body(prefixed(&node.name), body, &transform, home)
                     .map_err(in_node)?,
             );
         }
@@ -55,7 +55,7 @@ pub(super) fn place<'a>(
             .and_then(|mesh| scene.models[mesh].as_ref())
         {
             let prop = site
-                .prop(prefixed(&node.name).into(), model, &transform, grid)
+                .prop(prefixed(&node.name).into(), model, &transform, home)
                 .map_err(in_node)?;
             population.props.push(PlacedProp {
                 priority: level.priority,
@@ -77,7 +77,7 @@ pub(super) fn place<'a>(
                 .or_else(|| text_of(&extras, "type"))
                 .unwrap_or_default();
             population.entities.push(
-                site.entity(id, &class, pose_of(&transform), extras.into(), grid)
+                site.entity(id, &class, pose_of(&transform), extras.into(), home)
                     .map_err(in_node)?,
             );
         }

@@ -48,6 +48,11 @@ impl Asset {
         self.hash.to_bytes()
     }
 
+    /// What it counts for in a budget.
+    pub(super) fn cost(&self) -> u64 {
+        self.declared_cost.unwrap_or(0).max(self.bytes.len() as u64)
+    }
+
     pub(super) fn store(&self, writer: &WorldWriter) -> Result<AssetRef, WorldError> {
         if let Some(&stored) = self.stored.get() {
             return Ok(stored);

@@ -18,7 +18,10 @@ mod paint;
 mod patch;
 mod population;
 mod pose;
+mod proxy;
 mod recipe;
+mod references;
+mod splitting;
 
 use std::fmt;
 use std::ops::ControlFlow;
@@ -30,7 +33,7 @@ use rayon::prelude::*;
 
 use crate::error::Error;
 use crate::placements::Table;
-use crate::source::{WorldSource, rules};
+use crate::source::{Entity, Level, Prop, WorldSource, rules};
 use grids::Grids;
 use ground::{Ground, Survey};
 use library::Library;
@@ -171,7 +174,12 @@ fn run(
         || Library::read(source, &tables, settings),
     );
     let (survey, library) = (survey.map_err(explain)?, library?);
-    let grids = Grids::new(&source.grids, survey.as_ref().map(|survey| survey.spacing));
+    let rows = tables.iter().flat_map(|table| &table.props);
+    let homes = (source.props.iter().chain(rows).map(Prop::home))
+        .chain(source.scenes.iter().map(Level::home))
+        .chain(source.entities.iter().map(Entity::home));
+    let spacing = survey.as_ref().map(|survey| survey.spacing);
+    let grids = Grids::new(source, homes, spacing).map_err(explain)?;
     let ground = survey
         .map(|survey| Ground::lay_out(survey, &grids, &library))
         .transpose()
@@ -187,10 +195,11 @@ fn run(
         .map_err(|fault| explain(fault.within("navmesh")))?;
 
     let mut writer = open(grids.all())?;
+    writer.set_layers(grids.layers())?;
     if settings.force {
         writer.rebuild_everything();
     }
-    blocks::write_all(
+    let progress = blocks::write_all(
         source,
         &grids,
         ground.as_ref(),
@@ -199,6 +208,7 @@ fn run(
         &writer,
         settings,
     )?;
+    proxy::write_all(&grids, &mut writer, settings, progress)?;
     let commit = writer.commit()?;
 
     let mut warnings: Vec<_> = tables

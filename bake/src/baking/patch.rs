@@ -270,6 +270,7 @@ impl<'a> Patch<'a> {
             holes: &paint::holes(ground, stretches),
             base,
             layers: &layers,
+            free: stored::FreeTriangles::default(),
         }
         .to_bytes()
     }

@@ -9,16 +9,16 @@ use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::collision::{Body, PlacedBody};
-use super::grids::Grids;
+use super::grids::{Grids, centre};
 use super::ground::Ground;
 use super::library::Library;
 use super::look::Look;
 use super::model::Model;
 use super::pose::Pose;
-use super::{in_order, level};
+use super::{in_order, level, references, splitting};
 use crate::error::{Error, Fault};
 use crate::placements::Table;
-use crate::source::{self, Collision, WorldSource, rules::MAX_COORDINATE};
+use crate::source::{self, Collision, Home, WorldSource, rules::MAX_COORDINATE};
 
 /// The lists are sorted by block and then by cell. Within a cell they keep the source's order.
 #[derive(Default)]
@@ -31,6 +31,8 @@ pub(super) struct Population<'a> {
 
 pub(super) struct PlacedProp<'a> {
     pub(super) cell: CellKey,
+    /// The point that decides its part of a split cell.
+    pub(super) anchor: [f64; 3],
     pub(super) name: Cow<'a, str>,
     pub(super) model: &'a Model,
     /// From the model's stored vertices to the world.
@@ -43,6 +45,7 @@ pub(super) struct PlacedProp<'a> {
 
 pub(super) struct PlacedEntity {
     pub(super) cell: CellKey,
+    pub(super) anchor: [f64; 3],
     pub(super) entity: worldpart::Entity<'static>,
 }
 
@@ -106,6 +109,8 @@ impl<'a> Population<'a> {
                 }
             }
         }
+        references::gather(&mut population, source, grids).map_err(|it| source.explain(it))?;
+        splitting::split(&mut population, grids, ground);
         population
             .props
             .par_sort_by_cached_key(|prop| order(prop.cell));
@@ -146,16 +151,12 @@ impl<'a> Site<'a> {
             .as_ref()
             .map(|name| self.library.material(name))
             .transpose()?;
-        let (model, transform, grid) = (
-            self.library.model_of(prop)?,
-            pose.matrix(),
-            prop.grid.as_deref(),
-        );
+        let (model, transform, home) = (self.library.model_of(prop)?, pose.matrix(), prop.home());
         let placed = PlacedProp {
             look: material.map(|named| &*named.look),
             engine_material: prop.engine_material.as_deref(),
             priority: prop.priority,
-            ..self.prop(prop.name.as_str().into(), model, &transform, grid)?
+            ..self.prop(prop.name.as_str().into(), model, &transform, home)?
         };
         let body = model
             .body
@@ -163,11 +164,12 @@ impl<'a> Site<'a> {
             .filter(|_| prop.collision != Collision::None);
         let body = body.map(|body| PlacedBody {
             material: prop.material.as_deref(),
+            anchor: placed.anchor,
             ..body.place(placed.cell, placed.name.clone(), &transform)
         });
         // It stays with its prop, but must be within the world's limits too.
         body.as_ref()
-            .map(|body| self.cell_of(body.bounds, grid))
+            .map(|body| self.cell_of(body.bounds, home))
             .transpose()?;
         Ok((placed, body))
     }
@@ -178,13 +180,14 @@ impl<'a> Site<'a> {
         name: Cow<'a, str>,
         model: &'a Model,
         transform: &Matrix,
-        grid: Option<&str>,
+        home: Home<'_>,
     ) -> Result<PlacedProp<'a>, Fault> {
         let transform = model.place(transform);
         let bounds = model.hull.bounds(&transform);
-        let cell = self.cell_of(bounds, grid)?;
+        let cell = self.cell_of(bounds, home)?;
         Ok(PlacedProp {
             cell,
+            anchor: centre(&bounds),
             name,
             model,
             transform,
@@ -201,10 +204,10 @@ impl<'a> Site<'a> {
         name: String,
         body: &'a Body,
         transform: &Matrix,
-        grid: Option<&str>,
+        home: Home<'_>,
     ) -> Result<PlacedBody<'a>, Fault> {
         Ok(body.place(
-            self.cell_of(body.bounds(transform), grid)?,
+            self.cell_of(body.bounds(transform), home)?,
             name.into(),
             transform,
         ))
@@ -218,7 +221,7 @@ impl<'a> Site<'a> {
             &entity.class,
             pose,
             entity.properties.clone().into(),
-            entity.grid.as_deref(),
+            entity.home(),
         )
     }
 
@@ -228,24 +231,32 @@ impl<'a> Site<'a> {
         class: &str,
         pose: Pose,
         mut properties: Value,
-        grid: Option<&str>,
+        home: Home<'_>,
     ) -> Result<PlacedEntity, Fault> {
         let cell = self.cell_of(
             Bounds {
                 min: pose.position,
                 max: pose.position,
             },
-            grid,
+            home,
         )?;
         // Another crate in the build can make serde_json keep keys in their first order.
         properties.sort_all_objects();
         let mut entity = worldpart::Entity::new(id, class.to_owned(), pose.position);
         (entity.rotation, entity.scale) = (pose.rotation, pose.scale);
         entity.properties = properties.to_string().into();
-        Ok(PlacedEntity { cell, entity })
+        Ok(PlacedEntity {
+            cell,
+            anchor: pose.position,
+            entity,
+        })
     }
 
-    fn cell_of(self, Bounds { min, max }: Bounds, grid: Option<&str>) -> Result<CellKey, Fault> {
+    fn cell_of(
+        self,
+        bounds @ Bounds { min, max }: Bounds,
+        home: Home<'_>,
+    ) -> Result<CellKey, Fault> {
         let is_within_reach = |at: &&f64| at.abs() <= MAX_COORDINATE;
         if let Some(far) = min.iter().chain(&max).find(|at| !is_within_reach(at)) {
             return Err(Fault::new(
@@ -253,12 +264,6 @@ impl<'a> Site<'a> {
                 format!("it reaches {far:e} m from the origin; the limit is {MAX_COORDINATE:e}"),
             ));
         }
-        let grid = self
-            .grids
-            .choose(grid, (max[0] - min[0]).max(max[2] - min[2]))?;
-        let centre = [0, 1, 2].map(|axis| min[axis].midpoint(max[axis]));
-        Ok(grid
-            .key_at(centre)
-            .expect("cells of 1 m reach past the coordinate limit"))
+        self.grids.cell_of(&bounds, home)
     }
 }

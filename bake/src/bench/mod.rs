@@ -7,7 +7,9 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 use std::{fs, io, thread};
 
-use openacre_worldpart::{CellView, ContentHash, Extent, FolderStorage, World, WorldError};
+use openacre_worldpart::{
+    CellView, Channels, ContentHash, Extent, FolderStorage, World, WorldError, unpack,
+};
 use serde::{Deserialize, Serialize};
 
 pub use page_cache::drop_from_page_cache;
@@ -273,6 +275,7 @@ fn load_each(
             warm.is_none() && drop_from_page_cache(&pack).map_err(|cause| unfit(&pack, cause))?;
         let start = Instant::now();
         let bytes = cell.load(warm.unwrap_or(&fresh), &mut scratch)?;
+        let bytes = unpack(bytes, Channels::ALL).map_err(|cause| unfit(&pack, cause))?;
         CellView::new(&bytes).map_err(|cause| unfit(&pack, cause))?;
         Ok(Timing {
             time: start.elapsed(),

@@ -29,6 +29,9 @@ pub(crate) struct Args {
     /// Export only what touches this rectangle, in metres
     #[arg(long, value_name = "X0,Z0,X1,Z1", allow_hyphen_values = true, value_parser = corners)]
     region: Option<[f64; 4]>,
+    /// Export the proxies of this HLOD level instead
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    level: u16,
     /// Refuse to export more triangles than this
     #[arg(long, value_name = "N", default_value_t = export::Settings::default().max_triangles)]
     max_triangles: u64,
@@ -61,6 +64,7 @@ pub(crate) fn run(args: Args) -> Result<(), Box<dyn Error + Send + Sync>> {
     (settings.terrain, settings.props) = (wants(Content::Terrain), wants(Content::Props));
     settings.collision = args.only.contains(&Content::Collision);
     (settings.region, settings.max_triangles) = (args.region, args.max_triangles);
+    settings.level = args.level;
     let exported = match export::to_file(&world, &settings, &args.output) {
         Err(error @ openacre::Error::ExportTooLarge { .. }) => {
             let folder = args.world.display();

@@ -79,8 +79,9 @@ fn print_listing(out: &mut impl Write, world: &World) -> Outcome {
     );
     write!(
         out,
-        r#"{{"hash":"{}","bounds":{bounds},"grids":{grids},"cells":["#,
-        world.hash()
+        r#"{{"hash":"{}","bounds":{bounds},"grids":{grids},"layers":{},"cells":["#,
+        world.hash(),
+        serde_json::to_string(world.layers())?
     )?;
     for (index, cell) in inspect::cells(world)?.enumerate() {
         let comma = if index == 0 { "" } else { "," };
@@ -154,6 +155,12 @@ fn print_cell(out: &mut impl Write, detail: &inspect::CellDetail) -> io::Result<
     writeln!(out, "sections   {}", sections.join(", "))?;
     writeln!(out, "assets     {}", totals(&cell.assets))?;
     writeln!(out, "materials  {:?}", detail.materials)?;
+    if let Some(layer) = &cell.layer {
+        writeln!(out, "layer      {layer:?}")?;
+    }
+    if !cell.replaces.is_empty() {
+        writeln!(out, "replaces   {}", cell.replaces.join(", "))?;
+    }
     if let Some(inspect::Terrain {
         samples: [columns, rows],
         holes,

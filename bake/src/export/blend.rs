@@ -4,7 +4,6 @@ use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::sync::Arc;
 
-use openacre_mesh_core::preview::Picture;
 use openacre_mesh_core::stored::{AssetHash, StoredError, Surface, TextureRole};
 use openacre_mesh_core::{Image, Material, Texture, Wrap};
 use rayon::prelude::*;
@@ -13,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::terrain::Tile;
 use super::{Draft, Region};
 use crate::Error;
-use crate::picture::{self, linear_from_srgb, srgb_from_linear};
+use crate::picture::{self, Swatch, mix, srgb_from_linear};
 
 const MAX_SIDE: f64 = 4096.0;
 const TEXELS_ALONG_A_SQUARE: f64 = 16.0;
@@ -23,12 +22,6 @@ const SRGB_STEPS: usize = 4096;
 pub(super) struct Canvas {
     pub(super) area: Region,
     size: [usize; 2],
-}
-
-/// A layer's colour texture, shrunk until its texels are about as large as the canvas's.
-struct Swatch {
-    size: [usize; 2],
-    texels: Vec<[f32; 3]>,
 }
 
 /// One layer of one tile, ready to sample.
@@ -146,7 +139,9 @@ impl Canvas {
                         material.name,
                         &*tile.cell.asset(draft.world, vacant.key().0)?,
                     );
-                    let swatch = Swatch::of(&image, self.repeats_in_a_texel(tile, surface));
+                    // Shrunk until its texels are about as large as the canvas's.
+                    let repeats = self.repeats_in_a_texel(tile, surface);
+                    let swatch = Swatch::of(&image, repeats.map(|it| (1.0 / it).round() as usize));
                     let warn = |cause| {
                         draft.scene.warnings.push(format!(
                             "the texture of {:?} is left out: {cause}",
@@ -231,10 +226,6 @@ impl Canvas {
     }
 }
 
-fn mix(a: f32, b: f32, share: f32) -> f32 {
-    a + (b - a) * share
-}
-
 impl Brush<'_> {
     fn weight_at(&self, x: &Spot, z: &Spot, width: usize) -> f32 {
         let along = |row: usize| {
@@ -258,56 +249,11 @@ impl Brush<'_> {
         let texel = if tile_size > 0.0 {
             swatch.sample(
                 [phase[0] + x.at / tile_size, phase[1] + z.at / tile_size],
-                |at, count| at.rem_euclid(count),
+                true,
             )
         } else {
-            swatch.sample([x.uv, z.uv], |at, count| at.clamp(0, count - 1))
+            swatch.sample([x.uv, z.uv], false)
         };
         [0, 1, 2].map(|channel| texel[channel] * self.color[channel])
-    }
-}
-
-impl Swatch {
-    /// `repeats` is how much of the image one of the canvas's texels spans.
-    fn of(image: &Image, repeats: [f64; 2]) -> Result<Self, openacre_mesh_core::Error> {
-        let picture = Picture::decode(image)?;
-        let full = picture.size.map(|side| side as usize);
-        let size = [0, 1].map(|axis| ((1.0 / repeats[axis]).round() as usize).clamp(1, full[axis]));
-        let linear: Vec<_> = (0..=u8::MAX).map(linear_from_srgb).collect();
-        let span = |texel: usize, axis: usize| {
-            texel * full[axis] / size[axis]..(texel + 1) * full[axis] / size[axis]
-        };
-        let mean = |texel: usize| {
-            let (columns, rows) = (span(texel % size[0], 0), span(texel / size[0], 1));
-            let count = (columns.len() * rows.len()) as f64;
-            let block = rows.flat_map(|row| &picture.pixels[row * full[0]..][columns.clone()]);
-            let sum = block.fold([0.0; 3], |sum, pixel| {
-                [0, 1, 2].map(|at| sum[at] + f64::from(linear[usize::from(pixel[at])]))
-            });
-            sum.map(|sum| (sum / count) as f32)
-        };
-        Ok(Self {
-            size,
-            texels: (0..size[0] * size[1]).into_par_iter().map(mean).collect(),
-        })
-    }
-
-    fn sample(&self, uv: [f32; 2], wrap: impl Fn(i32, i32) -> i32) -> [f32; 3] {
-        let [(left, right, across), (top, bottom, down)] = [0, 1].map(|axis| {
-            let at = uv[axis] * self.size[axis] as f32 - 0.5;
-            let first = at.floor();
-            let inside = |step: i32| {
-                wrap((first as i32).saturating_add(step), self.size[axis] as i32) as usize
-            };
-            (inside(0), inside(1), at - first)
-        });
-        let texel = |column: usize, row: usize| self.texels[row * self.size[0] + column];
-        let (a, b, c, d) = (
-            texel(left, top),
-            texel(right, top),
-            texel(left, bottom),
-            texel(right, bottom),
-        );
-        [0, 1, 2].map(|at| mix(mix(a[at], b[at], across), mix(c[at], d[at], across), down))
     }
 }

@@ -15,7 +15,7 @@ use openacre_worldpart::{Bounds, World};
 use rustc_hash::FxHashMap;
 
 use crate::Error;
-use crate::baked_cell::BakedCell;
+use crate::baked_cell::{BakedCell, blocks_at};
 use props::Props;
 use terrain::Tile;
 
@@ -29,6 +29,8 @@ pub struct Settings {
     pub props: bool,
     /// Whether to export the collision of the cells that touch the region. Default false.
     pub collision: bool,
+    /// The HLOD level whose cells are exported. Default 0, which is full detail.
+    pub level: u16,
     /// The x and z of two opposite corners, in metres. Props and terrain squares that touch this
     /// rectangle are exported whole. Default: the whole world.
     pub region: Option<[f64; 4]>,
@@ -43,6 +45,7 @@ impl Default for Settings {
             terrain: true,
             props: true,
             collision: false,
+            level: 0,
             region: None,
             max_triangles: 20_000_000,
         }
@@ -86,7 +89,7 @@ pub fn to_scene(world: &World, settings: &Settings) -> Result<Scene, Error> {
     let mut draft = Draft::new(world, settings.max_triangles);
     let (mut props, mut tiles) = (Props::default(), Vec::new());
     let mut bodies = collision::Bodies::default();
-    for id in world.blocks()? {
+    for id in blocks_at(world, settings.level)? {
         let block = world.block(id)?;
         for entry in block.cells().filter(|cell| region.touches(&cell.bounds())) {
             let cell = BakedCell::read(world, entry.key(), entry.extent())?;

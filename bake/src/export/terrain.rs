@@ -134,12 +134,7 @@ fn weld(tiles: &[Tile], mapping: &Mapping) -> IndexedMesh {
             .zip(patch.uvs())
             .collect();
         let mut vertices = vec![None; samples.len()];
-        let place_of = |sample: u32| {
-            (
-                sample as usize % patch.columns(),
-                sample as usize / patch.columns(),
-            )
-        };
+        let [across, down] = [patch.xs(), patch.zs()].map(|line| [line[0], line[line.len() - 1]]);
         let mut new_vertex = |sample: u32| {
             let ((local, normal), uv) = samples[sample as usize];
             let position @ [x, _, z] = [0, 1, 2].map(|axis| origin[axis] + f64::from(local[axis]));
@@ -154,8 +149,7 @@ fn weld(tiles: &[Tile], mapping: &Mapping) -> IndexedMesh {
                 });
                 positions.len() as u32 - 1
             };
-            let (column, row) = place_of(sample);
-            if column % (patch.columns() - 1) == 0 || row % (patch.rows() - 1) == 0 {
+            if across.contains(&local[0]) || down.contains(&local[2]) {
                 *borders
                     .entry(position.map(f64::to_bits))
                     .or_insert_with(push)
@@ -164,11 +158,15 @@ fn weld(tiles: &[Tile], mapping: &Mapping) -> IndexedMesh {
             }
         };
         for corners in patch.triangles() {
-            let places = corners.map(place_of);
-            let (column, row) = places
-                .into_iter()
-                .fold(places[0], |a, b| (a.0.min(b.0), a.1.min(b.1)));
-            if tile.squares[0].contains(&column) && tile.squares[1].contains(&row) {
+            let is_within = |axis: usize| {
+                let (line, squares) = ([patch.xs(), patch.zs()][axis], &tile.squares[axis]);
+                let along = corners.map(|it| samples[it as usize].0.0[2 * axis]);
+                let is_whole = squares.len() == line.len() - 1;
+                is_whole
+                    || along.iter().any(|&at| at > line[squares.start])
+                        && along.iter().any(|&at| at < line[squares.end])
+            };
+            if is_within(0) && is_within(1) {
                 triangles.push(corners.map(|sample| {
                     *vertices[sample as usize].get_or_insert_with(|| new_vertex(sample))
                 }));

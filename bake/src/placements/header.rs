@@ -24,6 +24,7 @@ pub(super) enum Column {
     Material,
     EngineMaterial,
     Grid,
+    Layer,
     OnGround,
 }
 
@@ -47,6 +48,7 @@ impl Column {
             "material" => Self::Material,
             "enginematerial" => Self::EngineMaterial,
             "grid" => Self::Grid,
+            "datalayer" => Self::Layer,
             "priority" => Self::Priority,
             "onground" => Self::OnGround,
             "scale" | "pscale" => Self::UniformScale,

@@ -222,6 +222,9 @@ impl Row<'_> {
             material: text_or(Column::Material, &table.material),
             engine_material: text_or(Column::EngineMaterial, &table.engine_material),
             grid: text_or(Column::Grid, &table.grid),
+            layer: text_or(Column::Layer, &table.layer),
+            always_loaded: table.always_loaded,
+            references: Vec::new(),
             priority: self.whole(Column::Priority)?.unwrap_or(table.priority),
         })
     }

@@ -50,6 +50,12 @@ pub struct Prop {
     pub engine_material: Option<String>,
     /// Default: the finest grid whose cells are as wide as the prop.
     pub grid: Option<String>,
+    /// A data layer. Default: none, so it loads for every client.
+    pub layer: Option<String>,
+    /// Whether it is loaded wherever observers are. It excludes `grid`. Default false.
+    pub always_loaded: bool,
+    /// Props, by name, and entities, by id, that must load together with it.
+    pub references: Vec<String>,
     /// Among cells in range, higher loads first. A cell takes its props' highest. Default 0.
     pub priority: i32,
 }
@@ -72,6 +78,9 @@ impl Default for Prop {
             material: None,
             engine_material: None,
             grid: None,
+            layer: None,
+            always_loaded: false,
+            references: Vec::new(),
             priority: 0,
         }
     }
@@ -143,6 +152,11 @@ pub struct Placements {
     pub engine_material: Option<String>,
     /// Default: chosen by each prop's size.
     pub grid: Option<String>,
+    /// A data layer. Default: none, so it loads for every client.
+    pub layer: Option<String>,
+    /// Whether it is loaded wherever observers are. It excludes `grid`. Default false.
+    #[serde(default)]
+    pub always_loaded: bool,
     /// Among cells in range, higher loads first. Default 0.
     #[serde(default)]
     pub priority: i32,
@@ -163,6 +177,8 @@ impl Placements {
             material: None,
             engine_material: None,
             grid: None,
+            layer: None,
+            always_loaded: false,
             priority: 0,
         }
     }
@@ -213,6 +229,11 @@ pub struct Level {
     pub collision: Collision,
     /// Default: chosen by each node's size.
     pub grid: Option<String>,
+    /// A data layer. Default: none, so it loads for every client.
+    pub layer: Option<String>,
+    /// Whether it is loaded wherever observers are. It excludes `grid`. Default false.
+    #[serde(default)]
+    pub always_loaded: bool,
     /// Among cells in range, higher loads first. Default 0.
     #[serde(default)]
     pub priority: i32,
@@ -232,6 +253,8 @@ impl Level {
             entities: NodeEntities::Extras,
             collision: Collision::Auto,
             grid: None,
+            layer: None,
+            always_loaded: false,
             priority: 0,
         }
     }
@@ -285,6 +308,14 @@ pub struct Entity {
     pub properties: Map<String, Value>,
     /// Default: the finest grid.
     pub grid: Option<String>,
+    /// A data layer. Default: none, so it loads for every client.
+    pub layer: Option<String>,
+    /// Whether it is loaded wherever observers are. It excludes `grid`. Default false.
+    #[serde(default)]
+    pub always_loaded: bool,
+    /// Props, by name, and entities, by id, that must load together with it.
+    #[serde(default)]
+    pub references: Vec<String>,
 }
 
 impl Entity {
@@ -300,6 +331,9 @@ impl Entity {
             on_ground: false,
             properties: Map::new(),
             grid: None,
+            layer: None,
+            always_loaded: false,
+            references: Vec::new(),
         }
     }
 }

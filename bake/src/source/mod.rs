@@ -8,6 +8,7 @@ mod file;
 mod input;
 mod material;
 mod navigation;
+mod partition;
 pub(crate) mod rules;
 mod terrain;
 mod values;
@@ -25,6 +26,8 @@ pub use input::Input;
 pub use material::{Alpha, Material};
 pub use navigation::{Agent, Area, Link, Navmesh, Volume};
 pub(crate) use openacre_mesh_core::files::portable_path;
+pub(crate) use partition::Home;
+pub use partition::{Grid, Layer};
 pub use terrain::{ByteOrder, Channel, HoleColor, PaintLayer, Terrain, Voids};
 
 /// A world to bake. Every table is optional.
@@ -38,6 +41,9 @@ pub struct WorldSource {
     /// The streaming grids. Default: `near`, and `far` with cells eight times as wide.
     #[serde(rename = "grid")]
     pub grids: Vec<Grid>,
+    /// Data layers. Default: each name that is used is a layer, unloaded and of priority 0.
+    #[serde(rename = "layer")]
+    pub layers: Vec<Layer>,
     /// Named materials, for the terrain, its paint layers and props.
     #[serde(rename = "material")]
     pub materials: Vec<Material>,
@@ -64,52 +70,4 @@ pub struct WorldSource {
     pub folder: PathBuf,
     #[serde(skip)]
     text: Option<file::Text>,
-}
-
-/// Square cells of one size, loaded within one range.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Grid {
-    /// What terrain, props and entities call it.
-    pub name: String,
-    /// The side of a cell, in metres, from 1 to 32768. Smaller cells load in smaller steps, but
-    /// there are more of them.
-    #[schemars(range(min = 1, max = 32768))]
-    pub cell_size: f64,
-    /// How near an observer must be for a cell to load, in metres; at most 128 cells.
-    #[schemars(range(min = 0))]
-    pub loading_range: f64,
-    /// How long a cell stays after leaving that range, in seconds. Default 2.
-    #[serde(default = "Grid::default_unload_delay")]
-    #[schemars(range(min = 0))]
-    pub unload_delay: f64,
-    /// Levels of distant proxies. Only 0, the default, is supported.
-    #[serde(default)]
-    #[schemars(range(max = 0))]
-    pub hlod_levels: u32,
-}
-
-impl Grid {
-    /// A grid with the default unload delay.
-    pub fn new(name: impl Into<String>, cell_size: f64, loading_range: f64) -> Self {
-        Self {
-            name: name.into(),
-            cell_size,
-            loading_range,
-            unload_delay: Self::default_unload_delay(),
-            hlod_levels: 0,
-        }
-    }
-
-    pub(crate) fn stored(&self) -> openacre_worldpart::Grid {
-        let mut grid =
-            openacre_worldpart::Grid::new(&self.name, self.cell_size, self.loading_range);
-        grid.unload_delay = self.unload_delay;
-        grid
-    }
-
-    fn default_unload_delay() -> f64 {
-        2.0
-    }
 }

@@ -7,7 +7,8 @@ use openacre_worldpart::{self as worldpart, AssetRef};
 use rustc_hash::FxHashMap;
 
 use super::{
-    Collision, EngineAsset, Entity, Grid, Level, Material, Placements, Prop, Terrain, WorldSource,
+    Collision, EngineAsset, Entity, Grid, Home, Layer, Level, Material, Placements, Prop, Terrain,
+    WorldSource,
 };
 use crate::error::Fault;
 
@@ -22,6 +23,7 @@ const MAX_PAINT_LAYERS: usize = 64;
 pub(crate) fn check(source: &WorldSource) -> Result<(), Fault> {
     each("grid", &source.grids, check_grid)?;
     check_grids_together(&source.grids)?;
+    check_layers(&source.layers)?;
     each("material", &source.materials, check_material)?;
     distinct(
         "material",
@@ -90,14 +92,28 @@ pub(crate) fn within<T: PartialOrd + Display>(
 
 fn check_grid(grid: &Grid) -> Result<(), Fault> {
     within("cell_size", &[grid.cell_size], 1.0..=MAX_CELL_SIZE)?;
-    if grid.hlod_levels > 0 {
-        let message = format!(
-            "{} is not supported: this release builds no proxies, so it must be 0",
-            grid.hlod_levels
-        );
-        return Err(Fault::new("hlod_levels", message));
+    within("hlod_triangles", &[grid.hlod_triangles], 64..=1 << 24)?;
+    within("split_bytes", grid.split_bytes.as_slice(), 1024..=1 << 40)
+}
+
+fn check_layers(layers: &[Layer]) -> Result<(), Fault> {
+    each("layer", layers, |layer| {
+        check_layer_name("name", &layer.name)
+    })?;
+    distinct("layer", "name", layers.iter().map(|layer| &layer.name))
+}
+
+fn check_layer_name(key: &str, name: &str) -> Result<(), Fault> {
+    worldpart::Layer::validate_all(&[worldpart::Layer::new(name)])
+        .map_err(|cause| Fault::new(key, cause))
+}
+
+fn check_home(home: Home<'_>) -> Result<(), Fault> {
+    if home.always_loaded && home.grid.is_some() {
+        let message = "give `grid` or `always_loaded`, not both";
+        return Err(Fault::new("always_loaded", message));
     }
-    Ok(())
+    (home.layer).map_or(Ok(()), |name| check_layer_name("layer", name))
 }
 
 fn check_grids_together(grids: &[Grid]) -> Result<(), Fault> {
@@ -202,6 +218,13 @@ pub(crate) fn check_prop(prop: &Prop) -> Result<(), Fault> {
         ));
     }
     not_empty("engine_material", &prop.engine_material)?;
+    if prop.name.is_empty() && !prop.references.is_empty() {
+        return Err(Fault::new(
+            "references",
+            "a prop that refers to others needs a `name`",
+        ));
+    }
+    check_home(prop.home())?;
     check_pose(prop.position, prop.rotation, prop.euler, prop.scale)
 }
 
@@ -213,10 +236,12 @@ fn check_placements(table: &Placements) -> Result<(), Fault> {
 }
 
 fn check_level(level: &Level) -> Result<(), Fault> {
+    check_home(level.home())?;
     check_pose(level.position, level.rotation, level.euler, level.scale)
 }
 
 fn check_entity(entity: &Entity) -> Result<(), Fault> {
+    check_home(entity.home())?;
     check_pose(entity.position, entity.rotation, entity.euler, entity.scale)
 }
 

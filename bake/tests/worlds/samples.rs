@@ -28,7 +28,7 @@ pub(crate) fn cells(world: &World) -> Vec<inspect::Cell> {
 pub(crate) fn each_cell(world: &World, mut visit: impl FnMut(CellView<'_>, Drawing<'_>)) {
     for id in world.blocks().unwrap() {
         for cell in world.block(id).unwrap().cells() {
-            let bytes = world.read(cell.extent()).unwrap();
+            let bytes = world.read_cell(cell.extent()).unwrap();
             let view = CellView::new(&bytes).unwrap();
             visit(
                 view,

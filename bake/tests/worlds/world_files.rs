@@ -133,11 +133,11 @@ fn an_error_names_the_file_the_line_the_key_and_the_value() {
         ),
         (
             "hlod_levels = 0",
-            "hlod_levels = 2",
-            "grid[0].hlod_levels: 2 is not supported",
+            "hlod_levels = 13",
+            "grid[0].hlod_levels: 13 is not from 0 to 12",
         ),
         ("seed = 5", "foliage = []", "unknown key `foliage`"),
-        ("priority = 3", "layer = \"night\"", "unknown key `layer`"),
+        ("priority = 3", "layers = \"night\"", "unknown key `layers`"),
         (
             "color = \"#6a9440\"",
             "color = \"#6a944\"",

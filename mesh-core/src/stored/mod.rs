@@ -51,7 +51,7 @@ pub use materials::{MaterialEntry, MaterialsView, TextureEntry, TextureRole, wri
 pub use mesh::{MeshAsset, MeshPart, MeshView};
 pub use props::{Prop, PropModel, PropsView, write_props};
 pub use shapes::{Shape, ShapeKind, ShapesView, write_shapes};
-pub use terrain::{PaintLayer, Surface, TerrainPatch, TerrainView};
+pub use terrain::{FreeTriangles, PaintLayer, Surface, TerrainPatch, TerrainView};
 
 /// The name of an asset: the hash of its bytes.
 pub type AssetHash = [u8; 16];

@@ -1,4 +1,5 @@
 //! One cell's ground: a lattice of samples, row by row, whose border is also its neighbours'.
+//! Free triangles take the place of squares where the ground is not a plain heightfield.
 
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 
@@ -31,8 +32,8 @@ pub struct PaintLayer<'a> {
     pub index: u32,
     /// What the layer looks like.
     pub surface: Surface,
-    /// How much of each sample the layer covers, out of 255. A sample's weights add up to at most
-    /// 255, and the base surface takes the rest.
+    /// How much of each vertex the layer covers, out of 255: the samples, then the free vertices.
+    /// A vertex's weights add up to at most 255, and the base surface takes the rest.
     pub weights: &'a [u8],
 }
 
@@ -43,6 +44,17 @@ struct LayerRecord {
     index: u32,
     surface: Surface,
     reserved: u32,
+}
+
+/// Triangles that are not squares of the lattice. They lie over squares that are marked as holes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FreeTriangles<'a> {
+    /// The vertices that are not samples. They are numbered after the samples.
+    pub positions: &'a [[f32; 3]],
+    /// Their unit normals, as signed 16-bit fractions.
+    pub normals: &'a [[i16; 3]],
+    /// Counter-clockwise from outside the ground.
+    pub triangles: &'a [[u32; 3]],
 }
 
 /// A terrain patch to write. Lists with one entry a sample run row by row.
@@ -66,6 +78,8 @@ pub struct TerrainPatch<'a> {
     pub base: Surface,
     /// The paint layers that show in this patch.
     pub layers: &'a [PaintLayer<'a>],
+    /// The rim of a proxy, or ground that was cut.
+    pub free: FreeTriangles<'a>,
 }
 
 impl TerrainPatch<'_> {
@@ -90,12 +104,18 @@ impl TerrainPatch<'_> {
             "its holes do not match its squares",
         )?;
         let holes = pack_bits(self.holes);
-        let mut weights = Vec::with_capacity(self.layers.len() * self.heights.len());
+        let vertices = self.heights.len() + self.free.positions.len();
+        let corners = self.free.triangles.as_flattened();
+        FORM.require(
+            corners.iter().all(|&it| (it as usize) < vertices),
+            "a free triangle uses a vertex that it does not have",
+        )?;
+        let mut weights = Vec::with_capacity(self.layers.len() * vertices);
         let (mut layers, mut text) = (Vec::new(), Vec::new());
         for layer in self.layers {
             FORM.require(
-                layer.weights.len() == self.heights.len(),
-                "a layer's weights do not match its samples",
+                layer.weights.len() == vertices,
+                "a layer's weights do not match its vertices",
             )?;
             weights.extend_from_slice(layer.weights);
             layers.push(LayerRecord {
@@ -117,6 +137,7 @@ impl TerrainPatch<'_> {
             layers: &layers,
             weights: &weights,
             text: &text,
+            free: self.free,
         };
         view.check_lengths()?;
         FORM.write(&[
@@ -131,11 +152,15 @@ impl TerrainPatch<'_> {
             cast_slice(&layers),
             &weights,
             &text,
+            cast_slice(self.free.positions),
+            cast_slice(self.free.normals),
+            cast_slice(self.free.triangles),
         ])
     }
 }
 
-/// A terrain patch, read in place. Sample `row * columns + column` is also that vertex's index.
+/// A terrain patch, read in place. Sample `row * columns + column` is also that vertex's index,
+/// and any free vertices follow the samples.
 #[derive(Clone, Copy, Debug)]
 pub struct TerrainView<'a> {
     base: Surface,
@@ -149,6 +174,7 @@ pub struct TerrainView<'a> {
     layers: &'a [LayerRecord],
     weights: &'a [u8],
     text: &'a [u8],
+    free: FreeTriangles<'a>,
 }
 
 impl<'a> TerrainView<'a> {
@@ -171,6 +197,9 @@ impl<'a> TerrainView<'a> {
             layers,
             weights,
             text,
+            free_positions,
+            free_normals,
+            free_triangles,
         ] = FORM.open(bytes)?;
         let view = Self {
             base: *FORM.record(base)?,
@@ -184,6 +213,11 @@ impl<'a> TerrainView<'a> {
             layers: FORM.records(layers)?,
             weights,
             text,
+            free: FreeTriangles {
+                positions: FORM.records(free_positions)?,
+                normals: FORM.records(free_normals)?,
+                triangles: FORM.records(free_triangles)?,
+            },
         };
         view.check_lengths()?;
         Ok(view)
@@ -205,9 +239,24 @@ impl<'a> TerrainView<'a> {
             "its holes do not match its squares",
         )?;
         FORM.require(
-            self.layers.len().checked_mul(samples) == Some(self.weights.len()),
+            self.free.normals.len() == self.free.positions.len(),
+            "its free normals do not match its free vertices",
+        )?;
+        FORM.require(
+            self.layers.len().checked_mul(self.vertex_count()) == Some(self.weights.len()),
             "its weights do not match its layers",
         )
+    }
+
+    /// The samples and the free vertices together.
+    pub fn vertex_count(&self) -> usize {
+        self.heights.len() + self.free.positions.len()
+    }
+
+    /// The triangles that are not squares. Their indices are not checked, as those of
+    /// [`TerrainView::triangles`] are.
+    pub fn free(&self) -> FreeTriangles<'a> {
+        self.free
     }
 
     /// Samples along x.
@@ -250,30 +299,38 @@ impl<'a> TerrainView<'a> {
         self.normals
     }
 
-    /// Each sample's position.
+    /// Each vertex's position.
     pub fn positions(&self) -> impl Iterator<Item = [f32; 3]> + use<'a> {
         let xs = self.xs;
         let rows = self.heights.chunks_exact(xs.len()).zip(self.zs);
         rows.flat_map(move |(ys, &z)| xs.iter().zip(ys).map(move |(&x, &y)| [x, y, z]))
+            .chain(self.free.positions.iter().copied())
     }
 
-    /// Each sample's unit normal.
-    pub fn normals(&self) -> impl ExactSizeIterator<Item = [f32; 3]> + use<'a> {
-        self.normals.iter().map(|packed| {
-            let [x, z] = packed.map(|part| f32::from(part) / 32767.0);
+    /// Each vertex's unit normal.
+    pub fn normals(&self) -> impl Iterator<Item = [f32; 3]> + use<'a> {
+        let fraction = |part| f32::from(part) / 32767.0;
+        let upward = self.normals.iter().map(move |packed| {
+            let [x, z] = packed.map(fraction);
             [x, (1.0 - x * x - z * z).max(0.0).sqrt(), z]
-        })
+        });
+        upward.chain(self.free.normals.iter().map(move |it| it.map(fraction)))
     }
 
-    /// Each sample's texture coordinates, from 0 to 1 across the whole terrain.
+    /// Each vertex's texture coordinates, from 0 to 1 across the whole terrain.
     pub fn uvs(&self) -> impl Iterator<Item = [f32; 2]> + use<'a> {
-        let us = self.us;
-        self.vs
-            .iter()
+        let Self { xs, zs, us, vs, .. } = *self;
+        let along = |line: &[f32], shares: &[f32], at: f32| {
+            let last = line.len() - 1;
+            shares[0] + (shares[last] - shares[0]) * (at - line[0]) / (line[last] - line[0])
+        };
+        let free = self.free.positions.iter();
+        vs.iter()
             .flat_map(move |&v| us.iter().map(move |&u| [u, v]))
+            .chain(free.map(move |&[x, _, z]| [along(xs, us, x), along(zs, vs, z)]))
     }
 
-    /// Each sample's texture coordinates for the textures of `surface`.
+    /// Each vertex's texture coordinates for the textures of `surface`.
     pub fn surface_uvs(&self, surface: Surface) -> impl Iterator<Item = [f32; 2]> + use<'a> {
         let Surface {
             tile_size, phase, ..
@@ -289,7 +346,7 @@ impl<'a> TerrainView<'a> {
             })
     }
 
-    /// Whether the square that starts at this sample has no ground. True outside the patch.
+    /// Whether the square that starts at this sample is left out of the lattice. True outside the patch.
     pub fn is_hole(&self, column: usize, row: usize) -> bool {
         if column >= self.columns() - 1 || row >= self.rows() - 1 {
             return true;
@@ -297,7 +354,8 @@ impl<'a> TerrainView<'a> {
         bit(self.holes, row * (self.columns() - 1) + column)
     }
 
-    /// Two triangles for each square that is not a hole, counter-clockwise from above.
+    /// Two triangles for each square that is not a hole, counter-clockwise from above; then the free
+    /// triangles.
     pub fn triangles(&self) -> impl Iterator<Item = [u32; 3]> + use<'a> {
         let patch = *self;
         let width = self.columns();
@@ -309,14 +367,46 @@ impl<'a> TerrainView<'a> {
                 let far = near + width as u32;
                 [[near, far, near + 1], [near + 1, far, far + 1]]
             })
+            .chain(self.sound_free_triangles())
     }
 
-    /// The y of the triangles at this point; `None` outside the patch or over a hole.
+    fn sound_free_triangles(&self) -> impl Iterator<Item = [u32; 3]> + use<'a> {
+        let count = self.vertex_count();
+        let triangles = self.free.triangles.iter().copied();
+        triangles.filter(move |corners| corners.iter().all(|&it| (it as usize) < count))
+    }
+
+    /// One vertex's position.
+    ///
+    /// # Panics
+    /// If there is no such vertex.
+    pub fn position(&self, vertex: u32) -> [f32; 3] {
+        let (vertex, width) = (vertex as usize, self.columns());
+        match self.heights.get(vertex) {
+            Some(&y) => [self.xs[vertex % width], y, self.zs[vertex / width]],
+            None => self.free.positions[vertex - self.heights.len()],
+        }
+    }
+
+    fn free_height_at(&self, x: f32, z: f32) -> Option<f32> {
+        let height = |corners: [u32; 3]| {
+            let [a, b, c] = corners.map(|it| self.position(it).map(f64::from));
+            let (x, z) = (f64::from(x), f64::from(z));
+            let side = |p: [f64; 3], q: [f64; 3]| (p[2] - z) * (q[0] - x) - (p[0] - x) * (q[2] - z);
+            let shares = [side(b, c), side(c, a), side(a, b)];
+            let sum: f64 = shares.iter().sum();
+            (sum > 0.0 && shares.iter().all(|&it| it >= 0.0))
+                .then(|| ((a[1] * shares[0] + b[1] * shares[1] + c[1] * shares[2]) / sum) as f32)
+        };
+        (self.sound_free_triangles().filter_map(height)).reduce(f32::max)
+    }
+
+    /// The y of the highest triangle at this point; `None` outside the patch or where there is none.
     pub fn height_at(&self, x: f32, z: f32) -> Option<f32> {
         let (column, across) = locate(self.xs, x)?;
         let (row, down) = locate(self.zs, z)?;
         if self.is_hole(column, row) {
-            return None;
+            return self.free_height_at(x, z);
         }
         let y = |right, below| self.heights[(row + below) * self.columns() + column + right];
         Some(if across + down <= 1.0 {
@@ -336,7 +426,7 @@ impl<'a> TerrainView<'a> {
         &self,
     ) -> impl ExactSizeIterator<Item = Result<PaintLayer<'a>, StoredError>> + use<'a> {
         let text = self.text;
-        let planes = self.weights.chunks_exact(self.heights.len());
+        let planes = self.weights.chunks_exact(self.vertex_count());
         self.layers.iter().zip(planes).map(move |(layer, weights)| {
             Ok(PaintLayer {
                 name: FORM.text(text, layer.name)?,

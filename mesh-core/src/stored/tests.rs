@@ -28,6 +28,11 @@ const PATCH: TerrainPatch<'static> = TerrainPatch {
         phase: [0.0; 2],
     },
     layers: &LAYERS,
+    free: FreeTriangles {
+        positions: &[],
+        normals: &[],
+        triangles: &[],
+    },
 };
 
 const MESH: MeshAsset<'static> = MeshAsset {
@@ -345,6 +350,34 @@ fn a_form_cut_short_is_an_error_and_a_damaged_one_never_panics() {
             read_everything(&damaged);
         }
     }
+}
+
+#[test]
+fn free_triangles_cover_a_hole_and_follow_the_samples() {
+    let free = FreeTriangles {
+        positions: &[[3.0, 0.0, 3.0]],
+        normals: &[[0, -32767, 0]],
+        triangles: &[[1, 4, 6], [4, 5, 6], [5, 2, 6], [2, 1, 6]],
+    };
+    let patch = TerrainPatch {
+        layers: &[],
+        free,
+        ..PATCH
+    };
+    let bytes = patch.to_bytes().unwrap();
+    let view = TerrainView::open(&bytes).unwrap();
+    assert_eq!((view.vertex_count(), view.triangles().count()), (7, 6));
+    assert_eq!(
+        (view.height_at(3.0, 3.0), view.height_at(2.5, 3.0)),
+        (Some(0.0), Some(8.0))
+    );
+    assert_eq!(view.normals().last(), Some([0.0, -1.0, 0.0]));
+    assert_eq!(view.uvs().last(), Some([0.375, 0.75]));
+    let free = FreeTriangles {
+        triangles: &[[0, 1, 7]],
+        ..free
+    };
+    assert!(TerrainPatch { free, ..patch }.to_bytes().is_err());
 }
 
 /// A change here breaks shipped worlds: raise the form's version, then run with `OPENACRE_WRITE_GOLDEN=1`.

@@ -371,6 +371,14 @@ impl WorldWriter {
         Ok(())
     }
 
+    /// The blocks written so far, as a world that no reader has seen: for building cells, such as
+    /// proxies, out of other cells. It finds no entities, and is good only until the writer ends.
+    pub fn draft(&mut self) -> Result<World, WorldError> {
+        let manifest = self.write_trees(&self.written())?;
+        let hash = manifest.encode().1;
+        Ok(World::new(self.target.flush()?, manifest, hash, None))
+    }
+
     /// Makes the new world durable, swaps it in, and removes the files that no reader holds.
     pub fn commit(mut self) -> Result<Commit, WorldError> {
         let _span = tracing::info_span!("commit").entered();
@@ -386,6 +394,20 @@ impl WorldWriter {
     }
 
     fn write_index(&self, written: &Written) -> Result<Manifest, WorldError> {
+        let listings: Vec<_> = written
+            .entities
+            .iter()
+            .map(|(&id, &cell)| Listing { id, cell })
+            .collect();
+        let entities =
+            (!listings.is_empty()).then(|| directory::write(&listings, |page| self.put_page(page)));
+        Ok(Manifest {
+            entities: entities.transpose()?,
+            ..self.write_trees(written)?
+        })
+    }
+
+    fn write_trees(&self, written: &Written) -> Result<Manifest, WorldError> {
         let mut trees = Vec::new();
         for grid in &self.grids {
             let id = grid.id();
@@ -407,18 +429,11 @@ impl WorldWriter {
                 });
             }
         }
-        let listings: Vec<_> = written
-            .entities
-            .iter()
-            .map(|(&id, &cell)| Listing { id, cell })
-            .collect();
-        let entities =
-            (!listings.is_empty()).then(|| directory::write(&listings, |page| self.put_page(page)));
         Ok(Manifest {
             grids: self.grids.clone(),
             layers: self.layers.clone(),
             trees,
-            entities: entities.transpose()?,
+            entities: None,
             cells: written.cells,
             bytes: written.bytes,
         })

@@ -60,10 +60,21 @@ impl Staging {
         {
             fs::create_dir_all(&path).map_err(|cause| WorldError::io(path.display(), cause))?;
         }
+        let mut staging = Self {
+            folder: folder.to_owned(),
+            next_name: AtomicU64::new(0),
+            queue: None,
+            threads: Vec::new(),
+            first_failure: Arc::default(),
+        };
+        staging.start()?;
+        Ok(staging)
+    }
+
+    fn start(&mut self) -> Result<(), WorldError> {
         let (queue, unsynced) = bounded::<Unsynced>(MAX_UNSYNCED_FILES);
-        let first_failure = Arc::new(Mutex::new(None));
         let spawn = |_| {
-            let (unsynced, failure) = (unsynced.clone(), first_failure.clone());
+            let (unsynced, failure) = (unsynced.clone(), self.first_failure.clone());
             thread::Builder::new()
                 .name("openacre-sync".into())
                 .spawn(move || {
@@ -76,13 +87,21 @@ impl Staging {
                 })
         };
         let threads = (0..SYNC_THREADS).map(spawn).collect::<io::Result<_>>();
-        Ok(Self {
-            folder: folder.to_owned(),
-            next_name: AtomicU64::new(0),
-            queue: Some(queue),
-            threads: threads.map_err(|cause| WorldError::io(folder.display(), cause))?,
-            first_failure,
-        })
+        self.threads = threads.map_err(|cause| WorldError::io(self.folder.display(), cause))?;
+        self.queue = Some(queue);
+        Ok(())
+    }
+
+    /// Waits until every file put so far can be read under its name.
+    pub(super) fn flush(&mut self) -> Result<(), WorldError> {
+        self.join_checked()?;
+        self.start()
+    }
+
+    fn join_checked(&mut self) -> Result<(), WorldError> {
+        self.join();
+        let failure = self.first_failure.lock();
+        (failure.unwrap_or_else(PoisonError::into_inner).take()).map_or(Ok(()), Err)
     }
 
     pub(super) fn folder(&self) -> &Path {
@@ -124,15 +143,7 @@ impl Staging {
 
     /// Puts one last file, which appears only after all the others are durable.
     pub(super) fn finish_with(&mut self, name: &str, bytes: &[u8]) -> Result<(), WorldError> {
-        self.join();
-        if let Some(error) = self
-            .first_failure
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .take()
-        {
-            return Err(error);
-        }
+        self.join_checked()?;
         subfolders().try_for_each(|name| sync_folder(&self.folder.join(name)))?;
         self.put(name, bytes)?;
         sync_folder(&self.folder)

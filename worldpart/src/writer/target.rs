@@ -61,6 +61,17 @@ impl Target {
         Ok(())
     }
 
+    /// A storage that has every file put so far.
+    pub(super) fn flush(&mut self) -> Result<Box<dyn Storage>, WorldError> {
+        Ok(match self {
+            Self::Memory(storage) => Box::new(storage.clone()),
+            Self::Folder { staging, .. } => {
+                staging.flush()?;
+                Box::new(FolderStorage::new(staging.folder()))
+            }
+        })
+    }
+
     /// Replaces the manifest, once every file put so far is durable.
     pub(super) fn publish(&mut self, bytes: Vec<u8>) -> Result<(), WorldError> {
         match self {

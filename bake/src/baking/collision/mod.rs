@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 
 pub(super) use shape::Shape;
 
+use super::grids::centre;
 use super::hull::Hull;
 use super::look::Asset;
 use super::model::about_centre;
@@ -34,6 +35,7 @@ type Variant = ([[u64; 4]; 4], bool);
 
 pub(super) struct PlacedBody<'a> {
     pub(super) cell: CellKey,
+    pub(super) anchor: [f64; 3],
     pub(super) name: Cow<'a, str>,
     pub(super) body: &'a Body,
     /// From the body's surface to the world.
@@ -113,8 +115,10 @@ impl Body {
             None => (linear, UNTURNED, [1.0; 3]),
         };
         let is_even = shape::is_even(scale);
+        let bounds = self.bounds(transform);
         PlacedBody {
             cell,
+            anchor: centre(&bounds),
             name,
             body: self,
             transform: about_centre(transform, self.centre),
@@ -123,7 +127,7 @@ impl Body {
             position,
             rotation: rotation.map(|it| it as f32),
             scale: if is_even { [scale[0]; 3] } else { scale }.map(|it| it as f32),
-            bounds: self.bounds(transform),
+            bounds,
         }
     }
 

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use crossbeam::queue::SegQueue;
 use openacre_navmesh::TileId;
 use openacre_navmesh::build::{BuildError, Builder, Lattice, Model, Scratch};
-use openacre_worldpart::{BlockKey, CellKey, ContentHash, Grid};
+use openacre_worldpart::{BlockKey, CellKey, ContentHash, Grid, NameId};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -250,6 +250,8 @@ fn solids<'a>(
     source: &Navmesh,
     bodies: &'a [PlacedBody<'a>],
 ) -> Result<Vec<Solid<'a>>, BuildError> {
+    // Every client shares one navmesh, whichever layers it has switched on.
+    let bodies = || bodies.iter().filter(|it| it.cell.layer == NameId::NONE);
     let area = |material: Option<&str>| {
         source
             .areas
@@ -267,7 +269,7 @@ fn solids<'a>(
             firsts.len() - 1
         })
     };
-    let places: Vec<_> = bodies.iter().map(place_of).collect();
+    let places: Vec<_> = bodies().map(place_of).collect();
     let models = in_order(firsts.par_iter().map(|placed| {
         let (surface, names) = (placed.body.surface(), &placed.body.materials);
         let own = |triangle| {
@@ -296,5 +298,5 @@ fn solids<'a>(
             hash,
         }
     };
-    Ok(bodies.iter().zip(places).map(solid).collect())
+    Ok(bodies().zip(places).map(solid).collect())
 }

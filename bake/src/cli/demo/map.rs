@@ -40,8 +40,8 @@ pub(super) fn draw(world: &World, pilots: &[Pilot], logs: &[Log]) -> Result<Vec<
         Vec::new(),
     );
     for id in world.blocks()? {
-        for entry in world.block(id)?.cells() {
-            let bytes = world.read(entry.extent())?;
+        for entry in world.block(id)?.cells().filter(|it| it.key().level == 0) {
+            let bytes = world.read_cell(entry.extent())?;
             let cell = CellView::new(&bytes)?;
             let drawing = Drawing::open(|tag| cell.section(tag).map(|section| section.bytes))?;
             let colors = palette.colors(&cell, drawing.materials)?;

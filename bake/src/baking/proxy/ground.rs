@@ -1,0 +1,337 @@
+//! A proxy's ground: every second sample of its children's, with their paint, inside a rim that keeps
+//! every vertex of their outer border. It therefore meets a neighbour of any level with no crack.
+
+use std::collections::BTreeMap;
+
+use openacre_mesh_core::stored::{
+    FreeTriangles, PaintLayer, StoredError, Surface, TerrainPatch, TerrainView,
+};
+use rustc_hash::FxHashMap;
+
+use super::Child;
+use super::materials::Materials;
+
+/// A child's patch, in the proxy's space.
+struct Piece<'a> {
+    child: &'a Child<'a>,
+    patch: TerrainView<'a>,
+    /// Its columns' x, and its rows' z.
+    lines: [Vec<f32>; 2],
+    normals: Vec<[f32; 3]>,
+    /// Each with its place among the proxy's layers.
+    layers: Vec<(usize, &'a [u8])>,
+}
+
+/// The columns or the rows of a proxy.
+struct Lines {
+    /// All of the children's.
+    fine: Vec<f32>,
+    kept: Vec<f32>,
+    /// The texture coordinate of each one kept.
+    shares: Vec<f32>,
+    /// What rounding to `f32` from different origins can put between two copies of one line.
+    slack: f32,
+}
+
+/// The samples, and then the vertices of the rim.
+#[derive(Default)]
+struct Vertices {
+    heights: Vec<f32>,
+    normals: Vec<[i16; 2]>,
+    rim: Vec<[f32; 3]>,
+    rim_normals: Vec<[i16; 3]>,
+    weights: Vec<Vec<u8>>,
+}
+
+/// The terrain section; `None` if no child has ground.
+pub(super) fn merge<'a>(
+    children: &'a [Child<'a>],
+    materials: &mut Materials<'a>,
+) -> Result<Option<Vec<u8>>, StoredError> {
+    let patches = || {
+        children
+            .iter()
+            .filter_map(|it| Some((it, it.drawing.terrain?)))
+    };
+    let Some((first, patch)) = patches().next() else {
+        return Ok(None);
+    };
+    let base = surface(first, patch.base(), materials)?;
+    let mut layers = BTreeMap::new();
+    for (child, patch) in patches() {
+        for layer in patch.layers() {
+            let layer = layer?;
+            let surface = surface(child, layer.surface, materials)?;
+            layers
+                .entry(layer.index)
+                .or_insert(PaintLayer { surface, ..layer });
+        }
+    }
+    let lines = [0, 1].map(|axis| Lines::of(patches(), axis));
+    let pieces: Vec<_> = (patches())
+        .map(|(child, patch)| Piece::new(child, patch, &lines, &layers))
+        .collect();
+
+    let mut vertices = Vertices {
+        weights: vec![Vec::new(); layers.len()],
+        ..Vertices::default()
+    };
+    for &z in &lines[1].kept {
+        for &x in &lines[0].kept {
+            let nearest = pieces.iter().min_by_key(|it| it.gap_to([x, z]).to_bits());
+            vertices.add_sample(nearest.expect("there is a piece"), [x, z]);
+        }
+    }
+    let triangles = stitch_rim(&pieces, &lines, &mut vertices);
+    let layers: Vec<_> = (layers.into_values().zip(&vertices.weights))
+        .map(|(layer, weights)| PaintLayer { weights, ..layer })
+        .collect();
+    let patch = TerrainPatch {
+        xs: &lines[0].kept,
+        zs: &lines[1].kept,
+        us: &lines[0].shares,
+        vs: &lines[1].shares,
+        heights: &vertices.heights,
+        normals: &vertices.normals,
+        holes: &holes(&pieces, &lines),
+        base,
+        layers: &layers,
+        free: FreeTriangles {
+            positions: &vertices.rim,
+            normals: &vertices.rim_normals,
+            triangles: &triangles,
+        },
+    };
+    patch.to_bytes().map(Some)
+}
+
+/// A child's surface, with its textures where they were.
+fn surface<'a>(
+    child: &Child<'a>,
+    own: Surface,
+    materials: &mut Materials<'a>,
+) -> Result<Surface, StoredError> {
+    let phase = |axis: usize| {
+        let repeats = child.offset[2 * axis] / f64::from(own.tile_size);
+        (f64::from(own.phase[axis]) - repeats).rem_euclid(1.0) as f32
+    };
+    Ok(Surface {
+        material: materials.take(child, own.material)?,
+        phase: if own.tile_size > 0.0 {
+            [0, 1].map(phase)
+        } else {
+            own.phase
+        },
+        ..own
+    })
+}
+
+/// The place of the line nearest to `at`.
+fn nearest(lines: &[f32], at: f32) -> usize {
+    let after = lines.partition_point(|&it| it < at).min(lines.len() - 1);
+    after - usize::from(after > 0 && at - lines[after - 1] < lines[after] - at)
+}
+
+impl Lines {
+    fn of<'a>(
+        patches: impl Iterator<Item = (&'a Child<'a>, TerrainView<'a>)>,
+        axis: usize,
+    ) -> Self {
+        let mut all: Vec<(f32, f32)> = Vec::new();
+        for (child, patch) in patches {
+            let (line, shares) = [(patch.xs(), patch.us()), (patch.zs(), patch.vs())][axis];
+            let moved = line
+                .iter()
+                .map(|&at| (child.offset[2 * axis] + f64::from(at)) as f32);
+            all.extend(moved.zip(shares.iter().copied()));
+        }
+        all.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let slack = all[0].0.abs().max(all[all.len() - 1].0.abs()) * 4.0 * f32::EPSILON;
+        all.dedup_by(|next, kept| next.0 - kept.0 <= slack);
+        // A middle line must stay, for the rim to be stitched to.
+        let (last, step) = (all.len() - 1, if all.len() > 3 { 2 } else { 1 });
+        let (kept, shares) = (0..last)
+            .step_by(step)
+            .chain([last])
+            .map(|it| all[it])
+            .unzip();
+        Self {
+            fine: all.iter().map(|it| it.0).collect(),
+            kept,
+            shares,
+            slack,
+        }
+    }
+
+    /// Puts a coordinate exactly on the line that it is meant to be on, if there is one.
+    fn snap(&self, at: f64) -> f32 {
+        let (at, line) = (at as f32, self.fine[nearest(&self.fine, at as f32)]);
+        if (at - line).abs() <= self.slack {
+            line
+        } else {
+            at
+        }
+    }
+
+    fn is_edge(&self, at: f32) -> bool {
+        at <= self.kept[0] || at >= self.kept[self.kept.len() - 1]
+    }
+
+    /// The kept line nearest to `at` that is not an edge, if there is any.
+    fn inner(&self, at: f32) -> Option<usize> {
+        let last = self.kept.len() - 1;
+        (last > 1).then(|| nearest(&self.kept, at).clamp(1, last - 1))
+    }
+
+    /// The gap between kept lines that holds `at`.
+    fn square(&self, at: f32) -> usize {
+        let after = self.kept.partition_point(|&it| it <= at);
+        after.clamp(1, self.kept.len() - 1) - 1
+    }
+}
+
+impl<'a> Piece<'a> {
+    fn new(
+        child: &'a Child<'a>,
+        patch: TerrainView<'a>,
+        lines: &[Lines; 2],
+        layers: &BTreeMap<u32, PaintLayer<'_>>,
+    ) -> Self {
+        let moved = |axis: usize| {
+            let own = [patch.xs(), patch.zs()][axis].iter();
+            own.map(|&at| lines[axis].snap(child.offset[2 * axis] + f64::from(at)))
+                .collect()
+        };
+        let place = |layer: PaintLayer<'a>| (layers.range(..layer.index).count(), layer.weights);
+        Self {
+            child,
+            patch,
+            lines: [0, 1].map(moved),
+            normals: patch.normals().collect(),
+            layers: patch.layers().flatten().map(place).collect(),
+        }
+    }
+
+    fn gap_to(&self, point: [f32; 2]) -> f32 {
+        let gap =
+            |(line, at): (&Vec<f32>, f32)| (at - at.clamp(line[0], line[line.len() - 1])).abs();
+        self.lines.iter().zip(point).map(gap).sum()
+    }
+
+    fn height(&self, y: f32) -> f32 {
+        (self.child.offset[1] + f64::from(y)) as f32
+    }
+
+    fn positions(&self, lines: &[Lines; 2]) -> Vec<[f32; 3]> {
+        let [xs, zs] = &self.lines;
+        let rows = self.patch.heights().chunks_exact(xs.len()).zip(zs);
+        let samples = rows.flat_map(|(ys, &z)| xs.iter().zip(ys).map(move |(&x, &y)| [x, y, z]));
+        let snap = |axis: usize, at| lines[axis].snap(self.child.offset[2 * axis] + f64::from(at));
+        let free =
+            (self.patch.free().positions.iter()).map(|&[x, y, z]| [snap(0, x), y, snap(1, z)]);
+        samples
+            .chain(free)
+            .map(|[x, y, z]| [x, self.height(y), z])
+            .collect()
+    }
+}
+
+impl Vertices {
+    /// Normals and paint are averaged over the sample's neighbours, so that thin roads do not flicker.
+    fn add_sample(&mut self, piece: &Piece<'_>, at: [f32; 2]) {
+        let [column, row] = [0, 1].map(|axis| nearest(&piece.lines[axis], at[axis]));
+        let (width, height) = (piece.patch.columns(), piece.patch.rows());
+        let around =
+            |at: usize, count: usize| [at.saturating_sub(1), at, at, (at + 1).min(count - 1)];
+        let taps = around(row, height).map(|row| around(column, width).map(|it| row * width + it));
+        let taps = taps.as_flattened();
+        self.heights
+            .push(piece.height(piece.patch.heights()[row * width + column]));
+        let sum = [0, 1, 2].map(|axis| taps.iter().map(|&it| piece.normals[it][axis]).sum::<f32>());
+        let length = sum
+            .iter()
+            .map(|it| it * it)
+            .sum::<f32>()
+            .sqrt()
+            .max(f32::MIN_POSITIVE);
+        self.normals
+            .push(TerrainPatch::pack_normal(sum.map(|it| it / length)));
+        self.add_weights(piece, |weights| {
+            (taps.iter().map(|&it| u32::from(weights[it])).sum::<u32>() / 16) as u8
+        });
+    }
+
+    fn add_rim(&mut self, piece: &Piece<'_>, vertex: usize, position: [f32; 3]) -> u32 {
+        self.rim.push(position);
+        (self.rim_normals).push(piece.normals[vertex].map(|it| (it * 32767.0).round() as i16));
+        self.add_weights(piece, |weights| weights[vertex]);
+        (self.heights.len() + self.rim.len() - 1) as u32
+    }
+
+    fn add_weights(&mut self, piece: &Piece<'_>, pick: impl Fn(&[u8]) -> u8) {
+        self.weights.iter_mut().for_each(|layer| layer.push(0));
+        for &(place, weights) in &piece.layers {
+            *self.weights[place].last_mut().expect("it was just added") = pick(weights);
+        }
+    }
+}
+
+/// The children's triangles that touch the outer border, with their other corners moved to the
+/// nearest inner sample. Moving vertices opens no gap, and keeping their order flips nothing.
+fn stitch_rim(pieces: &[Piece<'_>], lines: &[Lines; 2], vertices: &mut Vertices) -> Vec<[u32; 3]> {
+    let (mut triangles, mut numbers) = (Vec::new(), FxHashMap::default());
+    let [across, down] = lines;
+    for piece in pieces {
+        let positions = piece.positions(lines);
+        let on_edge: Vec<_> = (positions.iter())
+            .map(|&[x, _, z]| across.is_edge(x) || down.is_edge(z))
+            .collect();
+        let mut moved = |vertex: u32| {
+            let (vertex, position @ [x, _, z]) = (vertex as usize, positions[vertex as usize]);
+            match (on_edge[vertex], across.inner(x), down.inner(z)) {
+                (false, Some(column), Some(row)) => (row * across.kept.len() + column) as u32,
+                _ => *(numbers.entry(position.map(f32::to_bits)))
+                    .or_insert_with(|| vertices.add_rim(piece, vertex, position)),
+            }
+        };
+        let touching =
+            (piece.patch.triangles()).filter(|it| it.iter().any(|&it| on_edge[it as usize]));
+        let moved = touching.map(|corners| corners.map(&mut moved));
+        triangles.extend(moved.filter(|[a, b, c]| a != b && b != c && c != a));
+    }
+    triangles
+}
+
+/// The outer ring of squares, which the rim covers, and those with no ground anywhere in them.
+fn holes(pieces: &[Piece<'_>], lines: &[Lines; 2]) -> Vec<bool> {
+    let [width, height] = lines.each_ref().map(|it| it.kept.len() - 1);
+    let mut holes = vec![true; width * height];
+    let mut fill = |column: usize, row: usize| {
+        if (1..width - 1).contains(&column) && (1..height - 1).contains(&row) {
+            holes[row * width + column] = false;
+        }
+    };
+    for piece in pieces {
+        let [columns, rows] = [0, 1].map(|axis| -> Vec<_> {
+            let middles = piece.lines[axis].windows(2).map(|it| it[0].midpoint(it[1]));
+            middles.map(|at| lines[axis].square(at)).collect()
+        });
+        for (own_row, &row) in rows.iter().enumerate() {
+            let solid = |(own, _): &(usize, _)| !piece.patch.is_hole(*own, own_row);
+            (columns.iter().enumerate().filter(solid)).for_each(|(_, &column)| fill(column, row));
+        }
+        for corners in piece.patch.free().triangles {
+            let corners = corners.map(|it| piece.patch.position(it));
+            // A triangle of a rim lies within one row or column of squares, but a cut can be long.
+            let [columns, rows] = [0, 1].map(|axis| {
+                let along = corners
+                    .map(|it| (piece.child.offset[2 * axis] + f64::from(it[2 * axis])) as f32);
+                let (lines, slack) = (&lines[axis], 2.0 * lines[axis].slack);
+                let low = lines.square(along.into_iter().fold(f32::MAX, f32::min) + slack);
+                low..=lines.square(along.into_iter().fold(f32::MIN, f32::max) - slack)
+            });
+            rows.for_each(|row| columns.clone().for_each(|column| fill(column, row)));
+        }
+    }
+    holes
+}

@@ -1,0 +1,45 @@
+//! A proxy's material table, gathered from its children's.
+
+use openacre_mesh_core::stored::{MaterialEntry, MaterialsView, StoredError, write_materials};
+use openacre_worldpart::{AssetRef, CellBuilder, Channel};
+
+use super::Child;
+
+#[derive(Default)]
+pub(super) struct Materials<'a> {
+    entries: Vec<MaterialEntry<'a>>,
+    images: Vec<AssetRef>,
+}
+
+impl<'a> Materials<'a> {
+    /// The proxy's number for an entry of a child's table.
+    pub(super) fn take(&mut self, child: &Child<'a>, number: u32) -> Result<u32, StoredError> {
+        let entry = child.drawing.materials.get(number)?;
+        let textures = entry.textures.iter().flatten();
+        (self.images).extend(textures.filter_map(|it| child.cell.listed(it.image)));
+        Ok(self.add(entry))
+    }
+
+    /// The proxy's number for `entry`, whose images it must list by itself.
+    pub(super) fn add(&mut self, entry: MaterialEntry<'a>) -> u32 {
+        let known = self.entries.iter().position(|it| *it == entry);
+        known.unwrap_or_else(|| {
+            self.entries.push(entry);
+            self.entries.len() - 1
+        }) as u32
+    }
+
+    pub(super) fn add_to(self, proxy: &mut CellBuilder) -> Result<(), StoredError> {
+        if !self.entries.is_empty() {
+            let bytes = write_materials(&self.entries)?;
+            proxy.section(
+                MaterialsView::TAG,
+                MaterialsView::VERSION,
+                Channel::RENDER,
+                bytes,
+            );
+        }
+        self.images.into_iter().for_each(|it| _ = proxy.asset(it));
+        Ok(())
+    }
+}

@@ -1,0 +1,222 @@
+//! A proxy's props: one mesh, with their materials' and textures' colours at its vertices.
+
+use std::hash::Hash;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+
+use glam::{DVec3, Vec2, Vec3};
+use openacre_mesh_core::stored::{
+    self, AssetHash, MaterialEntry, MeshAsset, MeshPart, MeshView, Prop, PropModel, TextureRole,
+};
+use openacre_mesh_core::{Image, Material, Wrap};
+use openacre_worldpart::{CellBuilder, CellKey, Channel, ContentHash};
+use rustc_hash::FxHashMap;
+
+use super::cluster::Soup;
+use super::materials::Materials;
+use super::{Child, Level};
+use crate::error::Error;
+use crate::picture::Swatch;
+
+/// Textures are shrunk to this many texels a side. Fewer would blur the patches of a colour atlas.
+const SWATCH_SIDE: usize = 256;
+
+/// Where a texture is read within a triangle, as shares of its second and third corners.
+const TAPS: [[f32; 2]; 7] = [
+    [0.333, 0.333],
+    [0.13, 0.15],
+    [0.71, 0.16],
+    [0.14, 0.73],
+    [0.43, 0.11],
+    [0.45, 0.44],
+    [0.12, 0.42],
+];
+
+static VERTEX_COLORED: LazyLock<Material> = LazyLock::new(|| {
+    let mut material = Material::default();
+    (material.name, material.double_sided) = ("proxy".into(), true);
+    (material.metallic, material.roughness) = (0.0, 1.0);
+    material
+});
+
+/// Models, coloured and thinned once for all their instances.
+#[derive(Default)]
+pub(super) struct Sketches {
+    /// By mesh, materials, and the exponent of the detail that was dropped.
+    models: Memo<(AssetHash, ContentHash, i32), Arc<Soup>>,
+    textures: Memo<AssetHash, Option<Arc<Swatch>>>,
+}
+
+struct Memo<K, T>(Mutex<FxHashMap<K, T>>);
+
+impl<K, T> Default for Memo<K, T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Eq + Hash, T: Clone> Memo<K, T> {
+    /// Two threads may both make it. Waiting instead could deadlock the pool that `make` uses.
+    fn get(&self, key: K, make: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(made) = known().get(&key) {
+            return Ok(made.clone());
+        }
+        let made = make()?;
+        known().insert(key, made.clone());
+        Ok(made)
+    }
+}
+
+impl Level<'_> {
+    /// The prop section. The merged mesh is stored as an asset, and listed in `proxy`.
+    pub(super) fn merge_props<'a>(
+        &self,
+        key: CellKey,
+        children: &[Child<'a>],
+        materials: &mut Materials<'a>,
+        proxy: &mut CellBuilder,
+    ) -> Result<Vec<u8>, Error> {
+        let malformed = |cause| Error::cell(self.world.cell_id(key), cause);
+        let (mut soup, mut detail) = (Soup::default(), self.detail(key) as f32);
+        for child in children {
+            for prop in child.drawing.props.iter() {
+                self.add_prop(&prop.map_err(malformed)?, child, key, &mut soup)?;
+            }
+        }
+        let finest = soup.clustered(detail);
+        let mut merged = finest.clone();
+        while merged.triangles.len() > self.table.hlod_triangles as usize {
+            detail *= 1.3;
+            merged = finest.clustered(detail);
+        }
+        let mesh = merged.shaded();
+        if mesh.triangles.is_empty() {
+            return stored::write_props(&[]).map_err(malformed);
+        }
+        let asset = MeshAsset {
+            positions: &mesh.positions,
+            normals: &mesh.normals,
+            colors: &mesh.colors,
+            triangles: &mesh.triangles,
+            parts: &[MeshPart {
+                first: 0,
+                count: mesh.triangles.len() as u32,
+            }],
+            ..MeshAsset::default()
+        };
+        let bytes = asset.to_bytes().map_err(malformed)?;
+        let asset = self
+            .writer
+            .put_asset(MeshView::TAG, Channel::RENDER, &bytes, None)?;
+        proxy.asset(asset);
+        let prop = Prop {
+            name: "",
+            model: PropModel::Mesh(asset.hash().to_bytes()),
+            transform: [Vec3::X, Vec3::Y, Vec3::Z, Vec3::ZERO].map(Into::into),
+            mirrored: false,
+            bounds: MeshView::open(&bytes).map_err(malformed)?.bounds(),
+            materials: &[
+                materials.add(MaterialEntry::of(&VERTEX_COLORED, |_| AssetHash::default()))
+            ],
+        };
+        stored::write_props(&[prop]).map_err(malformed)
+    }
+
+    fn add_prop(
+        &self,
+        prop: &Prop<'_>,
+        child: &Child<'_>,
+        proxy: CellKey,
+        soup: &mut Soup,
+    ) -> Result<(), Error> {
+        let (mesh, shift) = match prop.model {
+            PropModel::Mesh(mesh) => (mesh, Vec3::ZERO),
+            PropModel::Engine {
+                stand_in: Some(mesh),
+                stand_in_offset,
+                ..
+            } => (mesh, stand_in_offset.into()),
+            PropModel::Engine { stand_in: None, .. } => return Ok(()),
+        };
+        let (detail, [low, high]) = (self.detail(proxy) as f32, prop.bounds.map(Vec3::from));
+        if (high - low).max_element() < detail / 2.0 {
+            return Ok(());
+        }
+        let malformed = |cause| child.cell.error(cause);
+        let looks = prop
+            .materials
+            .iter()
+            .map(|&it| child.drawing.materials.get(it));
+        let looks = looks.collect::<Result<Vec<_>, _>>().map_err(malformed)?;
+        let model = if proxy.level > 1 {
+            Arc::new(self.colored(child, mesh, &looks)?)
+        } else {
+            let lengths = prop.transform[..3]
+                .iter()
+                .map(|&it| Vec3::from(it).length());
+            let exponent = libm::ilogbf(detail / 2.0 / lengths.fold(0.0, f32::max));
+            let looks_hash = ContentHash::of(&stored::write_materials(&looks).map_err(malformed)?);
+            self.sketches.models.get((mesh, looks_hash, exponent), || {
+                let whole = self.colored(child, mesh, &looks)?;
+                Ok(Arc::new(whole.clustered(libm::ldexpf(1.0, exponent))))
+            })?
+        };
+        let offset = DVec3::from(child.offset);
+        let place = |at: Vec3| (offset + DVec3::from(prop.place((at + shift).into()))).as_vec3();
+        soup.append(&model, place, prop.mirrored);
+        Ok(())
+    }
+
+    fn colored(
+        &self,
+        child: &Child<'_>,
+        mesh: AssetHash,
+        looks: &[MaterialEntry<'_>],
+    ) -> Result<Soup, Error> {
+        let bytes = child.cell.asset(self.world, mesh)?;
+        let mesh = MeshView::open(&bytes).and_then(|it| it.check_indices().map(|()| it));
+        let mesh = mesh.map_err(|cause| child.cell.error(cause))?;
+        let mut soup = Soup {
+            positions: mesh.positions().iter().map(|&it| it.into()).collect(),
+            ..Soup::default()
+        };
+        for slot in 0..mesh.parts().len() {
+            // A stand-in has at most one material, for all of its parts.
+            let look = looks.get(slot).or(looks.first());
+            let base = look.map_or(Vec3::ONE, |it| Vec3::from_slice(&it.base_color));
+            let texture = look.and_then(|it| it.texture(TextureRole::BaseColor));
+            let swatch = texture
+                .map(|it| self.swatch(child, it.image))
+                .transpose()?
+                .flatten();
+            let uvs = texture.and_then(|it| mesh.uv_sets().nth(it.uv_set as usize));
+            for &corners in mesh.part_triangles(slot).unwrap_or_default() {
+                let mut color = base;
+                if !mesh.colors().is_empty() {
+                    let own = corners.map(|it| Vec3::from_slice(&mesh.colors()[it as usize]));
+                    color *= own.iter().sum::<Vec3>() / 3.0;
+                }
+                if let (Some(texture), Some(swatch), Some(uvs)) = (texture, &swatch, uvs) {
+                    let [a, b, c] =
+                        corners.map(|it| Vec2::from(texture.transform.apply(uvs[it as usize])));
+                    let repeats = texture.sampler.wrap != [Wrap::Clamp; 2];
+                    let texels = TAPS.map(|[s, t]| {
+                        swatch.sample((a + (b - a) * s + (c - a) * t).into(), repeats)
+                    });
+                    color *= texels.map(Vec3::from).iter().sum::<Vec3>() / TAPS.len() as f32;
+                }
+                soup.triangles.push(corners);
+                soup.colors.push(color);
+            }
+        }
+        Ok(soup)
+    }
+
+    /// `None` for a format that only the engine can decode; the material's own colour then stands.
+    fn swatch(&self, child: &Child<'_>, image: AssetHash) -> Result<Option<Arc<Swatch>>, Error> {
+        self.sketches.textures.get(image, || {
+            let image = Image::new("", &*child.cell.asset(self.world, image)?);
+            Ok(Swatch::of(&image, [SWATCH_SIDE; 2]).ok().map(Arc::new))
+        })
+    }
+}

@@ -1,0 +1,135 @@
+//! Puts props and entities that refer to each other into one cell, so that they load together.
+
+use std::collections::BTreeMap;
+
+use openacre_worldpart::{Bounds, CellKey, NameId};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::grids::{Grids, cell_at, centre};
+use super::population::Population;
+use crate::error::Fault;
+use crate::source::WorldSource;
+
+/// Where all the things with one name now lie.
+type Seats<'a> = FxHashMap<&'a str, Vec<(&'a mut CellKey, &'a mut [f64; 3])>>;
+
+struct Reference<'a> {
+    from: &'a str,
+    to: &'a str,
+    entry: (&'static str, usize),
+}
+
+impl Reference<'_> {
+    fn fault(&self, message: String) -> Fault {
+        let (table, index) = self.entry;
+        Fault::new(format!("{table}[{index}].references"), message)
+    }
+}
+
+pub(super) fn gather(
+    population: &mut Population<'_>,
+    source: &WorldSource,
+    grids: &Grids,
+) -> Result<(), Fault> {
+    let mut references = listed(source);
+    if references.is_empty() {
+        return Ok(());
+    }
+    let mut seats = seats_of(population, &references);
+    if let Some(it) = references.iter().find(|it| !seats.contains_key(it.to)) {
+        return Err(it.fault(format!("no prop or entity is called {:?}", it.to)));
+    }
+    let is_always = |cell: &CellKey| grids.with_id(cell.grid).always_loaded;
+    // What is always there needs no company.
+    let is_there =
+        |name| (seats[name].iter()).all(|(it, _)| is_always(it) && it.layer == NameId::NONE);
+    references.retain(|it| !is_there(it.to));
+    for reference @ Reference { from, to, .. } in &references {
+        let layer = seats[from][0].0.layer;
+        if (seats[from].iter().chain(&seats[to])).any(|(cell, _)| cell.layer != layer) {
+            return Err(reference.fault(format!(
+                "{from:?} and {to:?} are not on the same data layer, so they cannot load together"
+            )));
+        }
+    }
+
+    for (first, names) in clusters(&references) {
+        let members: Vec<_> = names
+            .iter()
+            .filter_map(|it| seats.remove(it))
+            .flatten()
+            .collect();
+        let points = members.iter().map(|(_, at)| Bounds {
+            min: **at,
+            max: **at,
+        });
+        let anchor = centre(
+            &points
+                .reduce(|a, b| a.union(&b))
+                .expect("names have things"),
+        );
+        let mut shared = *members[0].0;
+        if members.iter().any(|(cell, _)| **cell != shared) {
+            // The longest range among them, so that none appears later than it would alone.
+            let reach = |id| {
+                let grid = grids.with_id(id);
+                (grid.always_loaded, grid.loading_range.to_bits(), id)
+            };
+            let widest = members.iter().map(|(cell, _)| reach(cell.grid)).max();
+            let grid = grids.with_id(widest.expect("names have things").2);
+            shared = cell_at(grid, anchor, shared.layer);
+            // A cell of their own keeps their bounds from stretching their neighbours' range.
+            shared.group = NameId::of(first);
+        }
+        for (cell, point) in members {
+            (*cell, *point) = (shared, anchor);
+        }
+    }
+    Ok(())
+}
+
+fn listed(source: &WorldSource) -> Vec<Reference<'_>> {
+    let props = (source.props.iter().enumerate())
+        .map(|(index, it)| (("prop", index), &it.name, &it.references));
+    let entities = (source.entities.iter().enumerate())
+        .map(|(index, it)| (("entity", index), &it.id, &it.references));
+    (props.chain(entities))
+        .flat_map(|(entry, from, all)| all.iter().map(move |to| Reference { from, to, entry }))
+        .collect()
+}
+
+fn seats_of<'a>(population: &'a mut Population<'_>, references: &[Reference<'_>]) -> Seats<'a> {
+    let named: FxHashSet<_> = references.iter().flat_map(|it| [it.from, it.to]).collect();
+    let props = (population.props.iter_mut()).map(|it| (&*it.name, &mut it.cell, &mut it.anchor));
+    let bodies = (population.bodies.iter_mut()).map(|it| (&*it.name, &mut it.cell, &mut it.anchor));
+    let entities =
+        (population.entities.iter_mut()).map(|it| (&*it.entity.id, &mut it.cell, &mut it.anchor));
+    let mut seats = Seats::default();
+    for (name, cell, anchor) in props.chain(bodies).chain(entities) {
+        if !name.is_empty() && named.contains(name) {
+            seats.entry(name).or_default().push((cell, anchor));
+        }
+    }
+    seats
+}
+
+/// The names that references join, each set under the first of them in alphabetical order.
+fn clusters<'a>(references: &[Reference<'a>]) -> BTreeMap<&'a str, Vec<&'a str>> {
+    let mut neighbours = BTreeMap::<_, Vec<_>>::new();
+    for it in references {
+        neighbours.entry(it.from).or_default().push(it.to);
+        neighbours.entry(it.to).or_default().push(it.from);
+    }
+    let mut clusters = BTreeMap::new();
+    while let Some((first, mut waiting)) = neighbours.pop_first() {
+        let mut names = vec![first];
+        while let Some(name) = waiting.pop() {
+            if let Some(further) = neighbours.remove(name) {
+                names.push(name);
+                waiting.extend(further);
+            }
+        }
+        clusters.insert(first, names);
+    }
+    clusters
+}

@@ -1,0 +1,270 @@
+//! HLOD proxies.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fastrand::Rng;
+use openacre::mesh_core::stored::TerrainView;
+use openacre::mesh_core::{Image, IndexedMesh};
+use openacre::source::{Entity, HoleColor, Input, Material, PaintLayer, Prop};
+use openacre::worldpart::CellKey;
+use openacre::{BakeSettings, MemoryStorage, World, WorldSource, export};
+
+use crate::samples::{
+    bake, between, cells, each_cell, ground, model, on_grid, raster, rough_world,
+};
+
+type Point = [f64; 3];
+
+fn triangles_of(patch: TerrainView<'_>, origin: Point) -> Vec<[Point; 3]> {
+    let placed = |at: [f32; 3]| [0, 1, 2].map(|axis| origin[axis] + f64::from(at[axis]));
+    let corners = |triangle: [u32; 3]| triangle.map(|it| placed(patch.position(it)));
+    patch.triangles().map(corners).collect()
+}
+
+/// Positive if it faces up.
+fn plan_area(&[a, b, c]: &[Point; 3]) -> f64 {
+    ((b[2] - a[2]) * (c[0] - a[0]) - (b[0] - a[0]) * (c[2] - a[2])) / 2.0
+}
+
+/// The edges that only one triangle uses, once points within 2 mm are joined.
+fn open_edges(triangles: &[[Point; 3]], known: &mut Vec<Point>) -> BTreeSet<[usize; 2]> {
+    let mut numbers = BTreeMap::new();
+    let mut number = |point: Point| {
+        *numbers.entry(point.map(f64::to_bits)).or_insert_with(|| {
+            let is_near = |it: &Point| (0..3).all(|axis| (it[axis] - point[axis]).abs() < 2e-3);
+            known.iter().position(is_near).unwrap_or_else(|| {
+                known.push(point);
+                known.len() - 1
+            })
+        })
+    };
+    let mut open = BTreeSet::new();
+    for [a, b, c] in triangles.iter().map(|it| it.map(&mut number)) {
+        for [from, to] in [[a, b], [b, c], [c, a]] {
+            assert!(
+                open.remove(&[to, from]) || open.insert([from, to]),
+                "an edge is used twice"
+            );
+        }
+    }
+    open
+}
+
+#[test]
+fn a_proxy_has_the_very_border_of_the_ground_that_it_replaces() {
+    for seed in 0..60 {
+        let mut source = rough_world(&mut Rng::with_seed(seed));
+        source.grids[0].hlod_levels = 4;
+        let (mut ground, mut bounds) = (BTreeMap::new(), BTreeMap::new());
+        each_cell(&bake(&source), |cell, drawing| {
+            let patch = drawing.terrain.unwrap();
+            ground.insert(cell.key(), triangles_of(patch, cell.origin()));
+            bounds.insert(cell.key(), cell.bounds());
+            for vertex in 0..patch.vertex_count() {
+                let weights = patch
+                    .layers()
+                    .map(|it| u32::from(it.unwrap().weights[vertex]));
+                assert!(weights.sum::<u32>() <= 255, "seed {seed}");
+            }
+        });
+        let mut replaced = BTreeMap::<CellKey, Vec<_>>::new();
+        for (key, triangles) in ground.iter().filter(|(key, _)| key.level < 4) {
+            replaced.entry(key.parent()).or_default().extend(triangles);
+            let outer = bounds[&key.parent()];
+            assert_eq!(outer.union(&bounds[key]), outer, "seed {seed}");
+        }
+        for (key, fine) in replaced {
+            let (coarse, known) = (&ground[&key], &mut Vec::new());
+            assert_eq!(
+                open_edges(coarse, known),
+                open_edges(&fine, known),
+                "seed {seed}, {key:?}"
+            );
+            assert!(
+                coarse.iter().all(|it| plan_area(it) > 0.0),
+                "seed {seed}, {key:?}"
+            );
+            assert!(coarse.len() <= fine.len());
+        }
+    }
+}
+
+fn hills(levels: u16) -> WorldSource {
+    let mut source = on_grid(64.0);
+    let height = |x: usize, z: usize| {
+        (2000.0 + 900.0 * (x as f64 / 30.0).sin() * (z as f64 / 40.0).cos()) as u16
+    };
+    source
+        .terrain
+        .insert(ground([257, 257], 2.0, height))
+        .height_scale = Some(0.01);
+    source.grids[0].hlod_levels = levels;
+    source
+}
+
+#[test]
+fn proxy_ground_keeps_its_shape_paint_and_wide_holes_in_a_fraction_of_the_bytes() {
+    let mut source = hills(3);
+    let terrain = source.terrain.as_mut().unwrap();
+    let east = raster([257, 257], |x, _| if x > 150 { 255 } else { 0 });
+    terrain.paint.push(PaintLayer::new("sand", east));
+    let is_pit = |x, z| (60..100).contains(&x) && (60..100).contains(&z);
+    terrain.holes = Some(raster(
+        [256, 256],
+        |x, z| if is_pit(x, z) { 255 } else { 0 },
+    ));
+    terrain.hole_color = HoleColor::White;
+    let world = bake(&source);
+    let mut seen = 0;
+    each_cell(&world, |cell, drawing| {
+        let patch = drawing.terrain.unwrap();
+        if cell.key().level < 3 {
+            return;
+        }
+        seen += 1;
+        assert_eq!(patch.height_at(160.0, 160.0), None);
+        for [x, z] in [[5.0, 3.0], [256.0, 256.0], [301.0, 77.0], [500.0, 509.0]] {
+            let exact = 20.0 + 9.0 * f32::sin(x / 60.0) * f32::cos(z / 80.0);
+            assert!(
+                (patch.height_at(x, z).unwrap() - exact).abs() < 0.25,
+                "{x}, {z}"
+            );
+        }
+        for ([x, ..], &weight) in patch.positions().zip(patch.weights("sand").unwrap()) {
+            assert!((x - 300.0).abs() < 20.0 || weight == if x > 300.0 { 255 } else { 0 });
+        }
+    });
+    assert_eq!(seen, 1);
+    let cells = cells(&world);
+    let bytes = |level| {
+        cells
+            .iter()
+            .filter(|it| it.level == level)
+            .map(|it| it.bytes)
+            .sum::<u64>()
+    };
+    assert!(bytes(1) < bytes(0) / 2 && bytes(3) < bytes(0) / 12);
+    let replaced: Vec<_> = cells.iter().flat_map(|it| &it.replaces).collect();
+    assert_eq!(replaced.len(), cells.len() - 1);
+}
+
+fn merged_props(world: &World, level: u16) -> IndexedMesh {
+    let mut settings = export::Settings::default();
+    (settings.terrain, settings.level) = (false, level);
+    export::to_scene(world, &settings)
+        .unwrap()
+        .flatten()
+        .unwrap()
+}
+
+#[test]
+fn merged_props_keep_their_outline_and_their_colours() {
+    let mut source = hills(2);
+    let mut blue = Vec::new();
+    let mut encoder = png::Encoder::new(&mut blue, 1, 1);
+    encoder.set_color(png::ColorType::Rgb);
+    encoder
+        .write_header()
+        .unwrap()
+        .write_image_data(&[0, 0, 255])
+        .unwrap();
+    source.materials = vec![Material::new("red"), Material::new("blue")];
+    source.materials[0].color = [0.8, 0.0, 0.0, 1.0];
+    source.materials[1].color_texture = Some(Input::memory(Image::new("", blue)));
+    let mut ball = openacre::ops::Sphere::default();
+    ball.radius = 10.0;
+    let ball = openacre::ops::sphere(&ball).unwrap().to_indexed();
+    let mut house = Prop::new("house", model([12.0, 9.0, 8.0]), [100.0, 30.0, 100.0]);
+    (house.material, house.scale) = (Some("red".into()), [-1.0, 1.0, 1.0]);
+    let mut dome = Prop::new(
+        "dome",
+        Input::memory(ball.clone().into()),
+        [180.0, 30.0, 60.0],
+    );
+    dome.material = Some("blue".into());
+    source.props = vec![
+        house,
+        dome,
+        Prop::new("cup", model([0.1; 3]), [10.0, 30.0, 10.0]),
+    ];
+
+    let world = bake(&source);
+    for level in [1, 2] {
+        let mesh = merged_props(&world, level);
+        let colors = mesh.colors.as_ref().unwrap();
+        let mut house_volume = 0.0;
+        for (triangle, corners) in mesh.triangles.iter().enumerate() {
+            let [a, b, c] = corners.map(|it| mesh.positions[it as usize]);
+            let color = colors.values[colors.corners.as_ref().unwrap()[triangle][0] as usize];
+            let expected = if a[0] < 150.0 {
+                house_volume += plan_area(&[a, b, c]) * (a[1] + b[1] + c[1]) / 3.0;
+                [0.8, 0.0, 0.0]
+            } else {
+                let radius = (a[0] - 180.0).hypot(a[1] - 30.0).hypot(a[2] - 60.0);
+                assert!((radius - 10.0).abs() < 0.3, "level {level}: {radius}");
+                [0.0, 0.0, 1.0]
+            };
+            assert!(a[0] > 50.0, "the cup is too small to keep");
+            assert!(
+                (0..3).all(|it| (color[it] - expected[it]).abs() < 0.01),
+                "{color:?}"
+            );
+        }
+        assert!(
+            (house_volume - 12.0 * 9.0 * 8.0).abs() < 0.1,
+            "{house_volume}"
+        );
+    }
+    source.grids[0].hlod_triangles = 100;
+    assert!((30..=100).contains(&merged_props(&bake(&source), 2).triangles.len()));
+}
+
+#[test]
+fn a_data_layer_has_proxies_of_its_own() {
+    let mut source = hills(2);
+    let plain = cells(&bake(&source));
+    source
+        .props
+        .push(Prop::new("tent", model([9.0; 3]), [70.0, 30.0, 70.0]));
+    source.props[0].layer = Some("fair".into());
+    let (on_layer, rest): (Vec<_>, Vec<_>) =
+        (cells(&bake(&source)).into_iter()).partition(|it| it.layer.is_some());
+    assert_eq!(rest, plain);
+    assert_eq!(
+        on_layer.iter().map(|it| it.level).collect::<Vec<_>>(),
+        [0, 1, 2]
+    );
+    assert!(
+        on_layer
+            .iter()
+            .all(|it| it.assets.iter().any(|it| it.kind == "MESH"))
+    );
+}
+
+#[test]
+fn a_change_rebuilds_only_the_proxies_above_it_and_gives_a_fresh_bakes_world() {
+    let (mut source, storage, random) =
+        (hills(3), MemoryStorage::default(), &mut Rng::with_seed(1));
+    let shed = model([5.0; 3]);
+    for _ in 0..200 {
+        let at = [
+            between(random, -40.0, 500.0),
+            20.0,
+            between(random, 0.0, 500.0),
+        ];
+        source.props.push(Prop::new("shed", shed.clone(), at));
+    }
+    source
+        .entities
+        .push(Entity::new("far off", "", [9000.0, 0.0, 0.0]));
+    let mut settings = BakeSettings::default();
+    settings.threads = 1;
+    openacre::bake_in_memory(&source, &storage, &settings).unwrap();
+    source.props[7].position[1] += 3.0;
+    let again = openacre::bake_in_memory(&source, &storage, &settings).unwrap();
+    assert_eq!(
+        (again.rebuilt, again.world.hash()),
+        (4, bake(&source).hash())
+    );
+    assert!(again.world.verify(drop).is_whole());
+}
