@@ -113,6 +113,18 @@ impl Heightfield {
         self.samples.get(self.span(column, row, 1).start)
     }
 
+    /// The stored value on the two triangles of the square that starts at a sample, at shares of
+    /// the way across it and down it. Panics outside the grid.
+    #[inline]
+    pub fn between(&self, [column, row]: [usize; 2], [across, down]: [f64; 2]) -> f64 {
+        let at = |right, below| f64::from(self.get(column + right, row + below));
+        if across + down <= 1.0 {
+            at(0, 0) + across * (at(1, 0) - at(0, 0)) + down * (at(0, 1) - at(0, 0))
+        } else {
+            at(1, 1) + (1.0 - across) * (at(0, 1) - at(1, 1)) + (1.0 - down) * (at(1, 0) - at(1, 1))
+        }
+    }
+
     /// Fills `out` with the stored values of a row from `first_column` on. Panics outside the grid.
     pub fn read_row(&self, row: usize, first_column: usize, out: &mut [f32]) {
         let span = self.span(first_column, row, out.len());

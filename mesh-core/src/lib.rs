@@ -27,7 +27,8 @@
 //! | `formats` | `formats` | OBJ, glTF, GLB, PLY and STL, in and out |
 //! | `heightmaps` | `heightmap` | PNG, RAW, SRTM and GeoTIFF heights; weight maps and masks |
 //! | `preview` | `preview` | A software renderer that writes PNG |
-//! | `files` | `files` | Text decoding and whole-file writes; the other three turn it on |
+//! | `files` | `files` | Text decoding and whole-file writes; those three turn it on |
+//! | `table` | `table` | CSV tables as people and spreadsheets save them |
 //!
 //! All are on by default. A game that only reads baked cells needs none of them.
 
@@ -56,6 +57,8 @@ pub mod mesh;
 pub mod polygon;
 #[cfg(feature = "preview")]
 pub mod preview;
+#[cfg(feature = "table")]
+pub mod table;
 
 pub use attribute::Attribute;
 pub use bounds::Bounds;

@@ -47,6 +47,18 @@ pub fn decompose(transform: &Matrix) -> Option<([f64; 3], [f64; 4], [f64; 3])> {
     Some(([x, y, z], rotation.to_array(), scale))
 }
 
+/// The quaternion of turns by these degrees about z, then x, then y; the same bits on every platform.
+pub fn quaternion(degrees: [f64; 3]) -> [f64; 4] {
+    let [(sx, cx), (sy, cy), (sz, cz)] =
+        degrees.map(|angle| libm::sincos(angle.to_radians() / 2.0));
+    [
+        cy * sx * cz + sy * cx * sz,
+        sy * cx * cz - cy * sx * sz,
+        cy * cx * sz - sy * sx * cz,
+        cy * cx * cz + sy * sx * sz,
+    ]
+}
+
 /// The transform that applies `inner`, then `outer`.
 pub fn multiply(outer: &Matrix, inner: &Matrix) -> Matrix {
     (DMat4::from_cols_array_2d(outer) * DMat4::from_cols_array_2d(inner)).to_cols_array_2d()

@@ -1,11 +1,6 @@
-//! Finds a table's header, its delimiter, and what each column means.
+//! What each column of a table of props means.
 
-use csv::StringRecord;
-
-use crate::error::Fault;
-
-const DELIMITERS: [u8; 4] = *b",;\t|";
-const MAX_TITLE_LINES: usize = 100;
+use openacre_mesh_core::table::{self, plain_title};
 
 /// What a column holds. A number is an axis: x, y, z, then w.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,17 +25,7 @@ pub(super) enum Column {
 
 impl Column {
     fn titled(title: &str) -> Option<Self> {
-        let title = title.to_lowercase();
-        // A title with another unit is not known, so that feet are never taken for metres.
-        let (stem, unit) = title.split_once(['(', '[']).unwrap_or((&title, ""));
-        let units = ["", "m", "metres", "meters", "deg", "degrees", "°"];
-        if !units.contains(&unit.trim_matches([')', ']', ' '])) {
-            return None;
-        }
-        let word: String = stem
-            .chars()
-            .filter(|letter| letter.is_alphanumeric())
-            .collect();
+        let word = plain_title(title, &["m", "metres", "meters", "deg", "degrees", "°"])?;
         Some(match word.as_str() {
             "name" => Self::Name,
             "mesh" | "model" => Self::Mesh,
@@ -72,54 +57,13 @@ impl Column {
             _ => None,
         }
     }
-
-    fn is_numeric(self) -> bool {
-        use Column::{Euler, Position, Priority, Quaternion, Scale, UniformScale};
-        matches!(
-            self,
-            Position(_) | Quaternion(_) | Euler(_) | Scale(_) | UniformScale | Priority
-        )
-    }
 }
 
-#[derive(Debug)]
-pub(super) struct Header {
-    pub(super) line: u64,
-    /// Where the rows start in the text.
-    pub(super) end: usize,
-    pub(super) delimiter: u8,
-    pub(super) ignored: Vec<String>,
-    titles: Vec<String>,
-    columns: Vec<Option<Column>>,
-}
+impl table::Column for Column {
+    const NO_HEADER: &'static str =
+        "no line names the columns x and z; start the table with a header such as `mesh,x,y,z`";
 
-impl Header {
-    /// The first line that has the columns x and z.
-    pub(super) fn find(text: &str) -> Result<Self, (u64, Fault)> {
-        let mut end = 0;
-        for (line, row) in (1..)
-            .zip(text.split_inclusive('\n'))
-            .take(MAX_TITLE_LINES + 1)
-        {
-            end += row.len();
-            if let Some(header) = DELIMITERS
-                .iter()
-                .find_map(|&delimiter| Self::of(row, delimiter, line, end))
-            {
-                return header
-                    .check()
-                    .map(|()| header)
-                    .map_err(|fault| (line, fault));
-            }
-        }
-        let message =
-            "no line names the columns x and z; start the table with a header such as `mesh,x,y,z`";
-        Err((1, Fault::new("", message)))
-    }
-
-    fn of(row: &str, delimiter: u8, line: u64, end: usize) -> Option<Self> {
-        let record = super::reader(row, delimiter).records().next()?.ok()?;
-        let titles: Vec<String> = record.iter().map(|title| trim(title).to_owned()).collect();
+    fn of_titles(titles: &[String]) -> Option<Vec<Option<Self>>> {
         let mut columns: Vec<_> = titles.iter().map(|title| Column::titled(title)).collect();
         let is_quaternion = columns.contains(&Some(Column::Rotation(3)));
         for column in columns.iter_mut().flatten() {
@@ -131,104 +75,15 @@ impl Header {
                 };
             }
         }
-        let ignored = (titles.iter().zip(&columns))
-            .filter(|(title, column)| column.is_none() && !title.is_empty())
-            .map(|(title, _)| title.clone())
-            .collect();
-        let header = Self {
-            line,
-            end,
-            delimiter,
-            ignored,
-            titles,
-            columns,
-        };
-        header
-            .place(Column::Position(0))
-            .and(header.place(Column::Position(2)))?;
-        Some(header)
+        let has = |axis| columns.contains(&Some(Self::Position(axis)));
+        (has(0) && has(2)).then_some(columns)
     }
 
-    fn check(&self) -> Result<(), Fault> {
-        for (place, (title, column)) in self.titles.iter().zip(&self.columns).enumerate() {
-            if let Some(column) = *column
-                && self.place(column) != Some(place)
-            {
-                return Err(Fault::new(
-                    title,
-                    format!(
-                        "it means the same as the earlier column {:?}",
-                        self.title(column)
-                    ),
-                ));
-            }
-        }
-        let parts = (0..4).filter_map(|axis| self.place(Column::Quaternion(axis)));
-        match parts.count() {
-            0 | 4 => Ok(()),
-            count => Err(Fault::new(
-                "",
-                format!(
-                    "a quaternion needs 4 columns, such as qx, qy, qz and qw, but there are {count}"
-                ),
-            )),
-        }
+    fn is_numeric(self) -> bool {
+        use Column::{Euler, Position, Priority, Quaternion, Scale, UniformScale};
+        matches!(
+            self,
+            Position(_) | Quaternion(_) | Euler(_) | Scale(_) | UniformScale | Priority
+        )
     }
-
-    pub(super) fn place(&self, column: Column) -> Option<usize> {
-        self.columns.iter().position(|&it| it == Some(column))
-    }
-
-    pub(super) fn title(&self, column: Column) -> &str {
-        self.place(column).map_or("", |place| &self.titles[place])
-    }
-
-    /// The cells of a row that should be numbers.
-    pub(super) fn numbers<'r>(&self, record: &'r StringRecord) -> impl Iterator<Item = &'r str> {
-        let cells = record.iter().zip(&self.columns);
-        cells
-            .filter(|(_, column)| column.is_some_and(Column::is_numeric))
-            .map(|(cell, _)| trim(cell))
-    }
-
-    /// Whether a row is empty, a comment, or the header again where two files were joined.
-    pub(super) fn is_filler(&self, record: &StringRecord) -> bool {
-        let cells = || record.iter().map(trim);
-        let is_comment = cells()
-            .next()
-            .is_some_and(|first| first.starts_with("# ") || first == "#");
-        is_comment || cells().all(str::is_empty) || cells().eq(&self.titles)
-    }
-
-    /// A row of another width has lost or gained a delimiter, and its cells may have shifted.
-    pub(super) fn check_width(&self, record: &StringRecord) -> Result<(), Fault> {
-        let needed = self
-            .titles
-            .iter()
-            .rposition(|title| !title.is_empty())
-            .map_or(0, |last| last + 1);
-        let spills = record
-            .iter()
-            .skip(needed)
-            .any(|cell| !trim(cell).is_empty());
-        if record.len() < needed || spills {
-            let start: String = trim(&record[0]).chars().take(40).collect();
-            let message = format!(
-                "the row that starts {start:?} has {} cells, but the header has {needed}",
-                record.len()
-            );
-            return Err(Fault::new("", message));
-        }
-        Ok(())
-    }
-}
-
-/// Takes off spaces, invisible marks, and quotes that a space after the delimiter kept in the cell.
-pub(super) fn trim(cell: &str) -> &str {
-    let cell = cell.trim_matches(|letter: char| {
-        letter.is_whitespace() || matches!(letter, '\u{feff}' | '\u{200b}' | '\x1a')
-    });
-    cell.strip_prefix('"')
-        .and_then(|rest| rest.strip_suffix('"'))
-        .unwrap_or(cell)
 }

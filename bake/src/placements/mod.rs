@@ -2,19 +2,18 @@
 //! refused, never guessed.
 
 mod header;
-mod number;
 #[cfg(test)]
 mod tests;
 
-use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
-use csv::StringRecord;
+use openacre_mesh_core::table;
 
 use crate::error::{Error, Fault, Place};
-use crate::source::{Input, Placements, Prop, WorldSource, portable_path, read_text, rules};
-use header::{Column, Header};
-use number::{Evidence, Notation};
+use crate::source::{
+    DecimalMark, Input, Placements, Prop, WorldSource, portable_path, read_text, rules,
+};
+use header::Column;
 
 const MAX_TABLE_BYTES: u64 = 256 << 20;
 
@@ -48,7 +47,9 @@ impl Table {
         };
         match table.parse(&text, settings, folder.unwrap_or(Path::new(""))) {
             Ok(()) => Ok(table),
-            Err((line, fault)) => Err(table.explain_line(line, fault)),
+            Err(fault) => {
+                Err(table.explain_line(fault.line, Fault::new(fault.column, fault.message)))
+            }
         }
     }
 
@@ -57,29 +58,22 @@ impl Table {
         text: &str,
         settings: &Placements,
         folder: &Path,
-    ) -> Result<(), (u64, Fault)> {
-        let text = with_line_feeds(text.trim_start_matches('\u{feff}'));
-        let header = Header::find(&text)?;
-        for title in &header.ignored {
-            let (file, line) = (self.name.display(), header.line);
-            self.warnings.push(format!(
-                "{file}:{line}: the column {title:?} is not one that is read"
-            ));
+    ) -> Result<(), table::Fault> {
+        let table = table::Table::open(text, settings.decimal.map(Into::into))?;
+        if let count @ 1..4 = (0..4)
+            .filter(|&axis| table.has(Column::Quaternion(axis)))
+            .count()
+        {
+            let message = format!(
+                "a quaternion needs 4 columns, such as qx, qy, qz and qw, but there are {count}"
+            );
+            return Err(table::Fault::new(table.line(), "", message));
         }
-        let mut evidence = Evidence::default();
-        each_row(&text, &header, |_, record| {
-            header.numbers(record).for_each(|cell| evidence.note(cell));
-            Ok(())
-        })?;
-        let notation = evidence.notation(settings.decimal, header.delimiter);
-        each_row(&text, &header, |line, record| {
-            let prop = Row {
-                record,
-                header: &header,
-                notation,
-            }
-            .prop(settings, folder)?;
-            rules::check_prop(&prop)?;
+        self.warnings.extend(table.ignored(self.name.display()));
+        table.each_row(|row| {
+            let (line, prop) = (row.line(), Row(row).prop(settings, folder)?);
+            rules::check_prop(&prop)
+                .map_err(|fault| table::Fault::new(line, fault.key, fault.message))?;
             self.props.push(prop);
             self.lines.push(line);
             Ok(())
@@ -125,64 +119,28 @@ impl Table {
     }
 }
 
-fn with_line_feeds(text: &str) -> Cow<'_, str> {
-    if text.contains('\r') {
-        text.replace("\r\n", "\n").replace('\r', "\n").into()
-    } else {
-        text.into()
-    }
-}
-
-fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
-    csv::ReaderBuilder::new()
-        .has_headers(false)
-        .flexible(true)
-        .delimiter(delimiter)
-        .from_reader(text.as_bytes())
-}
-
-/// Visits each row below the header that holds a prop, with its line.
-fn each_row(
-    text: &str,
-    header: &Header,
-    mut visit: impl FnMut(u64, &StringRecord) -> Result<(), Fault>,
-) -> Result<(), (u64, Fault)> {
-    let body = &text[header.end..];
-    let (mut reader, mut record) = (reader(body, header.delimiter), StringRecord::new());
-    loop {
-        let start = reader.position().clone();
-        let rest = &body[start.byte() as usize..];
-        // The reader steps over empty lines without counting them as the record's start.
-        let line = header.line
-            + start.line()
-            + rest.bytes().take_while(|&byte| byte == b'\n').count() as u64;
-        if !reader
-            .read_record(&mut record)
-            .map_err(|cause| (line, Fault::new("", cause)))?
-        {
-            return Ok(());
-        }
-        let raw = rest[..(reader.position().byte() - start.byte()) as usize].trim();
-        if raw.contains('\n') && raw.matches('"').count() % 2 == 1 {
-            return Err((line, Fault::new("", "a quotation mark is never closed")));
-        }
-        if !header.is_filler(&record) {
-            header
-                .check_width(&record)
-                .and_then(|()| visit(line, &record))
-                .map_err(|fault| (line, fault))?;
+impl From<DecimalMark> for table::DecimalMark {
+    fn from(mark: DecimalMark) -> Self {
+        match mark {
+            DecimalMark::Point => Self::Point,
+            DecimalMark::Comma => Self::Comma,
         }
     }
 }
 
-struct Row<'a> {
-    record: &'a StringRecord,
-    header: &'a Header,
-    notation: Notation,
+/// A row, read as a prop.
+struct Row<'a>(&'a table::Row<'a, Column>);
+
+impl<'a> std::ops::Deref for Row<'a> {
+    type Target = table::Row<'a, Column>;
+
+    fn deref(&self) -> &Self::Target {
+        self.0
+    }
 }
 
 impl Row<'_> {
-    fn prop(&self, table: &Placements, folder: &Path) -> Result<Prop, Fault> {
+    fn prop(&self, table: &Placements, folder: &Path) -> Result<Prop, table::Fault> {
         let text_or = |column, default: &Option<String>| {
             self.text(column)
                 .map(str::to_owned)
@@ -198,6 +156,10 @@ impl Row<'_> {
         let on_ground = self.flag(Column::OnGround)?.unwrap_or(table.on_ground);
         let y = match self.number(Column::Position(1))? {
             None if on_ground => 0.0,
+            None if !self.has(Column::Position(1)) => {
+                let message = "the table has no column y; add one, or set `on_ground = true`";
+                return Err(table::Fault::new(self.line(), "", message));
+            }
             _ => self.required(Column::Position(1))?,
         };
         let uniform = self.number(Column::UniformScale)?.unwrap_or(1.0);
@@ -229,39 +191,12 @@ impl Row<'_> {
         })
     }
 
-    fn text(&self, column: Column) -> Option<&str> {
-        let cell = self.record.get(self.header.place(column)?)?;
-        Some(header::trim(cell)).filter(|cell| !cell.is_empty())
-    }
-
-    fn fault(&self, column: Column, cause: impl std::fmt::Display) -> Fault {
-        let cell: String = self.text(column).unwrap_or("").chars().take(60).collect();
-        Fault::new(self.header.title(column), format!("{cell:?} {cause}"))
-    }
-
-    fn number(&self, column: Column) -> Result<Option<f64>, Fault> {
-        let number = self.text(column).map(|cell| self.notation.parse(cell));
-        number
-            .transpose()
-            .map_err(|cause| self.fault(column, cause))
-    }
-
-    fn required(&self, column: Column) -> Result<f64, Fault> {
-        self.number(column)?
-            .ok_or_else(|| match self.header.place(column) {
-                Some(_) => Fault::new(
-                    self.header.title(column),
-                    "it is empty, but a number is needed",
-                ),
-                None => Fault::new(
-                    "",
-                    "the table has no column y; add one, or set `on_ground = true`",
-                ),
-            })
-    }
-
     /// Three numbers, unless the row gives none of them.
-    fn any(&self, column: fn(u8) -> Column, default: f64) -> Result<Option<[f64; 3]>, Fault> {
+    fn any(
+        &self,
+        column: fn(u8) -> Column,
+        default: f64,
+    ) -> Result<Option<[f64; 3]>, table::Fault> {
         let parts = [
             self.number(column(0))?,
             self.number(column(1))?,
@@ -270,7 +205,7 @@ impl Row<'_> {
         Ok((parts != [None; 3]).then(|| parts.map(|part| part.unwrap_or(default))))
     }
 
-    fn quaternion(&self) -> Result<Option<[f64; 4]>, Fault> {
+    fn quaternion(&self) -> Result<Option<[f64; 4]>, table::Fault> {
         if (0..4).all(|axis| self.text(Column::Quaternion(axis)).is_none()) {
             return Ok(None);
         }
@@ -278,7 +213,7 @@ impl Row<'_> {
         Ok(Some([part(0)?, part(1)?, part(2)?, part(3)?]))
     }
 
-    fn whole(&self, column: Column) -> Result<Option<i32>, Fault> {
+    fn whole(&self, column: Column) -> Result<Option<i32>, table::Fault> {
         match self.number(column)? {
             Some(number) if f64::from(number as i32) != number => {
                 Err(self.fault(column, "is not a 32-bit whole number"))
@@ -287,7 +222,7 @@ impl Row<'_> {
         }
     }
 
-    fn flag(&self, column: Column) -> Result<Option<bool>, Fault> {
+    fn flag(&self, column: Column) -> Result<Option<bool>, table::Fault> {
         match self.text(column).map(str::to_lowercase).as_deref() {
             None => Ok(None),
             Some("1" | "true" | "yes" | "y") => Ok(Some(true)),

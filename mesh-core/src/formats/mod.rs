@@ -16,6 +16,7 @@ use std::path::Path;
 
 pub use output::Encoded;
 use output::Output;
+pub use ply::read_ply_vertices;
 use side_files::SideFiles;
 pub use side_files::read_side_file;
 
@@ -95,14 +96,17 @@ pub fn read_bytes(
 
 /// Encodes a model in memory. `name` gives the format and the stem of the side files' names.
 pub fn encode(scene: &Scene, name: impl AsRef<Path>) -> Result<Encoded, Error> {
-    let name = name.as_ref();
+    encode_as(scene, name.as_ref(), false)
+}
+
+fn encode_as(scene: &Scene, name: &Path, instanced: bool) -> Result<Encoded, Error> {
     let _span = tracing::debug_span!("encode_model", file = %name.display()).entered();
     let format = Format::of(name)?;
     let mut output = Output::new(name);
     let bytes = scene.validate().and_then(|()| match format {
         Format::Obj => obj::write(scene, &mut output),
-        Format::Gltf => gltf::write_text(scene, &mut output),
-        Format::Glb => gltf::write_binary(scene, &mut output),
+        Format::Gltf => gltf::write_text(scene, instanced, &mut output),
+        Format::Glb => gltf::write_binary(scene, instanced, &mut output),
         Format::Ply => ply::write(scene, &mut output),
         Format::Stl => stl::write(scene),
     });
@@ -113,8 +117,17 @@ pub fn encode(scene: &Scene, name: impl AsRef<Path>) -> Result<Encoded, Error> {
 ///
 /// No file is replaced until all of them are safely on disk, and the model itself is replaced last.
 pub fn write(scene: &Scene, path: impl AsRef<Path>) -> Result<Vec<String>, Error> {
-    let path = path.as_ref();
-    let encoded = encode(scene, path)?;
+    write_as(scene, path.as_ref(), false)
+}
+
+/// As [`write()`], but in glTF a node whose children only place one mesh takes their transforms as
+/// `EXT_mesh_gpu_instancing`. Those children lose their names.
+pub fn write_instanced(scene: &Scene, path: impl AsRef<Path>) -> Result<Vec<String>, Error> {
+    write_as(scene, path.as_ref(), true)
+}
+
+fn write_as(scene: &Scene, path: &Path, instanced: bool) -> Result<Vec<String>, Error> {
+    let encoded = encode_as(scene, path, instanced)?;
     let sides = encoded
         .side_files
         .iter()

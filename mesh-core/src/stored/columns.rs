@@ -51,14 +51,14 @@ pub enum StoredError {
 /// A run of bytes or of records.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Span {
+pub struct Span {
     start: u32,
     length: u32,
 }
 
 impl Span {
     /// Adds `items` to `pool`. Spans past 4 GiB wrap, but [`Form::write`] refuses such a pool.
-    pub(crate) fn append<T: Copy>(pool: &mut Vec<T>, items: &[T]) -> Self {
+    pub fn append<T: Copy>(pool: &mut Vec<T>, items: &[T]) -> Self {
         let start = if items.is_empty() { 0 } else { pool.len() };
         pool.extend_from_slice(items);
         Self {
@@ -67,7 +67,8 @@ impl Span {
         }
     }
 
-    pub(crate) fn of<T>(self, pool: &[T]) -> Option<&[T]> {
+    /// The run within `pool`; `None` if it does not lie there.
+    pub fn of<T>(self, pool: &[T]) -> Option<&[T]> {
         pool.get(self.start as usize..)?.get(..self.length as usize)
     }
 }
@@ -174,7 +175,8 @@ impl Form {
             .map_err(|_| self.malformed("its head is misaligned or has the wrong size"))
     }
 
-    pub(crate) fn text<'a>(&self, pool: &'a [u8], span: Span) -> Result<&'a str, StoredError> {
+    /// A name in a column of text.
+    pub fn text<'a>(&self, pool: &'a [u8], span: Span) -> Result<&'a str, StoredError> {
         let bytes = span
             .of(pool)
             .ok_or_else(|| self.malformed("a name lies outside the text column"))?;

@@ -45,7 +45,7 @@ mod terrain;
 mod tests;
 
 pub use collision::{Body, CollisionView, Ground, write_collision};
-pub use columns::{Form, StoredError};
+pub use columns::{Form, Span, StoredError};
 pub use drawing::Drawing;
 pub use materials::{MaterialEntry, MaterialsView, TextureEntry, TextureRole, write_materials};
 pub use mesh::{MeshAsset, MeshPart, MeshView};

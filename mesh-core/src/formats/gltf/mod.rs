@@ -6,6 +6,7 @@ mod accessor;
 mod buffers;
 mod container;
 mod document;
+mod instancing;
 mod material_reader;
 mod material_writer;
 mod mesh_reader;

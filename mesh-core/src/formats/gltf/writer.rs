@@ -8,15 +8,16 @@ use serde_json::{Value, json};
 
 use super::material_writer::{ImageHome, write_materials};
 use super::mesh_writer::{Written, write_mesh};
-use super::{container, uri};
+use super::{container, instancing, uri};
 use crate::formats::output::Output;
 use crate::{Error, Matrix, Scene, matrix};
 
 pub(in crate::formats) fn write_text(
     scene: &Scene,
+    instanced: bool,
     output: &mut Output<'_>,
 ) -> Result<Vec<u8>, Error> {
-    let mut builder = Builder::of(scene, ImageHome::SideFile, output)?;
+    let mut builder = Builder::of(scene, instanced, ImageHome::SideFile, output)?;
     if !builder.buffer.is_empty() {
         let file = format!("{}.bin", output.stem());
         builder.push(
@@ -30,9 +31,10 @@ pub(in crate::formats) fn write_text(
 
 pub(in crate::formats) fn write_binary(
     scene: &Scene,
+    instanced: bool,
     output: &mut Output<'_>,
 ) -> Result<Vec<u8>, Error> {
-    let mut builder = Builder::of(scene, ImageHome::Buffer, output)?;
+    let mut builder = Builder::of(scene, instanced, ImageHome::Buffer, output)?;
     if !builder.buffer.is_empty() {
         builder.push("buffers", json!({ "byteLength": builder.buffer.len() }));
     }
@@ -73,6 +75,8 @@ struct Node {
     children: Vec<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     extras: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extensions: Option<Value>,
 }
 
 impl Node {
@@ -93,13 +97,22 @@ impl Node {
 }
 
 impl Builder {
-    fn of(scene: &Scene, images: ImageHome, output: &mut Output<'_>) -> Result<Self, Error> {
+    fn of(
+        scene: &Scene,
+        instanced: bool,
+        images: ImageHome,
+        output: &mut Output<'_>,
+    ) -> Result<Self, Error> {
         let mut builder = Self {
             asset: json!({ "version": "2.0", "generator": "Openacre" }),
             ..Self::default()
         };
         write_materials(&mut builder, scene, images, output)?;
-        builder.add_nodes(scene)?;
+        let (nodes, copies) = match instanced {
+            true => instancing::fold(&scene.nodes),
+            false => (scene.nodes.as_slice().into(), BTreeMap::new()),
+        };
+        builder.add_nodes(scene, &nodes, &copies)?;
         Ok(builder)
     }
 
@@ -131,7 +144,12 @@ impl Builder {
         self.push("bufferViews", view)
     }
 
-    fn add_nodes(&mut self, scene: &Scene) -> Result<(), Error> {
+    fn add_nodes(
+        &mut self,
+        scene: &Scene,
+        nodes: &[crate::Node],
+        copies: &instancing::Copies,
+    ) -> Result<(), Error> {
         let meshes: Vec<_> = scene
             .meshes
             .iter()
@@ -139,7 +157,7 @@ impl Builder {
             .collect::<Result<_, _>>()?;
         let (mut roots, mut placements) = (Vec::new(), Vec::new());
         let mut leftovers: Vec<Option<Matrix>> = Vec::new();
-        for (at, source) in scene.nodes.iter().enumerate() {
+        for (at, source) in nodes.iter().enumerate() {
             let extras = source.extras.clone().map(RawValue::from_string).transpose();
             let extras = extras.map_err(|cause| {
                 Error::invalid(format!("node {at}: its extras are not JSON: {cause}"))
@@ -168,8 +186,14 @@ impl Builder {
             });
         }
         for (at, written) in placements.into_iter().enumerate() {
-            if let Some(written) = written {
-                self.place(at, written);
+            match (written, copies.get(&at)) {
+                (Some(written), Some(copies)) => {
+                    self.nodes[at].mesh = Some(written.index);
+                    self.nodes[at].extensions =
+                        Some(instancing::write(self, copies, written.origin));
+                }
+                (Some(written), None) => self.place(at, written),
+                (None, _) => {}
             }
         }
         self.push(

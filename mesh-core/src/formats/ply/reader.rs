@@ -8,13 +8,23 @@ use crate::formats::text::{Lines, Words, number, quoted};
 use crate::{Attribute, Error, IndexedMesh, Material, Scene, Texture, srgb};
 
 pub(in crate::formats) fn read(bytes: &[u8], sides: &mut SideFiles<'_>) -> Result<Scene, Error> {
+    let (header, tables) = read_body::<Tables>(bytes)?;
+    tables.into_scene(&header, sides)
+}
+
+/// What can be made of a file's rows.
+pub(super) trait Body: Sized {
+    fn read(header: &Header, rows: &mut impl Rows) -> Result<Self, Error>;
+}
+
+pub(super) fn read_body<B: Body>(bytes: &[u8]) -> Result<(Header, B), Error> {
     let (opening, body) = bytes.split_at(header_length(bytes));
     let header = Header::parse(&mut Lines::new(&decode_text(opening)))?;
     let tables = if header.encoding == Encoding::Text {
         let text = decode_text(bytes);
         let mut lines = Lines::new(&text);
         Header::parse(&mut lines)?;
-        Tables::read(
+        B::read(
             &header,
             &mut TextRows {
                 lines,
@@ -22,7 +32,7 @@ pub(in crate::formats) fn read(bytes: &[u8], sides: &mut SideFiles<'_>) -> Resul
             },
         )?
     } else {
-        Tables::read(
+        B::read(
             &header,
             &mut BinaryRows {
                 rest: body,
@@ -30,7 +40,7 @@ pub(in crate::formats) fn read(bytes: &[u8], sides: &mut SideFiles<'_>) -> Resul
             },
         )?
     };
-    tables.into_scene(&header, sides)
+    Ok((header, tables))
 }
 
 /// Up to the end of the `end_header` line. UTF-16 text has no such bytes, and is all header.
@@ -56,7 +66,7 @@ fn header_length(bytes: &[u8]) -> usize {
     bytes.len().min(end + 1 + usize::from(is_crlf))
 }
 
-trait Rows {
+pub(super) trait Rows {
     fn begin_row(&mut self) -> Result<(), Error>;
     fn value(&mut self, scalar: Scalar) -> Result<f64, Error>;
     fn end_row(&mut self) -> Result<(), Error>;
@@ -152,8 +162,8 @@ impl Rows for BinaryRows<'_> {
 }
 
 /// One row of a table: a value for each scalar property, and the items of each list.
-struct Row {
-    scalars: Vec<f64>,
+pub(super) struct Row {
+    pub(super) scalars: Vec<f64>,
     lists: Vec<Vec<f64>>,
 }
 
@@ -172,6 +182,32 @@ impl Row {
         }
         rows.end_row()
     }
+}
+
+pub(super) fn each_row(
+    element: &Element,
+    rows: &mut impl Rows,
+    mut add: impl FnMut(&Row) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let width = element.properties.len();
+    let mut row = Row {
+        scalars: vec![0.0; width],
+        lists: vec![Vec::new(); width],
+    };
+    for at in 0..element.count {
+        row.fill(element, rows)
+            .and_then(|()| add(&row))
+            .map_err(|mut error| {
+                error.line = rows.line();
+                error.within(format_args!(
+                    "{} {} of {}",
+                    element.name,
+                    at + 1,
+                    element.count
+                ))
+            })?;
+    }
+    Ok(())
 }
 
 #[inline]
@@ -257,7 +293,7 @@ struct Tables {
     face_textures: Vec<Option<u32>>,
 }
 
-impl Tables {
+impl Body for Tables {
     fn read(header: &Header, rows: &mut impl Rows) -> Result<Self, Error> {
         let vertices = header
             .elements
@@ -277,27 +313,13 @@ impl Tables {
                 _ if width == 0 => continue,
                 _ => |_: &mut Self, _: &Columns, _: &Row| Ok(()),
             };
-            let mut row = Row {
-                scalars: vec![0.0; width],
-                lists: vec![Vec::new(); width],
-            };
-            for at in 0..element.count {
-                row.fill(element, rows)
-                    .and_then(|()| add(&mut tables, &columns, &row))
-                    .map_err(|mut error| {
-                        error.line = rows.line();
-                        error.within(format_args!(
-                            "{} {} of {}",
-                            element.name,
-                            at + 1,
-                            element.count
-                        ))
-                    })?;
-            }
+            each_row(element, rows, |row| add(&mut tables, &columns, row))?;
         }
         Ok(tables)
     }
+}
 
+impl Tables {
     fn add_vertex(&mut self, columns: &Columns, row: &Row) -> Result<(), Error> {
         let at = |column: usize| row.scalars[column];
         let position = columns

@@ -1,6 +1,6 @@
 //! Numbers with a decimal point or a decimal comma. One table uses one of the two.
 
-use crate::source::DecimalMark;
+use super::DecimalMark;
 
 /// The first decimal mark that a table's numbers have shown beyond doubt.
 #[derive(Debug, Default)]
@@ -23,6 +23,10 @@ impl Evidence {
             let last = cell.chars().rfind(|letter| matches!(letter, '.' | ','));
             self.first = last.filter(|&mark| !is_grouped(cell, mark));
         }
+    }
+
+    pub(super) fn is_settled(&self) -> bool {
+        self.first.is_some()
     }
 
     pub(super) fn notation(&self, declared: Option<DecimalMark>, delimiter: u8) -> Notation {
@@ -58,8 +62,7 @@ impl Notation {
     }
 
     fn respell(self, cell: &str) -> Result<String, &'static str> {
-        const UNCLEAR: &str =
-            "could be read in two ways; set `decimal` to \"point\" or \"comma\" in [[placements]]";
+        const UNCLEAR: &str = "could be read in two ways; set `decimal` to \"point\" or \"comma\"";
         let cell = cell.replace('−', "-");
         let (whole, fraction) = match self.decimal.and_then(|mark| cell.split_once(mark)) {
             Some((whole, fraction)) => (whole, Some(fraction)),
