@@ -37,6 +37,7 @@
 mod baked_cell;
 mod baking;
 pub mod bench;
+pub mod budget;
 pub mod demo;
 mod error;
 pub mod export;

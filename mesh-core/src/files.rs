@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use tempfile::TempPath;
 
+/// The target of the events that [`open_ordinary`] emits.
+pub const READ_EVENTS: &str = "openacre::reads";
+
 /// Decodes UTF-8 or UTF-16, with or without a byte order mark. Anything else is taken as
 /// Windows-1252, which covers Latin-1. UTF-8 is not copied.
 pub fn decode_text(bytes: &[u8]) -> Cow<'_, str> {
@@ -33,6 +36,15 @@ pub fn write_whole(path: impl AsRef<Path>, bytes: &[u8]) -> io::Result<()> {
     Staged::new(path.as_ref(), bytes)?.commit()
 }
 
+/// As [`write_whole`], for contents that `write` makes piece by piece. If it fails, nothing changes.
+pub fn write_whole_with<T>(
+    path: impl AsRef<Path>,
+    write: impl FnOnce(&mut std::fs::File) -> io::Result<T>,
+) -> io::Result<T> {
+    let (staged, result) = Staged::with(path.as_ref(), write)?;
+    staged.commit().map(|()| result)
+}
+
 /// A file that is safely on disk under a temporary name. Dropping it removes it.
 pub(crate) struct Staged {
     temporary: TempPath,
@@ -41,6 +53,13 @@ pub(crate) struct Staged {
 
 impl Staged {
     pub(crate) fn new(path: &Path, bytes: &[u8]) -> io::Result<Self> {
+        Ok(Self::with(path, |file| file.write_all(bytes))?.0)
+    }
+
+    fn with<T>(
+        path: &Path,
+        write: impl FnOnce(&mut std::fs::File) -> io::Result<T>,
+    ) -> io::Result<(Self, T)> {
         let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let existing = target.metadata().ok();
         if existing
@@ -61,12 +80,10 @@ impl Staged {
         if let Some(existing) = existing {
             file.as_file().set_permissions(existing.permissions())?;
         }
-        file.as_file_mut().write_all(bytes)?;
+        let result = write(file.as_file_mut())?;
         file.as_file().sync_all()?;
-        Ok(Self {
-            temporary: file.into_temp_path(),
-            target,
-        })
+        let temporary = file.into_temp_path();
+        Ok((Self { temporary, target }, result))
     }
 
     pub(crate) fn commit(self) -> io::Result<()> {
@@ -85,7 +102,11 @@ fn folder_of(path: &Path) -> &Path {
 }
 
 /// Opens a file, but not a pipe or a device, which could block or never end.
+///
+/// Each attempt is a `tracing` event with the target
+/// [`READ_EVENTS`] and the field `path`, from which a tool can learn what to watch.
 pub fn open_ordinary(path: &Path) -> io::Result<std::fs::File> {
+    tracing::trace!(target: READ_EVENTS, path = %path.display());
     if !path.metadata()?.is_file() {
         return Err(io::Error::new(
             io::ErrorKind::InvalidInput,

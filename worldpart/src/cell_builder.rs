@@ -159,8 +159,10 @@ impl CellBuilder {
 impl NewSection {
     fn into_piece(self, compress: bool) -> Piece<'static> {
         let length = self.bytes.len();
-        let smaller = compress.then(|| codec::compress(&self.bytes)).flatten();
-        let (codec, stored) = smaller.unwrap_or((codec::NONE, self.bytes));
+        let (codec, stored) = match compress {
+            true => codec::smallest(self.bytes),
+            false => (codec::NONE, self.bytes),
+        };
         let record = SectionRecord {
             tag: self.tag,
             version: self.version,

@@ -13,9 +13,9 @@ const LZ4: u8 = 1;
 const LZ4_PLANES: u8 = 2;
 pub(crate) const LAST: u8 = LZ4_PLANES;
 
-/// The smallest form and its codec, if it saves an eighth.
+/// The smallest form and its codec; the bytes as they are unless that saves an eighth.
 #[cfg(feature = "write")]
-pub(crate) fn compress(bytes: &[u8]) -> Option<(u8, Vec<u8>)> {
+pub(crate) fn smallest(bytes: Vec<u8>) -> (u8, Vec<u8>) {
     let (words, tail) = bytes.as_chunks::<4>();
     let mut planes = Vec::with_capacity(bytes.len());
     for plane in 0..4 {
@@ -25,11 +25,12 @@ pub(crate) fn compress(bytes: &[u8]) -> Option<(u8, Vec<u8>)> {
         planes.extend(words.iter().map(step));
     }
     planes.extend(tail);
-    [(LZ4, bytes), (LZ4_PLANES, &planes)]
+    [(LZ4, &bytes), (LZ4_PLANES, &planes)]
         .map(|(codec, input)| (codec, lz4_flex::block::compress(input)))
         .into_iter()
         .min_by_key(|(_, stored)| stored.len())
         .filter(|(_, stored)| stored.len() <= bytes.len() - bytes.len() / 8)
+        .unwrap_or((NONE, bytes))
 }
 
 pub(crate) fn decode(

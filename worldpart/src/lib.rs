@@ -75,4 +75,4 @@ pub use storage::{Extent, FolderStorage, MemoryStorage, Storage};
 pub use verify::Verification;
 pub use world::World;
 #[cfg(feature = "write")]
-pub use writer::{Commit, WorldWriter};
+pub use writer::{Commit, PatchSummary, WorldWriter, apply_patch, write_patch};

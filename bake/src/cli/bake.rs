@@ -1,6 +1,5 @@
 //! `openacre bake`
 
-use std::error::Error;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -10,6 +9,7 @@ use indicatif::HumanBytes;
 use openacre::{BakeSettings, Baked, WorldSource};
 
 use super::terminal::{progress_bar, warn};
+use super::{Outcome, watch};
 
 /// Bake a world file into a folder of cells
 #[derive(clap::Args)]
@@ -19,7 +19,8 @@ the earlier world as it was.
 
 Examples:
   openacre bake world.toml -o baked
-  openacre bake world.toml -o baked --threads 4 --json")]
+  openacre bake world.toml -o baked --threads 4 --json
+  openacre bake world.toml -o baked --watch     # beside `streamd baked`, which follows")]
 pub(crate) struct Args {
     /// The world file
     #[arg(value_name = "WORLD.toml")]
@@ -33,6 +34,9 @@ pub(crate) struct Args {
     /// Rebuild every cell, which also mends a damaged world
     #[arg(long)]
     force: bool,
+    /// Keep running, and bake again whenever a file that the world uses changes
+    #[arg(long)]
+    watch: bool,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -62,7 +66,24 @@ pub(super) fn with_progress(
     Ok(baked)
 }
 
-pub(crate) fn run(args: Args) -> Result<(), Box<dyn Error + Send + Sync>> {
+pub(crate) fn run(mut args: Args) -> Outcome {
+    if !args.watch {
+        return bake_once(&args);
+    }
+    loop {
+        let (baked, inputs) = watch::after(|| bake_once(&args));
+        match baked {
+            Ok(()) => args.force = false,
+            Err(error) if super::is_closed_pipe(error.as_ref()) => return Err(error),
+            Err(error) => _ = writeln!(io::stderr(), "error: {error}"),
+        }
+        _ = writeln!(io::stderr(), "watching {} files", inputs.count());
+        let changed = inputs.wait();
+        _ = writeln!(io::stderr(), "{} changed", changed.display());
+    }
+}
+
+fn bake_once(args: &Args) -> Outcome {
     let started = Instant::now();
     let source = WorldSource::read(&args.world)?;
     let mut settings = BakeSettings::default();

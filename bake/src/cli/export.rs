@@ -44,7 +44,7 @@ enum Content {
     Collision,
 }
 
-fn corners(text: &str) -> Result<[f64; 4], &'static str> {
+pub(super) fn corners(text: &str) -> Result<[f64; 4], &'static str> {
     let number = |part: &str| {
         part.trim()
             .parse()

@@ -5,24 +5,30 @@
 
 mod bake;
 mod bench;
+mod budget;
 mod camera;
+mod chart;
 mod demo;
 mod export;
 mod flags;
 mod init;
 mod inspect;
+mod map;
 mod mesh;
 mod nav;
+mod patch;
 mod schema;
 mod serve;
 mod terminal;
 mod verify;
+mod watch;
 
 use std::error::Error;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{ArgAction, Parser, Subcommand};
+use tracing_subscriber::{filter::LevelFilter, fmt::format::FmtSpan, prelude::*};
 
 type Outcome<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
 
@@ -46,6 +52,10 @@ enum Command {
     Inspect(inspect::Args),
     Verify(verify::Args),
     Export(export::Args),
+    Map(map::Args),
+    Budget(budget::Args),
+    Diff(patch::DiffArgs),
+    Apply(patch::ApplyArgs),
     Bench(bench::Args),
     Schema(schema::Args),
     /// Convert, describe, draw or change a model file
@@ -64,6 +74,10 @@ fn run(command: Command) -> Result<(), Box<dyn Error + Send + Sync>> {
         Command::Inspect(args) => inspect::run(args),
         Command::Verify(args) => verify::run(args),
         Command::Export(args) => export::run(args),
+        Command::Map(args) => map::run(args),
+        Command::Budget(args) => budget::run(args),
+        Command::Diff(args) => patch::diff(args),
+        Command::Apply(args) => patch::apply(args),
         Command::Schema(args) => schema::run(args),
         Command::Mesh(args) => mesh::run(args),
         Command::Nav(args) => nav::run(*args),
@@ -96,17 +110,18 @@ fn start_logging(verbose: u8) {
         2 => tracing::Level::DEBUG,
         _ => tracing::Level::TRACE,
     };
-    let logger = tracing_subscriber::fmt()
+    let logger = tracing_subscriber::fmt::layer()
         .with_writer(io::stderr)
-        .with_max_level(level)
         .with_target(false);
-    if verbose == 0 {
-        logger.without_time().init();
-    } else {
-        logger
-            .with_span_events(tracing_subscriber::fmt::format::FmtSpan::CLOSE)
-            .init();
-    }
+    let logger = match verbose {
+        0 => logger.without_time().boxed(),
+        _ => logger.with_span_events(FmtSpan::CLOSE).boxed(),
+    };
+    let logger = logger.with_filter(LevelFilter::from(level));
+    tracing_subscriber::registry()
+        .with(logger)
+        .with(watch::recorder())
+        .init();
 }
 
 /// Only a bare I/O error counts: a library's error about a socket is a real failure.

@@ -7,14 +7,14 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 use tempfile::TempDir;
 
-fn command(folder: &Path, line: &str) -> Command {
+pub(crate) fn command(folder: &Path, line: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_openacre"));
     command.current_dir(folder).args(line.split(' '));
     command
 }
 
 /// Stdout on success, and otherwise stderr.
-fn run(folder: &TempDir, line: &str, exit_code: i32) -> String {
+pub(crate) fn run(folder: &TempDir, line: &str, exit_code: i32) -> String {
     let output = command(folder.path(), line).output().unwrap();
     let [stdout, stderr] =
         [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
@@ -22,11 +22,11 @@ fn run(folder: &TempDir, line: &str, exit_code: i32) -> String {
     if exit_code == 0 { stdout } else { stderr }
 }
 
-fn json(folder: &TempDir, line: &str) -> Value {
+pub(crate) fn json(folder: &TempDir, line: &str) -> Value {
     serde_json::from_str(&run(folder, &format!("{line} --json"), 0)).unwrap()
 }
 
-fn baked_starter() -> TempDir {
+pub(crate) fn baked_starter() -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     run(&folder, "init", 0);
     let report = json(&folder, "bake world.toml -o out");

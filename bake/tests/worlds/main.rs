@@ -1,5 +1,6 @@
 //! Bakes small worlds through the public API and the command, and judges them by arithmetic.
 
+mod budgets;
 mod collision;
 #[cfg(feature = "cli")]
 mod commands;
@@ -10,6 +11,8 @@ mod props;
 mod proxies;
 mod rebakes;
 mod samples;
+#[cfg(feature = "cli")]
+mod shipping;
 mod streamed;
 mod terrain;
 mod world_files;

@@ -21,17 +21,21 @@ pub(crate) fn read_page<T>(
     hash: ContentHash,
     decode: impl FnOnce(&[u8]) -> Result<T, FormatError>,
 ) -> Result<T, WorldError> {
+    let extent = page_extent(storage, hash)?;
+    decode(&extent.read(storage)?).map_err(|cause| extent.damaged(storage, cause))
+}
+
+pub(crate) fn page_extent(storage: &dyn Storage, hash: ContentHash) -> Result<Extent, WorldError> {
     const MAX_PAGE_BYTES: u64 = 256 << 20;
     let file = StoredFile::Page(hash);
     let name = file.to_string();
     let length = storage
         .length(&name)
         .map_err(|cause| WorldError::io(describe(storage, &name), cause))?;
-    let extent = Extent {
+    Ok(Extent {
         file,
         offset: 0,
         length: length.min(MAX_PAGE_BYTES) as u32,
         hash,
-    };
-    decode(&extent.read(storage)?).map_err(|cause| extent.damaged(storage, cause))
+    })
 }

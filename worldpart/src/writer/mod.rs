@@ -2,6 +2,7 @@
 
 mod garbage;
 mod pack;
+mod patch;
 mod staging;
 mod target;
 
@@ -24,6 +25,7 @@ use crate::{
     },
     storage::StoredFile,
 };
+pub use patch::{PatchSummary, apply_patch, write_patch};
 use target::Target;
 
 /// Writes a whole world, block by block and from any number of threads.

@@ -6,7 +6,7 @@ use super::target::Target;
 use crate::{
     Block, BuiltCell, Channels, ContentHash, WorldError,
     index::block::{CellRecord, PackRecord},
-    records::{append, opening},
+    records::{self, append},
     storage::StoredFile,
 };
 
@@ -19,12 +19,16 @@ const USUAL_BYTES: usize = 2 << 20;
 /// Past this a pack ends at once.
 const MOST_BYTES: usize = 64 << 20;
 
+pub(super) fn opening() -> Vec<u8> {
+    records::opening(MAGIC, VERSION)
+}
+
 /// Stores `cells`, which are in stored order, and returns their index entries.
 pub(super) fn write_packs(target: &Target, mut cells: &[BuiltCell]) -> Result<Block, WorldError> {
     let (mut block, mut asset_places) = (Block::default(), FxHashMap::default());
     while !cells.is_empty() {
         let (count, length) = first_pack(cells);
-        let mut bytes = opening(MAGIC, VERSION);
+        let mut bytes = opening();
         // A pack follows from its cells, so their hashes name it without a second pass.
         let mut name = bytes.clone();
         bytes.reserve_exact(length);

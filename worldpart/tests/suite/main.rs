@@ -2,6 +2,7 @@
 
 mod fixture;
 mod model;
+mod patches;
 mod scheduling;
 mod store;
 mod streaming;

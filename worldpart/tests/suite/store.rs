@@ -6,7 +6,7 @@ use openacre_worldpart::*;
 
 use crate::fixture::{self, commit, field, near, square};
 
-fn files_in(folder: &Path) -> BTreeMap<String, Vec<u8>> {
+pub(crate) fn files_in(folder: &Path) -> BTreeMap<String, Vec<u8>> {
     let mut files = BTreeMap::new();
     for path in fs::read_dir(folder)
         .unwrap()
@@ -26,7 +26,7 @@ fn files_in(folder: &Path) -> BTreeMap<String, Vec<u8>> {
     files
 }
 
-fn bake(folder: &Path, cells: &[fixture::Sketch]) -> Commit {
+pub(crate) fn bake(folder: &Path, cells: &[fixture::Sketch]) -> Commit {
     commit(WorldWriter::open(folder, &[near()]), cells)
 }
 
