@@ -17,7 +17,7 @@ use crate::{
     bare_client::BareClient,
     levels::Level,
     recast::Recast,
-    rows::{bake::SIDES, mesh, schedule},
+    rows::{bake::SIDES, foliage, mesh, schedule},
     worlds,
 };
 
@@ -50,6 +50,11 @@ pub const LINES: &[Line] = &[
         name: "memory.mesh_bytes",
         limit: 100.0,
         measure: mesh_bytes,
+    },
+    Line {
+        name: "memory.foliage_bytes",
+        limit: 24.0,
+        measure: foliage::instance_bytes,
     },
     Line {
         name: "memory.navmesh_vs_recast",

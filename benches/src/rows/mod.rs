@@ -4,6 +4,7 @@ pub(crate) mod bake;
 mod boolean;
 mod cell;
 mod deform;
+pub(crate) mod foliage;
 pub(crate) mod mesh;
 mod nav_build;
 mod nav_path;
@@ -33,6 +34,8 @@ pub const ROWS: &[Row] = &[
     Row { name: "nav.build_worst", target: 2.0, rounds: 15, prepare: nav_build::build_worst },
     Row { name: "nav.path", target: 3.0, rounds: 21, prepare: nav_path::path },
     Row { name: "nav.unreachable", target: 100.0, rounds: 11, prepare: nav_path::unreachable },
+    Row { name: "foliage.scatter", target: 15.0, rounds: 11, prepare: foliage::scatter },
+    Row { name: "foliage.query", target: 4.0, rounds: 15, prepare: foliage::query },
     Row { name: "deform.vs_scalar", target: 3.0, rounds: 31, prepare: deform::vs_scalar },
     Row { name: "deform.vs_limit", target: 0.67, rounds: 201, prepare: deform::vs_limit },
 ];

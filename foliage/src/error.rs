@@ -1,0 +1,75 @@
+//! The crate's one error: a place, and a cause.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+/// Reads as: `trees.csv:3: y: "five" is not a number`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Error {
+    /// The file at fault, if there is one.
+    pub file: Option<PathBuf>,
+    /// The line at fault in a text file, counted from 1.
+    pub line: Option<u64>,
+    /// The setting, column or attribute at fault; may be empty.
+    pub key: String,
+    /// The cause, with the bad value.
+    pub message: String,
+}
+
+impl Error {
+    #[cfg(feature = "scatter")]
+    pub(crate) fn new(key: impl fmt::Display, message: impl fmt::Display) -> Self {
+        Self {
+            file: None,
+            line: None,
+            key: key.to_string(),
+            message: message.to_string(),
+        }
+    }
+
+    /// Names the file at fault, unless the error already names one.
+    #[must_use]
+    pub fn in_file(mut self, file: impl AsRef<Path>) -> Self {
+        self.file.get_or_insert_with(|| file.as_ref().to_owned());
+        self
+    }
+}
+
+impl From<openacre_mesh_core::Error> for Error {
+    fn from(error: openacre_mesh_core::Error) -> Self {
+        Self {
+            file: error.file,
+            line: error.line,
+            key: String::new(),
+            message: error.message,
+        }
+    }
+}
+
+#[cfg(feature = "formats")]
+impl From<openacre_mesh_core::table::Fault> for Error {
+    fn from(fault: openacre_mesh_core::table::Fault) -> Self {
+        Self {
+            line: Some(fault.line),
+            ..Self::new(fault.column, fault.message)
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.file, self.line) {
+            (Some(file), Some(line)) => write!(f, "{}:{line}: ", file.display())?,
+            (Some(file), None) => write!(f, "{}: ", file.display())?,
+            (None, Some(line)) => write!(f, "line {line}: ")?,
+            (None, None) => {}
+        }
+        if !self.key.is_empty() {
+            write!(f, "{}: ", self.key)?;
+        }
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,447 @@
+//! Points as CSV: Houdini's attributes as tuples or split by axis, or Unreal's rows.
+
+use std::fmt::Write;
+
+use openacre_mesh_core::table::{self, Fault, Row, Table, plain_title};
+
+use super::attributes::{Attribute, Cloud, Point, TYPE_NAMES};
+use super::{Points, Space};
+use crate::Error;
+
+const UNITS: [&str; 7] = ["m", "metres", "meters", "cm", "deg", "degrees", "°"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Column {
+    /// A tuple such as `(1, 2, 3)`, or one number.
+    Whole(Attribute),
+    Part(Attribute, u8),
+    /// A place in [`TYPE_NAMES`].
+    Type(usize),
+    Id,
+    /// A layer file's anchor.
+    State,
+}
+
+impl Column {
+    fn titled(title: &str) -> Option<Self> {
+        // Houdini's spreadsheet writes `P[x]` and `orient[0]`.
+        let indexed = title
+            .strip_suffix(']')
+            .and_then(|it| it.rsplit_once('['))
+            .filter(|(_, index)| index.len() <= 2 && !UNITS.contains(index));
+        let word = plain_title(
+            &indexed.map_or(title.to_owned(), |(stem, index)| format!("{stem}{index}")),
+            &UNITS,
+        )?;
+        if let Some(place) = TYPE_NAMES
+            .iter()
+            .position(|name| name.replace('_', "") == word)
+        {
+            return Some(Self::Type(place));
+        }
+        Some(match word.as_str() {
+            "id" | "openacreid" => Self::Id,
+            "state" => Self::State,
+            "pitch" => Self::Part(Attribute::Euler, 0),
+            "yaw" => Self::Part(Attribute::Euler, 1),
+            "roll" => Self::Part(Attribute::Euler, 2),
+            "" | "q" | "r" | "s" | "t" => return None,
+            word => return stem_of(word).map(Self::Whole).or_else(|| Self::part(word)),
+        })
+    }
+
+    fn part(word: &str) -> Option<Self> {
+        let stem = word.trim_end_matches(|letter: char| letter.is_ascii_digit());
+        let (stem, axis) = match word[stem.len()..].parse() {
+            Ok(index) if stem.len() > 1 || ["p", "n", "v", "q"].contains(&stem) => (stem, index),
+            _ => (
+                word.get(..word.len() - 1)?,
+                "xyzw".find(word.chars().next_back()?)? as u8,
+            ),
+        };
+        let attribute = stem_of(stem).filter(|_| word != "w")?;
+        attribute
+            .sizes()
+            .iter()
+            .any(|&size| size > 1 && usize::from(axis) < size)
+            .then_some(Self::Part(attribute, axis))
+    }
+}
+
+fn stem_of(word: &str) -> Option<Attribute> {
+    Some(match word {
+        "" | "p" | "t" | "pos" | "position" | "loc" | "location" | "translation" => {
+            Attribute::Position
+        }
+        "n" | "normal" => Attribute::Normal,
+        "up" => Attribute::Up,
+        "v" => Attribute::Velocity,
+        "q" | "quat" | "quaternion" | "orient" => Attribute::Orient,
+        "r" | "rot" | "rotation" => Attribute::Rot,
+        "euler" | "rotator" => Attribute::Euler,
+        "pscale" => Attribute::Pscale,
+        "s" | "scale" | "scale3d" => Attribute::Scale,
+        "trans" => Attribute::Trans,
+        "pivot" => Attribute::Pivot,
+        "transform" => Attribute::Transform,
+        _ => return None,
+    })
+}
+
+impl table::Column for Column {
+    const NO_HEADER: &'static str = "no line names the columns x, y and z, or P; start the table with a header such as `type,x,y,z`";
+
+    fn of_titles(titles: &[String]) -> Option<Vec<Option<Self>>> {
+        let mut columns: Vec<_> = titles.iter().map(|title| Self::titled(title)).collect();
+        // Beside scales for each axis, a lone `scale` is a factor for all.
+        if columns.contains(&Some(Self::Part(Attribute::Scale, 0))) {
+            let whole = columns
+                .iter_mut()
+                .filter(|it| **it == Some(Self::Whole(Attribute::Scale)));
+            whole.for_each(|column| *column = Some(Self::Whole(Attribute::Pscale)));
+        }
+        // Houdini has an `id` of its own beside ours.
+        if let Some(ours) = titles
+            .iter()
+            .position(|title| title.eq_ignore_ascii_case("openacre_id"))
+        {
+            let others = columns
+                .iter_mut()
+                .enumerate()
+                .filter(|(place, it)| *place != ours && **it == Some(Self::Id));
+            others.for_each(|(_, column)| *column = None);
+        }
+        let has = |column| columns.contains(&Some(column));
+        let is_header = has(Self::Whole(Attribute::Position))
+            || has(Self::Part(Attribute::Position, 0)) && has(Self::Part(Attribute::Position, 2));
+        is_header.then_some(columns)
+    }
+
+    fn is_numeric(self) -> bool {
+        matches!(self, Self::Part(..) | Self::Whole(Attribute::Pscale))
+    }
+}
+
+/// The attributes that a table's columns give.
+pub(super) struct Layout(Vec<(Attribute, Option<u8>)>);
+
+impl Layout {
+    /// Each attribute comes with its count of parts, or `None` if it is one cell.
+    pub(super) fn of(columns: &[(&str, Option<Column>)]) -> Result<Self, Error> {
+        let mut layout = Vec::new();
+        for attribute in Attribute::HOUDINI
+            .iter()
+            .map(|it| it.0)
+            .chain([Attribute::Euler])
+        {
+            let parts = columns.iter().filter_map(|&(title, column)| match column? {
+                Column::Part(own, axis) if own == attribute => Some((axis, title)),
+                _ => None,
+            });
+            let (count, is_whole) = (
+                parts.clone().count(),
+                columns
+                    .iter()
+                    .any(|it| it.1 == Some(Column::Whole(attribute))),
+            );
+            match parts.max() {
+                None => layout.extend(is_whole.then_some((attribute, None))),
+                Some((_, title)) if is_whole => {
+                    return Err(Error::new(
+                        title,
+                        "another column gives the whole of this attribute",
+                    ));
+                }
+                Some(_) if attribute == Attribute::Euler => layout.push((attribute, Some(3))),
+                Some((last, _))
+                    if usize::from(last) + 1 == count
+                        && count > 1
+                        && attribute.sizes().contains(&count) =>
+                {
+                    layout.push((attribute, Some(last + 1)))
+                }
+                Some((_, title)) => {
+                    let hint = if attribute == Attribute::Rot {
+                        "; name angles `pitch`, `yaw` and `roll`"
+                    } else {
+                        ""
+                    };
+                    return Err(Error::new(
+                        title,
+                        format!(
+                            "it needs {} columns, but there are {count}{hint}",
+                            attribute.sizes()[0]
+                        ),
+                    ));
+                }
+            }
+        }
+        Ok(Self(layout))
+    }
+
+    pub(super) fn attributes(&self) -> impl Iterator<Item = (Attribute, Option<u8>)> {
+        self.0.iter().copied()
+    }
+
+    pub(super) fn of_table(table: &Table<'_, Column>, space: Space) -> Result<Self, Error> {
+        let (columns, at_header) = (table.columns().collect::<Vec<_>>(), |error| Error {
+            line: Some(table.line()),
+            ..error
+        });
+        let (other_units, message) = match space {
+            Space::Houdini => (
+                &["cm"][..],
+                "centimetres are read only with the space `unreal`",
+            ),
+            Space::Unreal => (&UNITS[..3], "the space `unreal` is in centimetres"),
+        };
+        let is_foreign = |title: &str| {
+            plain_title(title, &[]).is_none() && plain_title(title, other_units).is_some()
+        };
+        match columns
+            .iter()
+            .find(|(title, column)| column.is_some() && is_foreign(title))
+        {
+            Some((title, _)) => Err(at_header(Error::new(title, message))),
+            None => Self::of(&columns).map_err(at_header),
+        }
+    }
+
+    pub(super) fn fill(
+        &self,
+        row: &Row<'_, Column>,
+        space: Space,
+        point: &mut Point,
+    ) -> Result<(), Fault> {
+        point.values(Attribute::Euler).clear();
+        for (attribute, parts) in self.attributes() {
+            let (values, part) = (point.values(attribute), |axis| {
+                Column::Part(attribute, axis)
+            });
+            let is_needed = attribute == Attribute::Position;
+            if attribute != Attribute::Euler {
+                values.clear();
+            }
+            match parts {
+                Some(count)
+                    if !is_needed && (0..count).all(|axis| row.text(part(axis)).is_none()) =>
+                {
+                    continue;
+                }
+                Some(count) => {
+                    values.clear();
+                    for axis in 0..count {
+                        values.push(if row.has(part(axis)) {
+                            row.required(part(axis))?
+                        } else {
+                            0.0
+                        });
+                    }
+                }
+                None if !is_needed && row.text(Column::Whole(attribute)).is_none() => continue,
+                None => read_whole(row, attribute, space, point)?,
+            }
+            let values = point.values(attribute);
+            let length = values.iter().map(|part| part * part).sum::<f64>().sqrt();
+            if matches!(attribute, Attribute::Orient | Attribute::Rot)
+                && length != 0.0
+                && !(0.9..=1.1).contains(&length)
+            {
+                let column = parts.map_or(Column::Whole(attribute), |_| part(0));
+                return Err(row.fault(
+                    column,
+                    format!("starts {values:?}, which is not a quaternion of length 1"),
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Reads `2.5`, `(1, 2, 3)`, or Unreal's `(X=1,Y=2,Z=3)` and `(Pitch=0,Yaw=90,Roll=0)`.
+fn read_whole(
+    row: &Row<'_, Column>,
+    mut attribute: Attribute,
+    space: Space,
+    point: &mut Point,
+) -> Result<(), Fault> {
+    let column = Column::Whole(attribute);
+    let cell = row.text(column).unwrap_or_default();
+    let is_tuple = cell.contains(['(', '[', '{', '='])
+        || cell.split([',', ' ']).filter(|it| !it.is_empty()).count() > 2;
+    if cell.is_empty() || attribute.sizes().contains(&1) && !is_tuple {
+        *point.values(attribute) = vec![row.required(column)?];
+        return Ok(());
+    }
+    let words = cell
+        .split(|letter: char| "()[]{},;".contains(letter) || letter.is_whitespace())
+        .filter(|word| !word.is_empty());
+    let (mut values, mut names) = (Vec::new(), String::new());
+    for word in words {
+        let (name, number) = word.split_once('=').unwrap_or(("", word));
+        names.extend(
+            name.chars()
+                .next()
+                .map(|letter| letter.to_ascii_lowercase()),
+        );
+        let number = number
+            .replace('−', "-")
+            .parse()
+            .ok()
+            .filter(|it: &f64| it.is_finite());
+        values.push(number.ok_or_else(|| {
+            row.fault(
+                column,
+                format!("has {word:?}, which is not a finite number"),
+            )
+        })?);
+    }
+    match names.as_str() {
+        "" => {}
+        _ if space != Space::Unreal => {
+            return Err(row.fault(column, "is in Unreal's form; set the space to `unreal`"));
+        }
+        "pyr" if matches!(attribute, Attribute::Rot | Attribute::Euler) => {
+            attribute = Attribute::Euler
+        }
+        "xyz" | "xyzw" if attribute != Attribute::Euler => {}
+        _ => {
+            return Err(row.fault(
+                column,
+                "does not name X, Y and Z, or Pitch, Yaw and Roll, in that order",
+            ));
+        }
+    }
+    // A position's fourth part would more likely be half of a decimal comma than Houdini's old weight.
+    if !attribute.sizes().contains(&values.len())
+        || attribute == Attribute::Position && values.get(3).is_some_and(|&w| w != 1.0)
+    {
+        return Err(row.fault(
+            column,
+            format!(
+                "has {} numbers, but needs {}",
+                values.len(),
+                attribute.sizes()[0]
+            ),
+        ));
+    }
+    *point.values(attribute) = values;
+    Ok(())
+}
+
+pub(super) fn read(text: &str, cloud: &mut Cloud<'_>) -> Result<(), Error> {
+    let (settings, table) = (
+        cloud.settings,
+        Table::<Column>::open(text, cloud.settings.decimal)?,
+    );
+    if table.has(Column::State) && super::layer_file::is_layer(text) {
+        return Err(Error::new(
+            "",
+            "this is a layer file, whose heights count from the ground; export its world's foliage instead",
+        ));
+    }
+    let (layout, mut point) = (Layout::of_table(&table, settings.space)?, Point::default());
+    let type_column = type_column(&table.columns().collect::<Vec<_>>(), cloud)?;
+    let type_title = type_column
+        .and_then(|place| table.columns().nth(place))
+        .map(|(title, _)| format!("{title:?}"));
+    let ignored = table.ignored(cloud.name.display()).into_iter();
+    cloud.points.warnings.extend(ignored.filter(|warning| {
+        type_title
+            .as_ref()
+            .is_none_or(|title| !warning.contains(title))
+    }));
+    let mut last_row = String::new();
+    table.each_row(|row| {
+        layout.fill(row, settings.space, &mut point)?;
+        let species = type_column
+            .and_then(|place| row.text_at(place))
+            .map_or("", unguarded);
+        row.text_at(0).unwrap_or_default().clone_into(&mut last_row);
+        cloud
+            .push(&point, species, row.text(Column::Id))
+            .map_err(|error| Fault::new(row.line(), error.key, error.message))
+    })?;
+    if ["total", "totals", "sum"].contains(&last_row.to_lowercase().as_str()) {
+        cloud.warn(format!(
+            "the row {last_row:?} is read as a point; remove it if it holds sums"
+        ));
+    }
+    Ok(())
+}
+
+/// The place of the column that holds the type.
+pub(super) fn type_column(
+    columns: &[(&str, Option<Column>)],
+    cloud: &Cloud<'_>,
+) -> Result<Option<usize>, Error> {
+    match &cloud.settings.type_attribute {
+        Some(name) => {
+            let place = columns
+                .iter()
+                .position(|(title, _)| title.eq_ignore_ascii_case(name));
+            place.map(Some).ok_or_else(|| {
+                Error::new(
+                    "",
+                    format!("there is no column {name:?} to take the type from"),
+                )
+            })
+        }
+        None => Ok((0..TYPE_NAMES.len()).find_map(|rank| {
+            columns
+                .iter()
+                .position(|it| it.1 == Some(Column::Type(rank)))
+        })),
+    }
+}
+
+/// A spreadsheet would run a cell that starts with one of these, unless an apostrophe comes first.
+const GUARDED: [char; 7] = ['=', '+', '-', '@', '\t', '\r', '\''];
+
+pub(super) fn unguarded(cell: &str) -> &str {
+    cell.strip_prefix('\'')
+        .filter(|rest| rest.starts_with(GUARDED))
+        .unwrap_or(cell)
+}
+
+pub(super) fn push_row(
+    text: &mut String,
+    id: crate::Id,
+    species: &str,
+    position: [f64; 3],
+    rotation: [f32; 4],
+    scale: [f32; 3],
+) {
+    let guard = if species.starts_with(GUARDED) {
+        "'"
+    } else {
+        ""
+    };
+    let _ = match species.contains([',', ';', '"', '\n', '\r']) {
+        true => write!(text, "{id},\"{guard}{}\"", species.replace('"', "\"\"")),
+        false => write!(text, "{id},{guard}{species}"),
+    };
+    let _ = position.iter().try_for_each(|at| write!(text, ",{at}"));
+    let _ = rotation
+        .iter()
+        .chain(&scale)
+        .try_for_each(|part| write!(text, ",{part}"));
+}
+
+pub(super) const HEADER: &str = "id,type,x,y,z,qx,qy,qz,qw,sx,sy,sz";
+
+pub(super) fn write(points: &Points) -> String {
+    let mut text = format!("{HEADER}\n");
+    for it in &points.instances {
+        push_row(
+            &mut text,
+            it.id,
+            points.type_of(it),
+            it.position,
+            it.rotation,
+            it.scale,
+        );
+        text.push('\n');
+    }
+    text
+}

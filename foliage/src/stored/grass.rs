@@ -1,0 +1,180 @@
+//! A cell's grass: for each type, a mask and the numbers from which its tufts are generated.
+
+use bytemuck::{Pod, Zeroable, cast_slice};
+use openacre_mesh_core::stored::{Form, Span, StoredError};
+
+use super::appearance::{self, Appearance, AppearanceView, Pools, PoolsView};
+use crate::Area;
+use crate::pattern::Pattern;
+use crate::stance::Stance;
+
+const FORM: Form = Form {
+    name: "grass",
+    tag: GrassView::TAG,
+    version: GrassView::VERSION as u32,
+};
+
+/// Where the tufts of one type of grass stand, and how.
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Sowing {
+    pub(crate) salt: [u32; 2],
+    pub(crate) spacing: f32,
+    pub(crate) stance: Stance,
+}
+
+/// How thickly one type of grass covers a rectangle. `Site::cover` makes it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct GrassCover {
+    pub(crate) sowing: Sowing,
+    pub(crate) area: Area,
+    pub(crate) size: [u32; 2],
+    pub(crate) levels: Vec<u8>,
+}
+
+impl GrassCover {
+    /// Whether nothing grows anywhere in it.
+    pub fn is_bare(&self) -> bool {
+        self.levels.iter().all(|&level| level == 0)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+struct Head {
+    appearance: appearance::Record,
+    sowing: Sowing,
+    /// The lowest x and z and the highest, from the cell's origin.
+    area: [[f32; 2]; 2],
+    /// Columns and rows of the mask. The outer ones lie on the area's edges.
+    size: [u32; 2],
+    levels: Span,
+}
+
+/// The stored form of a cell's grass, which [`GrassView`] reads.
+pub fn write_grass(
+    layers: &[(Appearance<'_>, &GrassCover)],
+    origin: [f64; 3],
+) -> Result<Vec<u8>, StoredError> {
+    let (mut pools, mut heads, mut levels) = (Pools::default(), Vec::new(), Vec::new());
+    for (look, cover) in layers {
+        heads.push(Head {
+            appearance: pools.add(&FORM, look)?,
+            sowing: cover.sowing,
+            area: [cover.area.min, cover.area.max]
+                .map(|[x, z]| [(x - origin[0]) as f32, (z - origin[2]) as f32]),
+            size: cover.size,
+            levels: Span::append(&mut levels, &cover.levels),
+        });
+    }
+    let [lods, materials, text] = pools.columns();
+    FORM.write(&[cast_slice(&heads), &levels, lods, materials, text])
+}
+
+/// A cell's grass, read in place. The default has none.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct GrassView<'a> {
+    heads: &'a [Head],
+    levels: &'a [u8],
+    pools: PoolsView<'a>,
+}
+
+impl<'a> GrassView<'a> {
+    /// The section's tag.
+    pub const TAG: [u8; 4] = *b"GRAS";
+    /// The version that this release writes and reads.
+    pub const VERSION: u16 = 1;
+
+    /// Checks the layout of `bytes`. Each layer is checked when it is read.
+    pub fn open(bytes: &'a [u8]) -> Result<Self, StoredError> {
+        let [heads, levels, lods, materials, text] = FORM.open(bytes)?;
+        Ok(Self {
+            heads: FORM.records(heads)?,
+            levels,
+            pools: PoolsView::open(&FORM, [lods, materials, text])?,
+        })
+    }
+
+    /// One layer for each type that grows here.
+    pub fn layers(
+        &self,
+    ) -> impl ExactSizeIterator<Item = Result<GrassLayer<'a>, StoredError>> + use<'a> {
+        let view = *self;
+        self.heads.iter().map(move |head| {
+            let [columns, rows] = head.size.map(u64::from);
+            let levels = head
+                .levels
+                .of(view.levels)
+                .filter(|it| columns.min(rows) >= 2 && it.len() as u64 == columns * rows);
+            let levels = levels.ok_or_else(|| FORM.malformed("a mask does not match its size"))?;
+            let is_near = head.area.as_flattened().iter().all(|at| at.abs() <= 1e7);
+            let range = head.sowing.spacing * crate::grass::MAX_RANGE_IN_SPACINGS;
+            let appearance = view.pools.get(&FORM, &head.appearance)?;
+            FORM.require(
+                is_near
+                    && (0.01..=1e4).contains(&head.sowing.spacing)
+                    && appearance.fade()[1] <= range,
+                "a layer's area, spacing or cull distance is out of range",
+            )?;
+            Ok(GrassLayer {
+                appearance,
+                head,
+                levels,
+            })
+        })
+    }
+}
+
+/// One type of grass in one cell.
+#[derive(Clone, Copy, Debug)]
+pub struct GrassLayer<'a> {
+    appearance: AppearanceView<'a>,
+    head: &'a Head,
+    levels: &'a [u8],
+}
+
+impl<'a> GrassLayer<'a> {
+    /// Its name, and how to draw it.
+    pub fn appearance(&self) -> AppearanceView<'a> {
+        self.appearance
+    }
+
+    /// The share of its tufts that grow at a point measured from the cell's origin, from 0 to 1.
+    pub fn cover_at(&self, at: [f32; 2]) -> f32 {
+        let [min, max] = self.head.area;
+        let [(column, across), (row, down)] = [0, 1].map(|axis| {
+            let gaps = self.head.size[axis] as usize - 1;
+            let along =
+                ((at[axis] - min[axis]) / (max[axis] - min[axis])).clamp(0.0, 1.0) * gaps as f32;
+            let first = (along as usize).min(gaps - 1);
+            (first, along - first as f32)
+        });
+        let mix = |a: f32, b: f32, share: f32| a + (b - a) * share;
+        let along = |row: usize| {
+            let levels = &self.levels[row * self.head.size[0] as usize + column..];
+            mix(levels[0].into(), levels[1].into(), across)
+        };
+        mix(along(row), along(row + 1), down) / 255.0
+    }
+
+    pub(crate) fn area(&self, origin: [f64; 3]) -> Area {
+        let [min, max] = self
+            .head
+            .area
+            .map(|[x, z]| [origin[0] + f64::from(x), origin[2] + f64::from(z)]);
+        Area { min, max }
+    }
+
+    pub(crate) fn sowing(&self) -> &'a Sowing {
+        &self.head.sowing
+    }
+}
+
+impl Sowing {
+    pub(crate) fn pattern(&self) -> Pattern {
+        Pattern::new(
+            u64::from(self.salt[0]) | u64::from(self.salt[1]) << 32,
+            self.spacing.into(),
+        )
+    }
+}
