@@ -2,7 +2,8 @@
 
 use std::fmt::Display;
 
-use openacre_mesh_core::stored::{AssetHash, Drawing};
+use openacre_foliage::stored::{FoliageView, GrassView, TrunksView};
+use openacre_mesh_core::stored::{AssetHash, Drawing, StoredError};
 use openacre_worldpart::{
     AssetRef, Blob, BlockId, CellKey, CellView, EntitiesView, Entity, Extent, World,
 };
@@ -41,6 +42,30 @@ impl BakedCell {
     pub(crate) fn drawing(&self) -> Result<Drawing<'_>, Error> {
         let view = self.view();
         Drawing::open(|tag| Some(view.section(tag)?.bytes)).map_err(|cause| self.error(cause))
+    }
+
+    pub(crate) fn foliage(&self) -> Result<FoliageView<'_>, Error> {
+        self.section(FoliageView::TAG, FoliageView::open)
+    }
+
+    pub(crate) fn grass(&self) -> Result<GrassView<'_>, Error> {
+        self.section(GrassView::TAG, GrassView::open)
+    }
+
+    pub(crate) fn trunks(&self) -> Result<TrunksView<'_>, Error> {
+        self.section(TrunksView::TAG, TrunksView::open)
+    }
+
+    /// The empty view if the cell has no such section.
+    fn section<'a, T: Default>(
+        &'a self,
+        tag: [u8; 4],
+        open: fn(&'a [u8]) -> Result<T, StoredError>,
+    ) -> Result<T, Error> {
+        let opened = self.view().section(tag).map(|section| open(section.bytes));
+        opened
+            .unwrap_or(Ok(T::default()))
+            .map_err(|cause| self.error(cause))
     }
 
     pub(crate) fn entities(&self) -> Result<impl ExactSizeIterator<Item = Entity<'_>>, Error> {

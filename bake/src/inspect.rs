@@ -72,6 +72,8 @@ pub struct Cell {
     pub priority: i32,
     /// The names of its props; empty for a proxy.
     pub props: Vec<String>,
+    /// How many plants it has of each type.
+    pub plants: BTreeMap<String, usize>,
     /// The ids of its entities.
     pub entities: Vec<String>,
     /// The assets that it needs.
@@ -95,6 +97,10 @@ pub struct CellDetail {
     pub terrain: Option<Terrain>,
     /// Its props.
     pub instances: Vec<Instance>,
+    /// The types of grass that grow in it.
+    pub grass: Vec<String>,
+    /// How many trunks it has to collide with.
+    pub trunks: usize,
     /// The names in its material table; an engine's material is followed by its name in brackets.
     pub materials: Vec<String>,
 }
@@ -290,6 +296,10 @@ impl Cell {
             props: names
                 .collect::<Result<_, _>>()
                 .map_err(|cause| cell.error(cause))?,
+            plants: (cell.foliage()?.batches())
+                .map(|batch| batch.map(|it| (it.appearance().name().to_owned(), it.len())))
+                .collect::<Result<_, _>>()
+                .map_err(|cause| cell.error(cause))?,
             entities: cell
                 .entities()?
                 .map(|entity| entity.id.into_owned())
@@ -333,6 +343,11 @@ impl CellDetail {
                 .transpose()
                 .map_err(malformed)?,
             instances: instances.collect::<Result<_, _>>().map_err(malformed)?,
+            grass: (cell.grass()?.layers())
+                .map(|layer| layer.map(|it| it.appearance().name().to_owned()))
+                .collect::<Result<_, _>>()
+                .map_err(malformed)?,
+            trunks: cell.trunks()?.trunks().len(),
             materials: materials.collect::<Result<_, _>>().map_err(malformed)?,
         })
     }

@@ -1,4 +1,4 @@
-//! Bakes terrain and props into cells that a game can stream, and looks into the result.
+//! Bakes terrain, props and foliage into cells that a game can stream, and looks into the result.
 //!
 //! A [`WorldSource`] describes a world; read it from a world file, or build it in code. [`bake`]
 //! turns it into a folder, and [`bake_in_memory`] needs no file at all. Either gives a [`World`] to
@@ -48,8 +48,9 @@ mod placements;
 pub mod source;
 mod starter;
 
-pub use baking::{BakeSettings, Baked, Progress, bake, bake_in_memory};
+pub use baking::{BakeSettings, Baked, Progress, bake, bake_in_memory, with_foliage};
 pub use error::{Error, Place};
+pub use openacre_foliage as foliage;
 pub use openacre_mesh_core as mesh_core;
 pub use openacre_navmesh as navmesh;
 pub use openacre_ops as ops;

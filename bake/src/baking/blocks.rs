@@ -9,12 +9,13 @@ use openacre_worldpart::{BlockKey, CellKey, WorldWriter};
 use rayon::prelude::*;
 
 use super::cell::Contents;
+use super::foliage::Planting;
 use super::grids::Grids;
 use super::ground::Ground;
 use super::navigation::Navigation;
 use super::patch::Plot;
 use super::population::Population;
-use super::{BakeSettings, Progress, in_order};
+use super::{BakeSettings, Inputs, Progress, in_order};
 use crate::error::Error;
 use crate::source::WorldSource;
 
@@ -26,14 +27,19 @@ struct Plan<'a> {
     grids: &'a Grids,
     ground: Option<&'a Ground<'a>>,
     population: &'a Population<'a>,
+    planting: Option<&'a Planting<'a>>,
     navigation: Option<&'a Navigation<'a>>,
 }
 
 pub(super) fn write_all<'a>(
     source: &WorldSource,
-    grids: &'a Grids,
-    ground: Option<&'a Ground<'a>>,
-    population: &'a Population<'a>,
+    &Inputs {
+        grids,
+        ground,
+        population,
+        planting,
+        ..
+    }: &Inputs<'a>,
     navigation: Option<&'a Navigation<'a>>,
     writer: &WorldWriter,
     settings: &BakeSettings,
@@ -46,6 +52,7 @@ pub(super) fn write_all<'a>(
         grids,
         ground,
         population,
+        planting,
         navigation,
     };
     let blocks = plan.blocks();
@@ -121,6 +128,7 @@ impl<'a> Plan<'a> {
             .map(|props| props[0].cell)
             .chain(bodies.map(|it| it[0].cell))
             .chain(entities)
+            .chain(self.planting.into_iter().flat_map(Planting::occupied))
     }
 
     fn blocks(&self) -> Vec<BlockKey> {
@@ -166,6 +174,7 @@ impl<'a> Plan<'a> {
             props: &[],
             bodies: &[],
             entities: &[],
+            bed: self.planting.map(|planting| planting.bed(key)),
             navigation: None,
         };
         let mut squares = BTreeMap::new();
@@ -194,6 +203,13 @@ impl<'a> Plan<'a> {
         }
         for (key, entities) in by_cell(&self.population.entities, block, |entity| entity.cell) {
             squares.entry(key).or_insert_with(|| empty(key)).entities = entities;
+        }
+        for key in self
+            .planting
+            .into_iter()
+            .flat_map(|it| it.occupied_in(block))
+        {
+            squares.entry(key).or_insert_with(|| empty(key));
         }
         for (key, patch) in self.navigation.into_iter().flat_map(|it| it.patches(block)) {
             squares.entry(key).or_insert_with(|| empty(key)).navigation = Some(patch);

@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 
 use super::collision::PlacedBody;
 use super::fingerprint::Fingerprint;
+use super::foliage::Bed;
 use super::look::Look;
 use super::navigation::NavPatch;
 use super::patch::Plot;
@@ -33,6 +34,7 @@ pub(super) struct Contents<'a> {
     pub(super) props: &'a [PlacedProp<'a>],
     pub(super) bodies: &'a [PlacedBody<'a>],
     pub(super) entities: &'a [PlacedEntity],
+    pub(super) bed: Option<Bed<'a>>,
     pub(super) navigation: Option<NavPatch<'a>>,
 }
 
@@ -40,6 +42,7 @@ impl<'a> Contents<'a> {
     /// Whether it has more than navigation.
     pub(super) fn has_content(&self) -> bool {
         self.plot.is_some()
+            || self.bed.is_some_and(|bed| bed.has_stored())
             || !(self.props.is_empty() && self.bodies.is_empty() && self.entities.is_empty())
     }
 
@@ -83,6 +86,9 @@ impl<'a> Contents<'a> {
                 .value(entity.rotation)
                 .value(entity.scale);
         }
+        if let Some(bed) = &self.bed {
+            bed.fingerprint(self.plot, &mut print);
+        }
         if let Some(patch) = &self.navigation {
             patch.fingerprint(&mut print);
         }
@@ -105,15 +111,18 @@ impl<'a> Contents<'a> {
         ground
             .map_or(Ok(()), check_heights)
             .map_err(|fault| source.explain(fault))?;
-        let origin = self.origin(ground);
+        let grown = self.bed.map(|bed| bed.grow(self.plot, ground)).transpose();
+        let grown = grown.map_err(|fault| source.explain(fault))?;
+        let plants = grown.as_ref().and_then(|grown| grown.bounds);
+        let origin = self.origin(ground.or(plants));
         let props = self
             .props
             .iter()
             .map(|prop| prop.bounds)
-            .chain(self.bodies.iter().map(|body| body.bounds));
+            .chain(self.bodies.iter().map(|body| body.bounds))
+            .chain(plants);
         let navigation = self.navigation.as_ref().map(NavPatch::build).transpose();
-        let navigation =
-            navigation.map_err(|cause| source.explain(Fault::new("navmesh", cause)))?;
+        let navigation = navigation.map_err(|fault| source.explain(fault))?;
         let bounds = ground
             .into_iter()
             .chain(props.map(|bounds| padded(bounds, origin)))
@@ -151,6 +160,9 @@ impl<'a> Contents<'a> {
                 Channel::RENDER,
                 bytes,
             );
+        }
+        if let Some(grown) = grown {
+            grown.add_to(&mut cell, origin, &mut palette, writer, malformed)?;
         }
         if !palette.entries.is_empty() {
             let bytes = stored::write_materials(&palette.entries).map_err(malformed)?;

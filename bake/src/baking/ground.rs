@@ -141,7 +141,7 @@ fn read_heights(terrain: &Terrain, folder: &Path) -> Result<Arc<Heightfield>, Fa
     Ok(field)
 }
 
-fn read_raster(
+pub(super) fn read_raster(
     input: &Input<Raster>,
     channel: Channel,
     folder: &Path,
@@ -260,12 +260,7 @@ impl<'a> Ground<'a> {
     /// The y of the baked triangles at a point, holes aside; `None` off the terrain.
     pub(super) fn height_at(&self, x: f64, z: f64) -> Option<f64> {
         let ((column, across), (row, down)) = (self.axes[0].locate(x)?, self.axes[1].locate(z)?);
-        let at = |right, below| f64::from(self.field.get(column + right, row + below));
-        let stored = if across + down <= 1.0 {
-            at(0, 0) + across * (at(1, 0) - at(0, 0)) + down * (at(0, 1) - at(0, 0))
-        } else {
-            at(1, 1) + (1.0 - across) * (at(0, 1) - at(1, 1)) + (1.0 - down) * (at(1, 0) - at(1, 1))
-        };
+        let stored = self.field.between([column, row], [across, down]);
         Some(stored * self.height_scale + self.height_offset)
     }
 }

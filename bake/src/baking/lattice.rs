@@ -88,6 +88,17 @@ impl Axis {
             .then_some((square, along - square as f64))
     }
 
+    /// The column or row of cells whose ground lies at `at`.
+    pub(super) fn cell_under(&self, at: f64) -> Option<i32> {
+        let (square, _) = self.locate(at)?;
+        Some(
+            self.stretches[self
+                .stretches
+                .partition_point(|it| it.squares.end <= square)]
+            .cell,
+        )
+    }
+
     /// A stretch's samples and one more on each side, which its normals depend on.
     pub(super) fn with_halo(&self, stretch: &Stretch) -> Range<usize> {
         stretch.squares.start.saturating_sub(1)..(stretch.squares.end + 2).min(self.samples)

@@ -49,6 +49,7 @@ struct Distinct<K, T> {
 #[derive(Clone, Copy)]
 enum Mention<'a> {
     Entry(&'static str, usize),
+    Lod(&'static str, usize, usize),
     Row(&'a Table, usize),
 }
 
@@ -76,7 +77,11 @@ impl<'a> Library<'a> {
         let (models, levels) = rayon::join(
             || {
                 Distinct::read(
-                    stand_ins.chain(props).chain(rows),
+                    stand_ins
+                        .chain(props)
+                        .chain(rows)
+                        .chain(plant_recipes("foliage", &source.foliage))
+                        .chain(plant_recipes("grass", &source.grass)),
                     source,
                     settings,
                     Recipe::make,
@@ -107,7 +112,22 @@ impl<'a> Library<'a> {
         if let Some(recipe) = Recipe::of_prop(prop) {
             return Ok(self.models.get(recipe));
         }
-        let name = prop.asset.as_deref().unwrap_or_default();
+        self.engine_asset(prop.asset.as_deref().unwrap_or_default())
+    }
+
+    /// One of the two is given.
+    pub(super) fn plant_model(
+        &self,
+        mesh: Option<&'a Input<Scene>>,
+        asset: Option<&str>,
+    ) -> Result<&Model, Fault> {
+        match mesh {
+            Some(mesh) => Ok(self.models.get(Recipe::of_plant(mesh))),
+            None => self.engine_asset(asset.unwrap_or_default()),
+        }
+    }
+
+    fn engine_asset(&self, name: &str) -> Result<&Model, Fault> {
         let found = self.engine_assets.get(name);
         found.ok_or_else(|| Fault::unknown_name("asset", name, self.engine_assets.keys().copied()))
     }
@@ -127,6 +147,23 @@ fn recipes_of(props: &[Prop]) -> impl Iterator<Item = (usize, Recipe<'_>)> {
         .iter()
         .enumerate()
         .filter_map(|(index, prop)| Some((index, Recipe::of_prop(prop)?)))
+}
+
+fn plant_recipes<'a>(
+    table: &'static str,
+    kinds: &'a [source::Foliage],
+) -> impl Iterator<Item = (Recipe<'a>, Mention<'a>)> {
+    kinds.iter().enumerate().flat_map(move |(index, kind)| {
+        let lods = kind
+            .lods
+            .iter()
+            .enumerate()
+            .map(move |(lod, it)| (&it.mesh, Mention::Lod(table, index, lod)));
+        let meshes = [(&kind.mesh, Mention::Entry(table, index))]
+            .into_iter()
+            .chain(lods);
+        meshes.filter_map(|(mesh, mention)| Some((Recipe::of_plant(mesh.as_ref()?), mention)))
+    })
 }
 
 fn read_materials<'a>(
@@ -231,6 +268,9 @@ impl<K: Copy + Eq + std::hash::Hash + Sync, T: Send> Distinct<K, T> {
             match (make(key, &source.folder, &mut warnings), mention) {
                 (Ok(made), _) => Ok((made, warnings)),
                 (Err(fault), Mention::Row(table, row)) => Err(table.explain(row, fault)),
+                (Err(fault), Mention::Lod(table, index, lod)) => {
+                    Err(source.explain(fault.within(format!("{table}[{index}].lods[{lod}]"))))
+                }
                 (Err(mut fault), Mention::Entry(table, index)) => {
                     if table == "asset" && fault.key == "mesh" {
                         fault.key = "stand_in".to_owned();

@@ -5,6 +5,7 @@ mod blocks;
 mod cell;
 mod collision;
 mod fingerprint;
+mod foliage;
 mod grids;
 mod ground;
 mod hull;
@@ -28,12 +29,14 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
 
+use openacre_foliage::{Area, Layers, Site};
 use openacre_worldpart::{Grid, MemoryStorage, World, WorldError, WorldWriter};
 use rayon::prelude::*;
 
 use crate::error::Error;
 use crate::placements::Table;
 use crate::source::{Entity, Level, Prop, WorldSource, rules};
+use foliage::Planting;
 use grids::Grids;
 use ground::{Ground, Survey};
 use library::Library;
@@ -154,12 +157,41 @@ fn in_pool(
     }
 }
 
-fn run(
+/// Runs `work` on a world's foliage as a bake would see it: its ground, masks, exclusions and props,
+/// and its layers as they are in their files. Also returns the warnings from reading those.
+pub fn with_foliage<T>(
+    source: &WorldSource,
+    work: impl FnOnce(&Site<'_>, &Layers) -> T,
+) -> Result<(T, Vec<String>), Error> {
+    with_inputs(source, &BakeSettings::default(), |inputs| {
+        let planting = inputs.planting.ok_or_else(|| {
+            Error::input(
+                source.place_of(String::new()),
+                "the world has no [[foliage]]",
+            )
+        })?;
+        Ok((
+            planting.with_site(Area::ALL, |site| work(site, &planting.layers)),
+            planting.warnings.clone(),
+        ))
+    })
+}
+
+/// A world's files, read, and all its things in their places.
+struct Inputs<'a> {
+    tables: &'a [Table],
+    library: &'a Library<'a>,
+    grids: &'a Grids,
+    ground: Option<&'a Ground<'a>>,
+    population: &'a Population<'a>,
+    planting: Option<&'a Planting<'a>>,
+}
+
+fn with_inputs<T>(
     source: &WorldSource,
     settings: &BakeSettings,
-    open: impl FnOnce(&[Grid]) -> Result<WorldWriter, WorldError>,
-) -> Result<Baked, Error> {
-    let _span = tracing::info_span!("bake").entered();
+    work: impl FnOnce(Inputs<'_>) -> Result<T, Error>,
+) -> Result<T, Error> {
     let explain = |fault| source.explain(fault);
     rules::check(source).map_err(explain)?;
     settings.report(Progress::default())?;
@@ -186,7 +218,44 @@ fn run(
         .map_err(explain)?;
     let population = Population::place(source, &tables, &library, &grids, ground.as_ref())?;
 
-    let plan = |table| Navigation::plan(table, &grids, ground.as_ref(), &population.bodies);
+    let planting = Planting::plan(source, &library, &grids, ground.as_ref(), &population.props)?;
+    work(Inputs {
+        tables: &tables,
+        library: &library,
+        grids: &grids,
+        ground: ground.as_ref(),
+        population: &population,
+        planting: planting.as_ref(),
+    })
+}
+
+fn run(
+    source: &WorldSource,
+    settings: &BakeSettings,
+    open: impl FnOnce(&[Grid]) -> Result<WorldWriter, WorldError>,
+) -> Result<Baked, Error> {
+    let _span = tracing::info_span!("bake").entered();
+    with_inputs(source, settings, |inputs| {
+        write(source, &inputs, settings, open)
+    })
+}
+
+fn write(
+    source: &WorldSource,
+    inputs: &Inputs<'_>,
+    settings: &BakeSettings,
+    open: impl FnOnce(&[Grid]) -> Result<WorldWriter, WorldError>,
+) -> Result<Baked, Error> {
+    let Inputs {
+        tables,
+        library,
+        grids,
+        ground,
+        population,
+        planting,
+    } = *inputs;
+    let explain = |fault| source.explain(fault);
+    let plan = |table| Navigation::plan(table, grids, ground, &population.bodies, planting);
     let navigation = source
         .navmesh
         .as_ref()
@@ -199,16 +268,8 @@ fn run(
     if settings.force {
         writer.rebuild_everything();
     }
-    let progress = blocks::write_all(
-        source,
-        &grids,
-        ground.as_ref(),
-        &population,
-        navigation.as_ref(),
-        &writer,
-        settings,
-    )?;
-    proxy::write_all(&grids, &mut writer, settings, progress)?;
+    let progress = blocks::write_all(source, inputs, navigation.as_ref(), &writer, settings)?;
+    proxy::write_all(grids, &mut writer, settings, progress)?;
     let commit = writer.commit()?;
 
     let mut warnings: Vec<_> = tables
@@ -216,6 +277,7 @@ fn run(
         .flat_map(|table| table.warnings.clone())
         .collect();
     warnings.extend(library.warnings().chain(&population.warnings).cloned());
+    warnings.extend(planting.iter().flat_map(|it| it.warnings.clone()));
     for name in navigation.iter().flat_map(Navigation::unknown_areas) {
         let place = source.place_of(format!("navmesh.areas.{name}"));
         warnings.push(format!(

@@ -13,7 +13,7 @@ use super::look::{Asset, Look};
 use crate::source::{EngineAsset, rules::MAX_COORDINATE};
 
 /// The kind of an asset that holds an engine asset's declared memory and its name.
-const ENGINE_ASSET: Tag = *b"ENGN";
+pub(super) const ENGINE_ASSET: Tag = *b"ENGN";
 
 pub(super) struct Model {
     shape: Shape,

@@ -142,7 +142,7 @@ fn resample(raster: &Raster, axes: &[Axis; 2], [across, down]: [&Stretch; 2]) ->
 
 /// Whether each square of a patch is a hole; empty if none is.
 pub(super) fn holes(ground: &Ground<'_>, [across, down]: [&Stretch; 2]) -> Vec<bool> {
-    let (field, [x_axis, z_axis]) = (&ground.field, &ground.axes);
+    let field = &ground.field;
     if !field.has_holes() && ground.mask.is_none() {
         return Vec::new();
     }
@@ -152,27 +152,31 @@ pub(super) fn holes(ground: &Ground<'_>, [across, down]: [&Stretch; 2]) -> Vec<b
                 .iter()
                 .any(|(right, below)| field.is_hole(column + right, row + below))
     };
-    let is_masked = |column, row| {
-        ground.mask.as_ref().is_some_and(|(mask, color)| {
-            let level = mask.level(
-                mask_pixel(column, x_axis, mask.columns()),
-                mask_pixel(row, z_axis, mask.rows()),
-            );
-            (level > u16::MAX / 2) == (*color == HoleColor::White)
-        })
-    };
     let squares = down
         .squares
         .clone()
         .flat_map(|row| across.squares.clone().map(move |column| (column, row)));
     let holes: Vec<_> = squares
-        .map(|(column, row)| touches_void(column, row) || is_masked(column, row))
+        .map(|(column, row)| touches_void(column, row) || is_masked(ground, column, row))
         .collect();
     if holes.contains(&true) {
         holes
     } else {
         Vec::new()
     }
+}
+
+/// Whether the hole mask takes out a square.
+pub(super) fn is_masked(ground: &Ground<'_>, column: usize, row: usize) -> bool {
+    let [x_axis, z_axis] = &ground.axes;
+
+    ground.mask.as_ref().is_some_and(|(mask, color)| {
+        let level = mask.level(
+            mask_pixel(column, x_axis, mask.columns()),
+            mask_pixel(row, z_axis, mask.rows()),
+        );
+        (level > u16::MAX / 2) == (*color == HoleColor::White)
+    })
 }
 
 /// The pixel under a square's middle. A mask with a pixel for each sample marks the square that

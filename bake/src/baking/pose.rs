@@ -21,7 +21,7 @@ impl Pose {
         scale: [f64; 3],
     ) -> Self {
         let rotation = rotation
-            .or(euler.map(quaternion))
+            .or(euler.map(matrix::quaternion))
             .unwrap_or([0.0, 0.0, 0.0, 1.0]);
         let length = rotation.iter().map(|part| part * part).sum::<f64>().sqrt();
         Self {
@@ -53,16 +53,4 @@ impl Pose {
     pub(super) fn matrix(&self) -> Matrix {
         matrix::compose(self.position, self.rotation, self.scale)
     }
-}
-
-/// The turn about z, then x, then y. `libm` gives the same bits on every platform.
-fn quaternion(degrees: [f64; 3]) -> [f64; 4] {
-    let [(sx, cx), (sy, cy), (sz, cz)] =
-        degrees.map(|angle| libm::sincos(angle.to_radians() / 2.0));
-    [
-        cy * sx * cz + sy * cx * sz,
-        sy * cx * cz - cy * sx * sz,
-        cy * cx * sz - sy * sx * cz,
-        cy * cx * cz + sy * sx * sz,
-    ]
 }

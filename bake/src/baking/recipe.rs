@@ -46,6 +46,16 @@ impl<'a> Recipe<'a> {
         })
     }
 
+    /// A plant collides by its trunk, not by its mesh.
+    pub(super) fn of_plant(mesh: &'a Input<Scene>) -> Self {
+        Self {
+            mesh: Some(mesh),
+            pipeline: None,
+            collision: Collision::None,
+            collision_mesh: None,
+        }
+    }
+
     pub(super) fn make(self, folder: &Path, warnings: &mut Vec<String>) -> Result<Model, Fault> {
         let _span = tracing::debug_span!("make_model", recipe = ?self).entered();
         let mut read = |key, input: Option<_>| {

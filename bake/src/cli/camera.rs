@@ -39,6 +39,17 @@ impl Camera {
         self.eye.is_none()
     }
 
+    /// What a game would cull with, if an eye is given.
+    pub(super) fn for_culling(&self) -> Option<openacre::foliage::Camera> {
+        let (eye, aspect) = (self.eye?, self.size[0] as f32 / self.size[1] as f32);
+        Some(match self.target {
+            Some(target) => {
+                openacre::foliage::Camera::looking_at(eye, target, self.fov as f32, aspect)
+            }
+            None => openacre::foliage::Camera::all_round(eye),
+        })
+    }
+
     pub(super) fn draw(&self, scene: &Scene, output: &Path) -> Outcome {
         let mut settings = preview::Settings::default();
         (settings.eye, settings.target, settings.size) = (self.eye, self.target, self.size);

@@ -15,15 +15,16 @@ The model is at full detail and in world coordinates. Paint layers are blended i
 
 Examples:
   openacre export baked -o world.glb
+  openacre export baked --only foliage -o trees.csv
   openacre export baked --only terrain --region -500,-500,500,500 -o ground.obj")]
 pub(crate) struct Args {
     /// The baked world
     #[arg(value_name = "DIR")]
     world: PathBuf,
-    /// The file to write: .obj, .gltf, .glb, .ply or .stl
+    /// The file to write: .obj, .gltf, .glb, .ply or .stl; for foliage alone, also .csv or .geo
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// Export only this [default: terrain,props]
+    /// Export only this [default: terrain,props,foliage]
     #[arg(long, value_enum, value_delimiter = ',')]
     only: Vec<Content>,
     /// Export only what touches this rectangle, in metres
@@ -41,6 +42,7 @@ pub(crate) struct Args {
 enum Content {
     Terrain,
     Props,
+    Foliage,
     Collision,
 }
 
@@ -65,6 +67,22 @@ pub(crate) fn run(args: Args) -> Result<(), Box<dyn Error + Send + Sync>> {
     settings.collision = args.only.contains(&Content::Collision);
     (settings.region, settings.max_triangles) = (args.region, args.max_triangles);
     settings.level = args.level;
+    settings.foliage = wants(Content::Foliage);
+    let is_points = |extension: &std::ffi::OsStr| {
+        ["csv", "geo"]
+            .iter()
+            .any(|it| extension.eq_ignore_ascii_case(it))
+    };
+    if args.output.extension().is_some_and(is_points) {
+        if args.only != [Content::Foliage] {
+            return Err(format!(
+                "{}: this format holds only points; add --only foliage",
+                args.output.display()
+            )
+            .into());
+        }
+        return super::foliage::write_points(&export::to_points(&world, &settings)?, &args.output);
+    }
     let exported = match export::to_file(&world, &settings, &args.output) {
         Err(error @ openacre::Error::ExportTooLarge { .. }) => {
             let folder = args.world.display();

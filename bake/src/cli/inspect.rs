@@ -173,6 +173,12 @@ fn print_cell(out: &mut impl Write, detail: &inspect::CellDetail) -> io::Result<
             "terrain    {columns} by {rows} samples, {holes} holes, painted with {layers:?}"
         )?;
     }
+    for (name, count) in &cell.plants {
+        writeln!(out, "plants     {count} of {name:?}")?;
+    }
+    for name in &detail.grass {
+        writeln!(out, "grass      {name:?}")?;
+    }
     for prop in &detail.instances {
         writeln!(
             out,

@@ -11,6 +11,7 @@ mod chart;
 mod demo;
 mod export;
 mod flags;
+mod foliage;
 mod init;
 mod inspect;
 mod map;
@@ -62,6 +63,8 @@ enum Command {
     Mesh(mesh::Args),
     /// Build, search, draw or export a navmesh
     Nav(Box<nav::Args>),
+    /// Scatter, regenerate, edit, convert or draw plants
+    Foliage(Box<foliage::Args>),
 }
 
 fn run(command: Command) -> Result<(), Box<dyn Error + Send + Sync>> {
@@ -80,6 +83,7 @@ fn run(command: Command) -> Result<(), Box<dyn Error + Send + Sync>> {
         Command::Apply(args) => patch::apply(args),
         Command::Schema(args) => schema::run(args),
         Command::Mesh(args) => mesh::run(args),
+        Command::Foliage(args) => foliage::run(*args),
         Command::Nav(args) => nav::run(*args),
     }
 }

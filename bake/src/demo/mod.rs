@@ -1,4 +1,4 @@
-//! A generated world to try things on: a coast under mountains, with villages, roads and forests.
+//! A generated world to try things on: a coast under mountains, with villages, roads, forests and meadows.
 //!
 //! The same seed gives the same world on every platform.
 
@@ -50,9 +50,10 @@ pub fn world(seed: u64) -> WorldSource {
     source.props = [
         villages::houses(&cover, seed),
         villages::landmark(&land, noise),
-        nature::scatter(&cover, seed),
+        nature::boulders(&cover, seed),
         sea::tiles(&land),
     ]
     .concat();
+    nature::plant(&mut source, &cover);
     source
 }

@@ -1,16 +1,17 @@
-//! Trees and boulders, and where they stand.
+//! Trees, shrubs, grass and boulders, and where they stand.
 
+use openacre_foliage::{self as foliage, Band, Species};
 use openacre_mesh_core::Scene;
 
 use super::cover::Cover;
 use super::land::lattice;
-use super::noise::{Noise, smoothstep};
+use super::noise::Noise;
 use super::shapes::Workshop;
 use super::textures::Srgb;
 use super::villages::{RADIUS, standing};
-use crate::source::{Input, Prop};
+use crate::source::{Exclusion, Foliage, FoliageLod, Input, Prop, WorldSource};
 
-/// Metres between the places where something may stand.
+/// Metres between the places where a boulder may lie.
 const STEP: f32 = 9.0;
 const BARK: Srgb = [92, 68, 48];
 
@@ -56,38 +57,148 @@ fn boulder(noise: Noise) -> Scene {
     shop.into_scene("boulder")
 }
 
-pub(super) fn scatter(cover: &Cover<'_>, seed: u64) -> Vec<Prop> {
-    let noise = cover.noise;
-    let pines =
-        [[44, 88, 56], [56, 104, 60], [38, 78, 58]].map(|needles| Input::memory(pine(needles)));
-    let oaks = [(1, [84, 134, 54]), (2, [108, 150, 58]), (3, [176, 150, 56])]
-        .map(|(salt, leaves)| Input::memory(oak(noise.other(salt), leaves)));
-    let boulder = Input::memory(boulder(noise));
+/// A shape of one colour, turned from a profile.
+fn solid(name: &str, color: Srgb, sides: u32, profile: &[[f64; 2]]) -> Input<Scene> {
+    let mut shop = Workshop::default();
+    let finish = shop.painted(name, color);
+    shop.turn(finish, [0.0; 2], sides, profile);
+    Input::memory(shop.into_scene(name))
+}
+
+/// Blades round the root, and with `flower` a head on the tallest.
+fn tuft(blades: Srgb, flower: Option<Srgb>) -> Input<Scene> {
+    let mut shop = Workshop::default();
+    let blades = shop.painted("blades", blades);
+    for ([x, z], height) in [
+        ([0.0, 0.0], 0.5),
+        ([0.13, 0.05], 0.34),
+        ([-0.1, 0.11], 0.4),
+        ([-0.04, -0.14], 0.28),
+    ] {
+        shop.turn(blades, [x, z], 3, &[[0.03, 0.0], [0.0, height]]);
+    }
+    if let Some(petals) = flower.map(|color| shop.painted("petals", color)) {
+        shop.turn(
+            petals,
+            [0.0; 2],
+            4,
+            &[[0.0, 0.44], [0.07, 0.5], [0.0, 0.53]],
+        );
+    }
+    Input::memory(shop.into_scene("tuft"))
+}
+
+/// Adds forests, shrubs and meadows, which follow the terrain's paint.
+pub(super) fn plant(source: &mut WorldSource, cover: &Cover<'_>) {
+    let named = |names: &[&str]| {
+        names
+            .iter()
+            .map(|&name| name.to_owned())
+            .collect::<Vec<_>>()
+    };
+    let wild = |name, spacing| {
+        let mut species = Species::new(name, spacing);
+        species.avoid = named(&["road", "snow", "rock", "sand", "wheat", "soil"]);
+        (species.scale, species.altitude) = (Band::new(0.8, 1.3), Some(Band::new(3.0, 330.0)));
+        species
+    };
+    let tree = |name, spacing, model: Scene, far: Input<Scene>, change: &dyn Fn(&mut Species)| {
+        let mut species = wild(name, spacing);
+        (species.grow_on, species.group) = (named(&["forest"]), Some("canopy".to_owned()));
+        (species.collision_radius, species.shade_radius, species.sink) = (0.45, 3.0, 0.2);
+        (species.tilt, species.stand_depth, species.young_scale) = (Band::new(0.0, 4.0), 24.0, 0.6);
+        change(&mut species);
+        let mut foliage = Foliage::new(species, Input::memory(model));
+        (foliage.lods, foliage.cull_distance) = (vec![FoliageLod::new(far, 200.0)], Some(4000.0));
+        foliage
+    };
+    let cone = |color| solid("needles", color, 4, &[[3.2, 2.0], [0.0, 14.0]]);
+    let ball = |color| solid("leaves", color, 4, &[[0.0, 1.5], [4.8, 6.0], [0.0, 10.2]]);
+    let [dark, light, green, gold] = [[40, 82, 56], [62, 110, 62], [88, 138, 54], [176, 150, 56]];
+    let lowland = Some(Band::new(6.0, 30.0).soft(80.0));
+    let mut shrub = wild("shrub", 9.0);
+    (shrub.noise, shrub.align, shrub.density) =
+        (Some(foliage::Noise::new(70.0, 0.35)), 0.6, Some(0.004));
+    source.foliage = vec![
+        tree("pine", 7.5, pine(dark), cone(dark), &|_| {}),
+        tree("larch", 8.0, pine(light), cone(light), &|it| {
+            (it.aspect, it.viability) = (Some(Band::new(120.0, 240.0).soft(60.0)), 1.15)
+        }),
+        tree(
+            "oak",
+            10.0,
+            oak(cover.noise.other(1), green),
+            ball(green),
+            &|it| (it.altitude, it.viability) = (lowland, 2.0),
+        ),
+        tree(
+            "maple",
+            10.0,
+            oak(cover.noise.other(2), gold),
+            ball(gold),
+            &|it| {
+                (it.altitude, it.viability, it.noise) =
+                    (lowland, 2.2, Some(foliage::Noise::new(50.0, 0.2)))
+            },
+        ),
+        Foliage::new(
+            shrub,
+            solid(
+                "shrub",
+                [74, 112, 50],
+                5,
+                &[[0.9, -0.2], [1.4, 0.7], [0.8, 1.5], [0.0, 1.8]],
+            ),
+        ),
+    ];
+
+    let mut flowers = wild("flowers", 1.1);
+    flowers.noise = Some(foliage::Noise::new(30.0, 0.4));
+    flowers.avoid.push("forest".to_owned());
+    let grass = [
+        (wild("grass", 0.45), tuft([112, 152, 66], None)),
+        (flowers, tuft([96, 140, 60], Some([240, 226, 110]))),
+    ];
+    source.grass.extend(grass.map(|(mut species, model)| {
+        (species.tilt, species.in_shade) = (Band::new(0.0, 14.0), 1.0);
+        Foliage {
+            cull_distance: Some(70.0),
+            resolution: Some(2.0),
+            ..Foliage::new(species, model)
+        }
+    }));
+    source
+        .exclusions
+        .extend(cover.villages.iter().map(|&[x, z]| {
+            Exclusion {
+                circle: Some([x, z, RADIUS + 8.0].map(f64::from)),
+                types: source
+                    .foliage
+                    .iter()
+                    .map(|it| it.species.name.clone())
+                    .collect(),
+                ..Exclusion::default()
+            }
+        }));
+}
+
+pub(super) fn boulders(cover: &Cover<'_>, seed: u64) -> Vec<Prop> {
+    let boulder = Input::memory(boulder(cover.noise));
     let mut random = fastrand::Rng::with_seed(seed ^ 0x7ee);
     let mut props = Vec::new();
     for corner in lattice(STEP, STEP) {
         let point = corner.map(|at| at + (random.f32() - 0.5) * STEP);
-        let (claims, height, luck) = (cover.claims(point), cover.land.height(point), random.f32());
-        let open = (1.0 - claims.rock) * (1.0 - claims.sand) * (1.0 - claims.wheat - claims.soil);
-        let (name, model) = if luck < open * (0.72 * claims.forest + 0.018 * (1.0 - claims.heath)) {
-            if random.f32() < smoothstep(15.0, 85.0, height) {
-                ("pine", &pines[usize::from(random.u8(..3))])
-            } else {
-                ("oak", &oaks[usize::from(random.u8(..11) / 5)])
-            }
-        } else if 1.0 - luck < 0.003 + 0.12 * claims.rock * (1.0 - claims.rock)
-            && height > -1.0
+        let claims = cover.claims(point);
+        if random.f32() < 0.003 + 0.12 * claims.rock * (1.0 - claims.rock)
+            && cover.land.height(point) > -1.0
             && claims.snow == 0.0
+            && cover.distance_to_village(point) > RADIUS + 8.0
+            && !cover.is_road_near(point, 5.0)
         {
-            ("boulder", &boulder)
-        } else {
-            continue;
-        };
-        if cover.distance_to_village(point) > RADIUS + 8.0 && !cover.is_road_near(point, 5.0) {
             let scale = [0.75 + 0.6 * random.f64(); 3];
             props.push(Prop {
                 scale,
-                ..standing(name, model, point, 0.2, random.f32() * 360.0)
+                ..standing("boulder", &boulder, point, 0.2, random.f32() * 360.0)
             });
         }
     }

@@ -4,11 +4,14 @@
 
 mod blend;
 mod collision;
+mod foliage;
 mod props;
 mod terrain;
 
 use std::path::Path;
 
+use openacre_foliage::Camera;
+use openacre_foliage::formats::Points;
 use openacre_mesh_core::stored::{AssetHash, MaterialEntry};
 use openacre_mesh_core::{Image, Material, Scene, formats};
 use openacre_worldpart::{Bounds, World};
@@ -16,6 +19,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Error;
 use crate::baked_cell::{BakedCell, blocks_at};
+use foliage::Plants;
 use props::Props;
 use terrain::Tile;
 
@@ -27,6 +31,11 @@ pub struct Settings {
     pub terrain: bool,
     /// Whether to export props. An engine's asset shows as its stand-in, or else as a box. Default true.
     pub props: bool,
+    /// Whether to export the plants whose roots are in the region. Default true.
+    pub foliage: bool,
+    /// With a camera, plants are culled and take their LODs as in a game, and grass is exported too.
+    /// Default: every plant, at full detail.
+    pub camera: Option<Camera>,
     /// Whether to export the collision of the cells that touch the region. Default false.
     pub collision: bool,
     /// The HLOD level whose cells are exported. Default 0, which is full detail.
@@ -44,6 +53,8 @@ impl Default for Settings {
         Self {
             terrain: true,
             props: true,
+            foliage: true,
+            camera: None,
             collision: false,
             level: 0,
             region: None,
@@ -75,37 +86,75 @@ pub fn to_file(
         .instances()
         .map(|(_, mesh)| mesh.triangles.len() as u64)
         .sum();
-    let warnings = [formats::write(&scene, path)?, scene.warnings].concat();
+    // Only plants have parents.
+    let written = match scene.nodes.iter().any(|node| node.parent.is_some()) {
+        true => formats::write_instanced(&scene, path),
+        false => formats::write(&scene, path),
+    };
+    let warnings = [written?, scene.warnings].concat();
     Ok(Exported {
         triangles,
         warnings,
     })
 }
 
-/// The terrain as one mesh, and a node for each prop. Paint layers are blended into one texture.
+/// The terrain as one mesh, and a node for each prop and plant. Paint layers are blended into one texture.
 pub fn to_scene(world: &World, settings: &Settings) -> Result<Scene, Error> {
     let _span = tracing::info_span!("export").entered();
     let region = Region::new(settings.region);
     let mut draft = Draft::new(world, settings.max_triangles);
     let (mut props, mut tiles) = (Props::default(), Vec::new());
     let mut bodies = collision::Bodies::default();
-    for id in blocks_at(world, settings.level)? {
-        let block = world.block(id)?;
-        for entry in block.cells().filter(|cell| region.touches(&cell.bounds())) {
-            let cell = BakedCell::read(world, entry.key(), entry.extent())?;
-            if settings.props {
-                props.add(&cell, &region, &mut draft)?;
-            }
-            if settings.collision {
-                bodies.add(&cell, &mut draft)?;
-            }
-            if settings.terrain {
-                tiles.extend(Tile::crop(cell, &region, &mut draft)?);
-            }
+    let mut plants = Plants::default();
+    each_cell(world, settings, |cell| {
+        match &settings.camera {
+            _ if !settings.foliage => {}
+            Some(camera) => plants.add_seen(&cell, &region, camera, &mut draft)?,
+            None => plants.gather(&cell, &region, Some(&mut draft))?,
         }
-    }
+        if settings.props {
+            props.add(&cell, &region, &mut draft)?;
+        }
+        if settings.collision {
+            bodies.add(&cell, &mut draft)?;
+        }
+        if settings.terrain {
+            tiles.extend(Tile::crop(cell, &region, &mut draft)?);
+        }
+        Ok(())
+    })?;
+    plants.finish(&mut draft);
     terrain::add(&tiles, &mut draft)?;
     Ok(draft.scene)
+}
+
+/// The plants of the settings' level whose roots are in their region, in order of id.
+pub fn to_points(world: &World, settings: &Settings) -> Result<Points, Error> {
+    let (region, mut plants) = (Region::new(settings.region), Plants::default());
+    each_cell(world, settings, |cell| plants.gather(&cell, &region, None))?;
+    plants
+        .points
+        .instances
+        .sort_unstable_by_key(|plant| plant.id);
+    Ok(plants.points)
+}
+
+fn each_cell(
+    world: &World,
+    settings: &Settings,
+    mut visit: impl FnMut(BakedCell) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let region = Region::new(settings.region);
+    for id in blocks_at(world, settings.level)? {
+        for entry in world
+            .block(id)?
+            .cells()
+            .filter(|cell| region.touches(&cell.bounds()))
+        {
+            visit(BakedCell::read(world, entry.key(), entry.extent())?)?;
+        }
+    }
+    Ok(())
 }
 
 /// A rectangle of x and z.

@@ -98,7 +98,7 @@ fn shape_of(
 }
 
 /// Joins the vertices that seams in normals or UVs had split.
-fn rebuild(bytes: &[u8], materials: &[u32]) -> Result<IndexedMesh, StoredError> {
+pub(super) fn rebuild(bytes: &[u8], materials: &[u32]) -> Result<IndexedMesh, StoredError> {
     let view = MeshView::open(bytes)?;
     view.check_indices()?;
     let (mut positions, mut places) = (Vec::new(), FxHashMap::default());
@@ -139,7 +139,7 @@ fn attribute<T: Copy>(values: &[T], view: &MeshView<'_>) -> Option<Attribute<T>>
     })
 }
 
-fn unit_box(material: Option<u32>) -> IndexedMesh {
+pub(super) fn unit_box(material: Option<u32>) -> IndexedMesh {
     let corners = mesh_core::Bounds {
         min: [0.0; 3],
         max: [1.0; 3],

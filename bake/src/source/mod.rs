@@ -5,6 +5,8 @@
 
 mod content;
 mod file;
+mod foliage;
+mod foliage_rules;
 mod input;
 mod material;
 mod navigation;
@@ -22,6 +24,8 @@ pub use content::{
     AssetBounds, Collision, DecimalMark, EngineAsset, Entity, Level, NodeEntities, Placements, Prop,
 };
 pub(crate) use file::{read_bytes, read_text};
+pub use foliage::{Exclusion, Foliage, FoliageLayers, FoliageLod, ImportedPoints, Mask};
+pub(crate) use foliage_rules::area_of;
 pub use input::Input;
 pub use material::{Alpha, Material};
 pub use navigation::{Agent, Area, Link, Navmesh, Volume};
@@ -36,7 +40,7 @@ pub use terrain::{ByteOrder, Channel, HoleColor, PaintLayer, Terrain, Voids};
 #[schemars(title = "Openacre world file")]
 #[non_exhaustive]
 pub struct WorldSource {
-    /// The world's random seed. Terrain, props and entities do not depend on it. Default 0.
+    /// The seed of foliage and grass. Nothing else depends on it. Default 0.
     pub seed: u64,
     /// The streaming grids. Default: `near`, and `far` with cells eight times as wide.
     #[serde(rename = "grid")]
@@ -63,6 +67,18 @@ pub struct WorldSource {
     /// Things with no mesh, such as spawn points and triggers.
     #[serde(rename = "entity")]
     pub entities: Vec<Entity>,
+    /// Types of plant, which are scattered on the terrain, imported or placed by hand.
+    pub foliage: Vec<Foliage>,
+    /// Types of grass, which cells hold as masks and a game generates round its camera.
+    pub grass: Vec<Foliage>,
+    /// Images that steer foliage and grass.
+    #[serde(rename = "mask")]
+    pub masks: Vec<Mask>,
+    /// Ground that foliage and grass keep off.
+    #[serde(rename = "exclusion")]
+    pub exclusions: Vec<Exclusion>,
+    /// Files of plants.
+    pub foliage_layers: FoliageLayers,
     /// Navigation. Default: none is baked.
     pub navmesh: Option<Navmesh>,
     /// What relative paths start from. Default: the working directory.

@@ -41,6 +41,7 @@ pub(crate) fn check(source: &WorldSource) -> Result<(), Fault> {
     )?;
     each("prop", &source.props, check_prop)?;
     each("placements", &source.placements, check_placements)?;
+    super::foliage_rules::check(source)?;
     each("scene", &source.scenes, check_level)?;
     each("entity", &source.entities, check_entity)?;
     distinct(
@@ -50,7 +51,11 @@ pub(crate) fn check(source: &WorldSource) -> Result<(), Fault> {
     )
 }
 
-fn each<T>(table: &str, items: &[T], check: fn(&T) -> Result<(), Fault>) -> Result<(), Fault> {
+pub(super) fn each<T>(
+    table: &str,
+    items: &[T],
+    check: fn(&T) -> Result<(), Fault>,
+) -> Result<(), Fault> {
     let mut items = items.iter().enumerate();
     items.try_for_each(|(index, item)| {
         check(item).map_err(|fault| fault.within(format!("{table}[{index}]")))
@@ -58,7 +63,7 @@ fn each<T>(table: &str, items: &[T], check: fn(&T) -> Result<(), Fault>) -> Resu
 }
 
 /// Each of `names` is given, and differs from the others.
-fn distinct<'a>(
+pub(super) fn distinct<'a>(
     table: &str,
     key: &str,
     names: impl Iterator<Item = &'a String>,

@@ -5,6 +5,7 @@ mod collision;
 #[cfg(feature = "cli")]
 mod commands;
 mod exports;
+mod foliage;
 mod navigation;
 mod partition;
 mod props;

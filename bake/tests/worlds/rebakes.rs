@@ -212,7 +212,14 @@ fn the_demo_has_land_sea_villages_and_a_landmark() {
             .filter(|prop| *prop == name)
             .count()
     };
-    assert!(count("near", "house") > 50 && count("near", "pine") > 1000);
+    assert!(count("near", "house") > 50);
+    let plants = |name: &str| {
+        cells
+            .iter()
+            .filter_map(|cell| cell.plants.get(name))
+            .sum::<usize>()
+    };
+    assert!(plants("pine") > 1000 && plants("oak") > 500 && plants("shrub") > 500);
     assert_eq!(
         (count("near", "church"), count("far", "lighthouse")),
         (5, 1)

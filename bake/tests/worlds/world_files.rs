@@ -136,7 +136,6 @@ fn an_error_names_the_file_the_line_the_key_and_the_value() {
             "hlod_levels = 13",
             "grid[0].hlod_levels: 13 is not from 0 to 12",
         ),
-        ("seed = 5", "foliage = []", "unknown key `foliage`"),
         ("priority = 3", "layers = \"night\"", "unknown key `layers`"),
         (
             "color = \"#6a9440\"",

@@ -2,6 +2,11 @@
 
 use std::{fmt, sync::Arc};
 
+#[cfg(feature = "foliage")]
+use openacre_foliage::{
+    grass::Lawn,
+    stored::{FoliageView, GrassView, TrunksView},
+};
 #[cfg(feature = "mesh")]
 use openacre_mesh_core::stored::{CollisionView, Drawing, MeshView, ShapesView, StoredError};
 use openacre_worldpart::{Blob, CellView, ContentHash, EntitiesView, FormatError};
@@ -85,6 +90,38 @@ impl Cell {
         section.map_or(Ok(CollisionView::default()), |it| {
             CollisionView::open(it.bytes)
         })
+    }
+
+    /// Its plants, in a batch for each type.
+    #[cfg(feature = "foliage")]
+    pub fn foliage(&self) -> Result<FoliageView<'_>, StoredError> {
+        let section = self.view().section(FoliageView::TAG);
+        section.map_or(Ok(FoliageView::default()), |it| FoliageView::open(it.bytes))
+    }
+
+    /// Its grass and its ground, for a [`Meadow`](openacre_foliage::grass::Meadow); `None` if it has no grass.
+    #[cfg(feature = "foliage")]
+    pub fn lawn(&self) -> Result<Option<Lawn<'_>>, StoredError> {
+        let Some((section, terrain)) = self
+            .view()
+            .section(GrassView::TAG)
+            .zip(self.drawing()?.terrain)
+        else {
+            return Ok(None);
+        };
+        Ok(Some(Lawn {
+            key: u128::from_le_bytes(self.hash().to_bytes()) as u64,
+            origin: self.view().origin(),
+            grass: GrassView::open(section.bytes)?,
+            terrain,
+        }))
+    }
+
+    /// The trunks of its plants, to collide with.
+    #[cfg(feature = "foliage")]
+    pub fn trunks(&self) -> Result<TrunksView<'_>, StoredError> {
+        let section = self.view().section(TrunksView::TAG);
+        section.map_or(Ok(TrunksView::default()), |it| TrunksView::open(it.bytes))
     }
 
     /// Its spawn points, triggers and other things with no mesh.

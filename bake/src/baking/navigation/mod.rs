@@ -18,6 +18,7 @@ pub(super) use patch::NavPatch;
 
 use super::collision::PlacedBody;
 use super::fingerprint::Fingerprint;
+use super::foliage::Planting;
 use super::grids::Grids;
 use super::ground::Ground;
 use super::in_order;
@@ -70,6 +71,7 @@ pub(super) struct Navigation<'a> {
     source: &'a Navmesh,
     pub(super) grid: &'a Grid,
     ground: Option<&'a Ground<'a>>,
+    planting: Option<&'a Planting<'a>>,
     /// One for each agent.
     builders: Vec<Builder>,
     /// How far beyond a tile any agent's build reads.
@@ -89,6 +91,7 @@ impl<'a> Navigation<'a> {
         grids: &'a Grids,
         ground: Option<&'a Ground<'a>>,
         bodies: &'a [PlacedBody<'a>],
+        planting: Option<&'a Planting<'a>>,
     ) -> Result<Self, Fault> {
         let _span = tracing::info_span!("plan_navigation").entered();
         let grid = grids.choose(source.grid.as_deref(), 0.0)?;
@@ -101,6 +104,7 @@ impl<'a> Navigation<'a> {
             source,
             grid,
             ground: ground.filter(|ground| ground.is_solid),
+            planting,
             margin: builders
                 .iter()
                 .map(|it| it.lattice().margin())

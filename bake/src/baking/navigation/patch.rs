@@ -1,6 +1,7 @@
 //! The tiles of one cell: what they read, its hash, and their build.
 
-use openacre_navmesh::build::{BuildError, Geometry, Terrain};
+use openacre_foliage::Area;
+use openacre_navmesh::build::{BuildError, Geometry, Shape, Terrain, UNWALKABLE};
 use openacre_navmesh::{NavMesh, Tile, TileId};
 use openacre_worldpart::{Bounds, Tag};
 
@@ -10,6 +11,7 @@ use crate::baking::ground::Ground;
 use crate::baking::lattice::Stretch;
 use crate::baking::paint;
 use crate::baking::patch::Plot;
+use crate::error::Fault;
 use crate::source::{Link, Volume};
 
 pub(in crate::baking) struct NavPatch<'a> {
@@ -103,6 +105,9 @@ impl<'a> NavPatch<'a> {
             .for_each(|volume| _ = print.text(&format!("{volume:?}")));
         self.links()
             .for_each(|link| _ = print.text(&format!("{link:?}")));
+        if let Some(planting) = self.navigation.planting {
+            planting.fingerprint_trunks(Area::new(self.window.0, self.window.1), print);
+        }
         if let Some((ground, [across, down])) = &self.ground() {
             print.value([across, down].map(|it| [it.squares.start as u64, it.squares.end as u64]));
             Plot {
@@ -113,7 +118,34 @@ impl<'a> NavPatch<'a> {
         }
     }
 
-    pub(in crate::baking) fn build(&self) -> Result<NavSections, BuildError> {
+    /// Each stands upright, and reaches down far enough to meet a steep slope on its low side.
+    fn trunks(&self) -> Result<Vec<Shape>, Fault> {
+        let trunks = self
+            .navigation
+            .planting
+            .map(|it| it.trunks(Area::new(self.window.0, self.window.1)));
+        let shape = |([[x, y, z], top], radius): ([[f64; 3]; 2], f64)| {
+            let low = y.min(top[1]) - 2.0 * radius - 0.5;
+            Shape::Cylinder {
+                base: [x, low, z],
+                radius,
+                height: y.max(top[1]) - low,
+            }
+        };
+        Ok(trunks
+            .transpose()?
+            .into_iter()
+            .flatten()
+            .map(shape)
+            .collect())
+    }
+
+    pub(in crate::baking) fn build(&self) -> Result<NavSections, Fault> {
+        self.build_round(self.trunks()?)
+            .map_err(|cause| Fault::new("navmesh", cause))
+    }
+
+    fn build_round(&self, trunks: Vec<Shape>) -> Result<NavSections, BuildError> {
         let (navigation, ground) = (self.navigation, self.ground());
         let squares = ground
             .as_ref()
@@ -145,6 +177,9 @@ impl<'a> NavPatch<'a> {
             .try_for_each(|it| geometry.add_model(it.model.clone(), &it.placed.transform))?;
         self.volumes()
             .try_for_each(|it| geometry.add_volume(it.shape.clone(), it.area.number()))?;
+        trunks
+            .into_iter()
+            .try_for_each(|it| geometry.add_volume(it, UNWALKABLE))?;
         self.links()
             .try_for_each(|it| geometry.add_link(it.to_build()))?;
 

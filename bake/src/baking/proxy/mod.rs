@@ -2,6 +2,7 @@
 //! hashes tell whether it must be built again.
 
 mod cluster;
+mod foliage;
 mod ground;
 mod materials;
 mod props;
@@ -103,7 +104,11 @@ impl Level<'_> {
     fn fingerprint(&self, key: CellKey, children: &[CellRef<'_>]) -> ContentHash {
         let hashes: Vec<_> = children.iter().map(CellRef::hash).collect();
         (Fingerprint::new().value(key))
-            .value([self.grid.cell_size, self.detail(key)])
+            .value([
+                self.grid.cell_size,
+                self.detail(key),
+                self.grid.range_at(key.level - 1),
+            ])
             .value([self.table.hlod_triangles, self.table.compress.bits()])
             .list(&hashes)
             .finish()
@@ -137,6 +142,11 @@ impl Level<'_> {
         });
         let children = children.collect::<Result<Vec<_>, _>>()?;
 
+        let plants = self.thin_foliage(key, &children)?;
+        let bounds = plants
+            .bounds
+            .map_or(bounds, |it| bounds.union(&padded(it, origin)));
+
         let (mut proxy, mut materials) =
             (CellBuilder::new(key, origin, bounds), Materials::default());
         if let Some(bytes) = ground::merge(&children, &mut materials).map_err(malformed)? {
@@ -150,6 +160,7 @@ impl Level<'_> {
         // Even with no props: a proxy always has a render section, so that clients are offered it.
         let bytes = self.merge_props(key, &children, &mut materials, &mut proxy)?;
         proxy.section(PropsView::TAG, PropsView::VERSION, Channel::RENDER, bytes);
+        self.add_foliage(&plants, origin, &mut materials, &mut proxy)?;
         materials.add_to(&mut proxy).map_err(malformed)?;
         let priority = entries.iter().map(CellRef::priority).max();
         proxy

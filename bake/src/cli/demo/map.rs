@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use openacre::World;
 use openacre::demo::SIDE;
+use openacre::foliage::stored::FoliageView;
 use openacre::mesh_core::stored::{
     Drawing, MaterialEntry, MaterialsView, TerrainView, TextureRole,
 };
@@ -50,6 +51,25 @@ pub(super) fn draw(world: &World, pilots: &[Pilot], logs: &[Log]) -> Result<Vec<
                     entry.hash(),
                     canvas.paint_ground(cell.origin(), terrain, &colors)?,
                 ));
+            }
+            let foliage = cell
+                .section(FoliageView::TAG)
+                .map(|it| FoliageView::open(it.bytes));
+            for batch in foliage.transpose()?.unwrap_or_default().batches() {
+                let (batch, look) = batch.map(|it| (it, it.appearance()))?;
+                let [low, high] = look.bounds().map(|corner| corner.map(f64::from));
+                let Some(&material) = look.lods().next().and_then(|lod| lod.materials.last())
+                else {
+                    continue;
+                };
+                for plant in batch.instances(cell.origin()) {
+                    let [min, max] = [low, high].map(|corner| {
+                        [0, 1, 2].map(|axis| {
+                            plant.position[axis] + corner[axis] * f64::from(plant.scale[axis])
+                        })
+                    });
+                    canvas.paint_prop(Bounds { min, max }, colors[material as usize]);
+                }
             }
             for prop in drawing.props.iter() {
                 let prop = prop?;

@@ -1,0 +1,144 @@
+//! A type of foliage or grass, with its models found.
+
+use std::sync::Arc;
+
+use openacre_foliage::stored::{Appearance, Lod};
+use openacre_mesh_core::stored::PropModel;
+use openacre_mesh_core::{Bounds, matrix};
+use openacre_worldpart::ContentHash;
+
+use crate::baking::cell::Palette;
+use crate::baking::fingerprint::Fingerprint;
+use crate::baking::library::Library;
+use crate::baking::look::{Asset, Look};
+use crate::baking::model::Model;
+use crate::error::Fault;
+use crate::source::Foliage;
+
+/// At this many times its size, a plant is some seven pixels high on a 1080p screen.
+const CULL_IN_SIZES: f64 = 150.0;
+
+pub(super) struct Kind<'a> {
+    pub(super) source: &'a Foliage,
+    /// Each with the distance that it is drawn from.
+    models: Vec<(&'a Model, f64)>,
+    look: Option<&'a Look>,
+    /// Round all the models, from the root.
+    pub(super) bounds: Bounds,
+    fade: [f64; 2],
+    pub(super) hash: ContentHash,
+}
+
+impl<'a> Kind<'a> {
+    pub(super) fn new(
+        source: &'a Foliage,
+        is_grass: bool,
+        library: &'a Library<'a>,
+    ) -> Result<Self, Fault> {
+        let mut models = vec![(
+            library.plant_model(source.mesh.as_ref(), source.asset.as_deref())?,
+            0.0,
+        )];
+        for (index, lod) in source.lods.iter().enumerate() {
+            let model = library.plant_model(lod.mesh.as_ref(), lod.asset.as_deref());
+            models.push((
+                model.map_err(|fault| fault.within(format!("lods[{index}]")))?,
+                lod.distance,
+            ));
+        }
+        let look = source
+            .material
+            .as_deref()
+            .map(|name| library.material(name))
+            .transpose()?
+            .map(|named| &*named.look);
+        let boxes = models
+            .iter()
+            .map(|(model, _)| model.hull.bounds(&model.place(&matrix::IDENTITY)));
+        // Adding zero turns -0 into 0, which `min` and `max` do not tell apart.
+        let corners = boxes
+            .flat_map(|it| [it.min, it.max])
+            .map(|corner| corner.map(|at| at + 0.0));
+        let bounds = Bounds::of_points(corners).expect("there is a model");
+        let size = match source.species.least_distance() {
+            Some(spacing) if is_grass => spacing,
+            _ => bounds.size().into_iter().fold(0.0, f64::max) * source.species.scale.max,
+        };
+        let cull = source.cull_distance.unwrap_or(size * CULL_IN_SIZES);
+        let fade = [
+            source
+                .fade_distance
+                .map_or(cull * 0.75, |fade| fade.min(cull)),
+            cull,
+        ];
+
+        let mut print = Fingerprint::new();
+        print
+            .text(&format!("{:?} {:?}", source.species, source.resolution))
+            .value(fade)
+            .value([bounds.min, bounds.max]);
+        print.value(look.map(|look| look.hash).unwrap_or_default());
+        models.iter().for_each(|(model, distance)| {
+            _ = print
+                .value(model.hash)
+                .value(*distance)
+                .value(model.place(&matrix::IDENTITY))
+        });
+        Ok(Self {
+            source,
+            models,
+            look,
+            bounds,
+            fade,
+            hash: print.finish(),
+        })
+    }
+
+    /// Each LOD's entries of the cell's material table.
+    pub(super) fn materials(&self, palette: &mut Palette<'a>) -> Vec<Vec<u32>> {
+        let of_model = |&(model, _): &(&'a Model, f64)| {
+            let looks: Vec<_> = match model.stored() {
+                PropModel::Mesh(_) => model
+                    .looks
+                    .iter()
+                    .map(|own| self.look.unwrap_or(own))
+                    .collect(),
+                PropModel::Engine { .. } => self.look.into_iter().collect(),
+            };
+            looks
+                .into_iter()
+                .map(|look| palette.number_of(look, None))
+                .collect()
+        };
+        self.models.iter().map(of_model).collect()
+    }
+
+    pub(super) fn lods<'b>(&'b self, materials: &'b [Vec<u32>]) -> Vec<Lod<'b>> {
+        let lod = |(&(model, distance), materials): (&(&'a Model, f64), &'b Vec<u32>)| {
+            let mut lod = match model.stored() {
+                PropModel::Mesh(mesh) => Lod::mesh(mesh, materials, distance as f32),
+                PropModel::Engine { asset, .. } => Lod::engine(asset, distance as f32),
+            };
+            lod.materials = materials;
+            lod.offset =
+                matrix::apply(&model.place(&matrix::IDENTITY), [0.0; 3]).map(|at| at as f32);
+            lod
+        };
+        self.models.iter().zip(materials).map(lod).collect()
+    }
+
+    pub(super) fn appearance<'b>(&'b self, lods: &'b [Lod<'b>]) -> Appearance<'b> {
+        let bounds = [self.bounds.min, self.bounds.max].map(|corner| corner.map(|at| at as f32));
+        let mut appearance =
+            Appearance::new(&self.source.species.name, lods, bounds, self.fade[1] as f32);
+        appearance.fade_distance = self.fade[0] as f32;
+        appearance
+    }
+
+    /// Its meshes, or the declared costs of its engine assets. A stand-in is of no use to a plant.
+    pub(super) fn assets(&self) -> impl Iterator<Item = &'a Arc<Asset>> {
+        self.models
+            .iter()
+            .filter_map(|(model, _)| model.assets().next())
+    }
+}

@@ -1,0 +1,140 @@
+//! Reads a world's layer files and point clouds.
+
+use openacre_foliage::formats::{self, Points};
+use openacre_foliage::{Anchor, Entry, Layer, LayerKind, Layers, Site};
+
+use crate::error::{Error, Fault};
+use crate::source::{ImportedPoints, Input, WorldSource};
+
+pub(super) fn read(
+    source: &WorldSource,
+    site: &Site<'_>,
+    warnings: &mut Vec<String>,
+) -> Result<Layers, Error> {
+    let (files, mut layers) = (&source.foliage_layers, Layers::default());
+    let explain = |key: &str, cause: String| {
+        source.explain(Fault::new(format!("foliage_layers.{key}"), cause))
+    };
+    let read = |key, input: &Input<Layer>, kind, command| {
+        let layer = input.load(&source.folder, |path| {
+            let hint = if path.exists() {
+                String::new()
+            } else {
+                format!("; `openacre foliage {command}` makes it")
+            };
+            formats::read_layer(path).map_err(|cause| explain(key, format!("{cause}{hint}")))
+        })?;
+        match layer.kind == kind {
+            true => Ok(std::sync::Arc::unwrap_or_clone(layer)),
+            false => Err(explain(
+                key,
+                format!("the file holds a layer of another kind: {:?}", layer.kind),
+            )),
+        }
+    };
+    layers.procedural = files
+        .procedural
+        .as_ref()
+        .map(|it| read("procedural", it, LayerKind::Procedural, "scatter"))
+        .transpose()?;
+    layers.hand = files
+        .hand
+        .as_ref()
+        .map(|it| read("hand", it, LayerKind::Hand, "edit"))
+        .transpose()?
+        .unwrap_or_default();
+    for (index, table) in files.imported.iter().enumerate() {
+        let key = format!("imported[{index}].file");
+        let mut settings = formats::Settings::default();
+        (settings.space, settings.decimal) = (table.space, table.decimal.map(Into::into));
+        settings.type_attribute.clone_from(&table.type_attribute);
+        let points = table
+            .file
+            .load(&source.folder, |path| formats::read(path, &settings));
+        let points = points.map_err(|cause| explain(&key, cause.to_string()))?;
+        warnings.extend_from_slice(&points.warnings);
+        let mut layer =
+            import(&points, table, source, site).map_err(|cause| explain(&key, cause))?;
+        // Houdini numbers every scatter from 0, and two files may hold one place.
+        let repeated = layer
+            .entries
+            .keys()
+            .filter(|id| layers.imported.iter().any(|it| it.entries.contains_key(id)))
+            .count();
+        if repeated > 0 {
+            let place = source.place_of(format!("foliage_layers.{key}"));
+            warnings.push(format!("{place}{repeated} points have the type and id, or place, of an earlier file's, and replace those"));
+        }
+        layer.kind = LayerKind::Imported;
+        layers.imported.push(layer);
+    }
+    Ok(layers)
+}
+
+fn import(
+    points: &Points,
+    table: &ImportedPoints,
+    source: &WorldSource,
+    site: &Site<'_>,
+) -> Result<Layer, String> {
+    let kinds: Vec<_> = points
+        .types
+        .iter()
+        .map(|name| species_of(name, table, source, site))
+        .collect::<Result<_, _>>()?;
+    let mut layer = Layer::new(LayerKind::Imported);
+    for &(mut plant) in &points.instances {
+        let species = &site.species[*kinds
+            .get(plant.species as usize)
+            .ok_or("a point has no type")? as usize];
+        let entry = match site
+            .surface
+            .height(plant.spot())
+            .filter(|_| table.on_ground)
+        {
+            Some(height) => {
+                (plant.position[1], plant.species) =
+                    (height - species.sink, kinds[plant.species as usize]);
+                Entry::following(site, &plant).map_err(|cause| cause.to_string())?
+            }
+            None if table.on_ground => {
+                return Err(format!(
+                    "there is no terrain under the point at {:?}",
+                    plant.position
+                ));
+            }
+            None => Entry::new(&species.name, Anchor::Fixed, &plant),
+        };
+        layer.entries.insert(plant.id, entry);
+    }
+    Ok(layer)
+}
+
+/// `StaticMesh'/Game/Trees/Pine.Pine'` and `trees/pine.fbx` are both the foliage `pine`.
+fn species_of(
+    name: &str,
+    table: &ImportedPoints,
+    source: &WorldSource,
+    site: &Site<'_>,
+) -> Result<u32, String> {
+    let stem = name
+        .trim_end_matches('\'')
+        .rsplit(['/', '\\'])
+        .next()
+        .and_then(|last| last.split('.').next())
+        .unwrap_or(name);
+    let kinds = || source.foliage.iter();
+    let namesake = kinds()
+        .find(|it| it.species.name == name || it.asset.as_deref() == Some(name))
+        .or_else(|| kinds().find(|it| it.species.name.eq_ignore_ascii_case(stem)));
+    let chosen = table
+        .types
+        .get(name)
+        .or(namesake.map(|it| &it.species.name))
+        .or(table.species.as_ref());
+    let chosen = chosen.ok_or_else(|| match name {
+        "" => "its points name no type; set `type`".to_owned(),
+        _ => format!("no [[foliage]] matches the type {name:?}; add one, or set `types` or `type`"),
+    })?;
+    site.species_named(chosen).map_err(|error| error.message)
+}
