@@ -113,7 +113,14 @@ pub(super) fn plant(source: &mut WorldSource, cover: &Cover<'_>) {
         foliage
     };
     let cone = |color| solid("needles", color, 4, &[[3.2, 2.0], [0.0, 14.0]]);
-    let ball = |color| solid("leaves", color, 4, &[[0.0, 1.5], [4.8, 6.0], [0.0, 10.2]]);
+    let ball = |color| {
+        solid(
+            "leaves",
+            color,
+            5,
+            &[[0.0, 0.5], [4.4, 4.6], [3.6, 8.4], [0.0, 10.2]],
+        )
+    };
     let [dark, light, green, gold] = [[40, 82, 56], [62, 110, 62], [88, 138, 54], [176, 150, 56]];
     let lowland = Some(Band::new(6.0, 30.0).soft(80.0));
     let mut shrub = wild("shrub", 9.0);

@@ -226,7 +226,7 @@ impl Layers {
         .map(|(_, id, entry)| (id, entry))
     }
 
-    /// The plants that stand in `area`, in order of id.
+    /// The plants that stand in `area`, in order of id. An entry whose type the site lacks is left out.
     pub fn plants(&self, site: &Site<'_>, area: Area) -> Result<Vec<Instance>, Error> {
         let mut plants = if self.procedural.is_none() {
             site.scatter(area)?
@@ -235,7 +235,7 @@ impl Layers {
         };
         plants.retain(|plant| self.entry(plant.id).is_none());
         for (id, entry) in self.entries_where(|entry| area.contains(entry.spot())) {
-            plants.extend(entry.plant(id, site)?);
+            plants.extend(entry.plant(id, site).ok().flatten());
         }
         plants.sort_unstable_by_key(|plant| plant.id);
         Ok(plants)

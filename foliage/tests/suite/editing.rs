@@ -180,6 +180,7 @@ fn regenerating_five_times_then_at_twice_the_spacing_then_with_no_type_equals_a_
     let mut editor = planted(&Site::new(1, &forests[0], &flat));
     for forest in [0, 0, 0, 0, 0, 1, 2].map(|at| &forests[at]) {
         let site = Site::new(1, forest, &flat);
+        assert_eq!(all(&editor, &site).is_empty(), forest.is_empty());
         editor
             .regenerate(&site, &square(SIDE).into(), None, HandWork::Keep)
             .unwrap();

@@ -53,8 +53,7 @@ pub(super) fn read(
             .load(&source.folder, |path| formats::read(path, &settings));
         let points = points.map_err(|cause| explain(&key, cause.to_string()))?;
         warnings.extend_from_slice(&points.warnings);
-        let mut layer =
-            import(&points, table, source, site).map_err(|cause| explain(&key, cause))?;
+        let layer = import(&points, table, source, site).map_err(|cause| explain(&key, cause))?;
         // Houdini numbers every scatter from 0, and two files may hold one place.
         let repeated = layer
             .entries
@@ -65,7 +64,6 @@ pub(super) fn read(
             let place = source.place_of(format!("foliage_layers.{key}"));
             warnings.push(format!("{place}{repeated} points have the type and id, or place, of an earlier file's, and replace those"));
         }
-        layer.kind = LayerKind::Imported;
         layers.imported.push(layer);
     }
     Ok(layers)
