@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use openacre_foliage::stored::LodModel;
 use openacre_mesh_core::stored::{AssetHash, CollisionView, PropModel};
 use openacre_worldpart::{AssetRef, CellKey, Channels, ContentHash, Extent, World};
 use serde::Serialize;
@@ -140,6 +141,7 @@ fn name_in(cell: &BakedCell, world: &World, asset: AssetRef) -> Option<String> {
                 .find(|it| it.shapes == hash)?
                 .name
         }
+        _ if let Some(plant) = plant_with(cell, hash) => plant,
         _ if cell.view().key().level > 0 => "merged props",
         _ => drawing
             .props
@@ -155,4 +157,25 @@ fn name_in(cell: &BakedCell, world: &World, asset: AssetRef) -> Option<String> {
             })?,
     };
     Some(name.to_owned())
+}
+
+/// The foliage or grass that draws a mesh.
+fn plant_with(cell: &BakedCell, mesh: AssetHash) -> Option<&str> {
+    let plants = cell
+        .foliage()
+        .ok()?
+        .batches()
+        .flatten()
+        .map(|it| it.appearance());
+    let mut all = plants.chain(
+        cell.grass()
+            .ok()?
+            .layers()
+            .flatten()
+            .map(|it| it.appearance()),
+    );
+    Some(
+        all.find(|it| it.lods().any(|lod| lod.model == LodModel::Mesh(mesh)))?
+            .name(),
+    )
 }

@@ -1,7 +1,9 @@
-//! Exports what a physics engine would be given: heightfields and bodies, as bare meshes.
+//! Exports what a physics engine would be given: heightfields, bodies and trunks, as bare meshes.
 
 use std::collections::hash_map::Entry;
 
+use glam::DVec3;
+use openacre_foliage::stored::Trunk;
 use openacre_mesh_core::stored::{AssetHash, CollisionView, ShapesView};
 use openacre_mesh_core::{IndexedMesh, Node, matrix};
 use rustc_hash::FxHashMap;
@@ -17,6 +19,15 @@ pub(super) struct Bodies(FxHashMap<AssetHash, usize>);
 impl Bodies {
     pub(super) fn add(&mut self, cell: &BakedCell, draft: &mut Draft<'_>) -> Result<(), Error> {
         let (view, malformed) = (cell.view(), |cause| cell.error(cause));
+        let mut trunks = IndexedMesh::default();
+        for trunk in cell.trunks()?.trunks() {
+            trunks.append(&prism_of(trunk, view.origin()));
+        }
+        if !trunks.triangles.is_empty() {
+            draft.count(trunks.triangles.len())?;
+            trunks.name = format!("trunks {}", cell.id);
+            draft.scene.add_mesh(trunks);
+        }
         let Some(section) = view.section(CollisionView::TAG) else {
             return Ok(());
         };
@@ -92,4 +103,25 @@ fn ground_of(collision: &CollisionView<'_>, origin: [f64; 3]) -> Option<IndexedM
         (0..).zip(collision.heights()).map(point).collect(),
         triangles.collect(),
     ))
+}
+
+fn prism_of(trunk: &Trunk, origin: [f64; 3]) -> IndexedMesh {
+    const SIDES: u32 = 8;
+    let ends =
+        [trunk.base, trunk.top].map(|end| DVec3::from(origin) + DVec3::from(end.map(f64::from)));
+    let up = (ends[1] - ends[0]).normalize_or(DVec3::Y);
+    let across = up.any_orthonormal_vector() * f64::from(trunk.radius);
+    let corner = |at: u32| {
+        let (sin, cos) = libm::sincos(std::f64::consts::TAU * f64::from(at / 2) / f64::from(SIDES));
+        (ends[at as usize % 2] + across * cos + up.cross(across) * sin).to_array()
+    };
+    let walls = (0..SIDES)
+        .map(|side| (2 * side, 2 * ((side + 1) % SIDES)))
+        .flat_map(|(a, b)| [[a, b, b + 1], [a, b + 1, a + 1]]);
+    let caps = (1..SIDES - 1)
+        .flat_map(|side| [[0, 2 * side + 2, 2 * side], [1, 2 * side + 1, 2 * side + 3]]);
+    IndexedMesh::new(
+        (0..2 * SIDES).map(corner).collect(),
+        walls.chain(caps).collect(),
+    )
 }

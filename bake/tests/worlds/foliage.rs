@@ -286,6 +286,20 @@ fn trunks_are_in_the_collision_channel_and_paths_keep_clear_of_them() {
         count += trunks.len();
     });
     assert_eq!(count, trees.len());
+    let mut settings = export::Settings::default();
+    settings.collision = true;
+    let exported = export::to_scene(&world, &settings)
+        .unwrap()
+        .meshes
+        .into_iter()
+        .filter(|it| it.name.starts_with("trunks"));
+    // An octagon has the area 2√2 r².
+    assert!(
+        (exported.map(|it| it.signed_volume()).sum::<f64>() / count as f64
+            - 8_f64.sqrt() * 0.16 * 6.0)
+            .abs()
+            < 1e-3
+    );
     let (mesh, options) = (
         navigation::navmesh(&world, 0).unwrap(),
         PathOptions::default(),

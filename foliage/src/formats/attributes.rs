@@ -274,7 +274,7 @@ impl<'a> Cloud<'a> {
         Ok(())
     }
 
-    /// Another program's id is taken with the type, since each of its scatters counts from 0.
+    /// Another program's id is taken with the file's stem and the type, since each of its scatters counts from 0.
     fn unique(&mut self, id: Option<&str>, species: &str, position: DVec3) -> Id {
         let of_place = || {
             [position.x, position.z]
@@ -283,9 +283,13 @@ impl<'a> Cloud<'a> {
                     join(hash, (at * 1000.0).round() as i64 as u64)
                 })
         };
+        let stem = self.name.file_stem().unwrap_or_default().to_string_lossy();
         let wanted = id.map_or_else(
             || Id(of_place()),
-            |id| Id::parse(id).unwrap_or_else(|| Id(of_text(of_text(2, species), id))),
+            |id| {
+                Id::parse(id)
+                    .unwrap_or_else(|| Id(of_text(of_text(of_text(2, &stem), species), id)))
+            },
         );
         let mut id = wanted;
         while !self.ids.insert(id) {

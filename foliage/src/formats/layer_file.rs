@@ -7,7 +7,8 @@ use openacre_mesh_core::files::decode_text;
 use openacre_mesh_core::table::{Fault, Row, Table};
 
 use super::attributes::{Attribute, TYPE_NAMES};
-use super::csv::{Column, HEADER, push_row, unguarded};
+use super::column::Column;
+use super::csv::{HEADER, push_row, unguarded};
 use crate::{Anchor, Entry, Error, Id, Instance, Layer, LayerKind};
 
 const TITLE: &str = "openacre foliage layer";

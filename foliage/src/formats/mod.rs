@@ -9,6 +9,7 @@
 //! | `.gltf`, `.glb` | Each node or GPU instance that has a mesh | `EXT_mesh_gpu_instancing` |
 
 mod attributes;
+mod column;
 mod csv;
 mod gltf;
 mod houdini;

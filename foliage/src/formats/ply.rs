@@ -4,7 +4,8 @@ use openacre_mesh_core::formats::read_ply_vertices;
 use openacre_mesh_core::table::Column as _;
 
 use super::attributes::{Cloud, Point};
-use super::csv::{Column, Layout, type_column};
+use super::column::Column;
+use super::csv::{Layout, type_column};
 use crate::Error;
 
 pub(super) fn read(bytes: &[u8], cloud: &mut Cloud<'_>) -> Result<(), Error> {
@@ -40,8 +41,9 @@ pub(super) fn read(bytes: &[u8], cloud: &mut Cloud<'_>) -> Result<(), Error> {
         find(Column::Id),
         Point::default(),
     );
-    for vertex in 0..values[0].len() {
-        let value = |place: usize| values[place][vertex];
+    let count = values.first().map_or(0, Vec::len);
+    for vertex in 0..count {
+        let value = |place: usize| values.get(place).map_or(0.0, |column| column[vertex]);
         for (attribute, places) in &sources {
             point.values(*attribute).clear();
             point

@@ -1,7 +1,7 @@
 //! How well a place suits one species, from 0 to 1.
 
+use super::band::fade;
 use super::lattice::Lattice;
-use super::species::fade;
 use super::{Exclusion, Footprint, Ground, Mask, Noise, Site, Species, Surface};
 use crate::chance::{at_node, join, of_text};
 use crate::{Area, Error};

@@ -1,6 +1,8 @@
 //! Scatter: a pure function of seed, position and rules. Any area gives exactly the plants that a
 //! larger one has there, on any number of threads.
 
+mod band;
+mod canopy;
 mod community;
 mod habitat;
 mod lattice;
@@ -10,8 +12,9 @@ mod surface;
 
 use std::fmt;
 
+pub use band::Band;
 pub use region::{Exclusion, Footprint, Mask, Region};
-pub use species::{Band, Noise, Species};
+pub use species::{Noise, Species};
 pub use surface::{Ground, HeightfieldSurface, MeshSurface, Surface};
 
 use crate::stored::{GrassCover, Sowing};

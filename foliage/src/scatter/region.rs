@@ -5,7 +5,8 @@ use std::sync::Arc;
 use glam::DVec2;
 use openacre_mesh_core::Raster;
 
-use super::species::{fade, within};
+use super::band::fade;
+use super::species::within;
 use crate::{Area, Error};
 
 /// A spline is cut into straight pieces about this long, in metres, and so many at most to a span.

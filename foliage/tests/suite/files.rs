@@ -157,6 +157,19 @@ fn every_export_reads_back_with_its_ids_types_and_poses() {
 }
 
 #[test]
+fn ids_outlive_a_move_but_do_not_clash_between_files_that_both_count_from_zero() {
+    let id = |name, x| {
+        read_as(name, format!("id,x,y,z\n0,{x},0,0"), Space::Houdini)
+            .unwrap()
+            .instances[0]
+            .id
+    };
+    assert!(
+        id("north.csv", 1) == id("art/north.csv", 2) && id("north.csv", 1) != id("south.csv", 1)
+    );
+}
+
+#[test]
 fn ply_vertices_are_points() {
     let properties = ["x", "y", "z", "nx", "ny", "nz", "pscale", "type", "u", "v"]
         .map(|name| format!("property float {name}\n"))

@@ -1,8 +1,14 @@
-//! Reads a world's layer files and point clouds.
+//! Reads a world's layer files and point clouds, and gives their plants to cells.
+
+use std::collections::BTreeMap;
 
 use openacre_foliage::formats::{self, Points};
-use openacre_foliage::{Anchor, Entry, Layer, LayerKind, Layers, Site};
+use openacre_foliage::{Anchor, Area, Entry, Layer, LayerKind, Layers, Site};
+use openacre_worldpart::CellKey;
 
+use super::Planting;
+use super::buckets::Buckets;
+use crate::baking::ground::Ground;
 use crate::error::{Error, Fault};
 use crate::source::{ImportedPoints, Input, WorldSource};
 
@@ -54,7 +60,6 @@ pub(super) fn read(
         let points = points.map_err(|cause| explain(&key, cause.to_string()))?;
         warnings.extend_from_slice(&points.warnings);
         let layer = import(&points, table, source, site).map_err(|cause| explain(&key, cause))?;
-        // Houdini numbers every scatter from 0, and two files may hold one place.
         let repeated = layer
             .entries
             .keys()
@@ -62,7 +67,7 @@ pub(super) fn read(
             .count();
         if repeated > 0 {
             let place = source.place_of(format!("foliage_layers.{key}"));
-            warnings.push(format!("{place}{repeated} points have the type and id, or place, of an earlier file's, and replace those"));
+            warnings.push(format!("{place}{repeated} points have the id, or the type and place, of an earlier file's, and replace those"));
         }
         layers.imported.push(layer);
     }
@@ -135,4 +140,57 @@ fn species_of(
         _ => format!("no [[foliage]] matches the type {name:?}; add one, or set `types` or `type`"),
     })?;
     site.species_named(chosen).map_err(|error| error.message)
+}
+
+impl Planting<'_> {
+    /// Gives the layers' plants their poses and their cells.
+    pub(super) fn place_layers(&mut self, source: &WorldSource, ground: Option<&Ground<'_>>) {
+        let (site, mut beds) = (self.site(), BTreeMap::<_, Vec<_>>::new());
+        let (mut solid, mut hidden, mut left_out) =
+            (Vec::new(), Vec::new(), BTreeMap::<_, usize>::new());
+        for (id, entry) in self.layers.entries() {
+            if self.layers.procedural.is_none() {
+                hidden.extend(site.homes(id).map(|home| (Area::new(home, home), id)));
+            }
+            let plant = match entry.plant(id, &site) {
+                Ok(Some(plant)) => plant,
+                Ok(None) if entry.anchor == Anchor::Deleted => continue,
+                Ok(None) => {
+                    *left_out
+                        .entry("there is no terrain under them".to_owned())
+                        .or_default() += 1;
+                    continue;
+                }
+                Err(cause) => {
+                    *left_out.entry(cause.message).or_default() += 1;
+                    continue;
+                }
+            };
+            let plot = ground.and_then(|ground| {
+                let cell = |axis: usize| ground.axes[axis].cell_under(plant.spot()[axis]);
+                Some(CellKey::new(ground.grid, cell(0)?, cell(1)?))
+            });
+            let [x, z] = plant
+                .spot()
+                .map(|at| (at / self.grid.cell_size).floor() as i32);
+            let cell = plot.unwrap_or(CellKey::new(self.grid.id(), x, z));
+            beds.entry((cell.block(), cell)).or_default().push(plant);
+            solid.extend(
+                self.trunk_of(&plant).map(|(_, radius)| {
+                    (Area::new(plant.spot(), plant.spot()).grown(radius), plant)
+                }),
+            );
+        }
+        for (cause, count) in left_out {
+            self.warnings.push(format!(
+                "{}{count} plants are left out: {cause}",
+                source.place_of("foliage_layers".to_owned())
+            ));
+        }
+        (self.beds, self.solid, self.hidden) = (
+            beds,
+            Buckets::new(self.grid.cell_size, solid),
+            Buckets::new(self.grid.cell_size, hidden),
+        );
+    }
 }

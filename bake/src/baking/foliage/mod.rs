@@ -5,11 +5,12 @@ mod buckets;
 mod kind;
 mod layers;
 mod soil;
+mod trunks;
 
 use std::collections::BTreeMap;
 
 use openacre_foliage::{Area, Exclusion, Id, Instance, Layers, Mask, Site, Species};
-use openacre_mesh_core::{Bounds, matrix};
+use openacre_mesh_core::Bounds;
 use openacre_worldpart::{BlockKey, CellKey, ContentHash, Grid};
 
 pub(super) use bed::{Bed, bounds_of};
@@ -230,57 +231,6 @@ impl<'a> Planting<'a> {
         Ok(())
     }
 
-    /// Gives the layers' plants their poses and their cells.
-    fn place_layers(&mut self, source: &WorldSource, ground: Option<&Ground<'_>>) {
-        let (site, mut beds) = (self.site(), BTreeMap::<_, Vec<_>>::new());
-        let (mut solid, mut hidden, mut left_out) =
-            (Vec::new(), Vec::new(), BTreeMap::<_, usize>::new());
-        for (id, entry) in self.layers.entries() {
-            if self.layers.procedural.is_none() {
-                hidden.extend(site.homes(id).map(|home| (Area::new(home, home), id)));
-            }
-            let plant = match entry.plant(id, &site) {
-                Ok(Some(plant)) => plant,
-                Ok(None) if entry.anchor == openacre_foliage::Anchor::Deleted => continue,
-                Ok(None) => {
-                    *left_out
-                        .entry("there is no terrain under them".to_owned())
-                        .or_default() += 1;
-                    continue;
-                }
-                Err(cause) => {
-                    *left_out.entry(cause.message).or_default() += 1;
-                    continue;
-                }
-            };
-            let plot = ground.and_then(|ground| {
-                let cell = |axis: usize| ground.axes[axis].cell_under(plant.spot()[axis]);
-                Some(CellKey::new(ground.grid, cell(0)?, cell(1)?))
-            });
-            let [x, z] = plant
-                .spot()
-                .map(|at| (at / self.grid.cell_size).floor() as i32);
-            let cell = plot.unwrap_or(CellKey::new(self.grid.id(), x, z));
-            beds.entry((cell.block(), cell)).or_default().push(plant);
-            solid.extend(
-                self.trunk_of(&plant).map(|(_, radius)| {
-                    (Area::new(plant.spot(), plant.spot()).grown(radius), plant)
-                }),
-            );
-        }
-        for (cause, count) in left_out {
-            self.warnings.push(format!(
-                "{}{count} plants are left out: {cause}",
-                source.place_of("foliage_layers".to_owned())
-            ));
-        }
-        (self.beds, self.solid, self.hidden) = (
-            beds,
-            Buckets::new(self.grid.cell_size, solid),
-            Buckets::new(self.grid.cell_size, hidden),
-        );
-    }
-
     /// With no exclusions and no props.
     fn site(&self) -> Site<'_> {
         let mut site = Site::new(self.seed, &self.species, &self.soil);
@@ -411,55 +361,5 @@ impl<'a> Planting<'a> {
                 .get(&(cell.block(), cell))
                 .map_or(&[], Vec::as_slice),
         }
-    }
-
-    /// The ends and the radius of a plant's trunk, if it has one.
-    fn trunk_of(&self, plant: &Instance) -> Option<([[f64; 3]; 2], f64)> {
-        let species = &self.species[plant.species as usize];
-        let radius =
-            species.collision_radius * f64::from(plant.scale[0].abs().max(plant.scale[2].abs()));
-        (radius > 0.0).then(|| {
-            (
-                [
-                    plant.position,
-                    matrix::apply(&plant.matrix(), [0.0, species.height.unwrap_or(0.0), 0.0]),
-                ],
-                radius,
-            )
-        })
-    }
-
-    /// The area in which scattered trunks can stand and reach into `area`; `None` if none is scattered.
-    fn trunk_area(&self, area: Area) -> Option<Area> {
-        let scattered = self
-            .species
-            .iter()
-            .filter(|species| species.least_distance().is_some());
-        let widest = scattered
-            .map(|species| species.collision_radius * species.scale.max)
-            .fold(0.0, f64::max);
-        (widest > 0.0 && self.scatters()).then(|| area.grown(widest))
-    }
-
-    /// Adds all that [`Planting::trunks`] reads.
-    pub(super) fn fingerprint_trunks(&self, area: Area, print: &mut Fingerprint) {
-        self.trunk_area(area)
-            .into_iter()
-            .for_each(|area| self.fingerprint_growth(area, print));
-        self.fingerprint_stored(self.solid.touching(area), print);
-    }
-
-    /// The ends and radius of each trunk whose foot may reach into `area`.
-    pub(super) fn trunks(&self, area: Area) -> Result<Vec<([[f64; 3]; 2], f64)>, Fault> {
-        let scattered = self
-            .trunk_area(area)
-            .map(|area| self.with_site(area, |site| self.scattered(site, area)))
-            .transpose()?;
-        Ok(scattered
-            .iter()
-            .flatten()
-            .chain(self.solid.touching(area))
-            .filter_map(|plant| self.trunk_of(plant))
-            .collect())
     }
 }

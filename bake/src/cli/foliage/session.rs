@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use openacre::WorldSource;
-use openacre::foliage::formats::{layer_to_text, write_layer};
+use openacre::foliage::formats::{layer_to_text, read_layer, write_layer};
 use openacre::foliage::{Editor, Layer, LayerKind, Site};
 use openacre::source::Input;
 use openacre::worldpart::ContentHash;
@@ -152,17 +152,16 @@ impl Session {
             let Some(file) = &self.files[place] else {
                 continue;
             };
-            let now = ContentHash::of(
-                layer_to_text(&openacre::foliage::formats::read_layer(file)?).as_bytes(),
-            );
-            if !name.contains(&now.to_string()) {
+            let now = layer_to_text(&read_layer(file)?);
+            let earlier = fs::read(entry.path()).map_err(|cause| failed(&entry.path(), cause))?;
+            // A command that was killed has recorded its step, but not made it.
+            if !name.contains(&ContentHash::of(now.as_bytes()).to_string())
+                && now.as_bytes() != earlier
+            {
                 let (file, earlier) = (file.display(), entry.path());
                 return Err(format!("{file}: it has changed since the last step, and undo would lose that; the earlier layer is {}", earlier.display()).into());
             }
-            restored.push((
-                file,
-                fs::read(entry.path()).map_err(|cause| failed(&entry.path(), cause))?,
-            ));
+            restored.push((file, earlier));
         }
         for (file, bytes) in restored {
             write_file(file, &bytes)?;

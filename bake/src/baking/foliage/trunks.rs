@@ -1,0 +1,60 @@
+//! The trunks that collision and navigation take.
+
+use openacre_foliage::{Area, Instance};
+use openacre_mesh_core::matrix;
+
+use super::Planting;
+use crate::baking::fingerprint::Fingerprint;
+use crate::error::Fault;
+
+impl Planting<'_> {
+    /// The ends and the radius of a plant's trunk, if it has one.
+    pub(super) fn trunk_of(&self, plant: &Instance) -> Option<([[f64; 3]; 2], f64)> {
+        let species = &self.species[plant.species as usize];
+        let radius =
+            species.collision_radius * f64::from(plant.scale[0].abs().max(plant.scale[2].abs()));
+        (radius > 0.0).then(|| {
+            (
+                [
+                    plant.position,
+                    matrix::apply(&plant.matrix(), [0.0, species.height.unwrap_or(0.0), 0.0]),
+                ],
+                radius,
+            )
+        })
+    }
+
+    /// The area in which scattered trunks can stand and reach into `area`; `None` if none is scattered.
+    fn trunk_area(&self, area: Area) -> Option<Area> {
+        let scattered = self
+            .species
+            .iter()
+            .filter(|species| species.least_distance().is_some());
+        let widest = scattered
+            .map(|species| species.collision_radius * species.scale.max)
+            .fold(0.0, f64::max);
+        (widest > 0.0 && self.scatters()).then(|| area.grown(widest))
+    }
+
+    /// Adds all that [`Planting::trunks`] reads.
+    pub(in crate::baking) fn fingerprint_trunks(&self, area: Area, print: &mut Fingerprint) {
+        self.trunk_area(area)
+            .into_iter()
+            .for_each(|area| self.fingerprint_growth(area, print));
+        self.fingerprint_stored(self.solid.touching(area), print);
+    }
+
+    /// The ends and radius of each trunk whose foot may reach into `area`.
+    pub(in crate::baking) fn trunks(&self, area: Area) -> Result<Vec<([[f64; 3]; 2], f64)>, Fault> {
+        let scattered = self
+            .trunk_area(area)
+            .map(|area| self.with_site(area, |site| self.scattered(site, area)))
+            .transpose()?;
+        Ok(scattered
+            .iter()
+            .flatten()
+            .chain(self.solid.touching(area))
+            .filter_map(|plant| self.trunk_of(plant))
+            .collect())
+    }
+}
