@@ -1,9 +1,11 @@
-//! Files that Houdini and others saved. They are not ours to ship:
+//! Points that Houdini and others saved, and real terrain. They are not ours to ship:
 //! `OPENACRE_DATA=FOLDER cargo test -p openacre-foliage --test real_data -- --ignored`
 
 use std::path::PathBuf;
 
 use openacre_foliage::formats::{self, Points, Settings};
+use openacre_foliage::{Area, Band, HeightfieldSurface, Site, Species};
+use openacre_mesh_core::heightmap;
 
 fn folder() -> PathBuf {
     PathBuf::from(std::env::var_os("OPENACRE_DATA").expect("set OPENACRE_DATA")).join("points")
@@ -74,4 +76,41 @@ fn a_damaged_binary_file_is_read_or_refused_without_a_panic() {
             let _ = formats::read_bytes("damaged.bgeo", &damaged, &Settings::default());
         }
     }
+}
+
+#[test]
+#[ignore = "needs OPENACRE_DATA"]
+fn in_real_mountains_oaks_follow_the_valleys_and_pines_the_north_sides() {
+    let field = heightmap::read(
+        folder().with_file_name("terrain").join("bigtujunga.tif"),
+        &Default::default(),
+    )
+    .unwrap();
+    let surface = HeightfieldSurface::new(&field, [30.0; 2]);
+    let mut species = [Species::new("oak", 10.0), Species::new("pine", 9.0)];
+    (species[0].flow, species[0].flow_reach) = (Some(Band::new(0.4, 1.0)), 250.0);
+    species[1].aspect = Some(Band::new(315.0, 45.0));
+    let plants = Site::new(1, &species, &surface)
+        .scatter(Area::new([12_000.0, 6000.0], [16_000.0, 10_000.0]))
+        .unwrap();
+    let share = |kind: u32, holds: &dyn Fn(&dyn Fn(isize, isize) -> f32) -> bool| {
+        let own: Vec<_> = plants
+            .iter()
+            .filter(|it| it.species == kind)
+            .map(|it| it.spot().map(|at| (at / 30.0).round() as isize))
+            .collect();
+        assert!(own.len() > 3000);
+        own.iter()
+            .filter(|[x, z]| {
+                holds(&|right, down| field.get((x + right) as usize, (z + down) as usize))
+            })
+            .count() as f64
+            / own.len() as f64
+    };
+    assert!(
+        share(0, &|at| 4.0 * at(0, 0)
+            < at(-3, 0) + at(3, 0) + at(0, -3) + at(0, 3))
+            > 0.95
+    );
+    assert!(share(1, &|at| at(0, -1) < at(0, 1)) > 0.95);
 }

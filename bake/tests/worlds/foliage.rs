@@ -295,8 +295,7 @@ fn trunks_are_in_the_collision_channel_and_paths_keep_clear_of_them() {
         .filter(|it| it.name.starts_with("trunks"));
     // An octagon has the area 2√2 r².
     assert!(
-        (exported.map(|it| it.signed_volume()).sum::<f64>() / count as f64
-            - 8_f64.sqrt() * 0.16 * 6.0)
+        (exported.map(|it| it.volume()).sum::<f64>() / count as f64 - 8_f64.sqrt() * 0.16 * 6.0)
             .abs()
             < 1e-3
     );

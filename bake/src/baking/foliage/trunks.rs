@@ -7,9 +7,12 @@ use super::Planting;
 use crate::baking::fingerprint::Fingerprint;
 use crate::error::Fault;
 
+/// The middles of its foot and its top, and its radius.
+type Trunk = ([[f64; 3]; 2], f64);
+
 impl Planting<'_> {
-    /// The ends and the radius of a plant's trunk, if it has one.
-    pub(super) fn trunk_of(&self, plant: &Instance) -> Option<([[f64; 3]; 2], f64)> {
+    /// `None` for a plant that does not collide.
+    pub(super) fn trunk_of(&self, plant: &Instance) -> Option<Trunk> {
         let species = &self.species[plant.species as usize];
         let radius =
             species.collision_radius * f64::from(plant.scale[0].abs().max(plant.scale[2].abs()));
@@ -44,8 +47,8 @@ impl Planting<'_> {
         self.fingerprint_stored(self.solid.touching(area), print);
     }
 
-    /// The ends and radius of each trunk whose foot may reach into `area`.
-    pub(in crate::baking) fn trunks(&self, area: Area) -> Result<Vec<([[f64; 3]; 2], f64)>, Fault> {
+    /// Each trunk whose foot may reach into `area`.
+    pub(in crate::baking) fn trunks(&self, area: Area) -> Result<Vec<Trunk>, Fault> {
         let scattered = self
             .trunk_area(area)
             .map(|area| self.with_site(area, |site| self.scattered(site, area)))

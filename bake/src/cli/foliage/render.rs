@@ -51,7 +51,7 @@ pub(super) fn run(args: &Args) -> Outcome {
         source
             .grids
             .iter_mut()
-            .for_each(|grid| grid.hlod_levels = grid.hlod_levels.min(args.level.into()));
+            .for_each(|grid| grid.hlod_levels = grid.hlod_levels.min(args.level));
         let baked =
             openacre::bake_in_memory(&source, &MemoryStorage::default(), &BakeSettings::default())?;
         warn(&baked.warnings);
