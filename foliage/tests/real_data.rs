@@ -7,6 +7,9 @@ use openacre_foliage::formats::{self, Points, Settings};
 use openacre_foliage::{Area, Band, HeightfieldSurface, Site, Species};
 use openacre_mesh_core::heightmap;
 
+/// The height so many samples to the right of a plant, and down from it.
+type Heights<'a> = &'a dyn Fn(isize, isize) -> f32;
+
 fn folder() -> PathBuf {
     PathBuf::from(std::env::var_os("OPENACRE_DATA").expect("set OPENACRE_DATA")).join("points")
 }
@@ -93,7 +96,7 @@ fn in_real_mountains_oaks_follow_the_valleys_and_pines_the_north_sides() {
     let plants = Site::new(1, &species, &surface)
         .scatter(Area::new([12_000.0, 6000.0], [16_000.0, 10_000.0]))
         .unwrap();
-    let share = |kind: u32, holds: &dyn Fn(&dyn Fn(isize, isize) -> f32) -> bool| {
+    let share = |kind: u32, holds: fn(Heights<'_>) -> bool| {
         let own: Vec<_> = plants
             .iter()
             .filter(|it| it.species == kind)
@@ -108,9 +111,9 @@ fn in_real_mountains_oaks_follow_the_valleys_and_pines_the_north_sides() {
             / own.len() as f64
     };
     assert!(
-        share(0, &|at| 4.0 * at(0, 0)
+        share(0, |at| 4.0 * at(0, 0)
             < at(-3, 0) + at(3, 0) + at(0, -3) + at(0, 3))
             > 0.95
     );
-    assert!(share(1, &|at| at(0, -1) < at(0, 1)) > 0.95);
+    assert!(share(1, |at| at(0, -1) < at(0, 1)) > 0.95);
 }
