@@ -3,7 +3,7 @@
 use std::{error::Error, time::Duration};
 
 use openacre_worldpart::{
-    Bounds, CellBuilder, CellKey, CellView, Channel, ContentHash, Grid, MemoryStorage, World,
+    Bounds, CellBuilder, CellKey, CellView, Channel, Channels, ContentHash, Grid, MemoryStorage, World,
     WorldError, WorldWriter,
     schedule::{Decision, Limits, Step},
     stream::{Delivery, Settings, Streamer},
@@ -38,10 +38,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut settings = Settings::default();
     settings.threads = 0;
     let mut streamer = Streamer::new(bake_a_road()?, &settings, || {})?;
-    let game = streamer.add_client(&Limits::default(), Delivery::Mapped);
+    let game = streamer.add_client(&Limits::default(), Channels::ALL, Delivery::Mapped);
     let player = streamer.add_observer(game, [0.0; 3])?;
     for second in 0..50 {
-        streamer.move_observer(player, [second as f64 * 10.0, 0.0, 0.0])?;
+        streamer.move_observer(player, [second as f64 * 10.0, 0.0, 0.0], [0.0; 3])?;
         let (mut tickets, mut loaded) = (Vec::new(), Vec::new());
         streamer.poll(Duration::from_secs(second), |_, decision, bytes| {
             if let Decision::Cell { step, ticket, .. } = decision {

@@ -187,12 +187,12 @@ fn fly(folder: &Path, threads: usize) -> Vec<Extent> {
     let world = World::open(folder).unwrap();
     let stride = world.grids()[0].cell_size;
     let mut streamer = Streamer::new(world, &settings, move || pilot.unpark()).unwrap();
-    let client = streamer.add_client(&Limits::default(), Delivery::Mapped);
+    let client = streamer.add_client(&Limits::default(), Default::default(), Delivery::Mapped);
     let observer = streamer.add_observer(client, [0.0; 3]).unwrap();
     let (mut loaded, mut tickets) = (Vec::new(), Vec::new());
     for step in 0..16 {
         streamer
-            .move_observer(observer, [stride * (f64::from(step) + 0.5); 3])
+            .move_observer(observer, [stride * (f64::from(step) + 0.5); 3], [0.0; 3])
             .unwrap();
         while !streamer.scheduler().status(client).unwrap().is_idle {
             if streamer.next_wake().is_none_or(|wake| !wake.is_zero()) {

@@ -77,7 +77,7 @@ impl Manifest {
         Ok((manifest, hash))
     }
 
-    #[cfg(feature = "write")]
+    #[cfg(any(feature = "write", feature = "stream"))]
     pub(crate) fn encode(&self) -> (Vec<u8>, ContentHash) {
         let body = serde_json::to_string(self).expect("a manifest is plain data");
         let hash = ContentHash::of(body.as_bytes());

@@ -1,30 +1,71 @@
-//! Chooses which wanted cells fit a client's allowance, and ranks those that wait.
+//! Chooses which wanted cells fit a client's allowance, and queues those that wait.
 //!
 //! The choice is made again only when observers move or the allowance changes, never because of an
 //! ack, so a client at rest always settles.
 
 use rustc_hash::FxHashSet;
-use slab::Slab;
 
 use super::{
     Host,
+    atlas::Atlas,
     bits::places,
-    chunk::CELLS,
     client::{Client, Pass},
-    holding::{Holding, Slot},
+    family::Spot,
+    holding::Slot,
     ledger::Account,
-    observer::Observer,
     queue::Candidate,
+    ranking::Ranking,
+    tracker::Trackers,
 };
 use crate::ContentHash;
 
 /// Buffers that all clients share.
 #[derive(Default)]
 pub(super) struct Admission {
-    /// For each holding, its cells' distances to the nearest observer.
-    distances: Vec<[f32; CELLS]>,
-    ranked: Vec<Candidate>,
+    ranking: Ranking,
+    basket: Basket,
+    /// The holdings and cells of one candidate.
+    parts: Vec<(u32, u64)>,
+    /// Each holding's denied and coarse cells, while they are being chosen.
+    verdicts: Vec<[u64; 2]>,
+}
+
+/// What has been admitted so far.
+#[derive(Default)]
+struct Basket {
+    spent: u64,
+    /// The least allowance at which something that did not fit would have.
+    first_change: u64,
     assets: FxHashSet<ContentHash>,
+    added: Vec<ContentHash>,
+}
+
+impl Basket {
+    /// Takes all of the cells, or none if they do not fit.
+    #[inline]
+    fn take(&mut self, parts: &[(u32, u64)], client: &Client, atlas: &Atlas) -> bool {
+        let mut total = self.spent;
+        self.added.clear();
+        for &(holding, cells) in parts {
+            let holding = &client.holdings[holding as usize];
+            let chunk = atlas.chunk(holding.chunk);
+            for place in places(cells & holding.counted) {
+                let bytes = atlas.cargo(chunk, place, client.channels).bytes(|asset| {
+                    let is_new = self.assets.insert(asset.hash);
+                    self.added.extend(is_new.then_some(asset.hash));
+                    is_new
+                });
+                total = total.saturating_add(bytes);
+            }
+        }
+        if total <= client.allowance {
+            self.spent = total;
+        } else {
+            self.first_change = self.first_change.min(total);
+            self.added.iter().for_each(|it| _ = self.assets.remove(it));
+        }
+        total <= client.allowance
+    }
 }
 
 impl Admission {
@@ -33,137 +74,150 @@ impl Admission {
     pub(super) fn admit(
         &mut self,
         client: &mut Client,
-        observers: &Slab<Observer>,
+        trackers: &Trackers,
         pass: &mut Pass<'_, impl Host>,
     ) {
         let wants_changed = std::mem::take(&mut client.wants_changed);
         if client.ledger.total(Account::Wanted) > client.allowance {
-            let still_holds = client
-                .binding
-                .as_ref()
-                .is_some_and(|same| same.contains(&client.allowance));
+            let still_holds =
+                (client.binding.as_ref()).is_some_and(|same| same.contains(&client.allowance));
             if wants_changed || !still_holds {
-                self.rank(client, observers, pass, |holding| {
-                    holding.wanted & !holding.refused
-                });
-                self.ration(client, pass);
-                return self.requeue(client);
+                self.ranking.rank(client, trackers, pass.atlas, true);
+                self.ration(client, pass.atlas);
+                self.requeue(client, pass.atlas);
+                return client.give_up_denied_lingering(pass);
             }
         } else if client.binding.take().is_some() {
-            client
-                .holdings
-                .iter_mut()
-                .for_each(|(_, holding)| holding.denied = 0);
+            client.for_each_holding(|client, place| client.set_verdict(place, [0; 2]));
             client.queue.is_stale = true;
         }
         if client.queue.is_stale {
-            self.rank(client, observers, pass, Holding::waiting);
-            self.requeue(client);
+            self.ranking.rank(client, trackers, pass.atlas, false);
+            self.requeue(client, pass.atlas);
         }
         client.queue.sort();
     }
 
-    /// Puts the cells that `select` picks into `self.ranked`, best first.
-    fn rank<H>(
-        &mut self,
-        client: &Client,
-        observers: &Slab<Observer>,
-        pass: &Pass<'_, H>,
-        select: impl Fn(&Holding) -> u64,
-    ) {
-        self.distances.resize(
-            self.distances.len().max(client.holdings.capacity()),
-            [0.0; CELLS],
-        );
-        for (place, _) in client
-            .holdings
-            .iter()
-            .filter(|(_, holding)| select(holding) != 0)
-        {
-            self.distances[place] = [f32::INFINITY; CELLS];
+    /// Admits the ranked candidates in turn, passing over any that does not fit.
+    fn ration(&mut self, client: &mut Client, atlas: &Atlas) {
+        self.verdicts.clear();
+        self.verdicts.resize(client.holdings.capacity(), [0; 2]);
+        self.basket.assets.clear();
+        (self.basket.spent, self.basket.first_change) = (0, u64::MAX);
+        for index in 0..self.ranking.ranked.len() {
+            let candidate = self.ranking.ranked[index];
+            let slot = candidate.slot;
+            list_parts(candidate, client, atlas, &mut self.parts);
+            let has_parent = self.verdicts[slot.holding as usize][0] & slot.bit() == 0;
+            if has_parent && self.take_with_old_cells(client, atlas) {
+                continue;
+            }
+            for &(holding, cells) in &self.parts {
+                self.verdicts[holding as usize][0] |= cells;
+            }
+            if candidate.is_family() {
+                self.verdicts[slot.holding as usize][1] |= slot.bit();
+            }
         }
-        for view in client
-            .observers
-            .iter()
-            .flat_map(|&place| &observers[place as usize].views)
-        {
-            for patch in view.patches.iter().filter(|patch| patch.mask != 0) {
-                for cell in places(patch.mask & select(&client.holdings[patch.holding as usize])) {
-                    let nearest = &mut self.distances[patch.holding as usize][cell as usize];
-                    *nearest =
-                        nearest.min(pass.atlas.chunk(patch.chunk).distance(cell, view.anchor));
+        if let Some(mut revising) = client.revising.take() {
+            for (old, is_dismissed) in &mut revising.orphans {
+                *is_dismissed |= !self.basket.take(&[(old.holding, old.bit())], client, atlas);
+            }
+            client.revising = Some(revising);
+        }
+        client.binding = Some(self.basket.spent..self.basket.first_change);
+        client.for_each_holding(|it, place| it.set_verdict(place, self.verdicts[place as usize]));
+    }
+
+    /// Takes the cells in `self.parts`. Their old revisions stay until the swap, if those fit too.
+    #[inline]
+    fn take_with_old_cells(&mut self, client: &mut Client, atlas: &Atlas) -> bool {
+        let Some(revising) = &client.revising else {
+            return self.basket.take(&self.parts, client, atlas);
+        };
+        let standing = self.parts.iter().flat_map(|&(holding, cells)| {
+            let standing = cells & client.holdings[holding as usize].standing;
+            places(standing).map(move |place| Slot { holding, place })
+        });
+        let pairs: Vec<_> = standing
+            .filter_map(|new| Some((new, *revising.predecessors.get(&new)?)))
+            .collect();
+        let old = pairs.iter().map(|(_, old)| (old.holding, old.bit()));
+        let both: Vec<_> = old.chain(self.parts.iter().copied()).collect();
+        if self.basket.take(&both, client, atlas) {
+            return true;
+        }
+        for (new, old) in pairs {
+            client.holdings[new.holding as usize].standing &= !new.bit();
+            client.mark_unshown(new.holding);
+            let revising = client.revising.get_or_insert_default();
+            revising.predecessors.remove(&new);
+            revising.orphans.push((old, true));
+        }
+        self.basket.take(&self.parts, client, atlas)
+    }
+
+    fn requeue(&mut self, client: &mut Client, atlas: &Atlas) {
+        client.queue.clear();
+        for &candidate in self.ranking.ranked.iter().rev() {
+            list_parts(candidate, client, atlas, &mut self.parts);
+            for &(index, cells) in &self.parts {
+                let holding = &client.holdings[index as usize];
+                for place in places(cells & holding.waiting()) {
+                    let slot = Slot {
+                        holding: index,
+                        place,
+                    };
+                    // A new revision's cells go first, since they all wait for the last of them.
+                    let is_urgent = holding.standing & slot.bit() != 0;
+                    client.queue.push(candidate.for_member(slot, is_urgent));
                 }
             }
         }
-        self.ranked.clear();
-        for (index, holding) in &client.holdings {
-            for place in places(select(holding)) {
-                let chunk = pass.atlas.chunk(holding.chunk);
-                let reach = &pass.reaches[chunk.grid as usize];
-                let slot = Slot {
-                    holding: index as u32,
-                    place,
-                };
-                let mut distance = self.distances[index][place as usize];
-                // Priority is for cells that may be in range, not for those that are merely kept.
-                let may_be_in_range = f64::from(distance) <= 1.0001 * reach.enter;
-                let priority = if may_be_in_range {
-                    pass.atlas.priority(chunk, place)
-                } else {
-                    i32::MIN
-                };
-                // A held cell counts as a little nearer, so that near-equals do not trade places.
-                if holding.held & slot.bit() != 0 {
-                    distance = (distance - reach.slack as f32).max(0.0);
+        client.queue.sort();
+    }
+}
+
+#[inline]
+fn list_parts(candidate: Candidate, client: &Client, atlas: &Atlas, parts: &mut Vec<(u32, u64)>) {
+    let Slot { holding, place } = candidate.slot;
+    parts.clear();
+    if candidate.is_family() {
+        let chunk = client.holdings[holding as usize].chunk;
+        let children = atlas.children(Spot { chunk, place });
+        parts.extend(children.filter_map(|(chunk, cells)| Some((client.holding_of(chunk)?, cells))));
+    } else {
+        parts.push((holding, 1 << place));
+    }
+}
+
+impl Client {
+    #[inline]
+    fn set_verdict(&mut self, place: u32, [denied, coarse]: [u64; 2]) {
+        let holding = &mut self.holdings[place as usize];
+        if (holding.denied, holding.coarse) != (denied, coarse) {
+            (holding.denied, holding.coarse) = (denied, coarse);
+            self.mark_unshown(place);
+        }
+    }
+
+    /// Cells that only lingered, and lost their room, are not to come back when there is more.
+    fn give_up_denied_lingering(&mut self, pass: &mut Pass<'_, impl Host>) {
+        if !self.departures.is_empty() {
+            self.for_each_holding(|client, place| {
+                let holding = &mut client.holdings[place as usize];
+                if holding.lingering_cells() & holding.denied != 0 {
+                    holding.stop_lingering(holding.denied);
+                    client.touch(place);
                 }
-                self.ranked.push(Candidate::new(slot, priority, distance));
-            }
+            });
+            self.take_stock(pass);
+            // Only cells that were denied have gone, so the choice stands.
+            self.wants_changed = false;
         }
-        self.ranked.sort_unstable();
-    }
-
-    /// Admits the ranked cells in turn, passing over any that does not fit, and evicts the rest.
-    fn ration(&mut self, client: &mut Client, pass: &mut Pass<'_, impl Host>) {
-        client
-            .holdings
-            .iter_mut()
-            .for_each(|(_, holding)| holding.denied = 0);
-        self.assets.clear();
-        let (mut spent, mut first_change) = (0_u64, u64::MAX);
-        for &Candidate { slot, .. } in &self.ranked {
-            let holding = &mut client.holdings[slot.holding as usize];
-            let cargo = pass
-                .atlas
-                .cargo(pass.atlas.chunk(holding.chunk), slot.place);
-            let total =
-                spent.saturating_add(cargo.bytes(|asset| !self.assets.contains(&asset.hash)));
-            if total <= client.allowance {
-                spent = total;
-                self.assets.extend(cargo.assets().map(|asset| asset.hash));
-            } else {
-                holding.denied |= slot.bit();
-                first_change = first_change.min(total);
-            }
+        if self.holdings.iter().all(|(_, holding)| holding.denied == 0) {
+            // An old revision's cells may still be over the allowance, until they are dismissed.
+            self.binding = None;
         }
-        client.binding = Some(spent..first_change);
-        for place in 0..client.holdings.capacity() {
-            match client
-                .holdings
-                .get(place)
-                .map_or(0, |holding| holding.held & holding.denied)
-            {
-                0 => {}
-                evicted => client.unload(place as u32, evicted, pass),
-            }
-        }
-    }
-
-    fn requeue(&self, client: &mut Client) {
-        let holdings = &client.holdings;
-        let waits =
-            |it: &Candidate| holdings[it.slot.holding as usize].waiting() & it.slot.bit() != 0;
-        client
-            .queue
-            .refill(self.ranked.iter().copied().filter(waits));
     }
 }

@@ -10,39 +10,49 @@ pub(super) fn places(mut mask: u64) -> impl Iterator<Item = u8> {
     })
 }
 
+/// Adds `cells` to `set`, or takes them out.
+#[inline]
+pub(super) fn put(set: &mut u64, cells: u64, is_member: bool) {
+    *set = if is_member { *set | cells } else { *set & !cells };
+}
+
 /// 64 counters of 16 bits, stored a binary digit at a time, so one word adds to all of them at once.
 #[derive(Clone, Debug, Default)]
-#[repr(C)]
 pub(super) struct Counters {
-    digits_in_use: usize,
-    digits: [u64; 16],
+    units: u64,
+    /// Most cells have one observer, so the other digits are kept out of the way.
+    higher: Option<Box<[u64; 15]>>,
 }
 
 impl Counters {
     pub(super) const MAX: usize = u16::MAX as usize;
 
-    pub(super) fn increment(&mut self, mut carry: u64) {
-        let mut digit = 0;
-        while carry != 0 {
-            (self.digits[digit], carry) = (self.digits[digit] ^ carry, self.digits[digit] & carry);
-            digit += 1;
-        }
-        self.digits_in_use = self.digits_in_use.max(digit);
-    }
-
-    pub(super) fn decrement(&mut self, mut borrow: u64) {
-        let mut digit = 0;
-        while borrow != 0 {
-            (self.digits[digit], borrow) =
-                (self.digits[digit] ^ borrow, !self.digits[digit] & borrow);
-            digit += 1;
+    #[inline]
+    pub(super) fn increment(&mut self, cells: u64) {
+        let mut carry = self.units & cells;
+        self.units ^= cells;
+        if carry != 0 {
+            for digit in self.higher.get_or_insert_default().iter_mut() {
+                (*digit, carry) = (*digit ^ carry, *digit & carry);
+            }
         }
     }
 
+    #[inline]
+    pub(super) fn decrement(&mut self, cells: u64) {
+        let mut borrow = !self.units & cells;
+        self.units ^= cells;
+        if borrow != 0 {
+            for digit in self.higher.iter_mut().flat_map(|digits| digits.iter_mut()) {
+                (*digit, borrow) = (*digit ^ borrow, !*digit & borrow);
+            }
+        }
+    }
+
+    #[inline]
     pub(super) fn nonzero(&self) -> u64 {
-        self.digits[..self.digits_in_use]
-            .iter()
-            .fold(0, |any, digit| any | digit)
+        let higher = self.higher.iter().flat_map(|digits| digits.iter());
+        higher.fold(self.units, |any, digit| any | digit)
     }
 }
 

@@ -1,29 +1,36 @@
-//! One client's state, and how it follows what the observers want and what the client acks.
+//! One client's state, the decisions that it is sent, and its acks.
 
-use std::{cmp::Reverse, collections::BinaryHeap, ops::Range};
+use std::{cmp::Reverse, collections::BinaryHeap, ops::Range, sync::Arc, time::Duration};
 
 use rustc_hash::FxHashMap;
 use slab::Slab;
 
 use super::{
-    ClientId, Decision, Host, Limits, Nanos, Step,
-    atlas::Atlas,
+    ClientId, Decision, Host, Limits, Nanos, Step, Swap,
+    atlas::{Atlas, Cargo},
     bits::places,
     flow::{Amount, Flow},
     holding::{Holding, Slot},
     ledger::{Account, Ledger},
-    observer::Reach,
+    nanos,
     queue::Queue,
     tickets::{Owed, Tickets},
 };
-use crate::AssetRef;
+use crate::{AssetRef, CellRef, Channel, Channels, LayerState, NameId, World};
+
+/// The wait after a client's first failure to load a cell. It doubles with each further one.
+const FIRST_RETRY: Duration = Duration::from_millis(250);
+const LONGEST_RETRY: Duration = Duration::from_secs(32);
 
 pub(super) struct Client {
     pub(super) id: ClientId,
+    pub(super) channels: Channels,
+    /// The first is the scheduler's own, which wants the grids that are always loaded.
     pub(super) observers: Vec<u32>,
     pub(super) holdings: Slab<Holding>,
     holding_of_chunk: FxHashMap<u32, u32>,
-    touched: Vec<u32>,
+    pub(super) touched: Vec<u32>,
+    pub(super) unshown: Vec<u32>,
     pub(super) queue: Queue,
     pub(super) ledger: Ledger,
     pub(super) tickets: Tickets,
@@ -37,10 +44,11 @@ pub(super) struct Client {
     /// What is wanted, or where the observers are, changed since cells were last admitted.
     pub(super) wants_changed: bool,
     /// When each holding's lingering cells go. It may name some that have been wanted again.
-    departures: BinaryHeap<Reverse<(Nanos, u32)>>,
-    pub(super) lingering_cells: u32,
-    acked_loads: Vec<Slot>,
-    unneeded_assets: Vec<AssetRef>,
+    pub(super) departures: BinaryHeap<Reverse<(Nanos, u32)>>,
+    /// Of the cells that are wanted only because they linger.
+    pub(super) spare_bytes: u64,
+    pub(super) unneeded_assets: Vec<AssetRef>,
+    pub(super) swaps: u64,
     /// Its next load waits for the host.
     pub(super) is_reading: bool,
     /// The host was last told to expect something.
@@ -49,25 +57,51 @@ pub(super) struct Client {
     pub(super) is_in_line: bool,
     /// Its entry in the scheduler's alarms.
     pub(super) alarm: Option<Nanos>,
+    /// The layers whose state it has chosen.
+    pub(super) layers: FxHashMap<NameId, LayerState>,
+    pub(super) retries: FxHashMap<Slot, Retry>,
+    /// From a change of revision until the client has caught up.
+    pub(super) revising: Option<Box<Revising>>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Retry {
+    pub(super) failures: u32,
+    pub(super) due: Option<Nanos>,
+}
+
+#[derive(Default)]
+pub(super) struct Revising {
+    /// The swap of the old cells for the new is still to come.
+    pub(super) is_pending: bool,
+    /// The active old revision of each standing cell that has one.
+    pub(super) predecessors: FxHashMap<Slot, Slot>,
+    /// Active old cells that nothing stands for, and whether each must go without waiting.
+    pub(super) orphans: Vec<(Slot, bool)>,
+    pub(super) retired_holdings: u32,
+    /// Old revisions, whose files must stay while their cells are held or `last_ticket` is owed.
+    pub(super) worlds: Vec<Arc<World>>,
+    pub(super) last_ticket: u64,
 }
 
 /// What every stage of a planning pass needs.
 pub(super) struct Pass<'a, H> {
     pub(super) now: Nanos,
     pub(super) atlas: &'a Atlas,
-    pub(super) reaches: &'a [Reach],
     pub(super) host: &'a mut H,
 }
 
 impl Client {
-    pub(super) fn new(id: ClientId, limits: &Limits) -> Self {
+    pub(super) fn new(id: ClientId, limits: &Limits, channels: Channels) -> Self {
         let budget = limits.resident_bytes.unwrap_or(u64::MAX);
         Self {
             id,
+            channels,
             observers: Vec::new(),
             holdings: Slab::new(),
             holding_of_chunk: FxHashMap::default(),
             touched: Vec::new(),
+            unshown: Vec::new(),
             queue: Queue::default(),
             ledger: Ledger::default(),
             tickets: Tickets::default(),
@@ -77,178 +111,126 @@ impl Client {
             binding: None,
             wants_changed: false,
             departures: BinaryHeap::new(),
-            lingering_cells: 0,
-            acked_loads: Vec::new(),
+            spare_bytes: 0,
             unneeded_assets: Vec::new(),
+            swaps: 0,
             is_reading: false,
             is_expected: false,
             is_dirty: false,
             is_in_line: false,
             alarm: None,
+            layers: FxHashMap::default(),
+            retries: FxHashMap::default(),
+            revising: None,
         }
     }
 
-    pub(super) fn holding_for(&mut self, chunk: u32, atlas: &mut Atlas) -> u32 {
-        *self.holding_of_chunk.entry(chunk).or_insert_with(|| {
-            atlas.retain(chunk);
-            self.holdings.insert(Holding::new(chunk)) as u32
-        })
+    #[inline]
+    pub(super) fn takes_proxies(&self) -> bool {
+        self.channels.contains(Channel::RENDER)
     }
 
-    /// One observer that wanted `old` of a holding's cells now wants `new`.
     #[inline]
-    pub(super) fn watch(&mut self, place: u32, old: u64, new: u64) {
-        let holding = &mut self.holdings[place as usize];
-        holding.watchers.increment(new & !old);
-        holding.watchers.decrement(old & !new);
-        if !std::mem::replace(&mut holding.is_touched, true) {
+    pub(super) fn layer_state(&self, layer: NameId, world: &World) -> LayerState {
+        if layer == NameId::NONE {
+            return LayerState::Active;
+        }
+        let initial = || Some(world.layers().iter().find(|it| it.id() == layer)?.initial);
+        let chosen = self.layers.get(&layer).copied();
+        chosen.or_else(initial).unwrap_or_default()
+    }
+
+    #[inline]
+    pub(super) fn holding_of(&self, chunk: u32) -> Option<u32> {
+        self.holding_of_chunk.get(&chunk).copied()
+    }
+
+    pub(super) fn holding_for(&mut self, number: u32, atlas: &Atlas) -> u32 {
+        if let Some(place) = self.holding_of(number) {
+            return place;
+        }
+        atlas.retain(number);
+        let chunk = atlas.chunk(number);
+        let is_void = |&place: &u8| !atlas.cell(chunk, place).channels().intersects(self.channels);
+        let void = match chunk.channels[0] & self.channels.bits() {
+            0 => (places(chunk.present).filter(is_void)).fold(0, |all, place| all | 1 << place),
+            _ => 0,
+        };
+        let place = self.holdings.insert(Holding {
+            chunk: number,
+            layer: self.layer_state(chunk.layer, &atlas.world),
+            void,
+            roots: self.roots_of(number, atlas),
+            ..Holding::default()
+        }) as u32;
+        self.holding_of_chunk.insert(number, place);
+        self.touch(place);
+        place
+    }
+
+    pub(super) fn roots_of(&self, chunk: u32, atlas: &Atlas) -> u64 {
+        let kin = atlas.chunk(chunk).kin.as_ref();
+        !(kin.filter(|_| self.takes_proxies())).map_or(0, |kin| kin.children)
+    }
+
+    #[inline]
+    pub(super) fn touch(&mut self, place: u32) {
+        if !std::mem::replace(&mut self.holdings[place as usize].is_touched, true) {
             self.touched.push(place);
         }
     }
 
-    /// An observer's anchor moved, or one left, so distances are out of date.
     #[inline]
-    pub(super) fn note_movement(&mut self) {
-        self.wants_changed = true;
-        self.queue.is_stale = self.queue.has_backlog();
-    }
-
-    /// Whether a cell that was wanted in an earlier pass may not be held.
-    #[inline]
-    pub(super) fn has_unsent_cells(&self) -> bool {
-        self.queue.is_stale || self.binding.is_some()
-    }
-
-    /// Derives what is wanted from the watchers that changed, and starts unwanted cells' delay.
-    pub(super) fn take_stock(&mut self, pass: &mut Pass<'_, impl Host>) {
-        for asset in self.unneeded_assets.drain(..) {
-            pass.host.deliver(self.id, Decision::DropAsset(&asset));
+    pub(super) fn mark_unshown(&mut self, place: u32) {
+        if !std::mem::replace(&mut self.holdings[place as usize].is_unshown, true) {
+            self.unshown.push(place);
         }
-        for index in 0..self.touched.len() {
-            let place = self.touched[index];
-            let holding = &mut self.holdings[place as usize];
-            let (chunk, wanted) = (pass.atlas.chunk(holding.chunk), holding.watchers.nonzero());
-            let (gained, lost) = (wanted & !holding.wanted, holding.wanted & !wanted);
-            for cell in places(gained) {
-                self.ledger
-                    .add(Account::Wanted, pass.atlas.cargo(chunk, cell), drop);
-            }
-            for cell in places(lost & !holding.refused) {
-                self.ledger
-                    .remove(Account::Wanted, pass.atlas.cargo(chunk, cell), drop);
-            }
-            holding.wanted = wanted;
-            holding.denied &= wanted;
-            holding.refused &= wanted;
+    }
 
-            let (returned, leaving) = (gained & holding.held, lost & holding.held);
-            if returned != 0 {
-                self.lingering_cells -= returned.count_ones();
-                holding.lingering.retain_mut(|(_, cells)| {
-                    *cells &= !returned;
-                    *cells != 0
-                });
-            }
-            match pass.reaches[chunk.grid as usize].unload_delay {
-                _ if leaving == 0 => {}
-                0 => self.unload(place, leaving, pass),
-                delay => {
-                    let due = pass.now.saturating_add(delay);
-                    holding.lingering.push((due, leaving));
-                    self.lingering_cells += leaving.count_ones();
-                    self.departures.push(Reverse((due, place)));
-                }
+    /// For a change that may reach any cell.
+    pub(super) fn for_each_holding(&mut self, mut visit: impl FnMut(&mut Self, u32)) {
+        for place in 0..self.holdings.capacity() {
+            if self.holdings.contains(place) {
+                visit(self, place as u32);
             }
         }
     }
 
-    /// Frees the holdings that [`Client::take_stock`] left with nothing in them.
-    pub(super) fn sweep(&mut self, atlas: &mut Atlas) {
-        while let Some(place) = self.touched.pop() {
-            self.holdings[place as usize].is_touched = false;
-            self.free_if_unused(place, atlas);
-        }
-    }
-
     #[inline]
-    fn free_if_unused(&mut self, place: u32, atlas: &mut Atlas) {
+    pub(super) fn free_if_unused(&mut self, place: u32, atlas: &Atlas) {
         if self.holdings[place as usize].is_unused() {
-            let chunk = self.holdings.remove(place as usize).chunk;
-            self.holding_of_chunk.remove(&chunk);
-            atlas.release(chunk);
-        }
-    }
-
-    pub(super) fn next_departure(&self) -> Option<Nanos> {
-        self.departures.peek().map(|Reverse((due, _))| *due)
-    }
-
-    /// Unloads lingering cells: those whose delay has passed, then the oldest until `room` more
-    /// bytes are within the allowance.
-    #[inline]
-    pub(super) fn clear_lingering(&mut self, room: u64, pass: &mut Pass<'_, impl Host>) {
-        while let Some(&Reverse((due, place))) = self.departures.peek() {
-            let is_over = self.ledger.total(Account::Held).saturating_add(room) > self.allowance;
-            let holding = self.holdings.get_mut(place as usize);
-            let Some(holding) =
-                holding.filter(|it| it.lingering.first().is_some_and(|first| first.0 <= due))
-            else {
-                self.departures.pop();
-                continue;
-            };
-            let cells = &mut holding.lingering[0].1;
-            let going = match due <= pass.now {
-                true => *cells,
-                false if is_over => *cells & cells.wrapping_neg(),
-                false => return,
-            };
-            *cells &= !going;
-            if *cells == 0 {
-                holding.lingering.remove(0);
+            let holding = self.holdings.remove(place as usize);
+            self.holding_of_chunk.remove(&holding.chunk);
+            atlas.release(holding.chunk);
+            if let Some(revising) = self.revising.as_mut().filter(|_| holding.is_retired) {
+                revising.retired_holdings -= 1;
             }
-            self.lingering_cells -= going.count_ones();
-            self.unload(place, going, pass);
         }
     }
 
-    /// Deactivates and unloads `cells`, all of which are held.
+    #[inline]
+    pub(super) fn cell<'a>(&self, slot: Slot, atlas: &'a Atlas) -> CellRef<'a> {
+        let chunk = self.holdings[slot.holding as usize].chunk;
+        atlas.cell(atlas.chunk(chunk), slot.place)
+    }
+
+    #[inline]
+    pub(super) fn cargo<'a>(&self, slot: Slot, atlas: &'a Atlas) -> Cargo<'a> {
+        let chunk = self.holdings[slot.holding as usize].chunk;
+        atlas.cargo(atlas.chunk(chunk), slot.place, self.channels)
+    }
+
+    /// Unloads `cells`, all of which are held and not active.
+    #[inline]
     pub(super) fn unload(&mut self, holding: u32, cells: u64, pass: &mut Pass<'_, impl Host>) {
         let state = &mut self.holdings[holding as usize];
-        let (chunk, active) = (pass.atlas.chunk(state.chunk), state.active);
         state.held &= !cells;
-        state.active &= !cells;
+        state.doomed &= !cells;
         for place in places(cells) {
             let slot = Slot { holding, place };
-            self.ledger
-                .remove(Account::Held, pass.atlas.cargo(chunk, place), drop);
-            if active & slot.bit() != 0 {
-                self.send(Step::Deactivate, slot, 0, pass);
-            }
-            self.send(Step::Unload, slot, 0, pass);
-        }
-    }
-
-    /// Activates the cells whose loads were acked, highest priority first.
-    pub(super) fn activate(&mut self, pass: &mut Pass<'_, impl Host>) {
-        let mut slots = std::mem::take(&mut self.acked_loads);
-        let holdings = &self.holdings;
-        slots.retain(|slot| {
-            holdings
-                .get(slot.holding as usize)
-                .is_some_and(|it| it.activatable() & slot.bit() != 0)
-        });
-        slots.sort_by_key(|slot| {
-            Reverse(pass.atlas.priority(
-                pass.atlas.chunk(holdings[slot.holding as usize].chunk),
-                slot.place,
-            ))
-        });
-        for slot in slots.drain(..) {
-            self.holdings[slot.holding as usize].active |= slot.bit();
-            self.send(Step::Activate, slot, 0, pass);
-        }
-        if slots.capacity() <= 64 {
-            self.acked_loads = slots;
+            let cargo = self.cargo(slot, pass.atlas);
+            self.ledger.remove(Account::Held, cargo, drop);
+            self.send(Step::Unload, slot, 0, None, pass);
         }
     }
 
@@ -258,43 +240,53 @@ impl Client {
         step: Step,
         slot: Slot,
         bytes: u64,
+        swap: Option<Swap>,
         pass: &mut Pass<'_, impl Host>,
     ) {
-        let holding = &mut self.holdings[slot.holding as usize];
-        *holding.owed_mut(step) |= slot.bit();
+        self.holdings[slot.holding as usize].owed[step as usize] |= slot.bit();
         let ticket = self.tickets.issue(Owed {
             step,
             slot,
             bytes,
             sent: pass.now,
         });
-        let cell = pass.atlas.cell(pass.atlas.chunk(holding.chunk), slot.place);
-        pass.host
-            .deliver(self.id, Decision::Cell { step, ticket, cell });
+        let cell = self.cell(slot, pass.atlas);
+        let decision = Decision::Cell {
+            step,
+            ticket,
+            cell,
+            swap,
+        };
+        pass.host.deliver(self.id, decision);
     }
 
     /// Returns what landed, and the bytes that are no longer charged; `None` if it is not owed.
     #[inline]
-    pub(super) fn ack(&mut self, ticket: u64, atlas: &mut Atlas) -> Option<(Amount, u64)> {
+    pub(super) fn ack(&mut self, ticket: u64, atlas: &Atlas) -> Option<(Amount, u64)> {
         let Owed {
             step, slot, bytes, ..
         } = self.tickets.redeem(ticket)?;
         let holding = &mut self.holdings[slot.holding as usize];
-        *holding.owed_mut(step) &= !slot.bit();
-        // The cell was wanted again before its last life had ended, so the queue passed it over.
-        self.queue.is_stale |= holding.loadable() & slot.bit() != 0;
+        holding.owed[step as usize] &= !slot.bit();
+        if holding.held & !holding.active & slot.bit() != 0 {
+            let is_loaded = step == Step::Load && holding.failed & slot.bit() == 0;
+            atlas.prefetch_cell(atlas.chunk(holding.chunk), slot.place);
+            self.mark_unshown(slot.holding);
+            if is_loaded && !self.retries.is_empty() {
+                self.retries.remove(&slot);
+            }
+        } else if holding.wanted & !holding.held & slot.bit() != 0 {
+            // It was wanted again before its last life had ended, so the queue passed it over.
+            self.queue.is_stale |= holding.loadable() & slot.bit() != 0;
+        }
         let (mut landed, charged) = (Amount::default(), self.ledger.total(Account::Charged));
         match step {
             Step::Load => {
                 landed = Amount { loads: 1, bytes };
                 self.flow.land(landed);
-                if holding.held & slot.bit() != 0 {
-                    self.acked_loads.push(slot);
-                    atlas.prefetch_cell(atlas.chunk(holding.chunk), slot.place);
-                }
             }
             Step::Unload => {
-                let cargo = atlas.cargo(atlas.chunk(holding.chunk), slot.place);
+                let cargo = self.cargo(slot, atlas);
                 self.ledger.remove(Account::Charged, cargo, |asset| {
                     self.unneeded_assets.push(*asset)
                 });
@@ -305,12 +297,27 @@ impl Client {
         Some((landed, charged - self.ledger.total(Account::Charged)))
     }
 
+    /// Has the cell of a load unloaded, and tried again later. The load is still to be acked.
+    pub(super) fn note_failure(&mut self, slot: Slot, now: Nanos) {
+        let holding = &mut self.holdings[slot.holding as usize];
+        if holding.held & slot.bit() == 0 {
+            return;
+        }
+        holding.doomed |= slot.bit();
+        holding.failed |= slot.bit();
+        let retry = self.retries.entry(slot).or_default();
+        let wait = LONGEST_RETRY.min(FIRST_RETRY * (1 << retry.failures.min(16)));
+        retry.failures = retry.failures.saturating_add(1);
+        retry.due = Some(now.saturating_add(nanos(wait)));
+    }
+
     /// Whether acks have left anything for a planning pass to do.
     #[inline]
     pub(super) fn has_work(&self) -> bool {
-        !self.acked_loads.is_empty()
+        !self.unshown.is_empty()
             || !self.unneeded_assets.is_empty()
             || self.queue.is_stale
             || !self.queue.is_empty()
+            || self.revising.is_some()
     }
 }

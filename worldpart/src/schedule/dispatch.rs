@@ -53,18 +53,18 @@ impl Client {
         };
         let (cell, cargo) = (
             atlas.cell(chunk, slot.place),
-            atlas.cargo(chunk, slot.place),
+            atlas.cargo(chunk, slot.place, self.channels),
         );
         let (bytes, limit) = (
             cargo.bytes(|_| true),
             self.flow.largest_load().min(commons.flow.largest_load()),
         );
         if bytes > limit {
-            return self.refuse(slot, cell, cargo, Refusal::TooLarge { bytes, limit }, pass);
+            return self.refuse(slot, cell, Refusal::TooLarge { bytes, limit }, pass);
         }
 
         let price = self.ledger.price(Account::Charged, cargo);
-        if let Some(outcome) = self.obstacle(cargo, price, commons, pass) {
+        if let Some(outcome) = self.obstacle(cargo, price, commons) {
             return outcome;
         }
         match self.availability(cell, cargo, pass.host) {
@@ -74,7 +74,7 @@ impl Client {
                 return Outcome::Stopped;
             }
             Availability::Damaged(error) => {
-                return self.refuse(slot, cell, cargo, Refusal::Damaged(error), pass);
+                return self.refuse(slot, cell, Refusal::Damaged(error), pass);
             }
         }
 
@@ -88,7 +88,7 @@ impl Client {
         commons.charged += self.ledger.total(Account::Charged) - charged;
         commons.flow.send(price);
         self.flow.send(price);
-        self.send(Step::Load, slot, price, pass);
+        self.send(Step::Load, slot, price, None, pass);
         Outcome::Advanced
     }
 
@@ -98,17 +98,14 @@ impl Client {
         (holding.loadable() & slot.bit() != 0).then_some(holding.chunk)
     }
 
-    /// The limit that this load must wait for, if any. Lingering cells make way for it.
+    /// The limit that this load must wait for, if any.
     #[inline]
-    fn obstacle(
-        &mut self,
-        cargo: Cargo<'_>,
-        price: u64,
-        commons: &Commons,
-        pass: &mut Pass<'_, impl Host>,
-    ) -> Option<Outcome> {
+    fn obstacle(&mut self, cargo: Cargo<'_>, price: u64, commons: &Commons) -> Option<Outcome> {
         if self.ledger.total(Account::Charged).saturating_add(price) > self.allowance {
-            self.clear_lingering(self.ledger.price(Account::Held, cargo), pass);
+            let room = self.ledger.price(Account::Held, cargo);
+            if self.ledger.total(Account::Held).saturating_add(room) > self.allowance {
+                self.doom_stand_ins();
+            }
             Some(Outcome::Stopped)
         } else if !self.flow.fits_in_flight(price) {
             Some(Outcome::Stopped)
@@ -154,15 +151,13 @@ impl Client {
         &mut self,
         slot: Slot,
         cell: CellRef<'_>,
-        cargo: Cargo<'_>,
         why: Refusal,
         pass: &mut Pass<'_, impl Host>,
     ) -> Outcome {
         self.queue.pop();
         self.holdings[slot.holding as usize].refused |= slot.bit();
-        self.ledger.remove(Account::Wanted, cargo, drop);
         // Its part of the budget can go to another cell.
-        self.wants_changed = true;
+        self.touch(slot.holding);
         pass.host.deliver(self.id, Decision::Refused(cell, why));
         Outcome::Advanced
     }
@@ -180,7 +175,7 @@ impl Client {
             .filter_map(|slot| Some((self.chunk_if_loadable(slot)?, slot.place)));
         for (chunk, place) in loadable.take(count.max(1)) {
             let chunk = pass.atlas.chunk(chunk);
-            let cargo = pass.atlas.cargo(chunk, place);
+            let cargo = pass.atlas.cargo(chunk, place, self.channels);
             parts.extend(self.parts(pass.atlas.cell(chunk, place), cargo));
             bytes += self.ledger.price(Account::Charged, cargo);
             if bytes >= MAX_EXPECTED_BYTES {

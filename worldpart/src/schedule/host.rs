@@ -2,17 +2,26 @@
 
 use std::sync::Arc;
 
-use crate::{AssetRef, Block, BlockId, CellRef, NameId, WorldError};
+use serde::{Deserialize, Serialize};
+
+use crate::{AssetRef, BlockId, CellRef, WorldError};
 
 /// A client of one scheduler. It is never valid again once the client is gone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ClientId {
     pub(super) place: u32,
     pub(super) serial: u32,
 }
 
+impl ClientId {
+    /// Tells it from the scheduler's other clients, in logs and reports.
+    pub fn number(self) -> u64 {
+        self.serial.into()
+    }
+}
+
 /// An observer of one client. It is never valid again once the observer is gone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ObserverId {
     pub(super) place: u32,
     pub(super) serial: u32,
@@ -32,6 +41,17 @@ pub enum Step {
     Unload,
 }
 
+/// Marks deactivations and activations that belong together, so that a game applies them in one
+/// frame. They come one after another, the deactivations first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Swap {
+    /// Counts up from 1 for each client.
+    pub id: u64,
+    /// How many decisions it has.
+    pub size: u64,
+}
+
 /// Something that one client must do or know.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -45,14 +65,16 @@ pub enum Decision<'a> {
         ticket: u64,
         /// The cell.
         cell: CellRef<'a>,
+        /// The swap that this step is part of.
+        swap: Option<Swap>,
     },
     /// Take this asset; the next load needs it.
     Asset(&'a AssetRef),
     /// Free this asset; no cell needs it now.
     DropAsset(&'a AssetRef),
-    /// A wanted cell will not be offered, until it has left the range and come back.
+    /// A wanted cell will not be offered, until it is mended, or has left the range and come back.
     Refused(CellRef<'a>, Refusal),
-    /// Part of the index near an observer cannot be read. It is tried again as the observer moves.
+    /// Part of the index near an observer cannot be read. It is tried again every second.
     Blind(&'a WorldError),
     /// The client owed an ack for too long, and has been removed.
     TimedOut,
@@ -95,24 +117,13 @@ pub enum Availability {
     Ready,
     /// Not yet. Call [`Scheduler::wake`](super::Scheduler::wake) when that may have changed.
     Pending,
-    /// Never.
+    /// Not until [`Scheduler::mend`](super::Scheduler::mend).
     Damaged(Arc<WorldError>),
 }
 
-/// The scheduler's only window on the world. [`Streamer`](crate::stream::Streamer) is the usual host.
+/// Reads cells for the scheduler, and takes its decisions. [`Streamer`](crate::stream::Streamer) is
+/// the usual host.
 pub trait Host {
-    /// As [`World::blocks_near`](crate::World::blocks_near).
-    fn blocks_near(
-        &mut self,
-        grid: NameId,
-        point: [f64; 3],
-        reach: f64,
-        found: &mut Vec<BlockId>,
-    ) -> Result<(), WorldError>;
-
-    /// As [`World::block`](crate::World::block). The scheduler keeps it while anyone is near.
-    fn block(&mut self, id: BlockId) -> Result<Block, WorldError>;
-
     /// The scheduler has dropped this block.
     fn block_released(&mut self, _id: BlockId) {}
 

@@ -9,7 +9,7 @@ use crate::{AssetRef, ContentHash};
 
 #[derive(Clone, Copy)]
 pub(super) enum Account {
-    /// Cells that some observer wants, and that can be offered.
+    /// Cells that are wanted and can be offered, and those of an old revision that are still shown.
     Wanted,
     /// Cells between their load and their unload.
     Held,

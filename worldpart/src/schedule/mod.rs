@@ -1,16 +1,20 @@
 //! The scheduler: observers and acks go in, decisions come out.
 //!
-//! It has no clock, thread or I/O of its own. The caller gives it the time, and a [`Host`] gives it
-//! the index and takes its decisions. Most programs want [`Streamer`](crate::stream::Streamer),
-//! which is a scheduler with a host that reads and verifies a [`World`](crate::World).
+//! It has no clock, thread or socket, and reads nothing but the index of the [`World`] that it is
+//! given. The caller gives it the time, and a [`Host`] takes its decisions. Most programs want
+//! [`Streamer`](crate::stream::Streamer), which is a scheduler with a host that reads and verifies.
 
 mod admission;
 mod atlas;
 mod bits;
 mod cache;
+mod changes;
 mod chunk;
 mod client;
 mod dispatch;
+mod display;
+mod explanation;
+mod family;
 mod flow;
 mod holding;
 mod host;
@@ -18,32 +22,43 @@ mod ledger;
 mod observer;
 mod planning;
 mod queue;
+mod ranking;
+mod region;
+mod revision;
 mod settings;
 mod shares;
 mod status;
 mod tickets;
-#[allow(dead_code)]
 mod tier;
+mod tracker;
+mod view;
+mod wants;
 
 use std::{
     collections::{BTreeSet, VecDeque},
+    sync::Arc,
     time::Duration,
 };
 
 use slab::Slab;
 
-pub use host::{Availability, ClientId, Decision, Host, ObserverId, Part, Refusal, Step};
+pub use explanation::{Cause, Explanation};
+pub use host::{Availability, ClientId, Decision, Host, ObserverId, Part, Refusal, Step, Swap};
+pub use observer::{Observer, Shape, Target};
 pub use settings::{Limits, Settings};
-pub use status::{Status, Totals};
+pub use status::{ObserverStatus, Status, Totals};
 
-use crate::Grid;
+use crate::{CellRef, Channels, ContentHash, LayerState, NameId, World};
 use admission::Admission;
 use atlas::Atlas;
 use client::Client;
 use dispatch::Commons;
+use display::Display;
 use flow::Flow;
+use holding::Slot;
 use ledger::Account;
-use observer::{Observer, Reach, SurveyScratch};
+use region::Motion;
+use tracker::Trackers;
 
 /// Time since the caller started.
 type Nanos = u64;
@@ -66,19 +81,40 @@ pub enum InputError {
     #[error("ticket {0} is not owed an ack")]
     UnknownTicket(u64),
     /// A coordinate is NaN or infinite.
-    #[error("position {0:?} is not finite")]
+    #[error("{0:?} is not finite")]
     NotFinite([f64; 3]),
     /// The client has [`Settings::max_observers`] already.
     #[error("a client may have at most {0} observers")]
     TooManyObservers(usize),
+    /// A number in an [`Observer`] is outside its documented limits.
+    #[error("{key} is {value}, but must be from {low} to {high}")]
+    #[non_exhaustive]
+    OutOfRange {
+        /// The field.
+        key: &'static str,
+        /// Its value.
+        value: f64,
+        /// The least allowed.
+        low: f64,
+        /// The most allowed.
+        high: f64,
+    },
+    /// The world has no grid of this name.
+    #[error("there is no grid {0:?}")]
+    UnknownGrid(String),
+    /// The world has no layer of this name.
+    #[error("there is no layer {0:?}")]
+    UnknownLayer(String),
+    /// Only a load can fail.
+    #[error("ticket {0} is not that of a load")]
+    NotALoad(u64),
 }
 
 /// Decides what each client loads and unloads. The same inputs give the same decisions.
 pub struct Scheduler {
-    reaches: Vec<Reach>,
+    settings: Settings,
     tick_length: Nanos,
     ack_timeout: Option<Nanos>,
-    read_ahead: usize,
     max_observers: usize,
     /// There is an overall limit, so clients must take turns.
     clients_compete: bool,
@@ -86,81 +122,97 @@ pub struct Scheduler {
     now: Nanos,
     last_serial: u32,
     atlas: Atlas,
+    /// Earlier revisions, each shared with the clients that still need its files.
+    old_worlds: Vec<Arc<World>>,
     commons: Commons,
     clients: Slab<Client>,
-    observers: Slab<Observer>,
+    trackers: Trackers,
 
-    /// Observers that have used up their slack. Some may have been removed since.
-    strayed: Vec<ObserverId>,
     /// Clients with something to decide.
     dirty: Vec<u32>,
     /// Clients that wait their turn under the overall limits.
     line: VecDeque<u32>,
     line_alarm: Option<Nanos>,
     alarms: BTreeSet<(Nanos, u32)>,
+    /// Observers near a part of the index that could not be read.
+    blind: BTreeSet<ObserverId>,
+    blind_alarm: Option<Nanos>,
     demands_changed: bool,
-    /// Overall room was freed since the last pass.
+    /// Overall room, or an old revision, was freed since the last pass.
     is_due: bool,
 
     admission: Admission,
-    survey: SurveyScratch,
+    display: Display,
+    scratch: view::Scratch,
     spare_list: Vec<u32>,
 }
 
 impl Scheduler {
-    /// A scheduler with no clients, for a world with these grids.
-    pub fn new(grids: &[Grid], settings: &Settings) -> Self {
+    /// A scheduler with no clients.
+    pub fn new(world: World, settings: &Settings) -> Self {
         let overall = &settings.overall;
         Self {
-            reaches: grids.iter().map(Reach::new).collect(),
             tick_length: nanos(settings.tick).max(1),
             ack_timeout: settings.ack_timeout.map(nanos),
-            read_ahead: settings.read_ahead,
-            max_observers: settings.max_observers.min(bits::Counters::MAX),
+            settings: settings.clone(),
+            max_observers: settings.max_observers.min(bits::Counters::MAX - 1),
             clients_compete: *overall != Limits::default(),
             now: 0,
             last_serial: 0,
-            atlas: Atlas::default(),
+            atlas: Atlas::new(world),
+            old_worlds: Vec::new(),
             commons: Commons {
                 flow: Flow::new(overall),
                 charged: 0,
                 budget: overall.resident_bytes.unwrap_or(u64::MAX),
             },
             clients: Slab::new(),
-            observers: Slab::new(),
-            strayed: Vec::new(),
+            trackers: Trackers::default(),
             dirty: Vec::new(),
             line: VecDeque::new(),
             line_alarm: None,
             alarms: BTreeSet::new(),
+            blind: BTreeSet::new(),
+            blind_alarm: None,
             demands_changed: false,
             is_due: false,
             admission: Admission::default(),
-            survey: SurveyScratch::default(),
+            display: Display::default(),
+            scratch: view::Scratch::default(),
             spare_list: Vec::new(),
         }
     }
 
-    /// Adds a client with no observers.
-    pub fn add_client(&mut self, limits: &Limits) -> ClientId {
+    /// The current revision.
+    pub fn world(&self) -> &World {
+        &self.atlas.world
+    }
+
+    pub(crate) fn settings_if_unused(&self) -> Option<&Settings> {
+        (self.last_serial == 0).then_some(&self.settings)
+    }
+
+    /// Adds a client with no observers. It is offered, and charged for, only what is in `channels`.
+    pub fn add_client(&mut self, limits: &Limits, channels: Channels) -> ClientId {
         let id = ClientId {
             place: self.clients.vacant_key() as u32,
             serial: self.next_serial(),
         };
-        self.clients.insert(Client::new(id, limits));
+        let mut client = Client::new(id, limits, channels);
+        let tiers = self.atlas.tiers.len();
+        (self.trackers).insert([0.0; 3].into(), &mut client, id.serial, tiers);
+        self.clients.insert(client);
         id
     }
 
     /// Frees all that a client holds or owes, with no decisions. Returns whether it was there.
     pub fn remove_client(&mut self, id: ClientId) -> bool {
-        if self.client_mut(id).is_err() {
+        if self.client(id).is_err() {
             return false;
         }
         let mut client = self.clients.remove(id.place as usize);
         for place in std::mem::take(&mut client.observers) {
-            self.observers
-                .remove(place as usize)
-                .withdraw(&mut client, &mut self.atlas);
+            self.trackers.remove(place, &mut client, &self.atlas);
         }
         for (_, holding) in &client.holdings {
             self.atlas.release(holding.chunk);
@@ -176,57 +228,80 @@ impl Scheduler {
         true
     }
 
-    /// Adds an observer. A client's observers share its cells.
+    /// Sets how far one client takes a data layer's cells. They leave with no delay.
+    pub fn set_layer(
+        &mut self,
+        id: ClientId,
+        name: &str,
+        state: LayerState,
+    ) -> Result<(), InputError> {
+        self.client(id)?;
+        if self.world().layers().iter().all(|layer| layer.name != name) {
+            return Err(InputError::UnknownLayer(name.to_owned()));
+        }
+        let (layer, client) = (NameId::of(name), &mut self.clients[id.place as usize]);
+        let before = client.layer_state(layer, &self.atlas.world);
+        client.layers.insert(layer, state);
+        if before != state {
+            client.for_each_holding(|client, place| {
+                let holding = &mut client.holdings[place as usize];
+                if self.atlas.chunk(holding.chunk).layer == layer {
+                    holding.layer = state;
+                    client.touch(place);
+                }
+            });
+            (client.observers.iter()).for_each(|&place| self.trackers.reset(place));
+        }
+        Ok(())
+    }
+
+    /// Adds an observer: a position, or an [`Observer`]. A client's observers share its cells.
     pub fn add_observer(
         &mut self,
         client: ClientId,
-        position: [f64; 3],
+        observer: impl Into<Observer>,
     ) -> Result<ObserverId, InputError> {
-        let (point, most) = (horizontal(position)?, self.max_observers);
-        let id = ObserverId {
-            place: self.observers.vacant_key() as u32,
-            serial: self.next_serial(),
-        };
-        let observers = &mut self.client_mut(client)?.observers;
-        if observers.len() >= most {
-            return Err(InputError::TooManyObservers(most));
+        let observer = observer.into();
+        observer.validate_for(&self.atlas.tiers)?;
+        if self.client(client)?.observers.len() > self.max_observers {
+            return Err(InputError::TooManyObservers(self.max_observers));
         }
-        observers.push(id.place);
-        self.observers.insert(Observer::new(
-            point,
-            client.place,
-            id.serial,
-            self.reaches.len(),
-        ));
-        self.strayed.push(id);
-        Ok(id)
+        let (serial, tiers) = (self.next_serial(), self.atlas.tiers.len());
+        let client = &mut self.clients[client.place as usize];
+        Ok(self.trackers.insert(observer, client, serial, tiers))
     }
 
-    /// Moves an observer, by a step or by a teleport.
+    /// Moves an observer, by a step or by a teleport. Its other settings stay.
     #[inline]
-    pub fn move_observer(&mut self, id: ObserverId, position: [f64; 3]) -> Result<(), InputError> {
-        let observer = self
-            .observers
-            .get_mut(id.place as usize)
-            .filter(|it| it.serial == id.serial);
-        if observer
-            .ok_or(InputError::UnknownObserver)?
-            .move_to(horizontal(position)?)
-        {
-            self.strayed.push(id);
+    pub fn move_observer(
+        &mut self,
+        id: ObserverId,
+        position: [f64; 3],
+        velocity: [f64; 3],
+    ) -> Result<(), InputError> {
+        observer::check_finite(position)?;
+        observer::check_finite(velocity)?;
+        match self.trackers.move_to(id, Motion { position, velocity }) {
+            true => Ok(()),
+            false => Err(InputError::UnknownObserver),
         }
+    }
+
+    /// Replaces all of an observer's settings. That is cheap if it has only moved or turned.
+    pub fn set_observer(&mut self, id: ObserverId, observer: Observer) -> Result<(), InputError> {
+        let place = (self.trackers.client_of(id)).ok_or(InputError::UnknownObserver)?;
+        observer.validate_for(&self.atlas.tiers)?;
+        let client = &mut self.clients[place as usize];
+        self.trackers.change(id, observer, client, &self.atlas);
         Ok(())
     }
 
     /// Removes an observer. Cells that only it wanted go after their grid's delay.
     pub fn remove_observer(&mut self, id: ObserverId) -> Result<(), InputError> {
-        let place = self.client_of(id).ok_or(InputError::UnknownObserver)?;
+        let place = (self.trackers.client_of(id)).ok_or(InputError::UnknownObserver)?;
         let client = &mut self.clients[place as usize];
         client.observers.retain(|&observer| observer != id.place);
-        client.note_movement();
-        self.observers
-            .remove(id.place as usize)
-            .withdraw(client, &mut self.atlas);
+        self.trackers.remove(id.place, client, &self.atlas);
         self.mark_dirty(place);
         Ok(())
     }
@@ -234,14 +309,10 @@ impl Scheduler {
     /// The client has carried out the decision with this ticket. Acks may come in any order.
     #[inline]
     pub fn ack(&mut self, id: ClientId, ticket: u64) -> Result<(), InputError> {
-        let client = self
-            .clients
-            .get_mut(id.place as usize)
-            .filter(|client| client.id == id);
-        let client = client.ok_or(InputError::UnknownClient)?;
-        let (landed, freed) = client
-            .ack(ticket, &mut self.atlas)
-            .ok_or(InputError::UnknownTicket(ticket))?;
+        let client = self.clients.get_mut(id.place as usize);
+        let client = (client.filter(|it| it.id == id)).ok_or(InputError::UnknownClient)?;
+        let (landed, freed) =
+            (client.ack(ticket, &self.atlas)).ok_or(InputError::UnknownTicket(ticket))?;
         self.commons.flow.land(landed);
         self.commons.charged -= freed;
         self.is_due |= !self.line.is_empty();
@@ -251,26 +322,57 @@ impl Scheduler {
         Ok(())
     }
 
+    /// In place of an ack: the client could not carry out this load. The cell is unloaded, and
+    /// offered again after a wait that doubles with each failure, from 0.25 s to 32 s.
+    pub fn fail(&mut self, id: ClientId, ticket: u64) -> Result<(), InputError> {
+        let slot = self.slot_of_load(id, ticket)?;
+        self.clients[id.place as usize].note_failure(slot, self.now);
+        self.ack(id, ticket)
+    }
+
+    pub(crate) fn cell_of_load(&self, id: ClientId, ticket: u64) -> Result<CellRef<'_>, InputError> {
+        let slot = self.slot_of_load(id, ticket)?;
+        Ok(self.client(id)?.cell(slot, &self.atlas))
+    }
+
+    fn slot_of_load(&self, id: ClientId, ticket: u64) -> Result<Slot, InputError> {
+        match self.client(id)?.tickets.get(ticket) {
+            Some(owed) if owed.step == Step::Load => Ok(owed.slot),
+            Some(_) => Err(InputError::NotALoad(ticket)),
+            None => Err(InputError::UnknownTicket(ticket)),
+        }
+    }
+
     /// A part that the host called [`Availability::Pending`] may be ready now.
     pub fn wake(&mut self, id: ClientId) {
-        if self.client_mut(id).is_ok() {
+        if self.client(id).is_ok() {
             self.mark_dirty(id.place);
         }
     }
 
-    fn client_mut(&mut self, id: ClientId) -> Result<&mut Client, InputError> {
-        self.clients
-            .get_mut(id.place as usize)
-            .filter(|client| client.id == id)
-            .ok_or(InputError::UnknownClient)
+    /// Cells and assets with these hashes, which the host called damaged, are whole again.
+    pub fn mend(&mut self, id: ClientId, hashes: &[ContentHash]) {
+        let client = self.clients.get_mut(id.place as usize);
+        let Some(client) = client.filter(|it| it.id == id) else {
+            return;
+        };
+        client.for_each_holding(|client, holding| {
+            for place in bits::places(client.holdings[holding as usize].refused) {
+                let cell = client.cell(Slot { holding, place }, &self.atlas);
+                let mut parts = cell.assets().map(|it| it.hash()).chain([cell.hash()]);
+                if parts.any(|hash| hashes.contains(&hash)) {
+                    client.holdings[holding as usize].refused &= !(1 << place);
+                    client.queue.is_stale = true;
+                    client.touch(holding);
+                }
+            }
+        });
+        self.mark_dirty(id.place);
     }
 
-    #[inline]
-    fn client_of(&self, id: ObserverId) -> Option<u32> {
-        self.observers
-            .get(id.place as usize)
-            .filter(|it| it.serial == id.serial)
-            .map(|it| it.client)
+    fn client(&self, id: ClientId) -> Result<&Client, InputError> {
+        let client = self.clients.get(id.place as usize);
+        (client.filter(|it| it.id == id)).ok_or(InputError::UnknownClient)
     }
 
     fn next_serial(&mut self) -> u32 {
@@ -283,15 +385,6 @@ impl Scheduler {
         if !std::mem::replace(&mut self.clients[place as usize].is_dirty, true) {
             self.dirty.push(place);
         }
-    }
-}
-
-#[inline]
-fn horizontal(position: [f64; 3]) -> Result<chunk::Point, InputError> {
-    if position.iter().all(|at| at.is_finite()) {
-        Ok([position[0], position[2]])
-    } else {
-        Err(InputError::NotFinite(position))
     }
 }
 

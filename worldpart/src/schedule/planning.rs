@@ -1,6 +1,6 @@
 //! One planning pass. It visits only the observers that strayed and the clients that changed.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use super::{
     Decision, Host, Nanos, Scheduler,
@@ -12,13 +12,15 @@ use super::{
     shares::Shares,
 };
 
+/// How often an index page that cannot be read is tried again.
+const BLIND_RETRY: Duration = Duration::from_secs(1);
+
 /// A [`Pass`] that borrows only the fields it names, so the others stay free.
 macro_rules! pass {
     ($scheduler:ident, $host:ident) => {
         &mut Pass {
             now: $scheduler.now,
             atlas: &$scheduler.atlas,
-            reaches: &$scheduler.reaches,
             host: &mut *$host,
         }
     };
@@ -38,15 +40,21 @@ impl Scheduler {
         self.divide_budget();
         self.serve_dirty_clients(host);
         self.serve_line(host);
-        self.atlas.trim(host);
+        self.atlas.trim();
+        self.report_released_blocks(host);
+        self.old_worlds.retain(|world| Arc::strong_count(world) > 1);
+    }
+
+    pub(super) fn report_released_blocks(&mut self, host: &mut impl Host) {
+        (self.atlas.released.drain(..)).for_each(|id| host.block_released(id));
     }
 
     /// When to plan again if no input comes first; `None` when no timer is running.
     pub fn next_wake(&self) -> Option<Duration> {
-        let at_once =
-            (self.is_due || !self.dirty.is_empty() || !self.strayed.is_empty()).then_some(self.now);
+        let is_due = self.is_due || !self.dirty.is_empty() || !self.trackers.strayed.is_empty();
+        let at_once = is_due.then_some(self.now);
         let alarm = self.alarms.first().map(|&(at, _)| at);
-        [at_once, alarm, self.line_alarm]
+        [at_once, alarm, self.line_alarm, self.blind_alarm]
             .into_iter()
             .flatten()
             .min()
@@ -84,42 +92,64 @@ impl Scheduler {
     }
 
     fn follow_observers(&mut self, host: &mut impl Host) {
-        for index in 0..self.strayed.len() {
-            let id = self.strayed[index];
-            // Each step of the way from an id to its patches is asked for one turn before the next.
-            let coming = |turns: usize| {
-                let id = self.strayed.get(index + turns)?;
-                self.observers.get(id.place as usize)
-            };
-            if let Some(observer) = coming(2) {
-                prefetch(&*observer.views);
-            }
-            if let Some(observer) = coming(1) {
-                prefetch(&self.clients[observer.client as usize]);
-                for view in &observer.views {
-                    prefetch(&*view.patches);
+        if self.blind_alarm.take_if(|at| *at <= self.now).is_some() {
+            for id in std::mem::take(&mut self.blind) {
+                if self.trackers.client_of(id).is_some() {
+                    self.trackers.reset(id.place);
                 }
             }
-            if let Some(place) = self.client_of(id) {
-                let client = &mut self.clients[place as usize];
-                self.observers[id.place as usize].refresh(
-                    &self.reaches,
-                    client,
-                    &mut self.atlas,
-                    &mut self.survey,
-                    host,
-                );
-                self.mark_dirty(place);
+        }
+        let mut strayed = std::mem::take(&mut self.trackers.strayed);
+        for (index, &id) in strayed.iter().enumerate() {
+            // Each step of the way from an id to its patches is asked for one turn before the next.
+            let coming = |turns: usize| self.trackers.find(*strayed.get(index + turns)?);
+            if let Some((_, tracker)) = coming(3) {
+                prefetch(tracker);
+            }
+            if let Some((_, tracker)) = coming(2) {
+                prefetch(&*tracker.views);
+            }
+            if let Some((mover, tracker)) = coming(1) {
+                prefetch(&self.clients[mover.client as usize]);
+                (tracker.views.iter()).for_each(|view| prefetch(&*view.patches));
+            }
+            let client = self.trackers.client_of(id);
+            let Some(place) = client.filter(|_| self.trackers.is_due(id.place)) else {
+                continue;
+            };
+            let was_ranked = !self.clients[place as usize].wants_changed;
+            let has_moved = self.refresh(id.place, 1.0, host);
+            if has_moved && was_ranked && self.clients[place as usize].binding.is_some() {
+                // All its cells are about to be ranked. Views that would soon cause that again go now.
+                for index in 1..self.clients[place as usize].observers.len() {
+                    self.refresh(self.clients[place as usize].observers[index], 0.5, host);
+                }
             }
         }
-        self.strayed.clear();
+        strayed.clear();
+        self.trackers.strayed = strayed;
+    }
+
+    /// Scans the views that have used more than `share` of their slack; returns whether any had.
+    pub(super) fn refresh(&mut self, observer: u32, share: f64, host: &mut impl Host) -> bool {
+        let place = self.trackers.mover(observer).client;
+        let (client, atlas) = (&mut self.clients[place as usize], &mut self.atlas);
+        let (has_moved, is_blind) =
+            (self.trackers).refresh(observer, share, client, atlas, &mut self.scratch, host);
+        if client.wants_changed {
+            self.mark_dirty(place);
+        }
+        if is_blind {
+            self.blind.insert(self.trackers.id(observer));
+            (self.blind_alarm).get_or_insert(self.now.saturating_add(nanos(BLIND_RETRY)));
+        }
+        has_moved
     }
 
     fn take_stock(&mut self, host: &mut impl Host) {
         for &place in &self.dirty {
             let client = &mut self.clients[place as usize];
             client.take_stock(pass!(self, host));
-            client.sweep(&mut self.atlas);
             self.demands_changed |= client.wants_changed;
         }
     }
@@ -128,7 +158,9 @@ impl Scheduler {
         if !std::mem::take(&mut self.demands_changed) || self.commons.budget == u64::MAX {
             return;
         }
-        let demand = |client: &Client| client.ledger.total(Account::Wanted).min(client.budget);
+        let demand = |client: &Client| {
+            (client.ledger.total(Account::Wanted) - client.spare_bytes).min(client.budget)
+        };
         let mut demands: Vec<_> = self
             .clients
             .iter()
@@ -160,9 +192,11 @@ impl Scheduler {
             let client = &mut self.clients[place as usize];
             client.is_dirty = false;
             self.admission
-                .admit(client, &self.observers, pass!(self, host));
-            client.clear_lingering(0, pass!(self, host));
-            client.activate(pass!(self, host));
+                .admit(client, &self.trackers, pass!(self, host));
+            self.display.show(client, pass!(self, host));
+            if client.ledger.total(Account::Held) > client.allowance {
+                client.doom_stand_ins();
+            }
             if !self.clients_compete {
                 let mut outcome = Outcome::Advanced;
                 while outcome == Outcome::Advanced {
@@ -213,12 +247,17 @@ impl Scheduler {
     /// Ends a client's part in this pass, and arranges its next.
     #[inline]
     fn rest(&mut self, place: u32, outcome: Outcome, host: &mut impl Host) {
-        self.clients[place as usize].announce(self.read_ahead, pass!(self, host));
+        let client = &mut self.clients[place as usize];
+        client.announce(self.settings.read_ahead, pass!(self, host));
+        client.expire_lingering(self.now);
+        if client.revising.is_some() {
+            client.finish_revising();
+        }
         let client = &self.clients[place as usize];
         let next_tick = (outcome == Outcome::OwnTickIsFull).then(|| self.next_tick());
         let wake = [
             next_tick,
-            client.next_departure(),
+            client.next_timer(),
             self.ack_deadline(client),
         ]
         .into_iter()
@@ -231,7 +270,8 @@ impl Scheduler {
             }
             self.alarms.insert((at, place));
         }
-        if self.clients[place as usize].wants_changed {
+        let client = &self.clients[place as usize];
+        if client.wants_changed || !client.touched.is_empty() || !client.unshown.is_empty() {
             self.mark_dirty(place);
         }
     }

@@ -1,26 +1,79 @@
-//! The order in which one client's waiting cells load: priority, then distance.
+//! The order in which one client's waiting cells load.
 
 use super::holding::Slot;
 
 /// Past this many arrivals in one pass, ranking everything afresh takes less memory.
 const MAX_ARRIVALS: usize = 8192;
 
-/// Orders best first.
+/// Orders best first: a class, then a distance. That is 0 or more, so its bits sort as it does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Rank(u64);
+
+impl Rank {
+    pub(super) const LINGERING: Self = Self(u64::MAX);
+
+    #[inline]
+    fn of_class(class: u32, distance: f32) -> Self {
+        Self(u64::from(class) << 32 | u64::from(distance.to_bits()))
+    }
+
+    #[inline]
+    pub(super) fn must_have(distance: f32) -> Self {
+        Self::of_class(0, distance)
+    }
+
+    #[inline]
+    pub(super) fn new(priority: i32, distance: f32) -> Self {
+        Self::of_class(i32::MAX.abs_diff(priority).clamp(1, u32::MAX - 1), distance)
+    }
+
+    #[inline]
+    pub(super) fn kept(distance: f32) -> Self {
+        Self::of_class(u32::MAX, distance)
+    }
+}
+
+/// A cell, or the children of a proxy. Orders best first, and among equals coarsest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Candidate {
-    rank: u64,
+    rank: Rank,
+    /// Counts down in halves of a level, so that a family comes just after its proxy.
+    depth: u16,
     pub(super) slot: Slot,
 }
 
 impl Candidate {
-    /// `distance` is 0 or more, so its bits sort as it does.
     #[inline]
-    pub(super) fn new(slot: Slot, priority: i32, distance: f32) -> Self {
-        let lateness = i32::MAX.abs_diff(priority);
-        Self {
-            rank: u64::from(lateness) << 32 | u64::from(distance.to_bits()),
-            slot,
-        }
+    pub(super) fn cell(slot: Slot, rank: Rank, level: u16) -> Self {
+        let depth = 2 * (crate::Grid::MAX_HLOD_LEVELS - level);
+        Self { rank, depth, slot }
+    }
+
+    #[inline]
+    pub(super) fn family(proxy: Slot, rank: Rank, level: u16) -> Self {
+        let mut family = Self::cell(proxy, rank, level);
+        family.depth += 1;
+        family
+    }
+
+    #[inline]
+    pub(super) fn on_the_rim(slot: Slot, priority: i32, level: u16) -> Self {
+        Self::cell(slot, Rank::new(priority, f32::MAX), level)
+    }
+
+    #[inline]
+    pub(super) fn is_family(self) -> bool {
+        self.depth % 2 == 1
+    }
+
+    /// One of its cells, to be queued.
+    #[inline]
+    pub(super) fn for_member(self, slot: Slot, is_urgent: bool) -> Self {
+        let rank = match is_urgent {
+            true => self.rank.min(Rank::must_have(f32::MAX)),
+            false => self.rank,
+        };
+        Self { rank, slot, ..self }
     }
 }
 
@@ -35,14 +88,19 @@ pub(super) struct Queue {
 }
 
 impl Queue {
-    /// Adds a cell that has just come into reach.
+    /// Adds a cell that has just come to be wanted.
     #[inline]
     pub(super) fn arrive(&mut self, candidate: Candidate) {
         self.is_stale |= self.candidates.len() >= MAX_ARRIVALS;
         if !self.is_stale {
-            self.candidates.push(candidate);
-            self.is_unsorted = true;
+            self.push(candidate);
         }
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, candidate: Candidate) {
+        self.candidates.push(candidate);
+        self.is_unsorted = true;
     }
 
     /// Whether cells from an earlier pass are still waiting.
@@ -58,9 +116,8 @@ impl Queue {
         }
     }
 
-    pub(super) fn refill(&mut self, best_first: impl DoubleEndedIterator<Item = Candidate>) {
+    pub(super) fn clear(&mut self) {
         self.candidates.clear();
-        self.candidates.extend(best_first.rev());
         (self.is_stale, self.is_unsorted) = (false, false);
     }
 

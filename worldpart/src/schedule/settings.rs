@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 /// Hard limits, for one client or for all together. `None`, the default, is no limit.
 ///
 /// Bytes are those of cells and of the assets that come with them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Limits {
     /// Bytes held, from a cell's load until its unload is acked.
@@ -36,7 +38,7 @@ impl Limits {
 }
 
 /// How a [`Scheduler`](super::Scheduler) treats all its clients.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Settings {
     /// Limits on the sum over all clients. A cell that two clients hold counts twice. Default none.
@@ -48,7 +50,7 @@ pub struct Settings {
     /// Cells of each client's queue that the host is told to expect. More keeps a disk busier; fewer
     /// lets an urgent cell overtake sooner. Default 32.
     pub read_ahead: usize,
-    /// The most observers of one client; at most 65,535. Default 16,384.
+    /// The most observers of one client; at most 65,534. Default 16,384.
     pub max_observers: usize,
 }
 

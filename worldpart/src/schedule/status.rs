@@ -1,13 +1,25 @@
 //! Where a client, and the whole scheduler, stand.
 
-use super::{ClientId, Scheduler, bits::places, client::Client, ledger::Account};
+use super::{
+    ClientId, Observer, ObserverId, Scheduler, Target,
+    bits::places,
+    client::Client,
+    holding::Slot,
+    ledger::Account,
+    region::Region,
+    tier::Tier,
+};
+use crate::{CellKey, LayerState};
 
 /// Where one client stands, as of the last planning pass and the acks since.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Status {
-    /// It has acked the activation of every cell in range, so a loading screen can go.
+    /// It has acked the activation of every cell in range, so a loading screen can go. Layers that
+    /// are not active, replaced proxies, and observers that only load do not count.
     pub is_ready: bool,
+    /// Some observer is blocked, so the game should wait.
+    pub is_blocked: bool,
     /// It owes no ack, and nothing will be sent until something changes.
     pub is_idle: bool,
     /// Its next load waits for the host to read it.
@@ -16,10 +28,20 @@ pub struct Status {
     pub is_over_budget: bool,
     /// The cells that its observers want: those in range, and a margin.
     pub wanted_cells: u64,
-    /// How many of those are active and acked.
+    /// How many of those have come as far as they are to, with no ack owed.
     pub active_cells: u64,
     /// What is charged against its budget.
     pub resident_bytes: u64,
+}
+
+/// Where one observer stands, whatever the client's others are waiting for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ObserverStatus {
+    /// Every cell in its range is active and acked; or, if it only loads, ready to be activated.
+    pub is_ready: bool,
+    /// A cell within its must-have radius is not active.
+    pub is_blocked: bool,
 }
 
 /// Sums over all clients.
@@ -40,78 +62,167 @@ pub struct Totals {
     pub blocks_in_use: usize,
     /// Clients that wait for overall room or for a timer.
     pub clients_waiting: usize,
+    /// Earlier revisions of the world that some client still needs.
+    pub old_revisions: usize,
 }
 
 impl Scheduler {
     /// `None` if there is no such client. Neither ready nor idle while a move awaits planning.
     pub fn status(&self, id: ClientId) -> Option<Status> {
-        let client = self
-            .clients
-            .get(id.place as usize)
-            .filter(|client| client.id == id)?;
-        let (mut wanted_cells, mut active_cells) = (0, 0);
-        for (_, holding) in &client.holdings {
-            wanted_cells += u64::from(holding.wanted.count_ones());
-            active_cells += u64::from((holding.wanted & holding.live()).count_ones());
-        }
-        let is_planned = self
-            .strayed
-            .iter()
-            .all(|&observer| self.client_of(observer) != Some(id.place));
-        let is_at_rest = !client.is_dirty && client.queue.is_empty() && client.lingering_cells == 0;
-        Some(Status {
-            is_ready: is_planned && self.covers_range(client),
-            is_idle: is_planned && is_at_rest && client.tickets.owed() == 0,
+        let client = self.client(id).ok()?;
+        let mut status = Status {
+            is_ready: true,
+            is_idle: !client.is_dirty
+                && client.queue.is_empty()
+                && client.next_timer().is_none()
+                && client.tickets.owed() == 0,
             is_reading: client.is_reading,
             is_over_budget: client.binding.is_some(),
-            wanted_cells,
-            active_cells,
             resident_bytes: client.ledger.total(Account::Charged),
-        })
+            ..Status::default()
+        };
+        for (_, holding) in &client.holdings {
+            let wanted = holding.wanted & !holding.void;
+            let to_show = holding.exposed & !holding.descends;
+            let done = holding.held & !holding.owing() & (holding.active | !to_show);
+            status.wanted_cells += u64::from(wanted.count_ones());
+            status.active_cells += u64::from((wanted & done).count_ones());
+        }
+        for &place in &client.observers {
+            status.is_idle &= !self.trackers.is_due(place);
+            let observer = &self.trackers.get(place).observer;
+            let can_tell_more = status.is_ready || observer.must_have.is_some();
+            if observer.target == Target::Active && can_tell_more {
+                let own = self.status_of(client, place);
+                status.is_ready &= own.is_ready;
+                status.is_blocked |= own.is_blocked;
+            }
+        }
+        Some(status)
     }
 
-    /// Judges from true positions and exact bounds, so the margin never holds up a game.
-    fn covers_range(&self, client: &Client) -> bool {
-        client
-            .observers
-            .iter()
-            .map(|&place| &self.observers[place as usize])
-            .all(|observer| {
-                let [x, z] = observer.position;
-                observer
-                    .views
-                    .iter()
-                    .zip(&self.reaches)
-                    .all(|(view, reach)| {
-                        let mut patches = view.patches.iter().filter(|patch| patch.mask != 0);
-                        !view.is_blind
-                            && patches.all(|patch| {
-                                let missing =
-                                    patch.mask & !client.holdings[patch.holding as usize].live();
-                                places(missing).all(|place| {
-                                    let cell =
-                                        self.atlas.cell(self.atlas.chunk(patch.chunk), place);
-                                    cell.bounds().horizontal_distance([x, 0.0, z]) > reach.range
-                                })
-                            })
-                    })
-            })
+    /// `None` if there is no such observer. It is not ready while a move awaits planning.
+    pub fn observer_status(&self, id: ObserverId) -> Option<ObserverStatus> {
+        let client = &self.clients[self.trackers.client_of(id)? as usize];
+        Some(self.status_of(client, id.place))
+    }
+
+    /// The cells that keep an observer from being ready, as of the last planning pass.
+    pub fn missing_cells(&self, id: ObserverId) -> Vec<CellKey> {
+        let mut keys = Vec::new();
+        if let Some(client) = self.trackers.client_of(id) {
+            let client = &self.clients[client as usize];
+            self.find_missing(client, id.place, |slot, _| {
+                keys.push(client.cell(slot, &self.atlas).key());
+                true
+            });
+        }
+        keys
+    }
+
+    fn status_of(&self, client: &Client, place: u32) -> ObserverStatus {
+        let tracker = self.trackers.get(place);
+        let can_block = tracker.observer.must_have.is_some();
+        let is_blind = tracker.views.iter().any(|view| view.is_blind);
+        let mut status = ObserverStatus {
+            is_ready: !is_blind && !self.trackers.is_due(place),
+            is_blocked: is_blind && can_block,
+        };
+        self.find_missing(client, place, |slot, is_must_have| {
+            // Its activation has been sent, and so comes before any word of this.
+            let is_shown = client.holdings[slot.holding as usize].active & slot.bit() != 0;
+            status.is_ready = false;
+            status.is_blocked |= is_must_have && !is_shown;
+            can_block && !status.is_blocked
+        });
+        status
+    }
+
+    /// What is in range of an observer where it truly is, so the margin never holds up a game.
+    pub(super) fn exact_region(&self, place: u32, tier: &Tier) -> Region {
+        let tracker = self.trackers.get(place);
+        let observer = Observer {
+            shape: tracker.shape,
+            grids: None,
+            ..tracker.observer
+        };
+        Region::new(&observer, tier, self.trackers.mover(place).motion.at_rest())
+    }
+
+    /// Tells `goes_on` of each cell in range that the observer lacks, and whether it must have it.
+    fn find_missing(&self, client: &Client, place: u32, mut goes_on: impl FnMut(Slot, bool) -> bool) {
+        let (tracker, atlas) = (self.trackers.get(place), &self.atlas);
+        let target = tracker.observer.target;
+        for (view, tier) in tracker.views.iter().zip(&atlas.tiers) {
+            let region = self.exact_region(place, tier);
+            for patch in view.patches.iter().filter(|patch| patch.mask != 0) {
+                for place in places(client.lacking(patch.holding, patch.inner, target, atlas)) {
+                    let slot = Slot {
+                        holding: patch.holding,
+                        place,
+                    };
+                    let bounds = client.cell(slot, atlas).bounds();
+                    let is_in_range = tier.is_always_loaded || region.touches(&bounds, 0.0, 0.0);
+                    let is_must_have =
+                        tier.level == 0 && target == Target::Active && region.must_have(&bounds);
+                    if is_in_range && !client.shows_old(slot) && !goes_on(slot, is_must_have) {
+                        return;
+                    }
+                }
+            }
+        }
     }
 
     /// Takes time in proportion to the clients and the resident blocks.
     pub fn totals(&self) -> Totals {
+        let owed = self.clients.iter().map(|(_, it)| it.tickets.owed());
         Totals {
             clients: self.clients.len(),
-            observers: self.observers.len(),
+            observers: self.trackers.len() - self.clients.len(),
             resident_bytes: self.commons.charged,
             loads_in_flight: self.commons.flow.in_flight.loads,
-            acks_owed: self
-                .clients
-                .iter()
-                .map(|(_, client)| client.tickets.owed())
-                .sum(),
+            acks_owed: owed.sum(),
             blocks_in_use: self.atlas.blocks_in_use(),
             clients_waiting: self.line.len() + self.alarms.len(),
+            old_revisions: self.old_revisions(),
         }
+    }
+
+    /// As in [`Totals`], at once.
+    pub fn old_revisions(&self) -> usize {
+        self.old_worlds.len()
+    }
+
+    pub(crate) fn resident_bytes(&self) -> u64 {
+        self.commons.charged
+    }
+}
+
+impl Client {
+    /// Those of `cells` that have not come as far as `target` and their layer's state take them.
+    fn lacking(&self, place: u32, cells: u64, target: Target, atlas: &super::Atlas) -> u64 {
+        let holding = &self.holdings[place as usize];
+        let cells = cells & !holding.void;
+        match (target, holding.layer) {
+            (Target::Active, LayerState::Active) => {
+                cells & !(holding.live() | holding.descends & holding.whole)
+            }
+            (Target::Active, _) | (_, LayerState::Unloaded) => 0,
+            (Target::Loaded, _) => {
+                // A cell can be activated at once only if its siblings can.
+                let is_loaded = |(chunk, cells): (u32, u64)| {
+                    let part = self.holding_of(chunk).map(|it| &self.holdings[it as usize]);
+                    part.is_some_and(|part| cells & !(part.loaded() | part.void) == 0)
+                };
+                let families = atlas.parents(holding.chunk, cells & !holding.roots);
+                let short = families.filter(|&(parent, _)| !atlas.children(parent).all(is_loaded));
+                cells & short.fold(!holding.loaded(), |all, (_, cells)| all | cells)
+            }
+        }
+    }
+
+    /// Whether an earlier revision of the cell is active in its place.
+    pub(super) fn shows_old(&self, slot: Slot) -> bool {
+        (self.revising.as_ref()).is_some_and(|it| it.predecessors.contains_key(&slot))
     }
 }

@@ -55,6 +55,26 @@ impl Tickets {
         Some(owed)
     }
 
+    pub(super) fn get(&self, ticket: u64) -> Option<Owed> {
+        let place = self.entries.binary_search_by_key(&ticket, |entry| entry.0);
+        self.entries[place.ok()?].1
+    }
+
+    /// Follows cells that have moved to other slots.
+    pub(super) fn relocate(&mut self, moved: impl Fn(Slot) -> Option<Slot>) {
+        for owed in self.entries.iter_mut().filter_map(|entry| entry.1.as_mut()) {
+            owed.slot = moved(owed.slot).unwrap_or(owed.slot);
+        }
+    }
+
+    pub(super) fn last(&self) -> u64 {
+        self.last
+    }
+
+    pub(super) fn first_owed(&self) -> Option<u64> {
+        self.entries.front().map(|entry| entry.0)
+    }
+
     pub(super) fn owed(&self) -> usize {
         self.owed
     }

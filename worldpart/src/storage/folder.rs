@@ -97,6 +97,10 @@ impl Storage for FolderStorage {
         whole.as_ref()?.part(offset, length)
     }
 
+    fn forget(&self, file: &str) {
+        self.lock().retain(|open| open.name != file);
+    }
+
     fn folder(&self) -> Option<&Path> {
         Some(&self.folder)
     }

@@ -28,6 +28,9 @@ pub trait Storage: Send + Sync {
         None
     }
 
+    /// The file may have been replaced, so nothing that is kept open for it is to be used again.
+    fn forget(&self, _file: &str) {}
+
     /// The folder in which other processes can find these files. By default there is none.
     fn folder(&self) -> Option<&Path> {
         None

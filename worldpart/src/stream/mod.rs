@@ -1,16 +1,25 @@
 //! The streamer: a scheduler over a real world, which verifies every cell before it offers it.
+//!
+//! Beside it are two ways to run a scheduler with no game: a [`Flight`], and a [`replay`].
 
+mod flight;
 mod readers;
+mod recording;
+mod replay;
 mod supply;
+mod verified;
 
 use std::{io, sync::Arc, time::Duration};
 
 use crate::{
-    Blob, World,
-    schedule::{self, ClientId, Decision, InputError, Limits, ObserverId, Scheduler},
+    Blob, Channels, LayerState, World, WorldError,
+    schedule::{self, ClientId, Decision, InputError, Limits, Observer, ObserverId, Scheduler},
 };
+pub use flight::{Flight, FlightError, Landing, PopIn};
 use readers::Readers;
-use supply::{Feed, Supplier, Supply};
+use recording::{Entry, Recorder};
+pub use replay::{Replay, ReplayError, Variation, replay};
+use supply::{Feed, News, Supplier, Supply};
 
 type Waker = Arc<dyn Fn() + Send + Sync>;
 
@@ -22,7 +31,7 @@ pub enum Delivery {
     Located,
     /// In place, verified once and paged in; or not at all, if the storage cannot map them.
     Mapped,
-    /// As the very copy that was verified.
+    /// As the very copy that was verified, less the channels that the client does not take.
     Copied,
 }
 
@@ -48,10 +57,11 @@ impl Default for Settings {
     }
 }
 
-/// Streams one [`World`] to many clients. It has no socket and no clock.
+/// Streams a [`World`] to many clients. It has no socket and no clock.
 pub struct Streamer {
     scheduler: Scheduler,
     supply: Supply,
+    recorder: Option<Recorder>,
     reads_per_poll: usize,
 }
 
@@ -65,60 +75,141 @@ impl Streamer {
         settings: &Settings,
         waker: impl Fn() + Send + Sync + 'static,
     ) -> io::Result<Self> {
-        let readers = Readers::start(&world, settings.threads, &(Arc::new(waker) as Waker))?;
+        let readers = Readers::start(settings.threads, &(Arc::new(waker) as Waker))?;
         let most_under_way = settings.schedule.read_ahead.max(settings.threads).max(1);
         Ok(Self {
-            scheduler: Scheduler::new(world.grids(), &settings.schedule),
+            scheduler: Scheduler::new(world.clone(), &settings.schedule),
             supply: Supply::new(world, readers, most_under_way),
+            recorder: None,
             reads_per_poll: settings.reads_per_poll.max(1),
         })
     }
 
-    /// The world that it streams.
+    /// Writes every input to `out`, with the whole index, for [`replay`]. If a later write fails,
+    /// the recording ends with a warning, and streaming goes on.
+    ///
+    /// # Errors
+    /// If `out` fails, or a client has already been added.
+    pub fn record(&mut self, out: impl io::Write + Send + 'static) -> io::Result<()> {
+        let settings = self.scheduler.settings_if_unused();
+        let settings = settings.ok_or(io::Error::other("a recording must start before any client"))?;
+        self.recorder = Some(Recorder::start(Box::new(out), self.world(), settings)?);
+        Ok(())
+    }
+
+    fn note(&mut self, entry: impl FnOnce() -> Entry) {
+        if let Some(recorder) = &mut self.recorder {
+            recorder.write(&entry());
+        }
+    }
+
+    /// The current revision.
     pub fn world(&self) -> &World {
         &self.supply.world
     }
 
-    /// For each client's status, and the totals.
+    /// As [`Scheduler::set_world`]; `deliver` is as for [`Streamer::poll`].
+    pub fn set_world(
+        &mut self,
+        world: World,
+        deliver: impl FnMut(ClientId, Decision<'_>, Option<Blob>),
+    ) -> Result<(), WorldError> {
+        let mut host = Supplier {
+            supply: &mut self.supply,
+            recorder: &mut self.recorder,
+            deliver,
+        };
+        self.scheduler.set_world(world.clone(), &mut host)?;
+        if let Some(recorder) = &mut self.recorder {
+            recorder.write_world(&world);
+            recorder.write(&Entry::Revision);
+        }
+        self.supply.world = world;
+        Ok(())
+    }
+
+    /// For statuses, explanations and the totals.
     pub fn scheduler(&self) -> &Scheduler {
         &self.scheduler
     }
 
+    /// How many cells and assets that clients want are known to be damaged.
+    pub fn damaged_parts(&self) -> usize {
+        self.supply.damaged.len()
+    }
+
     /// As [`Scheduler::add_client`].
-    pub fn add_client(&mut self, limits: &Limits, delivery: Delivery) -> ClientId {
-        let id = self.scheduler.add_client(limits);
-        self.supply.feeds.insert(id, Feed::new(delivery));
+    pub fn add_client(&mut self, limits: &Limits, channels: Channels, delivery: Delivery) -> ClientId {
+        let id = self.scheduler.add_client(limits, channels);
+        self.supply.feeds.insert(id, Feed::new(delivery, channels));
+        self.note(|| Entry::AddClient(id, *limits, channels));
         id
     }
 
     /// As [`Scheduler::remove_client`].
     pub fn remove_client(&mut self, id: ClientId) -> bool {
         self.supply.feeds.remove(&id);
+        self.note(|| Entry::RemoveClient(id));
         self.scheduler.remove_client(id)
+    }
+
+    /// As [`Scheduler::set_layer`].
+    pub fn set_layer(&mut self, id: ClientId, name: &str, state: LayerState) -> Result<(), InputError> {
+        self.scheduler.set_layer(id, name, state)?;
+        self.note(|| Entry::Layer(id, name.to_owned(), state));
+        Ok(())
     }
 
     /// As [`Scheduler::add_observer`].
     pub fn add_observer(
         &mut self,
         client: ClientId,
-        position: [f64; 3],
+        observer: impl Into<Observer>,
     ) -> Result<ObserverId, InputError> {
-        self.scheduler.add_observer(client, position)
+        let observer = observer.into();
+        let id = self.scheduler.add_observer(client, observer.clone())?;
+        self.note(|| Entry::AddObserver(client, id, observer));
+        Ok(id)
     }
 
     /// As [`Scheduler::move_observer`].
-    pub fn move_observer(&mut self, id: ObserverId, position: [f64; 3]) -> Result<(), InputError> {
-        self.scheduler.move_observer(id, position)
+    pub fn move_observer(
+        &mut self,
+        id: ObserverId,
+        position: [f64; 3],
+        velocity: [f64; 3],
+    ) -> Result<(), InputError> {
+        self.scheduler.move_observer(id, position, velocity)?;
+        self.note(|| Entry::Move(id, position, velocity));
+        Ok(())
+    }
+
+    /// As [`Scheduler::set_observer`].
+    pub fn set_observer(&mut self, id: ObserverId, observer: Observer) -> Result<(), InputError> {
+        self.scheduler.set_observer(id, observer.clone())?;
+        self.note(|| Entry::Set(id, observer));
+        Ok(())
     }
 
     /// As [`Scheduler::remove_observer`].
     pub fn remove_observer(&mut self, id: ObserverId) -> Result<(), InputError> {
-        self.scheduler.remove_observer(id)
+        self.scheduler.remove_observer(id)?;
+        self.note(|| Entry::RemoveObserver(id));
+        Ok(())
     }
 
     /// As [`Scheduler::ack`].
     pub fn ack(&mut self, id: ClientId, ticket: u64) -> Result<(), InputError> {
-        self.scheduler.ack(id, ticket)
+        self.scheduler.ack(id, ticket)?;
+        self.note(|| Entry::Ack(id, ticket));
+        Ok(())
+    }
+
+    /// As [`Scheduler::fail`]. The cell and its assets are verified again before the next try.
+    pub fn fail(&mut self, id: ClientId, ticket: u64) -> Result<(), InputError> {
+        self.supply.distrust(self.scheduler.cell_of_load(id, ticket)?);
+        self.note(|| Entry::Fail(id, ticket));
+        self.scheduler.fail(id, ticket)
     }
 
     /// Holds back a client's loads, say while its socket is full. Other decisions go on.
@@ -127,12 +218,12 @@ impl Streamer {
             && std::mem::replace(&mut feed.is_paused, is_paused)
             && !is_paused
         {
-            self.scheduler.wake(id);
+            tell(&mut self.scheduler, &mut self.recorder, News::Wake(id));
         }
     }
 
-    /// Makes every decision that can be made now. Loads and assets come with their bytes, if the
-    /// client's [`Delivery`] gives any.
+    /// Makes every decision that can be made now. Loads and assets come with their stored bytes, if
+    /// the client's [`Delivery`] gives any; [`unpack`](crate::unpack) decodes a compressed cell.
     pub fn poll(
         &mut self,
         now: Duration,
@@ -143,27 +234,54 @@ impl Streamer {
             self.supply.readers.work(self.reads_per_poll);
             self.plan(now, &mut deliver);
         }
+        if let Some(Err(error)) = self.recorder.as_mut().map(Recorder::flush) {
+            tracing::warn!(%error, "the recording has ended");
+            self.recorder = None;
+        }
     }
 
     fn plan(&mut self, now: Duration, deliver: impl FnMut(ClientId, Decision<'_>, Option<Blob>)) {
-        self.supply.collect(|client| self.scheduler.wake(client));
-        self.scheduler.plan(
-            now,
-            &mut Supplier {
-                supply: &mut self.supply,
-                deliver,
-            },
-        );
-        self.supply.start_jobs(|client| self.scheduler.wake(client));
+        let Self {
+            scheduler,
+            supply,
+            recorder,
+            ..
+        } = self;
+        supply.now = supply.now.max(now);
+        supply.collect(|news| tell(scheduler, recorder, news));
+        let mut host = Supplier {
+            supply,
+            recorder,
+            deliver,
+        };
+        scheduler.plan(now, &mut host);
+        if let Some(recorder) = recorder {
+            recorder.write_plan(now);
+        }
+        supply.start_jobs(|news| tell(scheduler, recorder, news));
     }
 
     /// When to poll again if neither input nor the waker comes first.
     pub fn next_wake(&self) -> Option<Duration> {
-        if self.supply.readers.has_work_for_caller() {
-            Some(Duration::ZERO)
-        } else {
-            self.scheduler.next_wake()
+        let at_once = (self.supply.readers.has_work_for_caller()).then_some(Duration::ZERO);
+        let wakes = [at_once, self.supply.next_probe, self.scheduler.next_wake()];
+        wakes.into_iter().flatten().min()
+    }
+}
+
+fn tell(scheduler: &mut Scheduler, recorder: &mut Option<Recorder>, news: News) {
+    let entry = match news {
+        News::Wake(client) => {
+            scheduler.wake(client);
+            Entry::Wake(client)
         }
+        News::Mended(client, hashes) => {
+            scheduler.mend(client, &hashes);
+            Entry::Mend(client, hashes)
+        }
+    };
+    if let Some(recorder) = recorder {
+        recorder.write(&entry);
     }
 }
 

@@ -12,7 +12,7 @@ use crossbeam::{
 };
 
 use super::{Delivery, Waker};
-use crate::{Blob, BlockId, Extent, World, WorldError};
+use crate::{Blob, BlockId, Channels, Extent, World, WorldError, schedule::Part, select_channels};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Job {
@@ -20,20 +20,50 @@ pub(super) struct Job {
     /// A cell's place in the index; `None` for an asset.
     pub(super) place: Option<(BlockId, usize)>,
     pub(super) delivery: Delivery,
+    /// What a copy of a cell is cut down to.
+    pub(super) channels: Channels,
 }
 
 /// The bytes, if the delivery has any.
 pub(super) type Verdict = Result<Option<Blob>, Arc<WorldError>>;
 
 impl Job {
+    /// A job that only verifies.
+    pub(super) fn check(part: Part<'_>) -> Self {
+        let (extent, place) = match part {
+            Part::Cell(cell) => (cell.extent(), Some(cell.place())),
+            Part::Asset(asset) => (asset.extent(), None),
+        };
+        Self {
+            extent,
+            place,
+            delivery: Delivery::Located,
+            channels: Channels::ALL,
+        }
+    }
+
+    pub(super) fn as_check(self) -> Self {
+        Self {
+            delivery: Delivery::Located,
+            channels: Channels::ALL,
+            ..self
+        }
+    }
+
     fn run(&self, world: &World, scratch: &mut Vec<u8>) -> Verdict {
         let _span = tracing::trace_span!("read", hash = %self.extent.hash).entered();
-        let storage = world.storage();
-        Ok(match self.delivery {
-            Delivery::Located => self.extent.verify(storage, scratch).map(|()| None)?,
-            Delivery::Mapped => Some(self.extent.load(storage, scratch)?),
-            Delivery::Copied => Some(self.extent.read(storage)?),
-        })
+        let (storage, extent) = (world.storage(), self.extent);
+        let cut_down = |bytes| match self.channels {
+            Channels::ALL => Ok(bytes),
+            channels => select_channels(&bytes, channels).map_err(|it| extent.damaged(storage, it)),
+        };
+        let read = match self.delivery {
+            Delivery::Located => extent.verify(storage, scratch).map(|()| None),
+            Delivery::Mapped => extent.load(storage, scratch).map(Some),
+            Delivery::Copied => extent.read(storage).and_then(cut_down).map(Some),
+        };
+        // A mended file is a new one, with the same name.
+        Ok(read.inspect_err(|_| storage.forget(&extent.file()))?)
     }
 }
 
@@ -46,30 +76,32 @@ pub(super) enum Lane {
 
 /// What all readers share.
 struct Desk {
-    world: World,
-    lanes: [SegQueue<Job>; 2],
+    /// Each with the revision whose files it reads.
+    lanes: [SegQueue<(Job, World)>; 2],
     /// The same jobs again, for whichever reader is free first to advise the system of.
-    coming: SegQueue<Extent>,
+    coming: SegQueue<(Extent, World)>,
     done: SegQueue<(Job, Verdict)>,
 }
 
 impl Desk {
-    fn next_job(&self) -> Option<Job> {
+    fn next_job(&self) -> Option<(Job, World)> {
         self.lanes.iter().find_map(SegQueue::pop)
     }
 
     /// Returns whether there was a job to do.
     fn work(&self, scratch: &mut Vec<u8>) -> bool {
-        let Some(job) = self.next_job() else {
+        let Some((job, world)) = self.next_job() else {
             return false;
         };
         // The disk then works on every queued job at once, however few readers there are.
-        while let Some(extent) = self.coming.pop() {
-            if let Some(bytes) = extent.map(self.world.storage()) {
+        while let Some((extent, world)) = self.coming.pop() {
+            if let Some(bytes) = extent.map(world.storage()) {
                 bytes.read_ahead();
             }
         }
-        self.done.push((job, job.run(&self.world, scratch)));
+        let verdict = job.run(&world, scratch);
+        drop(world);
+        self.done.push((job, verdict));
         true
     }
 }
@@ -83,10 +115,9 @@ pub(super) struct Readers {
 }
 
 impl Readers {
-    pub(super) fn start(world: &World, threads: usize, waker: &Waker) -> io::Result<Self> {
+    pub(super) fn start(threads: usize, waker: &Waker) -> io::Result<Self> {
         let (bell, rings) = unbounded();
         let desk = Arc::new(Desk {
-            world: world.clone(),
             lanes: Default::default(),
             coming: SegQueue::new(),
             done: SegQueue::new(),
@@ -111,9 +142,9 @@ impl Readers {
         })
     }
 
-    pub(super) fn submit(&self, job: Job, lane: Lane) {
-        self.desk.coming.push(job.extent);
-        self.desk.lanes[lane as usize].push(job);
+    pub(super) fn submit(&self, job: Job, world: &World, lane: Lane) {
+        self.desk.coming.push((job.extent, world.clone()));
+        self.desk.lanes[lane as usize].push((job, world.clone()));
         _ = self.bell.as_ref().map(|bell| bell.send(()));
     }
 

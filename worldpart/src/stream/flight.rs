@@ -1,0 +1,352 @@
+//! Flies one observer along a route, with a model of a disk and of a game, and finds the pop-ins.
+//!
+//! The disk reads one part at a time, in the scheduler's order, and never the same part twice. The
+//! game acks everything at the start of the next frame.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    sync::Arc,
+    time::Duration,
+};
+
+use rustc_hash::FxHashMap;
+
+use crate::{
+    CellKey, Channels, Extent, LayerState, World, WorldError,
+    schedule::{
+        Availability, Cause, ClientId, Decision, Explanation, Host, InputError, Limits, Observer,
+        ObserverId, Part, Scheduler, Settings, Step,
+    },
+};
+
+const FRAME: Duration = Duration::from_nanos(1_000_000_000 / 60);
+/// The longest flight, and the longest wait at either end of it.
+const LONGEST: Duration = Duration::from_secs(24 * 3600);
+
+/// A route, and the machine and the client that fly it at 60 frames a second.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Flight {
+    /// It waits at the first point until all is loaded, flies through the others, and waits again.
+    pub route: Vec<[f64; 3]>,
+    /// In metres a second. Default 30.
+    pub speed: f64,
+    /// What the disk reads in a second. Default 100 MB.
+    pub bytes_per_second: u64,
+    /// What each read takes on top of that. Default 0.1 ms.
+    pub seek_time: Duration,
+    /// Its position is set by the route, and a sector faces along it.
+    pub observer: Observer,
+    /// Whether the observer gives its velocity. Default true.
+    pub gives_velocity: bool,
+    /// The client's limits. Default 64 loads in flight, as in the daemon.
+    pub limits: Limits,
+    /// The client's channels. Default all.
+    pub channels: Channels,
+    /// The layers whose state it chooses.
+    pub layers: Vec<(String, LayerState)>,
+}
+
+/// A flight cannot be flown.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum FlightError {
+    /// There is nowhere to start.
+    #[error("the route has no points")]
+    NoRoute,
+    /// The speed or the disk is too slow, or not a number.
+    #[error("the speed and the disk rate must be above 0, and the flight must take under a day")]
+    TooSlow,
+    /// The observer, a point or a layer was refused.
+    #[error(transparent)]
+    Input(#[from] InputError),
+}
+
+/// A cell that came into range before it was active.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct PopIn {
+    /// Since the flight left its first point.
+    pub at: Duration,
+    /// Where the observer was then.
+    pub position: [f64; 3],
+    /// How long it was missing while in range; `None` if it still is at the end.
+    pub late_by: Option<Duration>,
+    /// A proxy was shown in its place, so it was detail that popped in, and there was no hole.
+    pub had_proxy: bool,
+    /// Which cell, and why it was missing.
+    pub explanation: Explanation,
+}
+
+/// What a flight found, and the client as it is at rest at the last point.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Landing {
+    /// The wait at the first point.
+    pub start_up: Duration,
+    /// From the first point to the last.
+    pub length: Duration,
+    /// In order of time. Cells that were missing from the start are among them.
+    pub pop_ins: Vec<PopIn>,
+    /// Cells that were loaded.
+    pub loads: u64,
+    /// What the disk read.
+    pub bytes_read: u64,
+    /// The most that the client held.
+    pub peak_resident_bytes: u64,
+    /// The cells that it holds at the end, and whether each is active.
+    pub held: BTreeMap<CellKey, bool>,
+    scheduler: Scheduler,
+    client: ClientId,
+}
+
+impl Landing {
+    /// Where a cell stands at the end.
+    pub fn explain(&self, key: CellKey) -> Explanation {
+        let explained = self.scheduler.explain(self.client, key);
+        explained.expect("the client is never removed")
+    }
+}
+
+#[derive(Default)]
+struct Machine {
+    /// Parts that have been read, and what was wrong with them.
+    read: FxHashMap<Extent, Option<Arc<WorldError>>>,
+    expected: VecDeque<Extent>,
+    /// The part that the disk is on, and when it will be done.
+    reading: Option<(Extent, Duration)>,
+    tickets: Vec<u64>,
+    held: BTreeMap<CellKey, bool>,
+    loads: u64,
+}
+
+fn extent(part: &Part<'_>) -> Extent {
+    match part {
+        Part::Cell(cell) => cell.extent(),
+        Part::Asset(asset) => asset.extent(),
+    }
+}
+
+impl Host for Machine {
+    fn availability(&mut self, _: ClientId, part: Part<'_>) -> Availability {
+        match self.read.get(&extent(&part)) {
+            None => Availability::Pending,
+            Some(None) => Availability::Ready,
+            Some(Some(error)) => Availability::Damaged(error.clone()),
+        }
+    }
+
+    fn expect(&mut self, _: ClientId, parts: &[Part<'_>]) {
+        self.expected = parts.iter().map(extent).collect();
+    }
+
+    fn deliver(&mut self, _: ClientId, decision: Decision<'_>) {
+        if let Decision::Cell {
+            step, ticket, cell, ..
+        } = decision
+        {
+            self.tickets.push(ticket);
+            self.loads += u64::from(step == Step::Load);
+            match step {
+                Step::Unload => self.held.remove(&cell.key()),
+                _ => self.held.insert(cell.key(), step == Step::Activate),
+            };
+        }
+    }
+}
+
+struct Run<'a> {
+    flight: &'a Flight,
+    machine: Machine,
+    observer: ObserverId,
+    now: Duration,
+    landing: Landing,
+    /// Each cell that is missing now, with its place among the pop-ins.
+    missing: BTreeMap<CellKey, usize>,
+    scratch: Vec<u8>,
+}
+
+impl Flight {
+    /// A flight along `route`, with every default.
+    pub fn new(route: Vec<[f64; 3]>) -> Self {
+        Self {
+            route,
+            speed: 30.0,
+            bytes_per_second: 100_000_000,
+            seek_time: Duration::from_micros(100),
+            observer: [0.0; 3].into(),
+            gives_velocity: true,
+            limits: Limits {
+                loads_in_flight: Some(64),
+                ..Limits::default()
+            },
+            channels: Channels::ALL,
+            layers: Vec::new(),
+        }
+    }
+
+    /// Flies it. The cells on the way are really read, so that damage shows.
+    pub fn fly(&self, world: World) -> Result<Landing, FlightError> {
+        let (&first, &last) = (self.route.first().zip(self.route.last())).ok_or(FlightError::NoRoute)?;
+        (self.route.iter()).try_for_each(|&point| Observer::from(point).validate())?;
+        let leg = |ends: &[[f64; 3]]| {
+            let way = [0, 1, 2].map(|axis| ends[1][axis] - ends[0][axis]);
+            (ends[0], way, way.iter().map(|it| it * it).sum::<f64>().sqrt() / self.speed)
+        };
+        let legs: Vec<_> = self.route.windows(2).map(leg).collect();
+        let seconds: f64 = legs.iter().map(|leg| leg.2).sum();
+        if !(self.speed > 0.0 && seconds <= LONGEST.as_secs_f64()) || self.bytes_per_second == 0 {
+            return Err(FlightError::TooSlow);
+        }
+
+        let mut run = self.start(world)?;
+        run.place(first, legs.first().map(|leg| leg.1), [0.0; 3])?;
+        run.rest()?;
+        run.landing.start_up = run.now;
+        let mut into_leg = 0.0;
+        for (from, way, seconds) in legs {
+            while into_leg < seconds {
+                let position = [0, 1, 2].map(|axis| from[axis] + way[axis] * into_leg / seconds);
+                let velocity = way.map(|it| if self.gives_velocity { it / seconds } else { 0.0 });
+                run.place(position, Some(way), velocity)?;
+                run.frame()?;
+                run.look(position);
+                into_leg += FRAME.as_secs_f64();
+            }
+            into_leg -= seconds;
+        }
+        run.landing.length = run.now - run.landing.start_up;
+        (run.landing.scheduler).move_observer(run.observer, last, [0.0; 3])?;
+        run.rest_and(|run| run.look(last))?;
+        (run.landing.held, run.landing.loads) = (run.machine.held, run.machine.loads);
+        Ok(run.landing)
+    }
+
+    fn start(&self, world: World) -> Result<Run<'_>, InputError> {
+        let settings = Settings {
+            ack_timeout: None,
+            ..Settings::default()
+        };
+        let mut scheduler = Scheduler::new(world, &settings);
+        let client = scheduler.add_client(&self.limits, self.channels);
+        for (name, state) in &self.layers {
+            scheduler.set_layer(client, name, *state)?;
+        }
+        Ok(Run {
+            flight: self,
+            machine: Machine::default(),
+            observer: scheduler.add_observer(client, self.observer.clone())?,
+            now: Duration::ZERO,
+            landing: Landing {
+                start_up: Duration::ZERO,
+                length: Duration::ZERO,
+                pop_ins: Vec::new(),
+                loads: 0,
+                bytes_read: 0,
+                peak_resident_bytes: 0,
+                held: BTreeMap::new(),
+                scheduler,
+                client,
+            },
+            missing: BTreeMap::new(),
+            scratch: Vec::new(),
+        })
+    }
+}
+
+impl Run<'_> {
+    fn place(&mut self, position: [f64; 3], way: Option<[f64; 3]>, velocity: [f64; 3]) -> Result<(), InputError> {
+        let mut observer = Observer {
+            position,
+            velocity,
+            ..self.flight.observer.clone()
+        };
+        if let (crate::schedule::Shape::Sector { facing, .. }, Some(way)) = (&mut observer.shape, way) {
+            *facing = way;
+        }
+        self.landing.scheduler.set_observer(self.observer, observer)
+    }
+
+    fn rest(&mut self) -> Result<(), FlightError> {
+        self.rest_and(|_| {})
+    }
+
+    /// Runs frames until the client is idle.
+    fn rest_and(&mut self, mut after_each: impl FnMut(&mut Self)) -> Result<(), FlightError> {
+        let end = self.now + 2 * LONGEST;
+        loop {
+            self.frame()?;
+            after_each(self);
+            let Landing { scheduler, client, .. } = &self.landing;
+            if scheduler.status(*client).is_some_and(|it| it.is_idle) {
+                return Ok(());
+            } else if self.now > end {
+                return Err(FlightError::TooSlow);
+            } else if self.machine.tickets.is_empty() {
+                let read = self.machine.reading.map(|(_, done)| done.saturating_sub(FRAME));
+                let next = read.into_iter().chain(scheduler.next_wake()).min();
+                self.now = self.now.max(next.unwrap_or_default());
+            }
+        }
+    }
+
+    /// The game acks, and then the scheduler and the disk work until the next frame.
+    fn frame(&mut self) -> Result<(), InputError> {
+        let (landing, machine) = (&mut self.landing, &mut self.machine);
+        let (scheduler, end) = (&mut landing.scheduler, self.now + FRAME);
+        for ticket in machine.tickets.drain(..) {
+            scheduler.ack(landing.client, ticket)?;
+        }
+        loop {
+            scheduler.plan(self.now, machine);
+            landing.peak_resident_bytes = scheduler.resident_bytes().max(landing.peak_resident_bytes);
+            while machine.reading.is_none() && let Some(next) = machine.expected.pop_front() {
+                let seconds = f64::from(next.length()) / self.flight.bytes_per_second as f64;
+                let takes = Duration::from_secs_f64(seconds).saturating_add(self.flight.seek_time);
+                let is_new = !machine.read.contains_key(&next);
+                machine.reading = is_new.then_some((next, self.now + takes.min(2 * LONGEST)));
+            }
+            let Some((part, done)) = machine.reading.take_if(|(_, done)| *done <= end) else {
+                self.now = end;
+                return Ok(());
+            };
+            let checked = part.verify(scheduler.world().storage(), &mut self.scratch);
+            machine.read.insert(part, checked.err().map(Arc::new));
+            landing.bytes_read += u64::from(part.length());
+            self.now = self.now.max(done);
+            scheduler.wake(landing.client);
+        }
+    }
+
+    /// Notes the cells that have just gone missing, and those that no longer are.
+    fn look(&mut self, position: [f64; 3]) {
+        let (landing, held) = (&mut self.landing, &self.machine.held);
+        let at = self.now - landing.start_up;
+        let mut missing: BTreeSet<_> = landing.scheduler.missing_cells(self.observer).into_iter().collect();
+        // The game shows a cell in the frame in which it is told to.
+        missing.retain(|key| held.get(key) != Some(&true));
+        self.missing.retain(|key, &mut place| {
+            let pop_in = &mut landing.pop_ins[place];
+            pop_in.late_by = (!missing.remove(key)).then(|| at - pop_in.at);
+            pop_in.late_by.is_none()
+        });
+        for key in missing {
+            let mut explanation = landing.explain(key);
+            let status = landing.scheduler.status(landing.client).unwrap_or_default();
+            if explanation.cause == Cause::Swap && status.is_reading {
+                explanation.cause = Cause::Disk;
+                explanation.reason = "a cell that it is to be shown with waits to be read".into();
+            }
+            let ancestors = std::iter::successors(Some(key.parent()), |it| Some(it.parent()));
+            let mut ancestors = ancestors.take(crate::Grid::MAX_HLOD_LEVELS.into());
+            self.missing.insert(key, landing.pop_ins.len());
+            landing.pop_ins.push(PopIn {
+                at,
+                position,
+                late_by: None,
+                had_proxy: ancestors.any(|proxy| held.get(&proxy) == Some(&true)),
+                explanation,
+            });
+        }
+    }
+}
