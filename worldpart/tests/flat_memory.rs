@@ -6,7 +6,7 @@ mod fixture;
 use std::time::Duration;
 
 use openacre_worldpart::{
-    schedule::{Decision, Limits, Step},
+    Channels, schedule::{Decision, Limits, Step},
     stream::{Delivery, Settings, Streamer},
 };
 
@@ -27,12 +27,12 @@ fn memory_after_a_flight_across_100_000_cells_is_as_after_its_first_1000() {
 
     let start = HEAP.current_usage();
     let mut streamer = Streamer::new(world, &settings, || {}).unwrap();
-    let client = streamer.add_client(&Limits::default(), Delivery::Mapped);
+    let client = streamer.add_client(&Limits::default(), Channels::ALL, Delivery::Mapped);
     let observer = streamer.add_observer(client, [0.0; 3]).unwrap();
     let (mut loads, mut early, mut tickets) = (0, None, Vec::new());
     for step in 0..50_000_u32 {
         streamer
-            .move_observer(observer, [f64::from(step) * 64.0, 0.0, 64.0])
+            .move_observer(observer, [f64::from(step) * 64.0, 0.0, 64.0], [0.0; 3])
             .unwrap();
         streamer.poll(Duration::from_millis(100) * step, |_, decision, _| {
             if let Decision::Cell { step, ticket, .. } = decision {

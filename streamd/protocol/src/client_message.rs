@@ -1,8 +1,15 @@
 //! What a client says.
 
+use openacre_worldpart::{
+    Channels, LayerState,
+    schedule::{self, Shape, Target},
+};
 use serde::{Deserialize, Serialize};
 
-use crate::{fields::whole, form::messages};
+use crate::{
+    fields::{channels, whole},
+    form::messages,
+};
 
 messages! {
     /// A message to the daemon.
@@ -19,6 +26,12 @@ messages! {
         5 "sync" Sync,
         /// Asks for the entity with this id, loaded or not; answered by [`EntityAnswer`](crate::EntityAnswer).
         6 "find_entity" FindEntity(Named),
+        /// Sets a data layer's state for this client.
+        7 "layer" Layer(SetLayer),
+        /// In place of an ack: a load could not be carried out, and is to be tried again later.
+        8 "fail" Fail(Failure),
+        /// Asks why a cell is or is not loaded; answered by [`Explained`](crate::Explained).
+        9 "explain" Explain(Explain),
     }
 }
 
@@ -62,6 +75,12 @@ pub struct Hello {
     /// The most bytes in those loads.
     #[serde(default, deserialize_with = "whole::optional")]
     pub bytes_per_tick: Option<u64>,
+    /// What it is offered, and charged for. Default all.
+    #[serde(default, with = "channels")]
+    pub channels: Channels,
+    /// What logs and explanations call it; at most [`Observer::MAX_ID_BYTES`] long.
+    #[serde(default)]
+    pub name: Option<String>,
 }
 
 impl Default for Hello {
@@ -75,31 +94,135 @@ impl Default for Hello {
             bytes_in_flight: None,
             loads_per_tick: None,
             bytes_per_tick: None,
+            channels: Channels::ALL,
+            name: None,
         }
     }
 }
 
-/// A place round which cells load.
+/// A place round which cells load. Each message replaces the last: a field that is left out has
+/// its default, as in [`schedule::Observer`], which also says what each means.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Observer {
     /// Unique among this client's observers; at most [`Observer::MAX_ID_BYTES`] long.
     pub id: String,
-    /// In world space, in metres.
-    pub position: [f64; 3],
+    position: [f64; 3],
+    velocity: Option<[f64; 3]>,
+    look_ahead: Option<f64>,
+    range_growth: Option<f64>,
+    range_scale: Option<f64>,
+    #[serde(default, deserialize_with = "whole::signed")]
+    priority: Option<i32>,
+    target: Option<Target>,
+    grids: Option<Vec<String>>,
+    shape: Option<Shape>,
+    must_have: Option<f64>,
+    notify: Option<bool>,
 }
 
 impl Observer {
     /// The longest id.
     pub const MAX_ID_BYTES: usize = 256;
 
-    /// An observer at `position`.
-    pub fn new(id: impl Into<String>, position: [f64; 3]) -> Self {
+    /// An observer from a position, or from all its settings.
+    pub fn new(id: impl Into<String>, observer: impl Into<schedule::Observer>) -> Self {
+        fn chosen<T: PartialEq>(value: T, default: T) -> Option<T> {
+            (value != default).then_some(value)
+        }
+        let (it, default) = (observer.into(), schedule::Observer::from([0.0; 3]));
         Self {
             id: id.into(),
-            position,
+            position: it.position,
+            velocity: chosen(it.velocity, default.velocity),
+            look_ahead: chosen(it.look_ahead, default.look_ahead),
+            range_growth: chosen(it.range_growth, default.range_growth),
+            range_scale: chosen(it.range_scale, default.range_scale),
+            priority: chosen(it.priority, default.priority),
+            target: chosen(it.target, default.target),
+            grids: it.grids,
+            shape: chosen(it.shape, default.shape),
+            must_have: it.must_have,
+            notify: None,
         }
     }
+
+    /// Asks for an [`ObserverState`](crate::ObserverState) whenever its state changes.
+    #[must_use]
+    pub fn notifying(self) -> Self {
+        Self {
+            notify: Some(true),
+            ..self
+        }
+    }
+
+    /// Whether it asks for that. By default one does if it only loads, or has a must-have radius.
+    pub fn notifies(&self) -> bool {
+        (self.notify).unwrap_or(self.target == Some(Target::Loaded) || self.must_have.is_some())
+    }
+
+    /// Its settings, with the defaults filled in.
+    pub fn settings(&self) -> schedule::Observer {
+        let mut it = schedule::Observer::from(self.position);
+        it.velocity = self.velocity.unwrap_or(it.velocity);
+        it.look_ahead = self.look_ahead.unwrap_or(it.look_ahead);
+        it.range_growth = self.range_growth.unwrap_or(it.range_growth);
+        it.range_scale = self.range_scale.unwrap_or(it.range_scale);
+        it.priority = self.priority.unwrap_or(it.priority);
+        it.target = self.target.unwrap_or(it.target);
+        it.shape = self.shape.unwrap_or(it.shape);
+        (it.grids, it.must_have) = (self.grids.clone(), self.must_have);
+        it
+    }
+}
+
+/// Sets a data layer's state for this client.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SetLayer {
+    /// As in the world file.
+    pub name: String,
+    /// How far its cells in range are taken.
+    pub state: LayerState,
+}
+
+impl SetLayer {
+    /// Sets `name` to `state`.
+    pub fn new(name: impl Into<String>, state: LayerState) -> Self {
+        let name = name.into();
+        Self { name, state }
+    }
+}
+
+/// Reports a load that could not be carried out.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Failure {
+    /// The load's ticket.
+    #[serde(deserialize_with = "whole::required")]
+    pub ticket: u64,
+    /// For the daemon's log.
+    pub reason: Option<String>,
+}
+
+impl Failure {
+    /// The load with `ticket` failed.
+    pub fn new(ticket: u64, reason: impl Into<String>) -> Self {
+        let reason = Some(reason.into());
+        Self { ticket, reason }
+    }
+}
+
+/// Asks why cells are, or are not, loaded.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Explain {
+    /// A cell's id.
+    pub cell: Option<String>,
+    /// Or a point: every cell, of any grid, level and layer, that lies over or under it.
+    pub at: Option<[f64; 3]>,
+    /// Whose: a client's name or number, or `*` for all others that have an observer. Default the asker's.
+    pub client: Option<String>,
 }
 
 /// Names an observer or an entity.

@@ -52,6 +52,17 @@ pub(crate) mod whole {
             .map_err(|_| de::Error::custom(format!("{value} is too large")))
     }
 
+    pub(crate) fn signed<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<i32>, D::Error> {
+        if !deserializer.is_human_readable() {
+            return Option::deserialize(deserializer);
+        }
+        let whole = |value: f64| match f64::from(value as i32) == value {
+            true => Ok(value as i32),
+            false => Err(de::Error::custom(format!("{value} is not a whole number of 32 bits"))),
+        };
+        Option::deserialize(deserializer)?.map(whole).transpose()
+    }
+
     pub(crate) fn optional<'de, D: Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Option<u64>, D::Error> {
@@ -95,5 +106,35 @@ pub(crate) mod data {
             Option::<&[u8]>::deserialize(deserializer)?.map(<[u8]>::to_vec)
         };
         Ok(bytes.map(Blob::from))
+    }
+}
+
+/// A set of channels: a list of names or numbers in JSON, left out for all; bits in the binary form.
+pub(crate) mod channels {
+    use openacre_worldpart::{Channel, Channels};
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+    pub(crate) fn serialize<S: Serializer>(set: &Channels, serializer: S) -> Result<S::Ok, S::Error> {
+        match serializer.is_human_readable() {
+            true if *set == Channels::ALL => serializer.serialize_none(),
+            true => serializer.collect_seq(set.iter().map(|it| it.to_string())),
+            false => set.serialize(serializer),
+        }
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Channels, D::Error> {
+        if !deserializer.is_human_readable() {
+            return Channels::deserialize(deserializer);
+        }
+        let Some(list) = Option::<Vec<serde_json::Value>>::deserialize(deserializer)? else {
+            return Ok(Channels::ALL);
+        };
+        let channel = |value: &serde_json::Value| match (value.as_str(), value.as_f64()) {
+            (Some(name), _) => name.parse::<Channel>(),
+            (_, Some(number)) => number.to_string().parse(),
+            _ => value.to_string().parse(),
+        };
+        let set: Result<_, _> = list.iter().map(channel).collect();
+        set.map_err(de::Error::custom)
     }
 }

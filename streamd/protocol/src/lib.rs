@@ -31,14 +31,14 @@ mod service;
 mod socket;
 
 pub use address::{Address, AddressError};
-pub use client_message::{Ack, ClientMessage, Delivery, Hello, Named, Observer};
+pub use client_message::{Ack, ClientMessage, Delivery, Explain, Failure, Hello, Named, Observer, SetLayer};
 pub use form::{DecodeError, Decoder, Form, Message};
 pub use server_message::{
-    Asset, Change, DropAsset, EntityAnswer, Fault, FoundEntity, Load, ServerMessage, Synced,
+    Asset, Change, ClientFindings, Explained, ObserverState, DropAsset, EntityAnswer, Fault, FoundEntity, Load, ServerMessage, Synced,
     Welcome,
 };
 #[cfg(feature = "service")]
-pub use service::Service;
+pub use service::{Service, Traffic};
 #[cfg(feature = "socket")]
 pub use socket::{Connection, Socket};
 

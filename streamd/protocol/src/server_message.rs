@@ -1,6 +1,9 @@
 //! What the daemon says.
 
-use openacre_worldpart::{Blob, Bounds, CellView, ContentHash, Extent, Grid};
+use openacre_worldpart::{
+    Blob, Bounds, CellView, ContentHash, Extent, Grid, Layer,
+    schedule::{Explanation, Swap},
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{fields::data, form::messages};
@@ -29,6 +32,12 @@ messages! {
         9 "error" Error(Fault),
         /// The answer to a search for an entity.
         10 "entity" Entity(EntityAnswer),
+        /// The world has a new revision. The cells that changed follow.
+        11 "world" World(Welcome),
+        /// An observer has become ready or blocked, or is no longer.
+        12 "observer_state" ObserverState(ObserverState),
+        /// The answer to a request to explain.
+        13 "explained" Explained(Explained),
     }
 }
 
@@ -50,6 +59,10 @@ pub struct Welcome {
     pub bounds: Option<Bounds>,
     /// This client's budget: the tighter of its own and the daemon's for each client.
     pub resident_bytes: Option<u64>,
+    /// The world's data layers.
+    pub layers: Vec<Layer>,
+    /// This client's number, in logs and explanations.
+    pub client: u64,
 }
 
 /// Offers a verified cell.
@@ -70,7 +83,7 @@ pub struct Load {
     pub offset: u64,
     /// Its stored length.
     pub length: u32,
-    /// With inline delivery, its bytes.
+    /// With inline delivery, its stored bytes, less the channels that the client does not take.
     #[serde(default, with = "data")]
     pub data: Option<Blob>,
 }
@@ -92,6 +105,8 @@ pub struct Change {
     pub cell: String,
     /// Its revision.
     pub hash: ContentHash,
+    /// The swap that it is part of, all of which is to be applied in one frame.
+    pub swap: Option<Swap>,
 }
 
 /// Offers a verified mesh or image.
@@ -142,10 +157,47 @@ pub struct Synced {
     pub over_budget: bool,
     /// The cells that its observers want: those in range, and a margin.
     pub wanted_cells: u64,
-    /// How many of those are active and acked. The ratio makes a progress bar.
+    /// How many of those have come, and are acked. The ratio makes a progress bar.
     pub active_cells: u64,
     /// What is charged against its budget.
     pub resident_bytes: u64,
+    /// A cell within some observer's must-have radius is not active.
+    pub blocked: bool,
+}
+
+/// Where one observer stands.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ObserverState {
+    /// The observer's id.
+    pub id: String,
+    /// Every cell in its range is active and acked; or, if it only loads, is loaded.
+    pub ready: bool,
+    /// A cell within its must-have radius is not active, so the game should wait.
+    pub blocked: bool,
+    /// How many of the client's `observer` messages had been read, so that a state from before a
+    /// teleport can be told from one after it.
+    pub seen: u64,
+}
+
+/// Why cells are, or are not, loaded.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Explained {
+    /// One for each client that was asked about, in the order in which they connected.
+    pub clients: Vec<ClientFindings>,
+}
+
+/// What was found for one client.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ClientFindings {
+    /// Its number.
+    pub client: u64,
+    /// The name in its hello.
+    pub name: Option<String>,
+    /// One for each cell.
+    pub cells: Vec<Explanation>,
 }
 
 /// Says what went wrong.

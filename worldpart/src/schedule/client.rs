@@ -305,6 +305,8 @@ impl Client {
         }
         holding.doomed |= slot.bit();
         holding.failed |= slot.bit();
+        holding.stop_lingering(slot.bit());
+        self.touch(slot.holding);
         let retry = self.retries.entry(slot).or_default();
         let wait = LONGEST_RETRY.min(FIRST_RETRY * (1 << retry.failures.min(16)));
         retry.failures = retry.failures.saturating_add(1);
@@ -315,6 +317,7 @@ impl Client {
     #[inline]
     pub(super) fn has_work(&self) -> bool {
         !self.unshown.is_empty()
+            || !self.touched.is_empty()
             || !self.unneeded_assets.is_empty()
             || self.queue.is_stale
             || !self.queue.is_empty()

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{InputError, tier::Tier};
-use crate::NameId;
+use super::{InputError, region::length, tier::Tier};
+use crate::{Grid, NameId};
 
 /// A place round which cells load. A position converts into one with every default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -125,6 +125,14 @@ impl Observer {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Whether `next` is this observer after a move so short that a client that was ready may stay
+    /// so: an eighth of the smallest cell, or 2 m. Anything else counts as a teleport.
+    pub fn is_step_to(&self, next: &Self, grids: &[Grid]) -> bool {
+        let strides = grids.iter().map(|grid| (grid.cell_size / 8.0).max(2.0));
+        let way = [0, 1, 2].map(|axis| next.position[axis] - self.position[axis]);
+        self.is_moved(next) && length(way) <= strides.fold(f64::INFINITY, f64::min)
     }
 
     pub(super) fn validate_for(&self, tiers: &[Tier]) -> Result<(), InputError> {

@@ -130,7 +130,8 @@ impl Scheduler {
         };
         self.find_missing(client, place, |slot, is_must_have| {
             // Its activation has been sent, and so comes before any word of this.
-            let is_shown = client.holdings[slot.holding as usize].active & slot.bit() != 0;
+            let shown = client.shown_for(slot);
+            let is_shown = client.holdings[shown.holding as usize].active & shown.bit() != 0;
             status.is_ready = false;
             status.is_blocked |= is_must_have && !is_shown;
             can_block && !status.is_blocked
@@ -165,7 +166,9 @@ impl Scheduler {
                     let is_in_range = tier.is_always_loaded || region.touches(&bounds, 0.0, 0.0);
                     let is_must_have =
                         tier.level == 0 && target == Target::Active && region.must_have(&bounds);
-                    if is_in_range && !client.shows_old(slot) && !goes_on(slot, is_must_have) {
+                    let shown = client.shown_for(slot);
+                    let is_live = client.holdings[shown.holding as usize].live() & shown.bit() != 0;
+                    if is_in_range && !is_live && !goes_on(slot, is_must_have) {
                         return;
                     }
                 }
@@ -221,8 +224,9 @@ impl Client {
         }
     }
 
-    /// Whether an earlier revision of the cell is active in its place.
-    pub(super) fn shows_old(&self, slot: Slot) -> bool {
-        (self.revising.as_ref()).is_some_and(|it| it.predecessors.contains_key(&slot))
+    /// The earlier revision that is active in a cell's place, or else the cell itself.
+    fn shown_for(&self, slot: Slot) -> Slot {
+        let old = (self.revising.as_ref()).and_then(|it| it.predecessors.get(&slot));
+        old.copied().unwrap_or(slot)
     }
 }

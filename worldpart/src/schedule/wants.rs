@@ -122,7 +122,7 @@ impl Client {
             holding.lingering = None;
         } else {
             watched = watchers | holding.preloaders.nonzero();
-            leaving = holding.watched & !watched & holding.held;
+            leaving = holding.watched & !watched & holding.held & !holding.doomed;
             holding.stop_lingering(watched);
         }
         holding.watched = watched;

@@ -12,8 +12,10 @@ pub(crate) struct Sketch {
     pub(crate) key: CellKey,
     pub(crate) bounds: Bounds,
     pub(crate) priority: i32,
+    /// It is stored once in each of `channels`.
     pub(crate) payload: Vec<u8>,
-    /// Each asset's contents, and its declared cost.
+    pub(crate) channels: Vec<Channel>,
+    /// Each asset's contents, and its declared cost. From 100 up it is for collision.
     pub(crate) assets: Vec<(u8, u64)>,
 }
 
@@ -39,6 +41,7 @@ pub(crate) fn square(grid: &Grid, x: i32, z: i32, bytes: usize) -> Sketch {
         bounds,
         priority: 0,
         payload: vec![7; bytes],
+        channels: vec![Channel::RENDER],
         assets: Vec::new(),
     }
 }
@@ -55,19 +58,18 @@ pub(crate) fn write(writer: &WorldWriter, sketches: &[Sketch]) -> Result<(), Wor
         blocks.entry(sketch.key.block()).or_default().push(sketch);
     }
     let inputs = |it: &Sketch| {
-        let settings = format!("{:?}", (it.bounds, it.priority, &it.assets));
+        let settings = format!("{:?}", (it.bounds, it.priority, &it.channels, &it.assets));
         ContentHash::of(&[settings.as_bytes(), &it.payload].concat())
     };
     let build = |sketch: &Sketch| {
         let mut cell = CellBuilder::new(sketch.key, sketch.bounds.min, sketch.bounds);
-        cell.priority(sketch.priority).section(
-            *b"test",
-            1,
-            Channel::RENDER,
-            sketch.payload.clone(),
-        );
+        cell.priority(sketch.priority);
+        for (&channel, tag) in sketch.channels.iter().zip([*b"test", *b"more"]) {
+            cell.section(tag, 1, channel, sketch.payload.clone());
+        }
         for &(contents, cost) in &sketch.assets {
-            cell.asset(writer.put_asset(*b"test", Channel::RENDER, &[contents; 40], Some(cost))?);
+            let channel = [Channel::RENDER, Channel::COLLISION][usize::from(contents >= 100)];
+            cell.asset(writer.put_asset(*b"test", channel, &[contents; 40], Some(cost))?);
         }
         cell.finish()
     };

@@ -3,6 +3,11 @@
 mod fixture;
 mod model;
 mod patches;
+mod observers;
+mod proxies;
+mod recordings;
+mod revisions;
+mod rig;
 mod scheduling;
 mod store;
 mod streaming;

@@ -3,100 +3,14 @@
 use std::time::Duration;
 
 use openacre_worldpart::{
-    Block, BlockId, CellKey, NameId, World, WorldError,
-    schedule::{
-        ClientId, Decision, Host, InputError, Limits, Scheduler, Settings, Step, Step::*, Totals,
-    },
+    Channels,
+    schedule::{InputError, Limits, Step::*, Totals},
 };
 
-use crate::fixture::{field, in_memory, near, square};
-
-struct Log {
-    world: World,
-    sent: Vec<(ClientId, u64, Step, CellKey)>,
-    timed_out: Vec<ClientId>,
-}
-
-impl Host for Log {
-    fn blocks_near(
-        &mut self,
-        grid: NameId,
-        point: [f64; 3],
-        reach: f64,
-        found: &mut Vec<BlockId>,
-    ) -> Result<(), WorldError> {
-        self.world.blocks_near(grid, 0, point, reach, found)
-    }
-
-    fn block(&mut self, id: BlockId) -> Result<Block, WorldError> {
-        self.world.block(id)
-    }
-
-    fn deliver(&mut self, client: ClientId, decision: Decision<'_>) {
-        match decision {
-            Decision::Cell {
-                step, ticket, cell, ..
-            } => self.sent.push((client, ticket, step, cell.key())),
-            Decision::TimedOut => self.timed_out.push(client),
-            other => panic!("unexpected {other:?}"),
-        }
-    }
-}
-
-struct Rig {
-    scheduler: Scheduler,
-    log: Log,
-}
-
-impl Rig {
-    fn new(world: World, overall: Limits) -> Self {
-        let mut settings = Settings::default();
-        (settings.overall, settings.max_observers) = (overall, 3);
-        Self {
-            scheduler: Scheduler::new(world.grids(), &settings),
-            log: Log {
-                world,
-                sent: Vec::new(),
-                timed_out: Vec::new(),
-            },
-        }
-    }
-
-    fn on_a_field(overall: Limits) -> Self {
-        Self::new(in_memory(&[near()], &field(&near(), 80, 20, 800)), overall)
-    }
-
-    fn plan(&mut self, millis: u64) -> Vec<(ClientId, u64, Step, CellKey)> {
-        self.scheduler
-            .plan(Duration::from_millis(millis), &mut self.log);
-        std::mem::take(&mut self.log.sent)
-    }
-
-    /// Plans and acks until nothing is left. `stuck` never acks.
-    fn drain_but(&mut self, millis: u64, stuck: Option<ClientId>) -> Vec<Step> {
-        let mut steps = Vec::new();
-        loop {
-            let sent = self.plan(millis);
-            if sent.is_empty() {
-                return steps;
-            }
-            for (client, ticket, step, _) in sent.into_iter().filter(|sent| Some(sent.0) != stuck) {
-                self.scheduler.ack(client, ticket).unwrap();
-                steps.push(step);
-            }
-        }
-    }
-
-    fn drain(&mut self, millis: u64) -> Vec<Step> {
-        self.drain_but(millis, None)
-    }
-}
-
-fn limits(set: impl FnOnce(&mut Limits)) -> Limits {
-    let mut limits = Limits::default();
-    set(&mut limits);
-    limits
-}
+use crate::{
+    fixture::{field, in_memory, near, square},
+    rig::{Rig, limits},
+};
 
 const MIDDLE: [f64; 3] = [600.0, 0.0, 600.0];
 
@@ -108,12 +22,12 @@ fn a_cell_stays_active_until_its_unload_delay_has_passed_since_it_last_left() {
         in_memory(&[grid.clone()], &[square(&grid, 0, 0, 10)]),
         Limits::default(),
     );
-    let client = rig.scheduler.add_client(&Limits::default());
+    let client = rig.scheduler.add_client(&Limits::default(), Channels::ALL);
     let observer = rig.scheduler.add_observer(client, [0.0; 3]).unwrap();
     assert_eq!(rig.drain(0), [Load, Activate]);
     for (millis, x) in [(100, 9000.0), (300, 0.0), (500, 9000.0)] {
         rig.scheduler
-            .move_observer(observer, [x, 0.0, 0.0])
+            .move_observer(observer, [x, 0.0, 0.0], [0.0; 3])
             .unwrap();
         assert_eq!(rig.drain(millis), []);
     }
@@ -129,14 +43,14 @@ fn pacing_to_and_fro_is_silent_with_or_without_a_binding_budget() {
             let mut rig = Rig::on_a_field(Limits::default());
             let client = rig
                 .scheduler
-                .add_client(&limits(|it| it.resident_bytes = budget));
+                .add_client(&limits(|it| it.resident_bytes = budget), Channels::ALL);
             let observer = rig
                 .scheduler
                 .add_observer(client, [start, 0.0, 600.0])
                 .unwrap();
             for lap in 0..6 {
                 rig.scheduler
-                    .move_observer(observer, [start + stride * f64::from(lap % 2), 0.0, 600.0])
+                    .move_observer(observer, [start + stride * f64::from(lap % 2), 0.0, 600.0], [0.0; 3])
                     .unwrap();
                 let steps = rig.drain(0);
                 assert!(
@@ -153,7 +67,7 @@ fn after_outrunning_a_slow_client_the_cell_underfoot_is_next_and_those_left_behi
     let mut rig = Rig::on_a_field(Limits::default());
     let client = rig
         .scheduler
-        .add_client(&limits(|it| it.loads_in_flight = Some(1)));
+        .add_client(&limits(|it| it.loads_in_flight = Some(1)), Channels::ALL);
     let observer = rig
         .scheduler
         .add_observer(client, [0.0, 0.0, 600.0])
@@ -162,7 +76,7 @@ fn after_outrunning_a_slow_client_the_cell_underfoot_is_next_and_those_left_behi
     for frame in 0..700_u64 {
         x = 5.0 * frame.min(600) as f64 + 20.0;
         rig.scheduler
-            .move_observer(observer, [x, 0.0, 600.0])
+            .move_observer(observer, [x, 0.0, 600.0], [0.0; 3])
             .unwrap();
         // Ten acks a second, but none over the last stretch of the flight.
         if frame % 6 == 0 && !(570..=600).contains(&frame) {
@@ -189,7 +103,7 @@ fn a_high_priority_cell_is_activated_before_others_that_were_acked_with_it() {
     let mut cells = field(&near(), 4, 4, 10);
     cells[15].priority = 10;
     let mut rig = Rig::new(in_memory(&[near()], &cells), Limits::default());
-    let client = rig.scheduler.add_client(&Limits::default());
+    let client = rig.scheduler.add_client(&Limits::default(), Channels::ALL);
     rig.scheduler
         .add_observer(client, [10.0, 0.0, 100.0])
         .unwrap();
@@ -208,7 +122,7 @@ fn a_newcomer_gets_an_equal_share_of_the_overall_budget_and_gives_it_back() {
     let mut rig = Rig::on_a_field(limits(|it| it.resident_bytes = Some(40_000)));
     let held = |rig: &Rig, client| rig.scheduler.status(client).unwrap().resident_bytes;
     let [first, second] = [(); 2].map(|()| {
-        let client = rig.scheduler.add_client(&Limits::default());
+        let client = rig.scheduler.add_client(&Limits::default(), Channels::ALL);
         rig.scheduler.add_observer(client, MIDDLE).unwrap();
         rig.drain(0);
         client
@@ -223,7 +137,7 @@ fn a_newcomer_gets_an_equal_share_of_the_overall_budget_and_gives_it_back() {
 #[test]
 fn clients_take_turns_under_an_overall_limit_per_tick() {
     let mut rig = Rig::on_a_field(limits(|it| it.loads_per_tick = Some(2)));
-    let clients = [(); 3].map(|()| rig.scheduler.add_client(&Limits::default()));
+    let clients = [(); 3].map(|()| rig.scheduler.add_client(&Limits::default(), Channels::ALL));
     for client in clients {
         rig.scheduler.add_observer(client, MIDDLE).unwrap();
     }
@@ -237,10 +151,10 @@ fn clients_take_turns_under_an_overall_limit_per_tick() {
 #[test]
 fn a_client_that_stops_acking_holds_up_no_other_and_is_dropped_in_the_end() {
     let mut rig = Rig::on_a_field(limits(|it| it.loads_in_flight = Some(8)));
-    let [stuck, healthy] = [(); 2].map(|()| rig.scheduler.add_client(&Limits::default()));
+    let [stuck, healthy] = [(); 2].map(|()| rig.scheduler.add_client(&Limits::default(), Channels::ALL));
     for client in [stuck, healthy] {
         rig.scheduler.add_observer(client, MIDDLE).unwrap();
-        rig.drain_but(0, Some(stuck));
+        rig.drain_with(0, Some(stuck), |_| {});
     }
     assert!(rig.scheduler.status(healthy).unwrap().is_ready);
     rig.plan(59_999);
@@ -260,7 +174,7 @@ fn a_client_that_stops_acking_holds_up_no_other_and_is_dropped_in_the_end() {
 fn a_thousand_clients_that_vanish_with_loads_unacked_leave_nothing() {
     let mut rig = Rig::on_a_field(limits(|it| it.resident_bytes = Some(50_000)));
     for turn in 0..1000_u32 {
-        let client = rig.scheduler.add_client(&Limits::default());
+        let client = rig.scheduler.add_client(&Limits::default(), Channels::ALL);
         rig.scheduler
             .add_observer(client, [f64::from(turn) * 5.0, 0.0, 600.0])
             .unwrap();
@@ -273,7 +187,7 @@ fn a_thousand_clients_that_vanish_with_loads_unacked_leave_nothing() {
 #[test]
 fn a_refused_input_changes_nothing() {
     let mut rig = Rig::on_a_field(Limits::default());
-    let client = rig.scheduler.add_client(&Limits::default());
+    let client = rig.scheduler.add_client(&Limits::default(), Channels::ALL);
     let observers = [MIDDLE, [1e300, 0.0, -1e300], [f64::MAX; 3]]
         .map(|at| rig.scheduler.add_observer(client, at).unwrap());
     rig.drain(0);
@@ -284,7 +198,7 @@ fn a_refused_input_changes_nothing() {
     );
     assert!(matches!(
         rig.scheduler
-            .move_observer(observers[0], [0.0, f64::NAN, 0.0]),
+            .move_observer(observers[0], [0.0, f64::NAN, 0.0], [0.0; 3]),
         Err(InputError::NotFinite(_))
     ));
     assert_eq!(

@@ -7,7 +7,7 @@ use std::{
 };
 
 use openacre_worldpart::{
-    CellKey, ContentHash, Grid, MemoryStorage, Storage, World, WorldWriter,
+    Channels, CellKey, ContentHash, Grid, MemoryStorage, Storage, World, WorldWriter,
     schedule::{ClientId, Decision, Limits, Step},
     stream::{Delivery, Settings, Streamer},
 };
@@ -100,11 +100,11 @@ fn poll(streamer: &mut Streamer, heard: &mut Heard) {
 
 fn visit(streamer: &mut Streamer, delivery: Delivery) -> (ClientId, Heard) {
     let (client, mut heard) = (
-        streamer.add_client(&Limits::default(), delivery),
+        streamer.add_client(&Limits::default(), Channels::ALL, delivery),
         Heard::default(),
     );
     streamer.add_observer(client, [128.0, 0.0, 128.0]).unwrap();
-    while streamer.next_wake().is_some() {
+    while streamer.next_wake() == Some(Duration::ZERO) {
         poll(streamer, &mut heard);
     }
     assert!(streamer.scheduler().status(client).unwrap().is_idle);
@@ -121,7 +121,7 @@ fn a_high_priority_cell_overtakes_two_hundred_that_wait_on_a_slow_disk() {
     });
     let (mut streamer, spy) = streamer(grid, &cells);
     let (client, mut heard) = (
-        streamer.add_client(&Limits::default(), Delivery::Copied),
+        streamer.add_client(&Limits::default(), Channels::ALL, Delivery::Copied),
         Heard::default(),
     );
     let observer = streamer.add_observer(client, [512.0, 0.0, 512.0]).unwrap();
@@ -130,7 +130,7 @@ fn a_high_priority_cell_overtakes_two_hundred_that_wait_on_a_slow_disk() {
     assert!(streamer.scheduler().status(client).unwrap().wanted_cells > loads as u64 + 200);
 
     streamer
-        .move_observer(observer, [560.0, 0.0, 512.0])
+        .move_observer(observer, [560.0, 0.0, 512.0], [0.0; 3])
         .unwrap();
     while heard.loads.len() == loads {
         poll(&mut streamer, &mut heard);
@@ -180,8 +180,8 @@ fn damage_to_a_cell_or_its_asset_is_reported_once_and_the_rest_is_served() {
         spy.flip(&asset, 0);
         assert_eq!(
             visit(&mut streamer, delivery).1.loads.len(),
-            16,
-            "mended files are served"
+            16 + 2,
+            "mended files are served, to the first client too"
         );
     }
 }
@@ -210,7 +210,7 @@ fn a_damaged_index_page_is_named_and_keeps_the_client_from_being_ready() {
 fn a_paused_client_gets_no_loads_until_it_is_resumed() {
     let (mut streamer, _) = streamer(near(), &field(&near(), 2, 2, 100));
     let (client, mut heard) = (
-        streamer.add_client(&Limits::default(), Delivery::Copied),
+        streamer.add_client(&Limits::default(), Channels::ALL, Delivery::Copied),
         Heard::default(),
     );
     streamer.add_observer(client, [0.0; 3]).unwrap();

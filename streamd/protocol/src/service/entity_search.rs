@@ -11,11 +11,10 @@ use openacre_worldpart::{World, schedule::ClientId};
 
 use crate::{EntityAnswer, Fault, FoundEntity};
 
-type Question = (ClientId, String);
+type Question = (ClientId, World, String);
 type Answer = (ClientId, Option<Fault>, EntityAnswer);
 
 pub(super) struct EntitySearch {
-    world: World,
     ask: Option<Sender<Question>>,
     questions: Receiver<Question>,
     answers: Receiver<Answer>,
@@ -25,24 +24,22 @@ pub(super) struct EntitySearch {
 impl EntitySearch {
     /// With no `waker` there is no thread, and the caller does the searching.
     pub(super) fn start(
-        world: World,
         waker: Option<Arc<impl Fn() + Send + Sync + 'static>>,
     ) -> io::Result<Self> {
         let ((ask, questions), (reply, answers)) = (unbounded(), unbounded());
         let spawn = |waker: Arc<dyn Fn() + Send + Sync>| {
-            let (world, questions) = (world.clone(), questions.clone());
+            let questions = questions.clone();
             thread::Builder::new()
                 .name("openacre-search".into())
                 .spawn(move || {
                     for question in questions {
-                        _ = reply.send(answer(&world, question));
+                        _ = reply.send(answer(question));
                         waker();
                     }
                 })
         };
         let thread = waker.map(|waker| waker as _).map(spawn).transpose()?;
         Ok(Self {
-            world,
             ask: Some(ask),
             questions,
             answers,
@@ -50,9 +47,9 @@ impl EntitySearch {
         })
     }
 
-    pub(super) fn ask(&self, client: ClientId, id: String) {
+    pub(super) fn ask(&self, client: ClientId, world: World, id: String) {
         // This holds a receiver, so the send cannot fail.
-        _ = self.ask.as_ref().map(|ask| ask.send((client, id)));
+        _ = self.ask.as_ref().map(|ask| ask.send((client, world, id)));
     }
 
     pub(super) fn has_work_for_caller(&self) -> bool {
@@ -62,7 +59,7 @@ impl EntitySearch {
     pub(super) fn next_answer(&self) -> Option<Answer> {
         match self.thread {
             Some(_) => self.answers.try_recv().ok(),
-            None => Some(answer(&self.world, self.questions.try_recv().ok()?)),
+            None => Some(answer(self.questions.try_recv().ok()?)),
         }
     }
 }
@@ -75,7 +72,7 @@ impl Drop for EntitySearch {
     }
 }
 
-fn answer(world: &World, (client, id): Question) -> Answer {
+fn answer((client, world, id): Question) -> Answer {
     let (found, fault) = match world.find_entity(&id) {
         Ok(found) => (found, None),
         Err(error) => (

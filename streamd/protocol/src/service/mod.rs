@@ -1,19 +1,24 @@
 //! Answers clients' messages from a world. The daemon and the in-process client both run one.
 
 mod entity_search;
+mod explaining;
+mod session;
 mod wording;
 
 use std::{io, sync::Arc, time::Duration};
 
 use openacre_worldpart::{
-    World,
-    schedule::{ClientId, InputError, Limits, ObserverId, Totals},
+    Blob, World, WorldError,
+    schedule::{ClientId, Decision, InputError, Limits, Totals},
     stream::{self, Streamer},
 };
 use rustc_hash::FxHashMap;
 
-use crate::{ClientMessage, Delivery, Fault, Hello, Observer, ServerMessage, VERSION, Welcome};
+use crate::{
+    ClientMessage, Delivery, Explain, Fault, Hello, Observer, ServerMessage, VERSION, Welcome,
+};
 use entity_search::EntitySearch;
+use session::{Session, folder_of};
 
 /// How long a sync waits for reads under way, so that it usually follows the loads that they allow.
 const SYNC_PATIENCE: Duration = Duration::from_millis(100);
@@ -27,14 +32,81 @@ pub struct Service {
     sessions: FxHashMap<ClientId, Session>,
     /// Clients that are owed a `synced`, and when to stop waiting for reads.
     syncing: Vec<(ClientId, Duration)>,
+    /// Clients with observers to be told of, whose states may have changed.
+    stirred: Vec<ClientId>,
+    /// At most one for each client; they are answered after the next pass.
+    to_explain: Vec<(ClientId, Explain)>,
+    traffic: Traffic,
 }
 
-#[derive(Default)]
-struct Session {
-    // Clients choose these keys, so the map keeps the standard, seeded hasher.
-    observers: std::collections::HashMap<String, ObserverId>,
-    syncs_owed: u64,
-    searches: u32,
+/// What a [`Service`] has done since it started.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Traffic {
+    /// Sessions that were opened.
+    pub sessions: u64,
+    /// Cells that were offered.
+    pub loads: u64,
+    /// What those and their assets count for in budgets.
+    pub loaded_bytes: u64,
+    /// Cells that were taken back.
+    pub unloads: u64,
+    /// Loads that a client reported as failed.
+    pub failed_loads: u64,
+    /// Wanted cells that were not offered, being damaged or too large.
+    pub refusals: u64,
+    /// Clients that were dropped for owing an ack too long.
+    pub ack_timeouts: u64,
+    /// Later revisions of the world that were taken up.
+    pub revisions: u64,
+}
+
+impl Traffic {
+    fn count(&mut self, message: &ServerMessage) {
+        match message {
+            ServerMessage::Load(load) => {
+                self.loads += 1;
+                self.loaded_bytes = self.loaded_bytes.wrapping_add(load.bytes);
+            }
+            ServerMessage::Asset(it) => self.loaded_bytes = self.loaded_bytes.wrapping_add(it.bytes),
+            ServerMessage::Unload(_) => self.unloads += 1,
+            ServerMessage::Error(fault) => {
+                self.refusals += u64::from(fault.cell.is_some());
+                self.ack_timeouts += u64::from(fault.fatal);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Puts decisions into messages, and notes whom they concern.
+struct Courier<'a> {
+    world: &'a World,
+    sessions: &'a mut FxHashMap<ClientId, Session>,
+    stirred: &'a mut Vec<ClientId>,
+    traffic: &'a mut Traffic,
+}
+
+impl Courier<'_> {
+    fn word(&mut self, client: ClientId, decision: Decision<'_>, data: Option<Blob>) -> ServerMessage {
+        let session = self.sessions.get_mut(&client);
+        let channels = session.as_ref().map(|it| it.channels).unwrap_or_default();
+        if let Some(session) = session {
+            stir(client, session, self.stirred);
+        }
+        if matches!(decision, Decision::TimedOut) {
+            self.sessions.remove(&client);
+        }
+        let message = wording::decision(self.world, decision, channels, data);
+        self.traffic.count(&message);
+        message
+    }
+}
+
+fn stir(client: ClientId, session: &mut Session, stirred: &mut Vec<ClientId>) {
+    if !session.notified.is_empty() && !std::mem::replace(&mut session.is_stirred, true) {
+        stirred.push(client);
+    }
 }
 
 impl Service {
@@ -50,7 +122,7 @@ impl Service {
     ) -> io::Result<Self> {
         let waker = Arc::new(waker);
         let search =
-            EntitySearch::start(world.clone(), (settings.threads > 0).then(|| waker.clone()))?;
+            EntitySearch::start((settings.threads > 0).then(|| waker.clone()))?;
         let streamer = Streamer::new(world, settings, move || waker())?;
         Ok(Self {
             streamer,
@@ -58,47 +130,75 @@ impl Service {
             per_client,
             sessions: FxHashMap::default(),
             syncing: Vec::new(),
+            stirred: Vec::new(),
+            to_explain: Vec::new(),
+            traffic: Traffic::default(),
         })
+    }
+
+    /// As [`Streamer::record`].
+    pub fn record(&mut self, out: impl io::Write + Send + 'static) -> io::Result<()> {
+        self.streamer.record(out)
+    }
+
+    /// The current revision.
+    pub fn world(&self) -> &World {
+        self.streamer.world()
+    }
+
+    /// Goes on with another revision of the world, and tells every client so through `send`.
+    ///
+    /// # Errors
+    /// If its index cannot be read, or clients are pointed to files and it has no folder. The old
+    /// revision then stays.
+    pub fn set_world(
+        &mut self,
+        world: World,
+        mut send: impl FnMut(ClientId, ServerMessage),
+    ) -> Result<(), WorldError> {
+        let folder = folder_of(&world);
+        if world.hash() == self.world().hash() && folder == folder_of(self.world()) {
+            return Ok(());
+        } else if folder.is_none() && self.sessions.values().any(|it| it.is_located) {
+            let reason = "clients map this world's files, so its next revision needs a folder too";
+            return Err(WorldError::Refused(reason.into()));
+        }
+        let mut courier = Courier {
+            world: &world,
+            sessions: &mut self.sessions,
+            stirred: &mut self.stirred,
+            traffic: &mut self.traffic,
+        };
+        self.streamer.set_world(world.clone(), |client, decision, data| {
+            send(client, courier.word(client, decision, data));
+        })?;
+        self.traffic.revisions += 1;
+        for (&client, session) in &mut self.sessions {
+            stir(client, session, &mut self.stirred);
+            send(client, ServerMessage::World(session.welcome(client, &world)));
+        }
+        Ok(())
     }
 
     /// Starts a session with a client in another process. The caller has checked its token.
     pub fn open(&mut self, hello: &Hello) -> Result<(ClientId, Welcome), Fault> {
-        if hello.delivery == Delivery::Inline {
-            return self.open_with(hello, stream::Delivery::Copied, None);
-        }
-        let folder = self
-            .streamer
-            .world()
-            .storage()
-            .folder()
-            .and_then(|folder| std::path::absolute(folder).ok());
-        match folder.and_then(|folder| folder.into_os_string().into_string().ok()) {
-            Some(folder) => self.open_with(hello, stream::Delivery::Located, Some(folder)),
-            // There is nowhere to point to, so the bytes come inline all the same.
-            None => self.open_with(hello, stream::Delivery::Copied, None),
+        // With nowhere to point to, the bytes come inline all the same.
+        match hello.delivery == Delivery::Mapped && folder_of(self.world()).is_some() {
+            true => self.open_with(hello, stream::Delivery::Located),
+            false => self.open_with(hello, stream::Delivery::Copied),
         }
     }
 
     /// Starts a session with a client in this process. Mapped bytes come in `data`, with no copy.
     pub fn open_in_process(&mut self, hello: &Hello) -> Result<(ClientId, Welcome), Fault> {
         let can_map = hello.delivery == Delivery::Mapped && self.streamer.world().can_map();
-        self.open_with(
-            hello,
-            if can_map {
-                stream::Delivery::Mapped
-            } else {
-                stream::Delivery::Copied
-            },
-            None,
-        )
+        match can_map {
+            true => self.open_with(hello, stream::Delivery::Mapped),
+            false => self.open_with(hello, stream::Delivery::Copied),
+        }
     }
 
-    fn open_with(
-        &mut self,
-        hello: &Hello,
-        delivery: stream::Delivery,
-        folder: Option<String>,
-    ) -> Result<(ClientId, Welcome), Fault> {
+    fn open_with(&mut self, hello: &Hello, delivery: stream::Delivery) -> Result<(ClientId, Welcome), Fault> {
         if hello.version != VERSION {
             return Err(Fault::fatal(format!(
                 "protocol version {} is not supported; this daemon speaks {VERSION}",
@@ -106,18 +206,21 @@ impl Service {
             )));
         }
         let limits = limits_of(hello)?.tightest(self.per_client);
-        let id = self.streamer.add_client(&limits, delivery);
-        self.sessions.insert(id, Session::default());
-        let world = self.streamer.world();
-        let welcome = Welcome {
-            version: VERSION,
-            world: world.hash(),
-            folder,
-            grids: world.grids().to_vec(),
-            cells: world.cell_count(),
-            bounds: world.bounds(),
+        if (hello.name.as_ref()).is_some_and(|name| name.len() > Observer::MAX_ID_BYTES) {
+            let most = Observer::MAX_ID_BYTES;
+            return Err(Fault::fatal(format!("a name may be at most {most} bytes")));
+        }
+        let id = self.streamer.add_client(&limits, hello.channels, delivery);
+        let session = Session {
+            name: hello.name.clone(),
+            channels: hello.channels,
             resident_bytes: limits.resident_bytes,
+            is_located: delivery == stream::Delivery::Located,
+            ..Session::default()
         };
+        let welcome = session.welcome(id, self.world());
+        self.sessions.insert(id, session);
+        self.traffic.sessions += 1;
         Ok((id, welcome))
     }
 
@@ -143,30 +246,11 @@ impl Service {
             .ok_or_else(|| Fault::fatal(InputError::UnknownClient))?;
         match message {
             ClientMessage::Hello(_) => return Err(Fault::new("hello was sent already")),
-            ClientMessage::Observer(Observer { id, position }) => {
-                match session.observers.get(&id) {
-                    Some(&observer) => self
-                        .streamer
-                        .move_observer(observer, position)
-                        .map_err(Fault::new)?,
-                    None if id.len() > Observer::MAX_ID_BYTES => {
-                        return Err(Fault::new(format!(
-                            "an observer's id may be at most {} bytes",
-                            Observer::MAX_ID_BYTES
-                        )));
-                    }
-                    None => {
-                        let observer = self
-                            .streamer
-                            .add_observer(client, position)
-                            .map_err(Fault::new)?;
-                        session.observers.insert(id, observer);
-                    }
-                }
-            }
+            ClientMessage::Observer(it) => session.place(client, it, &mut self.streamer)?,
             ClientMessage::RemoveObserver(named) => {
                 let unknown = || Fault::new(format!("there is no observer {:?}", named.id));
                 let observer = session.observers.remove(&named.id).ok_or_else(unknown)?;
+                session.notified.remove(&observer);
                 self.streamer
                     .remove_observer(observer)
                     .map_err(Fault::new)?;
@@ -185,9 +269,21 @@ impl Service {
                     ));
                 }
                 session.searches += 1;
-                self.search.ask(client, named.id);
+                self.search.ask(client, self.streamer.world().clone(), named.id);
             }
+            ClientMessage::Layer(layer) => {
+                (self.streamer.set_layer(client, &layer.name, layer.state)).map_err(Fault::new)?;
+            }
+            ClientMessage::Fail(failure) => {
+                self.streamer.fail(client, failure.ticket).map_err(Fault::new)?;
+                self.traffic.failed_loads += 1;
+            }
+            ClientMessage::Explain(_) if self.to_explain.iter().any(|it| it.0 == client) => {
+                return Err(Fault::new("an earlier explain has not been answered yet"));
+            }
+            ClientMessage::Explain(request) => self.to_explain.push((client, request)),
         }
+        stir(client, session, &mut self.stirred);
         Ok(())
     }
 
@@ -199,13 +295,27 @@ impl Service {
     /// Plans, and gives `send` every message that is due. After a fatal fault, that session is closed.
     pub fn poll(&mut self, now: Duration, mut send: impl FnMut(ClientId, ServerMessage)) {
         let world = self.streamer.world().clone();
+        let mut courier = Courier {
+            world: &world,
+            sessions: &mut self.sessions,
+            stirred: &mut self.stirred,
+            traffic: &mut self.traffic,
+        };
         self.streamer.poll(now, |client, decision, data| {
-            let message = wording::decision(&world, decision, data);
-            if matches!(message, ServerMessage::Error(Fault { fatal: true, .. })) {
-                self.sessions.remove(&client);
-            }
-            send(client, message);
+            send(client, courier.word(client, decision, data));
         });
+        for client in self.stirred.drain(..) {
+            if let Some(session) = self.sessions.get_mut(&client) {
+                session.is_stirred = false;
+                session.notify(self.streamer.scheduler(), |state| {
+                    send(client, ServerMessage::ObserverState(state));
+                });
+            }
+        }
+        for (client, request) in std::mem::take(&mut self.to_explain) {
+            let answer = self.explain(client, &request);
+            send(client, answer.map_or_else(ServerMessage::Error, ServerMessage::Explained));
+        }
         while let Some((client, fault, answer)) = self.search.next_answer() {
             if let Some(session) = self.sessions.get_mut(&client) {
                 session.searches -= 1;
@@ -244,6 +354,21 @@ impl Service {
     /// Sums over all sessions.
     pub fn totals(&self) -> Totals {
         self.streamer.scheduler().totals()
+    }
+
+    /// As in [`Totals`], at once.
+    pub fn old_revisions(&self) -> usize {
+        self.streamer.scheduler().old_revisions()
+    }
+
+    /// As [`Streamer::damaged_parts`].
+    pub fn damaged_parts(&self) -> usize {
+        self.streamer.damaged_parts()
+    }
+
+    /// Counts since it started.
+    pub fn traffic(&self) -> Traffic {
+        self.traffic
     }
 }
 

@@ -1,17 +1,17 @@
 //! Puts the scheduler's decisions into messages.
 
 use openacre_worldpart::{
-    Blob, CellRef, World,
-    schedule::{Decision, Status, Step},
+    Blob, CellRef, Channels, World,
+    schedule::{Decision, Status, Step, Swap},
 };
 
 use crate::{Asset, Change, DropAsset, Fault, Load, ServerMessage, Synced};
 
-pub(super) fn decision(world: &World, decision: Decision<'_>, data: Option<Blob>) -> ServerMessage {
+pub(super) fn decision(world: &World, decision: Decision<'_>, channels: Channels, data: Option<Blob>) -> ServerMessage {
     match decision {
         Decision::Cell {
-            step, ticket, cell, ..
-        } => cell_step(world, step, ticket, cell, data),
+            step, ticket, cell, swap, ..
+        } => cell_step(world, step, ticket, cell, swap, channels, data),
         Decision::Asset(asset) => ServerMessage::Asset(Asset {
             hash: asset.hash(),
             kind: asset.kind().escape_ascii().to_string(),
@@ -45,40 +45,35 @@ fn cell_step(
     step: Step,
     ticket: u64,
     cell: CellRef<'_>,
+    swap: Option<Swap>,
+    channels: Channels,
     data: Option<Blob>,
 ) -> ServerMessage {
     let (id, hash) = (world.cell_id(cell.key()), cell.hash());
-    match step {
+    let change = match step {
+        Step::Activate => ServerMessage::Activate,
+        Step::Deactivate => ServerMessage::Deactivate,
+        Step::Unload => ServerMessage::Unload,
         Step::Load => {
             let extent = cell.extent();
-            let (file, offset, length) = (extent.file(), extent.offset(), extent.length());
-            ServerMessage::Load(Load {
+            return ServerMessage::Load(Load {
                 ticket,
                 cell: id,
                 hash,
-                bytes: cell.bytes(),
-                file,
-                offset,
-                length,
+                bytes: cell.bytes_in(channels),
+                file: extent.file(),
+                offset: extent.offset(),
+                length: extent.length(),
                 data,
-            })
+            });
         }
-        Step::Activate => ServerMessage::Activate(Change {
-            ticket,
-            cell: id,
-            hash,
-        }),
-        Step::Deactivate => ServerMessage::Deactivate(Change {
-            ticket,
-            cell: id,
-            hash,
-        }),
-        Step::Unload => ServerMessage::Unload(Change {
-            ticket,
-            cell: id,
-            hash,
-        }),
-    }
+    };
+    change(Change {
+        ticket,
+        cell: id,
+        hash,
+        swap,
+    })
 }
 
 pub(super) fn status(status: Status) -> ServerMessage {
@@ -89,5 +84,6 @@ pub(super) fn status(status: Status) -> ServerMessage {
         wanted_cells: status.wanted_cells,
         active_cells: status.active_cells,
         resident_bytes: status.resident_bytes,
+        blocked: status.is_blocked,
     })
 }

@@ -1,0 +1,71 @@
+//! Answers a request to explain cells, for the asker or for other clients.
+
+use openacre_worldpart::{CellKey, World, schedule::ClientId};
+
+use super::Service;
+use crate::{ClientFindings, Explain, Explained, Fault};
+
+/// Each finding may read an index page on the planning thread.
+const MAX_FINDINGS: usize = 4096;
+
+impl Explain {
+    /// The cells of `world` that it asks about.
+    pub fn cells(&self, world: &World) -> Result<Vec<CellKey>, Fault> {
+        let point = match (&self.cell, self.at) {
+            (Some(id), None) => {
+                let unknown = || Fault::new(format!("{id:?} is not a cell's id in this world"));
+                return Ok(vec![world.cell_key(id).ok_or_else(unknown)?]);
+            }
+            (None, Some(point)) => point,
+            _ => return Err(Fault::new("explain needs either a cell or a point")),
+        };
+        let (mut blocks, mut keys) = (Vec::new(), Vec::new());
+        for grid in world.grids() {
+            (0..=grid.hlod_levels)
+                .try_for_each(|level| world.blocks_near(grid.id(), level, point, 0.0, &mut blocks))
+                .map_err(Fault::new)?;
+        }
+        for id in blocks {
+            let block = world.block(id).map_err(Fault::new)?;
+            let cells = block.cells().filter(|it| it.bounds().horizontal_distance(point) == 0.0);
+            keys.extend(cells.map(|cell| cell.key()));
+        }
+        match keys.is_empty() {
+            true => Err(Fault::new(format!("no cell has content over or under {point:?}"))),
+            false => Ok(keys),
+        }
+    }
+}
+
+impl Service {
+    pub(super) fn explain(&self, asker: ClientId, request: &Explain) -> Result<Explained, Fault> {
+        let sessions = self.sessions.iter().filter(|&(&id, session)| match request.client.as_deref() {
+            None => id == asker,
+            Some("*") => id != asker && !session.observers.is_empty(),
+            given => session.name.as_deref() == given || Some(&*id.number().to_string()) == given,
+        });
+        let mut sessions: Vec<_> = sessions.collect();
+        sessions.sort_unstable_by_key(|(id, _)| id.number());
+        let keys = request.cells(self.world())?;
+        if sessions.is_empty() {
+            return Err(Fault::new(match request.client.as_deref() {
+                Some("*") | None => "no other client has an observer".into(),
+                Some(name) => format!("no client has the name or number {name:?}"),
+            }));
+        } else if sessions.len() * keys.len() > MAX_FINDINGS {
+            let (clients, cells) = (sessions.len(), keys.len());
+            return Err(Fault::new(format!(
+                "{cells} cells for {clients} clients is over the limit of {MAX_FINDINGS}; name one of either"
+            )));
+        }
+        let scheduler = self.streamer.scheduler();
+        let findings = sessions.into_iter().map(|(&id, session)| ClientFindings {
+            client: id.number(),
+            name: session.name.clone(),
+            cells: (keys.iter().filter_map(|&key| scheduler.explain(id, key).ok())).collect(),
+        });
+        Ok(Explained {
+            clients: findings.collect(),
+        })
+    }
+}
