@@ -2,6 +2,7 @@
 
 use std::{
     error::Error,
+    fs::File,
     io::{self, Write},
     path::PathBuf,
     time::Duration,
@@ -10,6 +11,7 @@ use std::{
 use clap::value_parser;
 use openacre_protocol::Address;
 use openacre_worldpart::World;
+use tracing_subscriber::{Layer, registry::LookupSpan};
 
 use crate::{Server, Settings};
 
@@ -30,7 +32,7 @@ pub struct Flags {
     /// Threads that read and verify cells [default: 2]
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..))]
     read_threads: Option<u8>,
-    /// Cells of each client's queue that are read ahead [default: 16]
+    /// Cells of each client's queue that are read ahead [default: 32]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     read_ahead: Option<u16>,
     /// Ticks a second, for the per-tick limits [default: 60]
@@ -39,6 +41,15 @@ pub struct Flags {
     /// Drop a client that owes an ack, or reads nothing, for this long; 0 never does [default: 60]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     ack_timeout: Option<Duration>,
+    /// Answer HTTP here: /metrics for Prometheus, and /health
+    #[arg(long, value_name = "HOST:PORT")]
+    inspect: Option<String>,
+    /// Write every input to this file, for `openacre replay`
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
+    /// Keep to the world as it is now, whatever is baked into its folder later
+    #[arg(long)]
+    no_follow: bool,
 
     /// Bytes held
     #[arg(long, value_name = "SIZE", value_parser = size, help_heading = EACH)]
@@ -79,6 +90,53 @@ pub struct Flags {
     max_connections: Option<u32>,
 }
 
+/// The `--trace` flag, for a program that sets up its own logging.
+#[derive(Clone, Debug, clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct TraceFlag {
+    /// Write every span to this file, for ui.perfetto.dev or chrome://tracing
+    #[arg(long, value_name = "FILE", global = true)]
+    trace: Option<PathBuf>,
+}
+
+impl TraceFlag {
+    /// The layer to add to a subscriber, and what finishes the file when it is dropped.
+    pub fn layer<S>(
+        &self,
+    ) -> Result<(Option<impl Layer<S> + use<S>>, Option<impl Sized + use<S>>), String>
+    where
+        S: tracing::Subscriber + for<'a> LookupSpan<'a> + Send + Sync,
+    {
+        let Some(path) = &self.trace else {
+            return Ok((None, None));
+        };
+        let file = File::create(path).map_err(|cause| format!("{}: {cause}", path.display()))?;
+        let builder = tracing_chrome::ChromeLayerBuilder::new().include_locations(false);
+        let (layer, guard) = builder
+            .writer(Unfailing(Some(file)))
+            .include_args(true)
+            .build();
+        Ok((Some(layer), Some(guard)))
+    }
+}
+
+/// A full disk ends the trace, where it would otherwise end the program.
+struct Unfailing(Option<File>);
+
+impl Write for Unfailing {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if let Some(Err(error)) = self.0.as_mut().map(|file| file.write_all(bytes)) {
+            _ = writeln!(io::stderr(), "warning: the trace has ended: {error}");
+            self.0 = None;
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 fn count() -> clap::builder::RangedU64ValueParser {
     value_parser!(u64).range(1..)
 }
@@ -101,12 +159,25 @@ impl Flags {
     /// until SIGINT or SIGTERM. Call it once in a process, since it installs the signal handler.
     pub fn serve(&self, world: World) -> Result<(), Box<dyn Error + Send + Sync>> {
         allow_many_descriptors();
-        let server = Server::bind(world, &self.listen, &self.settings()?)?;
-        let stopper = server.stopper();
-        ctrlc::set_handler(move || stopper.stop())?;
-        for address in server.addresses() {
+        let mut server = Server::bind(world, &self.listen, &self.settings()?)?;
+        let inspector = self
+            .inspect
+            .as_ref()
+            .map(|it| server.inspect(it))
+            .transpose()?;
+        if let Some(path) = &self.record {
+            let started = File::create(path).and_then(|file| server.record(file));
+            started.map_err(|cause| format!("{}: cannot record: {cause}", path.display()))?;
+        }
+        let handle = server.handle();
+        ctrlc::set_handler(move || handle.stop())?;
+        let listening = server
+            .addresses()
+            .iter()
+            .map(|it| format!("listening on {it}"));
+        for line in listening.chain(inspector.map(|it| format!("inspector on http://{it}/"))) {
             // Whoever started it may have closed its output, and it should serve all the same.
-            _ = writeln!(io::stdout(), "listening on {address}");
+            _ = writeln!(io::stdout(), "{line}");
         }
         server.run()?;
         Ok(())
@@ -115,6 +186,7 @@ impl Flags {
     fn settings(&self) -> Result<Settings, String> {
         let mut settings = Settings {
             token: self.token()?,
+            follows_folder: !self.no_follow,
             ..Settings::default()
         };
         let (each, stream) = (&mut settings.per_client, &mut settings.stream);

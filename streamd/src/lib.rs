@@ -19,13 +19,18 @@
 
 #[cfg(feature = "cli")]
 mod flags;
+mod follower;
+mod handle;
+mod http;
 mod listener;
+mod metrics;
 mod peer;
 mod server;
 mod settings;
 
 #[cfg(feature = "cli")]
-pub use flags::Flags;
+pub use flags::{Flags, TraceFlag};
+pub use handle::Handle;
 pub use openacre_protocol::Address;
-pub use server::{Running, Server, ServerError, Stopper};
+pub use server::{Running, Server, ServerError};
 pub use settings::Settings;

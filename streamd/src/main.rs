@@ -1,11 +1,12 @@
 //! `streamd`: serves a baked world.
 
-use std::{io, path::PathBuf, process::ExitCode};
+use std::{error::Error, io, path::PathBuf, process::ExitCode};
 
 use clap::Parser;
-use openacre_streamd::Flags;
+use openacre_streamd::{Flags, TraceFlag};
 use openacre_worldpart::World;
 use tracing::Level;
+use tracing_subscriber::{filter::LevelFilter, prelude::*};
 
 const EXAMPLES: &str = "Examples:
   streamd baked
@@ -23,22 +24,28 @@ struct Arguments {
     #[arg(short, long, action = clap::ArgAction::Count)]
     verbose: u8,
     #[command(flatten)]
+    trace: TraceFlag,
+    #[command(flatten)]
     flags: Flags,
 }
 
-fn main() -> ExitCode {
-    let arguments = Arguments::parse();
+fn run(arguments: Arguments) -> Result<(), Box<dyn Error + Send + Sync>> {
     let level = [Level::WARN, Level::INFO, Level::DEBUG, Level::TRACE]
         [usize::from(arguments.verbose.min(3))];
-    tracing_subscriber::fmt()
+    let logger = tracing_subscriber::fmt::layer()
         .with_writer(io::stderr)
-        .with_max_level(level)
         .log_internal_errors(false)
+        .with_filter(LevelFilter::from(level));
+    let (trace, _finishes_trace) = arguments.trace.layer()?;
+    tracing_subscriber::registry()
+        .with(logger)
+        .with(trace)
         .init();
-    match World::open(&arguments.world)
-        .map_err(Into::into)
-        .and_then(|world| arguments.flags.serve(world))
-    {
+    arguments.flags.serve(World::open(&arguments.world)?)
+}
+
+fn main() -> ExitCode {
+    match run(Arguments::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error}");

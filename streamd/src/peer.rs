@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use openacre_protocol::{
-    ClientMessage, Connection, DecodeError, Fault, Hello, ServerMessage, Service, Socket,
+    ClientMessage, Connection, DecodeError, Fault, ServerMessage, Service, Socket,
 };
 use openacre_worldpart::schedule::ClientId;
 
@@ -56,9 +56,10 @@ impl Peer {
         }
         if let ServerMessage::Error(fault) = message {
             self.is_closing = fault.fatal;
+            let client = self.client.map(ClientId::number);
             match fault.fatal || fault.cell.is_some() {
-                true => tracing::warn!(client = ?self.client, "{}", fault.message.escape_debug()),
-                false => tracing::debug!(client = ?self.client, "{}", fault.message.escape_debug()),
+                true => tracing::warn!(client, "{}", fault.message.escape_debug()),
+                false => tracing::debug!(client, "{}", fault.message.escape_debug()),
             }
         }
         self.connection.queue(message);
@@ -123,11 +124,25 @@ impl Peer {
     ) -> Result<(), Fault> {
         self.refusal.take().map_or(Ok(()), Err)?;
         match (self.client, message) {
-            (Some(client), message) => service.handle(now, client, message),
+            (Some(client), message) => {
+                if let ClientMessage::Fail(failure) = &message {
+                    let reason =
+                        Fault::new(failure.reason.as_deref().unwrap_or("no reason")).message;
+                    tracing::info!(
+                        client = client.number(),
+                        "a load failed: {}",
+                        reason.escape_debug()
+                    );
+                }
+                service.handle(now, client, message)
+            }
             (None, ClientMessage::Hello(hello)) => {
-                check_token(&hello, settings)?;
+                if !settings.admits(hello.token.as_deref()) {
+                    return Err(Fault::fatal("the token is missing or wrong"));
+                }
                 let (client, welcome) = service.open(&hello)?;
-                tracing::info!(?client, delivery = ?hello.delivery, "connected");
+                let (name, delivery) = (&hello.name, hello.delivery);
+                tracing::info!(client = client.number(), ?name, ?delivery, "connected");
                 self.client = Some(client);
                 self.connection.decoder().limit_frames(None);
                 self.send(&ServerMessage::Welcome(welcome));
@@ -165,15 +180,5 @@ impl Peer {
                 "the client has stopped reading",
             )));
         }
-    }
-}
-
-fn check_token(hello: &Hello, settings: &Settings) -> Result<(), Fault> {
-    let given = hello.token.as_deref().unwrap_or("");
-    match &settings.token {
-        Some(token) if !constant_time_eq::constant_time_eq(token.as_bytes(), given.as_bytes()) => {
-            Err(Fault::fatal("the token is missing or wrong"))
-        }
-        _ => Ok(()),
     }
 }

@@ -2,23 +2,26 @@
 
 use std::{
     io,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
     thread::{self, JoinHandle},
     time::{Duration, Instant},
 };
 
 use mio::{Events, Poll, Token, Waker};
-use openacre_protocol::{Address, Service};
+use openacre_protocol::{Address, ServerMessage, Service};
 use openacre_worldpart::{
     World,
     schedule::{ClientId, Totals},
 };
 use rustc_hash::FxHashMap;
 
-use crate::{Settings, listener::Listener, peer::Peer};
+use crate::{
+    Handle, Settings,
+    follower::Follower,
+    http::Http,
+    listener::Listener,
+    metrics::{PassTimes, Snapshot},
+    peer::Peer,
+};
 
 const WAKER: Token = Token(usize::MAX);
 /// How often timeouts are checked, and listeners that failed are tried again.
@@ -57,7 +60,7 @@ pub enum ServerError {
 /// A daemon that is listening, and serves once it is run.
 pub struct Server {
     poll: Poll,
-    stopper: Stopper,
+    handle: Handle,
     settings: Settings,
     service: Service,
     /// Each listener's token is its place here. Peers' tokens follow, and are never used twice.
@@ -65,6 +68,10 @@ pub struct Server {
     addresses: Vec<Address>,
     last_token: usize,
     peers: Peers,
+    http: Option<Http>,
+    pass_times: PassTimes,
+    /// As of the last pass.
+    old_revisions: usize,
 }
 
 #[derive(Default)]
@@ -83,21 +90,12 @@ impl Peers {
         }
         Some(peer)
     }
-}
 
-/// Stops a server from any thread.
-#[derive(Clone, Debug)]
-pub struct Stopper {
-    is_stopping: Arc<AtomicBool>,
-    waker: Arc<Waker>,
-}
-
-impl Stopper {
-    /// Asks the server to tell its clients, close their connections and return.
-    pub fn stop(&self) {
-        self.is_stopping.store(true, Ordering::Release);
-        // If this fails, the next sweep sees the flag.
-        _ = self.waker.wake();
+    fn send(&mut self, client: ClientId, message: &ServerMessage) {
+        let token = self.token_of.get(&client).copied();
+        if let Some(peer) = token.and_then(|token| self.list(token)) {
+            peer.send(message);
+        }
     }
 }
 
@@ -109,10 +107,7 @@ impl Server {
         settings: &Settings,
     ) -> Result<Self, ServerError> {
         let poll = Poll::new()?;
-        let has_token = settings
-            .token
-            .as_ref()
-            .is_some_and(|token| !token.is_empty());
+        let has_token = settings.has_token();
         let bind =
             |(place, address)| Listener::bind(address, has_token, poll.registry(), Token(place));
         let (listeners, addresses): (Vec<_>, _) = addresses
@@ -120,24 +115,24 @@ impl Server {
             .enumerate()
             .map(bind)
             .collect::<Result<_, _>>()?;
-        let waker = Arc::new(Waker::new(poll.registry(), WAKER)?);
-        let stopper = Stopper {
-            is_stopping: Arc::default(),
-            waker: waker.clone(),
-        };
+        let handle = Handle::new(Waker::new(poll.registry(), WAKER)?);
+        let waker = handle.clone();
         let service = Service::new(world, &settings.stream, settings.per_client, move || {
-            _ = waker.wake()
+            waker.wake()
         })?;
         let (settings, last_token) = (settings.clone(), listeners.len());
         Ok(Self {
             poll,
-            stopper,
+            handle,
             settings,
             service,
             listeners,
             addresses,
             last_token,
             peers: Peers::default(),
+            http: None,
+            pass_times: PassTimes::default(),
+            old_revisions: 0,
         })
     }
 
@@ -146,19 +141,31 @@ impl Server {
         &self.addresses
     }
 
-    /// What ends [`Server::run`].
-    pub fn stopper(&self) -> Stopper {
-        self.stopper.clone()
+    /// Also answers HTTP on `address`, which is `HOST:PORT`: `/metrics` for Prometheus, and `/health`.
+    /// Returns the address with its true port.
+    pub fn inspect(&mut self, address: &str) -> Result<std::net::SocketAddr, ServerError> {
+        let http = Http::start(address, &self.settings, self.handle())?;
+        Ok(self.http.insert(http).address())
+    }
+
+    /// Writes all that the scheduler is told to `out`, for `openacre replay`.
+    pub fn record(&mut self, out: impl io::Write + Send + 'static) -> io::Result<()> {
+        self.service.record(out)
+    }
+
+    /// What other threads steer it with.
+    pub fn handle(&self) -> Handle {
+        self.handle.clone()
     }
 
     /// Serves on a new thread.
     pub fn spawn(self) -> Result<Running, ServerError> {
-        let stopper = self.stopper();
+        let handle = self.handle();
         let thread = thread::Builder::new()
             .name("openacre-serve".into())
             .spawn(|| self.run())?;
         Ok(Running {
-            stopper,
+            handle,
             thread: Some(thread),
         })
     }
@@ -171,7 +178,9 @@ impl Server {
             vec![0; 64 << 10],
         );
         let mut next_sweep = Duration::ZERO;
-        while !self.stopper.is_stopping.load(Ordering::Acquire) {
+        let follow = || Follower::start(self.service.world(), self.handle());
+        let _follower = self.settings.follows_folder.then(follow).transpose()?;
+        while !self.handle.is_stopping() {
             let wake = self
                 .service
                 .next_wake()
@@ -199,8 +208,11 @@ impl Server {
                 next_sweep = now + SWEEP;
             }
             self.read(now, &mut scratch);
+            self.take_up_revision();
             self.plan(now);
             self.write(now);
+            self.pass_times.add(start.elapsed() - now);
+            self.answer_other_threads();
         }
         let totals = self.service.totals();
         self.say_goodbye(start.elapsed());
@@ -255,12 +267,41 @@ impl Server {
         }
     }
 
-    fn plan(&mut self, now: Duration) {
-        self.service.poll(now, |client, message| {
-            let token = self.peers.token_of.get(&client).copied();
-            if let Some(peer) = token.and_then(|token| self.peers.list(token)) {
-                peer.send(&message);
+    fn take_up_revision(&mut self) {
+        let Some(world) = self.handle.take_world() else {
+            return;
+        };
+        let (hash, before) = (world.hash(), self.service.world().hash());
+        let result = (self.service).set_world(world, |client, it| self.peers.send(client, &it));
+        match &result {
+            Ok(()) if hash == before => {}
+            Ok(()) => {
+                tracing::info!(world = %hash, "serving a new revision");
+                self.old_revisions += 1;
             }
+            Err(error) => {
+                tracing::warn!(%error, "a new revision cannot be served; the old one stays")
+            }
+        }
+        self.handle.note_refusal(result.is_err());
+    }
+
+    fn plan(&mut self, now: Duration) {
+        (self.service).poll(now, |client, message| self.peers.send(client, &message));
+    }
+
+    fn answer_other_threads(&mut self) {
+        let old_revisions = self.service.old_revisions();
+        if old_revisions < std::mem::replace(&mut self.old_revisions, old_revisions) {
+            self.handle.note_garbage();
+        }
+        self.handle.answer_requests(|| Snapshot {
+            world: self.service.world().hash(),
+            totals: self.service.totals(),
+            traffic: self.service.traffic(),
+            connections: self.peers.by_token.len(),
+            damaged_parts: self.service.damaged_parts(),
+            pass_times: self.pass_times,
         });
     }
 
@@ -279,7 +320,7 @@ impl Server {
                 return peer.is_listed;
             }
             if let Some(client) = by_token.remove(token).and_then(|peer| peer.client) {
-                tracing::info!(?client, "disconnected");
+                tracing::info!(client = client.number(), "disconnected");
                 token_of.remove(&client);
                 self.service.close(client);
             }
@@ -306,14 +347,19 @@ impl std::fmt::Debug for Server {
 /// A server on its own thread. Dropping this stops it.
 #[derive(Debug)]
 pub struct Running {
-    stopper: Stopper,
+    handle: Handle,
     thread: Option<JoinHandle<Result<Totals, ServerError>>>,
 }
 
 impl Running {
+    /// What other threads steer it with.
+    pub fn handle(&self) -> Handle {
+        self.handle.clone()
+    }
+
     /// Stops the server, waits for it, and returns what [`Server::run`] did.
     pub fn stop(mut self) -> Result<Totals, ServerError> {
-        self.stopper.stop();
+        self.handle.stop();
         let thread = self.thread.take().expect("only stopping takes the thread");
         thread
             .join()
@@ -323,7 +369,7 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        self.stopper.stop();
+        self.handle.stop();
         _ = self.thread.take().map(JoinHandle::join);
     }
 }

@@ -18,6 +18,9 @@ pub struct Settings {
     pub max_connections: usize,
     /// A connection that has sent no hello by then is closed. Default 10 s.
     pub hello_timeout: Duration,
+    /// Takes up each later bake into the world's folder, and removes the files of old revisions once
+    /// no one holds them. Default true.
+    pub follows_folder: bool,
 }
 
 impl Default for Settings {
@@ -30,7 +33,21 @@ impl Default for Settings {
             token: None,
             max_connections: 4096,
             hello_timeout: Duration::from_secs(10),
+            follows_folder: true,
         }
+    }
+}
+
+impl Settings {
+    pub(crate) fn has_token(&self) -> bool {
+        self.token.as_ref().is_some_and(|token| !token.is_empty())
+    }
+
+    /// Whether `given` is the token, if there is one.
+    pub(crate) fn admits(&self, given: Option<&str>) -> bool {
+        let given = given.unwrap_or("").as_bytes();
+        (self.token.as_ref())
+            .is_none_or(|it| constant_time_eq::constant_time_eq(it.as_bytes(), given))
     }
 }
 

@@ -3,8 +3,8 @@
 use std::{error::Error, time::Duration};
 
 use openacre_worldpart::{
-    Bounds, CellBuilder, CellKey, CellView, Channel, Channels, ContentHash, Grid, MemoryStorage, World,
-    WorldError, WorldWriter,
+    Bounds, CellBuilder, CellKey, CellView, Channel, Channels, ContentHash, Grid, MemoryStorage,
+    World, WorldError, WorldWriter,
     schedule::{Decision, Limits, Step},
     stream::{Delivery, Settings, Streamer},
 };

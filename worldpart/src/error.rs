@@ -95,3 +95,46 @@ impl WorldError {
         }
     }
 }
+
+/// An input that the scheduler refused. It changed nothing.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum InputError {
+    /// The client was removed, or belongs to another scheduler.
+    #[error("there is no such client")]
+    UnknownClient,
+    /// The observer was removed, or belongs to another scheduler.
+    #[error("there is no such observer")]
+    UnknownObserver,
+    /// The ticket was never issued, or has been acked.
+    #[error("ticket {0} is not owed an ack")]
+    UnknownTicket(u64),
+    /// A coordinate is NaN or infinite.
+    #[error("{0:?} is not finite")]
+    NotFinite([f64; 3]),
+    /// The client has as many observers as it may.
+    #[error("a client may have at most {0} observers")]
+    TooManyObservers(usize),
+    /// A number in an [`Observer`](crate::Observer) is outside its documented limits.
+    #[error("{key} is {value}, but must be from {low} to {high}")]
+    #[non_exhaustive]
+    OutOfRange {
+        /// The field.
+        key: &'static str,
+        /// Its value.
+        value: f64,
+        /// The least allowed.
+        low: f64,
+        /// The most allowed.
+        high: f64,
+    },
+    /// The world has no grid of this name.
+    #[error("there is no grid {0:?}")]
+    UnknownGrid(String),
+    /// The world has no layer of this name.
+    #[error("there is no layer {0:?}")]
+    UnknownLayer(String),
+    /// Only a load can fail.
+    #[error("ticket {0} is not that of a load")]
+    NotALoad(u64),
+}

@@ -96,6 +96,12 @@ impl World {
         self.0.hash
     }
 
+    /// The hash that a world opened from `storage` now would have, if it has one. This reads a
+    /// single line, so it is cheap to poll.
+    pub fn latest_hash(storage: &dyn Storage) -> Option<ContentHash> {
+        Manifest::peek_hash(storage)
+    }
+
     /// Its grids, in the order in which they were declared.
     pub fn grids(&self) -> &[Grid] {
         &self.0.manifest.grids

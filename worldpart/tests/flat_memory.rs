@@ -6,7 +6,8 @@ mod fixture;
 use std::time::Duration;
 
 use openacre_worldpart::{
-    Channels, schedule::{Decision, Limits, Step},
+    Channels,
+    schedule::{Decision, Limits, Step},
     stream::{Delivery, Settings, Streamer},
 };
 

@@ -9,7 +9,7 @@ use openacre_foliage::{
 };
 #[cfg(feature = "mesh")]
 use openacre_mesh_core::stored::{CollisionView, Drawing, MeshView, ShapesView, StoredError};
-use openacre_worldpart::{Blob, CellView, ContentHash, EntitiesView, FormatError};
+use openacre_worldpart::{Blob, CellView, Channels, ContentHash, EntitiesView, FormatError};
 
 /// One revision of a cell, with the assets that it needs. It is cheap to clone, and can be sent to
 /// another thread.
@@ -32,6 +32,7 @@ impl Cell {
         hash: ContentHash,
         cost: u64,
         data: Blob,
+        channels: Channels,
         mut asset: impl FnMut(ContentHash) -> Option<Asset>,
     ) -> Result<Self, String> {
         let listed = CellView::new(&data)
@@ -39,9 +40,10 @@ impl Cell {
             .assets();
         let assets = listed
             .iter()
+            .filter(|listed| channels.contains(listed.channel()))
             .map(|listed| asset(listed.hash()))
             .collect::<Option<_>>();
-        let assets = assets.ok_or_else(|| format!("cell {id} came before one of its assets"))?;
+        let assets = assets.ok_or_else(|| format!("cell {id} lacks one of its assets"))?;
         Ok(Self(Arc::new(Contents {
             id,
             hash,
@@ -66,7 +68,7 @@ impl Cell {
         self.0.cost
     }
 
-    /// Its stored bytes.
+    /// Its bytes, decoded if they were compressed. Channels that the client does not take may be missing.
     pub fn data(&self) -> &Blob {
         &self.0.data
     }

@@ -7,32 +7,22 @@ use std::{
 
 use crossbeam::channel::{Receiver, Select};
 use openacre_protocol::{
-    Ack, ClientMessage, Fault, Named, Observer, ServerMessage, Synced, Welcome,
+    Change, ClientMessage, Explain, Named, ObserverState, ServerMessage, SetLayer, Synced, Welcome,
 };
+use openacre_worldpart::{ContentHash, LayerState, Observer, World};
 
 use crate::{
-    Cell, Event,
+    Cell, Event, ObserverError, Settings,
     link::{Batch, Incoming, Link},
     mirror::Mirror,
+    observers::Observers,
     readiness::Readiness,
 };
 
 /// How long cells from an earlier session may wait to be offered again.
 const INHERITANCE_LIMIT: Duration = Duration::from_secs(10);
 
-pub(crate) type Observers = BTreeMap<String, [f64; 3]>;
-
-/// An observer was not placed.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-pub enum ObserverError {
-    /// A coordinate is NaN or infinite.
-    #[error("position {0:?} is not finite")]
-    NotFinite([f64; 3]),
-    /// The id is too long.
-    #[error("an observer's id may be at most {} bytes", Observer::MAX_ID_BYTES)]
-    IdTooLong,
-}
+type Callback = Box<dyn FnMut(&Event) + Send>;
 
 /// One game's view of a streamed world. Dropping it ends its session.
 pub struct Client {
@@ -42,6 +32,11 @@ pub struct Client {
     /// How many sessions have begun. The link discards messages that were meant for an earlier one.
     sessions: u64,
     observers: Observers,
+    layers: BTreeMap<String, LayerState>,
+    expected_world: Option<ContentHash>,
+    callbacks: Vec<Callback>,
+    /// The first decisions of a swap, which wait for its last.
+    swap: Vec<(bool, Change)>,
     /// Entities that were asked for, and not yet answered.
     searches: Vec<String>,
     unsent: Vec<ClientMessage>,
@@ -61,11 +56,12 @@ impl Client {
     /// # Errors
     /// If the client's thread cannot be started.
     #[cfg(feature = "remote")]
-    pub fn connect(address: crate::Address, settings: &crate::Settings) -> std::io::Result<Self> {
+    pub fn connect(address: crate::Address, settings: &Settings) -> std::io::Result<Self> {
         let (tell, incoming) = crossbeam::channel::unbounded();
         Ok(Self::new(
             crate::link::remote::start(address, settings, tell)?,
             incoming,
+            settings,
         ))
     }
 
@@ -74,60 +70,87 @@ impl Client {
     /// # Errors
     /// If a limit on loads is 0, or a thread cannot be started.
     #[cfg(feature = "in-process")]
-    pub fn in_process(world: crate::World, settings: &crate::Settings) -> std::io::Result<Self> {
+    pub fn in_process(world: World, settings: &Settings) -> std::io::Result<Self> {
         let (tell, incoming) = crossbeam::channel::unbounded();
         let mut client = Self::new(
             crate::link::in_process::start(world, settings, tell)?,
             incoming,
+            settings,
         );
         client.take_in();
         Ok(client)
     }
 
-    fn new(link: Box<dyn Link>, incoming: Receiver<Incoming>) -> Self {
+    fn new(link: Box<dyn Link>, incoming: Receiver<Incoming>, settings: &Settings) -> Self {
         Self {
             link,
             incoming,
             session: None,
             sessions: 0,
-            observers: Observers::new(),
+            observers: Observers::default(),
+            layers: BTreeMap::new(),
+            expected_world: settings.world,
+            callbacks: Vec::new(),
+            swap: Vec::new(),
             searches: Vec::new(),
             unsent: Vec::new(),
-            mirror: Mirror::new(),
+            mirror: Mirror::new(settings.channels),
             readiness: Readiness::default(),
         }
     }
 
-    /// Adds an observer or moves it, by a step or by a teleport. It is sent with the next poll.
-    pub fn set_observer(&mut self, id: &str, position: [f64; 3]) -> Result<(), ObserverError> {
-        if !position.iter().all(|at| at.is_finite()) {
-            return Err(ObserverError::NotFinite(position));
-        } else if id.len() > Observer::MAX_ID_BYTES {
-            return Err(ObserverError::IdTooLong);
+    /// Adds an observer or changes it, given a position or an [`Observer`] with all its settings.
+    /// It is sent with the next poll.
+    pub fn set_observer(
+        &mut self,
+        id: &str,
+        observer: impl Into<Observer>,
+    ) -> Result<(), ObserverError> {
+        let welcome = self.session.as_ref().map(|session| &session.welcome);
+        if let Some((message, is_jump)) = self.observers.set(id, observer.into(), welcome)? {
+            if is_jump {
+                self.readiness.note_jump();
+            }
+            self.say(message);
         }
-        let before = match self.observers.get_mut(id) {
-            Some(known) if *known == position => return Ok(()),
-            Some(known) => Some(std::mem::replace(known, position)),
-            None => self.observers.insert(id.to_owned(), position),
-        };
-        // The scheduler's margin is an eighth of a cell, so a longer stride can outrun it.
-        let grids = self
-            .welcome()
-            .into_iter()
-            .flat_map(|welcome| &welcome.grids);
-        let stride = grids
-            .map(|grid| (grid.cell_size / 8.0).max(2.0))
-            .fold(f64::INFINITY, f64::min);
-        if before.is_none_or(|[x, _, z]| (position[0] - x).hypot(position[2] - z) > stride) {
-            self.readiness.note_jump();
-        }
-        self.say(ClientMessage::Observer(Observer::new(id, position)));
         Ok(())
+    }
+
+    /// Where one observer stands, whatever the others wait for; `None` if there is no such observer.
+    ///
+    /// At once after a teleport it is not ready, and is blocked if it has a must-have radius.
+    pub fn observer(&self, id: &str) -> Option<ObserverState> {
+        self.observers.state(id)
+    }
+
+    /// Sets a data layer's state. An unknown name comes back as an [`Event::Error`].
+    pub fn set_layer(&mut self, name: &str, state: LayerState) {
+        if self.layers.insert(name.to_owned(), state) != Some(state) {
+            self.readiness.note_jump();
+            self.say(ClientMessage::Layer(SetLayer::new(name, state)));
+        }
+    }
+
+    /// In-process only: goes on with another revision of the world. Only the cells that changed are
+    /// loaded, and they swap in one poll. Returns false for a client of a daemon.
+    pub fn set_world(&mut self, world: World) -> bool {
+        self.readiness.note_change();
+        self.link.set_world(world)
+    }
+
+    /// Asks why cells are, or are not, loaded. [`Event::Explained`] answers, if there is a session.
+    pub fn explain(&mut self, request: Explain) {
+        self.say(ClientMessage::Explain(request));
+    }
+
+    /// Has each later poll show every event to `callback`, before it returns them.
+    pub fn on_event(&mut self, callback: impl FnMut(&Event) + Send + 'static) {
+        self.callbacks.push(Box::new(callback));
     }
 
     /// Removes an observer, and returns whether there was one.
     pub fn remove_observer(&mut self, id: &str) -> bool {
-        let was_there = self.observers.remove(id).is_some();
+        let was_there = self.observers.remove(id);
         if was_there {
             self.say(ClientMessage::RemoveObserver(Named::new(id)));
         }
@@ -145,7 +168,13 @@ impl Client {
         self.send();
         self.link.work();
         self.take_in();
-        std::mem::take(&mut self.mirror.events)
+        let events = std::mem::take(&mut self.mirror.events);
+        for event in &events {
+            self.callbacks
+                .iter_mut()
+                .for_each(|callback| callback(event));
+        }
+        events
     }
 
     /// Sends what has changed, then sleeps until there may be a reason to poll, or for `timeout`.
@@ -172,10 +201,18 @@ impl Client {
         self.status().ready
     }
 
+    /// Whether a cell within some observer's must-have radius is missing, so that the game should wait.
+    pub fn is_blocked(&self) -> bool {
+        self.observers.any_is_blocked()
+    }
+
     /// The daemon's latest word on this client, for a progress bar. `ready` and `idle` are cleared if
     /// the game has since done something that may undo them.
     pub fn status(&self) -> Synced {
-        self.readiness.status()
+        let mut status = self.readiness.status();
+        status.ready &= !self.mirror.is_behind();
+        status.blocked = self.is_blocked();
+        status
     }
 
     /// The world's grids, bounds and hash; `None` while there is no session.
@@ -203,8 +240,8 @@ impl Client {
 
     fn send(&mut self) {
         self.mirror.collect_receipts();
-        for ticket in std::mem::take(&mut self.mirror.acks) {
-            self.say(ClientMessage::Ack(Ack::new(ticket)));
+        for answer in std::mem::take(&mut self.mirror.acks) {
+            self.say(answer);
         }
         if self.session.is_some() && self.readiness.asks() {
             self.unsent.push(ClientMessage::Sync);
@@ -225,17 +262,21 @@ impl Client {
                     (self.session, self.readiness) = (None, Readiness::default());
                     self.mirror.events.push(Event::Disconnected(reason));
                 }
-                Incoming::Message(message) => {
-                    if let Err(problem) = self.obey(message) {
-                        self.mirror.events.push(Event::Error(Fault::new(problem)));
-                    }
-                }
+                Incoming::Message(message) => self.obey(message),
             }
+        }
+    }
+
+    fn check_world(&mut self, found: ContentHash) {
+        if let Some(expected) = self.expected_world.filter(|&it| it != found) {
+            (self.mirror.events).push(Event::WorldMismatch { expected, found });
         }
     }
 
     fn begin_session(&mut self, welcome: Welcome) {
         self.mirror.events.push(Event::Connected);
+        self.check_world(welcome.world);
+        self.swap.clear();
         self.mirror
             .begin_session(welcome.resident_bytes, &self.observers);
         self.session = Some(Session {
@@ -244,28 +285,34 @@ impl Client {
         });
         self.sessions += 1;
         self.readiness = Readiness::default();
-        let observers = self
-            .observers
-            .iter()
-            .map(|(id, &at)| ClientMessage::Observer(Observer::new(id, at)));
+        let layers =
+            (self.layers.iter()).map(|(name, &it)| ClientMessage::Layer(SetLayer::new(name, it)));
+        let observers = self.observers.begin_session();
         let searches = self
             .searches
             .iter()
             .map(|id| ClientMessage::FindEntity(Named::new(id)));
-        self.unsent = observers.chain(searches).collect();
+        self.unsent = layers.chain(observers).chain(searches).collect();
     }
 
-    fn obey(&mut self, message: ServerMessage) -> Result<(), String> {
+    fn obey(&mut self, message: ServerMessage) {
         match message {
-            ServerMessage::Synced(status) => {
-                self.hear_status(status);
-                return Ok(());
+            ServerMessage::Synced(status) => return self.hear_status(status),
+            ServerMessage::Asset(asset) => self.mirror.take_asset(asset, &self.observers),
+            ServerMessage::Load(load) => self.mirror.load(load, &self.observers),
+            ServerMessage::Activate(change) => self.change(true, change),
+            ServerMessage::Deactivate(change) => self.change(false, change),
+            ServerMessage::ObserverState(state) => {
+                let news = self.observers.hear(state);
+                return self.mirror.events.extend(news.map(Event::Observer));
             }
-            ServerMessage::Asset(asset) => self.mirror.take_asset(asset, &self.observers)?,
-            ServerMessage::Load(load) => self.mirror.load(load, &self.observers)?,
-            ServerMessage::Activate(change) => self.mirror.activate(&change),
-            ServerMessage::Deactivate(change) => {
-                self.mirror.deactivate(change.hash, Some(change.ticket))
+            ServerMessage::Explained(answer) => self.mirror.events.push(Event::Explained(answer)),
+            ServerMessage::World(welcome) => {
+                self.mirror.events.push(Event::Revised(welcome.world));
+                self.check_world(welcome.world);
+                if let Some(session) = &mut self.session {
+                    session.welcome = welcome;
+                }
             }
             ServerMessage::Unload(change) => self.mirror.unload(change.hash, Some(change.ticket)),
             ServerMessage::DropAsset(asset) => self.mirror.drop_asset(asset.hash),
@@ -279,7 +326,22 @@ impl Client {
             _ => {}
         }
         self.readiness.note_change();
-        Ok(())
+    }
+
+    /// A swap may arrive in pieces, but reaches the game whole.
+    fn change(&mut self, shows: bool, change: Change) {
+        let size = change.swap.map_or(1, |swap| swap.size);
+        self.swap.push((shows, change));
+        if self.swap.len() as u64 >= size {
+            for (shows, change) in self.swap.drain(..) {
+                match shows {
+                    true => self.mirror.activate(&change),
+                    false => self
+                        .mirror
+                        .hide(change.hash, Some(change.ticket), change.swap),
+                }
+            }
+        }
     }
 
     fn hear_status(&mut self, status: Synced) {
@@ -290,8 +352,8 @@ impl Client {
                 .as_ref()
                 .is_some_and(|it| it.began.elapsed() > INHERITANCE_LIMIT)
         };
-        if self.mirror.has_inherited() && (is_complete || is_overdue()) {
-            self.mirror.drop_inherited();
+        if self.mirror.is_resuming() && (is_complete || is_overdue()) {
+            self.mirror.finish_resuming();
         }
     }
 }

@@ -1,14 +1,16 @@
 //! What a game is told.
 
 use crossbeam::channel::Sender;
-use openacre_protocol::{EntityAnswer, Fault};
+use openacre_protocol::{EntityAnswer, Explained, Fault, ObserverState};
+use openacre_worldpart::{ContentHash, Swap};
 
 use crate::{Asset, Cell};
 
 /// Something for the game to do or know. Act on events in order.
 ///
 /// Each cell goes `Load`, `Activate`, `Deactivate`, `Unload`, skipping the middle two if it leaves
-/// early. That holds across reconnections too.
+/// early, and repeating them if it is hidden for a while. That holds across reconnections too.
+/// A swap of revisions, or of a proxy and its cells, always comes whole within one poll.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Event {
@@ -26,6 +28,21 @@ pub enum Event {
     DropAsset(Asset),
     /// The answer to [`Client::find_entity`](crate::Client::find_entity).
     Entity(EntityAnswer),
+    /// The answer to [`Client::explain`](crate::Client::explain).
+    Explained(Explained),
+    /// An observer has become ready or blocked, or is no longer. For one that only loads, `ready`
+    /// says that the teleport can go ahead.
+    Observer(ObserverState),
+    /// The world has a new revision, with this hash. The cells that changed follow.
+    Revised(ContentHash),
+    /// The world is not the one in [`Settings::world`](crate::Settings::world). Streaming goes on.
+    #[non_exhaustive]
+    WorldMismatch {
+        /// What the game asked for.
+        expected: ContentHash,
+        /// What is served.
+        found: ContentHash,
+    },
     /// A session has begun. Cells that are still wanted stay as they are.
     Connected,
     /// There is no session, for this reason. Loaded cells stay, and the client keeps trying.
@@ -40,12 +57,30 @@ pub enum Event {
 #[derive(Debug)]
 pub struct Receipt {
     pub(crate) number: u64,
-    pub(crate) done: Sender<u64>,
+    pub(crate) swap: Option<Swap>,
+    pub(crate) failure: Option<String>,
+    pub(crate) done: Sender<Done>,
+}
+
+/// A receipt's number, and why its step failed, if it did.
+pub(crate) type Done = (u64, Option<String>);
+
+impl Receipt {
+    /// The swap that this step is part of.
+    pub fn swap(&self) -> Option<Swap> {
+        self.swap
+    }
+
+    /// Says that a load could not be carried out. The cell is unloaded, and offered again after a
+    /// wait that doubles each time. For any other step it is the same as dropping the receipt.
+    pub fn fail(mut self, reason: impl Into<String>) {
+        self.failure = Some(reason.into());
+    }
 }
 
 impl Drop for Receipt {
     fn drop(&mut self) {
         // With the client gone, there is no one to tell.
-        _ = self.done.send(self.number);
+        _ = self.done.send((self.number, self.failure.take()));
     }
 }

@@ -36,20 +36,27 @@ mod link;
 mod mirror;
 #[cfg(feature = "navigation")]
 mod navigation;
+mod observers;
 mod readiness;
+mod resumption;
 mod settings;
 
 pub use cell::{Asset, Cell};
-pub use client::{Client, ObserverError};
+pub use client::Client;
 pub use event::{Event, Receipt};
 #[cfg(feature = "navigation")]
 pub use navigation::Navigation;
+pub use observers::ObserverError;
 #[cfg(feature = "mesh")]
 pub use openacre_mesh_core::stored;
 #[cfg(feature = "navigation")]
 pub use openacre_navmesh as navmesh;
-pub use openacre_protocol::{Address, EntityAnswer, Fault, FoundEntity, Synced, Welcome};
+pub use openacre_protocol::{
+    Address, ClientFindings, EntityAnswer, Explain, Explained, Fault, FoundEntity, ObserverState,
+    Synced, Welcome,
+};
 pub use openacre_worldpart::{
-    Blob, Bounds, CellView, ContentHash, EntitiesView, Entity, Storage, World,
+    Blob, Bounds, Cause, CellView, Channel, Channels, ContentHash, EntitiesView, Entity,
+    Explanation, LayerState, Observer, Shape, Storage, Swap, Target, World,
 };
 pub use settings::{Delivery, Settings};

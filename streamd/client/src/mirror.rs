@@ -4,24 +4,34 @@
 //! offers it again it is acked unseen, and if not it goes when its room is needed or the daemon is done.
 
 use crossbeam::channel::{Receiver, Sender, unbounded};
-use openacre_protocol::{self as wire, Change, Load};
-use openacre_worldpart::{CellKey, ContentHash};
+use openacre_protocol::{self as wire, Ack, Change, ClientMessage, Failure, Fault, Load};
+use openacre_worldpart::{CellKey, Channels, ContentHash, Swap};
 use rustc_hash::FxHashMap;
 
-use crate::{Asset, Cell, Event, Receipt, client::Observers};
+use crate::{
+    Asset, Cell, Event, Receipt, event::Done, observers::Observers, resumption::Resumption,
+};
 
 pub(crate) struct Mirror {
     cells: FxHashMap<ContentHash, HeldCell>,
     assets: FxHashMap<ContentHash, HeldAsset>,
     inherited: FxHashMap<CellKey, ContentHash>,
+    resumption: Resumption,
+    channels: Channels,
     bytes: u64,
     budget: u64,
     /// Each receipt that the game has, and the ticket that waits for it in this session.
-    receipts: FxHashMap<u64, Option<u64>>,
+    receipts: FxHashMap<u64, Awaited>,
     last_receipt: u64,
-    done: (Sender<u64>, Receiver<u64>),
+    done: (Sender<Done>, Receiver<Done>),
     pub(crate) events: Vec<Event>,
-    pub(crate) acks: Vec<u64>,
+    pub(crate) acks: Vec<ClientMessage>,
+}
+
+struct Awaited {
+    ticket: Option<u64>,
+    /// The cell, if the step is its load.
+    loads: Option<ContentHash>,
 }
 
 struct HeldCell {
@@ -39,8 +49,10 @@ struct HeldAsset {
 }
 
 impl Mirror {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(channels: Channels) -> Self {
         Self {
+            resumption: Resumption::default(),
+            channels,
             cells: FxHashMap::default(),
             assets: FxHashMap::default(),
             inherited: FxHashMap::default(),
@@ -65,24 +77,41 @@ impl Mirror {
             .map(|held| &held.cell)
     }
 
-    pub(crate) fn dropped_receipts(&self) -> &Receiver<u64> {
+    pub(crate) fn dropped_receipts(&self) -> &Receiver<Done> {
         &self.done.1
     }
 
     /// Turns the receipts that the game has dropped into acks.
     pub(crate) fn collect_receipts(&mut self) {
-        self.acks.extend(
-            self.done
-                .1
-                .try_iter()
-                .filter_map(|number| self.receipts.remove(&number)?),
-        );
+        while let Ok((number, failure)) = self.done.1.try_recv() {
+            let Some(Awaited { ticket, loads }) = self.receipts.remove(&number) else {
+                continue;
+            };
+            match (ticket, loads.zip(failure)) {
+                (_, None) => self.ack(ticket),
+                (Some(ticket), Some((_, reason))) => {
+                    self.acks
+                        .push(ClientMessage::Fail(Failure::new(ticket, reason)));
+                }
+                // Its session is over, and the next must not take it for loaded.
+                (None, Some((hash, _))) => {
+                    self.inherited.retain(|_, inherited| *inherited != hash);
+                    self.unload(hash, None);
+                }
+            }
+        }
+    }
+
+    fn ack(&mut self, ticket: Option<u64>) {
+        (self.acks).extend(ticket.map(|ticket| ClientMessage::Ack(Ack::new(ticket))));
     }
 
     pub(crate) fn begin_session(&mut self, budget: Option<u64>, observers: &Observers) {
         self.budget = budget.unwrap_or(u64::MAX);
         self.acks.clear();
-        self.receipts.values_mut().for_each(|ticket| *ticket = None);
+        self.receipts.values_mut().for_each(|it| it.ticket = None);
+        self.resumption =
+            Resumption::new(self.active_cells().map(|it| (it.view().key(), it.hash())));
         self.inherited = self
             .cells
             .iter()
@@ -97,12 +126,20 @@ impl Mirror {
         self.make_room(0, observers);
     }
 
-    pub(crate) fn has_inherited(&self) -> bool {
-        !self.inherited.is_empty()
+    pub(crate) fn is_resuming(&self) -> bool {
+        !self.inherited.is_empty() || !self.resumption.is_over()
     }
 
-    /// The daemon has offered all that it is going to.
-    pub(crate) fn drop_inherited(&mut self) {
+    /// Whether the daemon takes a cell for active that the game has not been told to show.
+    pub(crate) fn is_behind(&self) -> bool {
+        self.resumption.has_deferred()
+    }
+
+    /// The daemon has offered all that it is going to, so the game now shows what it says.
+    pub(crate) fn finish_resuming(&mut self) {
+        let (to_hide, to_show) = std::mem::take(&mut self.resumption).finish();
+        to_hide.for_each(|hash| self.hide(hash, None, None));
+        to_show.for_each(|hash| self.show(hash, None, None));
         for hash in std::mem::take(&mut self.inherited).into_values() {
             self.unload(hash, None);
         }
@@ -113,13 +150,7 @@ impl Mirror {
         while self.bytes.saturating_add(room) > self.budget {
             let distances = self.inherited.iter().map(|(&key, hash)| {
                 let bounds = self.cells[hash].cell.view().bounds();
-                (
-                    observers
-                        .values()
-                        .map(|&at| bounds.horizontal_distance(at))
-                        .fold(f64::INFINITY, f64::min),
-                    key,
-                )
+                (observers.distance_to(&bounds), key)
             });
             let furthest = distances.max_by(|a, b| a.0.total_cmp(&b.0));
             match furthest.and_then(|(_, key)| self.inherited.remove(&key)) {
@@ -129,16 +160,13 @@ impl Mirror {
         }
     }
 
-    pub(crate) fn take_asset(
-        &mut self,
-        offer: wire::Asset,
-        observers: &Observers,
-    ) -> Result<(), String> {
+    /// One that could not be read is passed over, and the loads that need it then fail.
+    pub(crate) fn take_asset(&mut self, offer: wire::Asset, observers: &Observers) {
         if let Some(held) = self.assets.get_mut(&offer.hash) {
             held.is_offered = true;
-            return Ok(());
+            return;
         }
-        let data = offer.data.ok_or("an asset came with no bytes")?;
+        let Some(data) = offer.data else { return };
         self.make_room(offer.bytes, observers);
         let kind = offer.kind.as_bytes().try_into().unwrap_or_default();
         let asset = Asset {
@@ -157,7 +185,6 @@ impl Mirror {
                 is_offered: true,
             },
         );
-        Ok(())
     }
 
     pub(crate) fn drop_asset(&mut self, hash: ContentHash) {
@@ -179,71 +206,96 @@ impl Mirror {
         }
     }
 
-    pub(crate) fn load(&mut self, offer: Load, observers: &Observers) -> Result<(), String> {
+    pub(crate) fn load(&mut self, offer: Load, observers: &Observers) {
         if let Some(held) = self.cells.get(&offer.hash) {
             self.inherited.remove(&held.cell.view().key());
-            self.ack_after(held.load_receipt, offer.ticket);
-            return Ok(());
+            return self.ack_after(held.load_receipt, offer.ticket);
         }
-        let data = offer.data.ok_or("a cell came with no bytes")?;
+        let fail = |reason| ClientMessage::Fail(Failure::new(offer.ticket, reason));
+        let Some(data) = offer.data else {
+            return self.acks.push(fail("its bytes cannot be read".to_owned()));
+        };
         self.make_room(offer.bytes, observers);
-        let cell = Cell::new(offer.cell, offer.hash, offer.bytes, data, |hash| {
-            Some(self.assets.get(&hash)?.asset.clone())
-        })?;
+        let asset = |hash| Some(self.assets.get(&hash)?.asset.clone());
+        let cell = match Cell::new(
+            offer.cell,
+            offer.hash,
+            offer.bytes,
+            data,
+            self.channels,
+            asset,
+        ) {
+            Ok(cell) => cell,
+            Err(problem) => {
+                self.events.push(Event::Error(Fault::new(&problem)));
+                return self.acks.push(fail(problem));
+            }
+        };
         for asset in cell.assets() {
             self.assets
                 .entry(asset.hash)
                 .and_modify(|held| held.cells += 1);
         }
         self.bytes += cell.bytes();
-        let load_receipt = self.tell(Event::Load, &cell, Some(offer.ticket));
-        self.cells.insert(
-            offer.hash,
-            HeldCell {
-                cell,
-                load_receipt,
-                activate_receipt: None,
-            },
-        );
-        Ok(())
+        let load_receipt = self.tell(Event::Load, &cell, Some(offer.ticket), None);
+        (self.receipts.entry(load_receipt)).and_modify(|it| it.loads = Some(offer.hash));
+        let held = HeldCell {
+            cell,
+            load_receipt,
+            activate_receipt: None,
+        };
+        self.cells.insert(offer.hash, held);
     }
 
     pub(crate) fn activate(&mut self, change: &Change) {
-        let Some(held) = self.cells.get(&change.hash) else {
-            return self.acks.push(change.ticket);
+        let Some(held) = self.cells.get(&change.hash).filter(|_| self.is_resuming()) else {
+            return self.show(change.hash, Some(change.ticket), change.swap);
         };
-        if let Some(receipt) = held.activate_receipt {
-            return self.ack_after(receipt, change.ticket);
-        }
-        let cell = held.cell.clone();
+        let key = held.cell.view().key();
         // The world was baked again between sessions: the two revisions trade places in one poll.
-        if let Some(older) = self.inherited.remove(&cell.view().key()) {
+        if let Some(older) = self.inherited.remove(&key) {
             self.unload(older, None);
         }
-        let receipt = self.tell(Event::Activate, &cell, Some(change.ticket));
-        self.cells
-            .entry(change.hash)
-            .and_modify(|held| held.activate_receipt = Some(receipt));
+        match self.resumption.may_show(key, change.hash) {
+            true => self.show(change.hash, Some(change.ticket), change.swap),
+            false => self.ack(Some(change.ticket)),
+        }
     }
 
-    pub(crate) fn deactivate(&mut self, hash: ContentHash, ticket: Option<u64>) {
-        let active = self
-            .cells
-            .get_mut(&hash)
-            .and_then(|held| held.activate_receipt.take().map(|_| held.cell.clone()));
-        match active {
-            Some(cell) => _ = self.tell(Event::Deactivate, &cell, ticket),
-            None => self.acks.extend(ticket),
+    fn show(&mut self, hash: ContentHash, ticket: Option<u64>, swap: Option<Swap>) {
+        let Some(held) = self.cells.get(&hash) else {
+            return self.ack(ticket);
+        };
+        if let Some(receipt) = held.activate_receipt {
+            return ticket
+                .into_iter()
+                .for_each(|it| self.ack_after(receipt, it));
+        }
+        let receipt = self.tell(Event::Activate, &held.cell.clone(), ticket, swap);
+        (self.cells.entry(hash)).and_modify(|held| held.activate_receipt = Some(receipt));
+    }
+
+    pub(crate) fn hide(&mut self, hash: ContentHash, ticket: Option<u64>, swap: Option<Swap>) {
+        let Some(held) = self.cells.get_mut(&hash) else {
+            return self.ack(ticket);
+        };
+        let (cell, was_active) = (held.cell.clone(), held.activate_receipt.take().is_some());
+        if !self.resumption.is_over() {
+            self.resumption.forget(cell.view().key(), hash);
+        }
+        match was_active {
+            true => _ = self.tell(Event::Deactivate, &cell, ticket, swap),
+            false => self.ack(ticket),
         }
     }
 
     pub(crate) fn unload(&mut self, hash: ContentHash, ticket: Option<u64>) {
-        self.deactivate(hash, None);
+        self.hide(hash, None, None);
         let Some(HeldCell { cell, .. }) = self.cells.remove(&hash) else {
-            return self.acks.extend(ticket);
+            return self.ack(ticket);
         };
         self.bytes -= cell.bytes();
-        self.tell(Event::Unload, &cell, ticket);
+        self.tell(Event::Unload, &cell, ticket, None);
         for asset in cell.assets() {
             self.assets
                 .entry(asset.hash)
@@ -253,13 +305,27 @@ impl Mirror {
     }
 
     /// Returns the number of the event's receipt.
-    fn tell(&mut self, event: fn(Cell, Receipt) -> Event, cell: &Cell, ticket: Option<u64>) -> u64 {
+    fn tell(
+        &mut self,
+        event: fn(Cell, Receipt) -> Event,
+        cell: &Cell,
+        ticket: Option<u64>,
+        swap: Option<Swap>,
+    ) -> u64 {
         self.last_receipt += 1;
-        self.receipts.insert(self.last_receipt, ticket);
+        self.receipts.insert(
+            self.last_receipt,
+            Awaited {
+                ticket,
+                loads: None,
+            },
+        );
         self.events.push(event(
             cell.clone(),
             Receipt {
                 number: self.last_receipt,
+                swap,
+                failure: None,
                 done: self.done.0.clone(),
             },
         ));
@@ -269,8 +335,8 @@ impl Mirror {
     /// Acks a step that the game was told of in an earlier session, once it has finished it.
     fn ack_after(&mut self, receipt: u64, ticket: u64) {
         match self.receipts.get_mut(&receipt) {
-            Some(waiting) => *waiting = Some(ticket),
-            None => self.acks.push(ticket),
+            Some(waiting) => waiting.ticket = Some(ticket),
+            None => self.ack(Some(ticket)),
         }
     }
 }

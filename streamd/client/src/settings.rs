@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use openacre_protocol::Hello;
+use openacre_worldpart::{Channels, ContentHash};
 
 /// How the bytes of cells and assets reach the game.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,6 +28,14 @@ pub enum Delivery {
 pub struct Settings {
     /// How bytes arrive. Default mapped.
     pub delivery: Delivery,
+    /// What the game is offered, and charged for. Without the render channel it gets no proxies.
+    /// Default all.
+    pub channels: Channels,
+    /// What the daemon's log and `openacre explain` call this client.
+    pub name: Option<String>,
+    /// The hash of the world that the game was made for. Any other gives an
+    /// [`Event::WorldMismatch`](crate::Event::WorldMismatch).
+    pub world: Option<ContentHash>,
     /// The most bytes of cells and assets that the game holds.
     pub resident_bytes: Option<u64>,
     /// The most loads whose [`Receipt`](crate::Receipt) the game has not dropped. Default 64.
@@ -52,6 +61,9 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             delivery: Delivery::Mapped,
+            channels: Channels::ALL,
+            name: None,
+            world: None,
             resident_bytes: None,
             loads_in_flight: Some(64),
             bytes_in_flight: None,
@@ -71,6 +83,7 @@ impl Settings {
         if is_inline {
             hello.delivery = openacre_protocol::Delivery::Inline;
         }
+        (hello.channels, hello.name) = (self.channels, self.name.clone());
         hello.token.clone_from(&self.token);
         hello.resident_bytes = self.resident_bytes;
         hello.loads_in_flight = self.loads_in_flight;

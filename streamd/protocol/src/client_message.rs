@@ -1,9 +1,6 @@
 //! What a client says.
 
-use openacre_worldpart::{
-    Channels, LayerState,
-    schedule::{self, Shape, Target},
-};
+use openacre_worldpart::{Channels, LayerState, Shape, Target};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -101,7 +98,7 @@ impl Default for Hello {
 }
 
 /// A place round which cells load. Each message replaces the last: a field that is left out has
-/// its default, as in [`schedule::Observer`], which also says what each means.
+/// its default, as in [`openacre_worldpart::Observer`], which also says what each means.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Observer {
@@ -126,11 +123,14 @@ impl Observer {
     pub const MAX_ID_BYTES: usize = 256;
 
     /// An observer from a position, or from all its settings.
-    pub fn new(id: impl Into<String>, observer: impl Into<schedule::Observer>) -> Self {
+    pub fn new(id: impl Into<String>, observer: impl Into<openacre_worldpart::Observer>) -> Self {
         fn chosen<T: PartialEq>(value: T, default: T) -> Option<T> {
             (value != default).then_some(value)
         }
-        let (it, default) = (observer.into(), schedule::Observer::from([0.0; 3]));
+        let (it, default) = (
+            observer.into(),
+            openacre_worldpart::Observer::from([0.0; 3]),
+        );
         Self {
             id: id.into(),
             position: it.position,
@@ -162,8 +162,8 @@ impl Observer {
     }
 
     /// Its settings, with the defaults filled in.
-    pub fn settings(&self) -> schedule::Observer {
-        let mut it = schedule::Observer::from(self.position);
+    pub fn settings(&self) -> openacre_worldpart::Observer {
+        let mut it = openacre_worldpart::Observer::from(self.position);
         it.velocity = self.velocity.unwrap_or(it.velocity);
         it.look_ahead = self.look_ahead.unwrap_or(it.look_ahead);
         it.range_growth = self.range_growth.unwrap_or(it.range_growth);

@@ -52,13 +52,17 @@ pub(crate) mod whole {
             .map_err(|_| de::Error::custom(format!("{value} is too large")))
     }
 
-    pub(crate) fn signed<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<i32>, D::Error> {
+    pub(crate) fn signed<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Option<i32>, D::Error> {
         if !deserializer.is_human_readable() {
             return Option::deserialize(deserializer);
         }
         let whole = |value: f64| match f64::from(value as i32) == value {
             true => Ok(value as i32),
-            false => Err(de::Error::custom(format!("{value} is not a whole number of 32 bits"))),
+            false => Err(de::Error::custom(format!(
+                "{value} is not a whole number of 32 bits"
+            ))),
         };
         Option::deserialize(deserializer)?.map(whole).transpose()
     }
@@ -114,7 +118,10 @@ pub(crate) mod channels {
     use openacre_worldpart::{Channel, Channels};
     use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-    pub(crate) fn serialize<S: Serializer>(set: &Channels, serializer: S) -> Result<S::Ok, S::Error> {
+    pub(crate) fn serialize<S: Serializer>(
+        set: &Channels,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
         match serializer.is_human_readable() {
             true if *set == Channels::ALL => serializer.serialize_none(),
             true => serializer.collect_seq(set.iter().map(|it| it.to_string())),
@@ -122,7 +129,9 @@ pub(crate) mod channels {
         }
     }
 
-    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Channels, D::Error> {
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Channels, D::Error> {
         if !deserializer.is_human_readable() {
             return Channels::deserialize(deserializer);
         }

@@ -31,11 +31,13 @@ mod service;
 mod socket;
 
 pub use address::{Address, AddressError};
-pub use client_message::{Ack, ClientMessage, Delivery, Explain, Failure, Hello, Named, Observer, SetLayer};
+pub use client_message::{
+    Ack, ClientMessage, Delivery, Explain, Failure, Hello, Named, Observer, SetLayer,
+};
 pub use form::{DecodeError, Decoder, Form, Message};
 pub use server_message::{
-    Asset, Change, ClientFindings, Explained, ObserverState, DropAsset, EntityAnswer, Fault, FoundEntity, Load, ServerMessage, Synced,
-    Welcome,
+    Asset, Change, ClientFindings, DropAsset, EntityAnswer, Explained, Fault, FoundEntity, Load,
+    ObserverState, ServerMessage, Synced, Welcome,
 };
 #[cfg(feature = "service")]
 pub use service::{Service, Traffic};

@@ -1,8 +1,7 @@
 //! What the daemon says.
 
 use openacre_worldpart::{
-    Blob, Bounds, CellView, ContentHash, Extent, Grid, Layer,
-    schedule::{Explanation, Swap},
+    Blob, Bounds, CellView, ContentHash, Explanation, Extent, Grid, Layer, Swap,
 };
 use serde::{Deserialize, Serialize};
 
@@ -178,6 +177,18 @@ pub struct ObserverState {
     /// How many of the client's `observer` messages had been read, so that a state from before a
     /// teleport can be told from one after it.
     pub seen: u64,
+}
+
+impl ObserverState {
+    /// The state to assume until the daemon has answered.
+    pub fn unready(id: impl Into<String>, blocked: bool) -> Self {
+        Self {
+            id: id.into(),
+            ready: false,
+            blocked,
+            seen: 0,
+        }
+    }
 }
 
 /// Why cells are, or are not, loaded.

@@ -4,7 +4,10 @@
 #[cfg_attr(windows, path = "windows.rs")]
 mod local;
 
-use std::{io, net::ToSocketAddrs};
+use std::{
+    io,
+    net::{SocketAddr, ToSocketAddrs},
+};
 
 use mio::{Interest, Registry, Token, net::TcpListener};
 use openacre_protocol::{Address, Socket};
@@ -36,17 +39,7 @@ impl Listener {
             Address::Tcp(name) => name,
             _ => return Err(failed(io::ErrorKind::Unsupported.into())),
         };
-        // `localhost` may give IPv6 first, but IPv4 is where most clients look.
-        let resolved = name
-            .to_socket_addrs()
-            .map_err(failed)?
-            .min_by_key(|it| it.is_ipv6());
-        let resolved = resolved.ok_or_else(|| failed(io::ErrorKind::AddrNotAvailable.into()))?;
-        if !has_token && !resolved.ip().to_canonical().is_loopback() {
-            return Err(ServerError::NeedsToken {
-                address: address.clone(),
-            });
-        }
+        let resolved = resolve(name, has_token)?;
         let mut listener = TcpListener::bind(resolved).map_err(failed)?;
         registry
             .register(&mut listener, token, Interest::READABLE)
@@ -69,6 +62,21 @@ impl Listener {
                 registered(stream, registry, token)
             }
         }
+    }
+}
+
+/// Refuses an address that other machines could reach, unless there is a token.
+pub(crate) fn resolve(name: &str, has_token: bool) -> Result<SocketAddr, ServerError> {
+    let address = Address::Tcp(name.to_owned());
+    // `localhost` may give IPv6 first, but IPv4 is where most clients look.
+    let resolved = name.to_socket_addrs().and_then(|all| {
+        let best = all.min_by_key(|it| it.is_ipv6());
+        best.ok_or(io::ErrorKind::AddrNotAvailable.into())
+    });
+    match resolved {
+        Ok(resolved) if has_token || resolved.ip().to_canonical().is_loopback() => Ok(resolved),
+        Ok(_) => Err(ServerError::NeedsToken { address }),
+        Err(cause) => Err(ServerError::Listen { address, cause }),
     }
 }
 

@@ -57,6 +57,14 @@ impl Manifest {
         })
     }
 
+    /// The checksum on the first line, unchecked.
+    pub(crate) fn peek_hash(storage: &dyn Storage) -> Option<ContentHash> {
+        let mut start = [0; 64];
+        storage.read_at(FILE, 0, &mut start).ok()?;
+        let mut words = start.split(u8::is_ascii_whitespace);
+        str::from_utf8(words.nth(2)?).ok()?.parse().ok()
+    }
+
     fn decode(bytes: &[u8]) -> Result<(Self, ContentHash), FormatError> {
         let foreign = || FormatError::malformed("this is not an Openacre manifest");
         // No line break is checksummed, so version control may turn them into CRLF or add one.

@@ -185,7 +185,8 @@ fn list_parts(candidate: Candidate, client: &Client, atlas: &Atlas, parts: &mut 
     if candidate.is_family() {
         let chunk = client.holdings[holding as usize].chunk;
         let children = atlas.children(Spot { chunk, place });
-        parts.extend(children.filter_map(|(chunk, cells)| Some((client.holding_of(chunk)?, cells))));
+        parts
+            .extend(children.filter_map(|(chunk, cells)| Some((client.holding_of(chunk)?, cells))));
     } else {
         parts.push((holding, 1 << place));
     }

@@ -52,7 +52,12 @@ struct Resident {
 
 /// Layer by layer, with siblings side by side.
 fn order(key: &CellKey) -> impl Ord + use<> {
-    (key.layer, key.z_order() >> 2, key.y >> 1, key.stored_order())
+    (
+        key.layer,
+        key.z_order() >> 2,
+        key.y >> 1,
+        key.stored_order(),
+    )
 }
 
 /// What a cell puts in one client's budget.
@@ -241,7 +246,9 @@ impl Atlas {
 
     pub(super) fn resident_keys(&self) -> Vec<BlockKey> {
         let current = self.blocks.iter().map(|(_, it)| it.key);
-        current.filter(|key| self.by_key.contains_key(key)).collect()
+        current
+            .filter(|key| self.by_key.contains_key(key))
+            .collect()
     }
 
     pub(super) fn is_needed(&self, key: BlockKey) -> bool {

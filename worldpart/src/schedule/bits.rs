@@ -13,7 +13,11 @@ pub(super) fn places(mut mask: u64) -> impl Iterator<Item = u8> {
 /// Adds `cells` to `set`, or takes them out.
 #[inline]
 pub(super) fn put(set: &mut u64, cells: u64, is_member: bool) {
-    *set = if is_member { *set | cells } else { *set & !cells };
+    *set = if is_member {
+        *set | cells
+    } else {
+        *set & !cells
+    };
 }
 
 /// 64 counters of 16 bits, stored a binary digit at a time, so one word adds to all of them at once.

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use slab::Slab;
 
 use super::{
-    ClientId, Decision, Host, Limits, Nanos, Step, Swap,
+    ClientId, Decision, Host, Limits, Nanos, Step,
     atlas::{Atlas, Cargo},
     bits::places,
     flow::{Amount, Flow},
@@ -16,7 +16,7 @@ use super::{
     queue::Queue,
     tickets::{Owed, Tickets},
 };
-use crate::{AssetRef, CellRef, Channel, Channels, LayerState, NameId, World};
+use crate::{AssetRef, CellRef, Channel, Channels, LayerState, NameId, Swap, World};
 
 /// The wait after a client's first failure to load a cell. It doubles with each further one.
 const FIRST_RETRY: Duration = Duration::from_millis(250);
@@ -151,7 +151,12 @@ impl Client {
         }
         atlas.retain(number);
         let chunk = atlas.chunk(number);
-        let is_void = |&place: &u8| !atlas.cell(chunk, place).channels().intersects(self.channels);
+        let is_void = |&place: &u8| {
+            !atlas
+                .cell(chunk, place)
+                .channels()
+                .intersects(self.channels)
+        };
         let void = match chunk.channels[0] & self.channels.bits() {
             0 => (places(chunk.present).filter(is_void)).fold(0, |all, place| all | 1 << place),
             _ => 0,

@@ -7,14 +7,14 @@
 use std::cmp::Reverse;
 
 use super::{
-    Host, Step, Swap,
+    Host, Step,
     atlas::Atlas,
     bits::{places, put},
     client::{Client, Pass},
     family::Spot,
     holding::{Holding, Slot},
 };
-use crate::{CellKey, LayerState};
+use crate::{CellKey, LayerState, Swap};
 
 /// Buffers that all clients share.
 #[derive(Default)]
@@ -134,7 +134,8 @@ impl Display {
         }
         let chunk = pass.atlas.chunk(client.holdings[place as usize].chunk);
         let with_priority = |slot: Slot| (Reverse(pass.atlas.priority(chunk, slot.place)), slot);
-        self.singles.extend(self.coming.drain(..).map(with_priority));
+        self.singles
+            .extend(self.coming.drain(..).map(with_priority));
     }
 
     /// Brings `cells` and their descendants up to date, and lists those that go and come.
@@ -183,7 +184,11 @@ impl Display {
         self.going.push(old);
     }
 
-    fn take_down_orphans(&mut self, client: &mut Client, goes: impl Fn(&Client, Slot, bool) -> bool) {
+    fn take_down_orphans(
+        &mut self,
+        client: &mut Client,
+        goes: impl Fn(&Client, Slot, bool) -> bool,
+    ) {
         let Some(revising) = &mut client.revising else {
             return;
         };
@@ -200,7 +205,11 @@ impl Display {
 
     /// Sends what goes and what comes, marked as belonging together if there are both.
     fn send_swap(&mut self, client: &mut Client, pass: &mut Pass<'_, impl Host>) {
-        if client.revising.as_ref().is_some_and(|it| !it.orphans.is_empty()) {
+        if client
+            .revising
+            .as_ref()
+            .is_some_and(|it| !it.orphans.is_empty())
+        {
             let key = |client: &Client, slot| client.cell(slot, pass.atlas).key();
             let keys: Vec<_> = self.coming.iter().map(|&it| key(client, it)).collect();
             self.take_down_orphans(client, |client, old, _| {
@@ -242,10 +251,11 @@ impl Display {
             old.sort_unstable();
             old.into_iter().for_each(|old| self.take_down(old, client));
             for (index, holding) in &mut client.holdings {
-                self.coming.extend(places(holding.standing).map(|place| Slot {
-                    holding: index as u32,
-                    place,
-                }));
+                self.coming
+                    .extend(places(holding.standing).map(|place| Slot {
+                        holding: index as u32,
+                        place,
+                    }));
                 holding.active |= std::mem::take(&mut holding.standing);
             }
         }

@@ -1,71 +1,10 @@
 //! Why one client has a cell, or has not, and what would change that.
 
-use serde::{Deserialize, Serialize};
-
 use super::{
-    ClientId, InputError, Scheduler, Step, client::Client, family::Spot, holding::Slot,
-    ledger::Account, tier::Tier,
+    ClientId, Scheduler, Step, client::Client, family::Spot, holding::Slot, ledger::Account,
+    tier::Tier,
 };
-use crate::{CellKey, CellRef, LayerState, WorldError};
-
-/// The one thing that decides where a cell stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Cause {
-    /// It is active, since an observer wants it or its grid is always loaded.
-    InRange,
-    /// It is active, since it replaced a proxy together with a sibling that is in range.
-    Sibling,
-    /// It has left the range, and stays until its delay has passed or its proxy has come.
-    Leaving,
-    /// It is a proxy, held but hidden, and its children are shown.
-    Replaced,
-    /// It is loaded, and only observers that do not activate want it.
-    Preloaded,
-    /// Its layer is loaded but not active.
-    LayerInactive,
-    /// Its layer is unloaded.
-    LayerUnloaded,
-    /// It has nothing in the client's channels, or is a proxy and the client does not render.
-    Channels,
-    /// No observer is near enough.
-    OutOfRange,
-    /// The resident budget is spent on better cells.
-    Budget,
-    /// It is damaged, or larger than a limit on bytes in flight or per tick.
-    Refused,
-    /// The client failed to load it, and the next try is not yet due.
-    Failed,
-    /// It waits for the disk, behind any better cells.
-    Disk,
-    /// It waits for a limit on loads in flight or per tick, or for unloads to be acked.
-    Throttled,
-    /// It has been sent, and the client has not acked that.
-    Client,
-    /// It is loaded, and waits for its siblings, or for the rest of a new revision.
-    Swap,
-    /// The world has no such cell.
-    Absent,
-    /// The part of the index that lists it cannot be read.
-    Index,
-}
-
-/// Where one cell stands with one client.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Explanation {
-    /// The cell's id.
-    pub cell: String,
-    /// Whether the client holds it, and whether it is active.
-    pub state: LayerState,
-    /// Why, for a program.
-    pub cause: Cause,
-    /// Why, for a person.
-    pub reason: String,
-    /// What would change that.
-    pub remedy: String,
-}
+use crate::{Cause, CellKey, CellRef, Explanation, InputError, LayerState, WorldError};
 
 type Finding = (Cause, String, String);
 
@@ -94,7 +33,11 @@ impl Scheduler {
             None => self.judge_unheld(client, key),
         };
         let (cause, reason, remedy) = found.unwrap_or_else(|error| {
-            finding(Cause::Index, error.to_string(), "mend it with `openacre bake --force`")
+            finding(
+                Cause::Index,
+                error.to_string(),
+                "mend it with `openacre bake --force`",
+            )
         });
         Ok(Explanation {
             cell: self.world().cell_id(key),
@@ -121,7 +64,9 @@ impl Scheduler {
     fn judge(&self, client: &Client, cell: CellRef<'_>, slot: Option<Slot>) -> Finding {
         let key = cell.key();
         let mut layers = self.world().layers().iter();
-        let layer = layers.find(|it| it.id() == key.layer).map_or("", |it| &it.name);
+        let layer = layers
+            .find(|it| it.id() == key.layer)
+            .map_or("", |it| &it.name);
         let layer_state = client.layer_state(key.layer, self.world());
         let mut tiers = self.atlas.tiers.iter();
         let tier = tiers.find(|it| (it.grid, it.level) == (key.grid, key.level));
@@ -129,7 +74,8 @@ impl Scheduler {
             let holding = &client.holdings[slot.holding as usize];
             (holding.wanted | holding.active) & slot.bit() != 0
         };
-        if !cell.channels().intersects(client.channels) || key.level > 0 && !client.takes_proxies() {
+        if !cell.channels().intersects(client.channels) || key.level > 0 && !client.takes_proxies()
+        {
             let has: Vec<_> = cell.channels().iter().map(|it| it.to_string()).collect();
             finding(
                 Cause::Channels,
@@ -147,7 +93,8 @@ impl Scheduler {
             let waits = self.judge_waiting(client, slot);
             waits.unwrap_or_else(|| self.judge_held(client, slot, layer, nearness))
         } else {
-            let (reason, remedy) = tier.map_or_else(Default::default, |it| self.nearness(client, cell, it));
+            let (reason, remedy) =
+                tier.map_or_else(Default::default, |it| self.nearness(client, cell, it));
             finding(Cause::OutOfRange, reason, remedy)
         }
     }
@@ -161,19 +108,39 @@ impl Scheduler {
         let nearest = (client.observers[1..].iter())
             .filter(|&&place| self.trackers.get(place).observer.loads(tier))
             .map(|&place| self.exact_region(place, tier))
-            .map(|it| (!it.touches(&bounds, 0.0, 0.0), it.distance(&bounds), it.range))
+            .map(|it| {
+                (
+                    !it.touches(&bounds, 0.0, 0.0),
+                    it.distance(&bounds),
+                    it.range,
+                )
+            })
             .min_by(|a, b| a.0.cmp(&b.0).then((a.1 - a.2).total_cmp(&(b.1 - b.2))));
         let Some((is_outside, distance, range)) = nearest else {
             let reason = "the client has no observer that loads its grid";
-            return (reason.into(), "place one, or add the grid to an observer's".into());
+            return (
+                reason.into(),
+                "place one, or add the grid to an observer's".into(),
+            );
         };
-        let facts = format!("the nearest observer is {distance:.1} m away, and its range is {range:.1} m");
+        let facts =
+            format!("the nearest observer is {distance:.1} m away, and its range is {range:.1} m");
         if distance > range {
             let short = distance - range;
-            (facts, format!("come {short:.1} m nearer, or raise loading_range or the observer's range_scale"))
+            (
+                facts,
+                format!(
+                    "come {short:.1} m nearer, or raise loading_range or the observer's range_scale"
+                ),
+            )
         } else if is_outside {
-            let reason = format!("{facts}, but it lies outside the observer's shape or the grid's vertical range");
-            (reason, "turn or climb towards it, widen the shape, or raise vertical_range".into())
+            let reason = format!(
+                "{facts}, but it lies outside the observer's shape or the grid's vertical range"
+            );
+            (
+                reason,
+                "turn or climb towards it, widen the shape, or raise vertical_range".into(),
+            )
         } else {
             (facts, String::new())
         }
@@ -185,7 +152,13 @@ impl Scheduler {
         let is = |set: u64| set & slot.bit() != 0;
         let bytes = client.cargo(slot, &self.atlas).bytes(|_| true);
         let limit = (client.flow.largest_load()).min(self.commons.flow.largest_load());
-        let ahead = || client.queue.best_first().position(|it| it == slot).unwrap_or(0);
+        let ahead = || {
+            client
+                .queue
+                .best_first()
+                .position(|it| it == slot)
+                .unwrap_or(0)
+        };
         Some(if is(holding.loaded()) {
             return None;
         } else if is(holding.refused) && bytes > limit {
@@ -216,11 +189,20 @@ impl Scheduler {
             };
             finding(
                 Cause::Budget,
-                format!("the client wants {wanted} bytes, and its {whose} of {allowance} went to better cells"),
-                format!("raise resident_bytes by {}, or raise the cell's priority", wanted.saturating_sub(allowance)),
+                format!(
+                    "the client wants {wanted} bytes, and its {whose} of {allowance} went to better cells"
+                ),
+                format!(
+                    "raise resident_bytes by {}, or raise the cell's priority",
+                    wanted.saturating_sub(allowance)
+                ),
             )
         } else if is(holding.owing()) {
-            finding(Cause::Client, "the client has not acked its last step", "ack it")
+            finding(
+                Cause::Client,
+                "the client has not acked its last step",
+                "ack it",
+            )
         } else if client.is_reading {
             finding(
                 Cause::Disk,
@@ -230,7 +212,10 @@ impl Scheduler {
         } else {
             finding(
                 Cause::Throttled,
-                format!("it waits for acks or for the next tick, behind {} other cells", ahead()),
+                format!(
+                    "it waits for acks or for the next tick, behind {} other cells",
+                    ahead()
+                ),
                 "ack sooner, or raise the limits on loads in flight and per tick",
             )
         })
@@ -241,27 +226,55 @@ impl Scheduler {
         let is = |set: u64| set & slot.bit() != 0;
         let goes = "it goes when no observer is near, after its grid's unload_delay";
         if is(holding.owed[Step::Activate as usize]) {
-            finding(Cause::Client, "the client has not acked its activation", "ack it")
+            finding(
+                Cause::Client,
+                "the client has not acked its activation",
+                "ack it",
+            )
         } else if is(holding.active & (holding.watched | holding.open)) {
             finding(Cause::InRange, nearness, goes)
         } else if is(holding.active & (holding.near | !holding.wanted)) {
             let reason = format!("it has left the range: {nearness}");
-            finding(Cause::Leaving, reason, "it goes after unload_delay, once any proxy of it has come")
+            finding(
+                Cause::Leaving,
+                reason,
+                "it goes after unload_delay, once any proxy of it has come",
+            )
         } else if is(holding.active) {
             let reason = "a sibling is in range, and siblings replace their proxy together";
-            finding(Cause::Sibling, reason, "it goes when no observer is near any of them")
+            finding(
+                Cause::Sibling,
+                reason,
+                "it goes when no observer is near any of them",
+            )
         } else if is(holding.descends) {
             let reason = "its children are shown, and it is kept for when they go";
-            finding(Cause::Replaced, reason, "it is shown when no observer is near any of them")
+            finding(
+                Cause::Replaced,
+                reason,
+                "it is shown when no observer is near any of them",
+            )
         } else if holding.layer != LayerState::Active {
             let reason = format!("its layer {layer:?} is loaded, but not active");
-            finding(Cause::LayerInactive, reason, format!("set the layer {layer:?} to active"))
+            finding(
+                Cause::LayerInactive,
+                reason,
+                format!("set the layer {layer:?} to active"),
+            )
         } else if !self.is_to_be_shown(client, slot) {
             let reason = "only observers that do not activate want it";
-            finding(Cause::Preloaded, reason, "set such an observer's target to active")
+            finding(
+                Cause::Preloaded,
+                reason,
+                "set such an observer's target to active",
+            )
         } else {
             let reason = "it is loaded, and waits for the cells that it is to be shown with";
-            finding(Cause::Swap, reason, "explain its siblings, and those of its proxies")
+            finding(
+                Cause::Swap,
+                reason,
+                "explain its siblings, and those of its proxies",
+            )
         }
     }
 
@@ -271,7 +284,9 @@ impl Scheduler {
             let above = client.holding_of(chunk);
             above.is_some_and(|it| client.holdings[it as usize].lit_open >> place & 1 != 0)
         };
-        let mut parents = self.atlas.parents(holding.chunk, slot.bit() & !holding.roots);
+        let mut parents = self
+            .atlas
+            .parents(holding.chunk, slot.bit() & !holding.roots);
         (holding.lit | holding.lit_open) & slot.bit() != 0 || parents.any(|(it, _)| is_lit(it))
     }
 }

@@ -83,7 +83,10 @@ pub(super) struct Holding {
     /// An exposed proxy that leaves the showing to its children.
     pub(super) descends: u64,
     /// Held cells that no observer wants, by the time at which they go, earliest first.
-    #[expect(clippy::box_collection, reason = "it keeps a holding to four cache lines")]
+    #[expect(
+        clippy::box_collection,
+        reason = "it keeps a holding to four cache lines"
+    )]
     pub(super) lingering: Option<Box<Vec<(Nanos, u64)>>>,
 }
 

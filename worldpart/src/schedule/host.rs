@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AssetRef, BlockId, CellRef, WorldError};
+use crate::{AssetRef, BlockId, CellRef, Swap, WorldError};
 
 /// A client of one scheduler. It is never valid again once the client is gone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -39,17 +39,6 @@ pub enum Step {
     Deactivate,
     /// Free it. Before the load's ack, this cancels the load.
     Unload,
-}
-
-/// Marks deactivations and activations that belong together, so that a game applies them in one
-/// frame. They come one after another, the deactivations first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Swap {
-    /// Counts up from 1 for each client.
-    pub id: u64,
-    /// How many decisions it has.
-    pub size: u64,
 }
 
 /// Something that one client must do or know.

@@ -19,7 +19,6 @@ mod flow;
 mod holding;
 mod host;
 mod ledger;
-mod observer;
 mod planning;
 mod queue;
 mod ranking;
@@ -42,13 +41,13 @@ use std::{
 
 use slab::Slab;
 
-pub use explanation::{Cause, Explanation};
-pub use host::{Availability, ClientId, Decision, Host, ObserverId, Part, Refusal, Step, Swap};
-pub use observer::{Observer, Shape, Target};
+pub use host::{Availability, ClientId, Decision, Host, ObserverId, Part, Refusal, Step};
 pub use settings::{Limits, Settings};
 pub use status::{ObserverStatus, Status, Totals};
 
-use crate::{CellRef, Channels, ContentHash, LayerState, NameId, World};
+use crate::{
+    CellRef, Channels, ContentHash, InputError, LayerState, NameId, Observer, World, observer,
+};
 use admission::Admission;
 use atlas::Atlas;
 use client::Client;
@@ -65,49 +64,6 @@ type Nanos = u64;
 
 fn nanos(time: Duration) -> Nanos {
     time.as_nanos().try_into().unwrap_or(Nanos::MAX)
-}
-
-/// An input that the scheduler refused. It changed nothing.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-pub enum InputError {
-    /// The client was removed, or belongs to another scheduler.
-    #[error("there is no such client")]
-    UnknownClient,
-    /// The observer was removed, or belongs to another scheduler.
-    #[error("there is no such observer")]
-    UnknownObserver,
-    /// The ticket was never issued, or has been acked.
-    #[error("ticket {0} is not owed an ack")]
-    UnknownTicket(u64),
-    /// A coordinate is NaN or infinite.
-    #[error("{0:?} is not finite")]
-    NotFinite([f64; 3]),
-    /// The client has [`Settings::max_observers`] already.
-    #[error("a client may have at most {0} observers")]
-    TooManyObservers(usize),
-    /// A number in an [`Observer`] is outside its documented limits.
-    #[error("{key} is {value}, but must be from {low} to {high}")]
-    #[non_exhaustive]
-    OutOfRange {
-        /// The field.
-        key: &'static str,
-        /// Its value.
-        value: f64,
-        /// The least allowed.
-        low: f64,
-        /// The most allowed.
-        high: f64,
-    },
-    /// The world has no grid of this name.
-    #[error("there is no grid {0:?}")]
-    UnknownGrid(String),
-    /// The world has no layer of this name.
-    #[error("there is no layer {0:?}")]
-    UnknownLayer(String),
-    /// Only a load can fail.
-    #[error("ticket {0} is not that of a load")]
-    NotALoad(u64),
 }
 
 /// Decides what each client loads and unloads. The same inputs give the same decisions.
@@ -330,7 +286,11 @@ impl Scheduler {
         self.ack(id, ticket)
     }
 
-    pub(crate) fn cell_of_load(&self, id: ClientId, ticket: u64) -> Result<CellRef<'_>, InputError> {
+    pub(crate) fn cell_of_load(
+        &self,
+        id: ClientId,
+        ticket: u64,
+    ) -> Result<CellRef<'_>, InputError> {
         let slot = self.slot_of_load(id, ticket)?;
         Ok(self.client(id)?.cell(slot, &self.atlas))
     }

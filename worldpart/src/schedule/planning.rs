@@ -255,14 +255,10 @@ impl Scheduler {
         }
         let client = &self.clients[place as usize];
         let next_tick = (outcome == Outcome::OwnTickIsFull).then(|| self.next_tick());
-        let wake = [
-            next_tick,
-            client.next_timer(),
-            self.ack_deadline(client),
-        ]
-        .into_iter()
-        .flatten()
-        .min();
+        let wake = [next_tick, client.next_timer(), self.ack_deadline(client)]
+            .into_iter()
+            .flatten()
+            .min();
         // An alarm that rings too early costs less than moving it after every ack.
         if let Some(at) = wake.filter(|&at| client.alarm.is_none_or(|set| at < set)) {
             if let Some(set) = self.clients[place as usize].alarm.replace(at) {

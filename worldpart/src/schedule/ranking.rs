@@ -33,7 +33,13 @@ pub(super) struct Ranking {
 
 impl Ranking {
     /// Ranks all that is wanted if the budget binds, and otherwise at least all that waits.
-    pub(super) fn rank(&mut self, client: &Client, trackers: &Trackers, atlas: &Atlas, binds: bool) {
+    pub(super) fn rank(
+        &mut self,
+        client: &Client,
+        trackers: &Trackers,
+        atlas: &Atlas,
+        binds: bool,
+    ) {
         let select = |holding: &Holding| match binds || holding.roots != u64::MAX {
             true => holding.wanted,
             false => holding.waiting() | holding.open,
@@ -98,7 +104,8 @@ impl Ranking {
             for place in places(holding.open) {
                 let rank = self.of_children[index as usize][place as usize];
                 own[place as usize] = own[place as usize].min(rank);
-                self.ranked.push(Candidate::family(slot(place), rank, level));
+                self.ranked
+                    .push(Candidate::family(slot(place), rank, level));
             }
             let roots = places(select(holding) & holding.roots);
             self.ranked

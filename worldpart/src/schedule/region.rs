@@ -1,7 +1,7 @@
 //! The space in which one observer wants the cells of one tier.
 
-use super::{Observer, Shape, tier::Tier};
-use crate::Bounds;
+use super::tier::Tier;
+use crate::{Bounds, Observer, Shape};
 
 /// How far a sector may turn before it is scanned again, in radians. It is that much wider.
 pub(super) const TURN_SLACK: f64 = 5.0 * std::f64::consts::PI / 180.0;
@@ -54,7 +54,10 @@ impl Region {
             let velocity = motion.velocity.map(|it| it.clamp(-1e12, 1e12));
             let speed = length(velocity).max(1e-9);
             let seconds = observer.look_ahead.min(tier.longest / speed);
-            (lead, growth) = (velocity.map(|it| it * seconds), speed * observer.range_growth);
+            (lead, growth) = (
+                velocity.map(|it| it * seconds),
+                speed * observer.range_growth,
+            );
         }
         let grown = |range: f64| range * observer.range_scale + growth;
         let shape = match observer.shape {

@@ -198,7 +198,12 @@ impl Client {
         })
     }
 
-    fn carry<const N: usize>(&mut self, old: Slot, new: Slot, sets: fn(&mut Holding) -> [&mut u64; N]) {
+    fn carry<const N: usize>(
+        &mut self,
+        old: Slot,
+        new: Slot,
+        sets: fn(&mut Holding) -> [&mut u64; N],
+    ) {
         let pair = (self.holdings).get2_mut(old.holding as usize, new.holding as usize);
         let (from, to) = pair.expect("both holdings are in use");
         for (from, to) in sets(from).into_iter().zip(sets(to)) {
@@ -208,7 +213,10 @@ impl Client {
     }
 
     fn carry_lingering(&mut self, old: Slot, new: Slot) {
-        let mut batches = self.holdings[old.holding as usize].lingering.iter().flat_map(|it| it.iter());
+        let mut batches = self.holdings[old.holding as usize]
+            .lingering
+            .iter()
+            .flat_map(|it| it.iter());
         if let Some(&(due, _)) = batches.find(|(_, cells)| cells & old.bit() != 0) {
             self.linger(new.holding, new.bit(), due);
             self.carry(old, new, |holding| [&mut holding.lit]);
@@ -255,7 +263,11 @@ impl Client {
             if atlas.chunk(holding.chunk).revision == atlas.revision {
                 holding.expose_roots();
                 let new = holding.waiting() & holding.exposed & !holding.descends;
-                holding.standing |= if has_old_cells { new } else { new & !holding.roots };
+                holding.standing |= if has_old_cells {
+                    new
+                } else {
+                    new & !holding.roots
+                };
             }
         }
     }

@@ -1,15 +1,10 @@
 //! Where a client, and the whole scheduler, stand.
 
 use super::{
-    ClientId, Observer, ObserverId, Scheduler, Target,
-    bits::places,
-    client::Client,
-    holding::Slot,
-    ledger::Account,
-    region::Region,
-    tier::Tier,
+    ClientId, ObserverId, Scheduler, bits::places, client::Client, holding::Slot, ledger::Account,
+    region::Region, tier::Tier,
 };
-use crate::{CellKey, LayerState};
+use crate::{CellKey, LayerState, Observer, Target};
 
 /// Where one client stands, as of the last planning pass and the acks since.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -151,7 +146,12 @@ impl Scheduler {
     }
 
     /// Tells `goes_on` of each cell in range that the observer lacks, and whether it must have it.
-    fn find_missing(&self, client: &Client, place: u32, mut goes_on: impl FnMut(Slot, bool) -> bool) {
+    fn find_missing(
+        &self,
+        client: &Client,
+        place: u32,
+        mut goes_on: impl FnMut(Slot, bool) -> bool,
+    ) {
         let (tracker, atlas) = (self.trackers.get(place), &self.atlas);
         let target = tracker.observer.target;
         for (view, tier) in tracker.views.iter().zip(&atlas.tiers) {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Nanos, nanos};
-use crate::{Grid, NameId};
+use crate::{Grid, InputError, NameId, Observer, Shape, observer::check_range};
 
 /// One grid at one level. Distances are in metres.
 #[derive(Clone, PartialEq)]
@@ -75,5 +75,26 @@ impl Grid {
             // The last factor covers the rounding of the test in `f32`.
             false => (tier.range + tier.keep + tier.slack) * (1.0 + 1e-5),
         }
+    }
+}
+
+impl Observer {
+    pub(super) fn validate_for(&self, tiers: &[Tier]) -> Result<(), InputError> {
+        self.validate()?;
+        let is_unknown = |name: &&String| tiers.iter().all(|it| it.grid != NameId::of(name));
+        if let Some(name) = self.grids.iter().flatten().find(is_unknown) {
+            return Err(InputError::UnknownGrid(name.clone()));
+        }
+        if let Shape::Volume { size: [x, _, z] } = self.shape {
+            for tier in tiers.iter().filter(|tier| self.loads(tier)) {
+                check_range("size", x.max(z), 0.0, 2.0 * tier.longest)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn loads(&self, tier: &Tier) -> bool {
+        let names = |grids: &Vec<String>| grids.iter().any(|name| NameId::of(name) == tier.grid);
+        !tier.is_always_loaded && self.grids.as_ref().is_none_or(names)
     }
 }

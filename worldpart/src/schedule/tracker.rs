@@ -6,12 +6,13 @@
 use slab::Slab;
 
 use super::{
-    Host, Observer, ObserverId, Shape,
+    Host, ObserverId,
     atlas::Atlas,
     client::Client,
     region::{Motion, Region, TURN_SLACK, heading, length},
     view::{Scratch, View},
 };
+use crate::{Observer, Shape};
 
 /// All that a move reads and writes, in one cache line.
 #[repr(align(64))]
@@ -173,7 +174,13 @@ impl Trackers {
         }
     }
 
-    pub(super) fn change(&mut self, id: ObserverId, new: Observer, client: &mut Client, atlas: &Atlas) {
+    pub(super) fn change(
+        &mut self,
+        id: ObserverId,
+        new: Observer,
+        client: &mut Client,
+        atlas: &Atlas,
+    ) {
         self.move_to(id, motion(&new));
         let tracker = &mut self.trackers[id.place as usize];
         tracker.shape = new.shape;
@@ -239,9 +246,24 @@ impl Trackers {
                 client.note_movement(is_step && !is_reset);
                 (view.anchor, strayed, has_moved) = (now, 0.0, true);
                 if is_reset || view.needs_survey(&region, tier) {
-                    view.survey(index, &region, observer.target, client, atlas, scratch, host);
+                    view.survey(
+                        index,
+                        &region,
+                        observer.target,
+                        client,
+                        atlas,
+                        scratch,
+                        host,
+                    );
                 }
-                view.scan(&atlas.tiers[index], &region, observer.target, client, atlas, scratch);
+                view.scan(
+                    &atlas.tiers[index],
+                    &region,
+                    observer.target,
+                    client,
+                    atlas,
+                    scratch,
+                );
             }
             free = free.min((slack - strayed) / weight);
             is_blind |= view.is_blind;

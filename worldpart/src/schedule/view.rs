@@ -1,7 +1,7 @@
 //! What one observer wants of one tier, chunk by chunk.
 
 use super::{
-    Decision, Host, Target,
+    Decision, Host,
     atlas::Atlas,
     bits::places,
     cache::prefetch,
@@ -9,7 +9,7 @@ use super::{
     region::{Motion, Region, TURN_SLACK, length},
     tier::Tier,
 };
-use crate::{BlockId, Bounds, LayerState, WorldError};
+use crate::{BlockId, Bounds, LayerState, Target, WorldError};
 
 pub(super) struct View {
     /// Every chunk that can come within reach before the next survey, in order of chunk.
@@ -238,7 +238,8 @@ impl View {
             if !region.is_plain() && !tier.is_always_loaded {
                 let touched = |cells: u64, margin: f64, turn: f64| {
                     let bounds = |place| atlas.cell(chunk, place).bounds();
-                    let cells = places(cells).filter(|&it| region.touches(&bounds(it), margin, turn));
+                    let cells =
+                        places(cells).filter(|&it| region.touches(&bounds(it), margin, turn));
                     cells.fold(0, |all, place| all | 1 << place)
                 };
                 inner = touched(inner, tier.slack, TURN_SLACK);

@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 
 use super::{
-    Decision, Host, Nanos, Target,
+    Decision, Host, Nanos,
     atlas::Atlas,
     bits::{places, put},
     client::{Client, Pass},
@@ -14,7 +14,7 @@ use super::{
     ledger::Account,
     queue::Candidate,
 };
-use crate::LayerState;
+use crate::{LayerState, Target};
 
 impl Client {
     /// One observer that wanted `old` of a holding's cells now wants `new`.
@@ -107,7 +107,9 @@ impl Client {
     }
 
     pub(super) fn linger(&mut self, place: u32, cells: u64, due: Nanos) {
-        let batches = self.holdings[place as usize].lingering.get_or_insert_default();
+        let batches = self.holdings[place as usize]
+            .lingering
+            .get_or_insert_default();
         let later = batches.partition_point(|batch| batch.0 <= due);
         batches.insert(later, (due, cells));
         self.departures.push(Reverse((due, place)));

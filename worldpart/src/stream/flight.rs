@@ -12,10 +12,10 @@ use std::{
 use rustc_hash::FxHashMap;
 
 use crate::{
-    CellKey, Channels, Extent, LayerState, World, WorldError,
+    Cause, CellKey, Channels, Explanation, Extent, InputError, LayerState, Observer, World,
+    WorldError,
     schedule::{
-        Availability, Cause, ClientId, Decision, Explanation, Host, InputError, Limits, Observer,
-        ObserverId, Part, Scheduler, Settings, Step,
+        Availability, ClientId, Decision, Host, Limits, ObserverId, Part, Scheduler, Settings, Step,
     },
 };
 
@@ -187,11 +187,16 @@ impl Flight {
 
     /// Flies it. The cells on the way are really read, so that damage shows.
     pub fn fly(&self, world: World) -> Result<Landing, FlightError> {
-        let (&first, &last) = (self.route.first().zip(self.route.last())).ok_or(FlightError::NoRoute)?;
+        let (&first, &last) =
+            (self.route.first().zip(self.route.last())).ok_or(FlightError::NoRoute)?;
         (self.route.iter()).try_for_each(|&point| Observer::from(point).validate())?;
         let leg = |ends: &[[f64; 3]]| {
             let way = [0, 1, 2].map(|axis| ends[1][axis] - ends[0][axis]);
-            (ends[0], way, way.iter().map(|it| it * it).sum::<f64>().sqrt() / self.speed)
+            (
+                ends[0],
+                way,
+                way.iter().map(|it| it * it).sum::<f64>().sqrt() / self.speed,
+            )
         };
         let legs: Vec<_> = self.route.windows(2).map(leg).collect();
         let seconds: f64 = legs.iter().map(|leg| leg.2).sum();
@@ -207,7 +212,13 @@ impl Flight {
         for (from, way, seconds) in legs {
             while into_leg < seconds {
                 let position = [0, 1, 2].map(|axis| from[axis] + way[axis] * into_leg / seconds);
-                let velocity = way.map(|it| if self.gives_velocity { it / seconds } else { 0.0 });
+                let velocity = way.map(|it| {
+                    if self.gives_velocity {
+                        it / seconds
+                    } else {
+                        0.0
+                    }
+                });
                 run.place(position, Some(way), velocity)?;
                 run.frame()?;
                 run.look(position);
@@ -255,13 +266,18 @@ impl Flight {
 }
 
 impl Run<'_> {
-    fn place(&mut self, position: [f64; 3], way: Option<[f64; 3]>, velocity: [f64; 3]) -> Result<(), InputError> {
+    fn place(
+        &mut self,
+        position: [f64; 3],
+        way: Option<[f64; 3]>,
+        velocity: [f64; 3],
+    ) -> Result<(), InputError> {
         let mut observer = Observer {
             position,
             velocity,
             ..self.flight.observer.clone()
         };
-        if let (crate::schedule::Shape::Sector { facing, .. }, Some(way)) = (&mut observer.shape, way) {
+        if let (crate::Shape::Sector { facing, .. }, Some(way)) = (&mut observer.shape, way) {
             *facing = way;
         }
         self.landing.scheduler.set_observer(self.observer, observer)
@@ -277,13 +293,18 @@ impl Run<'_> {
         loop {
             self.frame()?;
             after_each(self);
-            let Landing { scheduler, client, .. } = &self.landing;
+            let Landing {
+                scheduler, client, ..
+            } = &self.landing;
             if scheduler.status(*client).is_some_and(|it| it.is_idle) {
                 return Ok(());
             } else if self.now > end {
                 return Err(FlightError::TooSlow);
             } else if self.machine.tickets.is_empty() {
-                let read = self.machine.reading.map(|(_, done)| done.saturating_sub(FRAME));
+                let read = self
+                    .machine
+                    .reading
+                    .map(|(_, done)| done.saturating_sub(FRAME));
                 let next = read.into_iter().chain(scheduler.next_wake()).min();
                 self.now = self.now.max(next.unwrap_or_default());
             }
@@ -299,8 +320,11 @@ impl Run<'_> {
         }
         loop {
             scheduler.plan(self.now, machine);
-            landing.peak_resident_bytes = scheduler.resident_bytes().max(landing.peak_resident_bytes);
-            while machine.reading.is_none() && let Some(next) = machine.expected.pop_front() {
+            landing.peak_resident_bytes =
+                scheduler.resident_bytes().max(landing.peak_resident_bytes);
+            while machine.reading.is_none()
+                && let Some(next) = machine.expected.pop_front()
+            {
                 let seconds = f64::from(next.length()) / self.flight.bytes_per_second as f64;
                 let takes = Duration::from_secs_f64(seconds).saturating_add(self.flight.seek_time);
                 let is_new = !machine.read.contains_key(&next);
@@ -322,7 +346,11 @@ impl Run<'_> {
     fn look(&mut self, position: [f64; 3]) {
         let (landing, held) = (&mut self.landing, &self.machine.held);
         let at = self.now - landing.start_up;
-        let mut missing: BTreeSet<_> = landing.scheduler.missing_cells(self.observer).into_iter().collect();
+        let mut missing: BTreeSet<_> = landing
+            .scheduler
+            .missing_cells(self.observer)
+            .into_iter()
+            .collect();
         // The game shows a cell in the frame in which it is told to.
         missing.retain(|key| held.get(key) != Some(&true));
         self.missing.retain(|key, &mut place| {

@@ -12,8 +12,8 @@ mod verified;
 use std::{io, sync::Arc, time::Duration};
 
 use crate::{
-    Blob, Channels, LayerState, World, WorldError,
-    schedule::{self, ClientId, Decision, InputError, Limits, Observer, ObserverId, Scheduler},
+    Blob, Channels, InputError, LayerState, Observer, World, WorldError,
+    schedule::{self, ClientId, Decision, Limits, ObserverId, Scheduler},
 };
 pub use flight::{Flight, FlightError, Landing, PopIn};
 use readers::Readers;
@@ -92,7 +92,8 @@ impl Streamer {
     /// If `out` fails, or a client has already been added.
     pub fn record(&mut self, out: impl io::Write + Send + 'static) -> io::Result<()> {
         let settings = self.scheduler.settings_if_unused();
-        let settings = settings.ok_or(io::Error::other("a recording must start before any client"))?;
+        let settings =
+            settings.ok_or(io::Error::other("a recording must start before any client"))?;
         self.recorder = Some(Recorder::start(Box::new(out), self.world(), settings)?);
         Ok(())
     }
@@ -139,7 +140,12 @@ impl Streamer {
     }
 
     /// As [`Scheduler::add_client`].
-    pub fn add_client(&mut self, limits: &Limits, channels: Channels, delivery: Delivery) -> ClientId {
+    pub fn add_client(
+        &mut self,
+        limits: &Limits,
+        channels: Channels,
+        delivery: Delivery,
+    ) -> ClientId {
         let id = self.scheduler.add_client(limits, channels);
         self.supply.feeds.insert(id, Feed::new(delivery, channels));
         self.note(|| Entry::AddClient(id, *limits, channels));
@@ -154,7 +160,12 @@ impl Streamer {
     }
 
     /// As [`Scheduler::set_layer`].
-    pub fn set_layer(&mut self, id: ClientId, name: &str, state: LayerState) -> Result<(), InputError> {
+    pub fn set_layer(
+        &mut self,
+        id: ClientId,
+        name: &str,
+        state: LayerState,
+    ) -> Result<(), InputError> {
         self.scheduler.set_layer(id, name, state)?;
         self.note(|| Entry::Layer(id, name.to_owned(), state));
         Ok(())
@@ -207,7 +218,8 @@ impl Streamer {
 
     /// As [`Scheduler::fail`]. The cell and its assets are verified again before the next try.
     pub fn fail(&mut self, id: ClientId, ticket: u64) -> Result<(), InputError> {
-        self.supply.distrust(self.scheduler.cell_of_load(id, ticket)?);
+        self.supply
+            .distrust(self.scheduler.cell_of_load(id, ticket)?);
         self.note(|| Entry::Fail(id, ticket));
         self.scheduler.fail(id, ticket)
     }

@@ -14,9 +14,9 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::{
-    Channels, ContentHash, FormatError, LayerState, MemoryStorage, World,
+    Channels, ContentHash, FormatError, LayerState, MemoryStorage, Observer, World,
     index::manifest,
-    schedule::{self, Availability, ClientId, Decision, Limits, Observer, ObserverId},
+    schedule::{self, Availability, ClientId, Decision, Limits, ObserverId},
     storage::StoredFile,
 };
 
@@ -61,7 +61,12 @@ impl Digest {
                 ticket,
                 cell,
                 swap,
-            } => (*step as u64, *ticket, swap.map_or(0, |it| it.id), cell.hash()),
+            } => (
+                *step as u64,
+                *ticket,
+                swap.map_or(0, |it| it.id),
+                cell.hash(),
+            ),
             Decision::Asset(asset) => (4, 0, 0, asset.hash()),
             Decision::DropAsset(asset) => (5, 0, 0, asset.hash()),
             Decision::Refused(cell, _) => (6, 0, 0, cell.hash()),
@@ -123,16 +128,25 @@ impl Recorder {
     /// Writes the pages that are new, and the manifest. A page that cannot be read is left out, so
     /// that a replay cannot read it either.
     pub(super) fn write_world(&mut self, world: &World) {
-        let mut pages: Vec<_> = world.manifest().trees.iter().map(|it| (it.root, true)).collect();
+        let mut pages: Vec<_> = world
+            .manifest()
+            .trees
+            .iter()
+            .map(|it| (it.root, true))
+            .collect();
         while let Some((page, is_branch)) = pages.pop() {
             if self.pages.contains(&page) {
                 continue;
             }
-            let Ok(bytes) = crate::index::read_page(world.storage(), page, |it| Ok(it.to_vec())) else {
+            let Ok(bytes) = crate::index::read_page(world.storage(), page, |it| Ok(it.to_vec()))
+            else {
                 continue;
             };
             self.pages.insert(page);
-            self.write_frame(FILE, &[format!("{}\n", StoredFile::Page(page)).as_bytes(), &bytes]);
+            self.write_frame(
+                FILE,
+                &[format!("{}\n", StoredFile::Page(page)).as_bytes(), &bytes],
+            );
             if is_branch {
                 let mut note = |child: &crate::index::branch::Child, height| {
                     pages.push((child.page, height > 0));
@@ -188,8 +202,12 @@ impl<'a, R: BufRead> Reader<'a, R> {
     pub(super) fn open(input: &'a mut R, offset: &'a mut u64) -> Result<Self, Failure> {
         let mut line = Vec::new();
         input.take(64).read_until(b'\n', &mut line)?;
-        let words = str::from_utf8(&line).ok().and_then(|it| it.trim_end().split_once(' '));
-        let version = words.filter(|words| words.0 == MAGIC).and_then(|it| it.1.parse().ok());
+        let words = str::from_utf8(&line)
+            .ok()
+            .and_then(|it| it.trim_end().split_once(' '));
+        let version = words
+            .filter(|words| words.0 == MAGIC)
+            .and_then(|it| it.1.parse().ok());
         FormatError::check_version(version.ok_or("this is not an Openacre recording")?, VERSION)?;
         Ok(Self {
             input,
@@ -206,7 +224,8 @@ impl<'a, R: BufRead> Reader<'a, R> {
             *self.offset = self.next_offset;
             let (mut head, mut bytes) = (Vec::new(), Vec::new());
             self.input.take(5).read_to_end(&mut head)?;
-            let Some((&kind, Ok(length))) = head.split_first().map(|it| (it.0, it.1.try_into())) else {
+            let Some((&kind, Ok(length))) = head.split_first().map(|it| (it.0, it.1.try_into()))
+            else {
                 self.is_cut_short = !head.is_empty();
                 return Ok(None);
             };
@@ -227,7 +246,8 @@ impl<'a, R: BufRead> Reader<'a, R> {
             }
             let end = bytes.iter().position(|&it| it == b'\n');
             let (name, bytes) = bytes.split_at(end.ok_or("a file has no name")?);
-            self.files.insert(str::from_utf8(name)?, bytes[1..].to_vec());
+            self.files
+                .insert(str::from_utf8(name)?, bytes[1..].to_vec());
         }
     }
 }

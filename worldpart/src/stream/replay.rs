@@ -9,10 +9,9 @@ use std::{
 
 use super::recording::{Digest, Entry, Failure, Reader};
 use crate::{
-    World, WorldError,
+    Observer, World, WorldError,
     schedule::{
-        Availability, ClientId, Decision, Host, Limits, Observer, ObserverId, Part, Scheduler,
-        Settings, Step,
+        Availability, ClientId, Decision, Host, Limits, ObserverId, Part, Scheduler, Settings, Step,
     },
 };
 
@@ -184,7 +183,12 @@ impl Host for Witness<'_, '_> {
 }
 
 impl<'a, 'w> Player<'a, 'w> {
-    fn new(world: World, mut settings: Settings, variation: Option<&'a Variation>, watch: &'a mut Watch<'w>) -> Self {
+    fn new(
+        world: World,
+        mut settings: Settings,
+        variation: Option<&'a Variation>,
+        watch: &'a mut Watch<'w>,
+    ) -> Self {
         if let Some(variation) = variation {
             settings.overall = overlaid(settings.overall, variation.overall);
             settings.ack_timeout = None;
@@ -321,7 +325,11 @@ impl<'a, 'w> Player<'a, 'w> {
     fn run_until(&mut self, end: Duration) {
         let delay = self.variation.map_or(Duration::ZERO, |it| it.ack_delay);
         loop {
-            let ack = self.host.sent.front().map(|sent| sent.0.saturating_add(delay));
+            let ack = self
+                .host
+                .sent
+                .front()
+                .map(|sent| sent.0.saturating_add(delay));
             let next = ack.into_iter().chain(self.scheduler.next_wake()).min();
             let Some(next) = next.filter(|&next| next < end) else {
                 return;

@@ -80,7 +80,11 @@ impl Feed {
         let is_cut_down = self.delivery == Delivery::Copied && matches!(part, Part::Cell(_));
         Job {
             delivery: self.delivery,
-            channels: if is_cut_down { self.channels } else { Channels::ALL },
+            channels: if is_cut_down {
+                self.channels
+            } else {
+                Channels::ALL
+            },
             ..Job::check(part)
         }
     }
@@ -159,7 +163,9 @@ impl Supply {
         let mut mended = std::collections::BTreeMap::<_, Vec<_>>::new();
         while let Some((job, verdict)) = self.readers.next_finished() {
             self.verified.set(&job, verdict.is_ok());
-            if verdict.is_ok() && let Some(damage) = self.damaged.remove(&job.as_check()) {
+            if verdict.is_ok()
+                && let Some(damage) = self.damaged.remove(&job.as_check())
+            {
                 tracing::info!(file = job.extent.file(), "a damaged part is whole again");
                 for client in damage.clients {
                     mended.entry(client).or_default().push(job.extent.hash);

@@ -94,7 +94,8 @@ impl Verified {
     pub(super) fn set(&mut self, job: &Job, is_whole: bool) {
         if self.knows_block_of(job) {
             let (file, place) = self.file(job);
-            file.is_whole.resize(file.is_whole.len().max(place + 1), false);
+            file.is_whole
+                .resize(file.is_whole.len().max(place + 1), false);
             file.is_whole[place] = is_whole;
         }
     }

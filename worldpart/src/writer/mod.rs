@@ -109,7 +109,7 @@ impl WorldWriter {
     /// has the folder, since that one collects when it ends, or if the folder is read-only.
     pub fn collect_garbage(folder: impl AsRef<Path>) {
         if folder.as_ref().join(manifest::FILE).exists() {
-            drop(Target::folder(folder.as_ref()));
+            drop(Target::collector(folder.as_ref()));
         }
     }
 

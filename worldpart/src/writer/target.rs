@@ -23,10 +23,34 @@ pub(super) enum Target {
 
 impl Target {
     pub(super) fn folder(folder: &Path) -> Result<Self, WorldError> {
+        Self::locked(folder, |lock| match lock.try_lock() {
+            // Only collectors share the lock, and they are worth waiting for.
+            Err(TryLockError::WouldBlock) if lock.try_lock_shared().is_ok() => {
+                (lock.unlock().and_then(|()| lock.lock())).map_err(TryLockError::Error)
+            }
+            tried => tried,
+        })
+    }
+
+    /// A target that is only to be dropped.
+    pub(super) fn collector(folder: &Path) -> Result<Self, WorldError> {
+        Self::locked(folder, File::try_lock_shared)
+    }
+
+    fn locked(
+        folder: &Path,
+        take: fn(&File) -> Result<(), TryLockError>,
+    ) -> Result<Self, WorldError> {
         let failed = |cause| WorldError::io(folder.display(), cause);
         fs::create_dir_all(folder).map_err(failed)?;
-        let lock = File::create(folder.join(LOCK_FILE)).map_err(failed)?;
-        lock.try_lock().map_err(|error| match error {
+        let lock = (File::options()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(false))
+        .open(folder.join(LOCK_FILE))
+        .map_err(failed)?;
+        take(&lock).map_err(|error| match error {
             TryLockError::WouldBlock => WorldError::Locked {
                 folder: folder.display().to_string(),
             },

@@ -2,8 +2,8 @@
 
 mod fixture;
 mod model;
-mod patches;
 mod observers;
+mod patches;
 mod proxies;
 mod recordings;
 mod revisions;

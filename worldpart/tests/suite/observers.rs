@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use openacre_worldpart::{
-    Channels, Grid, World,
-    schedule::{Cause, InputError, Limits, Observer, Shape, Step::*, Target},
+    Cause, Channels, Grid, InputError, Observer, Shape, Target, World,
+    schedule::{Limits, Step::*},
 };
 
 use crate::{
@@ -21,8 +21,18 @@ fn plain() -> World {
 /// The first and last column, and row, of what is active, counted from the middle.
 fn span(set: impl FnOnce(&mut Observer)) -> ([i32; 4], usize) {
     let (rig, ..) = Rig::settled(plain(), Limits::default(), observer(MIDDLE, set));
-    let (xs, zs): (Vec<_>, Vec<_>) = rig.log.active.keys().map(|it| (it.x - 20, it.z - 20)).unzip();
-    let ends = [xs.iter().min(), xs.iter().max(), zs.iter().min(), zs.iter().max()];
+    let (xs, zs): (Vec<_>, Vec<_>) = rig
+        .log
+        .active
+        .keys()
+        .map(|it| (it.x - 20, it.z - 20))
+        .unzip();
+    let ends = [
+        xs.iter().min(),
+        xs.iter().max(),
+        zs.iter().min(),
+        zs.iter().max(),
+    ];
     (ends.map(|end| *end.unwrap()), xs.len())
 }
 
@@ -39,9 +49,15 @@ fn scale_speed_and_shape_each_change_what_is_held() {
     let high_sphere = |it: &mut Observer| (it.shape, it.position[1]) = (Shape::Sphere, 230.0);
     assert_eq!(span(high_sphere).0, [-2, 2, -2, 2]);
     let (facing, angle) = ([0.0, 0.0, -1.0], 60.0);
-    assert_eq!(span(|it| it.shape = Shape::Sector { facing, angle }).0, [-3, 3, -4, 0]);
+    assert_eq!(
+        span(|it| it.shape = Shape::Sector { facing, angle }).0,
+        [-3, 3, -4, 0]
+    );
     let size = [1000.0, 1.0, 1.0];
-    assert_eq!(span(|it| it.shape = Shape::Volume { size }), ([-8, 8, 0, 0], 17));
+    assert_eq!(
+        span(|it| it.shape = Shape::Volume { size }),
+        ([-8, 8, 0, 0], 17)
+    );
 }
 
 #[test]
@@ -50,7 +66,8 @@ fn in_a_tower_only_the_storeys_near_the_observer_are_held() {
     (grid.cell_height, grid.vertical_range) = (Some(4.0), Some(5.0));
     let storey = |y: i32| {
         let mut cell = square(&grid, 0, 0, 10);
-        (cell.key.y, cell.bounds.min[1], cell.bounds.max[1]) = (y, 4.0 * y as f64, 4.0 * y as f64 + 4.0);
+        (cell.key.y, cell.bounds.min[1], cell.bounds.max[1]) =
+            (y, 4.0 * y as f64, 4.0 * y as f64 + 4.0);
         cell
     };
     let world = in_memory(&[grid.clone()], &(0..300).map(storey).collect::<Vec<_>>());
@@ -67,7 +84,11 @@ fn in_a_tower_only_the_storeys_near_the_observer_are_held() {
 fn a_grid_that_is_always_loaded_needs_no_observer_and_others_can_be_chosen() {
     let mut grids = ["near", "far", "sky"].map(|name| Grid::new(name, 64.0, 256.0));
     grids[2].always_loaded = true;
-    let cells = [square(&grids[0], 0, 0, 1), square(&grids[1], 0, 0, 1), square(&grids[2], 900, 0, 1)];
+    let cells = [
+        square(&grids[0], 0, 0, 1),
+        square(&grids[1], 0, 0, 1),
+        square(&grids[2], 900, 0, 1),
+    ];
     let mut rig = Rig::new(in_memory(&grids, &cells), Limits::default());
     let client = rig.scheduler.add_client(&Limits::default(), Channels::ALL);
     assert!(!rig.scheduler.status(client).unwrap().is_ready);
@@ -86,12 +107,20 @@ fn a_preloaded_destination_is_signalled_and_the_teleport_then_needs_no_load() {
     let ahead = observer(MIDDLE, |it| it.target = Target::Loaded);
     let ahead = rig.scheduler.add_observer(client, ahead).unwrap();
     let loads = rig.plan(0);
-    assert!(rig.scheduler.status(client).unwrap().is_ready, "the game plays on");
+    assert!(
+        rig.scheduler.status(client).unwrap().is_ready,
+        "the game plays on"
+    );
     assert!(!rig.scheduler.observer_status(ahead).unwrap().is_ready);
-    loads.iter().for_each(|it| rig.scheduler.ack(client, it.1).unwrap());
+    loads
+        .iter()
+        .for_each(|it| rig.scheduler.ack(client, it.1).unwrap());
     assert_eq!(rig.drain(0), []);
     assert!(rig.scheduler.observer_status(ahead).unwrap().is_ready);
-    assert_eq!(rig.scheduler.explain(client, loads[0].3).unwrap().cause, Cause::Preloaded);
+    assert_eq!(
+        rig.scheduler.explain(client, loads[0].3).unwrap().cause,
+        Cause::Preloaded
+    );
 
     rig.go(player, MIDDLE);
     rig.scheduler.remove_observer(ahead).unwrap();
@@ -110,14 +139,24 @@ fn one_players_teleport_blocks_only_that_player_and_only_until_its_nearest_cells
     let mut sent = rig.plan(0);
     while rig.scheduler.observer_status(jumps).unwrap().is_blocked {
         let other = rig.scheduler.observer_status(stays).unwrap();
-        assert!(other.is_ready && !other.is_blocked && rig.scheduler.status(client).unwrap().is_blocked);
-        sent.iter().for_each(|it| rig.scheduler.ack(client, it.1).unwrap());
+        assert!(
+            other.is_ready && !other.is_blocked && rig.scheduler.status(client).unwrap().is_blocked
+        );
+        sent.iter()
+            .for_each(|it| rig.scheduler.ack(client, it.1).unwrap());
         sent = rig.plan(0);
     }
-    assert!(rig.log.loads.len() - before <= 10 && !rig.scheduler.observer_status(jumps).unwrap().is_ready);
-    sent.iter().for_each(|it| rig.scheduler.ack(client, it.1).unwrap());
+    assert!(
+        rig.log.loads.len() - before <= 10
+            && !rig.scheduler.observer_status(jumps).unwrap().is_ready
+    );
+    sent.iter()
+        .for_each(|it| rig.scheduler.ack(client, it.1).unwrap());
     rig.drain(0);
-    assert!(rig.log.loads[before + 9].x > 30, "the urgent observer's cells come next");
+    assert!(
+        rig.log.loads[before + 9].x > 30,
+        "the urgent observer's cells come next"
+    );
 }
 
 #[test]
@@ -127,10 +166,18 @@ fn a_failed_load_is_unloaded_and_tried_again_after_waits_that_double() {
     rig.go(player, [0.0; 3]);
     let mut now = 0;
     for wait in [250, 500, 1000, 2000, 4000, 8000, 16_000, 32_000, 32_000] {
-        let [(_, ticket, Load, key)] = rig.plan(now)[..] else { panic!("no load at {now}") };
+        let [(_, ticket, Load, key)] = rig.plan(now)[..] else {
+            panic!("no load at {now}")
+        };
         rig.scheduler.fail(client, ticket).unwrap();
-        assert_eq!((rig.drain(now), rig.drain(now + wait - 1)), (vec![Unload], vec![]));
-        assert_eq!(rig.scheduler.explain(client, key).unwrap().cause, Cause::Failed);
+        assert_eq!(
+            (rig.drain(now), rig.drain(now + wait - 1)),
+            (vec![Unload], vec![])
+        );
+        assert_eq!(
+            rig.scheduler.explain(client, key).unwrap().cause,
+            Cause::Failed
+        );
         now += wait;
         assert!(rig.scheduler.next_wake() <= Some(Duration::from_millis(now)));
     }
@@ -148,12 +195,17 @@ fn settings_past_their_limits_are_refused_by_name_and_absurd_speeds_are_bounded(
         (|it| it.shape = Shape::Volume { size: [1e6; 3] }, "size"),
     ];
     for (set, word) in bad {
-        let error = rig.scheduler.set_observer(player, observer(MIDDLE, set)).unwrap_err();
+        let error = rig
+            .scheduler
+            .set_observer(player, observer(MIDDLE, set))
+            .unwrap_err();
         assert!(error.to_string().contains(word), "{error}");
     }
     assert_eq!(rig.drain(0), []);
     for velocity in [[f64::MAX; 3], [f64::MIN, 0.0, 1e-300], [1e-300; 3]] {
-        rig.scheduler.move_observer(player, MIDDLE, velocity).unwrap();
+        rig.scheduler
+            .move_observer(player, MIDDLE, velocity)
+            .unwrap();
         rig.drain(0);
         assert!(rig.scheduler.status(client).unwrap().is_ready && rig.log.active.len() >= 69);
     }

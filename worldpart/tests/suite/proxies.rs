@@ -1,8 +1,8 @@
 //! Proxies trade places with their cells, and layers switch both on and off.
 
 use openacre_worldpart::{
-    CellKey, Channel, Channels, Grid, Layer, LayerState, World,
-    schedule::{Cause, Limits, Step::*},
+    Cause, CellKey, Channel, Channels, Grid, Layer, LayerState, World,
+    schedule::{Limits, Step::*},
 };
 
 use crate::{
@@ -52,10 +52,15 @@ fn with_two_loads_in_flight_a_proxy_swaps_with_four_cells_or_with_one_and_back()
             rig.go(observer, position);
             rig.drain_with(0, None, |log| {
                 let has_children = children.iter().all(|key| log.active.contains_key(key));
-                assert!(log.active.keys().eq([&proxy]) || has_children && log.active.len() == count);
+                assert!(
+                    log.active.keys().eq([&proxy]) || has_children && log.active.len() == count
+                );
             });
             let swap = std::mem::take(&mut rig.log.swaps);
-            assert!(swap.iter().all(|it| (it.0.id, it.0.size) == (swap[0].0.id, count as u64 + 1)));
+            assert!(
+                swap.iter()
+                    .all(|it| (it.0.id, it.0.size) == (swap[0].0.id, count as u64 + 1))
+            );
             assert!(swap.len() == count + 1 && swap.is_sorted_by_key(|it| it.1 == Activate));
             assert!(rig.scheduler.status(client).unwrap().is_ready);
             assert_eq!(rig.log.active.len(), shown);
@@ -103,9 +108,19 @@ fn a_binding_budget_takes_detail_away_but_leaves_all_the_ground_covered() {
     let needs = rich.scheduler.status(client).unwrap().resident_bytes;
     let half = limits(|it| it.resident_bytes = Some(needs / 2));
     let (poor, client, _) = Rig::settled(world, half, middle);
-    let ground = |rig: &Rig| -> u32 { rig.log.active.keys().map(|it| 4_u32.pow(it.level.into())).sum() };
+    let ground = |rig: &Rig| -> u32 {
+        rig.log
+            .active
+            .keys()
+            .map(|it| 4_u32.pow(it.level.into()))
+            .sum()
+    };
     assert_eq!(ground(&poor), ground(&rich));
-    assert!(poor.log.active.contains_key(&near().key_at(middle).unwrap()));
+    assert!(
+        poor.log
+            .active
+            .contains_key(&near().key_at(middle).unwrap())
+    );
     assert!(poor.scheduler.status(client).unwrap().resident_bytes > needs / 2 * 9 / 10);
 }
 
@@ -117,14 +132,26 @@ fn a_layer_takes_its_cells_and_proxies_through_three_states_and_lends_them_its_p
     let mut lamps = cells.clone();
     lamps.iter_mut().for_each(|it| it.key.layer = night.id());
     cells.extend(lamps);
-    let world = layered(&[grid(1)], &[night.clone()], &with_proxies(&grid(1), cells, 10));
+    let world = layered(
+        &[grid(1)],
+        &[night.clone()],
+        &with_proxies(&grid(1), cells, 10),
+    );
     let (mut rig, client, observer) = Rig::settled(world, Limits::default(), [0.0; 3]);
     let (held, active) = (rig.log.held.len(), rig.log.active.len());
     use LayerState::*;
-    for (state, copies) in [(Loaded, [2, 1]), (Active, [2, 2]), (Loaded, [2, 1]), (Unloaded, [1, 1])] {
+    for (state, copies) in [
+        (Loaded, [2, 1]),
+        (Active, [2, 2]),
+        (Loaded, [2, 1]),
+        (Unloaded, [1, 1]),
+    ] {
         rig.scheduler.set_layer(client, "night", state).unwrap();
         rig.drain(0);
-        assert_eq!([rig.log.held.len() / held, rig.log.active.len() / active], copies);
+        assert_eq!(
+            [rig.log.held.len() / held, rig.log.active.len() / active],
+            copies
+        );
         assert!(rig.scheduler.status(client).unwrap().is_ready);
     }
     assert!(rig.scheduler.set_layer(client, "day", Active).is_err());
@@ -145,7 +172,10 @@ fn a_server_gets_no_proxies_and_is_charged_only_for_its_channels() {
     let mut rig = Rig::new(world, Limits::default());
     let server = (rig.scheduler).add_client(&Limits::default(), Channels::from(Channel::COLLISION));
     rig.scheduler.add_observer(server, INSIDE).unwrap();
-    assert_eq!((rig.drain(0), &rig.log.loads), (vec![Load, Activate], &vec![cells[0].key]));
+    assert_eq!(
+        (rig.drain(0), &rig.log.loads),
+        (vec![Load, Activate], &vec![cells[0].key])
+    );
     let status = rig.scheduler.status(server).unwrap();
     assert!(status.is_ready && (1000..1500).contains(&status.resident_bytes));
     let explained = rig.scheduler.explain(server, cells[1].key).unwrap();
@@ -161,7 +191,8 @@ fn a_family_of_hundreds_of_split_cells_swaps_as_one() {
         piece
     };
     let cells = with_proxies(&grid(1), (0..400).map(piece).collect(), 10);
-    let (mut rig, _, observer) = Rig::settled(in_memory(&[grid(1)], &cells), Limits::default(), FAR);
+    let (mut rig, _, observer) =
+        Rig::settled(in_memory(&[grid(1)], &cells), Limits::default(), FAR);
     rig.go(observer, INSIDE);
     rig.drain(0);
     assert_eq!((rig.log.swaps.len(), rig.log.swaps[0].0.size), (401, 401));

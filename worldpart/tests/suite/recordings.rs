@@ -7,8 +7,8 @@ use std::{
 };
 
 use openacre_worldpart::{
-    Channels, Layer, LayerState, World,
-    schedule::{Cause, Decision, Limits, Step},
+    Cause, Channels, Layer, LayerState, World,
+    schedule::{Decision, Limits, Step},
     stream::{Delivery, Flight, FlightError, Settings, Streamer, Variation, replay},
 };
 
@@ -35,7 +35,11 @@ fn road(bytes: usize) -> World {
     (grid.loading_range, grid.hlod_levels) = (40.0, 1);
     let mut cells = field(&grid, 8, 1, 100);
     cells[4].payload.resize(bytes, 0);
-    layered(&[grid.clone()], &[Layer::new("night")], &with_proxies(&grid, cells, 50))
+    layered(
+        &[grid.clone()],
+        &[Layer::new("night")],
+        &with_proxies(&grid, cells, 50),
+    )
 }
 
 /// A session with a slow disk, late acks, a failed load and a new bake; and its decisions.
@@ -46,23 +50,36 @@ fn record() -> (Vec<u8>, Vec<(u64, Step, String)>) {
     streamer.record(tape.clone()).unwrap();
     let two = limits(|it| it.loads_in_flight = Some(2));
     let client = streamer.add_client(&two, Channels::ALL, Delivery::Copied);
-    let car = streamer.add_observer(client, observer([0.0; 3], |it| it.look_ahead = 0.5)).unwrap();
-    streamer.set_layer(client, "night", LayerState::Active).unwrap();
+    let car = streamer
+        .add_observer(client, observer([0.0; 3], |it| it.look_ahead = 0.5))
+        .unwrap();
+    streamer
+        .set_layer(client, "night", LayerState::Active)
+        .unwrap();
     let (mut heard, mut acked) = (Vec::new(), 0);
     for frame in 0..40_u32 {
         let position = [f64::from(frame) * 10.0, 0.0, 0.0];
-        streamer.move_observer(car, position, [100.0, 0.0, 0.0]).unwrap();
+        streamer
+            .move_observer(car, position, [100.0, 0.0, 0.0])
+            .unwrap();
         if frame == 25 {
             streamer.set_world(road(200), |_, _, _| {}).unwrap();
         }
         let due = heard.len();
         streamer.poll(Duration::from_millis(100) * frame, |_, decision, _| {
-            if let Decision::Cell { step, ticket, cell, .. } = decision {
+            if let Decision::Cell {
+                step, ticket, cell, ..
+            } = decision
+            {
                 heard.push((ticket, step, cell.hash().to_string()));
             }
         });
         for &(ticket, ..) in &heard[std::mem::replace(&mut acked, due)..due] {
-            let answer = if ticket == 1 { Streamer::fail } else { Streamer::ack };
+            let answer = if ticket == 1 {
+                Streamer::fail
+            } else {
+                Streamer::ack
+            };
             answer(&mut streamer, client, ticket).unwrap();
         }
     }
@@ -75,31 +92,48 @@ fn record() -> (Vec<u8>, Vec<(u64, Step, String)>) {
 fn a_recording_replays_to_the_very_same_decisions_across_a_new_bake() {
     let ((tape, heard), mut replayed) = (record(), Vec::new());
     let report = replay(&tape[..], None, |_, _, _, decision| {
-        if let Decision::Cell { step, ticket, cell, .. } = decision {
+        if let Decision::Cell {
+            step, ticket, cell, ..
+        } = decision
+        {
             replayed.push((*ticket, *step, cell.hash().to_string()));
         }
     });
     let report = report.unwrap();
     assert!(replayed == heard && heard.len() > 40);
-    assert_eq!((report.diverged_at, report.revisions, report.is_cut_short), (None, 2, false));
+    assert_eq!(
+        (report.diverged_at, report.revisions, report.is_cut_short),
+        (None, 2, false)
+    );
 
     let golden = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/golden/recording-v1.bin");
     if std::env::var_os("OPENACRE_WRITE_GOLDEN").is_some() {
         std::fs::write(golden, &tape).unwrap();
     }
-    assert!(std::fs::read(golden).unwrap() == tape, "the recording's bytes have changed");
+    assert!(
+        std::fs::read(golden).unwrap() == tape,
+        "the recording's bytes have changed"
+    );
 }
 
 #[test]
 fn a_replay_notices_other_decisions_and_survives_any_cut_or_flipped_byte() {
     let tape = record().0;
     let play = |tape: &[u8]| replay(tape, None, |_, _, _, _| {});
-    let at = tape.windows(19).rposition(|it| it == b"\"loads_in_flight\":2").unwrap();
+    let at = tape
+        .windows(19)
+        .rposition(|it| it == b"\"loads_in_flight\":2")
+        .unwrap();
     let mut changed = tape.clone();
     changed[at + 18] = b'1';
     assert!(play(&changed).unwrap().diverged_at.is_some());
     assert!(play(&tape[..tape.len() - 3]).unwrap().is_cut_short);
-    assert!(play(b"openacre-recording 2\n").unwrap_err().to_string().contains("version 2"));
+    assert!(
+        play(b"openacre-recording 2\n")
+            .unwrap_err()
+            .to_string()
+            .contains("version 2")
+    );
     for at in (0..tape.len()).step_by(23) {
         let mut flipped = tape.clone();
         flipped[at] ^= 1;
@@ -134,7 +168,10 @@ fn a_flight_blames_each_pop_in_on_the_disk_the_budget_or_the_limits() {
     let causes: [(fn(&mut Flight), Cause); 3] = [
         (|it| it.bytes_per_second = 40_000, Cause::Disk),
         (|it| it.limits.resident_bytes = Some(40_000), Cause::Budget),
-        (|it| it.limits = limits(|it: &mut Limits| it.bytes_per_tick = Some(9)), Cause::Refused),
+        (
+            |it| it.limits = limits(|it: &mut Limits| it.bytes_per_tick = Some(9)),
+            Cause::Refused,
+        ),
     ];
     for (set, cause) in causes {
         let pop_ins = fly(set).unwrap().pop_ins;

@@ -28,7 +28,15 @@ fn edited(cells: &[Sketch], picks: impl Fn(&Sketch) -> bool) -> Vec<Sketch> {
 
 fn assert_is_current(rig: &Rig) {
     for (&key, &hash) in &rig.log.active {
-        assert_eq!(rig.scheduler.world().find_cell(key).unwrap().unwrap().hash(), hash);
+        assert_eq!(
+            rig.scheduler
+                .world()
+                .find_cell(key)
+                .unwrap()
+                .unwrap()
+                .hash(),
+            hash
+        );
     }
     assert_eq!(rig.scheduler.totals().old_revisions, 0);
 }
@@ -41,10 +49,18 @@ fn cells_that_changed_across_four_blocks_swap_together_and_no_other_is_resent() 
     let (loads, shown) = (rig.log.loads.len(), rig.log.active.len());
     let in_crater = |it: &Sketch| [it.key.x, it.key.z].iter().all(|at| (15..=16).contains(at));
     rig.revise(in_memory(&[near()], &edited(&cells, in_crater)));
-    assert!(rig.scheduler.status(client).unwrap().is_ready, "the old cells do meanwhile");
+    assert!(
+        rig.scheduler.status(client).unwrap().is_ready,
+        "the old cells do meanwhile"
+    );
     rig.drain_with(0, None, |log| assert_eq!(log.active.len(), shown));
     assert_eq!((rig.log.loads.len() - loads, rig.log.swaps.len()), (4, 8));
-    assert!(rig.log.swaps.iter().all(|it| (it.0.id, it.0.size) == (1, 8)));
+    assert!(
+        rig.log
+            .swaps
+            .iter()
+            .all(|it| (it.0.id, it.0.size) == (1, 8))
+    );
     assert_is_current(&rig);
 }
 
@@ -53,7 +69,9 @@ fn a_cell_that_is_split_under_a_hidden_proxy_gives_way_to_its_pieces_in_one_swap
     let mut grid = near();
     grid.hlod_levels = 2;
     let mut cells = field(&grid, 4, 4, 100);
-    let world = |cells: &[Sketch], bytes| in_memory(&[grid.clone()], &with_proxies(&grid, cells.to_vec(), bytes));
+    let world = |cells: &[Sketch], bytes| {
+        in_memory(&[grid.clone()], &with_proxies(&grid, cells.to_vec(), bytes))
+    };
     let (mut rig, ..) = Rig::settled(world(&cells, 50), Limits::default(), [0.0; 3]);
     let whole = cells.swap_remove(0);
     cells.extend((0..4).map(|corner| {
@@ -63,7 +81,9 @@ fn a_cell_that_is_split_under_a_hidden_proxy_gives_way_to_its_pieces_in_one_swap
     }));
     rig.log.swaps.clear();
     rig.revise(world(&cells, 51));
-    rig.drain_with(0, None, |log| assert!(log.active.keys().all(|it| it.level == 0)));
+    rig.drain_with(0, None, |log| {
+        assert!(log.active.keys().all(|it| it.level == 0))
+    });
     let steps: Vec<_> = rig.log.swaps.iter().map(|it| it.1).collect();
     assert_eq!(steps, [Deactivate, Activate, Activate, Activate, Activate]);
     assert_eq!(rig.log.active.len(), 19);
@@ -79,7 +99,10 @@ fn a_swap_makes_room_by_evicting_worse_cells_and_failing_that_the_old_side_goes_
     for room in [10, 1] {
         let budget = limits(|it| it.resident_bytes = Some(room * bytes));
         let (mut rig, ..) = Rig::settled(world.clone(), budget, [980.0, 0.0, 980.0]);
-        rig.revise(in_memory(&[near()], &edited(&cells, |it| it.key == underfoot)));
+        rig.revise(in_memory(
+            &[near()],
+            &edited(&cells, |it| it.key == underfoot),
+        ));
         let mut had_hole = false;
         rig.drain_with(0, None, |log| {
             had_hole |= !log.active.contains_key(&underfoot);
@@ -146,5 +169,9 @@ fn following_one_edit_in_a_world_of_2500_blocks_reads_a_few_pages() {
     reads.store(0, Ordering::Relaxed);
     rig.revise(next);
     assert_eq!(rig.drain(0), [Load, Deactivate, Activate, Unload]);
-    assert_eq!(reads.load(Ordering::Relaxed), 3, "the root, one branch and one block");
+    assert_eq!(
+        reads.load(Ordering::Relaxed),
+        3,
+        "the root, one branch and one block"
+    );
 }

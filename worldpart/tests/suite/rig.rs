@@ -7,11 +7,10 @@ use std::{
 };
 
 use openacre_worldpart::{
-    CellKey, Channel, Channels, ContentHash, Grid, Layer, MemoryStorage, World, WorldError,
-    WorldWriter,
+    CellKey, Channel, Channels, ContentHash, Grid, Layer, MemoryStorage, Observer, Swap, World,
+    WorldError, WorldWriter,
     schedule::{
-        Availability, ClientId, Decision, Host, Limits, Observer, ObserverId, Part, Scheduler,
-        Settings, Step, Swap,
+        Availability, ClientId, Decision, Host, Limits, ObserverId, Part, Scheduler, Settings, Step,
     },
 };
 

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use openacre_worldpart::{
-    Channels,
-    schedule::{InputError, Limits, Step::*, Totals},
+    Channels, InputError,
+    schedule::{Limits, Step::*, Totals},
 };
 
 use crate::{
@@ -50,7 +50,11 @@ fn pacing_to_and_fro_is_silent_with_or_without_a_binding_budget() {
                 .unwrap();
             for lap in 0..6 {
                 rig.scheduler
-                    .move_observer(observer, [start + stride * f64::from(lap % 2), 0.0, 600.0], [0.0; 3])
+                    .move_observer(
+                        observer,
+                        [start + stride * f64::from(lap % 2), 0.0, 600.0],
+                        [0.0; 3],
+                    )
                     .unwrap();
                 let steps = rig.drain(0);
                 assert!(
@@ -151,7 +155,8 @@ fn clients_take_turns_under_an_overall_limit_per_tick() {
 #[test]
 fn a_client_that_stops_acking_holds_up_no_other_and_is_dropped_in_the_end() {
     let mut rig = Rig::on_a_field(limits(|it| it.loads_in_flight = Some(8)));
-    let [stuck, healthy] = [(); 2].map(|()| rig.scheduler.add_client(&Limits::default(), Channels::ALL));
+    let [stuck, healthy] =
+        [(); 2].map(|()| rig.scheduler.add_client(&Limits::default(), Channels::ALL));
     for client in [stuck, healthy] {
         rig.scheduler.add_observer(client, MIDDLE).unwrap();
         rig.drain_with(0, Some(stuck), |_| {});

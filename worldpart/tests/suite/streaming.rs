@@ -7,7 +7,7 @@ use std::{
 };
 
 use openacre_worldpart::{
-    Channels, CellKey, ContentHash, Grid, MemoryStorage, Storage, World, WorldWriter,
+    CellKey, Channels, ContentHash, Grid, MemoryStorage, Storage, World, WorldWriter,
     schedule::{ClientId, Decision, Limits, Step},
     stream::{Delivery, Settings, Streamer},
 };

@@ -7,18 +7,19 @@ use std::{
 };
 
 use crossbeam::channel::{Receiver, Sender, unbounded};
-use openacre_protocol::{ServerMessage, Service};
+use openacre_protocol::{Fault, ServerMessage, Service};
 use openacre_worldpart::{
-    World,
+    Channels, World,
     schedule::{ClientId, Limits},
     stream,
 };
 
-use super::{Batch, Incoming, Link};
+use super::{Batch, Incoming, Link, fill_in};
 use crate::{Delivery, Settings};
 
 enum Prompt {
     Messages(Batch),
+    World(World),
     ReadFinished,
     Stop,
 }
@@ -35,7 +36,7 @@ pub(crate) fn start(
 
     let (prompt, prompts) = unbounded();
     let waker = prompt.clone();
-    let mut service = Service::new(world.clone(), &stream, Limits::default(), move || {
+    let mut service = Service::new(world, &stream, Limits::default(), move || {
         _ = waker.send(Prompt::ReadFinished)
     })?;
     let opened = service.open_in_process(&settings.hello(settings.delivery != Delivery::Mapped));
@@ -45,7 +46,7 @@ pub(crate) fn start(
 
     let embedded = Embedded {
         service,
-        world,
+        channels: settings.channels,
         client,
         tell,
         start: Instant::now(),
@@ -65,7 +66,7 @@ pub(crate) fn start(
 
 struct Embedded {
     service: Service,
-    world: World,
+    channels: Channels,
     client: ClientId,
     tell: Sender<Incoming>,
     start: Instant,
@@ -83,6 +84,7 @@ impl Embedded {
             for prompt in first.into_iter().chain(prompts.try_iter()) {
                 match prompt {
                     Prompt::Messages(batch) => self.send(batch),
+                    Prompt::World(world) => _ = self.set_world(world),
                     Prompt::ReadFinished => {}
                     Prompt::Stop => return,
                 }
@@ -105,21 +107,26 @@ impl Link for Embedded {
         self.has_news = true;
     }
 
+    fn set_world(&mut self, world: World) -> bool {
+        let tell = |message| _ = self.tell.send(Incoming::Message(message));
+        if let Err(error) = self.service.set_world(world, |_, message| tell(message)) {
+            tell(ServerMessage::Error(Fault::new(error)));
+        }
+        self.has_news = true;
+        true
+    }
+
     fn work(&mut self) {
         self.has_news = false;
+        let world = self.service.world().clone();
+        let tell = |message| _ = self.tell.send(Incoming::Message(message));
         self.service.poll(self.start.elapsed(), |_, mut message| {
             // A storage that maps may still fail to map one file.
-            let copy = |extent| self.world.read(extent).ok();
-            match &mut message {
-                ServerMessage::Load(load) if load.data.is_none() => {
-                    load.data = load.extent().and_then(copy)
-                }
-                ServerMessage::Asset(asset) if asset.data.is_none() => {
-                    asset.data = asset.extent().and_then(copy)
-                }
-                _ => {}
+            if let Err(problem) = fill_in(&mut message, self.channels, |extent| world.read(extent))
+            {
+                tell(ServerMessage::Error(Fault::new(problem)));
             }
-            _ = self.tell.send(Incoming::Message(message));
+            tell(message);
         });
     }
 
@@ -141,6 +148,10 @@ struct OnThread {
 impl Link for OnThread {
     fn send(&mut self, batch: Batch) {
         _ = self.prompt.send(Prompt::Messages(batch));
+    }
+
+    fn set_world(&mut self, world: World) -> bool {
+        self.prompt.send(Prompt::World(world)).is_ok()
     }
 }
 

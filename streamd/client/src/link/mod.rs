@@ -8,8 +8,10 @@ pub(crate) mod remote;
 use std::time::Duration;
 
 use openacre_protocol::{ClientMessage, ServerMessage, Welcome};
+use openacre_worldpart::{Blob, Channels, Extent, World, WorldError, unpack};
 
-/// What a link tells its client. Loads and assets always have their `data` filled in.
+/// What a link tells its client. Loads and assets have their `data` filled in, or else an error has
+/// come just before them.
 pub(crate) enum Incoming {
     Connected(Welcome),
     Message(ServerMessage),
@@ -28,10 +30,38 @@ pub(crate) struct Batch {
 pub(crate) trait Link: Send {
     fn send(&mut self, batch: Batch);
 
+    /// Returns whether this link is one that can be given a world.
+    fn set_world(&mut self, _world: World) -> bool {
+        false
+    }
+
     /// A link with no thread does a bounded amount of its work here.
     fn work(&mut self) {}
 
     fn work_due_in(&self) -> Option<Duration> {
         None
     }
+}
+
+/// Gives a load or an asset its bytes, decoded. On a failure it is left with none.
+pub(crate) fn fill_in(
+    message: &mut ServerMessage,
+    channels: Channels,
+    fetch: impl FnOnce(Extent) -> Result<Blob, WorldError>,
+) -> Result<(), String> {
+    let (extent, data, cell) = match message {
+        ServerMessage::Load(load) => (load.extent(), &mut load.data, Some(&load.cell)),
+        ServerMessage::Asset(asset) => (asset.extent(), &mut asset.data, None),
+        _ => return Ok(()),
+    };
+    let stored = match (data.take(), extent) {
+        (Some(stored), _) => stored,
+        (None, Some(extent)) => fetch(extent).map_err(|error| error.to_string())?,
+        (None, None) => return Err("the daemon named a file that is no part of its world".into()),
+    };
+    *data = Some(match cell {
+        Some(id) => unpack(stored, channels).map_err(|cause| format!("cell {id}: {cause}"))?,
+        None => stored,
+    });
+    Ok(())
 }

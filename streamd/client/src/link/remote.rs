@@ -11,11 +11,11 @@ use std::{
 use crossbeam::channel::{Receiver, RecvTimeoutError, Sender, TryRecvError, unbounded};
 use mio::{Events, Interest, Poll, Token, Waker};
 use openacre_protocol::{
-    Address, ClientMessage, Connection, DecodeError, Form, ServerMessage, Socket,
+    Address, ClientMessage, Connection, DecodeError, Fault, Form, ServerMessage, Socket, Welcome,
 };
-use openacre_worldpart::{Blob, Extent, FolderStorage, World};
+use openacre_worldpart::{Blob, ContentHash, Extent, FolderStorage, Storage, World, WorldError};
 
-use super::{Batch, Incoming, Link};
+use super::{Batch, Incoming, Link, fill_in};
 use crate::{Delivery, Settings};
 
 const SOCKET: Token = Token(0);
@@ -96,7 +96,8 @@ struct Worker {
 struct Session {
     connection: Connection,
     is_welcomed: bool,
-    folder: Option<FolderStorage>,
+    /// Where the daemon says that the files are, and its world's hash.
+    folder: Option<(FolderStorage, ContentHash)>,
     /// Since when an answer has been due and nothing has come.
     silent_since: Option<Instant>,
     answers_due: u32,
@@ -227,24 +228,29 @@ impl Worker {
                 ServerMessage::Error(fault) if fault.fatal => {
                     return Err(End::Lost(fault.message.clone()));
                 }
-                ServerMessage::Load(load) if load.data.is_none() => {
-                    load.data = Some(self.fetch(session, load.extent())?)
-                }
-                ServerMessage::Asset(asset) if asset.data.is_none() => {
-                    asset.data = Some(self.fetch(session, asset.extent())?)
-                }
+                ServerMessage::World(welcome) => session.folder = folder_of(welcome),
                 ServerMessage::Synced(_) | ServerMessage::Welcome(_) => {
                     session.answers_due = session.answers_due.saturating_sub(1)
                 }
                 _ => {}
             }
+            let fetch = |extent| self.fetch(session, extent);
+            if let Err(problem) = fill_in(&mut message, self.settings.channels, fetch) {
+                if session
+                    .folder
+                    .as_ref()
+                    .is_some_and(|(folder, hash)| !holds(folder, *hash))
+                {
+                    return Err(End::NeedsInline(problem));
+                }
+                _ = (self.tell).send(Incoming::Message(ServerMessage::Error(Fault::new(problem))));
+            }
             let incoming = match message {
                 ServerMessage::Welcome(welcome) => {
                     if let Some(folder) = &welcome.folder {
                         World::open(folder).map_err(|error| End::NeedsInline(error.to_string()))?;
-                        session.folder = Some(FolderStorage::new(folder));
                     }
-                    session.is_welcomed = true;
+                    (session.is_welcomed, session.folder) = (true, folder_of(&welcome));
                     self.sessions += 1;
                     Incoming::Connected(welcome)
                 }
@@ -254,23 +260,31 @@ impl Worker {
         }
     }
 
-    fn fetch(&self, session: &Session, extent: Option<Extent>) -> Result<Blob, End> {
-        let (Some(folder), Some(extent)) = (&session.folder, extent) else {
-            return Err(End::Lost(
-                "the daemon named a file that is no part of its world".into(),
+    fn fetch(&self, session: &Session, extent: Extent) -> Result<Blob, WorldError> {
+        let Some((folder, _)) = &session.folder else {
+            return Err(WorldError::Refused(
+                "the daemon sent neither bytes nor a folder".into(),
             ));
         };
-        match (self.settings.delivery == Delivery::Mapped)
-            .then(|| extent.map(folder))
-            .flatten()
-        {
+        let is_mapped = self.settings.delivery == Delivery::Mapped;
+        match is_mapped.then(|| extent.map(folder)).flatten() {
             // A file that was cut short fails here, where touching it would have killed the game.
             Some(bytes) if bytes.page_in() => Ok(bytes),
             _ => extent
                 .read(folder)
-                .map_err(|error| End::NeedsInline(error.to_string())),
+                .inspect_err(|_| folder.forget(&extent.file())),
         }
     }
+}
+
+/// Starting afresh at each revision closes the old one's files.
+fn folder_of(welcome: &Welcome) -> Option<(FolderStorage, ContentHash)> {
+    Some((FolderStorage::new(welcome.folder.as_ref()?), welcome.world))
+}
+
+/// Whether this machine's folder of that name has the daemon's world, and not merely some world.
+fn holds(folder: &FolderStorage, hash: ContentHash) -> bool {
+    (folder.folder()).is_some_and(|path| World::open(path).is_ok_and(|world| world.hash() == hash))
 }
 
 fn dial(address: &Address, timeout: Duration) -> io::Result<Box<dyn Socket>> {

@@ -23,9 +23,7 @@ pub(super) struct EntitySearch {
 
 impl EntitySearch {
     /// With no `waker` there is no thread, and the caller does the searching.
-    pub(super) fn start(
-        waker: Option<Arc<impl Fn() + Send + Sync + 'static>>,
-    ) -> io::Result<Self> {
+    pub(super) fn start(waker: Option<Arc<impl Fn() + Send + Sync + 'static>>) -> io::Result<Self> {
         let ((ask, questions), (reply, answers)) = (unbounded(), unbounded());
         let spawn = |waker: Arc<dyn Fn() + Send + Sync>| {
             let questions = questions.clone();

@@ -27,11 +27,15 @@ impl Explain {
         }
         for id in blocks {
             let block = world.block(id).map_err(Fault::new)?;
-            let cells = block.cells().filter(|it| it.bounds().horizontal_distance(point) == 0.0);
+            let cells = block
+                .cells()
+                .filter(|it| it.bounds().horizontal_distance(point) == 0.0);
             keys.extend(cells.map(|cell| cell.key()));
         }
         match keys.is_empty() {
-            true => Err(Fault::new(format!("no cell has content over or under {point:?}"))),
+            true => Err(Fault::new(format!(
+                "no cell has content over or under {point:?}"
+            ))),
             false => Ok(keys),
         }
     }
@@ -39,11 +43,16 @@ impl Explain {
 
 impl Service {
     pub(super) fn explain(&self, asker: ClientId, request: &Explain) -> Result<Explained, Fault> {
-        let sessions = self.sessions.iter().filter(|&(&id, session)| match request.client.as_deref() {
-            None => id == asker,
-            Some("*") => id != asker && !session.observers.is_empty(),
-            given => session.name.as_deref() == given || Some(&*id.number().to_string()) == given,
-        });
+        let sessions =
+            self.sessions
+                .iter()
+                .filter(|&(&id, session)| match request.client.as_deref() {
+                    None => id == asker,
+                    Some("*") => id != asker && !session.observers.is_empty(),
+                    given => {
+                        session.name.as_deref() == given || Some(&*id.number().to_string()) == given
+                    }
+                });
         let mut sessions: Vec<_> = sessions.collect();
         sessions.sort_unstable_by_key(|(id, _)| id.number());
         let keys = request.cells(self.world())?;
@@ -62,7 +71,10 @@ impl Service {
         let findings = sessions.into_iter().map(|(&id, session)| ClientFindings {
             client: id.number(),
             name: session.name.clone(),
-            cells: (keys.iter().filter_map(|&key| scheduler.explain(id, key).ok())).collect(),
+            cells: (keys
+                .iter()
+                .filter_map(|&key| scheduler.explain(id, key).ok()))
+            .collect(),
         });
         Ok(Explained {
             clients: findings.collect(),

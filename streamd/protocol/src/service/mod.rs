@@ -8,8 +8,8 @@ mod wording;
 use std::{io, sync::Arc, time::Duration};
 
 use openacre_worldpart::{
-    Blob, World, WorldError,
-    schedule::{ClientId, Decision, InputError, Limits, Totals},
+    Blob, InputError, World, WorldError,
+    schedule::{ClientId, Decision, Limits, Totals},
     stream::{self, Streamer},
 };
 use rustc_hash::FxHashMap;
@@ -68,7 +68,9 @@ impl Traffic {
                 self.loads += 1;
                 self.loaded_bytes = self.loaded_bytes.wrapping_add(load.bytes);
             }
-            ServerMessage::Asset(it) => self.loaded_bytes = self.loaded_bytes.wrapping_add(it.bytes),
+            ServerMessage::Asset(it) => {
+                self.loaded_bytes = self.loaded_bytes.wrapping_add(it.bytes)
+            }
             ServerMessage::Unload(_) => self.unloads += 1,
             ServerMessage::Error(fault) => {
                 self.refusals += u64::from(fault.cell.is_some());
@@ -88,7 +90,12 @@ struct Courier<'a> {
 }
 
 impl Courier<'_> {
-    fn word(&mut self, client: ClientId, decision: Decision<'_>, data: Option<Blob>) -> ServerMessage {
+    fn word(
+        &mut self,
+        client: ClientId,
+        decision: Decision<'_>,
+        data: Option<Blob>,
+    ) -> ServerMessage {
         let session = self.sessions.get_mut(&client);
         let channels = session.as_ref().map(|it| it.channels).unwrap_or_default();
         if let Some(session) = session {
@@ -121,8 +128,7 @@ impl Service {
         waker: impl Fn() + Send + Sync + 'static,
     ) -> io::Result<Self> {
         let waker = Arc::new(waker);
-        let search =
-            EntitySearch::start((settings.threads > 0).then(|| waker.clone()))?;
+        let search = EntitySearch::start((settings.threads > 0).then(|| waker.clone()))?;
         let streamer = Streamer::new(world, settings, move || waker())?;
         Ok(Self {
             streamer,
@@ -169,13 +175,17 @@ impl Service {
             stirred: &mut self.stirred,
             traffic: &mut self.traffic,
         };
-        self.streamer.set_world(world.clone(), |client, decision, data| {
-            send(client, courier.word(client, decision, data));
-        })?;
+        self.streamer
+            .set_world(world.clone(), |client, decision, data| {
+                send(client, courier.word(client, decision, data));
+            })?;
         self.traffic.revisions += 1;
         for (&client, session) in &mut self.sessions {
             stir(client, session, &mut self.stirred);
-            send(client, ServerMessage::World(session.welcome(client, &world)));
+            send(
+                client,
+                ServerMessage::World(session.welcome(client, &world)),
+            );
         }
         Ok(())
     }
@@ -198,7 +208,11 @@ impl Service {
         }
     }
 
-    fn open_with(&mut self, hello: &Hello, delivery: stream::Delivery) -> Result<(ClientId, Welcome), Fault> {
+    fn open_with(
+        &mut self,
+        hello: &Hello,
+        delivery: stream::Delivery,
+    ) -> Result<(ClientId, Welcome), Fault> {
         if hello.version != VERSION {
             return Err(Fault::fatal(format!(
                 "protocol version {} is not supported; this daemon speaks {VERSION}",
@@ -269,13 +283,16 @@ impl Service {
                     ));
                 }
                 session.searches += 1;
-                self.search.ask(client, self.streamer.world().clone(), named.id);
+                self.search
+                    .ask(client, self.streamer.world().clone(), named.id);
             }
             ClientMessage::Layer(layer) => {
                 (self.streamer.set_layer(client, &layer.name, layer.state)).map_err(Fault::new)?;
             }
             ClientMessage::Fail(failure) => {
-                self.streamer.fail(client, failure.ticket).map_err(Fault::new)?;
+                self.streamer
+                    .fail(client, failure.ticket)
+                    .map_err(Fault::new)?;
                 self.traffic.failed_loads += 1;
             }
             ClientMessage::Explain(_) if self.to_explain.iter().any(|it| it.0 == client) => {
@@ -314,7 +331,10 @@ impl Service {
         }
         for (client, request) in std::mem::take(&mut self.to_explain) {
             let answer = self.explain(client, &request);
-            send(client, answer.map_or_else(ServerMessage::Error, ServerMessage::Explained));
+            send(
+                client,
+                answer.map_or_else(ServerMessage::Error, ServerMessage::Explained),
+            );
         }
         while let Some((client, fault, answer)) = self.search.next_answer() {
             if let Some(session) = self.sessions.get_mut(&client) {

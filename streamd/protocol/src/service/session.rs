@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use openacre_worldpart::{
     Channels, World,
-    schedule::{self, ClientId, ObserverId, ObserverStatus, Scheduler},
+    schedule::{ClientId, ObserverId, ObserverStatus, Scheduler},
     stream::Streamer,
 };
 
@@ -32,7 +32,7 @@ pub(super) struct Notified {
     id: String,
     told: Option<ObserverStatus>,
     /// As it was last placed.
-    placed: schedule::Observer,
+    placed: openacre_worldpart::Observer,
 }
 
 /// The absolute path of a world's folder, if other processes can be pointed to it.
@@ -68,12 +68,15 @@ impl Session {
             Some(&observer) => streamer.set_observer(observer, settings).map(|()| observer),
             None if message.id.len() > Observer::MAX_ID_BYTES => {
                 let most = Observer::MAX_ID_BYTES;
-                return Err(Fault::new(format!("an observer's id may be at most {most} bytes")));
+                return Err(Fault::new(format!(
+                    "an observer's id may be at most {most} bytes"
+                )));
             }
             None => (streamer.add_observer(client, settings))
                 .inspect(|&it| _ = self.observers.insert(message.id.clone(), it)),
         };
-        let observer = observer.map_err(|it| Fault::new(format!("observer {:?}: {it}", message.id)))?;
+        let observer =
+            observer.map_err(|it| Fault::new(format!("observer {:?}: {it}", message.id)))?;
         if !message.notifies() {
             self.notified.remove(&observer);
             return Ok(());
@@ -85,7 +88,10 @@ impl Session {
             placed: placed.clone(),
         });
         // Whoever waits for a teleport is answered even if nothing had to be loaded for it.
-        if !notified.placed.is_step_to(&placed, streamer.world().grids()) {
+        if !notified
+            .placed
+            .is_step_to(&placed, streamer.world().grids())
+        {
             notified.told = None;
         }
         notified.placed = placed;

@@ -1,16 +1,25 @@
 //! Puts the scheduler's decisions into messages.
 
 use openacre_worldpart::{
-    Blob, CellRef, Channels, World,
-    schedule::{Decision, Status, Step, Swap},
+    Blob, CellRef, Channels, Swap, World,
+    schedule::{Decision, Status, Step},
 };
 
 use crate::{Asset, Change, DropAsset, Fault, Load, ServerMessage, Synced};
 
-pub(super) fn decision(world: &World, decision: Decision<'_>, channels: Channels, data: Option<Blob>) -> ServerMessage {
+pub(super) fn decision(
+    world: &World,
+    decision: Decision<'_>,
+    channels: Channels,
+    data: Option<Blob>,
+) -> ServerMessage {
     match decision {
         Decision::Cell {
-            step, ticket, cell, swap, ..
+            step,
+            ticket,
+            cell,
+            swap,
+            ..
         } => cell_step(world, step, ticket, cell, swap, channels, data),
         Decision::Asset(asset) => ServerMessage::Asset(Asset {
             hash: asset.hash(),

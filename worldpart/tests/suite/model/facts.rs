@@ -3,12 +3,15 @@
 use std::{collections::BTreeMap, rc::Rc};
 
 use openacre_worldpart::{
-    Bounds, CellKey, Channel, Channels, ContentHash, Grid, World,
-    schedule::{Observer, Shape},
+    Bounds, CellKey, Channel, Channels, ContentHash, Grid, Observer, Shape, World,
 };
 
 pub(super) fn channel_sets() -> [Channels; 3] {
-    [Channels::ALL, Channel::COLLISION.into(), Channel::RENDER.into()]
+    [
+        Channels::ALL,
+        Channel::COLLISION.into(),
+        Channel::RENDER.into(),
+    ]
 }
 
 /// One revision of one cell.
@@ -48,10 +51,17 @@ impl Facts {
                     bounds: cell.bounds(),
                     bytes: channel_sets().map(bytes),
                     priority: cell.priority() + layer.map_or(0, |it| it.priority),
-                    assets: cell.assets().map(|it| (it.hash(), it.bytes(), it.channel())).collect(),
+                    assets: cell
+                        .assets()
+                        .map(|it| (it.hash(), it.bytes(), it.channel()))
+                        .collect(),
                 });
                 if key.level < cell.grid.hlod_levels {
-                    facts.children.entry(key.parent()).or_default().push(cell.clone());
+                    facts
+                        .children
+                        .entry(key.parent())
+                        .or_default()
+                        .push(cell.clone());
                 }
                 facts.cells.insert(key, cell);
             }
@@ -63,7 +73,8 @@ impl Facts {
 impl Cell {
     /// From `at` to the nearest point of its bounds.
     pub(super) fn offset(&self, at: [f64; 3]) -> [f64; 3] {
-        [0, 1, 2].map(|axis| at[axis].clamp(self.bounds.min[axis], self.bounds.max[axis]) - at[axis])
+        [0, 1, 2]
+            .map(|axis| at[axis].clamp(self.bounds.min[axis], self.bounds.max[axis]) - at[axis])
     }
 
     pub(super) fn distance(&self, observer: &Observer) -> f64 {
@@ -113,7 +124,12 @@ impl Cell {
             let seconds = observer.look_ahead * f64::from(step) / 16.0;
             [0, 1, 2].map(|axis| observer.position[axis] + observer.velocity[axis] * seconds)
         };
-        let speed = observer.velocity.iter().map(|it| it * it).sum::<f64>().sqrt();
+        let speed = observer
+            .velocity
+            .iter()
+            .map(|it| it * it)
+            .sum::<f64>()
+            .sqrt();
         ((0..=steps).map(at), speed)
     }
 

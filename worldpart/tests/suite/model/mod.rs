@@ -12,8 +12,8 @@ use std::{collections::BTreeMap, time::Duration};
 
 use fastrand::Rng;
 use openacre_worldpart::{
-    LayerState,
-    schedule::{ClientId, Scheduler, Settings, Shape, Totals},
+    LayerState, Shape,
+    schedule::{ClientId, Scheduler, Settings, Totals},
 };
 
 use facts::{Facts, channel_sets};
@@ -42,7 +42,10 @@ impl Run {
         }
         let (world, has_faults) = (source.bake(), seed.is_multiple_of(3));
         let facts = Facts::of(&world);
-        let damaged = facts.cells.values().filter(|_| has_faults && random.u8(..50) == 0);
+        let damaged = facts
+            .cells
+            .values()
+            .filter(|_| has_faults && random.u8(..50) == 0);
         Self {
             scheduler: Scheduler::new(world, &settings),
             referee: Referee {
@@ -64,9 +67,17 @@ impl Run {
         let channels = self.random.usize(..6).saturating_sub(3);
         let player = Player {
             limits,
-            has_budget: limits.tightest(self.referee.settings.overall).resident_bytes.is_some(),
+            has_budget: limits
+                .tightest(self.referee.settings.overall)
+                .resident_bytes
+                .is_some(),
             channels,
-            layers: self.source.layers.iter().map(|it| (it.id(), it.initial)).collect(),
+            layers: self
+                .source
+                .layers
+                .iter()
+                .map(|it| (it.id(), it.initial))
+                .collect(),
             ..Player::default()
         };
         let client = self.scheduler.add_client(&limits, channel_sets()[channels]);
@@ -80,14 +91,18 @@ impl Run {
             0 => self.source = self.earlier.clone(),
             _ => self.source.edit(&mut self.random),
         }
-        let is_reshaped = (&before.grids, &before.layers) != (&self.source.grids, &self.source.layers);
+        let is_reshaped =
+            (&before.grids, &before.layers) != (&self.source.grids, &self.source.layers);
         let world = self.source.bake();
         (self.earlier, self.referee.facts) = (before, Facts::of(&world));
         for player in self.referee.players.values_mut() {
             (player.is_revised, player.is_reshaped) = (true, player.is_reshaped || is_reshaped);
             player.last_in_range.clear();
-            let unchosen = (self.source.layers.iter()).filter(|it| !player.chosen_layers.contains(&it.id()));
-            player.layers.extend(unchosen.map(|it| (it.id(), it.initial)));
+            let unchosen =
+                (self.source.layers.iter()).filter(|it| !player.chosen_layers.contains(&it.id()));
+            player
+                .layers
+                .extend(unchosen.map(|it| (it.id(), it.initial)));
         }
         self.scheduler.set_world(world, &mut self.referee).unwrap();
         self.referee.count("bakes");
@@ -111,7 +126,10 @@ impl Run {
             }
             (1..4, _) => self.rebake(),
             (4..10, _) => {
-                let (layer, state) = (&self.source.layers[random.usize(..2)], STATES[random.usize(..3)]);
+                let (layer, state) = (
+                    &self.source.layers[random.usize(..2)],
+                    STATES[random.usize(..3)],
+                );
                 scheduler.set_layer(client, &layer.name, state).unwrap();
                 player.layers.insert(layer.id(), state);
                 player.chosen_layers.insert(layer.id());
@@ -145,7 +163,10 @@ impl Run {
                 match (roll, &mut observer.shape) {
                     (..42, _) => *observer = worlds::observer(random),
                     (..70, Shape::Sector { facing, .. }) => *facing = add(*facing, swerve),
-                    _ => return (scheduler.move_observer(id, observer.position, observer.velocity)).unwrap(),
+                    _ => {
+                        return (scheduler.move_observer(id, observer.position, observer.velocity))
+                            .unwrap();
+                    }
                 }
                 scheduler.set_observer(id, observer.clone()).unwrap();
             }
@@ -168,7 +189,11 @@ impl Run {
     }
 
     fn mend(&mut self) {
-        let mended: Vec<_> = self.referee.damaged.extract_if(.., |_| self.random.bool()).collect();
+        let mended: Vec<_> = self
+            .referee
+            .damaged
+            .extract_if(.., |_| self.random.bool())
+            .collect();
         for &client in self.referee.players.keys() {
             self.scheduler.mend(client, &mended);
         }
@@ -194,22 +219,42 @@ impl Run {
             let Some(wake) = self.scheduler.next_wake() else {
                 return self.check_at_rest();
             };
-            self.referee.plan(&mut self.scheduler, wake.max(self.referee.now));
+            self.referee
+                .plan(&mut self.scheduler, wake.max(self.referee.now));
         }
         panic!("it never settles");
     }
 
     fn check_at_rest(&mut self) {
         let (referee, scheduler) = (&mut self.referee, &mut self.scheduler);
-        assert!(referee.players.keys().all(|&it| scheduler.status(it).unwrap().is_idle), "stuck");
+        assert!(
+            referee
+                .players
+                .keys()
+                .all(|&it| scheduler.status(it).unwrap().is_idle),
+            "stuck"
+        );
         let decisions = referee.tally.get("decisions").copied();
         referee.plan(scheduler, referee.now + Duration::from_secs(100));
-        assert_eq!(referee.tally.get("decisions").copied(), decisions, "idle, but more was sent");
-        assert_eq!(scheduler.totals().old_revisions, 0, "an old revision is kept");
+        assert_eq!(
+            referee.tally.get("decisions").copied(),
+            decisions,
+            "idle, but more was sent"
+        );
+        assert_eq!(
+            scheduler.totals().old_revisions,
+            0,
+            "an old revision is kept"
+        );
         let overall = referee.settings.overall.resident_bytes;
         let fair_share = overall.map(|all| all / referee.players.len().max(1) as u64);
         for (&client, player) in &mut referee.players {
-            let assured = player.limits.resident_bytes.into_iter().chain(fair_share).min();
+            let assured = player
+                .limits
+                .resident_bytes
+                .into_iter()
+                .chain(fair_share)
+                .min();
             player.check_at_rest(&referee.facts, assured.unwrap_or(u64::MAX));
             if !player.has_budget && player.refused.is_empty() {
                 assert!(scheduler.status(client).unwrap().is_ready);
@@ -218,7 +263,10 @@ impl Run {
             }
             for &key in referee.facts.cells.keys().step_by(7) {
                 let state = scheduler.explain(client, key).unwrap().state;
-                assert_eq!(state == LayerState::Active, player.active.contains_key(&key));
+                assert_eq!(
+                    state == LayerState::Active,
+                    player.active.contains_key(&key)
+                );
             }
             (player.is_revised, player.is_reshaped) = (false, false);
             player.failed.clear();
@@ -237,9 +285,18 @@ impl Run {
             }
             self.settle();
         }
-        assert!(self.referee.players.keys().all(|&it| self.scheduler.remove_client(it)));
+        assert!(
+            self.referee
+                .players
+                .keys()
+                .all(|&it| self.scheduler.remove_client(it))
+        );
         self.scheduler.plan(self.referee.now, &mut self.referee);
-        assert_eq!(self.scheduler.totals(), Totals::default(), "something leaked");
+        assert_eq!(
+            self.scheduler.totals(),
+            Totals::default(),
+            "something leaked"
+        );
         self.referee.tally
     }
 }
@@ -248,7 +305,10 @@ impl Run {
 #[test]
 fn a_million_random_events_break_no_promise() {
     let setting = |name, default| std::env::var(name).map_or(default, |it| it.parse().unwrap());
-    let (events, first) = (setting("OPENACRE_MODEL_EVENTS", 1_000_000), setting("OPENACRE_MODEL_SEED", 0));
+    let (events, first) = (
+        setting("OPENACRE_MODEL_EVENTS", 1_000_000),
+        setting("OPENACRE_MODEL_SEED", 0),
+    );
     let (mut tally, mut broken) = (BTreeMap::from([("events", 0)]), Vec::new());
     for seed in first.. {
         let run = std::panic::catch_unwind(|| Run::new(seed).play());
@@ -262,7 +322,17 @@ fn a_million_random_events_break_no_promise() {
     }
     assert!(broken.is_empty(), "seeds {broken:?}");
     println!("{tally:?}");
-    for what in ["swaps", "bakes", "disconnects", "time-outs", "refusals", "failed loads"] {
-        assert!(tally.get(what).unwrap_or(&0) * 100_000 >= events, "too few {what}: {tally:?}");
+    for what in [
+        "swaps",
+        "bakes",
+        "disconnects",
+        "time-outs",
+        "refusals",
+        "failed loads",
+    ] {
+        assert!(
+            tally.get(what).unwrap_or(&0) * 100_000 >= events,
+            "too few {what}: {tally:?}"
+        );
     }
 }

@@ -7,8 +7,8 @@ use std::{
 };
 
 use openacre_worldpart::{
-    CellKey, ContentHash, LayerState, NameId,
-    schedule::{Limits, Observer, ObserverId, Shape, Step, Swap, Target},
+    CellKey, ContentHash, LayerState, NameId, Observer, Shape, Swap, Target,
+    schedule::{Limits, ObserverId, Step},
 };
 
 use super::facts::{Cell, Facts, channel_sets};
@@ -60,7 +60,10 @@ fn lineage(key: CellKey) -> impl Iterator<Item = CellKey> {
 
 impl Player {
     pub(super) fn layer(&self, cell: &Cell) -> LayerState {
-        *self.layers.get(&cell.key.layer).unwrap_or(&LayerState::Active)
+        *self
+            .layers
+            .get(&cell.key.layer)
+            .unwrap_or(&LayerState::Active)
     }
 
     pub(super) fn takes(&self, cell: &Cell) -> bool {
@@ -71,7 +74,10 @@ impl Player {
         self.channels != 1
     }
 
-    pub(super) fn assets_of<'a>(&self, cell: &'a Cell) -> impl Iterator<Item = (ContentHash, u64)> + use<'a> {
+    pub(super) fn assets_of<'a>(
+        &self,
+        cell: &'a Cell,
+    ) -> impl Iterator<Item = (ContentHash, u64)> + use<'a> {
         let channels = channel_sets()[self.channels];
         (cell.assets.iter().filter(move |it| channels.contains(it.2))).map(|it| (it.0, it.1))
     }
@@ -79,7 +85,9 @@ impl Player {
     pub(super) fn cost<'a>(&self, cells: impl Iterator<Item = &'a Cell>) -> u64 {
         let mut assets = BTreeMap::new();
         let own = cells.inspect(|cell| assets.extend(self.assets_of(cell)));
-        own.filter_map(|cell| cell.bytes[self.channels]).sum::<u64>() + assets.values().sum::<u64>()
+        own.filter_map(|cell| cell.bytes[self.channels])
+            .sum::<u64>()
+            + assets.values().sum::<u64>()
     }
 
     fn shows(&self, cell: &Cell, wants: impl Fn(&Cell, &Observer) -> bool) -> bool {
@@ -100,10 +108,15 @@ impl Player {
             let mut children = facts.children.get(&cell.key).into_iter().flatten();
             is_near(cell) || children.any(|child| any_below(child, facts, is_near))
         }
-        let observers = || (self.observers.values()).filter(|it| target.is_none_or(|to| it.target == to));
+        let observers =
+            || (self.observers.values()).filter(|it| target.is_none_or(|to| it.target == to));
         let is_near = |cell: &Cell| observers().any(|it| cell.may_be_near(it));
         cell.grid.always_loaded
-            || match facts.children.get(&cell.key.parent()).filter(|_| self.takes_proxies()) {
+            || match facts
+                .children
+                .get(&cell.key.parent())
+                .filter(|_| self.takes_proxies())
+            {
                 Some(family) => family.iter().any(|it| any_below(it, facts, &is_near)),
                 None => any_below(cell, facts, &is_near),
             }
@@ -121,15 +134,21 @@ impl Player {
 
     fn is_replaced(&self, cell: &Cell, facts: &Facts) -> bool {
         let is_covered = |child: &Rc<Cell>| {
-            !self.takes(child) || self.active.contains_key(&child.key) || self.is_replaced(child, facts)
+            !self.takes(child)
+                || self.active.contains_key(&child.key)
+                || self.is_replaced(child, facts)
         };
         !self.active.contains_key(&cell.key)
-            && facts.children.get(&cell.key).is_some_and(|it| it.iter().all(is_covered))
+            && facts
+                .children
+                .get(&cell.key)
+                .is_some_and(|it| it.iter().all(is_covered))
     }
 
     /// Whether all that is in range of an observer has come.
     pub(super) fn satisfies(&self, observer: &Observer, facts: &Facts) -> bool {
-        let mut in_range = (facts.cells.values()).filter(|it| it.is_in_range(observer) && self.takes(it));
+        let mut in_range =
+            (facts.cells.values()).filter(|it| it.is_in_range(observer) && self.takes(it));
         in_range.all(|cell| match observer.target {
             Target::Active => {
                 self.layer(cell) != LayerState::Active
@@ -141,7 +160,10 @@ impl Player {
     }
 
     pub(super) fn is_blocked(&self, observer: &Observer, facts: &Facts) -> bool {
-        let Some(radius) = observer.must_have.filter(|_| observer.target == Target::Active) else {
+        let Some(radius) = observer
+            .must_have
+            .filter(|_| observer.target == Target::Active)
+        else {
             return false;
         };
         facts.cells.values().any(|cell| {
@@ -160,9 +182,16 @@ impl Player {
     }
 
     pub(super) fn check_activation(&self, key: CellKey) {
-        let is_below = |other: &CellKey| other.level < key.level && lineage(*other).any(|it| it == key);
-        assert!(!lineage(key).any(|it| self.active.contains_key(&it)), "{key:?} is drawn twice");
-        assert!(key.level == 0 || !self.active.keys().any(is_below), "{key:?} overlaps its cells");
+        let is_below =
+            |other: &CellKey| other.level < key.level && lineage(*other).any(|it| it == key);
+        assert!(
+            !lineage(key).any(|it| self.active.contains_key(&it)),
+            "{key:?} is drawn twice"
+        );
+        assert!(
+            key.level == 0 || !self.active.keys().any(is_below),
+            "{key:?} overlaps its cells"
+        );
     }
 
     /// Ground that was covered stays so while its top proxy, or with none the cell, is in range.
@@ -188,7 +217,11 @@ impl Player {
                     Some(children) => stack.extend(children.iter().map(|it| (it, is_covered))),
                     None if !self.takes(cell) => {}
                     None if is_covered => _ = covered.insert(cell.key),
-                    None => assert!(is_excused || !before.contains(&cell.key), "a hole at {:?}", cell.key),
+                    None => assert!(
+                        is_excused || !before.contains(&cell.key),
+                        "a hole at {:?}",
+                        cell.key
+                    ),
                 }
             }
         }
@@ -200,12 +233,22 @@ impl Player {
         assert_eq!(self.resident, self.cost(held()), "an asset was left behind");
         for cell in held() {
             let key = cell.key;
-            assert_eq!(facts.cells.get(&key).map(|it| it.hash), Some(cell.hash), "{key:?} is old");
+            assert_eq!(
+                facts.cells.get(&key).map(|it| it.hash),
+                Some(cell.hash),
+                "{key:?} is old"
+            );
             let cell = &facts.cells[&key];
-            assert!(self.takes(cell) && self.may_want(cell, facts, None), "{key:?} is held in vain");
+            assert!(
+                self.takes(cell) && self.may_want(cell, facts, None),
+                "{key:?} is held in vain"
+            );
             let may_show = self.layer(cell) == LayerState::Active
                 && self.may_want(cell, facts, Some(Target::Active));
-            assert!(may_show || !self.active.contains_key(&key), "{key:?} is shown in vain");
+            assert!(
+                may_show || !self.active.contains_key(&key),
+                "{key:?} is shown in vain"
+            );
         }
         let is_hindered = |cell: &Cell| {
             let top = lineage(cell.key).find(|it| it.level == cell.grid.hlod_levels);
@@ -219,7 +262,8 @@ impl Player {
         for cell in facts.cells.values().filter(|cell| is_wanted(cell)) {
             let key = cell.key;
             if !self.held.contains_key(&cell.hash) {
-                let is_excused = self.refused.contains(&cell.hash) || self.crowds_out(cell, facts, assured);
+                let is_excused =
+                    self.refused.contains(&cell.hash) || self.crowds_out(cell, facts, assured);
                 assert!(is_excused, "{key:?} would fit, in place of worse cells");
             } else if self.shows(cell, Cell::is_ahead) && !self.has_budget {
                 let is_shown = self.is_live(key) || self.is_replaced(cell, facts);
@@ -234,26 +278,44 @@ impl Player {
         // The best that any observer may think of a cell, and the worst that the keenest one may.
         let rank = |cell: &Cell, it: &Observer, is_generous: bool| {
             let (distance, sign) = (cell.distance(it), if is_generous { -1.0 } else { 1.0 });
-            let must_have = it.must_have.is_some_and(|radius| distance + sign * 40.0 <= radius);
+            let must_have = it
+                .must_have
+                .is_some_and(|radius| distance + sign * 40.0 <= radius);
             let lead = it.look_ahead * it.velocity.iter().map(|it| it.abs()).sum::<f64>();
-            let class = if must_have { i32::MIN } else { -cell.priority - it.priority };
+            let class = if must_have {
+                i32::MIN
+            } else {
+                -cell.priority - it.priority
+            };
             (class, (distance + sign * (40.0 + lead)).max(0.0) as i64)
         };
         let observers = || self.observers.values();
         let keenest = observers().filter(|it| missing.is_ahead(it));
-        let worst = keenest.map(|it| rank(missing, it, false)).min().unwrap_or((i32::MIN, 0));
+        let worst = keenest
+            .map(|it| rank(missing, it, false))
+            .min()
+            .unwrap_or((i32::MIN, 0));
         let is_clearly_worse = |cell: &Cell| {
-            let best = observers().filter(|it| cell.may_be_near(it)).map(|it| rank(cell, it, true));
+            let best = observers()
+                .filter(|it| cell.may_be_near(it))
+                .map(|it| rank(cell, it, true));
             is_flat(cell) && !cell.grid.always_loaded && best.min().is_some_and(|best| best > worst)
         };
-        let kept = self.held.values().map(|it| &*it.cell).filter(|it| !is_clearly_worse(it));
+        let kept = self
+            .held
+            .values()
+            .map(|it| &*it.cell)
+            .filter(|it| !is_clearly_worse(it));
         // It comes only with its ancestors and their siblings.
         let line = lineage(missing.key).filter(|_| self.takes_proxies());
         let kin = line.flat_map(|key| {
             let family = facts.children.get(&key.parent()).into_iter().flatten();
             family.chain(facts.cells.get(&key))
         });
-        let mut all: BTreeMap<_, _> = kept.chain(kin.map(|it| &**it)).map(|it| (it.hash, it)).collect();
+        let mut all: BTreeMap<_, _> = kept
+            .chain(kin.map(|it| &**it))
+            .map(|it| (it.hash, it))
+            .collect();
         all.insert(missing.hash, missing);
         self.cost(all.into_values()) > assured
     }

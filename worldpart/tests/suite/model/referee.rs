@@ -7,10 +7,9 @@ use std::{
 
 use fastrand::Rng;
 use openacre_worldpart::{
-    CellRef, ContentHash, LayerState,
+    CellRef, ContentHash, LayerState, Swap, Target,
     schedule::{
         Availability, ClientId, Decision, Host, Limits, Part, Refusal, Scheduler, Settings, Step,
-        Swap, Target,
     },
 };
 
@@ -43,7 +42,10 @@ fn assert_within(limits: &Limits, resident: u64, in_flight: [u64; 2], this_tick:
         ("loads_per_tick", this_tick[0], limits.loads_per_tick),
         ("bytes_per_tick", this_tick[1], limits.bytes_per_tick),
     ] {
-        assert!(limit.is_none_or(|limit| used <= limit), "{name} is {used}, over {limit:?}");
+        assert!(
+            limit.is_none_or(|limit| used <= limit),
+            "{name} is {used}, over {limit:?}"
+        );
     }
 }
 
@@ -61,7 +63,10 @@ impl Host for Referee {
 
     fn deliver(&mut self, client: ClientId, decision: Decision<'_>) {
         self.count("decisions");
-        let player = self.players.get_mut(&client).expect("a decision for a client that is gone");
+        let player = self
+            .players
+            .get_mut(&client)
+            .expect("a decision for a client that is gone");
         match decision {
             Decision::Cell {
                 step,
@@ -80,17 +85,23 @@ impl Host for Referee {
                 player.resident += asset.bytes();
             }
             Decision::DropAsset(asset) => {
-                let is_charged = |it: &&Held| it.last != Step::Unload || it.owes[Step::Unload as usize];
+                let is_charged =
+                    |it: &&Held| it.last != Step::Unload || it.owes[Step::Unload as usize];
                 let charged = player.held.values().filter(is_charged);
                 let mut needed = charged.flat_map(|held| player.assets_of(&held.cell));
-                assert!(needed.all(|it| it.0 != asset.hash()), "an asset went before its last cell");
+                assert!(
+                    needed.all(|it| it.0 != asset.hash()),
+                    "an asset went before its last cell"
+                );
                 drop(needed);
                 player.resident -= player.assets.remove(&asset.hash()).unwrap();
             }
             Decision::Refused(cell, why) => {
                 let limits = player.limits.tightest(self.settings.overall);
                 let bytes = player.cost([&*self.facts.cells[&cell.key()]].into_iter());
-                let mut sizes = [limits.bytes_in_flight, limits.bytes_per_tick].into_iter().flatten();
+                let mut sizes = [limits.bytes_in_flight, limits.bytes_per_tick]
+                    .into_iter()
+                    .flatten();
                 assert!(match why {
                     Refusal::Damaged(_) => self.damaged.contains(&cell.hash()),
                     _ => sizes.any(|limit| bytes > limit),
@@ -100,7 +111,10 @@ impl Host for Referee {
             }
             Decision::TimedOut => {
                 let sent = player.owed.values().next().unwrap().3;
-                assert!(self.now >= sent + self.settings.ack_timeout.unwrap(), "dropped early");
+                assert!(
+                    self.now >= sent + self.settings.ack_timeout.unwrap(),
+                    "dropped early"
+                );
                 self.players.remove(&client);
                 self.count("time-outs");
             }
@@ -140,7 +154,11 @@ impl Referee {
                 assert!(before.is_none(), "{key:?} was loaded twice");
                 assert!(!self.damaged.contains(&hash), "a damaged cell was offered");
                 assert!(player.takes(cell), "{key:?} is not for this client");
-                assert!(player.assets_of(cell).all(|it| player.assets.contains_key(&it.0)));
+                assert!(
+                    player
+                        .assets_of(cell)
+                        .all(|it| player.assets.contains_key(&it.0))
+                );
                 // A cell that lingers keeps its family wanted.
                 let may_linger = cell.grid.unload_delay > 0.0 && cell.grid.hlod_levels > 0;
                 assert!(
@@ -150,41 +168,85 @@ impl Referee {
                 let own = cell.bytes[player.channels].unwrap();
                 bytes = own + std::mem::take(&mut player.fresh_asset_bytes);
                 player.resident += own;
-                for sum in [&mut player.this_tick, &mut self.this_tick, &mut player.in_flight] {
+                for sum in [
+                    &mut player.this_tick,
+                    &mut self.this_tick,
+                    &mut player.in_flight,
+                ] {
                     *sum = [sum[0] + 1, sum[1] + bytes];
                 }
                 let (cell, owes) = (cell.clone(), [false; 4]);
-                player.held.insert(hash, Held { cell, last: step, owes });
+                player.held.insert(
+                    hash,
+                    Held {
+                        cell,
+                        last: step,
+                        owes,
+                    },
+                );
                 player.refused.remove(&hash);
             }
             Step::Activate => {
                 let cell = current.expect("an old revision was activated");
-                assert!(matches!(before, Some((Step::Load | Step::Deactivate, [false, ..]))), "activated early");
-                assert_eq!(player.layer(cell), LayerState::Active, "a layer that is off shows");
+                assert!(
+                    matches!(before, Some((Step::Load | Step::Deactivate, [false, ..]))),
+                    "activated early"
+                );
+                assert_eq!(
+                    player.layer(cell),
+                    LayerState::Active,
+                    "a layer that is off shows"
+                );
                 player.check_activation(key);
                 player.active.insert(key, hash);
             }
             Step::Deactivate => assert_eq!(player.active.remove(&key), Some(hash)),
             Step::Unload => {
                 assert!(matches!(before, Some((Step::Load | Step::Deactivate, _))));
-                let is_free = !player.has_budget && !player.is_reshaped && !player.failed.contains_key(&hash);
+                let is_free =
+                    !player.has_budget && !player.is_reshaped && !player.failed.contains_key(&hash);
                 if let Some(cell) = current.filter(|it| is_free && player.takes(it)) {
-                    assert!(!player.has_in_range(cell), "{key:?} is in range, and was unloaded");
+                    assert!(
+                        !player.has_in_range(cell),
+                        "{key:?} is in range, and was unloaded"
+                    );
                     let left = player.last_in_range.get(&hash);
                     let delay = Duration::from_secs_f64(cell.grid.unload_delay);
-                    assert!(left.is_none_or(|&left| now >= left + delay), "{key:?} went early");
+                    assert!(
+                        left.is_none_or(|&left| now >= left + delay),
+                        "{key:?} went early"
+                    );
                 }
                 player.last_in_range.remove(&hash);
             }
         }
         let held = player.held.get_mut(&hash).unwrap();
-        assert!(!std::mem::replace(&mut held.owes[step as usize], true), "a step is owed twice");
+        assert!(
+            !std::mem::replace(&mut held.owes[step as usize], true),
+            "a step is owed twice"
+        );
         held.last = step;
-        assert!(player.owed.insert(ticket, (step, hash, bytes, now)).is_none());
+        assert!(
+            player
+                .owed
+                .insert(ticket, (step, hash, bytes, now))
+                .is_none()
+        );
         if step == Step::Load {
-            assert_within(&player.limits, player.resident, player.in_flight, player.this_tick);
-            let in_flight = [0, 1].map(|part| self.players.values().map(|it| it.in_flight[part]).sum());
-            assert_within(&self.settings.overall, self.resident(), in_flight, self.this_tick);
+            assert_within(
+                &player.limits,
+                player.resident,
+                player.in_flight,
+                player.this_tick,
+            );
+            let in_flight =
+                [0, 1].map(|part| self.players.values().map(|it| it.in_flight[part]).sum());
+            assert_within(
+                &self.settings.overall,
+                self.resident(),
+                in_flight,
+                self.this_tick,
+            );
         }
     }
 
@@ -192,7 +254,13 @@ impl Referee {
         self.players.values().map(|player| player.resident).sum()
     }
 
-    pub(super) fn ack(&mut self, scheduler: &mut Scheduler, client: ClientId, ticket: u64, fails: bool) {
+    pub(super) fn ack(
+        &mut self,
+        scheduler: &mut Scheduler,
+        client: ClientId,
+        ticket: u64,
+        fails: bool,
+    ) {
         let player = self.players.get_mut(&client).unwrap();
         let (step, hash, bytes, _) = player.owed.remove(&ticket).unwrap();
         let held = player.held.get_mut(&hash).unwrap();
@@ -212,7 +280,10 @@ impl Referee {
         } else {
             scheduler.ack(client, ticket).unwrap();
         }
-        assert!(scheduler.ack(client, ticket).is_err(), "a ticket was taken twice");
+        assert!(
+            scheduler.ack(client, ticket).is_err(),
+            "a ticket was taken twice"
+        );
         self.count("events");
     }
 
@@ -220,7 +291,9 @@ impl Referee {
         let tick = |time: Duration| time.as_nanos() / self.settings.tick.as_nanos();
         if tick(now) != tick(self.now) {
             self.this_tick = [0; 2];
-            self.players.values_mut().for_each(|it| it.this_tick = [0; 2]);
+            self.players
+                .values_mut()
+                .for_each(|it| it.this_tick = [0; 2]);
         }
         self.now = now;
         scheduler.plan(now, self);
@@ -228,27 +301,51 @@ impl Referee {
         let facts = &self.facts;
         for (&client, player) in &mut self.players {
             assert!(player.swap.is_none(), "a swap was left unfinished");
-            let overdue = |timeout| player.owed.values().next().is_some_and(|it| now >= it.3 + timeout);
-            assert!(!self.settings.ack_timeout.is_some_and(overdue), "it should have timed out");
+            let overdue = |timeout| {
+                player
+                    .owed
+                    .values()
+                    .next()
+                    .is_some_and(|it| now >= it.3 + timeout)
+            };
+            assert!(
+                !self.settings.ack_timeout.is_some_and(overdue),
+                "it should have timed out"
+            );
             let held = player.held.values().filter(|it| it.last != Step::Unload);
-            let in_range = held.filter(|_| !player.has_budget).filter_map(|it| facts.cells.get(&it.cell.key));
-            let in_range = in_range.filter(|it| player.held.contains_key(&it.hash) && player.has_in_range(it));
+            let in_range = held
+                .filter(|_| !player.has_budget)
+                .filter_map(|it| facts.cells.get(&it.cell.key));
+            let in_range =
+                in_range.filter(|it| player.held.contains_key(&it.hash) && player.has_in_range(it));
             let in_range: Vec<_> = in_range.map(|it| (it.hash, now)).collect();
             player.last_in_range.extend(in_range);
             player.check_for_holes(facts);
 
             let (status, mut all_are_ready) = (scheduler.status(client).unwrap(), true);
-            assert!(!status.is_idle || player.owed.is_empty(), "idle while acks are owed");
+            assert!(
+                !status.is_idle || player.owed.is_empty(),
+                "idle while acks are owed"
+            );
             for (&id, observer) in &player.observers {
                 let own = scheduler.observer_status(id).unwrap();
-                let (is_exact, is_active) = (player.is_exact(observer), observer.target == Target::Active);
+                let (is_exact, is_active) =
+                    (player.is_exact(observer), observer.target == Target::Active);
                 // A proxy whose children have nothing to draw looks replaced to the model.
                 let is_plain = player.failed.is_empty() && player.channels != 2;
                 if own.is_ready || is_exact && is_active && is_plain {
-                    assert_eq!(own.is_ready, player.satisfies(observer, facts), "readiness is wrong");
+                    assert_eq!(
+                        own.is_ready,
+                        player.satisfies(observer, facts),
+                        "readiness is wrong"
+                    );
                 }
                 if !own.is_blocked || is_exact {
-                    assert_eq!(own.is_blocked, player.is_blocked(observer, facts), "blocking is wrong");
+                    assert_eq!(
+                        own.is_blocked,
+                        player.is_blocked(observer, facts),
+                        "blocking is wrong"
+                    );
                 }
                 all_are_ready &= own.is_ready || !is_active;
             }

@@ -2,8 +2,7 @@
 
 use fastrand::Rng;
 use openacre_worldpart::{
-    Channel, Grid, Layer, LayerState, NameId, World,
-    schedule::{Limits, Observer, Shape, Target},
+    Channel, Grid, Layer, LayerState, NameId, Observer, Shape, Target, World, schedule::Limits,
 };
 
 use crate::{
@@ -34,8 +33,12 @@ fn cell(random: &mut Rng, grid: &Grid, x: i32, z: i32) -> Sketch {
         6..14 => sketch.channels.push(Channel::COLLISION),
         _ => {}
     }
-    let assets = [1, 2, 3, 104, 105].into_iter().filter(|_| random.u8(..20) == 0);
-    sketch.assets.extend(assets.map(|it| (it, 900 * u64::from(it % 100))));
+    let assets = [1, 2, 3, 104, 105]
+        .into_iter()
+        .filter(|_| random.u8(..20) == 0);
+    sketch
+        .assets
+        .extend(assets.map(|it| (it, 900 * u64::from(it % 100))));
     sketch
 }
 
@@ -62,12 +65,20 @@ impl Source {
         grids[2].always_loaded = true;
         let mut layers = vec![Layer::new("night"), Layer::new("quest")];
         (layers[0].priority, layers[1].initial) = (random.i32(-1..3), STATES[random.usize(..3)]);
-        let mut cells = vec![cell(random, &grids[2], 90, 90), cell(random, &grids[2], -1, 0)];
+        let mut cells = vec![
+            cell(random, &grids[2], 90, 90),
+            cell(random, &grids[2], -1, 0),
+        ];
         for (grid, half) in grids.iter_mut().zip([9, 3]) {
             grid.unload_delay = [0.0, 0.3][random.usize(..2)];
             for (x, z) in (-half..half).flat_map(|x| (-half..half).map(move |z| (x, z))) {
-                for (layer, one_in) in [(NameId::NONE, 1), (layers[0].id(), 8), (layers[1].id(), 8)] {
-                    let storeys = if grid.cell_height.is_some() { -1..2 } else { 0..1 };
+                for (layer, one_in) in [(NameId::NONE, 1), (layers[0].id(), 8), (layers[1].id(), 8)]
+                {
+                    let storeys = if grid.cell_height.is_some() {
+                        -1..2
+                    } else {
+                        0..1
+                    };
                     for y in storeys {
                         if random.u8(..one_in) != 0 || random.u8(..5) == 0 {
                             continue;

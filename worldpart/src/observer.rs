@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{InputError, region::length, tier::Tier};
-use crate::{Grid, NameId};
+use crate::{Grid, InputError};
 
 /// A place round which cells load. A position converts into one with every default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -87,14 +86,20 @@ impl From<[f64; 3]> for Observer {
     }
 }
 
-pub(super) fn check_finite(vector: [f64; 3]) -> Result<(), InputError> {
+#[inline]
+pub(crate) fn check_finite(vector: [f64; 3]) -> Result<(), InputError> {
     match vector.iter().all(|at| at.is_finite()) {
         true => Ok(()),
         false => Err(InputError::NotFinite(vector)),
     }
 }
 
-fn check_range(key: &'static str, value: f64, low: f64, high: f64) -> Result<(), InputError> {
+pub(crate) fn check_range(
+    key: &'static str,
+    value: f64,
+    low: f64,
+    high: f64,
+) -> Result<(), InputError> {
     match (low..=high).contains(&value) {
         true => Ok(()),
         false => Err(InputError::OutOfRange {
@@ -132,30 +137,13 @@ impl Observer {
     pub fn is_step_to(&self, next: &Self, grids: &[Grid]) -> bool {
         let strides = grids.iter().map(|grid| (grid.cell_size / 8.0).max(2.0));
         let way = [0, 1, 2].map(|axis| next.position[axis] - self.position[axis]);
-        self.is_moved(next) && length(way) <= strides.fold(f64::INFINITY, f64::min)
-    }
-
-    pub(super) fn validate_for(&self, tiers: &[Tier]) -> Result<(), InputError> {
-        self.validate()?;
-        let is_unknown = |name: &&String| tiers.iter().all(|it| it.grid != NameId::of(name));
-        if let Some(name) = self.grids.iter().flatten().find(is_unknown) {
-            return Err(InputError::UnknownGrid(name.clone()));
-        }
-        if let Shape::Volume { size: [x, _, z] } = self.shape {
-            for tier in tiers.iter().filter(|tier| self.loads(tier)) {
-                check_range("size", x.max(z), 0.0, 2.0 * tier.longest)?;
-            }
-        }
-        Ok(())
-    }
-
-    pub(super) fn loads(&self, tier: &Tier) -> bool {
-        let names = |grids: &Vec<String>| grids.iter().any(|name| NameId::of(name) == tier.grid);
-        !tier.is_always_loaded && self.grids.as_ref().is_none_or(names)
+        self.is_moved(next)
+            && way.iter().map(|it| it * it).sum::<f64>().sqrt()
+                <= strides.fold(f64::INFINITY, f64::min)
     }
 
     /// Whether the two differ only in where they are, go and face.
-    pub(super) fn is_moved(&self, other: &Self) -> bool {
+    pub(crate) fn is_moved(&self, other: &Self) -> bool {
         let shape = match (self.shape, other.shape) {
             (Shape::Sector { angle, .. }, Shape::Sector { facing, .. }) => {
                 Shape::Sector { facing, angle }
@@ -163,13 +151,18 @@ impl Observer {
             (shape, _) => shape,
         };
         let numbers = |it: &Self| (it.look_ahead, it.range_growth, it.range_scale, it.must_have);
-        (numbers(self), self.priority, self.target, &self.grids, shape)
-            == (
-                numbers(other),
-                other.priority,
-                other.target,
-                &other.grids,
-                other.shape,
-            )
+        (
+            numbers(self),
+            self.priority,
+            self.target,
+            &self.grids,
+            shape,
+        ) == (
+            numbers(other),
+            other.priority,
+            other.target,
+            &other.grids,
+            other.shape,
+        )
     }
 }
