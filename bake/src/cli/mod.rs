@@ -9,6 +9,7 @@ mod budget;
 mod camera;
 mod chart;
 mod demo;
+mod explain;
 mod export;
 mod flags;
 mod foliage;
@@ -18,8 +19,10 @@ mod map;
 mod mesh;
 mod nav;
 mod patch;
+mod replay;
 mod schema;
 mod serve;
+mod simulate;
 mod terminal;
 mod verify;
 mod watch;
@@ -40,6 +43,8 @@ struct Cli {
     /// Log what is happening to stderr; repeat for more detail
     #[arg(short, long, global = true, action = ArgAction::Count)]
     verbose: u8,
+    #[command(flatten)]
+    trace: openacre_streamd::TraceFlag,
     #[command(subcommand)]
     command: Command,
 }
@@ -57,6 +62,9 @@ enum Command {
     Budget(budget::Args),
     Diff(patch::DiffArgs),
     Apply(patch::ApplyArgs),
+    Explain(Box<explain::Args>),
+    Simulate(Box<simulate::Args>),
+    Replay(replay::Args),
     Bench(bench::Args),
     Schema(schema::Args),
     /// Convert, describe, draw or change a model file
@@ -81,6 +89,9 @@ fn run(command: Command) -> Result<(), Box<dyn Error + Send + Sync>> {
         Command::Budget(args) => budget::run(args),
         Command::Diff(args) => patch::diff(args),
         Command::Apply(args) => patch::apply(args),
+        Command::Explain(args) => explain::run(*args),
+        Command::Simulate(args) => simulate::run(*args),
+        Command::Replay(args) => replay::run(args),
         Command::Schema(args) => schema::run(args),
         Command::Mesh(args) => mesh::run(args),
         Command::Foliage(args) => foliage::run(*args),
@@ -89,9 +100,12 @@ fn run(command: Command) -> Result<(), Box<dyn Error + Send + Sync>> {
 }
 
 pub(crate) fn main() -> ExitCode {
-    let Cli { verbose, command } = Cli::parse();
-    start_logging(verbose);
-    match run(command) {
+    let Cli {
+        verbose,
+        trace,
+        command,
+    } = Cli::parse();
+    match start_logging(verbose, &trace).and_then(|_finishes_trace| run(command)) {
         Ok(()) => ExitCode::SUCCESS,
         // The reader has seen enough, as `openacre inspect world | head` has.
         Err(error) if is_closed_pipe(error.as_ref()) => ExitCode::SUCCESS,
@@ -107,7 +121,7 @@ fn write_file(path: &std::path::Path, bytes: &[u8]) -> Outcome {
     written.map_err(|cause| format!("{}: cannot write the file: {cause}", path.display()).into())
 }
 
-fn start_logging(verbose: u8) {
+fn start_logging(verbose: u8, trace: &openacre_streamd::TraceFlag) -> Outcome<impl Sized + use<>> {
     let level = match verbose {
         0 => tracing::Level::WARN,
         1 => tracing::Level::INFO,
@@ -122,10 +136,13 @@ fn start_logging(verbose: u8) {
         _ => logger.with_span_events(FmtSpan::CLOSE).boxed(),
     };
     let logger = logger.with_filter(LevelFilter::from(level));
+    let (trace, finishes_trace) = trace.layer()?;
     tracing_subscriber::registry()
         .with(logger)
         .with(watch::recorder())
+        .with(trace)
         .init();
+    Ok(finishes_trace)
 }
 
 /// Only a bare I/O error counts: a library's error about a socket is a real failure.

@@ -11,7 +11,7 @@ use openacre_worldpart::{FolderStorage, Storage, World};
 
 use crate::fixture::{Game, HERE, THERE, bake, local_address, serve};
 
-fn settings(set: impl FnOnce(&mut Settings)) -> Settings {
+pub(crate) fn settings(set: impl FnOnce(&mut Settings)) -> Settings {
     let mut settings = Settings::default();
     set(&mut settings);
     settings

@@ -2,11 +2,13 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    io::{Read, Write},
+    net::{SocketAddr, TcpStream},
     path::Path,
     time::{Duration, Instant},
 };
 
-use openacre_client::{Cell, Client, Event, Receipt};
+use openacre_client::{Cell, Client, Event, ObserverState, Receipt};
 use openacre_streamd::{Address, Running, Server, Settings};
 use openacre_worldpart::*;
 
@@ -53,6 +55,83 @@ pub(crate) fn bake(folder: &Path, bytes: usize, fill: impl Fn(i32, i32) -> u8) -
     writer.commit().unwrap().world
 }
 
+/// `side` by `side` compressed cells under one level of proxies, each with a render and a collision
+/// section, and lamps on the layer `night` along the first row. `fill` is as for [`bake`].
+pub(crate) fn bake_rich(folder: &Path, side: i32, fill: impl Fn(i32, i32) -> u8) -> World {
+    let (mut grid, night) = (Grid::new("near", 64.0, RANGE), Layer::new("night"));
+    grid.hlod_levels = 1;
+    let mut keys: BTreeSet<_> = (0..side * side)
+        .map(|it| CellKey::new(grid.id(), it % side, it / side))
+        .collect();
+    keys.extend((0..side).map(|x| {
+        let mut lamp = CellKey::new(grid.id(), x, 0);
+        lamp.layer = night.id();
+        lamp
+    }));
+    keys.extend(keys.clone().iter().map(CellKey::parent));
+    let mut writer = WorldWriter::open(folder, std::slice::from_ref(&grid)).unwrap();
+    writer.set_layers(&[night]).unwrap();
+    let contents = |key: CellKey| {
+        if key.level == 0 {
+            fill(key.x, key.z)
+        } else {
+            0
+        }
+    };
+    let build = |key: CellKey| {
+        let size = grid.cell_size_at(key.level);
+        let min = [f64::from(key.x) * size, 0.0, f64::from(key.z) * size];
+        let max = min.map(|at| at + size);
+        let mut cell = CellBuilder::new(key, min, Bounds { min, max });
+        cell.section(*b"fill", 1, Channel::RENDER, vec![contents(key); 4000]);
+        cell.asset(writer.put_asset(*b"test", Channel::RENDER, &[1; 500], None)?);
+        if key.level == 0 {
+            cell.section(*b"hull", 1, Channel::COLLISION, vec![contents(key); 1000]);
+        }
+        cell.compress(Channels::ALL);
+        cell.finish()
+    };
+    let mut blocks = BTreeMap::<_, Vec<_>>::new();
+    for key in keys {
+        blocks
+            .entry(key.block())
+            .or_default()
+            .push((key, ContentHash::of(&[contents(key)])));
+    }
+    for plans in blocks.values() {
+        let build_all = |stale: &[usize]| stale.iter().map(|&it| build(plans[it].0)).collect();
+        writer.write_block(plans, build_all).unwrap();
+    }
+    writer.commit().unwrap().world
+}
+
+pub(crate) fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(30);
+    while !is_so() {
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// The whole answer to a request with these first lines.
+pub(crate) fn http(address: SocketAddr, request: &str) -> String {
+    let (mut stream, mut answer) = (TcpStream::connect(address).unwrap(), String::new());
+    stream
+        .write_all(format!("{request}\r\n\r\n").as_bytes())
+        .unwrap();
+    stream.read_to_string(&mut answer).unwrap();
+    answer
+}
+
+pub(crate) fn metric(address: SocketAddr, name: &str) -> u64 {
+    let (text, start) = (
+        http(address, "GET /metrics HTTP/1.1"),
+        format!("openacre_{name} "),
+    );
+    let value = text.lines().find_map(|line| line.strip_prefix(&start));
+    value.expect(name).parse().unwrap()
+}
+
 pub(crate) fn serve(world: &World, address: &str, settings: &Settings) -> (Running, Address) {
     let server = Server::bind(world.clone(), &[address.parse().unwrap()], settings).unwrap();
     let address = server.addresses()[0].clone();
@@ -76,6 +155,9 @@ pub(crate) struct Game {
     /// While it is `Some`, loads are never finished.
     pub(crate) unfinished: Option<Vec<Receipt>>,
     pub(crate) loads: usize,
+    /// This many of the next loads fail.
+    pub(crate) failures: usize,
+    pub(crate) states: Vec<ObserverState>,
     pub(crate) other_events: Vec<Event>,
 }
 
@@ -90,6 +172,8 @@ impl Game {
             assets,
             unfinished: None,
             loads: 0,
+            failures: 0,
+            states: Vec::new(),
             other_events: Vec::new(),
         }
     }
@@ -117,9 +201,13 @@ impl Game {
                 assert_eq!(self.assets.insert(asset.hash(), asset.bytes()), None);
             }
             Event::Load(cell, receipt) => {
-                assert_eq!(ContentHash::of(cell.data()), cell.hash());
+                cell.view().verify_channels().unwrap();
+                let is_drawn = cell.view().section(*b"fill").is_some();
+                assert!(cell.assets().len() <= usize::from(is_drawn));
                 assert!(
-                    cell.assets().len() == 1 && self.assets.contains_key(&cell.assets()[0].hash())
+                    cell.assets()
+                        .iter()
+                        .all(|it| self.assets.contains_key(&it.hash()))
                 );
                 assert!(
                     self.loaded.insert(cell.hash(), cell).is_none(),
@@ -128,10 +216,19 @@ impl Game {
                 self.loads += 1;
                 if let Some(unfinished) = &mut self.unfinished {
                     unfinished.push(receipt);
+                } else if self.failures > 0 {
+                    self.failures -= 1;
+                    receipt.fail("out of video memory");
                 }
             }
             Event::Activate(cell, _) => {
                 assert!(self.loaded.contains_key(&cell.hash()));
+                let key = cell.view().key();
+                let mut shown = self.active.values().map(|it| self.loaded[it].view().key());
+                assert!(
+                    shown.all(|it| it.parent() != key && it != key.parent()),
+                    "drawn twice"
+                );
                 assert_eq!(
                     self.active.insert(cell.id().into(), cell.hash()),
                     None,
@@ -155,6 +252,7 @@ impl Game {
                 );
                 assert!(self.assets.remove(&asset.hash()).is_some());
             }
+            Event::Observer(state) => self.states.push(state),
             other => self.other_events.push(other),
         }
     }
@@ -179,6 +277,22 @@ impl Game {
     pub(crate) fn go(&mut self, position: [f64; 3]) {
         self.client.set_observer("player", position).unwrap();
         self.play_until(|game| game.client.status().idle);
+    }
+
+    /// How many full-detail squares what is active covers.
+    pub(crate) fn ground(&self) -> usize {
+        let levels = self
+            .active
+            .values()
+            .map(|it| self.loaded[it].view().key().level);
+        levels.map(|level| 1 << (2 * level)).sum()
+    }
+
+    pub(crate) fn errors(&self) -> impl Iterator<Item = &openacre_client::Fault> {
+        self.other_events.iter().filter_map(|event| match event {
+            Event::Error(fault) => Some(fault),
+            _ => None,
+        })
     }
 
     pub(crate) fn was_disconnected_by(&self, words: &str) -> bool {

@@ -2,5 +2,9 @@
 
 mod client;
 mod fixture;
+mod operations;
+mod partition;
 mod program;
+#[cfg(target_os = "linux")]
+mod soak;
 mod wire;

@@ -10,14 +10,14 @@ use serde_json::json;
 
 use crate::{fixture, wire::Bare};
 
-fn streamd() -> Command {
+pub(crate) fn streamd() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_streamd"));
     command.env_remove("OPENACRE_TOKEN");
     command
 }
 
 /// Killed if a test fails first.
-struct Daemon(Child);
+pub(crate) struct Daemon(pub(crate) Child);
 
 impl Drop for Daemon {
     fn drop(&mut self) {
@@ -104,4 +104,43 @@ fn bad_input_exits_1_and_bad_usage_2_each_with_its_cause() {
             "{output:?}"
         );
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_session_leaves_a_trace_that_is_json_and_a_recording_that_replays_across_a_bake() {
+    use rustix::process::{Pid, Signal, kill_process};
+
+    let (folder, notes) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let [trace, recording] = ["trace.json", "session"].map(|name| notes.path().join(name));
+    fixture::bake_rich(folder.path(), 16, |_, _| 1);
+    let mut command = streamd();
+    command.arg(folder.path()).arg("--trace").arg(&trace);
+    let (mut daemon, address) = start(command.arg("--record").arg(&recording));
+    let mut game = fixture::Game::new(openacre_client::Client::connect(
+        address,
+        &Default::default(),
+    ));
+    game.go(fixture::HERE);
+    let loads = game.loads;
+    fixture::bake_rich(folder.path(), 16, |x, _| if x == 4 { 2 } else { 1 });
+    game.play_until(|game| game.loads > loads && game.client.status().idle);
+    game.go(fixture::THERE);
+    kill_process(Pid::from_child(&daemon.0), Signal::TERM).unwrap();
+    assert!(daemon.0.wait().unwrap().success());
+    drop(folder);
+
+    let spans: Vec<serde_json::Value> =
+        serde_json::from_slice(&std::fs::read(trace).unwrap()).unwrap();
+    assert!(
+        ["plan", "read", "revise"]
+            .iter()
+            .all(|name| spans.iter().any(|it| it["name"] == *name))
+    );
+    let tape = std::fs::read(recording).unwrap();
+    let replay = openacre_worldpart::stream::replay(&tape[..], None, |_, _, _, _| {}).unwrap();
+    assert_eq!(
+        (replay.diverged_at, replay.revisions, replay.loads),
+        (None, 2, game.loads as u64)
+    );
 }

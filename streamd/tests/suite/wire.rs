@@ -93,6 +93,24 @@ fn a_bad_message_gets_an_error_and_changes_nothing() {
         (json!({"type": "remove_observer", "id": "ghost"}), "ghost"),
         (json!({"type": "ack", "ticket": 987_654_321}), "987654321"),
         (json!({"type": "hello", "version": 1}), "already"),
+        (
+            json!({"type": "layer", "name": "day", "state": "active"}),
+            "no layer",
+        ),
+        (
+            json!({"type": "layer", "name": "day", "state": "on"}),
+            "unloaded",
+        ),
+        (json!({"type": "fail", "ticket": 987_654_321}), "987654321"),
+        (json!({"type": "explain", "cell": "far.1.1"}), "far.1.1"),
+        (
+            json!({"type": "observer", "id": "0", "position": [0, 0, 0], "range_scale": 1e9}),
+            "range_scale",
+        ),
+        (
+            json!({"type": "observer", "id": "0", "position": [0, 0, 0], "shape": "cone"}),
+            "cylinder",
+        ),
     ] {
         let error = bare.send(message).until("error");
         assert!(

@@ -2,7 +2,7 @@
 
 use super::{
     Availability, Decision, Host, Part, Refusal, Step,
-    atlas::Cargo,
+    atlas::{Atlas, Cargo},
     client::{Client, Pass},
     flow::Flow,
     holding::Slot,
@@ -64,7 +64,7 @@ impl Client {
         }
 
         let price = self.ledger.price(Account::Charged, cargo);
-        if let Some(outcome) = self.obstacle(cargo, price, commons) {
+        if let Some(outcome) = self.obstacle(cargo, price, commons, atlas) {
             return outcome;
         }
         match self.availability(cell, cargo, pass.host) {
@@ -100,11 +100,17 @@ impl Client {
 
     /// The limit that this load must wait for, if any.
     #[inline]
-    fn obstacle(&mut self, cargo: Cargo<'_>, price: u64, commons: &Commons) -> Option<Outcome> {
+    fn obstacle(
+        &mut self,
+        cargo: Cargo<'_>,
+        price: u64,
+        commons: &Commons,
+        atlas: &Atlas,
+    ) -> Option<Outcome> {
         if self.ledger.total(Account::Charged).saturating_add(price) > self.allowance {
             let room = self.ledger.price(Account::Held, cargo);
             if self.ledger.total(Account::Held).saturating_add(room) > self.allowance {
-                self.doom_stand_ins();
+                self.doom_stand_ins(atlas);
             }
             Some(Outcome::Stopped)
         } else if !self.flow.fits_in_flight(price) {

@@ -302,14 +302,32 @@ impl Client {
 
     /// Gives up the cells that are shown only until their proxy comes, since it needs their room.
     #[cold]
-    pub(super) fn doom_stand_ins(&mut self) {
+    pub(super) fn doom_stand_ins(&mut self, atlas: &Atlas) {
         self.for_each_holding(|client, place| {
-            let holding = &mut client.holdings[place as usize];
-            let stand_ins = holding.active & !holding.admitted();
+            let holding = &client.holdings[place as usize];
+            let mut stand_ins = holding.active & !holding.admitted();
+            for (parent, cells) in atlas.parents(holding.chunk, stand_ins & !holding.roots) {
+                if client.is_on_its_way(parent, atlas) {
+                    stand_ins &= !cells;
+                }
+            }
             if stand_ins != 0 && !holding.is_retired {
-                holding.doomed |= stand_ins;
+                client.holdings[place as usize].doomed |= stand_ins;
                 client.mark_unshown(place);
             }
         });
+    }
+
+    /// Whether this proxy or one above it has been sent, and waits only for an ack to be shown.
+    fn is_on_its_way(&self, proxy: Spot, atlas: &Atlas) -> bool {
+        let Some(holding) = self
+            .holding_of(proxy.chunk)
+            .map(|it| &self.holdings[it as usize])
+        else {
+            return false;
+        };
+        holding.held & holding.admitted() & holding.owing() & proxy.bit() != 0
+            || (atlas.parents(proxy.chunk, proxy.bit()))
+                .any(|(it, _)| self.is_on_its_way(it, atlas))
     }
 }

@@ -195,7 +195,7 @@ impl Scheduler {
                 .admit(client, &self.trackers, pass!(self, host));
             self.display.show(client, pass!(self, host));
             if client.ledger.total(Account::Held) > client.allowance {
-                client.doom_stand_ins();
+                client.doom_stand_ins(&self.atlas);
             }
             if !self.clients_compete {
                 let mut outcome = Outcome::Advanced;

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::{
     Host, Scheduler,
     atlas::Atlas,
-    bits::places,
+    bits::{places, put},
     changes::{self, Changes},
     client::{Client, Pass},
     holding::{Holding, Slot},
@@ -133,8 +133,8 @@ impl Holding {
     }
 
     /// The sets that belong to a cell's place in its tree, whatever its bytes.
-    fn placed(&mut self) -> [&mut u64; 3] {
-        [&mut self.standing, &mut self.exposed, &mut self.descends]
+    fn placed(&mut self) -> [&mut u64; 2] {
+        [&mut self.standing, &mut self.descends]
     }
 }
 
@@ -241,13 +241,21 @@ impl Client {
                 client.expose(place, holding.active | holding.standing, atlas);
             }
         });
+        self.for_each_holding(|client, place| {
+            let Holding { chunk, roots, .. } = client.holdings[place as usize];
+            for (parent, cells) in atlas.parents(chunk, !roots) {
+                let above = client.holding_of(parent.chunk);
+                let descends = above.map_or(0, |it| client.holdings[it as usize].descends);
+                let exposed = &mut client.holdings[place as usize].exposed;
+                put(exposed, cells, descends & parent.bit() != 0);
+            }
+        });
         self.queue.clear();
     }
 
     /// Cells that are shown have ancestors that give way to them, even if those are new.
     fn expose(&mut self, place: u32, cells: u64, atlas: &Atlas) {
-        let holding = &mut self.holdings[place as usize];
-        holding.exposed |= cells;
+        let holding = &self.holdings[place as usize];
         for (parent, _) in atlas.parents(holding.chunk, cells & !holding.roots) {
             let above = self.holding_for(parent.chunk, atlas);
             self.holdings[above as usize].descends |= parent.bit();

@@ -301,18 +301,27 @@ impl Run {
     }
 }
 
-/// `OPENACRE_MODEL_EVENTS` asks for a run of another length, and `OPENACRE_MODEL_SEED` for another start.
 #[test]
+fn two_hundred_thousand_random_events_break_no_promise() {
+    simulate(0, 200_000);
+}
+
+/// `OPENACRE_MODEL_SEED` asks for another start, and `OPENACRE_MODEL_EVENTS` for another length.
+#[test]
+#[ignore = "takes half a minute: cargo test -p openacre-worldpart --test suite million -- --ignored"]
 fn a_million_random_events_break_no_promise() {
     let setting = |name, default| std::env::var(name).map_or(default, |it| it.parse().unwrap());
-    let (events, first) = (
+    simulate(
+        setting("OPENACRE_MODEL_SEED", 1000),
         setting("OPENACRE_MODEL_EVENTS", 1_000_000),
-        setting("OPENACRE_MODEL_SEED", 0),
     );
+}
+
+fn simulate(first: u64, events: u64) {
     let (mut tally, mut broken) = (BTreeMap::from([("events", 0)]), Vec::new());
     for seed in first.. {
         let run = std::panic::catch_unwind(|| Run::new(seed).play());
-        broken.extend(run.is_err().then(|| println!("seed {seed}")).map(|()| seed));
+        broken.extend(run.is_err().then_some(seed));
         for (what, count) in run.unwrap_or_default() {
             *tally.entry(what).or_default() += count;
         }
