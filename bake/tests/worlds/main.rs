@@ -1,5 +1,7 @@
 //! Bakes small worlds through the public API and the command, and judges them by arithmetic.
 
+#[cfg(feature = "cli")]
+mod answers;
 mod budgets;
 mod collision;
 #[cfg(feature = "cli")]

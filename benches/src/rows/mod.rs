@@ -9,6 +9,7 @@ pub(crate) mod mesh;
 mod nav_build;
 mod nav_path;
 pub(crate) mod schedule;
+mod schedule_full;
 mod wire;
 
 use crate::Row;
@@ -21,6 +22,7 @@ pub const ROWS: &[Row] = &[
     Row { name: "cell.cold", target: 2.0, rounds: 21, prepare: cell::cold },
     Row { name: "cell.open_scale", target: 0.5, rounds: 1001, prepare: cell::open_scale },
     Row { name: "schedule.tick", target: 30.0, rounds: 15, prepare: schedule::tick },
+    Row { name: "schedule.full", target: 30.0, rounds: 9, prepare: schedule_full::full },
     Row { name: "wire.round_trip", target: 0.25, rounds: 21, prepare: wire::round_trip },
     Row { name: "bake.scale", target: 0.9, rounds: 7, prepare: bake::scale },
     Row { name: "bake.threads", target: 1.6, rounds: 11, prepare: bake::threads },

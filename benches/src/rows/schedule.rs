@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use openacre_worldpart::{
-    Block, BlockId, ContentHash, NameId, World, WorldError,
+    CellKey, Channels, ContentHash, LayerState, World,
     schedule::{ClientId, Decision, Host, Limits, ObserverId, Scheduler, Settings, Step},
 };
 use rustc_hash::FxHashSet;
@@ -15,13 +15,13 @@ use crate::{
 
 /// Cells along each side of the world.
 pub(crate) const SIDE: i32 = 1000;
-const CLIENTS: usize = 1000;
+pub(super) const CLIENTS: usize = 1000;
 pub(crate) const OBSERVERS_EACH: usize = 10;
-const TICK_RATE: u32 = 60;
+pub(super) const TICK_RATE: u32 = 60;
 
 pub(crate) struct Walker {
     pub(crate) position: [f64; 3],
-    stride: [f64; 3],
+    pub(super) velocity: [f64; 3],
 }
 
 /// Scattered over the whole world, so that they share as little as can be, at 5 to 30 m/s.
@@ -29,29 +29,34 @@ pub(crate) fn walkers() -> Vec<Walker> {
     let mut random = fastrand::Rng::with_seed(1);
     let mut walker = |_| {
         let (sin, cos) = (random.f64() * std::f64::consts::TAU).sin_cos();
-        let stride = (5.0 + 25.0 * random.f64()) / f64::from(TICK_RATE);
+        let speed = 5.0 + 25.0 * random.f64();
         let position = [0; 3].map(|_| random.f64() * f64::from(SIDE) * CELL_SIZE);
         Walker {
             position,
-            stride: [stride * cos, 0.0, stride * sin],
+            velocity: [speed * cos, 0.0, speed * sin],
         }
     };
     (0..CLIENTS * OBSERVERS_EACH).map(&mut walker).collect()
 }
 
-trait Planner {
+pub(super) trait Planner {
     /// Takes the last tick's acks and this one's positions, and makes the decisions.
     fn tick(&mut self, walkers: &[Walker]);
     /// The cells that the first client has been told to activate.
-    fn first_clients_cells(&self) -> FxHashSet<[i32; 2]>;
+    fn first_clients_cells(&self) -> FxHashSet<CellKey>;
 }
 
 /// Runs `ticks` in each round, and returns the mean of one.
-fn side(mut planner: impl Planner + 'static, ticks: u32) -> impl FnMut() -> Duration {
+pub(super) fn side(
+    mut planner: impl Planner + 'static,
+    ticks: u32,
+    check: fn(&FxHashSet<CellKey>, &[Walker]),
+) -> impl FnMut() -> Duration {
     let mut walkers = walkers();
     let mut step = move |is_checked: bool| {
         for walker in &mut walkers {
-            walker.position = [0, 1, 2].map(|axis| walker.position[axis] + walker.stride[axis]);
+            let stride = walker.velocity.map(|it| it / f64::from(TICK_RATE));
+            walker.position = [0, 1, 2].map(|axis| walker.position[axis] + stride[axis]);
         }
         let took = time(|| planner.tick(&walkers));
         if is_checked {
@@ -65,14 +70,18 @@ fn side(mut planner: impl Planner + 'static, ticks: u32) -> impl FnMut() -> Dura
     move || (0..ticks).map(|_| step(false)).sum::<Duration>() / ticks
 }
 
+fn key(x: i32, z: i32) -> CellKey {
+    CellKey::new(openacre_worldpart::NameId::of("near"), x, z)
+}
+
 /// Brute force over the whole world: all in range is active, and nothing a cell further.
-fn check(active: &FxHashSet<[i32; 2]>, walkers: &[Walker]) {
+fn check(active: &FxHashSet<CellKey>, walkers: &[Walker]) {
     for (x, z) in (0..SIDE).flat_map(|x| (0..SIDE).map(move |z| (x, z))) {
         let distances = walkers
             .iter()
             .map(|walker| worlds::square_bounds(x, z).horizontal_distance(walker.position));
         let distance = distances.fold(f64::INFINITY, f64::min);
-        assert!(if active.contains(&[x, z]) {
+        assert!(if active.contains(&key(x, z)) {
             distance <= RANGE + CELL_SIZE
         } else {
             distance > RANGE
@@ -132,44 +141,31 @@ impl Planner for Rebuilder {
         }
     }
 
-    fn first_clients_cells(&self) -> FxHashSet<[i32; 2]> {
+    fn first_clients_cells(&self) -> FxHashSet<CellKey> {
         self.held[0]
             .iter()
-            .map(|&cell| [cell as i32 % SIDE, cell as i32 / SIDE])
+            .map(|&cell| key(cell as i32 % SIDE, cell as i32 / SIDE))
             .collect()
     }
 }
 
-struct Ours {
+pub(super) struct Ours {
     scheduler: Scheduler,
     observers: Vec<ObserverId>,
+    looks_ahead: bool,
     outbox: Outbox,
     ticks: u32,
+    _folder: tempfile::TempDir,
 }
 
 struct Outbox {
-    world: World,
-    _folder: tempfile::TempDir,
     sent: Vec<(ClientId, u64, Step, ContentHash)>,
     first_client: ClientId,
-    first_clients_cells: FxHashSet<[i32; 2]>,
+    first_clients_cells: FxHashSet<CellKey>,
 }
 
 impl Host for Outbox {
-    fn blocks_near(
-        &mut self,
-        grid: NameId,
-        point: [f64; 3],
-        reach: f64,
-        found: &mut Vec<BlockId>,
-    ) -> Result<(), WorldError> {
-        self.world.blocks_near(grid, 0, point, reach, found)
-    }
-
-    fn block(&mut self, id: BlockId) -> Result<Block, WorldError> {
-        self.world.block(id)
-    }
-
+    #[inline]
     fn deliver(&mut self, client: ClientId, decision: Decision<'_>) {
         let Decision::Cell {
             step, ticket, cell, ..
@@ -179,15 +175,44 @@ impl Host for Outbox {
         };
         self.sent.push((client, ticket, step, cell.hash()));
         match step {
-            Step::Activate if client == self.first_client => assert!(
-                self.first_clients_cells
-                    .insert([cell.key().x, cell.key().z])
-            ),
-            Step::Deactivate if client == self.first_client => assert!(
-                self.first_clients_cells
-                    .remove(&[cell.key().x, cell.key().z])
-            ),
+            _ if client != self.first_client => {}
+            Step::Activate => assert!(self.first_clients_cells.insert(cell.key())),
+            Step::Deactivate => assert!(self.first_clients_cells.remove(&cell.key())),
             _ => {}
+        }
+    }
+}
+
+impl Ours {
+    /// With a budget, observers also give their velocity, and every other client has all layers on.
+    pub(super) fn new(folder: tempfile::TempDir, budget: Option<u64>) -> Self {
+        let world = World::open(folder.path()).unwrap();
+        let mut scheduler = Scheduler::new(world.clone(), &Settings::default());
+        let mut limits = Limits::default();
+        limits.resident_bytes = budget;
+        let clients: Vec<_> = (0..CLIENTS)
+            .map(|_| scheduler.add_client(&limits, Channels::ALL))
+            .collect();
+        for &client in clients.iter().step_by(2) {
+            for layer in world.layers() {
+                (scheduler.set_layer(client, &layer.name, LayerState::Active)).unwrap();
+            }
+        }
+        let add = |(place, walker): (usize, Walker)| {
+            let client = clients[place / OBSERVERS_EACH];
+            scheduler.add_observer(client, walker.position).unwrap()
+        };
+        Self {
+            observers: walkers().into_iter().enumerate().map(add).collect(),
+            scheduler,
+            looks_ahead: budget.is_some(),
+            outbox: Outbox {
+                sent: Vec::new(),
+                first_client: clients[0],
+                first_clients_cells: FxHashSet::default(),
+            },
+            ticks: 0,
+            _folder: folder,
         }
     }
 }
@@ -198,18 +223,22 @@ impl Planner for Ours {
             self.scheduler.ack(client, ticket).unwrap();
         }
         for (&observer, walker) in self.observers.iter().zip(walkers) {
-            self.scheduler
-                .move_observer(observer, walker.position)
-                .unwrap();
+            let velocity = if self.looks_ahead {
+                walker.velocity
+            } else {
+                [0.0; 3]
+            };
+            (self
+                .scheduler
+                .move_observer(observer, walker.position, velocity))
+            .unwrap();
         }
         self.ticks += 1;
-        self.scheduler.plan(
-            Duration::from_secs(1) * self.ticks / TICK_RATE,
-            &mut self.outbox,
-        );
+        let now = Duration::from_secs(1) * self.ticks / TICK_RATE;
+        self.scheduler.plan(now, &mut self.outbox);
     }
 
-    fn first_clients_cells(&self) -> FxHashSet<[i32; 2]> {
+    fn first_clients_cells(&self) -> FxHashSet<CellKey> {
         self.outbox.first_clients_cells.clone()
     }
 }
@@ -223,38 +252,7 @@ pub(super) fn tick() -> Sides {
         wanted: FxHashSet::default(),
         sent: Vec::new(),
     };
-
-    let folder = worlds::small_cells(SIDE);
-    let world = World::open(folder.path()).unwrap();
-    let mut scheduler = Scheduler::new(world.grids(), &Settings::default());
-    let clients: Vec<_> = (0..CLIENTS)
-        .map(|_| scheduler.add_client(&Limits::default()))
-        .collect();
-    let add = |(place, walker): (usize, Walker)| {
-        scheduler
-            .add_observer(clients[place / OBSERVERS_EACH], walker.position)
-            .unwrap()
-    };
-    let observers = walkers().into_iter().enumerate().map(add).collect();
-    let outbox = Outbox {
-        world,
-        _folder: folder,
-        sent: Vec::new(),
-        first_client: clients[0],
-        first_clients_cells: FxHashSet::default(),
-    };
-
+    let ours = Ours::new(worlds::small_cells(SIDE), None);
     // Our work comes in waves, as observers use up their slack, so a round of ours is ten seconds long.
-    Sides::new(
-        side(rebuilder, 5),
-        side(
-            Ours {
-                scheduler,
-                observers,
-                outbox,
-                ticks: 0,
-            },
-            10 * TICK_RATE,
-        ),
-    )
+    Sides::new(side(rebuilder, 5, check), side(ours, 10 * TICK_RATE, check))
 }
