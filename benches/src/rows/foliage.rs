@@ -2,6 +2,7 @@
 
 use std::f64::consts::PI;
 use std::hint::black_box;
+use std::time::Duration;
 
 use map_scatter::sampling::{PoissonDiskSampling, PositionSampling};
 use openacre_foliage::stored::{Appearance, Lod, write_foliage};
@@ -124,17 +125,18 @@ pub(super) fn query() -> Sides {
         found.iter_mut().for_each(|found| found.sort_unstable());
         assert!(found[0] == found[1] && !found[0].is_empty());
     }
-    let side = |find: Box<dyn Fn(&Bounds, &mut Vec<u32>)>| {
-        let mut found = Vec::new();
-        move || {
-            time(|| {
-                boxes
-                    .iter()
-                    .for_each(|bounds| find(bounds, black_box(&mut found)))
-            }) / QUERIES
-        }
-    };
-    Sides::new(side(Box::new(theirs)), side(Box::new(ours)))
+    Sides::new(each_box(boxes, theirs), each_box(boxes, ours))
+}
+
+fn each_box(boxes: &[Bounds], find: impl Fn(&Bounds, &mut Vec<u32>)) -> impl FnMut() -> Duration {
+    let mut found = Vec::new();
+    move || {
+        time(|| {
+            boxes
+                .iter()
+                .for_each(|bounds| find(bounds, black_box(&mut found)))
+        }) / boxes.len() as u32
+    }
 }
 
 /// The bytes of whole sections, over the plants in them.
