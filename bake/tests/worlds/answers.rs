@@ -19,7 +19,10 @@ fn baked_with_proxies() -> TempDir {
         .split("\n[")
         .find(|table| table.starts_with("terrain]"))
         .unwrap();
-    let terrain: Vec<_> = terrain.lines().filter(|it| !it.starts_with("material")).collect();
+    let terrain: Vec<_> = terrain
+        .lines()
+        .filter(|it| !it.starts_with("material"))
+        .collect();
     let terrain = terrain.join("\n");
     let grid = "[[grid]]\nname = 'near'\ncell_size = 16\nloading_range = 40\nunload_delay = 0\nhlod_levels = 2";
     std::fs::write(

@@ -9,11 +9,12 @@ use super::{
     Host,
     atlas::Atlas,
     bits::places,
+    chunk::CELLS,
     client::{Client, Pass},
     family::Spot,
-    holding::Slot,
+    holding::{Holding, Slot},
     ledger::Account,
-    queue::Candidate,
+    queue::{Candidate, Rank},
     ranking::Ranking,
     tracker::Trackers,
 };
@@ -23,6 +24,7 @@ use crate::ContentHash;
 #[derive(Default)]
 pub(super) struct Admission {
     ranking: Ranking,
+    candidates: Vec<Candidate>,
     basket: Basket,
     /// The holdings and cells of one candidate.
     parts: Vec<(u32, u64)>,
@@ -49,7 +51,14 @@ impl Basket {
         for &(holding, cells) in parts {
             let holding = &client.holdings[holding as usize];
             let chunk = atlas.chunk(holding.chunk);
-            for place in places(cells & holding.counted) {
+            let cells = cells & holding.counted;
+            let plain = match chunk.channels[1] & !client.channels.bits() {
+                0 => cells & !chunk.with_assets,
+                _ => 0,
+            };
+            let cost = |place: u8| u64::from(chunk.costs[place as usize % CELLS]);
+            total = total.saturating_add(places(plain).map(cost).sum());
+            for place in places(cells & !plain) {
                 let bytes = atlas.cargo(chunk, place, client.channels).bytes(|asset| {
                     let is_new = self.assets.insert(asset.hash);
                     self.added.extend(is_new.then_some(asset.hash));
@@ -104,8 +113,15 @@ impl Admission {
         self.verdicts.resize(client.holdings.capacity(), [0; 2]);
         self.basket.assets.clear();
         (self.basket.spent, self.basket.first_change) = (0, u64::MAX);
-        for index in 0..self.ranking.ranked.len() {
-            let candidate = self.ranking.ranked[index];
+        let from = self.take_the_sure(client, atlas);
+        self.ranking.list(from, client, &mut self.candidates);
+        client.sure_rank = from;
+        let sure_bytes = client.allowance - client.allowance / 16;
+        for index in 0..self.candidates.len() {
+            let candidate = self.candidates[index];
+            if self.basket.spent <= sure_bytes && self.basket.first_change == u64::MAX {
+                client.sure_rank = candidate.rank;
+            }
             let slot = candidate.slot;
             list_parts(candidate, client, atlas, &mut self.parts);
             let has_parent = self.verdicts[slot.holding as usize][0] & slot.bit() == 0;
@@ -127,6 +143,26 @@ impl Admission {
         }
         client.binding = Some(self.basket.spent..self.basket.first_change);
         client.for_each_holding(|it, place| it.set_verdict(place, self.verdicts[place as usize]));
+    }
+
+    /// All that ranks well above the last cut nearly always fits again. Taking it in one lot gives
+    /// the same result with no sorting. Returns the rank at which the rest starts.
+    fn take_the_sure(&mut self, client: &Client, atlas: &Atlas) -> Rank {
+        self.parts.clear();
+        let wanted = |holding: &Holding| holding.wanted;
+        self.ranking
+            .for_each(client, atlas, wanted, |rank, _, holding, cells| {
+                let cells = if rank < client.sure_rank { cells } else { 0 };
+                match self.parts.last_mut() {
+                    Some(last) if last.0 == holding => last.1 |= cells,
+                    _ => self.parts.push((holding, cells)),
+                }
+            });
+        if client.revising.is_none() && self.basket.take(&self.parts, client, atlas) {
+            return client.sure_rank;
+        }
+        self.basket.first_change = u64::MAX;
+        Rank::BEST
     }
 
     /// Takes the cells in `self.parts`. Their old revisions stay until the swap, if those fit too.
@@ -158,22 +194,24 @@ impl Admission {
     }
 
     fn requeue(&mut self, client: &mut Client, atlas: &Atlas) {
-        client.queue.clear();
-        for &candidate in self.ranking.ranked.iter().rev() {
-            list_parts(candidate, client, atlas, &mut self.parts);
-            for &(index, cells) in &self.parts {
-                let holding = &client.holdings[index as usize];
-                for place in places(cells & holding.waiting()) {
-                    let slot = Slot {
-                        holding: index,
-                        place,
-                    };
+        let mut queue = std::mem::take(&mut client.queue);
+        queue.clear();
+        self.ranking.for_each(
+            client,
+            atlas,
+            Holding::waiting,
+            |rank, level, holding, cells| {
+                for place in places(cells) {
                     // A new revision's cells go first, since they all wait for the last of them.
-                    let is_urgent = holding.standing & slot.bit() != 0;
-                    client.queue.push(candidate.for_member(slot, is_urgent));
+                    let rank = match client.holdings[holding as usize].standing >> place & 1 {
+                        0 => rank,
+                        _ => rank.min(Rank::must_have(f32::MAX)),
+                    };
+                    queue.push(Candidate::cell(Slot { holding, place }, rank, level));
                 }
-            }
-        }
+            },
+        );
+        client.queue = queue;
         client.queue.sort();
     }
 }

@@ -41,22 +41,23 @@ pub(super) struct Chunk {
 
 /// Unlike `f32::max`, this is one instruction, as it need not care for NaN.
 #[inline(always)]
-fn larger(a: f32, b: f32) -> f32 {
+pub(super) fn larger(a: f32, b: f32) -> f32 {
     if a > b { a } else { b }
 }
+
+/// With masks as wide as the floats, and each cell's bit from a table, loops vectorise.
+pub(super) const BITS: [u32; 32] = {
+    let (mut bits, mut place) = ([0; 32], 0);
+    while place < 32 {
+        bits[place] = 1 << place;
+        place += 1;
+    }
+    bits
+};
 
 /// The cells whose `gap` is within each limit.
 #[inline(always)]
 fn masks(limits: [f32; 2], gap: impl Fn(usize) -> f32) -> [u64; 2] {
-    // With masks as wide as the floats, and each cell's bit from a table, the loop vectorises.
-    const BITS: [u32; 32] = {
-        let (mut bits, mut place) = ([0; 32], 0);
-        while place < 32 {
-            bits[place] = 1 << place;
-            place += 1;
-        }
-        bits
-    };
     let mut masks = [0; 2];
     for half in [0, 32] {
         let (mut inner, mut outer) = (0, 0);

@@ -13,7 +13,7 @@ use super::{
     holding::{Holding, Slot},
     ledger::{Account, Ledger},
     nanos,
-    queue::Queue,
+    queue::{Queue, Rank},
     tickets::{Owed, Tickets},
 };
 use crate::{AssetRef, CellRef, Channel, Channels, LayerState, NameId, Swap, World};
@@ -41,6 +41,8 @@ pub(super) struct Client {
     pub(super) allowance: u64,
     /// While some wanted cells are denied: the allowances for which the same ones would be.
     pub(super) binding: Option<Range<u64>>,
+    /// What ranked above this fitted with room to spare, when cells were last admitted.
+    pub(super) sure_rank: Rank,
     /// What is wanted, or where the observers are, changed since cells were last admitted.
     pub(super) wants_changed: bool,
     /// When each holding's lingering cells go. It may name some that have been wanted again.
@@ -109,6 +111,7 @@ impl Client {
             budget,
             allowance: budget,
             binding: None,
+            sure_rank: Rank::BEST,
             wants_changed: false,
             departures: BinaryHeap::new(),
             spare_bytes: 0,

@@ -235,8 +235,12 @@ impl Scheduler {
         position: [f64; 3],
         velocity: [f64; 3],
     ) -> Result<(), InputError> {
-        observer::check_finite(position)?;
-        observer::check_finite(velocity)?;
+        // A sum is finite only if its terms are, and one test is quicker than six.
+        let sum = |[x, y, z]: [f64; 3]| x + y + z;
+        if !(sum(position) + sum(velocity)).is_finite() {
+            observer::check_finite(position)?;
+            observer::check_finite(velocity)?;
+        }
         match self.trackers.move_to(id, Motion { position, velocity }) {
             true => Ok(()),
             false => Err(InputError::UnknownObserver),

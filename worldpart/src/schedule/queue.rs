@@ -10,6 +10,7 @@ const MAX_ARRIVALS: usize = 8192;
 pub(super) struct Rank(u64);
 
 impl Rank {
+    pub(super) const BEST: Self = Self(0);
     pub(super) const LINGERING: Self = Self(u64::MAX);
 
     #[inline]
@@ -36,7 +37,7 @@ impl Rank {
 /// A cell, or the children of a proxy. Orders best first, and among equals coarsest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Candidate {
-    rank: Rank,
+    pub(super) rank: Rank,
     /// Counts down in halves of a level, so that a family comes just after its proxy.
     depth: u16,
     pub(super) slot: Slot,
@@ -64,16 +65,6 @@ impl Candidate {
     #[inline]
     pub(super) fn is_family(self) -> bool {
         self.depth % 2 == 1
-    }
-
-    /// One of its cells, to be queued.
-    #[inline]
-    pub(super) fn for_member(self, slot: Slot, is_urgent: bool) -> Self {
-        let rank = match is_urgent {
-            true => self.rank.min(Rank::must_have(f32::MAX)),
-            false => self.rank,
-        };
-        Self { rank, slot, ..self }
     }
 }
 

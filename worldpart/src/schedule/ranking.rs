@@ -6,7 +6,8 @@
 use super::{
     atlas::Atlas,
     bits::places,
-    chunk::CELLS,
+    cache::prefetch,
+    chunk::{BITS, CELLS, larger},
     client::Client,
     holding::{Holding, Slot},
     queue::{Candidate, Rank},
@@ -27,8 +28,6 @@ pub(super) struct Ranking {
     of_children: Vec<[Rank; CELLS]>,
     /// Holdings that take part, with their levels.
     included: Vec<(u16, u32)>,
-    /// Best first: cells with no parent, and the families of open proxies.
-    pub(super) ranked: Vec<Candidate>,
 }
 
 impl Ranking {
@@ -58,7 +57,7 @@ impl Ranking {
                 .push((atlas.chunk(holding.chunk).level, place as u32));
         }
         for tracker in client.observers.iter().map(|&it| trackers.get(it)) {
-            for (view, tier) in tracker.views.iter().zip(&atlas.tiers) {
+            for (index, (view, tier)) in tracker.views.iter().zip(&atlas.tiers).enumerate() {
                 let region = Region::new(&tracker.observer, tier, view.anchor);
                 let scale = match tier.level {
                     _ if tier.is_always_loaded => 0.0,
@@ -77,6 +76,14 @@ impl Ranking {
                     slack: tier.slack as f32,
                     scale,
                 };
+                // The next view's chunks are fetched while this one's are ranked.
+                let next = tracker
+                    .views
+                    .get(index + 1)
+                    .map_or(&[][..], |it| &it.patches);
+                for patch in next.iter().filter(|patch| binds && patch.mask != 0) {
+                    prefetch(atlas.chunk(patch.chunk));
+                }
                 for patch in view.patches.iter().filter(|patch| patch.mask != 0) {
                     let holding = &client.holdings[patch.holding as usize];
                     let cells = patch.mask & select(holding);
@@ -87,37 +94,106 @@ impl Ranking {
                 }
             }
         }
-        self.gather(client, atlas, select);
+        self.pass_up(client, atlas);
     }
 
-    /// Passes ranks up the trees, and lists them.
-    fn gather(&mut self, client: &Client, atlas: &Atlas, select: impl Fn(&Holding) -> u64) {
+    fn pass_up(&mut self, client: &Client, atlas: &Atlas) {
         self.included.sort_unstable();
-        self.ranked.clear();
+        for &(_, index) in &self.included {
+            let (holding, own) = (
+                &client.holdings[index as usize],
+                &mut self.own[index as usize],
+            );
+            for place in places(holding.open).map(usize::from) {
+                own[place] = own[place].min(self.of_children[index as usize][place]);
+            }
+            for (proxy, cells) in client.proxies_of(holding, holding.wanted, atlas) {
+                let best = &mut self.of_children[proxy.holding as usize][proxy.place as usize];
+                *best = places(cells).fold(*best, |best, place| best.min(own[place as usize]));
+            }
+        }
+    }
+
+    /// Shows `visit` the cells that `select` picks, a root or some siblings at a time: their rank,
+    /// level, holding and places.
+    #[inline]
+    pub(super) fn for_each(
+        &self,
+        client: &Client,
+        atlas: &Atlas,
+        select: impl Fn(&Holding) -> u64,
+        mut visit: impl FnMut(Rank, u16, u32, u64),
+    ) {
         for &(level, index) in &self.included {
             let holding = &client.holdings[index as usize];
-            let own = &mut self.own[index as usize];
+            let selected = select(holding);
+            for place in places(selected & holding.roots) {
+                visit(
+                    self.own[index as usize][place as usize],
+                    level,
+                    index,
+                    1 << place,
+                );
+            }
+            for (proxy, cells) in client.proxies_of(holding, selected, atlas) {
+                let rank = self.of_children[proxy.holding as usize][proxy.place as usize];
+                visit(rank, level, index, cells & selected);
+            }
+        }
+    }
+
+    /// Lists the roots and families that rank `from` or worse, best first.
+    pub(super) fn list(&self, from: Rank, client: &Client, list: &mut Vec<Candidate>) {
+        list.clear();
+        for &(level, index) in &self.included {
+            let holding = &client.holdings[index as usize];
+            let late = |cells: u64, ranks: &[Rank; CELLS]| {
+                places(cells).fold(0, |late, it| {
+                    late | u64::from(ranks[it as usize] >= from) << it
+                })
+            };
             let slot = |place| Slot {
                 holding: index,
                 place,
             };
-            for place in places(holding.open) {
-                let rank = self.of_children[index as usize][place as usize];
-                own[place as usize] = own[place as usize].min(rank);
-                self.ranked
-                    .push(Candidate::family(slot(place), rank, level));
+            let (own, families) = (&self.own[index as usize], &self.of_children[index as usize]);
+            for place in places(late(holding.wanted & holding.roots, own)) {
+                list.push(Candidate::cell(slot(place), own[place as usize], level));
             }
-            let roots = places(select(holding) & holding.roots);
-            self.ranked
-                .extend(roots.map(|it| Candidate::cell(slot(it), own[it as usize], level)));
-            for (parent, cells) in atlas.parents(holding.chunk, holding.wanted & !holding.roots) {
-                let above = client.holding_of(parent.chunk);
-                let above = above.expect("a wanted cell's parent is wanted");
-                let best = &mut self.of_children[above as usize][parent.place as usize];
-                *best = places(cells).fold(*best, |best, place| best.min(own[place as usize]));
+            for place in places(late(holding.open, families)) {
+                list.push(Candidate::family(
+                    slot(place),
+                    families[place as usize],
+                    level,
+                ));
             }
         }
-        self.ranked.sort_unstable();
+        list.sort_unstable();
+    }
+}
+
+impl Client {
+    /// The parents of some wanted cells, with their children in this holding.
+    #[inline]
+    fn proxies_of(
+        &self,
+        holding: &Holding,
+        cells: u64,
+        atlas: &Atlas,
+    ) -> impl Iterator<Item = (Slot, u64)> {
+        let mut last = (u32::MAX, 0);
+        let parents = atlas.parents(holding.chunk, cells & !holding.roots);
+        parents.map(move |(parent, cells)| {
+            if last.0 != parent.chunk {
+                let above = self.holding_of(parent.chunk);
+                last = (
+                    parent.chunk,
+                    above.expect("a wanted cell's parent is wanted"),
+                );
+            }
+            let (holding, place) = (last.1, parent.place);
+            (Slot { holding, place }, cells)
+        })
     }
 }
 
@@ -146,23 +222,38 @@ impl Judge {
             true => distances,
             false => chunk.distances([0, 1, 2].map(|axis| eye[axis] + lead[axis])),
         };
-        for place in places(cells) {
-            let (index, bit) = (place as usize % CELLS, 1 << place);
-            // What lies ahead is reached sooner, and what is held counts as a little nearer, so
-            // that near-equals do not trade places.
-            let distance = distances[index].min((distances[index] + ahead[index]) / 2.0);
-            let favour = if held & bit == 0 { 0.0 } else { self.slack };
-            let nearness = (distance - favour).max(0.0) * self.scale;
-            let rank = if patch.inner & bit == 0 {
-                // Priority is for cells that may be in range, not for those that are merely kept.
-                Rank::kept(nearness)
-            } else if distances[index] <= self.must_have {
-                Rank::must_have(nearness)
-            } else {
-                let priority = atlas.priority(chunk, place).saturating_add(self.priority);
-                Rank::new(priority, nearness)
-            };
-            ranks[index] = ranks[index].min(rank);
+        // What lies ahead is reached sooner, and what is held counts as a little nearer, so that
+        // near-equals do not trade places.
+        let mut nearness = [0.0; CELLS];
+        for half in [0, 32] {
+            let held = (held >> half) as u32;
+            for (index, bit) in (half..).zip(BITS) {
+                let soon = -larger(-distances[index], (distances[index] + ahead[index]) * -0.5);
+                let favour = if held & bit == 0 { 0.0 } else { self.slack };
+                nearness[index] = larger(soon - favour, 0.0) * self.scale;
+            }
+        }
+        let mut judge = |cells: u64, rank: &dyn Fn(u8, f32) -> Rank| {
+            for place in places(cells) {
+                let index = place as usize % CELLS;
+                ranks[index] = ranks[index].min(rank(place, nearness[index]));
+            }
+        };
+        // Priority is for cells that may be in range, not for those that are merely kept.
+        judge(cells & !patch.inner, &|_, nearness| Rank::kept(nearness));
+        let cells = cells & patch.inner;
+        let priority = |place| atlas.priority(chunk, place).saturating_add(self.priority);
+        judge(cells & chunk.with_priority, &|it, nearness| {
+            Rank::new(priority(it), nearness)
+        });
+        if self.must_have >= 0.0 {
+            let near = places(cells).filter(|&it| distances[it as usize] <= self.must_have);
+            let near = near.fold(0, |all, place| all | 1 << place);
+            judge(near, &|_, nearness| Rank::must_have(nearness));
+        }
+        let usual = chunk.layer_priority.saturating_add(self.priority);
+        for index in places(cells & !chunk.with_priority).map(|it| it as usize % CELLS) {
+            ranks[index] = ranks[index].min(Rank::new(usual, nearness[index]));
         }
     }
 }

@@ -151,7 +151,8 @@ impl Trackers {
         let Some(mover) = mover.filter(|it| it.serial == id.serial) else {
             return false;
         };
-        let mut way = length(difference(motion.position, mover.motion.position)) as f32;
+        let [x, y, z] = difference(motion.position, mover.motion.position);
+        let mut way = ((x * x + y * y + z * z) as f32).sqrt();
         if motion.velocity != mover.motion.velocity {
             let change = length(difference(motion.velocity, mover.motion.velocity));
             way += mover.leverage * change.min(1e30) as f32;
