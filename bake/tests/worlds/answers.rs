@@ -96,18 +96,17 @@ fn simulate_and_explain_agree_with_a_real_client_and_its_recording_replays() {
             fly(&mut client, 51.0, 402.0),
             [names(&simulated["held"]), names(&simulated["active"])]
         );
-        clients.push(client);
+        clients.push((client, names(&simulated["held"])));
     }
 
     let cause = |line: &str| json(&folder, line)["clients"][0]["cells"][0]["cause"].clone();
-    let asking = format!("explain --daemon {address} --at 440,0,250 --client");
-    assert_eq!(
-        [
-            cause(&format!("{asking} pc")),
-            cause(&format!("{asking} phone"))
-        ],
-        ["in_range", "budget"]
-    );
+    let lacking = clients[0].1.difference(&clients[1].1);
+    let lacking = lacking.map(|id| format!("explain --daemon {address} --cell {id} --client"));
+    let asking = lacking
+        .into_iter()
+        .find(|it| cause(&format!("{it} pc")) == "in_range")
+        .unwrap();
+    assert_eq!(cause(&format!("{asking} phone")), "budget");
     assert_eq!(
         cause("explain out --observer 402,0,250 --at 440,0,250"),
         "in_range"

@@ -17,9 +17,7 @@ pub(crate) fn write(name: &str, body: &impl Serialize, into: &mut Vec<u8>) {
 
     // Absent fields are left out here, because serde's attribute for it would break bincode.
     let mut fields = serde_json::to_value(body).expect("messages are plain data");
-    if let Value::Object(fields) = &mut fields {
-        fields.retain(|_, value| !value.is_null());
-    }
+    drop_nulls(&mut fields);
     serde_json::to_writer(
         &mut *into,
         &Typed {
@@ -29,6 +27,17 @@ pub(crate) fn write(name: &str, body: &impl Serialize, into: &mut Vec<u8>) {
     )
     .expect("a vector takes any write");
     into.push(b'\n');
+}
+
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(fields) => fields.retain(|_, value| {
+            drop_nulls(value);
+            !value.is_null()
+        }),
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
 }
 
 pub(crate) fn kind(line: &[u8]) -> Result<Cow<'_, str>, DecodeError> {

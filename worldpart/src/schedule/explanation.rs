@@ -6,6 +6,9 @@ use super::{
 };
 use crate::{Cause, CellKey, CellRef, Explanation, InputError, LayerState, WorldError};
 
+pub(crate) const DISK_REMEDY: &str =
+    "load sooner, with a velocity and more look_ahead; or read less, with compression or proxies";
+
 type Finding = (Cause, String, String);
 
 fn finding(cause: Cause, reason: impl Into<String>, remedy: impl Into<String>) -> Finding {
@@ -207,7 +210,7 @@ impl Scheduler {
             finding(
                 Cause::Disk,
                 format!("it waits to be read, behind {} other cells", ahead()),
-                "give the observer a velocity and more look_ahead, or compress the world",
+                DISK_REMEDY,
             )
         } else {
             finding(

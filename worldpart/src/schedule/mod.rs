@@ -41,6 +41,7 @@ use std::{
 
 use slab::Slab;
 
+pub(crate) use explanation::DISK_REMEDY;
 pub use host::{Availability, ClientId, Decision, Host, ObserverId, Part, Refusal, Step};
 pub use settings::{Limits, Settings};
 pub use status::{ObserverStatus, Status, Totals};

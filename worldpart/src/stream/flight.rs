@@ -15,7 +15,8 @@ use crate::{
     Cause, CellKey, Channels, Explanation, Extent, InputError, LayerState, Observer, World,
     WorldError,
     schedule::{
-        Availability, ClientId, Decision, Host, Limits, ObserverId, Part, Scheduler, Settings, Step,
+        Availability, ClientId, DISK_REMEDY, Decision, Host, Limits, ObserverId, Part, Scheduler,
+        Settings, Step,
     },
 };
 
@@ -160,6 +161,8 @@ struct Run<'a> {
     machine: Machine,
     observer: ObserverId,
     now: Duration,
+    /// The end of the last frame that left the disk with work.
+    disk_busy_until: Duration,
     landing: Landing,
     /// Each cell that is missing now, with its place among the pop-ins.
     missing: BTreeMap<CellKey, usize>,
@@ -248,6 +251,7 @@ impl Flight {
             machine: Machine::default(),
             observer: scheduler.add_observer(client, self.observer.clone())?,
             now: Duration::ZERO,
+            disk_busy_until: Duration::ZERO,
             landing: Landing {
                 start_up: Duration::ZERO,
                 length: Duration::ZERO,
@@ -332,6 +336,9 @@ impl Run<'_> {
             }
             let Some((part, done)) = machine.reading.take_if(|(_, done)| *done <= end) else {
                 self.now = end;
+                if machine.reading.is_some() {
+                    self.disk_busy_until = end;
+                }
                 return Ok(());
             };
             let checked = part.verify(scheduler.world().storage(), &mut self.scratch);
@@ -360,10 +367,12 @@ impl Run<'_> {
         });
         for key in missing {
             let mut explanation = landing.explain(key);
-            let status = landing.scheduler.status(landing.client).unwrap_or_default();
-            if explanation.cause == Cause::Swap && status.is_reading {
+            // The game takes two frames to show a cell, which matters only if it came late.
+            let is_late_from_disk = self.now <= self.disk_busy_until + 2 * FRAME;
+            if matches!(explanation.cause, Cause::Swap | Cause::Client) && is_late_from_disk {
                 explanation.cause = Cause::Disk;
-                explanation.reason = "a cell that it is to be shown with waits to be read".into();
+                explanation.reason = "it, or a cell that it is shown with, was read late".into();
+                explanation.remedy = DISK_REMEDY.into();
             }
             let ancestors = std::iter::successors(Some(key.parent()), |it| Some(it.parent()));
             let mut ancestors = ancestors.take(crate::Grid::MAX_HLOD_LEVELS.into());

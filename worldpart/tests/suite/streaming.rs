@@ -208,9 +208,19 @@ fn a_damaged_index_page_is_named_and_keeps_the_client_from_being_ready() {
     spy.flip(&page, 30);
     let (retry, mut loads) = (streamer.next_wake().unwrap(), 0);
     streamer.poll(retry, |_, decision, _| {
-        loads += u32::from(matches!(decision, Decision::Cell { step: Step::Load, .. }));
+        loads += u32::from(matches!(
+            decision,
+            Decision::Cell {
+                step: Step::Load,
+                ..
+            }
+        ));
     });
-    assert_eq!((retry, loads), (Duration::from_secs(1), 1), "the mended page is read");
+    assert_eq!(
+        (retry, loads),
+        (Duration::from_secs(1), 1),
+        "the mended page is read"
+    );
 }
 
 #[test]
