@@ -183,13 +183,9 @@ impl Admission {
         if self.basket.take(&both, client, atlas) {
             return true;
         }
-        for (new, old) in pairs {
-            client.holdings[new.holding as usize].standing &= !new.bit();
-            client.mark_unshown(new.holding);
-            let revising = client.revising.get_or_insert_default();
-            revising.predecessors.remove(&new);
-            revising.orphans.push((old, true));
-        }
+        pairs
+            .into_iter()
+            .for_each(|(new, _)| client.stop_standing(new));
         self.basket.take(&self.parts, client, atlas)
     }
 

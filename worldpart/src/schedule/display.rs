@@ -305,15 +305,22 @@ impl Client {
     pub(super) fn doom_stand_ins(&mut self, atlas: &Atlas) {
         self.for_each_holding(|client, place| {
             let holding = &client.holdings[place as usize];
-            let mut stand_ins = holding.active & !holding.admitted();
+            let mut stand_ins = (holding.active | holding.standing) & !holding.admitted();
             for (parent, cells) in atlas.parents(holding.chunk, stand_ins & !holding.roots) {
                 if client.is_on_its_way(parent, atlas) {
                     stand_ins &= !cells;
                 }
             }
             if stand_ins != 0 && !holding.is_retired {
-                client.holdings[place as usize].doomed |= stand_ins;
+                let (active, standing) = (holding.active, holding.standing);
+                client.holdings[place as usize].doomed |= stand_ins & active;
                 client.mark_unshown(place);
+                for cell in places(stand_ins & standing) {
+                    client.stop_standing(Slot {
+                        holding: place,
+                        place: cell,
+                    });
+                }
             }
         });
     }

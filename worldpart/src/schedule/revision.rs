@@ -280,6 +280,16 @@ impl Client {
         }
     }
 
+    /// The old revision of a standing cell goes now, without waiting for the swap.
+    pub(super) fn stop_standing(&mut self, new: Slot) {
+        self.holdings[new.holding as usize].standing &= !new.bit();
+        self.mark_unshown(new.holding);
+        if let Some(revising) = &mut self.revising {
+            let old = revising.predecessors.remove(&new);
+            revising.orphans.extend(old.map(|old| (old, true)));
+        }
+    }
+
     /// Lets go of old revisions once nothing that was sent can refer to their files.
     pub(super) fn finish_revising(&mut self) {
         let is_acked = |last| self.tickets.first_owed().is_none_or(|first| first > last);

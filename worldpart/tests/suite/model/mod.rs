@@ -255,7 +255,9 @@ impl Run {
                 .into_iter()
                 .chain(fair_share)
                 .min();
-            player.check_at_rest(&referee.facts, assured.unwrap_or(u64::MAX));
+            player.check_at_rest(&referee.facts, assured.unwrap_or(u64::MAX), |key| {
+                scheduler.explain(client, key).unwrap()
+            });
             if !player.has_budget && player.refused.is_empty() {
                 assert!(scheduler.status(client).unwrap().is_ready);
                 let mut observers = player.observers.keys();

@@ -7,7 +7,7 @@ use std::{
 };
 
 use openacre_worldpart::{
-    CellKey, ContentHash, LayerState, NameId, Observer, Shape, Swap, Target,
+    CellKey, ContentHash, Explanation, LayerState, NameId, Observer, Shape, Swap, Target,
     schedule::{Limits, ObserverId, Step},
 };
 
@@ -228,7 +228,12 @@ impl Player {
         self.covered = covered;
     }
 
-    pub(super) fn check_at_rest(&self, facts: &Facts, assured: u64) {
+    pub(super) fn check_at_rest(
+        &self,
+        facts: &Facts,
+        assured: u64,
+        explain: impl Fn(CellKey) -> Explanation,
+    ) {
         let held = || self.held.values().map(|it| &*it.cell);
         assert_eq!(self.resident, self.cost(held()), "an asset was left behind");
         for cell in held() {
@@ -264,10 +269,18 @@ impl Player {
             if !self.held.contains_key(&cell.hash) {
                 let is_excused =
                     self.refused.contains(&cell.hash) || self.crowds_out(cell, facts, assured);
-                assert!(is_excused, "{key:?} would fit, in place of worse cells");
+                assert!(
+                    is_excused,
+                    "it would fit in place of worse cells: {:?}",
+                    explain(key)
+                );
             } else if self.shows(cell, Cell::is_ahead) && !self.has_budget {
                 let is_shown = self.is_live(key) || self.is_replaced(cell, facts);
-                assert!(is_shown || is_hindered(cell), "{key:?} is not shown");
+                assert!(
+                    is_shown || is_hindered(cell),
+                    "it is not shown: {:?}",
+                    explain(key)
+                );
             }
         }
     }
@@ -280,6 +293,7 @@ impl Player {
             let (distance, sign) = (cell.distance(it), if is_generous { -1.0 } else { 1.0 });
             let must_have = it
                 .must_have
+                .filter(|_| cell.key.level == 0)
                 .is_some_and(|radius| distance + sign * 40.0 <= radius);
             let lead = it.look_ahead * it.velocity.iter().map(|it| it.abs()).sum::<f64>();
             let class = if must_have {
