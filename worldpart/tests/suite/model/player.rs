@@ -318,7 +318,7 @@ impl Player {
         let kept = self
             .held
             .values()
-            .map(|it| &*it.cell)
+            .map(|it| &*facts.cells[&it.cell.key])
             .filter(|it| !is_clearly_worse(it));
         // It comes only with its ancestors and their siblings.
         let line = lineage(missing.key).filter(|_| self.takes_proxies());

@@ -1,0 +1,87 @@
+//! Carries decisions to their sessions, and counts them.
+
+use openacre_worldpart::{
+    Blob, World,
+    schedule::{ClientId, Decision},
+};
+use rustc_hash::FxHashMap;
+
+use super::{session::Session, wording};
+use crate::ServerMessage;
+
+/// What a [`Service`](super::Service) has done since it started.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Traffic {
+    /// Sessions that were opened.
+    pub sessions: u64,
+    /// Cells that were offered.
+    pub loads: u64,
+    /// What those and their assets count for in budgets.
+    pub loaded_bytes: u64,
+    /// Cells that were taken back.
+    pub unloads: u64,
+    /// Loads that a client reported as failed.
+    pub failed_loads: u64,
+    /// Wanted cells that were not offered, being damaged or too large.
+    pub refusals: u64,
+    /// Clients that were dropped for owing an ack too long.
+    pub ack_timeouts: u64,
+    /// Later revisions of the world that were taken up.
+    pub revisions: u64,
+}
+
+impl Traffic {
+    fn count(&mut self, message: &ServerMessage) {
+        match message {
+            ServerMessage::Load(load) => {
+                self.loads += 1;
+                self.loaded_bytes = self.loaded_bytes.wrapping_add(load.bytes);
+            }
+            ServerMessage::Asset(it) => {
+                self.loaded_bytes = self.loaded_bytes.wrapping_add(it.bytes)
+            }
+            ServerMessage::Unload(_) => self.unloads += 1,
+            ServerMessage::Error(fault) => {
+                self.refusals += u64::from(fault.cell.is_some());
+                self.ack_timeouts += u64::from(fault.fatal);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Puts decisions into messages, and notes whom they concern.
+pub(super) struct Courier<'a> {
+    pub(super) world: &'a World,
+    pub(super) sessions: &'a mut FxHashMap<ClientId, Session>,
+    pub(super) stirred: &'a mut Vec<ClientId>,
+    pub(super) traffic: &'a mut Traffic,
+}
+
+impl Courier<'_> {
+    pub(super) fn word(
+        &mut self,
+        client: ClientId,
+        decision: Decision<'_>,
+        data: Option<Blob>,
+    ) -> ServerMessage {
+        let session = self.sessions.get_mut(&client);
+        let channels = session.as_ref().map(|it| it.channels).unwrap_or_default();
+        if let Some(session) = session {
+            stir(client, session, self.stirred);
+        }
+        if matches!(decision, Decision::TimedOut) {
+            self.sessions.remove(&client);
+        }
+        let message = wording::decision(self.world, decision, channels, data);
+        self.traffic.count(&message);
+        message
+    }
+}
+
+pub(super) fn stir(client: ClientId, session: &mut Session, stirred: &mut Vec<ClientId>) {
+    if !session.notified.is_empty() && !std::mem::replace(&mut session.is_stirred, true) {
+        stirred.push(client);
+    }
+}
