@@ -120,6 +120,8 @@ impl Observer {
         check_range("range_growth", self.range_growth, 0.0, 60.0)?;
         check_range("range_scale", self.range_scale, 0.0, 128.0)?;
         check_range("must_have", self.must_have.unwrap_or(0.0), 0.0, 1e9)?;
+        let grids = self.grids.as_ref().map_or(0, Vec::len) as f64;
+        check_range("the number of grids", grids, 0.0, Grid::MAX_COUNT as f64)?;
         match self.shape {
             Shape::Sector { facing, angle } => {
                 check_finite(facing)?;

@@ -54,7 +54,7 @@ enum Command {
     Demo(demo::Args),
     Init(init::Args),
     Bake(bake::Args),
-    Serve(serve::Args),
+    Serve(Box<serve::Args>),
     Inspect(inspect::Args),
     Verify(verify::Args),
     Export(export::Args),
@@ -78,7 +78,7 @@ enum Command {
 fn run(command: Command) -> Result<(), Box<dyn Error + Send + Sync>> {
     match command {
         Command::Demo(args) => demo::run(args),
-        Command::Serve(args) => serve::run(args),
+        Command::Serve(args) => serve::run(*args),
         Command::Bench(args) => bench::run(args),
         Command::Init(args) => init::run(args),
         Command::Bake(args) => bake::run(args),

@@ -188,8 +188,10 @@ fn a_failed_load_is_unloaded_and_tried_again_after_waits_that_double() {
 #[test]
 fn settings_past_their_limits_are_refused_by_name_and_absurd_speeds_are_bounded() {
     let (mut rig, client, player) = Rig::settled(plain(), Limits::default(), MIDDLE);
-    let bad: [(fn(&mut Observer), &str); 4] = [
+    type Slip = fn(&mut Observer);
+    let bad: [(Slip, &str); 5] = [
         (|it| it.range_scale = -1.0, "range_scale"),
+        (|it| it.grids = Some(vec!["near".into(); 33]), "grids"),
         (|it| it.look_ahead = f64::NAN, "look_ahead"),
         (|it| it.velocity[0] = f64::INFINITY, "finite"),
         (|it| it.shape = Shape::Volume { size: [1e6; 3] }, "size"),

@@ -165,7 +165,8 @@ fn a_flight_blames_each_pop_in_on_the_disk_the_budget_or_the_limits() {
     let smooth = fly(|it| it.bytes_per_second = 60_000).unwrap();
     assert_eq!((smooth.pop_ins.len(), smooth.loads), (0, 56));
     assert!((smooth.length.as_secs_f64() - 3000.0 / 320.0).abs() < 0.05);
-    let causes: [(fn(&mut Flight), Cause); 3] = [
+    type Handicap = fn(&mut Flight);
+    let causes: [(Handicap, Cause); 3] = [
         (|it| it.bytes_per_second = 40_000, Cause::Disk),
         (|it| it.limits.resident_bytes = Some(40_000), Cause::Budget),
         (

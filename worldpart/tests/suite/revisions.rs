@@ -175,3 +175,17 @@ fn following_one_edit_in_a_world_of_2500_blocks_reads_a_few_pages() {
         "the root, one branch and one block"
     );
 }
+
+#[test]
+fn a_bake_waits_for_a_daemon_that_is_collecting_garbage() {
+    let (folder, cells) = (tempfile::tempdir().unwrap(), [square(&near(), 0, 0, 1)]);
+    commit(WorldWriter::open(folder.path(), &[near()]), &cells);
+    let collector = std::fs::File::open(folder.path().join("openacre.lock")).unwrap();
+    collector.lock_shared().unwrap();
+    std::thread::scope(|scope| {
+        let bake = scope.spawn(|| commit(WorldWriter::open(folder.path(), &[near()]), &cells));
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        assert!(!bake.is_finished());
+        drop(collector);
+    });
+}

@@ -16,8 +16,8 @@ impl Explain {
                 let unknown = || Fault::new(format!("{id:?} is not a cell's id in this world"));
                 return Ok(vec![world.cell_key(id).ok_or_else(unknown)?]);
             }
-            (None, Some(point)) => point,
-            _ => return Err(Fault::new("explain needs either a cell or a point")),
+            (None, Some(point)) if point.iter().all(|at| at.is_finite()) => point,
+            _ => return Err(Fault::new("explain needs either a cell or a finite point")),
         };
         let (mut blocks, mut keys) = (Vec::new(), Vec::new());
         for grid in world.grids() {
