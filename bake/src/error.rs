@@ -38,6 +38,15 @@ pub enum Error {
         /// The most triangles allowed.
         limit: u64,
     },
+    /// An edit was refused, and changed nothing.
+    #[error("edit {id:?}: {cause}")]
+    #[non_exhaustive]
+    Edit {
+        /// The edit's id.
+        id: String,
+        /// Why.
+        cause: String,
+    },
     /// The operating system would not start the threads.
     #[error("cannot start the bake's threads: {0}")]
     Threads(String),

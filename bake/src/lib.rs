@@ -42,18 +42,22 @@ pub mod demo;
 mod error;
 pub mod export;
 pub mod inspect;
+pub mod live;
 pub mod navigation;
 mod picture;
 mod placements;
 pub mod source;
 mod starter;
 
-pub use baking::{BakeSettings, Baked, Progress, bake, bake_in_memory, with_foliage};
+pub use baking::{
+    BakeSettings, Baked, Progress, Shard, bake, bake_in_memory, bake_shard, merge, with_foliage,
+};
 pub use error::{Error, Place};
 pub use openacre_foliage as foliage;
 pub use openacre_mesh_core as mesh_core;
 pub use openacre_navmesh as navmesh;
 pub use openacre_ops as ops;
+pub use openacre_protocol::edit;
 pub use openacre_worldpart as worldpart;
 pub use openacre_worldpart::{MemoryStorage, World};
 pub use source::WorldSource;

@@ -133,6 +133,19 @@ impl Heightfield {
         });
     }
 
+    /// Sets the stored values of a row from `first_column` on, which must be finite. The first call
+    /// widens all samples to `f32`. Panics outside the grid.
+    pub fn write_row(&mut self, row: usize, first_column: usize, values: &[f32]) {
+        let span = self.span(first_column, row, values.len());
+        if !matches!(self.samples, Samples::F32(_)) {
+            let wide = each_kind!(&self.samples, old => old.iter().map(|&it| widen(it)).collect());
+            self.samples = Samples::F32(wide);
+        }
+        if let Samples::F32(all) = &mut self.samples {
+            all[span].copy_from_slice(values);
+        }
+    }
+
     /// The lowest and the highest stored value.
     pub fn range(&self) -> [f32; 2] {
         let widest = |[low, high]: [f32; 2], value: f32| [low.min(value), high.max(value)];

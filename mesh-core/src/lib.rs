@@ -34,6 +34,7 @@
 
 mod attribute;
 mod bounds;
+mod curve;
 mod error;
 mod heightfield;
 mod indexed_mesh;
@@ -62,6 +63,7 @@ pub mod table;
 
 pub use attribute::Attribute;
 pub use bounds::Bounds;
+pub use curve::curve_through;
 pub use error::{Error, ErrorKind};
 pub use heightfield::{Heightfield, Samples};
 pub use indexed_mesh::IndexedMesh;

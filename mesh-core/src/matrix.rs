@@ -64,6 +64,12 @@ pub fn multiply(outer: &Matrix, inner: &Matrix) -> Matrix {
     (DMat4::from_cols_array_2d(outer) * DMat4::from_cols_array_2d(inner)).to_cols_array_2d()
 }
 
+/// The transform that undoes this one; `None` if it flattens.
+pub fn inverse(transform: &Matrix) -> Option<Matrix> {
+    let inverse = glam::DMat4::from_cols_array_2d(transform).try_inverse()?;
+    inverse.is_finite().then(|| inverse.to_cols_array_2d())
+}
+
 /// Transforms a point.
 #[inline]
 pub fn apply(transform: &Matrix, [x, y, z]: [f64; 3]) -> [f64; 3] {

@@ -4,7 +4,7 @@ use std::{
     error::Error,
     fs::File,
     io::{self, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
     time::Duration,
 };
 
@@ -16,6 +16,7 @@ use tracing_subscriber::{Layer, registry::LookupSpan};
 use crate::{Server, Settings};
 
 const TOKEN_VARIABLE: &str = "OPENACRE_TOKEN";
+const EDIT_TOKEN_VARIABLE: &str = "OPENACRE_EDIT_TOKEN";
 const EACH: &str = "Limits on each client (sizes as in 50000000, 50MB or 1.5GiB)";
 const ALL: &str = "Limits on all clients together";
 
@@ -90,6 +91,18 @@ pub struct Flags {
     max_connections: Option<u32>,
 }
 
+/// The flags that limit edits, for a program that takes them.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct EditFlags {
+    /// A file with a second token, which clients must give to edit [or set OPENACRE_EDIT_TOKEN]
+    #[arg(long, value_name = "FILE")]
+    edit_token_file: Option<PathBuf>,
+    /// Operations a second from each client [default: 100]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    edit_rate: Option<u32>,
+}
+
 /// The `--trace` flag, for a program that sets up its own logging.
 #[derive(Clone, Debug, clap::Args)]
 #[command(about = None, long_about = None)]
@@ -158,8 +171,22 @@ impl Flags {
     /// Serves `world` as `streamd` does: prints a `listening on` line for each address, then runs
     /// until SIGINT or SIGTERM. Call it once in a process, since it installs the signal handler.
     pub fn serve(&self, world: World) -> Result<(), Box<dyn Error + Send + Sync>> {
+        self.serve_with(world, &EditFlags::default(), |_| {})
+    }
+
+    /// As [`Flags::serve`], but `prepare` is first given the server, say to allow edits.
+    pub fn serve_with(
+        &self,
+        world: World,
+        edits: &EditFlags,
+        prepare: impl FnOnce(&mut Server),
+    ) -> Result<(), Box<dyn Error + Send + Sync>> {
         allow_many_descriptors();
-        let mut server = Server::bind(world, &self.listen, &self.settings()?)?;
+        let mut settings = self.settings()?;
+        settings.edit_token = token(edits.edit_token_file.as_deref(), EDIT_TOKEN_VARIABLE)?;
+        settings.edit_rate = edits.edit_rate.unwrap_or(settings.edit_rate);
+        let mut server = Server::bind(world, &self.listen, &settings)?;
+        prepare(&mut server);
         let inspector = self
             .inspect
             .as_ref()
@@ -185,7 +212,7 @@ impl Flags {
 
     fn settings(&self) -> Result<Settings, String> {
         let mut settings = Settings {
-            token: self.token()?,
+            token: token(self.token_file.as_deref(), TOKEN_VARIABLE)?,
             follows_folder: !self.no_follow,
             ..Settings::default()
         };
@@ -219,20 +246,20 @@ impl Flags {
             .map_or(settings.max_connections, |most| most as usize);
         Ok(settings)
     }
+}
 
-    /// Never from a flag, which every user of the machine could read.
-    fn token(&self) -> Result<Option<String>, String> {
-        let Some(path) = &self.token_file else {
-            return Ok(std::env::var(TOKEN_VARIABLE)
-                .ok()
-                .filter(|token| !token.is_empty()));
-        };
-        let text = std::fs::read_to_string(path)
-            .map_err(|cause| format!("{}: {cause}", path.display()))?;
-        match text.trim_start_matches('\u{feff}').trim() {
-            "" => Err(format!("{}: the token file is empty", path.display())),
-            token => Ok(Some(token.to_owned())),
-        }
+/// Never from a flag, which every user of the machine could read.
+fn token(file: Option<&Path>, variable: &str) -> Result<Option<String>, String> {
+    let Some(path) = file else {
+        return Ok(std::env::var(variable)
+            .ok()
+            .filter(|token| !token.is_empty()));
+    };
+    let text =
+        std::fs::read_to_string(path).map_err(|cause| format!("{}: {cause}", path.display()))?;
+    match text.trim_start_matches('\u{feff}').trim() {
+        "" => Err(format!("{}: the token file is empty", path.display())),
+        token => Ok(Some(token.to_owned())),
     }
 }
 

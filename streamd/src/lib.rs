@@ -29,7 +29,7 @@ mod server;
 mod settings;
 
 #[cfg(feature = "cli")]
-pub use flags::{Flags, TraceFlag};
+pub use flags::{EditFlags, Flags, TraceFlag};
 pub use handle::Handle;
 pub use openacre_protocol::Address;
 pub use server::{Running, Server, ServerError};

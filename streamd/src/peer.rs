@@ -140,7 +140,9 @@ impl Peer {
                 if !settings.admits(hello.token.as_deref()) {
                     return Err(Fault::fatal("the token is missing or wrong"));
                 }
-                let (client, welcome) = service.open(&hello)?;
+                let (client, mut welcome) = service.open(&hello)?;
+                let interval = settings.edit_interval(hello.edit_token.as_deref());
+                welcome.may_edit = interval.is_some_and(|it| service.grant_edits(client, it));
                 let (name, delivery) = (&hello.name, hello.delivery);
                 tracing::info!(client = client.number(), ?name, ?delivery, "connected");
                 self.client = Some(client);

@@ -148,6 +148,12 @@ impl Server {
         Ok(self.http.insert(http).address())
     }
 
+    /// Passes clients' edits to `editor`, and serves its revisions in place of following the folder.
+    pub fn allow_edits(&mut self, editor: std::sync::Arc<dyn openacre_protocol::edit::Editor>) {
+        self.settings.follows_folder = false;
+        self.service.set_editor(editor);
+    }
+
     /// Writes all that the scheduler is told to `out`, for `openacre replay`.
     pub fn record(&mut self, out: impl io::Write + Send + 'static) -> io::Result<()> {
         self.service.record(out)

@@ -21,6 +21,10 @@ pub struct Settings {
     /// Takes up each later bake into the world's folder, and removes the files of old revisions once
     /// no one holds them. Default true.
     pub follows_folder: bool,
+    /// With an editor, what a hello must also carry for its client to edit. Default none: all may.
+    pub edit_token: Option<String>,
+    /// With an editor, the operations that each client may send in a second. Default 100.
+    pub edit_rate: u32,
 }
 
 impl Default for Settings {
@@ -34,6 +38,8 @@ impl Default for Settings {
             max_connections: 4096,
             hello_timeout: Duration::from_secs(10),
             follows_folder: true,
+            edit_token: None,
+            edit_rate: 100,
         }
     }
 }
@@ -45,10 +51,21 @@ impl Settings {
 
     /// Whether `given` is the token, if there is one.
     pub(crate) fn admits(&self, given: Option<&str>) -> bool {
-        let given = given.unwrap_or("").as_bytes();
-        (self.token.as_ref())
-            .is_none_or(|it| constant_time_eq::constant_time_eq(it.as_bytes(), given))
+        opens(self.token.as_deref(), given)
     }
+
+    /// The time that one operation uses up, for a client that gave this edit token; `None` if it may not edit.
+    pub(crate) fn edit_interval(&self, given: Option<&str>) -> Option<Duration> {
+        Duration::from_secs(1)
+            .checked_div(self.edit_rate)
+            .filter(|_| opens(self.edit_token.as_deref(), given))
+    }
+}
+
+fn opens(token: Option<&str>, given: Option<&str>) -> bool {
+    token.is_none_or(|it| {
+        constant_time_eq::constant_time_eq(it.as_bytes(), given.unwrap_or("").as_bytes())
+    })
 }
 
 impl std::fmt::Debug for Settings {

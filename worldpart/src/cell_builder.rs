@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// Gathers the sections of one cell.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct CellBuilder {
     key: CellKey,
     origin: [f64; 3],
@@ -21,7 +21,7 @@ pub struct CellBuilder {
     sections: Vec<NewSection>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct NewSection {
     tag: Tag,
     version: u16,
@@ -50,6 +50,11 @@ impl BuiltCell {
     /// Which cell this is.
     pub fn key(&self) -> CellKey {
         self.stored().key()
+    }
+
+    /// The box round its content.
+    pub fn bounds(&self) -> Bounds {
+        self.stored().bounds()
     }
 
     pub(crate) fn stored(&self) -> CellView<'_> {

@@ -1,21 +1,23 @@
 //! Writes the world block by block. Each thread holds one block at a time, and nothing is kept for
 //! each cell, so memory follows the thread count and not the world's area.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use openacre_worldpart::{BlockKey, CellKey, WorldWriter};
+use openacre_worldpart::{BlockKey, Bounds, BuiltCell, CellKey, ContentHash, WorldWriter};
 use rayon::prelude::*;
 
 use super::cell::Contents;
+use super::fingerprint::Fingerprint;
 use super::foliage::Planting;
 use super::grids::Grids;
 use super::ground::Ground;
 use super::navigation::Navigation;
 use super::patch::Plot;
 use super::population::Population;
-use super::{BakeSettings, Inputs, Progress, in_order};
+use super::stage::Inputs;
+use super::{BakeSettings, Progress, Shard, in_order};
 use crate::error::Error;
 use crate::source::WorldSource;
 
@@ -32,38 +34,34 @@ struct Plan<'a> {
 }
 
 pub(super) fn write_all<'a>(
-    source: &WorldSource,
-    &Inputs {
-        grids,
-        ground,
-        population,
-        planting,
-        ..
-    }: &Inputs<'a>,
+    inputs: &Inputs<'a>,
     navigation: Option<&'a Navigation<'a>>,
+    shard: Option<Shard>,
     writer: &WorldWriter,
     settings: &BakeSettings,
 ) -> Result<Progress, Error> {
     let _span = tracing::info_span!("write_cells").entered();
-    for placed in &population.entities {
-        writer.list_entity(&placed.entity.id, placed.cell)?;
-    }
-    let plan = Plan {
-        grids,
-        ground,
-        population,
-        planting,
-        navigation,
+    let (plan, source) = (Plan::of(inputs, navigation), inputs.set.source);
+    let all = plan.blocks();
+    let own = all
+        .iter()
+        .enumerate()
+        .filter(|(place, _)| shard.is_none_or(|it| it.takes(*place)));
+    let blocks: Vec<_> = own.map(|(_, &block)| block).collect();
+    let count = |&block: &BlockKey| {
+        plan.squares(block)
+            .iter()
+            .filter(|it| it.has_content())
+            .count() as u64
     };
-    let blocks = plan.blocks();
     let progress = Mutex::new(Progress {
         done: 0,
-        total: plan.square_count(),
+        total: shard.map_or_else(|| plan.square_count(), |_| blocks.iter().map(count).sum()),
     });
     for_each_on_its_own_thread(&blocks, |&block| {
         let squares = plan.squares(block);
         let count = squares.iter().filter(|it| it.has_content()).count() as u64;
-        write_block(squares, source, writer)?;
+        write_block(squares, &[], source, writer)?;
         let mut progress = progress.lock().unwrap_or_else(PoisonError::into_inner);
         progress.done += count;
         settings.report(*progress)
@@ -71,6 +69,66 @@ pub(super) fn write_all<'a>(
     Ok(progress
         .into_inner()
         .unwrap_or_else(PoisonError::into_inner))
+}
+
+/// Covers the inputs of every cell.
+pub(super) fn fingerprint_all<'a>(
+    inputs: &Inputs<'a>,
+    navigation: Option<&'a Navigation<'a>>,
+) -> ContentHash {
+    let plan = Plan::of(inputs, navigation);
+    let of_block = |block| {
+        let mut print = Fingerprint::new();
+        for (contents, hash) in plan
+            .squares(block)
+            .into_iter()
+            .filter_map(Contents::fingerprint)
+        {
+            print.value(contents.key).value(hash);
+        }
+        print.finish()
+    };
+    let hashes: Vec<_> = plan.blocks().into_par_iter().map(of_block).collect();
+    Fingerprint::new().list(&hashes).finish()
+}
+
+/// Brings `cells` up to date, and keeps the rest of the writer's last revision. Returns those that
+/// were built, with their bounds, and those that are gone.
+pub(super) fn write_some(
+    inputs: &Inputs<'_>,
+    cells: &BTreeSet<CellKey>,
+    writer: &WorldWriter,
+) -> Result<Vec<(CellKey, Option<Bounds>)>, Error> {
+    let _span = tracing::info_span!("write_cells", count = cells.len()).entered();
+    let navigation = inputs.navigation()?;
+    let (plan, written) = (
+        Plan::of(inputs, navigation.as_ref()),
+        Mutex::new(Vec::new()),
+    );
+    let blocks: BTreeSet<_> = cells.iter().map(CellKey::block).collect();
+    for_each_on_its_own_thread(&Vec::from_iter(blocks), |&block| {
+        let mut squares = plan.squares(block);
+        squares.retain(|it| cells.contains(&it.key));
+        let (old, others): (Vec<_>, Vec<_>) = writer
+            .previous_cells(block)
+            .into_iter()
+            .partition(|it| cells.contains(&it.0));
+        let (keys, built) = write_block(squares, &others, inputs.set.source, writer)?;
+        if keys.is_empty() && others.is_empty() {
+            writer.remove_block(block);
+        }
+        let gone = old
+            .into_iter()
+            .filter(|it| !keys.contains(&it.0))
+            .map(|it| (it.0, None));
+        let built = built.into_iter().map(|(key, bounds)| (key, Some(bounds)));
+        written
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .extend(built.chain(gone));
+        Ok(())
+    })?;
+    Ok(written.into_inner().unwrap_or_else(PoisonError::into_inner))
 }
 
 /// A parallel iterator would let a thread that waits inside one block start another, and another.
@@ -96,30 +154,59 @@ pub(super) fn for_each_on_its_own_thread(
         .map_or(Ok(()), |(_, error)| Err(error))
 }
 
+/// The keys of the cells that some squares gave, and the bounds of those that were built.
+type Written = (Vec<CellKey>, Vec<(CellKey, Bounds)>);
+
+/// `others` are the block's other cells, which are kept as they are.
 fn write_block(
     squares: Vec<Contents<'_>>,
+    others: &[(CellKey, ContentHash)],
     source: &WorldSource,
     writer: &WorldWriter,
-) -> Result<(), Error> {
+) -> Result<Written, Error> {
     let cells: Vec<_> = squares
         .into_par_iter()
         .with_min_len(CELLS_IN_A_TASK)
         .filter_map(Contents::fingerprint)
         .collect();
-    let inputs: Vec<_> = cells
-        .iter()
-        .map(|(contents, hash)| (contents.key, *hash))
-        .collect();
+    let own = cells.iter().map(|(contents, hash)| (contents.key, *hash));
+    let (inputs, mut built): (Vec<_>, _) =
+        (own.chain(others.iter().copied()).collect(), Vec::new());
+    let build = |&place: &usize| match cells.get(place) {
+        Some((contents, _)) => contents.build(source, writer),
+        None => {
+            let CellKey { x, z, .. } = inputs[place].0;
+            Err(Error::cell(
+                format_args!("in column {x}, row {z}"),
+                "its files are damaged; bake again with --force",
+            ))
+        }
+    };
     writer.write_block(&inputs, |stale| {
-        in_order(
-            stale
-                .par_iter()
-                .map(|&place| cells[place].0.build(source, writer)),
-        )
-    })
+        let new: Vec<BuiltCell> = in_order(stale.par_iter().map(build))?;
+        built.extend(new.iter().map(|it| (it.key(), it.bounds())));
+        Ok::<_, Error>(new)
+    })?;
+    Ok((cells.iter().map(|it| it.0.key).collect(), built))
 }
 
 impl<'a> Plan<'a> {
+    fn of(inputs: &Inputs<'a>, navigation: Option<&'a Navigation<'a>>) -> Self {
+        let Inputs {
+            set,
+            ground,
+            population,
+            planting,
+        } = *inputs;
+        Self {
+            grids: set.grids,
+            ground,
+            population,
+            planting,
+            navigation,
+        }
+    }
+
     fn occupied(&self) -> impl Iterator<Item = CellKey> {
         let props = self.population.props.chunk_by(|a, b| a.cell == b.cell);
         let entities = self.population.entities.iter().map(|entity| entity.cell);

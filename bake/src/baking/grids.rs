@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use openacre_worldpart::{Bounds, CellKey, Grid, Layer, NameId};
 
+use super::proxy::Style;
 use crate::error::Fault;
 use crate::source::{self, Home, WorldSource, rules::MAX_CELL_SIZE};
 
@@ -22,6 +23,15 @@ pub(super) struct Grids {
 }
 
 impl Grids {
+    /// One for each grid.
+    pub(super) fn styles(&self) -> Vec<Style> {
+        let style = |it: &source::Grid| Style {
+            triangles: it.hlod_triangles,
+            compress: it.compress.bits(),
+        };
+        self.tables.iter().map(style).collect()
+    }
+
     /// `homes` are those of everything that will be placed.
     pub(super) fn new<'a>(
         source: &WorldSource,

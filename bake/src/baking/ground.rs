@@ -1,5 +1,6 @@
 //! The terrain of a bake: its files read, and its samples laid out on a grid.
 
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -7,6 +8,7 @@ use openacre_mesh_core::{Heightfield, Raster, Samples, heightmap};
 use openacre_worldpart::{CellKey, ContentHash, NameId};
 use rayon::prelude::*;
 
+use super::edits::Worked;
 use super::fingerprint::Fingerprint;
 use super::grids::Grids;
 use super::in_order;
@@ -18,6 +20,9 @@ use crate::source::{
     ByteOrder, Channel, HoleColor, Input, Terrain, Voids, WorldSource, portable_path, rules,
 };
 
+/// Adding and then subtracting this rounds to a multiple of 1/1024 m, which `f32` holds exactly
+/// within 16 km of any cell's origin.
+const HEIGHT_ROUNDER: f64 = 1.5 * (1_u64 << 42) as f64;
 const MAX_SQUARES_ALONG_A_CELL: usize = 2048;
 const MAX_CELLS: usize = 1 << 24;
 
@@ -34,7 +39,11 @@ pub(super) struct Ground<'a> {
     pub(super) grid: NameId,
     /// Along x, then along z.
     pub(super) axes: [Axis; 2],
+    /// As edits have left it.
     pub(super) field: Arc<Heightfield>,
+    /// As it was read. The two share their samples until the first is changed.
+    pub(super) first_field: Arc<Heightfield>,
+    pub(super) worked: Worked,
     pub(super) height_scale: f64,
     pub(super) height_offset: f64,
     pub(super) base: Coat,
@@ -233,6 +242,8 @@ impl<'a> Ground<'a> {
         Ok(Self {
             grid: grid.id(),
             axes,
+            first_field: field.clone(),
+            worked: Worked::default(),
             field,
             height_scale,
             height_offset: terrain.height_offset,
@@ -244,17 +255,60 @@ impl<'a> Ground<'a> {
         })
     }
 
-    /// About what the ground takes in this cell.
-    pub(super) fn bytes_in(&self, key: CellKey) -> u64 {
-        let samples = |axis: usize, at| {
+    /// How many samples this cell has.
+    pub(super) fn samples_in(&self, key: CellKey) -> usize {
+        let along = |axis: usize, at| {
             self.axes[axis]
                 .stretch(at)
                 .map_or(0, |it| it.samples().len())
         };
-        if key != CellKey::new(self.grid, key.x, key.z) {
-            return 0;
+        match key == CellKey::new(self.grid, key.x, key.z) {
+            true => along(0, key.x) * along(1, key.z),
+            false => 0,
         }
-        (samples(0, key.x) * samples(1, key.z) * (12 + self.layers.len())) as u64
+    }
+
+    /// About what the ground takes in this cell.
+    pub(super) fn bytes_in(&self, key: CellKey) -> u64 {
+        (self.samples_in(key) * (12 + self.layers.len())) as u64
+    }
+
+    /// The y that a stored value is baked as.
+    #[inline]
+    pub(super) fn height_of(&self, value: f32) -> f64 {
+        f64::from(value) * self.height_scale + self.height_offset + HEIGHT_ROUNDER - HEIGHT_ROUNDER
+    }
+
+    /// Sets the stored values of a rectangle of samples that starts at this column and row.
+    pub(super) fn write_samples(
+        &mut self,
+        [column, first_row]: [usize; 2],
+        width: usize,
+        values: &[f32],
+    ) {
+        let mut now = vec![0.0; width];
+        for (row, values) in (first_row..).zip(values.chunks_exact(width)) {
+            self.field.read_row(row, column, &mut now);
+            if now != values {
+                Arc::make_mut(&mut self.field).write_row(row, column, values);
+            }
+        }
+    }
+
+    /// Adds the heights of a rectangle of samples.
+    pub(super) fn fingerprint_heights(&self, samples: [Range<usize>; 2], print: &mut Fingerprint) {
+        let (first, size) = (&self.first_field, [self.field.columns(), self.field.rows()]);
+        print.window(first.samples().as_bytes(), size, samples.clone());
+        if self.worked.is_sculpted(self, samples.clone()) {
+            let [mut old, mut new] = [(); 2].map(|()| vec![0.0; samples[0].len()]);
+            for row in samples[1].clone() {
+                first.read_row(row, samples[0].start, &mut old);
+                self.field.read_row(row, samples[0].start, &mut new);
+                if old != new {
+                    print.value(row as u64).list(&new);
+                }
+            }
+        }
     }
 
     /// The y of the baked triangles at a point, holes aside; `None` off the terrain.

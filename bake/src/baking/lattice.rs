@@ -117,6 +117,17 @@ impl Axis {
         Some(&self.stretches[place.ok()?])
     }
 
+    /// The columns or rows of cells that have any of these samples.
+    pub(super) fn stretches_over(&self, samples: &Range<usize>) -> &[Stretch] {
+        let first = self
+            .stretches
+            .partition_point(|it| it.squares.end < samples.start);
+        &self.stretches[first
+            ..self
+                .stretches
+                .partition_point(|it| it.squares.start < samples.end)]
+    }
+
     pub(super) fn blocks(&self) -> Vec<i32> {
         let mut blocks: Vec<_> = self.stretches.iter().map(Stretch::block).collect();
         blocks.dedup();

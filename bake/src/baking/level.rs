@@ -12,7 +12,7 @@ use crate::source::{Level, NodeEntities};
 
 pub(super) fn place<'a>(
     level: &'a Level,
-    site: Site<'a>,
+    site: Site<'a, '_>,
     population: &mut Population<'a>,
 ) -> Result<(), Fault> {
     let scene = site.library.scene_of(level);

@@ -127,7 +127,7 @@ impl<'a> Library<'a> {
         }
     }
 
-    fn engine_asset(&self, name: &str) -> Result<&Model, Fault> {
+    pub(super) fn engine_asset(&self, name: &str) -> Result<&Model, Fault> {
         let found = self.engine_assets.get(name);
         found.ok_or_else(|| Fault::unknown_name("asset", name, self.engine_assets.keys().copied()))
     }

@@ -21,7 +21,6 @@ pub(super) struct Asset {
     bytes: Arc<[u8]>,
     declared_cost: Option<u64>,
     hash: ContentHash,
-    stored: OnceLock<AssetRef>,
 }
 
 impl Asset {
@@ -36,7 +35,6 @@ impl Asset {
             hash: ContentHash::of(&bytes),
             bytes,
             declared_cost,
-            stored: OnceLock::new(),
         })
     }
 
@@ -48,21 +46,24 @@ impl Asset {
         self.hash.to_bytes()
     }
 
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
     /// What it counts for in a budget.
     pub(super) fn cost(&self) -> u64 {
         self.declared_cost.unwrap_or(0).max(self.bytes.len() as u64)
     }
 
     pub(super) fn store(&self, writer: &WorldWriter) -> Result<AssetRef, WorldError> {
-        if let Some(&stored) = self.stored.get() {
+        if let Some(stored) = writer.asset(self.hash) {
             return Ok(stored);
         }
         let channel = match self.kind {
             ShapesView::TAG => Channel::COLLISION,
             _ => Channel::RENDER,
         };
-        let stored = writer.put_asset(self.kind, channel, &self.bytes, self.declared_cost)?;
-        Ok(*self.stored.get_or_init(|| stored))
+        writer.put_asset(self.kind, channel, &self.bytes, self.declared_cost)
     }
 }
 

@@ -2,8 +2,10 @@
 //! any earlier bakes.
 
 mod blocks;
+mod buckets;
 mod cell;
 mod collision;
+mod edits;
 mod fingerprint;
 mod foliage;
 mod grids;
@@ -22,7 +24,9 @@ mod pose;
 mod proxy;
 mod recipe;
 mod references;
+mod shards;
 mod splitting;
+mod stage;
 
 use std::fmt;
 use std::ops::ControlFlow;
@@ -34,14 +38,12 @@ use openacre_worldpart::{Grid, MemoryStorage, World, WorldError, WorldWriter};
 use rayon::prelude::*;
 
 use crate::error::Error;
-use crate::placements::Table;
-use crate::source::{Entity, Level, Prop, WorldSource, rules};
+use crate::source::WorldSource;
+use edits::{Checkpoints, Works};
+pub(crate) use edits::{Request, Started, edit_until_closed};
 use foliage::Planting;
-use grids::Grids;
-use ground::{Ground, Survey};
-use library::Library;
-use navigation::Navigation;
-use population::Population;
+pub use shards::{Shard, bake_shard, merge};
+use stage::Inputs;
 
 /// More threads than any machine has cores would only exhaust the process.
 const MAX_THREADS: usize = 1024;
@@ -123,7 +125,9 @@ pub fn bake(
 ) -> Result<Baked, Error> {
     let folder = folder.as_ref();
     in_pool(settings, || {
-        run(source, settings, |grids| WorldWriter::open(folder, grids))
+        run(source, settings, Checkpoints::of(Some(folder)), |grids| {
+            WorldWriter::open(folder, grids)
+        })
     })
 }
 
@@ -134,16 +138,16 @@ pub fn bake_in_memory(
     settings: &BakeSettings,
 ) -> Result<Baked, Error> {
     in_pool(settings, || {
-        run(source, settings, |grids| {
+        run(source, settings, Checkpoints::default(), |grids| {
             WorldWriter::in_memory(storage, grids)
         })
     })
 }
 
-fn in_pool(
+pub(crate) fn in_pool<T: Send>(
     settings: &BakeSettings,
-    work: impl FnOnce() -> Result<Baked, Error> + Send,
-) -> Result<Baked, Error> {
+    work: impl FnOnce() -> Result<T, Error> + Send,
+) -> Result<T, Error> {
     match settings.threads {
         0 => work(),
         threads @ ..=MAX_THREADS => {
@@ -163,145 +167,65 @@ pub fn with_foliage<T>(
     source: &WorldSource,
     work: impl FnOnce(&Site<'_>, &Layers) -> T,
 ) -> Result<(T, Vec<String>), Error> {
-    with_inputs(source, &BakeSettings::default(), |inputs| {
-        let planting = inputs.planting.ok_or_else(|| {
+    stage::read(source, &BakeSettings::default(), |set, mut ground| {
+        let mut warnings = Vec::new();
+        Works::of_source(set, &mut ground, Checkpoints::default(), &mut warnings)?;
+        let planting = Planting::plan(set, ground.as_ref(), &set.first.props, None)?;
+        let none = || {
             Error::input(
                 source.place_of(String::new()),
                 "the world has no [[foliage]]",
             )
-        })?;
+        };
+        let planting = planting.ok_or_else(none)?;
+        warnings.extend_from_slice(&planting.warnings);
         Ok((
             planting.with_site(Area::ALL, |site| work(site, &planting.layers)),
-            planting.warnings.clone(),
+            warnings,
         ))
-    })
-}
-
-/// A world's files, read, and all its things in their places.
-struct Inputs<'a> {
-    tables: &'a [Table],
-    library: &'a Library<'a>,
-    grids: &'a Grids,
-    ground: Option<&'a Ground<'a>>,
-    population: &'a Population<'a>,
-    planting: Option<&'a Planting<'a>>,
-}
-
-fn with_inputs<T>(
-    source: &WorldSource,
-    settings: &BakeSettings,
-    work: impl FnOnce(Inputs<'_>) -> Result<T, Error>,
-) -> Result<T, Error> {
-    let explain = |fault| source.explain(fault);
-    rules::check(source).map_err(explain)?;
-    settings.report(Progress::default())?;
-
-    let tables = in_order(
-        (0..source.placements.len())
-            .into_par_iter()
-            .map(|index| Table::read(source, index)),
-    )?;
-    let (survey, library) = rayon::join(
-        || Survey::read(source),
-        || Library::read(source, &tables, settings),
-    );
-    let (survey, library) = (survey.map_err(explain)?, library?);
-    let rows = tables.iter().flat_map(|table| &table.props);
-    let homes = (source.props.iter().chain(rows).map(Prop::home))
-        .chain(source.scenes.iter().map(Level::home))
-        .chain(source.entities.iter().map(Entity::home));
-    let spacing = survey.as_ref().map(|survey| survey.spacing);
-    let grids = Grids::new(source, homes, spacing).map_err(explain)?;
-    let ground = survey
-        .map(|survey| Ground::lay_out(survey, &grids, &library))
-        .transpose()
-        .map_err(explain)?;
-    let population = Population::place(source, &tables, &library, &grids, ground.as_ref())?;
-
-    let planting = Planting::plan(source, &library, &grids, ground.as_ref(), &population.props)?;
-    work(Inputs {
-        tables: &tables,
-        library: &library,
-        grids: &grids,
-        ground: ground.as_ref(),
-        population: &population,
-        planting: planting.as_ref(),
     })
 }
 
 fn run(
     source: &WorldSource,
     settings: &BakeSettings,
+    checkpoints: Checkpoints,
     open: impl FnOnce(&[Grid]) -> Result<WorldWriter, WorldError>,
 ) -> Result<Baked, Error> {
-    let _span = tracing::info_span!("bake").entered();
-    with_inputs(source, settings, |inputs| {
-        write(source, &inputs, settings, open)
+    with_inputs(source, settings, checkpoints, |inputs| {
+        inputs.write(&mut stage::open(inputs.set, settings, open)?, settings)
     })
 }
 
-fn write(
+/// Reads a world, applies its edits, and has `write` make cells of it.
+fn with_inputs(
     source: &WorldSource,
-    inputs: &Inputs<'_>,
     settings: &BakeSettings,
-    open: impl FnOnce(&[Grid]) -> Result<WorldWriter, WorldError>,
+    checkpoints: Checkpoints,
+    write: impl FnOnce(&Inputs<'_>) -> Result<Baked, Error>,
 ) -> Result<Baked, Error> {
-    let Inputs {
-        tables,
-        library,
-        grids,
-        ground,
-        population,
-        planting,
-    } = *inputs;
-    let explain = |fault| source.explain(fault);
-    let plan = |table| Navigation::plan(table, grids, ground, &population.bodies, planting);
-    let navigation = source
-        .navmesh
-        .as_ref()
-        .map(plan)
-        .transpose()
-        .map_err(|fault| explain(fault.within("navmesh")))?;
-
-    let mut writer = open(grids.all())?;
-    writer.set_layers(grids.layers())?;
+    let _span = tracing::info_span!("bake").entered();
     if settings.force {
-        writer.rebuild_everything();
+        checkpoints.clear();
     }
-    let progress = blocks::write_all(source, inputs, navigation.as_ref(), &writer, settings)?;
-    proxy::write_all(grids, &mut writer, settings, progress)?;
-    let commit = writer.commit()?;
-
-    let mut warnings: Vec<_> = tables
-        .iter()
-        .flat_map(|table| table.warnings.clone())
-        .collect();
-    warnings.extend(library.warnings().chain(&population.warnings).cloned());
-    warnings.extend(planting.iter().flat_map(|it| it.warnings.clone()));
-    for name in navigation.iter().flat_map(Navigation::unknown_areas) {
-        let place = source.place_of(format!("navmesh.areas.{name}"));
-        warnings.push(format!(
-            "{place}no paint layer or solid material has this name"
-        ));
-    }
-    if navigation.as_ref().is_some_and(Navigation::is_empty) {
-        let place = source.place_of("navmesh".to_owned());
-        warnings.push(format!(
-            "{place}there is no solid terrain or prop to build on, or none in its `region`"
-        ));
-    }
-    if commit.world.cell_count() == 0 {
-        let place = source.place_of(String::new());
-        warnings.push(format!(
-            "{place}the world has no terrain, props or entities"
-        ));
-    }
-    Ok(Baked {
-        world: commit.world,
-        rebuilt: commit.rebuilt,
-        props: population.props.len() as u64,
-        entities: population.entities.len() as u64,
-        warnings,
+    stage::read(source, settings, |set, mut ground| {
+        let mut warnings = Vec::new();
+        let works = Works::of_source(set, &mut ground, checkpoints, &mut warnings)?;
+        let (ground, population) = (ground.as_ref(), set.first);
+        let mut baked = match works {
+            Some(works) => works.with_inputs(ground, None, write)?,
+            None => {
+                let planting = Planting::plan(set, ground, &population.props, None)?;
+                write(&Inputs {
+                    set,
+                    ground,
+                    population,
+                    planting: planting.as_ref(),
+                })?
+            }
+        };
+        baked.warnings.extend(warnings);
+        Ok(baked)
     })
 }
 

@@ -1,12 +1,13 @@
 //! What a prop draws: a mesh turned into an asset, or an engine's own asset.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use openacre_mesh_core::stored::{MeshAsset, MeshPart, MeshView, PropModel};
+use openacre_mesh_core::stored::{MeshAsset, MeshPart, MeshView, PropModel, StoredError};
 use openacre_mesh_core::{self as mesh_core, IndexedMesh, Matrix, Scene, matrix};
-use openacre_worldpart::{ContentHash, Tag};
+use openacre_worldpart::{Blob, CellKey, ContentHash, Tag};
 
-use super::collision::Body;
+use super::collision::{Body, PlacedBody};
 use super::fingerprint::Fingerprint;
 use super::hull::Hull;
 use super::look::{Asset, Look};
@@ -165,6 +166,40 @@ impl Model {
     /// The transform for the stored vertices, given one for the source's.
     pub(super) fn place(&self, transform: &Matrix) -> Matrix {
         about_centre(transform, self.centre)
+    }
+
+    /// The transform for the source's vertices, given one for the stored ones.
+    pub(super) fn source_transform(&self, transform: &Matrix) -> Matrix {
+        about_centre(transform, self.centre.map(|at| -at))
+    }
+
+    /// Its collision, if it has any. `transform` is for the source's vertices.
+    pub(super) fn body_at<'a>(
+        &'a self,
+        cell: CellKey,
+        name: Cow<'a, str>,
+        transform: &Matrix,
+    ) -> Option<PlacedBody<'a>> {
+        let body = self.body.as_ref()?.place(cell, name, transform);
+        Some(PlacedBody {
+            stands_in: self.mesh_bytes().is_none(),
+            ..body
+        })
+    }
+
+    /// `None` for an engine's asset.
+    pub(super) fn mesh_bytes(&self) -> Option<&[u8]> {
+        match &self.shape {
+            Shape::Mesh(mesh) => Some(mesh.bytes()),
+            Shape::Engine { .. } => None,
+        }
+    }
+
+    /// The stored mesh, with its parts' numbers for materials.
+    pub(super) fn surface(&self) -> Result<IndexedMesh, StoredError> {
+        // A view needs alignment that the shared bytes do not promise.
+        let bytes = Blob::from(self.mesh_bytes().unwrap_or_default().to_vec());
+        crate::export::rebuild(&bytes, &Vec::from_iter(0..self.looks.len() as u32))
     }
 
     pub(super) fn stored(&self) -> PropModel<'_> {

@@ -56,6 +56,28 @@ pub(super) fn footprint(
 /// Each layer's weights over a patch, out of 255, adding up to at most that. A layer with no paint
 /// there is empty.
 pub(super) fn weights(ground: &Ground<'_>, stretches: [&Stretch; 2]) -> Vec<Vec<u8>> {
+    repainted(
+        first_weights(ground, stretches),
+        &ground.worked.paint(ground, stretches),
+    )
+}
+
+/// `paint` is empty, or has for each sample the share of `weights` that is left, then what each layer
+/// has gained.
+pub(super) fn repainted(mut weights: Vec<Vec<u8>>, paint: &[f32]) -> Vec<Vec<u8>> {
+    let width = 1 + weights.len();
+    for (place, layer) in (1..).zip(&mut weights).filter(|_| !paint.is_empty()) {
+        layer.resize(paint.len() / width, 0);
+        for (weight, paint) in layer.iter_mut().zip(paint.chunks_exact(width)) {
+            // Rounding down keeps the sum from passing 255.
+            *weight = (f32::from(*weight) * paint[0] + 255.0 * paint[place] + 1e-3) as u8;
+        }
+    }
+    weights
+}
+
+/// As [`weights`], before any edit.
+pub(super) fn first_weights(ground: &Ground<'_>, stretches: [&Stretch; 2]) -> Vec<Vec<u8>> {
     if ground.layers.is_empty() {
         return Vec::new();
     }
@@ -138,6 +160,13 @@ fn resample(raster: &Raster, axes: &[Axis; 2], [across, down]: [&Stretch; 2]) ->
         }
     }
     levels
+}
+
+/// As [`holes`], with the squares that free triangles have taken the place of.
+pub(super) fn gaps(ground: &Ground<'_>, stretches: [&Stretch; 2]) -> Vec<bool> {
+    let mut gaps = holes(ground, stretches);
+    ground.worked.carve(ground, stretches, &mut gaps);
+    gaps
 }
 
 /// Whether each square of a patch is a hole; empty if none is.

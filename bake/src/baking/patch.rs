@@ -7,14 +7,11 @@ use openacre_mesh_core::stored::{self, PaintLayer, StoredError, Surface, Terrain
 use openacre_worldpart::Bounds;
 
 use super::cell::Palette;
+use super::edits::Cut;
 use super::fingerprint::Fingerprint;
 use super::ground::{Coat, Ground};
 use super::lattice::{Axis, Stretch};
 use super::paint;
-
-/// Adding and then subtracting this rounds to a multiple of 1/1024 m, which `f32` holds exactly
-/// within 16 km of any cell's origin.
-const HEIGHT_ROUNDER: f64 = 1.5 * (1_u64 << 42) as f64;
 
 /// The part of the terrain that falls to one cell.
 #[derive(Clone, Copy)]
@@ -28,6 +25,9 @@ pub(super) struct Patch<'a> {
     plot: Plot<'a>,
     heights: Vec<f64>,
     normals: Vec<[i16; 2]>,
+    cut: Option<&'a Cut>,
+    /// Round the samples.
+    extent: Bounds,
     pub(super) bounds: Bounds,
 }
 
@@ -35,18 +35,23 @@ impl<'a> Plot<'a> {
     /// Adds the samples that the patch reads. Returns false, and adds nothing, if it is all holes.
     pub(super) fn fingerprint(&self, print: &mut Fingerprint) -> bool {
         let Self { ground, stretches } = *self;
-        let holes = paint::holes(ground, stretches);
+        let mut holes = paint::holes(ground, stretches);
         if !holes.is_empty() && !holes.contains(&false) {
             return false;
         }
+        let cuts = ground.worked.carve(ground, stretches, &mut holes);
         print
             .value(ground.hash)
-            .list::<u8>(bytemuck::cast_slice(&holes));
-        print.window(
-            ground.field.samples().as_bytes(),
-            [ground.field.columns(), ground.field.rows()],
-            self.halo(),
+            .list::<u8>(bytemuck::cast_slice(&holes))
+            .list(&cuts);
+        ground.fingerprint_heights(self.halo(), print);
+        let (paint, width) = (
+            ground.worked.paint(ground, stretches),
+            1 + ground.layers.len(),
         );
+        if paint.chunks_exact(width).any(|it| it[0] != 1.0) {
+            print.list(&paint);
+        }
         for weights in ground.layers.iter().map(|layer| &layer.weights) {
             let footprint = paint::footprint(weights, &ground.axes, stretches);
             print.window(
@@ -79,10 +84,7 @@ impl<'a> Plot<'a> {
                 (window.row(line - 1), window.row(line), window.row(line + 1));
             let z_slope = slope_factor(row, &ground.axes[1], ground.height_scale);
             let stored = &here[1..=x_slopes.len()];
-            heights.extend(stored.iter().map(|&value| {
-                f64::from(value) * ground.height_scale + ground.height_offset + HEIGHT_ROUNDER
-                    - HEIGHT_ROUNDER
-            }));
+            heights.extend(stored.iter().map(|&value| ground.height_of(value)));
             let along_x = here
                 .iter()
                 .zip(&here[2..])
@@ -111,11 +113,16 @@ impl<'a> Plot<'a> {
                 z_axis.coordinate(down.squares.end),
             ],
         };
+        let cut = ground.worked.cut(self.stretches);
         Patch {
             plot: self,
             heights,
             normals,
-            bounds,
+            cut,
+            bounds: cut
+                .and_then(|it| it.bounds)
+                .map_or(bounds, |it| bounds.union(&it)),
+            extent: bounds,
         }
     }
 }
@@ -201,7 +208,7 @@ impl<'a> Patch<'a> {
         origin: [f64; 3],
     ) -> Option<(stored::Ground, Vec<f32>, Vec<bool>)> {
         let Plot { ground, stretches } = self.plot;
-        let [min, max] = [self.bounds.min, self.bounds.max]
+        let [min, max] = [self.extent.min, self.extent.max]
             .map(|at| [0, 2].map(|axis| (at[axis] - origin[axis]) as f32));
         let extent = stored::Ground {
             min,
@@ -212,9 +219,54 @@ impl<'a> Patch<'a> {
             (
                 extent,
                 self.heights_above(origin),
-                paint::holes(ground, stretches),
+                paint::gaps(ground, stretches),
             )
         })
+    }
+
+    /// The positions and normals of a cut's own vertices. Their paint is added to `weights`.
+    fn free_vertices(
+        &self,
+        origin: [f64; 3],
+        weights: &mut [Vec<u8>],
+    ) -> (Vec<[f32; 3]>, Vec<[i16; 3]>) {
+        let Some(cut) = self.cut else {
+            return Default::default();
+        };
+        for (place, layer) in weights.iter_mut().enumerate() {
+            layer.resize(self.heights.len(), 0);
+            for vertex in &cut.vertices {
+                let blended = vertex
+                    .blend
+                    .iter()
+                    .map(|&(sample, share)| f64::from(layer[sample]) * share);
+                let own = vertex
+                    .coat
+                    .map(|coat| if coat == Some(place) { 255 } else { 0 });
+                layer.push(own.unwrap_or((blended.sum::<f64>() + 1e-6) as u8));
+            }
+        }
+        let upward = |&(sample, share): &(usize, f64)| {
+            let [x, z] = self.normals[sample].map(|it| f32::from(it) / 32767.0);
+            glam::Vec3::new(x, (1.0 - x * x - z * z).max(0.0).sqrt(), z) * share as f32
+        };
+        let vertices = cut.vertices.iter().map(|vertex| {
+            let blended = || {
+                vertex
+                    .blend
+                    .iter()
+                    .map(upward)
+                    .sum::<glam::Vec3>()
+                    .normalize_or(glam::Vec3::Y)
+                    .into()
+            };
+            let normal: [f32; 3] = vertex.normal.unwrap_or_else(blended);
+            (
+                [0, 1, 2].map(|axis| (vertex.position[axis] - origin[axis]) as f32),
+                normal.map(|it| (it * 32767.0).round() as i16),
+            )
+        });
+        vertices.unzip()
     }
 
     /// The terrain section of a cell at `origin`. Its materials are added to `palette`.
@@ -249,7 +301,8 @@ impl<'a> Patch<'a> {
             }),
         };
         let base = surface(&ground.base);
-        let weights = paint::weights(ground, stretches);
+        let mut weights = paint::weights(ground, stretches);
+        let (positions, normals) = self.free_vertices(origin, &mut weights);
         let layers: Vec<_> = (0..)
             .zip(ground.layers.iter().zip(&weights))
             .filter(|(_, (_, weights))| weights.iter().any(|&weight| weight > 0))
@@ -267,10 +320,14 @@ impl<'a> Patch<'a> {
             vs: &vs,
             heights: &self.heights_above(origin),
             normals: &self.normals,
-            holes: &paint::holes(ground, stretches),
+            holes: &paint::gaps(ground, stretches),
             base,
             layers: &layers,
-            free: stored::FreeTriangles::default(),
+            free: stored::FreeTriangles {
+                positions: &positions,
+                normals: &normals,
+                triangles: self.cut.map_or(&[], |it| &it.triangles),
+            },
         }
         .to_bytes()
     }

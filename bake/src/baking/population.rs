@@ -29,6 +29,7 @@ pub(super) struct Population<'a> {
     pub(super) warnings: Vec<String>,
 }
 
+#[derive(Clone)]
 pub(super) struct PlacedProp<'a> {
     pub(super) cell: CellKey,
     /// The point that decides its part of a split cell.
@@ -43,6 +44,7 @@ pub(super) struct PlacedProp<'a> {
     pub(super) priority: i32,
 }
 
+#[derive(Clone)]
 pub(super) struct PlacedEntity {
     pub(super) cell: CellKey,
     pub(super) anchor: [f64; 3],
@@ -53,10 +55,10 @@ type Placed<'a> = (PlacedProp<'a>, Option<PlacedBody<'a>>);
 
 /// What placing anything needs to know.
 #[derive(Clone, Copy)]
-pub(super) struct Site<'a> {
+pub(super) struct Site<'a, 'g> {
     pub(super) library: &'a Library<'a>,
     pub(super) grids: &'a Grids,
-    pub(super) ground: Option<&'a Ground<'a>>,
+    pub(super) ground: Option<&'g Ground<'g>>,
 }
 
 impl<'a> Population<'a> {
@@ -65,7 +67,7 @@ impl<'a> Population<'a> {
         tables: &'a [Table],
         library: &'a Library<'a>,
         grids: &'a Grids,
-        ground: Option<&'a Ground<'a>>,
+        ground: Option<&Ground<'_>>,
     ) -> Result<Self, Error> {
         let _span = tracing::info_span!("place").entered();
         let site = Site {
@@ -111,14 +113,14 @@ impl<'a> Population<'a> {
         }
         references::gather(&mut population, source, grids).map_err(|it| source.explain(it))?;
         splitting::split(&mut population, grids, ground);
-        population
-            .props
-            .par_sort_by_cached_key(|prop| order(prop.cell));
-        population
-            .bodies
-            .par_sort_by_cached_key(|body| order(body.cell));
-        population.entities.sort_by_key(|entity| order(entity.cell));
+        population.sort();
         Ok(population)
+    }
+
+    pub(super) fn sort(&mut self) {
+        self.props.par_sort_by_cached_key(|prop| order(prop.cell));
+        self.bodies.par_sort_by_cached_key(|body| order(body.cell));
+        self.entities.sort_by_key(|entity| order(entity.cell));
     }
 
     fn add(&mut self, placed: Vec<Placed<'a>>) {
@@ -129,11 +131,21 @@ impl<'a> Population<'a> {
     }
 }
 
+/// The places in `sorted` of the things in one cell.
+pub(super) fn run_in<T>(
+    sorted: &[T],
+    cell: CellKey,
+    cell_of: fn(&T) -> CellKey,
+) -> std::ops::Range<usize> {
+    let start = sorted.partition_point(|it| order(cell_of(it)) < order(cell));
+    start..start + sorted[start..].partition_point(|it| cell_of(it) == cell)
+}
+
 fn order(cell: CellKey) -> (BlockKey, CellKey) {
     (cell.block(), cell)
 }
 
-impl<'a> Site<'a> {
+impl<'a> Site<'a, '_> {
     fn props(self, props: &'a [source::Prop]) -> Result<Vec<Placed<'a>>, (usize, Fault)> {
         in_order(
             props
@@ -158,15 +170,14 @@ impl<'a> Site<'a> {
             priority: prop.priority,
             ..self.prop(prop.name.as_str().into(), model, &transform, home)?
         };
-        let body = model
-            .body
-            .as_ref()
-            .filter(|_| prop.collision != Collision::None);
-        let body = body.map(|body| PlacedBody {
-            material: prop.material.as_deref(),
-            anchor: placed.anchor,
-            ..body.place(placed.cell, placed.name.clone(), &transform)
-        });
+        let body = model.body_at(placed.cell, placed.name.clone(), &transform);
+        let body = body
+            .filter(|_| prop.collision != Collision::None)
+            .map(|body| PlacedBody {
+                material: prop.material.as_deref(),
+                anchor: placed.anchor,
+                ..body
+            });
         // It stays with its prop, but must be within the world's limits too.
         body.as_ref()
             .map(|body| self.cell_of(body.bounds, home))

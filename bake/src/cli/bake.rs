@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use indicatif::HumanBytes;
-use openacre::{BakeSettings, Baked, WorldSource};
+use openacre::{BakeSettings, Baked, Shard, WorldSource};
 
 use super::terminal::{progress_bar, warn};
 use super::{Outcome, watch};
@@ -20,7 +20,8 @@ the earlier world as it was.
 Examples:
   openacre bake world.toml -o baked
   openacre bake world.toml -o baked --threads 4 --json
-  openacre bake world.toml -o baked --watch     # beside `streamd baked`, which follows")]
+  openacre bake world.toml -o baked --watch     # beside `streamd baked`, which follows
+  openacre bake world.toml --shard 2/8 -o shards/2")]
 pub(crate) struct Args {
     /// The world file
     #[arg(value_name = "WORLD.toml")]
@@ -37,6 +38,9 @@ pub(crate) struct Args {
     /// Keep running, and bake again whenever a file that the world uses changes
     #[arg(long)]
     watch: bool,
+    /// Bake only part I of N, counted from 1, for `openacre merge`
+    #[arg(long, value_name = "I/N", conflicts_with = "watch")]
+    shard: Option<Shard>,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -46,7 +50,17 @@ pub(crate) struct Args {
 pub(super) fn with_progress(
     source: &WorldSource,
     folder: &Path,
+    settings: BakeSettings,
+) -> Result<Baked, openacre::Error> {
+    under_progress(settings, |settings| {
+        openacre::bake(source, folder, &settings)
+    })
+}
+
+/// As [`with_progress`], for any kind of bake.
+pub(super) fn under_progress(
     mut settings: BakeSettings,
+    bake: impl FnOnce(BakeSettings) -> Result<Baked, openacre::Error>,
 ) -> Result<Baked, openacre::Error> {
     let bar = progress_bar("reading");
     let shown = bar.clone();
@@ -58,7 +72,7 @@ pub(super) fn with_progress(
         }
         ControlFlow::Continue(())
     });
-    let baked = openacre::bake(source, folder, &settings);
+    let baked = bake(settings);
     bar.finish_and_clear();
     let baked = baked?;
 
@@ -89,14 +103,21 @@ fn bake_once(args: &Args) -> Outcome {
     let mut settings = BakeSettings::default();
     settings.threads = args.threads.unwrap_or(0).into();
     settings.force = args.force;
-    let baked = with_progress(&source, &args.output, settings)?;
+    let baked = under_progress(settings, |settings| match args.shard {
+        Some(shard) => openacre::bake_shard(&source, shard, &args.output, &settings),
+        None => openacre::bake(&source, &args.output, &settings),
+    })?;
+    report(&baked, &args.output, started, args.json)
+}
+
+pub(super) fn report(baked: &Baked, folder: &Path, started: Instant, as_json: bool) -> Outcome {
     let (cells, bytes, seconds) = (
         baked.world.cell_count(),
         baked.world.cell_bytes(),
         started.elapsed().as_secs_f64(),
     );
     let mut out = io::stdout().lock();
-    if args.json {
+    if as_json {
         let report = serde_json::json!({
             "cells": cells,
             "rebuilt": baked.rebuilt,
@@ -111,7 +132,7 @@ fn bake_once(args: &Args) -> Outcome {
         writeln!(
             out,
             "{}: {cells} cells ({}), {} rebuilt, with {} props and {} entities, in {seconds:.2} s",
-            args.output.display(),
+            folder.display(),
             HumanBytes(bytes),
             baked.rebuilt,
             baked.props,

@@ -9,7 +9,7 @@ use openacre::budget::{self, Report};
 use openacre::worldpart::Channel;
 
 use super::Outcome;
-use super::chart::{Chart, FAINT, INK, LINE, blend, ramp};
+use super::chart::{Chart, FAINT, INK, LINE, blend, extent, ramp};
 
 /// Find the most bytes that a client can hold, where, and what is to blame
 #[derive(clap::Args)]
@@ -171,18 +171,8 @@ fn draw(report: &Report, limit: Option<u64>) -> Chart {
         &format!("Resident bytes: at most {}{over}", worst(report)),
         INK,
     );
-    let [x, z] = [0, 1].map(|axis| {
-        let start = map.corner[axis];
-        format!(
-            "{start:.0} to {:.0}",
-            start + map.size[axis] as f64 * map.pixel
-        )
-    });
-    chart.write(
-        [LINE, 1.6 * LINE],
-        &format!("x from {x} m across, z from {z} m down"),
-        FAINT,
-    );
+    let end = [0, 1].map(|axis| map.corner[axis] + map.size[axis] as f64 * map.pixel);
+    chart.write([LINE, 1.6 * LINE], &extent(map.corner, end), FAINT);
     let ends = [least, report.worst_bytes].map(|it| HumanBytes(it).to_string());
     chart.legend(
         [LINE, corner[1] + height + 0.7 * LINE],

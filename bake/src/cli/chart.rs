@@ -31,6 +31,13 @@ pub(super) fn ramp(share: f64) -> Color {
     blend(STOPS[first], STOPS[first + 1], along - first as f64)
 }
 
+/// Says which part of the world a map shows.
+pub(super) fn extent(min: [f64; 2], max: [f64; 2]) -> String {
+    // Adding zero turns -0 into 0.
+    let [[x0, z0], [x1, z1]] = [min, max].map(|corner| corner.map(|at| at.round() + 0.0));
+    format!("x from {x0} to {x1} m across, z from {z0} to {z1} m down")
+}
+
 pub(super) fn blend(from: Color, to: Color, share: f64) -> Color {
     [0, 1, 2].map(|it| {
         (f64::from(from[it]) + (f64::from(to[it]) - f64::from(from[it])) * share).round() as u8

@@ -2,10 +2,9 @@
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use openacre::World;
-use openacre_client::{Address, Client, Event, Explain, Explanation, LayerState, Settings};
+use openacre_client::{Address, Event, Explain, Explanation, LayerState};
 use serde_json::json;
 
 use super::Outcome;
@@ -106,29 +105,16 @@ fn imagine(folder: &Path, args: &Args, request: &Explain) -> Outcome<Findings> {
 }
 
 fn ask(daemon: &Address, request: Explain) -> Outcome<Vec<Findings>> {
-    let mut settings = Settings::default();
-    settings.token = std::env::var("OPENACRE_TOKEN").ok();
-    // With no channels it is offered nothing, not even what is always loaded.
-    (settings.name, settings.channels) = (
-        Some("openacre explain".into()),
-        openacre_client::Channels::NONE,
-    );
-    let mut client = Client::connect(daemon.clone(), &settings)?;
-    loop {
-        client.wait(Duration::from_secs(1));
-        for event in client.poll() {
-            match event {
-                Event::Connected => client.explain(request.clone()),
-                Event::Explained(answer) => {
-                    let clients = answer.clients.into_iter();
-                    return Ok(clients
-                        .map(|it| (Some(it.client), it.name, it.cells))
-                        .collect());
-                }
-                Event::Error(fault) => return Err(format!("{daemon}: {fault}").into()),
-                Event::Disconnected(reason) => return Err(reason.into()),
-                _ => {}
-            }
-        }
-    }
+    let mut client = super::daemon::connect(daemon, "openacre explain")?;
+    client.explain(request);
+    let clients = super::daemon::answer(&mut client, |event| match event {
+        Event::Explained(answer) => Some(answer.clients),
+        _ => None,
+    });
+    let clients = clients
+        .map_err(|cause| format!("{daemon}: {cause}"))?
+        .into_iter();
+    Ok(clients
+        .map(|it| (Some(it.client), it.name, it.cells))
+        .collect())
 }

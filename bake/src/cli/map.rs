@@ -9,7 +9,7 @@ use openacre::World;
 use openacre::worldpart::{Bounds, Grid};
 
 use super::Outcome;
-use super::chart::{Chart, FAINT, INK, LINE, PAPER, ramp};
+use super::chart::{Chart, FAINT, INK, LINE, PAPER, extent, ramp};
 
 /// More would make a picture that nothing opens.
 const MAX_PIXELS: f64 = 2e8;
@@ -113,11 +113,7 @@ fn draw(panels: &[Panel<'_>], area @ [min, max]: Rectangle, side: f64) -> Outcom
         );
     }
     let mut chart = Chart::new(whole);
-    let extent = format!(
-        "x from {:.0} to {:.0} m across, z from {:.0} to {:.0} m down",
-        min[0], max[0], min[1], max[1]
-    );
-    chart.write([LINE, 0.6 * LINE], &extent, FAINT);
+    chart.write([LINE, 0.6 * LINE], &extent(min, max), FAINT);
     for (place, panel) in panels.iter().enumerate() {
         let [left, top] = [
             LINE + (place % across) as f64 * step[0],

@@ -8,7 +8,9 @@ mod bench;
 mod budget;
 mod camera;
 mod chart;
+mod daemon;
 mod demo;
+mod edit;
 mod explain;
 mod export;
 mod flags;
@@ -16,6 +18,7 @@ mod foliage;
 mod init;
 mod inspect;
 mod map;
+mod merge;
 mod mesh;
 mod nav;
 mod patch;
@@ -55,6 +58,8 @@ enum Command {
     Init(init::Args),
     Bake(bake::Args),
     Serve(Box<serve::Args>),
+    Edit(Box<edit::Args>),
+    Merge(merge::Args),
     Inspect(inspect::Args),
     Verify(verify::Args),
     Export(export::Args),
@@ -79,6 +84,8 @@ fn run(command: Command) -> Result<(), Box<dyn Error + Send + Sync>> {
     match command {
         Command::Demo(args) => demo::run(args),
         Command::Serve(args) => serve::run(*args),
+        Command::Edit(args) => edit::run(*args),
+        Command::Merge(args) => merge::run(args),
         Command::Bench(args) => bench::run(args),
         Command::Init(args) => init::run(args),
         Command::Bake(args) => bake::run(args),

@@ -1,16 +1,25 @@
 //! `openacre serve`
 
-use std::error::Error;
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use openacre::live::{self, Live};
+use openacre::worldpart::WorldWriter;
 use openacre::{BakeSettings, WorldSource};
 
-/// Bake a world file, then serve it as `streamd` does
+use super::Outcome;
+use super::bake::under_progress;
+
+const EDITS: &str = "Edits";
+
+/// Bake a world file, then serve it as `streamd` does, and take edits if allowed
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   openacre serve world.toml -o baked
-  openacre serve world.toml -o baked --listen 127.0.0.1:0 --client-resident-bytes 256MiB")]
+  openacre serve world.toml -o baked --listen 127.0.0.1:0 --client-resident-bytes 256MiB
+  openacre serve world.toml -o baked --allow-edits
+  openacre serve world.toml -o match7 --base baked --allow-edits --journal match7.edits")]
 pub(crate) struct Args {
     /// The world file
     #[arg(value_name = "WORLD.toml")]
@@ -18,13 +27,40 @@ pub(crate) struct Args {
     /// The folder to bake into
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
+    /// A bake of the same world, which is only read. The output starts as links to its files
+    #[arg(long, value_name = "DIR")]
+    base: Option<PathBuf>,
     #[command(flatten)]
     daemon: openacre_streamd::Flags,
+    /// Take edits from clients
+    #[arg(long, help_heading = EDITS)]
+    allow_edits: bool,
+    /// Keep new edits here [default: the world file's own journal]
+    #[arg(long, value_name = "FILE", requires = "allow_edits", help_heading = EDITS)]
+    journal: Option<PathBuf>,
+    #[command(flatten, next_help_heading = EDITS)]
+    limits: openacre_streamd::EditFlags,
 }
 
-pub(crate) fn run(args: Args) -> Result<(), Box<dyn Error + Send + Sync>> {
+pub(crate) fn run(args: Args) -> Outcome {
     let source = WorldSource::read(&args.world)?;
-    let world = super::bake::with_progress(&source, &args.output, BakeSettings::default())?.world;
-    drop(source);
-    args.daemon.serve(world)
+    if let Some(base) = &args.base {
+        WorldWriter::link_into(base, &args.output)?;
+    }
+    let mut editor = None;
+    let baked = under_progress(BakeSettings::default(), |bake| {
+        if !args.allow_edits {
+            return openacre::bake(&{ source }, &args.output, &bake);
+        }
+        let mut settings = live::Settings::default();
+        (settings.bake, settings.journal) = (bake, args.journal.clone());
+        let (live, baked) = Live::start(source, &args.output, &settings)?;
+        editor = Some(Arc::new(live));
+        Ok(baked)
+    })?;
+    args.daemon.serve_with(baked.world, &args.limits, |server| {
+        if let Some(editor) = editor {
+            server.allow_edits(editor);
+        }
+    })
 }

@@ -21,6 +21,7 @@ use crate::Error;
 use crate::baked_cell::{BakedCell, blocks_at};
 use foliage::Plants;
 use props::Props;
+pub(crate) use props::rebuild;
 use terrain::Tile;
 
 /// What to export.

@@ -98,7 +98,7 @@ fn shape_of(
 }
 
 /// Joins the vertices that seams in normals or UVs had split.
-pub(super) fn rebuild(bytes: &[u8], materials: &[u32]) -> Result<IndexedMesh, StoredError> {
+pub(crate) fn rebuild(bytes: &[u8], materials: &[u32]) -> Result<IndexedMesh, StoredError> {
     let view = MeshView::open(bytes)?;
     view.check_indices()?;
     let (mut positions, mut places) = (Vec::new(), FxHashMap::default());

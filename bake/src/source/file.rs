@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use openacre_mesh_core::files::{READ_EVENTS, decode_text};
+use openacre_mesh_core::files::{READ_EVENTS, decode_text, portable_path};
 use toml::de::{DeTable, DeValue};
 
 use super::{WorldSource, rules};
@@ -48,6 +48,12 @@ impl WorldSource {
         let mut source: Self = serde_path_to_error::deserialize(document)
             .map_err(|error| text.value_error(error.path().to_string(), error.inner()))?;
         source.folder = text.path.parent().unwrap_or(Path::new("")).to_owned();
+        let named = source
+            .edits
+            .as_ref()
+            .map(|it| portable_path(&it.to_string_lossy()));
+        source.edits =
+            named.or_else(|| Some(Path::new(text.path.file_name()?).with_extension("edits")));
         source.text = Some(text);
         rules::check(&source).map_err(|fault| source.explain(fault))?;
         Ok(source)

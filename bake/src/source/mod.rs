@@ -81,6 +81,9 @@ pub struct WorldSource {
     pub foliage_layers: FoliageLayers,
     /// Navigation. Default: none is baked.
     pub navmesh: Option<Navmesh>,
+    /// The journal of edits, which every bake applies if it exists. Default: the world file's name
+    /// with the extension `edits`; none for a world that is described in code.
+    pub edits: Option<PathBuf>,
     /// What relative paths start from. Default: the working directory.
     #[serde(skip)]
     pub folder: PathBuf,

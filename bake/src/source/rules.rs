@@ -250,7 +250,7 @@ fn check_entity(entity: &Entity) -> Result<(), Fault> {
     check_pose(entity.position, entity.rotation, entity.euler, entity.scale)
 }
 
-fn check_pose(
+pub(crate) fn check_pose(
     position: [f64; 3],
     rotation: Option<[f64; 4]>,
     euler: Option<[f64; 3]>,

@@ -9,10 +9,6 @@ use super::band::fade;
 use super::species::within;
 use crate::{Area, Error};
 
-/// A spline is cut into straight pieces about this long, in metres, and so many at most to a span.
-const PIECE_LENGTH: f64 = 2.0;
-const MOST_PIECES: f64 = 64.0;
-
 /// An image laid on the ground, with its first and last pixels on the area's edges. Outside it is black.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -136,21 +132,9 @@ impl Region {
     /// A band along a smooth curve through the points, such as a road or a river.
     pub fn spline(points: &[[f64; 2]], width: f64) -> Result<Self, Error> {
         check_points(points, 2)?;
-        let at = |index: usize| DVec2::from(points[index.min(points.len() - 1)]);
-        let mut line = vec![points[0]];
-        for span in 0..points.len() - 1 {
-            let (from, to) = (at(span), at(span + 1));
-            // Tangents as long as the span keep the curve from looping where points are uneven.
-            let length = from.distance(to);
-            let [out, into] = [to - at(span.saturating_sub(1)), at(span + 2) - from]
-                .map(|it| it.normalize_or_zero() * length);
-            let pieces = (length / PIECE_LENGTH).ceil().clamp(1.0, MOST_PIECES);
-            line.extend((1..=pieces as u32).map(|piece| {
-                let (t, rest) = (f64::from(piece) / pieces, 1.0 - f64::from(piece) / pieces);
-                (from.lerp(to, t * t * (3.0 - 2.0 * t)) + (out * rest - into * t) * (t * rest))
-                    .to_array()
-            }));
-        }
+        let level: Vec<_> = points.iter().map(|&[x, z]| [x, 0.0, z]).collect();
+        let line = openacre_mesh_core::curve_through(&level);
+        let line: Vec<_> = line.into_iter().map(|[x, _, z]| [x, z]).collect();
         Self::path(&line, width)
     }
 

@@ -46,7 +46,7 @@ struct LayerRecord {
     reserved: u32,
 }
 
-/// Triangles that are not squares of the lattice. They lie over squares that are marked as holes.
+/// Triangles that are not squares of the lattice. They lie over or under squares that are marked as holes.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FreeTriangles<'a> {
     /// The vertices that are not samples. They are numbered after the samples.
@@ -390,13 +390,8 @@ impl<'a> TerrainView<'a> {
 
     fn free_height_at(&self, x: f32, z: f32) -> Option<f32> {
         let height = |corners: [u32; 3]| {
-            let [a, b, c] = corners.map(|it| self.position(it).map(f64::from));
-            let (x, z) = (f64::from(x), f64::from(z));
-            let side = |p: [f64; 3], q: [f64; 3]| (p[2] - z) * (q[0] - x) - (p[0] - x) * (q[2] - z);
-            let shares = [side(b, c), side(c, a), side(a, b)];
-            let sum: f64 = shares.iter().sum();
-            (sum > 0.0 && shares.iter().all(|&it| it >= 0.0))
-                .then(|| ((a[1] * shares[0] + b[1] * shares[1] + c[1] * shares[2]) / sum) as f32)
+            let corners = corners.map(|it| self.position(it).map(f64::from));
+            crate::polygon::height_in(corners, [x, z].map(f64::from)).map(|y| y as f32)
         };
         (self.sound_free_triangles().filter_map(height)).reduce(f32::max)
     }

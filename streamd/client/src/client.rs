@@ -8,6 +8,7 @@ use std::{
 use crossbeam::channel::{Receiver, Select};
 use openacre_protocol::{
     Change, ClientMessage, Explain, Named, ObserverState, ServerMessage, SetLayer, Synced, Welcome,
+    edit::{Edit, ListEdits},
 };
 use openacre_worldpart::{ContentHash, LayerState, Observer, World};
 
@@ -39,6 +40,8 @@ pub struct Client {
     swap: Vec<(bool, Change)>,
     /// Entities that were asked for, and not yet answered.
     searches: Vec<String>,
+    /// Edits that were sent, and not yet answered.
+    edits: Vec<Edit>,
     unsent: Vec<ClientMessage>,
     mirror: Mirror,
     readiness: Readiness,
@@ -71,9 +74,30 @@ impl Client {
     /// If a limit on loads is 0, or a thread cannot be started.
     #[cfg(feature = "in-process")]
     pub fn in_process(world: World, settings: &Settings) -> std::io::Result<Self> {
+        Self::embedded(world, None, settings)
+    }
+
+    /// Streams and edits a live world with no daemon.
+    ///
+    /// # Errors
+    /// As [`Client::in_process`].
+    #[cfg(feature = "in-process")]
+    pub fn in_process_live(
+        editor: std::sync::Arc<dyn crate::edit::Editor>,
+        settings: &Settings,
+    ) -> std::io::Result<Self> {
+        Self::embedded(editor.world(), Some(editor), settings)
+    }
+
+    #[cfg(feature = "in-process")]
+    fn embedded(
+        world: World,
+        editor: Option<std::sync::Arc<dyn crate::edit::Editor>>,
+        settings: &Settings,
+    ) -> std::io::Result<Self> {
         let (tell, incoming) = crossbeam::channel::unbounded();
         let mut client = Self::new(
-            crate::link::in_process::start(world, settings, tell)?,
+            crate::link::in_process::start(world, editor, settings, tell)?,
             incoming,
             settings,
         );
@@ -93,6 +117,7 @@ impl Client {
             callbacks: Vec::new(),
             swap: Vec::new(),
             searches: Vec::new(),
+            edits: Vec::new(),
             unsent: Vec::new(),
             mirror: Mirror::new(settings.channels),
             readiness: Readiness::default(),
@@ -161,6 +186,26 @@ impl Client {
     pub fn find_entity(&mut self, id: &str) {
         self.searches.push(id.to_owned());
         self.say(ClientMessage::FindEntity(Named::new(id)));
+    }
+
+    /// Changes the world for every client. [`Event::Edited`] answers, or an [`Event::Error`] that names
+    /// it. Until then it is sent again in each new session; its id keeps it from being applied twice.
+    pub fn edit(&mut self, edit: Edit) {
+        self.edits.push(edit.clone());
+        self.say(ClientMessage::Edit(edit.into()));
+    }
+
+    /// Asks for the edits after number `after`. [`Event::Edits`] answers, if there is a session.
+    pub fn list_edits(&mut self, after: u64) {
+        self.say(ClientMessage::ListEdits(ListEdits::after(after)));
+    }
+
+    fn forget_edit(&mut self, id: &str) {
+        // A refusal cuts an overlong id short.
+        let is_meant = |it: &Edit| it.id == id || id.len() > 128 && it.id.starts_with(id);
+        if let Some(place) = self.edits.iter().position(is_meant) {
+            self.edits.remove(place);
+        }
     }
 
     /// Sends what has changed, and returns what has arrived. Call it once a frame.
@@ -292,7 +337,15 @@ impl Client {
             .searches
             .iter()
             .map(|id| ClientMessage::FindEntity(Named::new(id)));
-        self.unsent = layers.chain(observers).chain(searches).collect();
+        let edits = self
+            .edits
+            .iter()
+            .map(|it| ClientMessage::Edit(it.clone().into()));
+        self.unsent = layers
+            .chain(observers)
+            .chain(searches)
+            .chain(edits)
+            .collect();
     }
 
     fn obey(&mut self, message: ServerMessage) {
@@ -316,7 +369,15 @@ impl Client {
             }
             ServerMessage::Unload(change) => self.mirror.unload(change.hash, Some(change.ticket)),
             ServerMessage::DropAsset(asset) => self.mirror.drop_asset(asset.hash),
-            ServerMessage::Error(fault) => self.mirror.events.push(Event::Error(fault)),
+            ServerMessage::Error(fault) => {
+                fault.edit.iter().for_each(|id| self.forget_edit(id));
+                self.mirror.events.push(Event::Error(fault));
+            }
+            ServerMessage::Edited(edited) => {
+                self.forget_edit(&edited.id);
+                self.mirror.events.push(Event::Edited(edited));
+            }
+            ServerMessage::Edits(list) => self.mirror.events.push(Event::Edits(list)),
             ServerMessage::Entity(answer) => {
                 if let Some(place) = self.searches.iter().position(|id| *id == answer.id) {
                     self.searches.remove(place);

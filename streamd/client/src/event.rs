@@ -1,7 +1,10 @@
 //! What a game is told.
 
 use crossbeam::channel::Sender;
-use openacre_protocol::{EntityAnswer, Explained, Fault, ObserverState};
+use openacre_protocol::{
+    EntityAnswer, Explained, Fault, ObserverState,
+    edit::{EditList, Edited},
+};
 use openacre_worldpart::{ContentHash, Swap};
 
 use crate::{Asset, Cell};
@@ -30,6 +33,10 @@ pub enum Event {
     Entity(EntityAnswer),
     /// The answer to [`Client::explain`](crate::Client::explain).
     Explained(Explained),
+    /// An edit is durable. One that is refused gives an [`Event::Error`] that names it.
+    Edited(Edited),
+    /// The answer to [`Client::list_edits`](crate::Client::list_edits).
+    Edits(EditList),
     /// An observer has become ready or blocked, or is no longer. For one that only loads, `ready`
     /// says that the teleport can go ahead.
     Observer(ObserverState),

@@ -53,7 +53,7 @@ pub use openacre_mesh_core::stored;
 pub use openacre_navmesh as navmesh;
 pub use openacre_protocol::{
     Address, ClientFindings, EntityAnswer, Explain, Explained, Fault, FoundEntity, ObserverState,
-    Synced, Welcome,
+    Synced, Welcome, edit,
 };
 pub use openacre_worldpart::{
     Blob, Bounds, Cause, CellView, Channel, Channels, ContentHash, EntitiesView, Entity,

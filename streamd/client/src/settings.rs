@@ -48,6 +48,8 @@ pub struct Settings {
     pub bytes_per_tick: Option<u64>,
     /// The daemon's token, if it has one.
     pub token: Option<String>,
+    /// The daemon's token for editing, if it has one.
+    pub edit_token: Option<String>,
     /// A daemon that answers nothing for this long is taken to be gone. Default 15 s.
     pub silence_timeout: Duration,
     /// In-process only: threads that read and verify, beside one that plans. With 0 there are no
@@ -70,6 +72,7 @@ impl Default for Settings {
             loads_per_tick: None,
             bytes_per_tick: None,
             token: None,
+            edit_token: None,
             silence_timeout: Duration::from_secs(15),
             threads: 2,
             reads_per_poll: 4,
@@ -85,6 +88,7 @@ impl Settings {
         }
         (hello.channels, hello.name) = (self.channels, self.name.clone());
         hello.token.clone_from(&self.token);
+        hello.edit_token.clone_from(&self.edit_token);
         hello.resident_bytes = self.resident_bytes;
         hello.loads_in_flight = self.loads_in_flight;
         hello.bytes_in_flight = self.bytes_in_flight;

@@ -4,6 +4,7 @@ use openacre_worldpart::{Channels, LayerState, Shape, Target};
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    edit::{EditRequest, ListEdits},
     fields::{channels, whole},
     form::messages,
 };
@@ -29,6 +30,10 @@ messages! {
         8 "fail" Fail(Failure),
         /// Asks why a cell is or is not loaded; answered by [`Explained`](crate::Explained).
         9 "explain" Explain(Explain),
+        /// Changes the world; answered by [`Edited`](crate::edit::Edited), or by an error that names it.
+        10 "edit" Edit(EditRequest),
+        /// Asks for the world's history; answered by [`EditList`](crate::edit::EditList).
+        11 "list_edits" ListEdits(ListEdits),
     }
 }
 
@@ -78,6 +83,9 @@ pub struct Hello {
     /// What logs and explanations call it; at most [`Observer::MAX_ID_BYTES`] long.
     #[serde(default)]
     pub name: Option<String>,
+    /// The daemon's token for editing, if it has one.
+    #[serde(default)]
+    pub edit_token: Option<String>,
 }
 
 impl Default for Hello {
@@ -93,6 +101,7 @@ impl Default for Hello {
             bytes_per_tick: None,
             channels: Channels::ALL,
             name: None,
+            edit_token: None,
         }
     }
 }

@@ -21,6 +21,7 @@
 mod address;
 mod binary;
 mod client_message;
+pub mod edit;
 mod fields;
 mod form;
 mod json;

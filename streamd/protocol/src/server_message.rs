@@ -5,7 +5,11 @@ use openacre_worldpart::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{fields::data, form::messages};
+use crate::{
+    edit::{EditList, Edited},
+    fields::data,
+    form::messages,
+};
 
 messages! {
     /// A message from the daemon.
@@ -37,6 +41,10 @@ messages! {
         12 "observer_state" ObserverState(ObserverState),
         /// The answer to a request to explain.
         13 "explained" Explained(Explained),
+        /// An edit is durable.
+        14 "edited" Edited(Edited),
+        /// The answer to a request for the world's history.
+        15 "edits" Edits(EditList),
     }
 }
 
@@ -62,6 +70,9 @@ pub struct Welcome {
     pub layers: Vec<Layer>,
     /// This client's number, in logs and explanations.
     pub client: u64,
+    /// Whether it may edit the world.
+    #[serde(default)]
+    pub may_edit: bool,
 }
 
 /// Offers a verified cell.
@@ -223,6 +234,11 @@ pub struct Fault {
     /// The daemon closes the connection after this.
     #[serde(default)]
     pub fatal: bool,
+    /// The id of the edit that was refused, if that is what it is about.
+    pub edit: Option<String>,
+    /// The request came too fast, and may be sent again later.
+    #[serde(default)]
+    pub retry: bool,
 }
 
 impl Fault {
@@ -234,6 +250,17 @@ impl Fault {
             message,
             cell: None,
             fatal: false,
+            edit: None,
+            retry: false,
+        }
+    }
+
+    /// Refuses the edit with this id.
+    pub fn refusing(id: &str, cause: impl std::fmt::Display) -> Self {
+        let id = &id[..id.floor_char_boundary(256)];
+        Self {
+            edit: Some(id.to_owned()),
+            ..Self::new(format!("edit {id:?}: {cause}"))
         }
     }
 

@@ -194,11 +194,16 @@ impl<'a> CellRef<'a> {
         if self.record.channels & !channels.bits() == 0 {
             return self.bytes();
         }
-        let shares = &self.block.shares[self.record.first_share as usize..];
-        let left_out = (self.channels().iter().zip(shares))
+        let left_out = (self.channels().iter().zip(self.shares()))
             .filter(|&(channel, _)| !channels.contains(channel))
             .map(|(_, &share)| u64::from(share));
         self.bytes().saturating_sub(left_out.sum())
+    }
+
+    /// The decoded length of each of its channels.
+    pub(crate) fn shares(&self) -> &'a [u32] {
+        let count = self.record.channels.count_ones() as usize;
+        &self.block.shares[self.record.first_share as usize..][..count]
     }
 
     /// Among cells in range, higher loads first.

@@ -1,6 +1,7 @@
 //! Writes a new revision of a world beside the old one, and swaps them in one step.
 
 mod garbage;
+mod links;
 mod pack;
 mod patch;
 mod staging;
@@ -15,7 +16,7 @@ use std::{
 use rustc_hash::FxHashMap;
 
 use crate::{
-    AssetRef, Blob, Block, BlockKey, BuiltCell, CellKey, CellRef, CellView, Channel, ContentHash,
+    AssetRef, Block, BlockKey, BuiltCell, CellKey, CellRef, CellView, Channel, ContentHash,
     FormatError, Grid, Layer, MemoryStorage, Tag, World, WorldError,
     index::{
         branch::{Child, write_tree},
@@ -25,6 +26,7 @@ use crate::{
     },
     storage::StoredFile,
 };
+use pack::Content;
 pub use patch::{PatchSummary, apply_patch, write_patch};
 use target::Target;
 
@@ -39,15 +41,22 @@ pub struct WorldWriter {
     grids: Vec<Grid>,
     layers: Vec<Layer>,
     written: Mutex<Written>,
+    has_published: bool,
 }
 
 #[derive(Default)]
 struct Written {
-    blocks: BTreeMap<BlockKey, Child>,
+    blocks: BTreeMap<BlockKey, WrittenBlock>,
     assets: FxHashMap<ContentHash, AssetRef>,
     entities: BTreeMap<ContentHash, CellKey>,
-    cells: u64,
+    /// The root page that lists `entities`, once there is one.
+    directory: Option<ContentHash>,
     rebuilt: u64,
+}
+
+struct WrittenBlock {
+    child: Child,
+    cells: u64,
     bytes: u64,
 }
 
@@ -102,6 +111,7 @@ impl WorldWriter {
             grids: grids.to_vec(),
             layers: Vec::new(),
             written: Mutex::default(),
+            has_published: false,
         })
     }
 
@@ -111,6 +121,15 @@ impl WorldWriter {
         if folder.as_ref().join(manifest::FILE).exists() {
             drop(Target::collector(folder.as_ref()));
         }
+    }
+
+    /// Makes `folder` a world that shares the files of the one in `base`, which is only read. A folder
+    /// that holds a world already is left as it is.
+    ///
+    /// Files are hard links where that is allowed, or else symbolic links, or else copies. No file of a
+    /// world is ever changed in place, so writing into `folder` leaves `base` alone.
+    pub fn link_into(base: impl AsRef<Path>, folder: impl AsRef<Path>) -> Result<(), WorldError> {
+        links::link_into(base.as_ref(), folder.as_ref())
     }
 
     /// Declares the world's data layers. Every cell's layer must be one of them.
@@ -159,7 +178,8 @@ impl WorldWriter {
         };
         let earlier = self.written().assets.insert(hash, asset);
         match earlier {
-            None => self.target.put(StoredFile::Asset(hash), bytes.to_vec())?,
+            None => (self.target.put(StoredFile::Asset(hash), bytes.to_vec()))
+                .inspect_err(|_| _ = self.written().assets.remove(&hash))?,
             Some(earlier) if earlier == asset => {}
             Some(_) => {
                 return Err(WorldError::Refused(format!(
@@ -170,10 +190,16 @@ impl WorldWriter {
         Ok(asset)
     }
 
+    /// The asset with this hash, if [`WorldWriter::put_asset`] has stored it.
+    pub fn asset(&self, hash: ContentHash) -> Option<AssetRef> {
+        self.written().assets.get(&hash).copied()
+    }
+
     /// Records which cell holds the entity `id`. Call it for every entity, in kept cells too.
     pub fn list_entity(&self, id: &str, cell: CellKey) -> Result<(), WorldError> {
-        match self
-            .written()
+        let mut written = self.written();
+        written.directory = None;
+        match written
             .entities
             .insert(ContentHash::of(id.as_bytes()), cell)
         {
@@ -188,11 +214,12 @@ impl WorldWriter {
     ///
     /// Each of `cells` is a key and a hash of everything that the cell's bytes depend on. Those whose
     /// hash is as in the previous revision are kept. `build` is given the places in `cells` of the
-    /// rest, if there are any, and returns them in that order.
+    /// rest, if there are any, and returns them in that order. It is called again for kept cells that
+    /// turn out to be damaged.
     pub fn write_block<E: From<WorldError>>(
         &self,
         cells: &[(CellKey, ContentHash)],
-        build: impl FnOnce(&[usize]) -> Result<Vec<BuiltCell>, E>,
+        mut build: impl FnMut(&[usize]) -> Result<Vec<BuiltCell>, E>,
     ) -> Result<(), E> {
         let Some(key) = self.block_of(cells)? else {
             return Ok(());
@@ -209,37 +236,95 @@ impl WorldWriter {
             return Ok(self.record(key, old.page, &old.block, 0)?);
         }
 
-        let mut contents: Vec<_> = kept.into_iter().map(|cell| self.copy(cell?)).collect();
-        let stale: Vec<_> = (0..cells.len())
-            .filter(|&place| contents[place].is_none())
-            .collect();
-        let built = if stale.is_empty() {
-            Vec::new()
-        } else {
-            build(&stale)?
+        let mut order: Vec<_> = (0..cells.len()).collect();
+        order.sort_unstable_by_key(|&place| cells[place].0.stored_order());
+        let mut build_checked = |stale: &[usize]| -> Result<_, E> {
+            let built = if stale.is_empty() {
+                Vec::new()
+            } else {
+                build(stale)?
+            };
+            match (built.iter().map(BuiltCell::key)).eq(stale.iter().map(|&place| cells[place].0)) {
+                true => Ok(built.into_iter().map(Content::Built)),
+                false => Err(WorldError::Refused(
+                    "the built cells are not the ones asked for".into(),
+                )
+                .into()),
+            }
         };
-        if !built
+        let stale: Vec<_> = (0..cells.len())
+            .filter(|&place| kept[place].is_none())
+            .collect();
+        let (mut built, mut rebuilt) = (build_checked(&stale)?, stale.len());
+        let mut contents: Vec<_> = (kept.into_iter())
+            .map(|cell| cell.map(Content::Kept).or_else(|| built.next()))
+            .collect();
+        let mut contents: Vec<_> = order
             .iter()
-            .map(BuiltCell::key)
-            .eq(stale.iter().map(|&place| cells[place].0))
-        {
-            return Err(
-                WorldError::Refused("the built cells are not the ones asked for".into()).into(),
-            );
-        }
-        for (&place, cell) in stale.iter().zip(built) {
-            contents[place] = Some(cell);
-        }
-
-        let mut contents: Vec<_> = cells.iter().zip(contents.into_iter().flatten()).collect();
-        contents.sort_unstable_by_key(|((key, _), _)| key.stored_order());
-        let (inputs, contents): (Vec<_>, Vec<_>) = contents
-            .into_iter()
-            .map(|(plan, cell)| (plan.1, cell))
-            .unzip();
-        let block = pack::write_packs(&self.target, &contents)?;
+            .filter_map(|&place| contents[place].take())
+            .collect();
+        let block = loop {
+            let block = pack::lay_out(&contents);
+            let damaged = pack::write(&self.target, &block, &contents, self.previous.as_ref())?;
+            if damaged.is_empty() {
+                break block;
+            }
+            let stale: Vec<_> = damaged.iter().map(|&it| order[it]).collect();
+            for (&place, cell) in damaged.iter().zip(build_checked(&stale)?) {
+                contents[place] = cell;
+            }
+            rebuilt += stale.len();
+        };
+        let inputs: Vec<_> = order.iter().map(|&place| cells[place].1).collect();
         let page = self.put_page(block.encode(&inputs))?;
-        Ok(self.record(key, page, &block, stale.len())?)
+        Ok(self.record(key, page, &block, rebuilt)?)
+    }
+
+    /// Checks `part`, and takes all its blocks and its list of entities as they are. It must have
+    /// this writer's grids and layers.
+    pub fn adopt(&self, part: &World) -> Result<(), WorldError> {
+        if part.grids() != self.grids || part.layers() != self.layers {
+            return Err(WorldError::Refused(
+                "a part has other grids or layers than the whole".into(),
+            ));
+        }
+        if let Some((_, error)) = part.verify(drop).faults.into_iter().next() {
+            return Err(error);
+        }
+        let files = garbage::files_of(Ok(part.clone()))?;
+        for file in files
+            .into_iter()
+            .filter(|it| !matches!(it, StoredFile::Revision(_)))
+        {
+            let (storage, name) = (part.storage(), file.to_string());
+            let failed = |cause| WorldError::io(crate::storage::describe(storage, &name), cause);
+            let mut bytes = vec![0; storage.length(&name).map_err(failed)? as usize];
+            storage.read_at(&name, 0, &mut bytes).map_err(failed)?;
+            self.target.put(file, bytes)?;
+        }
+        for id in part.blocks()? {
+            let block = part.block(id)?;
+            self.record(block.cell(0).key().block(), id.0, &block, 0)?;
+        }
+        self.written().directory = part.manifest().entities;
+        Ok(())
+    }
+
+    /// The cells that a block had in the previous revision, as [`WorldWriter::write_block`] takes them.
+    pub fn previous_cells(&self, key: BlockKey) -> Vec<(CellKey, ContentHash)> {
+        let keyed = |old: OldBlock| {
+            old.block
+                .cells()
+                .map(|it| it.key())
+                .zip(old.inputs)
+                .collect()
+        };
+        self.old_block(key).map(keyed).unwrap_or_default()
+    }
+
+    /// Leaves out of the next revision a block that an earlier [`WorldWriter::publish`] had.
+    pub fn remove_block(&self, key: BlockKey) {
+        self.written().blocks.remove(&key);
     }
 
     fn block_of(&self, cells: &[(CellKey, ContentHash)]) -> Result<Option<BlockKey>, WorldError> {
@@ -323,15 +408,6 @@ impl WorldWriter {
         cells.iter().map(entry).collect()
     }
 
-    fn copy(&self, cell: CellRef<'_>) -> Option<BuiltCell> {
-        let bytes: Blob = self.previous.as_ref()?.read(cell.extent()).ok()?;
-        CellView::stored(&bytes).ok()?;
-        Some(BuiltCell {
-            bytes,
-            hash: cell.hash(),
-        })
-    }
-
     fn put_page(&self, bytes: Vec<u8>) -> Result<ContentHash, WorldError> {
         let hash = ContentHash::of(&bytes);
         self.target.put(StoredFile::Page(hash), bytes)?;
@@ -349,27 +425,21 @@ impl WorldWriter {
             .cells
             .iter()
             .fold(block.cells[0].bounds, |all, it| all.union(&it.bounds));
+        let entry = WrittenBlock {
+            child: Child {
+                at: [key.x, key.z],
+                page,
+                bounds,
+            },
+            cells: block.cells.len() as u64,
+            bytes: block.cells().map(|cell| cell.bytes()).sum(),
+        };
         let mut written = self.written();
-        if written
-            .blocks
-            .insert(
-                key,
-                Child {
-                    at: [key.x, key.z],
-                    page,
-                    bounds,
-                },
-            )
-            .is_some()
-        {
-            return Err(WorldError::Refused(format!(
-                "block {}, {} was written twice",
-                key.x, key.z
-            )));
-        }
-        written.cells += block.cells.len() as u64;
-        written.bytes += block.cells().map(|cell| cell.bytes()).sum::<u64>();
         written.rebuilt += rebuilt as u64;
+        if written.blocks.insert(key, entry).is_some() && !self.has_published {
+            let message = format!("block {}, {} was written twice", key.x, key.z);
+            return Err(WorldError::Refused(message));
+        }
         Ok(())
     }
 
@@ -378,35 +448,56 @@ impl WorldWriter {
     pub fn draft(&mut self) -> Result<World, WorldError> {
         let manifest = self.write_trees(&self.written())?;
         let hash = manifest.encode().1;
-        Ok(World::new(self.target.flush()?, manifest, hash, None))
+        let storage = self
+            .target
+            .flush()
+            .inspect_err(|_| self.written().assets.clear())?;
+        Ok(World::new(storage, manifest, hash, None))
     }
 
     /// Makes the new world durable, swaps it in, and removes the files that no reader holds.
     pub fn commit(mut self) -> Result<Commit, WorldError> {
-        let _span = tracing::info_span!("commit").entered();
-        let written = std::mem::take(&mut *self.written());
-        let (bytes, hash) = self.write_index(&written)?.encode();
+        let commit = self.publish();
         self.previous = None;
-        self.target.put(StoredFile::Revision(hash), bytes.clone())?;
-        self.target.publish(bytes)?;
-        Ok(Commit {
-            world: self.target.open_world()?,
-            rebuilt: written.rebuilt,
-        })
+        commit
     }
 
-    fn write_index(&self, written: &Written) -> Result<Manifest, WorldError> {
-        let listings: Vec<_> = written
-            .entities
-            .iter()
-            .map(|(&id, &cell)| Listing { id, cell })
-            .collect();
-        let entities =
-            (!listings.is_empty()).then(|| directory::write(&listings, |page| self.put_page(page)));
-        Ok(Manifest {
-            entities: entities.transpose()?,
-            ..self.write_trees(written)?
-        })
+    /// As [`WorldWriter::commit`], but removes no files, and keeps the lock for another revision.
+    /// That one starts as a copy of this one: write only the blocks that change.
+    pub fn publish(&mut self) -> Result<Commit, WorldError> {
+        let _span = tracing::info_span!("commit").entered();
+        let entities = self.write_entities()?;
+        let manifest = Manifest {
+            entities,
+            ..self.write_trees(&self.written())?
+        };
+        let (bytes, hash) = manifest.encode();
+        self.target.put(StoredFile::Revision(hash), bytes.clone())?;
+        // After a failure, any file that was put may be missing.
+        (self.target.publish(bytes)).inspect_err(|_| self.written().assets.clear())?;
+        let world = self.target.open_world()?;
+        (self.previous, self.has_published) = (Some(world.clone()), true);
+        let rebuilt = std::mem::take(&mut self.written().rebuilt);
+        Ok(Commit { world, rebuilt })
+    }
+
+    /// Removes the files that neither the last revision nor a reader needs. Call it straight after
+    /// [`WorldWriter::publish`], now and then: it reads the whole index.
+    pub fn remove_old_files(&mut self) {
+        self.written().assets.clear();
+        self.target.collect();
+    }
+
+    /// The root of the entity directory, which is written again only if it has changed.
+    fn write_entities(&self) -> Result<Option<ContentHash>, WorldError> {
+        let mut written = self.written();
+        if written.directory.is_none() && !written.entities.is_empty() {
+            let listings: Vec<_> = (written.entities.iter())
+                .map(|(&id, &cell)| Listing { id, cell })
+                .collect();
+            written.directory = Some(directory::write(&listings, |page| self.put_page(page))?);
+        }
+        Ok(written.directory)
     }
 
     fn write_trees(&self, written: &Written) -> Result<Manifest, WorldError> {
@@ -419,7 +510,7 @@ impl WorldWriter {
                 .filter(|(key, _)| key.grid == id)
                 .collect();
             for blocks in blocks.chunk_by(|a, b| a.0.level == b.0.level) {
-                let children = blocks.iter().map(|(_, child)| **child).collect();
+                let children = blocks.iter().map(|(_, block)| block.child).collect();
                 let Child {
                     page: root, bounds, ..
                 } = write_tree(children, |page| self.put_page(page))?;
@@ -436,8 +527,8 @@ impl WorldWriter {
             layers: self.layers.clone(),
             trees,
             entities: None,
-            cells: written.cells,
-            bytes: written.bytes,
+            cells: written.blocks.values().map(|it| it.cells).sum(),
+            bytes: written.blocks.values().map(|it| it.bytes).sum(),
         })
     }
 }

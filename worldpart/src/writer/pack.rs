@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::target::Target;
 use crate::{
-    Block, BuiltCell, Channels, ContentHash, WorldError,
+    AssetRef, Block, BuiltCell, CellKey, CellRef, Channels, ContentHash, World, WorldError,
     index::block::{CellRecord, PackRecord},
     records::{self, append},
     storage::StoredFile,
@@ -23,65 +23,137 @@ pub(super) fn opening() -> Vec<u8> {
     records::opening(MAGIC, VERSION)
 }
 
-/// Stores `cells`, which are in stored order, and returns their index entries.
-pub(super) fn write_packs(target: &Target, mut cells: &[BuiltCell]) -> Result<Block, WorldError> {
-    let (mut block, mut asset_places) = (Block::default(), FxHashMap::default());
-    while !cells.is_empty() {
-        let (count, length) = first_pack(cells);
-        let mut bytes = opening();
-        // A pack follows from its cells, so their hashes name it without a second pass.
-        let mut name = bytes.clone();
-        bytes.reserve_exact(length);
-        for cell in &cells[..count] {
-            let view = cell.stored();
-            bytes.resize(bytes.len().next_multiple_of(CELL_ALIGNMENT), 0);
-            block.cells.push(CellRecord {
-                key: view.key(),
-                priority: view.priority(),
-                hash: cell.hash,
-                cost: (view.head_bytes() + view.decoded_bytes(Channels::ALL)) as u32,
-                pack: block.packs.len() as u32,
-                offset: bytes.len() as u32,
-                length: cell.bytes.len() as u32,
-                first_link: block.links.len() as u32,
-                link_count: view.assets().len() as u32,
-                channels: view.channels().bits(),
-                first_share: block.shares.len() as u32,
-                bounds: view.bounds(),
-            });
-            let channels = view.channels().iter();
-            (block.shares).extend(channels.map(|it| view.decoded_bytes(it.into()) as u32));
-            block.links.extend(view.assets().iter().map(|asset| {
-                *asset_places.entry(asset.hash).or_insert_with(|| {
-                    block.assets.push(*asset);
-                    block.assets.len() as u32 - 1
-                })
-            }));
-            bytes.extend_from_slice(&cell.bytes);
-            append(&mut name, &[cell.hash]);
-        }
-        let hash = ContentHash::of(&name);
-        block.packs.push(PackRecord {
-            hash,
-            length: bytes.len() as u64,
-        });
-        target.put(StoredFile::Pack(hash), bytes)?;
-        cells = &cells[count..];
-    }
-    Ok(block)
+/// A cell of a block that is being written.
+pub(super) enum Content<'a> {
+    /// As in the previous revision. Its bytes are read only if its pack changes.
+    Kept(CellRef<'a>),
+    Built(BuiltCell),
 }
 
-/// How many of `cells` go into the next pack, and an upper bound on its length.
-fn first_pack(cells: &[BuiltCell]) -> (usize, usize) {
-    let square = |cell: &BuiltCell| cell.key().z_order() / 16;
-    let mut length = CELL_ALIGNMENT;
-    for (count, cell) in cells.iter().enumerate() {
-        if length >= MOST_BYTES
-            || length >= USUAL_BYTES && square(cell) != square(&cells[count - 1])
-        {
-            return (count, length);
+impl Content<'_> {
+    fn key(&self) -> CellKey {
+        match self {
+            Self::Kept(cell) => cell.key(),
+            Self::Built(cell) => cell.key(),
         }
-        length += cell.bytes.len().next_multiple_of(CELL_ALIGNMENT);
     }
-    (cells.len(), length)
+
+    /// Its hash, and its stored length.
+    fn revision(&self) -> (ContentHash, usize) {
+        match self {
+            Self::Kept(cell) => (cell.hash(), cell.extent().length as usize),
+            Self::Built(cell) => (cell.hash, cell.bytes.len()),
+        }
+    }
+
+    /// Adds its entry to `block`, in the pack that comes next.
+    fn list(&self, block: &mut Block, offset: usize, places: &mut FxHashMap<ContentHash, u32>) {
+        let (hash, length) = self.revision();
+        let (first_link, first_share) = (block.links.len() as u32, block.shares.len() as u32);
+        let mut link = |asset: &AssetRef| {
+            block
+                .links
+                .push(*places.entry(asset.hash).or_insert_with(|| {
+                    block.assets.push(*asset);
+                    block.assets.len() as u32 - 1
+                }));
+        };
+        let (priority, cost, channels, bounds) = match self {
+            Self::Kept(cell) => {
+                cell.assets().for_each(&mut link);
+                block.shares.extend(cell.shares());
+                (
+                    cell.priority(),
+                    cell.bytes(),
+                    cell.channels(),
+                    cell.bounds(),
+                )
+            }
+            Self::Built(cell) => {
+                let view = cell.stored();
+                view.assets().iter().for_each(&mut link);
+                let shares = view
+                    .channels()
+                    .iter()
+                    .map(|it| view.decoded_bytes(it.into()) as u32);
+                block.shares.extend(shares);
+                let cost = view.head_bytes() + view.decoded_bytes(Channels::ALL);
+                (view.priority(), cost, view.channels(), view.bounds())
+            }
+        };
+        block.cells.push(CellRecord {
+            key: self.key(),
+            priority,
+            hash,
+            cost: cost as u32,
+            pack: block.packs.len() as u32,
+            offset: offset as u32,
+            length: length as u32,
+            first_link,
+            link_count: block.links.len() as u32 - first_link,
+            channels: channels.bits(),
+            first_share,
+            bounds,
+        });
+    }
+}
+
+/// The index entries of `cells`, which are in stored order.
+pub(super) fn lay_out(cells: &[Content<'_>]) -> Block {
+    let (mut block, mut asset_places) = (Block::default(), FxHashMap::default());
+    let square = |cell: &Content<'_>| cell.key().z_order() / 16;
+    // A pack follows from its cells, so their hashes name it without a second pass.
+    let (mut name, mut end) = (opening(), 0);
+    for (place, cell) in cells.iter().enumerate() {
+        let ((hash, length), offset) = (
+            cell.revision(),
+            usize::max(end, 1).next_multiple_of(CELL_ALIGNMENT),
+        );
+        cell.list(&mut block, offset, &mut asset_places);
+        append(&mut name, &[hash]);
+        end = offset + length;
+        let ends_here =
+            |next| end >= MOST_BYTES || end >= USUAL_BYTES && square(next) != square(cell);
+        if cells.get(place + 1).is_none_or(ends_here) {
+            let (hash, length) = (ContentHash::of(&name), end as u64);
+            block.packs.push(PackRecord { hash, length });
+            (name, end) = (opening(), 0);
+        }
+    }
+    block
+}
+
+/// Stores the packs of `block` that `previous` does not have. If kept cells that they need cannot
+/// be read, it returns those cells' places instead.
+pub(super) fn write(
+    target: &Target,
+    block: &Block,
+    cells: &[Content<'_>],
+    previous: Option<&World>,
+) -> Result<Vec<usize>, WorldError> {
+    let (places, mut damaged): (Vec<_>, _) = ((0..cells.len()).collect(), Vec::new());
+    let runs = places.chunk_by(|&a, &b| block.cells[a].pack == block.cells[b].pack);
+    for (pack, places) in block.packs.iter().zip(runs) {
+        let is_in_place =
+            |&it: &usize| matches!(cells[it], Content::Kept(cell) if cell.pack().hash == pack.hash);
+        if places.iter().all(is_in_place) {
+            continue;
+        }
+        let mut bytes = opening();
+        bytes.reserve_exact(pack.length as usize);
+        for &place in places {
+            bytes.resize(block.cells[place].offset as usize, 0);
+            match &cells[place] {
+                Content::Built(cell) => bytes.extend_from_slice(&cell.bytes),
+                Content::Kept(cell) => match previous.map(|world| world.read(cell.extent())) {
+                    Some(Ok(kept)) => bytes.extend_from_slice(&kept),
+                    _ => damaged.push(place),
+                },
+            }
+        }
+        if damaged.is_empty() {
+            target.put(StoredFile::Pack(pack.hash), bytes)?;
+        }
+    }
+    Ok(damaged)
 }

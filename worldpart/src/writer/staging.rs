@@ -39,9 +39,17 @@ struct Unsynced {
 
 impl Unsynced {
     fn settle(self) -> Result<(), WorldError> {
-        let failed = |cause| WorldError::io(self.path.display(), cause);
-        self.file.sync_all().map_err(failed)?;
-        fs::rename(&self.temporary, &self.path).map_err(failed)
+        self.sync()?;
+        self.rename()
+    }
+
+    fn sync(&self) -> Result<(), WorldError> {
+        (self.file.sync_all()).map_err(|cause| WorldError::io(self.path.display(), cause))
+    }
+
+    fn rename(self) -> Result<(), WorldError> {
+        fs::rename(&self.temporary, &self.path)
+            .map_err(|cause| WorldError::io(self.path.display(), cause))
     }
 }
 
@@ -94,8 +102,8 @@ impl Staging {
 
     /// Waits until every file put so far can be read under its name.
     pub(super) fn flush(&mut self) -> Result<(), WorldError> {
-        self.join_checked()?;
-        self.start()
+        let joined = self.join_checked();
+        self.start().and(joined)
     }
 
     fn join_checked(&mut self) -> Result<(), WorldError> {
@@ -143,9 +151,13 @@ impl Staging {
 
     /// Puts one last file, which appears only after all the others are durable.
     pub(super) fn finish_with(&mut self, name: &str, bytes: &[u8]) -> Result<(), WorldError> {
-        self.join_checked()?;
+        // Syncing it beside the others costs nothing; only its rename must wait.
+        let last = self.write(name, bytes)?;
+        let synced = last.as_ref().map(Unsynced::sync);
+        self.flush()?;
+        synced.transpose()?;
         subfolders().try_for_each(|name| sync_folder(&self.folder.join(name)))?;
-        self.put(name, bytes)?;
+        last.map(Unsynced::rename).transpose()?;
         sync_folder(&self.folder)
     }
 

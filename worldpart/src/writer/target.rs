@@ -111,6 +111,12 @@ impl Drop for Target {
         if let Self::Folder { staging, .. } = self {
             staging.stop();
         }
+        self.collect();
+    }
+}
+
+impl Target {
+    pub(super) fn collect(&self) {
         let collected = garbage::files_of(self.open_world()).and_then(|live| match self {
             Self::Memory(storage) => {
                 storage.lock().retain(|name, _| {

@@ -48,7 +48,7 @@ fn write_sample(mut writer: WorldWriter) -> World {
         .compress(Channels::ALL);
     writer
         .write_block(&[(sketch.key, ContentHash::of(b"inputs"))], |_| {
-            cell.finish().map(|cell| vec![cell])
+            cell.clone().finish().map(|cell| vec![cell])
         })
         .unwrap();
     writer.commit().unwrap().world
@@ -166,7 +166,7 @@ fn any_choice_of_channels_gives_those_sections_whole_within_its_cost() {
         cell.compress(Channels::from_bits(random.u32(..)));
         let plan = [(sketch.key, ContentHash::default())];
         writer
-            .write_block(&plan, |_| cell.finish().map(|it| vec![it]))
+            .write_block(&plan, |_| cell.clone().finish().map(|it| vec![it]))
             .unwrap();
         let world = writer.commit().unwrap().world;
         let block = world.block(world.blocks().unwrap()[0]).unwrap();
@@ -410,7 +410,7 @@ fn each_of_many_entities_is_found_by_id() {
     cell.entities(&entities);
     writer
         .write_block(&[(sketch.key, ContentHash::default())], |_| {
-            cell.finish().map(|cell| vec![cell])
+            cell.clone().finish().map(|cell| vec![cell])
         })
         .unwrap();
     let world = writer.commit().unwrap().world;

@@ -11,12 +11,13 @@ use openacre_mesh_core::{self as mesh_core, IndexedMesh, Matrix, Scene, matrix};
 use openacre_worldpart::{Bounds, CellKey};
 use rustc_hash::FxHashMap;
 
-pub(super) use shape::Shape;
+pub(super) use shape::{HULL_VERTICES, Shape};
 
 use super::grids::centre;
 use super::hull::Hull;
 use super::look::Asset;
 use super::model::about_centre;
+use crate::source::Collision;
 
 const UNTURNED: [f64; 4] = [0.0, 0.0, 0.0, 1.0];
 
@@ -33,6 +34,7 @@ pub(super) struct Body {
 /// The bits of the transform that is applied to the shapes, and whether primitives become hulls.
 type Variant = ([[u64; 4]; 4], bool);
 
+#[derive(Clone)]
 pub(super) struct PlacedBody<'a> {
     pub(super) cell: CellKey,
     pub(super) anchor: [f64; 3],
@@ -42,6 +44,8 @@ pub(super) struct PlacedBody<'a> {
     pub(super) transform: Matrix,
     /// One that replaces all of the body's own.
     pub(super) material: Option<&'a str>,
+    /// Whether it is the stand-in of an engine's asset.
+    pub(super) stands_in: bool,
     pub(super) shapes: Arc<Asset>,
     pub(super) position: [f64; 3],
     pub(super) rotation: [f32; 4],
@@ -49,7 +53,16 @@ pub(super) struct PlacedBody<'a> {
     pub(super) bounds: Bounds,
 }
 
-impl PlacedBody<'_> {
+impl<'a> PlacedBody<'a> {
+    /// `body` under this one's name and material. `transform` is for its source's points.
+    pub(super) fn replaced(&self, body: &'a Body, cell: CellKey, transform: &Matrix) -> Self {
+        Self {
+            material: self.material,
+            stands_in: self.stands_in,
+            ..body.place(cell, self.name.clone(), transform)
+        }
+    }
+
     pub(super) fn stored(&self, origin: [f64; 3]) -> stored::Body<'_> {
         stored::Body {
             name: &self.name,
@@ -64,6 +77,23 @@ impl PlacedBody<'_> {
 impl Body {
     /// `None` if the shapes have no points.
     pub(super) fn new(shapes: &[Shape], scene: &Scene) -> Option<Self> {
+        Self::named(
+            shapes,
+            scene.materials.iter().map(|it| it.name.clone()).collect(),
+        )
+    }
+
+    /// One triangle mesh, whose material numbers have these names; `None` if it is empty.
+    pub(super) fn of_triangles(mesh: &IndexedMesh, materials: Vec<String>) -> Option<Self> {
+        Self::named(&Shape::fit(Collision::Mesh, mesh).ok()?, materials)
+    }
+
+    /// The transform for its source's points, given one for its surface.
+    pub(super) fn source_transform(&self, transform: &Matrix) -> Matrix {
+        about_centre(transform, self.centre.map(|at| -at))
+    }
+
+    fn named(shapes: &[Shape], materials: Vec<String>) -> Option<Self> {
         let bounds = mesh_core::Bounds::of_points(shapes.iter().flat_map(Shape::reach))?;
         let centre = bounds.center().map(|at| at + 0.0);
         let to_centre = matrix::compose(centre.map(|at| -at), UNTURNED, [1.0; 3]);
@@ -79,7 +109,7 @@ impl Body {
             hull: Hull::new(points.collect()),
             shapes,
             centre,
-            materials: scene.materials.iter().map(|it| it.name.clone()).collect(),
+            materials,
             variants: Mutex::default(),
         })
     }
@@ -123,6 +153,7 @@ impl Body {
             body: self,
             transform: about_centre(transform, self.centre),
             material: None,
+            stands_in: false,
             shapes: self.variant(&within, !is_even),
             position,
             rotation: rotation.map(|it| it as f32),

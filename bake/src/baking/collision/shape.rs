@@ -9,7 +9,7 @@ use super::UNTURNED;
 use crate::source::Collision;
 
 /// Within what every common physics engine takes in one hull.
-const HULL_VERTICES: usize = 64;
+pub(in crate::baking) const HULL_VERTICES: usize = 64;
 
 #[derive(Clone)]
 pub(in crate::baking) struct Shape {

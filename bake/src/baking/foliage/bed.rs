@@ -8,6 +8,7 @@ use openacre_worldpart::{Bounds, CellBuilder, Channel, WorldWriter};
 
 use super::Planting;
 use super::kind::Kind;
+use super::soil::Unbared;
 use crate::baking::cell::Palette;
 use crate::baking::fingerprint::Fingerprint;
 use crate::baking::patch::Plot;
@@ -76,6 +77,8 @@ impl<'a> Bed<'a> {
         if let Some(area) = plot.map(area_of) {
             planting.with_site(area, |site| {
                 plants = planting.scattered(site, area)?;
+                let (soil, mut site) = (Unbared(&planting.soil), *site);
+                site.surface = &soil;
                 for (index, (kind, species)) in planting.grass.iter().enumerate() {
                     let step = kind
                         .source

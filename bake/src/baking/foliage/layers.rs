@@ -7,7 +7,7 @@ use openacre_foliage::{Anchor, Area, Entry, Layer, LayerKind, Layers, Site};
 use openacre_worldpart::CellKey;
 
 use super::Planting;
-use super::buckets::Buckets;
+use crate::baking::buckets::Buckets;
 use crate::baking::ground::Ground;
 use crate::error::{Error, Fault};
 use crate::source::{ImportedPoints, Input, WorldSource};
@@ -153,6 +153,7 @@ impl Planting<'_> {
                 hidden.extend(site.homes(id).map(|home| (Area::new(home, home), id)));
             }
             let plant = match entry.plant(id, &site) {
+                Ok(Some(plant)) if self.soil.is_bared(plant.spot()) => continue,
                 Ok(Some(plant)) => plant,
                 Ok(None) if entry.anchor == Anchor::Deleted => continue,
                 Ok(None) => {

@@ -1,7 +1,6 @@
 //! Foliage in the bake. Each cell is scattered alone, and its hash covers all within the rules' reach.
 
 mod bed;
-mod buckets;
 mod kind;
 mod layers;
 mod soil;
@@ -15,14 +14,15 @@ use openacre_worldpart::{BlockKey, CellKey, ContentHash, Grid};
 
 pub(super) use bed::{Bed, bounds_of};
 
+use super::buckets::Buckets;
+use super::edits::spread;
 use super::fingerprint::Fingerprint;
-use super::grids::Grids;
 use super::ground::Ground;
 use super::library::Library;
 use super::population::PlacedProp;
+use super::stage::Set;
 use crate::error::{Error, Fault};
-use crate::source::{Foliage, WorldSource};
-use buckets::Buckets;
+use crate::source::Foliage;
 use kind::Kind;
 use soil::Soil;
 
@@ -57,6 +57,16 @@ pub(super) struct Planting<'a> {
     /// Covers the seed and every type that is scattered.
     hash: ContentHash,
     pub(super) warnings: Vec<String>,
+    /// How many of those came from reading files.
+    file_warnings: usize,
+}
+
+/// What a planting is given in place of reading the world's masks and layer files.
+pub(super) struct Stock {
+    pub(super) masks: Vec<Mask>,
+    pub(super) layers: Layers,
+    pub(super) roads: Vec<Exclusion>,
+    pub(super) warnings: Vec<String>,
 }
 
 fn kinds_of<'a>(
@@ -79,12 +89,12 @@ fn kinds_of<'a>(
 impl<'a> Planting<'a> {
     /// `None` for a world with no plants.
     pub(super) fn plan(
-        source: &'a WorldSource,
-        library: &'a Library<'a>,
-        grids: &'a Grids,
+        set: Set<'a>,
         ground: Option<&'a Ground<'a>>,
         props: &'a [PlacedProp<'a>],
+        mut stock: Option<Stock>,
     ) -> Result<Option<Self>, Error> {
+        let source = set.source;
         if source.foliage.is_empty()
             && source.grass.is_empty()
             && source.foliage_layers == Default::default()
@@ -92,11 +102,17 @@ impl<'a> Planting<'a> {
             return Ok(None);
         }
         let _span = tracing::info_span!("plan_foliage").entered();
-        let mut planting = Self::read(source, library, grids, ground, props)
+        let mut planting = Self::read(set, ground, props, stock.as_mut())
             .map_err(|fault| source.explain(fault))?;
         let mut warnings = Vec::new();
-        planting.layers = layers::read(source, &planting.site(), &mut warnings)?;
-        planting.warnings = warnings;
+        (planting.layers, planting.warnings) = match stock {
+            Some(stock) => (stock.layers, stock.warnings),
+            None => (
+                layers::read(source, &planting.site(), &mut warnings)?,
+                warnings,
+            ),
+        };
+        planting.file_warnings = planting.warnings.len();
         planting.measure().map_err(|fault| source.explain(fault))?;
         planting.place_layers(source, ground);
         if ground.is_none() && planting.grows() {
@@ -116,11 +132,15 @@ impl<'a> Planting<'a> {
     }
 
     fn read(
-        source: &'a WorldSource,
-        library: &'a Library<'a>,
-        grids: &'a Grids,
+        Set {
+            source,
+            library,
+            grids,
+            ..
+        }: Set<'a>,
         ground: Option<&'a Ground<'a>>,
         props: &'a [PlacedProp<'a>],
+        stock: Option<&mut Stock>,
     ) -> Result<Self, Fault> {
         let (grid, soil) = (
             ground.map_or(&grids.all()[0], |it| grids.with_id(it.grid)),
@@ -142,24 +162,23 @@ impl<'a> Planting<'a> {
                 kind.bounds
             }
         };
-        let exclusions = source.exclusions.iter().map(|table| {
-            table
-                .prepared()
-                .map(|it| (it.region.bounds().grown(it.margin + it.soft), it))
-        });
-        let under = |prop: &'a PlacedProp<'a>| {
-            let area = Area::new(
-                [prop.bounds.min[0], prop.bounds.min[2]],
-                [prop.bounds.max[0], prop.bounds.max[2]],
-            );
-            // The corners of a turned box reach past the upright one, by less than half its longer side.
-            (area.grown(area.size()[0].max(area.size()[1]) / 2.0), prop)
+        let (masks, roads) = match stock {
+            Some(stock) => (
+                std::mem::take(&mut stock.masks),
+                std::mem::take(&mut stock.roads),
+            ),
+            None => (soil::masks(source, &soil)?, Vec::new()),
         };
+        let exclusions = source.exclusions.iter().map(|table| table.prepared());
+        let exclusions = exclusions.chain(roads.into_iter().map(Ok));
+        let exclusions =
+            exclusions.map(|it| it.map(|it| (it.region.bounds().grown(it.margin + it.soft), it)));
+        let under = |prop: &'a PlacedProp<'a>| (spread(prop.bounds), prop);
         Ok(Self {
             seed: source.seed,
             hulls: kinds.iter().zip(&species).map(hull).collect(),
             grass: kinds_of("grass", &source.grass, library)?,
-            masks: soil::masks(source, &soil)?,
+            masks,
             used_masks: Vec::new(),
             exclusions: Buckets::new(grid.cell_size, exclusions.collect::<Result<_, _>>()?),
             props: Buckets::new(grid.cell_size, props.iter().map(under).collect()),
@@ -170,6 +189,7 @@ impl<'a> Planting<'a> {
             reach: [0.0; 2],
             hash: ContentHash::default(),
             warnings: Vec::new(),
+            file_warnings: 0,
             grid,
             soil,
             kinds,
@@ -231,6 +251,15 @@ impl<'a> Planting<'a> {
         Ok(())
     }
 
+    pub(super) fn stock(&self) -> Stock {
+        Stock {
+            masks: self.masks.clone(),
+            layers: self.layers.clone(),
+            roads: Vec::new(),
+            warnings: self.warnings[..self.file_warnings].to_vec(),
+        }
+    }
+
     /// With no exclusions and no props.
     fn site(&self) -> Site<'_> {
         let mut site = Site::new(self.seed, &self.species, &self.soil);
@@ -286,7 +315,9 @@ impl<'a> Planting<'a> {
         } else {
             Vec::new()
         };
-        plants.retain(|plant| self.layers.entry(plant.id).is_none());
+        plants.retain(|plant| {
+            self.layers.entry(plant.id).is_none() && !self.soil.is_bared(plant.spot())
+        });
         Ok(plants)
     }
 

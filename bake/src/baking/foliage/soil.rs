@@ -48,15 +48,38 @@ impl<'a> Soil<'a> {
         // The extra square on each side covers the samples that normals read.
         let [across, down] =
             [0, 1].map(|axis| ground.axes[axis].squares_round(area.min[axis], area.max[axis]));
-        let (field, holes) = (&ground.field, paint::holes(ground, [&across, &down]));
+        let mut holes = paint::holes(ground, [&across, &down]);
+        for cut in ground.worked.carve(ground, [&across, &down], &mut holes) {
+            print.value(cut);
+        }
         print
             .value(ground.hash)
             .list::<u8>(bytemuck::cast_slice(&holes));
-        print.window(
-            field.samples().as_bytes(),
-            [field.columns(), field.rows()],
-            [across.samples(), down.samples()],
-        );
+        ground.fingerprint_heights([across.samples(), down.samples()], print);
+    }
+
+    /// Whether an edit has dug away or buried the ground at a point.
+    pub(super) fn is_bared(&self, at: [f64; 2]) -> bool {
+        self.0
+            .is_some_and(|(ground, _)| ground.worked.is_bared(ground, at))
+    }
+}
+
+/// The soil that grass sees. Scatter sees it whole and then drops plants, so that a crater does not
+/// free room for new trees round it.
+pub(super) struct Unbared<'a>(pub(super) &'a Soil<'a>);
+
+impl Surface for Unbared<'_> {
+    fn ground(&self, at: [f64; 2]) -> Option<foliage::Ground> {
+        self.0.ground(at).filter(|_| !self.0.is_bared(at))
+    }
+
+    fn height(&self, at: [f64; 2]) -> Option<f64> {
+        self.0.height(at).filter(|_| !self.0.is_bared(at))
+    }
+
+    fn extent(&self) -> Area {
+        self.0.extent()
     }
 }
 

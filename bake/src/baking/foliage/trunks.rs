@@ -1,6 +1,6 @@
 //! The trunks that collision and navigation take.
 
-use openacre_foliage::{Area, Instance};
+use openacre_foliage::{Area, Instance, Species};
 use openacre_mesh_core::matrix;
 
 use super::Planting;
@@ -37,6 +37,27 @@ impl Planting<'_> {
             .map(|species| species.collision_radius * species.scale.max)
             .fold(0.0, f64::max);
         (widest > 0.0 && self.scatters()).then(|| area.grown(widest))
+    }
+
+    /// How far from a change to ground or props a plant can be altered, or its trunk reach.
+    pub(in crate::baking) fn whole_reach(&self) -> f64 {
+        let widest = |species: &Species| species.collision_radius * species.scale.max;
+        let stored = self
+            .solid
+            .touching(Area::ALL)
+            .filter_map(|it| Some(self.trunk_of(it)?.1));
+        let trunk = self
+            .species
+            .iter()
+            .map(widest)
+            .chain(stored)
+            .fold(0.0, f64::max);
+        let spacing = self
+            .species
+            .iter()
+            .filter_map(Species::least_distance)
+            .fold(0.0, f64::max);
+        self.reach[0].max(self.reach[1]).max(spacing) + trunk
     }
 
     /// Adds all that [`Planting::trunks`] reads.

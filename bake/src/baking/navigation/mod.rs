@@ -177,6 +177,11 @@ impl<'a> Navigation<'a> {
             })
     }
 
+    /// How far outside a cell its tiles can read.
+    pub(super) fn reach(&self) -> f64 {
+        self.lattice().tile_size()[0] / 2.0 + self.margin
+    }
+
     fn lattice(&self) -> &Lattice {
         self.builders[0].lattice()
     }

@@ -265,7 +265,7 @@ impl<'a> Squares<'a> {
         }
         Self {
             stretches,
-            holes: paint::holes(ground, [across, down]),
+            holes: paint::gaps(ground, [across, down]),
             areas,
         }
     }

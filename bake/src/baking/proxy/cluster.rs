@@ -5,7 +5,7 @@
 //! Unlike edge collapses it joins separate parts, drops small ones, and takes linear time.
 
 use glam::{DMat3, DVec3, Vec3};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 /// Triangles with one linear colour each.
 #[derive(Clone, Default)]
@@ -91,7 +91,7 @@ impl Soup {
         };
         let owners: Vec<_> = self.positions.iter().map(join).collect();
 
-        let (mut triangles, mut seen) = (Vec::new(), FxHashSet::default());
+        let (mut triangles, mut seen) = (Vec::new(), FxHashMap::default());
         for (&corners, &color) in self.triangles.iter().zip(&self.colors) {
             let (normal, point) = (
                 self.area_vector(corners),
@@ -103,14 +103,20 @@ impl Soup {
             }
             let kept = owners;
             owners.sort_unstable();
-            // Proxies are drawn from both sides, so a twin that faces the other way adds nothing.
-            if owners[0] != owners[1] && owners[1] != owners[2] && seen.insert(owners) {
-                triangles.push((kept, color));
+            if owners[0] == owners[1] || owners[1] == owners[2] {
+                continue;
+            }
+            // Proxies are drawn from both sides, so of twins only one is kept: that seen from above.
+            let place = *seen.entry(owners).or_insert(triangles.len());
+            match triangles.get_mut(place) {
+                None => triangles.push((kept, color, normal.y)),
+                Some(twin) if twin.2 < normal.y => *twin = (kept, color, normal.y),
+                Some(_) => {}
             }
         }
 
         let (mut merged, mut numbers) = (Self::default(), vec![None; clusters.len()]);
-        for (owners, own) in triangles {
+        for (owners, own, _) in triangles {
             let corners = owners.map(|owner| {
                 *numbers[owner as usize].get_or_insert_with(|| {
                     merged.positions.push(clusters[owner as usize].best_point());

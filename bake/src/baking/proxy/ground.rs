@@ -245,8 +245,14 @@ impl Vertices {
             |at: usize, count: usize| [at.saturating_sub(1), at, at, (at + 1).min(count - 1)];
         let taps = around(row, height).map(|row| around(column, width).map(|it| row * width + it));
         let taps = taps.as_flattened();
+        // A crater or a mound shows from afar too. In a proxy, free triangles are only the rim.
+        let patch = piece.patch;
+        let is_cut = piece.child.cell.view().key().level == 0 && !patch.free().triangles.is_empty();
+        let top = is_cut
+            .then(|| patch.height_at(patch.xs()[column], patch.zs()[row]))
+            .flatten();
         self.heights
-            .push(piece.height(piece.patch.heights()[row * width + column]));
+            .push(piece.height(top.unwrap_or(patch.heights()[row * width + column])));
         let sum = [0, 1, 2].map(|axis| taps.iter().map(|&it| piece.normals[it][axis]).sum::<f32>());
         let length = sum
             .iter()

@@ -7,29 +7,35 @@ mod ground;
 mod materials;
 mod props;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use openacre_mesh_core::stored::{Drawing, PropsView, TerrainView};
 use openacre_worldpart::{
-    BlockKey, Bounds, BuiltCell, CellBuilder, CellKey, CellRef, Channel, ContentHash, Grid, World,
-    WorldWriter,
+    BlockKey, Bounds, BuiltCell, CellBuilder, CellKey, CellRef, Channel, Channels, ContentHash,
+    Grid, World, WorldWriter,
 };
 use rayon::prelude::*;
 
 use super::blocks::for_each_on_its_own_thread;
 use super::cell::{origin_of, padded};
 use super::fingerprint::Fingerprint;
-use super::grids::Grids;
-use super::{BakeSettings, Progress, in_order};
+use super::in_order;
 use crate::baked_cell::BakedCell;
 use crate::error::Error;
-use crate::source;
 use materials::Materials;
-use props::Sketches;
+pub(super) use props::Sketches;
 
 /// A proxy is first seen from the range of the level below. Detail under this share of that
 /// distance, some four pixels of a 1080p screen, is merged away.
 const DETAIL: f64 = 1.0 / 256.0;
+
+/// What a grid's table says of its proxies, and a baked world does not record.
+#[derive(Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
+pub(super) struct Style {
+    pub(super) triangles: u32,
+    /// The bits of the channels that are compressed.
+    pub(super) compress: u32,
+}
 
 /// One of the cells that a proxy replaces.
 struct Child<'a> {
@@ -45,40 +51,50 @@ struct Level<'a> {
     world: &'a World,
     writer: &'a WorldWriter,
     grid: &'a Grid,
-    table: &'a source::Grid,
+    style: Style,
     sketches: &'a Sketches,
 }
 
-/// Writes every level of every grid, over the cells that `writer` has been given.
-pub(super) fn write_all(
-    grids: &Grids,
+/// Writes every level of every grid, over the cells that `writer` has been given; or only what lies
+/// above some blocks of full detail. `go_on` is called after each block.
+pub(super) fn write(
+    grids: &[Grid],
+    styles: &[Style],
     writer: &mut WorldWriter,
-    settings: &BakeSettings,
-    progress: Progress,
+    above: Option<&BTreeSet<BlockKey>>,
+    sketches: &Sketches,
+    go_on: &(dyn Fn() -> Result<(), Error> + Sync),
 ) -> Result<(), Error> {
-    let (top, sketches) = (
-        grids.all().iter().map(|it| it.hlod_levels).max(),
-        Sketches::default(),
-    );
+    let top = grids.iter().map(|it| it.hlod_levels).max();
     for level in 1..=top.unwrap_or(0) {
         let _span = tracing::info_span!("write_proxies", level).entered();
         let world = &writer.draft()?;
-        for grid in grids.all().iter().filter(|it| level <= it.hlod_levels) {
-            let below = world.blocks_of(grid.id(), level - 1)?;
-            let mut blocks: Vec<_> = below.iter().map(|(key, _)| key.parent()).collect();
-            blocks.sort_unstable();
-            blocks.dedup();
-            let table = grids.table(grid.id());
+        for (grid, &style) in grids
+            .iter()
+            .zip(styles)
+            .filter(|(it, _)| level <= it.hlod_levels)
+        {
+            let blocks: BTreeSet<_> = match above {
+                None => world
+                    .blocks_of(grid.id(), level - 1)?
+                    .iter()
+                    .map(|(key, _)| key.parent())
+                    .collect(),
+                Some(blocks) => {
+                    let own = blocks.iter().filter(|it| it.grid == grid.id());
+                    own.map(|&key| (0..level).fold(key, |key, _| key.parent()))
+                        .collect()
+                }
+            };
             let level = Level {
                 world,
                 writer,
                 grid,
-                table,
-                sketches: &sketches,
+                style,
+                sketches,
             };
-            for_each_on_its_own_thread(&blocks, |&block| {
-                level.write_block(block)?;
-                settings.report(progress)
+            for_each_on_its_own_thread(&Vec::from_iter(blocks), |&block| {
+                level.write_block(block).and_then(|()| go_on())
             })?;
         }
     }
@@ -91,6 +107,9 @@ impl Level<'_> {
         let mut families = BTreeMap::<_, Vec<_>>::new();
         for cell in below.iter().flat_map(|it| it.cells()) {
             families.entry(cell.key().parent()).or_default().push(cell);
+        }
+        if families.is_empty() {
+            self.writer.remove_block(block);
         }
         let inputs: Vec<_> = (families.iter())
             .map(|(&key, children)| (key, self.fingerprint(key, children)))
@@ -109,7 +128,7 @@ impl Level<'_> {
                 self.detail(key),
                 self.grid.range_at(key.level - 1),
             ])
-            .value([self.table.hlod_triangles, self.table.compress.bits()])
+            .value([self.style.triangles, self.style.compress])
             .list(&hashes)
             .finish()
     }
@@ -158,14 +177,27 @@ impl Level<'_> {
             );
         }
         // Even with no props: a proxy always has a render section, so that clients are offered it.
-        let bytes = self.merge_props(key, &children, &mut materials, &mut proxy)?;
+        let bytes = self.merge_props(
+            key,
+            &children,
+            bytes_of(entries),
+            &mut materials,
+            &mut proxy,
+        )?;
         proxy.section(PropsView::TAG, PropsView::VERSION, Channel::RENDER, bytes);
         self.add_foliage(&plants, origin, &mut materials, &mut proxy)?;
         materials.add_to(&mut proxy).map_err(malformed)?;
         let priority = entries.iter().map(CellRef::priority).max();
         proxy
             .priority(priority.unwrap_or(0))
-            .compress(self.table.compress);
+            .compress(Channels::from_bits(self.style.compress));
         Ok(proxy.finish()?)
     }
+}
+
+/// What the cells cost together, with each of their assets once.
+fn bytes_of(cells: &[CellRef<'_>]) -> u64 {
+    let assets: BTreeSet<_> = cells.iter().flat_map(CellRef::assets).collect();
+    let assets = assets.into_iter().map(|it| it.bytes());
+    cells.iter().map(CellRef::bytes).chain(assets).sum()
 }

@@ -31,6 +31,11 @@ const TAPS: [[f32; 2]; 7] = [
     [0.12, 0.42],
 ];
 
+/// About what a merged triangle takes, with its share of the vertices.
+const BYTES_OF_A_TRIANGLE: u64 = 72;
+/// Enough for a lone building to keep its shape, however small its cell.
+const FEWEST_TRIANGLES: u64 = 400;
+
 static VERTEX_COLORED: LazyLock<Material> = LazyLock::new(|| {
     let mut material = Material::default();
     (material.name, material.double_sided) = ("proxy".into(), true);
@@ -40,7 +45,7 @@ static VERTEX_COLORED: LazyLock<Material> = LazyLock::new(|| {
 
 /// Models, coloured and thinned once for all their instances.
 #[derive(Default)]
-pub(super) struct Sketches {
+pub(in crate::baking) struct Sketches {
     /// By mesh, materials, and the exponent of the detail that was dropped.
     models: Memo<(AssetHash, ContentHash, i32), Arc<Soup>>,
     textures: Memo<AssetHash, Option<Arc<Swatch>>>,
@@ -68,11 +73,13 @@ impl<K: Eq + Hash, T: Clone> Memo<K, T> {
 }
 
 impl Level<'_> {
-    /// The prop section. The merged mesh is stored as an asset, and listed in `proxy`.
+    /// The prop section. The merged mesh is stored as an asset, and listed in `proxy`. Instances
+    /// are cheap until they are merged, so it is held to half of the bytes that the proxy replaces.
     pub(super) fn merge_props<'a>(
         &self,
         key: CellKey,
         children: &[Child<'a>],
+        bytes_replaced: u64,
         materials: &mut Materials<'a>,
         proxy: &mut CellBuilder,
     ) -> Result<Vec<u8>, Error> {
@@ -85,7 +92,8 @@ impl Level<'_> {
         }
         let finest = soup.clustered(detail);
         let mut merged = finest.clone();
-        while merged.triangles.len() > self.table.hlod_triangles as usize {
+        let affordable = (bytes_replaced / 2 / BYTES_OF_A_TRIANGLE).max(FEWEST_TRIANGLES);
+        while merged.triangles.len() as u64 > affordable.min(self.style.triangles.into()) {
             detail *= 1.3;
             merged = finest.clustered(detail);
         }

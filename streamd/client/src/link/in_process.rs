@@ -2,12 +2,13 @@
 
 use std::{
     io,
+    sync::Arc,
     thread::{self, JoinHandle},
     time::{Duration, Instant},
 };
 
 use crossbeam::channel::{Receiver, Sender, unbounded};
-use openacre_protocol::{Fault, ServerMessage, Service};
+use openacre_protocol::{Fault, ServerMessage, Service, edit::Editor};
 use openacre_worldpart::{
     Channels, World,
     schedule::{ClientId, Limits},
@@ -26,6 +27,7 @@ enum Prompt {
 
 pub(crate) fn start(
     world: World,
+    editor: Option<Arc<dyn Editor>>,
     settings: &Settings,
     tell: Sender<Incoming>,
 ) -> io::Result<Box<dyn Link>> {
@@ -40,8 +42,12 @@ pub(crate) fn start(
         _ = waker.send(Prompt::ReadFinished)
     })?;
     let opened = service.open_in_process(&settings.hello(settings.delivery != Delivery::Mapped));
-    let (client, welcome) =
+    let (client, mut welcome) =
         opened.map_err(|fault| io::Error::new(io::ErrorKind::InvalidInput, fault))?;
+    if let Some(editor) = editor {
+        service.set_editor(editor);
+        welcome.may_edit = service.grant_edits(client, Duration::ZERO);
+    }
     _ = tell.send(Incoming::Connected(welcome));
 
     let embedded = Embedded {

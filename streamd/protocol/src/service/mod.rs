@@ -1,6 +1,7 @@
 //! Answers clients' messages from a world. The daemon and the in-process client both run one.
 
 mod courier;
+mod editing;
 mod entity_search;
 mod explaining;
 mod session;
@@ -27,6 +28,8 @@ use session::{Session, folder_of};
 const SYNC_PATIENCE: Duration = Duration::from_millis(100);
 const MAX_SEARCHES_PER_CLIENT: u32 = 1024;
 
+type Waker = Arc<dyn Fn() + Send + Sync>;
+
 /// The daemon's logic, with no socket and no clock.
 pub struct Service {
     streamer: Streamer,
@@ -40,6 +43,8 @@ pub struct Service {
     /// At most one for each client; they are answered after the next pass.
     to_explain: Vec<(ClientId, Explain)>,
     traffic: Traffic,
+    editing: Option<editing::Editing>,
+    waker: Waker,
 }
 
 impl Service {
@@ -55,7 +60,8 @@ impl Service {
     ) -> io::Result<Self> {
         let waker = Arc::new(waker);
         let search = EntitySearch::start((settings.threads > 0).then(|| waker.clone()))?;
-        let streamer = Streamer::new(world, settings, move || waker())?;
+        let wake = waker.clone();
+        let streamer = Streamer::new(world, settings, move || wake())?;
         Ok(Self {
             streamer,
             search,
@@ -65,6 +71,8 @@ impl Service {
             stirred: Vec::new(),
             to_explain: Vec::new(),
             traffic: Traffic::default(),
+            editing: None,
+            waker,
         })
     }
 
@@ -225,6 +233,8 @@ impl Service {
                 return Err(Fault::new("an earlier explain has not been answered yet"));
             }
             ClientMessage::Explain(request) => self.to_explain.push((client, request)),
+            ClientMessage::Edit(request) => return self.edit(now, client, request.into_edit()?),
+            ClientMessage::ListEdits(request) => return self.list_edits(client, request),
         }
         stir(client, session, &mut self.stirred);
         Ok(())
@@ -237,6 +247,7 @@ impl Service {
 
     /// Plans, and gives `send` every message that is due. After a fatal fault, that session is closed.
     pub fn poll(&mut self, now: Duration, mut send: impl FnMut(ClientId, ServerMessage)) {
+        self.hear_editor(&mut send);
         let world = self.streamer.world().clone();
         let mut courier = Courier {
             world: &world,
@@ -294,6 +305,7 @@ impl Service {
         syncs
             .chain(self.streamer.next_wake())
             .chain(self.search.has_work_for_caller().then_some(Duration::ZERO))
+            .chain(self.has_news_of_edits().then_some(Duration::ZERO))
             .min()
     }
 

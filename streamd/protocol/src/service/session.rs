@@ -26,6 +26,7 @@ pub(super) struct Session {
     pub(super) is_stirred: bool,
     pub(super) syncs_owed: u64,
     pub(super) searches: u32,
+    pub(super) allowance: super::editing::Allowance,
 }
 
 pub(super) struct Notified {
@@ -53,6 +54,7 @@ impl Session {
             resident_bytes: self.resident_bytes,
             layers: world.layers().to_vec(),
             client: client.number(),
+            may_edit: self.allowance.interval.is_some(),
         }
     }
 

@@ -23,21 +23,27 @@ fn squares_of(area: &Area, side: f64, most: f64) -> Option<impl Iterator<Item = 
 
 impl<T> Buckets<T> {
     pub(super) fn new(side: f64, things: Vec<(Area, T)>) -> Self {
-        let (mut squares, mut large) = (FxHashMap::<_, Vec<_>>::default(), Vec::new());
-        for (place, (area, _)) in (0..).zip(&things) {
-            match squares_of(area, side, MOST_SQUARES) {
-                Some(covered) => {
-                    covered.for_each(|square| squares.entry(square).or_default().push(place))
-                }
-                None => large.push(place),
-            }
-        }
-        Self {
+        let mut buckets = Self {
             side,
-            things,
-            squares,
-            large,
+            things: Vec::new(),
+            squares: FxHashMap::default(),
+            large: Vec::new(),
+        };
+        things
+            .into_iter()
+            .for_each(|(area, thing)| buckets.push(area, thing));
+        buckets
+    }
+
+    pub(super) fn push(&mut self, area: Area, thing: T) {
+        let place = self.things.len() as u32;
+        match squares_of(&area, self.side, MOST_SQUARES) {
+            Some(covered) => {
+                covered.for_each(|square| self.squares.entry(square).or_default().push(place))
+            }
+            None => self.large.push(place),
         }
+        self.things.push((area, thing));
     }
 
     /// In the order that they were given in.

@@ -1,0 +1,356 @@
+//! The thread of a live world. It takes all the edits that are waiting, syncs them together, and builds
+//! their cells in parallel into one revision. Proxies, checkpoints and old files wait for a lull.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use crossbeam::channel::{Receiver, RecvTimeoutError};
+use openacre_foliage::Area;
+use openacre_protocol::edit::{Edit, EditList, Edited, Reply};
+use openacre_worldpart::{BlockKey, Bounds, CellKey, Grid, World, WorldWriter};
+
+use super::journal::{self, Journal};
+use super::{Changes, Checkpoints, Scope, Works};
+use crate::baking::ground::Ground;
+use crate::baking::navigation::Navigation;
+use crate::baking::proxy::{self, Sketches};
+use crate::baking::stage::{self, Set};
+use crate::baking::{BakeSettings, Baked, blocks};
+use crate::error::{Error, Place};
+use crate::source::WorldSource;
+
+/// Proxies and checkpoints are brought up to date after this much quiet, or at the latest this often.
+const LULL: Duration = Duration::from_millis(100);
+const LONGEST_WAIT: Duration = Duration::from_secs(2);
+/// Finding old files reads the whole index, so it is done only after this many revisions.
+const REVISIONS_BETWEEN_SWEEPS: u32 = 32;
+const MOST_IN_A_REVISION: usize = 64;
+
+pub(crate) enum Request {
+    Edit(Edit, Reply<Result<Edited, String>>),
+    List(u64, usize, Reply<EditList>),
+    /// Answered once proxies have caught up.
+    Rest(Reply<()>),
+}
+
+/// Is given the first bake, and returns what is to be told of each later revision.
+pub(crate) type Started = Box<dyn FnOnce(Baked) -> Box<dyn FnMut(&World)> + Send>;
+
+struct Editor<'a> {
+    works: Works<'a>,
+    ground: Option<Ground<'a>>,
+    journal: Journal,
+    writer: WorldWriter,
+    world: World,
+    publish: Box<dyn FnMut(&World)>,
+    /// The grids whose cells hold ground, plants or navigation.
+    covered: Vec<&'a Grid>,
+    /// How far outside its square such a cell reads.
+    reach: f64,
+    /// The blocks whose proxies are out of date.
+    behind: BTreeSet<BlockKey>,
+    sketches: Sketches,
+    /// When the first edit since the last lull was made.
+    busy_since: Option<Instant>,
+    revisions_since_sweep: u32,
+}
+
+/// Bakes, then takes requests until their sender is dropped. New edits go into `own_journal`, after
+/// those of the world file; or else into the world file's.
+pub(crate) fn edit_until_closed(
+    source: &WorldSource,
+    folder: &Path,
+    own_journal: Option<&Path>,
+    settings: &BakeSettings,
+    started: Started,
+    requests: &Receiver<Request>,
+) -> Result<(), Error> {
+    let shared = source.edits.as_ref().map(|it| source.folder.join(it));
+    let path = own_journal.or(shared.as_deref());
+    let path = path.ok_or_else(|| {
+        Error::input(
+            Place::default(),
+            "a world that is described in code needs a journal for its edits",
+        )
+    })?;
+    let (journal, own) = Journal::open(path)?;
+    let is_another = |it: &&Path| {
+        it.canonicalize()
+            .is_ok_and(|it| path.canonicalize().ok() != Some(it))
+    };
+    let earlier = shared
+        .as_deref()
+        .filter(is_another)
+        .map(journal::read)
+        .transpose()?
+        .unwrap_or_default();
+    let mut warnings: Vec<_> = earlier.warning.into_iter().chain(own.warning).collect();
+    let records = earlier.records.into_iter().chain(own.records).collect();
+
+    stage::read(source, settings, |set, mut ground| {
+        let mut writer = stage::open(set, settings, |grids| WorldWriter::open(folder, grids))?;
+        let works = Works::new(
+            set,
+            &mut ground,
+            records,
+            Checkpoints::of(Some(folder)),
+            &mut warnings,
+        )?;
+        let mut baked = works.with_inputs(ground.as_ref(), None, |inputs| {
+            inputs.write(&mut writer, settings)
+        })?;
+        writer.remove_old_files();
+        baked.warnings.extend(warnings);
+        let (covered, reach) = coverage(set, ground.as_ref(), works.plant_reach)?;
+        let mut editor = Editor {
+            world: baked.world.clone(),
+            publish: started(baked),
+            works,
+            ground,
+            journal,
+            writer,
+            covered,
+            reach,
+            behind: BTreeSet::new(),
+            sketches: Sketches::default(),
+            busy_since: None,
+            revisions_since_sweep: 0,
+        };
+        editor.run(requests);
+        Ok(())
+    })
+}
+
+fn coverage<'a>(
+    set: Set<'a>,
+    ground: Option<&Ground<'_>>,
+    plant_reach: f64,
+) -> Result<(Vec<&'a Grid>, f64), Error> {
+    let mut covered = vec![ground.map_or(&set.grids.all()[0], |it| set.grids.with_id(it.grid))];
+    // Ground is cut at the nearest sample, and its normals read one more.
+    let mut reach = plant_reach
+        + 3.0 * ground.map_or(0.0, |it| it.axes[0].spacing.max(it.axes[1].spacing))
+        + 1.0;
+    if let Some(table) = &set.source.navmesh {
+        let navigation = Navigation::plan(table, set.grids, None, &[], None)
+            .map_err(|it| set.source.explain(it.within("navmesh")))?;
+        covered.push(set.grids.with_id(navigation.grid.id()));
+        reach += navigation.reach();
+    }
+    Ok((covered, reach))
+}
+
+impl Editor<'_> {
+    fn run(&mut self, requests: &Receiver<Request>) {
+        loop {
+            let first = match self.busy_since {
+                Some(_) => requests.recv_timeout(LULL),
+                None => requests.recv().map_err(|_| RecvTimeoutError::Disconnected),
+            };
+            match first {
+                Ok(first) => self.serve(
+                    [first]
+                        .into_iter()
+                        .chain(requests.try_iter())
+                        .take(MOST_IN_A_REVISION),
+                ),
+                Err(RecvTimeoutError::Timeout) => self.rest(),
+                Err(RecvTimeoutError::Disconnected) => return self.rest(),
+            }
+            if self
+                .busy_since
+                .is_some_and(|it| it.elapsed() > LONGEST_WAIT)
+            {
+                self.rest();
+            }
+        }
+    }
+
+    fn serve(&mut self, requests: impl Iterator<Item = Request>) {
+        let _span = tracing::info_span!("edits").entered();
+        let (known, mut answers, mut others) =
+            (self.works.ledger.entries.len(), Vec::new(), Vec::new());
+        for request in requests {
+            match request {
+                Request::Edit(edit, reply) => answers.push((self.take(edit), reply)),
+                other => others.push(other),
+            }
+        }
+        let (synced, warnings) = self.make_real(known);
+        for (answer, reply) in answers {
+            reply(answer.and_then(|mut edited| {
+                if edited.number > known as u64 {
+                    edited.sync_micros = synced.clone()?.as_micros().try_into().unwrap_or(u32::MAX);
+                    edited.warnings.clone_from(&warnings);
+                }
+                edited.world = self.world.hash();
+                Ok(edited)
+            }));
+        }
+        for request in others {
+            match request {
+                Request::List(after, count, reply) => reply(self.works.ledger.list(after, count)),
+                Request::Rest(reply) => {
+                    self.rest();
+                    reply(());
+                }
+                Request::Edit(..) => unreachable!("edits were answered above"),
+            }
+        }
+    }
+
+    fn take(&mut self, edit: Edit) -> Result<Edited, String> {
+        let (mut edited, place) = (Edited::default(), self.works.ledger.place_of(&edit.id));
+        (edited.id, edited.repeated) = (edit.id.clone(), place.is_some());
+        edited.number = place.unwrap_or(self.works.ledger.entries.len()) as u64 + 1;
+        if place.is_none() {
+            edited.pieces = self.works.accept(edit, &mut self.ground)?;
+        }
+        Ok(edited)
+    }
+
+    /// Syncs the edits after the first `known`, and publishes their cells. If the sync fails they are
+    /// dropped. Returns how long it took, and any warnings.
+    fn make_real(&mut self, known: usize) -> (Result<Duration, String>, Vec<String>) {
+        if self.works.ledger.entries.len() == known {
+            return (Ok(Duration::ZERO), Vec::new());
+        }
+        self.busy_since.get_or_insert_with(Instant::now);
+        let synced = self.journal.append(
+            self.works.ledger.entries[known..]
+                .iter()
+                .map(|it| &it.record),
+        );
+        if synced.is_err() {
+            self.works.ledger.truncate(known);
+            self.works.replay(self.ground.as_ref());
+        }
+        let built = self
+            .build()
+            .err()
+            .map(|cause| format!("its cells are not written yet: {cause}"));
+        let warnings: Vec<_> = self.works.changes.problems.drain(..).chain(built).collect();
+        warnings
+            .iter()
+            .for_each(|warning| tracing::warn!("{warning}"));
+        (synced, warnings)
+    }
+
+    /// If this fails, the changes are kept, and go with the next edit or lull.
+    fn build(&mut self) -> Result<(), Error> {
+        self.works.settle(&mut self.ground);
+        let scope = self.scope(&self.works.changes);
+        if scope.cells.is_empty() {
+            return Ok(());
+        }
+        let write =
+            |inputs: &stage::Inputs<'_>| blocks::write_some(inputs, &scope.cells, &self.writer);
+        let written = self
+            .works
+            .with_inputs(self.ground.as_ref(), Some(&scope), write)?;
+        let grids = self.works.set.grids;
+        let has_proxies = |(key, _): &&(CellKey, _)| grids.with_id(key.grid).hlod_levels > 0;
+        self.behind.extend(
+            written
+                .iter()
+                .filter(has_proxies)
+                .map(|(key, _)| key.block()),
+        );
+        if !written
+            .iter()
+            .filter(has_proxies)
+            .all(|(key, bounds)| self.is_under_its_proxy(*key, *bounds))
+        {
+            self.write_proxies()?;
+        }
+        self.publish()?;
+        (self.works.changes.cells, self.works.changes.areas) = Default::default();
+        Ok(())
+    }
+
+    /// The scheduler finds a cell through its proxy, so one that outgrows it cannot wait for a lull.
+    fn is_under_its_proxy(&self, key: CellKey, bounds: Option<Bounds>) -> bool {
+        let outer = || {
+            let block = self
+                .world
+                .block(self.world.find_block(key.parent().block()).ok()??)
+                .ok()?;
+            Some(block.find(key.parent())?.bounds())
+        };
+        bounds
+            .zip(outer())
+            .is_some_and(|(own, outer)| outer.union(&own) == outer)
+    }
+
+    fn scope(&self, changes: &Changes) -> Scope {
+        let mut cells = changes.cells.clone();
+        for grid in &self.covered {
+            for area in changes.areas.iter().map(|it| it.grown(self.reach)) {
+                let [first, last] = [area.min, area.max]
+                    .map(|it| it.map(|at| (at / grid.cell_size).floor() as i32));
+                let keys =
+                    (first[1]..=last[1]).flat_map(|z| (first[0]..=last[0]).map(move |x| (x, z)));
+                cells.extend(keys.map(|(x, z)| CellKey::new(grid.id(), x, z)));
+            }
+        }
+        let window = |cell: &CellKey| {
+            let grid = self
+                .covered
+                .iter()
+                .find(|it| CellKey::new(it.id(), cell.x, cell.z) == *cell)?;
+            Some(Area::tile([cell.x, cell.z], grid.cell_size).grown(self.reach))
+        };
+        Scope {
+            areas: cells.iter().filter_map(window).collect(),
+            cells,
+        }
+    }
+
+    fn write_proxies(&mut self) -> Result<(), Error> {
+        let grids = self.works.set.grids;
+        proxy::write(
+            grids.all(),
+            &grids.styles(),
+            &mut self.writer,
+            Some(&self.behind),
+            &self.sketches,
+            &|| Ok(()),
+        )
+    }
+
+    fn publish(&mut self) -> Result<(), Error> {
+        let world = self.writer.publish()?.world;
+        if world.hash() != self.world.hash() {
+            (self.publish)(&world);
+        }
+        (self.world, self.revisions_since_sweep) = (world, self.revisions_since_sweep + 1);
+        Ok(())
+    }
+
+    fn rest(&mut self) {
+        let mut catch_up = || {
+            self.build()?;
+            if !self.behind.is_empty() {
+                self.write_proxies()?;
+                self.publish()?;
+                self.behind.clear();
+            }
+            Ok::<_, Error>(())
+        };
+        self.busy_since = match catch_up() {
+            Ok(()) => None,
+            Err(cause) => {
+                tracing::warn!("edited cells are not written yet: {cause}");
+                // A full disk is tried again later, without a flood of warnings.
+                std::thread::sleep(LONGEST_WAIT / 2);
+                Some(Instant::now())
+            }
+        };
+        self.works.save();
+        if self.busy_since.is_none() && self.revisions_since_sweep >= REVISIONS_BETWEEN_SWEEPS {
+            self.writer.remove_old_files();
+            self.revisions_since_sweep = 0;
+        }
+    }
+}

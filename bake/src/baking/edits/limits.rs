@@ -1,0 +1,160 @@
+//! What one operation may ask for. It needs nothing of the world to check.
+
+use std::ops::RangeInclusive;
+
+use openacre_protocol::edit::{Brush, Op, Shape, Tend};
+
+use super::tool;
+use crate::error::Fault;
+use crate::source::rules::{self, within};
+
+/// The longest side of a shape, the width of a brush, and the most that a stroke lifts, in metres.
+const MAX_SIZE: f64 = 512.0;
+const MIN_SIZE: f64 = 0.01;
+const MAX_ROAD_LENGTH: f64 = 4096.0;
+const MAX_TRIANGLES: usize = 20_000;
+const MAX_FOLIAGE_RADIUS: f64 = 64.0;
+/// Further out, a cut would lose detail that shows.
+const COORDINATES: RangeInclusive<f64> = -1e7..=1e7;
+
+/// The operations of an edit, in order; none for an undo or a switch.
+pub(super) fn parts_of(op: &Op) -> &[Op] {
+    match op {
+        Op::Batch { edits } => edits,
+        Op::Undo { .. } | Op::SwitchLayer { .. } => &[],
+        _ => std::slice::from_ref(op),
+    }
+}
+
+pub(super) fn check_name(
+    key: &str,
+    name: &str,
+    lengths: RangeInclusive<usize>,
+) -> Result<(), Fault> {
+    if lengths.contains(&name.len()) && !name.contains(char::is_control) {
+        return Ok(());
+    }
+    let (least, most) = lengths.into_inner();
+    Err(Fault::new(
+        key,
+        format!("it must be {least} to {most} bytes, with no control characters"),
+    ))
+}
+
+pub(super) fn check(op: &Op) -> Result<(), Fault> {
+    let Op::Batch { edits } = op else {
+        return parts_of(op).iter().try_for_each(check_part);
+    };
+    within("edits", &[edits.len()], 1..=256)?;
+    let mut parts = edits.iter().enumerate();
+    parts.try_for_each(|(index, it)| {
+        check_part(it).map_err(|it| it.within(format!("edits[{index}]")))
+    })
+}
+
+fn check_part(op: &Op) -> Result<(), Fault> {
+    match op {
+        Op::Subtract(carve) | Op::Add(carve) => {
+            check_shape(&carve.shape).map_err(|it| it.within("shape"))
+        }
+        Op::Raise(sculpt) | Op::Lower(sculpt) => {
+            check_brush(&sculpt.brush).and(within("height", &[sculpt.height], 0.0..=MAX_SIZE))
+        }
+        Op::Flatten(brush) | Op::Smooth(brush) => check_brush(brush),
+        Op::Paint(paint) => check_brush(&paint.brush),
+        Op::Road(road) => {
+            within("points", &[road.points.len()], 2..=1024)?;
+            within("points", road.points.as_flattened(), COORDINATES)?;
+            let spans = road
+                .points
+                .windows(2)
+                .map(|it| (it[1][0] - it[0][0]).hypot(it[1][2] - it[0][2]));
+            within("length", &[spans.sum()], MIN_SIZE..=MAX_ROAD_LENGTH)?;
+            within("width", &[road.width], MIN_SIZE..=64.0)?;
+            within("shoulder", road.shoulder.as_slice(), 0.0..=64.0)
+        }
+        Op::Place(place) => {
+            check_name("prop", &place.prop, 1..=256)?;
+            within("position", &place.position, COORDINATES)?;
+            within(
+                "scale",
+                place.scale.as_slice().as_flattened(),
+                -100.0..=100.0,
+            )?;
+            rules::check_pose(
+                place.position,
+                place.rotation,
+                None,
+                place.scale.unwrap_or([1.0; 3]),
+            )
+        }
+        Op::Move(to) => {
+            within("position", &to.position, COORDINATES)?;
+            rules::check_pose(to.position, to.rotation, None, [1.0; 3])
+        }
+        Op::Remove { .. } => Ok(()),
+        Op::Fracture(fracture) => {
+            within("pieces", &[fracture.pieces], 1..=256)?;
+            within(
+                "impact",
+                fracture.impact.as_slice().as_flattened(),
+                COORDINATES,
+            )
+        }
+        Op::PaintFoliage(tend) | Op::EraseFoliage(tend) | Op::RegenerateFoliage(tend) => {
+            check_tend(tend)
+        }
+        _ => Err(Fault::new(
+            "op",
+            format!("{} cannot be part of a batch", op.name()),
+        )),
+    }
+}
+
+fn check_shape(shape: &Shape) -> Result<(), Fault> {
+    let sizes = MIN_SIZE..=MAX_SIZE;
+    match shape {
+        Shape::Box { min, max } => {
+            within("box", [*min, *max].as_flattened(), COORDINATES)?;
+            within(
+                "box: max less min",
+                &[0, 1, 2].map(|axis| max[axis] - min[axis]),
+                sizes.clone(),
+            )?;
+        }
+        Shape::Sphere { center, radius } => {
+            within("sphere.center", center, COORDINATES)?;
+            within("sphere.radius", &[*radius], MIN_SIZE..=MAX_SIZE / 2.0)?;
+        }
+        Shape::Cylinder { start, end, radius } => {
+            within("cylinder", [*start, *end].as_flattened(), COORDINATES)?;
+            within("cylinder.radius", &[*radius], MIN_SIZE..=MAX_SIZE / 2.0)?;
+            let length = glam::DVec3::from(*start).distance((*end).into());
+            within("cylinder: its length", &[length], sizes.clone())?;
+        }
+        Shape::Mesh {
+            positions,
+            triangles,
+        } => {
+            within("mesh.triangles", &[triangles.len()], 4..=MAX_TRIANGLES)?;
+            within("mesh.positions", &[positions.len()], 4..=3 * MAX_TRIANGLES)?;
+            within("mesh.positions", positions.as_flattened(), COORDINATES)?;
+        }
+        _ => return Err(Fault::new("", "this kind of shape is not known")),
+    }
+    let bounds = tool::bounds_of(shape).expect("it has points");
+    within("its size", &bounds.size(), sizes)
+}
+
+fn check_brush(brush: &Brush) -> Result<(), Fault> {
+    within("center", &brush.center, COORDINATES)?;
+    within("radius", &[brush.radius], MIN_SIZE..=MAX_SIZE / 2.0)?;
+    within("strength", &[brush.strength], 0.0..=1.0)?;
+    within("softness", &[brush.softness], 0.0..=1.0)
+}
+
+fn check_tend(tend: &Tend) -> Result<(), Fault> {
+    within("center", &tend.center, COORDINATES)?;
+    within("radius", &[tend.radius], MIN_SIZE..=MAX_FOLIAGE_RADIUS)?;
+    within("strength", &[tend.strength], 0.0..=1.0)
+}

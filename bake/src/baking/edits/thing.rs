@@ -1,0 +1,244 @@
+//! One prop or collision body as edits change it. The two are cut apart, since a body may have
+//! shapes of its own.
+
+use std::sync::Arc;
+
+use openacre_foliage::Area;
+use openacre_mesh_core::{IndexedMesh, Matrix, Mesh, matrix};
+use openacre_ops as ops;
+use openacre_worldpart::{Bounds, CellKey, ContentHash};
+
+use super::history::History;
+use super::tool::{self, Tool};
+use crate::baking::collision::{Body, PlacedBody};
+use crate::baking::fingerprint::Fingerprint;
+use crate::baking::model::Model;
+use crate::baking::population::PlacedProp;
+
+/// A prop or a body where it now stands, with its first shape.
+#[derive(Clone)]
+pub(super) enum Item<'a> {
+    Prop(PlacedProp<'a>),
+    Body(PlacedBody<'a>),
+}
+
+pub(super) struct Thing<'a> {
+    pub(super) item: Item<'a>,
+    /// Each tool, with the transform that took it into the item's own space.
+    pub(super) cuts: History<(Arc<Tool>, Matrix)>,
+    /// Round all that was added to it, in its own space.
+    pub(super) growth: Option<openacre_mesh_core::Bounds>,
+    /// Whether it stands anywhere but where the world file puts it.
+    pub(super) is_moved: bool,
+    pub(super) is_removed: bool,
+}
+
+/// What cuts have made of an item.
+pub(super) enum Reshaped {
+    /// They all missed.
+    Same,
+    Gone,
+    Prop(Box<Model>),
+    Body(Box<Body>),
+}
+
+/// The ground that a thing with these bounds can affect. Plants keep clear of a box that is turned
+/// with it, whose corners reach past the upright one by less than half its longer side.
+pub(in crate::baking) fn spread(Bounds { min, max }: Bounds) -> Area {
+    let area = super::area_under(min, max);
+    area.grown(area.size()[0].max(area.size()[1]) / 2.0)
+}
+
+impl<'a> Item<'a> {
+    pub(super) fn name(&self) -> &str {
+        match self {
+            Self::Prop(it) => &it.name,
+            Self::Body(it) => &it.name,
+        }
+    }
+
+    pub(super) fn cell(&self) -> CellKey {
+        match self {
+            Self::Prop(it) => it.cell,
+            Self::Body(it) => it.cell,
+        }
+    }
+
+    pub(super) fn bounds(&self) -> Bounds {
+        match self {
+            Self::Prop(it) => it.bounds,
+            Self::Body(it) => it.bounds,
+        }
+    }
+
+    /// From its own space to the world.
+    pub(super) fn transform(&self) -> Matrix {
+        match self {
+            Self::Prop(it) => it.transform,
+            Self::Body(it) => it.transform,
+        }
+    }
+
+    /// Only the engine knows the shape of an engine's asset.
+    pub(super) fn can_be_cut(&self) -> bool {
+        match self {
+            Self::Prop(it) => it.model.mesh_bytes().is_some(),
+            Self::Body(it) => !it.stands_in,
+        }
+    }
+
+    /// The same item, moved by `by` into `cell`.
+    pub(super) fn moved(&self, by: &Matrix, cell: CellKey) -> Self {
+        let transform = matrix::multiply(by, &self.transform());
+        match self {
+            Self::Prop(it) => Self::Prop(PlacedProp {
+                cell,
+                transform,
+                bounds: it.model.hull.bounds(&transform),
+                ..it.clone()
+            }),
+            Self::Body(it) => {
+                Self::Body(it.replaced(it.body, cell, &it.body.source_transform(&transform)))
+            }
+        }
+    }
+
+    /// Covers its first shape and its place.
+    fn hash(&self) -> ContentHash {
+        let mut print = Fingerprint::new();
+        match self {
+            Self::Prop(it) => print
+                .value(it.model.hash)
+                .value(it.look.map(|it| it.hash).unwrap_or_default()),
+            Self::Body(it) => print
+                .value(it.shapes.hash())
+                .text(&it.body.materials.join("\n")),
+        };
+        print
+            .text(self.name())
+            .value(self.cell())
+            .value(self.transform())
+            .finish()
+    }
+
+    fn first_mesh(&self) -> Result<Mesh, String> {
+        let mesh = match self {
+            Self::Prop(it) => it.model.surface().map_err(|cause| cause.to_string())?,
+            Self::Body(it) => it.body.surface(),
+        };
+        tool::welded(&mesh).map_err(|cause| cause.to_string())
+    }
+
+    /// Its mesh in its own space, given the bytes of its state.
+    pub(super) fn mesh(&self, state: &[u8]) -> Result<Mesh, String> {
+        match state {
+            [] => self.first_mesh(),
+            _ => Mesh::from_bytes(state).map_err(|cause| cause.to_string()),
+        }
+    }
+
+    /// One step of its history.
+    pub(super) fn after(
+        &self,
+        state: &[u8],
+        (tool, inward): &(Arc<Tool>, Matrix),
+    ) -> Result<Vec<u8>, String> {
+        let cut = || {
+            let (mut mesh, mut settings) = (self.mesh(state)?, ops::Boolean::from(tool.operation));
+            settings.material = mesh.triangles().next().and_then(|it| mesh.material(it));
+            let report = ops::boolean(&mut mesh, &tool::solid_of(&tool.shape, inward)?, &settings);
+            let report = report.map_err(|cause| cause.to_string())?;
+            if report.removed_triangles + report.added_triangles == 0 {
+                return Ok(state.to_vec());
+            }
+            mesh.compact();
+            mesh.to_bytes().map_err(|cause| cause.to_string())
+        };
+        cut().map_err(|cause: String| format!("{:?} was not cut: {cause}", self.name()))
+    }
+
+    pub(super) fn reshaped(&self, state: &[u8]) -> Result<Reshaped, String> {
+        if state.is_empty() {
+            return Ok(Reshaped::Same);
+        }
+        let mesh: IndexedMesh = self.mesh(state)?.to_indexed();
+        let left = match self {
+            Self::Prop(it) => {
+                Model::new(&mesh, &it.model.looks)?.map(|it| Reshaped::Prop(it.into()))
+            }
+            Self::Body(it) => Body::of_triangles(&mesh, it.body.materials.clone())
+                .map(|it| Reshaped::Body(it.into())),
+        };
+        Ok(left.unwrap_or(Reshaped::Gone))
+    }
+
+    /// The item with the shape that cuts have left it; `None` if they have left nothing.
+    pub(super) fn with(&self, shape: &'a Reshaped) -> Option<Self> {
+        Some(match (self, shape) {
+            (_, Reshaped::Gone) => return None,
+            (Self::Prop(it), Reshaped::Prop(model)) => {
+                let transform = model.place(&it.transform);
+                Self::Prop(PlacedProp {
+                    model,
+                    transform,
+                    bounds: model.hull.bounds(&transform),
+                    ..it.clone()
+                })
+            }
+            (Self::Body(it), Reshaped::Body(body)) => {
+                Self::Body(it.replaced(body, it.cell, &it.transform))
+            }
+            _ => self.clone(),
+        })
+    }
+}
+
+impl<'a> Thing<'a> {
+    pub(super) fn new(item: Item<'a>) -> Self {
+        Self {
+            cuts: History::new(item.hash()),
+            item,
+            growth: None,
+            is_moved: false,
+            is_removed: false,
+        }
+    }
+
+    /// Round all that it can have become.
+    pub(super) fn reach(&self) -> Bounds {
+        let grown = self.growth.map(|it| it.transformed(&self.item.transform()));
+        grown.map_or(self.item.bounds(), |it| {
+            self.item.bounds().union(&Bounds {
+                min: it.min,
+                max: it.max,
+            })
+        })
+    }
+
+    pub(super) fn area(&self) -> Area {
+        spread(self.reach())
+    }
+
+    /// Covers all that cells take from it.
+    pub(super) fn signature(&self) -> ContentHash {
+        let flags = [self.is_moved, self.is_removed].map(u8::from);
+        Fingerprint::new()
+            .value([self.item.hash(), self.cuts.chain()])
+            .value(flags)
+            .finish()
+    }
+
+    pub(super) fn cut(&mut self, hash: ContentHash, tool: &Arc<Tool>) {
+        let Some(inward) = matrix::inverse(&self.item.transform()) else {
+            return;
+        };
+        if tool.operation == ops::Operation::Union {
+            let added = tool.bounds.transformed(&inward);
+            self.growth = Some(self.growth.map_or(added, |it| it.union(added)));
+        }
+        self.cuts.push(
+            Fingerprint::new().value(hash).value(inward).finish(),
+            (tool.clone(), inward),
+        );
+    }
+}

@@ -1,0 +1,98 @@
+//! The solid that a shape stands for.
+
+use glam::{DMat4, DQuat, DVec3};
+use openacre_mesh_core::{Bounds, IndexedMesh, Matrix, Mesh, matrix};
+use openacre_ops::{self as ops, Operation};
+use openacre_protocol::edit::Shape;
+
+/// A shape, and what is done with it.
+pub(super) struct Tool {
+    pub(super) shape: Shape,
+    pub(super) operation: Operation,
+    pub(super) bounds: Bounds,
+}
+
+/// Round a shape that has passed the limits.
+pub(super) fn bounds_of(shape: &Shape) -> Option<Bounds> {
+    let round =
+        |point: [f64; 3], radius: f64| [point.map(|at| at - radius), point.map(|at| at + radius)];
+    match *shape {
+        Shape::Box { min, max } => Bounds::of_points([min, max]),
+        Shape::Sphere { center, radius } => Bounds::of_points(round(center, radius)),
+        Shape::Cylinder { start, end, radius } => {
+            Bounds::of_points([start, end].into_iter().flat_map(|it| round(it, radius)))
+        }
+        Shape::Mesh { ref positions, .. } => Bounds::of_points(positions.iter().copied()),
+        _ => None,
+    }
+}
+
+pub(super) fn cuboid(Bounds { min, max }: Bounds) -> Result<IndexedMesh, ops::Error> {
+    let mut mesh = bare(&ops::cuboid(&ops::Cuboid::default())?);
+    // Setting the corners, not scaling them, keeps flush faces exactly flush.
+    let corner =
+        |at: [f64; 3]| [0, 1, 2].map(|axis| if at[axis] < 0.0 { min[axis] } else { max[axis] });
+    mesh.positions.iter_mut().for_each(|at| *at = corner(*at));
+    Ok(mesh)
+}
+
+fn bare(mesh: &Mesh) -> IndexedMesh {
+    let indexed = mesh.to_indexed();
+    IndexedMesh::new(indexed.positions, indexed.triangles)
+}
+
+/// Its triangles, with no attributes. It is made anew each time, so a long history holds no meshes.
+pub(super) fn solid_of(shape: &Shape, transform: &Matrix) -> Result<Mesh, String> {
+    let build = || -> Result<_, ops::Error> {
+        let (mut mesh, place) = match *shape {
+            Shape::Box { min, max } => (cuboid(Bounds { min, max })?, matrix::IDENTITY),
+            Shape::Sphere { center, radius } => {
+                let mut sphere = ops::Sphere::default();
+                (sphere.radius, sphere.center, sphere.segments, sphere.rings) =
+                    (radius, center, 20, 10);
+                (bare(&ops::sphere(&sphere)?), matrix::IDENTITY)
+            }
+            Shape::Cylinder { start, end, radius } => {
+                let (start, end, mut cylinder) = (
+                    DVec3::from(start),
+                    DVec3::from(end),
+                    ops::Cylinder::default(),
+                );
+                (cylinder.radius, cylinder.height, cylinder.segments) =
+                    (radius, start.distance(end), 20);
+                let turn = DQuat::from_rotation_arc(DVec3::Y, (end - start).normalize());
+                let place = DMat4::from_rotation_translation(turn, start.midpoint(end));
+                (bare(&ops::cylinder(&cylinder)?), place.to_cols_array_2d())
+            }
+            Shape::Mesh {
+                ref positions,
+                ref triangles,
+            } => (
+                IndexedMesh::new(positions.clone(), triangles.clone()),
+                matrix::IDENTITY,
+            ),
+            _ => (IndexedMesh::default(), matrix::IDENTITY),
+        };
+        mesh.validate()
+            .map_err(openacre_mesh_core::MeshError::from)?;
+        mesh.transform(&matrix::multiply(transform, &place));
+        welded(&mesh)
+    };
+    build().map_err(|cause| cause.to_string())
+}
+
+/// Joins the vertices that a file or a GPU's layout had split.
+pub(super) fn welded(mesh: &IndexedMesh) -> Result<Mesh, ops::Error> {
+    let mut mesh = Mesh::from_indexed(mesh)?.0;
+    if !mesh.is_closed() {
+        ops::weld(&mut mesh, &ops::Weld::default())?;
+    }
+    Ok(mesh)
+}
+
+/// Refuses a shape that no boolean would take: one that is open, flat or inside out.
+pub(super) fn check(shape: &Shape) -> Result<(), String> {
+    let solid = solid_of(shape, &matrix::IDENTITY)?;
+    let tried = ops::boolean(&mut Mesh::new(), &solid, &Operation::Union.into());
+    tried.map(drop).map_err(|cause| format!("shape: {cause}"))
+}

@@ -1,0 +1,152 @@
+//! Changes to a running world, as plain data. The daemon only passes them on.
+//!
+//! ```
+//! use openacre_protocol::edit::{Carve, Edit, Op, Shape};
+//!
+//! let crater = Shape::Sphere { center: [10.0, 4.0, 20.0], radius: 2.0 };
+//! let edit = Edit::new("shell 7", Op::Subtract(Carve::new(crater)));
+//! let json = r#"{"id":"shell 7","op":"subtract","shape":{"sphere":{"center":[10,4,20],"radius":2}}}"#;
+//! assert_eq!(serde_json::from_str::<Edit>(json)?, edit);
+//! # Ok::<(), serde_json::Error>(())
+//! ```
+
+mod answers;
+mod operations;
+mod request;
+
+use openacre_worldpart::World;
+use serde::{Deserialize, Serialize};
+
+pub use answers::{EditEntry, EditList, EditState, Edited, Piece};
+pub use operations::{
+    Brush, Carve, Fracture, Move, Paint, Place, Road, Sculpt, Shape, Surfaces, Tend,
+};
+pub use request::{EditRequest, ListEdits};
+
+/// Is called once with an answer, on any thread.
+pub type Reply<T> = Box<dyn FnOnce(T) + Send>;
+
+/// What carries edits out, such as `openacre::live::Live`. No method may wait for an edit.
+pub trait Editor: Send + Sync {
+    /// The latest revision.
+    fn world(&self) -> World;
+
+    /// Has `watcher` called with the latest revision now, and with each new one before the edits that
+    /// made it are answered, until it returns false. It must not call this editor.
+    fn watch(&self, watcher: Box<dyn FnMut(&World) -> bool + Send>);
+
+    /// Replies once the edit is durable and its cells are published; or with the reason why it was
+    /// refused, and changed nothing.
+    fn submit(&self, edit: Edit, reply: Reply<Result<Edited, String>>);
+
+    /// Replies with at most `count` edits, from the one after number `after`.
+    fn request_list(&self, after: u64, count: usize, reply: Reply<EditList>);
+}
+
+/// One step in a world's history: applied whole or not at all, and undone as one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Edit {
+    /// 1 to 128 bytes, unique in the world's history. An id that is sent again is applied once.
+    pub id: String,
+    /// The edit layer, which can be switched off; at most 64 bytes. Default: the one with no name.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub layer: String,
+    /// What it does.
+    #[serde(flatten)]
+    pub op: Op,
+}
+
+impl Edit {
+    /// An edit on the layer with no name.
+    pub fn new(id: impl Into<String>, op: Op) -> Self {
+        Self {
+            id: id.into(),
+            layer: String::new(),
+            op,
+        }
+    }
+}
+
+/// What an edit does. Lengths are in metres, in world space.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "op", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Op {
+    /// Cuts a shape out of the ground, taken as solid below its surface, and out of props.
+    Subtract(Carve),
+    /// Unites a shape with the ground, or with one prop.
+    Add(Carve),
+    /// Lifts the ground by `height`.
+    Raise(Sculpt),
+    /// Sinks the ground by `height`.
+    Lower(Sculpt),
+    /// Brings the ground to the height of the brush's centre.
+    Flatten(Brush),
+    /// Evens out the ground.
+    Smooth(Brush),
+    /// Paints one of the terrain's layers.
+    Paint(Paint),
+    /// Levels and paints the ground along a curve, and clears it of plants.
+    Road(Road),
+    /// Adds a prop.
+    Place(Place),
+    /// Moves a prop.
+    Move(Move),
+    /// Removes a prop.
+    Remove {
+        /// Its name.
+        prop: String,
+    },
+    /// Removes a prop, and answers with its pieces.
+    Fracture(Fracture),
+    /// Plants one type, at its spacing from the others of that type.
+    PaintFoliage(Tend),
+    /// Removes plants.
+    EraseFoliage(Tend),
+    /// Scatters plants afresh.
+    RegenerateFoliage(Tend),
+    /// Several of the above, in order.
+    Batch {
+        /// 1 to 256 of them.
+        edits: Vec<Op>,
+    },
+    /// Leaves out an earlier edit, as if it had never been made. Undoing an undo brings it back.
+    Undo {
+        /// Its id.
+        edit: String,
+    },
+    /// Leaves out, or brings back, all the edits of a layer.
+    SwitchLayer {
+        /// The edit layer.
+        name: String,
+        /// Whether its edits apply.
+        on: bool,
+    },
+}
+
+impl Op {
+    /// Its `op` on the wire, such as `subtract`.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Subtract(_) => "subtract",
+            Self::Add(_) => "add",
+            Self::Raise(_) => "raise",
+            Self::Lower(_) => "lower",
+            Self::Flatten(_) => "flatten",
+            Self::Smooth(_) => "smooth",
+            Self::Paint(_) => "paint",
+            Self::Road(_) => "road",
+            Self::Place(_) => "place",
+            Self::Move(_) => "move",
+            Self::Remove { .. } => "remove",
+            Self::Fracture(_) => "fracture",
+            Self::PaintFoliage(_) => "paint_foliage",
+            Self::EraseFoliage(_) => "erase_foliage",
+            Self::RegenerateFoliage(_) => "regenerate_foliage",
+            Self::Batch { .. } => "batch",
+            Self::Undo { .. } => "undo",
+            Self::SwitchLayer { .. } => "switch_layer",
+        }
+    }
+}

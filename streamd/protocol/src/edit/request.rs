@@ -1,0 +1,73 @@
+//! Edits as messages.
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+use serde_json::Value;
+
+use super::Edit;
+use crate::{Fault, fields::whole};
+
+/// An edit on the wire. Both forms carry it as JSON, so that operations can gain fields. One that
+/// cannot be read keeps its id, so that the refusal can name it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct EditRequest(Box<Result<Edit, Fault>>);
+
+impl EditRequest {
+    /// The edit, or why it cannot be read.
+    pub fn into_edit(self) -> Result<Edit, Fault> {
+        *self.0
+    }
+}
+
+impl From<Edit> for EditRequest {
+    fn from(edit: Edit) -> Self {
+        Self(Box::new(Ok(edit)))
+    }
+}
+
+impl Serialize for EditRequest {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let json = match &*self.0 {
+            Ok(edit) => serde_json::to_value(edit).expect("an edit is plain data"),
+            Err(fault) => serde_json::json!({ "id": fault.edit }),
+        };
+        match serializer.is_human_readable() {
+            true => json.serialize(serializer),
+            false => json.to_string().serialize(serializer),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for EditRequest {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let json = match deserializer.is_human_readable() {
+            true => Value::deserialize(deserializer)?,
+            false => {
+                serde_json::from_str(<&str>::deserialize(deserializer)?).map_err(Error::custom)?
+            }
+        };
+        let id = json["id"]
+            .as_str()
+            .ok_or_else(|| Error::custom("it needs an `id` that is a string"))?;
+        let edit = Edit::deserialize(&json).map_err(|cause| Fault::refusing(id, cause));
+        Ok(Self(Box::new(edit)))
+    }
+}
+
+/// Asks for a run of the world's history.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ListEdits {
+    /// The answer starts with the edit after this number. Default 0.
+    #[serde(default, deserialize_with = "whole::optional")]
+    pub after: Option<u64>,
+}
+
+impl ListEdits {
+    /// The most edits in one answer.
+    pub const MAX_COUNT: usize = 1000;
+
+    /// From the edit after number `after`.
+    pub fn after(after: u64) -> Self {
+        Self { after: Some(after) }
+    }
+}

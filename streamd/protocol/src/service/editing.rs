@@ -1,0 +1,181 @@
+//! Passes clients' edits to an editor, within their limits, and collects what comes back.
+
+use std::{sync::Arc, time::Duration};
+
+use crossbeam::channel::{Receiver, Sender, unbounded};
+use openacre_worldpart::{World, schedule::ClientId};
+
+use super::{Service, Waker};
+use crate::{
+    Fault, ServerMessage,
+    edit::{Edit, Editor, ListEdits, Op},
+};
+
+const MAX_WAITING_PER_CLIENT: u32 = 256;
+const MAX_WAITING: u32 = 4096;
+/// A client may be this far ahead of its rate.
+const BURST: Duration = Duration::from_secs(1);
+const TAKES_NO_EDITS: &str = "this daemon takes no edits; run `openacre serve` with --allow-edits";
+
+pub(super) struct Editing {
+    editor: Arc<dyn Editor>,
+    tell: Teller,
+    news: Receiver<News>,
+    waiting: u32,
+}
+
+/// One client's right to edit, and its use of it.
+#[derive(Default)]
+pub(super) struct Allowance {
+    /// The time that one operation uses up; `None` if it may not edit.
+    pub(super) interval: Option<Duration>,
+    /// When its operations so far are paid for.
+    paid_at: Duration,
+    waiting: u32,
+}
+
+enum News {
+    Revision(World),
+    Answer(ClientId, Box<ServerMessage>),
+}
+
+#[derive(Clone)]
+struct Teller(Sender<News>, Waker);
+
+impl Teller {
+    fn tell(&self, news: News) -> bool {
+        self.0.send(news).inspect(|()| self.1()).is_ok()
+    }
+
+    fn answer(&self, client: ClientId, message: ServerMessage) {
+        self.tell(News::Answer(client, message.into()));
+    }
+}
+
+impl Editing {
+    fn admit(&mut self, allowance: &mut Allowance) -> Result<Teller, &'static str> {
+        if allowance.waiting >= MAX_WAITING_PER_CLIENT || self.waiting >= MAX_WAITING {
+            return Err("too many are waiting; send it again when some are answered");
+        }
+        allowance.waiting += 1;
+        self.waiting += 1;
+        Ok(self.tell.clone())
+    }
+}
+
+impl Service {
+    /// Follows `editor`'s revisions, and passes it the edits of clients that are granted that.
+    pub fn set_editor(&mut self, editor: Arc<dyn Editor>) {
+        let (sender, news) = unbounded();
+        let tell = Teller(sender, self.waker.clone());
+        let watcher = tell.clone();
+        editor.watch(Box::new(move |world| {
+            watcher.tell(News::Revision(world.clone()))
+        }));
+        self.editing = Some(Editing {
+            editor,
+            tell,
+            news,
+            waiting: 0,
+        });
+    }
+
+    /// Lets a client edit, at one operation each `interval` on average. Returns false if there is no editor.
+    pub fn grant_edits(&mut self, client: ClientId, interval: Duration) -> bool {
+        let session = self
+            .sessions
+            .get_mut(&client)
+            .filter(|_| self.editing.is_some());
+        session
+            .map(|it| it.allowance.interval = Some(interval))
+            .is_some()
+    }
+
+    pub(super) fn edit(
+        &mut self,
+        now: Duration,
+        client: ClientId,
+        edit: Edit,
+    ) -> Result<(), Fault> {
+        let refuse = |cause| Fault::refusing(&edit.id, cause);
+        let put_off = |cause| Fault {
+            retry: true,
+            ..refuse(cause)
+        };
+        let both = self.editing.as_mut().zip(self.sessions.get_mut(&client));
+        let (editing, session) = both.ok_or_else(|| refuse(TAKES_NO_EDITS))?;
+        let allowance = &mut session.allowance;
+        let interval = allowance
+            .interval
+            .ok_or_else(|| refuse("the edit token is missing or wrong"))?;
+        if allowance.paid_at > now + BURST {
+            return Err(put_off("this client is over its rate; send it again later"));
+        }
+        let tell = editing.admit(allowance).map_err(put_off)?;
+        let count = match &edit.op {
+            Op::Batch { edits } => edits.len().clamp(1, 256) as u32,
+            _ => 1,
+        };
+        allowance.paid_at = allowance
+            .paid_at
+            .max(now)
+            .saturating_add(interval.saturating_mul(count));
+        let id = edit.id.clone();
+        let refused = move |cause| ServerMessage::Error(Fault::refusing(&id, cause));
+        let reply = move |answer: Result<_, String>| {
+            tell.answer(client, answer.map_or_else(refused, ServerMessage::Edited))
+        };
+        editing.editor.submit(edit, Box::new(reply));
+        Ok(())
+    }
+
+    pub(super) fn list_edits(&mut self, client: ClientId, request: ListEdits) -> Result<(), Fault> {
+        let both = self.editing.as_mut().zip(self.sessions.get_mut(&client));
+        let (editing, session) = both.ok_or_else(|| Fault::new(TAKES_NO_EDITS))?;
+        let tell = editing
+            .admit(&mut session.allowance)
+            .map_err(|cause| Fault {
+                retry: true,
+                ..Fault::new(cause)
+            })?;
+        let reply = move |list| tell.answer(client, ServerMessage::Edits(list));
+        editing.editor.request_list(
+            request.after.unwrap_or(0),
+            ListEdits::MAX_COUNT,
+            Box::new(reply),
+        );
+        Ok(())
+    }
+
+    pub(super) fn has_news_of_edits(&self) -> bool {
+        self.editing.as_ref().is_some_and(|it| !it.news.is_empty())
+    }
+
+    /// Takes up the editor's latest revision, then answers the edits that led to it.
+    pub(super) fn hear_editor(&mut self, mut send: impl FnMut(ClientId, ServerMessage)) {
+        let Some(editing) = &mut self.editing else {
+            return;
+        };
+        let (mut latest, mut answers) = (None, Vec::new());
+        for news in editing.news.try_iter() {
+            match news {
+                News::Revision(world) => latest = Some(world),
+                News::Answer(client, message) => answers.push((client, message)),
+            }
+        }
+        editing.waiting -= answers.len() as u32;
+        let refusal = latest.and_then(|world| self.set_world(world, &mut send).err());
+        for (client, mut message) in answers {
+            let Some(session) = self.sessions.get_mut(&client) else {
+                continue;
+            };
+            session.allowance.waiting -= 1;
+            if let (ServerMessage::Edited(edited), Some(cause)) = (&mut *message, &refusal) {
+                edited
+                    .warnings
+                    .push(format!("its cells are not served yet: {cause}"));
+            }
+            send(client, *message);
+        }
+    }
+}

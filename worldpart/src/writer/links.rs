@@ -1,0 +1,47 @@
+//! Starts a world from another's files, without copying them.
+
+use std::{fs, io, path::Path};
+
+use super::{garbage::files_of, target::Target};
+use crate::{World, WorldError, index::manifest, storage::StoredFile};
+
+pub(super) fn link_into(base: &Path, folder: &Path) -> Result<(), WorldError> {
+    let world = World::open(base)?;
+    let base = base
+        .canonicalize()
+        .map_err(|cause| WorldError::io(base.display(), cause))?;
+    if folder.canonicalize().is_ok_and(|it| it == base) {
+        return Err(WorldError::Refused(format!(
+            "{}: the output must not be the shared world itself",
+            folder.display()
+        )));
+    }
+    let mut target = Target::folder(folder)?;
+    if folder.join(manifest::FILE).exists() {
+        return Ok(());
+    }
+    // Readers lock a revision's copy of the manifest, so that must be this folder's own.
+    for file in files_of(Ok(world.clone()))?
+        .into_iter()
+        .filter(|it| !matches!(it, StoredFile::Revision(_)))
+    {
+        let (from, to) = (base.join(file.to_string()), folder.join(file.to_string()));
+        _ = fs::remove_file(&to);
+        let linked = fs::hard_link(&from, &to).or_else(|_| link_softly(&from, &to));
+        (linked.or_else(|_| fs::copy(&from, &to).map(drop)))
+            .map_err(|cause| WorldError::io(to.display(), cause))?;
+    }
+    let (bytes, hash) = world.manifest().encode();
+    target.put(StoredFile::Revision(hash), bytes.clone())?;
+    target.publish(bytes)
+}
+
+#[cfg(unix)]
+fn link_softly(from: &Path, to: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(from, to)
+}
+
+#[cfg(not(unix))]
+fn link_softly(_: &Path, _: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
