@@ -6,7 +6,9 @@ use std::{
     time::Duration,
 };
 
-use openacre_protocol::{Ack, ClientMessage, Decoder, Form, Hello, Observer, ServerMessage};
+use openacre_protocol::{
+    Ack, ClientMessage, Decoder, Form, Hello, Observer, ServerMessage, edit::Edit,
+};
 
 pub(crate) struct BareClient {
     stream: TcpStream,
@@ -41,6 +43,11 @@ impl BareClient {
             &ClientMessage::Observer(Observer::new(id, position)),
             &mut self.unsent,
         );
+    }
+
+    pub(crate) fn edit(&mut self, edit: Edit) {
+        Form::Binary.encode(&ClientMessage::Edit(edit.into()), &mut self.unsent);
+        self.flush();
     }
 
     pub(crate) fn flush(&mut self) {

@@ -7,6 +7,7 @@ mod cover;
 mod land;
 mod nature;
 mod noise;
+mod ridge;
 mod roads;
 mod sea;
 mod shapes;
@@ -16,6 +17,7 @@ mod villages;
 pub(crate) use buildings::cottage;
 pub(crate) use nature::pine;
 pub(crate) use noise::{Noise, smoothstep};
+pub use ridge::ridge;
 
 use crate::source::{Grid, WorldSource};
 use land::Land;

@@ -1,9 +1,12 @@
 //! The heat map of resident bytes, against brute force and against real clients.
 
+use std::time::Duration;
+
 use fastrand::Rng;
 use openacre::source::{EngineAsset, Grid, Layer, Prop};
 use openacre::worldpart::LayerState;
 use openacre::{WorldSource, budget};
+use openacre_client::Client;
 
 use crate::samples::{bake, between, cells, ground, model, on_grid};
 
@@ -104,4 +107,40 @@ fn the_worst_spot_is_where_two_large_assets_meet_and_they_are_named() {
         .map(|it| it.bytes)
         .chain(report.assets.iter().map(|it| it.bytes));
     assert_eq!(parts.sum::<u64>(), report.worst_bytes);
+}
+
+#[test]
+fn a_real_client_that_rests_anywhere_never_holds_more_than_the_map_says() {
+    for (seed, hlod_levels) in [(1, 0), (2, 2)] {
+        let random = &mut Rng::with_seed(seed);
+        let mut source = town(random);
+        source.grids[0].hlod_levels = hlod_levels;
+        let world = bake(&source);
+        let report = budget::survey(&world, &Default::default()).unwrap();
+        let mut client = Client::in_process(world, &Default::default()).unwrap();
+        let (mut at, mut most) = ([320.0, 0.0, 320.0], 0);
+        // Short steps leave it holding cells in the margin past its range.
+        for step in 0..300 {
+            at = at.map(|it| (it + between(random, -25.0, 25.0)).clamp(0.0, 640.0));
+            if step == 299 {
+                at = [report.worst_at[0], 0.0, report.worst_at[1]];
+            }
+            client.set_observer("player", at).unwrap();
+            while !client.status().idle {
+                client.wait(Duration::from_secs(1));
+                client.poll();
+            }
+            let (held, allowed) = (client.resident_bytes(), report.map.at([at[0], at[2]]));
+            assert!(
+                held <= allowed,
+                "seed {seed}: {held} over {allowed} at {at:?}"
+            );
+            most = most.max(held);
+        }
+        assert!(
+            most > report.worst_bytes / 2,
+            "seed {seed}: {most} of {}",
+            report.worst_bytes
+        );
+    }
 }

@@ -8,12 +8,14 @@ mod collision;
 mod commands;
 mod exports;
 mod foliage;
+mod live;
 mod navigation;
 mod partition;
 mod props;
 mod proxies;
 mod rebakes;
 mod samples;
+mod shards;
 #[cfg(feature = "cli")]
 mod shipping;
 mod streamed;

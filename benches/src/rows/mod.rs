@@ -5,6 +5,7 @@ mod boolean;
 mod cell;
 mod deform;
 pub(crate) mod foliage;
+mod live;
 pub(crate) mod mesh;
 mod nav_build;
 mod nav_path;
@@ -26,6 +27,9 @@ pub const ROWS: &[Row] = &[
     Row { name: "wire.round_trip", target: 0.25, rounds: 21, prepare: wire::round_trip },
     Row { name: "bake.scale", target: 0.9, rounds: 7, prepare: bake::scale },
     Row { name: "bake.threads", target: 1.6, rounds: 11, prepare: bake::threads },
+    Row { name: "bake.incremental", target: 100.0, rounds: 3, prepare: live::incremental },
+    Row { name: "live.edit", target: 1000.0, rounds: 3, prepare: live::edit },
+    Row { name: "live.scale", target: 0.67, rounds: 3, prepare: live::scale },
     Row { name: "mesh.build", target: 3.0, rounds: 11, prepare: mesh::build },
     Row { name: "mesh.simplify", target: 0.67, rounds: 7, prepare: mesh::simplify },
     Row { name: "mesh.boolean", target: 2.0, rounds: 5, prepare: boolean::spheres },

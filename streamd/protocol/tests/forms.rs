@@ -75,8 +75,8 @@ fn check_golden<M: Message + Debug + PartialEq>(side: &str, count: usize) {
 
 #[test]
 fn every_message_reads_and_writes_as_its_golden_files_say_in_both_forms() {
-    check_golden::<ClientMessage>("client", 12);
-    check_golden::<ServerMessage>("daemon", 13);
+    check_golden::<ClientMessage>("client", 14);
+    check_golden::<ServerMessage>("daemon", 16);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod flight;
 mod map;
+mod tunnel;
 
 use std::error::Error;
 use std::io::{self, Write};
@@ -19,7 +20,7 @@ use flight::{Log, Pilot};
 
 type Failure = Box<dyn Error + Send + Sync>;
 
-/// Generate a world, bake it, serve it, and fly clients through it
+/// Generate a world, bake it, serve it, fly clients through it, and dig a tunnel
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -35,6 +36,9 @@ pub(crate) struct Args {
     /// Where to write the map of what was loaded
     #[arg(long, value_name = "FILE.png", default_value = "demo-map.png")]
     map: PathBuf,
+    /// Where to write the picture of the tunnel [default: demo-tunnel.png, beside the map]
+    #[arg(long, value_name = "FILE.png")]
+    tunnel: Option<PathBuf>,
 }
 
 pub(crate) fn run(args: Args) -> Result<(), Failure> {
@@ -94,7 +98,12 @@ pub(crate) fn run(args: Args) -> Result<(), Failure> {
         "Wrote {}: loaded cells in colour, and those held at the end outlined",
         args.map.display()
     )?;
-    Ok(())
+    let beside = || args.map.with_file_name("demo-tunnel.png");
+    tunnel::dig(
+        args.seed,
+        &args.tunnel.clone().unwrap_or_else(beside),
+        &mut out,
+    )
 }
 
 fn report(out: &mut impl Write, pilots: &[Pilot], logs: &[Log], seconds: f64) -> io::Result<()> {

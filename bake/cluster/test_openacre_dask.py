@@ -1,0 +1,80 @@
+"""The driver on a real cluster. OPENACRE_BIN names the folder that holds `openacre`."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+HERE = Path(__file__).parent
+OPENACRE = str(Path(os.environ.get("OPENACRE_BIN", HERE / "../../target/debug")).resolve() / "openacre")
+WORLD = """
+[[grid]]
+name = "near"
+cell_size = 16
+loading_range = 64
+hlod_levels = 1
+[terrain]
+heightmap = "heights.png"
+spacing = [3, 3]
+height_scale = 0.01
+[navmesh]
+"""
+
+
+@pytest.fixture
+def world(tmp_path):
+    subprocess.run([OPENACRE, "init", tmp_path], check=True, capture_output=True)
+    (tmp_path / "world.toml").write_text(WORLD)
+    return tmp_path / "world.toml"
+
+
+def drive(world):
+    command = [sys.executable, HERE / "openacre_dask.py", world, "-o", world.parent / "out", "--openacre", OPENACRE]
+    return psutil.Popen([*command, "--shards", "3"], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def running_bake(driver):
+    while driver.poll() is None:
+        for child in driver.children(recursive=True):
+            try:
+                line = child.cmdline()
+                if "--shard" in line and (Path(line[line.index("-o") + 1]) / "openacre.lock").exists():
+                    return child
+            except psutil.Error:
+                continue
+        time.sleep(0.005)
+    raise AssertionError(driver.communicate())
+
+
+@pytest.mark.parametrize("takes_its_bake_along", [True, False])
+def test_a_worker_killed_in_mid_bake_costs_no_cell(world, takes_its_bake_along):
+    driver = drive(world)
+    baking = running_bake(driver)
+    baking.suspend()
+    folder = Path(baking.cmdline()[baking.cmdline().index("-o") + 1])
+    assert not (folder / "openacre.shard").exists(), "it had finished"
+    baking.parent().kill()
+    if takes_its_bake_along:
+        baking.kill()
+    else:
+        # The retry meets the orphan's lock.
+        time.sleep(4)
+        baking.resume()
+    report, log = driver.communicate(timeout=300)
+    assert driver.returncode == 0, log
+    whole = subprocess.check_output([OPENACRE, "bake", world, "-o", world.parent / "whole", "--json"])
+    assert json.loads(report)["hash"] == json.loads(whole)["hash"]
+
+
+def test_a_bad_world_file_is_named(world):
+    world.write_text("sed = 1\n")
+    driver = drive(world)
+    log = driver.communicate(timeout=300)[1]
+    assert driver.returncode == 1
+    assert "world.toml:1" in log.splitlines()[-1]
+    assert not (world.parent / "out").exists()

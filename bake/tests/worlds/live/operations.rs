@@ -1,0 +1,347 @@
+//! What each operation does to the ground, props, plants and paths.
+
+use std::f64::consts::PI;
+
+use openacre::mesh_core::polygon::height_in;
+use openacre::navigation;
+use openacre::navmesh::{PathOptions, Scratch};
+
+use super::*;
+use crate::samples::{cuboid, each_cell};
+
+/// Every height at which the ground passes over a point, from the lowest.
+fn heights(ground: &IndexedMesh, at: [f64; 2]) -> Vec<f64> {
+    let corners = ground
+        .triangles
+        .iter()
+        .map(|it| it.map(|it| ground.positions[it as usize]));
+    let mut heights: Vec<_> = corners
+        .filter_map(|[a, b, c]| height_in([a, b, c], at).or(height_in([c, b, a], at)))
+        .map(|it| (it * 100.0).round() / 100.0)
+        .collect();
+    heights.sort_by(f64::total_cmp);
+    heights.dedup();
+    heights
+}
+
+/// The volume under the ground, down to y = 0.
+fn earth(world: &World) -> f64 {
+    let ground = surface(world, true);
+    let column = |corners: &[u32; 3]| {
+        let [a, b, c] = corners.map(|it| glam::DVec3::from(ground.positions[it as usize]));
+        (b - a).cross(c - a).y / 2.0 * (a.y + b.y + c.y) / 3.0
+    };
+    ground.triangles.iter().map(column).sum()
+}
+
+/// Each edge has an opposite, unless it lies on the field's rim.
+pub(super) fn assert_no_cracks(world: &World, context: &str) {
+    let (ground, mut balance) = (surface(world, true), BTreeMap::<_, i32>::new());
+    for corners in &ground.triangles {
+        let points =
+            corners.map(|it| ground.positions[it as usize].map(|at| (at * 1e4).round() as i64));
+        for (from, to) in (0..3).map(|it| (points[it], points[(it + 1) % 3])) {
+            *balance.entry((from.min(to), from.max(to))).or_default() += from.cmp(&to) as i32;
+        }
+    }
+    let is_rim = |a: [i64; 3], b: [i64; 3]| {
+        [0, 2]
+            .iter()
+            .any(|&it| a[it] == b[it] && [0, 1_280_000].contains(&a[it]))
+    };
+    let open: Vec<_> = balance
+        .into_iter()
+        .filter(|&((a, b), count)| count != 0 && !is_rim(a, b))
+        .collect();
+    // Where one side has a vertex on the other's edge, the two still meet.
+    let metres = |point: [i64; 3]| glam::DVec3::from(point.map(|it| it as f64 / 1e4));
+    for (place, &((a, b), _)) in open.iter().enumerate() {
+        let middle = metres(a).lerp(metres(b), 0.4321);
+        let covers = |&(other, &((c, d), _)): &(usize, _)| {
+            let (start, along) = (metres(c), metres(d) - metres(c));
+            let share = ((middle - start).dot(along) / along.length_squared()).clamp(0.0, 1.0);
+            other != place && middle.distance(start + along * share) < 1e-3
+        };
+        assert!(
+            open.iter().enumerate().any(|it| covers(&it)),
+            "{context}: a crack from {} to {}",
+            metres(a),
+            metres(b)
+        );
+    }
+}
+
+fn path_length(world: &World, [start, end]: [[f64; 3]; 2]) -> Option<f64> {
+    let (mesh, options, mut scratch) = (
+        navigation::navmesh(world, 0).unwrap(),
+        PathOptions::default(),
+        Scratch::new(),
+    );
+    let [start, end] = [start, end].map(|it| mesh.nearest(it, 2.0, &options.filter).unwrap());
+    let path = mesh.find_path(start, end, &options, &mut scratch).unwrap();
+    path.is_complete().then(|| path.length())
+}
+
+fn plants_near(world: &World, [x, z]: [f64; 2], radius: f64) -> Vec<[f64; 3]> {
+    let all = export::to_points(world, &Default::default())
+        .unwrap()
+        .instances;
+    all.iter()
+        .map(|it| it.position)
+        .filter(|it| (it[0] - x).hypot(it[2] - z) < radius)
+        .collect()
+}
+
+#[test]
+fn each_shape_takes_or_adds_its_volume_across_a_corner_of_four_cells() {
+    let mut block = cuboid([6.0, 4.0, 6.0]);
+    block
+        .positions
+        .iter_mut()
+        .for_each(|it| *it = [it[0] + 29.5, it[1] + 8.0, it[2] + 93.3]);
+    let shapes = [
+        (
+            json!({"box": {"min": [30, 8, 92], "max": [36, 12, 98]}}),
+            72.0,
+            0.001,
+        ),
+        (
+            json!({"mesh": {"positions": block.positions, "triangles": block.triangles}}),
+            72.0,
+            0.001,
+        ),
+        (
+            json!({"sphere": {"center": [32.2, 10, 95.9], "radius": 5}}),
+            PI * 250.0 / 3.0,
+            0.06,
+        ),
+        (
+            json!({"cylinder": {"start": [32, 6, 96], "end": [32, 14, 96], "radius": 3}}),
+            PI * 36.0,
+            0.03,
+        ),
+    ];
+    for (shape, half, tolerance) in shapes {
+        for (op, sign) in [("subtract", -1.0), ("add", 1.0)] {
+            let session = Session::start(field());
+            let before = session.world();
+            session.apply("e", json!({"op": op, "shape": shape}));
+            let after = session.checked();
+            let change = earth(&after) - earth(&before);
+            assert!(
+                (change / (sign * half) - 1.0).abs() < tolerance,
+                "{op} {shape}: {change}"
+            );
+            assert_no_cracks(&after, &format!("{op} {shape}"));
+            let (old, new) = (hashes(&before), hashes(&after));
+            assert_eq!(
+                new.iter().filter(|(id, hash)| old[*id] != **hash).count(),
+                4
+            );
+        }
+    }
+}
+
+#[test]
+fn a_tunnel_has_a_roof_and_agents_walk_both_through_it_and_through_a_doorway() {
+    let mut source = wooded_field();
+    source.foliage.clear();
+    source.terrain = Some(ground([65, 65], 2.0, |x, _| {
+        if (12..20).contains(&x) { 25 } else { 10 }
+    }));
+    let session = Session::start(source);
+    let [west, middle, east] = [10.0, 50.0, 100.0].map(|x| [x, 10.0, 64.0]);
+    assert_eq!(
+        [[west, middle], [middle, east]].map(|it| path_length(&session.world(), it)),
+        [None; 2]
+    );
+    session.apply("tunnel", cut([20.0, 10.0, 62.0], [42.0, 14.0, 66.0]));
+    session.apply("door", cut([60.0, 10.0, 62.0], [68.0, 13.0, 66.0]));
+    let world = session.checked();
+    assert_eq!(
+        heights(&surface(&world, true), [31.3, 63.1]),
+        [10.0, 14.0, 25.0]
+    );
+    assert!(path_length(&world, [west, east]).is_some_and(|it| it < 91.0));
+    assert_no_cracks(&world, "tunnel");
+}
+
+#[test]
+fn a_cut_prop_leaves_its_twin_alone_and_takes_its_cut_along() {
+    let session = Session::start(field());
+    let volume = || (surface(&session.checked(), false).volume() - 1960.0 + 1e-3).floor();
+    assert_eq!(volume(), 16.0);
+    session.apply("notch", cut([11.0, 11.0, 9.0], [13.0, 13.0, 13.0]));
+    assert_eq!(volume(), 14.0);
+    session.apply("move", json!({"op": "move", "prop": "crate", "position": [100, 10, 100], "rotation": [0, 1, 0, 0]}));
+    let owner = |name: &str| {
+        cells(&session.world())
+            .into_iter()
+            .find(|it| it.props.contains(&name.into()))
+            .map(|it| it.id)
+    };
+    assert_eq!(
+        (volume(), owner("crate").as_deref()),
+        (14.0, Some("near.3.3"))
+    );
+    session.apply("place", json!({"op": "place", "prop": "big", "like": "crate", "position": [300, 10, 40], "scale": [2, 2, 2]}));
+    assert_eq!(
+        (volume(), owner("big").as_deref()),
+        (78.0, Some("near.9.1"))
+    );
+    session.apply("grow", json!({"op": "add", "prop": "twin", "shape": {"box": {"min": [20, 11, 10], "max": [21, 15, 11]}}}));
+    assert_eq!(volume(), 81.0);
+    session.apply("remove", json!({"op": "remove", "prop": "big"}));
+    assert_eq!((volume(), owner("big")), (17.0, None));
+
+    let pieces = session
+        .apply(
+            "break",
+            json!({"op": "fracture", "prop": "crate", "pieces": 7}),
+        )
+        .pieces;
+    assert_eq!((volume(), pieces.len()), (11.0, 7));
+    assert!((pieces.iter().map(|it| it.volume).sum::<f64>() - 6.0).abs() < 1e-4);
+    assert!(
+        pieces
+            .iter()
+            .all(|it| it.hull.len() >= 4 && (it.center[0] - 99.0).abs() < 1.0)
+    );
+}
+
+#[test]
+fn brushes_shape_the_ground_and_trees_follow_it() {
+    let session = Session::start(wooded_field());
+    let stroke = |id: &str, op: &str, radius: f64, more: Value| {
+        let mut fields = json!({"op": op, "center": [96, 12, 64], "radius": radius});
+        fields
+            .as_object_mut()
+            .unwrap()
+            .extend(more.as_object().cloned().into_iter().flatten());
+        session.apply(id, fields);
+        heights(&surface(&session.world(), true), [96.0, 64.0])[0]
+    };
+    assert_eq!(stroke("up", "raise", 20.0, json!({"height": 5})), 15.0);
+    let trees = plants_near(&session.world(), [96.0, 64.0], 7.0);
+    assert!(
+        !trees.is_empty() && trees.iter().all(|it| (it[1] - 15.0).abs() < 0.01),
+        "{trees:?}"
+    );
+    assert_eq!(stroke("level", "flatten", 20.0, Value::Null), 12.0);
+    assert_eq!(stroke("pit", "lower", 1.0, json!({"height": 4})), 8.0);
+    assert!((9.0..12.0).contains(&stroke("smooth", "smooth", 8.0, Value::Null)));
+    assert_eq!(
+        heights(&surface(&session.world(), true), [96.0, 86.0]),
+        [10.0]
+    );
+    assert_no_cracks(&session.checked(), "brushes");
+}
+
+#[test]
+fn paint_covers_its_disk_and_a_road_levels_paints_and_clears_its_way() {
+    let session = Session::start(wooded_field());
+    let gravel = || {
+        let mut samples = 0;
+        each_cell(&session.checked(), |cell, drawing| {
+            for layer in drawing
+                .terrain
+                .iter()
+                .filter(|_| cell.key().level == 0)
+                .flat_map(|it| it.layers())
+            {
+                samples += layer
+                    .unwrap()
+                    .weights
+                    .iter()
+                    .filter(|&&it| it == 255)
+                    .count();
+            }
+        });
+        samples
+    };
+    session.apply("patch", json!({"op": "paint", "paint": "gravel", "center": [16, 0, 48], "radius": 4.5, "softness": 0}));
+    assert_eq!(gravel(), 21);
+    let on_the_way = || {
+        plants_near(&session.world(), [64.0; 2], 200.0)
+            .iter()
+            .filter(|it| (it[0] - 100.0).abs() < 3.0)
+            .count()
+    };
+    assert!(on_the_way() > 5);
+    session.apply("road", json!({"op": "road", "points": [[100, 12, -10], [100, 12, 140]], "width": 7, "paint": "gravel"}));
+    assert_eq!((on_the_way(), gravel()), (0, 21 + 3 * 68));
+    assert_eq!(
+        heights(&surface(&session.world(), true), [101.0, 51.0]),
+        [12.0]
+    );
+}
+
+#[test]
+fn trees_over_a_crater_go_and_the_brush_erases_paints_and_regenerates() {
+    let session = Session::start(wooded_field());
+    let near = |at, radius| plants_near(&session.checked(), at, radius);
+    let (all, over, brushed) = (
+        near([64.0; 2], 200.0).len(),
+        near([96.0; 2], 9.5).len(),
+        near([30.0, 70.0], 12.0),
+    );
+    assert!(over > 2 && brushed.len() > 4);
+    session.apply("shell", crater([96.0, 10.0, 96.0], 10.0));
+    assert_eq!(near([96.0; 2], 9.5).len(), 0);
+    assert!((all - over - 2..=all - over).contains(&near([64.0; 2], 200.0).len()));
+
+    let tend = |id: &str, op: &str, discard: bool| {
+        session.apply(id, json!({"op": op, "center": [30, 0, 70], "radius": 12, "foliage": "pine", "discard_hand_work": discard}));
+        near([30.0, 70.0], 12.0)
+    };
+    assert!(tend("erase", "erase_foliage", false).is_empty());
+    assert!(tend("keep", "regenerate_foliage", false).is_empty());
+    assert!(tend("paint", "paint_foliage", false).len() > 2);
+    assert_eq!(tend("reset", "regenerate_foliage", true), brushed);
+}
+
+#[test]
+fn a_refused_edit_names_its_cause_and_changes_nothing() {
+    let session = Session::start(field());
+    let open = json!({"positions": [[0, 0, 0], [9, 0, 0], [0, 19, 0], [0, 0, 9]], "triangles": [[0, 1, 2], [0, 1, 2], [0, 2, 3], [0, 1, 9]]});
+    for (fields, cause) in [
+        (crater([0.0; 3], 1e9), "sphere.radius"),
+        (crater([1e300, 0.0, 0.0], 1.0), "sphere.center"),
+        (cut([5.0; 3], [5.0, 9.0, 9.0]), "box"),
+        (json!({"op": "subtract", "shape": {"mesh": open}}), "9"),
+        (
+            json!({"op": "remove", "prop": "ghost"}),
+            "no prop is called \"ghost\"",
+        ),
+        (
+            json!({"op": "place", "prop": "x", "like": "../wall.obj", "position": [0, 0, 0]}),
+            "no prop or asset",
+        ),
+        (
+            json!({"op": "place", "prop": "twin", "like": "crate", "position": [0, 0, 0]}),
+            "already",
+        ),
+        (
+            json!({"op": "paint", "paint": "lava", "center": [0, 0, 0], "radius": 3}),
+            "gravel",
+        ),
+        (
+            json!({"op": "erase_foliage", "center": [0, 0, 0], "radius": 3}),
+            "no [[foliage]]",
+        ),
+        (json!({"op": "undo", "edit": "never"}), "no edit has the id"),
+        (
+            json!({"op": "batch", "edits": [crater([9.0; 3], 4.0), {"op": "remove", "prop": "crate"}, {"op": "remove", "prop": "crate"}]}),
+            "edits[2]",
+        ),
+    ] {
+        let reason = session.refusal(fields);
+        assert!(reason.contains(cause), "{reason}");
+    }
+    session.apply("later", crater([100.0, 10.0, 100.0], 2.0));
+    assert!(
+        cells(&session.checked())
+            .iter()
+            .any(|it| it.props.contains(&"crate".into()))
+    );
+}
