@@ -7,6 +7,7 @@
 mod bare_client;
 pub mod memory;
 mod rows;
+mod sizing;
 mod solids;
 mod worlds;
 

@@ -34,7 +34,7 @@ pub struct Line {
     pub measure: fn() -> (f64, String),
 }
 
-/// Every memory target.
+/// Every memory target, and the figure that daemons are sized by.
 pub const LINES: &[Line] = &[
     Line {
         name: "memory.bake_growth",
@@ -45,6 +45,11 @@ pub const LINES: &[Line] = &[
         name: "memory.daemon_mib",
         limit: 256.0,
         measure: daemon,
+    },
+    Line {
+        name: "sizing.daemon_cores",
+        limit: 1.0,
+        measure: crate::sizing::daemon_cores,
     },
     Line {
         name: "memory.mesh_bytes",
@@ -92,16 +97,28 @@ pub fn be_subject(role: &str, path: &Path) {
     std::io::stdin().read_to_end(&mut Vec::new()).unwrap();
 }
 
-/// Samples the subject while `drive` runs, and then until it exits.
-fn peak_mib(role: &str, path: &Path, drive: impl FnOnce(&mut Child)) -> f64 {
-    let mut command = Command::new(std::env::current_exe().unwrap());
-    let mut child = command
+pub(crate) fn start_subject(role: &str, path: &Path) -> Child {
+    Command::new(std::env::current_exe().unwrap())
         .args(["--subject", role])
         .arg(path)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()
-        .unwrap();
+        .unwrap()
+}
+
+/// Where a subject that serves is listening.
+pub(crate) fn address_of(daemon: &mut Child) -> String {
+    BufReader::new(daemon.stdout.take().unwrap())
+        .lines()
+        .next()
+        .unwrap()
+        .unwrap()
+}
+
+/// Samples the subject while `drive` runs, and then until it exits.
+fn peak_mib(role: &str, path: &Path, drive: impl FnOnce(&mut Child)) -> f64 {
+    let mut child = start_subject(role, path);
     let status = format!("/proc/{}/status", child.id());
     let sample = move || {
         thread::sleep(Duration::from_micros(500));
@@ -181,11 +198,7 @@ fn navmesh() -> (f64, String) {
 fn daemon() -> (f64, String) {
     let (folder, mut held) = (worlds::small_cells(schedule::SIDE), 0);
     let peak = peak_mib("serve", folder.path(), |child| {
-        let address = BufReader::new(child.stdout.take().unwrap())
-            .lines()
-            .next()
-            .unwrap()
-            .unwrap();
+        let address = address_of(child);
         let join = |crowd: &[schedule::Walker]| {
             let mut client = BareClient::connect(&address);
             crowd

@@ -111,6 +111,15 @@ impl Axis {
         Stretch { cell: 0, squares }
     }
 
+    /// The border between two cells that lies within `reach` of `at`, if one does.
+    pub(super) fn border_near(&self, at: f64, reach: f64) -> Option<f64> {
+        let near = self.stretches_over(&self.squares_round(at, at).samples());
+        let borders = near.iter().map(|it| it.squares.start).filter(|&it| it > 0);
+        borders
+            .map(|it| self.coordinate(it))
+            .find(|it| (it - at).abs() <= reach)
+    }
+
     /// The squares of one column or row of cells, if it has any.
     pub(super) fn stretch(&self, cell: i32) -> Option<&Stretch> {
         let place = self.stretches.binary_search_by_key(&cell, |it| it.cell);

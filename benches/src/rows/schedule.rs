@@ -21,7 +21,7 @@ pub(super) const TICK_RATE: u32 = 60;
 
 pub(crate) struct Walker {
     pub(crate) position: [f64; 3],
-    pub(super) velocity: [f64; 3],
+    pub(crate) velocity: [f64; 3],
 }
 
 /// Scattered over the whole world, so that they share as little as can be, at 5 to 30 m/s.

@@ -6,6 +6,7 @@ use openacre_foliage::Area;
 use openacre_protocol::edit::{Brush, Road};
 use serde::{Deserialize, Serialize};
 
+use super::tile::BORDER_CLEARANCE;
 use super::tool::Tool;
 use crate::baking::ground::Ground;
 
@@ -63,7 +64,9 @@ impl Stroke {
     /// Rectangles outside which it does nothing.
     pub(super) fn areas(&self) -> Vec<Area> {
         match self {
-            Self::Cut(tool, _) => vec![super::area_under(tool.bounds.min, tool.bounds.max)],
+            Self::Cut(tool, _) => vec![
+                super::area_under(tool.bounds.min, tool.bounds.max).grown(2.0 * BORDER_CLEARANCE),
+            ],
             Self::Lift(brush, _) | Self::Flatten(brush) | Self::Paint(brush, _) => {
                 vec![disk(brush.center, brush.radius)]
             }

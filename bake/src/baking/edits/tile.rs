@@ -20,6 +20,9 @@ const FORM: Form = Form {
 /// How far below a cell's lowest sample its solid reaches, in metres.
 const DEPTH: f64 = 2048.0;
 
+/// How near to a border between cells a tool's vertex may lie, in metres.
+pub(super) const BORDER_CLEARANCE: f64 = 1.0 / 2048.0;
+
 /// What a triangle of the solid is, as its material number.
 pub(super) mod face {
     /// The terrain's own surface.
@@ -248,18 +251,21 @@ impl Tile {
                 tool.bounds.center()
             )
         };
-        let whole = (!self.is_cut).then(|| self.closed(lattice));
+        let shape = tool::mesh_of(&tool.shape, &matrix::IDENTITY).map_err(failed)?;
+        let mut shape = tool::welded(&off_borders(shape, lattice.ground)).map_err(failed)?;
+        let heights = || self.values.iter().map(|&it| lattice.ground.height_of(it));
+        let whole = (!self.is_cut)
+            .then(|| lattice.closed(heights(), heights().fold(f64::MAX, f64::min) - DEPTH));
         let mut solid = Mesh::from_indexed(whole.as_ref().unwrap_or(&self.solid))
             .map_err(|it| failed(it.into()))?
             .0;
-        let mut shape = tool::solid_of(&tool.shape, &matrix::IDENTITY)?;
         let new_face = coat.map_or(face::CUT, |it| {
             face::COATED + it.map_or(0, |layer| layer as u32 + 1)
         });
         let layer = shape.ensure_materials();
         shape.values_mut(layer).fill(new_face);
         if tool.operation == Operation::Union {
-            keep_over(&mut shape, tool.bounds, lattice.area()).map_err(failed)?;
+            keep_over(&mut shape, tool.bounds, lattice).map_err(failed)?;
         }
         let report = ops::boolean(&mut solid, &shape, &tool.operation.into()).map_err(failed)?;
         if report.removed_triangles + report.added_triangles > 0 {
@@ -267,31 +273,28 @@ impl Tile {
         }
         Ok(())
     }
+}
 
+impl Lattice<'_> {
     /// The samples' triangles, with walls down from their border and a floor. A closed solid needs no
     /// special case in a boolean, and neighbours' walls are cut along the very same lines.
-    fn closed(&self, lattice: &Lattice<'_>) -> IndexedMesh {
-        let heights = self.values.iter().map(|&it| lattice.ground.height_of(it));
-        let mut positions: Vec<_> = lattice
+    fn closed(&self, heights: impl Iterator<Item = f64>, floor: f64) -> IndexedMesh {
+        let mut positions: Vec<_> = self
             .points()
             .zip(heights)
             .map(|([x, z], y)| [x, y, z])
             .collect();
-        let mut triangles: Vec<_> = lattice
-            .squares()
-            .flat_map(|it| lattice.halves(it))
-            .collect();
+        let mut triangles: Vec<_> = self.squares().flat_map(|it| self.halves(it)).collect();
         let mut materials = vec![Some(face::SURFACE); triangles.len()];
 
-        let [width, height] = lattice.lines.each_ref().map(|it| it.len() as u32);
+        let [width, height] = self.lines.each_ref().map(|it| it.len() as u32);
         let rim: Vec<u32> = (0..height - 1)
             .map(|row| row * width)
             .chain((0..width - 1).map(|column| (height - 1) * width + column))
             .chain((1..height).rev().map(|row| row * width + width - 1))
             .chain((1..width).rev())
             .collect();
-        let floor = positions.iter().map(|it| it[1]).fold(f64::MAX, f64::min) - DEPTH;
-        let (feet, area) = (positions.len() as u32, lattice.area());
+        let (feet, area) = (positions.len() as u32, self.area());
         for &top in &rim {
             let [x, _, z] = positions[top as usize];
             positions.push([x, floor, z]);
@@ -318,19 +321,28 @@ impl Tile {
     }
 }
 
-/// Cuts off what lies over other cells, which add it themselves.
-fn keep_over(shape: &mut Mesh, bounds: Bounds, area: Area) -> Result<(), ops::Error> {
-    let (min, max) = (bounds.min.map(|it| it - 1.0), bounds.max.map(|it| it + 1.0));
-    let column = Bounds {
-        min: [area.min[0].max(min[0]), min[1], area.min[1].max(min[2])],
-        max: [area.max[0].min(max[0]), max[1], area.max[1].min(max[2])],
-    };
+/// A face that lay exactly on a border would belong to neither cell, so it is moved into one.
+fn off_borders(mut shape: IndexedMesh, ground: &Ground<'_>) -> IndexedMesh {
+    for position in &mut shape.positions {
+        for (axis, at) in ground.axes.iter().zip(position.iter_mut().step_by(2)) {
+            *at = axis
+                .border_near(*at, BORDER_CLEARANCE)
+                .map_or(*at, |it| it + BORDER_CLEARANCE);
+        }
+    }
+    shape
+}
+
+/// Cuts off what lies over other cells, which add it themselves. The cut has a vertex at each line of
+/// samples, so that both sides bend alike when the ground is sculpted.
+fn keep_over(shape: &mut Mesh, bounds: Bounds, lattice: &Lattice<'_>) -> Result<(), ops::Error> {
+    let reach = super::area_under(bounds.min, bounds.max).grown(2.0 * BORDER_CLEARANCE);
+    if lattice.area().union(reach) == lattice.area() {
+        return Ok(());
+    }
+    let column = lattice.closed(std::iter::repeat(bounds.max[1] + 1.0), bounds.min[1] - 1.0);
     let mut settings = ops::Boolean::from(Operation::Intersection);
     settings.material = Some(face::HIDDEN);
-    ops::boolean(
-        shape,
-        &Mesh::from_indexed(&tool::cuboid(column)?)?.0,
-        &settings,
-    )
-    .map(drop)
+    let column = Mesh::from_indexed(&IndexedMesh::new(column.positions, column.triangles))?.0;
+    ops::boolean(shape, &column, &settings).map(drop)
 }

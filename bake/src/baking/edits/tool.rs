@@ -27,7 +27,7 @@ pub(super) fn bounds_of(shape: &Shape) -> Option<Bounds> {
     }
 }
 
-pub(super) fn cuboid(Bounds { min, max }: Bounds) -> Result<IndexedMesh, ops::Error> {
+fn cuboid(Bounds { min, max }: Bounds) -> Result<IndexedMesh, ops::Error> {
     let mut mesh = bare(&ops::cuboid(&ops::Cuboid::default())?);
     // Setting the corners, not scaling them, keeps flush faces exactly flush.
     let corner =
@@ -42,43 +42,46 @@ fn bare(mesh: &Mesh) -> IndexedMesh {
 }
 
 /// Its triangles, with no attributes. It is made anew each time, so a long history holds no meshes.
-pub(super) fn solid_of(shape: &Shape, transform: &Matrix) -> Result<Mesh, String> {
-    let build = || -> Result<_, ops::Error> {
-        let (mut mesh, place) = match *shape {
-            Shape::Box { min, max } => (cuboid(Bounds { min, max })?, matrix::IDENTITY),
-            Shape::Sphere { center, radius } => {
-                let mut sphere = ops::Sphere::default();
-                (sphere.radius, sphere.center, sphere.segments, sphere.rings) =
-                    (radius, center, 20, 10);
-                (bare(&ops::sphere(&sphere)?), matrix::IDENTITY)
-            }
-            Shape::Cylinder { start, end, radius } => {
-                let (start, end, mut cylinder) = (
-                    DVec3::from(start),
-                    DVec3::from(end),
-                    ops::Cylinder::default(),
-                );
-                (cylinder.radius, cylinder.height, cylinder.segments) =
-                    (radius, start.distance(end), 20);
-                let turn = DQuat::from_rotation_arc(DVec3::Y, (end - start).normalize());
-                let place = DMat4::from_rotation_translation(turn, start.midpoint(end));
-                (bare(&ops::cylinder(&cylinder)?), place.to_cols_array_2d())
-            }
-            Shape::Mesh {
-                ref positions,
-                ref triangles,
-            } => (
-                IndexedMesh::new(positions.clone(), triangles.clone()),
-                matrix::IDENTITY,
-            ),
-            _ => (IndexedMesh::default(), matrix::IDENTITY),
-        };
-        mesh.validate()
-            .map_err(openacre_mesh_core::MeshError::from)?;
-        mesh.transform(&matrix::multiply(transform, &place));
-        welded(&mesh)
+pub(super) fn mesh_of(shape: &Shape, transform: &Matrix) -> Result<IndexedMesh, ops::Error> {
+    let (mut mesh, place) = match *shape {
+        Shape::Box { min, max } => (cuboid(Bounds { min, max })?, matrix::IDENTITY),
+        Shape::Sphere { center, radius } => {
+            let mut sphere = ops::Sphere::default();
+            (sphere.radius, sphere.center, sphere.segments, sphere.rings) =
+                (radius, center, 20, 10);
+            (bare(&ops::sphere(&sphere)?), matrix::IDENTITY)
+        }
+        Shape::Cylinder { start, end, radius } => {
+            let (start, end, mut cylinder) = (
+                DVec3::from(start),
+                DVec3::from(end),
+                ops::Cylinder::default(),
+            );
+            (cylinder.radius, cylinder.height, cylinder.segments) =
+                (radius, start.distance(end), 20);
+            let turn = DQuat::from_rotation_arc(DVec3::Y, (end - start).normalize());
+            let place = DMat4::from_rotation_translation(turn, start.midpoint(end));
+            (bare(&ops::cylinder(&cylinder)?), place.to_cols_array_2d())
+        }
+        Shape::Mesh {
+            ref positions,
+            ref triangles,
+        } => (
+            IndexedMesh::new(positions.clone(), triangles.clone()),
+            matrix::IDENTITY,
+        ),
+        _ => (IndexedMesh::default(), matrix::IDENTITY),
     };
-    build().map_err(|cause| cause.to_string())
+    mesh.validate()
+        .map_err(openacre_mesh_core::MeshError::from)?;
+    mesh.transform(&matrix::multiply(transform, &place));
+    Ok(mesh)
+}
+
+pub(super) fn solid_of(shape: &Shape, transform: &Matrix) -> Result<Mesh, String> {
+    mesh_of(shape, transform)
+        .and_then(|it| welded(&it))
+        .map_err(|cause| cause.to_string())
 }
 
 /// Joins the vertices that a file or a GPU's layout had split.

@@ -90,7 +90,7 @@ impl Observer {
         let mut settings = preview::Settings::default();
         (settings.size, settings.eye, settings.target) = (
             PICTURE_SIZE,
-            Some([-40.0, 130.0, 90.0]),
+            Some([-30.0, 105.0, 96.0]),
             Some([112.0, 0.0, 132.0]),
         );
         settings.field_of_view = 48.0;
@@ -119,7 +119,7 @@ pub(super) fn dig(seed: u64, picture: &Path, out: &mut impl Write) -> Outcome {
         end: [158.0, 14.6, 76.0],
         radius: 5.0,
     });
-    bore.paint = Some("rock".into());
+    bore.paint = Some("soil".into());
     let start = Instant::now();
     digger.edit(Edit::new("tunnel", Op::Subtract(bore)));
     daemon::answer(&mut digger, |event| {

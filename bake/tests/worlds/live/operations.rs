@@ -143,6 +143,27 @@ fn each_shape_takes_or_adds_its_volume_across_a_corner_of_four_cells() {
 }
 
 #[test]
+fn shapes_that_end_on_a_border_or_cross_it_stay_closed_when_the_ground_is_sculpted() {
+    let session = Session::start(field());
+    let block = |min: [f64; 3], max: [f64; 3]| json!({"op": "add", "shape": {"box": {"min": min, "max": max}}});
+    for (number, fields) in [
+        block([32.0, 9.0, 40.0], [36.0, 13.0, 46.0]),
+        block([28.0, 9.0, 50.0], [32.0, 13.0, 56.0]),
+        cut([32.0, 7.0, 60.0], [36.0, 13.0, 64.0]),
+        cut([28.0, 7.0, 70.0], [32.0, 13.0, 76.0]),
+        block([27.3, 9.0, 80.1], [35.0, 14.0, 93.0]),
+        crater([31.0, 14.0, 86.0], 2.0),
+        json!({"op": "raise", "center": [33, 0, 84], "radius": 9, "height": 5, "softness": 1}),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        session.apply(&number.to_string(), fields);
+        assert_no_cracks(&session.world(), &format!("after edit {number}"));
+    }
+}
+
+#[test]
 fn a_tunnel_has_a_roof_and_agents_walk_both_through_it_and_through_a_doorway() {
     let mut source = wooded_field();
     source.foliage.clear();

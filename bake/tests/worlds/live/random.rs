@@ -168,9 +168,6 @@ fn check(seed: u64, count: usize) {
             .sum()
     });
     let (world, context) = (live.caught_up().unwrap(), format!("seed {seed}"));
-    if std::env::var_os("OPENACRE_KEEP").is_some() {
-        std::fs::copy(source.edits.as_ref().unwrap(), "/tmp/lead/last.edits").unwrap();
-    }
     assert!(
         taken > count && live.list(0, 0).unwrap().total == taken as u64,
         "{context}: {taken}"
