@@ -34,6 +34,7 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error + Send + Sync>> {
         [usize::from(arguments.verbose.min(3))];
     let logger = tracing_subscriber::fmt::layer()
         .with_writer(io::stderr)
+        .with_ansi(false)
         .log_internal_errors(false)
         .with_filter(LevelFilter::from(level));
     let (trace, _finishes_trace) = arguments.trace.layer()?;

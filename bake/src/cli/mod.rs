@@ -137,6 +137,7 @@ fn start_logging(verbose: u8, trace: &openacre_streamd::TraceFlag) -> Outcome<im
     };
     let logger = tracing_subscriber::fmt::layer()
         .with_writer(io::stderr)
+        .with_ansi(false)
         .with_target(false);
     let logger = match verbose {
         0 => logger.without_time().boxed(),

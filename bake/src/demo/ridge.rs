@@ -11,7 +11,7 @@ const SAMPLES: usize = 129;
 const SPACING: f32 = 2.0;
 
 /// Woods of 256 m at about y = 10, with navigation. A ridge too steep to climb runs along x = 128,
-/// from the northern edge to z = 200. It has the paint layers `rock` and `soil`.
+/// from the northern edge to z = 200. It has the paint layer `rock`.
 pub fn ridge(seed: u64) -> WorldSource {
     let (noise, mut source) = (Noise::new(seed), WorldSource::default());
     let points = || {
@@ -50,11 +50,6 @@ pub fn ridge(seed: u64) -> WorldSource {
             Input::memory(rock.expect("the size fits")),
         ))
         .material = Some("rock".into());
-    let none = Raster::from_u8(1, 1, vec![0]).expect("the size fits");
-    terrain
-        .paint
-        .push_mut(PaintLayer::new("soil", Input::memory(none)))
-        .material = Some("soil".into());
     let mut pine = Species::new("pine", 15.0);
     (pine.collision_radius, pine.scale, pine.avoid) =
         (0.45, Band::new(0.6, 1.0), vec!["rock".into()]);

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use crossbeam::channel::{Receiver, RecvTimeoutError};
 use openacre_foliage::Area;
 use openacre_protocol::edit::{Edit, EditList, Edited, Reply};
-use openacre_worldpart::{BlockKey, Bounds, CellKey, Grid, World, WorldWriter};
+use openacre_worldpart::{BlockKey, Bounds, CellKey, Grid, World, WorldError, WorldWriter};
 
 use super::journal::{self, Journal};
 use super::{Changes, Checkpoints, Scope, Works};
@@ -169,24 +169,18 @@ impl Editor<'_> {
 
     fn serve(&mut self, requests: impl Iterator<Item = Request>) {
         let _span = tracing::info_span!("edits").entered();
-        let (known, mut answers, mut others) =
-            (self.works.ledger.entries.len(), Vec::new(), Vec::new());
+        let (mut edits, mut replies, mut others) = (Vec::new(), Vec::new(), Vec::new());
         for request in requests {
             match request {
-                Request::Edit(edit, reply) => answers.push((self.take(edit), reply)),
+                Request::Edit(edit, reply) => {
+                    edits.push(edit);
+                    replies.push(reply);
+                }
                 other => others.push(other),
             }
         }
-        let (synced, warnings) = self.make_real(known);
-        for (answer, reply) in answers {
-            reply(answer.and_then(|mut edited| {
-                if edited.number > known as u64 {
-                    edited.sync_micros = synced.clone()?.as_micros().try_into().unwrap_or(u32::MAX);
-                    edited.warnings.clone_from(&warnings);
-                }
-                edited.world = self.world.hash();
-                Ok(edited)
-            }));
+        for (answer, reply) in self.apply(&edits).into_iter().zip(replies) {
+            reply(answer);
         }
         for request in others {
             match request {
@@ -210,35 +204,67 @@ impl Editor<'_> {
         Ok(edited)
     }
 
-    /// Syncs the edits after the first `known`, and publishes their cells. If the sync fails they are
-    /// dropped. Returns how long it took, and any warnings.
-    fn make_real(&mut self, known: usize) -> (Result<Duration, String>, Vec<String>) {
-        if self.works.ledger.entries.len() == known {
-            return (Ok(Duration::ZERO), Vec::new());
+    /// Builds, then syncs, then publishes. In that order the journal never holds an edit that no later
+    /// bake could build.
+    fn apply(&mut self, edits: &[Edit]) -> Vec<Result<Edited, String>> {
+        let known = self.works.ledger.entries.len();
+        let mut answers: Vec<_> = edits.iter().map(|it| self.take(it.clone())).collect();
+        let is_new = |it: &Edited| it.number > known as u64;
+        if self.works.ledger.entries.len() > known {
+            self.busy_since.get_or_insert_with(Instant::now);
+            let made = self.make_real(known);
+            if made.is_err() {
+                self.works.ledger.truncate(known);
+                self.works.replay(self.ground.as_ref());
+                self.works.changes.problems.clear();
+                if edits.len() > 1 {
+                    return edits.chunks(1).flat_map(|it| self.apply(it)).collect();
+                }
+            }
+            for answer in &mut answers {
+                match (&mut *answer, &made) {
+                    (Ok(edited), Ok((sync, warnings))) if is_new(edited) => {
+                        edited.sync_micros = sync.as_micros().try_into().unwrap_or(u32::MAX);
+                        edited.warnings.clone_from(warnings);
+                    }
+                    (Ok(_), Err(cause)) => *answer = Err(cause.clone()),
+                    _ => {}
+                }
+            }
         }
-        self.busy_since.get_or_insert_with(Instant::now);
-        let synced = self.journal.append(
+        answers
+            .iter_mut()
+            .flatten()
+            .for_each(|it| it.world = self.world.hash());
+        answers
+    }
+
+    /// For the edits after the first `known`. Returns how long the sync took, and any warnings.
+    fn make_real(&mut self, known: usize) -> Result<(Duration, Vec<String>), String> {
+        let written = match self.write_cells() {
+            Err(cause) if !matches!(cause, Error::Store(WorldError::Io { .. })) => {
+                return Err(format!("its cells cannot be built: {cause}"));
+            }
+            written => written,
+        };
+        let sync = self.journal.append(
             self.works.ledger.entries[known..]
                 .iter()
                 .map(|it| &it.record),
-        );
-        if synced.is_err() {
-            self.works.ledger.truncate(known);
-            self.works.replay(self.ground.as_ref());
-        }
-        let built = self
-            .build()
+        )?;
+        let late = written
+            .and_then(|()| self.publish())
             .err()
             .map(|cause| format!("its cells are not written yet: {cause}"));
-        let warnings: Vec<_> = self.works.changes.problems.drain(..).chain(built).collect();
+        let warnings: Vec<_> = self.works.changes.problems.drain(..).chain(late).collect();
         warnings
             .iter()
             .for_each(|warning| tracing::warn!("{warning}"));
-        (synced, warnings)
+        Ok((sync, warnings))
     }
 
-    /// If this fails, the changes are kept, and go with the next edit or lull.
-    fn build(&mut self) -> Result<(), Error> {
+    /// The changes are kept until they are published, so after a failure they go with the next edit or lull.
+    fn write_cells(&mut self) -> Result<(), Error> {
         self.works.settle(&mut self.ground);
         let scope = self.scope(&self.works.changes);
         if scope.cells.is_empty() {
@@ -264,8 +290,6 @@ impl Editor<'_> {
         {
             self.write_proxies()?;
         }
-        self.publish()?;
-        (self.works.changes.cells, self.works.changes.areas) = Default::default();
         Ok(())
     }
 
@@ -321,6 +345,7 @@ impl Editor<'_> {
 
     fn publish(&mut self) -> Result<(), Error> {
         let world = self.writer.publish()?.world;
+        (self.works.changes.cells, self.works.changes.areas) = Default::default();
         if world.hash() != self.world.hash() {
             (self.publish)(&world);
         }
@@ -330,7 +355,10 @@ impl Editor<'_> {
 
     fn rest(&mut self) {
         let mut catch_up = || {
-            self.build()?;
+            self.write_cells()?;
+            if !self.works.changes.areas.is_empty() {
+                self.publish()?;
+            }
             if !self.behind.is_empty() {
                 self.write_proxies()?;
                 self.publish()?;

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use openacre_foliage::Area;
 use openacre_mesh_core::{Matrix, Mesh, matrix};
+use openacre_ops::Operation;
 use openacre_protocol::edit::{Move, Place};
-use openacre_worldpart::{CellKey, ContentHash};
+use openacre_worldpart::{Bounds, CellKey, ContentHash};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -55,6 +56,15 @@ struct Shown {
 }
 
 const BUCKET_SIDE: f64 = 64.0;
+/// Every later change to a prop looks at all the cells under it.
+const MAX_PROP_SIZE: f64 = 2048.0;
+
+fn check_size(Bounds { min, max }: Bounds) -> Result<(), String> {
+    match (0..3).all(|axis| max[axis] - min[axis] <= MAX_PROP_SIZE) {
+        true => Ok(()),
+        false => Err(format!("the prop would be over {MAX_PROP_SIZE} m across")),
+    }
+}
 
 impl<'a> Book<'a> {
     fn new(first: &Population<'_>) -> Self {
@@ -194,6 +204,19 @@ impl<'a> Things<'a> {
                     "{name:?} is an engine's asset, whose shape only the engine has"
                 ));
             }
+            let (id, item) = &items[0];
+            let reach = self
+                .book
+                .changed
+                .get(id)
+                .map_or(item.bounds(), Thing::reach);
+            let grown = reach.union(&Bounds {
+                min: tool.bounds.min,
+                max: tool.bounds.max,
+            });
+            if tool.operation == Operation::Union && grown != reach {
+                check_size(grown)?;
+            }
             ids.extend(items.into_iter().map(|(id, _)| id));
         } else {
             let is_hit = |&id: &Id| {
@@ -308,6 +331,7 @@ impl<'a> Things<'a> {
         let prop = site
             .prop(place.prop.clone().into(), model, &transform, home)
             .map_err(|it| it.message)?;
+        check_size(prop.bounds)?;
         let prop = match like {
             Some(&PlacedProp {
                 look,

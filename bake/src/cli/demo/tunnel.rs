@@ -119,7 +119,7 @@ pub(super) fn dig(seed: u64, picture: &Path, out: &mut impl Write) -> Outcome {
         end: [158.0, 14.6, 76.0],
         radius: 5.0,
     });
-    bore.paint = Some("soil".into());
+    bore.paint = Some("rock".into());
     let start = Instant::now();
     digger.edit(Edit::new("tunnel", Op::Subtract(bore)));
     daemon::answer(&mut digger, |event| {

@@ -142,3 +142,21 @@ fn the_golden_journal_has_every_operation_and_still_applies_whole() {
     source.edits = Some(golden);
     assert_same_cells(&bake(&source), &session.world(), "golden");
 }
+
+#[test]
+fn an_edit_that_cannot_be_synced_is_refused_and_can_be_sent_again() {
+    let session = Session::start(wooded_field());
+    let (path, shell) = (
+        session.source.edits.as_ref().unwrap(),
+        crater([64.0, 10.0, 64.0], 4.0),
+    );
+    fs::create_dir(path).unwrap();
+    assert!(
+        session
+            .refusal(shell.clone())
+            .contains("cannot write the journal")
+    );
+    fs::remove_dir(path).unwrap();
+    assert_eq!(session.apply("refused", shell).number, 1);
+    session.checked();
+}

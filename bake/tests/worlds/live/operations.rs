@@ -2,6 +2,7 @@
 
 use std::f64::consts::PI;
 
+use openacre::edit::Editor;
 use openacre::mesh_core::polygon::height_in;
 use openacre::navigation;
 use openacre::navmesh::{PathOptions, Scratch};
@@ -295,6 +296,13 @@ fn paint_covers_its_disk_and_a_road_levels_paints_and_clears_its_way() {
         heights(&surface(&session.world(), true), [101.0, 51.0]),
         [12.0]
     );
+    let mut pit = crater([16.0, 10.0, 80.0], 3.0);
+    pit["paint"] = "gravel".into();
+    session.apply("pit", pit);
+    assert!(
+        gravel() > 21 + 3 * 68 + 50,
+        "the pit's own vertices are painted"
+    );
 }
 
 #[test]
@@ -365,4 +373,38 @@ fn a_refused_edit_names_its_cause_and_changes_nothing() {
             .iter()
             .any(|it| it.props.contains(&"crate".into()))
     );
+}
+
+#[test]
+fn an_edit_that_no_bake_could_build_is_refused_and_those_sent_with_it_stand() {
+    let session = Session::start(wooded_field());
+    let far = json!({"box": {"min": [1e6, 0, 0], "max": [1_000_001, 1, 1]}});
+    assert!(
+        session
+            .refusal(json!({"op": "add", "prop": "crate", "shape": far}))
+            .contains("2048 m")
+    );
+    let (tell, told) = std::sync::mpsc::channel();
+    for number in 0..6 {
+        let at = [
+            10.0 + 5.0 * f64::from(number),
+            if number == 3 { 9e6 } else { 10.0 },
+            20.0,
+        ];
+        let (tell, name) = (tell.clone(), number.to_string());
+        let place = edit(
+            &name,
+            json!({"op": "place", "prop": name, "like": "crate", "position": at}),
+        );
+        session
+            .live
+            .submit(place, Box::new(move |answer| tell.send(answer).unwrap()));
+    }
+    let answers: Vec<_> = told
+        .iter()
+        .take(6)
+        .map(|it| it.map(|it| it.number).ok())
+        .collect();
+    assert_eq!(answers, [Some(1), Some(2), Some(3), None, Some(4), Some(5)]);
+    session.checked();
 }
