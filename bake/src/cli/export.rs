@@ -8,7 +8,7 @@ use openacre::{World, export};
 
 use super::terminal::warn;
 
-/// Write a baked world, or a part of it, as one model
+/// Write a baked world, or a part of it, as one model or as a model for each cell
 #[derive(clap::Args)]
 #[command(after_help = "\
 The model is at full detail and in world coordinates. Paint layers are blended into one texture.
@@ -16,12 +16,13 @@ The model is at full detail and in world coordinates. Paint layers are blended i
 Examples:
   openacre export baked -o world.glb
   openacre export baked --only foliage -o trees.csv
-  openacre export baked --only terrain --region -500,-500,500,500 -o ground.obj")]
+  openacre export baked --only terrain --region -500,-500,500,500 -o ground.obj
+  openacre export baked --cells -o game/cells")]
 pub(crate) struct Args {
     /// The baked world
     #[arg(value_name = "DIR")]
     world: PathBuf,
-    /// The file to write: .obj, .gltf, .glb, .ply or .stl; for foliage alone, also .csv or .geo
+    /// The file to write: .obj, .gltf, .glb, .ply or .stl; for foliage alone, also .csv or .geo. With --cells, a folder
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// Export only this [default: terrain,props,foliage]
@@ -36,6 +37,15 @@ pub(crate) struct Args {
     /// Refuse to export more triangles than this
     #[arg(long, value_name = "N", default_value_t = export::Settings::default().max_triangles)]
     max_triangles: u64,
+    /// Write each cell and proxy whole as ID.HASH.glb, unless it is there already
+    #[arg(long, conflicts_with = "level")]
+    cells: bool,
+    /// Store a cell's plants as EXT_mesh_gpu_instancing, which not every loader reads
+    #[arg(long, requires = "cells")]
+    instanced: bool,
+    /// Remove the models of cells and revisions that the world no longer has
+    #[arg(long, requires = "cells")]
+    prune: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -68,6 +78,9 @@ pub(crate) fn run(args: Args) -> Result<(), Box<dyn Error + Send + Sync>> {
     (settings.region, settings.max_triangles) = (args.region, args.max_triangles);
     settings.level = args.level;
     settings.foliage = wants(Content::Foliage);
+    if args.cells {
+        return write_cells(&world, &settings, &args);
+    }
     let is_points = |extension: &std::ffi::OsStr| {
         ["csv", "geo"]
             .iter()
@@ -102,5 +115,22 @@ pub(crate) fn run(args: Args) -> Result<(), Box<dyn Error + Send + Sync>> {
         "{}: {} triangles",
         args.output.display(),
         exported.triangles
+    )?)
+}
+
+fn write_cells(
+    world: &World,
+    settings: &export::Settings,
+    args: &Args,
+) -> Result<(), Box<dyn Error + Send + Sync>> {
+    let mut files = export::CellFiles::default();
+    (files.instanced, files.prune) = (args.instanced, args.prune);
+    let done = export::to_cell_files(world, settings, &files, &args.output)?;
+    warn(&done.warnings);
+    let (folder, written, kept, removed) =
+        (args.output.display(), done.written, done.kept, done.removed);
+    Ok(writeln!(
+        io::stdout(),
+        "{folder}: {written} cells written, {kept} up to date, {removed} removed"
     )?)
 }

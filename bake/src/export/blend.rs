@@ -1,8 +1,7 @@
 //! Blends the terrain's paint layers into one texture, since no model format has layers.
 
-use std::collections::hash_map::Entry;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use openacre_mesh_core::stored::{AssetHash, StoredError, Surface, TextureRole};
 use openacre_mesh_core::{Image, Material, Texture, Wrap};
@@ -15,7 +14,6 @@ use crate::Error;
 use crate::picture::{self, Swatch, mix, srgb_from_linear};
 
 const MAX_SIDE: f64 = 4096.0;
-const TEXELS_ALONG_A_SQUARE: f64 = 16.0;
 const SRGB_STEPS: usize = 4096;
 
 /// The texture's place in the world.
@@ -41,11 +39,41 @@ struct Spot {
     uv: f32,
 }
 
-type Swatches = FxHashMap<(AssetHash, u32), Option<Arc<Swatch>>>;
+/// An image, and the most texels that it is shrunk to.
+type SwatchKey = (AssetHash, [usize; 2]);
+
+/// The images that have been shrunk, which the drafts of many cells can share.
+pub(super) type Swatches = Mutex<FxHashMap<SwatchKey, Option<Arc<Swatch>>>>;
+
+fn swatch(
+    tile: &Tile,
+    name: &str,
+    key @ (image, size): SwatchKey,
+    draft: &mut Draft<'_>,
+) -> Result<Option<Arc<Swatch>>, Error> {
+    // Shrinking runs on the thread pool, so the lock is not held meanwhile.
+    let known = || {
+        draft
+            .swatches
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    };
+    if let Some(swatch) = known().get(&key) {
+        return Ok(swatch.clone());
+    }
+    let image = Image::new(name, &*tile.cell.asset(draft.world, image)?);
+    let warn = |cause| {
+        let warning = format!("the texture of {name:?} is left out: {cause}");
+        draft.scene.warnings.push(warning);
+    };
+    let swatch = Swatch::of(&image, size).map_err(warn).ok().map(Arc::new);
+    known().insert(key, swatch.clone());
+    Ok(swatch)
+}
 
 impl Canvas {
     /// `tiles` is not empty.
-    pub(super) fn over(tiles: &[Tile]) -> Self {
+    pub(super) fn over(tiles: &[Tile], texels_along_a_square: f64) -> Self {
         let area = tiles.iter().fold(tiles[0].area, |all, tile| Region {
             min: [0, 1].map(|axis| all.min[axis].min(tile.area.min[axis])),
             max: [0, 1].map(|axis| all.max[axis].max(tile.area.max[axis])),
@@ -54,7 +82,7 @@ impl Canvas {
         let size = [0, 1].map(|axis| {
             let line = [patch.xs(), patch.zs()][axis];
             let squares = (area.max[axis] - area.min[axis]) / f64::from(line[1] - line[0]);
-            ((squares * TEXELS_ALONG_A_SQUARE).round().min(MAX_SIDE) as usize).max(1)
+            ((squares * texels_along_a_square).round().min(MAX_SIDE) as usize).max(1)
         });
         Self { area, size }
     }
@@ -69,10 +97,9 @@ impl Canvas {
 
     /// Adds the blended texture and a material that shows it, and returns that material's index.
     pub(super) fn paint(&self, tiles: &[Tile], draft: &mut Draft<'_>) -> Result<u32, Error> {
-        let mut swatches = Swatches::default();
         let brushes = tiles
             .iter()
-            .map(|tile| self.brushes(tile, &mut swatches, draft))
+            .map(|tile| self.brushes(tile, draft))
             .collect::<Result<Vec<_>, _>>()?;
         let srgb: Vec<_> = (0..=SRGB_STEPS)
             .map(|step| srgb_from_linear(step as f32 / SRGB_STEPS as f32))
@@ -113,12 +140,7 @@ impl Canvas {
     }
 
     /// The tile's layers, and last its base.
-    fn brushes<'t>(
-        &self,
-        tile: &'t Tile,
-        swatches: &mut Swatches,
-        draft: &mut Draft<'_>,
-    ) -> Result<Vec<Brush<'t>>, Error> {
+    fn brushes<'t>(&self, tile: &'t Tile, draft: &mut Draft<'_>) -> Result<Vec<Brush<'t>>, Error> {
         let (patch, materials) = (tile.patch(), tile.cell.drawing()?.materials);
         let malformed = |cause: StoredError| tile.cell.error(cause);
         let layers = patch
@@ -128,30 +150,14 @@ impl Canvas {
         for layer in layers.chain([Ok((patch.base(), &[][..]))]) {
             let (surface, weights) = layer.map_err(malformed)?;
             let material = materials.get(surface.material).map_err(malformed)?;
-            let key = material
-                .texture(TextureRole::BaseColor)
-                .map(|texture| (texture.image, surface.tile_size.to_bits()));
-            let swatch = match key.map(|key| swatches.entry(key)) {
-                None => None,
-                Some(Entry::Occupied(known)) => known.get().clone(),
-                Some(Entry::Vacant(vacant)) => {
-                    let image = Image::new(
-                        material.name,
-                        &*tile.cell.asset(draft.world, vacant.key().0)?,
-                    );
+            let swatch = match material.texture(TextureRole::BaseColor) {
+                Some(texture) => {
                     // Shrunk until its texels are about as large as the canvas's.
                     let repeats = self.repeats_in_a_texel(tile, surface);
-                    let swatch = Swatch::of(&image, repeats.map(|it| (1.0 / it).round() as usize));
-                    let warn = |cause| {
-                        draft.scene.warnings.push(format!(
-                            "the texture of {:?} is left out: {cause}",
-                            material.name
-                        ))
-                    };
-                    vacant
-                        .insert(swatch.map_err(warn).ok().map(Arc::new))
-                        .clone()
+                    let size = repeats.map(|it| (1.0 / it).round() as usize);
+                    swatch(tile, material.name, (texture.image, size), draft)?
                 }
+                None => None,
             };
             let [red, green, blue, _] = material.base_color;
             brushes.push(Brush {

@@ -3,6 +3,7 @@
 //! It reads only the cells and their assets, so it shows what a game would be given.
 
 mod blend;
+mod cells;
 mod collision;
 mod foliage;
 mod props;
@@ -19,6 +20,8 @@ use rustc_hash::FxHashMap;
 
 use crate::Error;
 use crate::baked_cell::{BakedCell, blocks_at};
+use blend::Swatches;
+pub use cells::{CellFiles, ExportedCells, to_cell_files};
 use foliage::Plants;
 use props::Props;
 pub(crate) use props::rebuild;
@@ -102,31 +105,53 @@ pub fn to_file(
 /// The terrain as one mesh, and a node for each prop and plant. Paint layers are blended into one texture.
 pub fn to_scene(world: &World, settings: &Settings) -> Result<Scene, Error> {
     let _span = tracing::info_span!("export").entered();
-    let region = Region::new(settings.region);
-    let mut draft = Draft::new(world, settings.max_triangles);
-    let (mut props, mut tiles) = (Props::default(), Vec::new());
-    let mut bodies = collision::Bodies::default();
-    let mut plants = Plants::default();
+    let (swatches, mut contents) = (Swatches::default(), Contents::default());
+    let mut draft = Draft::new(world, &swatches, settings.max_triangles);
     each_cell(world, settings, |cell| {
+        contents.add(cell, settings, &mut draft)
+    })?;
+    contents.finish(draft)
+}
+
+/// What has been gathered from the cells so far.
+#[derive(Default)]
+struct Contents {
+    props: Props,
+    tiles: Vec<Tile>,
+    bodies: collision::Bodies,
+    plants: Plants,
+}
+
+impl Contents {
+    fn add(
+        &mut self,
+        cell: BakedCell,
+        settings: &Settings,
+        draft: &mut Draft<'_>,
+    ) -> Result<(), Error> {
+        let region = Region::new(settings.region);
         match &settings.camera {
             _ if !settings.foliage => {}
-            Some(camera) => plants.add_seen(&cell, &region, camera, &mut draft)?,
-            None => plants.gather(&cell, &region, Some(&mut draft))?,
+            Some(camera) => self.plants.add_seen(&cell, &region, camera, draft)?,
+            None => self.plants.gather(&cell, &region, Some(draft))?,
         }
         if settings.props {
-            props.add(&cell, &region, &mut draft)?;
+            self.props.add(&cell, &region, draft)?;
         }
         if settings.collision {
-            bodies.add(&cell, &mut draft)?;
+            self.bodies.add(&cell, draft)?;
         }
         if settings.terrain {
-            tiles.extend(Tile::crop(cell, &region, &mut draft)?);
+            self.tiles.extend(Tile::crop(cell, &region, draft)?);
         }
         Ok(())
-    })?;
-    plants.finish(&mut draft);
-    terrain::add(&tiles, &mut draft)?;
-    Ok(draft.scene)
+    }
+
+    fn finish(self, mut draft: Draft<'_>) -> Result<Scene, Error> {
+        self.plants.finish(&mut draft);
+        terrain::add(&self.tiles, &mut draft)?;
+        Ok(draft.scene)
+    }
 }
 
 /// The plants of the settings' level whose roots are in their region, in order of id.
@@ -184,6 +209,9 @@ impl Region {
 /// The scene so far, with each material and image in it once.
 struct Draft<'a> {
     world: &'a World,
+    swatches: &'a Swatches,
+    /// How sharp blended paint is.
+    texels_along_a_square: f64,
     scene: Scene,
     images: FxHashMap<AssetHash, u32>,
     /// The materials that share each name.
@@ -193,9 +221,11 @@ struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    fn new(world: &'a World, limit: u64) -> Self {
+    fn new(world: &'a World, swatches: &'a Swatches, limit: u64) -> Self {
         Self {
             world,
+            swatches,
+            texels_along_a_square: 16.0,
             scene: Scene::default(),
             images: FxHashMap::default(),
             materials: FxHashMap::default(),

@@ -89,7 +89,7 @@ pub(super) fn add(tiles: &[Tile], draft: &mut Draft<'_>) -> Result<(), Error> {
         .get(base.material)
         .map_err(|cause| first.cell.error(cause))?;
     let (material, mapping) = if tiles.iter().any(|tile| tile.patch().layers().len() > 0) {
-        let canvas = Canvas::over(tiles);
+        let canvas = Canvas::over(tiles, draft.texels_along_a_square);
         let mapping = Mapping::Planar {
             zero: canvas.area.min,
             period: canvas.extent(),

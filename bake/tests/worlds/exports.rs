@@ -116,3 +116,59 @@ fn paint_layers_are_blended_into_a_texture() {
         [[255, 0, 0], [60; 3], [200; 3]]
     );
 }
+
+#[test]
+fn each_cell_gets_a_model_and_a_later_export_writes_only_what_changed() {
+    let (mut source, folder) = (meadow(), tempfile::tempdir().unwrap());
+    source.grids[0].hlod_levels = 1;
+    source.terrain.as_mut().unwrap().origin = [4e6, -8.0];
+    source
+        .props
+        .iter_mut()
+        .for_each(|it| it.position[0] += 4e6 + 16.0);
+    let (settings, mut files) = (export::Settings::default(), export::CellFiles::default());
+    let world = bake(&source);
+    let first = export::to_cell_files(&world, &settings, &files, &folder).unwrap();
+    assert_eq!((first.written, first.kept), (world.cell_count(), 0));
+
+    let mut area = 0.0;
+    for cell in cells(&world) {
+        let path = folder.path().join(format!("{}.{}.glb", cell.id, cell.hash));
+        let scene = formats::read(path).unwrap();
+        let bounds = scene.bounds().unwrap();
+        for axis in 0..3 {
+            assert!(
+                bounds.min[axis] > cell.bounds.min[axis] - 1e-3,
+                "{}",
+                cell.id
+            );
+            assert!(
+                bounds.max[axis] < cell.bounds.max[axis] + 1e-3,
+                "{}",
+                cell.id
+            );
+        }
+        assert_eq!(scene.nodes[0].name, cell.id);
+        assert!(
+            scene.nodes[1..]
+                .iter()
+                .all(|it| it.local[3][0].abs() <= 16.0)
+        );
+        if cell.replaces.is_empty() {
+            area += scene.flatten().unwrap().area();
+        }
+    }
+    assert!((area - 512.0 - 48.0).abs() < 1e-3, "{area}");
+
+    let stranger = folder.path().join("notes.glb");
+    std::fs::write(&stranger, "").unwrap();
+    source.props[0].position[1] += 1.0;
+    files.prune = true;
+    let second = export::to_cell_files(&bake(&source), &settings, &files, &folder).unwrap();
+    assert_eq!((second.written, second.removed), (2, 2));
+    assert!(stranger.exists());
+
+    files.instanced = true;
+    let refusal = export::to_cell_files(&world, &settings, &files, &folder).unwrap_err();
+    assert!(refusal.to_string().contains("other options"), "{refusal}");
+}

@@ -1,0 +1,228 @@
+//! Writes a GLB for each cell, named as the wire names it, for a game that has only a glTF loader.
+//!
+//! A file's name fixes its contents, so one that exists is never written again.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::ErrorKind;
+use std::path::Path;
+
+use openacre_mesh_core::{Node, Scene, files, formats, matrix};
+use openacre_worldpart::{ContentHash, World};
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+use serde_json::json;
+
+use super::blend::Swatches;
+use super::{Contents, Draft, Region, Settings};
+use crate::baked_cell::BakedCell;
+use crate::error::{Error, Place};
+
+/// Records the options that a folder's models were made with, since their names do not.
+const OPTIONS_FILE: &str = "openacre-cells.json";
+/// Each cell has a texture of its own, so these are fewer than in a single model.
+const TEXELS_ALONG_A_SQUARE: f64 = 8.0;
+
+/// How [`to_cell_files`] keeps its folder.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CellFiles {
+    /// Whether plants are `EXT_mesh_gpu_instancing`, which not every loader reads. Default: a node each.
+    pub instanced: bool,
+    /// Whether to remove the models of revisions that the world no longer has. Default false, as a
+    /// running game may still want them.
+    pub prune: bool,
+}
+
+/// What [`to_cell_files`] did.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ExportedCells {
+    /// Models that were written.
+    pub written: u64,
+    /// Models that were there already.
+    pub kept: u64,
+    /// Models that were pruned.
+    pub removed: u64,
+    /// Each distinct warning, such as an image that could not be blended.
+    pub warnings: Vec<String>,
+}
+
+/// Writes `ID.HASH.glb` into `folder` for each cell and proxy that touches the settings' region.
+///
+/// A cell is written whole, under one root node that stands at the cell's origin. The settings' `level`
+/// and `camera` play no part, and `max_triangles` holds for each cell. Each file appears whole or not at
+/// all, and an export that was stopped goes on where it left off.
+pub fn to_cell_files(
+    world: &World,
+    settings: &Settings,
+    files: &CellFiles,
+    folder: impl AsRef<Path>,
+) -> Result<ExportedCells, Error> {
+    let _span = tracing::info_span!("export cells").entered();
+    let (folder, region) = (folder.as_ref(), Region::new(settings.region));
+    claim(folder, settings, files)?;
+    let whole = Settings {
+        region: None,
+        camera: None,
+        ..settings.clone()
+    };
+    let (swatches, mut done) = (Swatches::default(), ExportedCells::default());
+    let (mut names, mut warnings) = (FxHashSet::default(), BTreeSet::new());
+    for id in world.blocks()? {
+        let mut missing = Vec::new();
+        for cell in world.block(id)?.cells() {
+            let name = format!("{}.{}.glb", world.cell_id(cell.key()), cell.hash());
+            if region.touches(&cell.bounds()) {
+                match folder.join(&name) {
+                    path if path.is_file() => done.kept += 1,
+                    path => missing.push((cell.key(), cell.extent(), cell.hash(), path)),
+                }
+            }
+            names.extend(files.prune.then_some(name));
+        }
+        done.written += missing.len() as u64;
+        let written = missing.into_par_iter().map(|(key, extent, hash, path)| {
+            let scene = scene_of(
+                world,
+                BakedCell::read(world, key, extent)?,
+                hash,
+                &whole,
+                &swatches,
+            )?;
+            let has_plants = scene.nodes.iter().any(|node| node.parent > Some(0));
+            let lost = match files.instanced && has_plants {
+                true => formats::write_instanced(&scene, path)?,
+                false => formats::write(&scene, path)?,
+            };
+            Ok([lost, scene.warnings].concat())
+        });
+        warnings.extend(written.collect::<Result<Vec<_>, Error>>()?.concat());
+    }
+    if files.prune {
+        done.removed = prune(folder, &names)?;
+    }
+    done.warnings = warnings.into_iter().collect();
+    Ok(done)
+}
+
+/// Refuses a folder whose models were made with other options.
+fn claim(folder: &Path, settings: &Settings, files: &CellFiles) -> Result<(), Error> {
+    let options = json!({
+        "version": 1,
+        "terrain": settings.terrain,
+        "props": settings.props,
+        "foliage": settings.foliage,
+        "collision": settings.collision,
+        "instanced": files.instanced,
+    });
+    let path = folder.join(OPTIONS_FILE);
+    let fault = match fs::read(&path) {
+        Ok(bytes) if serde_json::from_slice(&bytes).ok().as_ref() == Some(&options) => {
+            return Ok(());
+        }
+        Ok(_) => {
+            "these cells were exported with other options; give the same, or another folder".into()
+        }
+        Err(cause) if cause.kind() == ErrorKind::NotFound => {
+            match files::write_whole(&path, format!("{options:#}\n").as_bytes()) {
+                Ok(()) => return Ok(()),
+                Err(cause) => format!("cannot write it: {cause}"),
+            }
+        }
+        Err(cause) => format!("cannot read it: {cause}"),
+    };
+    Err(Error::input(Place::file(path), fault))
+}
+
+fn scene_of(
+    world: &World,
+    cell: BakedCell,
+    hash: ContentHash,
+    settings: &Settings,
+    swatches: &Swatches,
+) -> Result<Scene, Error> {
+    let (origin, mut root) = (cell.view().origin(), Node::default());
+    let entities = cell.entities()?.map(|it| {
+        let properties =
+            serde_json::from_str::<serde_json::Value>(&it.properties).unwrap_or_default();
+        json!({
+            "id": it.id, "class": it.class, "position": it.position,
+            "rotation": it.rotation, "scale": it.scale, "properties": properties,
+        })
+    });
+    let entities: Vec<_> = entities.collect();
+    root.extras = Some(
+        json!({ "cell": cell.id, "hash": hash, "origin": origin, "entities": entities })
+            .to_string(),
+    );
+    (root.name, root.local) = (
+        cell.id.clone(),
+        matrix::compose(origin, [0.0, 0.0, 0.0, 1.0], [1.0; 3]),
+    );
+
+    let (mut draft, mut contents) = (
+        Draft::new(world, swatches, settings.max_triangles),
+        Contents::default(),
+    );
+    draft.texels_along_a_square = TEXELS_ALONG_A_SQUARE;
+    contents
+        .add(cell, settings, &mut draft)
+        .map_err(|cause| match cause {
+            Error::ExportTooLarge { limit } => {
+                Error::cell(&root.name, format!("it has more than {limit} triangles"))
+            }
+            other => other,
+        })?;
+    let mut scene = contents.finish(draft)?;
+    hang_under(root, origin, &mut scene);
+    Ok(scene)
+}
+
+/// Makes everything relative to `origin`, so that `f32` holds it however far out the cell lies.
+fn hang_under(root: Node, origin: [f64; 3], scene: &mut Scene) {
+    let nodes = std::mem::take(&mut scene.nodes);
+    let mut uses = vec![0; scene.meshes.len()];
+    nodes
+        .iter()
+        .filter_map(|node| node.mesh)
+        .for_each(|mesh| uses[mesh] += 1);
+    scene.add_node(root);
+    for mut node in nodes {
+        let shift = |point: &mut [f64]| (0..3).for_each(|axis| point[axis] -= origin[axis]);
+        match (node.parent, node.mesh) {
+            (Some(_), _) => {}
+            // The ground has its vertices in world space.
+            (None, Some(mesh)) if uses[mesh] == 1 && node.local == matrix::IDENTITY => {
+                scene.meshes[mesh]
+                    .positions
+                    .iter_mut()
+                    .for_each(|point| shift(point));
+            }
+            (None, _) => shift(&mut node.local[3]),
+        }
+        node.parent = Some(node.parent.map_or(0, |parent| parent + 1));
+        scene.add_node(node);
+    }
+}
+
+/// Removes the files that are named like a cell's model, but are not among `names`.
+fn prune(folder: &Path, names: &FxHashSet<String>) -> Result<u64, Error> {
+    let is_stale = |name: &str| {
+        let hash = name
+            .strip_suffix(".glb")
+            .and_then(|stem| stem.rsplit_once('.'));
+        hash.is_some_and(|(_, hash)| hash.parse::<ContentHash>().is_ok()) && !names.contains(name)
+    };
+    let failed =
+        |path: &Path, cause| Error::input(Place::file(path), format!("cannot prune it: {cause}"));
+    let mut removed = 0;
+    for entry in fs::read_dir(folder).map_err(|cause| failed(folder, cause))? {
+        let entry = entry.map_err(|cause| failed(folder, cause))?;
+        if entry.file_name().to_str().is_some_and(is_stale) {
+            fs::remove_file(entry.path()).map_err(|cause| failed(&entry.path(), cause))?;
+            removed += 1;
+        }
+    }
+    Ok(removed)
+}
