@@ -56,7 +56,8 @@ impl Navigation {
         Ok(())
     }
 
-    fn attach(&mut self, cell: &Cell) -> Result<(), NavError> {
+    /// What [`Self::follow`] does for an activation.
+    pub fn attach(&mut self, cell: &Cell) -> Result<(), NavError> {
         let Some(section) = NavMesh::CELL_SECTIONS
             .get(self.agent)
             .and_then(|&tag| cell.view().section(tag))
@@ -74,7 +75,8 @@ impl Navigation {
             .try_for_each(|tile| self.mesh.attach(tile.clone()).map(drop))
     }
 
-    fn detach(&mut self, cell: &Cell) {
+    /// What it does for a deactivation.
+    pub fn detach(&mut self, cell: &Cell) {
         let Some(tiles) = self.tiles.remove(&cell.hash()) else {
             return;
         };

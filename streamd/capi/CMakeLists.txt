@@ -1,0 +1,48 @@
+# Build the library with cargo first. Then add_subdirectory(this) and link openacre::shared or openacre::static.
+cmake_minimum_required(VERSION 3.21)
+project(openacre C CXX)
+
+set(OPENACRE_LIBRARY_DIR "${CMAKE_CURRENT_SOURCE_DIR}/../../target/release" CACHE PATH "Where cargo put the libraries")
+option(OPENACRE_EXAMPLES "Build the examples and test programs" ${PROJECT_IS_TOP_LEVEL})
+option(OPENACRE_SANITIZE "Build those with the address and undefined-behaviour sanitisers" OFF)
+
+set(shared "${OPENACRE_LIBRARY_DIR}/${CMAKE_SHARED_LIBRARY_PREFIX}openacre_c${CMAKE_SHARED_LIBRARY_SUFFIX}")
+set(static "${OPENACRE_LIBRARY_DIR}/${CMAKE_STATIC_LIBRARY_PREFIX}openacre_c${CMAKE_STATIC_LIBRARY_SUFFIX}")
+if(NOT EXISTS "${shared}")
+  message(FATAL_ERROR "${shared} is missing: run `cargo build --release`, or set OPENACRE_LIBRARY_DIR")
+endif()
+
+add_library(openacre::shared SHARED IMPORTED GLOBAL)
+set_target_properties(openacre::shared PROPERTIES
+  IMPORTED_LOCATION "${shared}" IMPORTED_IMPLIB "${shared}.lib" IMPORTED_NO_SONAME TRUE)
+target_include_directories(openacre::shared INTERFACE include)
+
+add_library(openacre::static STATIC IMPORTED GLOBAL)
+set_target_properties(openacre::static PROPERTIES IMPORTED_LOCATION "${static}")
+target_include_directories(openacre::static INTERFACE include)
+if(WIN32)
+  target_link_libraries(openacre::static INTERFACE ntdll userenv ws2_32)
+else()
+  target_link_libraries(openacre::static INTERFACE ${CMAKE_DL_LIBS} m pthread)
+endif()
+
+if(OPENACRE_EXAMPLES)
+  set(CMAKE_C_STANDARD 99)
+  set(CMAKE_CXX_STANDARD 17)
+  if(NOT MSVC)
+    add_compile_options(-Wall -Wextra -Wpedantic -Werror)
+  endif()
+  if(OPENACRE_SANITIZE)
+    add_compile_options(-g -fsanitize=address,undefined -fno-sanitize-recover=all)
+    add_link_options(-fsanitize=address,undefined)
+  endif()
+
+  function(openacre_program name source library)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} openacre::${library} $<$<NOT:$<BOOL:${WIN32}>>:m>)
+  endfunction()
+  openacre_program(stream examples/stream.c shared)
+  openacre_program(doorway examples/doorway.cpp static)
+  openacre_program(test_streaming tests/streaming.cpp shared)
+  openacre_program(test_geometry tests/geometry.cpp shared)
+endif()
