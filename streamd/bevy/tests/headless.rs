@@ -1,0 +1,379 @@
+//! Streams the world of `streamd/engine-tests` with no renderer, and judges the entities by its heightmap.
+//! `test_bevy.py` there starts the daemon, and runs these.
+
+use std::time::{Duration, Instant};
+
+use bevy::math::DVec3;
+use bevy::prelude::*;
+use openacre_bevy::client::edit::{Carve, Edit, Op, Shape};
+use openacre_bevy::client::{Client, LayerState, Settings};
+use openacre_bevy::*;
+
+const HOME: DVec3 = DVec3::new(1000.0, 0.0, 1000.0);
+
+struct Game {
+    app: App,
+    camera: Entity,
+    heightmap: Vec<u8>,
+}
+
+impl Game {
+    fn at(place: DVec3) -> Self {
+        Self::served_by("OPENACRE_ADDRESS", place)
+    }
+
+    fn served_by(address: &str, place: DVec3) -> Self {
+        let variable = |name| std::env::var(name).expect(name);
+        let client = Client::connect(variable(address).parse().unwrap(), &Settings::default());
+        let mut app = App::new();
+        app.add_plugins((
+            MinimalPlugins,
+            AssetPlugin::default(),
+            TransformPlugin,
+            OpenacrePlugin,
+        ))
+        .init_asset::<Mesh>()
+        .init_asset::<Image>()
+        .init_asset::<StandardMaterial>()
+        .insert_resource(Stream::new(client.unwrap()));
+        let camera = app.world_mut().spawn(Viewer::default()).id();
+        let heightmap = std::fs::read(variable("OPENACRE_HEIGHTMAP")).unwrap();
+        let mut game = Self {
+            app,
+            camera,
+            heightmap,
+        };
+        game.go_to(place);
+        game
+    }
+
+    /// On the triangles that the terrain is cut into.
+    fn height(&self, at: DVec3) -> f64 {
+        let (square, share) = ((at.xz() / 4.0).floor(), (at.xz() / 4.0).fract());
+        let [near, across, down, far] = [0, 1, 1201, 1202].map(|step| {
+            let start = 2 * (square.y as usize * 1201 + square.x as usize + step);
+            0.05 * f64::from(i16::from_be_bytes([
+                self.heightmap[start],
+                self.heightmap[start + 1],
+            ]))
+        });
+        match share.element_sum() <= 1.0 {
+            true => near + (across - near) * share.x + (down - near) * share.y,
+            false => far + (down - far) * (1.0 - share.x) + (across - far) * (1.0 - share.y),
+        }
+    }
+
+    fn on_ground(&self, at: DVec3) -> DVec3 {
+        at.with_y(self.height(at))
+    }
+
+    fn origin(&self) -> &FloatingOrigin {
+        self.app.world().resource()
+    }
+
+    fn go_to(&mut self, place: DVec3) {
+        let local = self.origin().to_local(self.on_ground(place));
+        self.app
+            .world_mut()
+            .get_mut::<Transform>(self.camera)
+            .unwrap()
+            .translation = local;
+    }
+
+    fn run_until(&mut self, mut is_met: impl FnMut(&mut Self) -> bool) {
+        let began = Instant::now();
+        loop {
+            self.app.update();
+            if is_met(self) {
+                return;
+            }
+            assert!(
+                began.elapsed() < Duration::from_secs(90),
+                "it never came about"
+            );
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    fn settle(&mut self) {
+        let (mut entities, mut still_frames) = (0, 0);
+        self.run_until(|game| {
+            let (now, stream) = (
+                game.all::<Transform>().len(),
+                game.app.world().resource::<Stream>(),
+            );
+            let is_idle = stream.is_ready() && stream.client().status().idle;
+            still_frames = if is_idle && now == entities {
+                still_frames + 1
+            } else {
+                0
+            };
+            entities = now;
+            still_frames > 60
+        });
+    }
+
+    fn all<C: Component + Clone>(&mut self) -> Vec<(Entity, C)> {
+        let world = self.app.world_mut();
+        world
+            .query::<(Entity, &C)>()
+            .iter(world)
+            .map(|(entity, it)| (entity, it.clone()))
+            .collect()
+    }
+
+    fn get<C: Component>(&self, entity: Entity) -> &C {
+        self.app.world().get(entity).unwrap()
+    }
+
+    fn asset<A: Asset>(&self, handle: &Handle<A>) -> &A {
+        self.app
+            .world()
+            .resource::<Assets<A>>()
+            .get(handle)
+            .unwrap()
+    }
+
+    fn place_of(&self, entity: Entity, point: Vec3) -> DVec3 {
+        self.origin()
+            .to_world(self.get::<GlobalTransform>(entity).transform_point(point))
+    }
+
+    /// In the world.
+    fn triangles(&self, entity: Entity) -> Vec<[DVec3; 3]> {
+        let triangles = self
+            .asset(&self.get::<Mesh3d>(entity).0)
+            .triangles()
+            .unwrap();
+        triangles
+            .map(|it| it.vertices.map(|corner| self.place_of(entity, corner)))
+            .collect()
+    }
+
+    /// Of the cells that are shown at full detail.
+    fn ground(&mut self) -> Vec<[DVec3; 3]> {
+        let mut grounds = self.all::<Ground>();
+        grounds.retain(|(entity, ground)| {
+            let root = self
+                .app
+                .world()
+                .entity(self.get::<ChildOf>(*entity).parent());
+            let is_detailed = root.get::<StreamedCell>().unwrap().view().key().level == 0;
+            ground.layer.is_none() && is_detailed && root.contains::<ActiveCell>()
+        });
+        grounds
+            .into_iter()
+            .flat_map(|(entity, _)| self.triangles(entity))
+            .collect()
+    }
+
+    fn prop(&mut self, name: &str) -> Entity {
+        let mut props = self.all::<Prop>().into_iter().map(|(entity, _)| entity);
+        props
+            .find(|&it| self.get::<Name>(it).as_str() == name)
+            .unwrap()
+    }
+
+    fn assert_ground_round(&mut self, place: DVec3) {
+        let (ground, mut area_near) = (self.ground(), 0.0);
+        for [a, b, c] in ground {
+            assert!(
+                [a, b, c]
+                    .iter()
+                    .all(|&it| (it.y - self.height(it)).abs() < 0.003),
+                "{a}"
+            );
+            assert!(a.xz().distance(place.xz()) < 800.0, "{a} was left behind");
+            let is_near = ((a + b + c) / 3.0 - place).xz().abs().max_element() < 140.0;
+            area_near += f64::from(is_near) * (b - a).cross(c - a).y / 2.0;
+        }
+        assert!((area_near - 280.0 * 280.0).abs() < 1.0, "{area_near}");
+    }
+}
+
+#[test]
+#[ignore = "needs a daemon"]
+fn the_ground_follows_the_camera_and_the_origin_floats() {
+    let mut game = Game::at(HOME);
+    let bystander = game
+        .app
+        .world_mut()
+        .spawn(Transform::from_xyz(5.0, 6.0, 7.0))
+        .id();
+    for place in [
+        HOME,
+        HOME + DVec3::X * 100.0,
+        DVec3::new(4000.0, 0.0, 3600.0),
+    ] {
+        game.go_to(place);
+        game.settle();
+        game.assert_ground_round(place);
+        assert!(game.get::<Transform>(game.camera).translation.length() < 200.0);
+    }
+    assert_eq!(
+        game.place_of(bystander, Vec3::ZERO),
+        DVec3::new(5.0, 6.0, 7.0)
+    );
+
+    game.app.world_mut().despawn(game.camera);
+    game.run_until(|game| {
+        let world = game.app.world();
+        let assets =
+            world.resource::<Assets<Mesh>>().len() + world.resource::<Assets<Image>>().len();
+        assets == 0 && game.all::<Transform>().len() == 1
+    });
+}
+
+#[test]
+#[ignore = "needs a daemon"]
+fn props_paint_plants_and_the_navmesh_are_where_the_world_file_put_them() {
+    let mut game = Game::at(HOME);
+    game.app
+        .world()
+        .resource::<Stream>()
+        .client()
+        .set_layer("night", LayerState::Active);
+    game.settle();
+    for (name, place) in [
+        ("house", HOME),
+        ("mirrored cottage", DVec3::new(1030.0, 0.0, 985.0)),
+    ] {
+        let (prop, foot) = (game.prop(name), game.on_ground(place));
+        let triangles: Vec<_> = game
+            .get::<Children>(prop)
+            .iter()
+            .flat_map(|it| game.triangles(it))
+            .collect();
+        assert!(
+            triangles
+                .as_flattened()
+                .iter()
+                .all(|it| it.distance(foot) < 15.0),
+            "{name}"
+        );
+        let volume: f64 = triangles
+            .iter()
+            .map(|&[a, b, c]| (a - foot).dot((b - foot).cross(c - foot)))
+            .sum();
+        assert!(volume > 0.0, "{name} is inside out");
+    }
+    let tower = game.prop("tower");
+    assert_eq!(**game.get::<EngineAsset>(tower), "/Game/Tower");
+    let (start, placed) = game.all::<Placed>().remove(0);
+    assert_eq!(
+        (&*placed.id, game.place_of(start, Vec3::ZERO).xz()),
+        ("start", [990.0; 2].into())
+    );
+
+    let (rock, _) = game
+        .all::<Ground>()
+        .into_iter()
+        .find(|(_, it)| it.layer.is_some())
+        .unwrap();
+    let material = game.asset(&game.get::<MeshMaterial3d<StandardMaterial>>(rock).0);
+    let image = game.asset(material.base_color_texture.as_ref().unwrap());
+    assert_eq!(
+        (image.width(), image.texture_descriptor.mip_level_count),
+        (16, 5)
+    );
+
+    for place in [HOME, HOME + DVec3::Z * 90.0] {
+        game.go_to(place);
+        game.settle();
+        let (eye, mut counts) = (game.on_ground(place), [0, 0]);
+        for (entity, plant) in game.all::<Plant>() {
+            let root = game.place_of(entity, Vec3::ZERO);
+            assert!((root.y - game.height(root)).abs() < 0.05, "{root}");
+            assert!(
+                root.distance(eye) < if plant.is_grass { 43.0 } else { 192.0 },
+                "{root}"
+            );
+            counts[usize::from(plant.is_grass)] += 1;
+        }
+        // Disks of the spacing cover half of the ground, out to the middle of the fade.
+        assert!(
+            (60..110).contains(&counts[0]) && (100..260).contains(&counts[1]),
+            "{counts:?}"
+        );
+    }
+
+    let ends = [(980.0, 1040.0), (1070.0, 1010.0)].map(|(x, z)| {
+        game.origin()
+            .to_local(game.on_ground(DVec3::new(x, 0.0, z)))
+    });
+    let path = game
+        .app
+        .world()
+        .resource::<Navigation>()
+        .path(game.origin(), ends, 8.0, &mut default())
+        .unwrap();
+    assert!(path[path.len() - 1].distance(ends[1]) < 8.0);
+    assert!(
+        path.iter()
+            .map(|&it| game.origin().to_world(it))
+            .all(|it| (it.y - game.height(it)).abs() < 1.0)
+    );
+
+    game.app.world_mut().remove_resource::<Stream>();
+    game.run_until(|game| game.all::<Transform>().len() == 1);
+    assert_eq!(
+        game.app
+            .world()
+            .resource::<Navigation>()
+            .mesh()
+            .tile_count(),
+        0
+    );
+}
+
+#[test]
+#[ignore = "needs a daemon"]
+fn with_no_time_to_spare_each_frame_takes_one_step_and_no_cell_shows_unfinished() {
+    let mut game = Game::at(HOME);
+    game.app
+        .world_mut()
+        .resource_mut::<StreamSettings>()
+        .frame_budget = Duration::ZERO;
+    let mut before = 0;
+    game.run_until(|game| {
+        let now = game.all::<Plant>().len() + game.all::<Prop>().len();
+        assert!(now <= std::mem::replace(&mut before, now) + 2);
+        for (root, _) in game.all::<ActiveCell>() {
+            let ground = game.get::<Children>(root)[0];
+            assert!(game.asset(&game.get::<Mesh3d>(ground).0).count_vertices() > 0);
+        }
+        game.app.world().resource::<Stream>().is_ready()
+    });
+    game.assert_ground_round(HOME);
+}
+
+#[test]
+#[ignore = "needs a daemon"]
+fn an_edited_cell_trades_places_with_its_old_revision_in_one_frame() {
+    let mut game = Game::served_by("OPENACRE_EDITABLE_ADDRESS", HOME);
+    game.settle();
+    let center = game.on_ground(DVec3::new(1060.0, 0.0, 1060.0));
+    let crater = Carve::new(Shape::Sphere {
+        center: center.into(),
+        radius: 6.0,
+    });
+    game.app
+        .world()
+        .resource::<Stream>()
+        .client()
+        .edit(Edit::new("shell", Op::Subtract(crater)));
+    let mut first = None;
+    game.run_until(|game| {
+        let mut shown = game.all::<ActiveCell>();
+        shown.retain(|&(root, _)| game.get::<StreamedCell>(root).id() == "near.8.8");
+        assert_eq!(shown.len(), 1);
+        *first.get_or_insert(shown[0].0) != shown[0].0
+    });
+    let nearest = game
+        .ground()
+        .as_flattened()
+        .iter()
+        .map(|it| it.distance(center))
+        .fold(9.0, f64::min);
+    assert!((5.7..6.1).contains(&nearest), "{nearest}");
+}
