@@ -6,6 +6,7 @@ use std::sync::Arc;
 use openacre_foliage::Area;
 use openacre_worldpart::{CellKey, ContentHash};
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::Changes;
 use super::history::{Checkpoints, History, State};
@@ -24,6 +25,8 @@ type Place = [i32; 2];
 #[derive(Default)]
 pub(super) struct Earth {
     histories: BTreeMap<Place, History<Arc<Stroke>>>,
+    /// The cells that have each stroke.
+    reached: FxHashMap<ContentHash, Vec<Place>>,
     /// What the terrain now shows.
     shown: BTreeMap<Place, State>,
     /// Where the two may differ, and the part of the cell that does; all of it, after a replay.
@@ -76,17 +79,31 @@ impl Earth {
             self.histories
                 .entry(place)
                 .or_insert_with(first)
-                .push(hash, stroke.clone());
+                .push(hash, hash, stroke.clone());
             let known = self.stale.entry(place).or_insert(whole);
             *known = known.zip(whole).map(|(a, b)| a.union(b));
         }
+        self.reached.insert(hash, places.into_iter().collect());
         Ok(())
+    }
+
+    /// Takes one stroke out of the cells that it reached.
+    pub(super) fn retract(&mut self, hash: ContentHash) {
+        for place in self.reached.remove(&hash).unwrap_or_default() {
+            let history = self.histories.get_mut(&place).expect("it has this stroke");
+            history.retract(hash);
+            if history.is_empty() {
+                self.histories.remove(&place);
+            }
+            self.stale.insert(place, None);
+        }
     }
 
     /// Drops every stroke, but not what they gave, which a replay mostly finds again.
     pub(super) fn forget(&mut self) {
         self.stale = self.shown.keys().map(|&it| (it, None)).collect();
         self.histories.clear();
+        self.reached.clear();
     }
 
     pub(super) fn settle(

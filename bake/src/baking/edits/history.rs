@@ -13,10 +13,19 @@ use crate::baking::fingerprint::Fingerprint;
 /// An older checkpoint is kept about this many steps back, so that an undo replays no more.
 const STEPS_BETWEEN_MARKS: usize = 32;
 
-/// Each step with a hash of itself, of all before it, and of what they started from.
+struct Step<S> {
+    /// Names the operation that it came from.
+    id: ContentHash,
+    /// Covers all that it reads but the state.
+    hash: ContentHash,
+    /// Covers it, all before it, and what they started from.
+    chain: ContentHash,
+    work: S,
+}
+
 pub(super) struct History<S> {
     seed: ContentHash,
-    steps: Vec<(ContentHash, S)>,
+    steps: Vec<Step<S>>,
 }
 
 /// What the first `count` steps of some history gave.
@@ -40,9 +49,24 @@ impl<S> History<S> {
         }
     }
 
-    pub(super) fn push(&mut self, hash: ContentHash, step: S) {
+    pub(super) fn push(&mut self, id: ContentHash, hash: ContentHash, work: S) {
         let chain = Fingerprint::new().value([self.chain(), hash]).finish();
-        self.steps.push((chain, step));
+        self.steps.push(Step {
+            id,
+            hash,
+            chain,
+            work,
+        });
+    }
+
+    /// As if that operation had never been pushed.
+    pub(super) fn retract(&mut self, id: ContentHash) {
+        let Some(place) = self.steps.iter().rposition(|it| it.id == id) else {
+            return;
+        };
+        for step in self.steps.split_off(place).into_iter().skip(1) {
+            self.push(step.id, step.hash, step.work);
+        }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -51,12 +75,12 @@ impl<S> History<S> {
 
     /// Covers the state after the last step.
     pub(super) fn chain(&self) -> ContentHash {
-        self.steps.last().map_or(self.seed, |(chain, _)| *chain)
+        self.steps.last().map_or(self.seed, |it| it.chain)
     }
 
     fn leads_to(&self, state: &State) -> bool {
         let last = state.count.checked_sub(1).and_then(|it| self.steps.get(it));
-        last.is_some_and(|(chain, _)| *chain == state.chain)
+        last.is_some_and(|it| it.chain == state.chain)
     }
 
     /// The state after the last step, from the latest that is at hand. The state before the first
@@ -81,8 +105,8 @@ impl<S> History<S> {
             .cloned()
             .or_else(stored);
         let (count, mut bytes) = start.map_or((0, Vec::new()), |it| (it.count, it.bytes));
-        for (_, step) in &self.steps[count..] {
-            match apply(&bytes, step) {
+        for step in &self.steps[count..] {
+            match apply(&bytes, &step.work) {
                 Ok(next) => bytes = next,
                 Err(cause) => problems.push(cause),
             }

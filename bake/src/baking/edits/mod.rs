@@ -4,6 +4,7 @@
 //! An edit is first *booked*: noted against each cell of ground and each prop that it reaches, which
 //! costs microseconds. *Settling* then does the geometry for those whose books have changed.
 
+mod booking;
 mod earth;
 mod editor;
 mod fracture;
@@ -19,11 +20,10 @@ mod tile;
 mod tool;
 mod worked;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use openacre_foliage::{Area, Region};
-use openacre_ops::Operation;
-use openacre_protocol::edit::{Carve, Edit, EditState, Op, Piece, Surfaces};
+use openacre_foliage::Area;
+use openacre_protocol::edit::{Edit, Op, Piece};
 use openacre_worldpart::{CellKey, ContentHash};
 
 pub(crate) use editor::{Request, Started, edit_until_closed};
@@ -36,13 +36,13 @@ use super::ground::Ground;
 use super::population::{Population, run_in};
 use super::stage::{Inputs, Set};
 use crate::error::{Error, Fault};
+use booking::{plants_reached_by, step_hash};
 use earth::Earth;
 use garden::Garden;
 use journal::{Outcome, Record};
 use ledger::Ledger;
-use stroke::{Coat, Shifts, Stroke, Way, disk};
+use stroke::Shifts;
 use things::Things;
-use tool::Tool;
 
 pub(super) struct Works<'a> {
     set: Set<'a>,
@@ -76,12 +76,6 @@ pub(super) struct Scope {
 
 fn area_under(min: [f64; 3], max: [f64; 3]) -> Area {
     Area::new([min[0], min[2]], [max[0], max[2]])
-}
-
-fn step_hash(edit: &Edit, index: usize, op: &Op, outcome: &Outcome) -> ContentHash {
-    ContentHash::of(
-        &serde_json::to_vec(&(&edit.id, index, op, outcome)).expect("edits are plain data"),
-    )
 }
 
 fn explain(fault: Fault) -> String {
@@ -157,52 +151,6 @@ impl<'a> Works<'a> {
         lines.into_iter()
     }
 
-    /// Books the whole history afresh, as after an undo.
-    fn replay(&mut self, ground: Option<&Ground<'_>>) {
-        let (mut ledger, mut problems) = (std::mem::take(&mut self.ledger), BTreeMap::new());
-        ledger.reckon();
-        'again: loop {
-            self.earth.forget();
-            self.things.forget();
-            self.garden.iter_mut().for_each(Garden::forget);
-            for (place, entry) in ledger.entries.iter().enumerate() {
-                if entry.state != EditState::Applied || problems.contains_key(&place) {
-                    continue;
-                }
-                if let Err((index, problem)) = self.book_record(&entry.record, ground) {
-                    problems.insert(place, problem);
-                    // The first part of a batch must not stand without the rest.
-                    if index > 0 {
-                        continue 'again;
-                    }
-                }
-            }
-            break;
-        }
-        for (place, problem) in problems {
-            (ledger.entries[place].state, ledger.entries[place].problem) =
-                (EditState::Stranded, Some(problem));
-        }
-        self.ledger = ledger;
-    }
-
-    fn book_record(
-        &mut self,
-        Record { edit, outcomes }: &Record,
-        ground: Option<&Ground<'_>>,
-    ) -> Result<(), (usize, String)> {
-        limits::check(&edit.op).map_err(|fault| (0, explain(fault)))?;
-        let empty = Outcome::default();
-        limits::parts_of(&edit.op)
-            .iter()
-            .enumerate()
-            .try_for_each(|(index, op)| {
-                let outcome = outcomes.get(index).unwrap_or(&empty);
-                self.book(op, outcome, step_hash(edit, index, op, outcome), ground)
-                    .map_err(|it| (index, it))
-            })
-    }
-
     /// Takes a new edit into the history, and returns the pieces of what it broke. If it is refused,
     /// nothing changes.
     fn accept(
@@ -239,7 +187,7 @@ impl<'a> Works<'a> {
         if outcomes.iter().all(|it| *it == Outcome::default()) {
             outcomes.clear();
         }
-        let rewrites_history = parts.is_empty();
+        let rewrites_history = parts.is_empty() && !self.retract(&edit.op);
         self.ledger.push(Record { edit, outcomes });
         if rewrites_history {
             let known: BTreeSet<_> = self.stranded().collect();
@@ -295,101 +243,6 @@ impl<'a> Works<'a> {
                 .map_err(|it| it.to_string())??;
         }
         Ok(outcome)
-    }
-
-    /// Notes one operation against all that it reaches. If it fails, it has noted nothing.
-    fn book(
-        &mut self,
-        op: &Op,
-        outcome: &Outcome,
-        hash: ContentHash,
-        ground: Option<&Ground<'_>>,
-    ) -> Result<(), String> {
-        let terrain = || ground.ok_or_else(|| "the world has no [terrain]".to_owned());
-        let stroke = match op {
-            Op::Subtract(carve) => {
-                return self.book_carve(carve, Operation::Difference, hash, ground);
-            }
-            Op::Add(carve) => return self.book_carve(carve, Operation::Union, hash, ground),
-            Op::Place(place) => return self.things.place(place),
-            Op::Move(to) => return self.things.shift(to),
-            Op::Remove { prop } => return self.things.remove(prop),
-            Op::Fracture(asked) => return self.things.remove(&asked.prop),
-            Op::Raise(sculpt) => Some(Stroke::Lift(sculpt.brush.clone(), sculpt.height)),
-            Op::Lower(sculpt) => Some(Stroke::Lift(sculpt.brush.clone(), -sculpt.height)),
-            Op::Flatten(brush) => Some(Stroke::Flatten(brush.clone())),
-            Op::Smooth(_) => Some(Stroke::Shift(outcome.shifts.clone().unwrap_or_default())),
-            Op::Paint(paint) => Some(Stroke::Paint(
-                paint.brush.clone(),
-                coat_named(&paint.paint, terrain()?)?,
-            )),
-            Op::Road(road) => {
-                let coat = road.paint.as_ref().map(|name| coat_named(name, terrain()?));
-                Some(Stroke::Pave(Way::new(road, coat.transpose()?)))
-            }
-            _ if self.garden.is_none() => return Err("the world has no [[foliage]]".into()),
-            _ => None,
-        };
-        let region = plants_reached_by(op)?;
-        if let Some(stroke) = stroke {
-            if terrain()?.height_scale == 0.0 && !matches!(stroke, Stroke::Paint(..)) {
-                return Err("the terrain's height_scale is 0, so it cannot be shaped".into());
-            }
-            self.earth.add(terrain()?, hash, stroke)?;
-        }
-        if let Some((garden, region)) = self.garden.as_mut().zip(region) {
-            garden.add(
-                hash,
-                region.bounds(),
-                &outcome.plants,
-                matches!(op, Op::Road(_)).then_some(region),
-            );
-        }
-        Ok(())
-    }
-
-    fn book_carve(
-        &mut self,
-        carve: &Carve,
-        operation: Operation,
-        hash: ContentHash,
-        ground: Option<&Ground<'_>>,
-    ) -> Result<(), String> {
-        let bounds = tool::bounds_of(&carve.shape).ok_or("shape: it is empty")?;
-        let tool = || Tool {
-            shape: carve.shape.clone(),
-            operation,
-            bounds,
-        };
-        let is_union = operation == Operation::Union;
-        match (&carve.prop, carve.only) {
-            (Some(_), Some(Surfaces::Terrain)) => {
-                return Err("give `prop`, or `only` the terrain, not both".into());
-            }
-            (Some(name), _) => return self.things.cut(hash, tool(), Some(name)),
-            (None, Some(Surfaces::Props)) if is_union => {
-                return Err("name the `prop` to add to".into());
-            }
-            (None, Some(Surfaces::Props)) => {}
-            (None, only) => match ground {
-                Some(ground) => {
-                    let coat = carve
-                        .paint
-                        .as_ref()
-                        .map(|name| coat_named(name, ground))
-                        .transpose()?;
-                    self.earth.add(ground, hash, Stroke::Cut(tool(), coat))?;
-                }
-                None if is_union || only.is_some() => {
-                    return Err("the world has no [terrain]".into());
-                }
-                None => {}
-            },
-        }
-        match is_union || carve.only == Some(Surfaces::Terrain) {
-            true => Ok(()),
-            false => self.things.cut(hash, tool(), None),
-        }
     }
 
     /// Brings ground and props up to date with the books.
@@ -459,26 +312,4 @@ impl<'a> Works<'a> {
             })
         })
     }
-}
-
-fn coat_named(name: &str, ground: &Ground<'_>) -> Result<Coat, String> {
-    let names = || ground.layers.iter().map(|it| it.name);
-    match names().position(|it| it == name) {
-        None if !name.is_empty() => Err(format!(
-            "paint: the terrain has no layer {name:?}; it has {:?}",
-            names().collect::<Vec<_>>()
-        )),
-        coat => Ok(coat),
-    }
-}
-
-fn plants_reached_by(op: &Op) -> Result<Option<Region>, String> {
-    let region = match op {
-        Op::Road(road) => Region::path(&Way::new(road, None).plan(), road.width),
-        Op::PaintFoliage(tend) | Op::EraseFoliage(tend) | Op::RegenerateFoliage(tend) => {
-            Region::circle(disk(tend.center, 0.0).min, tend.radius)
-        }
-        _ => return Ok(None),
-    };
-    region.map(Some).map_err(|cause| cause.to_string())
 }

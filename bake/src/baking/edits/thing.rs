@@ -237,6 +237,7 @@ impl<'a> Thing<'a> {
             self.growth = Some(self.growth.map_or(added, |it| it.union(added)));
         }
         self.cuts.push(
+            hash,
             Fingerprint::new().value(hash).value(inward).finish(),
             (tool.clone(), inward),
         );

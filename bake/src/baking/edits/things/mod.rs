@@ -1,26 +1,23 @@
 //! The world's props and bodies under edits: which have changed, how, and where they all are now.
 
+mod operations;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use openacre_foliage::Area;
-use openacre_mesh_core::{Matrix, Mesh, matrix};
-use openacre_ops::Operation;
-use openacre_protocol::edit::{Move, Place};
-use openacre_worldpart::{Bounds, CellKey, ContentHash};
+use openacre_mesh_core::{Matrix, Mesh};
+use openacre_worldpart::{CellKey, ContentHash};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::history::{Checkpoints, State};
 use super::thing::{Item, Reshaped, Thing, spread};
-use super::tool::Tool;
-use super::{Changes, Scope, area_under};
+use super::{Changes, Scope};
 use crate::baking::buckets::Buckets;
-use crate::baking::grids::{Grids, cell_at, centre};
+use crate::baking::grids::Grids;
 use crate::baking::library::Library;
-use crate::baking::population::{PlacedProp, Population, Site, run_in};
-use crate::baking::pose::Pose;
-use crate::source::Home;
+use crate::baking::population::{PlacedProp, Population, run_in};
 
 /// The world file's props are numbered first, then its bodies, then what edits have placed.
 type Id = usize;
@@ -45,6 +42,8 @@ struct Book<'a> {
     names: FxHashMap<String, Vec<Id>>,
     places: Buckets<Id>,
     cells: FxHashMap<CellKey, Vec<Id>>,
+    /// The things that have each cut.
+    reached: FxHashMap<ContentHash, BTreeSet<Id>>,
 }
 
 struct Shown {
@@ -56,15 +55,6 @@ struct Shown {
 }
 
 const BUCKET_SIDE: f64 = 64.0;
-/// Every later change to a prop looks at all the cells under it.
-const MAX_PROP_SIZE: f64 = 2048.0;
-
-fn check_size(Bounds { min, max }: Bounds) -> Result<(), String> {
-    match (0..3).all(|axis| max[axis] - min[axis] <= MAX_PROP_SIZE) {
-        true => Ok(()),
-        false => Err(format!("the prop would be over {MAX_PROP_SIZE} m across")),
-    }
-}
 
 impl<'a> Book<'a> {
     fn new(first: &Population<'_>) -> Self {
@@ -74,6 +64,7 @@ impl<'a> Book<'a> {
             names: FxHashMap::default(),
             places: Buckets::new(BUCKET_SIDE, Vec::new()),
             cells: FxHashMap::default(),
+            reached: FxHashMap::default(),
         }
     }
 }
@@ -187,212 +178,6 @@ impl<'a> Things<'a> {
                 "{count} props are called {name:?}; give this one a name of its own"
             )),
         }
-    }
-
-    /// Applies a tool to the prop with this name, or to everything that it touches.
-    pub(super) fn cut(
-        &mut self,
-        hash: ContentHash,
-        tool: Tool,
-        name: Option<&str>,
-    ) -> Result<(), String> {
-        let (tool, mut ids) = (Arc::new(tool), BTreeSet::new());
-        if let Some(name) = name {
-            let items = self.one(name)?;
-            if !items[0].1.can_be_cut() {
-                return Err(format!(
-                    "{name:?} is an engine's asset, whose shape only the engine has"
-                ));
-            }
-            let (id, item) = &items[0];
-            let reach = self
-                .book
-                .changed
-                .get(id)
-                .map_or(item.bounds(), Thing::reach);
-            let grown = reach.union(&Bounds {
-                min: tool.bounds.min,
-                max: tool.bounds.max,
-            });
-            if tool.operation == Operation::Union && grown != reach {
-                check_size(grown)?;
-            }
-            ids.extend(items.into_iter().map(|(id, _)| id));
-        } else {
-            let is_hit = |&id: &Id| {
-                let Some(item) = self.item(id).filter(Item::can_be_cut) else {
-                    return false;
-                };
-                let reach = self
-                    .book
-                    .changed
-                    .get(&id)
-                    .map_or(item.bounds(), Thing::reach);
-                (0..3).all(|it| {
-                    reach.min[it] <= tool.bounds.max[it] && tool.bounds.min[it] <= reach.max[it]
-                })
-            };
-            ids.extend(
-                self.touching(area_under(tool.bounds.min, tool.bounds.max))
-                    .filter(is_hit),
-            );
-        }
-        ids.into_iter()
-            .for_each(|id| self.change(id, |thing| thing.cut(hash, &tool)));
-        Ok(())
-    }
-
-    pub(super) fn remove(&mut self, name: &str) -> Result<(), String> {
-        for (id, _) in self.one(name)? {
-            self.change(id, |thing| thing.is_removed = true);
-        }
-        Ok(())
-    }
-
-    pub(super) fn shift(&mut self, to: &Move) -> Result<(), String> {
-        let items = self.one(&to.prop)?;
-        let Item::Prop(prop) = &items[0].1 else {
-            unreachable!("a prop comes before its bodies")
-        };
-        let pose = prop.model.source_transform(&prop.transform);
-        let rigid = |position, rotation| matrix::compose(position, rotation, [1.0; 3]);
-        let turns = match to.rotation {
-            None => [[0.0, 0.0, 0.0, 1.0]; 2],
-            Some(new) => [
-                matrix::decompose(&pose)
-                    .ok_or("it is sheared, so it has no rotation to replace")?
-                    .1,
-                new,
-            ],
-        };
-        let back = matrix::inverse(&rigid([pose[3][0], pose[3][1], pose[3][2]], turns[0]));
-        let by: Matrix = matrix::multiply(
-            &rigid(to.position, turns[1]),
-            &back.expect("a rigid move can be undone"),
-        );
-        let middle = matrix::apply(&by, centre(&prop.bounds));
-        // One that is stored with the things that it refers to stays with them.
-        let cell = match prop.cell.group
-            == cell_at(
-                self.grids.with_id(prop.cell.grid),
-                prop.anchor,
-                prop.cell.layer,
-            )
-            .group
-        {
-            true => cell_at(self.grids.with_id(prop.cell.grid), middle, prop.cell.layer),
-            false => prop.cell,
-        };
-        for (id, item) in items {
-            let mut moved = item.moved(&by, cell);
-            if let Item::Prop(prop) = &mut moved {
-                prop.anchor = middle;
-            }
-            self.change(id, |thing| (thing.item, thing.is_moved) = (moved, true));
-        }
-        Ok(())
-    }
-
-    pub(super) fn place(&mut self, place: &Place) -> Result<(), String> {
-        if !self.named(&place.prop).is_empty() {
-            return Err(format!("there is a prop called {:?} already", place.prop));
-        }
-        let like = self
-            .first_names
-            .get(&*place.like)
-            .and_then(|ids| self.first.props.get(ids[0]));
-        let model = like
-            .map(|it| it.model)
-            .or(self.library.engine_asset(&place.like).ok());
-        let model = model.ok_or_else(|| {
-            format!(
-                "the world file has no prop or asset called {:?}",
-                place.like
-            )
-        })?;
-        let transform = Pose::new(
-            place.position,
-            place.rotation,
-            None,
-            place.scale.unwrap_or([1.0; 3]),
-        )
-        .matrix();
-        let (site, home) = (
-            Site {
-                library: self.library,
-                grids: self.grids,
-                ground: None,
-            },
-            Home {
-                layer: place.data_layer.as_deref(),
-                ..Home::default()
-            },
-        );
-        let prop = site
-            .prop(place.prop.clone().into(), model, &transform, home)
-            .map_err(|it| it.message)?;
-        check_size(prop.bounds)?;
-        let prop = match like {
-            Some(&PlacedProp {
-                look,
-                engine_material,
-                priority,
-                ..
-            }) => PlacedProp {
-                look,
-                engine_material,
-                priority,
-                ..prop
-            },
-            None => prop,
-        };
-        // A scene's bodies are not its models' own, so those of the first prop are copied.
-        let bodies: Vec<_> = match like {
-            Some(like) => {
-                let back =
-                    matrix::inverse(&like.transform).ok_or("the prop that it is like is flat")?;
-                let by = matrix::multiply(&prop.transform, &back);
-                let ids = self.first_names[&*place.like]
-                    .iter()
-                    .filter_map(|id| id.checked_sub(self.first.props.len()));
-                let namesakes = ids.map(|it| &self.first.bodies[it]);
-                let own = namesakes
-                    .filter(|it| it.transform[..3] == like.transform[..3] && it.cell == like.cell);
-                let nearest = own.min_by_key(|it| {
-                    (glam::DVec3::from(it.anchor).distance(like.anchor.into())).to_bits()
-                });
-                nearest
-                    .map(|it| Item::Body(it.clone()).moved(&by, prop.cell))
-                    .into_iter()
-                    .collect()
-            }
-            None => model
-                .body_at(prop.cell, prop.name.clone(), &transform)
-                .map(Item::Body)
-                .into_iter()
-                .collect(),
-        };
-        for mut item in [Item::Prop(prop)].into_iter().chain(bodies) {
-            if let Item::Body(body) = &mut item {
-                body.name = place.prop.clone().into();
-            }
-            let (id, thing) = (self.book.next_id, Thing::new(item));
-            self.book.next_id += 1;
-            self.book
-                .names
-                .entry(place.prop.clone())
-                .or_default()
-                .push(id);
-            self.book.places.push(thing.area(), id);
-            self.book
-                .cells
-                .entry(thing.item.cell())
-                .or_default()
-                .push(id);
-            self.book.changed.insert(id, thing);
-            self.change(id, |thing| thing.is_moved = true);
-        }
-        Ok(())
     }
 
     /// A prop's mesh as it now is, and its transform to the world. Call it once settled.
