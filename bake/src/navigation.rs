@@ -1,7 +1,7 @@
 //! Reads a baked world's navigation whole, for tools. A game attaches tiles as its cells stream.
 
 use openacre_navmesh::{CoarseGraph, NavMesh, Tile, TileId, TileSummary};
-use openacre_worldpart::World;
+use openacre_worldpart::{BlockId, Bounds, Channel, World};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -12,13 +12,19 @@ use crate::baked_cell::{BakedCell, blocks_at};
 fn for_each_tile(
     world: &World,
     agent: usize,
+    blocks: Vec<BlockId>,
+    takes: impl Fn(&Bounds) -> bool,
     mut visit: impl FnMut(&str, Tile),
 ) -> Result<(), Error> {
     let Some(&tag) = NavMesh::CELL_SECTIONS.get(agent) else {
         return Ok(());
     };
-    for id in blocks_at(world, 0)? {
-        for entry in world.block(id)?.cells() {
+    for id in blocks {
+        for entry in world
+            .block(id)?
+            .cells()
+            .filter(|it| it.channels().contains(Channel::NAVIGATION) && takes(&it.bounds()))
+        {
             let cell = BakedCell::read(world, entry.key(), entry.extent())?;
             if let Some(section) = cell.view().section(tag) {
                 // A copy lets the rest of the cell go.
@@ -35,8 +41,33 @@ fn for_each_tile(
 
 /// Every tile for one agent, joined. It has none if the world was baked without `[navmesh]`.
 pub fn navmesh(world: &World, agent: usize) -> Result<NavMesh, Error> {
+    join(world, agent, blocks_at(world, 0)?, |_| true)
+}
+
+/// As [`navmesh`], from only the cells within `reach` of `point`, horizontally.
+pub fn navmesh_near(
+    world: &World,
+    agent: usize,
+    point: [f64; 3],
+    reach: f64,
+) -> Result<NavMesh, Error> {
+    let mut blocks = Vec::new();
+    for grid in world.grids() {
+        world.blocks_near(grid.id(), 0, point, reach, &mut blocks)?;
+    }
+    join(world, agent, blocks, |bounds| {
+        bounds.horizontal_distance(point) <= reach
+    })
+}
+
+fn join(
+    world: &World,
+    agent: usize,
+    blocks: Vec<BlockId>,
+    takes: impl Fn(&Bounds) -> bool,
+) -> Result<NavMesh, Error> {
     let (mut mesh, mut attached) = (NavMesh::new(), Ok(()));
-    for_each_tile(world, agent, |cell, tile| {
+    for_each_tile(world, agent, blocks, takes, |cell, tile| {
         if let Err(cause) = mesh.attach(tile) {
             attached = Err(Error::cell(cell, cause));
         }
@@ -56,11 +87,17 @@ impl Overview {
     pub fn read(world: &World, agent: usize) -> Result<Self, Error> {
         let (mut summaries, mut cells, mut last) =
             (Vec::new(), FxHashMap::default(), String::new());
-        for_each_tile(world, agent, |cell, tile| {
-            summaries.push(TileSummary::of(&tile));
-            cells.insert(tile.id(), cell.to_owned());
-            cell.clone_into(&mut last);
-        })?;
+        for_each_tile(
+            world,
+            agent,
+            blocks_at(world, 0)?,
+            |_| true,
+            |cell, tile| {
+                summaries.push(TileSummary::of(&tile));
+                cells.insert(tile.id(), cell.to_owned());
+                cell.clone_into(&mut last);
+            },
+        )?;
         let graph = CoarseGraph::new(summaries).map_err(|cause| Error::cell(last, cause))?;
         Ok(Self { graph, cells })
     }

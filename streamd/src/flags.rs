@@ -42,7 +42,7 @@ pub struct Flags {
     /// Drop a client that owes an ack, or reads nothing, for this long; 0 never does [default: 60]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     ack_timeout: Option<Duration>,
-    /// Answer HTTP here: /metrics for Prometheus, and /health
+    /// Answer HTTP here: the inspector for a browser, /metrics for Prometheus, and /health
     #[arg(long, value_name = "HOST:PORT")]
     inspect: Option<String>,
     /// Write every input to this file, for `openacre replay`
@@ -210,9 +210,19 @@ impl Flags {
         Ok(())
     }
 
+    /// Serves the inspector at `address`, unless `--inspect` gave another.
+    pub fn inspect_by_default(&mut self, address: &str) {
+        self.inspect.get_or_insert_with(|| address.to_owned());
+    }
+
+    /// What clients must give, if anything.
+    pub fn token(&self) -> Result<Option<String>, String> {
+        token(self.token_file.as_deref(), TOKEN_VARIABLE)
+    }
+
     fn settings(&self) -> Result<Settings, String> {
         let mut settings = Settings {
-            token: token(self.token_file.as_deref(), TOKEN_VARIABLE)?,
+            token: self.token()?,
             follows_folder: !self.no_follow,
             ..Settings::default()
         };

@@ -10,15 +10,30 @@ use std::{
 };
 
 use mio::Waker;
+use openacre_protocol::{Service, Socket};
 use openacre_worldpart::World;
 
-use crate::metrics::Snapshot;
+use crate::{Settings, Supplement, history::History, metrics::PassTimes};
+
+/// Of requests, and of sockets.
+const MAX_WAITING: usize = 64;
+
+/// What another thread may look at, between two passes.
+pub(crate) struct Vantage<'a> {
+    pub(crate) service: &'a Service,
+    pub(crate) settings: &'a Settings,
+    pub(crate) connections: usize,
+    pub(crate) pass_times: &'a PassTimes,
+    pub(crate) history: &'a History,
+    pub(crate) supplement: &'a Option<Arc<dyn Supplement>>,
+}
+
+type Request = Box<dyn FnOnce(&Vantage<'_>) + Send>;
 
 /// Steers a [`Server`](crate::Server) from any thread.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Handle(Arc<Shared>);
 
-#[derive(Debug)]
 struct Shared {
     waker: Waker,
     is_stopping: AtomicBool,
@@ -27,7 +42,8 @@ struct Shared {
     offering: Mutex<()>,
     was_refused: AtomicBool,
     has_garbage: AtomicBool,
-    requests: Mutex<Vec<mpsc::Sender<Snapshot>>>,
+    requests: Mutex<Vec<Request>>,
+    sockets: Mutex<Vec<Box<dyn Socket>>>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -44,6 +60,7 @@ impl Handle {
             was_refused: AtomicBool::new(false),
             has_garbage: AtomicBool::new(false),
             requests: Mutex::default(),
+            sockets: Mutex::default(),
         }))
     }
 
@@ -98,22 +115,42 @@ impl Handle {
         self.0.has_garbage.swap(false, Ordering::Relaxed)
     }
 
-    /// `None` if the server does not answer in time.
-    pub(crate) fn snapshot(&self, patience: Duration) -> Option<Snapshot> {
-        const MAX_WAITING: usize = 64;
+    /// Has `look` run between two passes. `None` if the server does not answer in time.
+    pub(crate) fn ask<T: Send + 'static>(
+        &self,
+        patience: Duration,
+        look: impl FnOnce(&Vantage<'_>) -> T + Send + 'static,
+    ) -> Option<T> {
         let (reply, answer) = mpsc::channel();
+        let request: Request = Box::new(move |vantage| _ = reply.send(look(vantage)));
         let mut requests = lock(&self.0.requests);
-        (requests.len() < MAX_WAITING).then(|| requests.push(reply))?;
+        (requests.len() < MAX_WAITING).then(|| requests.push(request))?;
         drop(requests);
         self.wake();
         answer.recv_timeout(patience).ok()
     }
 
-    pub(crate) fn answer_requests(&self, take: impl FnOnce() -> Snapshot) {
+    pub(crate) fn answer_requests(&self, vantage: &Vantage<'_>) {
         let requests = std::mem::take(&mut *lock(&self.0.requests));
-        if !requests.is_empty() {
-            let snapshot = take();
-            requests.iter().for_each(|reply| _ = reply.send(snapshot));
+        requests.into_iter().for_each(|request| request(vantage));
+    }
+
+    /// Has the server treat `socket` as one that it accepted itself.
+    pub(crate) fn adopt(&self, socket: Box<dyn Socket>) {
+        let mut sockets = lock(&self.0.sockets);
+        if sockets.len() < MAX_WAITING {
+            sockets.push(socket);
+            self.wake();
         }
+    }
+
+    pub(crate) fn take_sockets(&self) -> Vec<Box<dyn Socket>> {
+        std::mem::take(&mut *lock(&self.0.sockets))
+    }
+}
+
+impl std::fmt::Debug for Handle {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Handle").finish_non_exhaustive()
     }
 }

@@ -21,7 +21,9 @@
 mod flags;
 mod follower;
 mod handle;
+mod history;
 mod http;
+mod inspector;
 mod listener;
 mod metrics;
 mod peer;
@@ -31,6 +33,7 @@ mod settings;
 #[cfg(feature = "cli")]
 pub use flags::{EditFlags, Flags, TraceFlag};
 pub use handle::Handle;
+pub use inspector::{Answer, Question, Supplement};
 pub use openacre_protocol::Address;
 pub use server::{Running, Server, ServerError};
 pub use settings::Settings;

@@ -5,6 +5,8 @@ use std::{fmt::Write, time::Duration};
 use openacre_protocol::Traffic;
 use openacre_worldpart::{ContentHash, schedule::Totals};
 
+use crate::handle::Vantage;
+
 /// The upper ends of the histogram's buckets, in seconds.
 const BUCKETS: [f64; 6] = [0.0001, 0.001, 0.004, 0.016, 0.1, 1.0];
 
@@ -37,8 +39,20 @@ pub(crate) struct Snapshot {
 }
 
 impl Snapshot {
+    pub(crate) fn of(vantage: &Vantage<'_>) -> Self {
+        let service = vantage.service;
+        Self {
+            world: service.world().hash(),
+            totals: service.totals(),
+            traffic: service.traffic(),
+            connections: vantage.connections,
+            damaged_parts: service.damaged_parts(),
+            pass_times: *vantage.pass_times,
+        }
+    }
+
     #[rustfmt::skip]
-    fn figures(&self) -> [(&str, &str, u64); 17] {
+    pub(crate) fn figures(&self) -> [(&str, &str, u64); 17] {
         let (now, ever) = (&self.totals, &self.traffic);
         [
             ("connections", "Open sockets", self.connections as u64),

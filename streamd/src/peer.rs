@@ -7,7 +7,7 @@ use openacre_protocol::{
 };
 use openacre_worldpart::schedule::ClientId;
 
-use crate::Settings;
+use crate::{Settings, history::Stopwatch};
 
 /// Before its hello, a peer gets no large buffer.
 const MAX_HELLO_BYTES: usize = 64 << 10;
@@ -28,6 +28,7 @@ pub(crate) struct Peer {
     pub(crate) is_closing: bool,
     /// It is in the server's list of peers to visit.
     pub(crate) is_listed: bool,
+    pub(crate) stopwatch: Stopwatch,
     refusal: Option<Fault>,
     accepted: Duration,
     /// Since when it has had a backlog, and taken none of it.
@@ -44,6 +45,7 @@ impl Peer {
             is_readable: true,
             is_closing: false,
             is_listed: false,
+            stopwatch: Stopwatch::default(),
             refusal: None,
             accepted: now,
             stalled: None,
@@ -62,6 +64,7 @@ impl Peer {
                 false => tracing::debug!(client, "{}", fault.message.escape_debug()),
             }
         }
+        self.stopwatch.start(message);
         self.connection.queue(message);
     }
 
@@ -125,6 +128,7 @@ impl Peer {
         self.refusal.take().map_or(Ok(()), Err)?;
         match (self.client, message) {
             (Some(client), message) => {
+                self.stopwatch.stop(&message);
                 if let ClientMessage::Fail(failure) = &message {
                     let reason =
                         Fault::new(failure.reason.as_deref().unwrap_or("no reason")).message;

@@ -2,12 +2,13 @@
 
 use std::{
     io,
+    sync::Arc,
     thread::{self, JoinHandle},
     time::{Duration, Instant},
 };
 
-use mio::{Events, Poll, Token, Waker};
-use openacre_protocol::{Address, ServerMessage, Service};
+use mio::{Events, Interest, Poll, Token, Waker};
+use openacre_protocol::{Address, ServerMessage, Service, Socket};
 use openacre_worldpart::{
     World,
     schedule::{ClientId, Totals},
@@ -15,12 +16,8 @@ use openacre_worldpart::{
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Handle, Settings,
-    follower::Follower,
-    http::Http,
-    listener::Listener,
-    metrics::{PassTimes, Snapshot},
-    peer::Peer,
+    Handle, Settings, Supplement, follower::Follower, handle::Vantage, history::History,
+    http::Http, listener::Listener, metrics::PassTimes, peer::Peer,
 };
 
 const WAKER: Token = Token(usize::MAX);
@@ -69,7 +66,9 @@ pub struct Server {
     last_token: usize,
     peers: Peers,
     http: Option<Http>,
+    supplement: Option<Arc<dyn Supplement>>,
     pass_times: PassTimes,
+    history: History,
     /// As of the last pass.
     old_revisions: usize,
 }
@@ -131,7 +130,9 @@ impl Server {
             last_token,
             peers: Peers::default(),
             http: None,
+            supplement: None,
             pass_times: PassTimes::default(),
+            history: History::default(),
             old_revisions: 0,
         })
     }
@@ -141,8 +142,8 @@ impl Server {
         &self.addresses
     }
 
-    /// Also answers HTTP on `address`, which is `HOST:PORT`: `/metrics` for Prometheus, and `/health`.
-    /// Returns the address with its true port.
+    /// Also answers HTTP on `address`, which is `HOST:PORT`: the inspector's page, `/metrics` for
+    /// Prometheus, and `/health`. Returns the address with its true port.
     pub fn inspect(&mut self, address: &str) -> Result<std::net::SocketAddr, ServerError> {
         let http = Http::start(address, &self.settings, self.handle())?;
         Ok(self.http.insert(http).address())
@@ -152,6 +153,11 @@ impl Server {
     pub fn allow_edits(&mut self, editor: std::sync::Arc<dyn openacre_protocol::edit::Editor>) {
         self.settings.follows_folder = false;
         self.service.set_editor(editor);
+    }
+
+    /// Gives the inspector what needs geometry, which the daemon does not know.
+    pub fn set_supplement(&mut self, supplement: impl Supplement + 'static) {
+        self.supplement = Some(Arc::new(supplement));
     }
 
     /// Writes all that the scheduler is told to `out`, for `openacre replay`.
@@ -213,11 +219,15 @@ impl Server {
                 self.sweep(now);
                 next_sweep = now + SWEEP;
             }
+            self.adopt(now);
+            self.history.advance(now);
             self.read(now, &mut scratch);
             self.take_up_revision();
             self.plan(now);
             self.write(now);
-            self.pass_times.add(start.elapsed() - now);
+            let time = start.elapsed() - now;
+            self.pass_times.add(time);
+            self.history.current.passes.add(time);
             self.answer_other_threads();
         }
         let totals = self.service.totals();
@@ -233,16 +243,34 @@ impl Server {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => return,
                 Err(error) => return tracing::warn!(%error, "a connection was not accepted"),
             };
-            self.last_token = token.0;
-            let (mut peer, most) = (Peer::new(socket, now), self.settings.max_connections);
-            if self.peers.by_token.len() >= most.saturating_add(MAX_TURNED_AWAY) {
-                continue;
-            } else if self.peers.by_token.len() >= most {
-                peer.turn_away(format!("the daemon has its limit of {most} connections"));
-            }
-            self.peers.by_token.insert(token, peer);
-            self.peers.list(token);
+            self.admit(socket, token, now);
         }
+    }
+
+    /// Takes in the browsers that came through the inspector.
+    fn adopt(&mut self, now: Duration) {
+        for mut socket in self.handle.take_sockets() {
+            let (token, both) = (
+                Token(self.last_token + 1),
+                Interest::READABLE | Interest::WRITABLE,
+            );
+            match self.poll.registry().register(&mut socket, token, both) {
+                Ok(()) => self.admit(socket, token, now),
+                Err(error) => tracing::warn!(%error, "a browser was not accepted"),
+            }
+        }
+    }
+
+    fn admit(&mut self, socket: Box<dyn Socket>, token: Token, now: Duration) {
+        self.last_token = token.0;
+        let (mut peer, most) = (Peer::new(socket, now), self.settings.max_connections);
+        if self.peers.by_token.len() >= most.saturating_add(MAX_TURNED_AWAY) {
+            return;
+        } else if self.peers.by_token.len() >= most {
+            peer.turn_away(format!("the daemon has its limit of {most} connections"));
+        }
+        self.peers.by_token.insert(token, peer);
+        self.peers.list(token);
     }
 
     fn sweep(&mut self, now: Duration) {
@@ -265,6 +293,7 @@ impl Server {
                 .expect("listed peers are open");
             let was_greeted = peer.client.is_some();
             peer.take_turn(now, &mut self.service, &self.settings, scratch);
+            peer.stopwatch.report(&mut self.history);
             self.peers.token_of.extend(
                 peer.client
                     .filter(|_| !was_greeted)
@@ -301,13 +330,13 @@ impl Server {
         if old_revisions < std::mem::replace(&mut self.old_revisions, old_revisions) {
             self.handle.note_garbage();
         }
-        self.handle.answer_requests(|| Snapshot {
-            world: self.service.world().hash(),
-            totals: self.service.totals(),
-            traffic: self.service.traffic(),
+        self.handle.answer_requests(&Vantage {
+            service: &self.service,
+            settings: &self.settings,
             connections: self.peers.by_token.len(),
-            damaged_parts: self.service.damaged_parts(),
-            pass_times: self.pass_times,
+            pass_times: &self.pass_times,
+            history: &self.history,
+            supplement: &self.supplement,
         });
     }
 

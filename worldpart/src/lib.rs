@@ -55,6 +55,8 @@ mod storage;
 pub mod stream;
 mod verify;
 mod world;
+#[cfg(feature = "stream")]
+pub mod worst_case;
 #[cfg(feature = "write")]
 mod writer;
 

@@ -21,11 +21,13 @@ mod map;
 mod merge;
 mod mesh;
 mod nav;
+mod overhead;
 mod patch;
 mod replay;
 mod schema;
 mod serve;
 mod simulate;
+mod supplement;
 mod terminal;
 mod verify;
 mod watch;
@@ -54,7 +56,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Demo(demo::Args),
+    Demo(Box<demo::Args>),
     Init(init::Args),
     Bake(bake::Args),
     Serve(Box<serve::Args>),
@@ -82,7 +84,7 @@ enum Command {
 
 fn run(command: Command) -> Result<(), Box<dyn Error + Send + Sync>> {
     match command {
-        Command::Demo(args) => demo::run(args),
+        Command::Demo(args) => demo::run(*args),
         Command::Serve(args) => serve::run(*args),
         Command::Edit(args) => edit::run(*args),
         Command::Merge(args) => merge::run(args),

@@ -62,5 +62,6 @@ pub(crate) fn run(args: Args) -> Outcome {
         if let Some(editor) = editor {
             server.allow_edits(editor);
         }
+        server.set_supplement(super::supplement::Geometry::default());
     })
 }

@@ -41,7 +41,7 @@ pub use server_message::{
     ObserverState, ServerMessage, Synced, Welcome,
 };
 #[cfg(feature = "service")]
-pub use service::{Service, Traffic};
+pub use service::{Attendee, Service, Traffic};
 #[cfg(feature = "socket")]
 pub use socket::{Connection, Socket};
 

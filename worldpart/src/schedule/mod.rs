@@ -8,6 +8,7 @@ mod admission;
 mod atlas;
 mod bits;
 mod cache;
+mod census;
 mod changes;
 mod chunk;
 mod client;
@@ -41,6 +42,7 @@ use std::{
 
 use slab::Slab;
 
+pub use census::{CellState, Census, Demand, Sighting};
 pub(crate) use explanation::DISK_REMEDY;
 pub use host::{Availability, ClientId, Decision, Host, ObserverId, Part, Refusal, Step};
 pub use settings::{Limits, Settings};

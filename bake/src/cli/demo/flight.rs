@@ -116,6 +116,30 @@ impl Pilot {
         log.held_at_the_end = client.active_cells().map(|cell| cell.hash()).collect();
         Ok(log)
     }
+
+    /// Goes up and down its routes in real time, until the daemon stops.
+    pub(super) fn cruise(&self, daemon: &Address, token: Option<String>) -> Result<(), Failure> {
+        const STEP: Duration = Duration::from_millis(125);
+        let mut settings = Settings::default();
+        (settings.name, settings.token) = (Some(self.name.to_owned()), token);
+        // Proxies and navigation about double what a client wants.
+        settings.resident_bytes = Some(2 * self.budget);
+        let mut client = Client::connect(daemon.clone(), &settings)?;
+        let steps = 0..self.routes.iter().map(Vec::len).min().unwrap_or(0);
+        for step in steps.clone().chain(steps.rev()).cycle() {
+            let next = Instant::now() + STEP;
+            for (observer, route) in self.routes.iter().enumerate() {
+                client.set_observer(&observer.to_string(), route[step])?;
+            }
+            while let Some(left) = next.checked_duration_since(Instant::now()) {
+                client.wait(left);
+                if (client.poll().iter()).any(|event| matches!(event, Event::Disconnected(_))) {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Log {

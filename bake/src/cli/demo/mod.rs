@@ -2,6 +2,7 @@
 
 mod flight;
 mod map;
+mod serve;
 mod tunnel;
 
 use std::error::Error;
@@ -25,7 +26,8 @@ type Failure = Box<dyn Error + Send + Sync>;
 #[command(after_help = "\
 Examples:
   openacre demo
-  openacre demo --seed 7 -o baked --map flown.png")]
+  openacre demo --serve
+  openacre demo --seed 7 -o baked --map flown.png", mut_group("Flags", |it| it.requires("serve")))]
 pub(crate) struct Args {
     /// Another seed gives another world
     #[arg(long, default_value_t = 1)]
@@ -39,9 +41,17 @@ pub(crate) struct Args {
     /// Where to write the picture of the tunnel [default: demo-tunnel.png, beside the map]
     #[arg(long, value_name = "FILE.png")]
     tunnel: Option<PathBuf>,
+    /// Keep serving, take edits, and serve the inspector at 127.0.0.1:7421 or --inspect
+    #[arg(long, conflicts_with_all = ["map", "tunnel"])]
+    serve: bool,
+    #[command(flatten, next_help_heading = "With --serve")]
+    daemon: openacre_streamd::Flags,
 }
 
 pub(crate) fn run(args: Args) -> Result<(), Failure> {
+    if args.serve {
+        return serve::run(args);
+    }
     let (mut out, scratch, start) = (io::stdout(), tempfile::tempdir()?, Instant::now());
     let mut source = demo::world(args.seed);
     // The flight takes no real time, so a delay in seconds would keep every cell.

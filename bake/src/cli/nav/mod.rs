@@ -14,6 +14,7 @@ use openacre::{World, navigation};
 use openacre_mesh_core::files;
 
 use super::Outcome;
+pub(super) use path::{Found, Search};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

@@ -28,7 +28,7 @@ pub(super) struct Args {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Paths")]
-pub(super) struct Search {
+pub(in crate::cli) struct Search {
     /// A JSON file: [{"start": [x,y,z], "end": [x,y,z]}, ...]
     #[arg(long, value_name = "FILE")]
     pairs: Option<PathBuf>,
@@ -72,16 +72,28 @@ struct Pair {
 
 /// A path that follows the ground. If it is not complete, it stops as near to its end as it can.
 #[derive(Default, Serialize)]
-pub(super) struct Found {
-    pub(super) complete: bool,
+pub(in crate::cli) struct Found {
+    pub(in crate::cli) complete: bool,
     /// Seen from above.
     length: f64,
-    pub(super) points: Vec<[f64; 3]>,
+    pub(in crate::cli) points: Vec<[f64; 3]>,
     /// The ids of the links that it takes.
     links: Vec<u32>,
 }
 
 impl Search {
+    /// For one path, whose ends may be `reach` from the navmesh.
+    pub(in crate::cli) fn between(from: [f64; 3], to: [f64; 3], reach: f64) -> Self {
+        Self {
+            pairs: None,
+            from: Some(from),
+            to: Some(to),
+            reach,
+            costs: Vec::new(),
+            fast: false,
+        }
+    }
+
     pub(super) fn is_asked(&self) -> bool {
         self.pairs.is_some() || self.from.is_some()
     }
@@ -105,7 +117,7 @@ impl Search {
         Ok(pairs)
     }
 
-    pub(super) fn run(&self, mesh: &NavMesh) -> Outcome<Vec<Found>> {
+    pub(in crate::cli) fn run(&self, mesh: &NavMesh) -> Outcome<Vec<Found>> {
         let (mut options, mut scratch) = (PathOptions::default(), Scratch::new());
         for &(area, cost) in &self.costs {
             options.filter.set_cost(area, cost)?;

@@ -42,13 +42,14 @@ impl Explain {
 }
 
 impl Service {
-    pub(super) fn explain(&self, asker: ClientId, request: &Explain) -> Result<Explained, Fault> {
+    /// Answers at once, as of the last pass. With no `asker`, the request must name a client or `*`.
+    pub fn explain(&self, asker: Option<ClientId>, request: &Explain) -> Result<Explained, Fault> {
         let sessions =
             self.sessions
                 .iter()
                 .filter(|&(&id, session)| match request.client.as_deref() {
-                    None => id == asker,
-                    Some("*") => id != asker && !session.observers.is_empty(),
+                    None => Some(id) == asker,
+                    Some("*") => Some(id) != asker && !session.observers.is_empty(),
                     given => {
                         session.name.as_deref() == given || Some(&*id.number().to_string()) == given
                     }

@@ -4,6 +4,7 @@ mod courier;
 mod editing;
 mod entity_search;
 mod explaining;
+mod roster;
 mod session;
 mod wording;
 
@@ -22,6 +23,7 @@ use crate::{
 pub use courier::Traffic;
 use courier::{Courier, stir};
 use entity_search::EntitySearch;
+pub use roster::Attendee;
 use session::{Session, folder_of};
 
 /// How long a sync waits for reads under way, so that it usually follows the loads that they allow.
@@ -267,7 +269,7 @@ impl Service {
             }
         }
         for (client, request) in std::mem::take(&mut self.to_explain) {
-            let answer = self.explain(client, &request);
+            let answer = self.explain(Some(client), &request);
             send(
                 client,
                 answer.map_or_else(ServerMessage::Error, ServerMessage::Explained),

@@ -1,13 +1,11 @@
 //! Adds up, row by row, the cells that can be held from each pixel.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Mutex, thread};
 
-use openacre_worldpart::{Bounds, CellKey, Channel, NameId, World};
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{HeatMap, Settings};
-use crate::Error;
+use crate::{Bounds, CellKey, Channel, NameId, World, WorldError};
 
 /// A cell is held only while an observer is within `reach` of `bounds`.
 struct Claim {
@@ -28,7 +26,7 @@ pub(super) struct Claims {
 }
 
 impl Claims {
-    pub(super) fn read(world: &World, settings: &Settings) -> Result<Self, Error> {
+    pub(super) fn read(world: &World, settings: &Settings) -> Result<Self, WorldError> {
         let (mut all, mut places, channels) =
             (Self::default(), FxHashMap::default(), settings.channels);
         let layers: Option<Vec<_>> = (settings.layers.as_ref()).map(|names| {
@@ -110,10 +108,20 @@ impl Claims {
                 .for_each(|it| it.push(claim));
         }
         let mut bytes = vec![0; map.bytes.len()];
-        let rows = bytes.par_chunks_mut(map.size[0]).enumerate();
-        let users = || vec![0; self.costs.len()];
-        rows.for_each_init(users, |users, (row, out)| {
-            self.sweep_row(&strips[row / STRIP], map, row, users, out)
+        let rows = Mutex::new(bytes.chunks_mut(map.size[0]).enumerate());
+        let next_row = || rows.lock().ok()?.next();
+        let work = || {
+            let mut users = vec![0; self.costs.len()];
+            while let Some((row, out)) = next_row() {
+                self.sweep_row(&strips[row / STRIP], map, row, &mut users, out);
+            }
+        };
+        thread::scope(|scope| {
+            for _ in 1..thread::available_parallelism().map_or(1, usize::from) {
+                // Without it, the others do more.
+                _ = thread::Builder::new().spawn_scoped(scope, work);
+            }
+            work();
         });
         bytes
     }

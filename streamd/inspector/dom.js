@@ -1,0 +1,117 @@
+// Builds elements and words figures. Strings only ever become text nodes, never markup.
+
+/** @typedef {Node | string | false | null | undefined} Child */
+
+/** @param {string} selector A tag, then any classes, each after a dot. @param {Child[]} children */
+export function element(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const made = document.createElement(tag);
+  made.classList.add(...classes);
+  return fill(made, ...children);
+}
+
+/** @template {Element} T @param {T} parent @param {Child[]} children */
+export function fill(parent, ...children) {
+  parent.replaceChildren(.../** @type {(Node | string)[]} */ (children.filter(Boolean)));
+  return parent;
+}
+
+/** @param {string} id */
+export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+/** @param {string} id */
+export const input = (id) => /** @type {HTMLInputElement} */ (byId(id));
+/** @param {string} id */
+export const canvas = (id) => /** @type {HTMLCanvasElement} */ (byId(id));
+
+/** @param {string} color */
+export function swatch(color) {
+  const made = element("i.swatch");
+  made.style.background = color;
+  return made;
+}
+
+/** Sizes a canvas's pixels to its box, and returns a clear context that counts in CSS pixels. @param {HTMLCanvasElement} surface */
+export function freshContext(surface) {
+  const [width, height] = [surface.clientWidth, surface.clientHeight];
+  [surface.width, surface.height] = [Math.round(width * devicePixelRatio), Math.round(height * devicePixelRatio)];
+  const pen = /** @type {CanvasRenderingContext2D} */ (surface.getContext("2d"));
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.font = `500 11px ${getComputedStyle(surface).fontFamily}`;
+  return { pen, width, height };
+}
+
+/** A label on a dark pill. @param {CanvasRenderingContext2D} pen @param {string} text @param {number} x @param {number} y */
+export function tag(pen, text, x, y) {
+  const short = text.length > 40 ? `${text.slice(0, 39)}…` : text;
+  pen.fillStyle = "#0d1219d9";
+  pen.beginPath();
+  pen.roundRect(x, y - 10, pen.measureText(short).width + 14, 20, 6);
+  pen.fill();
+  pen.fillStyle = "#eef3f8";
+  pen.fillText(short, x + 7, y + 4);
+}
+
+/**
+ * Tells drags from clicks, for a mouse or a finger.
+ * @param {HTMLElement} surface
+ * @param {(across: number, down: number) => void} onDrag
+ * @param {(x: number, y: number) => void} onClick
+ */
+export function onGestures(surface, onDrag, onClick) {
+  /** @type {{x: number, y: number, travel: number} | undefined} */
+  let held;
+  surface.addEventListener("pointerdown", (event) => {
+    if (event.button !== 0) return;
+    held = { x: event.clientX, y: event.clientY, travel: 0 };
+    surface.setPointerCapture(event.pointerId);
+  });
+  surface.addEventListener("pointermove", ({ clientX: x, clientY: y }) => {
+    if (!held) return;
+    const [across, down] = [x - held.x, y - held.y];
+    held = { x, y, travel: held.travel + Math.hypot(across, down) };
+    onDrag(across, down);
+  });
+  surface.addEventListener("pointerup", (event) => {
+    if (held && held.travel < 4) onClick(event.offsetX, event.offsetY);
+    held = undefined;
+  });
+  surface.addEventListener("pointercancel", () => (held = undefined));
+}
+
+/** @type {ReturnType<typeof setTimeout> | undefined} */
+let noticeTimer;
+
+/** Shows a sentence for a few seconds. @param {unknown} what */
+export function notify(what) {
+  const notice = fill(byId("notice"), what instanceof Error ? what.message : String(what));
+  notice.hidden = false;
+  clearTimeout(noticeTimer);
+  noticeTimer = setTimeout(() => (notice.hidden = true), 6000);
+}
+
+/** @param {number} value */
+const brief = (value) => String(value >= 100 ? Math.round(value) : Number(value.toPrecision(value >= 10 ? 3 : 2)));
+/** @param {number} value */
+export const count = (value) => Math.round(value).toLocaleString("en");
+/** @param {number} value @param {string} noun */
+export const plural = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+/** @param {number} metres */
+export const length = (metres) => (metres >= 1000 ? `${brief(metres / 1000)} km` : `${brief(metres)} m`);
+
+/** @param {number} value */
+export function bytes(value) {
+  const power = Math.min(Math.floor(Math.log2(Math.max(value, 1)) / 10), 4);
+  return `${brief(value / 1024 ** power)} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
+}
+
+/** @param {number} seconds */
+export function time(seconds) {
+  if (seconds >= 1) return `${brief(seconds)} s`;
+  return seconds >= 1e-3 ? `${brief(seconds * 1e3)} ms` : `${brief(seconds * 1e6)} µs`;
+}
+
+const HUES = ["#ffd24a", "#ff7a8a", "#5ad7ff", "#c79bff", "#8be28b", "#ffa45c", "#7fa6ff", "#ff8fdc"];
+/** The colour of a client, a grid or a layer. @param {number} number */
+export const hue = (number) => HUES[(number + HUES.length - 1) % HUES.length];
+/** @param {{name?: string | null}} client @param {number} number */
+export const nameOf = (client, number) => client.name || `client ${number}`;

@@ -1,0 +1,201 @@
+// A streaming client like any game's: the JSON wire form with inline delivery, over a WebSocket.
+
+import { fromBase64, token } from "../api.js";
+import { openCell } from "./container.js";
+import { readFoliage, readGrass } from "./plants.js";
+import { BOX, boxMesh, readMaterials, readMesh, readNavigation, readProps } from "./sections.js";
+import { Terrain } from "./terrain.js";
+
+/** @typedef {ReturnType<typeof readCell>} Cell */
+/** @typedef {{mesh?: import("./sections.js").Mesh, image?: Uint8Array<ArrayBuffer>}} Asset */
+
+const BUDGET = 512 * 2 ** 20;
+const RETRY_MS = 1000;
+
+/** @param {string} id @param {Uint8Array} bytes */
+function readCell(id, bytes) {
+  const { section, ...head } = openCell(bytes);
+  const table = section("MATS");
+  const materials = table ? readMaterials(table) : [];
+  /** @template T @param {string} tag @param {(bytes: Uint8Array, table: typeof materials) => T} read */
+  const part = (tag, read) => {
+    const found = section(tag);
+    return found && read(found, materials);
+  };
+  return {
+    id,
+    ...head,
+    terrain: part("TERR", (found) => new Terrain(found, materials)),
+    props: part("PROP", readProps) ?? [],
+    foliage: part("FOLI", readFoliage) ?? [],
+    grass: part("GRAS", readGrass) ?? [],
+    navigation: () => part("NAV0", (found) => readNavigation(found, head.origin)),
+  };
+}
+
+/**
+ * @typedef {object} Listener
+ * @property {(mayEdit: boolean) => void} welcomed
+ * @property {() => void} changed The active cells are others.
+ * @property {(gone: Cell | Asset) => void} released
+ * @property {() => void} revised The world has a new revision.
+ * @property {(message: string) => void} complained
+ */
+
+export class Client {
+  /** @type {Set<Cell>} */
+  active = new Set();
+  /** @type {Map<string, Asset>} */
+  assets = new Map([[BOX, { mesh: boxMesh() }]]);
+  /** As of the last `synced`. */
+  status = { ready: false, idle: false, resident_bytes: 0 };
+  /** The daemon's number for this client, while it is connected. @type {number | undefined} */
+  number;
+  /** @type {Map<string, Cell>} By revision. */
+  #held = new Map();
+  /** @type {Map<string, string>} */
+  #layers = new Map();
+  /** @type {any[]} The start of a swap, which waits for the rest so that both land in one frame. */
+  #swap = [];
+  /** @type {object[]} */
+  #outbox = [];
+  /** @type {object | undefined} */
+  #observer;
+  /** @type {WebSocket | undefined} */
+  #socket;
+  #syncsOwed = 0;
+  #listener;
+
+  /** @param {Listener} listener */
+  constructor(listener) {
+    this.#listener = listener;
+    this.#connect();
+    setInterval(() => this.#syncsOwed === 0 && this.send(), 250);
+  }
+
+  /** @param {number[]} position @param {number[]} velocity */
+  observe(position, velocity) {
+    this.#observer = { type: "observer", id: "camera", position, velocity };
+    this.send(this.#observer);
+  }
+
+  /** @param {string} name @param {string} state */
+  setLayer(name, state) {
+    this.#layers.set(name, state);
+    this.send({ type: "layer", name, state });
+  }
+
+  /** Sends messages, and asks for the status that follows them. @param {object[]} messages */
+  send(...messages) {
+    if (this.number === undefined) return;
+    if (messages.length) this.status = { ...this.status, ready: false, idle: false };
+    this.#outbox.push(...messages, { type: "sync" });
+    this.#syncsOwed++;
+    this.#flush();
+  }
+
+  #flush() {
+    // The daemon takes a megabyte in one message.
+    while (this.#outbox.length) this.#socket?.send(this.#outbox.splice(0, 512).map((it) => `${JSON.stringify(it)}\n`).join(""));
+  }
+
+  #connect() {
+    const socket = (this.#socket = new WebSocket(new URL("stream", location.href).href.replace(/^http/, "ws")));
+    const decoder = new TextDecoder();
+    let unfinished = "";
+    socket.binaryType = "arraybuffer";
+    socket.onopen = () => {
+      const wishes = { delivery: "inline", channels: ["render", "navigation"], resident_bytes: BUDGET };
+      this.#outbox = [{ type: "hello", version: 1, name: "inspector", token: token(), edit_token: token("edit_token"), ...wishes }];
+      this.#flush();
+    };
+    socket.onmessage = ({ data }) => {
+      const lines = decoder.decode(data, { stream: true }).split("\n");
+      lines[0] = unfinished + lines[0];
+      unfinished = lines.pop() ?? "";
+      for (const line of lines) this.#obey(JSON.parse(line));
+      this.#flush();
+    };
+    socket.onclose = () => {
+      for (const hash of this.assets.keys()) if (hash !== BOX) this.#drop(this.assets, hash);
+      for (const revision of this.#held.keys()) this.#drop(this.#held, revision);
+      this.active.clear();
+      [this.number, this.#swap, this.#syncsOwed] = [undefined, [], 0];
+      this.status = { ready: false, idle: false, resident_bytes: 0 };
+      this.#listener.changed();
+      setTimeout(() => this.#connect(), RETRY_MS);
+    };
+  }
+
+  /** @param {Map<string, Cell | Asset>} from @param {string} key */
+  #drop(from, key) {
+    const gone = from.get(key);
+    if (gone) this.#listener.released(gone);
+    from.delete(key);
+  }
+
+  /** @param {any} message */
+  #obey(message) {
+    const { type, ticket, cell, hash } = message;
+    switch (type) {
+      case "welcome":
+        this.number = message.client;
+        this.#listener.welcomed(message.may_edit);
+        for (const [name, state] of this.#layers) this.setLayer(name, state);
+        if (this.#observer) this.send(this.#observer);
+        break;
+      case "asset":
+        this.#attempt(`The asset ${hash}`, () => {
+          if (message.kind === "MESH") this.assets.set(hash, { mesh: readMesh(fromBase64(message.data)) });
+          if (message.kind === "IMAG") this.assets.set(hash, { image: fromBase64(message.data) });
+        });
+        break;
+      case "drop_asset":
+        this.#drop(this.assets, hash);
+        break;
+      case "load": {
+        const reason = this.#attempt(cell, () => this.#held.set(`${cell} ${hash}`, readCell(cell, fromBase64(message.data))));
+        this.#outbox.push(reason ? { type: "fail", ticket, reason } : { type: "ack", ticket });
+        break;
+      }
+      case "activate":
+      case "deactivate":
+        if (this.#swap.push(message) >= (message.swap?.size ?? 1)) this.#trade();
+        break;
+      case "unload":
+        this.#drop(this.#held, `${cell} ${hash}`);
+        this.#outbox.push({ type: "ack", ticket });
+        break;
+      case "synced":
+        if (--this.#syncsOwed === 0) this.status = message;
+        break;
+      case "world":
+        this.#listener.revised();
+        break;
+      case "error":
+        this.#listener.complained(message.message);
+    }
+  }
+
+  #trade() {
+    for (const { type, ticket, cell, hash } of this.#swap.splice(0)) {
+      const held = this.#held.get(`${cell} ${hash}`);
+      if (held && type === "activate") this.active.add(held);
+      else if (held) this.active.delete(held);
+      this.#outbox.push({ type: "ack", ticket });
+    }
+    this.#listener.changed();
+  }
+
+  /** Returns why it failed, if it did. @param {string} what @param {() => unknown} read */
+  #attempt(what, read) {
+    try {
+      read();
+      return undefined;
+    } catch (error) {
+      const reason = `${what} cannot be read: ${/** @type {Error} */ (error).message}`;
+      this.#listener.complained(reason);
+      return reason;
+    }
+  }
+}

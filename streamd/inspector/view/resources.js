@@ -1,0 +1,148 @@
+// What the GPU holds of each cell and asset. It is made when first drawn, and freed on unloading.
+
+import { Geometry } from "./gl.js";
+import { SURFACES } from "./shaders.js";
+
+/** @typedef {import("../stream/client.js").Cell} Cell */
+/** @typedef {import("../stream/client.js").Asset} Asset */
+/** @typedef {import("../stream/sections.js").Material} Material */
+
+export class Resources {
+  /** Images that are being decoded. */
+  pending = 0;
+  /** @type {Map<Cell | Asset, Record<string, {free(): void}>>} */
+  #made = new Map();
+  /** @type {Map<string, WebGLSampler>} */
+  #samplers = new Map();
+  #gl;
+  #assets;
+  #changed;
+  #white;
+
+  /** @param {import("./gl.js").GL} gl @param {Map<string, Asset>} assets @param {() => void} changed */
+  constructor(gl, assets, changed) {
+    this.#gl = gl;
+    this.#assets = assets;
+    this.#changed = changed;
+    this.#white = this.#texture(new ImageData(new Uint8ClampedArray(4).fill(255), 1));
+  }
+
+  /** @param {Cell | Asset} owner */
+  release(owner) {
+    for (const made of Object.values(this.#made.get(owner) ?? {})) made.free();
+    this.#made.delete(owner);
+  }
+
+  /** @template {{free(): void}} T @param {Cell | Asset} owner @param {string} kind @param {() => T} make */
+  #once(owner, kind, make) {
+    const all = this.#made.get(owner) ?? {};
+    this.#made.set(owner, all);
+    return /** @type {T} */ (all[kind] ??= make());
+  }
+
+  /** @param {Cell} cell @param {import("../stream/terrain.js").Terrain} terrain */
+  ground(cell, { positions, normals, indices, surfaces: all }) {
+    return this.#once(cell, "ground", () => {
+      const covers = all.map((surface) => ({ surface, cover: surface.weights.reduce((sum, weight) => sum + weight, 0) }));
+      const surfaces = covers.filter((it) => it.cover > 0).sort((a, b) => b.cover - a.cover).slice(0, SURFACES).map((it) => it.surface);
+      const geometry = new Geometry(this.#gl);
+      geometry.attribute(0, 3, positions);
+      geometry.attribute(1, 3, normals);
+      for (let quartet = 0; quartet < SURFACES / 4; quartet++) {
+        const packed = new Uint8Array((4 * positions.length) / 3);
+        surfaces.slice(4 * quartet, 4 * quartet + 4).forEach(({ weights }, lane) => weights.forEach((weight, vertex) => (packed[4 * vertex + lane] = weight)));
+        geometry.attribute(2 + quartet, 4, packed);
+      }
+      geometry.upload(this.#gl.ELEMENT_ARRAY_BUFFER, indices);
+      const uniforms = {
+        surfaces: surfaces.length,
+        colors: surfaces.flatMap((it) => it.material.color),
+        mappings: surfaces.flatMap((it) => it.mapping),
+      };
+      return Object.assign(geometry, { materials: surfaces.map((it) => it.material), uniforms });
+    });
+  }
+
+  /** @param {Cell} cell */
+  navigation(cell) {
+    return this.#once(cell, "navigation", () => {
+      const { triangles = [], lines = [] } = cell.navigation() ?? {};
+      const [geometry, corners] = [new Geometry(this.#gl), new Float32Array(triangles.length + lines.length)];
+      corners.set(triangles);
+      corners.set(lines, triangles.length);
+      geometry.attribute(0, 4, corners);
+      return Object.assign(geometry, { faceCorners: triangles.length / 4, lineCorners: lines.length / 4 });
+    });
+  }
+
+  /** @param {string} hash */
+  mesh(hash) {
+    const [gl, asset] = [this.#gl, this.#assets.get(hash)];
+    const mesh = asset?.mesh;
+    if (!mesh) return undefined;
+    return this.#once(asset, "mesh", () => {
+      const [geometry, vertices] = [new Geometry(gl), mesh.positions.length / 3];
+      geometry.attribute(0, 3, mesh.positions);
+      geometry.attribute(1, 3, mesh.normals);
+      geometry.attribute(2, 4, mesh.colors);
+      geometry.attribute(3, 2, mesh.uvs.subarray(0, 2 * vertices));
+      geometry.attribute(4, 2, mesh.uvs.subarray(2 * vertices, 4 * vertices));
+      geometry.upload(gl.ELEMENT_ARRAY_BUFFER, mesh.indices);
+      for (const row of [5, 6, 7]) {
+        gl.enableVertexAttribArray(row);
+        gl.vertexAttribDivisor(row, 1);
+      }
+      return Object.assign(geometry, { parts: mesh.parts });
+    });
+  }
+
+  /** Binds a material's colour texture; white until that is decoded, or if the browser cannot. @param {number} unit @param {Material["texture"]} use */
+  bind(unit, use) {
+    const [gl, asset] = [this.#gl, use && this.#assets.get(use.image)];
+    const file = asset?.image;
+    gl.activeTexture(gl.TEXTURE0 + unit);
+    gl.bindTexture(gl.TEXTURE_2D, file ? this.#once(asset, "image", () => this.#decode(asset, file)).texture : this.#white);
+    gl.bindSampler(unit, use ? this.#sampler(use) : null);
+  }
+
+  /** @param {Asset} asset @param {Uint8Array<ArrayBuffer>} file */
+  #decode(asset, file) {
+    const image = { texture: this.#white, free: () => void (image.texture !== this.#white && this.#gl.deleteTexture(image.texture)) };
+    this.pending++;
+    createImageBitmap(new Blob([file]), { premultiplyAlpha: "none", colorSpaceConversion: "none" })
+      .then((bitmap) => {
+        if (this.#made.has(asset)) image.texture = this.#texture(bitmap);
+        bitmap.close();
+      })
+      .catch(() => console.warn("An image is in a format that this browser does not read."))
+      .finally(() => {
+        this.pending--;
+        this.#changed();
+      });
+    return image;
+  }
+
+  /** @param {TexImageSource} source */
+  #texture(source) {
+    const [gl, texture] = [this.#gl, this.#gl.createTexture()];
+    gl.activeTexture(gl.TEXTURE0);
+    gl.bindTexture(gl.TEXTURE_2D, texture);
+    gl.texImage2D(gl.TEXTURE_2D, 0, gl.SRGB8_ALPHA8, gl.RGBA, gl.UNSIGNED_BYTE, source);
+    gl.generateMipmap(gl.TEXTURE_2D);
+    return texture;
+  }
+
+  /** @param {NonNullable<Material["texture"]>} use */
+  #sampler({ wrap, isNearest }) {
+    const [gl, key] = [this.#gl, `${wrap} ${isNearest}`];
+    const known = this.#samplers.get(key);
+    if (known) return known;
+    const [sampler, modes] = [gl.createSampler(), [gl.REPEAT, gl.MIRRORED_REPEAT, gl.CLAMP_TO_EDGE]];
+    gl.samplerParameteri(sampler, gl.TEXTURE_WRAP_S, modes[wrap[0]]);
+    gl.samplerParameteri(sampler, gl.TEXTURE_WRAP_T, modes[wrap[1]]);
+    gl.samplerParameteri(sampler, gl.TEXTURE_MAG_FILTER, isNearest ? gl.NEAREST : gl.LINEAR);
+    gl.samplerParameteri(sampler, gl.TEXTURE_MIN_FILTER, gl.LINEAR_MIPMAP_LINEAR);
+    this.#samplers.set(key, sampler);
+    return sampler;
+  }
+}

@@ -1,0 +1,182 @@
+// The world view: a camera that is an observer, and a frame whenever something has changed.
+
+import { ask } from "../api.js";
+import { byId, canvas, count, element, fill, input, notify, onGestures, plural, swatch } from "../dom.js";
+import { Client } from "../stream/client.js";
+import { Camera } from "./camera.js";
+import { distance } from "./math.js";
+import { groundUnder, pick } from "./picking.js";
+import { LEVEL_COLORS, Renderer } from "./renderer.js";
+import { Tools, allow } from "./tools.js";
+
+/** @typedef {import("../api.js").World} World */
+
+const OBSERVE_MS = 100;
+/** The anchor moves to the camera when they are this many metres apart, or the wind's phases this many seconds old. */
+const [ANCHOR_METRES, ANCHOR_SECONDS] = [2000, 600];
+const SWITCHES = ["navmesh", "levels", "foliage", "wind", "shadows"];
+
+export class View {
+  /** Frames drawn. */
+  frames = 0;
+  /** The wind's uniforms at `time`, for positions that count from `at`, and their change in a second. */
+  anchor = { at: [0, 0, 0], time: -Infinity, glsl: "", uniforms: [0], rates: [0] };
+  #isAnchoring = false;
+  #isDue = true;
+  /** @type {string | undefined} */
+  #selected;
+  /** The last frame, until the GPU has finished it. @type {WebGLSync | null} */
+  #fence = null;
+  #last = { tick: 0, observed: 0, observedVersion: -1, drawnVersion: -1 };
+  #surface = canvas("scene");
+
+  /** @param {World} world @param {string | null} wish A camera's x, y, z, heading and pitch. @param {(id: string) => void} inspected */
+  constructor(world, wish, inspected) {
+    const gl = this.#surface.getContext("webgl2", { alpha: false, powerPreference: "high-performance" });
+    if (!gl) throw new Error("The world view needs WebGL 2, which this browser does not give.");
+    const changed = () => void (this.#isDue = true);
+    const restock = () => void (this.#isDue = this.renderer.isStale = true);
+    this.gl = gl;
+    this.world = world;
+    this.client = new Client({
+      welcomed: (mayEdit) => allow("tool-dig", !mayEdit && "This needs `openacre serve --allow-edits`, and any edit token"),
+      changed: restock,
+      released: (gone) => this.renderer.resources.release(gone),
+      revised: () => this.tools.search(),
+      complained: notify,
+    });
+    /** @type {Renderer} */
+    this.renderer = new Renderer(gl, this.client, changed);
+    /** @type {Tools} */
+    this.tools = new Tools(this.client, { inspected, changed });
+    this.camera = new Camera(this.#surface, Math.max(30, Math.min(...world.grids.map((it) => it.cell_size), 1e4)));
+    this.setWorld(world);
+
+    onGestures(this.#surface, (across, down) => this.camera.turn(across, down), (x, y) => this.#click(x, y));
+    byId("view-controls").addEventListener("change", restock);
+    new ResizeObserver(changed).observe(this.#surface);
+    this.#surface.addEventListener("webglcontextlost", () => notify("The browser has taken the GPU away. Reload the page."));
+    input("shows-wind").checked = world.topics.includes("wind") && !matchMedia("(prefers-reduced-motion)").matches;
+    this.#start(wish).then(() => requestAnimationFrame((now) => this.#tick(now)));
+  }
+
+  /** @param {string | null} wish */
+  async #start(wish) {
+    const given = wish?.split(",").map(Number) ?? [];
+    if (given.length === 5 && given.every((it) => Math.abs(it) < 1e10)) return this.camera.place(given.slice(0, 3), given[3], given[4]);
+    const { min, max } = this.world.bounds ?? { min: [0, 0, 0], max: [0, 0, 0] };
+    this.camera.position = [0, max[1] + 20, 0];
+    this.camera.visit([(min[0] + max[0]) / 2, (min[2] + max[2]) / 2]);
+    const { version } = this.camera;
+    const start = this.world.topics.includes("start") && (await ask("start").catch(notify));
+    if (start && version === this.camera.version) this.camera.place(start.position, start.heading, start.pitch);
+  }
+
+  /** @param {World} world */
+  setWorld(world) {
+    this.world = world;
+    const lack = "This needs geometry, which `openacre serve` has and `streamd` has not";
+    allow("tool-path", !world.topics.includes("path") && lack);
+    allow("shows-wind", !world.topics.includes("wind") && lack);
+    const [list, names] = [byId("layer-list"), JSON.stringify(world.layers)];
+    byId("layers").hidden = world.layers.length === 0;
+    if (list.dataset.names === names) return;
+    list.dataset.names = names;
+    const switches = world.layers.map(({ name, initial }) => {
+      const box = Object.assign(document.createElement("input"), { type: "checkbox", checked: initial === "active" });
+      box.onchange = () => this.client.setLayer(name, box.checked ? "active" : "unloaded");
+      return element("label.line", box, name);
+    });
+    fill(list, ...switches);
+  }
+
+  /** @param {string | undefined} id */
+  select(id) {
+    [this.#selected, this.#isDue] = [id, true];
+  }
+
+  /** Whether all that is in range has come, and is on the screen. */
+  get isSettled() {
+    const isDrawn = !this.#isDue && !this.#fence && this.#last.drawnVersion === this.camera.version;
+    const isCurrent = this.#last.observedVersion === this.camera.version && !this.#isAnchoring;
+    return isDrawn && isCurrent && this.client.status.idle && this.renderer.resources.pending === 0;
+  }
+
+  /** @param {number} x @param {number} y */
+  #click(x, y) {
+    const { clientWidth: width, clientHeight: height } = this.#surface;
+    const hit = pick(this.client, this.camera.position, this.camera.ray((2 * x) / width - 1, 1 - (2 * y) / height, width / height));
+    if (hit) this.tools.use(hit);
+  }
+
+  /** @param {number} time */
+  async #moveAnchor(time) {
+    this.#isAnchoring = true;
+    const at = this.camera.position.map(Math.round);
+    const wind = this.world.topics.includes("wind") ? await ask("wind", { at, time }).catch(notify) : undefined;
+    if (wind && wind.glsl !== this.anchor.glsl) this.renderer.setWind(wind);
+    this.anchor = { ...this.anchor, ...wind, at, time };
+    this.#isAnchoring = false;
+    this.#isDue = this.renderer.isStale = true;
+  }
+
+  /** @param {number} now In milliseconds. */
+  #tick(now) {
+    requestAnimationFrame((later) => this.#tick(later));
+    const [{ gl, camera, anchor }, last] = [this, this.#last];
+    camera.fly(Math.min(now - last.tick, 100) / 1000, groundUnder(this.client, camera.position));
+    last.tick = now;
+    if (camera.version !== last.observedVersion && now - last.observed > OBSERVE_MS) {
+      this.client.observe(camera.position, camera.velocity);
+      [last.observed, last.observedVersion] = [now, camera.version];
+    }
+    const isAdrift = distance(camera.position, anchor.at) > ANCHOR_METRES || now / 1000 - anchor.time > ANCHOR_SECONDS;
+    if (isAdrift && !this.#isAnchoring) this.#moveAnchor(now / 1000);
+
+    // A slow GPU gets fewer frames, not a queue of them, so the page still answers and acks.
+    if (this.#fence && gl.getSyncParameter(this.#fence, gl.SYNC_STATUS) === gl.UNSIGNALED) return;
+    gl.deleteSync(this.#fence);
+    this.#fence = null;
+    const isWanted = this.#isDue || camera.version !== last.drawnVersion || input("shows-wind").checked;
+    if (!isWanted || !this.#surface.clientWidth || anchor.time < 0) return;
+    this.draw(input("shows-wind").checked ? now / 1000 : undefined);
+    this.#fence = gl.fenceSync(gl.SYNC_GPU_COMMANDS_COMPLETE, 0);
+  }
+
+  /** @param {number} [time] The wind's clock, in seconds; without it the air is still. */
+  draw(time) {
+    const [{ camera, anchor, renderer, world }, surface] = [this, this.#surface];
+    const [width, height] = [surface.clientWidth, surface.clientHeight].map((it) => Math.round(it * Math.min(devicePixelRatio, 2)));
+    if (surface.width !== width || surface.height !== height) [surface.width, surface.height] = [width, height];
+    const shows = Object.fromEntries(SWITCHES.map((name) => [name, input(`shows-${name}`).checked]));
+    const grids = world.grids.filter((it) => !it.always_loaded);
+    const withGround = new Set([...this.client.active].filter((it) => it.terrain).map((it) => it.id.split(".")[0]));
+    /** @param {typeof grids} some */
+    const reach = (some) => Math.max(0, ...some.map((it) => (it.loading_range + it.cell_size) * 2 ** it.hlod_levels));
+    renderer.draw({
+      camera,
+      anchor: anchor.at,
+      // The haze hides where the ground ends.
+      sight: reach(grids.filter((it) => withGround.has(it.name))) || reach(grids) || 5000,
+      detail: Math.min(...grids.map((it) => it.loading_range + it.cell_size), 1e4),
+      wind: anchor.uniforms.map((value, place) => (time === undefined ? 0 : value + ((anchor.rates[place] * (time - anchor.time)) % 1))),
+      shows,
+      selected: this.#selected,
+    });
+    this.tools.draw(camera);
+    this.#caption(shows.levels);
+    [this.#isDue, this.#last.drawnVersion] = [false, camera.version];
+    this.frames++;
+  }
+
+  /** @param {boolean} showsLevels */
+  #caption(showsLevels) {
+    const [cells, { triangles, plants }] = [[...this.client.active], this.renderer.drawn];
+    const levels = [...new Set(cells.map((it) => it.level))].sort((a, b) => a - b).map((level) => {
+      const color = LEVEL_COLORS[level % LEVEL_COLORS.length].map((it) => 255 * it ** (1 / 2.2));
+      return element("span", swatch(`rgb(${color})`), `${level ? `Proxies ${level}` : "Full detail"} `, element("b", count(cells.filter((it) => it.level === level).length)), "\u2003");
+    });
+    const figures = [plural(cells.length, "cell"), plural(plants, "plant"), plural(triangles, "triangle")].join(" · ");
+    fill(byId("readout"), ...(showsLevels ? levels : [figures]));
+  }
+}

@@ -1,0 +1,52 @@
+//! Who is connected, for tools that look on.
+
+use openacre_worldpart::schedule::{ClientId, ObserverId, Scheduler};
+
+use super::{Service, session::Session};
+
+/// One client of a [`Service`].
+#[derive(Clone, Copy)]
+pub struct Attendee<'a> {
+    id: ClientId,
+    session: &'a Session,
+}
+
+impl<'a> Attendee<'a> {
+    /// What the scheduler knows it by.
+    pub fn id(&self) -> ClientId {
+        self.id
+    }
+
+    /// The name in its hello.
+    pub fn name(&self) -> Option<&'a str> {
+        self.session.name.as_deref()
+    }
+
+    /// Each with the id that the client gave it, in no order.
+    pub fn observers(&self) -> impl ExactSizeIterator<Item = (&'a str, ObserverId)> + use<'a> {
+        (self.session.observers.iter()).map(|(name, &id)| (name.as_str(), id))
+    }
+}
+
+impl std::fmt::Debug for Attendee<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Attendee").field(&self.id).finish()
+    }
+}
+
+impl Service {
+    /// The clients, in the order in which they connected.
+    pub fn roster(&self) -> Vec<Attendee<'_>> {
+        let sessions = self.sessions.iter();
+        let mut roster: Vec<_> = sessions
+            .map(|(&id, session)| Attendee { id, session })
+            .collect();
+        roster.sort_unstable_by_key(|it| it.id.number());
+        roster
+    }
+
+    /// To look at what they hold.
+    pub fn scheduler(&self) -> &Scheduler {
+        self.streamer.scheduler()
+    }
+}

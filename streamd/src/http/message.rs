@@ -1,0 +1,141 @@
+//! As much of HTTP's requests and responses as the daemon needs.
+
+use std::{
+    borrow::Cow,
+    io::{self, Read, Write},
+    net::{IpAddr, TcpStream},
+    time::Instant,
+};
+
+use super::PATIENCE;
+
+const MAX_REQUEST_BYTES: usize = 16 << 10;
+
+/// The page runs only its own files, cannot be framed, and cannot turn text into markup.
+const GUARDS: &str = "Content-Security-Policy: default-src 'self'; base-uri 'none'; form-action 'none'; \
+    frame-ancestors 'none'; require-trusted-types-for 'script'\r\n\
+    X-Content-Type-Options: nosniff\r\nCache-Control: no-store\r\nConnection: close\r\n";
+
+pub(super) struct Request<'a> {
+    pub(super) method: &'a str,
+    pub(super) path: &'a str,
+    pub(super) query: &'a str,
+    head: &'a str,
+}
+
+pub(super) fn read_head(stream: &mut TcpStream) -> io::Result<String> {
+    let (deadline, mut head, mut piece) = (Instant::now() + PATIENCE, String::new(), [0; 2048]);
+    while !head.contains("\r\n\r\n") && !head.contains("\n\n") {
+        // A timeout of zero is an error, which ends the connection.
+        stream.set_read_timeout(Some(deadline.saturating_duration_since(Instant::now())))?;
+        match stream.read(&mut piece)? {
+            count if count == 0 || head.len() > MAX_REQUEST_BYTES => {
+                return Err(io::ErrorKind::InvalidData.into());
+            }
+            count => head.push_str(&String::from_utf8_lossy(&piece[..count])),
+        }
+    }
+    Ok(head)
+}
+
+impl<'a> Request<'a> {
+    pub(super) fn parse(head: &'a str) -> Option<Self> {
+        let mut words = head.lines().next()?.split(' ');
+        let (method, target) = (words.next()?, words.next()?);
+        words
+            .next()
+            .filter(|version| version.starts_with("HTTP/1."))?;
+        let (path, query) = target.split_once('?').unwrap_or((target, ""));
+        Some(Self {
+            method,
+            path,
+            query,
+            head,
+        })
+    }
+
+    pub(super) fn header(&self, wanted: &str) -> Option<&'a str> {
+        let mut headers = self
+            .head
+            .lines()
+            .skip(1)
+            .filter_map(|it| it.split_once(':'));
+        Some(
+            headers
+                .find(|(name, _)| name.eq_ignore_ascii_case(wanted))?
+                .1
+                .trim(),
+        )
+    }
+
+    pub(super) fn token(&self) -> Option<&'a str> {
+        let (scheme, token) = self.header("authorization")?.split_once(' ')?;
+        scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+    }
+
+    /// Any other name could be one that its owner has pointed at loopback. Browsers always give one.
+    pub(super) fn names_loopback(&self) -> bool {
+        self.header("host").is_none_or(|host| {
+            let name = match host.rsplit_once(':') {
+                Some((name, port)) if port.bytes().all(|it| it.is_ascii_digit()) => name,
+                _ => host,
+            };
+            let address = name.trim_matches(['[', ']']).parse::<IpAddr>();
+            name.eq_ignore_ascii_case("localhost")
+                || address.is_ok_and(|it| it.to_canonical().is_loopback())
+        })
+    }
+
+    pub(super) fn has_foreign_origin(&self) -> bool {
+        self.header("origin").is_some_and(|origin| {
+            // A TLS proxy changes the scheme.
+            let site = origin
+                .strip_prefix("http://")
+                .or(origin.strip_prefix("https://"));
+            !(site.zip(self.header("host")))
+                .is_some_and(|(site, host)| site.eq_ignore_ascii_case(host))
+        })
+    }
+}
+
+pub(crate) struct Response {
+    status: u16,
+    kind: &'static str,
+    body: Cow<'static, [u8]>,
+}
+
+impl Response {
+    pub(crate) fn ok(kind: &'static str, body: impl Into<Cow<'static, [u8]>>) -> Self {
+        Self {
+            status: 200,
+            kind,
+            body: body.into(),
+        }
+    }
+
+    pub(crate) fn text(status: u16, line: impl std::fmt::Display) -> Self {
+        let body = format!("{line}\n").into_bytes();
+        Self {
+            status,
+            ..Self::ok("text/plain; charset=utf-8", body)
+        }
+    }
+
+    pub(super) fn send(&self, stream: &mut TcpStream, with_body: bool) -> io::Result<()> {
+        let Self { status, kind, body } = self;
+        let reason = match status {
+            200 => "OK",
+            400 => "Bad Request",
+            401 => "Unauthorized\r\nWWW-Authenticate: Bearer",
+            403 => "Forbidden",
+            404 => "Not Found",
+            405 => "Method Not Allowed",
+            _ => "Service Unavailable",
+        };
+        let length = body.len();
+        let head = format!(
+            "HTTP/1.1 {status} {reason}\r\nContent-Type: {kind}\r\nContent-Length: {length}\r\n{GUARDS}\r\n"
+        );
+        stream.write_all(&[head.as_bytes(), if with_body { body } else { &[] }].concat())
+    }
+}

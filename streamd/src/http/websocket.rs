@@ -1,0 +1,162 @@
+//! Makes a WebSocket look like any other socket, so that a browser is a client like any other.
+//!
+//! The messages' bytes form one stream in each direction; where they are cut has no meaning.
+
+use std::{
+    io::{self, Read, Write},
+    net::TcpStream,
+};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use mio::{Interest, Registry, Token, event::Source};
+use openacre_protocol::Socket;
+use tungstenite::{
+    Bytes, Error, Message, WebSocket,
+    protocol::{Role, WebSocketConfig},
+};
+
+use super::message::Request;
+
+/// In either direction.
+const MAX_MESSAGE_BYTES: usize = 1 << 20;
+
+/// `None` unless the request asks for a WebSocket.
+pub(super) fn key_of<'a>(request: &Request<'a>) -> Option<&'a str> {
+    let is_upgrade = request.header("upgrade")?.eq_ignore_ascii_case("websocket")
+        && request.header("sec-websocket-version")? == "13";
+    request.header("sec-websocket-key").filter(|_| is_upgrade)
+}
+
+pub(super) fn accept(mut stream: TcpStream, key: &str) -> io::Result<Box<dyn Socket>> {
+    // RFC 6455, section 4.2.2.
+    let digest =
+        sha1_smol::Sha1::from(format!("{key}258EAFA5-E914-47DA-95CA-C5AB0DC85B11")).digest();
+    let proof = BASE64_STANDARD.encode(digest.bytes());
+    let head = "HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade";
+    stream.write_all(format!("{head}\r\nSec-WebSocket-Accept: {proof}\r\n\r\n").as_bytes())?;
+    stream.set_nodelay(true)?;
+    stream.set_nonblocking(true)?;
+    let config = WebSocketConfig::default()
+        .read_buffer_size(16 << 10)
+        .write_buffer_size(0)
+        .max_write_buffer_size(2 * MAX_MESSAGE_BYTES)
+        .max_message_size(Some(MAX_MESSAGE_BYTES))
+        .max_frame_size(Some(MAX_MESSAGE_BYTES));
+    let stream = Rationed {
+        stream: mio::net::TcpStream::from_std(stream),
+        left: Rationed::FULL,
+    };
+    Ok(Box::new(Unframed {
+        socket: WebSocket::from_raw_socket(stream, Role::Server, Some(config)),
+        unread: Bytes::new(),
+        queued: None,
+    }))
+}
+
+struct Unframed {
+    socket: WebSocket<Rationed>,
+    unread: Bytes,
+    /// The length of a message that has not wholly left. The caller still has those bytes, and offers
+    /// them again, so its measure of a slow reader's backlog stays true.
+    queued: Option<usize>,
+}
+
+fn plain(error: Error) -> io::Error {
+    match error {
+        Error::Io(error) => error,
+        other => io::Error::other(other),
+    }
+}
+
+impl Read for Unframed {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        while self.unread.is_empty() {
+            match self.socket.read().map_err(plain)? {
+                Message::Close(_) => return Ok(0),
+                data @ (Message::Text(_) | Message::Binary(_)) => self.unread = data.into_data(),
+                _ => {}
+            }
+        }
+        self.socket.get_mut().left = Rationed::FULL;
+        let count = into.len().min(self.unread.len());
+        into[..count].copy_from_slice(&self.unread.split_to(count));
+        Ok(count)
+    }
+}
+
+impl Write for Unframed {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.queued.is_none() {
+            let piece = &bytes[..bytes.len().min(MAX_MESSAGE_BYTES)];
+            self.queued = Some(piece.len());
+            self.socket
+                .write(Message::binary(piece.to_vec()))
+                .map_err(plain)?;
+        }
+        self.flush()?;
+        Ok(self.queued.take().unwrap_or(0))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.socket.flush().map_err(plain)
+    }
+}
+
+impl Source for Unframed {
+    fn register(
+        &mut self,
+        registry: &Registry,
+        token: Token,
+        interests: Interest,
+    ) -> io::Result<()> {
+        self.socket
+            .get_mut()
+            .stream
+            .register(registry, token, interests)
+    }
+
+    fn reregister(
+        &mut self,
+        registry: &Registry,
+        token: Token,
+        interests: Interest,
+    ) -> io::Result<()> {
+        self.socket
+            .get_mut()
+            .stream
+            .reregister(registry, token, interests)
+    }
+
+    fn deregister(&mut self, registry: &Registry) -> io::Result<()> {
+        self.socket.get_mut().stream.deregister(registry)
+    }
+}
+
+/// Fails once it has given too much with no data in it. Otherwise a flood of pings or of empty
+/// frames would keep one read, and so the planning thread, busy for ever.
+struct Rationed {
+    stream: mio::net::TcpStream,
+    left: usize,
+}
+
+impl Rationed {
+    const FULL: usize = 2 * MAX_MESSAGE_BYTES;
+}
+
+impl Read for Rationed {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let count = self.stream.read(into)?;
+        self.left = (self.left.checked_sub(count)).ok_or(io::ErrorKind::InvalidData)?;
+        Ok(count)
+    }
+}
+
+impl Write for Rationed {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.stream.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.stream.flush()
+    }
+}

@@ -1,0 +1,135 @@
+//! What the map shows of the baked world itself, whoever is connected.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use openacre_protocol::Explain;
+use openacre_worldpart::{BlockKey, CellView, EntitiesView, NameId, World, worst_case};
+use serde_json::{Value, json};
+
+use super::{Answer, Choice, Outcome, Question};
+
+/// Squares along a tile's side.
+const TILE: i32 = 256;
+/// Of the cells over a point, and of a cell's assets and entities.
+const MOST_LISTED: usize = 200;
+
+fn tier(choice: Choice) -> Outcome<(NameId, u16)> {
+    Ok((
+        choice.grid.ok_or("grid is missing")?,
+        choice.level.unwrap_or(0),
+    ))
+}
+
+/// The x and z of each block of one grid and level, as `i32`.
+pub(super) fn blocks(world: &World, question: &Question) -> Outcome<Answer> {
+    let (grid, level) = tier(Choice::of(world, question)?)?;
+    let blocks = world.blocks_of(grid, level)?.into_iter();
+    let places = blocks.flat_map(|(key, _)| [key.x, key.z]);
+    Ok(Answer::Bytes(places.flat_map(i32::to_le_bytes).collect()))
+}
+
+/// For each square of one tile, row after row, two `f32`: its cells' bytes, and their middle height.
+pub(super) fn tile(world: &World, question: &Question) -> Outcome<Answer> {
+    let choice = Choice::of(world, question)?;
+    let ((grid, level), side) = (tier(choice)?, TILE / BlockKey::SIDE);
+    let [x, z] = question
+        .numbers("tile")?
+        .map(|at| (at as i32).clamp(-1 << 22, 1 << 22));
+    let mut squares = vec![[0.0_f32; 2]; (TILE * TILE) as usize];
+    for place in 0..side * side {
+        let mut key = BlockKey::new(grid, x * side + place % side, z * side + place / side);
+        key.level = level;
+        let Some(id) = world.find_block(key)? else {
+            continue;
+        };
+        for cell in world.block(id)?.cells() {
+            if choice.takes(grid, level, cell.key().layer) {
+                let [column, row] = cell.key().square().map(|at| at.rem_euclid(TILE));
+                let [bytes, height] = &mut squares[(row * TILE + column) as usize];
+                let middle = cell.bounds().min[1].midpoint(cell.bounds().max[1]) as f32;
+                *height = if *bytes > 0.0 {
+                    height.min(middle)
+                } else {
+                    middle
+                };
+                *bytes += cell.bytes() as f32;
+            }
+        }
+    }
+    let numbers = squares.into_iter().flatten();
+    Ok(Answer::Bytes(numbers.flat_map(f32::to_le_bytes).collect()))
+}
+
+/// The ids of the chosen cells that have content over or under a point, finest first.
+pub(super) fn cells(world: &World, question: &Question) -> Outcome<Answer> {
+    let (choice, [x, z]) = (Choice::of(world, question)?, question.numbers("at")?);
+    let mut request = Explain::default();
+    request.at = Some([x, 0.0, z]);
+    let mut keys = request.cells(world)?;
+    keys.retain(|key| choice.takes(key.grid, key.level, key.layer));
+    // Neighbours' content may reach over the point too, but the square under it is what was meant.
+    keys.sort_by_key(|key| {
+        let size = world
+            .grid(key.grid)
+            .map_or(1.0, |it| it.cell_size_at(key.level));
+        let is_beside = key.square() != [x, z].map(|at| (at / size).floor() as i32);
+        (is_beside, size as u64)
+    });
+    let ids = keys.into_iter().map(|key| world.cell_id(key));
+    Ok(Answer::Json(ids.take(MOST_LISTED).collect()))
+}
+
+/// What the container says of one cell. A damaged one still has its entry in the index.
+pub(super) fn cell(world: &World, question: &Question) -> Outcome<Answer> {
+    let id = question.text("cell")?;
+    let missing = || format!("there is no cell {id:?}");
+    let key = world.cell_key(id).ok_or_else(missing)?;
+    let block = world.block(world.find_block(key.block())?.ok_or_else(missing)?)?;
+    let cell = block.find(key).ok_or_else(missing)?;
+    let assets = cell.assets().take(MOST_LISTED).map(|it| {
+        json!({ "hash": it.hash(), "kind": String::from_utf8_lossy(&it.kind()), "bytes": it.bytes() })
+    });
+    let stored = || -> Outcome<Value> {
+        let bytes = world.read_cell(cell.extent())?;
+        let view = CellView::new(&bytes)?;
+        let sections = view.sections().map(|it| {
+            let (tag, channel) = (String::from_utf8_lossy(&it.tag), it.channel.to_string());
+            json!({ "tag": tag, "channel": channel, "bytes": it.bytes.len() })
+        });
+        let entities = EntitiesView::of(&view)?;
+        let ids = entities
+            .iter()
+            .take(MOST_LISTED)
+            .map(|it| it.id.into_owned());
+        Ok(json!({ "sections": Value::from_iter(sections), "entities": Value::from_iter(ids) }))
+    };
+    Ok(Answer::Json(json!({
+        "id": id,
+        "level": key.level,
+        "layer": world.layers().iter().find(|it| it.id() == key.layer).map(|it| &it.name),
+        "hash": cell.hash(),
+        "bounds": cell.bounds(),
+        "bytes": cell.bytes(),
+        "priority": cell.priority(),
+        "assets": Value::from_iter(assets),
+        "stored": stored().unwrap_or_else(|error| json!({ "damage": error.to_string() })),
+    })))
+}
+
+/// The map of `openacre budget`, with its pixels as `f32` in base64.
+pub(super) fn worst_case(world: &World) -> Outcome<Answer> {
+    let found = worst_case::survey(world, &worst_case::Settings::default())?;
+    let pixels = found
+        .map
+        .bytes
+        .iter()
+        .flat_map(|&it| (it as f32).to_le_bytes());
+    Ok(Answer::Json(json!({
+        "worst_bytes": found.worst_bytes,
+        "worst_at": found.worst_at,
+        "median_bytes": found.median_bytes,
+        "corner": found.map.corner,
+        "pixel": found.map.pixel,
+        "size": found.map.size,
+        "bytes": BASE64_STANDARD.encode(pixels.collect::<Vec<_>>()),
+    })))
+}

@@ -1,0 +1,131 @@
+//! The inspector: a page that is built in, and the answers to what it asks.
+//!
+//! Whatever reads the index or a cell runs on the HTTP threads. The planning thread only copies out
+//! a bounded view of its clients.
+
+mod atlas;
+mod live;
+mod page;
+mod question;
+
+use std::{
+    error::Error,
+    sync::{Mutex, PoisonError},
+};
+
+use openacre_worldpart::{ContentHash, NameId, World};
+use serde_json::json;
+
+use crate::{
+    Handle,
+    http::{PATIENCE, Response},
+};
+pub(crate) use page::file;
+pub use question::{Answer, Question, Supplement};
+
+type Outcome<T> = Result<T, Box<dyn Error + Send + Sync>>;
+
+pub(crate) struct Inspector {
+    server: Handle,
+    /// Of the revision that was last asked about. It takes seconds for a large world.
+    worst_case: Mutex<Option<(ContentHash, Answer)>>,
+}
+
+impl Inspector {
+    pub(crate) fn new(server: Handle) -> Self {
+        Self {
+            server,
+            worst_case: Mutex::default(),
+        }
+    }
+
+    /// `None` if the planning thread does not answer.
+    pub(crate) fn answer(&self, topic: &str, query: &str) -> Option<Response> {
+        let (world, supplement) = (self.server).ask(PATIENCE, |it| {
+            (it.service.world().clone(), it.supplement.clone())
+        })?;
+        let topics = supplement.as_ref().map_or(&[][..], |it| it.topics());
+        let question = Question::new(topic, query);
+        let answer = match (topic, &supplement) {
+            ("world", _) => Ok(Answer::Json(json!({
+                "hash": world.hash(),
+                "cells": world.cell_count(),
+                "bytes": world.cell_bytes(),
+                "bounds": world.bounds(),
+                "grids": world.grids(),
+                "layers": world.layers(),
+                "topics": topics,
+            }))),
+            ("state", _) => live::state(&self.server, &world, &question).transpose()?,
+            ("explain", _) => live::explain(&self.server, &question).transpose()?,
+            ("blocks", _) => atlas::blocks(&world, &question),
+            ("tile", _) => atlas::tile(&world, &question),
+            ("cells", _) => atlas::cells(&world, &question),
+            ("cell", _) => atlas::cell(&world, &question),
+            ("worst-case", _) => self.worst_case(&world),
+            (_, Some(supplement)) if topics.contains(&topic) => {
+                supplement.answer(&world, &question)
+            }
+            _ => return Some(Response::text(404, "there is no such topic")),
+        };
+        Some(match answer {
+            Ok(Answer::Json(value)) => {
+                Response::ok("application/json", value.to_string().into_bytes())
+            }
+            Ok(Answer::Png(bytes)) => Response::ok("image/png", bytes),
+            Ok(Answer::Bytes(bytes)) => Response::ok("application/octet-stream", bytes),
+            Err(error) => Response::text(400, error),
+        })
+    }
+
+    fn worst_case(&self, world: &World) -> Outcome<Answer> {
+        let mut kept = self
+            .worst_case
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        match &*kept {
+            Some((hash, answer)) if *hash == world.hash() => Ok(answer.clone()),
+            _ => Ok(kept
+                .insert((world.hash(), atlas::worst_case(world)?))
+                .1
+                .clone()),
+        }
+    }
+}
+
+/// Which cells a question is about. What it does not name, it takes all of.
+#[derive(Clone, Copy)]
+struct Choice {
+    grid: Option<NameId>,
+    level: Option<u16>,
+    /// An empty name stands for the cells in no layer.
+    layer: Option<NameId>,
+}
+
+impl Choice {
+    fn of(world: &World, question: &Question) -> Outcome<Self> {
+        let grid = |name| {
+            let grid = world.grids().iter().find(|it| it.name == name);
+            grid.map(|it| it.id())
+                .ok_or(format!("there is no grid {name:?}"))
+        };
+        let layer = |name: &str| {
+            if name.is_empty() {
+                NameId::NONE
+            } else {
+                NameId::of(name)
+            }
+        };
+        Ok(Self {
+            grid: question.text("grid").ok().map(grid).transpose()?,
+            level: question.whole("level")?,
+            layer: question.text("layer").ok().map(layer),
+        })
+    }
+
+    fn takes(&self, grid: NameId, level: u16, layer: NameId) -> bool {
+        self.grid.is_none_or(|it| it == grid)
+            && self.level.is_none_or(|it| it == level)
+            && self.layer.is_none_or(|it| it == layer)
+    }
+}

@@ -1,0 +1,55 @@
+//! The page's files, as they lie in `inspector/`.
+
+use crate::http::Response;
+
+macro_rules! files {
+    ($($name:literal,)*) => {
+        &[$(($name, include_bytes!(concat!("../../inspector/", $name))),)*]
+    };
+}
+
+const FILES: &[(&str, &[u8])] = files![
+    "api.js",
+    "dom.js",
+    "icon.svg",
+    "index.html",
+    "main.js",
+    "map/backdrop.js",
+    "map/heat.js",
+    "map/map.js",
+    "map/marks.js",
+    "panels/clients.js",
+    "panels/details.js",
+    "panels/plot.js",
+    "stream/client.js",
+    "stream/container.js",
+    "stream/plants.js",
+    "stream/sections.js",
+    "stream/terrain.js",
+    "style.css",
+    "view/camera.js",
+    "view/gl.js",
+    "view/instances.js",
+    "view/math.js",
+    "view/picking.js",
+    "view/renderer.js",
+    "view/resources.js",
+    "view/shaders.js",
+    "view/tools.js",
+    "view/view.js",
+];
+
+pub(crate) fn file(path: &str) -> Option<Response> {
+    let wanted = match path.strip_prefix('/')? {
+        "" => "index.html",
+        name => name,
+    };
+    let &(name, bytes) = FILES.iter().find(|(name, _)| *name == wanted)?;
+    let kind = match name.rsplit_once('.')?.1 {
+        "html" => "text/html; charset=utf-8",
+        "css" => "text/css; charset=utf-8",
+        "svg" => "image/svg+xml",
+        _ => "text/javascript; charset=utf-8",
+    };
+    Some(Response::ok(kind, bytes))
+}
