@@ -111,7 +111,11 @@ export function time(seconds) {
 }
 
 const HUES = ["#ffd24a", "#ff7a8a", "#5ad7ff", "#c79bff", "#8be28b", "#ffa45c", "#7fa6ff", "#ff8fdc"];
-/** The colour of a client, a grid or a layer. @param {number} number */
-export const hue = (number) => HUES[(number + HUES.length - 1) % HUES.length];
+/** The colour of a grid or a layer. @param {number} place */
+export const hue = (place) => HUES[place % HUES.length];
+/** The listed clients' numbers. Each keeps its place, and so its colour, while it is connected. @type {(number | undefined)[]} */
+export const seats = [];
+/** @param {number} number */
+export const clientHue = (number) => hue(seats.includes(number) ? seats.indexOf(number) : number);
 /** @param {{name?: string | null}} client @param {number} number */
 export const nameOf = (client, number) => client.name || `client ${number}`;

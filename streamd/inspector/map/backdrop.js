@@ -99,6 +99,11 @@ export class Backdrop {
     const tiles = this.get(world, JSON.stringify([grid.name, level]), () => outline(subject)) ?? [];
     const seen = tiles.filter(({ tile }) => tile.every((at, axis) => at * side < area[axis + 2] && (at + 1) * side > area[axis]));
     const isNear = seen.length <= MOST_KEPT / 2 && side * scale > TILE / 4;
+    const { min, max } = world.bounds ?? { min: [0, 0, 0], max: [0, 0, 0] };
+    const edge = new Path2D();
+    edge.rect(...frame.box(min[0], min[2], max[0] - min[0], max[2] - min[2]));
+    pen.save();
+    pen.clip(edge);
     pen.imageSmoothingEnabled = !showsBytes || side * scale < TILE;
     pen.fillStyle = "#2c3d3c";
     for (const { tile, blocks } of seen) {
@@ -114,7 +119,7 @@ export class Backdrop {
         pen.restore();
       }
     }
-    pen.imageSmoothingEnabled = true;
+    pen.restore();
     if (!showsBytes && world.topics.includes("picture")) this.#paint(frame, world);
   }
 

@@ -166,7 +166,7 @@ export class WorldMap {
     const [frame, grids, { level, layer }, ground] = [{ pen, scale, area, place, box }, this.#grids(), this.choice(), input("ground").value];
     if (grids.length) this.backdrop.draw(frame, this.world, { grid: grids[0], level: Number(level ?? 0), layer, showsBytes: ground === "bytes" });
     pen.globalCompositeOperation = "source-atop";
-    pen.fillStyle = ground === "bytes" ? "transparent" : "#0a0f1659";
+    pen.fillStyle = ground === "bytes" ? "transparent" : "#0a0f1640";
     pen.fillRect(0, 0, this.#surface.clientWidth, this.#surface.clientHeight);
     pen.globalCompositeOperation = "source-over";
 
@@ -210,7 +210,7 @@ export class WorldMap {
   #caption(ground, heat) {
     const { grids, layers, cells, bytes: total } = this.world;
     /** @param {{name: string}[]} all */
-    const named = (all) => all.slice(0, 8).map(({ name }, place) => element("span", swatch(hue(place + 1)), name));
+    const named = (all) => all.slice(0, 8).map(({ name }, place) => element("span", swatch(hue(place)), name));
     const states = STATES.map(({ name, color }, state) => element("span", swatch(color), name, element("b", count(this.state?.counts[state] ?? 0))));
     if (this.#grids().some((it) => it.hlod_levels)) states.splice(2, 0, element("span", swatch(PROXY.color), PROXY.name));
     const key = {

@@ -1,6 +1,6 @@
 // The live marks on the map: cells in their states, and observers with their ranges.
 
-import { hue, nameOf, tag } from "../dom.js";
+import { clientHue, hue, nameOf, tag } from "../dom.js";
 
 /** @typedef {import("./map.js").Frame} Frame */
 /** @typedef {import("../api.js").State} State */
@@ -29,7 +29,7 @@ export function batches({ cells, coarse }, colorBy) {
   for (let at = 0; at < cells.length; at += 8) {
     const [x, z, width, depth, state, level, grid, layer] = cells.slice(at, at + 8);
     const byState = state === ACTIVE && level > 0 ? PROXY.color : STATES[state].color;
-    const color = { grid: hue(grid + 1), layer: layer < 0 ? STATES[HIDDEN].color : hue(layer + 1) }[colorBy] ?? byState;
+    const color = { grid: hue(grid), layer: layer < 0 ? STATES[HIDDEN].color : hue(layer) }[colorBy] ?? byState;
     const [side, isFilled] = [coarse ? 2 ** level : 2 ** Math.round(Math.log2(width)), state !== HIDDEN || level === 0];
     const key = `${color} ${side} ${isFilled}`;
     const batch = found.get(key) ?? { color, side, isFilled, path: new Path2D() };
@@ -48,9 +48,9 @@ export function drawCells({ pen, scale, place }, { origin, coarse, list }, stren
   for (const { color, side, isFilled, path } of list) {
     const [hasEdges, isFinest] = [!coarse && side * scale > 5, side === finest];
     pen.fillStyle = pen.strokeStyle = color;
-    pen.globalAlpha = strength * (hasEdges ? 0.3 : 0.7) * (isFinest ? 1 : 0.3);
+    pen.globalAlpha = strength * (hasEdges ? 0.24 : 0.7) * (isFinest ? 1 : 0.08);
     if (isFilled) pen.fill(path);
-    pen.globalAlpha = strength * (isFilled ? (isFinest ? 0.55 : 0.4) : 0.1);
+    pen.globalAlpha = strength * (isFilled ? (isFinest ? 0.5 : 0.3) : 0.06);
     if (hasEdges) pen.stroke(path);
   }
   pen.restore();
@@ -78,7 +78,7 @@ export function drawObservers(frame, { observers, clients }, grids, level, hasNa
   const isCrowded = observers.length > MOST_RANGED;
   for (const observer of isCrowded ? [] : observers) {
     const { position, velocity, look_ahead: ahead } = observer;
-    Object.assign(pen, { strokeStyle: hue(observer.client), lineWidth: 1.75 });
+    Object.assign(pen, { strokeStyle: clientHue(observer.client), lineWidth: 1.75 });
     for (const grid of grids.filter((it) => !it.always_loaded && (observer.grids?.includes(it.name) ?? true))) {
       const range = grid.loading_range * 2 ** level * observer.range_scale + Math.hypot(...velocity) * observer.range_growth;
       pen.stroke(rangePath(frame, observer, range));
@@ -93,7 +93,7 @@ export function drawObservers(frame, { observers, clients }, grids, level, hasNa
   }
   for (const { client, position } of observers) {
     const [x, y] = place(position[0], position[2]);
-    Object.assign(pen, { fillStyle: hue(client), strokeStyle: "#0d1219", lineWidth: 2 });
+    Object.assign(pen, { fillStyle: clientHue(client), strokeStyle: "#0d1219", lineWidth: 2 });
     if (isCrowded) {
       pen.fillRect(x - 1.5, y - 1.5, 3, 3);
       continue;
@@ -103,8 +103,13 @@ export function drawObservers(frame, { observers, clients }, grids, level, hasNa
     pen.fill();
     pen.stroke();
   }
+  /** @type {number[][]} */
+  const named = [];
   for (const { client, id, position } of hasNames && observers.length <= MOST_NAMED ? observers : []) {
     const [[x, y], owner] = [place(position[0], position[2]), clients.find((it) => it.number === client)];
-    tag(pen, nameOf(owner ?? {}, client) + (owner?.observers === 1 ? "" : ` · ${id}`), x + 10, y);
+    let row = y - 18;
+    while (named.some(([left, top]) => Math.abs(left - x) < 160 && Math.abs(top - row) < 22)) row -= 22;
+    named.push([x, row]);
+    tag(pen, nameOf(owner ?? {}, client) + (owner?.observers === 1 ? "" : ` · ${id}`), x + 4, row);
   }
 }

@@ -1,6 +1,6 @@
 // The side panel: totals, each client's budget, and latencies.
 
-import { byId, bytes, count, element, fill, hue, nameOf, plural, swatch } from "../dom.js";
+import { byId, bytes, clientHue, count, element, fill, nameOf, plural, seats, swatch } from "../dom.js";
 import { plot } from "./plot.js";
 
 /** What is held, over a fainter bar of what is wanted. @param {number} held @param {number} wanted @param {number} most @param {string} color */
@@ -45,6 +45,7 @@ export class Clients {
       if (clients.some((it) => it.number === number)) continue;
       row.remove();
       this.#rows.delete(number);
+      seats[seats.indexOf(number)] = undefined;
       if (this.chosen === number) this.chosen = undefined;
     }
     const largest = Math.max(...clients.map((it) => it.wanted_bytes));
@@ -54,8 +55,8 @@ export class Clients {
       row.ariaPressed = String(this.chosen === number);
       fill(
         row,
-        element("span.line", swatch(hue(number)), element("b.name", nameOf(client, number)), condition(client)),
-        bar(held, client.wanted_bytes, allowance ?? largest, hue(number)),
+        element("span.line", swatch(clientHue(number)), element("b.name", nameOf(client, number)), condition(client)),
+        bar(held, client.wanted_bytes, allowance ?? largest, clientHue(number)),
         element(
           "span.line.faint",
           `${count(client.active_cells)} of ${plural(client.wanted_cells, "cell")}`,
@@ -71,6 +72,7 @@ export class Clients {
 
   /** @param {number} number */
   #addRow(number) {
+    seats[seats.includes(undefined) ? seats.indexOf(undefined) : seats.length] = number;
     const row = element("button.client");
     row.title = "Show only this client on the map";
     row.onclick = () => (this.chosen = this.chosen === number ? undefined : number);

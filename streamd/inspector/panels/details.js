@@ -1,7 +1,7 @@
 // The card for one cell: what it holds, and why each client has it or not.
 
 import { ask } from "../api.js";
-import { byId, bytes, count, element, fill, hue, nameOf, plural, swatch } from "../dom.js";
+import { byId, bytes, clientHue, count, element, fill, nameOf, plural, swatch } from "../dom.js";
 
 const MOST_CLIENTS = 20;
 
@@ -93,7 +93,7 @@ export class Details {
     const finding = ({ client, name, cells: [found] }) =>
       element(
         "div.finding",
-        element("span.line", swatch(hue(client)), element("b.name", nameOf({ name }, client)), element(`span.badge${found.state === "active" ? ".good" : ""}`, found.state)),
+        element("span.line", swatch(clientHue(client)), element("b.name", nameOf({ name }, client)), element(`span.badge${found.state === "active" ? ".good" : ""}`, found.state)),
         element("p", found.reason),
         element("p.faint", found.remedy),
       );

@@ -12,6 +12,7 @@ import { Tools, allow } from "./tools.js";
 /** @typedef {import("../api.js").World} World */
 
 const OBSERVE_MS = 100;
+const SLOW_MS = 250;
 /** The anchor moves to the camera when they are this many metres apart, or the wind's phases this many seconds old. */
 const [ANCHOR_METRES, ANCHOR_SECONDS] = [2000, 600];
 const SWITCHES = ["navmesh", "levels", "foliage", "wind", "shadows"];
@@ -27,7 +28,7 @@ export class View {
   #selected;
   /** The last frame, until the GPU has finished it. @type {WebGLSync | null} */
   #fence = null;
-  #last = { tick: 0, observed: 0, observedVersion: -1, drawnVersion: -1 };
+  #last = { tick: 0, observed: 0, observedVersion: -1, drawn: 0, drawnVersion: -1, restsUntil: 0 };
   #surface = canvas("scene");
 
   /** @param {World} world @param {string | null} wish A camera's x, y, z, heading and pitch. @param {(id: string) => void} inspected */
@@ -135,10 +136,17 @@ export class View {
 
     // A slow GPU gets fewer frames, not a queue of them, so the page still answers and acks.
     if (this.#fence && gl.getSyncParameter(this.#fence, gl.SYNC_STATUS) === gl.UNSIGNALED) return;
-    gl.deleteSync(this.#fence);
-    this.#fence = null;
+    if (this.#fence) {
+      const cost = performance.now() - last.drawn;
+      last.restsUntil = cost > SLOW_MS ? performance.now() + 8 * cost : 0;
+      gl.deleteSync(this.#fence);
+      this.#fence = null;
+    }
+    // Without a GPU, frames take the time that loading needs.
+    if (now < last.restsUntil && !this.client.status.idle && camera.version === last.drawnVersion) return;
     const isWanted = this.#isDue || camera.version !== last.drawnVersion || input("shows-wind").checked;
     if (!isWanted || !this.#surface.clientWidth || anchor.time < 0) return;
+    last.drawn = performance.now();
     this.draw(input("shows-wind").checked ? now / 1000 : undefined);
     this.#fence = gl.fenceSync(gl.SYNC_GPU_COMMANDS_COMPLETE, 0);
   }

@@ -2,6 +2,7 @@
 
 mod client;
 mod fixture;
+mod inspector;
 mod operations;
 mod partition;
 mod program;

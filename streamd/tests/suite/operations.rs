@@ -11,7 +11,7 @@ use crate::{
     fixture::{Game, HERE, THERE, bake, http, metric, wait_until},
 };
 
-fn inspected(folder: &Path, settings: &Settings) -> (Running, Address, SocketAddr) {
+pub(crate) fn inspected(folder: &Path, settings: &Settings) -> (Running, Address, SocketAddr) {
     let any = ["127.0.0.1:0".parse().unwrap()];
     let mut server = Server::bind(World::open(folder).unwrap(), &any, settings).unwrap();
     let (address, web) = (

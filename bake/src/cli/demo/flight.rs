@@ -122,8 +122,8 @@ impl Pilot {
         const STEP: Duration = Duration::from_millis(125);
         let mut settings = Settings::default();
         (settings.name, settings.token) = (Some(self.name.to_owned()), token);
-        // Proxies and navigation about double what a client wants.
-        settings.resident_bytes = Some(2 * self.budget);
+        // Room for the proxies and the navigation that a served demo adds.
+        settings.resident_bytes = Some(self.budget + 13 * MIB);
         let mut client = Client::connect(daemon.clone(), &settings)?;
         let steps = 0..self.routes.iter().map(Vec::len).min().unwrap_or(0);
         for step in steps.clone().chain(steps.rev()).cycle() {

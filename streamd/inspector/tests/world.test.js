@@ -1,0 +1,136 @@
+// The world view, on `openacre serve --allow-edits`.
+
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, before, test } from "node:test";
+import { clickAt, launch, open, openacre, serve, settled, until } from "./rig.js";
+import { MARKUP, valley } from "./worlds.js";
+
+let browser, world, daemon, page;
+
+before(async () => {
+  world = valley();
+  [browser, daemon] = await Promise.all([launch(), serve("openacre", ["serve", world.file, "-o", world.baked, "--allow-edits"])]);
+  page = await open(browser, `${daemon.url}#view=world&camera=256,0,290,0,-30`);
+  await page.uncheck("#shows-shadows");
+  await settled(page);
+  await page.evaluate(() => inspector.view.camera.place([256, inspector.view.camera.position[1] + 25, 300], 0, -30));
+  await settled(page);
+});
+
+after(() => Promise.all([browser?.close(), daemon?.stop()]));
+
+const ground = (x, z) =>
+  page.evaluate(async ([x, z]) => [x, (await import("/view/picking.js")).groundUnder(inspector.view.client, [x, 0, z]), z], [x, z]);
+
+/** The share of pixels in which the frame at this time of the wind differs from the one before. */
+const change = (time) =>
+  page.evaluate((time) => {
+    const [{ gl }, before] = [inspector.view, globalThis.pixels];
+    const now = (globalThis.pixels = new Uint32Array(gl.drawingBufferWidth * gl.drawingBufferHeight));
+    inspector.view.draw(time);
+    gl.readPixels(0, 0, gl.drawingBufferWidth, gl.drawingBufferHeight, gl.RGBA, gl.UNSIGNED_BYTE, new Uint8Array(now.buffer));
+    return before && now.filter((pixel, at) => pixel !== before[at]).length / now.length;
+  }, time);
+
+test("the browser holds the plants that the bake exports, pose for pose", async () => {
+  const file = join(world.folder, "plants.csv");
+  openacre("export", world.baked, "--only", "foliage", "-o", file);
+  const [names, ...rows] = readFileSync(file, "utf8").trim().split("\n").map((line) => line.split(","));
+  const exported = rows.map((row) => Object.fromEntries(names.map((name, at) => [name, Number(row[at])])));
+  const held = await page.evaluate(() =>
+    [...inspector.view.client.active]
+      .filter((cell) => cell.level === 0)
+      .flatMap(({ origin, foliage }) =>
+        foliage.flatMap(({ rows }) => Array.from({ length: rows.length / 12 }, (_, at) => ({ origin, rows: [...rows.subarray(12 * at, 12 * at + 12)] }))),
+      ),
+  );
+  assert.ok(held.length > 50);
+  for (const { origin, rows } of held) {
+    const twin = exported.find(({ x, y, z }) => [x, y, z].every((at, axis) => Math.abs(at - origin[axis] - rows[4 * axis + 3]) < 0.002));
+    assert.ok(twin, `no plant at ${rows}`);
+    // Where an upright plant's x axis points.
+    const turn = 2 * Math.atan2(twin.qy, twin.qw);
+    assert.ok(Math.hypot(rows[0] - twin.sx * Math.cos(turn), rows[8] + twin.sx * Math.sin(turn), rows[5] - twin.sy) < 0.01);
+  }
+});
+
+test("proxies stand in far off, and flying there trades them for cells and frees what is left", async () => {
+  const ids = () => page.evaluate(() => [...inspector.view.client.active].map((it) => it.id));
+  assert.ok((await ids()).includes("near.4.4") && (await ids()).some((id) => /^near\.0\.0\.h/.test(id)));
+  const home = await page.evaluate(() => inspector.view.camera.position);
+  await page.keyboard.down("w");
+  await until(page, (home) => inspector.view.camera.position[2] < home[2] - 5, home);
+  await page.keyboard.up("w");
+  await page.evaluate(() => inspector.view.camera.place([10, 200, 10], 135, -30));
+  await settled(page);
+  assert.ok((await ids()).includes("near.0.0") && !(await ids()).includes("near.4.4"));
+  await page.evaluate((home) => inspector.view.camera.place(home, 0, -30), home);
+  await settled(page);
+});
+
+test("the emitted shader moves plants and nothing else, with the uniforms that the deformer gives", async () => {
+  await change(10);
+  assert.equal(await change(10), 0);
+  assert.ok((await change(11.7)) > 0.002);
+  await page.uncheck("#shows-foliage");
+  assert.ok((await change(11.7)) > 0.01);
+  assert.equal(await change(10), 0);
+  await page.check("#shows-foliage");
+
+  const { at, time, glsl, uniforms, rates } = await page.evaluate(() => inspector.view.anchor);
+  const later = await (await fetch(`${daemon.url}api/wind?at=${at}&time=${time + 300}`)).json();
+  assert.match(glsl, /Deformed deform\(/);
+  for (const [place, value] of later.uniforms.entries()) {
+    const error = uniforms[place] + 300 * rates[place] - value;
+    assert.ok(Math.abs(error - Math.round(error)) < 0.001, `uniform ${place} is off by ${error}`);
+  }
+});
+
+test("the navmesh and the levels of HLOD can be shown", async () => {
+  for (const id of ["#shows-navmesh", "#shows-levels", "#shows-shadows"]) {
+    await change();
+    await page.check(id);
+    assert.ok((await change()) > 0.02, id);
+    await page.uncheck(id);
+  }
+});
+
+test("a click on a prop names what its cell holds, and a layer can be switched on", async () => {
+  await page.click("#layers summary");
+  await page.getByLabel(MARKUP, { exact: true }).check();
+  await page.click("#layers summary");
+  await until(page, () => [...inspector.view.client.active].some((cell) => cell.props.some((it) => it.name === "lamp")));
+  await clickAt(page, await ground(272, 275));
+  await page.waitForSelector("#details");
+  const text = await page.textContent("#details");
+  assert.ok(text.startsWith("near.4.4") || text.includes("near.4.4×"), text);
+  assert.ok(text.includes(`${MARKUP}1 prop`) && text.includes("33 × 33 samples") && text.includes("inspector"), text);
+  assert.equal(await page.locator("img").count(), 1);
+  await page.keyboard.press("Escape");
+});
+
+test("two clicks give a path, and a pit that is dug across it makes it go round", async () => {
+  await page.check("#tool-path");
+  const ends = [await ground(240, 272), await ground(272, 272)];
+  for (const end of ends) await clickAt(page, end);
+  await until(page, () => inspector.view.tools.path);
+  const before = await page.evaluate(() => inspector.view.tools.path);
+  const apart = (a, b) => Math.hypot(a[0] - b[0], a[2] - b[2]);
+  assert.ok(before.complete && apart(before.points[0], ends[0]) < 1 && apart(before.points.at(-1), ends[1]) < 1);
+
+  const pit = await ground(256, 272);
+  await page.check("#tool-dig");
+  await page.fill("#radius", "6");
+  await clickAt(page, pit);
+  await until(page, (length) => inspector.view.tools.path.length > length + 1, before.length);
+  const { complete, points } = await page.evaluate(() => inspector.view.tools.path);
+  assert.ok(complete && points.every((point) => apart(point, pit) > 5));
+  await settled(page);
+  const floor = await page.evaluate(async (pit) => {
+    return (await import("/view/picking.js")).pick(inspector.view.client, [pit[0] + 0.3, pit[1] + 1, pit[2] + 0.3], [0, -1, 0]).point[1];
+  }, pit);
+  assert.ok(Math.abs(pit[1] - 6 - floor) < 0.6, `the pit is ${pit[1] - floor} m deep`);
+  assert.deepEqual(page.faults, []);
+});

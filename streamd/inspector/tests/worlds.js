@@ -1,0 +1,117 @@
+// The worlds that the tests and the screenshots use.
+
+import { readFileSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { crc32, deflateSync } from "node:zlib";
+import { openacre, scratch } from "./rig.js";
+
+export const DATA = process.env.OPENACRE_DATA && resolve(process.env.OPENACRE_DATA);
+export const MARKUP = '<img src=x onerror="alert(1)">&amp;';
+
+function written(text, folder = scratch()) {
+  const [file, baked] = [join(folder, "world.toml"), join(folder, "baked")];
+  writeFileSync(file, text);
+  return { folder, file, baked };
+}
+
+function greyPng(side, level) {
+  const word = (value) => Buffer.from(Uint32Array.of(value).buffer).reverse();
+  const chunk = (name, data) => {
+    const body = Buffer.concat([Buffer.from(name), data]);
+    return Buffer.concat([word(data.length), body, word(crc32(body))]);
+  };
+  const rows = Buffer.alloc(side * (side + 1));
+  for (let at = 0; at < side * side; at++) rows[at + 1 + Math.floor(at / side)] = level(at);
+  const head = Buffer.concat([word(side), word(side), Buffer.of(8, 0, 0, 0, 0)]);
+  const signature = Buffer.from("89504e470d0a1a0a", "hex");
+  return Buffer.concat([signature, chunk("IHDR", head), chunk("IDAT", deflateSync(rows)), chunk("IEND", Buffer.of())]);
+}
+
+/** The starter's 512 m of hills and its cottage, with one of everything, and markup for names. */
+export function valley() {
+  const folder = join(scratch(), "valley");
+  openacre("init", folder);
+  const starter = readFileSync(join(folder, "world.toml"), "utf8");
+  const more = `
+[[prop]]
+name = '${MARKUP}'
+mesh = "cottage.glb"
+position = [290, 0, 290]
+scale = [-1, 1, 1]
+on_ground = true
+
+[[prop]]
+name = "lamp"
+mesh = "pine.glb"
+position = [270, 0, 270]
+layer = '${MARKUP}'
+on_ground = true
+
+[[foliage]]
+name = "pine"
+mesh = "pine.glb"
+spacing = 24
+
+[[grass]]
+name = "seedling"
+mesh = "pine.glb"
+spacing = 2
+scale = 0.05
+cull_distance = 60
+
+[navmesh]
+cell_size = 0.5
+region = [192, 192, 320, 320]
+`;
+  return written(starter.replace("loading_range = 256", "loading_range = 80\nhlod_levels = 2\nunload_delay = 0\ncompress = true") + more, folder);
+}
+
+/** An SRTM tile of the White Mountains, 79 by 111 km, with a textured windmill. */
+export const SRTM = { file: DATA && join(DATA, "terrain/N44W072.hgt"), samples: 1201, spacing: [66, 93], windmill: [57_000, 82_000] };
+
+export function mountains() {
+  const model = (name) => JSON.stringify(join(DATA, "meshes/kaykit", name));
+  const folder = scratch();
+  const heights = readFileSync(SRTM.file);
+  for (const [name, low, high] of [["meadow", 520, 380], ["scrub", 950, 1250], ["rock", 1300, 1480], ["snow", 1560, 1720]]) {
+    const share = (at) => Math.min(Math.max((heights.readInt16BE(2 * at) - low) / (high - low), 0), 1);
+    writeFileSync(join(folder, `${name}.png`), greyPng(SRTM.samples, (at) => 255 * share(at)));
+  }
+  const colors = { forest: "#3f6b3c", meadow: "#86a354", scrub: "#7d8650", rock: "#8f897f", snow: "#ffffff" };
+  const paint = Object.keys(colors).slice(1).map((name) => `[[terrain.paint]]\nname = "${name}"\nweights = "${name}.png"`);
+  return written(
+    `
+[[grid]]
+name = "land"
+cell_size = 2048
+loading_range = 6000
+hlod_levels = 3
+compress = true
+
+${Object.entries(colors).map(([name, color]) => `[[material]]\nname = "${name}"\ncolor = "${color}"`).join("\n")}
+
+[terrain]
+heightmap = ${JSON.stringify(SRTM.file)}
+spacing = [${SRTM.spacing}]
+material = "forest"
+${paint.join("\n")}
+
+[[prop]]
+name = "windmill"
+mesh = ${model("building_windmill_blue.gltf")}
+position = [${SRTM.windmill[0]}, 0, ${SRTM.windmill[1]}]
+scale = 60
+on_ground = true
+`,
+    folder,
+  );
+}
+
+/** 1,024 by 1,024 cells of 64 m, each one square of rolling ground. */
+export function million() {
+  const [folder, side] = [scratch(), 1025];
+  const height = (x, z) => 400 + 250 * Math.sin(x / 61) * Math.cos(z / 83) + 90 * Math.sin(x / 13 + Math.sin(z / 17));
+  writeFileSync(join(folder, "heights.r16"), Uint16Array.from({ length: side ** 2 }, (_, at) => height(at % side, at / side)));
+  const grid = '[[grid]]\nname = "near"\ncell_size = 64\nloading_range = 256';
+  return written(`${grid}\n[terrain]\nheightmap = "heights.r16"\nspacing = 64\ncollision = false`, folder);
+}

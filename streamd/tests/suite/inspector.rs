@@ -1,0 +1,223 @@
+//! The inspector's side of the daemon. `inspector/tests` drives its page in a browser.
+
+use std::{
+    fs,
+    io::{Read, Write},
+    net::{SocketAddr, TcpStream},
+    path::Path,
+    time::Duration,
+};
+
+use openacre_client::Client;
+use openacre_protocol::{Decoder, Form, ServerMessage};
+use openacre_streamd::Settings;
+use serde_json::{Value, json};
+use tungstenite::{Message, WebSocket, protocol::Role};
+
+use crate::{
+    fixture::{Game, HERE, bake, http, metric, wait_until},
+    operations::inspected,
+};
+
+const UPGRADE: &str = "GET /stream HTTP/1.1\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\n\
+                       Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==";
+
+fn status(web: SocketAddr, request: &str) -> u16 {
+    http(web, request)[9..12].parse().unwrap()
+}
+
+fn body(web: SocketAddr, target: &str) -> String {
+    let answer = http(web, &format!("GET {target} HTTP/1.1"));
+    answer.split_once("\r\n\r\n").unwrap().1.to_owned()
+}
+
+struct Browser(WebSocket<TcpStream>, Decoder);
+
+impl Browser {
+    fn connect(web: SocketAddr) -> Self {
+        let (mut stream, mut head, mut byte) =
+            (TcpStream::connect(web).unwrap(), String::new(), [0]);
+        stream
+            .set_read_timeout(Some(Duration::from_secs(30)))
+            .unwrap();
+        write!(stream, "{UPGRADE}\r\n\r\n").unwrap();
+        while !head.ends_with("\r\n\r\n") {
+            stream.read_exact(&mut byte).unwrap();
+            head.push(byte[0].into());
+        }
+        // The example in RFC 6455.
+        assert!(head.contains("s3pPLMBiTxaQ9kYGzzhZRbK+xOo="), "{head}");
+        Self(
+            WebSocket::from_raw_socket(stream, Role::Client, None),
+            Decoder::new(Form::Json),
+        )
+    }
+
+    fn send(&mut self, message: Value) {
+        self.0.send(Message::text(format!("{message}\n"))).unwrap();
+    }
+
+    fn receive(&mut self) -> ServerMessage {
+        loop {
+            match self.1.decode().unwrap() {
+                Some(message) => return message,
+                None => self.1.push(&self.0.read().unwrap().into_data()),
+            }
+        }
+    }
+}
+
+#[test]
+fn every_file_of_the_page_is_built_in() {
+    let (folder, root) = (
+        tempfile::tempdir().unwrap(),
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("inspector"),
+    );
+    bake(folder.path(), 100, |_, _| 1);
+    let (_server, _, web) = inspected(folder.path(), &Settings::default());
+    assert_eq!(
+        body(web, "/"),
+        fs::read_to_string(root.join("index.html")).unwrap()
+    );
+    for part in ["map", "panels", "stream", "view"] {
+        for entry in fs::read_dir(root.join(part)).unwrap().map(Result::unwrap) {
+            let target = format!("/{part}/{}", entry.file_name().display());
+            assert_eq!(
+                body(web, &target),
+                fs::read_to_string(entry.path()).unwrap(),
+                "{target}"
+            );
+        }
+    }
+    assert_eq!(status(web, "GET /package.json HTTP/1.1"), 404);
+}
+
+#[test]
+fn other_hosts_and_origins_are_refused_and_a_token_guards_all_but_the_page() {
+    let (folder, mut guarded) = (tempfile::tempdir().unwrap(), Settings::default());
+    bake(folder.path(), 100, |_, _| 1);
+    let (_server, _, web) = inspected(folder.path(), &Settings::default());
+    for (headers, expected) in [
+        ("Host: localhost:7421", 200),
+        ("Host: [::1]:7421\r\nOrigin: http://[::1]:7421", 200),
+        ("Host: 127.0.0.1\r\nSec-Fetch-Site: same-origin", 200),
+        ("Host: rebound.example:7421", 403),
+        ("Host: 127.0.0.1.example", 403),
+        ("Host: localhost:7421\r\nOrigin: http://localhost:8080", 403),
+        ("Host: localhost\r\nOrigin: null", 403),
+        ("Host: localhost\r\nSec-Fetch-Site: cross-site", 403),
+    ] {
+        assert_eq!(
+            status(web, &format!("GET /api/world HTTP/1.1\r\n{headers}")),
+            expected,
+            "{headers}"
+        );
+        assert!(expected == 200 || status(web, &format!("{UPGRADE}\r\n{headers}")) == 403);
+    }
+
+    guarded.token = Some("sesame".into());
+    let (_server, _, web) = inspected(folder.path(), &guarded);
+    let asking = "GET /api/world HTTP/1.1\r\nHost: world.example\r\nAuthorization: Bearer";
+    for (request, expected) in [
+        ("GET / HTTP/1.1\r\nHost: world.example".to_owned(), 200),
+        (format!("{asking} wrong"), 401),
+        (
+            format!("{asking} sesame\r\nOrigin: https://world.example"),
+            200,
+        ),
+        (
+            format!("{asking} sesame\r\nOrigin: https://other.example"),
+            403,
+        ),
+    ] {
+        assert_eq!(status(web, &request), expected, "{request}");
+    }
+    let mut browser = Browser::connect(web);
+    browser.send(json!({"type": "hello", "version": 1}));
+    assert!(
+        matches!(browser.receive(), ServerMessage::Error(it) if it.fatal && it.message.contains("token"))
+    );
+}
+
+#[test]
+fn a_slow_browser_gets_large_cells_whole_and_frees_them_when_it_goes() {
+    let folder = tempfile::tempdir().unwrap();
+    let world = bake(folder.path(), 400_000, |x, z| (x + z) as u8);
+    let (_server, _, web) = inspected(folder.path(), &Settings::default());
+    let mut browser = Browser::connect(web);
+    browser.send(json!({"type": "hello", "version": 1, "delivery": "inline"}));
+    browser.send(json!({"type": "observer", "id": "eye", "position": HERE}));
+    // Long enough for the socket to fill.
+    std::thread::sleep(Duration::from_millis(500));
+    let mut loads = 0;
+    while loads < 25 {
+        if let ServerMessage::Load(load) = browser.receive() {
+            let extent = world
+                .find_cell(world.cell_key(&load.cell).unwrap())
+                .unwrap();
+            assert!(*load.data.unwrap() == *world.read(extent.unwrap()).unwrap());
+            loads += 1;
+        }
+    }
+    drop(browser);
+    wait_until("its cells are freed", || metric(web, "resident_bytes") == 0);
+}
+
+#[test]
+fn the_state_lists_the_cells_in_sight_and_bad_questions_are_told_why() {
+    let folder = tempfile::tempdir().unwrap();
+    bake(folder.path(), 100, |_, _| 1);
+    let (_server, address, web) = inspected(folder.path(), &Settings::default());
+    let mut game = Game::new(Client::connect(address, &Default::default()));
+    game.go(HERE);
+    let state = |area: &str| {
+        serde_json::from_str::<Value>(&body(web, &format!("/api/state?area={area}"))).unwrap()
+    };
+    let whole = state("0,0,1024,1024");
+    let rows = whole["cells"].as_array().unwrap().chunks(8);
+    let square = |at: &Value| at.as_f64().unwrap() / 64.0;
+    let mut ids: Vec<_> = rows
+        .map(|it| format!("near.{}.{}", square(&it[0]), square(&it[1])))
+        .collect();
+    ids.sort();
+    assert!(ids.iter().eq(game.active.keys()));
+    assert_eq!(whole["observers"][0]["position"], json!(HERE));
+    assert_eq!(
+        whole["clients"][0]["resident_bytes"],
+        game.client.resident_bytes()
+    );
+    assert_eq!(state("900,900,1024,1024")["cells"], json!([]));
+    wait_until("every load has been timed", || {
+        let seconds = state("0,0,1,1")["history"].as_array().unwrap().clone();
+        seconds
+            .iter()
+            .map(|it| it[1][0].as_f64().unwrap())
+            .sum::<f64>()
+            == game.loads as f64
+    });
+
+    for (target, words) in [
+        ("state", "area is missing"),
+        ("state?area=0,0,NaN,1", "must be 4 numbers"),
+        ("tile?grid=far&tile=0,0", "there is no grid \"far\""),
+        ("blocks?grid=near&level=-1", "must be a whole number"),
+        ("cell?cell=near.99.99", "there is no cell"),
+        (
+            "explain?cell=near.0.0&client=nobody",
+            "no client has the name",
+        ),
+        ("path?from=0,0,0&to=1,1,1", "no such topic"),
+    ] {
+        assert!(
+            body(web, &format!("/api/{target}")).contains(words),
+            "{target}"
+        );
+    }
+    assert_eq!(
+        status(
+            web,
+            "GET /api/tile?grid=near&tile=1e12,-1e12&level=65535 HTTP/1.1"
+        ),
+        200
+    );
+}
