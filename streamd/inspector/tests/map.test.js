@@ -35,8 +35,12 @@ test("the map shows the very cells that a client has active, and its budget", as
   const shown = rows.filter((row) => row[4] === 1).map(([x, z, side, , , level]) => `near.${x / side}.${z / side}${level ? `.h${level}` : ""}`);
   assert.deepEqual(shown.sort(), [...player.active].filter((id) => !id.includes(".l")).sort());
   assert.ok(shown.length > 10 && shown.some((id) => id.endsWith(".h1")));
-  const [red, green] = await colorAt([300, 230]);
-  assert.ok(green > red + 30, "an active cell is green");
+  const [redByState] = await colorAt([300, 230]);
+  await page.selectOption("#color-by", "grid");
+  await mapSettled(page);
+  const [redByGrid] = await colorAt([300, 230]);
+  assert.ok(redByGrid > redByState + 20, "an active cell is green, and the first grid is yellow");
+  await page.selectOption("#color-by", "state");
   assert.match(await page.innerText("#clients"), /ready[^]*of 8 MiB/);
   await until(page, () => document.getElementById("loads-figures").innerText.includes("median"));
 

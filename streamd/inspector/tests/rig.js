@@ -12,7 +12,7 @@ import { chromium } from "playwright-core";
 export const ROOT = resolve(import.meta.dirname, "../../..");
 const BIN = process.env.OPENACRE_BIN ?? join(ROOT, "target/debug");
 /** Without a GPU, and beside a build, one frame can take many seconds. */
-export const PATIENCE = 240_000;
+export const PATIENCE = 120_000;
 
 /** A folder that goes when the process does. */
 export function scratch() {
@@ -75,6 +75,9 @@ export async function open(browser, url, { width = 900, height = 560, waits = tr
   page.on("pageerror", (error) => page.faults.push(error.stack));
   page.on("console", (it) => /WebGL:|GL_INVALID|Content Security|Trusted/.test(it.text()) && page.faults.push(it.text()));
   page.on("request", (it) => new URL(it.url()).origin !== new URL(url).origin && page.faults.push(it.url()));
+  if (process.env.PAGE_FROM_DISK) {
+    await page.route(/\.(js|css)$/, (route) => route.fulfill({ path: join(import.meta.dirname, "..", new URL(route.request().url()).pathname) }));
+  }
   await page.goto(url);
   if (waits) await until(page, () => globalThis.inspector?.map.state);
   return page;

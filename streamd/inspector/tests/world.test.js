@@ -15,7 +15,7 @@ before(async () => {
   page = await open(browser, `${daemon.url}#view=world&camera=256,0,290,0,-30`);
   await page.uncheck("#shows-shadows");
   await settled(page);
-  await page.evaluate(() => inspector.view.camera.place([256, inspector.view.camera.position[1] + 25, 300], 0, -30));
+  await page.evaluate(() => inspector.view.camera.place([256, inspector.view.camera.position[1] + 30, 305], 0, -40));
   await settled(page);
 });
 
@@ -66,7 +66,7 @@ test("proxies stand in far off, and flying there trades them for cells and frees
   await page.evaluate(() => inspector.view.camera.place([10, 200, 10], 135, -30));
   await settled(page);
   assert.ok((await ids()).includes("near.0.0") && !(await ids()).includes("near.4.4"));
-  await page.evaluate((home) => inspector.view.camera.place(home, 0, -30), home);
+  await page.evaluate((home) => inspector.view.camera.place(home, 0, -40), home);
   await settled(page);
 });
 
@@ -97,15 +97,15 @@ test("the navmesh and the levels of HLOD can be shown", async () => {
   }
 });
 
-test("a click on a prop names what its cell holds, and a layer can be switched on", async () => {
+test("a click on the ground names what its cell holds, and a layer can be switched on", async () => {
   await page.click("#layers summary");
   await page.getByLabel(MARKUP, { exact: true }).check();
   await page.click("#layers summary");
   await until(page, () => [...inspector.view.client.active].some((cell) => cell.props.some((it) => it.name === "lamp")));
-  await clickAt(page, await ground(272, 275));
+  await clickAt(page, await ground(260, 280));
   await page.waitForSelector("#details");
   const text = await page.textContent("#details");
-  assert.ok(text.startsWith("near.4.4") || text.includes("near.4.4×"), text);
+  assert.equal(await page.textContent("#cell-id"), "near.4.4");
   assert.ok(text.includes(`${MARKUP}1 prop`) && text.includes("33 × 33 samples") && text.includes("inspector"), text);
   assert.equal(await page.locator("img").count(), 1);
   await page.keyboard.press("Escape");

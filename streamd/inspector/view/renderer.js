@@ -1,10 +1,10 @@
 // Draws one frame: two shadow maps, then ground, models, sky, and what is see-through.
 
-import { Program } from "./gl.js";
+import { Geometry, Program } from "./gl.js";
 import { gather } from "./instances.js";
 import { cross, distance, distanceToBox, dot, measuring, minus, plus, sieve, times, unit } from "./math.js";
 import { Resources } from "./resources.js";
-import { GROUND, GROUND_SHADOW, NAVMESH, SKY, SURFACES, modelShaders } from "./shaders.js";
+import { GROUND, GROUND_SHADOW, NAVMESH, PATH, SKY, SURFACES, modelShaders } from "./shaders.js";
 
 /** @typedef {import("./math.js").Vector} Vector */
 /** @typedef {import("./instances.js").Group} Group */
@@ -16,6 +16,7 @@ import { GROUND, GROUND_SHADOW, NAVMESH, SKY, SURFACES, modelShaders } from "./s
  * @property {number} detail How far full-detail cells are.
  * @property {number[]} wind The deformer's uniforms.
  * @property {Record<string, boolean>} shows
+ * @property {{complete: boolean, points: Vector[]}} [path]
  * @property {string} [selected] A cell's id.
  */
 
@@ -54,8 +55,8 @@ export class Renderer {
     this.#gl = gl;
     this.#client = client;
     this.resources = new Resources(gl, client.assets, changed);
-    const [sky, ground, groundShadow, navmesh] = [SKY, GROUND, GROUND_SHADOW, NAVMESH].map((it) => new Program(gl, it));
-    this.#programs = { sky, ground, groundShadow, navmesh, ...this.#modelPrograms() };
+    const [sky, ground, groundShadow, navmesh, path] = [SKY, GROUND, GROUND_SHADOW, NAVMESH, PATH].map((it) => new Program(gl, it));
+    this.#programs = { sky, ground, groundShadow, navmesh, path, ...this.#modelPrograms() };
     this.#instances = gl.createBuffer();
     this.#cascades = [0, 1].map((place) => this.#shadowMap(SURFACES + place));
   }
@@ -162,6 +163,7 @@ export class Renderer {
     gl.blendFunc(gl.SRC_ALPHA, gl.ONE_MINUS_SRC_ALPHA);
     this.#drawModels(programs.model, shared, scene, isSeen, true);
     if (shows.navmesh) this.#drawNavmesh(shared, scene, isSeen);
+    if (scene.path?.points.length) this.#drawPath(shared, scene, scene.path);
     gl.disable(gl.BLEND);
     gl.depthMask(true);
   }
@@ -234,5 +236,22 @@ export class Renderer {
       program.set({ outline: 1 });
       gl.drawArrays(gl.LINES, faceCorners, lineCorners);
     }
+  }
+
+  /** It shows faintly through what hides it. @param {Record<string, any>} shared @param {Scene} scene @param {NonNullable<Scene["path"]>} path */
+  #drawPath(shared, { anchor }, { complete, points }) {
+    const [gl, program, strip] = [this.#gl, this.#programs.path, new Geometry(this.#gl)];
+    /** @param {(point: Vector, place: number) => Vector} value */
+    const doubled = (value) => Float32Array.from(points.map(value).flatMap((it) => [...it, ...it]));
+    strip.attribute(0, 3, doubled((point) => minus(point, anchor)));
+    strip.attribute(1, 3, doubled((point, place) => minus(points[place + 1] ?? point, points[place - 1] ?? point)));
+    program.use({ ...shared, width: 3.6 / /** @type {HTMLCanvasElement} */ (gl.canvas).clientHeight });
+    gl.disable(gl.CULL_FACE);
+    for (const [test, alpha] of [[gl.GREATER, 0.22], [gl.LEQUAL, 1]]) {
+      gl.depthFunc(test);
+      program.set({ color: complete ? [1, 0.82, 0.29, alpha] : [1, 0.42, 0.48, alpha] });
+      gl.drawArrays(gl.TRIANGLE_STRIP, 0, 2 * points.length);
+    }
+    strip.free();
   }
 }

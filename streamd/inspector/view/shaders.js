@@ -208,17 +208,43 @@ export function modelShaders(wind) {
   return { sight: [vertex, fragment], shadow: [vertex, shadow] };
 }
 
+// What lies on the navmesh is drawn nearer than it is, since that follows the ground only roughly.
+const LIFT = `
+uniform mat4 toClip;
+uniform vec3 origin, eye;
+vec4 lifted(vec3 fromEye) { return toClip * vec4(eye + fromEye * max(0.99 - 1.2 / length(fromEye), 0.5), 1.0); }
+`;
+
+/** A strip with two vertices for each point, of the same width on the screen however far it is. */
+export const PATH = [
+  `${LIFT}
+  layout(location = 0) in vec3 position;
+  layout(location = 1) in vec3 direction;
+  uniform float width;
+  out float side;
+  void main() {
+    vec3 fromEye = origin + position - eye + vec3(0.0, 0.4, 0.0);
+    side = float(2 * (gl_VertexID & 1) - 1);
+    gl_Position = lifted(fromEye + side * width * length(fromEye) * normalize(cross(direction, fromEye)));
+  }`,
+  `uniform vec4 color;
+  in float side;
+  out vec4 pixel;
+  void main() {
+    float edge = smoothstep(0.45, 0.75, abs(side));
+    pixel = mix(color, vec4(0.05, 0.07, 0.1, 0.45 * color.a), edge);
+  }`,
+];
+
 export const NAVMESH = [
-  `layout(location = 0) in vec4 corner;
-  uniform mat4 toClip;
-  uniform vec3 origin, eye;
+  `${LIFT}
+  layout(location = 0) in vec4 corner;
   out vec3 fromEye;
   flat out float area;
   void main() {
     fromEye = origin + corner.xyz - eye + vec3(0.0, 0.15, 0.0);
     area = corner.w;
-    // Drawn nearer than it is, since it follows the ground only to within its detail error.
-    gl_Position = toClip * vec4(eye + fromEye * max(0.96 - 1.0 / length(fromEye), 0.5), 1.0);
+    gl_Position = lifted(fromEye);
   }`,
   `uniform float reach, outline;
   in vec3 fromEye;
@@ -226,6 +252,6 @@ export const NAVMESH = [
   out vec4 pixel;
   void main() {
     vec3 color = area == 0.0 ? vec3(0.1, 0.72, 1.0) : 0.6 + 0.4 * cos(2.4 * area + vec3(4.0, 6.0, 2.0));
-    pixel = vec4(mix(color, vec3(1.0), 0.7 * outline), mix(0.3, 0.5, outline) * smoothstep(reach, 0.6 * reach, length(fromEye)));
+    pixel = vec4(mix(color, vec3(1.0), 0.7 * outline), mix(0.27, 0.4, outline) * smoothstep(reach, 0.6 * reach, length(fromEye)));
   }`,
 ];

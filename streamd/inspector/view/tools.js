@@ -1,4 +1,4 @@
-// What a click in the world does, and the path that is drawn over the picture.
+// What a click in the world does, and the pins at the ends of the path.
 
 import { ask } from "../api.js";
 import { byId, canvas, fill, freshContext, input, length, notify, tag } from "../dom.js";
@@ -11,8 +11,6 @@ const HINTS = {
   path: "Click where the path starts, then where it ends",
   dig: "Click to dig, and the path finds a way round",
 };
-/** Metres before the camera at which the path is cut off. */
-const NEAR = 0.5;
 
 /** @param {string} id @param {string | false} lack Why it cannot be used. */
 export function allow(id, lack) {
@@ -83,24 +81,11 @@ export class Tools {
   draw(camera) {
     const { pen, width, height } = freshContext(canvas("sketch"));
     const matrix = camera.matrix(camera.position, width / height);
-    /** @param {Vector} point */
-    const clip = (point) => project(matrix, minus(point, camera.position));
-    /** @param {number[]} point @returns {[number, number]} */
-    const pixel = ([x, y, , w]) => [((1 + x / w) * width) / 2, ((1 - y / w) * height) / 2];
-    const [points, line, color] = [(this.path?.points ?? []).map(clip), new Path2D(), this.path?.complete === false ? "#ff6b7a" : "#ffd24a"];
-    for (let place = 1; place < points.length; place++) {
-      const [from, to] = [points[place - 1], points[place]];
-      if (from[3] < NEAR && to[3] < NEAR) continue;
-      const cut = from.map((at, axis) => at + ((to[axis] - at) * (NEAR - from[3])) / (to[3] - from[3]));
-      line.moveTo(...pixel(from[3] < NEAR ? cut : from));
-      line.lineTo(...pixel(to[3] < NEAR ? cut : to));
-    }
-    for (const [strokeStyle, lineWidth] of [["#0d121980", 7], [color, 3.5]]) {
-      Object.assign(pen, { strokeStyle, lineWidth, lineCap: "round" }).stroke(line);
-    }
-    this.ends.map(clip).forEach((end, place) => {
-      if (end[3] < NEAR) return;
-      const [x, y] = pixel(end);
+    const color = this.path?.complete === false ? "#ff6b7a" : "#ffd24a";
+    this.ends.forEach((end, place) => {
+      const [across, up, , depth] = project(matrix, minus(end, camera.position));
+      if (depth <= 0) return;
+      const [x, y] = [((1 + across / depth) * width) / 2, ((1 - up / depth) * height) / 2];
       Object.assign(pen, { fillStyle: place ? color : "#fff", strokeStyle: "#0d1219", lineWidth: 1.5, lineJoin: "round" }).beginPath();
       pen.moveTo(x, y);
       pen.arc(x, y - 18, 8, 0.84 * Math.PI, 0.16 * Math.PI);

@@ -169,6 +169,7 @@ export class View {
       detail: Math.min(...grids.map((it) => it.loading_range + it.cell_size), 1e4),
       wind: anchor.uniforms.map((value, place) => (time === undefined ? 0 : value + ((anchor.rates[place] * (time - anchor.time)) % 1))),
       shows,
+      path: this.tools.path,
       selected: this.#selected,
     });
     this.tools.draw(camera);

@@ -69,9 +69,9 @@ fn start(world: &World) -> Result<Option<Start>, Failure> {
     Ok(world.find_entity("spawn/2")?.map(|(spawn, _)| {
         let [x, y, z] = spawn.position;
         Start {
-            position: [x + 40.0, y + 55.0, z + 190.0],
-            heading: -12.0,
-            pitch: -8.0,
+            position: [x + 50.0, y + 48.0, z + 215.0],
+            heading: -7.0,
+            pitch: -2.5,
         }
     }))
 }
