@@ -46,6 +46,12 @@ def test_meshes_navmeshes_and_bad_arguments(programs, tmp_path):
     run(programs / "test_geometry", tmp_path)
 
 
+def test_a_later_bake_swaps_in(programs, world, copy):
+    copy.file.write_text(copy.file.read_text().replace("[1000, 0, 1000]", "[1000, 3, 1000]"))
+    run(BIN / "openacre", "bake", copy.file, "-o", copy.baked)
+    run(programs / "test_streaming", "reopen", world.baked, world.heightmap, cwd=copy.folder)
+
+
 def test_edits_through_a_daemon(programs, world, editable):
     run(programs / "test_streaming", "edits", editable, world.heightmap)
 

@@ -933,12 +933,6 @@ const char *openacre_version(void);
 
 OpenacreStatus openacre_client_settings_defaults(struct OpenacreClientSettings *out);
 
-// Connects to "HOST:PORT" or "local:PATH" in the background, now and whenever the connection is lost.
-// The daemon need not be running yet. `settings` may be null.
-OpenacreStatus openacre_client_connect(const char *address,
-                                       const struct OpenacreClientSettings *settings,
-                                       struct OpenacreClient **out);
-
 // Ends the session. Cells, assets and receipts that the game has kept stay valid.
 void openacre_client_free(struct OpenacreClient *client);
 
@@ -952,6 +946,12 @@ OpenacreStatus openacre_client_set_layer(struct OpenacreClient *client, const ch
 
 // Asks for an entity by id, whether or not its cell is loaded. An ENTITY event answers.
 OpenacreStatus openacre_client_find_entity(struct OpenacreClient *client, const char *id);
+
+// Connects to "HOST:PORT" or "local:PATH" in the background, now and whenever the connection is lost.
+// The daemon need not be running yet. `settings` may be null.
+OpenacreStatus openacre_client_connect(const char *address,
+                                       const struct OpenacreClientSettings *settings,
+                                       struct OpenacreClient **out);
 
 // Streams a baked folder with no daemon. `settings` may be null.
 OpenacreStatus openacre_client_open(const char *folder,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use openacre_client::{self as rust, Channels, ContentHash};
 
 use crate::events::Current;
-use crate::pointers::{In, New, Out, Str};
+use crate::pointers::{In, Out, Str};
 use crate::status::{Fallible, Status, call, choice, free, given, invalid};
 use crate::values::{Hash, Vec3};
 
@@ -143,22 +143,6 @@ fn seconds(value: f64, name: &str) -> Fallible<Duration> {
 #[unsafe(no_mangle)]
 pub extern "C" fn openacre_client_settings_defaults(out: Out<ClientSettings>) -> Status {
     out.fill(|| Ok(ClientSettings::default()))
-}
-
-/// Connects to "HOST:PORT" or "local:PATH" in the background, now and whenever the connection is lost.
-/// The daemon need not be running yet. `settings` may be null.
-#[cfg(feature = "remote")]
-#[unsafe(no_mangle)]
-pub extern "C" fn openacre_client_connect(
-    address: Str,
-    settings: In<ClientSettings>,
-    out: New<Client>,
-) -> Status {
-    out.make(|| {
-        let address = address.get("address")?.parse().map_err(invalid)?;
-        let client = rust::Client::connect(address, &settings_of(settings)?);
-        Ok(client.map_err(crate::status::failed)?.into())
-    })
 }
 
 /// Ends the session. Cells, assets and receipts that the game has kept stay valid.

@@ -42,5 +42,7 @@ mod pipeline;
 mod pointers;
 #[cfg(feature = "navigation")]
 mod query;
+#[cfg(feature = "remote")]
+mod remote;
 mod status;
 mod values;

@@ -18,6 +18,9 @@ static void bad_arguments_are_refused_with_a_reason() {
     EXPECT_REFUSED(openacre_client_poll(nullptr, nullptr), INVALID_ARGUMENT, "`client` is null");
     EXPECT_REFUSED(openacre_crowd_new(nullptr), INVALID_ARGUMENT, "`out` is null");
     openacre_client_free(nullptr);
+    OpenacrePipeline* pipeline;
+    EXPECT_REFUSED(openacre_pipeline_read("absent.toml", &pipeline), DATA, "absent.toml");
+    EXPECT(std::strchr(openacre_version(), '.'));
 
     double positions[] = {0, 0, 0, 0, 0, 1, 1, 0, 0};
     uint32_t indices[] = {0, 1, 3};
@@ -107,6 +110,9 @@ static void paths_heed_links_and_obstacles() {
     auto ladder = get<OpenacreLink>(openacre_link_defaults);
     ladder.start = {18, 0, 0}, ladder.end = {28, 5, 0}, ladder.user_id = 42, ladder.flags = 8;
     check(openacre_geometry_add_link(level, &ladder));
+    auto marsh = OPENACRE_STRUCT(OpenacreVolume);
+    marsh.position = {0, 0, 15}, marsh.half_extents = {5, 1, 5};
+    check(openacre_geometry_add_volume(level, &marsh, 3));
     auto settings = get<OpenacreBuildSettings>(openacre_build_settings_defaults);
     settings.cell_size = -1;
     OpenacreNavMesh* refused;
@@ -121,6 +127,9 @@ static void paths_heed_links_and_obstacles() {
     const auto climb = query.path(navmesh, west, roof);
     EXPECT(climb.outcome == OPENACRE_OUTCOME_COMPLETE && climb.link_count == 1 && climb.links[0].user_id == 42);
     EXPECT_NEAR(climb.points[climb.links[0].point + 1].y - climb.points[climb.links[0].point].y, 5, 0.3);
+    options.area_costs[3] = INFINITY;
+    EXPECT(query.path(navmesh, {-9, 0, 16}, {9, 0, 16}).length < 18.1);
+    EXPECT(Query(&options).path(navmesh, {-9, 0, 16}, {9, 0, 16}).length > 24);
     options.exclude_flags = 8;
     Query no_ladders(&options);
     bool reachable = true;
@@ -159,7 +168,12 @@ static void paths_heed_links_and_obstacles() {
     EXPECT(openacre_navmesh_from_bytes(file.data(), length / 2, &refused) == OPENACRE_STATUS_DATA);
 
     Crowd crowd(openacre_crowd_new);
-    check(openacre_crowd_add(crowd, navmesh, query, west, nullptr, &number));
+    auto walker = get<OpenacreWalker>(openacre_walker_defaults);
+    walker.speed = 1.5;
+    check(openacre_crowd_add(crowd, navmesh, query, west, &walker, &number));
+    check(openacre_crowd_set_target(crowd, number, &east));
+    for (int frame = 0; frame < 60; ++frame) check(openacre_crowd_update(crowd, navmesh, 1.0 / 30));
+    EXPECT_NEAR(get<OpenacreAgent>(openacre_crowd_agent, crowd, number).velocity.x, 1.5, 0.01);
     check(openacre_crowd_remove(crowd, number));
     EXPECT_REFUSED(openacre_crowd_set_target(crowd, number, &east), NOT_FOUND, "agent");
     EXPECT_REFUSED(openacre_crowd_update(crowd, navmesh, NAN), INVALID_ARGUMENT, "seconds");

@@ -8,6 +8,7 @@ const MODULES: &[&str] = &[
     "status",
     "values",
     "client",
+    "remote",
     "in_process",
     "observer",
     "events",

@@ -1,6 +1,6 @@
 // Streams the world of `streamd/engine-tests`, and judges what arrives by its heightmap.
 //
-//   test_streaming daemon|folder|storage|edits|live SOURCE HEIGHTMAP
+//   test_streaming daemon|folder|storage|reopen|edits|live SOURCE HEIGHTMAP
 #include <atomic>
 #include <chrono>
 #include <fstream>
@@ -135,8 +135,10 @@ static void the_house_is_whole_textured_and_solid(const Cell& cell) {
     EXPECT_REFUSED(openacre_asset_mesh(image, &wrong), DATA, "mesh asset");
 
     const auto body = get<OpenacreBody>(openacre_cell_body, cell, 0);
-    const Asset shapes(openacre_cell_asset, cell, body.shapes);
-    const auto shape = get<OpenacreShape>(openacre_asset_shape, shapes, 0);
+    const Asset shapes(openacre_asset_retain, Asset(openacre_cell_asset, cell, body.shapes));
+    size_t shape_count;
+    check(openacre_asset_shape_count(shapes, &shape_count));
+    const auto shape = get<OpenacreShape>(openacre_asset_shape, shapes, shape_count - 1);
     EXPECT(shape.kind == OPENACRE_SHAPE_KIND_MESH && shape.triangle_count > mesh.triangle_count / 2);
     EXPECT(text(get<OpenacreEntity>(openacre_cell_entity, cell, 0).class_name) == "spawn");
     OpenacreBytes bytes;
@@ -155,6 +157,12 @@ static void stream(Client client) {
     game.keeps_receipts = false;
     game.kept.clear();
     game.run_until([&] { return game.client.progress().ready; });
+
+    game.run_until([&] {
+        bool is_ready;
+        check(openacre_client_observer_state(game.client, "player", &is_ready, nullptr));
+        return is_ready;
+    });
 
     size_t cells = 0, plants = 0;
     for (const auto& [id, cell] : game.shown) {
@@ -226,6 +234,21 @@ static void edit(Client client) {
     EXPECT(game.history == "-shell+oops+smash");
 }
 
+// The later bake, in the current folder, has the house 3 m higher.
+static void reopen(const char* folder) {
+    Game game{Client::open(folder)};
+    game.client.set_observer("player", home);
+    const auto house_level = [&] {
+        game.settle();
+        const Cell& cell = game.shown.at("near.7.7");
+        return get<OpenacreCellInfo>(openacre_cell_info, cell).origin.y + get<OpenacreProp>(openacre_cell_prop, cell, 0).bounds[0][1];
+    };
+    const double before = house_level();
+    check(openacre_client_reopen(game.client, "baked"));
+    game.run_until([&] { return game.news.count(OPENACRE_EVENT_KIND_REVISED); });
+    EXPECT_NEAR(house_level(), before + 3, 0.002);
+}
+
 struct Archive {
     std::string folder;
     std::atomic<int> releases{0};
@@ -257,6 +280,7 @@ int main(int count, char** arguments) {
     if (mode == "daemon") stream(Client::connect(arguments[2]));
     else if (mode == "folder") stream(Client::open(arguments[2]));
     else if (mode == "storage") stream_from_storage(arguments[2]);
+    else if (mode == "reopen") reopen(arguments[2]);
     else if (mode == "edits") edit(Client::connect(arguments[2]));
     else if (mode == "live") edit(Client(openacre_client_open_live, "world.toml", arguments[2], nullptr, nullptr));
     else EXPECT(!"a known mode");
