@@ -197,7 +197,9 @@ fn read_all(path: &Path) -> Outcome<Vec<Edit>> {
             })?);
         }
     }
-    Ok(edits)
+    (!edits.is_empty())
+        .then_some(edits)
+        .ok_or("it holds no edits".into())
 }
 
 /// The wire passes over keys that it does not know, but one that a person typed is a slip.
