@@ -88,7 +88,8 @@ class Inspector {
   async #pick(at) {
     // The daemon refuses a point that has no cell.
     const ids = await ask("cells", { ...this.map.choice(), at }).catch(() => []);
-    await this.details.open(ids).catch(notify);
+    // The click may have been the first of two, which have since opened the other view.
+    if (!this.map.following) await this.details.open(ids).catch(notify);
   }
 
   #describe() {

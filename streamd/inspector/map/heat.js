@@ -30,7 +30,11 @@ export async function worstCase() {
   const found = await ask("worst-case");
   const [pixels, [columns, rows]] = [new Float32Array(fromBase64(found.bytes).buffer), found.size];
   const shades = Array.from({ length: 256 }, (_, step) => ramp(HEAT, step / 255));
+  const least = pixels.reduce((low, bytes) => Math.min(low, bytes), found.worst_bytes);
+  /** @param {number} place */
+  const color = (place) => shades[Math.min(255, Math.round((255 * (pixels[place] - least)) / (found.worst_bytes - least || 1)))];
   return {
+    least,
     /** @type {number} */
     worst: found.worst_bytes,
     /** @type {number} */
@@ -39,7 +43,7 @@ export async function worstCase() {
     worstAt: found.worst_at,
     /** x, z, width and depth. @type {number[]} */
     box: [...found.corner, columns * found.pixel, rows * found.pixel],
-    image: columns ? await picture(columns, rows, (place) => shades[Math.round((255 * pixels[place]) / found.worst_bytes)]) : undefined,
+    image: columns ? await picture(columns, rows, color) : undefined,
     /** @param {number[]} point x and z. */
     at(point) {
       const [column, row] = point.map((along, axis) => Math.floor((along - found.corner[axis]) / found.pixel));

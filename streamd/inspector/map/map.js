@@ -14,6 +14,9 @@ import { PROXY, STATES, batches, drawCells, drawObservers } from "./marks.js";
  * @property {(x: number, z: number, width: number, depth: number) => [number, number, number, number]} box In whole pixels, so that tiles meet.
  */
 
+/** The daemon lists no more. */
+const MOST_OBSERVERS = 2000;
+
 /** Keeps the choice if it is still offered. @param {string} id @param {string[][]} options Each a value and its words. */
 function offer(id, options) {
   const [select, before] = [input(id), input(id).value];
@@ -215,10 +218,11 @@ export class WorldMap {
     if (this.#grids().some((it) => it.hlod_levels)) states.splice(2, 0, element("span", swatch(PROXY.color), PROXY.name));
     const key = {
       bytes: [scaleOfHeat(bytes(total / cells / BYTES_SPREAD || 0), `${bytes((total / cells) * BYTES_SPREAD || 0)} a square`)],
-      worst: [heat ? scaleOfHeat("0", `${bytes(heat.worst)} for one observer; median ${bytes(heat.median)}`) : "Working out the worst case…"],
+      worst: [heat ? scaleOfHeat(bytes(heat.least), `${bytes(heat.worst)} for one observer; median ${bytes(heat.median)}`) : "Working out the worst case…"],
     }[ground];
     const colors = { grid: named(grids), layer: [element("span", swatch(STATES[6].color), "No layer"), ...named(layers)] }[input("color-by").value];
-    fill(byId("legend"), ...(key ?? colors ?? states), this.state?.coarse && element("span.faint", "In groups; zoom in for each cell"));
+    const isPartial = this.state && (this.state.coarse || this.state.observers.length === MOST_OBSERVERS);
+    fill(byId("legend"), ...(key ?? colors ?? states), isPartial && element("span.faint", "Zoom in for every cell and observer"));
 
     const power = 10 ** Math.floor(Math.log10(120 / this.scale));
     const metres = power * ([5, 2].find((it) => it * power * this.scale <= 120) ?? 1);

@@ -19,7 +19,7 @@ export const STATES = [
 export const PROXY = { name: "Proxy", color: "#b39bff" };
 const [ACTIVE, HIDDEN] = [1, 6];
 /** With more observers than these in sight, their names and then their ranges are left out. */
-const [MOST_NAMED, MOST_RANGED] = [12, 64];
+const [MOST_NAMED, MOST_RANGED] = [12, 256];
 
 /** Gathers the cells that look alike into one path, the largest cells first. @param {State} state @param {string} colorBy */
 export function batches({ cells, coarse }, colorBy) {
@@ -48,7 +48,7 @@ export function drawCells({ pen, scale, place }, { origin, coarse, list }, stren
   for (const { color, side, isFilled, path } of list) {
     const [hasEdges, isFinest] = [!coarse && side * scale > 5, side === finest];
     pen.fillStyle = pen.strokeStyle = color;
-    pen.globalAlpha = strength * (hasEdges ? 0.24 : 0.7) * (isFinest ? 1 : 0.08);
+    pen.globalAlpha = strength * (hasEdges ? 0.24 : 0.45) * (isFinest ? 1 : 0.08);
     if (isFilled) pen.fill(path);
     pen.globalAlpha = strength * (isFilled ? (isFinest ? 0.5 : 0.3) : 0.06);
     if (hasEdges) pen.stroke(path);
@@ -81,8 +81,10 @@ export function drawObservers(frame, { observers, clients }, grids, level, hasNa
     Object.assign(pen, { strokeStyle: clientHue(observer.client), lineWidth: 1.75 });
     for (const grid of grids.filter((it) => !it.always_loaded && (observer.grids?.includes(it.name) ?? true))) {
       const range = grid.loading_range * 2 ** level * observer.range_scale + Math.hypot(...velocity) * observer.range_growth;
+      pen.globalAlpha = grid === grids[0] ? 1 : 0.3;
       pen.stroke(rangePath(frame, observer, range));
     }
+    pen.globalAlpha = 1;
     pen.beginPath();
     pen.moveTo(...place(position[0], position[2]));
     pen.lineTo(...place(position[0] + velocity[0] * ahead, position[2] + velocity[2] * ahead));

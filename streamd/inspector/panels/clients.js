@@ -59,7 +59,7 @@ export class Clients {
         bar(held, client.wanted_bytes, allowance ?? largest, clientHue(number)),
         element(
           "span.line.faint",
-          `${count(client.active_cells)} of ${plural(client.wanted_cells, "cell")}`,
+          (client.active_cells < client.wanted_cells ? `${count(client.active_cells)} of ` : "") + plural(client.wanted_cells, "cell"),
           element("span.end", allowance === null ? `${bytes(held)}, no budget` : `${bytes(held)} of ${bytes(allowance)}`),
         ),
       );

@@ -21,27 +21,34 @@ function sums(entries) {
 }
 
 /** @param {any} cell @param {any} contents What the daemon's embedder adds, if anything. */
-function describe(cell, contents) {
-  const { sections = [], entities = [], damage } = cell.stored;
+function describeContents(cell, contents) {
+  const { entities = [], damage } = cell.stored;
   const { terrain, props = [], plants = {}, grass = [], replaces = [] } = contents ?? {};
   return [
     damage && element("p.badge.bad", damage),
-    table("Cell", [
-      ["Cost", bytes(cell.bytes)],
-      ["HLOD level", cell.level > 0 && String(cell.level)],
-      ["Replaces", replaces.length > 0 && plural(replaces.length, "cell")],
-      ["Layer", cell.layer],
-      ["Priority", cell.priority !== 0 && String(cell.priority)],
-      ["Height", `${count(cell.bounds.min[1])} to ${count(cell.bounds.max[1])} m`],
-      ["Hash", cell.hash.slice(0, 12)],
-    ]),
     table("Contents", [
+      ["Replaces", replaces.length > 0 && plural(replaces.length, "cell")],
       ["Terrain", terrain && `${terrain.samples.join(" × ")} samples`],
       ["Paint", terrain?.layers.join(", ")],
       ["Grass", grass.join(", ")],
       ...sums(props.map((/** @type {string} */ name) => [name || "unnamed", 1])).map(([name, many]) => [name, plural(many, "prop")]),
       ...Object.entries(plants).map(([name, many]) => [name, plural(many, "plant")]),
       ...entities.map((/** @type {string} */ id) => [id, "entity"]),
+    ]),
+  ];
+}
+
+/** @param {any} cell */
+function describeStorage(cell) {
+  const { sections = [] } = cell.stored;
+  return [
+    table("Cell", [
+      ["Cost", bytes(cell.bytes)],
+      ["HLOD level", cell.level > 0 && String(cell.level)],
+      ["Layer", cell.layer],
+      ["Priority", cell.priority !== 0 && String(cell.priority)],
+      ["Height", `${count(cell.bounds.min[1])} to ${count(cell.bounds.max[1])} m`],
+      ["Hash", cell.hash.slice(0, 12)],
     ]),
     table("Sections", sections.map((/** @type {any} */ it) => [`${it.tag} · ${it.channel}`, bytes(it.bytes)])),
     table("Shared assets", sums(cell.assets.map((/** @type {any} */ it) => [it.kind, it.bytes])).map(([kind, sum]) => [kind, bytes(sum)])),
@@ -80,7 +87,8 @@ export class Details {
     this.cell = cell;
     fill(byId("cell-id"), id);
     const others = ids.filter((it) => it !== id).map((other) => Object.assign(element("button.chip", other), { onclick: () => this.open(ids, other) }));
-    fill(byId("cell-contents"), ...describe(cell, contents), others.length > 0 && element("section", element("h2", "Also here"), ...others));
+    fill(byId("cell-contents"), ...describeContents(cell, contents));
+    fill(byId("cell-storage"), ...describeStorage(cell), others.length > 0 && element("section", element("h2", "Also here"), ...others));
     await this.explain();
     byId("details").hidden = turn !== this.#turn;
     this.#context.changed();
@@ -95,7 +103,7 @@ export class Details {
         "div.finding",
         element("span.line", swatch(clientHue(client)), element("b.name", nameOf({ name }, client)), element(`span.badge${found.state === "active" ? ".good" : ""}`, found.state)),
         element("p", found.reason),
-        element("p.faint", found.remedy),
+        found.state !== "active" && element("p.faint", found.remedy),
       );
     const findings = await ask("explain", { cell, client: this.#context.client() }).then(
       ({ clients }) => clients.slice(0, MOST_CLIENTS).map(finding),

@@ -34,19 +34,21 @@ export function plot(id, seconds) {
     pen.fillText(time(Number(`1e${power}`)), 0, y(10 ** power) + 3);
   }
   for (const [figure, color] of /** @type {const} */ ([[2, HIGH], [1, MEDIAN]])) {
-    const line = new Path2D();
-    for (const { figures, age } of busy) line.lineTo(x(age), y(figures[figure]));
-    const [under, wash] = [new Path2D(line), pen.createLinearGradient(0, 0, 0, height)];
-    under.lineTo(x(busy[busy.length - 1].age), height - 7);
-    under.lineTo(x(busy[0].age), height - 7);
+    const [line, under, wash] = [new Path2D(), new Path2D(), pen.createLinearGradient(0, 0, 0, height)];
+    busy.forEach(({ figures, age }, place) => {
+      const [across, down] = [x(age), y(figures[figure])];
+      // A second in which nothing happened is a gap.
+      if (busy[place - 1]?.age !== age + 1) {
+        line.moveTo(across - 0.5, down);
+        under.moveTo(across, height - 7);
+      }
+      for (const path of [line, under]) path.lineTo(across, down);
+      if (busy[place + 1]?.age !== age - 1) under.lineTo(across, height - 7);
+    });
     wash.addColorStop(0, `${color}40`);
     wash.addColorStop(1, `${color}05`);
-    Object.assign(pen, { fillStyle: wash, strokeStyle: color, lineWidth: 1.5, lineJoin: "round" });
+    Object.assign(pen, { fillStyle: wash, strokeStyle: color, lineWidth: 1.5, lineJoin: "round", lineCap: "round" });
     pen.fill(under);
     pen.stroke(line);
-    pen.fillStyle = color;
-    pen.beginPath();
-    pen.arc(x(busy[busy.length - 1].age), y(last[figure]), 2.5, 0, 2 * Math.PI);
-    pen.fill();
   }
 }

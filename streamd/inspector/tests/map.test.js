@@ -55,7 +55,7 @@ test("a click shows a cell's contents, and why a client has it or not", async ()
   await clickMap(page, [300, 230]);
   await page.waitForSelector("#details");
   assert.equal(await page.innerText("#cell-id"), "near.4.3");
-  assert.match(await page.innerText("#details"), /TERR[^]*NAV0[^]*active[^]*its range is 80/);
+  assert.match(await page.innerText("#details"), /active[^]*its range is 80[^]*TERR[^]*NAV0/);
   await clickMap(page, [20, 200]);
   await until(page, () => /near\.0\.3\n[^]*unloaded[^]*m nearer/.test(document.getElementById("details").innerText));
 });
@@ -76,6 +76,22 @@ test("a binding budget shows, and a click on its client leaves out the others", 
   assert.match(await page.innerText("#clients"), /wants \d/);
   phone.close();
   await until(page, () => !document.getElementById("clients").innerText.includes("phone"));
+});
+
+test("an observer's range is drawn in its shape", async () => {
+  const observer = (id, position, shape) => ({ type: "observer", id, position, shape });
+  const shapes = await game(
+    daemon,
+    {},
+    observer("square", [100, 0, 100], "square"),
+    observer("volume", [420, 0, 80], { volume: { size: [100, 10, 40] } }),
+    observer("sector", [100, 0, 420], { sector: { facing: [1, 0, 0], angle: 90 } }),
+  );
+  await mapSettled(page);
+  const reds = [];
+  for (const point of [[180, 170], [470, 95], [180, 420], [20, 420]]) reds.push((await colorAt(point))[0] > 200);
+  assert.deepEqual(reds, [true, true, true, false]);
+  shapes.close();
 });
 
 test("the worst-case overlay has the figure of `openacre budget`", async () => {

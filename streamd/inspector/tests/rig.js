@@ -39,7 +39,7 @@ export async function serve(program, words, { env = {}, inspect = "127.0.0.1:0" 
 
 /** A game that acks all that it is sent. */
 export async function game(daemon, hello, ...messages) {
-  const socket = connect(daemon.port, "127.0.0.1").on("error", () => {});
+  const socket = connect(daemon.port, "127.0.0.1").setNoDelay().on("error", () => {});
   const send = (message) => socket.write(`${JSON.stringify(message)}\n`);
   const [active, lines] = [new Set(), createInterface(socket).on("error", () => {})];
   [{ type: "hello", version: 1, ...hello }, ...messages, { type: "sync" }].forEach(send);

@@ -82,7 +82,7 @@ if (process.argv[2] && DATA) {
   const [world, [x, z]] = [mountains(), SRTM.windmill];
   const daemon = await serve("openacre", ["serve", world.file, "-o", world.baked]);
   await game(daemon, { name: "glider", resident_bytes: 4 << 20 }, { type: "observer", id: "g", position: [25_000, 0, 40_000] });
-  await survey("terrain", `${daemon.url}#camera=${x - 7500},1900,${z + 2500},68,-7`, [x, z]);
+  await survey("terrain", `${daemon.url}#camera=${x - 2500},2100,${z + 4500},10,-9`, [x, z]);
   await daemon.stop();
 }
 await browser.close();

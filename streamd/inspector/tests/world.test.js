@@ -79,6 +79,10 @@ test("the emitted shader moves plants and nothing else, with the uniforms that t
   assert.equal(await change(10), 0);
   await page.check("#shows-foliage");
 
+  await page.check("#shows-wind");
+  await until(page, (frames) => inspector.view.frames > frames + 2, await page.evaluate(() => inspector.view.frames));
+  await page.uncheck("#shows-wind");
+
   const { at, time, glsl, uniforms, rates } = await page.evaluate(() => inspector.view.anchor);
   const later = await (await fetch(`${daemon.url}api/wind?at=${at}&time=${time + 300}`)).json();
   assert.match(glsl, /Deformed deform\(/);
@@ -95,6 +99,15 @@ test("the navmesh and the levels of HLOD can be shown", async () => {
     assert.ok((await change()) > 0.02, id);
     await page.uncheck(id);
   }
+});
+
+test("an engine's asset with no stand-in is a box of its size", async () => {
+  const foot = await ground(240, 250);
+  const top = await page.evaluate(async ([x, y, z]) => {
+    return (await import("/view/picking.js")).pick(inspector.view.client, [x + 1.9, y + 50, z - 1.8], [0, -1, 0]).point[1];
+  }, foot);
+  assert.ok(Math.abs(top - foot[1] - 9) < 0.01, `it is ${top - foot[1]} m high`);
+  if (process.env.SHOTS) await page.screenshot({ path: `${process.env.SHOTS}/valley.png` });
 });
 
 test("a click on the ground names what its cell holds, and a layer can be switched on", async () => {

@@ -47,6 +47,26 @@ position = [270, 0, 270]
 layer = '${MARKUP}'
 on_ground = true
 
+[[asset]]
+name = "/Game/Tower"
+bounds = { min = [-2, 0, -2], max = [2, 9, 2] }
+
+[[prop]]
+asset = "/Game/Tower"
+position = [240, 0, 250]
+on_ground = true
+
+[[material]]
+name = "glass"
+color = "#80c0ff80"
+alpha = "blend"
+
+[[prop]]
+mesh = "cottage.glb"
+material = "glass"
+position = [274, 0, 250]
+on_ground = true
+
 [[foliage]]
 name = "pine"
 mesh = "pine.glb"

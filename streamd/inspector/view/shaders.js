@@ -61,8 +61,8 @@ vec3 shade(vec3 albedo, vec3 at, vec3 normal, float roughness) {
 }
 
 vec3 throughAir(vec3 color, vec3 at) {
-  float depth = distance(at, eye) * haze;
-  vec3 way = normalize(at - eye), clear = exp(-depth * vec3(0.34, 0.44, 0.62) - pow(depth, 6.0));
+  float depth = distance(at, eye);
+  vec3 way = normalize(at - eye), clear = exp(-depth * max(haze, 4e-5) * vec3(0.34, 0.44, 0.62) - pow(depth * haze, 6.0));
   return finish(mix(sky(vec3(way.x, 0.0, way.z)), color, clear));
 }
 `;
