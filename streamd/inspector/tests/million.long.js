@@ -23,7 +23,6 @@ test("the map stays smooth on a million cells", async (context) => {
   for (const zoom of [1, 4, 16, 64]) {
     await page.evaluate((zoom) => (inspector.map.fit(), (inspector.map.scale *= zoom)), zoom);
     await mapSettled(page);
-    if (process.env.SHOTS) await page.screenshot({ path: `${process.env.SHOTS}/million-${zoom}.png` });
     const { frames, answers, listed } = await page.evaluate(async () => {
       const [{ map }, frames, answers] = [inspector, [], []];
       for (let step = 0; step < 30; step++) {

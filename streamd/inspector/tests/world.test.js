@@ -107,7 +107,6 @@ test("an engine's asset with no stand-in is a box of its size", async () => {
     return (await import("/view/picking.js")).pick(inspector.view.client, [x + 1.9, y + 50, z - 1.8], [0, -1, 0]).point[1];
   }, foot);
   assert.ok(Math.abs(top - foot[1] - 9) < 0.01, `it is ${top - foot[1]} m high`);
-  if (process.env.SHOTS) await page.screenshot({ path: `${process.env.SHOTS}/valley.png` });
 });
 
 test("a click on the ground names what its cell holds, and a layer can be switched on", async () => {
