@@ -37,7 +37,7 @@ pub struct Settings {
     /// For the first bake, and the threads of every later one.
     pub bake: BakeSettings,
     /// Where new edits go. They apply after those in the world file's own journal, which is then
-    /// only read. Default: that journal.
+    /// only read. Default: that journal; or with a `base`, `openacre.edits` in the output.
     pub journal: Option<PathBuf>,
     /// A bake of the same world, which is only read. The output starts as links to its files, so
     /// several servers share them and none bakes again. Default none.
@@ -84,9 +84,12 @@ impl Live {
         folder: impl AsRef<Path>,
         settings: &Settings,
     ) -> Result<(Self, Baked), Error> {
-        let (folder, settings) = (folder.as_ref().to_owned(), settings.clone());
+        let (folder, mut settings) = (folder.as_ref().to_owned(), settings.clone());
         if let Some(base) = &settings.base {
             WorldWriter::link_into(base, &folder)?;
+            settings
+                .journal
+                .get_or_insert_with(|| folder.join("openacre.edits"));
         }
         let ((requests, queue), (ready, first)) = (unbounded(), bounded(1));
         let started: Started = Box::new(move |baked| {

@@ -73,7 +73,9 @@ pub enum WorldError {
         cause: FormatError,
     },
     /// Another writer holds the folder.
-    #[error("{folder}: another bake is writing here; wait for it to end")]
+    #[error(
+        "{folder}: another bake is writing here, or a server that takes edits; wait for it to end, or stop it"
+    )]
     #[non_exhaustive]
     Locked {
         /// The world's folder.

@@ -32,7 +32,7 @@ const SHAPES: [&str; 3] = ["box", "sphere", "cylinder"];
 #[derive(clap::Args)]
 #[command(after_help = "\
 Operations: subtract, add, raise, lower, flatten, smooth, paint, road, place, move, remove, fracture,
-paint_foliage, erase_foliage, regenerate_foliage, undo, switch_layer. Their keys are in docs/live.md.
+paint_foliage, erase_foliage, regenerate_foliage, batch, undo, switch_layer. Their keys are in docs/live.md.
 
 Examples:
   openacre edit --daemon 127.0.0.1:7420 subtract sphere.center=250,12,250 sphere.radius=4
@@ -217,7 +217,7 @@ fn strictly(given: &Value) -> Result<Edit, String> {
             _ => None,
         }
     }
-    let edit: Edit = serde::Deserialize::deserialize(given).map_err(|cause| cause.to_string())?;
+    let edit = Edit::from_json(given)?;
     stray(given, &json!(edit)).map_or(Ok(edit), |key| Err(format!("unknown key `{key}`")))
 }
 

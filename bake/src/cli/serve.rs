@@ -19,7 +19,7 @@ Examples:
   openacre serve world.toml -o baked
   openacre serve world.toml -o baked --listen 127.0.0.1:0 --client-resident-bytes 256MiB
   openacre serve world.toml -o baked --allow-edits
-  openacre serve world.toml -o match7 --base baked --allow-edits --journal match7.edits")]
+  openacre serve world.toml -o match7 --base baked --allow-edits")]
 pub(crate) struct Args {
     /// The world file
     #[arg(value_name = "WORLD.toml")]
@@ -35,7 +35,7 @@ pub(crate) struct Args {
     /// Take edits from clients
     #[arg(long, help_heading = EDITS)]
     allow_edits: bool,
-    /// Keep new edits here [default: the world file's own journal]
+    /// Keep new edits here [default: the world file's own journal; with --base, one in the output]
     #[arg(long, value_name = "FILE", requires = "allow_edits", help_heading = EDITS)]
     journal: Option<PathBuf>,
     #[command(flatten, next_help_heading = EDITS)]
@@ -44,16 +44,16 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Outcome {
     let source = WorldSource::read(&args.world)?;
-    if let Some(base) = &args.base {
-        WorldWriter::link_into(base, &args.output)?;
-    }
     let mut editor = None;
     let baked = under_progress(BakeSettings::default(), |bake| {
         if !args.allow_edits {
+            if let Some(base) = &args.base {
+                WorldWriter::link_into(base, &args.output)?;
+            }
             return openacre::bake(&{ source }, &args.output, &bake);
         }
         let mut settings = live::Settings::default();
-        (settings.bake, settings.journal) = (bake, args.journal.clone());
+        (settings.bake, settings.journal, settings.base) = (bake, args.journal, args.base);
         let (live, baked) = Live::start(source, &args.output, &settings)?;
         editor = Some(Arc::new(live));
         Ok(baked)

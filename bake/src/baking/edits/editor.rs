@@ -252,14 +252,21 @@ impl Editor<'_> {
                 .iter()
                 .map(|it| &it.record),
         )?;
+        let before = self.world.hash();
         let late = written
             .and_then(|()| self.publish())
             .err()
             .map(|cause| format!("its cells are not written yet: {cause}"));
-        let warnings: Vec<_> = self.works.changes.problems.drain(..).chain(late).collect();
+        let mut warnings: Vec<_> = self.works.changes.problems.drain(..).chain(late).collect();
         warnings
             .iter()
             .for_each(|warning| tracing::warn!("{warning}"));
+        if warnings.is_empty() && self.world.hash() == before {
+            warnings.push(
+                "it changed no cell: it may have missed, or be finer than the terrain's samples"
+                    .into(),
+            );
+        }
         Ok((sync, warnings))
     }
 

@@ -3,8 +3,9 @@
 
 use std::sync::Arc;
 
+use glam::DVec3;
 use openacre_foliage::Area;
-use openacre_mesh_core::{IndexedMesh, Matrix, Mesh, matrix};
+use openacre_mesh_core::{Attribute, IndexedMesh, Matrix, Mesh, matrix};
 use openacre_ops as ops;
 use openacre_worldpart::{Bounds, CellKey, ContentHash};
 
@@ -47,6 +48,43 @@ pub(super) enum Reshaped {
 pub(in crate::baking) fn spread(Bounds { min, max }: Bounds) -> Area {
     let area = super::area_under(min, max);
     area.grown(area.size()[0].max(area.size()[1]) / 2.0)
+}
+
+/// Gives a tool the look of the target's nearest triangle, and returns that one's material. A texture
+/// that does not repeat may be an atlas, over which a projection would draw stripes.
+fn dress(tool: &mut IndexedMesh, target: &IndexedMesh) -> Option<u32> {
+    let middle = DVec3::from(tool.bounds()?.center());
+    let distance = |&triangle: &usize| {
+        let corners =
+            target.triangles[triangle].map(|it| DVec3::from(target.positions[it as usize]));
+        (corners.iter().sum::<DVec3>() / 3.0)
+            .distance(middle)
+            .to_bits()
+    };
+    let nearest = (0..target.triangles.len()).min_by_key(distance)?;
+    fn even<const N: usize>(
+        from: &Attribute<[f32; N]>,
+        target: &IndexedMesh,
+        triangle: usize,
+        count: usize,
+    ) -> Attribute<[f32; N]> {
+        let corners = from.at(&target.triangles, triangle);
+        let mean = std::array::from_fn(|at| corners.iter().map(|it| it[at]).sum::<f32>() / 3.0);
+        Attribute::per_vertex(vec![mean; count])
+    }
+    let (count, uvs) = (tool.positions.len(), target.uvs.iter());
+    if uvs
+        .clone()
+        .flat_map(|it| it.values.as_flattened())
+        .all(|it| (-0.01..=1.01).contains(it))
+    {
+        tool.uvs = uvs.map(|it| even(it, target, nearest, count)).collect();
+    }
+    tool.colors = target
+        .colors
+        .as_ref()
+        .map(|it| even(it, target, nearest, count));
+    target.material(nearest)
 }
 
 impl<'a> Item<'a> {
@@ -144,9 +182,12 @@ impl<'a> Item<'a> {
         (tool, inward): &(Arc<Tool>, Matrix),
     ) -> Result<Vec<u8>, String> {
         let cut = || {
-            let (mut mesh, mut settings) = (self.mesh(state)?, ops::Boolean::from(tool.operation));
-            settings.material = mesh.triangles().next().and_then(|it| mesh.material(it));
-            let report = ops::boolean(&mut mesh, &tool::solid_of(&tool.shape, inward)?, &settings);
+            let mut mesh = self.mesh(state)?;
+            let report = tool::mesh_of(&tool.shape, inward).and_then(|mut shape| {
+                let mut settings = ops::Boolean::from(tool.operation);
+                settings.material = dress(&mut shape, &mesh.to_indexed());
+                ops::boolean(&mut mesh, &tool::welded(&shape)?, &settings)
+            });
             let report = report.map_err(|cause| cause.to_string())?;
             if report.removed_triangles + report.added_triangles == 0 {
                 return Ok(state.to_vec());

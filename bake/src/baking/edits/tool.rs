@@ -78,12 +78,6 @@ pub(super) fn mesh_of(shape: &Shape, transform: &Matrix) -> Result<IndexedMesh, 
     Ok(mesh)
 }
 
-pub(super) fn solid_of(shape: &Shape, transform: &Matrix) -> Result<Mesh, String> {
-    mesh_of(shape, transform)
-        .and_then(|it| welded(&it))
-        .map_err(|cause| cause.to_string())
-}
-
 /// Joins the vertices that a file or a GPU's layout had split.
 pub(super) fn welded(mesh: &IndexedMesh) -> Result<Mesh, ops::Error> {
     let mut mesh = Mesh::from_indexed(mesh)?.0;
@@ -95,7 +89,7 @@ pub(super) fn welded(mesh: &IndexedMesh) -> Result<Mesh, ops::Error> {
 
 /// Refuses a shape that no boolean would take: one that is open, flat or inside out.
 pub(super) fn check(shape: &Shape) -> Result<(), String> {
-    let solid = solid_of(shape, &matrix::IDENTITY)?;
-    let tried = ops::boolean(&mut Mesh::new(), &solid, &Operation::Union.into());
+    let solid = mesh_of(shape, &matrix::IDENTITY).and_then(|it| welded(&it));
+    let tried = solid.and_then(|it| ops::boolean(&mut Mesh::new(), &it, &Operation::Union.into()));
     tried.map(drop).map_err(|cause| format!("shape: {cause}"))
 }

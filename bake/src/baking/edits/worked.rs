@@ -229,8 +229,17 @@ impl Cut {
         let mut surface = IndexedMesh::new(solid.positions.clone(), Vec::new());
         for triangle in shown {
             let square = square_of(lattice.locate(middle(triangle)).0);
-            let is_hole =
-                solid.material(triangle) == Some(face::SURFACE) && holes.get(square) == Some(&true);
+            // Under a hole there is no earth to leave a face in.
+            let is_in_hole = |[x, y, z]: [f64; 3]| {
+                let height = |&(sample, share): &(usize, f64)| {
+                    lattice.ground.height_of(tile.values[sample]) * share
+                };
+                holes[square_of(lattice.locate([x, z]).0)]
+                    && y < lattice.blend([x, z]).iter().map(height).sum::<f64>() + 1e-6
+            };
+            let is_hole = holes.get(square) == Some(&true)
+                && (solid.material(triangle) == Some(face::SURFACE)
+                    || corners(triangle).into_iter().all(is_in_hole));
             if carved[square] && !is_hole {
                 surface.triangles.push(solid.triangles[triangle]);
                 surface.materials.push(solid.material(triangle));

@@ -110,7 +110,7 @@ fn servers_share_one_bake_and_keep_their_edits_apart() {
         let mut settings = openacre::live::Settings::default();
         (settings.base, settings.journal) = (
             Some(base.clone()),
-            Some(folder.path().join(format!("{name}.edits"))),
+            (name == "a").then(|| folder.path().join("a.edits")),
         );
         let (live, baked) =
             Live::start(source.clone(), folder.path().join(name), &settings).unwrap();

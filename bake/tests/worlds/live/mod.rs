@@ -131,7 +131,11 @@ impl Session {
             .live
             .edit(edit(id, fields))
             .unwrap_or_else(|error| panic!("{error}"));
-        assert_eq!(edited.warnings, [""; 0], "{id}");
+        assert!(
+            edited.warnings.iter().all(|it| it.contains("no cell")),
+            "{id}: {:?}",
+            edited.warnings
+        );
         edited
     }
 

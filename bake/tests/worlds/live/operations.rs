@@ -3,9 +3,10 @@
 use std::f64::consts::PI;
 
 use openacre::edit::Editor;
-use openacre::mesh_core::polygon::height_in;
+use openacre::mesh_core::{Attribute, polygon::height_in};
 use openacre::navigation;
 use openacre::navmesh::{PathOptions, Scratch};
+use openacre::source::Input;
 
 use super::*;
 use crate::samples::{cuboid, each_cell};
@@ -407,4 +408,47 @@ fn an_edit_that_no_bake_could_build_is_refused_and_those_sent_with_it_stand() {
         .collect();
     assert_eq!(answers, [Some(1), Some(2), Some(3), None, Some(4), Some(5)]);
     session.checked();
+}
+
+#[test]
+fn an_edit_that_changes_nothing_says_so_and_digging_in_a_hole_makes_no_ground() {
+    let mut source = field();
+    let mask = raster([64, 64], |x, z| {
+        if (40..56).contains(&x) && (8..24).contains(&z) {
+            255
+        } else {
+            0
+        }
+    });
+    source.terrain.as_mut().unwrap().holes = Some(mask);
+    let session = Session::start(source);
+    let before = surface(&session.world(), true).area();
+    assert_eq!(before, 128.0 * 128.0 - 32.0 * 32.0);
+    let warnings = |id, at| session.apply(id, crater(at, 5.0)).warnings.len();
+    assert_eq!(
+        [
+            warnings("air", [20.0, 90.0, 90.0]),
+            warnings("again", [20.0, 80.0, 90.0])
+        ],
+        [1, 1]
+    );
+    session.apply("hole", crater([96.0, 9.0, 30.0], 5.0));
+    assert_eq!(surface(&session.checked(), true).area(), before);
+    assert_eq!(warnings("ground", [20.0, 10.0, 90.0]), 0);
+}
+
+#[test]
+fn a_cut_in_a_prop_with_an_atlas_keeps_to_the_part_of_it_that_was_there() {
+    let (mut source, mut block) = (field(), cuboid([4.0; 3]));
+    let patch = block
+        .positions
+        .iter()
+        .map(|it| [0.5 + it[0] as f32 / 40.0, 0.2 + it[1] as f32 / 40.0]);
+    block.uvs = vec![Attribute::per_vertex(patch.collect())];
+    source.props = vec![Prop::new("hut", Input::memory(block.into()), [10.0; 3])];
+    let session = Session::start(source);
+    session.apply("shell", crater([14.0; 3], 3.0));
+    let hut = surface(&session.checked(), false);
+    let is_in_patch = |[u, v]: &[f32; 2]| (0.499..0.601).contains(u) && (0.199..0.301).contains(v);
+    assert!(hut.volume() < 55.0 && hut.uvs[0].values.iter().all(is_in_patch));
 }

@@ -101,7 +101,10 @@ fn play(client: &mut Client, name: &str, random: &mut Rng, count: usize) -> usiz
             events.into_iter().any(|event| match event {
                 Event::Edited(edited) => {
                     assert!(
-                        edited.warnings.iter().all(|it| it.contains("is kept")),
+                        edited
+                            .warnings
+                            .iter()
+                            .all(|it| it.contains("is kept") || it.contains("no cell")),
                         "{:?}",
                         edited.warnings
                     );

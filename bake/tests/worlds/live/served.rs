@@ -99,6 +99,14 @@ fn the_command_edits_a_world_file_or_a_daemon_and_names_slips() {
         )
         .contains("`height`")
     );
+    assert!(
+        run(
+            &folder,
+            &format!("{offline} raise center=1,2 radius=2 height=1"),
+            1
+        )
+        .contains("center: invalid length")
+    );
     let edited = run_json(&folder, "bake world.toml -o fresh")["hash"].clone();
     assert_ne!(edited, first);
 

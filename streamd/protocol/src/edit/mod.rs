@@ -15,7 +15,8 @@ mod operations;
 mod request;
 
 use openacre_worldpart::World;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::value::MapDeserializer};
+use serde_json::Value;
 
 pub use answers::{EditEntry, EditList, EditState, Edited, Piece};
 pub use operations::{
@@ -65,6 +66,38 @@ impl Edit {
             layer: String::new(),
             op,
         }
+    }
+
+    /// As deserialising, but an error names the key that is at fault.
+    pub fn from_json(json: &Value) -> Result<Self, String> {
+        let cause = match Self::deserialize(json) {
+            Ok(edit) => return Ok(edit),
+            Err(cause) => cause.to_string(),
+        };
+        // Flattened fields lose their path, so the key is found by leaving each out in turn.
+        let fields = json.as_object().into_iter().flatten();
+        let is_at_fault = |key: &&String| {
+            let rest = fields
+                .clone()
+                .filter(|it| it.0 != *key)
+                .map(|(key, value)| (&**key, value));
+            let tried = Self::deserialize(MapDeserializer::<_, serde_json::Error>::new(rest));
+            tried.err().is_none_or(|it| it.to_string() != cause)
+        };
+        let mut keys = fields
+            .clone()
+            .map(|it| it.0)
+            .filter(|it| *it != "id" && *it != "op")
+            .take(12);
+        Err(
+            match keys
+                .find(is_at_fault)
+                .filter(|_| !cause.starts_with("missing"))
+            {
+                Some(key) => format!("{key}: {cause}"),
+                None => cause,
+            },
+        )
     }
 }
 

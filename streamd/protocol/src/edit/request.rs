@@ -48,7 +48,7 @@ impl<'de> Deserialize<'de> for EditRequest {
         let id = json["id"]
             .as_str()
             .ok_or_else(|| Error::custom("it needs an `id` that is a string"))?;
-        let edit = Edit::deserialize(&json).map_err(|cause| Fault::refusing(id, cause));
+        let edit = Edit::from_json(&json).map_err(|cause| Fault::refusing(id, cause));
         Ok(Self(Box::new(edit)))
     }
 }
