@@ -30,12 +30,15 @@ impl BareClient {
     pub(crate) fn connect(address: &str) -> Self {
         let mut unsent = Form::Binary.opening().to_vec();
         Form::Binary.encode(&ClientMessage::Hello(Hello::default()), &mut unsent);
-        Self {
+        let mut client = Self {
             stream: dial(address),
             decoder: Decoder::new(Form::Binary),
             unsent,
             scratch: vec![0; 16 << 10],
-        }
+        };
+        // The daemon drops a peer that stays silent, as one does while the baseline bakes.
+        client.flush();
+        client
     }
 
     pub(crate) fn place(&mut self, id: &str, position: [f64; 3]) {
