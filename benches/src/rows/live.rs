@@ -190,6 +190,8 @@ impl Match {
     fn round(&mut self) -> Duration {
         let first = self.times.len();
         (0..CRATERS_IN_A_ROUND).for_each(|_| self.dig());
+        // Acks that stayed owed while the baseline bakes would time out.
+        self.bystander.settle();
         median(self.times[first..].iter().map(|it| it[0]).collect())
     }
 }
