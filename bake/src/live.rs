@@ -85,8 +85,9 @@ impl Live {
         settings: &Settings,
     ) -> Result<(Self, Baked), Error> {
         let (folder, mut settings) = (folder.as_ref().to_owned(), settings.clone());
-        if let Some(base) = &settings.base {
-            WorldWriter::link_into(base, &folder)?;
+        let link = |base| WorldWriter::link_into(base, &folder);
+        let base = settings.base.as_ref().map(link).transpose()?;
+        if base.is_some() {
             settings
                 .journal
                 .get_or_insert_with(|| folder.join("openacre.edits"));
@@ -105,6 +106,7 @@ impl Live {
             })
         });
         let work = move || {
+            let _held = base;
             let journal = settings.journal.as_deref();
             in_pool(&settings.bake, || {
                 edit_until_closed(&source, &folder, journal, &settings.bake, started, &queue)

@@ -71,7 +71,7 @@ impl Staged {
                 "it exists and is not an ordinary file",
             ));
         }
-        std::fs::create_dir_all(folder_of(&target))?;
+        create_folder(folder_of(&target))?;
         // Opening the file ourselves gives it the umask's permissions, not a temporary file's 0600.
         let create = |path: &Path| std::fs::File::create_new(path);
         let mut file = tempfile::Builder::new()
@@ -86,13 +86,31 @@ impl Staged {
         Ok((Self { temporary, target }, result))
     }
 
-    pub(crate) fn commit(self) -> io::Result<()> {
-        self.temporary.persist(&self.target)?;
-        // The rename lasts once the folder is synced. Windows and some file systems cannot do that,
-        // and the file is whole either way.
-        let _ = std::fs::File::open(folder_of(&self.target)).and_then(|folder| folder.sync_all());
-        Ok(())
+    pub(crate) fn commit(mut self) -> io::Result<()> {
+        // Unlike tempfile's, this rename takes long paths and open targets on Windows.
+        std::fs::rename(&self.temporary, &self.target)?;
+        self.temporary.disable_cleanup(true);
+        sync_folder(folder_of(&self.target))
     }
+}
+
+/// Makes new names in `folder` last. Windows, some file systems and an unreadable folder cannot do
+/// that, and a file is whole either way.
+fn sync_folder(folder: &Path) -> io::Result<()> {
+    use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
+    match std::fs::File::open(folder).and_then(|folder| folder.sync_all()) {
+        Err(cause) if matches!(cause.kind(), InvalidInput | PermissionDenied | Unsupported) => {
+            Ok(())
+        }
+        synced if cfg!(unix) => synced,
+        _ => Ok(()),
+    }
+}
+
+fn create_folder(folder: &Path) -> io::Result<()> {
+    let missing: Vec<_> = folder.ancestors().take_while(|it| !it.exists()).collect();
+    std::fs::create_dir_all(folder)?;
+    (missing.into_iter()).try_for_each(|it| sync_folder(folder_of(it)))
 }
 
 fn folder_of(path: &Path) -> &Path {

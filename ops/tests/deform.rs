@@ -136,6 +136,8 @@ fn plants_lean_with_the_wind_however_they_are_turned_and_gusts_travel_with_it() 
     let mut stack = Stack::default();
     let wind = stack.push(Wind::default());
     (stack[wind].direction, stack[wind].flutter) = ([0.0, 5.0, 2.0], 0.0);
+    let feet = stack.push(Trample::default());
+    stack[feet].step(0, WorldPoint([-5.0, 0.0, 1.0]), 0.0);
     for (yaw, tick) in [0.0, 90.0, 180.0]
         .into_iter()
         .flat_map(|yaw| (0..50).map(move |tick| (yaw, f64::from(tick))))
@@ -146,22 +148,22 @@ fn plants_lean_with_the_wind_however_they_are_turned_and_gusts_travel_with_it() 
             "{lean}"
         );
     }
-    let peak_time = |z: f64| {
+    let peak_time = |z: f64, yaw: f64| {
         let lean = |&tick: &i32| {
             (tip_offset(
                 &stack,
                 f64::from(tick) / 100.0,
                 ORIGIN,
-                &placed([0.0, 0.0, z], 0.0),
+                &placed([0.0, 0.0, z], yaw),
             )
             .z * 1e6) as i32
         };
         f64::from((0..300).max_by_key(lean).unwrap()) / 100.0
     };
-    assert!(
-        (peak_time(16.0) - peak_time(8.0) - 1.0).abs() < 0.35,
-        "gusts move at 8 m/s"
-    );
+    for yaw in [0.0, 90.0, 180.0] {
+        let delay = peak_time(16.0, yaw) - peak_time(8.0, yaw);
+        assert!((delay - 1.0).abs() < 0.35, "gusts move at 8 m/s");
+    }
 }
 
 #[test]

@@ -68,7 +68,7 @@ pub struct Flags {
     #[arg(long, value_name = "SIZE", value_parser = size, help_heading = EACH)]
     client_bytes_per_tick: Option<u64>,
     /// Observers [default: 16384]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..), help_heading = EACH)]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=65_534), help_heading = EACH)]
     max_observers: Option<u16>,
 
     /// Bytes held, shared fairly
@@ -265,9 +265,15 @@ fn token(file: Option<&Path>, variable: &str) -> Result<Option<String>, String> 
             .ok()
             .filter(|token| !token.is_empty()));
     };
-    let text =
-        std::fs::read_to_string(path).map_err(|cause| format!("{}: {cause}", path.display()))?;
+    // No hello could carry more.
+    const MAX_BYTES: u64 = 64 << 10;
+    let text = std::fs::File::open(path)
+        .and_then(|file| std::io::read_to_string(std::io::Read::take(file, MAX_BYTES)))
+        .map_err(|cause| format!("{}: {cause}", path.display()))?;
     match text.trim_start_matches('\u{feff}').trim() {
+        _ if text.len() as u64 == MAX_BYTES => {
+            Err(format!("{}: a token must be under 64 KiB", path.display()))
+        }
         "" => Err(format!("{}: the token file is empty", path.display())),
         token => Ok(Some(token.to_owned())),
     }

@@ -1,8 +1,14 @@
 //! `streamd`: serves a baked world.
 
-use std::{error::Error, io, path::PathBuf, process::ExitCode};
+use std::{
+    error::Error,
+    io::{self, Write},
+    path::PathBuf,
+    process::ExitCode,
+};
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
 use openacre_streamd::{Flags, TraceFlag};
 use openacre_worldpart::World;
 use tracing::Level;
@@ -18,8 +24,11 @@ const EXAMPLES: &str = "Examples:
 #[command(about = "Serves a baked world: tells each client which cells to load and unload")]
 struct Arguments {
     /// The folder that `openacre bake` wrote
-    #[arg(value_name = "DIR")]
-    world: PathBuf,
+    #[arg(value_name = "DIR", required_unless_present = "completions")]
+    world: Option<PathBuf>,
+    /// Print a script that lets a shell complete these flags, and exit
+    #[arg(long, value_name = "SHELL", exclusive = true)]
+    completions: Option<Shell>,
     /// Log connections; twice, also refused messages
     #[arg(short, long, action = clap::ArgAction::Count)]
     verbose: u8,
@@ -30,6 +39,14 @@ struct Arguments {
 }
 
 fn run(arguments: Arguments) -> Result<(), Box<dyn Error + Send + Sync>> {
+    let Some(world) = arguments.world else {
+        // The generator panics if a write fails, as one to a closed pipe does.
+        let mut script = Vec::new();
+        if let Some(shell) = arguments.completions {
+            clap_complete::generate(shell, &mut Arguments::command(), "streamd", &mut script);
+        }
+        return Ok(io::stdout().write_all(&script)?);
+    };
     let level = [Level::WARN, Level::INFO, Level::DEBUG, Level::TRACE]
         [usize::from(arguments.verbose.min(3))];
     let logger = tracing_subscriber::fmt::layer()
@@ -42,7 +59,7 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error + Send + Sync>> {
         .with(logger)
         .with(trace)
         .init();
-    arguments.flags.serve(World::open(&arguments.world)?)
+    arguments.flags.serve(World::open(world)?)
 }
 
 fn main() -> ExitCode {

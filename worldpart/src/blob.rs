@@ -45,7 +45,7 @@ impl Blob {
         })
     }
 
-    /// Starts reading mapped bytes from disk, and returns without waiting.
+    /// Starts reading mapped bytes from disk, and returns without waiting. On Windows it does nothing.
     pub fn read_ahead(&self) {
         #[cfg(unix)]
         if let Err(error) = self.advise(memmap2::Advice::WillNeed) {
@@ -56,12 +56,17 @@ impl Blob {
     /// Waits until mapped bytes are in memory, so that touching them will not stall. Returns false
     /// if they cannot be read, as when their file was cut short; it raises no signal.
     ///
-    /// That needs Linux 5.14. Elsewhere it is [`Blob::read_ahead`], and returns true.
+    /// That needs Linux 5.14, or Windows. Elsewhere it is [`Blob::read_ahead`], and returns true.
     pub fn page_in(&self) -> bool {
         #[cfg(target_os = "linux")]
         match self.advise(memmap2::Advice::PopulateRead) {
             Err(error) if error.kind() == std::io::ErrorKind::InvalidInput => {}
             paged => return paged.is_ok(),
+        }
+        // Windows lets no one cut a mapped file short, so touching it is safe.
+        if cfg!(windows) && self.is_mapped() {
+            let bytes = self.iter().step_by(4096).chain(self.last());
+            bytes.for_each(|byte| _ = std::hint::black_box(*byte));
         }
         self.read_ahead();
         true

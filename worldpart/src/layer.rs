@@ -51,6 +51,11 @@ impl Layer {
 
     /// Checks each name, their number, and that no two share an id.
     pub fn validate_all(layers: &[Self]) -> Result<(), WorldError> {
+        let (count, limit) = (layers.len(), Self::MAX_COUNT);
+        if count > limit {
+            let message = format!("{count} data layers are more than the limit of {limit}");
+            return Err(WorldError::Refused(message));
+        }
         let mut seen = std::collections::BTreeMap::new();
         for layer in layers {
             let name = &layer.name;
@@ -58,8 +63,6 @@ impl Layer {
                 "have a name of 1 to 64 bytes, with no control characters".to_owned()
             } else if let Some(twin) = seen.insert(layer.id(), name) {
                 format!("have a name distinct from the earlier {twin:?}")
-            } else if seen.len() > Self::MAX_COUNT {
-                format!("be one of at most {}", Self::MAX_COUNT)
             } else {
                 continue;
             };

@@ -56,6 +56,10 @@ impl Grids {
                 let message = format!("{ALWAYS:?} is kept for what is `always_loaded`");
                 return Err(Fault::new(format!("grid[{place}].name"), message));
             }
+            if grids.len() == Grid::MAX_COUNT {
+                let message = "what is `always_loaded` needs a grid of its own, and this is the last that a world may have";
+                return Err(Fault::new(format!("grid[{}]", grids.len() - 1), message));
+            }
             let table = source::Grid::new(ALWAYS, 4096.0, 0.0);
             grids.push_mut(table.stored()).always_loaded = true;
             tables.push(table);

@@ -16,10 +16,10 @@ type Outcome = Result<(), Box<dyn Error + Send + Sync>>;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  openacre inspect baked                      a summary
-  openacre inspect baked --json               every cell
-  openacre inspect baked --cell near.3.-2     one cell in detail
-  openacre inspect baked --entity start       one entity, and the cell that holds it")]
+  openacre inspect baked                      # a summary
+  openacre inspect baked --json               # every cell
+  openacre inspect baked --cell near.3.2      # one cell in detail
+  openacre inspect baked --entity start       # one entity, and the cell that holds it")]
 pub(crate) struct Args {
     /// The baked world
     #[arg(value_name = "DIR")]

@@ -8,6 +8,7 @@ mod bench;
 mod budget;
 mod camera;
 mod chart;
+mod completions;
 mod daemon;
 mod demo;
 mod edit;
@@ -29,6 +30,8 @@ mod serve;
 mod simulate;
 mod supplement;
 mod terminal;
+#[cfg(test)]
+mod tests;
 mod verify;
 mod watch;
 
@@ -43,7 +46,17 @@ type Outcome<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
 
 /// Bakes terrain, props and navigation into cells, and streams them to a game.
 #[derive(Parser)]
-#[command(name = "openacre", version)]
+#[command(
+    name = "openacre",
+    version,
+    after_help = "\
+Examples:
+  openacre demo
+  openacre init valley
+  openacre bake valley/world.toml -o valley/baked
+
+`openacre COMMAND --help` has more."
+)]
 struct Cli {
     /// Log what is happening to stderr; repeat for more detail
     #[arg(short, long, global = true, action = ArgAction::Count)]
@@ -74,6 +87,7 @@ enum Command {
     Replay(replay::Args),
     Bench(bench::Args),
     Schema(schema::Args),
+    Completions(completions::Args),
     /// Convert, describe, draw or change a model file
     Mesh(mesh::Args),
     /// Build, search, draw or export a navmesh
@@ -102,6 +116,7 @@ fn run(command: Command) -> Result<(), Box<dyn Error + Send + Sync>> {
         Command::Simulate(args) => simulate::run(*args),
         Command::Replay(args) => replay::run(args),
         Command::Schema(args) => schema::run(args),
+        Command::Completions(args) => completions::run(args),
         Command::Mesh(args) => mesh::run(args),
         Command::Foliage(args) => foliage::run(*args),
         Command::Nav(args) => nav::run(*args),

@@ -44,11 +44,11 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Outcome {
     let source = WorldSource::read(&args.world)?;
-    let mut editor = None;
+    let (mut editor, mut _held_base) = (None, None);
     let baked = under_progress(BakeSettings::default(), |bake| {
         if !args.allow_edits {
             if let Some(base) = &args.base {
-                WorldWriter::link_into(base, &args.output)?;
+                _held_base = Some(WorldWriter::link_into(base, &args.output)?);
             }
             return openacre::bake(&{ source }, &args.output, &bake);
         }

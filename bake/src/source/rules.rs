@@ -122,6 +122,11 @@ fn check_home(home: Home<'_>) -> Result<(), Fault> {
 }
 
 fn check_grids_together(grids: &[Grid]) -> Result<(), Fault> {
+    let (count, limit) = (grids.len(), worldpart::Grid::MAX_COUNT);
+    if count > limit {
+        let message = format!("{count} grids are more than the limit of {limit}");
+        return Err(Fault::new(format!("grid[{limit}]"), message));
+    }
     let stored: Vec<_> = grids.iter().map(Grid::stored).collect();
     // Growing the list finds the index, which the store's error does not give.
     (0..stored.len()).try_for_each(|last| {

@@ -326,3 +326,14 @@ fn a_navmesh_is_built_searched_drawn_and_exported() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn bash_completes_commands_with_the_printed_script() {
+    let folder = tempfile::tempdir().unwrap();
+    let ask = "COMP_WORDS=(openacre mesh fra) COMP_CWORD=2; _openacre openacre fra mesh; echo ${COMPREPLY[@]}";
+    let script = folder.path().join("ask.sh");
+    fs::write(&script, run(&folder, "completions bash", 0) + ask).unwrap();
+    let output = Command::new("bash").arg(script).output().unwrap();
+    assert_eq!(String::from_utf8(output.stdout).unwrap(), "fracture\n");
+}

@@ -103,7 +103,10 @@ fn rebake(source: &WorldSource, storage: &MemoryStorage) -> openacre::Baked {
 }
 
 /// Edits the hand layer.
-fn by_hand(source: &mut WorldSource, work: impl FnOnce(&openacre::foliage::Site<'_>, &mut Editor)) {
+pub(crate) fn by_hand(
+    source: &mut WorldSource,
+    work: impl FnOnce(&openacre::foliage::Site<'_>, &mut Editor),
+) {
     let edited = openacre::with_foliage(source, |site, layers| {
         let mut editor = Editor::new(layers.clone());
         work(site, &mut editor);

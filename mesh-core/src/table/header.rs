@@ -33,7 +33,15 @@ impl<C: Column> Header<C> {
                 return header.check().map(|()| header);
             }
         }
-        Err(Fault::new(1, "", C::NO_HEADER))
+        let message = match end < text.len() {
+            true => format!(
+                "in the first {} lines, {}",
+                MAX_TITLE_LINES + 1,
+                C::NO_HEADER
+            ),
+            false => C::NO_HEADER.to_owned(),
+        };
+        Err(Fault::new(1, "", message))
     }
 
     fn of(row: &str, delimiter: u8, line: u64, end: usize) -> Option<Self> {

@@ -161,6 +161,7 @@ fn a_floor_of_1200_by_2500_metres_builds_with_no_tile_size_given() {
         .map(|(corners, _)| area_of(corners))
         .sum();
     assert!((1198.0 * 2498.0..1198.9 * 2498.9).contains(&area), "{area}");
+    assert!(mesh.tile_count() > 1000, "memory is bounded by a tile's");
 }
 
 #[test]

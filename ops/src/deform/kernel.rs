@@ -9,10 +9,13 @@ use super::dual::{self, Dual};
 use super::real::{LANES, Lanes, dot, scaled, sum};
 use super::shader::{Symbol, Uniforms};
 use super::vertices::Rest;
-use super::{CameraPoint, Deformer, Frame, Real, Vertices, WorldPoint};
+use super::{CameraPoint, Deformer, Frame, Moment, Parameters, Real, Vertices, WorldPoint};
+use crate::Error;
 
 /// Vectors in a batch.
 const BATCH: usize = 8;
+/// How many vectors ahead memory is asked for.
+const AHEAD: usize = 12;
 /// Fewer vertices than this are not worth handing to another thread.
 const TASK: usize = 256 * BATCH * LANES;
 
@@ -44,7 +47,7 @@ type Traced<'a> = [Dual<Symbol<'a>>; 3];
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Routines {
     pub(super) parameters: usize,
-    shift: fn(&[f32], &mut [Moving<Lanes>]),
+    shift: fn(&Shift<'_>, &mut Columns),
     bend: fn(&[f32], &mut [Bending<Lanes>]),
     bend_one: fn(&[f32], &mut Bending<f32>),
     pub(super) trace: for<'a> fn(Uniforms<'a>, Traced<'a>, Dual<Symbol<'a>>) -> Traced<'a>,
@@ -62,15 +65,63 @@ impl Routines {
     }
 }
 
+/// One layer's turn at a batch of positions.
+struct Shift<'a> {
+    given: &'a [f32],
+    placing: &'a Placing,
+    points: &'a [Rest<Lanes>],
+    /// Only to prefetch.
+    out: *const [[f32; 3]; LANES],
+    /// The first layer starts the offsets, and the last turns them into positions.
+    is_first: bool,
+    is_last: bool,
+}
+
+/// Each layer places the points anew, which costs less than storing and loading them.
 #[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
-fn shift_batch<D: Deformer>(given: &[f32], batch: &mut [Moving<Lanes>]) {
-    for Moving {
-        rest: [x, y, z, weight],
-        offset,
-    } in batch
-    {
+fn shift_batch<D: Deformer>(shift: &Shift<'_>, columns: &mut Columns) {
+    for (run, point) in shift.points.iter().enumerate().take(BATCH) {
         one_vector_at_a_time();
-        *offset = sum(*offset, D::offset(given, [*x, *y, *z], *weight));
+        prefetch(std::ptr::from_ref(point).wrapping_add(AHEAD));
+        prefetch(shift.out.wrapping_add(run + AHEAD));
+        let mut moving = shift.placing.apply(point, 1.0);
+        if !shift.is_first {
+            moving.offset = [columns[0][run], columns[1][run], columns[2][run]];
+        }
+        let [x, y, z, weight] = moving.rest;
+        moving.offset = sum(moving.offset, D::offset(shift.given, [x, y, z], weight));
+        match shift.is_last {
+            true => put(columns, run, moving.moved()),
+            false => put(columns, run, moving.offset),
+        }
+    }
+}
+
+/// Stands in for the layers of a frame in which nothing moves.
+struct Still;
+
+impl Deformer for Still {
+    const PARAMETERS: usize = 0;
+
+    fn prepare(&self, _: Moment, _: &mut Vec<f32>) -> Result<f64, Error> {
+        Ok(0.0)
+    }
+
+    #[inline(always)]
+    fn offset<R: Real>(_: impl Parameters<R>, _: [R; 3], _: R) -> [R; 3] {
+        [R::of(0.0); 3]
+    }
+}
+
+/// Starts fetching a value that need not exist. Without this, memory rests while a batch is worked on.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+fn prefetch<T>(value: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    for offset in (0..size_of::<T>()).step_by(64) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 processor has SSE, and a prefetch never faults, whatever the address.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(value.cast::<i8>().wrapping_add(offset)) }
     }
 }
 
@@ -192,26 +243,26 @@ fn interleave(columns: &Columns, out: &mut [[f32; 3]]) {
     }
 }
 
-#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn shift_all(frame: &Frame, placing: &Placing, points: &[Rest<Lanes>], positions: &mut [[f32; 3]]) {
-    let mut batch = [placing.apply(&Rest::<Lanes>::default(), 0.0); BATCH];
-    let mut columns = Columns::default();
+    let (mut columns, still) = (Columns::default(), [(Routines::of::<Still>(), Vec::new())]);
+    let layers = match &frame.active[..] {
+        [] => &still,
+        active => active,
+    };
     for (points, positions) in points
         .chunks(BATCH)
         .zip(positions.chunks_mut(BATCH * LANES))
     {
-        let batch = &mut batch[..points.len()];
-        for (moving, point) in batch.iter_mut().zip(points) {
-            one_vector_at_a_time();
-            *moving = placing.apply(point, 1.0);
-        }
-        frame
-            .active
-            .iter()
-            .for_each(|(routines, given)| (routines.shift)(given, batch));
-        for (run, moving) in batch.iter().enumerate() {
-            one_vector_at_a_time();
-            put(&mut columns, run, moving.moved());
+        for (place, (routines, given)) in layers.iter().enumerate() {
+            let shift = Shift {
+                given,
+                placing,
+                points,
+                out: positions.as_ptr().cast(),
+                is_first: place == 0,
+                is_last: place + 1 == layers.len(),
+            };
+            (routines.shift)(&shift, &mut columns);
         }
         interleave(&columns, positions);
     }
@@ -234,6 +285,12 @@ fn bend_all(
         let batch = &mut batch[..(count - start).div_ceil(LANES).min(BATCH)];
         for (bending, run) in batch.iter_mut().zip((first + start) / LANES..) {
             one_vector_at_a_time();
+            prefetch(vertices.points.as_ptr().wrapping_add(run + AHEAD));
+            prefetch(vertices.tangents.as_ptr().wrapping_add(run + AHEAD));
+            for out in &out {
+                let runs = out.as_ptr().cast::<[[f32; 3]; LANES]>();
+                prefetch(runs.wrapping_add(run - first / LANES + AHEAD));
+            }
             let [along, across] = &vertices.tangents[run];
             *bending = [
                 placing.apply(&vertices.points[run], 1.0),

@@ -144,3 +144,14 @@ fn a_session_leaves_a_trace_that_is_json_and_a_recording_that_replays_across_a_b
         (None, 2, game.loads as u64)
     );
 }
+
+#[test]
+fn completions_need_no_world_and_name_the_flags() {
+    let output = streamd().args(["--completions", "fish"]).output().unwrap();
+    assert!(output.status.success());
+    assert!(
+        String::from_utf8(output.stdout)
+            .unwrap()
+            .contains("-l resident-bytes")
+    );
+}

@@ -124,7 +124,8 @@ pub fn survey(world: &World, settings: &Settings) -> Result<Survey, SurveyError>
     let pixel = settings
         .resolution
         .unwrap_or((finest / 16.0).max(longest / 1024.0));
-    let least = (longest / MAX_PIXELS as f64).max(1e-3);
+    // In whole millimetres, so that the message gives a value that works.
+    let least = (1e3 * longest / MAX_PIXELS as f64).ceil().max(1.0) / 1e3;
     if !(least..=1e12).contains(&pixel) {
         return refuse(
             "resolution",

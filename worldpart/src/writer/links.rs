@@ -5,7 +5,7 @@ use std::{fs, io, path::Path};
 use super::{garbage::files_of, target::Target};
 use crate::{World, WorldError, index::manifest, storage::StoredFile};
 
-pub(super) fn link_into(base: &Path, folder: &Path) -> Result<(), WorldError> {
+pub(super) fn link_into(base: &Path, folder: &Path) -> Result<World, WorldError> {
     let world = World::open(base)?;
     let base = base
         .canonicalize()
@@ -18,7 +18,7 @@ pub(super) fn link_into(base: &Path, folder: &Path) -> Result<(), WorldError> {
     }
     let mut target = Target::folder(folder)?;
     if folder.join(manifest::FILE).exists() {
-        return Ok(());
+        return Ok(world);
     }
     // Readers lock a revision's copy of the manifest, so that must be this folder's own.
     for file in files_of(Ok(world.clone()))?
@@ -27,13 +27,14 @@ pub(super) fn link_into(base: &Path, folder: &Path) -> Result<(), WorldError> {
     {
         let (from, to) = (base.join(file.to_string()), folder.join(file.to_string()));
         _ = fs::remove_file(&to);
-        let linked = fs::hard_link(&from, &to).or_else(|_| link_softly(&from, &to));
-        (linked.or_else(|_| fs::copy(&from, &to).map(drop)))
-            .map_err(|cause| WorldError::io(to.display(), cause))?;
+        if fs::hard_link(&from, &to).is_err() && link_softly(&from, &to).is_err() {
+            let bytes = fs::read(&from).map_err(|cause| WorldError::io(from.display(), cause))?;
+            target.put(file, bytes)?;
+        }
     }
     let (bytes, hash) = world.manifest().encode();
     target.put(StoredFile::Revision(hash), bytes.clone())?;
-    target.publish(bytes)
+    target.publish(bytes).map(|()| world)
 }
 
 #[cfg(unix)]

@@ -120,7 +120,13 @@ impl WorldWriter {
     ///
     /// Files are hard links where that is allowed, or else symbolic links, or else copies. No file of a
     /// world is ever changed in place, so writing into `folder` leaves `base` alone.
-    pub fn link_into(base: impl AsRef<Path>, folder: impl AsRef<Path>) -> Result<(), WorldError> {
+    ///
+    /// Returns the base. Hold it while `folder` is in use: a later bake of `base` then leaves the files
+    /// that symbolic links point to.
+    pub fn link_into(
+        base: impl AsRef<Path>,
+        folder: impl AsRef<Path>,
+    ) -> Result<World, WorldError> {
         links::link_into(base.as_ref(), folder.as_ref())
     }
 

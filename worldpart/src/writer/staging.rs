@@ -183,15 +183,27 @@ fn sync_folder(folder: &Path) -> Result<(), WorldError> {
         return Ok(());
     }
     match File::open(folder).and_then(|folder| folder.sync_all()) {
-        // Some network and virtual-machine file systems cannot sync a folder.
+        // Some network and virtual-machine file systems cannot sync a folder, nor can a user who may
+        // write to it but not list it.
         Err(cause)
             if !matches!(
                 cause.kind(),
-                io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported
+                io::ErrorKind::InvalidInput
+                    | io::ErrorKind::PermissionDenied
+                    | io::ErrorKind::Unsupported
             ) =>
         {
             Err(WorldError::io(folder.display(), cause))
         }
         _ => Ok(()),
     }
+}
+
+/// Creates `folder` and its missing parents, so that they outlast a power cut.
+pub(super) fn create_folder(folder: &Path) -> Result<(), WorldError> {
+    let missing = folder.ancestors().take_while(|it| !it.exists());
+    let parents: Vec<_> = missing.filter_map(Path::parent).collect();
+    fs::create_dir_all(folder).map_err(|cause| WorldError::io(folder.display(), cause))?;
+    // Joining turns the empty parent of a relative path into the current folder.
+    (parents.into_iter()).try_for_each(|it| sync_folder(&Path::new(".").join(it)))
 }

@@ -1,11 +1,14 @@
 //! Where a writer puts its files. Dropping it removes whatever no revision needs.
 
 use std::{
-    fs::{self, File, TryLockError},
+    fs::{File, TryLockError},
     path::Path,
 };
 
-use super::{garbage, staging::Staging};
+use super::{
+    garbage,
+    staging::{self, Staging},
+};
 use crate::{
     FolderStorage, MemoryStorage, Storage, World, WorldError, index::manifest, storage::StoredFile,
 };
@@ -42,7 +45,7 @@ impl Target {
         take: fn(&File) -> Result<(), TryLockError>,
     ) -> Result<Self, WorldError> {
         let failed = |cause| WorldError::io(folder.display(), cause);
-        fs::create_dir_all(folder).map_err(failed)?;
+        staging::create_folder(folder)?;
         let lock = (File::options()
             .read(true)
             .write(true)

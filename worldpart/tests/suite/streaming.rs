@@ -237,3 +237,21 @@ fn a_paused_client_gets_no_loads_until_it_is_resumed() {
         assert_eq!(heard.loads.len(), loads);
     }
 }
+
+#[test]
+fn a_cell_that_stays_damaged_is_named_once_and_read_ever_more_rarely() {
+    let cells = field(&near(), 2, 2, 100);
+    let (mut streamer, spy) = streamer(near(), &cells);
+    let extent = streamer.world().find_cell(cells[0].key).unwrap().unwrap();
+    spy.flip(&extent.file(), extent.offset() + 200);
+    assert_eq!(visit(&mut streamer, Delivery::Located).1.errors.len(), 1);
+
+    let before = spy.read_count();
+    for frame in 1..=3600 {
+        let now = Duration::from_secs(frame) / 60;
+        streamer.poll(now, |_, decision, _| panic!("{decision:?}"));
+    }
+    // The wait doubles from 0.25 s to 8 s.
+    let retries = spy.read_count() - before;
+    assert!((9..=13).contains(&retries), "{retries} in a minute");
+}

@@ -16,6 +16,8 @@ Examples:
   openacre foliage edit world.toml add oak --at 120,80 --scale 1.4
   openacre foliage edit world.toml find --at 120,80 --radius 10
   openacre foliage edit world.toml move i5f0c2a9e41d7b388 --at 124,78
+  openacre foliage edit world.toml delete i5f0c2a9e41d7b388
+  openacre foliage edit world.toml paint pine --along 0,50,200,90 --radius 12 --obey-rules
   openacre foliage edit world.toml erase --along 0,50,200,90 --radius 4 --type pine
   openacre foliage edit world.toml undo")]
 pub(super) struct Args {

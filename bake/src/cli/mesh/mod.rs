@@ -1,5 +1,6 @@
 //! `openacre mesh`: converts, describes, draws and changes model files.
 
+mod examples;
 mod operator;
 mod run;
 
@@ -21,6 +22,7 @@ pub(crate) struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Convert between OBJ, glTF, GLB, PLY and STL
+    #[command(after_help = "Example:\n  openacre mesh convert gate.obj -o gate.glb")]
     Convert {
         /// The model to read
         input: PathBuf,
@@ -29,6 +31,7 @@ enum Action {
         output: PathBuf,
     },
     /// Print a model's size, measures, materials and images
+    #[command(after_help = "Example:\n  openacre mesh info gate.glb")]
     Info {
         /// The model to read
         input: PathBuf,
@@ -37,6 +40,10 @@ enum Action {
         json: bool,
     },
     /// Draw a model to a PNG file
+    #[command(after_help = "\
+Examples:
+  openacre mesh render gate.glb -o gate.png
+  openacre mesh render house.glb --eye 9,6,9 --target 0,1,0 --cull -o rooms.png")]
     Render(Render),
     /// Run a pipeline of operators
     Run(run::Args),

@@ -88,6 +88,7 @@ fn subcommand(name: &str, operator: &Operator) -> Command {
     <Delivery as clap::Args>::augment_args(command)
         .about(description(&schema))
         .long_about(None)
+        .after_help(super::examples::of(name))
 }
 
 fn step(op: &str, keys: impl IntoIterator<Item = (String, Value)>) -> Value {

@@ -132,3 +132,22 @@ fn servers_share_one_bake_and_keep_their_edits_apart() {
     assert!(after.hash() == shared.hash() && after.verify(drop).is_whole());
     assert_eq!(std::fs::read(source.edits.unwrap()).unwrap(), journal);
 }
+
+/// Hard links cannot reach `/dev/shm` from the temporary folder, unless that is in it too.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_match_on_another_file_system_outlives_a_new_bake_of_its_base() {
+    let (base, own) = (
+        tempfile::tempdir().unwrap(),
+        tempfile::tempdir_in("/dev/shm").unwrap(),
+    );
+    let (mut source, mut settings) = (field(), openacre::live::Settings::default());
+    openacre::bake(&source, base.path(), &settings.bake).unwrap();
+    settings.base = Some(base.path().into());
+    let (live, _) = Live::start(source.clone(), own.path(), &settings).unwrap();
+
+    source.terrain = Some(ground([65, 65], 2.0, |_, _| 12));
+    openacre::bake(&source, base.path(), &settings.bake).unwrap();
+    assert!(World::open(own.path()).unwrap().verify(drop).is_whole());
+    drop(live);
+}

@@ -331,6 +331,38 @@ fn trees_over_a_crater_go_and_the_brush_erases_paints_and_regenerates() {
 }
 
 #[test]
+fn a_tree_sunk_by_hand_stays_sunk_through_a_raise_and_its_undo_and_the_brush_finds_it() {
+    use openacre::foliage::{Id, Instance};
+
+    let (mut source, at) = (wooded_field(), [30.0, 70.0]);
+    source.navmesh = None;
+    crate::foliage::by_hand(&mut source, |site, editor| {
+        let sunk = Instance::new(Id(0), 0, [at[0], 9.7, at[1]]);
+        editor.add(site, &sunk).unwrap();
+    });
+    let session = Session::start(source);
+    let raise =
+        json!({"op": "raise", "center": [30, 0, 70], "radius": 9, "height": 5, "softness": 0});
+    for (id, fields, ground) in [
+        ("up", raise.clone(), 15.0),
+        ("down", json!({"op": "undo", "edit": "up"}), 10.0),
+        ("again", raise, 15.0),
+    ] {
+        session.apply(id, fields);
+        let found = plants_near(&session.world(), at, 0.01);
+        assert!(
+            found.len() == 1 && (found[0][1] + 0.3 - ground).abs() < 0.01,
+            "{id}: {found:?}"
+        );
+    }
+    session.apply(
+        "axe",
+        json!({"op": "erase_foliage", "center": [30, 0, 70], "radius": 1}),
+    );
+    assert!(plants_near(&session.checked(), at, 0.01).is_empty());
+}
+
+#[test]
 fn a_refused_edit_names_its_cause_and_changes_nothing() {
     let session = Session::start(field());
     let open = json!({"positions": [[0, 0, 0], [9, 0, 0], [0, 19, 0], [0, 0, 9]], "triangles": [[0, 1, 2], [0, 1, 2], [0, 2, 3], [0, 1, 9]]});
