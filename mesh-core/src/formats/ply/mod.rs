@@ -3,6 +3,7 @@
 mod header;
 mod points;
 mod reader;
+mod rows;
 mod writer;
 
 pub use points::read_ply_vertices;

@@ -1,7 +1,7 @@
 //! Reads the vertex table of a PLY file as it stands, for point clouds.
 
 use super::header::Header;
-use super::reader::{Body, Rows, each_row, read_body};
+use super::rows::{Body, Rows, each_row, read_body};
 use crate::Error;
 
 struct Vertices(Vec<(String, Vec<f64>)>);
