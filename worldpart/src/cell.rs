@@ -77,6 +77,14 @@ fn span(offset: u32, length: u32) -> Range<usize> {
     offset as usize..(offset as usize).saturating_add(length as usize)
 }
 
+/// Spans that shared their bytes could have a small cell hashed and copied without end.
+fn lie_in_turn(mut spans: impl Iterator<Item = Range<usize>>, length: usize) -> bool {
+    let end = spans.try_fold(0, |end, span| {
+        (end <= span.start && span.start % 16 == 0).then_some(span.end)
+    });
+    end.is_some_and(|end| end <= length)
+}
+
 impl<'a> CellView<'a> {
     /// The largest cell or asset: 1 GiB.
     pub const MAX_BYTES: usize = 1 << 30;
@@ -115,12 +123,9 @@ impl<'a> CellView<'a> {
         };
         let channels = view.channels.iter().map(|it| span(it.offset, it.length));
         let sections = view.sections.iter().map(|it| span(it.offset, it.length));
-        if channels
-            .chain(sections)
-            .any(|span| span.end > bytes.len() || span.start % 16 != 0)
-        {
+        if !lie_in_turn(channels, bytes.len()) || !lie_in_turn(sections, bytes.len()) {
             return Err(FormatError::malformed(
-                "a section is misaligned or lies outside the cell",
+                "a section is misaligned, overlaps another or lies outside the cell",
             ));
         }
         if view

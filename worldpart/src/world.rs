@@ -11,12 +11,12 @@ use rustc_hash::FxHashMap;
 
 use crate::{
     Blob, Block, BlockId, BlockKey, Bounds, CellKey, CellView, Channels, ContentHash, EntitiesView,
-    Entity, Extent, FolderStorage, Grid, Layer, NameId, Storage, WorldError,
+    Entity, Extent, FolderStorage, FormatError, Grid, Layer, NameId, Storage, WorldError,
     index::{
         branch::{Branch, Child, STEP},
         directory,
         manifest::{self, Manifest},
-        read_page,
+        page_extent, read_page,
     },
     storage::StoredFile,
 };
@@ -289,13 +289,32 @@ impl World {
         enters: &mut impl FnMut(&Child, u32) -> bool,
         found: &mut Vec<BlockId>,
     ) -> Result<(), WorldError> {
-        // Pages are named by their hashes, so they cannot form a cycle.
-        let branch = self.branch(page)?;
+        self.walk_branch(&*self.branch(page)?, enters, found)
+    }
+
+    fn walk_branch(
+        &self,
+        branch: &Branch,
+        enters: &mut impl FnMut(&Child, u32) -> bool,
+        found: &mut Vec<BlockId>,
+    ) -> Result<(), WorldError> {
         for child in &branch.children {
             match branch.height {
                 height if !enters(child, height) => {}
                 0 => found.push(BlockId(child.page)),
-                _ => self.walk(child.page, enters, found)?,
+                height => {
+                    // A page then fits in one place only, so a few cannot make a vast or deep tree.
+                    let below = self.branch(child.page)?;
+                    let is_inside = |it: &Child| it.at.map(|at| at >> STEP) == child.at;
+                    if below.height != height - 1 || !below.children.iter().all(is_inside) {
+                        let cause =
+                            FormatError::malformed("the page does not fit under its parent");
+                        return Err(
+                            page_extent(self.storage(), child.page)?.damaged(self.storage(), cause)
+                        );
+                    }
+                    self.walk_branch(&below, enters, found)?;
+                }
             }
         }
         Ok(())

@@ -24,6 +24,9 @@ pub(super) const TYPE_NAMES: [&str; 9] = [
     "path",
 ];
 
+/// One name may serve any number of points, each of which copies or hashes it.
+const MAX_NAME_BYTES: usize = 1024;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Attribute {
     Position,
@@ -252,6 +255,12 @@ impl<'a> Cloud<'a> {
                 format!("there are more than {MAX_POINTS} points"),
             ));
         }
+        for (key, name) in [("type", species), ("id", id.unwrap_or_default())] {
+            if name.len() > MAX_NAME_BYTES {
+                let message = format!("it is longer than the limit of {MAX_NAME_BYTES} bytes");
+                return Err(Error::new(key, message));
+            }
+        }
         let number = self.numbers.get(species).copied().unwrap_or_else(|| {
             self.numbers
                 .insert(species.to_owned(), self.points.types.len() as u32);
@@ -287,6 +296,9 @@ impl<'a> Cloud<'a> {
         let wanted = id.map_or_else(
             || Id(of_place()),
             |id| {
+                // Spreadsheets and data frames save the id 7 as `7.0`.
+                let whole = id.strip_suffix(".0").or(id.strip_suffix(",0"));
+                let id = whole.filter(|it| it.parse::<i64>().is_ok()).unwrap_or(id);
                 Id::parse(id)
                     .unwrap_or_else(|| Id(of_text(of_text(of_text(2, &stem), species), id)))
             },

@@ -243,3 +243,33 @@ fn binary_geometry_with_packed_and_constant_pages_reads_in_either_byte_order() {
         .contains("nested")
     );
 }
+
+#[test]
+fn a_small_file_cannot_ask_for_much_work() {
+    let refusal = |pages: usize, packing: &str, name: &str| {
+        let (count, flags) = (pages * 4096, vec!["true"; pages].join(","));
+        let values = vec!["0"; 3 * pages].join(",");
+        let text = format!(
+            r#"["pointcount",{count},"attributes",["pointattributes",[[["name","P"],["values",["size",3,
+            "pagesize",4096,"packing",{packing},"constantpageflags",[[{flags}]],"rawpagedata",[{values}]]]]],
+            "globalattributes",[[["name","name"],["strings",["{name}"],"indices",["size",1,"arrays",[[0]]]]]]]]"#
+        );
+        read_as("p.geo", text, Space::Houdini)
+            .err()
+            .unwrap_or_default()
+    };
+    assert_eq!(refusal(1, "[3]", "pine"), "");
+    assert!(refusal(4000, "[3]", "pine").contains("cannot hold 16384000 points"));
+    assert!(refusal(1, "[3,0]", "pine").contains("plain values"));
+    assert!(refusal(1, "[3]", &"pine".repeat(300)).contains("1024 bytes"));
+}
+
+#[test]
+fn an_id_that_is_saved_with_a_decimal_point_stays_the_same() {
+    let id_of = |id: &str| {
+        let points = read_as("p.csv", format!("id;x;y;z\n{id};1;2;3"), Space::Houdini);
+        points.unwrap().instances[0].id
+    };
+    assert_eq!(["7.0", "7,0"].map(id_of), [id_of("7"); 2]);
+    assert_ne!(id_of("7.1"), id_of("7"));
+}

@@ -1,15 +1,20 @@
 //! The files that a model names, and the images and warnings that a reader gathers.
 
 use std::fmt::Display;
+use std::hash::BuildHasher;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::Image;
 use crate::files::read_ordinary;
 
 const MAX_WARNINGS: usize = 100;
+/// A small model could name one large file any number of times, in ever new spellings. It may have
+/// this many bytes read again, and so many more for each byte that is new.
+const FREE_REPEATS: usize = 16 << 20;
+const REPEATS_PER_BYTE: usize = 8;
 
 /// Reads a file that the model at `model` names, as [`read`](super::read) does.
 ///
@@ -60,6 +65,11 @@ pub(super) struct SideFiles<'a> {
     images: Vec<Image>,
     image_by_path: FxHashMap<String, Option<u32>>,
     warnings: Vec<String>,
+    /// The hash of each file that was read.
+    seen: FxHashSet<u64>,
+    /// The length of those files, each counted once.
+    pub(super) new_bytes: usize,
+    repeated_bytes: usize,
 }
 
 impl<'a> SideFiles<'a> {
@@ -73,6 +83,9 @@ impl<'a> SideFiles<'a> {
             images: Vec::new(),
             image_by_path: FxHashMap::default(),
             warnings: Vec::new(),
+            seen: FxHashSet::default(),
+            new_bytes: 0,
+            repeated_bytes: 0,
         }
     }
 
@@ -86,7 +99,16 @@ impl<'a> SideFiles<'a> {
     }
 
     pub(super) fn load(&mut self, path: &str) -> io::Result<Vec<u8>> {
-        (self.resolve)(&forward_slashes(path))
+        if self.repeated_bytes.saturating_sub(FREE_REPEATS) / REPEATS_PER_BYTE > self.new_bytes {
+            return Err(io::Error::other("the model names the same files too often"));
+        }
+        let bytes = (self.resolve)(&forward_slashes(path))?;
+        let count = match self.seen.insert(FxBuildHasher.hash_one(&bytes)) {
+            true => &mut self.new_bytes,
+            false => &mut self.repeated_bytes,
+        };
+        *count = count.saturating_add(bytes.len());
+        Ok(bytes)
     }
 
     /// The index of the image in a file, which is read only once. A failure is a warning.

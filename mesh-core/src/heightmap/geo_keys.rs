@@ -4,6 +4,7 @@ use tiff::tags::Tag;
 
 use super::earth;
 use super::geotiff::Tiff;
+use super::tile::Location;
 
 const MODEL_TYPE: u16 = 1024;
 const GEOGRAPHIC_CRS: u16 = 2048;
@@ -20,6 +21,7 @@ const SURVEY_FOOT: f64 = 1200.0 / 3937.0;
 
 pub(super) struct Georeference {
     pub(super) spacing: Option<[f64; 2]>,
+    pub(super) location: Option<Location>,
     pub(super) height_scale: Option<f64>,
     pub(super) nodata: Option<f64>,
     /// Whether the first row is the southernmost.
@@ -53,14 +55,23 @@ impl Georeference {
             .or(metadata_item(&metadata, "unittype").and_then(named_unit));
         let scale = metadata_item(&metadata, "scale")
             .and_then(|scale| scale.parse::<f64>().ok())
+            .or_else(|| {
+                // Without a vertical system, the third scale is only a filler.
+                let has_heights =
+                    (VERTICAL_CRS..=VERTICAL_UNITS).any(|key| keys.code(key).is_some());
+                let third = doubles(tiff, Tag::ModelPixelScaleTag).get(2).copied();
+                third.filter(|&scale| has_heights && scale != 1.0)
+            })
             .filter(|scale| scale.is_normal());
         Self {
             spacing: spacing
                 .filter(|steps| steps.iter().all(|&step| step.is_finite() && step > 0.0)),
+            location: lattice.as_ref().and_then(|it| it.location(rows)),
             height_scale: unit
                 .into_iter()
                 .chain(scale)
-                .reduce(|unit, scale| unit * scale),
+                .reduce(|unit, scale| unit * scale)
+                .filter(|scale| scale.is_normal()),
             nodata: tiff
                 .get_tag_ascii_string(Tag::GdalNodata)
                 .ok()
@@ -77,6 +88,8 @@ fn doubles(tiff: &mut Tiff<'_>, tag: Tag) -> Vec<f64> {
 /// Where the samples lie, in the map's own units.
 struct Lattice {
     step: [f64; 2],
+    /// `None` too if the columns do not run east.
+    first_x: Option<f64>,
     first_y: Option<f64>,
     y_per_row: f64,
 }
@@ -84,12 +97,15 @@ struct Lattice {
 impl Lattice {
     fn read(tiff: &mut Tiff<'_>) -> Option<Self> {
         if let [x, y, ..] = doubles(tiff, Tag::ModelPixelScaleTag)[..] {
-            let first_y = match doubles(tiff, Tag::ModelTiepointTag)[..] {
-                [_, row, _, _, north, ..] => Some(north + row * y),
-                _ => None,
+            let (first_x, first_y) = match doubles(tiff, Tag::ModelTiepointTag)[..] {
+                [column, row, _, east, north, ..] => {
+                    (Some(east - column * x), Some(north + row * y))
+                }
+                _ => (None, None),
             };
             return Some(Self {
                 step: [x.abs(), y.abs()],
+                first_x: first_x.filter(|_| x > 0.0),
                 first_y,
                 y_per_row: -y,
             });
@@ -98,7 +114,7 @@ impl Lattice {
             x_per_column,
             x_per_row,
             _,
-            _,
+            east,
             y_per_column,
             y_per_row,
             _,
@@ -114,8 +130,17 @@ impl Lattice {
         ];
         Some(Self {
             step,
+            first_x: (x_per_column > 0.0 && [x_per_row, y_per_column] == [0.0; 2]).then_some(east),
             first_y: Some(north),
             y_per_row,
+        })
+    }
+
+    fn location(&self, rows: usize) -> Option<Location> {
+        let north = self.first_y? + self.y_per_row.max(0.0) * rows as f64;
+        Some(Location {
+            corner: [self.first_x?, -north],
+            step: self.step,
         })
     }
 }
@@ -182,6 +207,7 @@ impl Keys {
             (Some(3857 | 3785), _) => 1.0 / libm::cosh(middle? / earth::EQUATORIAL_RADIUS),
             (_, Some(unit)) => length_unit(unit).or(self.double(LINEAR_UNIT_SIZE))?,
             // GeoTIFF 1.1 leaves the unit to the system's code. EPSG's names give any but the metre.
+            (Some(code), None) if self.names.is_empty() && !is_in_metres(code) => return None,
             (_, None) => self.unit_in_name(0).unwrap_or(1.0),
         };
         Some(step.map(|step| step * metres))
@@ -203,6 +229,19 @@ impl Keys {
                 _ => self.unit_in_name(1),
             })
     }
+}
+
+/// Whether a projected system is one of the common ones in metres, or has no code.
+fn is_in_metres(code: u16) -> bool {
+    let is_utm = matches!(
+        code,
+        7846..=7859 | 25828..=25838 | 26901..=26923 | 28348..=28358 | 32601..=32660 | 32701..=32760
+    );
+    const OTHERS: [u16; 17] = [
+        0, 2056, 2154, 2193, 3006, 3031, 3035, 3067, 3395, 3413, 3979, 5070, 21781, 27700, 28992,
+        31370, 32767,
+    ];
+    is_utm || OTHERS.contains(&code)
 }
 
 fn length_unit(code: u16) -> Option<f64> {

@@ -1,6 +1,6 @@
 //! TIFF heights of any number type, decoded a strip or a tile at a time.
 
-use std::io::{self, SeekFrom};
+use std::io;
 
 use tiff::decoder::{ChunkType, Decoder, DecodingResult, Limits};
 use tiff::tags::Tag;
@@ -9,6 +9,7 @@ use tiff::{ColorType, TiffError};
 use super::Source;
 use super::geo_keys::Georeference;
 use super::lzw::Lzw;
+use super::tiff_source::TiffSource;
 use super::tile::{Sample, Tile, zeroed};
 use super::voids::VoidMask;
 use crate::heightfield::{each_kind, sample_count};
@@ -19,7 +20,7 @@ use crate::{Error, Samples};
 const FREE_BYTES: u64 = 16 << 20;
 const BEST_PACKING: u64 = 4_096;
 
-pub(super) type Tiff<'a> = Decoder<&'a mut dyn Source>;
+pub(super) type Tiff<'a> = Decoder<TiffSource<'a>>;
 
 fn damaged(cause: TiffError) -> Error {
     match cause {
@@ -36,8 +37,13 @@ fn damaged(cause: TiffError) -> Error {
     }
 }
 
+fn in_color() -> Error {
+    Error::unsupported("the image is in colour; save the heights as one band")
+}
+
 pub(super) fn read(source: &mut dyn Source, length: u64) -> Result<Tile, Error> {
-    if longest_layout_tag(source).map_err(|cause| damaged(cause.into()))? > length {
+    let source = TiffSource::open(source).map_err(|cause| damaged(cause.into()))?;
+    if source.longest_tag > length {
         return Err(damaged(TiffError::LimitsExceeded));
     }
     let most_bytes = usize::try_from(
@@ -54,7 +60,8 @@ pub(super) fn read(source: &mut dyn Source, length: u64) -> Result<Tile, Error> 
         .map(|(columns, rows)| (columns as usize, rows as usize))
         .map_err(damaged)?;
     let count = sample_count(columns, rows)?;
-    let bits = match tiff.colortype().map_err(damaged)? {
+    let color = tiff.colortype().map_err(damaged)?;
+    let bits = match color {
         ColorType::Gray(bits)
         | ColorType::GrayA(bits)
         | ColorType::RGB(bits)
@@ -69,8 +76,11 @@ pub(super) fn read(source: &mut dyn Source, length: u64) -> Result<Tile, Error> 
         }
     };
     let layout = Layout::of(&mut tiff, columns, rows, bits).map_err(damaged)?;
-    if count.saturating_mul(usize::from(bits / 8)) > most_bytes {
+    if layout.work(length) > most_bytes as u128 {
         return Err(damaged(TiffError::LimitsExceeded));
+    }
+    if layout.bands > usize::from(color.num_samples()) {
+        return Err(in_color());
     }
     let samples = match (layout.format, bits) {
         (UNSIGNED, ..=16) => Samples::U16(zeroed(count)?),
@@ -81,43 +91,12 @@ pub(super) fn read(source: &mut dyn Source, length: u64) -> Result<Tile, Error> 
     let mut tile = Tile {
         nodata: place.nodata,
         spacing: place.spacing,
+        location: place.location,
         height_scale: place.height_scale,
         ..Tile::new(columns, rows, samples)
     };
     each_kind!(&mut tile.samples, values => layout.decode(&mut tiff, values, &mut tile.voids, place.is_south_up))?;
     Ok(tile)
-}
-
-/// The most values that a standard tag of the first image claims. The decoder reserves memory for
-/// them before it can be given any limits.
-fn longest_layout_tag(source: &mut dyn Source) -> io::Result<u64> {
-    const FIRST_PRIVATE_TAG: u64 = 32_768;
-    let is_little = source.fill_buf()?.starts_with(b"II");
-    let number = |source: &mut dyn Source, size: usize| {
-        let mut bytes = [0; 8];
-        source.read_exact(&mut bytes[..size])?;
-        io::Result::Ok(if is_little {
-            u64::from_le_bytes(bytes)
-        } else {
-            u64::from_be_bytes(bytes) >> (64 - 8 * size)
-        })
-    };
-    source.seek(SeekFrom::Start(2))?;
-    // BigTIFF widens offsets and counts to 8 bytes.
-    let word = if number(source, 2)? == 43 { 8 } else { 4 };
-    source.seek(SeekFrom::Start(word as u64))?;
-    let directory = number(source, word)?;
-    source.seek(SeekFrom::Start(directory))?;
-    let mut longest = 0;
-    for _ in 0..number(source, if word == 8 { 8 } else { 2 })? {
-        let (tag, _kind) = (number(source, 2)?, number(source, 2)?);
-        let (count, _value) = (number(source, word)?, number(source, word)?);
-        if tag < FIRST_PRIVATE_TAG {
-            longest = longest.max(count);
-        }
-    }
-    source.rewind()?;
-    Ok(longest)
 }
 
 /// Values of the `SampleFormat` tag.
@@ -136,6 +115,11 @@ pub(super) struct Layout {
     pub(super) lengths: Vec<u64>,
     /// Whether the bands are red, green and blue, and so hold heights only if they agree.
     is_color: bool,
+    /// The band that is 0 where there is no data.
+    alpha: Option<usize>,
+    /// Whether each band has chunks of its own.
+    is_planar: bool,
+    /// In each chunk.
     pub(super) bands: usize,
 }
 
@@ -147,10 +131,14 @@ impl Layout {
         };
         let (width, height) = tiff.chunk_dimensions();
         let is_planar = tiff.find_tag_unsigned::<u16>(Tag::PlanarConfiguration)? == Some(2);
-        let bands = tiff
-            .find_tag_unsigned::<u16>(Tag::SamplesPerPixel)?
-            .filter(|_| !is_planar)
-            .unwrap_or(1);
+        let bands = usize::from(
+            tiff.find_tag_unsigned::<u16>(Tag::SamplesPerPixel)?
+                .unwrap_or(1),
+        );
+        let extras: Vec<u16> = tiff
+            .find_tag_unsigned_vec(Tag::ExtraSamples)?
+            .unwrap_or_default();
+        let alpha = matches!(extras.first(), Some(1 | 2)).then(|| bands - extras.len());
         Ok(Self {
             columns,
             rows,
@@ -162,8 +150,45 @@ impl Layout {
             chunk: [width.max(1) as usize, height.max(1) as usize],
             lengths: tiff.get_tag_u64_vec(lengths)?,
             is_color: matches!(tiff.colortype()?, ColorType::RGB(_) | ColorType::RGBA(_)),
-            bands: bands.into(),
+            alpha: alpha.filter(|band| (1..4).contains(band)),
+            is_planar,
+            bands: if is_planar { 1 } else { bands },
         })
+    }
+
+    /// The bytes that reading the first plane unpacks, or those that it reads if they are more. Chunks
+    /// may share their bytes, and be mostly padding or other bands.
+    fn work(&self, file_length: u64) -> u128 {
+        let width = self.columns.div_ceil(self.chunk[0]) as u128 * self.chunk[0] as u128;
+        let pixel = self.bands as u128 * u128::from(self.bits / 8);
+        let lengths = self.lengths.iter().take(self.chunks_in_plane());
+        let packed = lengths.map(|&length| u128::from(length.min(file_length)));
+        (width * self.rows as u128 * pixel).max(packed.sum())
+    }
+
+    fn chunks_in_plane(&self) -> usize {
+        self.columns.div_ceil(self.chunk[0]) * self.rows.div_ceil(self.chunk[1])
+    }
+
+    /// A chunk in each of the planes that matter; `None` where it is not stored.
+    fn unpack(
+        &self,
+        tiff: &mut Tiff<'_>,
+        lzw: Option<&Lzw>,
+        chunk: usize,
+        size: [usize; 2],
+    ) -> Result<Vec<Option<DecodingResult>>, TiffError> {
+        let last_band = self.alpha.unwrap_or(0).max(2 * usize::from(self.is_color));
+        let planes = 0..=last_band * usize::from(self.is_planar);
+        let read = |chunk: usize| match lzw {
+            _ if self.lengths.get(chunk) == Some(&0) => Ok(None),
+            Some(lzw) => Ok(Some(DecodingResult::F32(
+                lzw.read(tiff, self, chunk, size)?,
+            ))),
+            None => tiff.read_chunk(chunk as u32).map(Some),
+        };
+        let chunks = planes.map(|plane| plane * self.chunks_in_plane() + chunk);
+        chunks.map(read).collect()
     }
 
     /// Fills `values` from the first band.
@@ -182,12 +207,12 @@ impl Layout {
         } = *self;
         let lzw = Lzw::of(tiff, self).map_err(damaged)?;
         let across = columns.div_ceil(chunk_width);
-        let is_native = self.bands == 1
+        let is_native = (self.bands, self.is_color, self.alpha) == (1, false, None)
             && matches!(
                 (self.format, self.bits),
                 (UNSIGNED | SIGNED, 16) | (FLOAT, 32)
             );
-        for chunk in 0..across * rows.div_ceil(chunk_height) {
+        for chunk in 0..self.chunks_in_plane() {
             let (left, top) = (chunk % across * chunk_width, chunk / across * chunk_height);
             let (width, height) = (
                 chunk_width.min(columns - left),
@@ -206,32 +231,35 @@ impl Layout {
                 tiff.read_chunk_bytes(chunk as u32, target)
                     .map_err(failed)?;
             } else {
-                let decoded = match &lzw {
-                    Some(lzw) => lzw
-                        .read(tiff, self, chunk, [width, height])
-                        .map(DecodingResult::F32)
-                        .map_err(TiffError::from),
-                    None => tiff.read_chunk(chunk as u32),
-                };
-                let decoded = decoded.map_err(failed)?;
-                let (length, level) = levels(&decoded);
-                let bands = length / (width * height);
-                if bands == 0 {
+                let planes = self.unpack(tiff, lzw.as_ref(), chunk, [width, height]);
+                let planes = planes.map_err(failed)?;
+                let planes: Vec<_> = planes.iter().map(|it| it.as_ref().map(levels)).collect();
+                if planes
+                    .iter()
+                    .flatten()
+                    .any(|it| it.0 < width * height * self.bands)
+                {
                     return Err(Error::invalid(format!(
                         "at column {left}, row {top}: the TIFF has too few samples"
                     )));
                 }
-                if self.is_color
-                    && bands >= 3
-                    && (0..width * height).any(|at| level(at * bands) != level(at * bands + 2))
-                {
-                    return Err(Error::unsupported(
-                        "the image is in colour; save the heights as one band",
-                    ));
-                }
+                let level = |pixel: usize, band: usize| {
+                    let (plane, at) = match self.is_planar {
+                        true => (band, pixel),
+                        false => (0, pixel * self.bands + band),
+                    };
+                    planes[plane].as_ref().map_or(0.0, |(_, level)| level(at))
+                };
                 for line in 0..height {
-                    for (at, value) in values[start_of(line)..][..width].iter_mut().enumerate() {
-                        *value = T::nearest(level((line * width + at) * bands));
+                    for (at, pixel) in (start_of(line)..).zip(line * width..(line + 1) * width) {
+                        let first = level(pixel, 0);
+                        let differs = |band| level(pixel, band).total_cmp(&first).is_ne();
+                        values[at] = T::nearest(first);
+                        if self.alpha.is_some_and(|band| level(pixel, band) == 0.0) {
+                            voids.set(at);
+                        } else if self.is_color && (differs(1) || differs(2)) {
+                            return Err(in_color());
+                        }
                     }
                 }
             }

@@ -1,7 +1,7 @@
 //! Joins a grid of tiles into one. Each tile is freed once copied, so memory stays near the result's size.
 
 use std::mem::discriminant;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::tile::{Sample, Tile, zeroed};
 use super::voids::VoidMask;
@@ -44,14 +44,24 @@ pub(super) fn join(slots: Slots, shared_edges: Option<bool>) -> Result<Tile, Err
         .iter()
         .map(|row| common_size(row.iter().flatten(), "rows", |tile| tile.rows))
         .collect::<Result<Vec<_>, _>>()?;
-    // With nothing to compare, an odd size such as 1025 or 1201 is the sign of a shared edge.
-    let overlap = usize::from(
-        shared_edges
-            .or_else(|| edges_repeat(&slots))
-            .unwrap_or(first.columns % 2 == 1 && first.columns > 1),
-    );
-    let (lefts, columns) = offsets(&widths, first.columns, overlap);
-    let (tops, rows) = offsets(&heights, first.rows, overlap);
+    let sizes = [(widths, first.columns), (heights, first.rows)]
+        .map(|(sizes, usual)| Vec::from_iter(sizes.iter().map(|size| size.unwrap_or(usual))));
+    let overlaps = match located(&slots).filter(|_| shared_edges.is_none()) {
+        Some(tiles) => [
+            overlap(&tiles, 0, &sizes[0])?,
+            overlap(&tiles, 1, &sizes[1])?,
+        ],
+        // With nothing to compare, an odd size such as 1025 or 1201 is the sign of a shared edge.
+        None => {
+            let is_odd = first.columns % 2 == 1 && first.columns > 1;
+            [usize::from(
+                shared_edges
+                    .or_else(|| edges_repeat(&slots))
+                    .unwrap_or(is_odd),
+            ); 2]
+        }
+    };
+    let [(lefts, columns), (tops, rows)] = [0, 1].map(|axis| offsets(&sizes[axis], overlaps[axis]));
 
     let count = sample_count(columns, rows)?;
     let is_mixed =
@@ -120,13 +130,63 @@ fn common_size<'a>(
 }
 
 /// Where each tile starts, and the whole length.
-fn offsets(sizes: &[Option<usize>], usual: usize, overlap: usize) -> (Vec<usize>, usize) {
+fn offsets(sizes: &[usize], overlap: usize) -> (Vec<usize>, usize) {
     let (mut starts, mut next) = (Vec::new(), 0);
     for size in sizes {
         starts.push(next);
-        next += size.unwrap_or(usual) - overlap;
+        next += size - overlap;
     }
     (starts, next + overlap)
+}
+
+/// A tile's file, its column and row in the grid, and how many samples east and south of the first
+/// tile its own coordinates put it.
+type Located<'a> = (&'a Path, [usize; 2], [f64; 2]);
+
+/// `None` unless all the tiles lie on one map. A file that is used twice is only a pattern.
+fn located(slots: &Slots) -> Option<Vec<Located<'_>>> {
+    let (mut tiles, mut first) = (Vec::<Located<'_>>::new(), None);
+    for (row, slots) in slots.iter().enumerate() {
+        for (column, slot) in slots.iter().enumerate() {
+            let Some((path, tile)) = slot else { continue };
+            let own = tile.location?;
+            let first = *first.get_or_insert(own);
+            let is_alike = |axis: usize| (own.step[axis] / first.step[axis] - 1.0).abs() < 1e-7;
+            let shift =
+                [0, 1].map(|axis| (own.corner[axis] - first.corner[axis]) / first.step[axis]);
+            if !(0..2).all(is_alike) || tiles.iter().any(|other| other.2 == shift) {
+                return None;
+            }
+            tiles.push((path, [column, row], shift));
+        }
+    }
+    Some(tiles)
+}
+
+/// How many samples neighbours have in common along an axis: 12 in some national surveys.
+fn overlap(tiles: &[Located<'_>], axis: usize, sizes: &[usize]) -> Result<usize, Error> {
+    let (home, apart) = (tiles[0].1[axis], offsets(sizes, 0).0);
+    let other = tiles.iter().find(|tile| tile.1[axis] != home);
+    let overlap = other.map_or(0.0, |(_, slot, shift)| {
+        let unshared = apart[slot[axis]] as f64 - apart[home] as f64;
+        (unshared - shift[axis]) / (slot[axis] as f64 - home as f64)
+    });
+    let most = sizes.iter().min().map_or(0, |size| size - 1);
+    let overlap = (overlap.round() as usize).min(most);
+    let starts = offsets(sizes, overlap).0;
+    for (path, slot, shift) in tiles {
+        let miss = shift[axis] - (starts[slot[axis]] as f64 - starts[home] as f64);
+        if miss.abs() > 0.75 {
+            let way = [["west", "east"], ["north", "south"]][axis][usize::from(miss > 0.0)];
+            return Err(Error::invalid(format!(
+                "its coordinates put it {:.0} samples {way} of its place in the grid; list the tiles \
+                 from the north-west, or set `shared_edges` to join them as they are listed",
+                miss.abs()
+            ))
+            .in_file(path));
+        }
+    }
+    Ok(overlap)
 }
 
 /// Whether neighbours agree along their edges. `None` if those are all flat, which proves nothing.

@@ -1,9 +1,9 @@
-//! LZW chunks of a TIFF, unpacked in one piece.
+//! LZW chunks of a TIFF, unpacked whole.
 //!
 //! The `tiff` crate unpacks a tile at the right edge a row at a time, and then fails on some valid
 //! files. LZW tiles are what most elevation data comes in.
 
-use std::io::{self, Read, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom};
 
 use tiff::TiffError;
 use tiff::tags::{ByteOrder, Tag};
@@ -13,6 +13,8 @@ use super::geotiff::{FLOAT, Layout, SIGNED, Tiff};
 /// Values of the `Predictor` tag.
 const DIFFERENCES: u16 = 2;
 const BYTE_PLANES: u16 = 3;
+/// Packed bytes that are unpacked at a time. They make at most about 3 MB.
+const PIECE: usize = 1024;
 
 pub(super) struct Lzw {
     offsets: Vec<u64>,
@@ -21,10 +23,9 @@ pub(super) struct Lzw {
 }
 
 impl Lzw {
-    /// `None` unless the image is in LZW tiles, with black as zero and no 16-bit floats.
+    /// `None` unless the image is in LZW tiles, with no 16-bit floats.
     pub(super) fn of(tiff: &mut Tiff<'_>, layout: &Layout) -> Result<Option<Self>, TiffError> {
         let applies = tiff.find_tag_unsigned::<u16>(Tag::Compression)? == Some(5)
-            && tiff.find_tag_unsigned::<u16>(Tag::PhotometricInterpretation)? != Some(0)
             && (layout.format != FLOAT || layout.bits >= 32);
         let Some(offsets) = tiff
             .find_tag_unsigned_vec(Tag::TileOffsets)?
@@ -55,14 +56,16 @@ impl Lzw {
         let (mut packed, mut bytes) = (Vec::new(), Vec::new());
         tiff.inner().seek(SeekFrom::Start(offset))?;
         Read::take(tiff.inner(), length).read_to_end(&mut packed)?;
-        // The output grows with the data found, not with the size that the header claims.
+        let row_bytes = layout.chunk[0] * layout.bands * usize::from(layout.bits / 8);
         let mut decoder = weezl::decode::Decoder::with_tiff_size_switch(weezl::BitOrder::Msb, 8);
-        let status = decoder.into_vec(&mut bytes).decode(&packed).status;
-        let row_bytes = layout.chunk[0].saturating_mul(layout.bands * usize::from(layout.bits / 8));
-        if row_bytes == 0 || bytes.len() / row_bytes < height {
-            return Err(status
-                .err()
-                .map_or(io::ErrorKind::UnexpectedEof.into(), io::Error::other));
+        // The output grows with the data found, and stops soon after the last row that is wanted.
+        let mut pieces = packed.chunks(PIECE);
+        while bytes.len() < row_bytes * height {
+            let piece = pieces.next().ok_or(io::ErrorKind::UnexpectedEof)?;
+            let status = decoder.into_vec(&mut bytes).decode(piece).status;
+            if bytes.len() < row_bytes * height {
+                status.map_err(io::Error::other)?;
+            }
         }
         let mut values = Vec::with_capacity(width * height * layout.bands);
         let mut words = Vec::new();

@@ -10,6 +10,7 @@ mod lzw;
 mod picture;
 mod raw;
 mod settings;
+mod tiff_source;
 mod tile;
 mod voids;
 
@@ -133,6 +134,11 @@ fn decode(
         ("png" | "tif" | "tiff", _) => {
             return Err(Error::invalid(
                 "the file does not start as a PNG or a TIFF does",
+            ));
+        }
+        ("asc" | "xyz" | "dem" | "dt0" | "dt1" | "dt2" | "bil" | "img" | "vrt", _) => {
+            return Err(Error::unsupported(
+                "this kind of elevation data is not read; convert it with `gdal_translate IN OUT.tif`",
             ));
         }
         ("zip" | "gz", _) => {

@@ -12,8 +12,8 @@ pub struct Settings {
     pub raw_size: Option<[usize; 2]>,
     /// The byte order of a RAW file. Default little-endian, as Unity and Unreal save it.
     pub raw_byte_order: ByteOrder,
-    /// In a grid of files, whether neighbours repeat their common row or column. Default: they do
-    /// if every such pair of edges is equal.
+    /// In a grid of files, whether neighbours repeat their common row or column. Default: GeoTIFFs
+    /// overlap as their coordinates say, and other files repeat it if every such pair of edges is equal.
     pub shared_edges: Option<bool>,
 }
 

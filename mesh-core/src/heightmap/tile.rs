@@ -36,6 +36,14 @@ impl Sample for f32 {
     }
 }
 
+/// Where a tile lies on its map, in that map's own units.
+#[derive(Clone, Copy)]
+pub(super) struct Location {
+    /// How far east and how far south its north-western corner is.
+    pub(super) corner: [f64; 2],
+    pub(super) step: [f64; 2],
+}
+
 pub(super) struct Tile {
     pub(super) columns: usize,
     pub(super) rows: usize,
@@ -44,6 +52,7 @@ pub(super) struct Tile {
     /// As the file declares it.
     pub(super) nodata: Option<f64>,
     pub(super) spacing: Option<[f64; 2]>,
+    pub(super) location: Option<Location>,
     pub(super) height_scale: Option<f64>,
 }
 
@@ -56,6 +65,7 @@ impl Tile {
             samples,
             nodata: None,
             spacing: None,
+            location: None,
             height_scale: None,
         }
     }

@@ -1,5 +1,5 @@
 use base64::Engine;
-use openacre_mesh_core::{Error, ErrorKind, Scene, formats};
+use openacre_mesh_core::{Collider, Error, ErrorKind, Scene, formats};
 use serde_json::{Value, json};
 
 use crate::samples::*;
@@ -320,4 +320,96 @@ fn contradictions_are_refused_by_place() {
     file["accessors"] = json!([{ "componentType": 5126, "type": "VEC3", "count": 2 }, { "bufferView": 0, "componentType": 5121, "type": "SCALAR", "count": 2 }]);
     file["meshes"][0]["primitives"][0]["indices"] = 1.into();
     assert_refused(load(&file), &["meshes[0]: primitives[0]", "vertex 2"]);
+}
+
+#[test]
+fn a_skinned_mesh_is_placed_by_its_joints_and_not_by_its_node() {
+    let inverse = [
+        [100.0, 0.0, 0.0, 0.0],
+        [0.0, 100.0, 0.0, 0.0],
+        [0.0, 0.0, 100.0, 0.0],
+        [500.0, 0.0, 0.0, 1.0],
+    ];
+    let mut file = document(
+        &[
+            floats(&[0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 2.0, 0.0]),
+            floats(inverse.as_flattened()),
+        ],
+        json!([
+            { "bufferView": 0, "componentType": 5126, "type": "VEC3", "count": 3 },
+            { "bufferView": 1, "componentType": 5126, "type": "MAT4", "count": 1 },
+        ]),
+    );
+    file["skins"] = json!([{ "joints": [2], "inverseBindMatrices": 1 }]);
+    file["nodes"] = json!([
+        { "scale": [0.01, 0.01, 0.01], "children": [1, 2] },
+        { "mesh": 0, "skin": 0, "translation": [0, 0, 900] },
+        {},
+    ]);
+    let bounds = load(&file).unwrap().bounds().unwrap();
+    assert_near(&bounds.min, &[5.0, 0.0, 0.0], 1e-9);
+    assert_near(&bounds.max, &[6.0, 2.0, 0.0], 1e-9);
+}
+
+#[test]
+fn a_cone_collides_as_a_cylinder_and_the_old_collider_extension_is_named() {
+    let mut file = triangle();
+    let cone = json!({ "radiusTop": 0, "radiusBottom": 1, "height": 3 });
+    file["extensions"]["OMI_physics_shape"]["shapes"] =
+        json!([{ "type": "cylinder", "cylinder": cone }]);
+    file["nodes"] = json!([
+        { "extensions": { "OMI_physics_body": { "collider": { "shape": 0 } } } },
+        { "extensions": { "OMI_collider": { "collider": 0 } } },
+    ]);
+    let (scene, radius, height) = (load(&file).unwrap(), 1.0, 3.0);
+    assert_eq!(
+        scene.nodes[0].collider,
+        Some(Collider::Cylinder { radius, height })
+    );
+    assert!(matches!(&scene.warnings[..], [only] if only.contains("OMI_collider")));
+}
+
+#[test]
+fn an_unlit_material_is_written_with_no_emissive_strength() {
+    let mut scene = painted_cube();
+    scene.materials[1].unlit = true;
+    let text = String::from_utf8(formats::encode(&scene, "a.gltf").unwrap().bytes).unwrap();
+    assert!(text.contains("KHR_materials_unlit") && !text.contains("emissive_strength"));
+}
+
+#[test]
+fn one_side_file_under_many_names_is_not_read_without_end() {
+    let (mut file, mut reads) = (triangle(), 0);
+    let spelling = |at| json!({ "uri": format!("{at}/../a.bin") });
+    file["buffers"] = (0..1000).map(spelling).collect();
+    file["bufferViews"][0]["buffer"] = 999.into();
+    let read = formats::read_bytes("a.gltf", file.to_string().as_bytes(), |_| {
+        reads += 1;
+        Ok(vec![0; 1 << 20])
+    });
+    assert_refused(read, &["a.gltf", "buffers[999]", "too often"]);
+    assert!(reads < 50, "{reads} reads");
+}
+
+#[test]
+fn attributes_that_one_primitive_forces_on_another_count_against_the_limit() {
+    let mut file = triangle();
+    let blank = json!({ "componentType": 5126, "type": "VEC3", "count": 600_000 });
+    file["accessors"].as_array_mut().unwrap().push(blank);
+    let mut rich = json!({ "POSITION": 0 });
+    (0..16).for_each(|set| rich[format!("TEXCOORD_{set}")] = 0.into());
+    file["meshes"][0]["primitives"] =
+        json!([{ "attributes": { "POSITION": 1 } }, { "attributes": rich }]);
+    assert_eq!(load(&file).unwrap_err().kind, ErrorKind::TooLarge);
+}
+
+#[test]
+fn what_is_not_json_is_refused_in_plain_words() {
+    for (text, cause) in [
+        ("", "the file is empty"),
+        (r#"{"scene":NaN}"#, "no NaN"),
+        (r#"{"asset":{},"scene":"0"}"#, "expected a number"),
+    ] {
+        assert_refused(read("a.gltf", text), &["a.gltf:1", cause]);
+    }
 }

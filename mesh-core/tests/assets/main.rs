@@ -3,6 +3,7 @@
 mod conversion;
 mod damage;
 mod files;
+mod geotiff;
 mod gltf;
 mod heightmaps;
 mod meshes;

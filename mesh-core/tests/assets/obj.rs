@@ -193,3 +193,10 @@ fn faults_in_libraries_and_textures_are_warnings() {
         assert!(warning.contains(cause), "{warning}");
     }
 }
+
+#[test]
+fn a_library_that_defines_nothing_is_a_warning() {
+    let obj = "mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nusemtl brick\nf 1 2 3\n";
+    let scene = read_with("a.obj", obj, &[("a.mtl", "")]).unwrap();
+    assert!(scene.warnings[0].contains("`brick` is in no library"));
+}

@@ -170,6 +170,8 @@ struct Grid {
     corner: DVec2,
     size: DVec2,
     shift: DVec3,
+    /// The tiles that are exported, in order.
+    tiles: Vec<TileId>,
 }
 
 impl Grid {
@@ -199,6 +201,7 @@ impl Grid {
             corner: middle(first) - (place(first) + 0.5) * size,
             size,
             shift,
+            tiles: views.iter().map(TileView::id).collect(),
         })
     }
 
@@ -207,9 +210,17 @@ impl Grid {
             .map(|step| self.corner + (DVec2::new(tile.x.into(), tile.z.into()) + step) * self.size)
     }
 
-    fn tile_at(&self, point: DVec3) -> TileId {
+    /// The tile in which Detour is to look for the end of a link that `view` stores. An end that is just
+    /// outside, where there is no other tile, may still be within reach of this one.
+    fn landing_tile(&self, view: &TileView<'_>, end: [f32; 3]) -> TileId {
+        let point = self.place(view, end);
         let at = ((point.xz() - self.corner) / self.size).floor().as_ivec2();
-        TileId::new(at.x, at.y)
+        let (own, under) = (view.id(), TileId::new(at.x, at.y));
+        let is_next = own.x.abs_diff(under.x).max(own.z.abs_diff(under.z)) == 1;
+        match is_next && self.tiles.binary_search(&under).is_err() {
+            true => own,
+            false => under,
+        }
     }
 
     fn place(&self, view: &TileView<'_>, local: [f32; 3]) -> DVec3 {

@@ -19,9 +19,7 @@ pub(super) fn count_arrivals(views: &[TileView<'_>], grid: &Grid) -> FxHashMap<T
     let mut counts = FxHashMap::default();
     for view in views {
         for link in view.links() {
-            *counts
-                .entry(grid.tile_at(grid.place(view, link.end)))
-                .or_default() += 1;
+            *counts.entry(grid.landing_tile(view, link.end)).or_default() += 1;
         }
     }
     counts
@@ -259,7 +257,7 @@ impl Sections {
     fn add_links(&mut self, view: &TileView<'_>, grid: &Grid) -> Result<(), &'static str> {
         for (link, polygon) in view.links().zip(view.polygon_count() as u16..) {
             let ends = [link.start, link.end].map(|at| grid.place(view, at));
-            let (from, to) = (view.id(), grid.tile_at(ends[1]));
+            let (from, to) = (view.id(), grid.landing_tile(view, link.end));
             let steps = [
                 (1, 0),
                 (1, 1),

@@ -1,8 +1,10 @@
 //! Drawings, and what the Detour export refuses. The benchmarks' tests have Detour load the rest.
 
+use openacre_navmesh::NavMesh;
 use openacre_navmesh::build::{Builder, Link, Settings, Stage, build};
 use openacre_navmesh::detour::DetourMesh;
 use openacre_navmesh::draw::Drawing;
+use openacre_navmesh::tile::{Edge, OffMeshLink, TileData};
 
 use crate::level::{Level, route, settings, yaw};
 
@@ -63,6 +65,28 @@ fn what_detour_cannot_hold_is_refused() {
     assert!(
         DetourMesh::new(&far, [-6.4e6, 0.0, 0.0]).is_ok() && refusal(far).contains("give a shift")
     );
+}
+
+#[test]
+fn a_link_that_ends_just_outside_a_lone_tile_is_looked_for_in_that_tile() {
+    let mut data = TileData::default();
+    data.vertices = [[-5.0, -5.0], [-5.0, 5.0], [5.0, 5.0], [5.0, -5.0]]
+        .map(|[x, z]| [x, 0.0, z])
+        .into();
+    data.add_polygon((0..4).map(|vertex| (vertex, Edge::Wall)), [], 0, 1);
+    data.links.push(OffMeshLink {
+        start: [0.0; 3],
+        end: [5.4, 0.0, 0.0],
+        radius: 1.0,
+        two_way: true,
+        area: 0,
+        flags: 1,
+        user_id: 0,
+    });
+    let mesh = NavMesh::from_tiles([data.to_tile().unwrap()]).unwrap();
+    let bytes = DetourMesh::new(&mesh, [0.0; 3]).unwrap().to_bytes();
+    // The file ends with that link's side and its user id.
+    assert_eq!(bytes[bytes.len() - 5], 0xff);
 }
 
 #[test]

@@ -3,11 +3,6 @@
 use bincode::config::{self, Config};
 use serde::{Deserialize, Serialize};
 
-/// Bounds what a false length can make a string or a list allocate. Cell data is borrowed from the
-/// frame first, and is counted as well, so large frames get the large limit.
-const SMALL_LIMIT: usize = 32 << 20;
-const LARGE_LIMIT: usize = i32::MAX as usize;
-
 pub(crate) fn write(number: u8, body: &impl Serialize, into: &mut Vec<u8>) {
     let start = into.len();
     into.extend_from_slice(&[0, 0, 0, 0, number]);
@@ -29,9 +24,15 @@ pub(crate) fn read<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T, String> 
             Err(cause) => Err(cause.to_string()),
         }
     }
-    if body.len() <= SMALL_LIMIT / 2 {
-        within(body, config::standard().with_limit::<SMALL_LIMIT>())
-    } else {
-        within(body, config::standard().with_limit::<LARGE_LIMIT>())
+    // A string is allocated and zeroed at the length that it claims, up to the limit. That must be a
+    // constant, so it rises with the frame in steps. It counts a number of one byte as eight.
+    match body.len() >> 10 {
+        ..4 => within(body, config::standard().with_limit::<{ 64 << 10 }>()),
+        4..512 => within(body, config::standard().with_limit::<{ 8 << 20 }>()),
+        512..=16_384 => within(body, config::standard().with_limit::<{ 32 << 20 }>()),
+        _ => within(
+            body,
+            config::standard().with_limit::<{ i32::MAX as usize }>(),
+        ),
     }
 }

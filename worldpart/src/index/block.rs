@@ -116,6 +116,14 @@ impl Block {
         if !is_sound {
             return Err(FormatError::malformed("an index entry is out of range"));
         }
+        let follows = |a: &CellRecord, b: &CellRecord| {
+            a.key.block() == b.key.block() && a.key.stored_order() < b.key.stored_order()
+        };
+        if !block.cells.is_sorted_by(follows) {
+            return Err(FormatError::malformed(
+                "a block's cells are out of order, or one belongs to another block",
+            ));
+        }
         Ok((block, records.take(cells)?))
     }
 

@@ -20,6 +20,16 @@ pub(crate) struct Child {
     pub(crate) bounds: Bounds,
 }
 
+impl Child {
+    fn parent_at(&self) -> [i32; 2] {
+        self.at.map(|at| at >> STEP)
+    }
+
+    fn order(&self) -> [[i32; 2]; 2] {
+        [self.parent_at(), self.at]
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Branch {
     /// 0 when the children are blocks.
@@ -35,9 +45,15 @@ impl Branch {
         if height > MAX_HEIGHT {
             return Err(FormatError::malformed("the index is too deep"));
         }
+        let children: &[Child] = records.take(count)?;
+        if !children.is_sorted_by(|a, b| a.order() < b.order()) {
+            return Err(FormatError::malformed(
+                "a branch's children are out of order, or one is repeated",
+            ));
+        }
         Ok(Self {
             height,
-            children: records.take(count)?.to_vec(),
+            children: children.to_vec(),
         })
     }
 }
@@ -50,7 +66,6 @@ pub(crate) fn write_tree<E>(
 ) -> Result<Child, E> {
     use crate::records::{append, opening};
 
-    let parent_of = |child: &Child| child.at.map(|at| at >> STEP);
     let mut write = |height: u32, children: &[Child]| {
         let mut bytes = opening(MAGIC, PAGE_VERSION);
         append(&mut bytes, &[height, children.len() as u32]);
@@ -59,18 +74,18 @@ pub(crate) fn write_tree<E>(
             .iter()
             .fold(children[0].bounds, |all, it| all.union(&it.bounds));
         Ok(Child {
-            at: parent_of(&children[0]),
+            at: children[0].parent_at(),
             page: put_page(bytes)?,
             bounds,
         })
     };
     let mut height = 0;
     loop {
-        children.sort_unstable_by_key(|child| (parent_of(child), child.at));
+        children.sort_unstable_by_key(Child::order);
         if children.len() <= 1 << (2 * STEP) {
             return write(height, &children);
         }
-        let families = children.chunk_by(|a, b| parent_of(a) == parent_of(b));
+        let families = children.chunk_by(|a, b| a.parent_at() == b.parent_at());
         children = families
             .map(|family| write(height, family))
             .collect::<Result<_, E>>()?;

@@ -112,9 +112,22 @@ impl Atlas {
     }
 
     pub(super) fn open_key(&mut self, key: BlockKey) -> Result<Option<u32>, WorldError> {
-        match self.by_key.get(&key) {
-            Some(&place) => Ok(Some(place)),
-            None => (self.world.find_block(key)?).map_or(Ok(None), |id| self.open(id)),
+        if let Some(&place) = self.by_key.get(&key) {
+            return Ok(Some(place));
+        }
+        let Some(id) = self.world.find_block(key)? else {
+            return Ok(None);
+        };
+        // A block that is filed under another's key could be its own parent.
+        let block = self.world.block(id)?;
+        match block
+            .cells
+            .iter()
+            .take(1)
+            .all(|cell| cell.key.block() == key)
+        {
+            true => self.admit(block),
+            false => Ok(None),
         }
     }
 

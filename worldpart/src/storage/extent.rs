@@ -92,6 +92,10 @@ impl Extent {
 
     /// Copies the bytes out, and checks them against the hash.
     pub fn read(&self, storage: &dyn Storage) -> Result<Blob, WorldError> {
+        // A false length must not cost more memory than the file has bytes.
+        if self.length > 16 << 20 {
+            self.read_part(storage, &self.file(), self.length as usize - 1, &mut [0])?;
+        }
         let mut bytes = vec![0; self.length as usize];
         self.read_part(storage, &self.file(), 0, &mut bytes)?;
         self.check(storage, ContentHash::of(&bytes))?;

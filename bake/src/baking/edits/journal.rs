@@ -1,6 +1,6 @@
 //! The file of edits: a header line, then one line for each edit, with its number and a checksum.
 
-use std::fs::{File, TryLockError};
+use std::fs::{File, Metadata, TryLockError};
 use std::io::{self, BufRead, BufReader, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -54,7 +54,31 @@ pub(super) struct Journal {
     count: usize,
     /// Opened when there is first something to add.
     file: Option<File>,
+    /// The file as this process last left it, if there was one.
+    stamp: Option<Stamp>,
     _lock: File,
+}
+
+/// Changes when a file grows, shrinks, or has another put in its place.
+#[derive(PartialEq)]
+struct Stamp {
+    length: u64,
+    #[cfg(unix)]
+    inode: u64,
+    #[cfg(not(unix))]
+    created: Option<std::time::SystemTime>,
+}
+
+impl Stamp {
+    fn of(file: io::Result<Metadata>) -> Option<Self> {
+        file.ok().filter(Metadata::is_file).map(|file| Self {
+            length: file.len(),
+            #[cfg(unix)]
+            inode: std::os::unix::fs::MetadataExt::ino(&file),
+            #[cfg(not(unix))]
+            created: file.created().ok(),
+        })
+    }
 }
 
 fn checksum(text: &[u8]) -> String {
@@ -111,8 +135,10 @@ pub(super) fn read(path: &Path) -> Result<Contents, Error> {
     Ok(contents)
 }
 
-fn is_at_end(file: &mut impl BufRead) -> io::Result<bool> {
-    Ok(file.fill_buf()?.iter().all(|&byte| byte == 0))
+/// Whether only zeros are left. If so, they are consumed.
+fn is_at_end(file: impl BufRead) -> io::Result<bool> {
+    let other = file.bytes().find(|byte| !matches!(byte, Ok(0)));
+    Ok(other.transpose()?.is_none())
 }
 
 fn check_header(line: &[u8]) -> Result<(), String> {
@@ -155,7 +181,12 @@ impl Journal {
             TryLockError::WouldBlock => failed(path, None, "another program is taking edits into it; send them there, or give this one a journal of its own"),
             TryLockError::Error(cause) => failed(path, None, format!("cannot lock it: {cause}")),
         })?;
-        let contents = read(path)?;
+        let (stamp, contents) = (Stamp::of(path.metadata()), read(path)?);
+        // A server that was killed may not have synced its last record, which is now answered as repeated.
+        if let Ok(file) = File::options().write(true).open(path) {
+            (file.sync_data())
+                .map_err(|cause| failed(path, None, format!("cannot sync it: {cause}")))?;
+        }
         let (length, count) = (contents.length, contents.records.len());
         Ok((
             Self {
@@ -163,6 +194,7 @@ impl Journal {
                 length,
                 count,
                 file: None,
+                stamp,
                 _lock: lock,
             },
             contents,
@@ -189,6 +221,14 @@ impl Journal {
             }
             text += &format!("{} {body}\n", checksum(body.as_bytes()));
         }
+        // The lock keeps out only Openacre. Writing on would cut off what another program added, or
+        // go to a file that no longer has this name.
+        if Stamp::of(self.path.metadata()) != self.stamp {
+            return Err(format!(
+                "{}: the journal was changed by another program; restart the server",
+                self.path.display()
+            ));
+        }
         let start = Instant::now();
         match self.write(text.as_bytes()) {
             Ok(()) => self.count = count,
@@ -198,6 +238,7 @@ impl Journal {
                     .file
                     .take()
                     .map(|file| file.set_len(self.length).and_then(|()| file.sync_data()));
+                self.stamp = Stamp::of(self.path.metadata());
                 return Err(format!(
                     "{}: cannot write the journal: {cause}",
                     self.path.display()
@@ -215,6 +256,7 @@ impl Journal {
         file.write_all(bytes)?;
         file.sync_data()?;
         self.length += bytes.len() as u64;
+        self.stamp = Stamp::of(file.metadata());
         Ok(())
     }
 }

@@ -74,6 +74,10 @@ fn other_damage_is_an_error_that_names_the_record_but_windows_line_ends_are_none
             "world.edits:4: record 3 is damaged",
         ),
         ([lines[0], lines[1], lines[3]].concat(), "record is missing"),
+        (
+            [lines[0], "\0\n", &"\0".repeat(20_000), lines[3]].concat(),
+            "world.edits:2: record 1 is damaged",
+        ),
         (text.replacen("edits 1", "edits 2", 1), "version 2"),
         ("seed = 1\n".into(), "not a journal"),
     ] {
@@ -83,6 +87,29 @@ fn other_damage_is_an_error_that_names_the_record_but_windows_line_ends_are_none
     }
     fs::write(path, format!("\u{feff}{}\r\n", text.replace('\n', "\r\n"))).unwrap();
     assert_same_cells(&bake(&source), &worlds[2], "saved on Windows");
+}
+
+#[test]
+fn an_edit_is_refused_once_another_program_has_changed_the_journal() {
+    let (_, _, pulled, _) = three_craters();
+    let cause = "changed by another program";
+    let session = Session::start(field());
+    let path = session.source.edits.clone().unwrap();
+    fs::write(&path, &pulled).unwrap();
+    let another = crater([50.0, 10.0, 50.0], 3.0);
+    assert!(session.refusal(another.clone()).contains(cause));
+    assert_eq!(fs::read(&path).unwrap(), pulled);
+
+    let (source, folder) = session.stop();
+    let session = Session::resume(source, folder);
+    assert_eq!(session.apply("e3", another).number, 4);
+    if cfg!(unix) {
+        let copy = path.with_extension("copy");
+        fs::copy(&path, &copy).unwrap();
+        fs::rename(copy, &path).unwrap();
+        let lost = crater([90.0, 10.0, 50.0], 3.0);
+        assert!(session.refusal(lost).contains(cause));
+    }
 }
 
 #[test]

@@ -13,6 +13,8 @@ use value::{Binary, Value};
 const ID_ATTRIBUTE: &str = "openacre_id";
 /// Houdini's pages hold 1,024. A limit keeps a small file from promising a huge attribute.
 const MAX_PAGE_SIZE: usize = 4096;
+/// Constant pages let a few bytes stand for thousands of points. Past this many, each needs a byte.
+const FREE_POINTS: usize = 16_384;
 
 pub(super) fn compressed() -> Error {
     Error::new(
@@ -147,7 +149,7 @@ fn unpack_pages(data: &Value, size: usize, count: usize) -> Option<Vec<f64>> {
         .map(|&it| (it as usize).min(size + 1))
         .collect();
     let flags = data.get("constantpageflags").map_or(&[][..], Value::items);
-    (runs.iter().sum::<usize>() == size).then_some(())?;
+    (runs.iter().sum::<usize>() == size && !runs.contains(&0)).then_some(())?;
     let mut values = Vec::new();
     for page in 0..count.div_ceil(page_size) {
         let (start, elements) = (values.len(), page_size.min(count - page * page_size));
@@ -178,6 +180,10 @@ pub(super) fn read(bytes: &[u8], cloud: &mut Cloud<'_>) -> Result<(), Error> {
             "pointcount",
             format!("{count} is past the limit of {MAX_POINTS}"),
         ));
+    }
+    if count > FREE_POINTS + bytes.len() {
+        let message = format!("{} bytes cannot hold {count} points", bytes.len());
+        return Err(Error::new("pointcount", message));
     }
     let [of_points, of_all] =
         ["pointattributes", "globalattributes"].map(|key| root.get("attributes")?.get(key));

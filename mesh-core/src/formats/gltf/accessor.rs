@@ -97,11 +97,17 @@ impl<'a> Accessor<'a> {
         source: &document::Accessor,
         widths: RangeInclusive<usize>,
     ) -> Result<Self, Error> {
-        const TYPES: [&str; 5] = ["", "SCALAR", "VEC2", "VEC3", "VEC4"];
-        let expected = TYPES[*widths.start()];
+        let name = |width| match width {
+            1 => "SCALAR",
+            2 => "VEC2",
+            3 => "VEC3",
+            4 => "VEC4",
+            _ => "MAT4",
+        };
+        let expected = name(*widths.start());
         let width = widths
             .into_iter()
-            .find(|&width| TYPES[width] == source.r#type);
+            .find(|&width| name(width) == source.r#type);
         let width = width.ok_or_else(|| {
             Error::invalid(format!(
                 "its type is `{}`, but {expected} is needed",
@@ -113,7 +119,7 @@ impl<'a> Accessor<'a> {
         check_count(count / 3, "triangles")?;
         let (bytes, stride) = match source.buffer_view {
             Some(view) => elements(buffers, view, source.byte_offset, count, size)?,
-            None => (&[0; 16][..], 0),
+            None => (&[0; 64][..], 0),
         };
         let overrides = match &source.sparse {
             Some(sparse) => {

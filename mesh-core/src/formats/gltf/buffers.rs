@@ -24,7 +24,7 @@ impl<'a> Buffers<'a> {
     pub(super) fn load(
         document: &'a Document,
         mut chunk: Option<&'a [u8]>,
-        json_length: usize,
+        file_length: usize,
         sides: &mut SideFiles<'_>,
     ) -> Self {
         let mut contents = Vec::new();
@@ -40,13 +40,7 @@ impl<'a> Buffers<'a> {
             };
             contents.push(bytes.map_err(|error| error.within(format_args!("buffers[{at}]"))));
         }
-        let bytes = json_length
-            + contents
-                .iter()
-                .flatten()
-                .map(|bytes| bytes.len())
-                .sum::<usize>();
-        let allowance = bytes
+        let allowance = (file_length + sides.new_bytes)
             .saturating_mul(VALUES_PER_BYTE)
             .saturating_add(FREE_VALUES);
         Self {

@@ -59,6 +59,7 @@ objects! {
         scenes: Vec<Scene>,
         nodes: Vec<Node>,
         meshes: Vec<Mesh>,
+        skins: Vec<Skin>,
         accessors: Vec<Accessor>,
         buffer_views: Vec<BufferView>,
         buffers: Vec<Buffer>,
@@ -75,7 +76,7 @@ objects! {
         name: Option<String>,
         children: Vec<Whole>,
         mesh: Option<Whole>,
-        skin: Option<IgnoredAny>,
+        skin: Option<Whole>,
         matrix: Option<[f64; 16]>,
         translation: Option<[f64; 3]>,
         rotation: Option<[f64; 4]>,
@@ -88,6 +89,12 @@ objects! {
         instancing: Option<Instancing>,
         #[serde(rename = "OMI_physics_body")]
         body: Value,
+        #[serde(rename = "OMI_collider")]
+        old_collider: Option<IgnoredAny>,
+    }
+    Skin {
+        joints: Vec<Whole>,
+        inverse_bind_matrices: Option<Whole>,
     }
     Instancing {
         attributes: BTreeMap<String, Whole>,

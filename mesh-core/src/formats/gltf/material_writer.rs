@@ -102,7 +102,8 @@ impl Writer<'_, '_> {
         }
         let strength = material.emissive.into_iter().fold(1.0, f32::max);
         entry["emissiveFactor"] = json!(material.emissive.map(|level| share(level / strength)));
-        if strength > 1.0 {
+        // That extension may not be used together with the unlit one.
+        if strength > 1.0 && !material.unlit {
             self.extend(
                 &mut entry,
                 "KHR_materials_emissive_strength",

@@ -39,6 +39,7 @@ pub(super) fn read_mesh(
         if mesh.triangles.is_empty() {
             mesh = part;
         } else {
+            buffers.spend(blanks(&mesh, &part) + blanks(&part, &mesh))?;
             mesh.append(&part);
         }
     }
@@ -47,6 +48,17 @@ pub(super) fn read_mesh(
     }
     mesh.name = source.name.clone().unwrap_or_default();
     Ok(mesh)
+}
+
+/// How many values `mesh` gains when it is joined to `other`, which may have more attributes.
+fn blanks(mesh: &IndexedMesh, other: &IndexedMesh) -> usize {
+    let sets = other.uvs.len().saturating_sub(mesh.uvs.len());
+    let gained = [
+        mesh.normals.is_none() && other.normals.is_some(),
+        mesh.tangents.is_none() && other.tangents.is_some(),
+        mesh.colors.is_none() && other.colors.is_some(),
+    ];
+    (sets + gained.iter().filter(|&&it| it).count()) * mesh.positions.len()
 }
 
 fn add_triangles(

@@ -11,6 +11,7 @@ mod material_reader;
 mod material_writer;
 mod mesh_reader;
 mod mesh_writer;
+mod node_reader;
 mod physics;
 mod reader;
 mod uri;

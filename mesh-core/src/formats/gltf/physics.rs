@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::Collider;
+use crate::formats::text::quoted;
 
 /// A node's collider, given its `OMI_physics_body` and the document's `OMI_physics_shape`.
 pub(super) fn collider(
@@ -11,36 +12,43 @@ pub(super) fn collider(
     meshes: usize,
 ) -> Result<Option<Collider>, String> {
     // With no shape, or -1, it only gathers its children's.
-    let Some(index) = body["collider"]["shape"]
+    let Some(shape_index) = body["collider"]["shape"]
         .as_f64()
         .filter(|&index| index >= 0.0)
     else {
         return Ok(None);
     };
-    let shape = &shapes["shapes"][index as usize];
+    let shape = &shapes["shapes"][shape_index as usize];
     let kind = shape["type"]
         .as_str()
-        .ok_or_else(|| format!("shape {index} does not exist"))?;
+        .ok_or_else(|| format!("shape {shape_index} does not exist"))?;
+    if !["trimesh", "convex", "box", "sphere", "capsule", "cylinder"].contains(&kind) {
+        return Err(format!("the type {} is not known", quoted(kind)));
+    }
     let details = &shape[kind];
-    let length = |value: &Value, default: f64| match value {
-        Value::Null => Ok(default),
-        _ => value
-            .as_f64()
-            .filter(|it| (1e-9..=1e9).contains(it))
-            .ok_or_else(|| format!("{value} is not a length")),
+    // A shape may be large, and many nodes may use it, so a message holds only a number of it.
+    let from = |least: f64, value: &Value, default: f64| match value.as_f64() {
+        None if value.is_null() => Ok(default),
+        None => Err("a length is not a number".to_owned()),
+        Some(length) if (least..=1e9).contains(&length) => Ok(length),
+        Some(length) => Err(format!("{length} is not a length")),
     };
+    let length = |value: &Value, default: f64| from(1e-9, value, default);
     let mesh = || {
         let index = details["mesh"]
             .as_f64()
             .filter(|it| (0.0..meshes as f64).contains(it));
         index
             .map(|it| it as usize)
-            .ok_or_else(|| format!("mesh {} does not exist", details["mesh"]))
+            .ok_or_else(|| format!("the mesh of shape {shape_index} does not exist"))
     };
     // A tapered shape is read at its widest.
     let plain = length(&details["radius"], 0.5)?;
-    let radius =
-        length(&details["radiusTop"], plain)?.max(length(&details["radiusBottom"], plain)?);
+    let radius = from(0.0, &details["radiusTop"], plain)?;
+    let radius = radius.max(from(0.0, &details["radiusBottom"], plain)?);
+    if radius < 1e-9 {
+        return Err("it has no radius".into());
+    }
     Ok(Some(match kind {
         "trimesh" => Collider::Mesh(mesh()?),
         "convex" => Collider::Hull(mesh()?),
@@ -59,12 +67,11 @@ pub(super) fn collider(
         },
         "capsule" => Collider::Capsule {
             radius,
-            length: length(&details["height"], 1.0)?,
+            length: from(0.0, &details["height"], 1.0)?,
         },
-        "cylinder" => Collider::Cylinder {
+        _ => Collider::Cylinder {
             radius,
             height: length(&details["height"], 2.0)?,
         },
-        _ => return Err(format!("the type {kind:.40?} is not known")),
     }))
 }

@@ -14,9 +14,10 @@ pub(super) fn read(
     names: &[String],
     sides: &mut SideFiles<'_>,
 ) -> Vec<Material> {
-    let mut definitions = FxHashMap::default();
+    let (mut definitions, mut has_library) = (FxHashMap::default(), false);
     for statement in statements {
         for (path, bytes) in load(statement, sides) {
+            has_library = true;
             parse(&path, &decode_text(&bytes), &mut definitions, sides);
         }
     }
@@ -24,7 +25,7 @@ pub(super) fn read(
         let found = definitions
             .get(name)
             .or_else(|| definitions.get(without_comment(name)));
-        if found.is_none() && !definitions.is_empty() {
+        if found.is_none() && has_library {
             sides.warn(format_args!(
                 "the material {} is in no library",
                 quoted(name)
