@@ -17,6 +17,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod error;
 #[cfg(feature = "cli")]
 mod flags;
 mod follower;
@@ -30,10 +31,11 @@ mod peer;
 mod server;
 mod settings;
 
+pub use error::ServerError;
 #[cfg(feature = "cli")]
 pub use flags::{EditFlags, Flags, TraceFlag};
 pub use handle::Handle;
 pub use inspector::{Answer, Question, Supplement};
 pub use openacre_protocol::Address;
-pub use server::{Running, Server, ServerError};
+pub use server::{Running, Server};
 pub use settings::Settings;

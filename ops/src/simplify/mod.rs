@@ -5,7 +5,11 @@
 
 mod attributes;
 mod collapse;
+mod fit;
+mod passes;
 mod quadric;
+mod ring;
+mod soundness;
 mod surface;
 
 use glam::Vec3;

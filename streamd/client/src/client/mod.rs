@@ -1,17 +1,17 @@
 //! The game's side: it only ever touches queues, so it never waits.
 
-use std::{
-    collections::BTreeMap,
-    time::{Duration, Instant},
-};
+mod session;
+
+use std::{collections::BTreeMap, time::Duration};
 
 use crossbeam::channel::{Receiver, Select};
 use openacre_protocol::{
-    Change, ClientMessage, Explain, Named, ObserverState, ServerMessage, SetLayer, Synced, Welcome,
+    Change, ClientMessage, Explain, Named, ObserverState, SetLayer, Synced, Welcome,
     edit::{Edit, ListEdits},
 };
 use openacre_worldpart::{ContentHash, LayerState, Observer, World};
 
+use self::session::Session;
 use crate::{
     Cell, Event, ObserverError, Settings,
     link::{Batch, Incoming, Link},
@@ -19,9 +19,6 @@ use crate::{
     observers::Observers,
     readiness::Readiness,
 };
-
-/// How long cells from an earlier session may wait to be offered again.
-const INHERITANCE_LIMIT: Duration = Duration::from_secs(10);
 
 type Callback = Box<dyn FnMut(&Event) + Send>;
 
@@ -45,11 +42,6 @@ pub struct Client {
     unsent: Vec<ClientMessage>,
     mirror: Mirror,
     readiness: Readiness,
-}
-
-struct Session {
-    welcome: Welcome,
-    began: Instant,
 }
 
 impl Client {
@@ -200,14 +192,6 @@ impl Client {
         self.say(ClientMessage::ListEdits(ListEdits::after(after)));
     }
 
-    fn forget_edit(&mut self, id: &str) {
-        // A refusal cuts an overlong id short.
-        let is_meant = |it: &Edit| it.id == id || id.len() > 128 && it.id.starts_with(id);
-        if let Some(place) = self.edits.iter().position(is_meant) {
-            self.edits.remove(place);
-        }
-    }
-
     /// Sends what has changed, and returns what has arrived. Call it once a frame.
     pub fn poll(&mut self) -> Vec<Event> {
         self.send();
@@ -296,125 +280,6 @@ impl Client {
                 session: self.sessions,
                 messages: std::mem::take(&mut self.unsent),
             });
-        }
-    }
-
-    fn take_in(&mut self) {
-        while let Ok(incoming) = self.incoming.try_recv() {
-            match incoming {
-                Incoming::Connected(welcome) => self.begin_session(welcome),
-                Incoming::Lost(reason) => {
-                    (self.session, self.readiness) = (None, Readiness::default());
-                    self.mirror.events.push(Event::Disconnected(reason));
-                }
-                Incoming::Message(message) => self.obey(message),
-            }
-        }
-    }
-
-    fn check_world(&mut self, found: ContentHash) {
-        if let Some(expected) = self.expected_world.filter(|&it| it != found) {
-            (self.mirror.events).push(Event::WorldMismatch { expected, found });
-        }
-    }
-
-    fn begin_session(&mut self, welcome: Welcome) {
-        self.mirror.events.push(Event::Connected);
-        self.check_world(welcome.world);
-        self.swap.clear();
-        self.mirror
-            .begin_session(welcome.resident_bytes, &self.observers);
-        self.session = Some(Session {
-            welcome,
-            began: Instant::now(),
-        });
-        self.sessions += 1;
-        self.readiness = Readiness::default();
-        let layers =
-            (self.layers.iter()).map(|(name, &it)| ClientMessage::Layer(SetLayer::new(name, it)));
-        let observers = self.observers.begin_session();
-        let searches = self
-            .searches
-            .iter()
-            .map(|id| ClientMessage::FindEntity(Named::new(id)));
-        let edits = self
-            .edits
-            .iter()
-            .map(|it| ClientMessage::Edit(it.clone().into()));
-        self.unsent = layers
-            .chain(observers)
-            .chain(searches)
-            .chain(edits)
-            .collect();
-    }
-
-    fn obey(&mut self, message: ServerMessage) {
-        match message {
-            ServerMessage::Synced(status) => return self.hear_status(status),
-            ServerMessage::Asset(asset) => self.mirror.take_asset(asset, &self.observers),
-            ServerMessage::Load(load) => self.mirror.load(load, &self.observers),
-            ServerMessage::Activate(change) => self.change(true, change),
-            ServerMessage::Deactivate(change) => self.change(false, change),
-            ServerMessage::ObserverState(state) => {
-                let news = self.observers.hear(state);
-                return self.mirror.events.extend(news.map(Event::Observer));
-            }
-            ServerMessage::Explained(answer) => self.mirror.events.push(Event::Explained(answer)),
-            ServerMessage::World(welcome) => {
-                self.mirror.events.push(Event::Revised(welcome.world));
-                self.check_world(welcome.world);
-                if let Some(session) = &mut self.session {
-                    session.welcome = welcome;
-                }
-            }
-            ServerMessage::Unload(change) => self.mirror.unload(change.hash, Some(change.ticket)),
-            ServerMessage::DropAsset(asset) => self.mirror.drop_asset(asset.hash),
-            ServerMessage::Error(fault) => {
-                fault.edit.iter().for_each(|id| self.forget_edit(id));
-                self.mirror.events.push(Event::Error(fault));
-            }
-            ServerMessage::Edited(edited) => {
-                self.forget_edit(&edited.id);
-                self.mirror.events.push(Event::Edited(edited));
-            }
-            ServerMessage::Edits(list) => self.mirror.events.push(Event::Edits(list)),
-            ServerMessage::Entity(answer) => {
-                if let Some(place) = self.searches.iter().position(|id| *id == answer.id) {
-                    self.searches.remove(place);
-                }
-                self.mirror.events.push(Event::Entity(answer));
-            }
-            _ => {}
-        }
-        self.readiness.note_change();
-    }
-
-    /// A swap may arrive in pieces, but reaches the game whole.
-    fn change(&mut self, shows: bool, change: Change) {
-        let size = change.swap.map_or(1, |swap| swap.size);
-        self.swap.push((shows, change));
-        if self.swap.len() as u64 >= size {
-            for (shows, change) in self.swap.drain(..) {
-                match shows {
-                    true => self.mirror.activate(&change),
-                    false => self
-                        .mirror
-                        .hide(change.hash, Some(change.ticket), change.swap),
-                }
-            }
-        }
-    }
-
-    fn hear_status(&mut self, status: Synced) {
-        self.readiness.hear(status);
-        let is_complete = status.idle || status.active_cells == status.wanted_cells;
-        let is_overdue = || {
-            self.session
-                .as_ref()
-                .is_some_and(|it| it.began.elapsed() > INHERITANCE_LIMIT)
-        };
-        if self.mirror.is_resuming() && (is_complete || is_overdue()) {
-            self.mirror.finish_resuming();
         }
     }
 }

@@ -2,186 +2,23 @@
 
 use std::{
     io,
-    sync::Arc,
-    thread::{self, JoinHandle},
     time::{Duration, Instant},
 };
 
-use mio::{Events, Interest, Poll, Token, Waker};
-use openacre_protocol::{Address, ServerMessage, Service, Socket};
-use openacre_worldpart::{
-    World,
-    schedule::{ClientId, Totals},
-};
-use rustc_hash::FxHashMap;
+use mio::{Events, Interest, Token};
+use openacre_protocol::Socket;
+use openacre_worldpart::schedule::Totals;
 
-use crate::{
-    Handle, Settings, Supplement, follower::Follower, handle::Vantage, history::History,
-    http::Http, listener::Listener, metrics::PassTimes, peer::Peer,
-};
+use super::{Server, peers::Peers};
+use crate::{ServerError, follower::Follower, handle::Vantage, peer::Peer};
 
-const WAKER: Token = Token(usize::MAX);
 /// How often timeouts are checked, and listeners that failed are tried again.
 const SWEEP: Duration = Duration::from_millis(250);
 
 /// Connections past the limit that are kept until they can be told why; further ones are just closed.
 const MAX_TURNED_AWAY: usize = 64;
 
-/// A server could not start, or could not go on.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum ServerError {
-    /// The address is taken, not this machine's, or not allowed.
-    #[error("cannot listen on {address}: {cause}")]
-    #[non_exhaustive]
-    Listen {
-        /// As it was given.
-        address: Address,
-        /// What the system said.
-        cause: io::Error,
-    },
-    /// Other machines could connect, and no token is set.
-    #[error(
-        "{address} is not a loopback address, so it needs a token; set OPENACRE_TOKEN or pass --token-file"
-    )]
-    #[non_exhaustive]
-    NeedsToken {
-        /// As it was given.
-        address: Address,
-    },
-    /// The system refused a thread, a poll or a signal handler.
-    #[error("the server failed: {0}")]
-    System(#[from] io::Error),
-}
-
-/// A daemon that is listening, and serves once it is run.
-pub struct Server {
-    poll: Poll,
-    handle: Handle,
-    settings: Settings,
-    service: Service,
-    /// Each listener's token is its place here. Peers' tokens follow, and are never used twice.
-    listeners: Vec<Listener>,
-    addresses: Vec<Address>,
-    last_token: usize,
-    peers: Peers,
-    http: Option<Http>,
-    supplement: Option<Arc<dyn Supplement>>,
-    pass_times: PassTimes,
-    history: History,
-    /// As of the last pass.
-    old_revisions: usize,
-}
-
-#[derive(Default)]
-struct Peers {
-    by_token: FxHashMap<Token, Peer>,
-    token_of: FxHashMap<ClientId, Token>,
-    /// Those with something to read, write or close.
-    listed: Vec<Token>,
-}
-
-impl Peers {
-    fn list(&mut self, token: Token) -> Option<&mut Peer> {
-        let peer = self.by_token.get_mut(&token)?;
-        if !std::mem::replace(&mut peer.is_listed, true) {
-            self.listed.push(token);
-        }
-        Some(peer)
-    }
-
-    fn send(&mut self, client: ClientId, message: &ServerMessage) {
-        let token = self.token_of.get(&client).copied();
-        if let Some(peer) = token.and_then(|token| self.list(token)) {
-            peer.send(message);
-        }
-    }
-}
-
 impl Server {
-    /// Starts listening. Clients can connect at once, and are answered when it runs.
-    pub fn bind(
-        world: World,
-        addresses: &[Address],
-        settings: &Settings,
-    ) -> Result<Self, ServerError> {
-        let poll = Poll::new()?;
-        let has_token = settings.has_token();
-        let bind =
-            |(place, address)| Listener::bind(address, has_token, poll.registry(), Token(place));
-        let (listeners, addresses): (Vec<_>, _) = addresses
-            .iter()
-            .enumerate()
-            .map(bind)
-            .collect::<Result<_, _>>()?;
-        let handle = Handle::new(Waker::new(poll.registry(), WAKER)?);
-        let waker = handle.clone();
-        let service = Service::new(world, &settings.stream, settings.per_client, move || {
-            waker.wake()
-        })?;
-        let (settings, last_token) = (settings.clone(), listeners.len());
-        Ok(Self {
-            poll,
-            handle,
-            settings,
-            service,
-            listeners,
-            addresses,
-            last_token,
-            peers: Peers::default(),
-            http: None,
-            supplement: None,
-            pass_times: PassTimes::default(),
-            history: History::default(),
-            old_revisions: 0,
-        })
-    }
-
-    /// Where it listens, with the true port in place of any 0.
-    pub fn addresses(&self) -> &[Address] {
-        &self.addresses
-    }
-
-    /// Also answers HTTP on `address`, which is `HOST:PORT`: the inspector's page, `/metrics` for
-    /// Prometheus, and `/health`. Returns the address with its true port.
-    pub fn inspect(&mut self, address: &str) -> Result<std::net::SocketAddr, ServerError> {
-        let http = Http::start(address, &self.settings, self.handle())?;
-        Ok(self.http.insert(http).address())
-    }
-
-    /// Passes clients' edits to `editor`, and serves its revisions in place of following the folder.
-    pub fn allow_edits(&mut self, editor: std::sync::Arc<dyn openacre_protocol::edit::Editor>) {
-        self.settings.follows_folder = false;
-        self.service.set_editor(editor);
-    }
-
-    /// Gives the inspector what needs geometry, which the daemon does not know.
-    pub fn set_supplement(&mut self, supplement: impl Supplement + 'static) {
-        self.supplement = Some(Arc::new(supplement));
-    }
-
-    /// Writes all that the scheduler is told to `out`, for `openacre replay`.
-    pub fn record(&mut self, out: impl io::Write + Send + 'static) -> io::Result<()> {
-        self.service.record(out)
-    }
-
-    /// What other threads steer it with.
-    pub fn handle(&self) -> Handle {
-        self.handle.clone()
-    }
-
-    /// Serves on a new thread.
-    pub fn spawn(self) -> Result<Running, ServerError> {
-        let handle = self.handle();
-        let thread = thread::Builder::new()
-            .name("openacre-serve".into())
-            .spawn(|| self.run())?;
-        Ok(Running {
-            handle,
-            thread: Some(thread),
-        })
-    }
-
     /// Serves on this thread until it is stopped, and returns the totals as they then stood.
     pub fn run(mut self) -> Result<Totals, ServerError> {
         let (start, mut events, mut scratch) = (
@@ -368,43 +205,5 @@ impl Server {
             peer.say_goodbye();
             peer.flush(now, &mut self.service);
         }
-    }
-}
-
-impl std::fmt::Debug for Server {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Server")
-            .field("addresses", &self.addresses)
-            .finish_non_exhaustive()
-    }
-}
-
-/// A server on its own thread. Dropping this stops it.
-#[derive(Debug)]
-pub struct Running {
-    handle: Handle,
-    thread: Option<JoinHandle<Result<Totals, ServerError>>>,
-}
-
-impl Running {
-    /// What other threads steer it with.
-    pub fn handle(&self) -> Handle {
-        self.handle.clone()
-    }
-
-    /// Stops the server, waits for it, and returns what [`Server::run`] did.
-    pub fn stop(mut self) -> Result<Totals, ServerError> {
-        self.handle.stop();
-        let thread = self.thread.take().expect("only stopping takes the thread");
-        thread
-            .join()
-            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.handle.stop();
-        _ = self.thread.take().map(JoinHandle::join);
     }
 }

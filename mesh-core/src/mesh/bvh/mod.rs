@@ -1,61 +1,18 @@
-//! The tree of boxes that lives with a mesh. It is built by the first query, along a Morton curve
-//! (Lauterbach et al., "Fast BVH Construction on GPUs", 2009). Edits only note what they touch; the
-//! next query reinserts that. A subtree is rebuilt once it has taken as many insertions as it had
-//! triangles, which keeps the tree good at an amortised cost that follows the edits.
+//! The tree of boxes that lives with a mesh. Triangles that change are reinserted. A subtree is rebuilt
+//! once it has taken as many insertions as it had triangles, which keeps the tree good at an amortised
+//! cost that follows the edits.
+
+mod extent;
+mod lazy;
+mod morton;
 
 use std::collections::BTreeSet;
-use std::sync::{Mutex, OnceLock, PoisonError};
 
-use glam::DVec3;
-
+pub(super) use self::extent::Extent;
+pub(super) use self::lazy::LazyBvh;
 use super::{EdgeId, Mesh, NONE, TriangleId};
 
 const LEAF_SIZE: usize = 8;
-/// Below this depth, runs are halved by count, so that no input makes the tree deep.
-const MORTON_DEPTH: u32 = 48;
-
-/// A box that may be empty.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Extent {
-    pub(super) min: DVec3,
-    pub(super) max: DVec3,
-}
-
-impl Extent {
-    const EMPTY: Self = Self {
-        min: DVec3::INFINITY,
-        max: DVec3::NEG_INFINITY,
-    };
-
-    #[inline]
-    pub(super) fn of(mesh: &Mesh, triangle: TriangleId) -> Self {
-        let [a, b, c] = mesh.triangle_positions(triangle);
-        let (a, b, c) = (DVec3::from(a), DVec3::from(b), DVec3::from(c));
-        Self {
-            min: a.min(b).min(c),
-            max: a.max(b).max(c),
-        }
-    }
-
-    #[inline]
-    fn union(self, other: Self) -> Self {
-        Self {
-            min: self.min.min(other.min),
-            max: self.max.max(other.max),
-        }
-    }
-
-    #[inline]
-    pub(super) fn touches(&self, other: &Self) -> bool {
-        (self.min.cmple(other.max) & other.min.cmple(self.max)).all()
-    }
-
-    /// The sum of the sides. Unlike area, it tells flat and thin boxes apart.
-    #[inline]
-    pub(super) fn girth(&self) -> f64 {
-        (self.max - self.min).max(DVec3::ZERO).element_sum()
-    }
-}
 
 #[derive(Clone, Copy)]
 pub(super) struct Node {
@@ -147,7 +104,7 @@ impl Bvh {
                 self.nodes.extend([BLANK; 2]);
                 self.nodes.len() as u32 - 2
             });
-            let middle = split(mesh, keys, depth);
+            let middle = morton::split(mesh, keys, depth);
             let (low, high) = keys.split_at_mut(middle);
             for (child, keys) in [(first, low), (first + 1, high)] {
                 self.nodes[child as usize].parent = node;
@@ -261,167 +218,6 @@ impl Bvh {
                 keys.extend(triangles.iter().map(|triangle| u64::from(triangle.0)));
                 self.free_buckets.push(self.nodes[node as usize].content);
             }
-        }
-    }
-}
-
-/// Where to cut a run of keys: at the highest bit in which their codes differ.
-fn split(mesh: &Mesh, keys: &mut [u64], depth: u32) -> usize {
-    let spread = |keys: &[u64]| (keys[0] ^ keys[keys.len() - 1]) >> 32;
-    if depth < MORTON_DEPTH && spread(keys) == 0 {
-        sort_along_curve(mesh, keys);
-    }
-    match spread(keys).checked_ilog2() {
-        // Halving a short run fills both leaves, where a cut by place may need three.
-        Some(bit) if depth < MORTON_DEPTH && keys.len() > 2 * LEAF_SIZE => {
-            keys.partition_point(|key| key >> (32 + bit) & 1 == 0)
-        }
-        _ => keys.len() / 2,
-    }
-}
-
-fn sort_along_curve(mesh: &Mesh, keys: &mut [u64]) {
-    let center = |key: u64| {
-        let [a, b, c] = mesh.triangle_positions(TriangleId(key as u32));
-        DVec3::from(a) + DVec3::from(b) + DVec3::from(c)
-    };
-    let all = keys
-        .iter()
-        .map(|&key| center(key))
-        .fold(Extent::EMPTY, |sum, at| {
-            sum.union(Extent { min: at, max: at })
-        });
-    let scale = 1023.0 / (all.max - all.min).max_element();
-    let spread = |x: f64| {
-        let x = (x as u32).min(1023);
-        let x = (x | x << 16) & 0x0300_00ff;
-        let x = (x | x << 8) & 0x0300_f00f;
-        let x = (x | x << 4) & 0x030c_30c3;
-        u64::from((x | x << 2) & 0x0924_9249)
-    };
-    for key in keys.iter_mut() {
-        let cell = (center(*key) - all.min) * scale;
-        *key = (spread(cell.x) << 34 | spread(cell.y) << 33 | spread(cell.z) << 32)
-            | (*key & 0xffff_ffff);
-    }
-    if keys.len() < 1024 {
-        return keys.sort_unstable();
-    }
-    let mut spare = keys.to_vec();
-    scatter(&spare, keys, 32);
-    scatter(keys, &mut spare, 42);
-    scatter(&spare, keys, 52);
-}
-
-/// One pass of a radix sort, on ten bits.
-fn scatter(from: &[u64], to: &mut [u64], shift: u32) {
-    let digit = |key: u64| (key >> shift) as usize & 1023;
-    let mut starts = [0u32; 1024];
-    from.iter().for_each(|&key| starts[digit(key)] += 1);
-    starts
-        .iter_mut()
-        .fold(0, |sum, start| sum + std::mem::replace(start, sum));
-    for &key in from {
-        let start = &mut starts[digit(key)];
-        to[*start as usize] = key;
-        *start += 1;
-    }
-}
-
-/// A tree and what has changed since it was true.
-#[derive(Clone)]
-struct Stale {
-    bvh: Bvh,
-    triangles: Vec<u32>,
-    edges: Vec<u32>,
-}
-
-/// Queries read `current` with no lock. The first edit moves the tree out to `stale`.
-#[derive(Default)]
-pub(super) struct LazyBvh {
-    current: OnceLock<Bvh>,
-    stale: Mutex<Option<Stale>>,
-}
-
-impl LazyBvh {
-    #[inline]
-    pub(super) fn get(&self, mesh: &Mesh) -> &Bvh {
-        self.current.get_or_init(|| {
-            let stale = self
-                .stale
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .take();
-            let Some(Stale {
-                mut bvh,
-                triangles,
-                edges,
-            }) = stale
-            else {
-                return Bvh::new(mesh);
-            };
-            bvh.update(mesh, triangles, &edges);
-            bvh
-        })
-    }
-
-    pub(super) fn is_built(&self) -> bool {
-        self.current.get().is_some() || self.stale.lock().is_ok_and(|stale| stale.is_some())
-    }
-
-    #[inline]
-    pub(super) fn is_built_mut(&mut self) -> bool {
-        self.current.get_mut().is_some() || self.stale.get_mut().is_ok_and(|stale| stale.is_some())
-    }
-
-    #[inline]
-    pub(super) fn touch_triangle(&mut self, triangle: u32) {
-        if self.is_built_mut() {
-            self.note(triangle, |stale| &mut stale.triangles);
-        }
-    }
-
-    #[inline]
-    pub(super) fn touch_edge(&mut self, edge: u32) {
-        if self.is_built_mut() {
-            self.note(edge, |stale| &mut stale.edges);
-        }
-    }
-
-    fn note(&mut self, index: u32, list: fn(&mut Stale) -> &mut Vec<u32>) {
-        let slot = self.stale.get_mut().unwrap_or_else(PoisonError::into_inner);
-        if let Some(bvh) = self.current.take() {
-            *slot = Some(Stale {
-                bvh,
-                triangles: Vec::new(),
-                edges: Vec::new(),
-            });
-        }
-        let Some(stale) = slot else { return };
-        let limit = stale.bvh.leaf_of.len() / 2 + 256;
-        let list = list(stale);
-        if list.last() != Some(&index) {
-            list.push(index);
-        }
-        // Past this, building afresh is cheaper than catching up.
-        if list.len() > limit {
-            *slot = None;
-        }
-    }
-}
-
-impl Clone for LazyBvh {
-    fn clone(&self) -> Self {
-        let current = self.current.clone();
-        let stale = self
-            .stale
-            .lock()
-            .ok()
-            .filter(|_| current.get().is_none())
-            .and_then(|stale| stale.clone());
-        Self {
-            current,
-            stale: Mutex::new(stale),
         }
     }
 }
