@@ -93,12 +93,7 @@ impl Place {
 /// Writes each known part and a colon, ready for a message to follow.
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (&self.file, self.line) {
-            (Some(file), Some(line)) => write!(f, "{}:{line}: ", file.display())?,
-            (Some(file), None) => write!(f, "{}: ", file.display())?,
-            (None, Some(line)) => write!(f, "line {line}: ")?,
-            (None, None) => {}
-        }
+        openacre_mesh_core::write_place(f, self.file.as_deref(), self.line)?;
         if self.key.is_empty() {
             Ok(())
         } else {

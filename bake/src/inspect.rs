@@ -154,6 +154,9 @@ pub struct Entity {
 }
 
 /// Totals up the index, without reading any cell.
+///
+/// # Errors
+/// If the index cannot be read.
 pub fn summary(world: &World) -> Result<Summary, Error> {
     let empty = |grid: &worldpart::Grid| GridSummary {
         grid: grid.clone(),
@@ -191,6 +194,9 @@ pub fn summary(world: &World) -> Result<Summary, Error> {
 }
 
 /// Every cell, read as it is asked for. A damaged cell is an error in its place.
+///
+/// # Errors
+/// If the index cannot be read.
 pub fn cells(world: &World) -> Result<impl Iterator<Item = Result<Cell, Error>>, Error> {
     let read = move |id: BlockId| -> Result<Vec<_>, Error> {
         let block = world.block(id)?;
@@ -225,6 +231,9 @@ fn children_of(world: &World, proxies: BlockKey) -> Result<Children, Error> {
 }
 
 /// The cell with this id, if there is one.
+///
+/// # Errors
+/// If the index or the cell cannot be read.
 pub fn cell(world: &World, id: &str) -> Result<Option<CellDetail>, Error> {
     let Some(key) = world.cell_key(id) else {
         return Ok(None);
@@ -236,6 +245,9 @@ pub fn cell(world: &World, id: &str) -> Result<Option<CellDetail>, Error> {
 }
 
 /// The entity with this id, if there is one.
+///
+/// # Errors
+/// If the index or the cell cannot be read.
 pub fn entity(world: &World, id: &str) -> Result<Option<Entity>, Error> {
     let Some((entity, key)) = world.find_entity(id)? else {
         return Ok(None);

@@ -32,6 +32,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! An [`Error`] names the file, the line and the key. Each field of [`source`] states its own limits.
+//!
 //! The default feature `cli` builds the `openacre` command. Turn it off to use only the library.
 
 mod baked_cell;

@@ -134,6 +134,9 @@ impl Live {
     }
 
     /// As [`Editor::submit`], but waits for the answer.
+    ///
+    /// # Errors
+    /// If the edit is refused, and so changed nothing; or the editing thread has ended.
     pub fn edit(&self, edit: Edit) -> Result<Edited, Error> {
         let id = edit.id.clone();
         self.ask(|reply| Request::Edit(edit, reply))?
@@ -141,11 +144,17 @@ impl Live {
     }
 
     /// As [`Editor::request_list`], but waits for the answer.
+    ///
+    /// # Errors
+    /// If the editing thread has ended.
     pub fn list(&self, after: u64, count: usize) -> Result<EditList, Error> {
         self.ask(|reply| Request::List(after, count, reply))
     }
 
     /// Waits until HLOD proxies show every edit so far, and returns that revision.
+    ///
+    /// # Errors
+    /// If the editing thread has ended.
     pub fn caught_up(&self) -> Result<World, Error> {
         self.ask(Request::Rest).map(|()| self.world())
     }

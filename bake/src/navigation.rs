@@ -40,11 +40,17 @@ fn for_each_tile(
 }
 
 /// Every tile for one agent, joined. It has none if the world was baked without `[navmesh]`.
+///
+/// # Errors
+/// If a cell or its tiles cannot be read.
 pub fn navmesh(world: &World, agent: usize) -> Result<NavMesh, Error> {
     join(world, agent, blocks_at(world, 0)?, |_| true)
 }
 
 /// As [`navmesh`], from only the cells within `reach` of `point`, horizontally.
+///
+/// # Errors
+/// If a cell or its tiles cannot be read.
 pub fn navmesh_near(
     world: &World,
     agent: usize,
@@ -84,6 +90,9 @@ pub struct Overview {
 
 impl Overview {
     /// Reads every cell once, and keeps only the summaries of its tiles.
+    ///
+    /// # Errors
+    /// If a cell or its tiles cannot be read.
     pub fn read(world: &World, agent: usize) -> Result<Self, Error> {
         let (mut summaries, mut cells, mut last) =
             (Vec::new(), FxHashMap::default(), String::new());

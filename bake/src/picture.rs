@@ -1,27 +1,7 @@
 //! sRGB pixels, for the textures that Openacre makes or reads itself.
 
-use openacre_mesh_core::{Image, preview::Picture};
+use openacre_mesh_core::{Image, preview::Picture, srgb};
 use rayon::prelude::*;
-
-/// The linear value of one sRGB channel.
-pub(crate) fn linear_from_srgb(level: u8) -> f32 {
-    let share = f32::from(level) / 255.0;
-    if share <= 0.04045 {
-        share / 12.92
-    } else {
-        libm::powf((share + 0.055) / 1.055, 2.4)
-    }
-}
-
-/// One sRGB channel from its linear value.
-pub(crate) fn srgb_from_linear(value: f32) -> u8 {
-    let share = if value <= 0.003_130_8 {
-        value * 12.92
-    } else {
-        1.055 * libm::powf(value, 1.0 / 2.4) - 0.055
-    };
-    (share * 255.0 + 0.5) as u8
-}
 
 /// Encodes `columns * rows` pixels, row after row, as a PNG.
 pub(crate) fn png(name: &str, [columns, rows]: [usize; 2], pixels: &[[u8; 3]]) -> Image {
@@ -52,7 +32,7 @@ impl Swatch {
         let picture = Picture::decode(image)?;
         let full = picture.size.map(|side| side as usize);
         let size = [0, 1].map(|axis| most[axis].clamp(1, full[axis]));
-        let linear: Vec<_> = (0..=u8::MAX).map(linear_from_srgb).collect();
+        let linear: Vec<_> = (0..=u8::MAX).map(srgb::linear_from_byte).collect();
         let span = |texel: usize, axis: usize| {
             texel * full[axis] / size[axis]..(texel + 1) * full[axis] / size[axis]
         };

@@ -59,12 +59,7 @@ impl From<openacre_mesh_core::table::Fault> for Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (&self.file, self.line) {
-            (Some(file), Some(line)) => write!(f, "{}:{line}: ", file.display())?,
-            (Some(file), None) => write!(f, "{}: ", file.display())?,
-            (None, Some(line)) => write!(f, "line {line}: ")?,
-            (None, None) => {}
-        }
+        openacre_mesh_core::write_place(f, self.file.as_deref(), self.line)?;
         if !self.key.is_empty() {
             write!(f, "{}: ", self.key)?;
         }

@@ -69,6 +69,9 @@ impl Meadow {
     /// whose cell is not among `lawns`.
     ///
     /// At most `budget` tufts are tried. Work goes in squares of about 270, and one is always done.
+    ///
+    /// # Errors
+    /// If a lawn's grass is malformed.
     pub fn update(
         &mut self,
         camera: &Camera,

@@ -38,6 +38,7 @@ impl fmt::Display for Id {
 
 /// One plant. Its model is scaled, rotated, then moved.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Instance {
     /// Its name.
     pub id: Id,

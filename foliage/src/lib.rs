@@ -37,8 +37,12 @@
 //! | `formats` | Layer files, and points as Houdini geometry, CSV, PLY and glTF |
 //! | `serde`, `schema` | `Deserialize` and `JsonSchema` for species |
 //!
-//! The first three are on by default. A game that only reads baked cells needs none of them.
+//! `parallel` and `formats` are on by default, and each turns on `scatter`.
+//! A game that only reads baked cells needs none of them.
 //! Space is right-handed with +Y up, in metres. Angles are in degrees.
+//!
+//! Rules, edits and files fail with an [`Error`], which names the file, the line and the key. Scatter
+//! stays within [`Site::MAX_COORDINATE`] of the origin, and one call tries at most [`Site::MAX_PLACES`].
 
 mod area;
 mod camera;
@@ -65,6 +69,7 @@ pub use index::Index;
 pub use instance::{Id, Instance};
 #[cfg(feature = "scatter")]
 pub use layers::{Anchor, Brush, Editor, Entry, HandWork, Layer, LayerKind, Layers};
+pub use openacre_mesh_core as mesh_core;
 #[cfg(feature = "scatter")]
 pub use scatter::{
     Band, Exclusion, Footprint, Ground, HeightfieldSurface, Mask, MeshSurface, Noise, Reach,

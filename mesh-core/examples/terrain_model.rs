@@ -5,9 +5,7 @@
 use std::error::Error;
 use std::path::PathBuf;
 
-use openacre_mesh_core::{
-    Attribute, Heightfield, IndexedMesh, Scene, files, formats, heightmap, preview,
-};
+use openacre_mesh_core::{Attribute, Heightfield, IndexedMesh, Scene, formats, heightmap, preview};
 
 /// A larger heightmap is thinned to about this many samples a side.
 const SIDE: usize = 512;
@@ -23,7 +21,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let picture = preview::render(&scene, &preview::Settings::default())?;
     let picture_path = model.with_extension("preview.png");
-    files::write_whole(&picture_path, &picture.to_png()?)?;
+    std::fs::write(&picture_path, picture.to_png()?)?;
     println!("wrote {} and {}", model.display(), picture_path.display());
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use std::array::from_fn;
 
+use crate::IndexedMesh;
 use crate::matrix::{self, Matrix};
 
 /// An axis-aligned box, with `min <= max` on each axis. "No box" is `None`.
@@ -49,6 +50,20 @@ impl Bounds {
     /// The eight corners. Bits 0, 1 and 2 of the index pick the high side of x, y and z.
     pub fn corners(&self) -> [[f64; 3]; 8] {
         from_fn(|corner| from_fn(|axis| [self.min, self.max][corner >> axis & 1][axis]))
+    }
+
+    /// The box as twelve triangles that face outward, over its [corners](Self::corners).
+    pub fn to_mesh(&self) -> IndexedMesh {
+        let faces = [
+            [0, 2, 3, 1],
+            [4, 5, 7, 6],
+            [0, 1, 5, 4],
+            [2, 6, 7, 3],
+            [0, 4, 6, 2],
+            [1, 3, 7, 5],
+        ];
+        let triangles = faces.map(|[a, b, c, d]| [[a, b, c], [a, c, d]]);
+        IndexedMesh::new(self.corners().to_vec(), triangles.concat())
     }
 
     /// The smallest box round this one after a transform.

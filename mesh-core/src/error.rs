@@ -83,14 +83,23 @@ impl Error {
     }
 }
 
+/// Writes what is known of a file and a line, with a colon, ready for a cause to follow.
+pub fn write_place(
+    f: &mut fmt::Formatter<'_>,
+    file: Option<&Path>,
+    line: Option<u64>,
+) -> fmt::Result {
+    match (file, line) {
+        (Some(file), Some(line)) => write!(f, "{}:{line}: ", file.display()),
+        (Some(file), None) => write!(f, "{}: ", file.display()),
+        (None, Some(line)) => write!(f, "line {line}: "),
+        (None, None) => Ok(()),
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (&self.file, self.line) {
-            (Some(file), Some(line)) => write!(f, "{}:{line}: ", file.display())?,
-            (Some(file), None) => write!(f, "{}: ", file.display())?,
-            (None, Some(line)) => write!(f, "line {line}: ")?,
-            (None, None) => {}
-        }
+        write_place(f, self.file.as_deref(), self.line)?;
         f.write_str(&self.message)
     }
 }

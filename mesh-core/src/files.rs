@@ -134,8 +134,8 @@ pub fn open_ordinary(path: &Path) -> io::Result<std::fs::File> {
     std::fs::File::open(path)
 }
 
-#[cfg(feature = "formats")]
-pub(crate) fn read_ordinary(path: &Path) -> io::Result<Vec<u8>> {
+/// Reads the whole of a file that [`open_ordinary`] opens.
+pub fn read_ordinary(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     io::Read::read_to_end(&mut open_ordinary(path)?, &mut bytes)?;
     Ok(bytes)

@@ -6,6 +6,7 @@ use crate::Error;
 
 /// Stored values, row after row.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Samples {
     /// From unsigned sources of up to 16 bits.
     U16(Vec<u16>),
@@ -70,6 +71,9 @@ impl Heightfield {
     pub const MAX_SAMPLES: u64 = 65_537 * 65_537;
 
     /// Wraps `columns * rows` finite samples.
+    ///
+    /// # Errors
+    /// If the count is wrong, 0 or past [`Self::MAX_SAMPLES`], or a sample is not finite.
     pub fn new(columns: usize, rows: usize, samples: Samples) -> Result<Self, Error> {
         check_sample_count(columns, rows, samples.len())?;
         if let Samples::F32(values) = &samples

@@ -27,43 +27,51 @@
 //! | `formats` | `formats` | OBJ, glTF, GLB, PLY and STL, in and out |
 //! | `heightmaps` | `heightmap` | PNG, RAW, SRTM and GeoTIFF heights; weight maps and masks |
 //! | `preview` | `preview` | A software renderer that writes PNG |
-//! | `files` | `files` | Text decoding and whole-file writes; those three turn it on |
-//! | `table` | `table` | CSV tables as people and spreadsheets save them |
 //!
 //! All are on by default. A game that only reads baked cells needs none of them.
+//!
+//! Files and arrays fail with an [`Error`], which names the file, the place and the cause. An edit
+//! fails with a [`MeshError`], and a stored form with a [`stored::StoredError`]. A mesh has at most
+//! [`IndexedMesh::MAX_ELEMENTS`] triangles, and a heightfield [`Heightfield::MAX_SAMPLES`] samples.
 
 mod attribute;
 mod bounds;
 mod curve;
 mod error;
+#[cfg(feature = "formats")]
+pub mod formats;
 mod heightfield;
+#[cfg(feature = "heightmaps")]
+pub mod heightmap;
 mod indexed_mesh;
 mod material;
+pub mod matrix;
+pub mod mesh;
 mod normals;
+#[cfg(feature = "preview")]
+pub mod preview;
 mod raster;
 mod render_mesh;
 mod scene;
-#[cfg(any(feature = "formats", feature = "preview"))]
-mod srgb;
 pub mod stored;
 
+// What is hidden serves Openacre's other crates, and may change in any release.
 #[cfg(feature = "files")]
+#[doc(hidden)]
 pub mod files;
-#[cfg(feature = "formats")]
-pub mod formats;
-#[cfg(feature = "heightmaps")]
-pub mod heightmap;
-pub mod matrix;
-pub mod mesh;
+#[doc(hidden)]
 pub mod polygon;
-#[cfg(feature = "preview")]
-pub mod preview;
+#[cfg(any(feature = "formats", feature = "preview"))]
+#[doc(hidden)]
+pub mod srgb;
 #[cfg(feature = "table")]
+#[doc(hidden)]
 pub mod table;
+#[doc(hidden)]
+pub use {curve::curve_through, error::write_place};
 
 pub use attribute::Attribute;
 pub use bounds::Bounds;
-pub use curve::curve_through;
 pub use error::{Error, ErrorKind};
 pub use heightfield::{Heightfield, Samples};
 pub use indexed_mesh::IndexedMesh;
@@ -73,3 +81,5 @@ pub use mesh::{CornerId, EdgeId, Mesh, MeshError, TriangleId, VertexId};
 pub use raster::Raster;
 pub use render_mesh::{RenderMesh, RenderPart};
 pub use scene::{Collider, Node, Scene};
+#[cfg(feature = "table")]
+pub use table::DecimalMark;

@@ -130,6 +130,7 @@ impl Texture {
 
 /// How an image is wrapped and filtered. The default repeats, and filters linearly with mipmaps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Sampler {
     /// Along u, then along v.
     pub wrap: [Wrap; 2],

@@ -19,6 +19,9 @@ enum Levels {
 
 impl Raster {
     /// Wraps `columns * rows` values, row after row, where 255 means 1.
+    ///
+    /// # Errors
+    /// If the count is wrong, 0 or past [`Heightfield::MAX_SAMPLES`](crate::Heightfield::MAX_SAMPLES).
     pub fn from_u8(columns: usize, rows: usize, values: Vec<u8>) -> Result<Self, Error> {
         check_sample_count(columns, rows, values.len())?;
         Ok(Self {
@@ -29,6 +32,9 @@ impl Raster {
     }
 
     /// Wraps `columns * rows` values, row after row, where 65,535 means 1.
+    ///
+    /// # Errors
+    /// If the count is wrong, 0 or past [`Heightfield::MAX_SAMPLES`](crate::Heightfield::MAX_SAMPLES).
     pub fn from_u16(columns: usize, rows: usize, values: Vec<u16>) -> Result<Self, Error> {
         check_sample_count(columns, rows, values.len())?;
         Ok(Self {

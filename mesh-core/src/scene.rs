@@ -152,6 +152,7 @@ impl Scene {
     }
 
     /// Fails if the placed meshes together pass [`IndexedMesh::MAX_ELEMENTS`].
+    #[doc(hidden)]
     pub fn check_flat_size(&self) -> Result<(), Error> {
         let size =
             |(_, mesh): (_, &IndexedMesh)| mesh.triangles.len().max(mesh.positions.len()) as u64;

@@ -17,8 +17,14 @@ pub(crate) fn from_linear(linear: f32) -> f32 {
     }
 }
 
-pub(crate) fn byte_from_linear(linear: f32) -> u8 {
+/// The 8-bit level of a linear value.
+pub fn byte_from_linear(linear: f32) -> u8 {
     (from_linear(linear) * 255.0 + 0.5) as u8
+}
+
+/// The linear value of an 8-bit level.
+pub fn linear_from_byte(level: u8) -> f32 {
+    LINEAR_OF_BYTE[usize::from(level)]
 }
 
 /// The linear value of each 8-bit level.

@@ -4,27 +4,15 @@
 
 use std::error::Error;
 
-use openacre_mesh_core::{Attribute, IndexedMesh, files, preview};
+use openacre_mesh_core::{Attribute, Bounds, IndexedMesh, preview};
 use openacre_navmesh::build::{Geometry, Settings, build};
 use openacre_navmesh::{Activity, Crowd, Filter, Walker};
 
 const FRAME: f64 = 1.0 / 30.0;
 
 /// A box of one colour.
-fn block(low: [f64; 3], high: [f64; 3], color: [f32; 4]) -> IndexedMesh {
-    let corner = |bits: usize| [0, 1, 2].map(|axis| [low, high][bits >> axis & 1][axis]);
-    let faces = [
-        [0, 4, 6, 2],
-        [1, 3, 7, 5],
-        [2, 6, 7, 3],
-        [0, 2, 3, 1],
-        [4, 5, 7, 6],
-        [0, 1, 5, 4],
-    ];
-    let triangles = faces
-        .iter()
-        .flat_map(|&[a, b, c, d]| [[a, b, c], [a, c, d]]);
-    let mut mesh = IndexedMesh::new((0..8).map(corner).collect(), triangles.collect());
+fn block(min: [f64; 3], max: [f64; 3], color: [f32; 4]) -> IndexedMesh {
+    let mut mesh = Bounds { min, max }.to_mesh();
     mesh.colors = Some(Attribute::per_vertex(vec![color; 8]));
     mesh
 }
@@ -97,7 +85,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let mut view = preview::Settings::default();
     (view.size, view.eye) = ([1280, 800], Some([0.0, 100.0, 50.0]));
-    files::write_whole("crowd.png", &preview::render_mesh(&scene, &view)?.to_png()?)?;
+    std::fs::write("crowd.png", preview::render_mesh(&scene, &view)?.to_png()?)?;
     println!("crowd.png shows them after 30 s.");
     Ok(())
 }

@@ -4,6 +4,7 @@ use glam::DVec3;
 
 /// Which way is up. All tiles of one navmesh share it.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Gravity {
     /// The same everywhere.
     Fixed {

@@ -31,6 +31,10 @@
 //! A [`Corridor`] keeps one agent's path good as things move, and a [`Crowd`] steers many. A
 //! [`CoarseGraph`] plans through tiles that are not loaded, and says which are needed.
 //!
+//! Building fails with a `BuildError`, and all else with a [`NavError`] or a [`StoredError`]. "No way
+//! there" is an [`Outcome`], not an error. There are [`tile::AREA_TYPES`] area types, and a path has no
+//! limit on its length.
+//!
 //! | Feature | Adds |
 //! |---|---|
 //! | `build` (default) | The `build` module. A game that only queries does not need it |
@@ -62,6 +66,6 @@ pub use crowd::{Activity, Agent, AgentId, Crowd, Walker};
 pub use error::NavError;
 pub use gravity::Gravity;
 pub use mesh::{Location, NavMesh, PolygonInfo, PolygonRef};
-pub use openacre_mesh_core::stored::StoredError;
+pub use openacre_mesh_core::{self as mesh_core, stored::StoredError};
 pub use query::{Filter, Hit, LinkCrossing, Outcome, Path, PathOptions, Scratch, Walk, Wall};
 pub use tile::{Tile, TileId};

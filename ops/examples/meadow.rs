@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use openacre_mesh_core::{Attribute, IndexedMesh, files, matrix, preview};
+use openacre_mesh_core::{Attribute, IndexedMesh, matrix, preview};
 use openacre_ops::deform::{Deformed, Shockwave, Stack, Trample, Vertices, Wind, WorldPoint};
 
 /// Ground and blades. Red is the weight: 0 at a root, and 1 at a tip.
@@ -96,7 +96,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         (settings.size, settings.eye, settings.target) =
             ([400, 260], Some([0.0, 5.0, 9.5]), Some([0.0, -0.3, 0.6]));
         let path = folder.join(format!("{name}.png"));
-        files::write_whole(&path, &preview::render_mesh(&drawn, &settings)?.to_png()?)?;
+        std::fs::write(&path, preview::render_mesh(&drawn, &settings)?.to_png()?)?;
         println!("wrote {}", path.display());
     }
     Ok(())

@@ -9,7 +9,7 @@ use openacre_mesh_core::{Mesh, MeshError};
 #[non_exhaustive]
 pub enum Error {
     /// Reads as: `` `ratio` is 2, but must be from 0 to 1 ``.
-    #[error("`{name}` is {value}, but must be {expected}")]
+    #[error("`{name}` is {value}, but must be {rule}")]
     #[non_exhaustive]
     Setting {
         /// The field of the settings.
@@ -17,7 +17,7 @@ pub enum Error {
         /// Its value.
         value: String,
         /// What is allowed.
-        expected: &'static str,
+        rule: &'static str,
     },
     /// The operator cannot work on this mesh or selection.
     #[error("cannot {action}: {cause}")]
@@ -48,21 +48,17 @@ impl Error {
         allowed: bool,
         name: &'static str,
         value: impl Display,
-        expected: &'static str,
+        rule: &'static str,
     ) -> Result<(), Self> {
         if allowed {
             return Ok(());
         }
         let value = value.to_string();
-        Err(Self::Setting {
-            name,
-            value,
-            expected,
-        })
+        Err(Self::Setting { name, value, rule })
     }
 
     /// Fails with [`Error::TooLarge`] past [`Mesh::MAX_ELEMENTS`] triangles.
-    pub fn check_size(triangles: f64) -> Result<(), Self> {
+    pub(crate) fn check_size(triangles: f64) -> Result<(), Self> {
         let limit = Mesh::MAX_ELEMENTS as u64;
         if triangles <= limit as f64 {
             return Ok(());

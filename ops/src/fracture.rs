@@ -190,20 +190,9 @@ fn container(bounds: Bounds) -> Result<Mesh, Error> {
     let roomy = Bounds {
         min: bounds.min.map(|x| x - margin),
         max: bounds.max.map(|x| x + margin),
-    };
-    let quads = [
-        [0, 2, 3, 1],
-        [4, 5, 7, 6],
-        [0, 1, 5, 4],
-        [2, 6, 7, 3],
-        [0, 4, 6, 2],
-        [1, 3, 7, 5],
-    ];
-    let triangles = quads.map(|[a, b, c, d]| [[a, b, c], [a, c, d]]);
-    Ok(Mesh::from_arrays(
-        &roomy.corners(),
-        triangles.as_flattened(),
-    )?)
+    }
+    .to_mesh();
+    Ok(Mesh::from_arrays(&roomy.positions, &roomy.triangles)?)
 }
 
 /// The part of the container that is nearer to one site than to any other.

@@ -3,10 +3,46 @@
 //! Each operator is a free function that takes the mesh and its settings, and returns a report. It
 //! keeps every attribute layer right and leaves a valid mesh. If it fails, the mesh is as it was.
 //! Selections are plain slices of ids.
+//!
+//! ```
+//! use openacre_ops::{Boolean, Cuboid, boolean, cuboid};
+//!
+//! let mut block = Cuboid::default();
+//! block.size = [4.0, 3.0, 0.5];
+//! let mut wall = cuboid(&block)?;
+//! block.size = [1.0, 1.0, 2.0];
+//! let window = cuboid(&block)?;
+//!
+//! // The default operation is a difference.
+//! boolean(&mut wall, &window, &Boolean::default())?;
+//! assert!(wall.is_closed() && (wall.volume() - 5.5).abs() < 1e-9);
+//! # Ok::<(), openacre_ops::Error>(())
+//! ```
+//!
+//! # Errors
+//!
+//! Every operator fails in the same ways:
+//!
+//! | [`Error`] | When |
+//! |---|---|
+//! | `Setting` | A setting is outside the range that its field states |
+//! | `Mesh` | A selected id is not in the mesh, or two meshes use one layer's name for different types |
+//! | `Unsuitable` | The mesh is of a kind that the operator's own page says is refused |
+//! | `TooLarge` | The result would pass [`Mesh::MAX_ELEMENTS`] triangles |
+//!
+//! # Features
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `pipeline` (default) | The `pipeline` module: chains of operators in TOML or JSON |
+//! | `deform` (default) | The `deform` module: wind, trampling and shockwaves |
+//! | `parallel` (default) | Deforms large meshes on the current rayon pool |
+//! | `serde`, `schema` | `Serialize`, `Deserialize` and `JsonSchema` for every operator's settings |
 
 mod bevel;
 mod boolean;
 mod collision;
+mod corners;
 #[cfg(feature = "deform")]
 pub mod deform;
 mod error;
@@ -42,7 +78,7 @@ pub use collision::{
 pub use error::Error;
 pub use extrude::{Extrude, ExtrudeReport, Inset, InsetReport, extrude, inset};
 pub use fracture::{Fracture, FractureReport, fracture, fracture_pieces};
-pub use openacre_mesh_core::{CornerId, EdgeId, Mesh, TriangleId, VertexId};
+pub use openacre_mesh_core::{self as mesh_core, CornerId, EdgeId, Mesh, TriangleId, VertexId};
 pub use parts::{Split, SplitBy, append, extract, partition, split};
 pub use plane_cut::{PlaneCut, plane_cut, plane_split};
 pub use primitives::{

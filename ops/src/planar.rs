@@ -1,6 +1,7 @@
 //! Geometry in a plane: whether segments meet, and the smallest rectangle round some points.
 
 use glam::DVec2;
+use openacre_mesh_core::polygon::convex_outline;
 
 /// Positive if `c` lies to the left of the line from `a` to `b`. The sign is exact.
 fn side(a: DVec2, b: DVec2, c: DVec2) -> f64 {
@@ -58,29 +59,11 @@ pub(crate) fn encloses(ring: &[DVec2], point: DVec2) -> bool {
     sides.filter(passes_right).count() % 2 == 1
 }
 
-/// Counter-clockwise, by Andrew's monotone chain.
-fn convex_outline(mut points: Vec<DVec2>) -> Vec<DVec2> {
-    points.sort_by(|a, b| a.x.total_cmp(&b.x).then(a.y.total_cmp(&b.y)));
-    let mut outline: Vec<DVec2> = Vec::new();
-    for _ in 0..2 {
-        let start = outline.len();
-        for &point in &points {
-            while matches!(outline[start..], [.., a, b] if side(a, b, point) <= 0.0) {
-                outline.pop();
-            }
-            outline.push(point);
-        }
-        outline.pop();
-        points.reverse();
-    }
-    outline
-}
-
 /// The unit direction of one side of the rectangle of least area round the points. Such a side lies
 /// along their convex outline (Freeman and Shapira, 1975); of a long one, an even sample is tried.
 pub(crate) fn tightest_direction(points: Vec<DVec2>) -> DVec2 {
     const MAX_TRIES: usize = 256;
-    let outline = convex_outline(points);
+    let outline = convex_outline(points, side);
     let area = |along: DVec2| {
         let turned = outline
             .iter()

@@ -1,11 +1,10 @@
 //! The Openacre streaming daemon, as a library.
 //!
 //! A [`Server`] listens on TCP and local sockets, and tells each client which cells of a baked
-//! [`World`](openacre_worldpart::World) to load and unload. It knows no geometry.
+//! [`World`] to load and unload. It knows no geometry.
 //!
 //! ```no_run
-//! use openacre_streamd::{Server, Settings};
-//! use openacre_worldpart::World;
+//! use openacre_streamd::{Server, Settings, World};
 //!
 //! let mut settings = Settings::default();
 //! settings.per_client.resident_bytes = Some(512 << 20);
@@ -16,6 +15,10 @@
 //! running.stop()?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! Only starting and waiting can fail, with a [`ServerError`]. What a client does wrong is answered on
+//! its own connection, and [`Settings`] has the limits. The default feature `cli` builds the `streamd`
+//! program. Turn it off to use only the library.
 
 mod error;
 #[cfg(feature = "cli")]
@@ -32,10 +35,14 @@ mod server;
 mod settings;
 
 pub use error::ServerError;
-#[cfg(feature = "cli")]
-pub use flags::{EditFlags, Flags, TraceFlag};
 pub use handle::Handle;
 pub use inspector::{Answer, Question, Supplement};
-pub use openacre_protocol::Address;
+pub use openacre_protocol::{Address, edit};
+pub use openacre_worldpart::{self as worldpart, World};
 pub use server::{Running, Server};
 pub use settings::Settings;
+
+// These serve the `streamd` and `openacre` programs, and may change in any release.
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use flags::{EditFlags, Flags, TraceFlag};

@@ -76,6 +76,9 @@ impl<'a> EntitiesView<'a> {
     pub const VERSION: u16 = 1;
 
     /// The entities of `cell`; none if it has no such section.
+    ///
+    /// # Errors
+    /// If the section is malformed, or from a later release.
     pub fn of(cell: &CellView<'a>) -> Result<Self, FormatError> {
         let Some(section) = cell.section(Self::TAG) else {
             return Ok(Self::default());

@@ -85,6 +85,9 @@ fn lay_out_again<'a>(
 
 /// A stored cell with only these channels' sections and assets, still compressed if it was.
 /// If it has no others, that is `stored` itself.
+///
+/// # Errors
+/// If the cell is damaged, or from a later release.
 pub fn select_channels(stored: &Blob, channels: Channels) -> Result<Blob, FormatError> {
     let cell = CellView::stored(stored)?;
     if cell.channels().bits() & !channels.bits() == 0 {
@@ -97,6 +100,9 @@ pub fn select_channels(stored: &Blob, channels: Channels) -> Result<Blob, Format
 ///
 /// A cell with no compressed section is returned as it is, with no copy. Any other is checked
 /// against its channels' checksums and decoded, and loses the channels that were not asked for.
+///
+/// # Errors
+/// If the cell is damaged, or from a later release.
 pub fn unpack(stored: Blob, channels: Channels) -> Result<Blob, FormatError> {
     let cell = CellView::stored(&stored)?;
     if !cell.is_compressed() {

@@ -25,6 +25,16 @@
 //! assert_eq!(CellView::new(&bytes)?.section(*b"loot").unwrap().bytes, b"a sword");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! Reading and writing fail with a [`WorldError`], which names the file and the byte. The scheduler
+//! refuses an input with an [`InputError`]. The limits are constants of [`Grid`], [`Layer`] and [`CellView`].
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `write` | Building cells, and writing worlds and patches |
+//! | `stream` | The `schedule`, `stream` and `worst_case` modules |
+//!
+//! Both are on by default. A game that only reads cells needs neither.
 
 #[cfg(target_endian = "big")]
 compile_error!("baked worlds are little-endian, and are read in place");

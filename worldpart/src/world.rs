@@ -41,6 +41,9 @@ struct Revision {
 
 impl World {
     /// Opens the world in `folder`, which may be read-only.
+    ///
+    /// # Errors
+    /// If the manifest is missing, damaged, or from a later release.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self, WorldError> {
         let storage = FolderStorage::new(folder.as_ref());
         let mut last_seen = None;
@@ -62,6 +65,9 @@ impl World {
     }
 
     /// Opens a world whose files come from the caller, or from a [`MemoryStorage`](crate::MemoryStorage).
+    ///
+    /// # Errors
+    /// If the manifest is missing, damaged, or from a later release.
     pub fn from_storage(storage: impl Storage + 'static) -> Result<Self, WorldError> {
         Self::from_manifest_file(Box::new(storage), manifest::FILE)
     }
@@ -162,6 +168,9 @@ impl World {
     }
 
     /// Every block, in an order that depends only on the world's contents.
+    ///
+    /// # Errors
+    /// If a page of the index is unreadable or damaged.
     pub fn blocks(&self) -> Result<Vec<BlockId>, WorldError> {
         let mut found = Vec::new();
         for tree in &self.0.manifest.trees {
@@ -171,6 +180,9 @@ impl World {
     }
 
     /// The blocks of one grid at one HLOD level.
+    ///
+    /// # Errors
+    /// If a page of the index is unreadable or damaged.
     pub fn blocks_of(
         &self,
         grid: NameId,
@@ -188,6 +200,9 @@ impl World {
     }
 
     /// The blocks that hold the children of this one's cells; none at full detail.
+    ///
+    /// # Errors
+    /// If a page of the index is unreadable or damaged.
     pub fn blocks_under(&self, key: BlockKey) -> Result<Vec<Block>, WorldError> {
         let ids = key.children().into_iter().flatten();
         let ids = ids.filter_map(|child| self.find_block(child).transpose());
@@ -196,6 +211,9 @@ impl World {
 
     /// Adds to `found` each block of `grid`, at an HLOD `level`, with content within `reach` of
     /// `point`, horizontally.
+    ///
+    /// # Errors
+    /// If a page of the index is unreadable or damaged.
     pub fn blocks_near(
         &self,
         grid: NameId,
@@ -210,6 +228,9 @@ impl World {
     }
 
     /// The block with this key, unless it has no cells.
+    ///
+    /// # Errors
+    /// If a page of the index is unreadable or damaged.
     pub fn find_block(&self, key: BlockKey) -> Result<Option<BlockId>, WorldError> {
         let mut found = Vec::new();
         let mut covers =
@@ -221,6 +242,9 @@ impl World {
     }
 
     /// Reads a block's index entries.
+    ///
+    /// # Errors
+    /// If a page of the index is unreadable or damaged.
     pub fn block(&self, id: BlockId) -> Result<Block, WorldError> {
         read_page(self.storage(), id.0, |bytes| {
             Ok(Block {
@@ -231,6 +255,9 @@ impl World {
     }
 
     /// Where the cell with this key lies, if there is one.
+    ///
+    /// # Errors
+    /// If a page of the index is unreadable or damaged.
     pub fn find_cell(&self, key: CellKey) -> Result<Option<Extent>, WorldError> {
         let Some(id) = self.find_block(key.block())? else {
             return Ok(None);
@@ -239,17 +266,26 @@ impl World {
     }
 
     /// Copies out the stored bytes of a cell or an asset, and checks them against their hash.
+    ///
+    /// # Errors
+    /// If the bytes are unreadable or damaged.
     pub fn read(&self, extent: Extent) -> Result<Blob, WorldError> {
         extent.read(self.storage())
     }
 
     /// Copies out a cell, checks it and decodes it, so that a [`CellView`] can read it.
+    ///
+    /// # Errors
+    /// If the bytes are unreadable or damaged.
     pub fn read_cell(&self, extent: Extent) -> Result<Blob, WorldError> {
         crate::unpack(self.read(extent)?, Channels::ALL)
             .map_err(|cause| extent.damaged(self.storage(), cause))
     }
 
     /// The entity with this id and the cell that holds it, whether or not anyone has that loaded.
+    ///
+    /// # Errors
+    /// If a page of the index, or the entity's cell, is unreadable or damaged.
     pub fn find_entity(&self, id: &str) -> Result<Option<(Entity<'static>, CellKey)>, WorldError> {
         let Some(root) = self.0.manifest.entities else {
             return Ok(None);

@@ -16,9 +16,7 @@ use super::lattice::Axis;
 use super::library::Library;
 use super::look::Look;
 use crate::error::Fault;
-use crate::source::{
-    ByteOrder, Channel, HoleColor, Input, Terrain, Voids, WorldSource, portable_path, rules,
-};
+use crate::source::{Channel, HoleColor, Input, Terrain, WorldSource, portable_path, rules};
 
 /// Adding and then subtracting this rounds to a multiple of 1/1024 m, which `f32` holds exactly
 /// within 16 km of any cell's origin.
@@ -113,14 +111,7 @@ fn read_heights(terrain: &Terrain, folder: &Path) -> Result<Arc<Heightfield>, Fa
     let mut settings = heightmap::Settings::default();
     (settings.nodata, settings.raw_size) = (terrain.nodata, terrain.raw_size);
     settings.shared_edges = terrain.shared_edges;
-    settings.voids = match terrain.voids {
-        Voids::Fill => heightmap::Voids::Fill,
-        Voids::Holes => heightmap::Voids::Holes,
-    };
-    settings.raw_byte_order = match terrain.raw_byte_order {
-        ByteOrder::Little => heightmap::ByteOrder::Little,
-        ByteOrder::Big => heightmap::ByteOrder::Big,
-    };
+    (settings.voids, settings.raw_byte_order) = (terrain.voids, terrain.raw_byte_order);
     let (key, field) = match &terrain.heightmap {
         Some(input) => (
             "heightmap",
@@ -155,13 +146,6 @@ pub(super) fn read_raster(
     channel: Channel,
     folder: &Path,
 ) -> Result<Arc<Raster>, openacre_mesh_core::Error> {
-    let channel = match channel {
-        Channel::Grey => heightmap::Channel::Grey,
-        Channel::Red => heightmap::Channel::Red,
-        Channel::Green => heightmap::Channel::Green,
-        Channel::Blue => heightmap::Channel::Blue,
-        Channel::Alpha => heightmap::Channel::Alpha,
-    };
     input.load(folder, |path| heightmap::read_raster(path, channel))
 }
 

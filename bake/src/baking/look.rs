@@ -6,11 +6,11 @@ use std::sync::{Arc, OnceLock};
 use openacre_mesh_core::stored::{
     AssetHash, MaterialEntry, ShapesView, TextureEntry, write_materials,
 };
-use openacre_mesh_core::{self as mesh_core, AlphaMode, Image, Texture};
+use openacre_mesh_core::{self as mesh_core, Image, Texture};
 use openacre_worldpart::{AssetRef, CellView, Channel, ContentHash, Tag, WorldError, WorldWriter};
 
 use crate::error::Fault;
-use crate::source::{self, Alpha, read_bytes};
+use crate::source::{self, read_bytes};
 
 /// The kind of an asset that holds an image file's bytes.
 const IMAGE_ASSET: Tag = *b"IMAG";
@@ -121,11 +121,7 @@ impl Look {
         (material.base_color, material.emissive) = (named.color, named.emissive);
         (material.metallic, material.roughness) = (named.metallic, named.roughness);
         (material.alpha_cutoff, material.double_sided) = (named.alpha_cutoff, named.double_sided);
-        material.alpha_mode = match named.alpha {
-            Alpha::Opaque => AlphaMode::Opaque,
-            Alpha::Mask => AlphaMode::Mask,
-            Alpha::Blend => AlphaMode::Blend,
-        };
+        material.alpha_mode = named.alpha;
         let mut images = Vec::new();
         for (slot, (key, input)) in material.textures_mut().into_iter().zip(named.textures()) {
             let Some(input) = input else { continue };

@@ -12,6 +12,7 @@ use openacre_worldpart::{
 };
 use serde::{Deserialize, Serialize};
 
+#[doc(hidden)]
 pub use page_cache::drop_from_page_cache;
 
 const VERSION: u32 = 1;
@@ -107,6 +108,7 @@ pub struct Latency {
 
 impl Latency {
     /// All zero if there are no times.
+    #[doc(hidden)]
     pub fn of(mut times: Vec<Duration>) -> Self {
         times.sort_unstable();
         let at = |percent: usize| {
@@ -125,6 +127,9 @@ impl Latency {
 
 impl Report {
     /// Reads a run that was saved as JSON.
+    ///
+    /// # Errors
+    /// If the file cannot be read, is not a saved run, or is from a later release.
     pub fn read(file: impl AsRef<Path>) -> Result<Self, Error> {
         let file = file.as_ref();
         let bytes = fs::read(file).map_err(|cause| unfit(file, cause))?;
@@ -149,6 +154,9 @@ impl Report {
 ///
 /// Before each cold load its pack is closed and dropped from the page cache. A warm load finds the
 /// pack in memory, but not yet paged into this process.
+///
+/// # Errors
+/// If the world has no cells, or cannot be read.
 pub fn run(folder: impl AsRef<Path>, settings: &Settings) -> Result<Report, Error> {
     let folder = folder.as_ref();
     let world = World::open(folder)?;

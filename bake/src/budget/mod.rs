@@ -35,11 +35,14 @@ pub struct Report {
 
 /// Works out the map, the worst spot, and what is to blame there. Only for that blame are any
 /// cells read.
+///
+/// # Errors
+/// If a setting is out of range or names no layer, or the world cannot be read.
 pub fn survey(world: &World, settings: &Settings) -> Result<Report, Error> {
     let _span = tracing::info_span!("budget").entered();
     let found = worst_case::survey(world, settings).map_err(|error| match error {
         SurveyError::World(cause) => cause.into(),
-        SurveyError::Setting { key, message } => {
+        SurveyError::Setting { key, message, .. } => {
             let place = Place {
                 key: key.to_owned(),
                 ..Place::default()

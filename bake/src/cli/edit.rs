@@ -7,7 +7,7 @@ use std::time::Duration;
 use openacre::WorldSource;
 use openacre::edit::{Edit, EditList, Edited, Shape};
 use openacre::live::{self, Live};
-use openacre::mesh_core::files::{decode_text, open_ordinary};
+use openacre::mesh_core::files::{decode_text, read_ordinary};
 use openacre_client::{Address, Client, Event};
 use serde_json::{Value, json};
 
@@ -182,8 +182,7 @@ fn typed(operation: &str, args: &Args) -> Outcome<Edit> {
 }
 
 fn read_all(path: &Path) -> Outcome<Vec<Edit>> {
-    let mut bytes = Vec::new();
-    io::Read::read_to_end(&mut open_ordinary(path)?, &mut bytes)?;
+    let bytes = read_ordinary(path)?;
     let (text, mut edits) = (decode_text(&bytes), Vec::new());
     let mut values = serde_json::Deserializer::from_str(&text).into_iter::<Value>();
     while let Some(value) = values.next().transpose()? {

@@ -2,7 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::noise::{Noise, distance, mix, smoothstep};
+use super::noise::{Noise, distance, smoothstep};
+use crate::picture::mix;
 
 pub(super) const SIDE: f32 = super::SIDE as f32;
 pub(super) const SPACING: f32 = 2.0;

@@ -1,5 +1,7 @@
 //! Gradient noise (Perlin, "Improving Noise", 2002), from arithmetic that is the same everywhere.
 
+use crate::picture::mix;
+
 #[derive(Clone, Copy)]
 pub(crate) struct Noise {
     seed: u32,
@@ -84,10 +86,6 @@ fn scramble(bits: u32) -> u32 {
     let bits = (bits ^ bits >> 16).wrapping_mul(0x7feb_352d);
     let bits = (bits ^ bits >> 15).wrapping_mul(0x846c_a68b);
     bits ^ bits >> 16
-}
-
-pub(crate) fn mix(a: f32, b: f32, share: f32) -> f32 {
-    a + (b - a) * share
 }
 
 /// 0 at `from` and 1 at `to`, which may be the smaller, easing between them.

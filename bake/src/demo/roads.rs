@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::land::{Land, SAMPLES, SIDE, samples_near};
-use super::noise::{distance, mix, smoothstep};
+use super::noise::{distance, smoothstep};
+use crate::picture::mix;
 
 const STEP: f32 = 12.0;
 const NODES: i32 = (SIDE / STEP) as i32 + 1;

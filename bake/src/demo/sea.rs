@@ -1,10 +1,10 @@
 //! The sea's surface, as one prop for each far cell, coloured by the depth under it.
 
-use openacre_mesh_core::{Attribute, IndexedMesh, Material, Scene};
+use openacre_mesh_core::{Attribute, IndexedMesh, Material, Scene, srgb};
 
 use super::land::{Land, SIDE};
-use super::noise::{mix, smoothstep};
-use crate::picture::linear_from_srgb;
+use super::noise::smoothstep;
+use crate::picture::mix;
 use crate::source::{Input, Prop};
 
 const TILE: f32 = 512.0;
@@ -59,8 +59,8 @@ fn tile(land: &Land, [x, z]: [f32; 2]) -> Option<Prop> {
 }
 
 fn color_over(depth: f32) -> [f32; 4] {
-    let [surf, shallows, deep] =
-        [[176, 216, 204], [58, 158, 176], [24, 78, 132]].map(|color| color.map(linear_from_srgb));
+    let [surf, shallows, deep] = [[176, 216, 204], [58, 158, 176], [24, 78, 132]]
+        .map(|color| color.map(srgb::linear_from_byte));
     let [red, green, blue] = [0, 1, 2].map(|at| {
         mix(
             mix(surf[at], shallows[at], smoothstep(-0.5, 4.0, depth)),

@@ -2,10 +2,9 @@
 
 use std::f64::consts::TAU;
 
-use openacre_mesh_core::{Attribute, Image, IndexedMesh, Material, Scene, Texture};
+use openacre_mesh_core::{Attribute, Image, IndexedMesh, Material, Scene, Texture, srgb};
 
 use super::textures::Srgb;
-use crate::picture::linear_from_srgb;
 
 #[derive(Default)]
 pub(super) struct Workshop {
@@ -23,7 +22,7 @@ pub(super) struct Finish {
 
 impl Workshop {
     pub(super) fn painted(&mut self, name: &str, color: Srgb) -> Finish {
-        let [red, green, blue] = color.map(linear_from_srgb);
+        let [red, green, blue] = color.map(srgb::linear_from_byte);
         let mut material = Material::default();
         (material.name, material.base_color) = (name.into(), [red, green, blue, 1.0]);
         self.finish(material, 1.0)

@@ -2,8 +2,8 @@
 
 use openacre_mesh_core::Image;
 
-use super::noise::{Noise, mix};
-use crate::picture;
+use super::noise::Noise;
+use crate::picture::{self, mix};
 use crate::source::{Input, Material};
 
 const SIDE: usize = 128;

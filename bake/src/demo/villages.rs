@@ -3,7 +3,8 @@
 use super::buildings;
 use super::cover::Cover;
 use super::land::{Land, SIDE, lattice, samples_near};
-use super::noise::{Noise, distance, mix, smoothstep};
+use super::noise::{Noise, distance, smoothstep};
+use crate::picture::mix;
 use crate::source::{Entity, Input, Prop};
 
 pub(super) const RADIUS: f32 = 95.0;

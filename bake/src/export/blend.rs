@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use openacre_mesh_core::srgb::byte_from_linear;
 use openacre_mesh_core::stored::{AssetHash, StoredError, Surface, TextureRole};
 use openacre_mesh_core::{Image, Material, Texture, Wrap};
 use rayon::prelude::*;
@@ -11,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::terrain::Tile;
 use super::{Draft, Region};
 use crate::Error;
-use crate::picture::{self, Swatch, mix, srgb_from_linear};
+use crate::picture::{self, Swatch, mix};
 
 const MAX_SIDE: f64 = 4096.0;
 const SRGB_STEPS: usize = 4096;
@@ -102,7 +103,7 @@ impl Canvas {
             .map(|tile| self.brushes(tile, draft))
             .collect::<Result<Vec<_>, _>>()?;
         let srgb: Vec<_> = (0..=SRGB_STEPS)
-            .map(|step| srgb_from_linear(step as f32 / SRGB_STEPS as f32))
+            .map(|step| byte_from_linear(step as f32 / SRGB_STEPS as f32))
             .collect();
         let blended: Vec<_> = tiles
             .par_iter()

@@ -53,6 +53,9 @@ pub struct ExportedCells {
 /// A cell is written whole, under one root node that stands at the cell's origin. The settings' `level`
 /// and `camera` play no part, and `max_triangles` holds for each cell. Each file appears whole or not at
 /// all, and an export that was stopped goes on where it left off.
+///
+/// # Errors
+/// As [`to_file`](super::to_file), or if the folder holds an export with other settings.
 pub fn to_cell_files(
     world: &World,
     settings: &Settings,

@@ -56,10 +56,10 @@ impl Plants {
                     types.len() - 1
                 });
             // Stored positions are good to a millimetre, so further digits would only be noise.
-            let tidy = |plant: Instance| Instance {
-                species: species as u32,
-                position: plant.position.map(|at| (at * 1e4).round() / 1e4 + 0.0),
-                ..plant
+            let tidy = |mut plant: Instance| {
+                plant.species = species as u32;
+                plant.position = plant.position.map(|at| (at * 1e4).round() / 1e4 + 0.0);
+                plant
             };
             let plants = batch.instances(cell.view().origin()).into_iter().map(tidy);
             self.points

@@ -78,6 +78,9 @@ pub struct Exported {
 }
 
 /// Writes an OBJ, glTF, GLB, PLY or STL file, by its extension, whole or not at all.
+///
+/// # Errors
+/// As [`to_scene`], or if the extension is unknown or the file cannot be written.
 pub fn to_file(
     world: &World,
     settings: &Settings,
@@ -103,6 +106,9 @@ pub fn to_file(
 }
 
 /// The terrain as one mesh, and a node for each prop and plant. Paint layers are blended into one texture.
+///
+/// # Errors
+/// If a cell cannot be read, or the scene would pass [`Settings::max_triangles`].
 pub fn to_scene(world: &World, settings: &Settings) -> Result<Scene, Error> {
     let _span = tracing::info_span!("export").entered();
     let (swatches, mut contents) = (Swatches::default(), Contents::default());
@@ -155,6 +161,9 @@ impl Contents {
 }
 
 /// The plants of the settings' level whose roots are in their region, in order of id.
+///
+/// # Errors
+/// If a cell cannot be read.
 pub fn to_points(world: &World, settings: &Settings) -> Result<Points, Error> {
     let (region, mut plants) = (Region::new(settings.region), Plants::default());
     each_cell(world, settings, |cell| plants.gather(&cell, &region, None))?;

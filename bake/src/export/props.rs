@@ -140,23 +140,11 @@ fn attribute<T: Copy>(values: &[T], view: &MeshView<'_>) -> Option<Attribute<T>>
 }
 
 pub(super) fn unit_box(material: Option<u32>) -> IndexedMesh {
-    let corners = mesh_core::Bounds {
+    let mut mesh = mesh_core::Bounds {
         min: [0.0; 3],
         max: [1.0; 3],
     }
-    .corners();
-    let faces = [
-        [0, 4, 6, 2],
-        [1, 3, 7, 5],
-        [0, 1, 5, 4],
-        [2, 6, 7, 3],
-        [0, 2, 3, 1],
-        [4, 5, 7, 6],
-    ];
-    let triangles = faces
-        .into_iter()
-        .flat_map(|[a, b, c, d]| [[a, b, c], [a, c, d]]);
-    let mut mesh = IndexedMesh::new(corners.to_vec(), triangles.collect());
+    .to_mesh();
     mesh.materials = vec![material; 12];
     mesh
 }

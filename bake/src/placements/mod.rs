@@ -10,9 +10,7 @@ use std::path::{Path, PathBuf};
 use openacre_mesh_core::table;
 
 use crate::error::{Error, Fault, Place};
-use crate::source::{
-    DecimalMark, Input, Placements, Prop, WorldSource, portable_path, read_text, rules,
-};
+use crate::source::{Input, Placements, Prop, WorldSource, portable_path, read_text, rules};
 use header::Column;
 
 const MAX_TABLE_BYTES: u64 = 256 << 20;
@@ -59,7 +57,7 @@ impl Table {
         settings: &Placements,
         folder: &Path,
     ) -> Result<(), table::Fault> {
-        let table = table::Table::open(text, settings.decimal.map(Into::into))?;
+        let table = table::Table::open(text, settings.decimal)?;
         if let count @ 1..4 = (0..4)
             .filter(|&axis| table.has(Column::Quaternion(axis)))
             .count()
@@ -116,15 +114,6 @@ impl Table {
             },
             message,
         )
-    }
-}
-
-impl From<DecimalMark> for table::DecimalMark {
-    fn from(mark: DecimalMark) -> Self {
-        match mark {
-            DecimalMark::Point => Self::Point,
-            DecimalMark::Comma => Self::Comma,
-        }
     }
 }
 

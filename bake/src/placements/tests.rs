@@ -1,4 +1,5 @@
 use super::*;
+use crate::source::DecimalMark;
 
 fn read_with(text: &str, change: impl FnOnce(&mut Placements)) -> Result<Table, String> {
     let mut table = Placements::new(Input::memory(text.to_owned()));

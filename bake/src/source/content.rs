@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::Input;
 use super::values::{PerAxis, exactly, properties, some_exactly};
+use super::{DecimalMark, Input, words};
 
 /// A model that is scaled, rotated, then moved. It is stored whole, in the cell under its centre.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -130,6 +130,8 @@ pub struct Placements {
     /// The table. Paths in it start from its own folder.
     pub file: Input<String>,
     /// The table's decimal mark. Default: worked out from its numbers.
+    #[serde(default, deserialize_with = "words::DecimalMark::read_some")]
+    #[schemars(with = "Option<words::DecimalMark>")]
     pub decimal: Option<DecimalMark>,
     /// The model of rows that name none.
     pub mesh: Option<Input<Scene>>,
@@ -182,16 +184,6 @@ impl Placements {
             priority: 0,
         }
     }
-}
-
-/// What separates a number's whole part from its fraction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum DecimalMark {
-    /// As in 1.5.
-    Point,
-    /// As in 1,5.
-    Comma,
 }
 
 /// A level from an editor. Each node with a mesh becomes a prop, and nodes with `extras` become
@@ -267,6 +259,7 @@ fn unit_scale() -> [f64; 3] {
 /// Which nodes of a scene become entities.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum NodeEntities {
     /// Those with `extras`.
     #[default]

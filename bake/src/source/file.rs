@@ -30,6 +30,9 @@ impl fmt::Debug for Text {
 
 impl WorldSource {
     /// Reads and checks a world file. The files that it names are read by the bake.
+    ///
+    /// # Errors
+    /// If it cannot be read or is past 64 MiB, and as [`Self::parse`].
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let text = read_text(path, MAX_WORLD_FILE_BYTES)
@@ -38,6 +41,9 @@ impl WorldSource {
     }
 
     /// Parses and checks a world file's text. Errors call it `path`, and its paths start from there.
+    ///
+    /// # Errors
+    /// If it is not TOML, or a key is unknown, missing or out of range. The error has its line.
     pub fn parse(text: &str, path: impl AsRef<Path>) -> Result<Self, Error> {
         let text = Text {
             path: path.as_ref().to_owned(),

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, IntoDeserializer, MapAccess, Visitor};
 
 use super::values::some_exactly;
-use super::{Channel, DecimalMark, Input};
+use super::{Channel, DecimalMark, Input, words};
 
 /// A type of plant or of grass: what it looks like, and the rules by which it grows on the terrain.
 #[derive(Clone, Debug, Default, PartialEq, JsonSchema)]
@@ -82,7 +82,8 @@ pub struct Mask {
     /// An image of any size. Outside its area it is black.
     pub image: Input<Raster>,
     /// The channel to read. Default grey.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "words::Channel::deserialize")]
+    #[schemars(with = "words::Channel")]
     pub channel: Channel,
     /// The x and z of two opposite corners. Default: those of the terrain.
     #[serde(default, deserialize_with = "some_exactly")]
@@ -171,6 +172,8 @@ pub struct ImportedPoints {
     #[serde(default)]
     pub space: Space,
     /// A CSV file's decimal mark. Default: what its numbers show.
+    #[serde(default, deserialize_with = "words::DecimalMark::read_some")]
+    #[schemars(with = "Option<words::DecimalMark>")]
     pub decimal: Option<DecimalMark>,
     /// Whether the points are set on the terrain, whatever their y, and so follow it. Default false.
     #[serde(default)]

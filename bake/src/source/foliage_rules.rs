@@ -62,7 +62,7 @@ fn check_kind(kind: &Foliage) -> Result<(), Fault> {
         true => Err(Fault::new("mesh", "give either `mesh` or `asset`")),
         false => Ok(()),
     };
-    kind.species.check()?;
+    kind.species.validate()?;
     one_model(kind.mesh.is_some(), kind.asset.is_some())?;
     within("cull_distance", kind.cull_distance.as_slice(), DISTANCES)?;
     within(

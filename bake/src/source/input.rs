@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer, de};
 
 /// A file to read, or its contents already in memory. Clones share the contents, and a model that
 /// many props share in this way is converted once.
+#[non_exhaustive]
 pub enum Input<T> {
     /// A path, which if relative starts from [`WorldSource::folder`](super::WorldSource::folder).
     File(PathBuf),

@@ -4,8 +4,8 @@ use openacre_mesh_core::Image;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Input;
 use super::values::{Color, exactly};
+use super::{AlphaMode, Input, words};
 
 /// A named material, in glTF's metallic-roughness terms.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -29,7 +29,9 @@ pub struct Material {
     #[serde(deserialize_with = "exactly")]
     pub emissive: [f32; 3],
     /// What alpha means. Default opaque.
-    pub alpha: Alpha,
+    #[serde(deserialize_with = "words::Alpha::deserialize")]
+    #[schemars(with = "words::Alpha")]
+    pub alpha: AlphaMode,
     /// The least alpha that a masked material draws. Default 0.5.
     pub alpha_cutoff: f32,
     /// Whether back faces are drawn. Default false.
@@ -58,7 +60,7 @@ impl Default for Material {
             metallic: 0.0,
             roughness: 1.0,
             emissive: [0.0; 3],
-            alpha: Alpha::Opaque,
+            alpha: AlphaMode::Opaque,
             alpha_cutoff: 0.5,
             double_sided: false,
             color_texture: None,
@@ -93,16 +95,4 @@ impl Material {
             ("emissive_texture", &self.emissive_texture),
         ]
     }
-}
-
-/// What a material's alpha means.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Alpha {
-    /// Nothing.
-    Opaque,
-    /// The surface is cut away where alpha is below the cutoff.
-    Mask,
-    /// The surface is blended over what lies behind it.
-    Blend,
 }

@@ -14,6 +14,7 @@ mod partition;
 pub(crate) mod rules;
 mod terrain;
 mod values;
+mod words;
 
 use std::path::PathBuf;
 
@@ -21,18 +22,20 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use content::{
-    AssetBounds, Collision, DecimalMark, EngineAsset, Entity, Level, NodeEntities, Placements, Prop,
+    AssetBounds, Collision, EngineAsset, Entity, Level, NodeEntities, Placements, Prop,
 };
 pub(crate) use file::{read_bytes, read_text};
 pub use foliage::{Exclusion, Foliage, FoliageLayers, FoliageLod, ImportedPoints, Mask};
 pub(crate) use foliage_rules::area_of;
 pub use input::Input;
-pub use material::{Alpha, Material};
+pub use material::Material;
 pub use navigation::{Agent, Area, Link, Navmesh, Volume};
 pub(crate) use openacre_mesh_core::files::portable_path;
+pub use openacre_mesh_core::heightmap::{ByteOrder, Channel, Voids};
+pub use openacre_mesh_core::{AlphaMode, DecimalMark};
 pub(crate) use partition::Home;
 pub use partition::{Grid, Layer};
-pub use terrain::{ByteOrder, Channel, HoleColor, PaintLayer, Terrain, Voids};
+pub use terrain::{HoleColor, PaintLayer, Terrain};
 
 /// A world to bake. Every table is optional.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

@@ -4,8 +4,8 @@ use openacre_mesh_core::{Heightfield, Raster};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Input;
 use super::values::{PerAxis, exactly, some_exactly};
+use super::{ByteOrder, Channel, Input, Voids, words};
 
 /// The ground. The sample in column `c`, row `r` lies at `origin + (c, r) * spacing`, and at the
 /// height `stored value * height_scale + height_offset`.
@@ -32,6 +32,8 @@ pub struct Terrain {
     /// Metres added to every height. Default 0.
     pub height_offset: f64,
     /// What becomes of a file's samples that have no data. Default: filled.
+    #[serde(deserialize_with = "words::Voids::deserialize")]
+    #[schemars(with = "words::Voids")]
     pub voids: Voids,
     /// A stored value that means "no data", besides any that the file declares.
     pub nodata: Option<f64>,
@@ -39,6 +41,8 @@ pub struct Terrain {
     #[serde(deserialize_with = "some_exactly")]
     pub raw_size: Option<[usize; 2]>,
     /// The byte order of a RAW file. Default little.
+    #[serde(deserialize_with = "words::ByteOrder::deserialize")]
+    #[schemars(with = "words::ByteOrder")]
     pub raw_byte_order: ByteOrder,
     /// An image of any size, stretched over the terrain, that marks holes.
     pub holes: Option<Input<Raster>>,
@@ -75,7 +79,8 @@ pub struct PaintLayer {
     /// An image of any size, stretched over the terrain. White is full cover.
     pub weights: Input<Raster>,
     /// The channel of that image to read. Default grey.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "words::Channel::deserialize")]
+    #[schemars(with = "words::Channel")]
     pub channel: Channel,
     /// Its material. Default: the one with the layer's name, or else plain white.
     pub material: Option<String>,
@@ -93,28 +98,6 @@ impl PaintLayer {
     }
 }
 
-/// What becomes of samples that have no data.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Voids {
-    /// They join their surroundings smoothly.
-    #[default]
-    Fill,
-    /// The squares that touch them are left out.
-    Holes,
-}
-
-/// The order of the bytes in a sample.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum ByteOrder {
-    /// Least significant first.
-    #[default]
-    Little,
-    /// Most significant first.
-    Big,
-}
-
 /// The colour that marks a hole.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -124,22 +107,4 @@ pub enum HoleColor {
     White,
     /// Darker than mid-grey.
     Black,
-}
-
-/// A channel of an image.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Channel {
-    /// The grey level.
-    #[default]
-    #[serde(alias = "gray")]
-    Grey,
-    /// Red.
-    Red,
-    /// Green.
-    Green,
-    /// Blue.
-    Blue,
-    /// Alpha.
-    Alpha,
 }

@@ -2,11 +2,10 @@
 
 use std::fmt;
 
+use openacre_mesh_core::srgb;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, Deserialize, Deserializer, SeqAccess, Visitor};
 use serde_json::{Map, Value};
-
-use crate::picture::linear_from_srgb;
 
 /// Exactly `N` values. Serde's own arrays would drop any more without a word.
 pub(super) fn exactly<'de, D, T, const N: usize>(deserializer: D) -> Result<[T; N], D::Error>
@@ -117,7 +116,7 @@ impl<'de> Visitor<'de> for Color {
             Some((8, rgba)) => rgba.to_be_bytes(),
             _ => return Err(E::invalid_value(de::Unexpected::Str(text), &self)),
         };
-        let [red, green, blue] = [red, green, blue].map(linear_from_srgb);
+        let [red, green, blue] = [red, green, blue].map(srgb::linear_from_byte);
         Ok([red, green, blue, f32::from(alpha) / 255.0])
     }
 

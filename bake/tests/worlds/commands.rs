@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use openacre::mesh_core::{Image, heightmap, preview::Picture};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -256,6 +257,55 @@ fn operators_run_from_flags_and_from_a_pipeline_file() {
             .map(f64::round),
         Some(1.0)
     );
+}
+
+#[test]
+fn culling_hides_a_sheet_from_below_and_leaves_it_from_above() {
+    let folder = tempfile::tempdir().unwrap();
+    run(&folder, "mesh plane --size 10 -o sheet.obj", 0);
+    let shows = |flags: &str| {
+        run(
+            &folder,
+            &format!("mesh render sheet.obj --size 33 -o a.png {flags}"),
+            0,
+        );
+        let image = Image::new("a.png", fs::read(folder.path().join("a.png")).unwrap());
+        let pixels = Picture::decode(&image).unwrap().pixels;
+        // The corner is background, and the middle is where the sheet lies.
+        pixels[33 * 33 / 2] != pixels[0]
+    };
+    assert!(shows("--eye 0,-30,20") && !shows("--eye 0,-30,20 --cull"));
+    assert!(shows("--eye 0,30,20 --cull"));
+}
+
+#[test]
+fn a_navmesh_is_built_on_a_heightmap_with_the_given_spacing_and_scale() {
+    let folder = tempfile::tempdir().unwrap();
+    let ramp: Vec<u16> = (0..33 * 33).map(|sample| sample % 33 * 50).collect();
+    let png = heightmap::encode_png16(33, 33, &ramp).unwrap();
+    fs::write(folder.path().join("RAMP.PNG"), png).unwrap();
+    assert!(run(&folder, "nav build RAMP.PNG -o a.nav", 1).contains("give --spacing"));
+    // Unscaled, it rises 25 m in each metre.
+    assert!(
+        run(&folder, "nav build RAMP.PNG --spacing 2 -o a.nav", 1)
+            .contains("RAMP.PNG: nothing is walkable")
+    );
+
+    run(
+        &folder,
+        "nav build RAMP.PNG --spacing 2 --height-scale 0.01 -o a.nav",
+        0,
+    );
+    let path = &json(&folder, "nav path a.nav --from 4,1,30 --to 60,15,30")["paths"][0];
+    assert_eq!(path["complete"], true);
+    assert!(
+        (55.5..56.5).contains(&path["length"].as_f64().unwrap()),
+        "{path}"
+    );
+    for point in path["points"].as_array().unwrap() {
+        let [x, y] = [0, 1].map(|axis| point[axis].as_f64().unwrap());
+        assert!((y - x / 4.0).abs() < 0.5, "{point}");
+    }
 }
 
 #[test]

@@ -65,6 +65,26 @@ fn the_baked_tiles_are_those_of_one_whole_build() {
 }
 
 #[test]
+fn a_region_keeps_only_the_tiles_that_it_touches_and_those_are_unchanged() {
+    let mut source = walled_plain();
+    let with_table = |source: &mut WorldSource, keys: &str| {
+        let text = format!("[navmesh]\ntile_size = 32\n{keys}");
+        source.navmesh = WorldSource::parse(&text, "w.toml").unwrap().navmesh;
+        navigation::navmesh(&bake(source), 0).unwrap()
+    };
+    let whole = with_table(&mut source, "");
+    let part = with_table(&mut source, "region = [140, 70, 100, 40]");
+    let mut tiles: Vec<_> = part.tiles().map(|it| [it.id().x, it.id().z]).collect();
+    tiles.sort_unstable();
+    assert_eq!(tiles, [[3, 1], [3, 2], [4, 1], [4, 2]]);
+    assert!((part.tiles()).all(|it| it.bytes() == whole.tile(it.id()).unwrap().bytes()));
+    assert_eq!(
+        with_table(&mut source, "region = [900, 900, 950, 950]").tile_count(),
+        0
+    );
+}
+
+#[test]
 fn a_path_goes_round_a_prop_of_another_grid_unless_it_is_not_solid_or_has_a_link() {
     let mut source = walled_plain();
     let mut wide = Agent::default();

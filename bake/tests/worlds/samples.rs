@@ -102,7 +102,7 @@ pub(crate) fn raster(
 pub(crate) fn contents<T>(input: &Input<T>) -> Arc<T> {
     match input {
         Input::Memory(contents) => contents.clone(),
-        Input::File(path) => panic!("{} is a file", path.display()),
+        _ => panic!("the input is not in memory"),
     }
 }
 

@@ -6,6 +6,7 @@ use crate::{Area, Error, Id, Index, Instance, Region, Site, Species};
 
 /// Whether regeneration spares what was done by hand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum HandWork {
     /// Additions, moves and deletions stay.
     Keep,
@@ -143,6 +144,9 @@ impl Editor {
 
     /// Adds a plant where `plant` stands, under a new id, which is returned. It follows the ground.
     /// The id comes from its type and place, so two people's additions do not clash in a merge.
+    ///
+    /// # Errors
+    /// If the site lacks its type, or its pose is out of range.
     pub fn add(&mut self, site: &Site<'_>, plant: &Instance) -> Result<Id, Error> {
         let entry = Entry::following(site, plant)?;
         let mut id = entry
@@ -165,6 +169,9 @@ impl Editor {
     }
 
     /// Gives the plants with these ids these poses and types: moves, turns or scales them.
+    ///
+    /// # Errors
+    /// As [`Self::add`], or if no such plant stands. Nothing then changes.
     pub fn place(&mut self, site: &Site<'_>, plants: &[Instance]) -> Result<(), Error> {
         let change = |plant: &Instance| {
             self.standing(site, plant.id)?;
@@ -179,6 +186,9 @@ impl Editor {
     }
 
     /// Deletes plants. A scattered or imported one stays deleted, whatever is regenerated.
+    ///
+    /// # Errors
+    /// If no such plant stands. Nothing then changes.
     pub fn delete(&mut self, site: &Site<'_>, ids: &[Id]) -> Result<(), Error> {
         let changes = ids.iter().map(|&id| {
             Ok(self.deletion(
@@ -203,6 +213,9 @@ impl Editor {
     }
 
     /// Plants one type under a brush, at its spacing from all of that type. Returns how many.
+    ///
+    /// # Errors
+    /// If the site lacks the type, neither it nor the brush has a spacing, or [`Site::scatter`] fails.
     pub fn paint(&mut self, site: &Site<'_>, species: u32, brush: &Brush) -> Result<usize, Error> {
         let own = site
             .species
@@ -273,6 +286,9 @@ impl Editor {
     }
 
     /// Deletes the plants under a brush, of one type or of all. Returns how many.
+    ///
+    /// # Errors
+    /// As [`Site::scatter`].
     pub fn erase(
         &mut self,
         site: &Site<'_>,
@@ -290,6 +306,9 @@ impl Editor {
 
     /// Scatters one type, or all, afresh inside a region of the procedural layer. Nothing outside
     /// it changes. Returns how many entries changed.
+    ///
+    /// # Errors
+    /// As [`Site::scatter`].
     pub fn regenerate(
         &mut self,
         site: &Site<'_>,

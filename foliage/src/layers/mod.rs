@@ -15,6 +15,7 @@ use crate::{Area, Error, Id, Instance, Site};
 
 /// Where a layer's plants came from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum LayerKind {
     /// From scatter.
     Procedural,
@@ -74,6 +75,9 @@ impl Entry {
 
     /// A plant that stands as given now, and from now on follows the ground. If there is no ground
     /// under it, it is fixed.
+    ///
+    /// # Errors
+    /// If the site lacks its type, or its pose is out of range.
     pub fn following(site: &Site<'_>, plant: &Instance) -> Result<Self, Error> {
         let species = site.species.get(plant.species as usize);
         let species = species.ok_or_else(|| {
@@ -227,6 +231,9 @@ impl Layers {
     }
 
     /// The plants that stand in `area`, in order of id. An entry whose type the site lacks is left out.
+    ///
+    /// # Errors
+    /// As [`Site::scatter`].
     pub fn plants(&self, site: &Site<'_>, area: Area) -> Result<Vec<Instance>, Error> {
         let mut plants = if self.procedural.is_none() {
             site.scatter(area)?

@@ -3,6 +3,7 @@
 /// A range of values. As a rule it holds fully from `min` to `max`, and fades out over `soft` beyond
 /// each. In a file it is one number, `[min, max]` or `[min, max, soft]`.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Band {
     /// The lowest value.
     pub min: f64,

@@ -84,9 +84,9 @@ impl<'a> Site<'a> {
     }
 
     /// Checks one species, which need not be the site's own, and that the masks it names are there.
-    pub fn check(&self, species: &Species) -> Result<(), Error> {
+    pub fn validate(&self, species: &Species) -> Result<(), Error> {
         species
-            .check()
+            .validate()
             .and_then(|()| masks_of(species, self.masks))
             .map(drop)
     }
@@ -97,7 +97,7 @@ impl<'a> Site<'a> {
                 key: format!("{}.{}", species.name, error.key),
                 ..error
             };
-            self.check(species).map_err(named)?;
+            self.validate(species).map_err(named)?;
             if self.species[..place]
                 .iter()
                 .any(|earlier| earlier.name == species.name)
@@ -115,6 +115,9 @@ impl<'a> Site<'a> {
     }
 
     /// The place of the type with this name.
+    ///
+    /// # Errors
+    /// If there is none.
     pub fn species_named(&self, name: &str) -> Result<u32, Error> {
         let place = self.species.iter().position(|species| species.name == name);
         place.map(|place| place as u32).ok_or_else(|| {
@@ -173,6 +176,10 @@ impl<'a> Site<'a> {
     }
 
     /// The plants whose roots are in `area`. A small area is done on the calling thread.
+    ///
+    /// # Errors
+    /// If a species is not [valid](Self::validate), or the area is past [`Self::MAX_COORDINATE`] or
+    /// [`Self::MAX_PLACES`].
     pub fn scatter(&self, area: Area) -> Result<Vec<Instance>, Error> {
         let _span = tracing::trace_span!("scatter").entered();
         self.check_all()?;
@@ -235,6 +242,7 @@ impl<'a> Site<'a> {
 
     /// The x and z at which scatter puts the plant with this id, whether or not the rules now let it
     /// grow. There is one such place for a scattered plant's id, and almost never one for another.
+    #[doc(hidden)]
     pub fn homes(&self, id: Id) -> impl Iterator<Item = [f64; 2]> {
         let places = self
             .species
@@ -248,9 +256,13 @@ impl<'a> Site<'a> {
 
     /// The mask for one type of grass over `area`, sampled at most `step` metres apart. Grass obeys
     /// its rules, exclusions, props and the shade of the site's species, but has no group and no age.
+    ///
+    /// # Errors
+    /// As [`Self::scatter`]; if the grass has no spacing or density; or if the mask would pass 2²⁴
+    /// samples.
     pub fn cover(&self, grass: &Species, area: Area, step: f64) -> Result<GrassCover, Error> {
         self.check_all()
-            .and_then(|()| self.check(grass))
+            .and_then(|()| self.validate(grass))
             .and(within("resolution", step, 0.01..=1e6))?;
         let spacing = grass
             .least_distance()

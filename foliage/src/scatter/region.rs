@@ -102,12 +102,18 @@ fn check_points(points: &[[f64; 2]], least: usize) -> Result<(), Error> {
 
 impl Region {
     /// A disk.
+    ///
+    /// # Errors
+    /// If a number is not finite, or the radius is not from 0 to 10⁹.
     pub fn circle(center: [f64; 2], radius: f64) -> Result<Self, Error> {
         within("", radius, 0.0..=1e9)?;
         Self::path(&[center], 2.0 * radius)
     }
 
     /// The inside of three or more corners, in either order. Where it crosses itself, parts alternate.
+    ///
+    /// # Errors
+    /// If there are too few corners, or one is out of range.
     pub fn polygon(corners: &[[f64; 2]]) -> Result<Self, Error> {
         check_points(corners, 3)?;
         let edges: Vec<_> = corners
@@ -122,6 +128,9 @@ impl Region {
     }
 
     /// A band with round ends along straight lines through the points, such as a brush stroke.
+    ///
+    /// # Errors
+    /// If there are too few points, or one of them or the width is out of range.
     pub fn path(points: &[[f64; 2]], width: f64) -> Result<Self, Error> {
         check_points(points, 1).and(within("", width, 0.0..=2e9))?;
         let ends = &points[usize::from(points.len() > 1)..];
@@ -130,6 +139,9 @@ impl Region {
     }
 
     /// A band along a smooth curve through the points, such as a road or a river.
+    ///
+    /// # Errors
+    /// If there are too few points, or one of them or the width is out of range.
     pub fn spline(points: &[[f64; 2]], width: f64) -> Result<Self, Error> {
         check_points(points, 2)?;
         let level: Vec<_> = points.iter().map(|&[x, z]| [x, 0.0, z]).collect();
@@ -200,6 +212,7 @@ impl Region {
     }
 
     /// The numbers that define it, for hashing. A mask's pixels are not among them.
+    #[doc(hidden)]
     pub fn numbers(&self) -> Vec<f64> {
         let (kind, segments) = match &self.shape {
             Shape::Rectangle => (-1.0, &[][..]),

@@ -150,7 +150,7 @@ impl Species {
     }
 
     /// Checks every setting. The error's key is the one at fault.
-    pub fn check(&self) -> Result<(), Error> {
+    pub fn validate(&self) -> Result<(), Error> {
         if self.name.is_empty()
             || self.name.trim() != self.name
             || self.name.contains(char::is_control)

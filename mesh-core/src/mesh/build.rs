@@ -24,6 +24,10 @@ impl Mesh {
 
     /// Builds a mesh with no layers from arrays that it takes over. Vertices, triangles and corners
     /// get their places in the arrays as ids. Vertices that coincide stay distinct.
+    ///
+    /// # Errors
+    /// If a position is not finite, an index is out of range, or a count is past
+    /// [`Self::MAX_ELEMENTS`].
     pub fn build(
         positions: Vec<[f64; 3]>,
         triangles: Vec<[u32; 3]>,

@@ -67,6 +67,9 @@ impl Mesh {
     }
 
     /// Reads what [`to_bytes`](Self::to_bytes) wrote, at any alignment, and validates it.
+    ///
+    /// # Errors
+    /// If the bytes are damaged, or from a later release.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, MeshError> {
         if !bytes.is_empty() && !bytes.as_ptr().addr().is_multiple_of(4) {
             let aligned: Vec<u32> = pod_collect_to_vec(bytes);

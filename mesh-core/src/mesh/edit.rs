@@ -89,6 +89,9 @@ impl Mesh {
 
     /// Adds a vertex on an edge, the share `t` of the way from its first
     /// [vertex](Self::edge_vertices) to its second. The edge keeps its id on the first one's side.
+    ///
+    /// # Errors
+    /// If `t` is not from 0 to 1, or the edge's two triangles have the same vertices.
     pub fn split_edge(&mut self, edge: EdgeId, t: f64) -> Result<VertexId, MeshError> {
         self.require(&[edge])?;
         check_share(edge, t)?;
@@ -121,6 +124,9 @@ impl Mesh {
     }
 
     /// Adds a vertex inside a triangle, at barycentric `weights` of its corners that sum to 1.
+    ///
+    /// # Errors
+    /// If a weight is negative, or they do not sum to 1.
     pub fn split_triangle(
         &mut self,
         triangle: TriangleId,
@@ -163,6 +169,9 @@ impl Mesh {
 
     /// Turns an edge so that it joins the other two vertices of its triangles. All ids stay.
     /// Flipping a [seam](Self::is_seam) mixes the values of its two sides.
+    ///
+    /// # Errors
+    /// If it is a border, or the other two vertices are one, or share an edge already.
     pub fn flip_edge(&mut self, edge: EdgeId) -> Result<(), MeshError> {
         self.require(&[edge])?;
         let (first, Some(second)) = self.edge_corners(edge) else {
@@ -185,7 +194,7 @@ impl Mesh {
 
     /// Whether collapsing the edge would keep the topology, by the link condition (Dey,
     /// Edelsbrunner, Guha and Nekhayev, "Topology Preserving Edge Contraction", 1999).
-    pub fn check_collapse(&self, edge: EdgeId) -> Result<(), MeshError> {
+    fn check_collapse(&self, edge: EdgeId) -> Result<(), MeshError> {
         self.require(&[edge])?;
         let refuse = |cause| Err(MeshError::refused(edge, cause));
         let ((first, second), [a, b]) = (self.edge_corners(edge), self.edge_vertices(edge));
@@ -223,6 +232,9 @@ impl Mesh {
 
     /// Merges an edge's ends into `keep`, which moves the share `t` of the way to the other end.
     /// Each side of a seam along the edge is blended on its own.
+    ///
+    /// # Errors
+    /// If `keep` is not one of its ends, `t` is not from 0 to 1, or the topology would change.
     pub fn collapse_edge(&mut self, edge: EdgeId, keep: VertexId, t: f64) -> Result<(), MeshError> {
         self.check_collapse(edge)?;
         check_share(edge, t)?;

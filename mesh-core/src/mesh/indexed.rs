@@ -10,6 +10,9 @@ use crate::{Attribute, IndexedMesh};
 impl Mesh {
     /// Builds a mesh as [`build`](Self::build) does, with the source's attributes as layers and its
     /// polygons as groups.
+    ///
+    /// # Errors
+    /// If the source is not [valid](IndexedMesh::validate), or is past [`Self::MAX_ELEMENTS`].
     pub fn from_indexed(source: &IndexedMesh) -> Result<(Self, BuildReport), MeshError> {
         source.validate()?;
         let (mut mesh, report) = Self::build(source.positions.clone(), source.triangles.clone())?;

@@ -205,6 +205,9 @@ impl Column {
 impl Mesh {
     /// Adds a layer in which every element has the default, or returns the one that has this name
     /// and type already.
+    ///
+    /// # Errors
+    /// If the name is empty or in use for another type, or the default or the blend does not suit the type.
     pub fn add_layer<K: Element, T: Value>(
         &mut self,
         name: &str,

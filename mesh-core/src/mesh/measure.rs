@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::{CornerId, EdgeId, Mesh, TriangleId, VertexId};
+use super::{CornerId, EdgeId, Mesh, TriangleId};
 
 impl Mesh {
     /// In metres.
@@ -32,18 +32,6 @@ impl Mesh {
             at(corner.previous()) - at(corner),
         );
         libm::atan2(a.cross(b).length(), a.dot(b)).to_degrees()
-    }
-
-    /// The unit mean of the normals of a vertex's triangles, weighted by angle; or zero.
-    pub fn vertex_normal(&self, vertex: VertexId) -> [f64; 3] {
-        let part = |corner: CornerId| {
-            DVec3::from(self.triangle_normal(corner.triangle())) * self.corner_angle(corner)
-        };
-        self.corners_at(vertex)
-            .map(part)
-            .sum::<DVec3>()
-            .normalize_or_zero()
-            .into()
     }
 
     /// The surface area, in square metres.

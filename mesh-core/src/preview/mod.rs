@@ -69,6 +69,9 @@ pub struct Picture {
 
 impl Picture {
     /// Decodes a PNG, JPEG or WebP image, less its alpha.
+    ///
+    /// # Errors
+    /// If it is damaged, too large, or of another format.
     pub fn decode(image: &crate::Image) -> Result<Self, Error> {
         let mipmap = Mipmap::decode(image).map_err(Error::invalid)?;
         let (size, texels) = mipmap.full_size();
@@ -94,6 +97,9 @@ impl Picture {
 }
 
 /// Draws a mesh in plain grey, or in its vertex colours.
+///
+/// # Errors
+/// As [`render`].
 pub fn render_mesh(mesh: &IndexedMesh, settings: &Settings) -> Result<Picture, Error> {
     render(
         &IndexedMesh {
@@ -106,6 +112,9 @@ pub fn render_mesh(mesh: &IndexedMesh, settings: &Settings) -> Result<Picture, E
 }
 
 /// Draws a scene. PNG, JPEG and WebP textures are shown.
+///
+/// # Errors
+/// If a setting is out of range, or the scene is not valid or is past [`IndexedMesh::MAX_ELEMENTS`].
 pub fn render(scene: &Scene, settings: &Settings) -> Result<Picture, Error> {
     let _span = tracing::debug_span!("render").entered();
     check_size(settings)?;

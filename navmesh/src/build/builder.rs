@@ -12,6 +12,9 @@ use super::stages::{Scratch, Stage, TileBuild};
 use crate::{NavMesh, Tile, TileId};
 
 /// Builds a whole navmesh. With the `parallel` feature, tiles are built on the current rayon pool.
+///
+/// # Errors
+/// As [`Builder::fitted`] and [`Builder::build`].
 pub fn build(geometry: &Geometry<'_>, settings: &Settings) -> Result<NavMesh, BuildError> {
     Builder::fitted(settings, geometry)?.build(geometry)
 }
@@ -20,6 +23,9 @@ pub fn build(geometry: &Geometry<'_>, settings: &Settings) -> Result<NavMesh, Bu
 ///
 /// The settings may differ in anything but the cells, the slope, the tiles, gravity and
 /// `fill_solids`.
+///
+/// # Errors
+/// As [`build`], and if the settings differ in what they may not.
 pub fn build_each(
     geometry: &Geometry<'_>,
     agents: &[Settings],
@@ -98,12 +104,18 @@ pub struct Builder {
 
 impl Builder {
     /// For building tile by tile. `tile_size` may not be 0, and a planet needs `planet_radius`.
+    ///
+    /// # Errors
+    /// If a setting is out of range, or the lattice would be too large.
     pub fn new(settings: &Settings) -> Result<Self, BuildError> {
         Self::with(settings, None)
     }
 
     /// Takes what the settings leave open from the whole input: the extent of a single tile, or a
     /// planet's radius.
+    ///
+    /// # Errors
+    /// If a setting is out of range, or the lattice would be too large.
     pub fn fitted(settings: &Settings, geometry: &Geometry<'_>) -> Result<Self, BuildError> {
         Self::with(settings, Some(geometry))
     }
@@ -130,6 +142,9 @@ impl Builder {
     /// Its bytes depend only on the settings and on what touches
     /// [its margin](Lattice::bounds_with_margin), in the order that it was added. More may be
     /// passed, and costs only the time to pass it over.
+    ///
+    /// # Errors
+    /// If the tile is not on the lattice, cannot be cut into polygons, or is too large to store.
     pub fn build_tile(
         &self,
         tile: TileId,
@@ -155,7 +170,8 @@ impl Builder {
     }
 
     /// Starts each tile that has any input near it in turn, in the order of their ids.
-    pub fn begin_each(
+    #[cfg(feature = "draw")]
+    pub(crate) fn begin_each(
         &self,
         geometry: &Geometry<'_>,
         scratch: &mut Scratch,
@@ -190,6 +206,9 @@ impl Builder {
     ///
     /// `progress` is given the number of tiles done and their total, from any thread, and returns
     /// whether to go on.
+    ///
+    /// # Errors
+    /// As [`Self::build_tile`]; if there are too many tiles; or if `progress` says to stop.
     pub fn build_tiles(
         &self,
         geometry: &Geometry<'_>,

@@ -36,6 +36,9 @@ pub struct Model<'a> {
 
 impl<'a> Model<'a> {
     /// Takes slices, which are not copied, or vectors. Every triangle has area type 0.
+    ///
+    /// # Errors
+    /// If an index is out of range, or a coordinate is not a number within 10¹⁰ m.
     pub fn new(
         positions: impl Into<Cow<'a, [[f64; 3]]>>,
         triangles: impl Into<Cow<'a, [[u32; 3]]>>,
@@ -79,6 +82,9 @@ impl<'a> Model<'a> {
     }
 
     /// Gives each triangle an area type: from 0 to 63, or [`UNWALKABLE`].
+    ///
+    /// # Errors
+    /// If an area type is out of range.
     pub fn with_areas(
         mut self,
         area_of_triangle: impl Fn(usize) -> u8,
@@ -222,6 +228,9 @@ impl<'a> Geometry<'a> {
     }
 
     /// Adds triangles of area type 0.
+    ///
+    /// # Errors
+    /// If an index is out of range, or a coordinate is not a number within 10¹⁰ m.
     pub fn add_triangles(
         &mut self,
         positions: &'a [[f64; 3]],
@@ -231,6 +240,9 @@ impl<'a> Geometry<'a> {
     }
 
     /// Places a model. Pass an `Arc` to place it many times. A mirrored one keeps its front faces.
+    ///
+    /// # Errors
+    /// If the transform takes it past 10¹⁰ m, or is not finite.
     pub fn add_model(
         &mut self,
         model: impl Into<Arc<Model<'a>>>,
@@ -258,6 +270,9 @@ impl<'a> Geometry<'a> {
     }
 
     /// Adds every placed mesh of a scene, with an area type for each material.
+    ///
+    /// # Errors
+    /// As [`Self::add_triangles`] and [`Self::add_model`], naming the node.
     pub fn add_scene(
         &mut self,
         scene: &'a Scene,
@@ -303,6 +318,9 @@ impl<'a> Geometry<'a> {
     }
 
     /// Adds a heightfield, in constant time. A tile reads only the samples near it.
+    ///
+    /// # Errors
+    /// If its spacing is not above 0, or it reaches past 10¹⁰ m.
     pub fn add_terrain(&mut self, terrain: Terrain<'a>) -> Result<(), BuildError> {
         let place = || format!("terrain {}", self.terrains.len());
         if !terrain.spacing.iter().all(|&spacing| spacing > 0.0) {
@@ -321,6 +339,9 @@ impl<'a> Geometry<'a> {
 
     /// Gives the floors in a shape an area type; a later volume wins. With [`UNWALKABLE`] the shape
     /// is an obstacle, and the agent keeps its radius from it.
+    ///
+    /// # Errors
+    /// If a size or the area type is out of range, or it lies past 10¹⁰ m.
     pub fn add_volume(&mut self, shape: Shape, area: u8) -> Result<(), BuildError> {
         let place = || format!("volume {}", self.volumes.len());
         shape
@@ -332,6 +353,9 @@ impl<'a> Geometry<'a> {
     }
 
     /// Adds a link that is placed by hand.
+    ///
+    /// # Errors
+    /// If a size or the area type is out of range, or it lies past 10¹⁰ m.
     pub fn add_link(&mut self, link: Link) -> Result<(), BuildError> {
         let cause = if !is_in_world([link.start, link.end].as_flattened()) {
             OUT_OF_WORLD

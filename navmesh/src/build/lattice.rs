@@ -264,11 +264,17 @@ impl Lattice {
     }
 
     /// The tiles that a box touches, in rows. On a planet, a few more may be listed.
+    ///
+    /// # Errors
+    /// If they are too many to list.
     pub fn tiles_touching(&self, bounds: &Bounds) -> Result<Vec<TileId>, BuildError> {
         self.list(&bounds.corners().map(DVec3::from), 0)
     }
 
     /// The tiles whose bytes can depend on what is in a box: those whose margin it touches.
+    ///
+    /// # Errors
+    /// If they are too many to list.
     pub fn tiles_affected_by(&self, bounds: &Bounds) -> Result<Vec<TileId>, BuildError> {
         self.list(&bounds.corners().map(DVec3::from), self.margin)
     }

@@ -50,6 +50,9 @@ impl<'a> Obstacles<'a> {
     }
 
     /// Adds an obstacle, which the agent will keep its radius from.
+    ///
+    /// # Errors
+    /// If a size is out of range, or it lies past 10¹⁰ m or over too many tiles.
     pub fn add(&mut self, shape: &Shape) -> Result<ObstacleId, BuildError> {
         shape
             .check()

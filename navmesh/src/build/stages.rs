@@ -108,6 +108,9 @@ impl TileBuild<'_> {
     }
 
     /// Runs the stages up to and including `last` that have not run yet.
+    ///
+    /// # Errors
+    /// If an outline cannot be cut into polygons.
     pub fn run_to(&mut self, last: Stage) -> Result<(), BuildError> {
         for &stage in Stage::ALL.iter().filter(|&&stage| stage <= last) {
             if Some(stage) > self.done {
@@ -246,6 +249,9 @@ impl TileBuild<'_> {
 
     /// Runs the remaining stages, finds links, and stores the tile. `None` is a tile with no
     /// polygon and no link.
+    ///
+    /// # Errors
+    /// As [`Self::run_to`], or if the stored form cannot hold the tile.
     pub fn finish(&mut self) -> Result<Option<Tile>, BuildError> {
         self.run_to(Stage::Detail)?;
         let (settings, window) = (self.settings, &self.window);

@@ -1,6 +1,7 @@
 //! Boxes, cylinders and convex prisms that mark floors with an area type, or block them.
 
 use glam::{DMat3, DVec2, DVec3, Vec3Swizzles};
+use openacre_mesh_core::polygon::convex_outline;
 
 use super::UNWALKABLE;
 use super::contours::turn;
@@ -54,6 +55,7 @@ pub enum Shape {
 
 impl Shape {
     /// The middle and the radius of a sphere that holds the shape, whichever way is up.
+    #[doc(hidden)]
     pub fn extent(&self) -> ([f64; 3], f64) {
         match *self {
             Self::Box {
@@ -140,10 +142,11 @@ impl Prism {
                 let (sin, cos) = libm::sincos(yaw.to_radians());
                 let corners = [[x, z], [-x, z], [-x, -z], [x, -z]];
                 (
-                    hull(
+                    convex_outline(
                         corners
                             .map(|at| DVec2::new(cos, -sin).rotate(at.into()))
                             .into(),
+                        turn,
                     ),
                     0.0,
                     [-y, y],
@@ -158,7 +161,7 @@ impl Prism {
                     [at.y.min(low), at.y.max(high)]
                 });
                 (
-                    hull(local.map(|at| at.xz()).collect()),
+                    convex_outline(local.map(|at| at.xz()).collect(), turn),
                     0.0,
                     [low, high + height],
                 )
@@ -226,22 +229,4 @@ impl Prism {
             }
         }
     }
-}
-
-/// Andrew's monotone chain.
-fn hull(mut points: Vec<DVec2>) -> Vec<DVec2> {
-    points.sort_by(|a, b| a.x.total_cmp(&b.x).then(a.y.total_cmp(&b.y)));
-    let mut outline = Vec::new();
-    for _ in 0..2 {
-        let first = outline.len();
-        for &point in &points {
-            while matches!(outline[first..], [.., a, b] if turn(a, b, point) <= 0.0) {
-                outline.pop();
-            }
-            outline.push(point);
-        }
-        outline.pop();
-        points.reverse();
-    }
-    outline
 }

@@ -53,6 +53,9 @@ pub struct CoarseGraph {
 
 impl CoarseGraph {
     /// Joins any set of summaries, in any order. Of two with one id, the later counts.
+    ///
+    /// # Errors
+    /// If they differ in gravity.
     pub fn new(summaries: impl IntoIterator<Item = TileSummary>) -> Result<Self, NavError> {
         let mut summaries: Vec<_> = summaries.into_iter().collect();
         summaries.reverse();
@@ -179,6 +182,7 @@ impl CoarseGraph {
     }
 
     /// The stored form of the graph of these summaries, without the work of joining them.
+    #[doc(hidden)]
     pub fn write<'a>(
         summaries: impl IntoIterator<Item = &'a TileSummary>,
     ) -> Result<Vec<u8>, StoredError> {
@@ -190,6 +194,9 @@ impl CoarseGraph {
     }
 
     /// Reads the stored form, which must start at an address that is a multiple of 4.
+    ///
+    /// # Errors
+    /// If the bytes are damaged, misaligned, or from a later release.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, NavError> {
         let spans = shelf::open(&FORM, bytes)?.into_iter();
         let summaries = spans.map(|span| TileSummary::from_bytes(&bytes[span]));

@@ -74,6 +74,9 @@ impl CoarseGraph {
     /// `loaded` settles which part of its tile an end stands on. Where it lacks that tile, any part
     /// whose box is within reach will do, so a route may turn out not to exist: ask again once its
     /// tiles are attached. An empty navmesh is fine.
+    ///
+    /// # Errors
+    /// If an end is not finite, or `reach` is not 0 or more.
     pub fn route<'s>(
         &self,
         start: [f64; 3],

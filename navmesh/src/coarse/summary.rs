@@ -130,6 +130,9 @@ impl TileSummary {
     }
 
     /// Reads the stored form, which must start at an address that is a multiple of 4.
+    ///
+    /// # Errors
+    /// If the bytes are damaged, misaligned, or from a later release.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, StoredError> {
         let [head, parts, gates, heights, links] = FORM.open(bytes)?;
         let summary = Self {

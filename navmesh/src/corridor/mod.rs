@@ -43,6 +43,9 @@ pub struct Corridor {
 
 impl Corridor {
     /// A corridor that goes nowhere yet. `options` serve for all its searches.
+    ///
+    /// # Errors
+    /// If `position` is stale.
     pub fn new(mesh: &NavMesh, position: Location, options: PathOptions) -> Result<Self, NavError> {
         mesh.resolve(position)?;
         let mut corridor = Self {
@@ -80,6 +83,9 @@ impl Corridor {
 
     /// Plans the way to `target`, or with `None` stops. A target over 2 m from the navmesh cannot
     /// be reached. It is remembered, and tried again when tiles change.
+    ///
+    /// # Errors
+    /// If the point is not finite, or the agent's polygon is stale.
     pub fn set_target(
         &mut self,
         mesh: &NavMesh,
@@ -173,6 +179,9 @@ impl Corridor {
 
     /// Searches afresh over the next dozen polygons. Pushing about leaves detours in a corridor,
     /// and this takes them out.
+    ///
+    /// # Errors
+    /// If a polygon is stale: [repair](Self::repair) it first.
     pub fn tighten(&mut self, mesh: &NavMesh, scratch: &mut Scratch) -> Result<(), NavError> {
         let rejoin = self.steps.len().saturating_sub(LOOK_AHEAD);
         let step = self.steps[rejoin];
@@ -188,6 +197,9 @@ impl Corridor {
     }
 
     /// Moves the agent as near to `point` as walls allow, and fits the corridor to where it is.
+    ///
+    /// # Errors
+    /// If the point is not finite, or the agent's polygon is stale.
     pub fn move_to(
         &mut self,
         mesh: &NavMesh,

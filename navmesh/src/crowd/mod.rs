@@ -58,6 +58,9 @@ impl Crowd {
     }
 
     /// Adds an idle agent.
+    ///
+    /// # Errors
+    /// If `at` is stale, or a field of the walker is out of range.
     pub fn add(
         &mut self,
         mesh: &NavMesh,
@@ -124,6 +127,9 @@ impl Crowd {
 
     /// Sends an agent to a point, or with `None` stops it. It plans during a later update, and
     /// finishes any link that it is on first.
+    ///
+    /// # Errors
+    /// If the agent is not in the crowd, or the target is not finite.
     pub fn set_target(&mut self, id: AgentId, target: Option<[f64; 3]>) -> Result<(), NavError> {
         target.map_or(Ok(()), |target| {
             NavError::unless_point(target, "the target")
@@ -141,6 +147,9 @@ impl Crowd {
     }
 
     /// Moves everyone on by `seconds`, from 0 to 10.
+    ///
+    /// # Errors
+    /// If `seconds` is out of range. An agent's own trouble shows in its [`Activity`].
     pub fn update(&mut self, mesh: &NavMesh, seconds: f64) -> Result<(), NavError> {
         NavError::unless(
             (0.0..=10.0).contains(&seconds),

@@ -84,6 +84,9 @@ impl DetourMesh {
     /// every point, to bring a distant level near the origin.
     ///
     /// Area types and flags are those that the tiles were built with.
+    ///
+    /// # Errors
+    /// If up is not +Y, the navmesh is empty, or it is past what Detour's format holds.
     pub fn new(mesh: &NavMesh, shift: [f64; 3]) -> Result<Self, DetourError> {
         let gravity = mesh.gravity();
         if !matches!(gravity, Gravity::Fixed { up } if up[0] == 0.0 && up[1] > 0.0 && up[2] == 0.0)

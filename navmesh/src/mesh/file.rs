@@ -31,6 +31,9 @@ impl Tile {
     }
 
     /// The tiles of a navmesh file or a cell's section, checked, and read in place from `owner`.
+    ///
+    /// # Errors
+    /// If the bytes are damaged, misaligned, or from a later release.
     pub fn read_list(
         owner: impl AsRef<[u8]> + Send + Sync + 'static,
     ) -> Result<Vec<Self>, StoredError> {
@@ -59,6 +62,9 @@ impl NavMesh {
     }
 
     /// Opens a navmesh file. The tiles are checked, and then read in place from `owner`.
+    ///
+    /// # Errors
+    /// If the bytes are damaged, misaligned, or from a later release.
     pub fn from_bytes(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self, NavError> {
         Self::from_tiles(Tile::read_list(owner)?)
     }

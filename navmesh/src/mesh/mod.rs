@@ -102,6 +102,9 @@ impl NavMesh {
     }
 
     /// Attaches all the tiles, and labels the islands.
+    ///
+    /// # Errors
+    /// If they differ in gravity.
     pub fn from_tiles(tiles: impl IntoIterator<Item = Tile>) -> Result<Self, NavError> {
         let mut mesh = Self::new();
         for tile in tiles {
@@ -113,6 +116,9 @@ impl NavMesh {
 
     /// Adds a tile, and returns the one with the same id that it replaces. The cost depends on the
     /// tile and its neighbours, not on how many others there are.
+    ///
+    /// # Errors
+    /// If its gravity is not that of the tiles already there.
     pub fn attach(&mut self, tile: Tile) -> Result<Option<Tile>, NavError> {
         let (id, gravity) = (tile.id(), tile.view().gravity());
         if gravity != self.gravity {
@@ -209,6 +215,9 @@ impl NavMesh {
     }
 
     /// Changes a polygon's area type and flags until its tile is detached: to lock a door, say.
+    ///
+    /// # Errors
+    /// If the polygon is stale, or the area type is not below 64.
     pub fn mark(&mut self, polygon: PolygonRef, area: u8, flags: u16) -> Result<(), NavError> {
         NavError::unless(usize::from(area) < AREA_TYPES, "an area type", "below 64")?;
         let key = self.key(polygon)?;

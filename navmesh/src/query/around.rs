@@ -22,6 +22,9 @@ pub struct Wall {
 
 impl NavMesh {
     /// The nearest wall within `radius` metres, which may be infinite.
+    ///
+    /// # Errors
+    /// If `center` is stale, or the radius is not 0 or more.
     pub fn nearest_wall(
         &self,
         center: Location,
@@ -78,6 +81,9 @@ impl NavMesh {
     }
 
     /// The polygons that can be walked to without leaving a circle, the centre's own first.
+    ///
+    /// # Errors
+    /// If `center` is stale, or the radius is not 0 or more.
     pub fn polygons_in_circle<'s>(
         &self,
         center: Location,
@@ -94,6 +100,9 @@ impl NavMesh {
 
     /// The polygons that can be walked to from `start` without leaving a convex shape, the start's
     /// own first. `corners` go round the shape either way; their heights are ignored.
+    ///
+    /// # Errors
+    /// If `start` is stale, or there are not three finite corners.
     pub fn polygons_in_shape<'s>(
         &self,
         start: Location,

@@ -27,6 +27,9 @@ impl Default for Filter {
 
 impl Filter {
     /// Sets what a metre of an area type costs, from 0.001 to 1,000,000. Infinity forbids the type.
+    ///
+    /// # Errors
+    /// If the cost is out of range, or the area type is not below 64.
     pub fn set_cost(&mut self, area: u8, cost: f32) -> Result<(), NavError> {
         NavError::unless(usize::from(area) < AREA_TYPES, "an area type", "below 64")?;
         let in_range = (1e-3..=1e6).contains(&cost) || cost == f32::INFINITY;

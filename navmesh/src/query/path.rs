@@ -115,6 +115,9 @@ impl Path {
 impl NavMesh {
     /// Fills `points` with the path laid on the detail surface: its own points, and one wherever
     /// the slope changes. A link stays one straight segment.
+    ///
+    /// # Errors
+    /// If the path is stale.
     pub fn follow_surface(&self, path: &Path, points: &mut Vec<[f64; 3]>) -> Result<(), NavError> {
         points.clear();
         for (&polygon, &leg) in path.polygons.iter().zip(&path.legs) {

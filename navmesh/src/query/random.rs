@@ -28,6 +28,9 @@ impl NavMesh {
 
     /// A point that can be walked to from `center`, within `radius` metres of it seen from above.
     /// The radius may be infinite. `random` gives numbers from 0 to 1.
+    ///
+    /// # Errors
+    /// If `center` is stale, or the radius is not 0 or more.
     pub fn random_reachable_point(
         &self,
         center: Location,

@@ -157,6 +157,9 @@ impl NavMesh {
     ///
     /// Island labels answer at once. Only when they say yes, and the filter shuts some polygons,
     /// does it walk the mesh to be sure.
+    ///
+    /// # Errors
+    /// If an end is stale.
     pub fn is_reachable(
         &self,
         start: Location,

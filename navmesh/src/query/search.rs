@@ -45,6 +45,9 @@ impl NavMesh {
     /// Finds a path. It lives in `scratch` until the next search: clone it to keep it.
     ///
     /// The start's own polygon can be left even if the filter does not allow it.
+    ///
+    /// # Errors
+    /// If an end is stale. A path that falls short says so in its [outcome](Path::outcome).
     pub fn find_path<'s>(
         &self,
         start: Location,
@@ -59,6 +62,9 @@ impl NavMesh {
 
     /// Sets up a sliced search, for [`Self::continue_path`] to carry out. Queries other than path
     /// searches may use the same scratch meanwhile.
+    ///
+    /// # Errors
+    /// If an end is stale. A path that falls short says so in its [outcome](Path::outcome).
     pub fn begin_path(
         &self,
         start: Location,

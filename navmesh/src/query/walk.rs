@@ -34,6 +34,9 @@ impl NavMesh {
     /// The ray follows the surface, so the target's height is ignored: compare it with the end's
     /// to tell one storey from another. A ray that only grazes a wall or a corner passes. On a
     /// planet, keep rays to under a quarter of the way round.
+    ///
+    /// # Errors
+    /// If `start` is stale, or `target` is not finite.
     pub fn raycast<'s>(
         &self,
         start: Location,
@@ -82,6 +85,9 @@ impl NavMesh {
 
     /// Moves as near to `target` as walls allow, sliding along them. It is for a frame's worth of
     /// movement: it looks only within the circle that has the move as its diameter.
+    ///
+    /// # Errors
+    /// If `start` is stale, or `target` is not finite.
     pub fn move_along_surface<'s>(
         &self,
         start: Location,

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use openacre_mesh_core::{files, formats, preview};
+use openacre_mesh_core::{formats, preview};
 use openacre_ops::pipeline::{Cause, Model};
 
 /// Writes a model, and a picture of it from `eye` towards `target`.
@@ -15,7 +15,7 @@ pub(crate) fn save(model: &Model, name: &str, [eye, target]: [[f64; 3]; 2]) -> R
     let [shape, picture] =
         ["glb", "png"].map(|extension| folder.join(name).with_extension(extension));
     formats::write(&scene, &shape)?;
-    files::write_whole(&picture, &preview::render(&scene, &settings)?.to_png()?)?;
+    std::fs::write(&picture, preview::render(&scene, &settings)?.to_png()?)?;
     println!("wrote {} and {}", shape.display(), picture.display());
     Ok(())
 }

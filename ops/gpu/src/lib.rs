@@ -2,8 +2,28 @@
 //!
 //! Make one [`DeformPass`] for a stack, and a [`Target`] for each placed mesh. Each frame,
 //! [`DeformPass::encode`] fills the target's vertex buffer, which every render pass can then draw.
+//!
+//! ```no_run
+//! use openacre_ops_gpu::DeformPass;
+//! use openacre_ops_gpu::deform::{Stack, Vertices, Wind, WorldPoint};
+//!
+//! # fn draw(device: &wgpu::Device, queue: &wgpu::Queue, grass: &Vertices, placement: &[[f64; 4]; 4]) -> Result<(), Box<dyn std::error::Error>> {
+//! let mut stack = Stack::default();
+//! stack.push(Wind::default());
+//! let pass = DeformPass::new(device, &stack);
+//! let target = pass.target(grass)?;
+//!
+//! // Each frame, with the time and the camera's position:
+//! let frame = stack.frame(1.5, WorldPoint([0.0, 2.0, 5.0]))?;
+//! let mut encoder = device.create_command_encoder(&Default::default());
+//! pass.encode(queue, &mut encoder.begin_compute_pass(&Default::default()), &frame, &target, placement)?;
+//! queue.submit([encoder.finish()]);
+//! # Ok(())
+//! # }
+//! ```
 
 use openacre_mesh_core::{Matrix, matrix};
+pub use openacre_ops::deform;
 use openacre_ops::deform::{Frame, Language, Stack, Vertices};
 use wgpu::BufferUsages;
 use wgpu::util::DeviceExt;
@@ -89,6 +109,9 @@ impl DeformPass {
     }
 
     /// Uploads a mesh at rest, and makes room for its deformed vertices.
+    ///
+    /// # Errors
+    /// If the mesh is empty, or does not fit one of the device's buffers.
     pub fn target(&self, vertices: &Vertices) -> Result<Target, GpuError> {
         let (device, attributes) = (&self.device, vertices.attributes());
         let room = device
@@ -140,6 +163,9 @@ impl DeformPass {
     }
 
     /// Records the work that deforms one target. Encode a target once for each submission.
+    ///
+    /// # Errors
+    /// If the frame or the target was made from a stack with other layers.
     pub fn encode(
         &self,
         queue: &wgpu::Queue,

@@ -44,6 +44,7 @@ const MAGNITUDES: std::ops::RangeInclusive<f64> = 1e-20..=1e20;
     serde(rename_all = "kebab-case")
 )]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
 pub enum Operation {
     /// What is in either.
     Union,

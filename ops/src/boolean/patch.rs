@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::id_map::IdMap;
 use super::operands::{Operands, Side};
+use crate::corners::{next, previous};
 use crate::{TriangleId, VertexId};
 
 pub(super) const NONE: u32 = u32::MAX;
@@ -74,18 +75,6 @@ pub(super) struct Patch<'a> {
     pub(super) folds: Vec<u32>,
     pub(super) point_of: FxHashMap<VertexId, u32>,
     taken: IdMap<()>,
-}
-
-pub(super) fn next(corner: u32) -> u32 {
-    if corner % 3 == 2 {
-        corner - 2
-    } else {
-        corner + 1
-    }
-}
-
-pub(super) fn previous(corner: u32) -> u32 {
-    next(next(corner))
 }
 
 pub(super) fn some(index: u32) -> Option<u32> {

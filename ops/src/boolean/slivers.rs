@@ -5,7 +5,8 @@ use glam::DVec3;
 
 use super::continuity::barycentric;
 use super::operands::{Side, area_vector, width};
-use super::patch::{Home, Patch, next, previous};
+use super::patch::{Home, Patch};
+use crate::corners::{next, previous};
 
 /// Edits for each face, after which what is left stays. Only tangled input gets near it.
 const EDITS_PER_FACE: usize = 64;

@@ -1,7 +1,8 @@
 //! Edits of a patch that always succeed. Where one makes the surface touch itself, `untangle`
 //! doubles the points there.
 
-use super::patch::{Origin, Patch, next, previous};
+use super::patch::{Origin, Patch};
+use crate::corners::{next, previous};
 
 /// The half-edges that leave a point for a neighbour, and arrive from it.
 type Spoke = (u32, Option<u32>, Option<u32>);

@@ -3,7 +3,8 @@
 
 use super::continuity::Continuity;
 use super::operands::{area_vector, is_flat, width};
-use super::patch::{Home, Patch, next, previous};
+use super::patch::{Home, Patch};
+use crate::corners::{next, previous};
 
 /// Scratch space for one point.
 #[derive(Default)]

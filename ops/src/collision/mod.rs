@@ -6,6 +6,7 @@ mod fragment;
 mod hull;
 
 use glam::DVec3;
+use openacre_mesh_core::Bounds;
 
 pub use decompose::{Decompose, decompose};
 pub use fit::{FittedBox, FittedCapsule, FittedSphere, fit_box, fit_capsule, fit_sphere};
@@ -51,10 +52,10 @@ fn points_of(mesh: &Mesh) -> Result<Vec<DVec3>, Error> {
 
 /// The lowest and the highest corner of the box round the points.
 fn span(points: impl IntoIterator<Item = DVec3>) -> [DVec3; 2] {
-    let widen = |[low, high]: [DVec3; 2], point| [low.min(point), high.max(point)];
-    points
-        .into_iter()
-        .fold([DVec3::INFINITY, DVec3::NEG_INFINITY], widen)
+    let bounds = Bounds::of_points(points.into_iter().map(Into::into));
+    bounds.map_or([DVec3::INFINITY, DVec3::NEG_INFINITY], |it| {
+        [it.min.into(), it.max.into()]
+    })
 }
 
 /// The first of the items with the greatest measure, and that measure.

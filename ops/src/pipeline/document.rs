@@ -47,6 +47,9 @@ struct Document<S> {
 
 impl Pipeline {
     /// Reads a file of at most 4 MiB, in any usual text encoding.
+    ///
+    /// # Errors
+    /// If it cannot be read, and as [`Self::parse`].
     pub fn read(path: impl AsRef<Path>) -> Result<Self, PipelineError> {
         let (path, mut bytes) = (path.as_ref(), Vec::new());
         let read = files::open_ordinary(path)
@@ -64,6 +67,10 @@ impl Pipeline {
 
     /// Parses JSON if the text starts with `{`, and otherwise TOML. Errors call it `path`, and its
     /// inputs' paths start from there.
+    ///
+    /// # Errors
+    /// If it is past 4 MiB, or is not a pipeline. Operators and their settings are checked when it is
+    /// run.
     pub fn parse(text: &str, path: impl AsRef<Path>) -> Result<Self, PipelineError> {
         let text = text.trim_start_matches('\u{feff}');
         let mut pipeline = Self {
@@ -77,7 +84,7 @@ impl Pipeline {
         if text.trim_start().starts_with('{') {
             let document: Document<&RawValue> =
                 serde_json::from_str(text).map_err(|cause| PipelineError {
-                    line: Some(cause.line()),
+                    line: Some(cause.line() as u64),
                     ..pipeline.error(None, cause)
                 })?;
             pipeline.fill(document, |raw| {
@@ -150,6 +157,9 @@ impl Pipeline {
     }
 
     /// Reads the default file of each input that `arguments` lacks. Returns the readers' warnings.
+    ///
+    /// # Errors
+    /// If a file cannot be read as a model.
     pub fn read_inputs(&self, arguments: &mut Arguments) -> Result<Vec<String>, PipelineError> {
         let folder = self
             .file
@@ -175,7 +185,7 @@ impl Pipeline {
     pub(super) fn error(&self, offset: Option<usize>, cause: impl Into<Cause>) -> PipelineError {
         let line = offset
             .filter(|_| !self.text.is_empty())
-            .map(|at| self.line_at(at));
+            .map(|at| self.line_at(at) as u64);
         PipelineError {
             file: self.file.clone(),
             line,

@@ -13,7 +13,7 @@ pub struct PipelineError {
     /// The pipeline's file, if it came from one.
     pub file: Option<PathBuf>,
     /// Counted from 1.
-    pub line: Option<usize>,
+    pub line: Option<u64>,
     /// The step's number from 1, its name and its operator.
     pub step: Option<String>,
     /// What went wrong.
@@ -22,11 +22,7 @@ pub struct PipelineError {
 
 impl fmt::Display for PipelineError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (&self.file, self.line) {
-            (Some(file), Some(line)) => write!(f, "{}:{line}: ", file.display())?,
-            (Some(file), None) => write!(f, "{}: ", file.display())?,
-            (None, _) => {}
-        }
+        openacre_mesh_core::write_place(f, self.file.as_deref(), self.line)?;
         if let Some(step) = &self.step {
             write!(f, "{step}: ")?;
         }

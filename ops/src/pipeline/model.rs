@@ -36,6 +36,9 @@ impl From<Mesh> for Model {
 impl Model {
     /// All of a scene as one mesh, in the scene's space. Within each of its meshes, open edges that
     /// lie exactly together are joined, since most formats split vertices at seams.
+    ///
+    /// # Errors
+    /// If the scene is not valid, or is past [`Mesh::MAX_ELEMENTS`].
     pub fn from_scene(scene: &Scene) -> Result<Self, Error> {
         scene
             .validate()

@@ -2,7 +2,8 @@
 //! input's own.
 
 use super::ring::{Ring, Spoke};
-use super::surface::{GONE, LINE, Surface, next, previous};
+use super::surface::{GONE, LINE, Surface};
+use crate::corners::{next, previous};
 
 impl Surface<'_> {
     pub(super) fn collapse(&mut self, vertex: u32, ring: &Ring, to: usize) {

@@ -2,7 +2,8 @@
 
 use glam::DVec3;
 
-use super::surface::{GONE, Surface, next, previous};
+use super::surface::{GONE, Surface};
+use crate::corners::{next, previous};
 
 /// A vertex with more neighbours waits until collapses among those have lowered the number.
 const MAX_VALENCE: usize = 48;
@@ -98,7 +99,11 @@ impl Surface<'_> {
 
     /// Each wedge of the vertex in hand, and the neighbour's wedge that it would join.
     #[inline]
-    pub(super) fn wedge_moves(&self, ring: &Ring, to: usize) -> impl Iterator<Item = [u32; 2]> + use<> {
+    pub(super) fn wedge_moves(
+        &self,
+        ring: &Ring,
+        to: usize,
+    ) -> impl Iterator<Item = [u32; 2]> + use<> {
         let [before, after] = ring.flanks(to);
         let ends = |flank: usize, onward: fn(u32) -> u32| {
             let side = ring.spokes[flank].side;

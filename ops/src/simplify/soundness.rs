@@ -4,7 +4,8 @@ use glam::{DVec3, Vec3};
 
 use super::attributes::uv_area;
 use super::ring::Ring;
-use super::surface::{Freedom, Surface, next, previous};
+use super::surface::{Freedom, Surface};
+use crate::corners::{next, previous};
 
 /// The cosine of the most that one collapse may turn a triangle.
 const LEAST_COSINE: f64 = 0.2;

@@ -5,6 +5,7 @@ use glam::{DVec3, Vec3};
 use super::Simplify;
 use super::attributes::{Seams, Wedges};
 use super::quadric::Quadric;
+use crate::corners::previous;
 use crate::rebuild::Face;
 use crate::{CornerId, Mesh, TriangleId, VertexId};
 
@@ -239,14 +240,4 @@ impl<'a> Surface<'a> {
             })
             .collect()
     }
-}
-
-#[inline]
-pub(super) fn next(side: u32) -> u32 {
-    CornerId::new(side as usize).next().index() as u32
-}
-
-#[inline]
-pub(super) fn previous(side: u32) -> u32 {
-    CornerId::new(side as usize).previous().index() as u32
 }

@@ -6,4 +6,5 @@ mod extrude;
 mod repair;
 mod resurface;
 mod samples;
+mod sculpt;
 mod simplify;

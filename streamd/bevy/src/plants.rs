@@ -188,9 +188,10 @@ impl Planting {
             .filter(|_| self.has_grass_near(view));
         if let Some((meadow, lawn)) = meadow.zip(lawn) {
             let tufts = meadow.tufts().filter(|&(key, _)| key == lawn.key);
-            plants.extend(tufts.map(|(_, tuft)| Instance {
-                species: tuft.species + first_grass as u32,
-                ..*tuft
+            plants.extend(tufts.map(|(_, tuft)| {
+                let mut tuft = *tuft;
+                tuft.species += first_grass as u32;
+                tuft
             }));
         }
 

@@ -79,6 +79,9 @@ impl Cell {
     }
 
     /// Its terrain, props and materials, relative to [`CellView::origin`].
+    ///
+    /// # Errors
+    /// If its section is malformed, or from a later release.
     #[cfg(feature = "mesh")]
     pub fn drawing(&self) -> Result<Drawing<'_>, StoredError> {
         let view = self.view();
@@ -86,6 +89,9 @@ impl Cell {
     }
 
     /// Its heightfield and bodies, relative to [`CellView::origin`].
+    ///
+    /// # Errors
+    /// If its section is malformed, or from a later release.
     #[cfg(feature = "mesh")]
     pub fn collision(&self) -> Result<CollisionView<'_>, StoredError> {
         let section = self.view().section(CollisionView::TAG);
@@ -95,6 +101,9 @@ impl Cell {
     }
 
     /// Its plants, in a batch for each type.
+    ///
+    /// # Errors
+    /// If its section is malformed, or from a later release.
     #[cfg(feature = "foliage")]
     pub fn foliage(&self) -> Result<FoliageView<'_>, StoredError> {
         let section = self.view().section(FoliageView::TAG);
@@ -102,6 +111,9 @@ impl Cell {
     }
 
     /// Its grass and its ground, for a [`Meadow`](openacre_foliage::grass::Meadow); `None` if it has no grass.
+    ///
+    /// # Errors
+    /// If its section is malformed, or from a later release.
     #[cfg(feature = "foliage")]
     pub fn lawn(&self) -> Result<Option<Lawn<'_>>, StoredError> {
         let Some((section, terrain)) = self
@@ -120,6 +132,9 @@ impl Cell {
     }
 
     /// The trunks of its plants, to collide with.
+    ///
+    /// # Errors
+    /// If its section is malformed, or from a later release.
     #[cfg(feature = "foliage")]
     pub fn trunks(&self) -> Result<TrunksView<'_>, StoredError> {
         let section = self.view().section(TrunksView::TAG);
@@ -127,6 +142,9 @@ impl Cell {
     }
 
     /// Its spawn points, triggers and other things with no mesh.
+    ///
+    /// # Errors
+    /// If its section is malformed, or from a later release.
     pub fn entities(&self) -> Result<EntitiesView<'_>, FormatError> {
         EntitiesView::of(&self.view())
     }

@@ -25,6 +25,19 @@
 //!
 //! [`Client::in_process`] gives the same client with no daemon: over a folder, over your own
 //! [`Storage`], and if you wish with no threads.
+//!
+//! A lost connection, a damaged cell or a refused request arrives as an [`Event`], and streaming goes
+//! on. [`Settings`] has the budgets.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `remote` | `Client::connect`, to a daemon |
+//! | `in-process` | `Client::in_process`, with no daemon |
+//! | `mesh` | Views of a cell's terrain, props, materials and collision |
+//! | `foliage` | Views of its plants, grass and trunks |
+//! | `navigation` | `Navigation`: a navmesh that follows the active cells |
+//!
+//! All are on by default.
 
 // With neither way to make a client, only the types are of use.
 #![cfg_attr(not(any(feature = "remote", feature = "in-process")), allow(dead_code))]
@@ -47,8 +60,10 @@ pub use event::{Event, Receipt};
 #[cfg(feature = "navigation")]
 pub use navigation::Navigation;
 pub use observers::ObserverError;
+#[cfg(feature = "foliage")]
+pub use openacre_foliage as foliage;
 #[cfg(feature = "mesh")]
-pub use openacre_mesh_core::stored;
+pub use openacre_mesh_core::{self as mesh_core, stored};
 #[cfg(feature = "navigation")]
 pub use openacre_navmesh as navmesh;
 pub use openacre_protocol::{
@@ -56,7 +71,7 @@ pub use openacre_protocol::{
     Synced, Welcome, edit,
 };
 pub use openacre_worldpart::{
-    Blob, Bounds, Cause, CellView, Channel, Channels, ContentHash, EntitiesView, Entity,
-    Explanation, LayerState, Observer, Shape, Storage, Swap, Target, World,
+    self as worldpart, Blob, Bounds, Cause, CellView, Channel, Channels, ContentHash, EntitiesView,
+    Entity, Explanation, LayerState, Observer, Shape, Storage, Swap, Target, World,
 };
 pub use settings::{Delivery, Settings};

@@ -47,6 +47,9 @@ impl Navigation {
     }
 
     /// Attaches a cell's tiles when it is activated, and detaches them when it is deactivated.
+    ///
+    /// # Errors
+    /// If the cell's tiles are malformed, or from a later release.
     pub fn follow(&mut self, event: &Event) -> Result<(), NavError> {
         match event {
             Event::Activate(cell, _) => return self.attach(cell),
@@ -57,6 +60,9 @@ impl Navigation {
     }
 
     /// What [`Self::follow`] does for an activation.
+    ///
+    /// # Errors
+    /// If the cell's tiles are malformed, or from a later release.
     pub fn attach(&mut self, cell: &Cell) -> Result<(), NavError> {
         let Some(section) = NavMesh::CELL_SECTIONS
             .get(self.agent)

@@ -17,6 +17,9 @@
 //! assert_eq!(decoder.decode()?, Some(message));
 //! # Ok::<(), openacre_protocol::DecodeError>(())
 //! ```
+//!
+//! The default feature `service` adds the `Service`. Bytes that are not a message give a
+//! [`DecodeError`], and a request that is refused is answered with a [`Fault`].
 
 mod address;
 mod binary;
@@ -36,13 +39,20 @@ pub use client_message::{
     Ack, ClientMessage, Delivery, Explain, Failure, Hello, Named, Observer, SetLayer,
 };
 pub use form::{DecodeError, Decoder, Form, Message};
+pub use openacre_worldpart as worldpart;
 pub use server_message::{
     Asset, Change, ClientFindings, DropAsset, EntityAnswer, Explained, Fault, FoundEntity, Load,
     ObserverState, ServerMessage, Synced, Welcome,
 };
 #[cfg(feature = "service")]
-pub use service::{Attendee, Service, Traffic};
+pub use service::{Service, Traffic};
+
+// What is hidden serves Openacre's other crates, and may change in any release.
+#[cfg(feature = "service")]
+#[doc(hidden)]
+pub use service::Attendee;
 #[cfg(feature = "socket")]
+#[doc(hidden)]
 pub use socket::{Connection, Socket};
 
 /// The version that [`Hello`] and [`Welcome`] carry.

@@ -192,6 +192,7 @@ pub struct ObserverState {
 
 impl ObserverState {
     /// The state to assume until the daemon has answered.
+    #[doc(hidden)]
     pub fn unready(id: impl Into<String>, blocked: bool) -> Self {
         Self {
             id: id.into(),
@@ -256,7 +257,7 @@ impl Fault {
     }
 
     /// Refuses the edit with this id.
-    pub fn refusing(id: &str, cause: impl std::fmt::Display) -> Self {
+    pub(crate) fn refusing(id: &str, cause: impl std::fmt::Display) -> Self {
         let id = &id[..id.floor_char_boundary(256)];
         Self {
             edit: Some(id.to_owned()),

@@ -10,6 +10,7 @@ use std::{
 use super::PATIENCE;
 
 const MAX_REQUEST_BYTES: usize = 16 << 10;
+const MAX_HEADERS: usize = 128;
 
 /// The page runs only its own files, cannot be framed, and cannot turn text into markup.
 const GUARDS: &str = "Content-Security-Policy: default-src 'self'; base-uri 'none'; form-action 'none'; \
@@ -20,7 +21,7 @@ pub(super) struct Request<'a> {
     pub(super) method: &'a str,
     pub(super) path: &'a str,
     pub(super) query: &'a str,
-    head: &'a str,
+    headers: Vec<httparse::Header<'a>>,
 }
 
 pub(super) fn read_head(stream: &mut TcpStream) -> io::Result<String> {
@@ -40,32 +41,22 @@ pub(super) fn read_head(stream: &mut TcpStream) -> io::Result<String> {
 
 impl<'a> Request<'a> {
     pub(super) fn parse(head: &'a str) -> Option<Self> {
-        let mut words = head.lines().next()?.split(' ');
-        let (method, target) = (words.next()?, words.next()?);
-        words
-            .next()
-            .filter(|version| version.starts_with("HTTP/1."))?;
+        let mut room = [httparse::EMPTY_HEADER; MAX_HEADERS];
+        let mut parsed = httparse::Request::new(&mut room);
+        (parsed.parse(head.as_bytes()).ok()).filter(httparse::Status::is_complete)?;
+        let (method, target) = (parsed.method?, parsed.path?);
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
         Some(Self {
             method,
             path,
             query,
-            head,
+            headers: parsed.headers.to_vec(),
         })
     }
 
     pub(super) fn header(&self, wanted: &str) -> Option<&'a str> {
-        let mut headers = self
-            .head
-            .lines()
-            .skip(1)
-            .filter_map(|it| it.split_once(':'));
-        Some(
-            headers
-                .find(|(name, _)| name.eq_ignore_ascii_case(wanted))?
-                .1
-                .trim(),
-        )
+        let header = (self.headers.iter()).find(|it| it.name.eq_ignore_ascii_case(wanted))?;
+        str::from_utf8(header.value).ok()
     }
 
     pub(super) fn token(&self) -> Option<&'a str> {

@@ -20,6 +20,9 @@ const MAX_TURNED_AWAY: usize = 64;
 
 impl Server {
     /// Serves on this thread until it is stopped, and returns the totals as they then stood.
+    ///
+    /// # Errors
+    /// If the system refuses a thread or a poll.
     pub fn run(mut self) -> Result<Totals, ServerError> {
         let (start, mut events, mut scratch) = (
             Instant::now(),

@@ -40,6 +40,9 @@ pub struct Server {
 
 impl Server {
     /// Starts listening. Clients can connect at once, and are answered when it runs.
+    ///
+    /// # Errors
+    /// If an address cannot be listened on, or is not loopback and there is no token.
     pub fn bind(
         world: World,
         addresses: &[Address],
@@ -84,6 +87,9 @@ impl Server {
 
     /// Also answers HTTP on `address`, which is `HOST:PORT`: the inspector's page, `/metrics` for
     /// Prometheus, and `/health`. Returns the address with its true port.
+    ///
+    /// # Errors
+    /// If an address cannot be listened on, or is not loopback and there is no token.
     pub fn inspect(&mut self, address: &str) -> Result<std::net::SocketAddr, ServerError> {
         let http = Http::start(address, &self.settings, self.handle())?;
         Ok(self.http.insert(http).address())
@@ -101,6 +107,9 @@ impl Server {
     }
 
     /// Writes all that the scheduler is told to `out`, for `openacre replay`.
+    ///
+    /// # Errors
+    /// If the recording cannot be started.
     pub fn record(&mut self, out: impl io::Write + Send + 'static) -> io::Result<()> {
         self.service.record(out)
     }

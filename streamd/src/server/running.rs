@@ -8,6 +8,9 @@ use crate::{Handle, Server, ServerError};
 
 impl Server {
     /// Serves on a new thread.
+    ///
+    /// # Errors
+    /// If the thread cannot be started.
     pub fn spawn(self) -> Result<Running, ServerError> {
         let handle = self.handle();
         let thread = thread::Builder::new()

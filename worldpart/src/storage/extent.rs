@@ -91,6 +91,9 @@ impl Extent {
     }
 
     /// Copies the bytes out, and checks them against the hash.
+    ///
+    /// # Errors
+    /// If the bytes cannot be read, or do not match the hash.
     pub fn read(&self, storage: &dyn Storage) -> Result<Blob, WorldError> {
         // A false length must not cost more memory than the file has bytes.
         if self.length > 16 << 20 {
@@ -109,6 +112,9 @@ impl Extent {
 
     /// Does for one cell or asset what streaming does: checks it through `scratch`, maps it and pages
     /// it in. If the storage cannot map it, it is copied.
+    ///
+    /// # Errors
+    /// If the bytes cannot be read, or do not match the hash.
     pub fn load(&self, storage: &dyn Storage, scratch: &mut Vec<u8>) -> Result<Blob, WorldError> {
         let Some(bytes) = self.map(storage) else {
             return self.read(storage);

@@ -51,6 +51,7 @@ pub struct Survey {
 pub enum SurveyError {
     /// A setting does not suit this world.
     #[error("{key}: {message}")]
+    #[non_exhaustive]
     Setting {
         /// The field of [`Settings`].
         key: &'static str,
@@ -91,6 +92,9 @@ impl HeatMap {
 }
 
 /// Works out the map and the worst spot. It reads no cell.
+///
+/// # Errors
+/// If a setting is out of range or names no layer, or the index cannot be read.
 pub fn survey(world: &World, settings: &Settings) -> Result<Survey, SurveyError> {
     let refuse = |key, message| Err(SurveyError::Setting { key, message });
     let known: Vec<_> = world.layers().iter().map(|it| &it.name).collect();

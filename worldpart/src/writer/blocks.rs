@@ -26,6 +26,10 @@ impl WorldWriter {
     /// hash is as in the previous revision are kept. `build` is given the places in `cells` of the
     /// rest, if there are any, and returns them in that order. It is called again for kept cells that
     /// turn out to be damaged.
+    ///
+    /// # Errors
+    /// If the keys are not those of one block of this world, `build` fails or returns other cells, or a
+    /// file cannot be written.
     pub fn write_block<E: From<WorldError>>(
         &self,
         cells: &[(CellKey, ContentHash)],
@@ -92,6 +96,9 @@ impl WorldWriter {
 
     /// Checks `part`, and takes all its blocks and its list of entities as they are. It must have
     /// this writer's grids and layers.
+    ///
+    /// # Errors
+    /// If `part` is damaged or does not match, or a file cannot be written.
     pub fn adopt(&self, part: &World) -> Result<(), WorldError> {
         if part.grids() != self.grids || part.layers() != self.layers {
             return Err(WorldError::Refused(

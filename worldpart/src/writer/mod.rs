@@ -80,6 +80,9 @@ impl WorldWriter {
     }
 
     /// Writes into `storage`, with no file system.
+    ///
+    /// # Errors
+    /// As [`Grid::validate_all`].
     pub fn in_memory(storage: &MemoryStorage, grids: &[Grid]) -> Result<Self, WorldError> {
         Grid::validate_all(grids)?;
         Self::new(Target::Memory(storage.clone()), grids)
@@ -123,6 +126,9 @@ impl WorldWriter {
     ///
     /// Returns the base. Hold it while `folder` is in use: a later bake of `base` then leaves the files
     /// that symbolic links point to.
+    ///
+    /// # Errors
+    /// If `base` cannot be read as a world, or `folder` cannot be written.
     pub fn link_into(
         base: impl AsRef<Path>,
         folder: impl AsRef<Path>,
@@ -131,6 +137,9 @@ impl WorldWriter {
     }
 
     /// Declares the world's data layers. Every cell's layer must be one of them.
+    ///
+    /// # Errors
+    /// As [`Layer::validate_all`].
     pub fn set_layers(&mut self, layers: &[Layer]) -> Result<(), WorldError> {
         Layer::validate_all(layers)?;
         self.layers = layers.to_vec();
@@ -150,6 +159,10 @@ impl WorldWriter {
     ///
     /// It counts for its length in budgets, or for `declared_cost` if that is more. Equal bytes are
     /// one asset, so they must be given with one kind, channel and cost. One that no cell lists is not kept.
+    ///
+    /// # Errors
+    /// If it passes 1 GiB stored or 1 TiB declared, differs from an earlier use of its bytes, or cannot
+    /// be written.
     pub fn put_asset(
         &self,
         kind: Tag,
@@ -194,6 +207,9 @@ impl WorldWriter {
     }
 
     /// Records which cell holds the entity `id`. Call it for every entity, in kept cells too.
+    ///
+    /// # Errors
+    /// If the id has been listed already.
     pub fn list_entity(&self, id: &str, cell: CellKey) -> Result<(), WorldError> {
         let mut written = self.written();
         written.directory = None;
@@ -216,6 +232,9 @@ impl WorldWriter {
 
     /// The blocks written so far, as a world that no reader has seen: for building cells, such as
     /// proxies, out of other cells. It finds no entities, and is good only until the writer ends.
+    ///
+    /// # Errors
+    /// If a file cannot be written.
     pub fn draft(&mut self) -> Result<World, WorldError> {
         let manifest = self.write_trees(&self.written())?;
         let hash = manifest.encode().1;
@@ -227,6 +246,9 @@ impl WorldWriter {
     }
 
     /// Makes the new world durable, swaps it in, and removes the files that no reader holds.
+    ///
+    /// # Errors
+    /// If a file cannot be written.
     pub fn commit(mut self) -> Result<Commit, WorldError> {
         let commit = self.publish();
         self.previous = None;
@@ -235,6 +257,9 @@ impl WorldWriter {
 
     /// As [`WorldWriter::commit`], but removes no files, and keeps the lock for another revision.
     /// That one starts as a copy of this one: write only the blocks that change.
+    ///
+    /// # Errors
+    /// If a file cannot be written.
     pub fn publish(&mut self) -> Result<Commit, WorldError> {
         let _span = tracing::info_span!("commit").entered();
         let entities = self.write_entities()?;

@@ -52,7 +52,7 @@ pub(super) fn read(
     for (index, table) in files.imported.iter().enumerate() {
         let key = format!("imported[{index}].file");
         let mut settings = formats::Settings::default();
-        (settings.space, settings.decimal) = (table.space, table.decimal.map(Into::into));
+        (settings.space, settings.decimal) = (table.space, table.decimal);
         settings.type_attribute.clone_from(&table.type_attribute);
         let points = table
             .file

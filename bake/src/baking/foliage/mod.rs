@@ -212,7 +212,7 @@ impl<'a> Planting<'a> {
             plants.chain(grass().enumerate().map(|it| ("grass", it)))
         {
             let key = format!("{table}[{index}]");
-            site.check(species)
+            site.validate(species)
                 .map_err(|error| Fault::from(error).within(&key))?;
             let Some(spacing) = species.least_distance() else {
                 continue;

@@ -55,12 +55,9 @@ impl Level<'_> {
                     thinned.kinds.len() as u32 - 1
                 });
                 let [min, max] = look.bounds().map(|corner| corner.map(f64::from));
-                for plant in plants {
-                    let plant = Instance {
-                        species,
-                        scale: plant.scale.map(|factor| factor * GROWTH),
-                        ..plant
-                    };
+                for mut plant in plants {
+                    (plant.species, plant.scale) =
+                        (species, plant.scale.map(|factor| factor * GROWTH));
                     let bounds = bounds_of(&plant, &openacre_mesh_core::Bounds { min, max });
                     thinned.bounds = Some(thinned.bounds.map_or(bounds, |all| all.union(&bounds)));
                     thinned.plants.push(plant);

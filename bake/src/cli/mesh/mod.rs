@@ -12,6 +12,7 @@ use serde_json::json;
 
 use super::Outcome;
 use super::camera::{Camera, is_png};
+use super::terminal::warn;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -64,7 +65,10 @@ struct Render {
 
 pub(crate) fn run(args: Args) -> Outcome {
     match args.action {
-        Action::Convert { input, output } => warn(&formats::write(&read(&input)?, output)?),
+        Action::Convert { input, output } => {
+            warn(&formats::write(&read(&input)?, output)?);
+            Ok(())
+        }
         Action::Info { input, json } => {
             let scene = read(&input)?;
             let flat = scene.flatten().map_err(|error| error.in_file(&input))?;
@@ -84,15 +88,8 @@ pub(crate) fn run(args: Args) -> Outcome {
 
 fn read(path: &Path) -> Outcome<Scene> {
     let scene = formats::read(path)?;
-    warn(&scene.warnings)?;
+    warn(&scene.warnings);
     Ok(scene)
-}
-
-fn warn(warnings: &[String]) -> Outcome {
-    for warning in warnings {
-        writeln!(io::stderr(), "warning: {warning}")?;
-    }
-    Ok(())
 }
 
 /// Of the mesh as operators see it, with its seams joined.

@@ -185,7 +185,7 @@ pub(super) fn run(Call { name, matches }: Call) -> Outcome {
         .first()
         .is_some_and(|first| first.op == "select" && first.report["triangles"] == 0)
     {
-        super::warn(&["the selection is empty".to_owned()])?;
+        super::warn(&["the selection is empty".to_owned()]);
     }
     delivery.deliver(&model, &reports)
 }

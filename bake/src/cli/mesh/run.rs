@@ -67,7 +67,7 @@ pub(super) fn run(args: Args) -> Outcome {
             .inputs
             .insert(name, Arc::new(read_model(file.as_ref())?));
     }
-    warn(&pipeline.read_inputs(&mut arguments)?)?;
+    warn(&pipeline.read_inputs(&mut arguments)?);
     let mut model = args
         .model
         .as_deref()
@@ -83,7 +83,7 @@ pub(super) fn run(args: Args) -> Outcome {
             step.op
         )
     });
-    warn(&unused.collect::<Vec<_>>())?;
+    warn(&unused.collect::<Vec<_>>());
     args.delivery.deliver(&model, &steps)
 }
 
@@ -105,7 +105,7 @@ impl Delivery {
     }
 
     pub(super) fn deliver(&self, model: &Model, steps: &[StepReport]) -> Outcome {
-        warn(&formats::write(&model.to_scene()?, &self.output)?)?;
+        warn(&formats::write(&model.to_scene()?, &self.output)?);
         let (mesh, mut out) = (&model.mesh, io::stdout().lock());
         if self.json {
             let report = json!({

@@ -64,10 +64,8 @@ impl Stored {
                 )
                 .into());
             }
-            let mut bytes = Vec::new();
-            let read = files::open_ordinary(&self.path)
-                .and_then(|mut it| std::io::Read::read_to_end(&mut it, &mut bytes));
-            read.map_err(|cause| format!("{path}: cannot read the file: {cause}"))?;
+            let bytes = files::read_ordinary(&self.path)
+                .map_err(|cause| format!("{path}: cannot read the file: {cause}"))?;
             return NavMesh::from_bytes(Blob::from(bytes))
                 .map_err(|cause| format!("{path}: {cause}").into());
         }

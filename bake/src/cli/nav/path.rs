@@ -1,6 +1,6 @@
 //! `openacre nav path`, and the searches that `render` draws too.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use openacre::navmesh::{Gravity, NavMesh, PathOptions, Scratch};
@@ -106,9 +106,8 @@ impl Search {
             .into_iter()
             .collect();
         if let Some(path) = &self.pairs {
-            let mut bytes = Vec::new();
-            let read = files::open_ordinary(path).and_then(|mut file| file.read_to_end(&mut bytes));
-            read.map_err(|cause| format!("{}: cannot read the file: {cause}", path.display()))?;
+            let bytes = files::read_ordinary(path)
+                .map_err(|cause| format!("{}: cannot read the file: {cause}", path.display()))?;
             let listed = serde_json::from_str::<Vec<Pair>>(&files::decode_text(&bytes));
             pairs.extend(
                 listed.map_err(|cause| format!("{}:{}: {cause}", path.display(), cause.line()))?,

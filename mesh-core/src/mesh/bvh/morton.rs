@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 use super::{Extent, LEAF_SIZE};
-use crate::{Mesh, TriangleId};
+use crate::mesh::{Mesh, TriangleId};
 
 /// Below this depth, runs are halved by count, so that no input makes the tree deep.
 const MORTON_DEPTH: u32 = 48;

@@ -118,6 +118,10 @@ impl Client {
 
     /// Adds an observer or changes it, given a position or an [`Observer`] with all its settings.
     /// It is sent with the next poll.
+    ///
+    /// # Errors
+    /// If the id is too long, or the observer is not [valid](Observer::validate) in this world. Nothing
+    /// then changes.
     pub fn set_observer(
         &mut self,
         id: &str,

@@ -10,6 +10,9 @@ const MAX_FINDINGS: usize = 4096;
 
 impl Explain {
     /// The cells of `world` that it asks about.
+    ///
+    /// # Errors
+    /// If it names neither a cell nor a point, or no cell is there.
     pub fn cells(&self, world: &World) -> Result<Vec<CellKey>, Fault> {
         let point = match (&self.cell, self.at) {
             (Some(id), None) => {
@@ -43,6 +46,9 @@ impl Explain {
 
 impl Service {
     /// Answers at once, as of the last pass. With no `asker`, the request must name a client or `*`.
+    ///
+    /// # Errors
+    /// As [`Explain::cells`]; if no client matches; or if cells times clients pass 4,096.
     pub fn explain(&self, asker: Option<ClientId>, request: &Explain) -> Result<Explained, Fault> {
         let sessions =
             self.sessions

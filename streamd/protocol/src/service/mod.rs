@@ -127,6 +127,9 @@ impl Service {
     }
 
     /// Starts a session with a client in another process. The caller has checked its token.
+    ///
+    /// # Errors
+    /// If the hello has another version, or a value that is out of range.
     pub fn open(&mut self, hello: &Hello) -> Result<(ClientId, Welcome), Fault> {
         // With nowhere to point to, the bytes come inline all the same.
         match hello.delivery == Delivery::Mapped && folder_of(self.world()).is_some() {
@@ -136,6 +139,9 @@ impl Service {
     }
 
     /// Starts a session with a client in this process. Mapped bytes come in `data`, with no copy.
+    ///
+    /// # Errors
+    /// If the hello has another version, or a value that is out of range.
     pub fn open_in_process(&mut self, hello: &Hello) -> Result<(ClientId, Welcome), Fault> {
         let can_map = hello.delivery == Delivery::Mapped && self.streamer.world().can_map();
         match can_map {

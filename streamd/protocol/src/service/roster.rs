@@ -36,6 +36,7 @@ impl std::fmt::Debug for Attendee<'_> {
 
 impl Service {
     /// The clients, in the order in which they connected.
+    #[doc(hidden)]
     pub fn roster(&self) -> Vec<Attendee<'_>> {
         let sessions = self.sessions.iter();
         let mut roster: Vec<_> = sessions

@@ -8,15 +8,6 @@ use glam::{DVec2, DVec3};
 
 use crate::Error;
 
-/// The y of a triangle at an x and z; `None` outside it, or unless it faces up.
-pub fn height_in([a, b, c]: [[f64; 3]; 3], [x, z]: [f64; 2]) -> Option<f64> {
-    let side = |p: [f64; 3], q: [f64; 3]| (p[2] - z) * (q[0] - x) - (p[0] - x) * (q[2] - z);
-    let shares = [side(b, c), side(c, a), side(a, b)];
-    let sum: f64 = shares.iter().sum();
-    (sum > 0.0 && shares.iter().all(|&it| it >= 0.0))
-        .then(|| (a[1] * shares[0] + b[1] * shares[1] + c[1] * shares[2]) / sum)
-}
-
 /// The sine of the least turn that counts as a corner. Below it, an ear would be a needless sliver.
 const LEAST_TURN: f64 = 1e-9;
 /// Tree nodes that may be visited for each corner. Real outlines need a few dozen.
