@@ -72,6 +72,25 @@ impl Blob {
         true
     }
 
+    /// Has the whole file read and mapped 2 MiB at a time from now on, which takes half as long as
+    /// with small pages. Returns whether the system can do that.
+    pub(crate) fn prefer_huge_pages(&self) -> bool {
+        #[cfg(target_os = "linux")]
+        if let Owner::Mapped(map) = &self.owner {
+            use {memmap2::Advice, std::sync::LazyLock};
+            // Linux 6.8 added this folder. Before 5.18 the advice is taken, but files are read as ever.
+            const SIGN: &str = "/sys/kernel/mm/transparent_hugepage/hugepages-2048kB";
+            static IS_ABLE: LazyLock<bool> = LazyLock::new(|| std::path::Path::new(SIGN).exists());
+            // Without the second advice, each fault also reads the next 2 MiB.
+            return *IS_ABLE
+                && (map
+                    .advise(Advice::HugePage)
+                    .and_then(|()| map.advise(Advice::Random)))
+                .is_ok();
+        }
+        false
+    }
+
     #[cfg(unix)]
     fn advise(&self, advice: memmap2::Advice) -> std::io::Result<()> {
         match &self.owner {

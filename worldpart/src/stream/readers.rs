@@ -57,6 +57,9 @@ impl Job {
             Channels::ALL => Ok(bytes),
             channels => select_channels(&bytes, channels).map_err(|it| extent.damaged(storage, it)),
         };
+        if self.delivery != Delivery::Mapped {
+            extent.fetch(storage);
+        }
         let read = match self.delivery {
             Delivery::Located => extent.verify(storage, scratch).map(|()| None),
             Delivery::Mapped => extent.load(storage, scratch).map(Some),
@@ -95,9 +98,7 @@ impl Desk {
         };
         // The disk then works on every queued job at once, however few readers there are.
         while let Some((extent, world)) = self.coming.pop() {
-            if let Some(bytes) = extent.map(world.storage()) {
-                bytes.read_ahead();
-            }
+            extent.read_ahead(world.storage());
         }
         let verdict = job.run(&world, scratch);
         drop(world);
