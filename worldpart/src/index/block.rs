@@ -56,10 +56,7 @@ pub struct Block {
 impl Block {
     /// Every cell of the block.
     pub fn cells(&self) -> impl ExactSizeIterator<Item = CellRef<'_>> {
-        self.cells.iter().map(|record| CellRef {
-            block: self,
-            record,
-        })
+        (0..self.cells.len()).map(|index| self.cell(index))
     }
 
     /// The cell with this key.
@@ -78,6 +75,7 @@ impl Block {
         CellRef {
             block: self,
             record: &self.cells[index],
+            place: index as u32,
         }
     }
 
@@ -154,16 +152,17 @@ impl Block {
 /// One cell's entry in the index.
 #[derive(Clone, Copy)]
 pub struct CellRef<'a> {
-    block: &'a Block,
-    record: &'a CellRecord,
+    pub(crate) block: &'a Block,
+    pub(crate) record: &'a CellRecord,
+    #[cfg_attr(not(feature = "stream"), expect(dead_code))]
+    pub(crate) place: u32,
 }
 
 impl<'a> CellRef<'a> {
     /// Its block, and its place there.
     #[cfg(feature = "stream")]
     pub(crate) fn place(&self) -> (BlockId, usize) {
-        let place = self.block.cells.element_offset(self.record);
-        (self.block.id, place.expect("a cell lies in its block"))
+        (self.block.id, self.place as usize)
     }
 
     /// Which cell this is.

@@ -9,6 +9,7 @@ use super::{
     cache::prefetch,
     chunk::{CELLS, Chunk},
     family::{Family, Kin, Spot},
+    shelf::Shelf,
     tier::Tier,
 };
 use crate::{
@@ -28,9 +29,9 @@ pub(super) struct Atlas {
     by_id: FxHashMap<BlockId, u32>,
     by_key: FxHashMap<BlockKey, u32>,
     blocks: Slab<Resident>,
-    /// Plain, with its own free list, so that a chunk's address is known without reading it.
-    chunks: Vec<Chunk>,
-    free_chunks: Vec<u32>,
+    chunks: Shelf<Chunk, { 1 << 14 }>,
+    /// A run for each chunk, in the order of [`order`].
+    entries: Shelf<CellRecord, { 1 << 18 }>,
     /// Blocks that had no users when they joined, oldest first.
     idle: Cell<VecDeque<u32>>,
     /// Blocks that have gone, or been retired, since the host was last told.
@@ -38,7 +39,7 @@ pub(super) struct Atlas {
 }
 
 struct Resident {
-    /// Its cells are in the order of [`order`], not the stored one.
+    /// Its cells have been moved to the atlas's `entries`.
     block: Block,
     /// Patches and holdings. They come and go while the atlas is being read.
     users: Cell<u32>,
@@ -95,8 +96,8 @@ impl Atlas {
             by_id: FxHashMap::default(),
             by_key: FxHashMap::default(),
             blocks: Slab::new(),
-            chunks: Vec::new(),
-            free_chunks: Vec::new(),
+            chunks: Shelf::new(),
+            entries: Shelf::new(),
             idle: Cell::default(),
             released: Vec::new(),
         }
@@ -148,12 +149,13 @@ impl Atlas {
             true => self.open_key(key.parent())?,
             false => None,
         };
-        if !block.cells.is_sorted_by_key(|cell| order(&cell.key)) {
-            block.cells.sort_by_cached_key(|cell| order(&cell.key));
+        let mut cells = std::mem::take(&mut block.cells);
+        if !cells.is_sorted_by_key(|cell| order(&cell.key)) {
+            cells.sort_by_cached_key(|cell| order(&cell.key));
         }
         let place = self.blocks.vacant_key() as u32;
         let (mut chunks, mut first) = (Vec::<u32>::new(), 0);
-        let layers = block.cells.chunk_by(|a, b| a.key.layer == b.key.layer);
+        let layers = cells.chunk_by(|a, b| a.key.layer == b.key.layer);
         for cells in layers.flat_map(|layer| layer.chunks(CELLS)) {
             let mut chunk = Chunk::new(cells);
             let mut layers = self.world.layers().iter();
@@ -161,10 +163,10 @@ impl Atlas {
             chunk.layer_priority = layer.map_or(0, |layer| layer.priority);
             chunk.kin = (is_below_top || key.level > 0).then(Kin::new);
             (chunk.block, chunk.first, chunk.tier) = (place, first, tier as u16);
-            chunk.revision = self.revision;
-            let number = self.store(chunk);
+            (chunk.revision, chunk.entries) = (self.revision, self.entries.put_run(cells));
+            let number = self.chunks.put(chunk);
             if let Some(&before) = chunks.last() {
-                self.chunks[before as usize].next = number;
+                self.chunks[before].next = number;
             }
             chunks.push(number);
             first += cells.len() as u32;
@@ -187,17 +189,8 @@ impl Atlas {
         Ok(Some(place))
     }
 
-    fn store(&mut self, chunk: Chunk) -> u32 {
-        let Some(free) = self.free_chunks.pop() else {
-            self.chunks.push(chunk);
-            return self.chunks.len() as u32 - 1;
-        };
-        self.chunks[free as usize] = chunk;
-        free
-    }
-
     fn kin_mut(&mut self, chunk: u32) -> &mut Kin {
-        self.chunks[chunk as usize].kin.get_or_insert_with(Kin::new)
+        self.chunks[chunk].kin.get_or_insert_with(Kin::new)
     }
 
     /// A cell whose parent is missing, against the format's rule, streams as if it needed none.
@@ -244,11 +237,15 @@ impl Atlas {
     }
 
     fn find_in(&self, block: u32, key: CellKey) -> Option<Spot> {
-        let Resident { block, chunks, .. } = &self.blocks[block as usize];
-        let by_order = |cell: &CellRecord| order(&cell.key);
-        let index = (block.cells.binary_search_by_key(&order(&key), by_order)).ok()? as u32;
-        let chunk = chunks[chunks.partition_point(|&it| self.chunk(it).first <= index) - 1];
-        let place = (index - self.chunk(chunk).first) as u8;
+        let (chunks, wanted) = (self.chunks_of(block), order(&key));
+        let entries = |chunk| {
+            let chunk = self.chunk(chunk);
+            self.entries.run(chunk.entries, chunk.len())
+        };
+        let later = chunks.partition_point(|&it| order(&entries(it)[0].key) <= wanted);
+        let chunk = chunks[later.checked_sub(1)?];
+        let found = entries(chunk).binary_search_by_key(&wanted, |cell| order(&cell.key));
+        let place = found.ok()? as u8;
         Some(Spot { chunk, place })
     }
 
@@ -288,7 +285,7 @@ impl Atlas {
         self.by_id.remove(&resident.block.id);
         self.released.push(resident.block.id);
         for &chunk in &resident.chunks {
-            self.chunks[chunk as usize].is_retired = true;
+            self.chunks[chunk].is_retired = true;
         }
         resident.chunks.clone()
     }
@@ -310,23 +307,24 @@ impl Atlas {
 
     #[inline]
     pub(super) fn chunk(&self, chunk: u32) -> &Chunk {
-        &self.chunks[chunk as usize]
+        &self.chunks[chunk]
     }
 
     #[inline]
     pub(super) fn prefetch_cell(&self, chunk: &Chunk, place: u8) {
-        let cells = &self.blocks[chunk.block as usize].block.cells;
-        prefetch(&cells[chunk.first as usize + place as usize].hash);
+        prefetch(&self.entries[chunk.entries + u32::from(place)].hash);
     }
 
     #[inline]
     pub(super) fn cell(&self, chunk: &Chunk, place: u8) -> CellRef<'_> {
-        self.blocks[chunk.block as usize]
-            .block
-            .cell(chunk.first as usize + place as usize)
+        CellRef {
+            block: &self.blocks[chunk.block as usize].block,
+            record: &self.entries[chunk.entries + u32::from(place)],
+            place: chunk.first + u32::from(place),
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn cargo(&self, chunk: &Chunk, place: u8, channels: Channels) -> Cargo<'_> {
         Cargo {
             own_bytes: match chunk.channels[1] & !channels.bits() {
@@ -385,8 +383,11 @@ impl Atlas {
                 if self.by_key.get(&key) == Some(&place) {
                     self.retire(key);
                 }
-                let resident = self.blocks.remove(place as usize);
-                self.free_chunks.extend(resident.chunks);
+                for number in self.blocks.remove(place as usize).chunks {
+                    let chunk = &self.chunks[number];
+                    self.entries.free(chunk.entries, chunk.len());
+                    self.chunks.free(number, 1);
+                }
             }
         }
     }

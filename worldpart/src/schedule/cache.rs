@@ -1,4 +1,4 @@
-//! A hint to the processor's cache. Planning hops between observers all over the world, so it
+//! Hints to the processor's caches. Planning hops between observers all over the world, so it
 //! spends most of its time waiting for memory unless it asks early.
 
 const LINE: usize = 64;
@@ -24,3 +24,18 @@ fn prefetch_line(at: *const u8) {
 #[cfg(not(target_arch = "x86_64"))]
 #[inline(always)]
 fn prefetch_line(_: *const u8) {}
+
+/// Asks that the whole huge pages within `memory` be such, once they are touched.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub(super) fn prefer_huge_pages<T>(memory: &mut [T]) {
+    #[cfg(target_os = "linux")]
+    {
+        const HUGE: usize = 2 << 20;
+        let start = memory.as_mut_ptr().cast::<u8>();
+        let lead = start.addr().wrapping_neg() % HUGE;
+        let length = size_of_val(memory).saturating_sub(lead) / HUGE * HUGE;
+        // SAFETY: the range lies within `memory`, or is empty, and this advice changes no byte.
+        // A refusal only costs speed.
+        unsafe { libc::madvise(start.wrapping_add(lead).cast(), length, libc::MADV_HUGEPAGE) };
+    }
+}

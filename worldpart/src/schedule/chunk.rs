@@ -12,10 +12,10 @@ pub(super) struct Chunk {
     pub(super) block: u32,
     /// The first cell's place in the block.
     pub(super) first: u32,
+    /// Where the atlas keeps its cells' index entries.
+    pub(super) entries: u32,
     pub(super) tier: u16,
     pub(super) level: u16,
-    /// A later revision of the world has replaced its block.
-    pub(super) is_retired: bool,
     pub(super) with_assets: u64,
     pub(super) with_priority: u64,
     /// The cells that exist.
@@ -30,6 +30,8 @@ pub(super) struct Chunk {
     pub(super) bounds: Bounds,
     /// The block's next chunk, into which a family may run on.
     pub(super) next: u32,
+    /// A later revision of the world has replaced its block.
+    pub(super) is_retired: bool,
     /// The revision of the world in which it was read.
     pub(super) revision: u64,
     pub(super) costs: [u32; CELLS],
@@ -83,6 +85,7 @@ impl Chunk {
         let mut chunk = Self {
             block: 0,
             first: 0,
+            entries: 0,
             tier: 0,
             level: cells[0].key.level,
             is_retired: false,
@@ -112,6 +115,10 @@ impl Chunk {
             chunk.channels[1] |= cell.channels;
         }
         chunk
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.present.count_ones() as usize
     }
 
     #[inline]

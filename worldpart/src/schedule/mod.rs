@@ -27,6 +27,7 @@ mod region;
 mod revision;
 mod settings;
 mod shares;
+mod shelf;
 mod status;
 mod tickets;
 mod tier;

@@ -258,7 +258,7 @@ impl View {
                 patch.holding = client.holding_for(patch.chunk, atlas);
             }
             client.watch(patch.holding, target, patch.mask, mask);
-            places(mask ^ patch.mask).for_each(|place| atlas.prefetch_cell(chunk, place));
+            places(mask & !patch.mask).for_each(|place| atlas.prefetch_cell(chunk, place));
             patch.mask = mask;
         }
     }

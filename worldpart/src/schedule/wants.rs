@@ -215,6 +215,7 @@ impl Client {
         }
         for cell in places(holding.counted & !counted) {
             self.ledger.remove(Account::Wanted, cargo(cell), drop);
+            atlas.prefetch_cell(chunk, cell);
         }
         for cell in places(spare ^ holding.spare) {
             match spare >> cell & 1 {
