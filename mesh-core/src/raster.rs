@@ -75,20 +75,32 @@ impl Raster {
 
     /// The bilinear value at a place, where `[0, 0]` is the first sample and `[1, 1]` the last.
     /// Places outside are clamped.
+    #[inline]
     pub fn sample(&self, [u, v]: [f64; 2]) -> f32 {
+        // Signed numbers convert in one instruction, and `fract` would be a call.
         let split = |share: f64, count: usize| {
-            let at = share.clamp(0.0, 1.0) * (count - 1) as f64;
-            (
-                at as usize,
-                (at as usize + 1).min(count - 1),
-                at.fract() as f32,
-            )
+            let at = share.clamp(0.0, 1.0) * (count - 1) as i64 as f64;
+            let whole = at as i64;
+            let next = (whole as usize + 1).min(count - 1);
+            (whole as usize, next, (at - whole as f64) as f32)
         };
         let ((left, right, across), (top, bottom, down)) =
             (split(u, self.columns), split(v, self.rows));
+        let (top, bottom) = (top * self.columns, bottom * self.columns);
+        let corners = [top + left, top + right, bottom + left, bottom + right];
+        let levels = match &self.levels {
+            Levels::Narrow(values) => corners.map(|at| u16::from(values[at]) * 257),
+            Levels::Wide(values) => corners.map(|at| values[at]),
+        };
+        // Masks are mostly black or white.
+        match levels {
+            [0, 0, 0, 0] => return 0.0,
+            [u16::MAX, u16::MAX, u16::MAX, u16::MAX] => return 1.0,
+            _ => {}
+        }
+        let [a, b, c, d] = levels.map(|level| f32::from(level) / 65_535.0);
         let mix = |a: f32, b: f32, share: f32| a + (b - a) * share;
-        let along = |row| mix(self.get(left, row), self.get(right, row), across);
-        mix(along(top), along(bottom), down)
+        mix(mix(a, b, across), mix(c, d, across), down)
     }
 
     /// The values' bytes in this machine's order, for hashing.

@@ -255,10 +255,8 @@ impl<'a> Community<'a> {
             return plants;
         };
         pattern.for_each(area, |id, at| {
-            let (needed, plan) = (
-                f64::from(share(id, Purpose::Thinning)),
-                habitat.plan_weight(at),
-            );
+            let needed = f64::from(share(id, Purpose::Thinning));
+            let plan = habitat.plan_weight(at, needed / thickness);
             if plan * thickness <= needed {
                 return;
             }

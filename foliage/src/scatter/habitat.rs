@@ -97,16 +97,20 @@ impl<'a> Habitat<'a> {
         }
     }
 
-    /// By the rules that need no ground, which are the cheaper.
+    /// By the rules that need no ground, which are the cheaper. No rule raises the weight, so once it
+    /// is down to `least` the rest are skipped, and it is 0.
     #[inline]
-    pub(super) fn plan_weight(&self, at: [f64; 2]) -> f64 {
-        let mut weight = self
-            .species
-            .noise
-            .map_or(1.0, |noise| patches(&noise, self.noise_salt, at));
+    pub(super) fn plan_weight(&self, at: [f64; 2], least: f64) -> f64 {
+        let mut weight = 1.0;
         for &(mask, suits) in &self.masks {
             let level = f64::from(mask.at(at));
             weight *= if suits { level } else { 1.0 - level };
+            if weight <= least {
+                return 0.0;
+            }
+        }
+        if let Some(noise) = &self.species.noise {
+            weight *= patches(noise, self.noise_salt, at);
         }
         for exclusion in &self.exclusions {
             weight *= exclusion.weight(at, self.species.widest_trunk());
@@ -139,7 +143,7 @@ impl<'a> Habitat<'a> {
     }
 
     pub(super) fn weight(&self, at: [f64; 2], ground: &Ground) -> f64 {
-        match self.plan_weight(at) {
+        match self.plan_weight(at, 0.0) {
             0.0 => 0.0,
             weight => weight * self.ground_weight(at, ground),
         }

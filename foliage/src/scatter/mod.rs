@@ -291,7 +291,7 @@ impl<'a> Site<'a> {
             let at = [0, 1].map(|axis| {
                 area.min[axis] + area.size()[axis] * (f64::from(place[axis]) / gaps[axis])
             });
-            let plan = habitat.plan_weight(at);
+            let plan = habitat.plan_weight(at, 0.0);
             let ground = (plan > 0.0).then(|| self.surface.ground(at)).flatten();
             let ground = ground.filter(|ground| !habitat.is_under_a_prop(at, ground));
             let weight = ground.map_or(0.0, |ground| {
