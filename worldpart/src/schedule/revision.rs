@@ -17,7 +17,7 @@ use super::{
     holding::{Holding, Slot},
     tier::Tier,
 };
-use crate::{Block, BlockKey, World, WorldError};
+use crate::{Block, BlockKey, CellRef, World, WorldError};
 
 /// With more changed blocks than this, finding who is near costs more than visiting everyone.
 const MAX_CHANGES_TESTED: usize = 256;
@@ -161,11 +161,16 @@ impl Client {
                 if let Some(new) = new {
                     client.carry(old, new, Holding::placed);
                 }
-                let hash = |slot| client.cell(slot, atlas).hash();
+                // Its entry must match too, or the ledger would give back what it never took.
+                let is_same = |new| {
+                    let [a, b] = [old, new].map(|slot| client.cell(slot, atlas));
+                    let bytes = |it: CellRef<'_>| it.bytes_in(client.channels);
+                    a.hash() == b.hash() && bytes(a) == bytes(b) && a.assets().eq(b.assets())
+                };
                 let is_active = client.holdings[index as usize].active & old.bit() != 0;
                 let is_sent = |it: &Slot| client.holdings[it.holding as usize].void & it.bit() == 0;
                 match new.filter(is_sent) {
-                    Some(new) if hash(new) == hash(old) => {
+                    Some(new) if is_same(new) => {
                         client.carry_lingering(old, new);
                         client.carry(old, new, Holding::lasting);
                         moved.insert(old, new);

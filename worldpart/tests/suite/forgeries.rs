@@ -68,6 +68,40 @@ fn pages_whose_entries_are_repeated_or_misplaced_are_refused() {
 }
 
 #[test]
+fn a_revision_that_gives_the_same_bytes_another_cost_is_charged_afresh() {
+    struct Tickets(Vec<u64>);
+    impl schedule::Host for Tickets {
+        fn deliver(&mut self, _: schedule::ClientId, decision: schedule::Decision<'_>) {
+            if let schedule::Decision::Cell { ticket, .. } = decision {
+                self.0.push(ticket);
+            }
+        }
+    }
+    let dearer = forged(|page, _| {
+        if page.starts_with(b"OAIB") {
+            // The second byte of its cost, after its key, priority and hash.
+            page[FIRST_CELL + size_of::<CellKey>() + 21] += 100;
+        }
+    });
+    let mut scheduler = schedule::Scheduler::new(forged(|_, _| {}), &Default::default());
+    let client = scheduler.add_client(&Default::default(), Channels::ALL);
+    let observer = scheduler.add_observer(client, [0.0; 3]).unwrap();
+    let (mut tickets, mut seconds) = (Tickets(Vec::new()), 0..);
+    let mut settle = |scheduler: &mut schedule::Scheduler| {
+        for second in seconds.by_ref().take(9) {
+            scheduler.plan(std::time::Duration::from_secs(second), &mut tickets);
+            (tickets.0.drain(..)).for_each(|it| scheduler.ack(client, it).unwrap());
+        }
+        scheduler.status(client).unwrap().resident_bytes
+    };
+    let before = settle(&mut scheduler);
+    (scheduler.set_world(dearer, &mut Tickets(Vec::new()))).unwrap();
+    assert_eq!(settle(&mut scheduler), before + 25_600);
+    scheduler.remove_observer(observer).unwrap();
+    assert_eq!(settle(&mut scheduler), 0);
+}
+
+#[test]
 fn sections_that_share_their_bytes_are_refused() {
     let sketch = square(&near(), 0, 0, 0);
     let mut cell = CellBuilder::new(sketch.key, [0.0; 3], sketch.bounds);
