@@ -198,8 +198,13 @@ impl Editor<'_> {
         let (mut edited, place) = (Edited::default(), self.works.ledger.place_of(&edit.id));
         (edited.id, edited.repeated) = (edit.id.clone(), place.is_some());
         edited.number = place.unwrap_or(self.works.ledger.entries.len()) as u64 + 1;
-        if place.is_none() {
-            edited.pieces = self.works.accept(edit, &mut self.ground)?;
+        match place.map(|it| &self.works.ledger.entries[it].record.edit) {
+            None => edited.pieces = self.works.accept(edit, &mut self.ground)?,
+            Some(first) if *first != edit => edited.warnings.push(format!(
+                "{:?} is the id of another edit, so this one was not made; give it a new id",
+                edit.id
+            )),
+            Some(_) => {}
         }
         Ok(edited)
     }
@@ -252,7 +257,7 @@ impl Editor<'_> {
                 .iter()
                 .map(|it| &it.record),
         )?;
-        let before = self.world.hash();
+        let (before, touched) = (self.world.clone(), self.scope(&self.works.changes).cells);
         let late = written
             .and_then(|()| self.publish())
             .err()
@@ -261,7 +266,10 @@ impl Editor<'_> {
         warnings
             .iter()
             .for_each(|warning| tracing::warn!("{warning}"));
-        if warnings.is_empty() && self.world.hash() == before {
+        // The world's own hash also covers what the cells were built from.
+        let hash = |world: &World, key| Some(world.find_cell(key).ok()??.hash());
+        let is_unchanged = |&key: &CellKey| hash(&before, key) == hash(&self.world, key);
+        if warnings.is_empty() && touched.iter().all(is_unchanged) {
             warnings.push(
                 "it changed no cell: it may have missed, or be finer than the terrain's samples"
                     .into(),

@@ -114,6 +114,11 @@ pub(super) fn read(path: &Path) -> Result<Contents, Error> {
             _ if line.is_empty() => break,
             1 => check_header(text).map_err(fault)?,
             _ if text.is_empty() => {}
+            _ if text.starts_with(b"<<<<<<<") => {
+                return Err(fault(
+                    "this is a merge conflict; keep one side, and make the other side's edits again".into(),
+                ));
+            }
             _ => match parse(text, number) {
                 Ok(record) => contents.records.push(record),
                 // A crash leaves a line unfinished, or with zeros where a block was never written.

@@ -151,3 +151,16 @@ fn a_match_on_another_file_system_outlives_a_new_bake_of_its_base() {
     assert!(World::open(own.path()).unwrap().verify(drop).is_whole());
     drop(live);
 }
+
+#[test]
+fn an_edit_that_does_nothing_says_why() {
+    let session = Session::start(wooded_field());
+    let aloft = session.apply("first", crater([64.0, 500.0, 64.0], 3.0));
+    assert!(aloft.warnings[0].contains("changed no cell"));
+    let dig = || crater([64.0, 10.0, 64.0], 3.0);
+    let reused = session.live.edit(edit("first", dig())).unwrap();
+    assert!(reused.repeated && reused.warnings[0].contains("the id of another edit"));
+    for _ in 0..2 {
+        assert_eq!(session.apply("second", dig()).warnings, [""; 0]);
+    }
+}

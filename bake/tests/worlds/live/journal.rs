@@ -78,6 +78,10 @@ fn other_damage_is_an_error_that_names_the_record_but_windows_line_ends_are_none
             [lines[0], "\0\n", &"\0".repeat(20_000), lines[3]].concat(),
             "world.edits:2: record 1 is damaged",
         ),
+        (
+            [lines[0], lines[1], "<<<<<<< HEAD\n", lines[2]].concat(),
+            "world.edits:3: this is a merge conflict",
+        ),
         (text.replacen("edits 1", "edits 2", 1), "version 2"),
         ("seed = 1\n".into(), "not a journal"),
     ] {
