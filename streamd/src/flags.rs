@@ -275,6 +275,10 @@ fn token(file: Option<&Path>, variable: &str) -> Result<Option<String>, String> 
             Err(format!("{}: a token must be under 64 KiB", path.display()))
         }
         "" => Err(format!("{}: the token file is empty", path.display())),
+        token if token.contains(['\n', '\r']) => Err(format!(
+            "{}: the token file has several lines; it must hold only the token",
+            path.display()
+        )),
         token => Ok(Some(token.to_owned())),
     }
 }

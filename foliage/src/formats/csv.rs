@@ -48,10 +48,12 @@ impl Layout {
                     layout.push((attribute, Some(last + 1)))
                 }
                 Some((_, title)) => {
-                    let hint = if attribute == Attribute::Rot {
-                        "; name angles `pitch`, `yaw` and `roll`"
-                    } else {
-                        ""
+                    let hint = match attribute {
+                        Attribute::Rot => "; name angles `pitch`, `yaw` and `roll`",
+                        Attribute::Position => {
+                            "; give x, y and z, even for points that go on the ground"
+                        }
+                        _ => "",
                     };
                     return Err(Error::new(
                         title,

@@ -41,6 +41,17 @@ pub(super) fn read(bytes: &[u8], cloud: &mut Cloud<'_>) -> Result<(), Error> {
         find(Column::Id),
         Point::default(),
     );
+    let is_colour = |title| ["red", "green", "blue", "alpha"].contains(&title);
+    let unread = columns
+        .iter()
+        .enumerate()
+        .filter(|&(place, &(title, column))| {
+            column.is_none() && Some(place) != species && !is_colour(title)
+        });
+    let unread: Vec<_> = unread.map(|(_, (title, _))| title).take(12).collect();
+    if !unread.is_empty() {
+        cloud.warn(format!("the properties {unread:?} are not read"));
+    }
     let count = values.first().map_or(0, Vec::len);
     for vertex in 0..count {
         let value = |place: usize| values.get(place).map_or(0.0, |column| column[vertex]);

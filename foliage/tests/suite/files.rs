@@ -178,8 +178,15 @@ fn ply_vertices_are_points() {
         "ply\nformat ascii 1.0\nelement vertex 2\n{properties}end_header\n1 2 3 1 0 0 2 7 0 0\n1 2 3 0 0 -1 1 7 0 0\n"
     );
     let Points {
-        types, instances, ..
+        types,
+        instances,
+        warnings,
+        ..
     } = read_as("p.ply", text, Space::Houdini).unwrap();
+    assert!(
+        warnings[0].contains(r#"["u", "v"] are not read"#),
+        "{warnings:?}"
+    );
     assert!(
         types == ["7"]
             && instances[0].id != instances[1].id

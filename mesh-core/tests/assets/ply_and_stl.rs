@@ -172,3 +172,18 @@ fn a_binary_stl_may_start_with_solid() {
         &["a.stl", "4294967295 triangles", "after 1"],
     );
 }
+
+#[test]
+fn ply_rows_that_the_header_does_not_count_are_not_dropped_in_silence() {
+    let vertices = "ply\nformat ascii 1.0\nelement vertex 3\nproperty float x\nproperty float y\nproperty float z\n";
+    let rows = "end_header\n0 0 0\n1 0 0\n0 1 0\n";
+    let mesh = format!(
+        "{vertices}element face 1\nproperty list uchar int vertex_indices\n{rows}3 0 1 2\n\n"
+    );
+    assert_eq!(read("a.ply", &mesh).unwrap().warnings, [""; 0]);
+    let warnings = read("a.ply", mesh + "3 2 1 0\n").unwrap().warnings;
+    assert!(warnings[0].contains("more rows than its header counts"));
+    let cloud = format!("{vertices}{rows}5 5 5\n");
+    let points = openacre_mesh_core::formats::read_ply_vertices(cloud.as_bytes());
+    assert_refused(points, &["more rows than its header counts"]);
+}

@@ -65,7 +65,7 @@ impl Pipeline {
         Self::parse(&files::decode_text(&bytes), path)
     }
 
-    /// Parses JSON if the text starts with `{`, and otherwise TOML. Errors call it `path`, and its
+    /// Parses JSON if the text starts with `{` or the path ends in `.json`, and otherwise TOML. Errors call it `path`, and its
     /// inputs' paths start from there.
     ///
     /// # Errors
@@ -81,7 +81,8 @@ impl Pipeline {
             return Err(pipeline.error(None, "it is larger than the limit of 4 MiB"));
         }
         pipeline.text = text.to_owned();
-        if text.trim_start().starts_with('{') {
+        let extension = path.as_ref().extension().unwrap_or_default();
+        if text.trim_start().starts_with('{') || extension.eq_ignore_ascii_case("json") {
             let document: Document<&RawValue> =
                 serde_json::from_str(text).map_err(|cause| PipelineError {
                     line: Some(cause.line() as u64),
@@ -102,7 +103,11 @@ impl Pipeline {
                         .unwrap_or_default();
                     pipeline.error(
                         offset,
-                        format!("{}, at `{:.80}`", cause.message(), line.trim()),
+                        format!(
+                            "{}, at `{:.80}`",
+                            cause.message(),
+                            line.trim().replace('\r', " ")
+                        ),
                     )
                 })?;
             pipeline.fill(document, |step| (step.span().start, step.into_inner()))

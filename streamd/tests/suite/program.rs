@@ -72,6 +72,13 @@ fn flags_set_the_token_and_cap_each_clients_budget() {
     let folder = tempfile::tempdir().unwrap();
     fixture::bake(folder.path(), 10, |_, _| 1);
     let token = folder.path().join("token.txt");
+    std::fs::write(&token, "# for the test server\nsesame\n").unwrap();
+    let refused = streamd()
+        .arg(folder.path())
+        .arg("--token-file")
+        .arg(&token)
+        .output();
+    assert!(String::from_utf8_lossy(&refused.unwrap().stderr).contains("several lines"));
     std::fs::write(&token, "\u{feff}sesame\r\n").unwrap();
     let (_daemon, address) = start(
         streamd()

@@ -155,7 +155,7 @@ pub(super) fn run(args: &Args) -> Outcome {
         match path.points.last() {
             None => writeln!(
                 out,
-                "{number}: it starts over {} m from any floor that it may use",
+                "{number}: it starts over {} m from any floor that it may use; correct its y, or raise --reach",
                 args.search.reach
             ),
             Some(_) if path.complete => {

@@ -1,7 +1,7 @@
 //! Reads the vertex table of a PLY file as it stands, for point clouds.
 
 use super::header::Header;
-use super::rows::{Body, Rows, each_row, read_body};
+use super::rows::{Body, Rows, UNCOUNTED_ROWS, each_row, read_body};
 use crate::Error;
 
 struct Vertices(Vec<(String, Vec<f64>)>);
@@ -30,6 +30,11 @@ impl Body for Vertices {
                     .for_each(|(column, &value)| column.push(value));
                 Ok(())
             })?;
+            let is_last = (header.elements.iter().rfind(|it| it.count > 0))
+                .is_none_or(|last| std::ptr::eq(last, element));
+            if is_last && rows.has_more() {
+                return Err(Error::invalid(UNCOUNTED_ROWS));
+            }
             let scalars = element
                 .properties
                 .iter()

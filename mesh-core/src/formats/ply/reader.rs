@@ -1,13 +1,16 @@
 //! Makes a mesh of the vertex, face and strip tables of a PLY file.
 
 use super::header::{Element, Header, Scalar};
-use super::rows::{Body, Row, Rows, each_row, read_body, whole};
+use super::rows::{Body, Row, Rows, UNCOUNTED_ROWS, each_row, read_body, whole};
 use crate::formats::faces::{Faces, check_count, finite_or_zero, polygon_ids, unit_or_zero};
 use crate::formats::side_files::SideFiles;
 use crate::{Attribute, Error, IndexedMesh, Material, Scene, Texture, srgb};
 
 pub(in crate::formats) fn read(bytes: &[u8], sides: &mut SideFiles<'_>) -> Result<Scene, Error> {
     let (header, tables) = read_body::<Tables>(bytes)?;
+    if tables.has_more {
+        sides.warn(format_args!("{UNCOUNTED_ROWS}; they are left out"));
+    }
     tables.into_scene(&header, sides)
 }
 
@@ -85,6 +88,7 @@ struct Tables {
     corner_uvs: Vec<[f32; 2]>,
     face_colors: Vec<[f32; 4]>,
     face_textures: Vec<Option<u32>>,
+    has_more: bool,
 }
 
 impl Body for Tables {
@@ -109,6 +113,7 @@ impl Body for Tables {
             };
             each_row(element, rows, |row| add(&mut tables, &columns, row))?;
         }
+        tables.has_more = rows.has_more();
         Ok(tables)
     }
 }

@@ -64,6 +64,8 @@ pub(super) trait Rows {
     fn value(&mut self, scalar: Scalar) -> Result<f64, Error>;
     fn end_row(&mut self) -> Result<(), Error>;
     fn line(&self) -> Option<u64>;
+    /// After the last table: whether a row follows that the header did not count.
+    fn has_more(&mut self) -> bool;
 }
 
 fn cut_short() -> Error {
@@ -105,6 +107,10 @@ impl Rows for TextRows<'_> {
 
     fn line(&self) -> Option<u64> {
         Some(self.lines.number)
+    }
+
+    fn has_more(&mut self) -> bool {
+        self.begin_row().is_ok() && self.value(Scalar::F64).is_ok()
     }
 }
 
@@ -152,7 +158,14 @@ impl Rows for BinaryRows<'_> {
     fn line(&self) -> Option<u64> {
         None
     }
+
+    /// Some writers pad the file, or end it with a line break.
+    fn has_more(&mut self) -> bool {
+        !(self.rest.iter()).all(|byte| *byte == 0 || byte.is_ascii_whitespace())
+    }
 }
+
+pub(super) const UNCOUNTED_ROWS: &str = "the file has more rows than its header counts";
 
 /// One row of a table: a value for each scalar property, and the items of each list.
 pub(super) struct Row {
