@@ -150,6 +150,40 @@ impl Heightfield {
         }
     }
 
+    /// A copy of the `size` columns and rows that start at the sample `first`, with their holes.
+    ///
+    /// # Errors
+    /// If that part is empty, or reaches outside the grid.
+    pub fn part(&self, first: [usize; 2], size: [usize; 2]) -> Result<Self, Error> {
+        let ([left, top], [columns, rows]) = (first, size);
+        if left.saturating_add(columns) > self.columns || top.saturating_add(rows) > self.rows {
+            return Err(Error::invalid(format!(
+                "{columns} by {rows} samples from column {left}, row {top} reach outside the {} by {} that there are",
+                self.columns, self.rows
+            )));
+        }
+        sample_count(columns, rows)?;
+        let places = || (top..top + rows).flat_map(|row| self.span(left, row, columns));
+        let samples = match &self.samples {
+            Samples::U16(all) => Samples::U16(places().map(|at| all[at]).collect()),
+            Samples::I16(all) => Samples::I16(places().map(|at| all[at]).collect()),
+            Samples::F32(all) => Samples::F32(places().map(|at| all[at]).collect()),
+        };
+        let mut part = Self {
+            columns,
+            rows,
+            samples,
+            holes: Vec::new(),
+            ..*self
+        };
+        for at in (0..columns * rows).filter(|_| self.has_holes()) {
+            if self.is_hole(left + at % columns, top + at / columns) {
+                part.punch_hole(at % columns, at / columns);
+            }
+        }
+        Ok(part)
+    }
+
     /// The lowest and the highest stored value.
     pub fn range(&self) -> [f32; 2] {
         let widest = |[low, high]: [f32; 2], value: f32| [low.min(value), high.max(value)];

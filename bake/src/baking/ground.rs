@@ -131,6 +131,16 @@ fn read_heights(terrain: &Terrain, folder: &Path) -> Result<Arc<Heightfield>, Fa
         }
     };
     let field = field.map_err(|cause| Fault::new(key, cause))?;
+    let (key, field) = match terrain.window {
+        Some([left, top, columns, rows]) => {
+            let part = field.part([left, top], [columns, rows]);
+            (
+                "window",
+                Arc::new(part.map_err(|cause| Fault::new("window", cause))?),
+            )
+        }
+        None => (key, field),
+    };
     let (columns, rows) = (field.columns(), field.rows());
     if columns < 2 || rows < 2 {
         return Err(Fault::new(
@@ -139,6 +149,24 @@ fn read_heights(terrain: &Terrain, folder: &Path) -> Result<Arc<Heightfield>, Fa
         ));
     }
     Ok(field)
+}
+
+/// Whether a RAW file's ground would be far smoother with the two bytes of each sample swapped.
+pub(super) fn seems_swapped(terrain: &Terrain, field: &Heightfield) -> bool {
+    let (Some(Input::File(path)), Samples::U16(values)) = (&terrain.heightmap, field.samples())
+    else {
+        return false;
+    };
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    let row = &values[field.rows() / 2 * field.columns()..][..field.columns()];
+    let roughness = |read: fn(u16) -> u16| -> u64 {
+        let steps = row.windows(2).map(|it| read(it[0]).abs_diff(read(it[1])));
+        steps.map(u64::from).sum()
+    };
+    // Heights that were widened from 8 bits are smoother swapped too.
+    (extension == "raw" || extension == "r16")
+        && row.iter().any(|value| value % 256 != 0)
+        && roughness(u16::swap_bytes) * 8 < roughness(|value| value)
 }
 
 pub(super) fn read_raster(

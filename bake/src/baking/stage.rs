@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::foliage::Planting;
 use super::grids::Grids;
-use super::ground::{Ground, Survey};
+use super::ground::{Ground, Survey, seems_swapped};
 use super::library::Library;
 use super::navigation::Navigation;
 use super::population::Population;
@@ -144,7 +144,7 @@ impl<'a> Inputs<'a> {
                 },
             population,
             planting,
-            ..
+            ground,
         } = *self;
         let mut warnings: Vec<_> = tables
             .iter()
@@ -152,6 +152,18 @@ impl<'a> Inputs<'a> {
             .collect();
         warnings.extend(library.warnings().chain(&first.warnings).cloned());
         warnings.extend(planting.iter().flat_map(|it| it.warnings.clone()));
+        if let Some((terrain, ground)) = source.terrain.as_ref().zip(ground) {
+            if seems_swapped(terrain, &ground.first_field) {
+                let place = source.place_of("terrain.heightmap".to_owned());
+                warnings.push(format!("{place}the ground is very rough, and would be smooth with the other `raw_byte_order`"));
+            }
+            for index in planting.iter().flat_map(|it| it.barren(ground)) {
+                let place = source.place_of(format!("foliage[{index}]"));
+                warnings.push(format!(
+                    "{place}its rules allow no plant anywhere on the terrain"
+                ));
+            }
+        }
         for name in navigation.into_iter().flat_map(Navigation::unknown_areas) {
             let place = source.place_of(format!("navmesh.areas.{name}"));
             warnings.push(format!(

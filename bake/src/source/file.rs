@@ -49,9 +49,10 @@ impl WorldSource {
             path: path.as_ref().to_owned(),
             text: text.trim_start_matches('\u{feff}').into(),
         };
-        let document =
-            toml::Deserializer::parse(&text.text).map_err(|error| text.syntax_error(&error))?;
-        let mut source: Self = serde_path_to_error::deserialize(document)
+        let document = DeTable::parse(&text.text).map_err(|error| text.syntax_error(&error))?;
+        // First, since a later version's keys would only be called unknown.
+        text.check_version(document.get_ref())?;
+        let mut source: Self = serde_path_to_error::deserialize(toml::Deserializer::from(document))
             .map_err(|error| text.value_error(error.path().to_string(), error.inner()))?;
         source.folder = text.path.parent().unwrap_or(Path::new("")).to_owned();
         let named = source
@@ -92,6 +93,24 @@ impl Text {
     fn line_at(&self, offset: usize) -> u64 {
         let before = self.text.bytes().take(offset);
         before.filter(|&byte| byte == b'\n').count() as u64 + 1
+    }
+
+    fn check_version(&self, document: &DeTable<'_>) -> Result<(), Error> {
+        let Some(span) = document.get("version").map(toml::Spanned::span) else {
+            return Ok(());
+        };
+        let place = Place {
+            file: Some(self.path.clone()),
+            line: Some(self.line_at(span.start)),
+            key: "version".into(),
+        };
+        match &self.text[span] {
+            "1" => Ok(()),
+            other => Err(Error::input(
+                place,
+                format!("version {other:.20} is not supported (this build reads 1)"),
+            )),
+        }
     }
 
     fn place(&self, key: String, error: &toml::de::Error) -> Place {

@@ -43,6 +43,10 @@ pub use terrain::{HoleColor, PaintLayer, Terrain};
 #[schemars(title = "Openacre world file")]
 #[non_exhaustive]
 pub struct WorldSource {
+    /// The version of this format. Default 1, the only one.
+    #[serde(rename = "version")]
+    #[schemars(with = "Option<u32>", range(min = 1, max = 1))]
+    _version: Option<u32>,
     /// The seed of foliage and grass. Nothing else depends on it. Default 0.
     pub seed: u64,
     /// The streaming grids. Default: `near`, and `far` with cells eight times as wide.

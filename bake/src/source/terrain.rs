@@ -20,6 +20,9 @@ pub struct Terrain {
     pub tiles: Vec<Vec<String>>,
     /// Whether neighbouring tiles repeat their common edge. Default: they do if all such edges match.
     pub shared_edges: Option<bool>,
+    /// The part to bake: its first column and row, then its columns and rows. Default: all.
+    #[serde(deserialize_with = "some_exactly")]
+    pub window: Option<[usize; 4]>,
     /// Metres between columns and between rows. Default: what the file says.
     #[serde(deserialize_with = "PerAxis::<2>::read_some")]
     #[schemars(schema_with = "PerAxis::<2>::schema")]

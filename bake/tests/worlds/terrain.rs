@@ -257,3 +257,51 @@ fn terrain_past_a_limit_is_refused_with_the_key_to_change() {
         assert!(error.contains(expected), "{error}");
     }
 }
+
+#[test]
+fn a_window_bakes_as_a_heightmap_that_was_cut_beforehand() {
+    let height = |x: usize, z: usize| (x * 7 + z * z) as u16;
+    let holed = |size: [usize; 2], [left, top]: [usize; 2]| {
+        let values =
+            (0..size[0] * size[1]).map(|at| height(left + at % size[0], top + at / size[0]));
+        let mut field = Heightfield::new(size[0], size[1], Samples::U16(values.collect())).unwrap();
+        field.punch_hole(9 - left, 6 - top);
+        field.spacing = Some([2.0; 2]);
+        let mut source = on_grid(8.0);
+        source.terrain = Some(Terrain::new(Input::memory(field)));
+        source
+    };
+    let (cut, mut whole) = (bake(&holed([11, 8], [5, 3])), holed([20, 15], [0, 0]));
+    whole.terrain.as_mut().unwrap().window = Some([5, 3, 11, 8]);
+    assert_eq!(bake(&whole).hash(), cut.hash());
+    whole.terrain.as_mut().unwrap().window = Some([10, 3, 11, 8]);
+    let error = try_bake(&whole).unwrap_err();
+    assert!(
+        error.contains("terrain.window") && error.contains("20 by 15"),
+        "{error}"
+    );
+}
+
+#[test]
+fn swapped_bytes_and_foliage_that_grows_nowhere_get_warnings() {
+    let folder = tempfile::tempdir().unwrap();
+    let heights = (0..33 * 33).flat_map(|at: u16| (300 + at % 33 * 3).to_be_bytes());
+    std::fs::write(folder.path().join("h.raw"), Vec::from_iter(heights)).unwrap();
+    std::fs::write(
+        folder.path().join("t.obj"),
+        "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3",
+    )
+    .unwrap();
+    let warnings = |order: &str, lowest: u32| {
+        let text = format!(
+            "terrain = {{ heightmap = 'h.raw', spacing = 4, raw_byte_order = '{order}' }}
+            foliage = [{{ name = 'fir', mesh = 't.obj', spacing = 5, altitude = [{lowest}, 70000] }}]"
+        );
+        let source = WorldSource::parse(&text, folder.path().join("w.toml")).unwrap();
+        let baked = openacre::bake(&source, folder.path().join("out"), &Default::default());
+        baked.unwrap().warnings.concat()
+    };
+    assert_eq!([warnings("big", 0), warnings("big", 0)], ["", ""]);
+    assert!(warnings("big", 500).contains("foliage[0]: its rules allow no plant"));
+    assert!(warnings("little", 0).contains("the other `raw_byte_order`"));
+}

@@ -107,6 +107,11 @@ fn an_error_names_the_file_the_line_the_key_and_the_value() {
     let folder = project();
     for (good, bad, expected) in [
         (
+            "version = 1",
+            "version = 2\nanother_key = 1",
+            "version: version 2 is not supported",
+        ),
+        (
             "unload_delay = 1.5",
             "unlaod = 1.5",
             "grid[0].unlaod: unknown key `unlaod`",

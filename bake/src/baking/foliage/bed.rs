@@ -77,6 +77,7 @@ impl<'a> Bed<'a> {
         if let Some(area) = plot.map(area_of) {
             planting.with_site(area, |site| {
                 plants = planting.scattered(site, area)?;
+                planting.tally.count_plot();
                 let (soil, mut site) = (Unbared(&planting.soil), *site);
                 site.surface = &soil;
                 for (index, (kind, species)) in planting.grass.iter().enumerate() {

@@ -4,6 +4,7 @@ mod bed;
 mod kind;
 mod layers;
 mod soil;
+mod tally;
 mod trunks;
 
 use std::collections::BTreeMap;
@@ -25,6 +26,7 @@ use crate::error::{Error, Fault};
 use crate::source::Foliage;
 use kind::Kind;
 use soil::Soil;
+use tally::Tally;
 
 /// A cell is built in memory and loaded whole, so more than this is surely a slip.
 const MAX_PLACES_IN_A_CELL: f64 = 4e6;
@@ -59,6 +61,7 @@ pub(super) struct Planting<'a> {
     pub(super) warnings: Vec<String>,
     /// How many of those came from reading files.
     file_warnings: usize,
+    tally: Tally,
 }
 
 /// What a planting is given in place of reading the world's masks and layer files.
@@ -190,6 +193,7 @@ impl<'a> Planting<'a> {
             hash: ContentHash::default(),
             warnings: Vec::new(),
             file_warnings: 0,
+            tally: Tally::new(species.len()),
             grid,
             soil,
             kinds,
@@ -315,6 +319,7 @@ impl<'a> Planting<'a> {
         } else {
             Vec::new()
         };
+        self.tally.add(&plants);
         plants.retain(|plant| {
             self.layers.entry(plant.id).is_none() && !self.soil.is_bared(plant.spot())
         });
