@@ -107,3 +107,20 @@ fn missing_repeated_mismatched_and_damaged_shards_are_refused() {
         assert_eq!(openacre::World::open(&out).unwrap().hash(), good);
     }
 }
+
+#[test]
+fn the_golden_shard_still_merges() {
+    let golden = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/golden/shard-v1");
+    if std::env::var_os("OPENACRE_WRITE_GOLDEN").is_some() {
+        let mut source = on_grid(8.0);
+        source.grids[0].hlod_levels = 1;
+        source.terrain = Some(ground([5, 3], 4.0, |x, z| (x * z) as u16));
+        let whole = Shard::new(1, 1).unwrap();
+        openacre::bake_shard(&source, whole, &golden, &Default::default()).unwrap();
+        fs::remove_file(golden.join("openacre.lock")).unwrap();
+    }
+    let out = tempfile::tempdir().unwrap();
+    let merged = openacre::merge(&[golden], out.path(), &Default::default()).unwrap();
+    assert_eq!(merged.world.cell_count(), 3, "two cells and their proxy");
+    assert!(merged.world.verify(drop).is_whole());
+}
