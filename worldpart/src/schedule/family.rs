@@ -1,6 +1,6 @@
 //! The links between proxies and their children, across chunks. Siblings lie side by side.
 
-use super::{atlas::Atlas, chunk::CELLS};
+use super::{atlas::Atlas, cache::prefetch, chunk::CELLS, holding::Holding};
 
 /// One cell in the atlas.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,6 +41,18 @@ impl Kin {
             parents: [Spot::default(); CELLS],
             families: [Family::default(); CELLS],
         })
+    }
+
+    /// Starts fetching the links that ranking `holding` follows.
+    #[inline]
+    pub(super) fn prefetch(&self, holding: &Holding) {
+        prefetch(&self.children);
+        if holding.roots != u64::MAX {
+            prefetch(&self.parents);
+        }
+        if holding.open != 0 {
+            prefetch(&self.families);
+        }
     }
 }
 

@@ -89,6 +89,10 @@ impl Ranking {
                     let cells = patch.mask & select(holding);
                     if cells != 0 {
                         let ranks = &mut self.own[patch.holding as usize];
+                        // Passing ranks up reads the links next.
+                        if let Some(kin) = atlas.chunk(patch.chunk).kin.as_deref() {
+                            kin.prefetch(holding);
+                        }
                         judge.rank(patch, cells, holding.held, ranks, atlas);
                     }
                 }
