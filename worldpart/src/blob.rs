@@ -74,6 +74,7 @@ impl Blob {
 
     /// Has the whole file read and mapped 2 MiB at a time from now on, which takes half as long as
     /// with small pages. Returns whether the system can do that.
+    #[cfg(feature = "stream")]
     pub(crate) fn prefer_huge_pages(&self) -> bool {
         #[cfg(target_os = "linux")]
         if let Owner::Mapped(map) = &self.owner {

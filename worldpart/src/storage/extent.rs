@@ -48,6 +48,7 @@ impl fmt::Display for StoredFile {
 }
 
 /// From this length on, a huge page holds no more cells than are usually read ahead.
+#[cfg(feature = "stream")]
 const LARGE_BYTES: u32 = 64 << 10;
 
 /// Where a cell or an asset lies, and what its bytes must hash to.
@@ -122,30 +123,27 @@ impl Extent {
         let Some(bytes) = self.map(storage) else {
             return self.read(storage);
         };
-        let is_in = self.is_read_in_huge_pages(&bytes) && bytes.page_in();
         self.verify(storage, scratch)?;
-        if is_in || bytes.page_in() {
+        if bytes.page_in() {
             Ok(bytes)
         } else {
             self.read(storage)
         }
     }
 
-    fn is_read_in_huge_pages(&self, bytes: &Blob) -> bool {
-        self.length >= LARGE_BYTES && bytes.prefer_huge_pages()
-    }
-
     /// Sets the disk to work on the bytes, unless that would bring them in small pages when
     /// [`Extent::fetch`] can get huge ones.
     #[cfg(feature = "stream")]
     pub(crate) fn read_ahead(&self, storage: &dyn Storage) {
-        let bytes = self.map(storage);
-        if let Some(bytes) = bytes.filter(|it| !self.is_read_in_huge_pages(it)) {
+        if let Some(bytes) = self.map(storage)
+            && !(self.length >= LARGE_BYTES && bytes.prefer_huge_pages())
+        {
             bytes.read_ahead();
         }
     }
 
-    /// Waits for large bytes to reach the page cache. A failure is left for the read to report.
+    /// Waits for large bytes to reach the page cache with their neighbours, which streaming soon wants
+    /// too. A failure is left for the read to report.
     #[cfg(feature = "stream")]
     pub(crate) fn fetch(&self, storage: &dyn Storage) {
         let bytes = (self.length >= LARGE_BYTES).then(|| self.map(storage));

@@ -57,9 +57,7 @@ impl Job {
             Channels::ALL => Ok(bytes),
             channels => select_channels(&bytes, channels).map_err(|it| extent.damaged(storage, it)),
         };
-        if self.delivery != Delivery::Mapped {
-            extent.fetch(storage);
-        }
+        extent.fetch(storage);
         let read = match self.delivery {
             Delivery::Located => extent.verify(storage, scratch).map(|()| None),
             Delivery::Mapped => extent.load(storage, scratch).map(Some),
