@@ -240,13 +240,7 @@ impl<'a> Plan<'a> {
         let mut bare: Vec<_> = self.occupied().filter(|cell| !has_ground(cell)).collect();
         bare.sort_unstable();
         bare.dedup();
-        let plots = self.ground.map_or(0, |ground| {
-            ground
-                .axes
-                .iter()
-                .map(|axis| axis.stretches.len())
-                .product()
-        });
+        let plots = self.ground.map_or(0, Ground::plot_count);
         (plots + bare.len()) as u64
     }
 

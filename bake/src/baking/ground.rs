@@ -186,6 +186,11 @@ impl<'a> Ground<'a> {
         Self::new(survey, grids, library).map_err(|fault| fault.within("terrain"))
     }
 
+    /// How many cells the ground is cut into, those of nothing but holes included.
+    pub(super) fn plot_count(&self) -> usize {
+        self.axes.iter().map(|axis| axis.stretches.len()).product()
+    }
+
     fn new(survey: Survey<'a>, grids: &Grids, library: &Library<'_>) -> Result<Self, Fault> {
         let Survey {
             terrain,

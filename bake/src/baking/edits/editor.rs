@@ -257,9 +257,10 @@ impl Editor<'_> {
                 .iter()
                 .map(|it| &it.record),
         )?;
-        let (before, touched) = (self.world.clone(), self.scope(&self.works.changes).cells);
-        let late = written
-            .and_then(|()| self.publish())
+        let before = self.world.clone();
+        let published = written.and_then(|touched| self.publish().map(|()| touched));
+        let late = published
+            .as_ref()
             .err()
             .map(|cause| format!("its cells are not written yet: {cause}"));
         let mut warnings: Vec<_> = self.works.changes.problems.drain(..).chain(late).collect();
@@ -269,7 +270,7 @@ impl Editor<'_> {
         // The world's own hash also covers what the cells were built from.
         let hash = |world: &World, key| Some(world.find_cell(key).ok()??.hash());
         let is_unchanged = |&key: &CellKey| hash(&before, key) == hash(&self.world, key);
-        if warnings.is_empty() && touched.iter().all(is_unchanged) {
+        if warnings.is_empty() && published.is_ok_and(|touched| touched.iter().all(is_unchanged)) {
             warnings.push(
                 "it changed no cell: it may have missed, or be finer than the terrain's samples"
                     .into(),
@@ -279,11 +280,12 @@ impl Editor<'_> {
     }
 
     /// The changes are kept until they are published, so after a failure they go with the next edit or lull.
-    fn write_cells(&mut self) -> Result<(), Error> {
+    /// Returns the cells that they touch.
+    fn write_cells(&mut self) -> Result<BTreeSet<CellKey>, Error> {
         self.works.settle(&mut self.ground);
         let scope = self.scope(&self.works.changes);
         if scope.cells.is_empty() {
-            return Ok(());
+            return Ok(scope.cells);
         }
         let write =
             |inputs: &stage::Inputs<'_>| blocks::write_some(inputs, &scope.cells, &self.writer);
@@ -305,7 +307,7 @@ impl Editor<'_> {
         {
             self.write_proxies()?;
         }
-        Ok(())
+        Ok(scope.cells)
     }
 
     /// The scheduler finds a cell through its proxy, so one that outgrows it cannot wait for a lull.

@@ -37,8 +37,7 @@ impl Planting<'_> {
         &self,
         ground: &Ground<'_>,
     ) -> impl Iterator<Item = usize> + use<'_> {
-        let plots: usize = ground.axes.iter().map(|it| it.stretches.len()).product();
-        let is_known = self.scatters() && self.tally.plots.load(Relaxed) == plots;
+        let is_known = self.scatters() && self.tally.plots.load(Relaxed) == ground.plot_count();
         (0..self.species.len()).filter(move |&index| {
             is_known
                 && self.species[index].least_distance().is_some()

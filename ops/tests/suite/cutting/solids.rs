@@ -7,16 +7,8 @@ use openacre_mesh_core::Bounds;
 use openacre_ops::{Mesh, Operation, TriangleId, boolean};
 
 pub(super) fn block(min: [f64; 3], max: [f64; 3]) -> Mesh {
-    let quads = [
-        [0, 2, 3, 1],
-        [4, 5, 7, 6],
-        [0, 1, 5, 4],
-        [2, 6, 7, 3],
-        [0, 4, 6, 2],
-        [1, 3, 7, 5],
-    ];
-    let triangles = quads.map(|[a, b, c, d]| [[a, b, c], [a, c, d]]);
-    Mesh::from_arrays(&Bounds { min, max }.corners(), triangles.as_flattened()).unwrap()
+    let solid = Bounds { min, max }.to_mesh();
+    Mesh::from_arrays(&solid.positions, &solid.triangles).unwrap()
 }
 
 /// Turns an outline of (radius, height) about +Y. It runs upward, and starts and ends on the axis.
