@@ -150,7 +150,10 @@ fn a_load_that_the_game_has_not_finished_is_not_activated_even_by_a_new_daemon()
     game.client.set_observer("player", HERE).unwrap();
     for _ in 0..2 {
         let server = serve(&world, &address, &Default::default());
-        game.play_until(|game| game.client.status().resident_bytes > 0 && game.loads == 3);
+        // The second daemon's offers raise no event, so only its charge shows that all three are made.
+        game.play_until(|game| {
+            game.loads == 3 && game.client.status().resident_bytes == game.client.resident_bytes()
+        });
         assert_eq!(server.0.stop().unwrap().loads_in_flight, 3);
         game.play_until(|game| game.client.welcome().is_none());
         assert!(game.active.is_empty());

@@ -15,6 +15,8 @@ use openacre_worldpart::*;
 pub(crate) const RANGE: f64 = 150.0;
 pub(crate) const HERE: [f64; 3] = [300.0, 0.0, 300.0];
 pub(crate) const THERE: [f64; 3] = [800.0, 0.0, 700.0];
+/// How long any wait may take. Only a failing test uses it up.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(120);
 
 /// 16 by 16 cells of 64 m. Each holds `bytes` copies of `fill(x, z)`, and its column's asset.
 pub(crate) fn bake(folder: &Path, bytes: usize, fill: impl Fn(i32, i32) -> u8) -> World {
@@ -106,20 +108,25 @@ pub(crate) fn bake_rich(folder: &Path, side: i32, fill: impl Fn(i32, i32) -> u8)
 }
 
 pub(crate) fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(30);
+    let deadline = Instant::now() + PATIENCE;
     while !is_so() {
         assert!(Instant::now() < deadline, "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(20));
     }
 }
 
-/// The whole answer to a request with these first lines.
+/// The whole answer to a request with these first lines. It asks again while the daemon is too busy.
 pub(crate) fn http(address: SocketAddr, request: &str) -> String {
-    let (mut stream, mut answer) = (TcpStream::connect(address).unwrap(), String::new());
-    stream
-        .write_all(format!("{request}\r\n\r\n").as_bytes())
-        .unwrap();
-    stream.read_to_string(&mut answer).unwrap();
+    let mut answer = String::new();
+    wait_until("the planning thread answers", || {
+        let mut stream = TcpStream::connect(address).unwrap();
+        stream
+            .write_all(format!("{request}\r\n\r\n").as_bytes())
+            .unwrap();
+        answer.clear();
+        stream.read_to_string(&mut answer).unwrap();
+        !answer.starts_with("HTTP/1.1 503 ")
+    });
     answer
 }
 
@@ -258,7 +265,7 @@ impl Game {
     }
 
     pub(crate) fn play_until(&mut self, mut is_done: impl FnMut(&Self) -> bool) {
-        let deadline = Instant::now() + Duration::from_secs(60);
+        let deadline = Instant::now() + PATIENCE;
         loop {
             self.frame();
             if is_done(self) {

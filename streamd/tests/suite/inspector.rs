@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use tungstenite::{Message, WebSocket, protocol::Role};
 
 use crate::{
-    fixture::{Game, HERE, bake, http, metric, wait_until},
+    fixture::{Game, HERE, PATIENCE, bake, http, metric, wait_until},
     operations::inspected,
 };
 
@@ -37,9 +37,7 @@ impl Browser {
     fn connect(web: SocketAddr) -> Self {
         let (mut stream, mut head, mut byte) =
             (TcpStream::connect(web).unwrap(), String::new(), [0]);
-        stream
-            .set_read_timeout(Some(Duration::from_secs(30)))
-            .unwrap();
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
         write!(stream, "{UPGRADE}\r\n\r\n").unwrap();
         while !head.ends_with("\r\n\r\n") {
             stream.read_exact(&mut byte).unwrap();

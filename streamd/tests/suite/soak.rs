@@ -153,12 +153,13 @@ fn soak(length: Duration) -> Vec<usize> {
         memory.push(usage(&daemon).kib);
         std::thread::sleep((STEP * step).saturating_sub(start.elapsed()));
     }
-    let totals = ["sessions", "loads", "revisions", "ack_timeouts"]
-        .map(|it| (it, metric(web, &format!("{it}_total"))));
-    assert!(
-        kills > 0 && totals.iter().all(|total| total.1 > 0),
-        "{totals:?}"
-    );
+    assert!(kills > 0);
+    // The daemon may be behind its clients, all of which now stall.
+    let totals = ["sessions", "loads", "revisions", "ack_timeouts"].map(|it| {
+        let total = || metric(web, &format!("{it}_total"));
+        wait_until(&format!("there have been {it}"), || total() > 0);
+        (it, total())
+    });
 
     drop(roamers);
     let last = rebake(-1000);
@@ -180,11 +181,15 @@ fn soak(length: Duration) -> Vec<usize> {
     };
     wait_until("old revisions are collected", || revisions() == 1);
     assert!(last.verify(|_| {}).is_whole());
-    let at_end = usage(&daemon);
-    println!("{kills} killed, {totals:?}\nat the start: {at_start:?}\nat the end: {at_end:?}");
-    // The daemon's look at the manifest may be caught with the file open.
-    assert!(at_end.descriptors <= at_start.descriptors + 1);
-    assert_eq!((at_end.mappings, at_end.of_removed_files), (0, 0));
+    println!("{kills} killed, {totals:?}\nat the start: {at_start:?}");
+    // The collector removes revisions first, and has files open until it has removed the rest.
+    wait_until("every file is closed and unmapped", || {
+        let at_end = usage(&daemon);
+        println!("at the end: {at_end:?}");
+        // The daemon's look at the manifest may be caught with the file open.
+        at_end.descriptors <= at_start.descriptors + 1
+            && (at_end.mappings, at_end.of_removed_files) == (0, 0)
+    });
     memory
 }
 

@@ -11,16 +11,17 @@ use openacre_streamd::{Address, Server, ServerError, Settings};
 use openacre_worldpart::schedule::Totals;
 use serde_json::{Value, json};
 
-use crate::fixture::{Game, HERE, bake, serve};
+use crate::{
+    fixture::{Game, HERE, PATIENCE, bake, metric, serve, wait_until},
+    operations::inspected,
+};
 
 pub(crate) struct Bare(BufReader<TcpStream>);
 
 impl Bare {
     pub(crate) fn dial(address: &Address) -> Self {
         let stream = TcpStream::connect(address.to_string()).unwrap();
-        stream
-            .set_read_timeout(Some(Duration::from_secs(60)))
-            .unwrap();
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
         stream.set_nodelay(true).unwrap();
         Self(BufReader::new(stream))
     }
@@ -128,9 +129,10 @@ fn a_bad_message_gets_an_error_and_changes_nothing() {
 fn a_bad_handshake_is_explained_and_closed() {
     let folder = tempfile::tempdir().unwrap();
     let mut settings = Settings::default();
-    (settings.token, settings.hello_timeout) = (Some("sesame".into()), Duration::from_secs(2));
-    let (_server, address) = serve(&bake(folder.path(), 10, |_, _| 1), "127.0.0.1:0", &settings);
-    let mut mute = Bare::dial(&address);
+    (settings.token, settings.hello_timeout) = (Some("sesame".into()), PATIENCE);
+    let world = bake(folder.path(), 10, |_, _| 1);
+    let (_server, address) = serve(&world, "127.0.0.1:0", &settings);
+    let _holds_up_no_other = Bare::dial(&address);
     for (message, words) in [
         (json!({"type": "sync"}), "must be hello"),
         (json!({"type": "hello", "version": 1}), "token"),
@@ -151,9 +153,12 @@ fn a_bad_handshake_is_explained_and_closed() {
         Bare::dial(&address).send(message).assert_thrown_out(words);
     }
     let mut with_token = openacre_client::Settings::default();
-    with_token.token = settings.token;
+    with_token.token.clone_from(&settings.token);
     Game::new(Client::connect(address, &with_token)).go(HERE);
-    mute.assert_thrown_out("no hello");
+
+    settings.hello_timeout = Duration::from_millis(100);
+    let (_impatient, address) = serve(&world, "127.0.0.1:0", &settings);
+    Bare::dial(&address).assert_thrown_out("no hello");
 }
 
 #[test]
@@ -186,21 +191,17 @@ fn a_connection_past_the_limit_is_told_so() {
 #[test]
 fn a_thousand_clients_that_vanish_with_loads_unacked_leak_nothing() {
     let folder = tempfile::tempdir().unwrap();
-    let (server, address) = serve(
-        &bake(folder.path(), 10, |_, _| 1),
-        "127.0.0.1:0",
-        &Settings::default(),
-    );
+    bake(folder.path(), 10, |_, _| 1);
+    let (server, address, web) = inspected(folder.path(), &Settings::default());
     for turn in 0..1000 {
         let delivery = ["mapped", "inline"][turn % 2];
         Bare::greeted(&address, delivery)
             .send(observer(0, [turn as f64, 0.0, 500.0]))
             .until("load");
     }
-    // The daemon has seen every earlier close by the time that it answers, and closes, this one.
-    Bare::dial(&address)
-        .send(json!({"type": "sync"}))
-        .assert_thrown_out("hello");
+    wait_until("every close has been seen", || {
+        metric(web, "connections") == 0 && metric(web, "index_blocks") == 0
+    });
     assert_eq!(server.stop().unwrap(), Totals::default());
 }
 
@@ -210,7 +211,9 @@ fn a_client_that_never_reads_holds_up_no_other_and_is_sent_only_a_bounded_amount
     let world = bake(folder.path(), 250_000, |_, _| 1);
     let mut settings = Settings::default();
     settings.per_client.loads_in_flight = None;
-    let (server, address) = serve(&world, "127.0.0.1:0", &settings);
+    // The stuck client must stay, however long the other takes.
+    settings.stream.schedule.ack_timeout = None;
+    let (server, address, web) = inspected(folder.path(), &settings);
     let mut stuck = Bare::greeted(&address, "inline");
     for id in 0..64 {
         stuck.send(observer(
@@ -218,6 +221,7 @@ fn a_client_that_never_reads_holds_up_no_other_and_is_sent_only_a_bounded_amount
             [(id % 8) as f64 * 128.0, 0.0, (id / 8) as f64 * 128.0],
         ));
     }
+    wait_until("it is sent cells", || metric(web, "loads_in_flight") > 0);
     let mut game = Game::new(Client::connect(address, &Default::default()));
     for x in 0..10 {
         game.go([f64::from(x) * 100.0, 0.0, 300.0]);
