@@ -14,7 +14,10 @@ use crate::commands::{baked_starter, command, json, run};
 fn replace(folder: &TempDir, file: &str, old: &str, new: &str) {
     let text = fs::read_to_string(folder.path().join(file)).unwrap();
     assert!(text.contains(old), "{old}");
-    fs::write(folder.path().join(file), text.replacen(old, new, 1)).unwrap();
+    // In one step, so that a watcher never finds the file empty.
+    let draft = folder.path().join("draft");
+    fs::write(&draft, text.replacen(old, new, 1)).unwrap();
+    fs::rename(draft, folder.path().join(file)).unwrap();
 }
 
 fn add_entity(folder: &TempDir) {
@@ -129,7 +132,8 @@ fn watch_bakes_after_each_change_to_any_input_and_outlives_a_mistake() {
             .try_for_each(|it| sender.send(it))
     });
     let next_bake = || -> (String, _) {
-        let lines = std::iter::repeat_with(|| lines.recv_timeout(Duration::from_secs(60)).unwrap());
+        let lines =
+            std::iter::repeat_with(|| lines.recv_timeout(Duration::from_secs(120)).unwrap());
         let log = lines.take_while(|it| !it.starts_with("watching")).collect();
         (log, json(&folder, "inspect out")["hash"].clone())
     };

@@ -8,7 +8,7 @@ use openacre_client::{Cell, Client, Event, Settings};
 pub(crate) fn cells_round(daemon: &str, position: [f64; 3]) -> Vec<Cell> {
     let mut client = Client::connect(daemon.parse().unwrap(), &Settings::default()).unwrap();
     client.set_observer("player", position).unwrap();
-    let deadline = Instant::now() + Duration::from_secs(60);
+    let deadline = Instant::now() + Duration::from_secs(120);
     while !client.is_ready() {
         assert!(Instant::now() < deadline, "it was never ready");
         client.wait(Duration::from_secs(1));

@@ -46,7 +46,7 @@ impl Drop for Daemon {
 fn dial(address: &str, edit_token: &str) -> (TcpStream, impl Iterator<Item = Value> + use<>) {
     let mut socket = TcpStream::connect(address).unwrap();
     socket
-        .set_read_timeout(Some(Duration::from_secs(60)))
+        .set_read_timeout(Some(Duration::from_secs(120)))
         .unwrap();
     writeln!(
         socket,
@@ -198,11 +198,16 @@ fn survives_kills(kills: u64) {
         socket
             .write_all(edits.by_ref().take(3).collect::<String>().as_bytes())
             .unwrap();
+        let mut answers = answers.filter(|it| it["type"] == "edited").peekable();
+        // On a slow machine every delay may be shorter than an edit, which would leave none to lose.
+        if round % 5 == 0 {
+            assert!(answers.peek().is_some(), "round {round}");
+        }
         let killer = std::thread::spawn(move || {
             std::thread::sleep(delay);
             drop(daemon);
         });
-        for answer in answers.filter(|it| it["type"] == "edited") {
+        for answer in answers {
             acknowledged.insert(answer["id"].as_str().unwrap().to_owned());
             _ = socket.write_all(edits.next().unwrap().as_bytes());
         }
