@@ -1,7 +1,9 @@
 """The driver on a real cluster. OPENACRE_BIN names the folder that holds `openacre`."""
 
+import contextlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -38,26 +40,44 @@ def drive(world):
     return psutil.Popen([*command, "--shards", "3"], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
-def running_bake(driver):
-    while driver.poll() is None:
-        for child in driver.children(recursive=True):
-            try:
-                line = child.cmdline()
-                if "--shard" in line and (Path(line[line.index("-o") + 1]) / "openacre.lock").exists():
-                    return child
-            except psutil.Error:
-                continue
+def suspend_in_mid_bake(process):
+    """Returns whether it is a shard's bake, and now stands still between its start and its end."""
+    line = process.cmdline()
+    if "--shard" not in line:
+        return False
+    folder = Path(line[line.index("-o") + 1])
+    if not (folder / "openacre.lock").exists() or (folder / "openacre.shard").exists():
+        return False
+    process.suspend()
+    while (status := process.status()) not in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE):
         time.sleep(0.005)
-    raise AssertionError(driver.communicate())
+    if status == psutil.STATUS_STOPPED and not (folder / "openacre.shard").exists():
+        return True
+    process.resume()
+    return False
+
+
+def driver_with_a_suspended_bake(world):
+    """On a busy machine every shard may finish between two looks, so it starts again until one is caught."""
+    for _ in range(10):
+        driver = drive(world)
+        while driver.poll() is None:
+            with contextlib.suppress(psutil.Error):
+                for child in driver.children(recursive=True):
+                    with contextlib.suppress(psutil.Error):
+                        if suspend_in_mid_bake(child):
+                            return driver, child
+            time.sleep(0.005)
+        log = driver.communicate()[1]
+        assert driver.returncode == 0, log
+        for name in ["out", "out.shards"]:
+            shutil.rmtree(world.parent / name, ignore_errors=True)
+    raise AssertionError("no bake was caught before its end")
 
 
 @pytest.mark.parametrize("takes_its_bake_along", [True, False])
 def test_a_worker_killed_in_mid_bake_costs_no_cell(world, takes_its_bake_along):
-    driver = drive(world)
-    baking = running_bake(driver)
-    baking.suspend()
-    folder = Path(baking.cmdline()[baking.cmdline().index("-o") + 1])
-    assert not (folder / "openacre.shard").exists(), "it had finished"
+    driver, baking = driver_with_a_suspended_bake(world)
     baking.parent().kill()
     if takes_its_bake_along:
         baking.kill()
