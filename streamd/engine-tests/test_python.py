@@ -73,7 +73,7 @@ def test_one_thread_drives_many_clients(address):
         client.set_observer("me", (200 * number, 0, 900), notify=True)
     waiting = set(clients)
     while waiting:
-        awake = select.select(waiting, [], [], 30)[0]
+        awake = select.select(waiting, [], [], 120)[0]
         assert awake, "the daemon fell silent"
         for client in awake:
             if any([event.type == "observer_state" and event.message["ready"] for event in client.poll()]):

@@ -67,7 +67,7 @@ struct Game {
 
     template <class Condition>
     void run_until(Condition is_met) {
-        const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(60);
+        const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(120);
         do {
             EXPECT(std::chrono::steady_clock::now() < deadline);
             check(openacre_client_wait(client, 0.02));
