@@ -96,6 +96,7 @@ test("an observer's range is drawn in its shape", async () => {
 
 test("the worst-case overlay has the figure of `openacre budget`", async () => {
   await page.selectOption("#ground", "worst");
+  await until(page, () => Boolean(inspector.map.backdrop.get(inspector.world, "worst")));
   await mapSettled(page);
   const { worst_bytes: bytes, worst_at: at } = JSON.parse(openacre("budget", world.baked, "--json"));
   const shown = await page.evaluate((at) => {

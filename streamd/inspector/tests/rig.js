@@ -92,7 +92,15 @@ export async function until(page, test, argument) {
   }
 }
 
-export const settled = (page) => until(page, () => inspector.view.isSettled);
+/** Waits for a status that was asked for after now, since the last may be from before a new revision, and for the frame. */
+export async function settled(page) {
+  await page.evaluate(() => {
+    const { client } = inspector.view;
+    client.status = { ...client.status, idle: false };
+    client.send();
+  });
+  await until(page, () => inspector.view.isSettled);
+}
 
 /** Waits for a state that was asked for after now, and for every tile in sight. */
 export async function mapSettled(page) {
