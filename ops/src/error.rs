@@ -4,6 +4,10 @@ use std::fmt::Display;
 
 use openacre_mesh_core::{Mesh, MeshError};
 
+/// The most triangles that one operator adds to a mesh, or that a primitive has. It is checked from an
+/// estimate before the work starts, so a slip in a setting is refused before it can use up memory.
+pub const MAX_ADDED_TRIANGLES: usize = 20_000_000;
+
 /// Why an operator failed. Its input is then as it was.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -28,13 +32,13 @@ pub enum Error {
         /// The element in the way, and why.
         cause: String,
     },
-    /// The result would be too large.
-    #[error("the result would have about {triangles} triangles, but the limit is {limit}")]
+    /// The operator would add too many triangles.
+    #[error("this would add about {triangles} triangles, but the limit is {limit}")]
     #[non_exhaustive]
     TooLarge {
-        /// An estimate of the result's size.
+        /// An estimate of how many it would add.
         triangles: u64,
-        /// The most that an operator makes.
+        /// [`MAX_ADDED_TRIANGLES`], or the room that is left in the mesh if that is less.
         limit: u64,
     },
     /// An id is not in the mesh, or the mesh refused an edit.
@@ -57,13 +61,22 @@ impl Error {
         Err(Self::Setting { name, value, rule })
     }
 
-    /// Fails with [`Error::TooLarge`] past [`Mesh::MAX_ELEMENTS`] triangles.
-    pub(crate) fn check_size(triangles: f64) -> Result<(), Self> {
-        let limit = Mesh::MAX_ELEMENTS as u64;
-        if triangles <= limit as f64 {
+    /// Fails with [`Error::TooLarge`] unless a mesh of `present` triangles may gain `added` more.
+    pub(crate) fn check_growth(present: usize, added: f64) -> Result<(), Self> {
+        Self::check_added(present, added, MAX_ADDED_TRIANGLES)
+    }
+
+    /// As [`Self::check_growth`], for triangles that only move from one mesh to another.
+    pub(crate) fn check_room(present: usize, added: f64) -> Result<(), Self> {
+        Self::check_added(present, added, usize::MAX)
+    }
+
+    fn check_added(present: usize, added: f64, most: usize) -> Result<(), Self> {
+        let limit = most.min(Mesh::MAX_ELEMENTS.saturating_sub(present)) as u64;
+        if added <= limit as f64 {
             return Ok(());
         }
-        let triangles = triangles as u64;
+        let triangles = added as u64;
         Err(Self::TooLarge { triangles, limit })
     }
 

@@ -5,7 +5,7 @@ use openacre_mesh_core::Bounds;
 use openacre_mesh_core::mesh::Blend;
 
 use crate::boolean::Quarry;
-use crate::{Boolean, Error, Mesh, PlaneCut, TriangleId, plane_cut};
+use crate::{Boolean, Error, Mesh, PlaneCut, TriangleId, parts, plane_cut};
 
 const MOST_PIECES: u32 = 10_000;
 /// Places tried for each point that is chosen.
@@ -66,12 +66,8 @@ pub fn fracture(mesh: &mut Mesh, settings: &Fracture) -> Result<FractureReport, 
     mesh.transaction(|mesh| {
         let mut whole = Quarry::new(mesh)?.into_blank();
         whole.adopt_layers(&pieces[0])?;
-        let numbers = whole.add_layer::<TriangleId, u32>("piece", u32::MAX, Blend::Nearest)?;
-        for (piece, number) in pieces.iter().zip(0..) {
-            for triangle in crate::append(&mut whole, piece, &[])? {
-                whole.set(numbers, triangle, number);
-            }
-        }
+        let numbers = whole.add_layer::<TriangleId, u32>(parts::PIECE, u32::MAX, Blend::Nearest)?;
+        parts::join_pieces(&mut whole, numbers, &pieces)?;
         mesh.replace(whole);
         Ok(FractureReport {
             volumes: pieces.iter().map(Mesh::volume).collect(),

@@ -28,7 +28,7 @@
 //! | `Setting` | A setting is outside the range that its field states |
 //! | `Mesh` | A selected id is not in the mesh, or two meshes use one layer's name for different types |
 //! | `Unsuitable` | The mesh is of a kind that the operator's own page says is refused |
-//! | `TooLarge` | The result would pass [`Mesh::MAX_ELEMENTS`] triangles |
+//! | `TooLarge` | It would add more than [`MAX_ADDED_TRIANGLES`], or the result would pass [`Mesh::MAX_ELEMENTS`] |
 //!
 //! # Features
 //!
@@ -75,7 +75,7 @@ pub use collision::{
     ConvexHull, Decompose, FittedBox, FittedCapsule, FittedSphere, convex_hull, decompose, fit_box,
     fit_capsule, fit_sphere,
 };
-pub use error::Error;
+pub use error::{Error, MAX_ADDED_TRIANGLES};
 pub use extrude::{Extrude, ExtrudeReport, Inset, InsetReport, extrude, inset};
 pub use fracture::{Fracture, FractureReport, fracture, fracture_pieces};
 pub use openacre_mesh_core::{self as mesh_core, CornerId, EdgeId, Mesh, TriangleId, VertexId};

@@ -1,5 +1,8 @@
 //! Putting meshes together, and taking them apart.
 
+use std::borrow::Borrow;
+
+use openacre_mesh_core::mesh::Layer;
 use rustc_hash::FxHashMap;
 
 use crate::{Error, Mesh, TriangleId, VertexId, patch};
@@ -42,9 +45,37 @@ pub enum SplitBy {
 /// The other's material `n` becomes `materials[n]`, or stays `n` past the end of that list. Its
 /// groups get ids of their own. A layer that only one of the two has is filled with its default.
 pub fn append(mesh: &mut Mesh, other: &Mesh, materials: &[u32]) -> Result<Vec<TriangleId>, Error> {
-    Error::check_size((mesh.triangle_count() + other.triangle_count()) as f64)?;
+    Error::check_growth(mesh.triangle_count(), other.triangle_count() as f64)?;
+    mesh.transaction(|mesh| copy_all(mesh, other, materials))
+}
+
+/// As [`append`], for putting together the parts of one model, which adds no triangles to it.
+pub(crate) fn copy_all(
+    mesh: &mut Mesh,
+    other: &Mesh,
+    materials: &[u32],
+) -> Result<Vec<TriangleId>, Error> {
     let mut vertices = vec![None; other.slots::<VertexId>()];
-    mesh.transaction(|mesh| copy_into(mesh, other, other.triangles(), &mut vertices, materials))
+    copy_into(mesh, other, other.triangles(), &mut vertices, materials)
+}
+
+/// The name of the triangle layer that numbers a mesh's pieces.
+pub(crate) const PIECE: &str = "piece";
+
+/// Copies each piece into `whole`, with its number in `numbers`.
+pub(crate) fn join_pieces(
+    whole: &mut Mesh,
+    numbers: Layer<TriangleId, u32>,
+    pieces: impl IntoIterator<Item = impl Borrow<Mesh>>,
+) -> Result<(), Error> {
+    for (piece, number) in pieces.into_iter().zip(0..) {
+        let piece: &Mesh = piece.borrow();
+        Error::check_room(whole.triangle_count(), piece.triangle_count() as f64)?;
+        for triangle in copy_all(whole, piece, &[])? {
+            whole.set(numbers, triangle, number);
+        }
+    }
+    Ok(())
 }
 
 /// A copy of the selected triangles, with every layer.

@@ -49,23 +49,24 @@ impl Region {
     }
 
     /// Refuses a length that would make too many triangles, or that the coordinates cannot hold.
+    /// Edges up to `longest` are not split.
     pub(crate) fn check_edge_length(
         &self,
         mesh: &Mesh,
         name: &'static str,
         length: f64,
+        longest: f64,
     ) -> Result<(), Error> {
         Error::check_setting(length > 0.0 && length.is_finite(), name, length, "above 0")?;
         let triangles = self.triangles();
-        let pieces = |&at: &TriangleId| {
-            let rim: f64 = at
-                .corners()
-                .iter()
-                .map(|&side| along(mesh, side).length())
-                .sum();
-            (6.0 * mesh.triangle_area(at) / length + rim) / length
+        let added = |&at: &TriangleId| {
+            let sides = at.corners().map(|side| along(mesh, side).length());
+            if sides.iter().all(|&side| side <= longest) {
+                return 0.0;
+            }
+            (6.0 * mesh.triangle_area(at) / length + sides.iter().sum::<f64>()) / length - 1.0
         };
-        Error::check_size(triangles.iter().map(pieces).sum())?;
+        Error::check_growth(mesh.triangle_count(), triangles.iter().map(added).sum())?;
         let reach = vertices_of(mesh, &triangles)
             .into_iter()
             .map(|at| point(mesh, at).abs().max_element());

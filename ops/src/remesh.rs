@@ -90,7 +90,8 @@ pub fn remesh(
     let length = settings
         .edge_length
         .unwrap_or_else(|| if edges.is_empty() { 1.0 } else { mean() });
-    region.check_edge_length(mesh, "edge_length", length)?;
+    let longest = length * 4.0 / 3.0;
+    region.check_edge_length(mesh, "edge_length", length, longest)?;
     let seams = Seams::new(mesh);
     let is_feature = |&edge: &EdgeId| {
         let (side, Some(other)) = mesh.edge_corners(edge) else {
@@ -103,7 +104,7 @@ pub fn remesh(
         features: edges.into_iter().filter(is_feature).collect(),
         original: copy_of(mesh, &triangles)?,
         region,
-        longest: length * 4.0 / 3.0,
+        longest,
         shortest: length * 4.0 / 5.0,
         lock_border: settings.lock_border,
     };
@@ -193,6 +194,7 @@ impl Work {
             second.is_none()
                 || sides.any(|other| 0.72 * mesh.edge_length(other) > mesh.edge_length(edge))
         };
+        let present = mesh.triangle_count();
         for _ in 0..MAX_HALVINGS {
             let before = mesh.vertex_count();
             for edge in longest_first(mesh, edges_of(mesh, &self.region.triangles()), self.longest)
@@ -208,7 +210,7 @@ impl Work {
             if mesh.vertex_count() == before {
                 break;
             }
-            Error::check_size(mesh.triangle_count() as f64)?;
+            Error::check_growth(present, (mesh.triangle_count() - present) as f64)?;
         }
         Ok(())
     }

@@ -115,7 +115,7 @@ pub fn mirror(mesh: &mut Mesh, settings: &Mirror) -> Result<(), Error> {
         mesh.transform(&reflection);
         return Ok(());
     }
-    Error::check_size(2.0 * mesh.triangle_count() as f64)?;
+    Error::check_growth(mesh.triangle_count(), mesh.triangle_count() as f64)?;
     let height = |mesh: &Mesh, vertex| (patch::point(mesh, vertex) - point).dot(normal);
     let is_on_plane = |mesh: &Mesh, vertex| height(mesh, vertex).abs() <= settings.tolerance;
     mesh.transaction(|mesh| {

@@ -126,7 +126,8 @@ pub fn bevel(
                 .iter()
                 .any(|&end| mesh.is_bow_tie(end))
     });
-    Error::check_size(edges.len() as f64 * 2.0 * f64::from(segments * (segments + 1)))?;
+    let added = edges.len() as f64 * 2.0 * f64::from(segments * (segments + 1));
+    Error::check_growth(mesh.triangle_count(), added)?;
     let mut networks = find_networks(mesh, &edges, width);
     let mut faces = Faces::around(mesh, &networks);
     for tries in 1.. {

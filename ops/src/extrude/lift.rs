@@ -18,17 +18,28 @@ pub(super) struct Island {
     pub(super) band: Vec<(CornerId, [TriangleId; 2])>,
 }
 
-/// The connected parts of a selection; with `per_face`, its polygons.
+/// The connected parts of a selection; with `per_face`, its polygons. Refused if their bands would
+/// have too many triangles.
 pub(super) fn find(
     mesh: &Mesh,
     selection: &[TriangleId],
     per_face: bool,
 ) -> Result<Vec<Vec<TriangleId>>, Error> {
     let region = Region::new(mesh, Some(selection))?;
-    Ok(islands(mesh, &region.triangles(), |seed, _, other| {
-        let group = mesh.group(seed);
+    let triangles = region.triangles();
+    let joins = |from: TriangleId, other: CornerId| {
+        let group = mesh.group(from);
         region.contains(other.triangle())
             && (!per_face || group.is_some() && group == mesh.group(other.triangle()))
+    };
+    let rim = (triangles.iter().flat_map(|at| at.corners())).filter(|&side| {
+        !mesh
+            .opposite(side)
+            .is_some_and(|other| joins(side.triangle(), other))
+    });
+    Error::check_growth(mesh.triangle_count(), 2.0 * rim.count() as f64)?;
+    Ok(islands(mesh, &triangles, |seed, _, other| {
+        joins(seed, other)
     }))
 }
 

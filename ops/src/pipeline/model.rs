@@ -4,9 +4,8 @@ use openacre_mesh_core::mesh::{Blend, Layer};
 use openacre_mesh_core::{Image, Material, MeshError, Scene};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::{Error, Mesh, TriangleId, VertexId, Weld, append, parts, weld};
-
-pub(super) const PIECE: &str = "piece";
+use crate::parts::{self, PIECE};
+use crate::{Error, Mesh, TriangleId, VertexId, Weld, weld};
 
 /// A mesh, the materials that its triangles number, and the triangles that the next step acts on.
 ///
@@ -66,7 +65,7 @@ impl Model {
             if model.mesh.triangle_count() == 0 {
                 model.mesh = mesh;
             } else {
-                append(&mut model.mesh, &mesh, &[])?;
+                parts::copy_all(&mut model.mesh, &mesh, &[])?;
             }
         }
         Ok(model)
@@ -102,11 +101,7 @@ impl Model {
     pub fn set_pieces(&mut self, pieces: impl IntoIterator<Item = Mesh>) -> Result<(), Error> {
         let mut whole = Mesh::new();
         let layer = whole.add_layer::<TriangleId, u32>(PIECE, 0, Blend::Nearest)?;
-        for (piece, number) in pieces.into_iter().zip(0..) {
-            for triangle in append(&mut whole, &piece, &[])? {
-                whole.set(layer, triangle, number);
-            }
-        }
+        parts::join_pieces(&mut whole, layer, pieces)?;
         self.set_mesh(whole);
         Ok(())
     }

@@ -134,6 +134,8 @@ fn bevel(
 struct Append {}
 
 fn append(model: &mut Model, others: &[&Model], _: Append) -> Result<(), Cause> {
+    let counts = others.iter().map(|it| it.mesh.triangle_count() as f64);
+    Error::check_growth(model.mesh.triangle_count(), counts.sum())?;
     let mut added = Vec::new();
     for other in others {
         let materials = model.adopt_materials(other);
@@ -253,7 +255,7 @@ fn boolean(
 
 /// Pieces that are welded together are one.
 fn weld(mesh: &mut Mesh, settings: &ops::Weld) -> Result<ops::WeldReport, Error> {
-    if let Some(layer) = mesh.layer::<TriangleId, u32>(super::model::PIECE) {
+    if let Some(layer) = mesh.layer::<TriangleId, u32>(crate::parts::PIECE) {
         mesh.remove_layer(layer);
     }
     ops::weld(mesh, settings)

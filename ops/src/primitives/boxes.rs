@@ -3,7 +3,7 @@
 use glam::{DVec2, DVec3, UVec3};
 use rustc_hash::FxHashMap;
 
-use super::{Corner, Shell, at_least, check_size};
+use super::{Corner, Shell, at_least};
 use crate::{Error, Mesh, numbers};
 
 /// A box. Each side has the whole UV square.
@@ -91,7 +91,8 @@ fn sheets(sides: &[[DVec3; 2]], size: [f64; 3], segments: [u32; 3]) -> Result<Sh
         .try_for_each(|&count| at_least("segments", count, 1))?;
     let counts = UVec3::from(segments).as_dvec3();
     let quads = |side: &[DVec3; 2]| side.map(|way| way.abs().dot(counts));
-    check_size(
+    Error::check_growth(
+        0,
         sides
             .iter()
             .map(quads)

@@ -3,7 +3,7 @@
 use glam::{DVec2, DVec3};
 
 use super::outline::{Outline, Wall, check_crease_angle};
-use super::{Corner, Shell, at_least, check_size};
+use super::{Corner, Shell, at_least};
 use crate::{Error, Mesh, numbers, planar};
 
 /// An outline revolved about the y axis.
@@ -57,7 +57,7 @@ pub fn lathe(settings: &Lathe) -> Result<Mesh, Error> {
         "above 0, up to 360",
     )?;
     at_least("segments", segments, (angle / 180.0) as u32 + 1)?;
-    check_size(2.0 * settings.profile.len() as f64 * f64::from(segments))?;
+    Error::check_growth(0, 2.0 * settings.profile.len() as f64 * f64::from(segments))?;
     for &[radius, _] in &settings.profile {
         Error::check_setting(
             radius >= 0.0,

@@ -82,15 +82,3 @@ fn at_least(name: &'static str, value: u32, least: u32) -> Result<(), Error> {
     let expected = ["", "1 or more", "2 or more", "3 or more"][least as usize];
     Error::check_setting(value >= least, name, value, expected)
 }
-
-/// Primitives are built with a record for each corner, so their limit is below a mesh's.
-fn check_size(triangles: f64) -> Result<(), Error> {
-    const LIMIT: u64 = 20_000_000;
-    match triangles as u64 {
-        0..=LIMIT => Ok(()),
-        triangles => Err(Error::TooLarge {
-            triangles,
-            limit: LIMIT,
-        }),
-    }
-}

@@ -50,16 +50,15 @@ pub fn refine(
     settings: &Refine,
 ) -> Result<RefineReport, Error> {
     let mut region = Region::new(mesh, selection)?;
-    let triangles = region.triangles();
+    let (triangles, present) = (region.triangles(), mesh.triangle_count());
     let (rounds, longest) = match settings.max_edge_length {
         Some(length) => {
-            region.check_edge_length(mesh, "max_edge_length", length)?;
+            region.check_edge_length(mesh, "max_edge_length", length, length)?;
             (u32::MAX, length)
         }
         None => {
-            Error::check_size(
-                triangles.len() as f64 * libm::pow(4.0, settings.levels.min(64).into()),
-            )?;
+            let times = libm::pow(4.0, settings.levels.min(64).into());
+            Error::check_growth(present, triangles.len() as f64 * (times - 1.0))?;
             (settings.levels, -1.0)
         }
     };
@@ -75,7 +74,7 @@ pub fn refine(
                 break;
             }
             split_edges += split;
-            Error::check_size(mesh.triangle_count() as f64)?;
+            Error::check_growth(present, (mesh.triangle_count() - present) as f64)?;
         }
         Ok(RefineReport {
             split_edges,

@@ -81,9 +81,9 @@ pub fn subdivide(mesh: &mut Mesh, settings: &Subdivide) -> Result<SubdivideRepor
         1.0
     };
     if mesh.triangle_count() > 0 && settings.levels > 0 {
-        Error::check_size(
-            mesh.triangle_count() as f64 * growth * libm::pow(4.0, settings.levels.into()),
-        )?;
+        let times = growth * libm::pow(4.0, settings.levels.into());
+        let present = mesh.triangle_count();
+        Error::check_growth(present, present as f64 * (times - 1.0))?;
         let mut sharp = vec![false; mesh.slots::<EdgeId>()];
         mesh.edges()
             .for_each(|edge| sharp[edge.index()] = crease.is_sharp(mesh, edge));

@@ -209,3 +209,25 @@ fn a_locked_border_keeps_its_edges_however_long() {
     assert!(mesh.border_edge_count() == 24 && mesh.triangle_count() > 2000);
     assert_near(mesh.area(), 36.0, 1e-9);
 }
+
+#[test]
+fn adding_too_many_triangles_is_refused_though_a_mesh_could_hold_them() {
+    // Each would add from 25 to 70 million.
+    let mut mesh = cube();
+    for result in [
+        subdivide(&mut mesh, &with!(Subdivide, levels: 11)).map(drop),
+        refine(&mut mesh, None, &with!(Refine, levels: 11)).map(drop),
+        refine(&mut mesh, None, &with!(Refine, max_edge_length: Some(1e-3))).map(drop),
+        remesh(&mut mesh, None, &with!(Remesh, edge_length: Some(1e-3))).map(drop),
+    ] {
+        let Err(Error::TooLarge {
+            triangles, limit, ..
+        }) = result
+        else {
+            panic!("{result:?}")
+        };
+        assert_eq!(limit, MAX_ADDED_TRIANGLES as u64);
+        assert!(triangles < Mesh::MAX_ELEMENTS as u64);
+    }
+    assert_eq!(mesh, cube());
+}
