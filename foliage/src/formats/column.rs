@@ -1,5 +1,7 @@
 //! What the title of a CSV column, or the name of a PLY property, means.
 
+use std::iter::zip;
+
 use openacre_mesh_core::table::{self, plain_title};
 
 use super::attributes::{Attribute, TYPE_NAMES};
@@ -44,6 +46,12 @@ impl Column {
             "" | "q" | "r" | "s" | "t" => return None,
             word => return stem_of(word).map(Self::Whole).or_else(|| Self::part(word)),
         })
+    }
+
+    /// Whether a title such as `rx` or `rot_x` may be an angle. `rot[0]` is always part of a quaternion.
+    pub(super) fn is_turn_about_axis(title: &str) -> bool {
+        matches!(Self::titled(title), Some(Self::Part(Attribute::Rot, 0..3)))
+            && !title.contains(|letter: char| letter.is_ascii_digit())
     }
 
     fn part(word: &str) -> Option<Self> {
@@ -95,6 +103,19 @@ impl table::Column for Column {
                 .iter_mut()
                 .filter(|it| **it == Some(Self::Whole(Attribute::Scale)));
             whole.for_each(|column| *column = Some(Self::Whole(Attribute::Pscale)));
+        }
+        // With no `rw` or other angles beside them, `rx`, `ry` and `rz` are degrees, as for props.
+        let are_angles = zip(titles, &columns).all(|(title, column)| match column {
+            Some(Self::Whole(attribute) | Self::Part(attribute, _)) => {
+                !matches!(attribute, Attribute::Rot | Attribute::Euler)
+                    || Self::is_turn_about_axis(title)
+            }
+            _ => true,
+        });
+        for column in columns.iter_mut().flatten() {
+            if are_angles && let Self::Part(Attribute::Rot, axis) = *column {
+                *column = Self::Part(Attribute::Euler, axis);
+            }
         }
         // Houdini has an `id` of its own beside ours.
         if let Some(ours) = titles

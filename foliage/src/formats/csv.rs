@@ -14,7 +14,17 @@ pub(super) struct Layout(Vec<(Attribute, Option<u8>)>);
 
 impl Layout {
     /// Each attribute comes with its count of parts, or `None` if it is one cell.
-    pub(super) fn of(columns: &[(&str, Option<Column>)]) -> Result<Self, Error> {
+    pub(super) fn of(columns: &[(&str, Option<Column>)], space: Space) -> Result<Self, Error> {
+        // A rotator is written pitch first, but Unreal's editor shows roll as its x.
+        if space == Space::Unreal
+            && let Some((title, _)) = columns.iter().find(|(title, column)| {
+                matches!(column, Some(Column::Part(Attribute::Euler, _)))
+                    && Column::is_turn_about_axis(title)
+            })
+        {
+            let message = "with the space `unreal`, name angles `pitch`, `yaw` and `roll`";
+            return Err(Error::new(title, message));
+        }
         let mut layout = Vec::new();
         for attribute in Attribute::HOUDINI
             .iter()
@@ -92,7 +102,7 @@ impl Layout {
             .find(|(title, column)| column.is_some() && is_foreign(title))
         {
             Some((title, _)) => Err(at_header(Error::new(title, message))),
-            None => Self::of(&columns).map_err(at_header),
+            None => Self::of(&columns, space).map_err(at_header),
         }
     }
 

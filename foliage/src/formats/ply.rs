@@ -29,7 +29,10 @@ pub(super) fn read(bytes: &[u8], cloud: &mut Cloud<'_>) -> Result<(), Error> {
         ),
         None => (attribute, vec![find(Column::Whole(attribute))]),
     };
-    let sources: Vec<(_, Vec<_>)> = Layout::of(&columns)?.attributes().map(sources).collect();
+    let sources: Vec<(_, Vec<_>)> = Layout::of(&columns, cloud.settings.space)?
+        .attributes()
+        .map(sources)
+        .collect();
     if !sources
         .iter()
         .any(|it| it.0 == super::attributes::Attribute::Position)

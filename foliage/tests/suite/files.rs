@@ -34,6 +34,8 @@ fn every_spelling_of_one_point_gives_one_pose() {
         "P,v,up,scale,Cd\n\"(1.5, 2, 3)\",\"(5, 0, 0)\",\"[0.3 1 0]\",\"(2,2,2)\",red",
         "\u{feff}Trees\r\n\r\nP[x];P[y];P[z];orient[0];orient[1];orient[2];orient[3];Scale\r\n1,5;2;3;0;0,70711;0;0,70711;2,0\r\n;;;;;;;\r\n",
         "X (m)\tY (m)\tZ (m)\tYaw (deg)\tsx\tsy\tsz\n1.5\t2\t3\t90\t2\t2\t2",
+        "x,y,z,rx,ry,rz,scale\n1.5,2,3,0,90,0,2",
+        "x,y,z,rx,ry,rz,rw,scale\n1.5,2,3,0,0.70711,0,0.70711,2",
         "P,transform,pscale\n1 2 3,\"(0,0,-2,0, 0,2,0,0, 2,0,0,0, 0.5,0,0,1)\",9",
         "P,trans,pivot,rot,pscale\n1 0 0,0.5 2 1,1 0 0,0 0.70711 0 0.70711,2",
     ] {
@@ -92,6 +94,15 @@ fn unreal_rows_come_out_y_up_in_metres() {
 }
 
 #[test]
+fn angles_named_by_axis_are_pitch_yaw_and_roll_except_in_unreal_s_space() {
+    let text = "x,y,z,rot_x,rot_y,rot_z\n1,2,3,10,20,30";
+    let named = frame_of("x,y,z,pitch,yaw,roll\n1,2,3,10,20,30", Space::Houdini);
+    assert_frame(text, Space::Houdini, named);
+    let error = read_as("p.csv", text, Space::Unreal).unwrap_err();
+    assert!(error.contains("`pitch`, `yaw` and `roll`"), "{error}");
+}
+
+#[test]
 fn a_bad_table_is_refused_with_its_line_and_value() {
     for (text, expected) in [
         (
@@ -99,7 +110,11 @@ fn a_bad_table_is_refused_with_its_line_and_value() {
             "p.csv:3: y: \"five\" is not a number",
         ),
         ("x,z\n1,2", ":1: z: it needs 3 columns"),
-        ("x,y,z,rx,ry,rz\n1,2,3,0,90,0", "`pitch`, `yaw` and `roll`"),
+        (
+            "x,y,z,rot[0],rot[1],rot[2]\n1,2,3,0,1,0",
+            "it needs 4 columns",
+        ),
+        ("x,y,z,rx,yaw\n1,2,3,0,90", "`pitch`, `yaw` and `roll`"),
         (
             "x (cm),y (cm),z (cm)\n1,2,3",
             "only with the space `unreal`",
