@@ -19,8 +19,8 @@ mod ply;
 use std::io::Read;
 use std::path::Path;
 
+pub use openacre_mesh_core::DecimalMark;
 use openacre_mesh_core::files::{decode_text, open_ordinary, write_whole};
-pub use openacre_mesh_core::table::DecimalMark;
 
 pub use layer_file::{layer_from_text, layer_to_text, read_layer, write_layer};
 

@@ -202,6 +202,7 @@ impl Region {
 
     /// A region that is the same within `area`, without the far parts of a long band. `None` if
     /// none of it is there.
+    #[doc(hidden)]
     pub fn near(&self, area: &Area) -> Option<Self> {
         self.bounds.overlap(area)?;
         let Shape::Stroke(segments, radius) = &self.shape else {
@@ -273,6 +274,7 @@ impl Exclusion {
     }
 
     /// The part that bears on plants in `area`, if any does.
+    #[doc(hidden)]
     pub fn near(&self, area: &Area) -> Option<Self> {
         let region = self.region.near(&area.grown(self.margin + self.soft))?;
         Some(Self {

@@ -16,6 +16,7 @@ use std::path::Path;
 
 pub use output::Encoded;
 use output::Output;
+#[doc(hidden)]
 pub use ply::read_ply_vertices;
 use side_files::SideFiles;
 pub use side_files::read_side_file;

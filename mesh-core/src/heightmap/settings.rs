@@ -19,6 +19,7 @@ pub struct Settings {
 
 /// What becomes of samples with no data.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Voids {
     /// They get heights that join their surroundings smoothly.
     #[default]
@@ -39,6 +40,7 @@ pub enum ByteOrder {
 
 /// The channel of an image that a [`Raster`](crate::Raster) is taken from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Channel {
     /// The grey level; of a colour image, the luma.
     #[default]

@@ -54,6 +54,7 @@ pub struct MaterialEntry<'a> {
 
 impl<'a> MaterialEntry<'a> {
     /// Borrows `material`. `asset_of` names the asset for each of its scene's images that it uses.
+    #[doc(hidden)]
     pub fn of(material: &'a Material, mut asset_of: impl FnMut(u32) -> AssetHash) -> Self {
         let mut entry = |texture: Texture| TextureEntry {
             image: asset_of(texture.image),
@@ -126,6 +127,7 @@ impl<'a> MaterialEntry<'a> {
 
 /// What a texture is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum TextureRole {
     /// sRGB colour and alpha.
     BaseColor,

@@ -1,5 +1,5 @@
-//! The stored forms of what a cell draws and collides with: a writer for each, and a view that reads
-//! it in place.
+//! The stored forms of what a cell draws and collides with: a view for each, which reads it in place.
+//! A bake writes them. [`TerrainPatch`] writes ground without one, for grass to grow on.
 //!
 //! | Form | Stored as | View |
 //! |---|---|---|
@@ -44,14 +44,25 @@ mod terrain;
 #[cfg(test)]
 mod tests;
 
-pub use collision::{Body, CollisionView, Ground, write_collision};
-pub use columns::{Form, Span, StoredError};
+pub use collision::{Body, CollisionView, Ground};
+pub use columns::StoredError;
 pub use drawing::Drawing;
-pub use materials::{MaterialEntry, MaterialsView, TextureEntry, TextureRole, write_materials};
-pub use mesh::{MeshAsset, MeshPart, MeshView};
-pub use props::{Prop, PropModel, PropsView, write_props};
-pub use shapes::{Shape, ShapeKind, ShapesView, write_shapes};
+pub use materials::{MaterialEntry, MaterialsView, TextureEntry, TextureRole};
+pub use mesh::{MeshPart, MeshView};
+pub use props::{Prop, PropModel, PropsView};
+pub use shapes::{Shape, ShapeKind, ShapesView};
 pub use terrain::{FreeTriangles, PaintLayer, Surface, TerrainPatch, TerrainView};
+
+// These serve the baker and the stored forms of Openacre's other crates.
+#[doc(hidden)]
+pub use {
+    collision::write_collision,
+    columns::{Form, Span},
+    materials::write_materials,
+    mesh::MeshAsset,
+    props::write_props,
+    shapes::write_shapes,
+};
 
 /// The name of an asset: the hash of its bytes.
 pub type AssetHash = [u8; 16];

@@ -8,6 +8,7 @@ use crate::{Gravity, StoredError};
 
 /// What lies beyond one edge of a polygon.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Edge {
     /// Nothing to walk on.
     Wall,
@@ -20,6 +21,7 @@ pub enum Edge {
 
 /// The measures of the agent that a tile was built for, in metres.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Clearance {
     /// How far the polygons stay from walls. Default 0.6.
     pub radius: f32,
@@ -42,6 +44,7 @@ impl Default for Clearance {
 /// A way between two points that is not walked: a ladder, a jump, a drop. One tile stores it,
 /// usually the one under its start, and its ends may lie on any tiles.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct OffMeshLink {
     /// Where it begins, in the tile's local coordinates.
     pub start: [f32; 3],
@@ -57,6 +60,21 @@ pub struct OffMeshLink {
     pub flags: u16,
     /// Comes back in paths, for choosing an animation, say.
     pub user_id: u32,
+}
+
+impl OffMeshLink {
+    /// A link that can be taken both ways, with a radius of 1, area 0, flags of 1 and a user id of 0.
+    pub fn new(start: [f32; 3], end: [f32; 3]) -> Self {
+        Self {
+            start,
+            end,
+            radius: 1.0,
+            two_way: true,
+            area: 0,
+            flags: 1,
+            user_id: 0,
+        }
+    }
 }
 
 /// A tile being put together.

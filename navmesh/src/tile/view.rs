@@ -132,7 +132,7 @@ impl<'a> TileView<'a> {
 
     /// Calls `found` with each polygon whose box, in local coordinates, passes `enter`.
     #[inline]
-    pub fn search<S>(
+    pub(crate) fn search<S>(
         &self,
         state: &mut S,
         enter: impl Fn(&S, [f32; 3], [f32; 3]) -> bool,

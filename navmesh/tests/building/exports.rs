@@ -74,15 +74,7 @@ fn a_link_that_ends_just_outside_a_lone_tile_is_looked_for_in_that_tile() {
         .map(|[x, z]| [x, 0.0, z])
         .into();
     data.add_polygon((0..4).map(|vertex| (vertex, Edge::Wall)), [], 0, 1);
-    data.links.push(OffMeshLink {
-        start: [0.0; 3],
-        end: [5.4, 0.0, 0.0],
-        radius: 1.0,
-        two_way: true,
-        area: 0,
-        flags: 1,
-        user_id: 0,
-    });
+    data.links.push(OffMeshLink::new([0.0; 3], [5.4, 0.0, 0.0]));
     let mesh = NavMesh::from_tiles([data.to_tile().unwrap()]).unwrap();
     let bytes = DetourMesh::new(&mesh, [0.0; 3]).unwrap().to_bytes();
     // The file ends with that link's side and its user id.

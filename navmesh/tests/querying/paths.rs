@@ -83,15 +83,10 @@ fn a_filter_shuts_polygons_as_if_they_were_solid() {
 }
 
 pub(crate) fn link(start: [f32; 3], end: [f32; 3], two_way: bool) -> OffMeshLink {
-    OffMeshLink {
-        start,
-        end,
-        radius: 0.5,
-        two_way,
-        area: 5,
-        flags: 1 << 5,
-        user_id: 77,
-    }
+    let mut link = OffMeshLink::new(start, end);
+    (link.radius, link.two_way) = (0.5, two_way);
+    (link.area, link.flags, link.user_id) = (5, 1 << 5, 77);
+    link
 }
 
 /// A roof 5 m up, and apart from it the ground, with a link from the one to the other.

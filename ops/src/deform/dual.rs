@@ -5,6 +5,7 @@ use std::ops::{Add, Div, Mul, Sub};
 
 use super::Real;
 use super::real::{cross, dot, scaled};
+use super::sealed::Sealed;
 
 #[derive(Clone, Copy)]
 pub(super) struct Dual<R> {
@@ -120,6 +121,8 @@ impl<R: Real> Div for Dual<R> {
         }
     }
 }
+
+impl<R: Real> Sealed for Dual<R> {}
 
 impl<R: Real> Real for Dual<R> {
     #[inline(always)]

@@ -1,5 +1,6 @@
 //! What a layer of the stack must supply.
 
+use super::sealed::Sealed;
 use super::{CameraPoint, Real, WorldPoint};
 use crate::Error;
 
@@ -42,13 +43,15 @@ pub trait Deformer: Send + Sync + 'static {
     fn offset<R: Real>(parameters: impl Parameters<R>, at: [R; 3], weight: R) -> [R; 3];
 }
 
-/// The numbers that [`Deformer::prepare`] gave.
-pub trait Parameters<R>: Copy {
+/// The numbers that [`Deformer::prepare`] gave. Only this crate implements it.
+pub trait Parameters<R>: Sealed + Copy {
     /// One of them; 0 past the last.
     fn get(self, index: usize) -> R;
     /// How many there are. A shader has room for all, so there it is [`Deformer::PARAMETERS`].
     fn count(self) -> usize;
 }
+
+impl Sealed for &[f32] {}
 
 impl<R: Real> Parameters<R> for &[f32] {
     #[inline(always)]

@@ -33,6 +33,11 @@ mod trample;
 mod vertices;
 mod wind;
 
+mod sealed {
+    /// Keeps a trait's implementations in this crate, so that the trait can gain methods.
+    pub trait Sealed {}
+}
+
 pub use kernel::Deformed;
 pub use layer::{Deformer, Moment, Parameters};
 pub use real::Real;

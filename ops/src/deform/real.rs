@@ -2,12 +2,15 @@
 
 use std::ops::{Add, Div, Mul, Sub};
 
+use super::sealed::Sealed;
+
 /// A number in a [`Deformer`](super::Deformer): one `f32`, many at once, one with its slopes, or an
 /// expression in a shader. There are no branches, so use [`Real::choose`].
 ///
-/// Mark functions over it `#[inline(always)]`, or they lose the wide instructions.
+/// Mark functions over it `#[inline(always)]`, or they lose the wide instructions. Only this crate
+/// implements it.
 pub trait Real:
-    Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
+    Sealed + Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
 {
     /// A constant.
     fn of(value: f32) -> Self;
@@ -33,6 +36,8 @@ pub trait Real:
         Self::of(1.0) + from_peak * from_peak * (Self::of(32.0) * from_peak - Self::of(24.0))
     }
 }
+
+impl Sealed for f32 {}
 
 impl Real for f32 {
     #[inline(always)]
@@ -93,6 +98,8 @@ macro_rules! lane_by_lane {
 }
 
 lane_by_lane!(Add add, Sub sub, Mul mul, Div div);
+
+impl Sealed for Lanes {}
 
 impl Real for Lanes {
     #[inline(always)]

@@ -8,6 +8,7 @@ use std::ops::{Add, Div, Mul, Sub};
 use super::dual::{self, Dual};
 use super::kernel::Routines;
 use super::real::sum;
+use super::sealed::Sealed;
 use super::{Parameters, Real};
 
 /// A shading language.
@@ -42,6 +43,8 @@ pub(super) struct Uniforms<'a> {
     first: usize,
     count: usize,
 }
+
+impl Sealed for Uniforms<'_> {}
 
 impl<'a> Parameters<Dual<Symbol<'a>>> for Uniforms<'a> {
     fn get(self, index: usize) -> Dual<Symbol<'a>> {
@@ -101,6 +104,8 @@ macro_rules! recorded {
 }
 
 recorded!(Add add '+', Sub sub '-', Mul mul '*', Div div '/');
+
+impl Sealed for Symbol<'_> {}
 
 impl Real for Symbol<'_> {
     fn of(value: f32) -> Self {
