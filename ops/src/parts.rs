@@ -46,7 +46,7 @@ pub enum SplitBy {
 /// groups get ids of their own. A layer that only one of the two has is filled with its default.
 pub fn append(mesh: &mut Mesh, other: &Mesh, materials: &[u32]) -> Result<Vec<TriangleId>, Error> {
     Error::check_growth(mesh.triangle_count(), other.triangle_count() as f64)?;
-    mesh.transaction(|mesh| copy_all(mesh, other, materials))
+    copy_all(mesh, other, materials)
 }
 
 /// As [`append`], for putting together the parts of one model, which adds no triangles to it.
@@ -56,7 +56,7 @@ pub(crate) fn copy_all(
     materials: &[u32],
 ) -> Result<Vec<TriangleId>, Error> {
     let mut vertices = vec![None; other.slots::<VertexId>()];
-    copy_into(mesh, other, other.triangles(), &mut vertices, materials)
+    mesh.transaction(|mesh| copy_into(mesh, other, other.triangles(), &mut vertices, materials))
 }
 
 /// The name of the triangle layer that numbers a mesh's pieces.
