@@ -3,7 +3,8 @@
 use std::array::from_fn;
 
 use openacre_mesh_core::{
-    AlphaMode, Attribute, Error, Image, IndexedMesh, Material, Scene, Texture, Wrap, formats,
+    AlphaMode, Attribute, Bounds, Error, Image, IndexedMesh, Material, Scene, Texture, Wrap,
+    formats,
 };
 
 pub(crate) const FORMATS: [&str; 5] = ["a.obj", "a.gltf", "a.glb", "a.ply", "a.stl"];
@@ -82,28 +83,15 @@ pub(crate) fn assert_normals_match_faces(mesh: &IndexedMesh) {
 
 /// The unit cube: eight vertices and six quads, with a normal for each quad.
 pub(crate) fn cube() -> IndexedMesh {
-    let quads = [
-        [0, 4, 6, 2],
-        [1, 3, 7, 5],
-        [0, 1, 5, 4],
-        [2, 6, 7, 3],
-        [0, 2, 3, 1],
-        [4, 5, 7, 6],
-    ];
-    let positions = (0..8)
-        .map(|bits| from_fn(|axis| f64::from(bits >> axis & 1)))
-        .collect();
-    let mut mesh = IndexedMesh::new(
-        positions,
-        quads
-            .iter()
-            .flat_map(|&[a, b, c, d]| [[a, b, c], [a, c, d]])
-            .collect(),
-    );
+    let mut mesh = Bounds {
+        min: [0.0; 3],
+        max: [1.0; 3],
+    }
+    .to_mesh();
     mesh.polygons = (0..12).map(|triangle| triangle / 2).collect();
     let normal = |face: usize| {
         from_fn(|axis| {
-            if axis == face / 2 {
+            if axis == 2 - face / 2 {
                 [-1.0, 1.0][face % 2]
             } else {
                 0.0

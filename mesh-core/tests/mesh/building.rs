@@ -1,7 +1,7 @@
 use fastrand::Rng;
 use openacre_mesh_core::{Attribute, IndexedMesh, Mesh, TriangleId};
 
-use crate::shapes::{CUBE, cube_corners, edit, painted, sheet};
+use crate::shapes::{edit, indexed_cube, painted, sheet};
 
 #[test]
 fn any_soup_keeps_every_face_and_becomes_manifold() {
@@ -31,14 +31,16 @@ fn any_soup_keeps_every_face_and_becomes_manifold() {
 
 #[test]
 fn two_cubes_that_share_an_edge_become_two_closed_cubes() {
-    let mut points = cube_corners();
+    let cube = indexed_cube();
+    let mut points = cube.positions.clone();
     points.extend(
-        cube_corners()
+        cube.positions
             .iter()
             .map(|[x, y, z]| [x + 1.0, y + 1.0, *z]),
     );
     let shared = |vertex| [3, 9, 10, 11, 7, 13, 14, 15][vertex as usize];
-    let triangles = [CUBE, CUBE.map(|triangle| triangle.map(shared))].concat();
+    let mut triangles = cube.triangles.clone();
+    triangles.extend(cube.triangles.iter().map(|triangle| triangle.map(shared)));
     let (mesh, report) = Mesh::build(points, triangles).unwrap();
     assert_eq!(
         (report.non_manifold_edges, report.split_vertices),
@@ -67,7 +69,7 @@ fn bad_arrays_are_refused_by_element() {
 
 #[test]
 fn an_indexed_mesh_comes_back_with_every_attribute() {
-    let mut source = IndexedMesh::new(cube_corners(), CUBE.to_vec());
+    let mut source = indexed_cube();
     source.polygons = (0..12).map(|at| at / 2).collect();
     source.materials = (0..12u32).map(|at| at.checked_sub(3)).collect();
     source.colors = Some(Attribute::per_vertex(
@@ -82,7 +84,8 @@ fn an_indexed_mesh_comes_back_with_every_attribute() {
     ];
     let mut back = Mesh::from_indexed(&source).unwrap().0.to_indexed();
     back.validate().unwrap();
-    assert!((0..12).all(|at| back.uvs[1].at(&CUBE, at) == source.uvs[1].at(&CUBE, at)));
+    let uvs = |mesh: &IndexedMesh, at| mesh.uvs[1].at(&source.triangles, at);
+    assert!((0..12).all(|at| uvs(&back, at) == uvs(&source, at)));
     back.uvs.clone_from(&source.uvs);
     assert_eq!(back, source);
 }

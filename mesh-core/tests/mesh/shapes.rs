@@ -2,31 +2,19 @@
 
 use fastrand::Rng;
 use openacre_mesh_core::mesh::Blend;
-use openacre_mesh_core::{EdgeId, Mesh, MeshError, TriangleId, VertexId};
+use openacre_mesh_core::{Bounds, EdgeId, IndexedMesh, Mesh, MeshError, TriangleId, VertexId};
 
-pub(crate) const CUBE: [[u32; 3]; 12] = [
-    [0, 2, 3],
-    [0, 3, 1],
-    [4, 5, 7],
-    [4, 7, 6],
-    [0, 1, 5],
-    [0, 5, 4],
-    [2, 6, 7],
-    [2, 7, 3],
-    [0, 4, 6],
-    [0, 6, 2],
-    [1, 3, 7],
-    [1, 7, 5],
-];
-
-pub(crate) fn cube_corners() -> Vec<[f64; 3]> {
-    (0..8)
-        .map(|at| [at & 1, at >> 1 & 1, at >> 2].map(f64::from))
-        .collect()
+pub(crate) fn indexed_cube() -> IndexedMesh {
+    Bounds {
+        min: [0.0; 3],
+        max: [1.0; 3],
+    }
+    .to_mesh()
 }
 
 pub(crate) fn cube() -> Mesh {
-    Mesh::from_arrays(&cube_corners(), &CUBE).unwrap()
+    let cube = indexed_cube();
+    Mesh::from_arrays(&cube.positions, &cube.triangles).unwrap()
 }
 
 /// Rough ground of `side` by `side` squares.

@@ -2,6 +2,7 @@
 
 use glam::{DQuat, DVec2, DVec3, Vec3Swizzles};
 use openacre_navmesh::build::{Geometry, Settings, build};
+use openacre_navmesh::mesh_core::Bounds;
 use openacre_navmesh::{Filter, NavMesh, PathOptions, Scratch};
 
 #[derive(Clone, Default)]
@@ -34,23 +35,11 @@ impl Level {
         }
     }
 
-    pub(crate) fn block(low: [f64; 3], high: [f64; 3]) -> Self {
-        let faces = [
-            [0, 4, 6, 2],
-            [1, 3, 7, 5],
-            [0, 1, 5, 4],
-            [2, 6, 7, 3],
-            [0, 2, 3, 1],
-            [4, 5, 7, 6],
-        ];
+    pub(crate) fn block(min: [f64; 3], max: [f64; 3]) -> Self {
+        let mesh = Bounds { min, max }.to_mesh();
         Self {
-            positions: (0..8)
-                .map(|at| [0, 1, 2].map(|axis| [low, high][at >> axis & 1][axis]))
-                .collect(),
-            triangles: faces
-                .iter()
-                .flat_map(|&[a, b, c, d]| [[a, b, c], [a, c, d]])
-                .collect(),
+            positions: mesh.positions,
+            triangles: mesh.triangles,
         }
     }
 
