@@ -1,6 +1,5 @@
 //! `openacre bench`
 
-use std::error::Error;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -10,6 +9,7 @@ use openacre::bench::{self, Case, Report};
 use openacre::mesh_core::files::write_whole;
 use serde_json::json;
 
+use super::Outcome;
 use super::terminal::warn;
 
 /// Measure cold and warm cell loads on a baked world
@@ -41,7 +41,7 @@ pub(crate) struct Args {
     json: bool,
 }
 
-pub(crate) fn run(args: Args) -> Result<(), Box<dyn Error + Send + Sync>> {
+pub(crate) fn run(args: Args) -> Outcome {
     let earlier = args.against.map(Report::read).transpose()?;
     let mut settings = bench::Settings::default();
     (settings.cells, settings.concurrency) = (args.cells as usize, args.concurrency.into());

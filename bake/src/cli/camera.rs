@@ -4,8 +4,8 @@ use std::path::Path;
 
 use openacre_mesh_core::{Scene, preview};
 
-use super::flags::point;
 use super::terminal::warn;
+use super::values::point;
 use super::{Outcome, write_file};
 
 #[derive(clap::Args)]

@@ -8,8 +8,8 @@ use openacre_client::{Address, Event, Explain, Explanation, LayerState};
 use serde_json::json;
 
 use super::Outcome;
-use super::flags::point;
 use super::simulate::ClientFlags;
+use super::values::point;
 
 /// Say why a cell is, or is not, loaded, and what would change that
 #[derive(clap::Args)]

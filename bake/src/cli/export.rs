@@ -1,12 +1,13 @@
 //! `openacre export`
 
-use std::error::Error;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use openacre::{World, export};
 
+use super::Outcome;
 use super::terminal::warn;
+use super::values::corners;
 
 /// Write a baked world, or a part of it, as one model or as a model for each cell
 #[derive(clap::Args)]
@@ -56,20 +57,7 @@ enum Content {
     Collision,
 }
 
-pub(super) fn corners(text: &str) -> Result<[f64; 4], &'static str> {
-    let number = |part: &str| {
-        part.trim()
-            .parse()
-            .ok()
-            .filter(|number: &f64| number.is_finite())
-    };
-    let numbers: Option<Vec<_>> = text.split(',').map(number).collect();
-    numbers
-        .and_then(|numbers| numbers.try_into().ok())
-        .ok_or("expected four numbers, such as -100,0,250,400")
-}
-
-pub(crate) fn run(args: Args) -> Result<(), Box<dyn Error + Send + Sync>> {
+pub(crate) fn run(args: Args) -> Outcome {
     let world = World::open(&args.world)?;
     let wants = |content| args.only.is_empty() || args.only.contains(&content);
     let mut settings = export::Settings::default();
@@ -118,11 +106,7 @@ pub(crate) fn run(args: Args) -> Result<(), Box<dyn Error + Send + Sync>> {
     )?)
 }
 
-fn write_cells(
-    world: &World,
-    settings: &export::Settings,
-    args: &Args,
-) -> Result<(), Box<dyn Error + Send + Sync>> {
+fn write_cells(world: &World, settings: &export::Settings, args: &Args) -> Outcome {
     let mut files = export::CellFiles::default();
     (files.instanced, files.prune) = (args.instanced, args.prune);
     let done = export::to_cell_files(world, settings, &files, &args.output)?;

@@ -108,11 +108,3 @@ pub(super) fn loose_value(text: &str) -> Value {
             })
         })
 }
-
-pub(super) fn point(text: &str) -> Result<[f64; 3], &'static str> {
-    let coordinate = |word: &str| word.trim().parse().ok().filter(|x: &f64| x.is_finite());
-    let numbers: Option<Vec<f64>> = text.split(',').map(coordinate).collect();
-    numbers
-        .and_then(|numbers| numbers.try_into().ok())
-        .ok_or("expected three numbers, such as 10,2.5,-4")
-}

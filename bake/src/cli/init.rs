@@ -1,8 +1,9 @@
 //! `openacre init`
 
-use std::error::Error;
 use std::io::{self, Write};
 use std::path::PathBuf;
+
+use super::Outcome;
 
 /// Write a small world to start from
 #[derive(clap::Args)]
@@ -18,7 +19,7 @@ pub(crate) struct Args {
     folder: PathBuf,
 }
 
-pub(crate) fn run(args: Args) -> Result<(), Box<dyn Error + Send + Sync>> {
+pub(crate) fn run(args: Args) -> Outcome {
     let world = openacre::write_starter(&args.folder)?;
     let (world, baked) = (world.display(), args.folder.join("baked"));
     let mut out = io::stdout().lock();

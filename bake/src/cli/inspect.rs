@@ -1,7 +1,6 @@
 //! `openacre inspect`
 
 use std::collections::BTreeMap;
-use std::error::Error;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
@@ -10,7 +9,7 @@ use openacre::worldpart::Bounds;
 use openacre::{World, inspect};
 use serde::Serialize;
 
-type Outcome = Result<(), Box<dyn Error + Send + Sync>>;
+use super::Outcome;
 
 /// Show what a baked world holds
 #[derive(clap::Args)]

@@ -10,6 +10,7 @@ use openacre::worldpart::{Bounds, Grid};
 
 use super::Outcome;
 use super::chart::{Chart, FAINT, INK, LINE, PAPER, extent, ramp};
+use super::values::corners;
 
 /// More would make a picture that nothing opens.
 const MAX_PIXELS: f64 = 2e8;
@@ -37,7 +38,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N")]
     level: Option<u16>,
     /// Draw only this rectangle, in metres
-    #[arg(long, value_name = "X0,Z0,X1,Z1", allow_hyphen_values = true, value_parser = super::export::corners)]
+    #[arg(long, value_name = "X0,Z0,X1,Z1", allow_hyphen_values = true, value_parser = corners)]
     region: Option<[f64; 4]>,
     /// Count each cell's assets too
     #[arg(long)]

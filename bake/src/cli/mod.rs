@@ -32,6 +32,7 @@ mod supplement;
 mod terminal;
 #[cfg(test)]
 mod tests;
+mod values;
 mod verify;
 mod watch;
 
@@ -96,7 +97,7 @@ enum Command {
     Foliage(Box<foliage::Args>),
 }
 
-fn run(command: Command) -> Result<(), Box<dyn Error + Send + Sync>> {
+fn run(command: Command) -> Outcome {
     match command {
         Command::Demo(args) => demo::run(*args),
         Command::Serve(args) => serve::run(*args),

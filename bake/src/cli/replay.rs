@@ -12,7 +12,7 @@ use openacre_worldpart::stream::{Replay, Variation, replay};
 use serde_json::json;
 
 use super::Outcome;
-use super::simulate::size;
+use super::values::size;
 
 const OTHER: &str = "Other settings to compare with";
 

@@ -1,7 +1,8 @@
 //! `openacre schema`
 
-use std::error::Error;
 use std::io::{self, Write};
+
+use super::Outcome;
 
 /// Print the world file's JSON Schema, for editors
 #[derive(clap::Args)]
@@ -12,6 +13,6 @@ Example:
 Then start a world file with the line `#:schema ./world.schema.json`.")]
 pub(crate) struct Args {}
 
-pub(crate) fn run(_: Args) -> Result<(), Box<dyn Error + Send + Sync>> {
+pub(crate) fn run(_: Args) -> Outcome {
     Ok(io::stdout().write_all(openacre::WorldSource::json_schema().as_bytes())?)
 }

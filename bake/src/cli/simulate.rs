@@ -13,7 +13,7 @@ use openacre_worldpart::{Channel, LayerState, Shape};
 use serde_json::json;
 
 use super::Outcome;
-use super::flags::point;
+use super::values::{point, size};
 
 const MAX_POP_INS_SHOWN: usize = 20;
 
@@ -93,11 +93,6 @@ enum RoundShape {
     Cylinder,
     Sphere,
     Square,
-}
-
-pub(super) fn size(text: &str) -> Result<u64, &'static str> {
-    let bytes = parse_size::parse_size(text).ok().filter(|&bytes| bytes > 0);
-    bytes.ok_or("write a size above 0, as in 50000000, 50MB or 1.5GiB")
 }
 
 fn milliseconds(text: &str) -> Result<Duration, &'static str> {

@@ -1,12 +1,12 @@
 //! `openacre verify`
 
-use std::error::Error;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use indicatif::HumanBytes;
 use openacre::World;
 
+use super::Outcome;
 use super::terminal::progress_bar;
 
 const MAX_FAULTS_SHOWN: usize = 20;
@@ -27,7 +27,7 @@ pub(crate) struct Args {
     json: bool,
 }
 
-pub(crate) fn run(args: Args) -> Result<(), Box<dyn Error + Send + Sync>> {
+pub(crate) fn run(args: Args) -> Outcome {
     let world = World::open(&args.world)?;
     let bar = progress_bar("checking");
     bar.set_length(world.cell_count());

@@ -7,7 +7,7 @@ use openacre::World;
 use openacre::demo::SIDE;
 use openacre_client::{Address, Client, ContentHash, Event, Settings};
 
-use super::Failure;
+use crate::cli::Outcome;
 
 /// Metres in one step: 300 m/s at 60 frames a second.
 const STRIDE: f64 = 5.0;
@@ -48,7 +48,7 @@ fn route(stops: &[[f64; 2]]) -> Vec<[f64; 3]> {
 }
 
 impl Pilot {
-    pub(super) fn all(world: &World) -> Result<Vec<Self>, Failure> {
+    pub(super) fn all(world: &World) -> Outcome<Vec<Self>> {
         let mut villages = Vec::new();
         while let Some((spawn, _)) = world
             .find_entity(&format!("spawn/{}", villages.len()))?
@@ -89,7 +89,7 @@ impl Pilot {
     }
 
     /// Takes each step as soon as the last one's cells have come.
-    pub(super) fn fly(&self, daemon: &Address) -> Result<Log, Failure> {
+    pub(super) fn fly(&self, daemon: &Address) -> Outcome<Log> {
         let mut settings = Settings::default();
         settings.resident_bytes = Some(self.budget);
         let (mut client, mut log) = (Client::connect(daemon.clone(), &settings)?, Log::default());
@@ -118,7 +118,7 @@ impl Pilot {
     }
 
     /// Goes up and down its routes in real time, until the daemon stops.
-    pub(super) fn cruise(&self, daemon: &Address, token: Option<String>) -> Result<(), Failure> {
+    pub(super) fn cruise(&self, daemon: &Address, token: Option<String>) -> Outcome {
         const STEP: Duration = Duration::from_millis(125);
         let mut settings = Settings::default();
         (settings.name, settings.token) = (Some(self.name.to_owned()), token);
@@ -143,7 +143,7 @@ impl Pilot {
 }
 
 impl Log {
-    fn note(&mut self, event: Event, moved: Instant) -> Result<(), Failure> {
+    fn note(&mut self, event: Event, moved: Instant) -> Outcome {
         match event {
             Event::Load(cell, _) => {
                 cell.drawing()?;

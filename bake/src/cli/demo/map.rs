@@ -3,14 +3,14 @@
 use openacre::World;
 use openacre::demo::SIDE;
 
-use super::Failure;
 use super::flight::{Log, Pilot};
+use crate::cli::Outcome;
 use crate::cli::overhead::{Area, Canvas, Color, mix, pixels_of};
 
 const PIXELS: usize = 1536;
 const METRES_A_PIXEL: f64 = SIDE / PIXELS as f64;
 
-pub(super) fn draw(world: &World, pilots: &[Pilot], logs: &[Log]) -> Result<Vec<u8>, Failure> {
+pub(super) fn draw(world: &World, pilots: &[Pilot], logs: &[Log]) -> Outcome<Vec<u8>> {
     let mut canvas = Canvas::new([0.0; 2], SIDE, PIXELS);
     let cells = canvas.cells(world, usize::MAX)?.unwrap_or_default();
     let squares = canvas.paint(world, &cells)?;

@@ -5,7 +5,6 @@ mod map;
 mod serve;
 mod tunnel;
 
-use std::error::Error;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::thread;
@@ -19,7 +18,7 @@ use openacre_streamd::{Server, Settings};
 
 use flight::{Log, Pilot};
 
-type Failure = Box<dyn Error + Send + Sync>;
+use super::Outcome;
 
 /// Generate a world, bake it, serve it, fly clients through it, and dig a tunnel
 #[derive(clap::Args)]
@@ -48,7 +47,7 @@ pub(crate) struct Args {
     daemon: openacre_streamd::Flags,
 }
 
-pub(crate) fn run(args: Args) -> Result<(), Failure> {
+pub(crate) fn run(args: Args) -> Outcome {
     if args.serve {
         return serve::run(args);
     }

@@ -8,11 +8,12 @@ use openacre::navmesh::build::Shape;
 use openacre::source::{Area, Collision, Navmesh, Volume};
 use openacre::{BakeSettings, World, WorldSource, demo};
 
-use super::{Args, Failure, flight::Pilot};
+use super::{Args, flight::Pilot};
+use crate::cli::Outcome;
 use crate::cli::bake::under_progress;
 use crate::cli::supplement::{Geometry, Start};
 
-pub(super) fn run(mut args: Args) -> Result<(), Failure> {
+pub(super) fn run(mut args: Args) -> Outcome {
     let (source, scratch) = (explorable(demo::world(args.seed)), tempfile::tempdir()?);
     let folder = args.output.as_deref().unwrap_or(scratch.path());
     let mut editor = None;
@@ -65,7 +66,7 @@ fn explorable(mut source: WorldSource) -> WorldSource {
 }
 
 /// South of a village, facing it and the mountains.
-fn start(world: &World) -> Result<Option<Start>, Failure> {
+fn start(world: &World) -> Outcome<Option<Start>> {
     Ok(world.find_entity("spawn/2")?.map(|(spawn, _)| {
         let [x, y, z] = spawn.position;
         Start {

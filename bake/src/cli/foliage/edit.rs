@@ -7,8 +7,8 @@ use openacre::foliage::{Area, Brush, Editor, Id, Instance, LayerKind, Region, Si
 use openacre_mesh_core::matrix;
 
 use super::session::Session;
-use super::{Spots, spot, spots};
 use crate::cli::Outcome;
+use crate::cli::values::{Spots, spot, spots};
 
 #[derive(clap::Args)]
 #[command(after_help = "\

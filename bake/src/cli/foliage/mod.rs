@@ -40,35 +40,6 @@ pub(crate) fn run(args: Args) -> Outcome {
     }
 }
 
-/// Finite numbers with commas between them.
-fn numbers(text: &str) -> Option<Vec<f64>> {
-    text.split(',')
-        .map(|word| {
-            word.trim()
-                .parse()
-                .ok()
-                .filter(|number: &f64| number.is_finite())
-        })
-        .collect()
-}
-
-fn spot(text: &str) -> Result<[f64; 2], &'static str> {
-    numbers(text)
-        .and_then(|numbers| numbers.try_into().ok())
-        .ok_or("expected x and z, such as 120,-40.5")
-}
-
-/// Points in the plane.
-#[derive(Clone)]
-struct Spots(Vec<[f64; 2]>);
-
-fn spots(text: &str) -> Result<Spots, &'static str> {
-    match numbers(text).as_deref().map(<[f64]>::as_chunks) {
-        Some((pairs, [])) => Ok(Spots(pairs.to_vec())),
-        _ => Err("expected x and z for each point, such as 0,0,50,0,50,30"),
-    }
-}
-
 fn area_of([x0, z0, x1, z1]: [f64; 4]) -> openacre::foliage::Area {
     openacre::foliage::Area::new([x0, z0], [x1, z1])
 }

@@ -8,9 +8,9 @@ use openacre::foliage::{Area, HandWork, LayerKind, Mask, Region, Site};
 use openacre_mesh_core::heightmap::{Channel, read_raster};
 
 use super::session::Session;
-use super::{Spots, area_of, convert, spot, spots};
+use super::{area_of, convert};
 use crate::cli::Outcome;
-use crate::cli::export::corners;
+use crate::cli::values::{Spots, corners, spot, spots};
 
 #[derive(clap::Args)]
 #[command(after_help = "\

@@ -6,8 +6,8 @@ use openacre::{BakeSettings, MemoryStorage, World, WorldSource, export};
 
 use crate::cli::Outcome;
 use crate::cli::camera::{Camera, is_png};
-use crate::cli::export::corners;
 use crate::cli::terminal::warn;
+use crate::cli::values::corners;
 
 #[derive(clap::Args)]
 #[command(after_help = "\

@@ -7,7 +7,7 @@ use openacre::navmesh::detour::DetourMesh;
 use openacre::navmesh::{CoarseGraph, TileSummary};
 
 use super::Stored;
-use crate::cli::flags::point;
+use crate::cli::values::point;
 use crate::cli::{Outcome, write_file};
 
 #[derive(clap::Args)]

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Stored;
 use crate::cli::Outcome;
-use crate::cli::flags::{assignment, point};
+use crate::cli::flags::assignment;
+use crate::cli::values::point;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
