@@ -9,6 +9,7 @@ use indicatif::HumanBytes;
 use openacre::{BakeSettings, Baked, Shard, WorldSource};
 
 use super::terminal::{progress_bar, warn};
+use super::wording::counted;
 use super::{Outcome, watch};
 
 /// Bake a world file into a folder of cells
@@ -91,7 +92,7 @@ pub(crate) fn run(mut args: Args) -> Outcome {
             Err(error) if super::is_closed_pipe(error.as_ref()) => return Err(error),
             Err(error) => _ = writeln!(io::stderr(), "error: {error}"),
         }
-        _ = writeln!(io::stderr(), "watching {} files", inputs.count());
+        _ = writeln!(io::stderr(), "watching {}", counted(inputs.count(), "file"));
         let changed = inputs.wait();
         _ = writeln!(io::stderr(), "{} changed", changed.display());
     }
@@ -131,12 +132,13 @@ pub(super) fn report(baked: &Baked, folder: &Path, started: Instant, as_json: bo
     } else {
         writeln!(
             out,
-            "{}: {cells} cells ({}), {} rebuilt, with {} props and {} entities, in {seconds:.2} s",
+            "{}: {} ({}), {} rebuilt, with {} and {}, in {seconds:.2} s",
             folder.display(),
+            counted(cells, "cell"),
             HumanBytes(bytes),
             baked.rebuilt,
-            baked.props,
-            baked.entities,
+            counted(baked.props, "prop"),
+            counted(baked.entities, "entity"),
         )?;
     }
     Ok(())

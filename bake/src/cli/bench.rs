@@ -11,6 +11,7 @@ use serde_json::json;
 
 use super::Outcome;
 use super::terminal::warn;
+use super::wording::counted;
 
 /// Measure cold and warm cell loads on a baked world
 #[derive(clap::Args)]
@@ -107,8 +108,8 @@ fn change(case: &Case, earlier: Option<&Report>) -> Option<[f64; 3]> {
 fn write_table(out: &mut impl Write, report: &Report, earlier: Option<&Report>) -> io::Result<()> {
     writeln!(
         out,
-        "{} cells, of {} on average\n",
-        report.cells,
+        "{}, of {} on average\n",
+        counted(report.cells, "cell"),
         HumanBytes(report.mean_bytes)
     )?;
     writeln!(

@@ -10,6 +10,7 @@ use openacre::worldpart::Channel;
 
 use super::Outcome;
 use super::chart::{Chart, FAINT, INK, LINE, blend, extent, ramp};
+use super::wording::counted;
 
 /// Find the most bytes that a client can hold, where, and what is to blame
 #[derive(clap::Args)]
@@ -101,8 +102,10 @@ fn print(out: &mut impl Write, report: &Report) -> io::Result<()> {
             .map(|it| format!(", layer {it:?}"))
             .unwrap_or_default();
         let what = format!(
-            "{} cells of {}, level {}{layer}",
-            share.cells, share.grid, share.level
+            "{} of {}, level {}{layer}",
+            counted(share.cells, "cell"),
+            share.grid,
+            share.level
         );
         row(title(rank, "\nHeld there\n"), share.bytes, what)?;
     }
@@ -110,7 +113,7 @@ fn print(out: &mut impl Write, report: &Report) -> io::Result<()> {
     row(
         "",
         assets.iter().map(|it| it.bytes).sum(),
-        format!("{} assets", assets.len()),
+        counted(assets.len(), "asset"),
     )?;
     for (rank, asset) in assets.iter().take(10).enumerate() {
         let name = asset

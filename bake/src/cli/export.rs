@@ -8,6 +8,7 @@ use openacre::{World, export};
 use super::Outcome;
 use super::terminal::warn;
 use super::values::corners;
+use super::wording::counted;
 
 /// Write a baked world, or a part of it, as one model or as a model for each cell
 #[derive(clap::Args)]
@@ -100,9 +101,9 @@ pub(crate) fn run(args: Args) -> Outcome {
     }
     Ok(writeln!(
         io::stdout(),
-        "{}: {} triangles",
+        "{}: {}",
         args.output.display(),
-        exported.triangles
+        counted(exported.triangles, "triangle")
     )?)
 }
 
@@ -115,6 +116,7 @@ fn write_cells(world: &World, settings: &export::Settings, args: &Args) -> Outco
         (args.output.display(), done.written, done.kept, done.removed);
     Ok(writeln!(
         io::stdout(),
-        "{folder}: {written} cells written, {kept} up to date, {removed} removed"
+        "{folder}: {} written, {kept} up to date, {removed} removed",
+        counted(written, "cell")
     )?)
 }

@@ -10,6 +10,7 @@ use openacre::{World, inspect};
 use serde::Serialize;
 
 use super::Outcome;
+use super::wording::counted;
 
 /// Show what a baked world holds
 #[derive(clap::Args)]
@@ -169,7 +170,8 @@ fn print_cell(out: &mut impl Write, detail: &inspect::CellDetail) -> io::Result<
     {
         writeln!(
             out,
-            "terrain    {columns} by {rows} samples, {holes} holes, painted with {layers:?}"
+            "terrain    {columns} by {rows} samples, {}, painted with {layers:?}",
+            counted(*holes, "hole")
         )?;
     }
     for (name, count) in &cell.plants {

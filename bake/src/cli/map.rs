@@ -11,6 +11,7 @@ use openacre::worldpart::{Bounds, Grid};
 use super::Outcome;
 use super::chart::{Chart, FAINT, INK, LINE, PAPER, extent, ramp};
 use super::values::corners;
+use super::wording::counted;
 
 /// More would make a picture that nothing opens.
 const MAX_PIXELS: f64 = 2e8;
@@ -89,9 +90,9 @@ pub(crate) fn run(args: Args) -> Outcome {
     draw(&panels, area, args.size.into())?.save(&args.output)?;
     Ok(writeln!(
         io::stdout(),
-        "{}: {} panels",
+        "{}: {}",
         args.output.display(),
-        panels.len()
+        counted(panels.len(), "panel")
     )?)
 }
 
@@ -200,8 +201,8 @@ impl<'a> Panel<'a> {
         };
         chart.write([left, top], &format!("{}{level}", self.grid.name), INK);
         let totals = format!(
-            "{} cells of {size} m, {range}, {}",
-            self.cells,
+            "{} of {size} m, {range}, {}",
+            counted(self.cells, "cell"),
             HumanBytes(bytes().sum())
         );
         chart.write([left, top + 0.9 * LINE], &totals, FAINT);

@@ -35,6 +35,7 @@ mod tests;
 mod values;
 mod verify;
 mod watch;
+mod wording;
 
 use std::error::Error;
 use std::io::{self, Write};

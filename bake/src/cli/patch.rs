@@ -9,6 +9,7 @@ use openacre::mesh_core::files::write_whole_with;
 use openacre::worldpart::{PatchSummary, apply_patch, write_patch};
 
 use super::Outcome;
+use super::wording::counted;
 
 /// Make a patch that turns one baked world into another
 #[derive(clap::Args)]
@@ -80,8 +81,9 @@ fn print(path: &Path, summary: PatchSummary, json: bool) -> Outcome {
     let line = match json {
         true => serde_json::to_string(&summary)?,
         false => format!(
-            "{}: from {from} to {to}, {files} new files in {}",
+            "{}: from {from} to {to}, {} in {}",
             path.display(),
+            counted(files, "new file"),
             HumanBytes(bytes)
         ),
     };

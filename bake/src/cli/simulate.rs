@@ -14,6 +14,7 @@ use serde_json::json;
 
 use super::Outcome;
 use super::values::{point, size};
+use super::wording::counted;
 
 const MAX_POP_INS_SHOWN: usize = 20;
 
@@ -139,7 +140,9 @@ pub(crate) fn run(args: Args) -> Outcome {
         false => print(&landing, &mut io::stdout().lock()),
     };
     match landing.pop_ins.len() {
-        count @ 1.. if args.fail_on_pop_in => Err(format!("{count} cells popped in").into()),
+        count @ 1.. if args.fail_on_pop_in => {
+            Err(format!("{} popped in", counted(count, "cell")).into())
+        }
         _ => Ok(printed?),
     }
 }
@@ -190,8 +193,8 @@ fn print(landing: &Landing, out: &mut impl Write) -> io::Result<()> {
     )?;
     writeln!(
         out,
-        "{} loads read {read}; at most {peak} was held.",
-        landing.loads
+        "{} read {read}; at most {peak} was held.",
+        counted(landing.loads, "load")
     )?;
     if landing.pop_ins.is_empty() {
         return writeln!(out, "Nothing popped in.");
@@ -221,10 +224,10 @@ fn print(landing: &Landing, out: &mut impl Write) -> io::Result<()> {
     }
     let mut by_cause = BTreeMap::new();
     for why in landing.pop_ins.iter().map(|it| &it.explanation) {
-        by_cause.entry(why.cause).or_insert((0, &why.remedy)).0 += 1;
+        by_cause.entry(why.cause).or_insert((0_u64, &why.remedy)).0 += 1;
     }
     writeln!(out)?;
     (by_cause.iter()).try_for_each(|(cause, (count, remedy))| {
-        writeln!(out, "{cause:?}: {count} pop-ins; {remedy}")
+        writeln!(out, "{cause:?}: {}; {remedy}", counted(*count, "pop-in"))
     })
 }

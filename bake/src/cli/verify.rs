@@ -8,6 +8,7 @@ use openacre::World;
 
 use super::Outcome;
 use super::terminal::progress_bar;
+use super::wording::counted;
 
 const MAX_FAULTS_SHOWN: usize = 20;
 
@@ -52,7 +53,9 @@ pub(crate) fn run(args: Args) -> Outcome {
     } else if report.is_whole() {
         writeln!(
             io::stdout(),
-            "{folder}: {cells} cells and {assets} assets ({}) are whole",
+            "{folder}: {} and {} ({}) are whole",
+            counted(cells, "cell"),
+            counted(assets, "asset"),
             HumanBytes(report.bytes)
         )
     } else {
@@ -62,6 +65,6 @@ pub(crate) fn run(args: Args) -> Outcome {
         return Ok(printed?);
     }
     let shown = faults[..faults.len().min(MAX_FAULTS_SHOWN)].join("\n  ");
-    let count = report.fault_count;
-    Err(format!("{folder} has {count} damaged or missing parts; `openacre bake --force` mends them\n  {shown}").into())
+    let parts = counted(report.fault_count, "damaged or missing part");
+    Err(format!("{folder} has {parts}; `openacre bake --force` mends the world\n  {shown}").into())
 }

@@ -50,7 +50,7 @@ fn budget_fails_only_over_its_limit_and_map_draws_each_grid() {
     assert!(run(&folder, "budget out --layers night", 1).contains("no layer \"night\""));
     assert!(run(&folder, "budget out --resolution 0", 1).contains("resolution"));
 
-    assert!(run(&folder, "map out -o map.png --assets", 0).contains("1 panels"));
+    assert!(run(&folder, "map out -o map.png --assets", 0).ends_with(": 1 panel\n"));
     assert!(colors_in(&folder, "map.png") > 100);
     assert!(run(&folder, "map out -o map.png --grid moon", 1).contains("no such cells"));
     assert!(run(&folder, "map out -o map.jpg", 1).contains(".png"));

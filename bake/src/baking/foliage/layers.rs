@@ -67,7 +67,7 @@ pub(super) fn read(
             .count();
         if repeated > 0 {
             let place = source.place_of(format!("foliage_layers.{key}"));
-            warnings.push(format!("{place}{repeated} points have the id, or the type and place, of an earlier file's, and replace those"));
+            warnings.push(format!("{place}points with the id, or the type and place, of an earlier file's replace those: {repeated} in all"));
         }
         layers.imported.push(layer);
     }
@@ -158,7 +158,7 @@ impl Planting<'_> {
                 Ok(None) if entry.anchor == Anchor::Deleted => continue,
                 Ok(None) => {
                     *left_out
-                        .entry("there is no terrain under them".to_owned())
+                        .entry("there is no terrain there".to_owned())
                         .or_default() += 1;
                     continue;
                 }
@@ -183,8 +183,9 @@ impl Planting<'_> {
             );
         }
         for (cause, count) in left_out {
+            let plants = if count == 1 { "plant is" } else { "plants are" };
             self.warnings.push(format!(
-                "{}{count} plants are left out: {cause}",
+                "{}{count} {plants} left out: {cause}",
                 source.place_of("foliage_layers".to_owned())
             ));
         }

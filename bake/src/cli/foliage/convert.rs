@@ -7,6 +7,7 @@ use openacre::foliage::formats::{self, DecimalMark, Points, Settings, Space};
 
 use crate::cli::Outcome;
 use crate::cli::terminal::warn;
+use crate::cli::wording::counted;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -65,8 +66,8 @@ pub(in crate::cli) fn write(points: &Points, path: &Path) -> Outcome {
     formats::write(points, path)?;
     Ok(writeln!(
         io::stdout(),
-        "{}: {} plants",
+        "{}: {}",
         path.display(),
-        points.instances.len()
+        counted(points.instances.len(), "plant")
     )?)
 }

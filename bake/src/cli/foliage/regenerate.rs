@@ -11,6 +11,7 @@ use super::session::Session;
 use super::{area_of, convert};
 use crate::cli::Outcome;
 use crate::cli::values::{Spots, corners, spot, spots};
+use crate::cli::wording::counted;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -59,7 +60,9 @@ pub(super) fn scatter(args: &ScatterArgs) -> Outcome {
             .as_ref()
             .map_or(0, |layer| layer.entries.len());
         Ok(format!(
-            "the procedural layer has {count} plants; {changed} entries changed"
+            "the procedural layer has {}; {} changed",
+            counted(count, "plant"),
+            counted(changed, "entry")
         ))
     })
 }
@@ -175,6 +178,6 @@ pub(super) fn run(args: &Args) -> Outcome {
             species,
             hand_work,
         )?;
-        Ok(format!("{changed} entries changed"))
+        Ok(format!("{} changed", counted(changed, "entry")))
     })
 }

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::{Outcome, read, warn};
 use crate::cli::flags::{assignment, loose_value};
+use crate::cli::wording::counted;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -139,9 +140,9 @@ impl Delivery {
         let state = if mesh.is_closed() { "closed" } else { "open" };
         Ok(writeln!(
             out,
-            "{}: {} triangles, {state}",
+            "{}: {}, {state}",
             self.output.display(),
-            mesh.triangle_count()
+            counted(mesh.triangle_count(), "triangle")
         )?)
     }
 }

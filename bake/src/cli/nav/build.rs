@@ -7,6 +7,7 @@ use openacre::navmesh::build::build;
 use serde_json::json;
 
 use super::input::{Inputs, Recipe};
+use crate::cli::wording::counted;
 use crate::cli::{Outcome, write_file};
 
 #[derive(clap::Args)]
@@ -39,8 +40,10 @@ pub(super) fn run(args: &Args) -> Outcome {
     let report = match args.json {
         true => json!({ "tiles": tiles, "polygons": polygons, "bytes": bytes.len() }).to_string(),
         false => format!(
-            "{}: {polygons} polygons in {tiles} tiles",
-            args.output.display()
+            "{}: {} in {}",
+            args.output.display(),
+            counted(polygons, "polygon"),
+            counted(tiles, "tile")
         ),
     };
     Ok(writeln!(io::stdout(), "{report}")?)

@@ -8,6 +8,7 @@ use openacre::navmesh::{CoarseGraph, TileSummary};
 
 use super::Stored;
 use crate::cli::values::point;
+use crate::cli::wording::counted;
 use crate::cli::{Outcome, write_file};
 
 #[derive(clap::Args)]
@@ -54,9 +55,9 @@ pub(super) fn run(args: &Args) -> Outcome {
     write_file(&args.output, &bytes)?;
     Ok(writeln!(
         io::stdout(),
-        "{}: {} tiles, {} bytes",
+        "{}: {}, {} bytes",
         args.output.display(),
-        mesh.tile_count(),
+        counted(mesh.tile_count(), "tile"),
         bytes.len()
     )?)
 }

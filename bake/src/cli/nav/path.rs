@@ -11,6 +11,7 @@ use super::Stored;
 use crate::cli::Outcome;
 use crate::cli::flags::assignment;
 use crate::cli::values::point;
+use crate::cli::wording::counted;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -160,7 +161,11 @@ pub(super) fn run(args: &Args) -> Outcome {
                 args.search.reach
             ),
             Some(_) if path.complete => {
-                writeln!(out, "{number}: {length:.2} m, through {count} points")
+                writeln!(
+                    out,
+                    "{number}: {length:.2} m, through {}",
+                    counted(count, "point")
+                )
             }
             Some(last) => writeln!(
                 out,
