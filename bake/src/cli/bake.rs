@@ -30,9 +30,8 @@ pub(crate) struct Args {
     /// The folder to bake into
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
-    /// The number of threads [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
+    #[command(flatten)]
+    threads: Threads,
     /// Rebuild every cell, which also mends a damaged world
     #[arg(long)]
     force: bool,
@@ -45,6 +44,23 @@ pub(crate) struct Args {
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
+}
+
+/// The flag of every command that bakes.
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub(super) struct Threads {
+    /// Threads that build cells [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+impl Threads {
+    pub(super) fn settings(&self) -> BakeSettings {
+        let mut settings = BakeSettings::default();
+        settings.threads = self.threads.unwrap_or(0).into();
+        settings
+    }
 }
 
 /// Bakes under a progress bar, then shows the warnings.
@@ -101,8 +117,7 @@ pub(crate) fn run(mut args: Args) -> Outcome {
 fn bake_once(args: &Args) -> Outcome {
     let started = Instant::now();
     let source = WorldSource::read(&args.world)?;
-    let mut settings = BakeSettings::default();
-    settings.threads = args.threads.unwrap_or(0).into();
+    let mut settings = args.threads.settings();
     settings.force = args.force;
     let baked = under_progress(settings, |settings| match args.shard {
         Some(shard) => openacre::bake_shard(&source, shard, &args.output, &settings),

@@ -12,6 +12,7 @@ use openacre_client::{Address, Client, Event};
 use serde_json::{Value, json};
 
 use super::Outcome;
+use super::bake::Threads;
 use super::flags::{assignment, loose_value};
 use super::terminal::warn;
 
@@ -46,7 +47,7 @@ A daemon that has tokens needs them in OPENACRE_TOKEN and OPENACRE_EDIT_TOKEN.")
 #[command(group = clap::ArgGroup::new("job").required(true).args(["operation", "file", "list"]))]
 pub(crate) struct Args {
     /// A running `openacre serve --allow-edits`
-    #[arg(long, value_name = "ADDR")]
+    #[arg(long, value_name = "ADDR", conflicts_with = "threads")]
     daemon: Option<Address>,
     /// Or a world file that is not being served
     #[arg(long, value_name = "WORLD.toml", requires = "output")]
@@ -54,6 +55,8 @@ pub(crate) struct Args {
     /// The folder that it is baked into
     #[arg(short, long, value_name = "DIR", requires = "world")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    threads: Threads,
     /// What to do
     operation: Option<String>,
     /// The operation's settings
@@ -228,11 +231,9 @@ impl Target {
                 super::daemon::connect(daemon, "openacre edit")?.into(),
             ));
         };
-        let (live, baked) = Live::start(
-            WorldSource::read(world)?,
-            output,
-            &live::Settings::default(),
-        )?;
+        let mut settings = live::Settings::default();
+        settings.bake = args.threads.settings();
+        let (live, baked) = Live::start(WorldSource::read(world)?, output, &settings)?;
         warn(&baked.warnings);
         Ok(Self::World(live))
     }

@@ -3,8 +3,6 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use openacre::BakeSettings;
-
 use super::{Outcome, bake};
 
 /// Join the shards of a bake into one world, and build its proxies
@@ -21,6 +19,8 @@ pub(crate) struct Args {
     /// The folder to write the world into
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
+    #[command(flatten)]
+    threads: bake::Threads,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -28,6 +28,6 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Outcome {
     let started = Instant::now();
-    let merged = openacre::merge(&args.shards, &args.output, &BakeSettings::default())?;
+    let merged = openacre::merge(&args.shards, &args.output, &args.threads.settings())?;
     bake::report(&merged, &args.output, started, args.json)
 }

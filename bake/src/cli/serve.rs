@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use openacre::WorldSource;
 use openacre::live::{self, Live};
 use openacre::worldpart::WorldWriter;
-use openacre::{BakeSettings, WorldSource};
 
 use super::Outcome;
-use super::bake::under_progress;
+use super::bake::{Threads, under_progress};
 
 const EDITS: &str = "Edits";
 
@@ -31,6 +31,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "DIR")]
     base: Option<PathBuf>,
     #[command(flatten)]
+    threads: Threads,
+    #[command(flatten)]
     daemon: openacre_streamd::Flags,
     /// Take edits from clients
     #[arg(long, help_heading = EDITS)]
@@ -45,7 +47,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> Outcome {
     let source = WorldSource::read(&args.world)?;
     let (mut editor, mut _held_base) = (None, None);
-    let baked = under_progress(BakeSettings::default(), |bake| {
+    let baked = under_progress(args.threads.settings(), |bake| {
         if !args.allow_edits {
             if let Some(base) = &args.base {
                 _held_base = Some(WorldWriter::link_into(base, &args.output)?);

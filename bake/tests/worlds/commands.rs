@@ -76,6 +76,15 @@ fn the_starter_world_bakes_and_can_be_looked_into() {
 }
 
 #[test]
+fn an_edit_takes_threads_only_where_it_bakes() {
+    let folder = baked_starter();
+    let here = "edit --world world.toml -o out --threads 1 remove prop=cottage";
+    assert!(run(&folder, here, 0).starts_with("edit 1 is"));
+    let there = "edit --daemon local:absent --threads 1 --list";
+    assert!(run(&folder, there, 2).contains("--threads"));
+}
+
+#[test]
 fn init_overwrites_nothing_and_leaves_nothing_half_done() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("trees.csv"), "mine").unwrap();
@@ -189,7 +198,7 @@ fn serve_bakes_a_world_file_and_streams_it() {
     run(&folder, "init", 0);
     let mut serve = command(
         folder.path(),
-        "serve world.toml -o out --listen 127.0.0.1:0",
+        "serve world.toml -o out --threads 1 --listen 127.0.0.1:0",
     );
     let mut server = serve
         .env_remove("OPENACRE_TOKEN")
