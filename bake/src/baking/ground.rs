@@ -16,7 +16,7 @@ use super::lattice::Axis;
 use super::library::Library;
 use super::look::Look;
 use crate::error::Fault;
-use crate::source::{Channel, HoleColor, Input, Terrain, WorldSource, portable_path, rules};
+use crate::source::{ByteOrder, Channel, HoleColor, Input, Terrain, WorldSource, rules};
 
 /// Adding and then subtracting this rounds to a multiple of 1/1024 m, which `f32` holds exactly
 /// within 16 km of any cell's origin.
@@ -86,14 +86,11 @@ impl<'a> Survey<'a> {
                 .map(|mask| read_raster(mask, Channel::Grey, folder))
         };
         let (field, (weights, mask)) = rayon::join(
-            || read_heights(terrain, folder),
+            || terrain.read_heights(folder),
             || rayon::join(|| in_order(weights), mask),
         );
         let field = field?;
-        let spacing = terrain.spacing.or(field.spacing).ok_or_else(|| {
-            Fault::new("", "the heightmap does not say how far apart its samples are; add `spacing`, in metres")
-        })?;
-        rules::within("spacing", &spacing, rules::SPACING)?;
+        let spacing = terrain.spacing_of(&field)?;
         let mask = mask
             .transpose()
             .map_err(|cause| Fault::new("holes", cause))?;
@@ -107,66 +104,32 @@ impl<'a> Survey<'a> {
     }
 }
 
-fn read_heights(terrain: &Terrain, folder: &Path) -> Result<Arc<Heightfield>, Fault> {
-    let mut settings = heightmap::Settings::default();
-    (settings.nodata, settings.raw_size) = (terrain.nodata, terrain.raw_size);
-    settings.shared_edges = terrain.shared_edges;
-    (settings.voids, settings.raw_byte_order) = (terrain.voids, terrain.raw_byte_order);
-    let (key, field) = match &terrain.heightmap {
-        Some(input) => (
-            "heightmap",
-            input.load(folder, |path| heightmap::read(path, &settings)),
-        ),
-        None => {
-            let path = |tile: &String| (!tile.is_empty()).then(|| folder.join(portable_path(tile)));
-            let tiles: Vec<Vec<_>> = terrain
-                .tiles
-                .iter()
-                .map(|row| row.iter().map(path).collect())
-                .collect();
-            (
-                "tiles",
-                heightmap::read_grid(&tiles, &settings).map(Arc::new),
-            )
-        }
-    };
-    let field = field.map_err(|cause| Fault::new(key, cause))?;
-    let (key, field) = match terrain.window {
-        Some([left, top, columns, rows]) => {
-            let part = field.part([left, top], [columns, rows]);
-            (
-                "window",
-                Arc::new(part.map_err(|cause| Fault::new("window", cause))?),
-            )
-        }
-        None => (key, field),
-    };
-    let (columns, rows) = (field.columns(), field.rows());
-    if columns < 2 || rows < 2 {
-        return Err(Fault::new(
-            key,
-            format!("it has {columns} by {rows} samples, but ground needs at least 2 by 2"),
-        ));
-    }
-    Ok(field)
-}
-
 /// Whether a RAW file's ground would be far smoother with the two bytes of each sample swapped.
 pub(super) fn seems_swapped(terrain: &Terrain, field: &Heightfield) -> bool {
     let (Some(Input::File(path)), Samples::U16(values)) = (&terrain.heightmap, field.samples())
     else {
         return false;
     };
-    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     let row = &values[field.rows() / 2 * field.columns()..][..field.columns()];
     let roughness = |read: fn(u16) -> u16| -> u64 {
         let steps = row.windows(2).map(|it| read(it[0]).abs_diff(read(it[1])));
         steps.map(u64::from).sum()
     };
     // Heights that were widened from 8 bits are smoother swapped too.
-    (extension == "raw" || extension == "r16")
-        && row.iter().any(|value| value % 256 != 0)
+    row.iter().any(|value| value % 256 != 0)
         && roughness(u16::swap_bytes) * 8 < roughness(|value| value)
+        && heeds_byte_order(path)
+}
+
+/// Whether `raw_byte_order` changes how 16-bit samples are read from a file of this name. Only the
+/// reader knows the formats, so it is tried on four samples.
+fn heeds_byte_order(name: &Path) -> bool {
+    let read = |order| {
+        let mut settings = heightmap::Settings::default();
+        settings.raw_byte_order = order;
+        heightmap::read_bytes(name, [[1, 2]; 4].as_flattened(), &settings).ok()
+    };
+    read(ByteOrder::Little) != read(ByteOrder::Big)
 }
 
 pub(super) fn read_raster(
@@ -236,7 +199,7 @@ impl<'a> Ground<'a> {
                 });
         let layers = layers.collect::<Result<Vec<_>, Fault>>()?;
 
-        let height_scale = terrain.height_scale.or(field.height_scale).unwrap_or(1.0);
+        let height_scale = terrain.height_scale_of(&field);
         let mut print = Fingerprint::new();
         print.value([
             spacing,

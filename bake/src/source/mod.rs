@@ -7,6 +7,7 @@ mod content;
 mod file;
 mod foliage;
 mod foliage_rules;
+mod heights;
 mod input;
 mod material;
 mod navigation;

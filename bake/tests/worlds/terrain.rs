@@ -304,4 +304,13 @@ fn swapped_bytes_and_foliage_that_grows_nowhere_get_warnings() {
     assert_eq!([warnings("big", 0), warnings("big", 0)], ["", ""]);
     assert!(warnings("big", 500).contains("foliage[0]: its rules allow no plant"));
     assert!(warnings("little", 0).contains("the other `raw_byte_order`"));
+
+    // The key cannot mend a PNG, however rough it is.
+    let rough = (0..33 * 33).map(|at: u16| (300 + at % 33 * 3).swap_bytes());
+    let png = openacre::mesh_core::heightmap::encode_png16(33, 33, &Vec::from_iter(rough));
+    std::fs::write(folder.path().join("h.png"), png.unwrap()).unwrap();
+    let text = "terrain = { heightmap = 'h.png', spacing = 4 }";
+    let source = WorldSource::parse(text, folder.path().join("w.toml")).unwrap();
+    let baked = openacre::bake(&source, folder.path().join("out"), &Default::default());
+    assert_eq!(baked.unwrap().warnings.concat(), "");
 }

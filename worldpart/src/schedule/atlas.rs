@@ -121,14 +121,9 @@ impl Atlas {
         };
         // A block that is filed under another's key could be its own parent.
         let block = self.world.block(id)?;
-        match block
-            .cells
-            .iter()
-            .take(1)
-            .all(|cell| cell.key.block() == key)
-        {
-            true => self.admit(block),
-            false => Ok(None),
+        match block.cells.first() {
+            Some(cell) if cell.key.block() == key => self.admit(block),
+            _ => Ok(None),
         }
     }
 
