@@ -102,3 +102,16 @@ pub(crate) fn blocks_at(world: &World, level: u16) -> Result<Vec<BlockId>, Error
     }
     Ok(blocks)
 }
+
+/// The full-detail blocks of every grid with content within `reach` of `point`, horizontally.
+pub(crate) fn blocks_near(
+    world: &World,
+    point: [f64; 3],
+    reach: f64,
+) -> Result<Vec<BlockId>, Error> {
+    let mut blocks = Vec::new();
+    for grid in world.grids() {
+        world.blocks_near(grid.id(), 0, point, reach, &mut blocks)?;
+    }
+    Ok(blocks)
+}

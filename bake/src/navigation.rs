@@ -6,7 +6,7 @@ use openacre_worldpart::{BlockId, Bounds, Channel, World};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Error;
-use crate::baked_cell::{BakedCell, blocks_at};
+use crate::baked_cell::{BakedCell, blocks_at, blocks_near};
 
 /// Calls `visit` with each tile for one agent, and the id of the cell that holds it.
 fn for_each_tile(
@@ -57,11 +57,7 @@ pub fn navmesh_near(
     point: [f64; 3],
     reach: f64,
 ) -> Result<NavMesh, Error> {
-    let mut blocks = Vec::new();
-    for grid in world.grids() {
-        world.blocks_near(grid.id(), 0, point, reach, &mut blocks)?;
-    }
-    join(world, agent, blocks, |bounds| {
+    join(world, agent, blocks_near(world, point, reach)?, |bounds| {
         bounds.horizontal_distance(point) <= reach
     })
 }

@@ -90,7 +90,10 @@ impl<'a> Survey<'a> {
             || rayon::join(|| in_order(weights), mask),
         );
         let field = field?;
-        let spacing = terrain.spacing_of(&field)?;
+        let spacing = terrain.spacing_of(&field).ok_or_else(|| {
+            Fault::new("", "the heightmap does not say how far apart its samples are; add `spacing`, in metres")
+        })?;
+        rules::within("spacing", &spacing, rules::SPACING)?;
         let mask = mask
             .transpose()
             .map_err(|cause| Fault::new("holes", cause))?;

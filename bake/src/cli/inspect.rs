@@ -5,45 +5,84 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use indicatif::HumanBytes;
+use openacre::mesh_core::heightmap;
+use openacre::source::{Input, Terrain};
 use openacre::worldpart::Bounds;
-use openacre::{World, inspect};
+use openacre::{World, WorldSource, inspect};
 use serde::Serialize;
 
 use super::Outcome;
+use super::values::spot;
 use super::wording::counted;
 
-/// Show what a baked world holds
+/// Show what a baked world holds, or describe a heightmap
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   openacre inspect baked                      # a summary
   openacre inspect baked --json               # every cell
   openacre inspect baked --cell near.3.2      # one cell in detail
-  openacre inspect baked --entity start       # one entity, and the cell that holds it")]
+  openacre inspect baked --entity start       # one entity, and the cell that holds it
+  openacre inspect baked --at 250,-40         # the ground's height there
+  openacre inspect hills.tif                  # a heightmap's size, spacing and heights
+  openacre inspect world.toml                 # the same, with the keys of [terrain] applied")]
+#[command(group = clap::ArgGroup::new("part").args(["cell", "entity", "at"]))]
 pub(crate) struct Args {
-    /// The baked world
-    #[arg(value_name = "DIR")]
-    world: PathBuf,
+    /// A baked world's folder, a heightmap or a world file
+    path: PathBuf,
     /// Show one cell in detail
-    #[arg(long, value_name = "ID", conflicts_with = "entity")]
+    #[arg(long, value_name = "ID")]
     cell: Option<String>,
     /// Show one entity
     #[arg(long, value_name = "ID")]
     entity: Option<String>,
+    /// Show the terrain's height at this place
+    #[arg(long, value_name = "X,Z", allow_hyphen_values = true, value_parser = spot)]
+    at: Option<[f64; 2]>,
     /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
 pub(crate) fn run(args: Args) -> Outcome {
-    let world = World::open(&args.world)?;
+    let out = &mut BufWriter::new(io::stdout().lock());
+    match args.path.is_file() {
+        true => show_file(out, &args)?,
+        false => show_baked(out, &args)?,
+    }
+    Ok(out.flush()?)
+}
+
+fn show_file(out: &mut impl Write, args: &Args) -> Outcome {
+    let file = args.path.display();
+    if args.cell.is_some() || args.entity.is_some() || args.at.is_some() {
+        return Err(
+            format!("{file}: --cell, --entity and --at need a baked world's folder").into(),
+        );
+    }
+    let terrain = if (args.path.extension()).is_some_and(|it| it.eq_ignore_ascii_case("toml")) {
+        inspect::heightmap(&WorldSource::read(&args.path)?)?
+    } else {
+        let field = heightmap::read(&args.path, &Default::default())?;
+        let mut source = WorldSource::default();
+        source.terrain = Some(Terrain::new(Input::memory(field)));
+        inspect::heightmap(&source).map_err(|cause| format!("{file}: {cause}"))?
+    };
+    Ok(match terrain {
+        _ if args.json => print_json(out, &serde_json::json!({ "heightmap": terrain })),
+        Some(terrain) => print_heightmap(out, &terrain),
+        None => writeln!(out, "{file} has no [terrain]"),
+    }?)
+}
+
+fn show_baked(out: &mut impl Write, args: &Args) -> Outcome {
+    let world = World::open(&args.path)?;
     let missing = |what, id| {
         format!(
             "{}: there is no {what} {id:?}; --json lists them all",
-            args.world.display()
+            args.path.display()
         )
     };
-    let out = &mut BufWriter::new(io::stdout().lock());
     if let Some(id) = &args.cell {
         let cell = inspect::cell(&world, id)?.ok_or_else(|| missing("cell", id))?;
         if args.json {
@@ -58,12 +97,21 @@ pub(crate) fn run(args: Args) -> Outcome {
         } else {
             print_entity(out, &entity)?
         }
+    } else if let Some(at @ [x, z]) = args.at {
+        let ground = inspect::ground_at(&world, at)?
+            .ok_or_else(|| format!("{}: there is no terrain at {x},{z}", args.path.display()))?;
+        if args.json {
+            print_json(out, &ground)?
+        } else {
+            let (y, cell) = (ground.position[1], ground.cell);
+            writeln!(out, "ground  {x},{y:.3},{z}\ncell    {cell}")?
+        }
     } else if args.json {
         print_listing(out, &world)?;
     } else {
         print_summary(out, &world)?;
     }
-    Ok(out.flush()?)
+    Ok(())
 }
 
 fn print_json(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
@@ -202,6 +250,25 @@ fn print_entity(out: &mut impl Write, entity: &inspect::Entity) -> io::Result<()
     writeln!(out, "rotation    {:.4?}", entity.rotation)?;
     writeln!(out, "scale       {:.3?}", entity.scale)?;
     writeln!(out, "properties  {}", entity.properties)
+}
+
+fn print_heightmap(out: &mut impl Write, map: &inspect::Heightmap) -> io::Result<()> {
+    let ([columns, rows], [least, most]) = (map.samples, map.stored_range.map(|it| it as f32));
+    writeln!(out, "samples       {columns} by {rows}")?;
+    match map.spacing.zip(map.size) {
+        Some(([x, z], [width, depth])) => writeln!(
+            out,
+            "spacing       {x:.3} by {z:.3} m\nsize          {width:.1} by {depth:.1} m"
+        )?,
+        None => writeln!(
+            out,
+            "spacing       unknown; a bake needs `spacing` in [terrain]"
+        )?,
+    }
+    writeln!(out, "stored        {least} to {most}")?;
+    writeln!(out, "height scale  {}", map.height_scale)?;
+    let [low, high] = map.height_range;
+    writeln!(out, "heights       {low:.2} to {high:.2} m")
 }
 
 fn span(Bounds { min, max }: Bounds) -> String {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use openacre_mesh_core::{Heightfield, heightmap};
 
-use super::{Terrain, portable_path, rules};
+use super::{Terrain, portable_path};
 use crate::error::Fault;
 
 impl Terrain {
@@ -55,12 +55,8 @@ impl Terrain {
         Ok(field)
     }
 
-    pub(crate) fn spacing_of(&self, field: &Heightfield) -> Result<[f64; 2], Fault> {
-        let spacing = self.spacing.or(field.spacing).ok_or_else(|| {
-            Fault::new("", "the heightmap does not say how far apart its samples are; add `spacing`, in metres")
-        })?;
-        rules::within("spacing", &spacing, rules::SPACING)?;
-        Ok(spacing)
+    pub(crate) fn spacing_of(&self, field: &Heightfield) -> Option<[f64; 2]> {
+        self.spacing.or(field.spacing)
     }
 
     pub(crate) fn height_scale_of(&self, field: &Heightfield) -> f64 {

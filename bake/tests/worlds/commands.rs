@@ -76,6 +76,36 @@ fn the_starter_world_bakes_and_can_be_looked_into() {
 }
 
 #[test]
+fn inspect_describes_a_heightmap_and_finds_the_baked_ground_at_a_place() {
+    let folder = tempfile::tempdir().unwrap();
+    let ramp: Vec<u16> = (0..65 * 33).map(|sample| 100 + sample % 65 * 8).collect();
+    let png = heightmap::encode_png16(65, 33, &ramp).unwrap();
+    fs::write(folder.path().join("ramp.png"), png).unwrap();
+    let world = "[terrain]\nheightmap = 'ramp.png'\nspacing = 4\norigin = [-128, 0]\n\
+        height_scale = -0.25\nheight_offset = 500";
+    fs::write(folder.path().join("w.toml"), world).unwrap();
+
+    let alone = run(&folder, "inspect ramp.png", 0);
+    for part in ["65 by 33", "unknown", "100.00 to 612.00 m"] {
+        assert!(alone.contains(part), "{alone}");
+    }
+    let keyed = &json(&folder, "inspect w.toml")["heightmap"];
+    assert_eq!(keyed["size"], serde_json::json!([256.0, 128.0]));
+    assert_eq!(keyed["height_range"], serde_json::json!([347.0, 475.0]));
+    assert!(run(&folder, "inspect w.toml --at 0,0", 1).contains("baked world"));
+
+    run(&folder, "bake w.toml -o out", 0);
+    // Two corners of the terrain, a corner of four cells, and a place between samples.
+    for [x, z] in [[-128.0, 0.0], [128.0, 128.0], [0.0, 64.0], [-37.5, 90.25]] {
+        let ground = json(&folder, &format!("inspect out --at {x},{z}"));
+        let error = ground["position"][1].as_f64().unwrap() - (475.0 - (x + 128.0) / 2.0);
+        assert!(error.abs() < 1e-3, "{ground}");
+    }
+    assert!(run(&folder, "inspect out --at 10,70", 0).contains("10,406.000,70"));
+    assert!(run(&folder, "inspect out --at 129,0", 1).contains("no terrain at 129,0"));
+}
+
+#[test]
 fn an_edit_takes_threads_only_where_it_bakes() {
     let folder = baked_starter();
     let here = "edit --world world.toml -o out --threads 1 remove prop=cottage";

@@ -1,4 +1,8 @@
-//! What a baked world holds, as plain data that serialises to the JSON of `openacre inspect`.
+//! What a baked world holds, and what a bake will make of a heightmap, as plain data that serialises
+//! to the JSON of `openacre inspect`.
+
+mod ground;
+mod heightmap;
 
 use std::collections::BTreeMap;
 
@@ -10,6 +14,8 @@ use serde::Serialize;
 
 use crate::Error;
 use crate::baked_cell::BakedCell;
+pub use ground::{Ground, ground_at};
+pub use heightmap::{Heightmap, heightmap};
 
 /// A world's totals.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -42,7 +48,7 @@ pub struct GridSummary {
 pub struct Asset {
     /// Its name.
     pub hash: ContentHash,
-    /// `MESH`, `IMAG` or `ENGN`.
+    /// `MESH`, `IMAG`, `SHAP` or `ENGN`.
     pub kind: String,
     /// What it counts for in a budget.
     pub bytes: u64,
