@@ -3,17 +3,17 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use openacre_foliage::stored::LodModel;
-use openacre_mesh_core::stored::{AssetHash, CollisionView, PropModel};
-use openacre_worldpart::{AssetRef, CellKey, Channels, ContentHash, Extent, World};
+use openacre_worldpart::{AssetRef, CellKey, Channels, ContentHash, World};
 use serde::Serialize;
 
 use super::Report;
+use super::users::Users;
 use crate::Error;
 use crate::baked_cell::BakedCell;
 
-/// Naming an asset means reading a cell, so only the largest are named.
-const NAMED_ASSETS: usize = 50;
+/// Finding an asset's users means reading cells, so that is done only for the largest.
+const TRACED_ASSETS: usize = 50;
+const NAMED_USERS: usize = 3;
 
 /// The held cells of one grid, level and layer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -55,8 +55,13 @@ pub struct AssetShare {
     pub cells: u64,
     /// The id of one of them.
     pub cell: String,
-    /// What uses it there: a prop, a material or an engine's asset. Given for the 50 largest.
+    /// The engine's name for it, if it is an engine's asset; no other has a name of its own. This and
+    /// the fields below are given for the 50 largest.
     pub name: Option<String>,
+    /// How many full-detail props in the held cells draw it or collide as it.
+    pub props: u64,
+    /// The first three names, in alphabetical order, of the props, plants or materials that use it there.
+    pub used_by: Vec<String>,
 }
 
 pub(super) fn add(
@@ -66,7 +71,7 @@ pub(super) fn add(
     held: Vec<CellKey>,
 ) -> Result<(), Error> {
     let (mut shares, mut cells) = (BTreeMap::<_, [u64; 2]>::new(), Vec::new());
-    let mut assets = BTreeMap::<AssetRef, (u64, CellKey, Extent)>::new();
+    let (mut assets, mut holders) = (BTreeMap::<AssetRef, (u64, CellKey)>::new(), Vec::new());
     for keys in held.chunk_by(|a, b| a.block() == b.block()) {
         let block = world.find_block(keys[0].block())?.map(|id| world.block(id));
         let block = block.transpose()?.unwrap_or_default();
@@ -75,9 +80,15 @@ pub(super) fn add(
             let share = shares.entry((key.grid, key.level, key.layer)).or_default();
             *share = [share[0] + 1, share[1] + bytes];
             cells.push((Reverse(bytes), key));
-            for asset in cell.assets().filter(|it| channels.contains(it.channel())) {
-                assets.entry(*asset).or_insert((0, key, cell.extent())).0 += 1;
+            let listed = cell.assets().filter(|it| channels.contains(it.channel()));
+            for asset in listed.clone() {
+                assets.entry(*asset).or_insert((0, key)).0 += 1;
             }
+            holders.push((
+                key,
+                cell.extent(),
+                Vec::from_iter(listed.map(AssetRef::hash)),
+            ));
         }
     }
 
@@ -102,80 +113,32 @@ pub(super) fn add(
 
     let mut assets: Vec<_> = assets.into_iter().collect();
     assets.sort_by_key(|(asset, _)| Reverse(asset.bytes()));
-    for (rank, (asset, (cells, key, extent))) in assets.into_iter().enumerate() {
-        let user = (rank < NAMED_ASSETS).then(|| BakedCell::read(world, key, extent));
-        let name = user
-            .transpose()?
-            .and_then(|cell| name_in(&cell, world, asset));
+    let largest = assets.iter().take(TRACED_ASSETS);
+    let mut users = Users::of(largest.map(|(asset, _)| asset.hash()));
+    for (key, extent, listed) in holders {
+        if listed.iter().any(|&hash| users.traces(hash)) {
+            users.add(&BakedCell::read(world, key, extent)?)?;
+        }
+    }
+    for (asset, (cells, key)) in assets {
+        let (props, names) = users.take(asset.hash());
+        let is_named = asset.kind() == *b"ENGN" && report.assets.len() < TRACED_ASSETS;
         report.assets.push(AssetShare {
             hash: asset.hash(),
             kind: asset.kind().escape_ascii().to_string(),
             bytes: asset.bytes(),
             cells,
             cell: world.cell_id(key),
-            name: name.filter(|it| !it.is_empty()),
+            name: is_named.then(|| engine_name(world, asset)).flatten(),
+            props,
+            used_by: names.into_iter().take(NAMED_USERS).collect(),
         });
     }
     Ok(())
 }
 
-fn name_in(cell: &BakedCell, world: &World, asset: AssetRef) -> Option<String> {
-    let (hash, drawing): (AssetHash, _) = (asset.hash().to_bytes(), cell.drawing().ok()?);
-    let name = match &asset.kind() {
-        b"ENGN" => {
-            let bytes = cell.asset(world, hash).ok()?;
-            return Some(String::from_utf8_lossy(bytes.get(size_of::<u64>()..)?).into_owned());
-        }
-        b"IMAG" => {
-            let mut materials = drawing.materials.iter().flatten();
-            materials
-                .find(|it| it.textures.iter().flatten().any(|it| it.image == hash))?
-                .name
-        }
-        b"SHAP" => {
-            let collision =
-                CollisionView::open(cell.view().section(CollisionView::TAG)?.bytes).ok()?;
-            collision
-                .bodies()
-                .flatten()
-                .find(|it| it.shapes == hash)?
-                .name
-        }
-        _ if let Some(plant) = plant_with(cell, hash) => plant,
-        _ if cell.view().key().level > 0 => "merged props",
-        _ => drawing
-            .props
-            .iter()
-            .flatten()
-            .find_map(|prop| match prop.model {
-                PropModel::Mesh(mesh) => {
-                    (mesh == hash && !prop.name.is_empty()).then_some(prop.name)
-                }
-                PropModel::Engine {
-                    asset, stand_in, ..
-                } => (stand_in == Some(hash)).then_some(asset),
-            })?,
-    };
-    Some(name.to_owned())
-}
-
-/// The foliage or grass that draws a mesh.
-fn plant_with(cell: &BakedCell, mesh: AssetHash) -> Option<&str> {
-    let plants = cell
-        .foliage()
-        .ok()?
-        .batches()
-        .flatten()
-        .map(|it| it.appearance());
-    let mut all = plants.chain(
-        cell.grass()
-            .ok()?
-            .layers()
-            .flatten()
-            .map(|it| it.appearance()),
-    );
-    Some(
-        all.find(|it| it.lods().any(|lod| lod.model == LodModel::Mesh(mesh)))?
-            .name(),
-    )
+/// An engine's asset is stored as its cost, then its name.
+fn engine_name(world: &World, asset: AssetRef) -> Option<String> {
+    let bytes = world.read(asset.extent()).ok()?;
+    Some(String::from_utf8_lossy(bytes.get(size_of::<u64>()..)?).into_owned())
 }

@@ -3,6 +3,7 @@
 //! [`worst_case`] says what the figures mean.
 
 mod blame;
+mod users;
 
 use openacre_worldpart::World;
 use openacre_worldpart::worst_case::{self, SurveyError};

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use indicatif::HumanBytes;
 use openacre::World;
-use openacre::budget::{self, Report};
+use openacre::budget::{self, AssetShare, Report};
 use openacre::worldpart::Channel;
 
 use super::Outcome;
@@ -116,15 +116,11 @@ fn print(out: &mut impl Write, report: &Report) -> io::Result<()> {
         counted(assets.len(), "asset"),
     )?;
     for (rank, asset) in assets.iter().take(10).enumerate() {
-        let name = asset
-            .name
-            .as_ref()
-            .map_or(asset.hash.to_string(), |it| format!("{it:?}"));
-        let what = format!(
-            "{} {name}, in {} cells such as {}",
-            asset.kind, asset.cells, asset.cell
-        );
-        row(title(rank, "\nLargest assets\n"), asset.bytes, what)?;
+        row(
+            title(rank, "\nLargest assets\n"),
+            asset.bytes,
+            describe(asset),
+        )?;
     }
     for (rank, cell) in report.cells.iter().take(5).enumerate() {
         row(
@@ -134,6 +130,26 @@ fn print(out: &mut impl Write, report: &Report) -> io::Result<()> {
         )?;
     }
     Ok(())
+}
+
+/// Reads as: `MESH 3fa29c01, in 9 cells such as near.3.2, used by 40 props such as "barn", "mill"`.
+fn describe(asset: &AssetShare) -> String {
+    let name = match &asset.name {
+        Some(name) => format!("{name:?}"),
+        None => format!("{:.8}", asset.hash.to_string()),
+    };
+    let cells = match asset.cells {
+        1 => asset.cell.clone(),
+        count => format!("{count} cells such as {}", asset.cell),
+    };
+    let names: Vec<_> = asset.used_by.iter().map(|it| format!("{it:?}")).collect();
+    let users = match (asset.props, names.join(", ")) {
+        (0, names) if names.is_empty() => String::new(),
+        (count, names) if names.is_empty() => format!(", used by {}", counted(count, "prop")),
+        (0 | 1, names) => format!(", used by {names}"),
+        (count, names) => format!(", used by {count} props such as {names}"),
+    };
+    format!("{} {name}, in {cells}{users}", asset.kind)
 }
 
 fn draw(report: &Report, limit: Option<u64>) -> Chart {

@@ -100,13 +100,27 @@ fn the_worst_spot_is_where_two_large_assets_meet_and_they_are_named() {
         .iter()
         .filter_map(|it| it.name.as_deref())
         .collect();
-    assert_eq!(names[..3], ["/Game/Keep", "/Game/Ship", "hut"]);
+    assert_eq!(names, ["/Game/Keep", "/Game/Ship"]);
     let parts = report
         .shares
         .iter()
         .map(|it| it.bytes)
         .chain(report.assets.iter().map(|it| it.bytes));
     assert_eq!(parts.sum::<u64>(), report.worst_bytes);
+}
+
+#[test]
+fn a_shared_mesh_is_blamed_on_all_its_props_and_named_after_none() {
+    let (mut source, shared) = (on_grid(32.0), model([2.0; 3]));
+    for (name, x) in [("mill", 5.0), ("", 9.0), ("barn", 40.0), ("barn", 44.0)] {
+        source
+            .props
+            .push(Prop::new(name, shared.clone(), [x, 0.0, 5.0]));
+    }
+    let report = budget::survey(&bake(&source), &Default::default()).unwrap();
+    let mesh = report.assets.iter().find(|it| it.kind == "MESH").unwrap();
+    assert_eq!((mesh.name.as_deref(), mesh.cells, mesh.props), (None, 2, 4));
+    assert_eq!(mesh.used_by, ["barn", "mill"]);
 }
 
 #[test]
