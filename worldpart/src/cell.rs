@@ -91,8 +91,11 @@ impl<'a> CellView<'a> {
 
     /// Checks the header and tables, in time that does not grow with the sections' size.
     ///
-    /// `bytes` must be aligned as a [`Blob`](crate::Blob) is. A cell with a compressed section is
-    /// refused: [`unpack`](crate::unpack) it first.
+    /// `bytes` must be aligned as a [`Blob`](crate::Blob) is.
+    ///
+    /// # Errors
+    /// If it is malformed, or from a later release. A cell with a compressed section is refused too:
+    /// [`unpack`](crate::unpack) it first.
     #[inline]
     pub fn new(bytes: &'a [u8]) -> Result<Self, FormatError> {
         let view = Self::stored(bytes)?;

@@ -74,6 +74,9 @@ struct Whole {
 
 /// Bakes one part of `source` into `folder`, for [`merge`]. A second bake of that part rebuilds only
 /// what changed.
+///
+/// # Errors
+/// As [`bake`](crate::bake()).
 pub fn bake_shard(
     source: &WorldSource,
     shard: Shard,

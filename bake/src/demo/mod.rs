@@ -17,6 +17,7 @@ mod villages;
 pub(crate) use buildings::cottage;
 pub(crate) use nature::pine;
 pub(crate) use noise::{Noise, smoothstep};
+#[doc(hidden)]
 pub use ridge::ridge;
 
 use crate::source::{Grid, WorldSource};

@@ -41,6 +41,7 @@ pub struct Navmesh {
     rename_all = "lowercase",
     expecting = "expected an area type from 0 to 63, or \"unwalkable\""
 )]
+#[non_exhaustive]
 pub enum Area {
     /// Solid, but never walked on.
     Unwalkable,

@@ -104,6 +104,7 @@ impl PaintLayer {
 /// The colour that marks a hole.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum HoleColor {
     /// Mid-grey and lighter.
     #[default]

@@ -181,6 +181,9 @@ impl Decoder {
     }
 
     /// The next message, or `None` until more bytes come.
+    ///
+    /// # Errors
+    /// If the bytes are not a message. The [`DecodeError`] says whether decoding can go on.
     pub fn decode<M: Message>(&mut self) -> Result<Option<M>, DecodeError> {
         let max_bytes = self.max_bytes.min(M::MAX_BYTES);
         let message = match self.detect()? {

@@ -119,6 +119,7 @@ impl Extent {
     ///
     /// # Errors
     /// If the bytes cannot be read, or do not match the hash.
+    #[doc(hidden)]
     pub fn load(&self, storage: &dyn Storage, scratch: &mut Vec<u8>) -> Result<Blob, WorldError> {
         let Some(bytes) = self.map(storage) else {
             return self.read(storage);

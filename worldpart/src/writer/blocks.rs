@@ -99,6 +99,7 @@ impl WorldWriter {
     ///
     /// # Errors
     /// If `part` is damaged or does not match, or a file cannot be written.
+    #[doc(hidden)]
     pub fn adopt(&self, part: &World) -> Result<(), WorldError> {
         if part.grids() != self.grids || part.layers() != self.layers {
             return Err(WorldError::Refused(
@@ -128,6 +129,7 @@ impl WorldWriter {
     }
 
     /// The cells that a block had in the previous revision, as [`WorldWriter::write_block`] takes them.
+    #[doc(hidden)]
     pub fn previous_cells(&self, key: BlockKey) -> Vec<(CellKey, ContentHash)> {
         let keyed = |old: OldBlock| {
             old.block
@@ -140,6 +142,7 @@ impl WorldWriter {
     }
 
     /// Leaves out of the next revision a block that an earlier [`WorldWriter::publish`] had.
+    #[doc(hidden)]
     pub fn remove_block(&self, key: BlockKey) {
         self.written().blocks.remove(&key);
     }

@@ -112,6 +112,7 @@ impl WorldWriter {
 
     /// Removes the files of old revisions that no open [`World`] holds. It does nothing if a writer
     /// has the folder, since that one collects when it ends, or if the folder is read-only.
+    #[doc(hidden)]
     pub fn collect_garbage(folder: impl AsRef<Path>) {
         if folder.as_ref().join(manifest::FILE).exists() {
             drop(Target::collector(folder.as_ref()));
@@ -235,6 +236,7 @@ impl WorldWriter {
     ///
     /// # Errors
     /// If a file cannot be written.
+    #[doc(hidden)]
     pub fn draft(&mut self) -> Result<World, WorldError> {
         let manifest = self.write_trees(&self.written())?;
         let hash = manifest.encode().1;
@@ -260,6 +262,7 @@ impl WorldWriter {
     ///
     /// # Errors
     /// If a file cannot be written.
+    #[doc(hidden)]
     pub fn publish(&mut self) -> Result<Commit, WorldError> {
         let _span = tracing::info_span!("commit").entered();
         let entities = self.write_entities()?;
@@ -279,6 +282,7 @@ impl WorldWriter {
 
     /// Removes the files that neither the last revision nor a reader needs. Call it straight after
     /// [`WorldWriter::publish`], now and then: it reads the whole index.
+    #[doc(hidden)]
     pub fn remove_old_files(&mut self) {
         self.written().assets.clear();
         self.target.collect();

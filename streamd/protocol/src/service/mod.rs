@@ -142,6 +142,7 @@ impl Service {
     ///
     /// # Errors
     /// If the hello has another version, or a value that is out of range.
+    #[doc(hidden)]
     pub fn open_in_process(&mut self, hello: &Hello) -> Result<(ClientId, Welcome), Fault> {
         let can_map = hello.delivery == Delivery::Mapped && self.streamer.world().can_map();
         match can_map {

@@ -47,6 +47,7 @@ impl Service {
     }
 
     /// To look at what they hold.
+    #[doc(hidden)]
     pub fn scheduler(&self) -> &Scheduler {
         self.streamer.scheduler()
     }
