@@ -3,12 +3,16 @@
 //! A [`Server`] listens on TCP and local sockets, and tells each client which cells of a baked
 //! [`World`] to load and unload. It knows no geometry.
 //!
-//! ```no_run
+//! ```
 //! use openacre_streamd::{Server, Settings, World};
 //!
+//! # use openacre_streamd::worldpart::{Grid, MemoryStorage, WorldWriter};
+//! # let grids = [Grid::new("near", 64.0, 256.0)];
+//! # let baked = WorldWriter::in_memory(&MemoryStorage::new(), &grids)?.commit()?.world;
+//! let world: World = baked; // such as `World::open("baked")?`
 //! let mut settings = Settings::default();
 //! settings.per_client.resident_bytes = Some(512 << 20);
-//! let server = Server::bind(World::open("baked")?, &["127.0.0.1:0".parse()?], &settings)?;
+//! let server = Server::bind(world, &["127.0.0.1:0".parse()?], &settings)?;
 //! println!("listening on {}", server.addresses()[0]);
 //! let running = server.spawn()?;
 //! // ... play ...

@@ -3,10 +3,14 @@
 //! Place observers with [`Client::set_observer`], and once a frame act on the [`Event`]s that
 //! [`Client::poll`] returns. Neither ever blocks. A loaded [`Cell`] is read in place, with no copy.
 //!
-//! ```no_run
-//! use openacre_client::{Client, Event, Settings};
+//! ```
+//! use openacre_client::{Client, Event, Settings, World};
 //!
-//! let mut client = Client::connect("127.0.0.1:7420".parse()?, &Settings::default())?;
+//! # use openacre_client::worldpart::{Grid, MemoryStorage, WorldWriter};
+//! # let grids = [Grid::new("near", 64.0, 256.0)];
+//! # let baked = WorldWriter::in_memory(&MemoryStorage::new(), &grids)?.commit()?.world;
+//! let world: World = baked; // such as `World::open("baked")?`
+//! let mut client = Client::in_process(world, &Settings::default())?;
 //! loop {
 //!     client.set_observer("player", [100.0, 0.0, 250.0])?;
 //!     for event in client.poll() {
@@ -23,8 +27,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! [`Client::in_process`] gives the same client with no daemon: over a folder, over your own
-//! [`Storage`], and if you wish with no threads.
+//! [`Client::in_process`] needs no daemon: it works over a folder, over your own [`Storage`], and if you
+//! wish with no threads. [`Client::connect`] gives the same client from a daemon's [`Address`].
 //!
 //! A lost connection, a damaged cell or a refused request arrives as an [`Event`], and streaming goes
 //! on. [`Settings`] has the budgets.
