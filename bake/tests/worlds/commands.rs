@@ -81,7 +81,8 @@ fn inspect_describes_a_heightmap_and_finds_the_baked_ground_at_a_place() {
     let ramp: Vec<u16> = (0..65 * 33).map(|sample| 100 + sample % 65 * 8).collect();
     let png = heightmap::encode_png16(65, 33, &ramp).unwrap();
     fs::write(folder.path().join("ramp.png"), png).unwrap();
-    let world = "[terrain]\nheightmap = 'ramp.png'\nspacing = 4\norigin = [-128, 0]\n\
+    let world = "[[grid]]\nname = 'near'\ncell_size = 64\nloading_range = 256\n\
+        [terrain]\nheightmap = 'ramp.png'\nspacing = 4\norigin = [-128, 0]\n\
         height_scale = -0.25\nheight_offset = 500";
     fs::write(folder.path().join("w.toml"), world).unwrap();
 
