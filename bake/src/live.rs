@@ -107,9 +107,8 @@ impl Live {
         });
         let work = move || {
             let _held = base;
-            let journal = settings.journal.as_deref();
             in_pool(&settings.bake, || {
-                edit_until_closed(&source, &folder, journal, &settings.bake, started, &queue)
+                edit_until_closed(&source, &folder, &settings, started, &queue)
             })
         };
         let thread = thread::Builder::new()

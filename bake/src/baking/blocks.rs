@@ -13,7 +13,7 @@ use super::fingerprint::Fingerprint;
 use super::foliage::Planting;
 use super::grids::Grids;
 use super::ground::Ground;
-use super::navigation::Navigation;
+use super::navigation::{Earlier, Navigation};
 use super::patch::Plot;
 use super::population::Population;
 use super::stage::Inputs;
@@ -97,10 +97,11 @@ pub(super) fn fingerprint_all<'a>(
 pub(super) fn write_some(
     inputs: &Inputs<'_>,
     cells: &BTreeSet<CellKey>,
+    earlier: &Earlier<'_>,
     writer: &WorldWriter,
 ) -> Result<Vec<(CellKey, Option<Bounds>)>, Error> {
     let _span = tracing::info_span!("write_cells", count = cells.len()).entered();
-    let navigation = inputs.navigation()?;
+    let navigation = inputs.navigation()?.map(|it| it.after(earlier));
     let (plan, written) = (
         Plan::of(inputs, navigation.as_ref()),
         Mutex::new(Vec::new()),

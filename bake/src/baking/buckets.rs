@@ -2,19 +2,27 @@
 
 use openacre_foliage::Area;
 use rustc_hash::FxHashMap;
+use slab::Slab;
 
 /// A thing that covers more squares than this is looked at for every area.
 const MOST_SQUARES: f64 = 64.0;
 
 pub(super) struct Buckets<T> {
     side: f64,
-    things: Vec<(Area, T)>,
+    things: Slab<(Area, T)>,
     squares: FxHashMap<[i64; 2], Vec<u32>>,
     large: Vec<u32>,
 }
 
+/// Names a thing until it is removed.
+pub(super) struct Handle(u32);
+
 /// `None` if there are more than `most`.
-fn squares_of(area: &Area, side: f64, most: f64) -> Option<impl Iterator<Item = [i64; 2]> + use<>> {
+pub(super) fn squares_of(
+    area: &Area,
+    side: f64,
+    most: f64,
+) -> Option<impl Iterator<Item = [i64; 2]> + use<>> {
     let [width, depth] = area.size().map(|length| length / side + 1.0);
     let [first, last] = [area.min, area.max].map(|end| end.map(|at| (at / side).floor() as i64));
     (width * depth <= most)
@@ -25,28 +33,39 @@ impl<T> Buckets<T> {
     pub(super) fn new(side: f64, things: Vec<(Area, T)>) -> Self {
         let mut buckets = Self {
             side,
-            things: Vec::new(),
+            things: Slab::with_capacity(things.len()),
             squares: FxHashMap::default(),
             large: Vec::new(),
         };
-        things
-            .into_iter()
-            .for_each(|(area, thing)| buckets.push(area, thing));
+        for (area, thing) in things {
+            buckets.push(area, thing);
+        }
         buckets
     }
 
-    pub(super) fn push(&mut self, area: Area, thing: T) {
-        let place = self.things.len() as u32;
+    pub(super) fn push(&mut self, area: Area, thing: T) -> Handle {
+        let place = self.things.insert((area, thing)) as u32;
         match squares_of(&area, self.side, MOST_SQUARES) {
             Some(covered) => {
                 covered.for_each(|square| self.squares.entry(square).or_default().push(place))
             }
             None => self.large.push(place),
         }
-        self.things.push((area, thing));
+        Handle(place)
     }
 
-    /// In the order that they were given in.
+    pub(super) fn remove(&mut self, Handle(place): Handle) {
+        let (area, _) = self.things.remove(place as usize);
+        let take_from = |list: &mut Vec<u32>| list.retain(|&it| it != place);
+        let Some(covered) = squares_of(&area, self.side, MOST_SQUARES) else {
+            return take_from(&mut self.large);
+        };
+        for square in covered {
+            self.squares.entry(square).and_modify(take_from);
+        }
+    }
+
+    /// In the order that they were given in, if none was ever removed.
     pub(super) fn touching(&self, area: Area) -> impl Iterator<Item = &T> {
         let mut places: Vec<_> = match squares_of(&area, self.side, self.things.len() as f64) {
             Some(covered) => covered
@@ -55,7 +74,7 @@ impl<T> Buckets<T> {
                 .chain(&self.large)
                 .copied()
                 .collect(),
-            None => (0..self.things.len() as u32).collect(),
+            None => self.things.iter().map(|it| it.0 as u32).collect(),
         };
         places.sort_unstable();
         places.dedup();

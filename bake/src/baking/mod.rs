@@ -125,7 +125,7 @@ pub fn bake(
 ) -> Result<Baked, Error> {
     let folder = folder.as_ref();
     in_pool(settings, || {
-        run(source, settings, Checkpoints::of(Some(folder)), |grids| {
+        run(source, settings, Checkpoints::of(folder), |grids| {
             WorldWriter::open(folder, grids)
         })
     })

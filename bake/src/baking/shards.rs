@@ -114,7 +114,7 @@ pub fn bake_shard(
         Ok(baked)
     };
     in_pool(settings, || {
-        with_inputs(source, settings, Checkpoints::of(Some(folder)), write)
+        with_inputs(source, settings, Checkpoints::of(folder), write)
     })
 }
 

@@ -1,220 +1,165 @@
 //! Notes each operation against the ground, props and plants that it reaches, and takes it out again.
+//!
+//! Only edits that name the same prop can decide whether each other apply. So an undo or a switch
+//! reads those, and the edits that it is about, and no others.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use openacre_foliage::Region;
-use openacre_ops::Operation;
-use openacre_protocol::edit::{Carve, Edit, EditState, Op, Surfaces};
-use openacre_worldpart::ContentHash;
+use openacre_protocol::edit::{EditState, Op};
 
-use super::garden::Garden;
-use super::journal::{Outcome, Record};
-use super::stroke::{Coat, Stroke, Way, disk};
-use super::tool::{self, Tool};
+use super::earth::{self, Reach};
+use super::garden::region_of;
+use super::journal::Record;
+use super::ledger::Reckoned;
+use super::part::Part;
+use super::stroke::Stroke;
 use super::{Works, explain, limits};
 use crate::baking::ground::Ground;
 
-pub(super) fn step_hash(edit: &Edit, index: usize, op: &Op, outcome: &Outcome) -> ContentHash {
-    ContentHash::of(
-        &serde_json::to_vec(&(&edit.id, index, op, outcome)).expect("edits are plain data"),
-    )
+/// Where a part changes ground and plants.
+struct Effects {
+    earth: Reach,
+    garden: Option<Region>,
+}
+
+fn props_named_by(record: &Record, place: usize) -> impl Iterator<Item = String> {
+    (record.parts(place)).filter_map(|it| it.prop().map(str::to_owned))
 }
 
 impl Works<'_> {
-    /// Books the whole history afresh, as after an undo.
-    pub(super) fn replay(&mut self, ground: Option<&Ground<'_>>) {
-        let (mut ledger, mut problems) = (std::mem::take(&mut self.ledger), BTreeMap::new());
-        ledger.reckon();
-        'again: loop {
-            self.earth.forget();
-            self.things.forget();
-            self.garden.iter_mut().for_each(Garden::forget);
-            for (place, entry) in ledger.entries.iter().enumerate() {
-                if entry.state != EditState::Applied || problems.contains_key(&place) {
-                    continue;
-                }
-                if let Err((index, problem)) = self.book_record(&entry.record, ground) {
-                    problems.insert(place, problem);
-                    // The first part of a batch must not stand without the rest.
-                    if index > 0 {
-                        continue 'again;
-                    }
-                }
-            }
-            break;
+    /// It reads nothing that edits change, so for one part it always fails or never does.
+    fn effects(&self, part: Part<'_>, ground: Option<&Ground<'_>>) -> Result<Effects, String> {
+        let stroke = Stroke::of(part, ground)?.zip(ground);
+        let earth = stroke.map(|(stroke, ground)| earth::reach_of(&stroke, ground));
+        let garden = region_of(part.op)?;
+        if garden.is_some() && self.garden.is_none() && !matches!(part.op, Op::Road(_)) {
+            return Err("the world has no [[foliage]]".into());
         }
-        for (place, problem) in problems {
-            (ledger.entries[place].state, ledger.entries[place].problem) =
-                (EditState::Stranded, Some(problem));
-        }
-        self.ledger = ledger;
+        Ok(Effects {
+            earth: earth.transpose()?.unwrap_or_default(),
+            garden,
+        })
     }
 
-    fn book_record(
+    fn note(
         &mut self,
-        Record { edit, outcomes }: &Record,
+        part: Part<'_>,
+        counts: bool,
+        effects: Effects,
         ground: Option<&Ground<'_>>,
-    ) -> Result<(), (usize, String)> {
-        limits::check(&edit.op).map_err(|fault| (0, explain(fault)))?;
-        let empty = Outcome::default();
-        limits::parts_of(&edit.op)
-            .iter()
-            .enumerate()
-            .try_for_each(|(index, op)| {
-                let outcome = outcomes.get(index).unwrap_or(&empty);
-                self.book(op, outcome, step_hash(edit, index, op, outcome), ground)
-                    .map_err(|it| (index, it))
-            })
+    ) {
+        if let Some(ground) = ground.filter(|_| !effects.earth.is_empty()) {
+            self.earth.set(part, counts, effects.earth, ground);
+        }
+        if let Some((garden, region)) = self.garden.as_mut().zip(effects.garden) {
+            garden.set(part, counts, region);
+        }
     }
 
-    /// Carries out an undo with no replay, if no other edit's booking can rest on the one undone.
-    pub(super) fn retract(&mut self, undo: &Op) -> bool {
-        let Op::Undo { edit } = undo else {
-            return false;
-        };
-        let place = self.ledger.place_of(edit).expect("the undo was checked");
-        let entry = &mut self.ledger.entries[place];
-        let Record { edit, outcomes } = &entry.record;
-        let stands_alone = |op: &Op| match op {
-            Op::Add(carve) => carve.prop.is_none(),
-            _ => matches!(
-                op,
-                Op::Subtract(_)
-                    | Op::Raise(_)
-                    | Op::Lower(_)
-                    | Op::Flatten(_)
-                    | Op::Smooth(_)
-                    | Op::Paint(_)
-            ),
-        };
-        let (parts, empty) = (limits::parts_of(&edit.op), Outcome::default());
-        if entry.state != EditState::Applied || parts.is_empty() || !parts.iter().all(stands_alone)
-        {
-            return false;
-        }
-        for (index, op) in parts.iter().enumerate() {
-            let hash = step_hash(edit, index, op, outcomes.get(index).unwrap_or(&empty));
-            self.earth.retract(hash);
-            self.things.retract(hash);
-        }
-        entry.state = EditState::Undone;
-        true
-    }
-
-    /// Notes one operation against all that it reaches. If it fails, it has noted nothing.
+    /// Books a part that follows all others. If it fails, it has noted nothing.
     pub(super) fn book(
         &mut self,
-        op: &Op,
-        outcome: &Outcome,
-        hash: ContentHash,
+        part: Part<'_>,
         ground: Option<&Ground<'_>>,
     ) -> Result<(), String> {
-        let terrain = || ground.ok_or_else(|| "the world has no [terrain]".to_owned());
-        let stroke = match op {
-            Op::Subtract(carve) => {
-                return self.book_carve(carve, Operation::Difference, hash, ground);
-            }
-            Op::Add(carve) => return self.book_carve(carve, Operation::Union, hash, ground),
-            Op::Place(place) => return self.things.place(place),
-            Op::Move(to) => return self.things.shift(to),
-            Op::Remove { prop } => return self.things.remove(prop),
-            Op::Fracture(asked) => return self.things.remove(&asked.prop),
-            Op::Raise(sculpt) => Some(Stroke::Lift(sculpt.brush.clone(), sculpt.height)),
-            Op::Lower(sculpt) => Some(Stroke::Lift(sculpt.brush.clone(), -sculpt.height)),
-            Op::Flatten(brush) => Some(Stroke::Flatten(brush.clone())),
-            Op::Smooth(_) => Some(Stroke::Shift(outcome.shifts.clone().unwrap_or_default())),
-            Op::Paint(paint) => Some(Stroke::Paint(
-                paint.brush.clone(),
-                coat_named(&paint.paint, terrain()?)?,
-            )),
-            Op::Road(road) => {
-                let coat = road.paint.as_ref().map(|name| coat_named(name, terrain()?));
-                Some(Stroke::Pave(Way::new(road, coat.transpose()?)))
-            }
-            _ if self.garden.is_none() => return Err("the world has no [[foliage]]".into()),
-            _ => None,
-        };
-        let region = plants_reached_by(op)?;
-        if let Some(stroke) = stroke {
-            if terrain()?.height_scale == 0.0 && !matches!(stroke, Stroke::Paint(..)) {
-                return Err("the terrain's height_scale is 0, so it cannot be shaped".into());
-            }
-            self.earth.add(terrain()?, hash, stroke)?;
-        }
-        if let Some((garden, region)) = self.garden.as_mut().zip(region) {
-            garden.add(
-                hash,
-                region.bounds(),
-                &outcome.plants,
-                matches!(op, Op::Road(_)).then_some(region),
-            );
-        }
+        let effects = self.effects(part, ground)?;
+        self.things.act(part)?;
+        self.things.blast(part, true);
+        self.note(part, true, effects, ground);
         Ok(())
     }
 
-    fn book_carve(
+    /// Brings the books up to date with edits that have begun or ceased to count. Returns the places of
+    /// those that this has stranded.
+    pub(super) fn rebook(
         &mut self,
-        carve: &Carve,
-        operation: Operation,
-        hash: ContentHash,
+        mut reckoned: Reckoned,
         ground: Option<&Ground<'_>>,
-    ) -> Result<(), String> {
-        let bounds = tool::bounds_of(&carve.shape).ok_or("shape: it is empty")?;
-        let tool = || Tool {
-            shape: carve.shape.clone(),
-            operation,
-            bounds,
-        };
-        let is_union = operation == Operation::Union;
-        match (&carve.prop, carve.only) {
-            (Some(_), Some(Surfaces::Terrain)) => {
-                return Err("give `prop`, or `only` the terrain, not both".into());
+    ) -> Vec<usize> {
+        self.judge(&mut reckoned, ground);
+        let (mut names, mut stranded) = (BTreeSet::new(), Vec::new());
+        for (place, before) in reckoned {
+            let (record, state) = (self.ledger.record(place), self.ledger.state(place));
+            let counts = state == EditState::Applied;
+            if state == EditState::Stranded && before != state {
+                stranded.push(place);
             }
-            (Some(name), _) => return self.things.cut(hash, tool(), Some(name)),
-            (None, Some(Surfaces::Props)) if is_union => {
-                return Err("name the `prop` to add to".into());
+            if counts && before == state || limits::check(&record.edit.op).is_err() {
+                continue;
             }
-            (None, Some(Surfaces::Props)) => {}
-            (None, only) => match ground {
-                Some(ground) => {
-                    let coat = carve
-                        .paint
-                        .as_ref()
-                        .map(|name| coat_named(name, ground))
-                        .transpose()?;
-                    self.earth.add(ground, hash, Stroke::Cut(tool(), coat))?;
+            // A blast that does not count is noted too, so that it finds its props if it ever does.
+            for part in record.parts(place) {
+                names.extend(self.things.blast(part, counts));
+            }
+            if counts || before == EditState::Applied {
+                names.extend(props_named_by(&record, place));
+                for part in record.parts(place) {
+                    if let Ok(effects) = self.effects(part, ground) {
+                        self.note(part, counts, effects, ground);
+                    }
                 }
-                None if is_union || only.is_some() => {
-                    return Err("the world has no [terrain]".into());
-                }
-                None => {}
-            },
+            }
         }
-        match is_union || carve.only == Some(Surfaces::Terrain) {
-            true => Ok(()),
-            false => self.things.cut(hash, tool(), None),
+        for name in names {
+            self.things.retell(&name, &self.ledger);
+        }
+        stranded
+    }
+
+    /// Decides which of these edits can apply. Those that are tied to them by the props that they name
+    /// are decided again, and added.
+    fn judge(&mut self, reckoned: &mut Reckoned, ground: Option<&Ground<'_>>) {
+        let (mut unseen, mut names): (Vec<_>, _) =
+            (reckoned.keys().copied().collect(), BTreeSet::new());
+        while let Some(place) = unseen.pop() {
+            let record = self.ledger.record(place);
+            if limits::check(&record.edit.op).is_err() {
+                continue;
+            }
+            for name in props_named_by(&record, place) {
+                if !names.insert(name.clone()) {
+                    continue;
+                }
+                for other in self.ledger.naming(&name) {
+                    let state = self.ledger.state(other);
+                    if matches!(state, EditState::Applied | EditState::Stranded) {
+                        reckoned.entry(other).or_insert_with(|| {
+                            unseen.push(other);
+                            state
+                        });
+                    }
+                }
+            }
+        }
+        let mut families = BTreeMap::new();
+        for &place in reckoned.keys() {
+            if !matches!(
+                self.ledger.state(place),
+                EditState::Applied | EditState::Stranded
+            ) {
+                continue;
+            }
+            // The first part of a batch must not stand without the rest, so it works on copies.
+            let (record, mut after) = (self.ledger.record(place), BTreeMap::new());
+            let try_part = |part: Part<'_>| {
+                self.effects(part, ground)?;
+                let Some(name) = part.prop() else {
+                    return Ok(());
+                };
+                let family = after.entry(name.to_owned()).or_insert_with(|| {
+                    (families.get(name).cloned()).unwrap_or_else(|| self.things.first_family(name))
+                });
+                self.things.enact(part, family)
+            };
+            let verdict = limits::check(&record.edit.op).map_err(explain);
+            match verdict.and_then(|()| record.parts(place).try_for_each(try_part)) {
+                Ok(()) => {
+                    families.extend(after);
+                    self.ledger.set_state(place, EditState::Applied);
+                }
+                Err(problem) => self.ledger.strand(place, problem),
+            }
         }
     }
-}
-
-fn coat_named(name: &str, ground: &Ground<'_>) -> Result<Coat, String> {
-    let names = || ground.layers.iter().map(|it| it.name);
-    match names().position(|it| it == name) {
-        None if !name.is_empty() => Err(format!(
-            "paint: the terrain has no layer {name:?}; it has {:?}",
-            names().collect::<Vec<_>>()
-        )),
-        coat => Ok(coat),
-    }
-}
-
-pub(super) fn plants_reached_by(op: &Op) -> Result<Option<Region>, String> {
-    let region = match op {
-        Op::Road(road) => Region::path(&Way::new(road, None).plan(), road.width),
-        Op::PaintFoliage(tend) | Op::EraseFoliage(tend) | Op::RegenerateFoliage(tend) => {
-            Region::circle(disk(tend.center, 0.0).min, tend.radius)
-        }
-        _ => return Ok(None),
-    };
-    region.map(Some).map_err(|cause| cause.to_string())
 }

@@ -1,15 +1,16 @@
 //! Which strokes each cell of the terrain has had, and bringing the terrain up to date with them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use openacre_foliage::Area;
 use openacre_worldpart::{CellKey, ContentHash};
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
 use super::Changes;
-use super::history::{Checkpoints, History, State};
+use super::checkpoints::Checkpoints;
+use super::history::{History, State};
+use super::ledger::Ledger;
+use super::part::{Part, PartId};
 use super::stroke::Stroke;
 use super::tile::{Lattice, Tile};
 use super::worked::{Cut, WorkedTile};
@@ -22,15 +23,18 @@ const MAX_SAMPLES: usize = 1 << 23;
 
 type Place = [i32; 2];
 
+pub(super) type Books = BTreeMap<Place, History>;
+
+/// The cells that a stroke reaches, each with the area outside which it does nothing there.
+pub(super) type Reach = BTreeMap<Place, Area>;
+
 #[derive(Default)]
 pub(super) struct Earth {
-    histories: BTreeMap<Place, History<Arc<Stroke>>>,
-    /// The cells that have each stroke.
-    reached: FxHashMap<ContentHash, Vec<Place>>,
+    histories: Books,
     /// What the terrain now shows.
     shown: BTreeMap<Place, State>,
-    /// Where the two may differ, and the part of the cell that does; all of it, after a replay.
-    stale: BTreeMap<Place, Option<Area>>,
+    /// Where the two may differ.
+    stale: Reach,
     unsaved: BTreeSet<Place>,
 }
 
@@ -51,81 +55,87 @@ fn places_in(ground: &Ground<'_>, area: Area) -> impl Iterator<Item = Place> {
     rows.flat_map(move |z| columns.clone().map(move |x| [x, z]))
 }
 
+fn widen(reach: &mut Reach, place: Place, area: Area) {
+    let known = reach.entry(place).or_insert(area);
+    *known = known.union(area);
+}
+
+pub(super) fn reach_of(stroke: &Stroke, ground: &Ground<'_>) -> Result<Reach, String> {
+    let mut reach = Reach::new();
+    for area in stroke.areas() {
+        places_in(ground, area).for_each(|place| widen(&mut reach, place, area));
+    }
+    let samples = |&[x, z]: &Place| ground.samples_in(CellKey::new(ground.grid, x, z));
+    if reach.keys().map(samples).sum::<usize>() > MAX_SAMPLES {
+        return Err(format!(
+            "it covers cells with over {MAX_SAMPLES} samples of terrain; make it smaller"
+        ));
+    }
+    Ok(reach)
+}
+
+/// Covers a cell's ground before any stroke.
+fn seed_of(place: Place, ground: &Ground<'_>) -> ContentHash {
+    let (lattice, mut print) = (Lattice::of(ground, place), Fingerprint::new());
+    print
+        .value(ground.hash)
+        .list(&lattice.lines[0])
+        .list(&lattice.lines[1]);
+    print.list(&lattice.first_values()).finish()
+}
+
 impl Earth {
-    pub(super) fn add(
-        &mut self,
-        ground: &Ground<'_>,
-        hash: ContentHash,
-        stroke: Stroke,
-    ) -> Result<(), String> {
-        let areas = stroke.areas();
-        let places: BTreeSet<_> = areas.iter().flat_map(|&it| places_in(ground, it)).collect();
-        let samples = |&[x, z]: &Place| ground.samples_in(CellKey::new(ground.grid, x, z));
-        if places.iter().map(samples).sum::<usize>() > MAX_SAMPLES {
-            return Err(format!(
-                "it covers cells with over {MAX_SAMPLES} samples of terrain; make it smaller"
-            ));
-        }
-        let (stroke, whole) = (Arc::new(stroke), areas.into_iter().reduce(Area::union));
-        for &place in &places {
-            let first = || {
-                let (lattice, mut print) = (Lattice::of(ground, place), Fingerprint::new());
-                print
-                    .value(ground.hash)
-                    .list(&lattice.lines[0])
-                    .list(&lattice.lines[1]);
-                History::new(print.list(&lattice.first_values()).finish())
-            };
-            self.histories
-                .entry(place)
-                .or_insert_with(first)
-                .push(hash, hash, stroke.clone());
-            let known = self.stale.entry(place).or_insert(whole);
-            *known = known.zip(whole).map(|(a, b)| a.union(b));
-        }
-        self.reached.insert(hash, places.into_iter().collect());
-        Ok(())
+    pub(super) fn books(&self) -> &Books {
+        &self.histories
     }
 
-    /// Takes one stroke out of the cells that it reached.
-    pub(super) fn retract(&mut self, hash: ContentHash) {
-        for place in self.reached.remove(&hash).unwrap_or_default() {
-            let history = self.histories.get_mut(&place).expect("it has this stroke");
-            history.retract(hash);
+    /// The heightmap's samples may have changed since.
+    pub(super) fn restore(&mut self, books: Books, ground: &Ground<'_>) {
+        self.histories = books;
+        for (&place, history) in &mut self.histories {
+            history.reseed(seed_of(place, ground));
+            self.stale.insert(place, Area::ALL);
+        }
+    }
+
+    /// Gives cells a part's stroke, or takes it out of them.
+    pub(super) fn set(&mut self, part: Part<'_>, counts: bool, reach: Reach, ground: &Ground<'_>) {
+        let hash = counts.then(|| part.hash());
+        for (place, area) in reach {
+            let first = || History::new(seed_of(place, ground));
+            let history = self.histories.entry(place).or_insert_with(first);
+            history.set(part.id, hash);
             if history.is_empty() {
                 self.histories.remove(&place);
             }
-            self.stale.insert(place, None);
+            widen(&mut self.stale, place, area);
         }
-    }
-
-    /// Drops every stroke, but not what they gave, which a replay mostly finds again.
-    pub(super) fn forget(&mut self) {
-        self.stale = self.shown.keys().map(|&it| (it, None)).collect();
-        self.histories.clear();
-        self.reached.clear();
     }
 
     pub(super) fn settle(
         &mut self,
         ground: &mut Ground<'_>,
+        ledger: &Ledger,
         checkpoints: &Checkpoints,
         changes: &mut Changes,
     ) {
+        let stale: Vec<_> = std::mem::take(&mut self.stale).into_iter().collect();
+        for (place, _) in &stale {
+            self.histories.entry(*place).and_modify(History::seal);
+        }
         let chain = |place| {
             (
                 self.histories.get(place).map(History::chain),
                 self.shown.get(place).map(|it| it.chain),
             )
         };
-        let stale: Vec<_> = std::mem::take(&mut self.stale).into_iter().collect();
         let stale: Vec<_> = stale
             .iter()
             .filter(|(place, _)| chain(place).0 != chain(place).1)
             .collect();
         let played = stale
             .par_iter()
-            .map(|(place, _)| self.play(*place, ground, checkpoints));
+            .map(|(place, _)| self.play(*place, ground, ledger, checkpoints));
         let played: Vec<_> = played.collect();
         for (&(place, area), (values, result, problems)) in stale.into_iter().zip(played) {
             changes.problems.extend(problems);
@@ -140,10 +150,7 @@ impl Earth {
                     .get(&place)
                     .and_then(|it| it.cut.as_ref()?.area())
             };
-            let (area, old_cuts) = (
-                area.and_then(|it| it.overlap(&whole)).unwrap_or(whole),
-                cuts(ground),
-            );
+            let (area, old_cuts) = (area.overlap(&whole).unwrap_or(whole), cuts(ground));
             ground.write_samples([across.start, down.start], across.len(), &values);
             match result {
                 Some((state, tile)) => {
@@ -167,13 +174,17 @@ impl Earth {
         &self,
         place: Place,
         ground: &Ground<'_>,
+        ledger: &Ledger,
         checkpoints: &Checkpoints,
     ) -> (Vec<f32>, Option<(State, WorkedTile)>, Vec<String>) {
         let (lattice, mut problems) = (Lattice::of(ground, place), Vec::new());
         let Some(history) = self.histories.get(&place) else {
             return (lattice.first_values(), None, problems);
         };
-        let step = |bytes: &[u8], stroke: &Arc<Stroke>| Tile::after(bytes, stroke, &lattice);
+        let step = |bytes: &[u8], id: PartId| {
+            let stroke = Stroke::of(ledger.record(id.place()).part(id), Some(ground))?;
+            Tile::after(bytes, &stroke.expect("it was booked here"), &lattice)
+        };
         let state = history.play(self.shown.get(&place), checkpoints, &mut problems, step);
         let tile = Tile::read(&state.bytes, &lattice)
             .expect("a state that passed its checksum is well formed");

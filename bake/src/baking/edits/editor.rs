@@ -10,14 +10,15 @@ use openacre_foliage::Area;
 use openacre_protocol::edit::{Edit, EditList, Edited, Reply};
 use openacre_worldpart::{BlockKey, Bounds, CellKey, Grid, World, WorldError, WorldWriter};
 
-use super::journal::{self, Journal};
+use super::journal::{Journal, Writer};
 use super::{Changes, Checkpoints, Scope, Works};
 use crate::baking::ground::Ground;
-use crate::baking::navigation::Navigation;
+use crate::baking::navigation::{Earlier, Navigation};
 use crate::baking::proxy::{self, Sketches};
 use crate::baking::stage::{self, Set};
-use crate::baking::{BakeSettings, Baked, blocks};
+use crate::baking::{Baked, blocks};
 use crate::error::{Error, Place};
+use crate::live::Settings;
 use crate::source::WorldSource;
 
 /// Proxies and checkpoints are brought up to date after this much quiet, or at the latest this often.
@@ -40,12 +41,14 @@ pub(crate) type Started = Box<dyn FnOnce(Baked) -> Box<dyn FnMut(&World)> + Send
 struct Editor<'a> {
     works: Works<'a>,
     ground: Option<Ground<'a>>,
-    journal: Journal,
+    journal: Writer,
     writer: WorldWriter,
     world: World,
     publish: Box<dyn FnMut(&World)>,
     /// The grids whose cells hold ground, plants or navigation.
     covered: Vec<&'a Grid>,
+    /// How far from a change the ground and plants that cells are built from can differ.
+    spread: f64,
     /// How far outside its square such a cell reads.
     reach: f64,
     /// The blocks whose proxies are out of date.
@@ -56,53 +59,46 @@ struct Editor<'a> {
     revisions_since_sweep: u32,
 }
 
-/// Bakes, then takes requests until their sender is dropped. New edits go into `own_journal`, after
-/// those of the world file; or else into the world file's.
+/// Bakes, then takes requests until their sender is dropped.
 pub(crate) fn edit_until_closed(
     source: &WorldSource,
     folder: &Path,
-    own_journal: Option<&Path>,
-    settings: &BakeSettings,
+    settings: &Settings,
     started: Started,
     requests: &Receiver<Request>,
 ) -> Result<(), Error> {
     let shared = source.edits.as_ref().map(|it| source.folder.join(it));
-    let path = own_journal.or(shared.as_deref());
+    let path = settings.journal.as_deref().or(shared.as_deref());
     let path = path.ok_or_else(|| {
         Error::input(
             Place::default(),
             "a world that is described in code needs a journal for its edits",
         )
     })?;
-    let (journal, own) = Journal::open(path)?;
+    let (journal, own) = Writer::open(path)?;
     let is_another = |it: &&Path| {
         it.canonicalize()
             .is_ok_and(|it| path.canonicalize().ok() != Some(it))
     };
-    let earlier = shared
-        .as_deref()
-        .filter(is_another)
-        .map(journal::read)
-        .transpose()?
-        .unwrap_or_default();
-    let mut warnings: Vec<_> = earlier.warning.into_iter().chain(own.warning).collect();
-    let records = earlier.records.into_iter().chain(own.records).collect();
+    let earlier = shared.as_deref().filter(is_another).map(Journal::read);
+    let journals = earlier.transpose()?.into_iter().chain([own]).collect();
+    let checkpoints = Checkpoints::of(folder).over(settings.base.as_deref());
+    let (settings, mut warnings) = (&settings.bake, Vec::new());
 
     stage::read(source, settings, |set, mut ground| {
         let mut writer = stage::open(set, settings, |grids| WorldWriter::open(folder, grids))?;
-        let works = Works::new(
-            set,
-            &mut ground,
-            records,
-            Checkpoints::of(Some(folder)),
-            &mut warnings,
-        )?;
+        let mut works = Works::new(set, &mut ground, journals, checkpoints, &mut warnings)?;
+        works.save(false);
         let mut baked = works.with_inputs(ground.as_ref(), None, |inputs| {
             inputs.write(&mut writer, settings)
         })?;
         writer.remove_old_files();
         baked.warnings.extend(warnings);
-        let (covered, reach) = coverage(set, ground.as_ref(), works.plant_reach)?;
+        // Ground is cut at the nearest sample, and its normals read one more.
+        let spacing =
+            (ground.as_ref()).map_or(0.0, |it| it.axes[0].spacing.max(it.axes[1].spacing));
+        let spread = works.plant_reach + 3.0 * spacing + 1.0;
+        let (covered, navigation_reach) = coverage(set, ground.as_ref())?;
         let mut editor = Editor {
             world: baked.world.clone(),
             publish: started(baked),
@@ -111,32 +107,28 @@ pub(crate) fn edit_until_closed(
             journal,
             writer,
             covered,
-            reach,
+            spread,
+            reach: spread + navigation_reach,
             behind: BTreeSet::new(),
             sketches: Sketches::default(),
             busy_since: None,
             revisions_since_sweep: 0,
         };
         editor.run(requests);
+        editor.works.save(true);
         Ok(())
     })
 }
 
-fn coverage<'a>(
-    set: Set<'a>,
-    ground: Option<&Ground<'_>>,
-    plant_reach: f64,
-) -> Result<(Vec<&'a Grid>, f64), Error> {
+/// The grids whose cells hold ground, plants or navigation, and how far outside a cell its tiles read.
+fn coverage<'a>(set: Set<'a>, ground: Option<&Ground<'_>>) -> Result<(Vec<&'a Grid>, f64), Error> {
     let mut covered = vec![ground.map_or(&set.grids.all()[0], |it| set.grids.with_id(it.grid))];
-    // Ground is cut at the nearest sample, and its normals read one more.
-    let mut reach = plant_reach
-        + 3.0 * ground.map_or(0.0, |it| it.axes[0].spacing.max(it.axes[1].spacing))
-        + 1.0;
+    let mut reach = 0.0;
     if let Some(table) = &set.source.navmesh {
         let navigation = Navigation::plan(table, set.grids, None, &[], None)
             .map_err(|it| set.source.explain(it.within("navmesh")))?;
         covered.push(set.grids.with_id(navigation.grid.id()));
-        reach += navigation.reach();
+        reach = navigation.reach();
     }
     Ok((covered, reach))
 }
@@ -192,15 +184,16 @@ impl Editor<'_> {
                 Request::Edit(..) => unreachable!("edits were answered above"),
             }
         }
+        self.works.ledger.close_records();
     }
 
-    fn take(&mut self, edit: Edit) -> Result<Edited, String> {
+    fn take(&mut self, edit: &Edit) -> Result<Edited, String> {
         let (mut edited, place) = (Edited::default(), self.works.ledger.place_of(&edit.id));
         (edited.id, edited.repeated) = (edit.id.clone(), place.is_some());
-        edited.number = place.unwrap_or(self.works.ledger.entries.len()) as u64 + 1;
-        match place.map(|it| &self.works.ledger.entries[it].record.edit) {
+        edited.number = place.unwrap_or(self.works.ledger.len()) as u64 + 1;
+        match place.map(|it| self.works.ledger.record(it)) {
             None => edited.pieces = self.works.accept(edit, &mut self.ground)?,
-            Some(first) if *first != edit => edited.warnings.push(format!(
+            Some(first) if first.edit != *edit => edited.warnings.push(format!(
                 "{:?} is the id of another edit, so this one was not made; give it a new id",
                 edit.id
             )),
@@ -212,15 +205,14 @@ impl Editor<'_> {
     /// Builds, then syncs, then publishes. In that order the journal never holds an edit that no later
     /// bake could build.
     fn apply(&mut self, edits: &[Edit]) -> Vec<Result<Edited, String>> {
-        let known = self.works.ledger.entries.len();
-        let mut answers: Vec<_> = edits.iter().map(|it| self.take(it.clone())).collect();
+        let known = self.works.ledger.len();
+        let mut answers: Vec<_> = edits.iter().map(|it| self.take(it)).collect();
         let is_new = |it: &Edited| it.number > known as u64;
-        if self.works.ledger.entries.len() > known {
+        if self.works.ledger.len() > known {
             self.busy_since.get_or_insert_with(Instant::now);
-            let made = self.make_real(known);
+            let made = self.make_real();
             if made.is_err() {
-                self.works.ledger.truncate(known);
-                self.works.replay(self.ground.as_ref());
+                self.works.withdraw(known, self.ground.as_ref());
                 self.works.changes.problems.clear();
                 if edits.len() > 1 {
                     return edits.chunks(1).flat_map(|it| self.apply(it)).collect();
@@ -244,19 +236,15 @@ impl Editor<'_> {
         answers
     }
 
-    /// For the edits after the first `known`. Returns how long the sync took, and any warnings.
-    fn make_real(&mut self, known: usize) -> Result<(Duration, Vec<String>), String> {
+    /// For the pending edits. Returns how long the sync took, and any warnings.
+    fn make_real(&mut self) -> Result<(Duration, Vec<String>), String> {
         let written = match self.write_cells() {
             Err(cause) if !matches!(cause, Error::Store(WorldError::Io { .. })) => {
                 return Err(format!("its cells cannot be built: {cause}"));
             }
             written => written,
         };
-        let sync = self.journal.append(
-            self.works.ledger.entries[known..]
-                .iter()
-                .map(|it| &it.record),
-        )?;
+        let sync = self.works.ledger.commit(&mut self.journal)?;
         let before = self.world.clone();
         let published = written.and_then(|touched| self.publish().map(|()| touched));
         let late = published
@@ -287,8 +275,14 @@ impl Editor<'_> {
         if scope.cells.is_empty() {
             return Ok(scope.cells);
         }
-        let write =
-            |inputs: &stage::Inputs<'_>| blocks::write_some(inputs, &scope.cells, &self.writer);
+        let changed = self.works.changes.areas.iter();
+        let earlier = Earlier {
+            world: &self.world,
+            changed: changed.map(|it| it.grown(self.spread)).collect(),
+        };
+        let write = |inputs: &stage::Inputs<'_>| {
+            blocks::write_some(inputs, &scope.cells, &earlier, &self.writer)
+        };
         let written = self
             .works
             .with_inputs(self.ground.as_ref(), Some(&scope), write)?;
@@ -392,7 +386,7 @@ impl Editor<'_> {
                 Some(Instant::now())
             }
         };
-        self.works.save();
+        self.works.save(false);
         if self.busy_since.is_none() && self.revisions_since_sweep >= REVISIONS_BETWEEN_SWEEPS {
             self.writer.remove_old_files();
             self.revisions_since_sweep = 0;

@@ -8,12 +8,14 @@ use openacre_foliage::{
     Site,
 };
 use openacre_protocol::edit::Op;
-use openacre_worldpart::ContentHash;
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::Changes;
-use crate::baking::buckets::Buckets;
+use super::ledger::Ledger;
+use super::part::{Part, PartId};
+use super::stroke::{Way, disk};
+use crate::baking::buckets::{Buckets, Handle};
+use crate::baking::fingerprint::Fingerprint;
 use crate::baking::foliage::Stock;
 
 const BUCKET_SIDE: f64 = 64.0;
@@ -21,7 +23,7 @@ const BUCKET_SIDE: f64 = 64.0;
 /// One entry of the hand layer, or of the procedural one, set or dropped.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct PlantChange {
-    id: u64,
+    pub(super) id: u64,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     procedural: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -29,7 +31,7 @@ pub(super) struct PlantChange {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct PlantEntry {
+pub(super) struct PlantEntry {
     foliage: String,
     anchor: PlantAnchor,
     position: [f64; 3],
@@ -45,17 +47,35 @@ enum PlantAnchor {
     Deleted,
 }
 
+/// An entry's id, and whether it is the procedural layer's.
+type Key = (u64, bool);
+
+/// The changed entries, and the roads.
+pub(super) type Books = (Vec<(Key, Option<PlantEntry>)>, Vec<PartId>);
+
 pub(super) struct Garden {
     first: Stock,
     first_places: Buckets<Id>,
-    /// The hand layer's changed entries, then the procedural layer's.
-    changed: [BTreeMap<Id, Option<Entry>>; 2],
+    /// The entries that differ from the layer files'. `None` is one that was dropped.
+    changed: BTreeMap<Key, Option<(PlantEntry, Handle)>>,
     places: Buckets<Id>,
-    roads: Buckets<Exclusion>,
-    /// Where each step that counts lies; those that counted before a replay; and what is new since.
-    steps: FxHashMap<ContentHash, Area>,
-    former_steps: FxHashMap<ContentHash, Area>,
+    roads: BTreeMap<PartId, Handle>,
+    road_places: Buckets<(PartId, Exclusion)>,
+    /// Entries that a part has begun or ceased to change, and where those parts lie.
+    doubtful: BTreeSet<Key>,
     stale: Vec<Area>,
+}
+
+/// Where an operation changes plants, if it does.
+pub(super) fn region_of(op: &Op) -> Result<Option<Region>, String> {
+    let region = match op {
+        Op::Road(road) => Region::path(&Way::new(road, None).plan(), road.width),
+        Op::PaintFoliage(tend) | Op::EraseFoliage(tend) | Op::RegenerateFoliage(tend) => {
+            Region::circle(disk(tend.center, 0.0).min, tend.radius)
+        }
+        _ => return Ok(None),
+    };
+    region.map(Some).map_err(|cause| cause.to_string())
 }
 
 fn spot(at: [f64; 2]) -> Area {
@@ -84,62 +104,100 @@ impl Garden {
         Self {
             first_places: Buckets::new(BUCKET_SIDE, places.collect()),
             first,
-            changed: Default::default(),
+            changed: BTreeMap::new(),
             places: Buckets::new(BUCKET_SIDE, Vec::new()),
-            roads: Buckets::new(BUCKET_SIDE, Vec::new()),
-            steps: FxHashMap::default(),
-            former_steps: FxHashMap::default(),
+            roads: BTreeMap::new(),
+            road_places: Buckets::new(BUCKET_SIDE, Vec::new()),
+            doubtful: BTreeSet::new(),
             stale: Vec::new(),
         }
     }
 
-    pub(super) fn forget(&mut self) {
-        self.former_steps.extend(self.steps.drain());
-        self.changed = Default::default();
-        (self.places, self.roads) = (
-            Buckets::new(BUCKET_SIDE, Vec::new()),
-            Buckets::new(BUCKET_SIDE, Vec::new()),
-        );
+    /// Adds all that booking reads of the layer files.
+    pub(super) fn fingerprint(&self, print: &mut Fingerprint) {
+        let layers = &self.first.layers;
+        for layer in [&layers.hand].into_iter().chain(&layers.procedural) {
+            print.list(&Vec::from_iter(layer.entries.keys().map(|it| it.0)));
+        }
     }
 
-    /// Applies a step that lies within `area`. A road also keeps grass and scatter off itself.
-    pub(super) fn add(
-        &mut self,
-        hash: ContentHash,
-        area: Area,
-        plants: &[PlantChange],
-        road: Option<Region>,
-    ) {
-        for change in plants {
-            let (id, entry) = (
-                Id(change.id),
-                change.entry.as_ref().map(PlantEntry::to_entry),
-            );
-            let known = self.changed[usize::from(change.procedural)]
-                .insert(id, entry.clone())
-                .flatten();
-            if let Some(at) = entry
-                .map(|it| it.spot())
-                .filter(|&at| known.is_none_or(|it| it.spot() != at))
-            {
-                self.places.push(spot(at), id);
+    /// Call it once settled.
+    pub(super) fn books(&self) -> Books {
+        let entries =
+            (self.changed.iter()).map(|(&key, it)| (key, it.as_ref().map(|it| it.0.clone())));
+        (entries.collect(), self.roads.keys().copied().collect())
+    }
+
+    pub(super) fn restore(&mut self, (entries, roads): Books, ledger: &Ledger) {
+        for (key, entry) in entries {
+            self.put(key, Some(entry));
+        }
+        for id in roads {
+            if let Ok(Some(region)) = region_of(ledger.record(id.place()).part(id).op) {
+                self.set_road(id, Some(region));
             }
         }
-        if let Some(road) = road {
-            self.roads.push(road.bounds(), Exclusion::new(road, 0.0));
-        }
-        if self.former_steps.remove(&hash).is_none() {
-            self.stale.push(area);
-        }
-        self.steps.insert(hash, area);
     }
 
-    pub(super) fn settle(&mut self, changes: &mut Changes) {
-        changes.areas.extend(
-            self.stale
-                .drain(..)
-                .chain(self.former_steps.drain().map(|(_, area)| area)),
-        );
+    /// Notes that a part, which lies in `region`, has begun or ceased to count.
+    pub(super) fn set(&mut self, part: Part<'_>, counts: bool, region: Region) {
+        let plants = part.outcome.plants.iter();
+        self.doubtful
+            .extend(plants.map(|it| (it.id, it.procedural)));
+        self.stale.push(region.bounds());
+        if matches!(part.op, Op::Road(_)) {
+            self.set_road(part.id, counts.then_some(region));
+        }
+    }
+
+    /// A road keeps grass and scatter off itself.
+    fn set_road(&mut self, id: PartId, region: Option<Region>) {
+        if let Some(handle) = self.roads.remove(&id) {
+            self.road_places.remove(handle);
+        }
+        if let Some(region) = region {
+            let handle =
+                (self.road_places).push(region.bounds(), (id, Exclusion::new(region, 0.0)));
+            self.roads.insert(id, handle);
+        }
+    }
+
+    /// With no `change`, the entry is as its layer file has it.
+    fn put(&mut self, key @ (id, is_procedural): Key, change: Option<Option<PlantEntry>>) {
+        if let Some(Some((_, handle))) = self.changed.remove(&key) {
+            self.places.remove(handle);
+        }
+        let layer = match is_procedural {
+            true => self.first.layers.procedural.as_ref(),
+            false => Some(&self.first.layers.hand),
+        };
+        let is_in_file = layer.is_some_and(|it| it.entries.contains_key(&Id(id)));
+        if let Some(entry) = change.filter(|it| it.is_some() || is_in_file) {
+            let place = |entry: PlantEntry| {
+                let at = spot(entry.to_entry().spot());
+                (entry, self.places.push(at, Id(id)))
+            };
+            let entry = entry.map(place);
+            self.changed.insert(key, entry);
+        }
+    }
+
+    /// Gives each doubtful entry what the last part that changes it says.
+    pub(super) fn settle(&mut self, ledger: &Ledger, changes: &mut Changes) {
+        let mut said = BTreeMap::new();
+        for key in std::mem::take(&mut self.doubtful) {
+            let word_of = |id: PartId| {
+                let plants = said.entry(id).or_insert_with(|| {
+                    let record = ledger.record(id.place());
+                    let plants = record.part(id).outcome.plants.iter();
+                    BTreeMap::from_iter(plants.map(|it| ((it.id, it.procedural), it.entry.clone())))
+                });
+                plants.remove(&key)
+            };
+            let change = ledger.tending(key.0).find_map(word_of);
+            self.put(key, change);
+        }
+        changes.areas.append(&mut self.stale);
     }
 
     /// The layers as they now are: all of them, or at least all that bears on `areas`.
@@ -151,41 +209,31 @@ impl Garden {
                 .chain(self.places.touching(it))
         });
         let ids: BTreeSet<Id> = near.copied().collect();
-        let unchanged = BTreeMap::new();
-        let part = |first: &Layer, changed: &BTreeMap<Id, Option<Entry>>| {
-            let entry = |id: &Id| {
-                changed
-                    .get(id)
-                    .map_or(first.entries.get(id), Option::as_ref)
+        let part = |first: &Layer, is_procedural: Option<bool>| {
+            let entry = |id: &Id| match is_procedural.and_then(|it| self.changed.get(&(id.0, it))) {
+                Some(change) => change.as_ref().map(|(entry, _)| entry.to_entry()),
+                None => first.entries.get(id).cloned(),
             };
             let mut layer = Layer::new(first.kind);
             layer.entries = ids
                 .iter()
-                .filter_map(|id| Some((*id, entry(id)?.clone())))
+                .filter_map(|id| Some((*id, entry(id)?)))
                 .collect();
             layer
         };
         let (first, mut layers) = (&self.first.layers, Layers::default());
-        layers.hand = part(&first.hand, &self.changed[0]);
-        layers.imported = first
-            .imported
-            .iter()
-            .map(|it| part(it, &unchanged))
-            .collect();
-        layers.procedural = first
-            .procedural
-            .as_ref()
-            .map(|it| part(it, &self.changed[1]));
+        layers.hand = part(&first.hand, Some(false));
+        layers.imported = first.imported.iter().map(|it| part(it, None)).collect();
+        layers.procedural = first.procedural.as_ref().map(|it| part(it, Some(true)));
         let whole = areas.iter().copied().reduce(Area::union);
-        let roads = whole
+        let near = whole
             .into_iter()
-            .flat_map(|it| self.roads.touching(it))
-            .cloned()
-            .collect();
+            .flat_map(|it| self.road_places.touching(it));
+        let roads: BTreeMap<_, _> = near.cloned().collect();
         Stock {
             masks: self.first.masks.clone(),
             layers,
-            roads,
+            roads: roads.into_values().collect(),
             warnings: self.first.warnings.clone(),
         }
     }

@@ -3,29 +3,36 @@
 //! A state is bytes, and each step is a function of those bytes alone. So it comes out the same
 //! whether it was built step by step, replayed from the start, or taken up from a checkpoint.
 
-use std::fs;
-use std::path::{Path, PathBuf};
-
+use bytemuck::{Pod, Zeroable};
 use openacre_worldpart::ContentHash;
+use serde::{Deserialize, Serialize};
 
+use super::checkpoints::Checkpoints;
+use super::part::PartId;
+use super::snapshot::raw;
 use crate::baking::fingerprint::Fingerprint;
 
-/// An older checkpoint is kept about this many steps back, so that an undo replays no more.
+/// An older checkpoint is kept about this many steps back, so that undoing a recent edit replays no more.
 const STEPS_BETWEEN_MARKS: usize = 32;
 
-struct Step<S> {
-    /// Names the operation that it came from.
-    id: ContentHash,
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Step {
+    part: PartId,
     /// Covers all that it reads but the state.
     hash: ContentHash,
     /// Covers it, all before it, and what they started from.
     chain: ContentHash,
-    work: S,
 }
 
-pub(super) struct History<S> {
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct History {
     seed: ContentHash,
-    steps: Vec<Step<S>>,
+    /// In the order of their parts.
+    #[serde(with = "raw")]
+    steps: Vec<Step>,
+    /// How many of them have the right `chain`.
+    sealed: usize,
 }
 
 /// What the first `count` steps of some history gave.
@@ -36,37 +43,59 @@ pub(super) struct State {
     pub(super) bytes: Vec<u8>,
 }
 
-/// A folder of states. It is only a cache: a file that is missing, damaged or stale is passed over.
-#[derive(Clone, Default)]
-pub(in crate::baking) struct Checkpoints(Option<PathBuf>);
+impl State {
+    fn from_bytes(stored: &[u8]) -> Option<Self> {
+        let (count, rest) = stored.split_first_chunk()?;
+        let (chain, bytes) = rest.split_first_chunk()?;
+        Some(Self {
+            count: u64::from_le_bytes(*count) as usize,
+            chain: ContentHash::from_bytes(*chain),
+            bytes: bytes.to_vec(),
+        })
+    }
 
-impl<S> History<S> {
+    fn to_bytes(&self) -> Vec<u8> {
+        let count = (self.count as u64).to_le_bytes();
+        [&count[..], &self.chain.to_bytes(), &self.bytes].concat()
+    }
+}
+
+impl History {
     /// `seed` covers the state before the first step.
     pub(super) fn new(seed: ContentHash) -> Self {
         Self {
             seed,
             steps: Vec::new(),
+            sealed: 0,
         }
     }
 
-    pub(super) fn push(&mut self, id: ContentHash, hash: ContentHash, work: S) {
-        let chain = Fingerprint::new().value([self.chain(), hash]).finish();
-        self.steps.push(Step {
-            id,
-            hash,
-            chain,
-            work,
-        });
+    /// The same steps, from what may be another start.
+    pub(super) fn reseed(&mut self, seed: ContentHash) {
+        if std::mem::replace(&mut self.seed, seed) != seed {
+            self.sealed = 0;
+        }
     }
 
-    /// As if that operation had never been pushed.
-    pub(super) fn retract(&mut self, id: ContentHash) {
-        let Some(place) = self.steps.iter().rposition(|it| it.id == id) else {
-            return;
-        };
-        for step in self.steps.split_off(place).into_iter().skip(1) {
-            self.push(step.id, step.hash, step.work);
+    /// Gives it a part's step, with this hash; or with none, takes that out.
+    pub(super) fn set(&mut self, part: PartId, hash: Option<ContentHash>) {
+        let start = self.steps.partition_point(|it| it.part < part);
+        let known = self.steps.get(start).filter(|it| it.part == part);
+        if known.map(|it| it.hash) != hash {
+            let (end, chain) = (start + usize::from(known.is_some()), self.seed);
+            (self.steps).splice(start..end, hash.map(|hash| Step { part, hash, chain }));
+            self.sealed = self.sealed.min(start);
         }
+    }
+
+    /// Call it after any change, before all that follows here.
+    pub(super) fn seal(&mut self) {
+        for place in self.sealed..self.steps.len() {
+            let before = (place.checked_sub(1)).map_or(self.seed, |it| self.steps[it].chain);
+            let step = &mut self.steps[place];
+            step.chain = Fingerprint::new().value([before, step.hash]).finish();
+        }
+        self.sealed = self.steps.len();
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -75,12 +104,23 @@ impl<S> History<S> {
 
     /// Covers the state after the last step.
     pub(super) fn chain(&self) -> ContentHash {
+        debug_assert_eq!(self.sealed, self.steps.len());
         self.steps.last().map_or(self.seed, |it| it.chain)
     }
 
     fn leads_to(&self, state: &State) -> bool {
         let last = state.count.checked_sub(1).and_then(|it| self.steps.get(it));
         last.is_some_and(|it| it.chain == state.chain)
+    }
+
+    /// The latest checkpoint's, then the older one's.
+    fn file_names(&self) -> [String; 2] {
+        ["head", "mark"].map(|slot| format!("{}.{slot}", self.seed))
+    }
+
+    fn stored(&self, checkpoints: &Checkpoints, name: String) -> Option<State> {
+        let mut files = checkpoints.read(name);
+        files.find_map(|it| State::from_bytes(&it).filter(|it| self.leads_to(it)))
     }
 
     /// The state after the last step, from the latest that is at hand. The state before the first
@@ -90,15 +130,11 @@ impl<S> History<S> {
         known: Option<&State>,
         checkpoints: &Checkpoints,
         problems: &mut Vec<String>,
-        apply: impl Fn(&[u8], &S) -> Result<Vec<u8>, String>,
+        apply: impl Fn(&[u8], PartId) -> Result<Vec<u8>, String>,
     ) -> State {
         let stored = || {
-            let mut slots = Checkpoints::SLOTS.into_iter().filter(|_| !self.is_empty());
-            slots.find_map(|slot| {
-                checkpoints
-                    .read(self.seed, slot)
-                    .filter(|it| self.leads_to(it))
-            })
+            let mut names = self.file_names().into_iter().filter(|_| !self.is_empty());
+            names.find_map(|name| self.stored(checkpoints, name))
         };
         let start = known
             .filter(|it| self.leads_to(it))
@@ -106,7 +142,7 @@ impl<S> History<S> {
             .or_else(stored);
         let (count, mut bytes) = start.map_or((0, Vec::new()), |it| (it.count, it.bytes));
         for step in &self.steps[count..] {
-            match apply(&bytes, &step.work) {
+            match apply(&bytes, step.part) {
                 Ok(next) => bytes = next,
                 Err(cause) => problems.push(cause),
             }
@@ -120,63 +156,15 @@ impl<S> History<S> {
 
     /// Saves `state`, which is this history's.
     pub(super) fn save(&self, state: &State, checkpoints: &Checkpoints) {
-        let [head, mark] = Checkpoints::SLOTS.map(|slot| checkpoints.path(self.seed, slot));
-        let (Some(head), Some(mark)) = (head, mark) else {
-            return;
-        };
-        let earlier = checkpoints.read(self.seed, Checkpoints::SLOTS[0]);
-        if earlier.as_ref().is_some_and(|it| it.chain == state.chain) {
-            return;
-        }
+        let [head, mark] = self.file_names();
         let stretch = |state: &State| state.count / STEPS_BETWEEN_MARKS;
-        if earlier.is_some_and(|it| self.leads_to(&it) && stretch(&it) != stretch(state)) {
-            _ = fs::rename(&head, mark);
+        match self.stored(checkpoints, head.clone()) {
+            Some(earlier) if earlier.chain == state.chain => return,
+            Some(earlier) if stretch(&earlier) != stretch(state) => {
+                checkpoints.rename(&head, &mark)
+            }
+            _ => {}
         }
-        let body = [
-            &(state.count as u64).to_le_bytes()[..],
-            &state.chain.to_bytes(),
-            &state.bytes,
-        ]
-        .concat();
-        // A torn file fails its checksum, so nothing is synced.
-        let written =
-            fs::create_dir_all(head.parent().expect("it lies in the folder")).and_then(|()| {
-                fs::write(
-                    &head,
-                    [&ContentHash::of(&body).to_bytes()[..], &body].concat(),
-                )
-            });
-        if let Err(error) = written {
-            tracing::debug!(%error, "a checkpoint was not saved");
-        }
-    }
-}
-
-impl Checkpoints {
-    const SLOTS: [&str; 2] = ["head", "mark"];
-
-    /// Inside a baked world's folder; or none at all.
-    pub(in crate::baking) fn of(world: Option<&Path>) -> Self {
-        Self(world.map(|it| it.join("openacre.checkpoints")))
-    }
-
-    pub(in crate::baking) fn clear(&self) {
-        _ = self.0.as_ref().map(fs::remove_dir_all);
-    }
-
-    fn path(&self, seed: ContentHash, slot: &str) -> Option<PathBuf> {
-        Some(self.0.as_ref()?.join(format!("{seed}.{slot}")))
-    }
-
-    fn read(&self, seed: ContentHash, slot: &str) -> Option<State> {
-        let file = fs::read(self.path(seed, slot)?).ok()?;
-        let (checksum, body) = file.split_first_chunk()?;
-        let (count, rest) = body.split_first_chunk()?;
-        let (chain, bytes) = rest.split_first_chunk()?;
-        (ContentHash::of(body).to_bytes() == *checksum).then(|| State {
-            count: u64::from_le_bytes(*count) as usize,
-            chain: ContentHash::from_bytes(*chain),
-            bytes: bytes.to_vec(),
-        })
+        checkpoints.write(&head, || state.to_bytes());
     }
 }

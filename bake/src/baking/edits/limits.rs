@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use openacre_protocol::edit::{Brush, Op, Shape, Tend};
 
+use super::part::{MOST_IN_A_BATCH, operations_of};
 use super::tool;
 use crate::error::Fault;
 use crate::source::rules::{self, within};
@@ -16,15 +17,6 @@ const MAX_TRIANGLES: usize = 20_000;
 const MAX_FOLIAGE_RADIUS: f64 = 64.0;
 /// Further out, a cut would lose detail that shows.
 const COORDINATES: RangeInclusive<f64> = -1e7..=1e7;
-
-/// The operations of an edit, in order; none for an undo or a switch.
-pub(super) fn parts_of(op: &Op) -> &[Op] {
-    match op {
-        Op::Batch { edits } => edits,
-        Op::Undo { .. } | Op::SwitchLayer { .. } => &[],
-        _ => std::slice::from_ref(op),
-    }
-}
 
 pub(super) fn check_name(
     key: &str,
@@ -43,9 +35,9 @@ pub(super) fn check_name(
 
 pub(super) fn check(op: &Op) -> Result<(), Fault> {
     let Op::Batch { edits } = op else {
-        return parts_of(op).iter().try_for_each(check_part);
+        return operations_of(op).iter().try_for_each(check_part);
     };
-    within("edits", &[edits.len()], 1..=256)?;
+    within("edits", &[edits.len()], 1..=MOST_IN_A_BATCH)?;
     let mut parts = edits.iter().enumerate();
     parts.try_for_each(|(index, it)| {
         check_part(it).map_err(|it| it.within(format!("edits[{index}]")))

@@ -2,9 +2,11 @@
 //! adds to one, so the two cannot disagree.
 //!
 //! An edit is first *booked*: noted against each cell of ground and each prop that it reaches, which
-//! costs microseconds. *Settling* then does the geometry for those whose books have changed.
+//! costs microseconds. *Settling* then does the geometry for those whose books have changed. Both the
+//! books and the geometry are kept as checkpoints.
 
 mod booking;
+mod checkpoints;
 mod earth;
 mod editor;
 mod fracture;
@@ -13,8 +15,12 @@ mod history;
 mod journal;
 mod ledger;
 mod limits;
+mod pairs;
+mod part;
+mod snapshot;
 mod stroke;
-mod thing;
+#[cfg(test)]
+mod tests;
 mod things;
 mod tile;
 mod tool;
@@ -23,12 +29,12 @@ mod worked;
 use std::collections::BTreeSet;
 
 use openacre_foliage::Area;
-use openacre_protocol::edit::{Edit, Op, Piece};
+use openacre_protocol::edit::{Edit, EditState, Op, Piece};
 use openacre_worldpart::{CellKey, ContentHash};
 
+pub(super) use checkpoints::Checkpoints;
 pub(crate) use editor::{Request, Started, edit_until_closed};
-pub(super) use history::Checkpoints;
-pub(super) use thing::spread;
+pub(super) use things::spread;
 pub(super) use worked::{Cut, Worked};
 
 use super::foliage::Planting;
@@ -36,11 +42,11 @@ use super::ground::Ground;
 use super::population::{Population, run_in};
 use super::stage::{Inputs, Set};
 use crate::error::{Error, Fault};
-use booking::{plants_reached_by, step_hash};
 use earth::Earth;
 use garden::Garden;
-use journal::{Outcome, Record};
+use journal::{Journal, Outcome};
 use ledger::Ledger;
+use part::{PartId, operations_of};
 use stroke::Shifts;
 use things::Things;
 
@@ -54,6 +60,10 @@ pub(super) struct Works<'a> {
     /// How far from a change plants can be altered, or their trunks reach.
     plant_reach: f64,
     checkpoints: Checkpoints,
+    /// Covers all that booking reads of the world file.
+    premises: ContentHash,
+    /// How many records the last snapshot covers.
+    in_snapshot: usize,
     /// What settling has changed, and no cell shows yet.
     changes: Changes,
 }
@@ -90,30 +100,28 @@ impl<'a> Works<'a> {
         checkpoints: Checkpoints,
         warnings: &mut Vec<String>,
     ) -> Result<Option<Self>, Error> {
-        let contents = set
-            .source
-            .edits
-            .as_ref()
-            .map(|it| journal::read(&set.source.folder.join(it)));
-        let contents = contents.transpose()?.unwrap_or_default();
-        warnings.extend(contents.warning);
-        (!contents.records.is_empty())
-            .then(|| Self::new(set, ground, contents.records, checkpoints, warnings))
-            .transpose()
+        let path = set.source.edits.as_ref();
+        let journal = path.map(|it| Journal::read(&set.source.folder.join(it)));
+        let Some(journal) = journal.transpose()?.filter(Journal::has_more) else {
+            return Ok(None);
+        };
+        let mut works = Self::new(set, ground, vec![journal], checkpoints, warnings)?;
+        works.save(true);
+        Ok(Some(works))
     }
 
     fn new(
         set: Set<'a>,
         ground: &mut Option<Ground<'a>>,
-        records: Vec<Record>,
+        journals: Vec<Journal>,
         checkpoints: Checkpoints,
         warnings: &mut Vec<String>,
     ) -> Result<Self, Error> {
-        let _span = tracing::info_span!("replay_edits", count = records.len()).entered();
+        let _span = tracing::info_span!("replay_edits").entered();
         let planting = Planting::plan(set, ground.as_ref(), &[], None)?;
         let mut works = Self {
             set,
-            ledger: Ledger::default(),
+            ledger: Ledger::new(journals),
             earth: Earth::default(),
             things: Things::new(set.first, set.library, set.grids),
             plant_reach: planting.as_ref().map_or(0.0, Planting::whole_reach),
@@ -123,80 +131,65 @@ impl<'a> Works<'a> {
                 })
             }),
             checkpoints,
+            premises: ContentHash::default(),
+            in_snapshot: 0,
             changes: Changes::default(),
         };
-        records
-            .into_iter()
-            .for_each(|record| works.ledger.push(record));
-        works.replay(ground.as_ref());
+        works.premises = works.premises(ground.as_ref());
+        works.restore(ground.as_ref());
+        works.ledger.read_on(warnings)?;
+        let reckoned = works.ledger.reckon(works.in_snapshot, true);
+        works.rebook(reckoned, ground.as_ref());
         works.settle(ground);
-        warnings.extend(
-            works
-                .stranded()
-                .chain(std::mem::take(&mut works.changes).problems),
-        );
-        works.save();
+        let stranded = works.ledger.stranded();
+        warnings.extend(stranded.filter_map(|it| works.ledger.warning(it)));
+        warnings.extend(std::mem::take(&mut works.changes).problems);
         Ok(works)
-    }
-
-    fn stranded(&self) -> impl Iterator<Item = String> + use<> {
-        let stranded = self
-            .ledger
-            .entries
-            .iter()
-            .filter_map(|it| Some((&it.record.edit.id, it.problem.as_ref()?)));
-        let lines: Vec<_> = stranded
-            .map(|(id, problem)| format!("edit {id:?} is kept, but not applied: {problem}"))
-            .collect();
-        lines.into_iter()
     }
 
     /// Takes a new edit into the history, and returns the pieces of what it broke. If it is refused,
     /// nothing changes.
     fn accept(
         &mut self,
-        edit: Edit,
+        edit: &Edit,
         ground: &mut Option<Ground<'_>>,
     ) -> Result<Vec<Piece>, String> {
-        self.ledger.check(&edit).map_err(explain)?;
-        let (parts, mut outcomes, mut pieces) =
-            (limits::parts_of(&edit.op), Vec::new(), Vec::new());
-        for (index, op) in parts.iter().enumerate() {
+        self.ledger.check(edit).map_err(explain)?;
+        let (operations, mut pieces) = (operations_of(&edit.op), Vec::new());
+        let place = self.ledger.push(edit.clone());
+        if operations.is_empty() {
+            let reckoned = self.ledger.reckon(place, true);
+            let stranded = self.rebook(reckoned, ground.as_ref()).into_iter();
+            (self.changes.problems).extend(stranded.filter_map(|it| self.ledger.warning(it)));
+            return Ok(pieces);
+        }
+        self.ledger.set_state(place, EditState::Applied);
+        for (index, op) in operations.iter().enumerate() {
             let booked = self
-                .work_out(op, &edit, ground, &mut pieces)
+                .work_out(op, edit, ground, &mut pieces)
                 .and_then(|outcome| {
-                    self.book(
-                        op,
-                        &outcome,
-                        step_hash(&edit, index, op, &outcome),
-                        ground.as_ref(),
-                    )?;
-                    Ok(outcome)
+                    self.ledger.set_outcome(index, operations.len(), outcome);
+                    let record = self.ledger.record(place);
+                    self.book(record.part(PartId::new(place, index)), ground.as_ref())
                 });
-            match booked {
-                Ok(outcome) => outcomes.push(outcome),
-                Err(cause) if parts.len() == 1 => return Err(cause),
-                Err(cause) => {
-                    if index > 0 {
-                        self.replay(ground.as_ref());
-                    }
-                    return Err(format!("edits[{index}]: {cause}"));
-                }
+            let Err(cause) = booked else { continue };
+            match index {
+                0 => self.ledger.truncate(place),
+                _ => self.withdraw(place, ground.as_ref()),
             }
-        }
-        if outcomes.iter().all(|it| *it == Outcome::default()) {
-            outcomes.clear();
-        }
-        let rewrites_history = parts.is_empty() && !self.retract(&edit.op);
-        self.ledger.push(Record { edit, outcomes });
-        if rewrites_history {
-            let known: BTreeSet<_> = self.stranded().collect();
-            self.replay(ground.as_ref());
-            self.changes
-                .problems
-                .extend(self.stranded().filter(|it| !known.contains(it)));
+            return Err(match operations.len() {
+                1 => cause,
+                _ => format!("edits[{index}]: {cause}"),
+            });
         }
         Ok(pieces)
+    }
+
+    /// Takes back the edits from place `first`, which are in no journal yet.
+    fn withdraw(&mut self, first: usize, ground: Option<&Ground<'_>>) {
+        let reckoned = self.ledger.reckon(first, false);
+        self.rebook(reckoned, ground);
+        self.ledger.truncate(first);
     }
 
     /// Does the part of an operation that reads the world as it now is.
@@ -223,7 +216,7 @@ impl<'a> Works<'a> {
             }
             _ => {}
         }
-        if let Some(region) = plants_reached_by(op)?.filter(|_| self.garden.is_some()) {
+        if let Some(region) = garden::region_of(op)?.filter(|_| self.garden.is_some()) {
             self.settle(ground);
             // Spacing is kept from plants just outside the brush too.
             let near = region.bounds().grown(self.plant_reach);
@@ -245,22 +238,27 @@ impl<'a> Works<'a> {
         Ok(outcome)
     }
 
-    /// Brings ground and props up to date with the books.
+    /// Brings ground, props and plants up to date with the books.
     fn settle(&mut self, ground: &mut Option<Ground<'_>>) {
         let _span = tracing::debug_span!("settle").entered();
+        let (ledger, checkpoints, changes) = (&self.ledger, &self.checkpoints, &mut self.changes);
         if let Some(ground) = ground {
-            self.earth
-                .settle(ground, &self.checkpoints, &mut self.changes);
+            self.earth.settle(ground, ledger, checkpoints, changes);
         }
-        self.things.settle(&self.checkpoints, &mut self.changes);
-        self.garden
-            .iter_mut()
-            .for_each(|it| it.settle(&mut self.changes));
+        self.things.settle(ledger, checkpoints, changes);
+        if let Some(garden) = &mut self.garden {
+            garden.settle(ledger, changes);
+        }
     }
 
-    fn save(&mut self) {
+    /// Brings the checkpoints up to date. Call it once settled, with no edit pending.
+    fn save(&mut self, is_last: bool) {
         self.earth.save(&self.checkpoints);
         self.things.save(&self.checkpoints);
+        if is_last || self.is_snapshot_due() {
+            self.take_snapshot();
+        }
+        self.ledger.close_records();
     }
 
     fn with_planting<T>(

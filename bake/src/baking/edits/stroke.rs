@@ -3,9 +3,10 @@
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
 use openacre_foliage::Area;
-use openacre_protocol::edit::{Brush, Road};
+use openacre_protocol::edit::{Brush, Op, Road, Surfaces};
 use serde::{Deserialize, Serialize};
 
+use super::part::Part;
 use super::tile::BORDER_CLEARANCE;
 use super::tool::Tool;
 use crate::baking::ground::Ground;
@@ -60,7 +61,56 @@ pub(super) fn disk([x, _, z]: [f64; 3], radius: f64) -> Area {
     Area::new([x, z], [x, z]).grown(radius)
 }
 
+fn coat_named(name: &str, ground: &Ground<'_>) -> Result<Coat, String> {
+    let names = || ground.layers.iter().map(|it| it.name);
+    match names().position(|it| it == name) {
+        None if !name.is_empty() => Err(format!(
+            "paint: the terrain has no layer {name:?}; it has {:?}",
+            names().collect::<Vec<_>>()
+        )),
+        coat => Ok(coat),
+    }
+}
+
 impl Stroke {
+    /// `None` if the part leaves the ground alone.
+    pub(super) fn of(part: Part<'_>, ground: Option<&Ground<'_>>) -> Result<Option<Self>, String> {
+        let terrain = || ground.ok_or_else(|| "the world has no [terrain]".to_owned());
+        let coat = |name: &String| coat_named(name, terrain()?);
+        let stroke = match part.op {
+            Op::Subtract(carve) | Op::Add(carve) => {
+                let is_union = matches!(part.op, Op::Add(_));
+                return match (&carve.prop, carve.only) {
+                    (Some(_), Some(Surfaces::Terrain)) => {
+                        Err("give `prop`, or `only` the terrain, not both".into())
+                    }
+                    (None, Some(Surfaces::Props)) if is_union => {
+                        Err("name the `prop` to add to".into())
+                    }
+                    (Some(_), _) | (None, Some(Surfaces::Props)) => Ok(None),
+                    (None, None) if ground.is_none() && !is_union => Ok(None),
+                    (None, _) => {
+                        let coat = terrain().and(carve.paint.as_ref().map(coat).transpose())?;
+                        Ok(Tool::of(part.op).map(|tool| Self::Cut(tool, coat)))
+                    }
+                };
+            }
+            Op::Raise(sculpt) => Self::Lift(sculpt.brush.clone(), sculpt.height),
+            Op::Lower(sculpt) => Self::Lift(sculpt.brush.clone(), -sculpt.height),
+            Op::Flatten(brush) => Self::Flatten(brush.clone()),
+            Op::Smooth(_) => Self::Shift(part.outcome.shifts.clone().unwrap_or_default()),
+            Op::Paint(paint) => Self::Paint(paint.brush.clone(), coat(&paint.paint)?),
+            Op::Road(road) => {
+                Self::Pave(Way::new(road, road.paint.as_ref().map(coat).transpose()?))
+            }
+            _ => return Ok(None),
+        };
+        if terrain()?.height_scale == 0.0 && !matches!(stroke, Self::Paint(..)) {
+            return Err("the terrain's height_scale is 0, so it cannot be shaped".into());
+        }
+        Ok(Some(stroke))
+    }
+
     /// Rectangles outside which it does nothing.
     pub(super) fn areas(&self) -> Vec<Area> {
         match self {

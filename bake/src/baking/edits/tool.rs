@@ -3,13 +3,29 @@
 use glam::{DMat4, DQuat, DVec3};
 use openacre_mesh_core::{Bounds, IndexedMesh, Matrix, Mesh, matrix};
 use openacre_ops::{self as ops, Operation};
-use openacre_protocol::edit::Shape;
+use openacre_protocol::edit::{Op, Shape};
 
 /// A shape, and what is done with it.
 pub(super) struct Tool {
     pub(super) shape: Shape,
     pub(super) operation: Operation,
     pub(super) bounds: Bounds,
+}
+
+impl Tool {
+    /// `None` for an operation that has no shape.
+    pub(super) fn of(op: &Op) -> Option<Self> {
+        let (carve, operation) = match op {
+            Op::Subtract(carve) => (carve, Operation::Difference),
+            Op::Add(carve) => (carve, Operation::Union),
+            _ => return None,
+        };
+        Some(Self {
+            shape: carve.shape.clone(),
+            operation,
+            bounds: bounds_of(&carve.shape)?,
+        })
+    }
 }
 
 /// Round a shape that has passed the limits.

@@ -1,6 +1,7 @@
 //! Navigation in the bake. A tile belongs to the cell under its centre, and is built from all the
 //! ground and bodies within its margin, whichever cells and grids hold those.
 
+mod earlier;
 mod patch;
 mod rules;
 
@@ -14,6 +15,7 @@ use openacre_worldpart::{BlockKey, CellKey, ContentHash, Grid, NameId};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+pub(super) use earlier::Earlier;
 pub(super) use patch::NavPatch;
 
 use super::collision::PlacedBody;
@@ -83,6 +85,7 @@ pub(super) struct Navigation<'a> {
     /// Covers the settings that every tile depends on.
     hash: ContentHash,
     scratches: SegQueue<Scratch>,
+    earlier: Option<&'a Earlier<'a>>,
 }
 
 impl<'a> Navigation<'a> {
@@ -116,6 +119,7 @@ impl<'a> Navigation<'a> {
                 .text(&format!("{settings:?} {:?}", source.areas))
                 .finish(),
             scratches: SegQueue::new(),
+            earlier: None,
             builders,
         };
         let tile_size = navigation.lattice().tile_size()[0];
@@ -148,6 +152,12 @@ impl<'a> Navigation<'a> {
             }
         }
         Ok(navigation)
+    }
+
+    /// Builds only the tiles that have changed since `earlier`.
+    pub(super) fn after(self, earlier: &'a Earlier<'a>) -> Self {
+        let earlier = Some(earlier);
+        Self { earlier, ..self }
     }
 
     /// Whether there is nothing to build on, as when `region` misses the world.
@@ -231,7 +241,7 @@ impl<'a> Navigation<'a> {
             if let Some(cell) = cell_of(tile).filter(|cell| cell.block() == block) {
                 patches
                     .entry(cell)
-                    .or_insert_with(|| NavPatch::new(self))
+                    .or_insert_with(|| NavPatch::new(self, cell))
                     .add_tile(TileId::new(tile[0], tile[1]));
             }
         }

@@ -1,9 +1,11 @@
 //! The tiles of one cell: what they read, its hash, and their build.
 
+use std::collections::BTreeMap;
+
 use openacre_foliage::Area;
 use openacre_navmesh::build::{BuildError, Geometry, Shape, Terrain, UNWALKABLE};
 use openacre_navmesh::{NavMesh, Tile, TileId};
-use openacre_worldpart::{Bounds, Tag};
+use openacre_worldpart::{Bounds, CellKey, Tag};
 
 use super::{Navigation, Rectangle, Solid};
 use crate::baking::fingerprint::Fingerprint;
@@ -16,6 +18,7 @@ use crate::source::{Link, Volume};
 
 pub(in crate::baking) struct NavPatch<'a> {
     navigation: &'a Navigation<'a>,
+    cell: CellKey,
     tiles: Vec<TileId>,
     /// Round the tiles and their margins.
     window: Rectangle,
@@ -31,21 +34,24 @@ pub(in crate::baking) struct NavSections {
 }
 
 impl<'a> NavPatch<'a> {
-    pub(super) fn new(navigation: &'a Navigation<'a>) -> Self {
+    pub(super) fn new(navigation: &'a Navigation<'a>, cell: CellKey) -> Self {
         Self {
             navigation,
+            cell,
             tiles: Vec::new(),
             window: Rectangle([f64::MAX; 2], [f64::MIN; 2]),
             solids: Vec::new(),
         }
     }
 
-    pub(super) fn add_tile(&mut self, tile: TileId) {
+    /// All that a tile's build reads.
+    fn window_of(&self, tile: TileId) -> Rectangle {
         let bounds = self.navigation.lattice().bounds(tile, [0.0; 2]);
-        let (Rectangle(min, max), own) = (
-            self.window,
-            Rectangle::under(bounds.min, bounds.max).grown(self.navigation.margin),
-        );
+        Rectangle::under(bounds.min, bounds.max).grown(self.navigation.margin)
+    }
+
+    pub(super) fn add_tile(&mut self, tile: TileId) {
+        let (Rectangle(min, max), own) = (self.window, self.window_of(tile));
         self.window = Rectangle(
             [0, 1].map(|axis| min[axis].min(own.0[axis])),
             [0, 1].map(|axis| max[axis].max(own.1[axis])),
@@ -185,11 +191,25 @@ impl<'a> NavPatch<'a> {
 
         let mut scratch = navigation.scratches.pop().unwrap_or_default();
         let (mut sections, mut boxes) = (Vec::new(), Vec::new());
-        for (builder, tag) in navigation.builders.iter().zip(NavMesh::CELL_SECTIONS) {
-            let built = self.tiles.iter().filter_map(|&tile| {
-                builder
+        let is_untouched =
+            |tile| (navigation.earlier).is_some_and(|it| !it.has_changed(self.window_of(tile)));
+        let earlier = (navigation.earlier)
+            .filter(|_| self.tiles.iter().any(|&it| is_untouched(it)))
+            .and_then(|it| it.tiles_of(self.cell));
+        for (agent, (builder, tag)) in navigation
+            .builders
+            .iter()
+            .zip(NavMesh::CELL_SECTIONS)
+            .enumerate()
+        {
+            let kept = earlier
+                .as_ref()
+                .map(|it| BTreeMap::from_iter(it[agent].iter().map(|it| (it.id(), it))));
+            let built = self.tiles.iter().filter_map(|&tile| match &kept {
+                Some(kept) if is_untouched(tile) => kept.get(&tile).map(|&it| Ok(it.clone())),
+                _ => builder
                     .build_tile(tile, &geometry, &mut scratch)
-                    .transpose()
+                    .transpose(),
             });
             let tiles: Vec<Tile> = built.collect::<Result<_, _>>()?;
             boxes.extend(tiles.iter().filter_map(|tile| tile.view().bounds()));

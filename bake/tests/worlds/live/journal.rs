@@ -94,6 +94,26 @@ fn other_damage_is_an_error_that_names_the_record_but_windows_line_ends_are_none
 }
 
 #[test]
+fn damage_is_found_even_in_records_that_a_checkpoint_covers() {
+    let (source, folder, bytes, _) = three_craters();
+    assert!(
+        folder
+            .path()
+            .join("out/openacre.checkpoints/books")
+            .exists()
+    );
+    let text = String::from_utf8(bytes).unwrap().replace("21.0", "29.0");
+    fs::write(source.edits.as_ref().unwrap(), text).unwrap();
+    let error = Live::start(source, folder.path().join("out"), &Default::default()).unwrap_err();
+    assert!(
+        error
+            .to_string()
+            .contains("world.edits:3: record 2 is damaged"),
+        "{error}"
+    );
+}
+
+#[test]
 fn an_edit_is_refused_once_another_program_has_changed_the_journal() {
     let (_, _, pulled, _) = three_craters();
     let cause = "changed by another program";

@@ -4,6 +4,7 @@ mod history;
 mod journal;
 mod operations;
 mod random;
+mod rewrites;
 #[cfg(feature = "cli")]
 mod served;
 

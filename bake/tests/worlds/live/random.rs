@@ -128,6 +128,8 @@ fn check(seed: u64, count: usize) {
     if seed % 2 == 1 {
         (terrain.heightmap, terrain.height_scale) = (hills.heightmap, Some(0.01));
     }
+    // With many tiles in a cell, an edit keeps some.
+    source.navmesh.as_mut().unwrap().settings.tile_size = (seed % 3 > 0).then_some(8.0);
     let Session {
         live,
         source,

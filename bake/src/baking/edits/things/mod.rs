@@ -1,26 +1,46 @@
 //! The world's props and bodies under edits: which have changed, how, and where they all are now.
 
+mod booking;
+mod item;
 mod operations;
+mod thing;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use openacre_foliage::Area;
-use openacre_mesh_core::{Matrix, Mesh};
-use openacre_worldpart::{CellKey, ContentHash};
+use openacre_mesh_core::{Matrix, Mesh, matrix};
+use openacre_protocol::edit::Op;
+use openacre_worldpart::{CellKey, ContentHash, NameId};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::history::{Checkpoints, State};
-use super::thing::{Item, Reshaped, Thing, spread};
+pub(in crate::baking) use item::spread;
+
+use super::checkpoints::Checkpoints;
+use super::history::State;
+use super::ledger::Ledger;
+use super::pairs::Pairs;
+use super::part::PartId;
+use super::tool::Tool;
 use super::{Changes, Scope};
-use crate::baking::buckets::Buckets;
+use crate::baking::buckets::{Buckets, Handle};
+use crate::baking::fingerprint::Fingerprint;
 use crate::baking::grids::Grids;
 use crate::baking::library::Library;
+use crate::baking::model::Model;
 use crate::baking::population::{PlacedProp, Population, run_in};
+use crate::source::WorldSource;
+use item::{Item, Reshaped};
+use operations::{Family, shaped_head_of};
+use thing::{Stance, StoredThing, Thing};
 
-/// The world file's props are numbered first, then its bodies, then what edits have placed.
-type Id = usize;
+/// The world file's props are numbered first, then its bodies. Then each part has two numbers, for a
+/// prop that it may place and for its body.
+type Id = u64;
+
+/// The changed things, and what each blast reached.
+pub(super) type Books = (Vec<(Id, StoredThing)>, Pairs);
 
 pub(super) struct Things<'a> {
     first: &'a Population<'a>,
@@ -28,22 +48,18 @@ pub(super) struct Things<'a> {
     grids: &'a Grids,
     first_names: FxHashMap<&'a str, Vec<Id>>,
     first_places: Buckets<Id>,
-    book: Book<'a>,
+    /// Each with its entry in `places`.
+    changed: BTreeMap<Id, (Thing<'a>, Handle)>,
+    /// The things that edits have placed.
+    names: BTreeSet<(String, Id)>,
+    places: Buckets<Id>,
+    cells: BTreeSet<(CellKey, Id)>,
+    /// For each blast, at least the things that stood in its way, whether or not it counts.
+    reached: Pairs,
     /// What cells now show of each changed thing.
     shown: BTreeMap<Id, Shown>,
     stale: BTreeSet<Id>,
     unsaved: BTreeSet<Id>,
-}
-
-/// What edits have changed. Its indices only grow, so what they give is checked.
-struct Book<'a> {
-    changed: BTreeMap<Id, Thing<'a>>,
-    next_id: Id,
-    names: FxHashMap<String, Vec<Id>>,
-    places: Buckets<Id>,
-    cells: FxHashMap<CellKey, Vec<Id>>,
-    /// The things that have each cut.
-    reached: FxHashMap<ContentHash, BTreeSet<Id>>,
 }
 
 struct Shown {
@@ -56,19 +72,6 @@ struct Shown {
 
 const BUCKET_SIDE: f64 = 64.0;
 
-impl<'a> Book<'a> {
-    fn new(first: &Population<'_>) -> Self {
-        Self {
-            changed: BTreeMap::new(),
-            next_id: first.props.len() + first.bodies.len(),
-            names: FxHashMap::default(),
-            places: Buckets::new(BUCKET_SIDE, Vec::new()),
-            cells: FxHashMap::default(),
-            reached: FxHashMap::default(),
-        }
-    }
-}
-
 impl<'a> Things<'a> {
     pub(super) fn new(
         first: &'a Population<'a>,
@@ -76,11 +79,9 @@ impl<'a> Things<'a> {
         grids: &'a Grids,
     ) -> Self {
         let props = first.props.iter().map(|it| (&*it.name, it.bounds));
-        let all = props
-            .chain(first.bodies.iter().map(|it| (&*it.name, it.bounds)))
-            .enumerate();
+        let all = props.chain(first.bodies.iter().map(|it| (&*it.name, it.bounds)));
         let (mut first_names, mut places) = (FxHashMap::<_, Vec<_>>::default(), Vec::new());
-        for (id, (name, bounds)) in all {
+        for (id, (name, bounds)) in (0..).zip(all) {
             first_names.entry(name).or_default().push(id);
             places.push((spread(bounds), id));
         }
@@ -91,134 +92,177 @@ impl<'a> Things<'a> {
             grids,
             first_names,
             first_places: Buckets::new(BUCKET_SIDE, places),
-            book: Book::new(first),
+            changed: BTreeMap::new(),
+            names: BTreeSet::new(),
+            places: Buckets::new(BUCKET_SIDE, Vec::new()),
+            cells: BTreeSet::new(),
+            reached: Pairs::default(),
             shown: BTreeMap::new(),
             stale: BTreeSet::new(),
             unsaved: BTreeSet::new(),
         }
     }
 
-    /// Drops every change, but not what they gave, which a replay mostly finds again.
-    pub(super) fn forget(&mut self) {
-        (self.book, self.stale) = (Book::new(self.first), self.shown.keys().copied().collect());
+    /// Adds all that booking reads of the world file's props, bodies and assets.
+    pub(super) fn fingerprint(&self, source: &WorldSource, print: &mut Fingerprint) {
+        let add_model = |print: &mut Fingerprint, model: &Model| {
+            let centred = model.place(&matrix::IDENTITY);
+            print.value(model.hash).value(model.hull.bounds(&centred));
+        };
+        for item in (0..self.first_count()).filter_map(|id| self.first_item(id)) {
+            print
+                .value(item.hash())
+                .value(item.bounds())
+                .value(u8::from(item.can_be_cut()));
+            match item {
+                Item::Prop(prop) => add_model(print.value(prop.anchor), prop.model),
+                Item::Body(body) => _ = print.value(body.anchor),
+            }
+        }
+        let (assets, anywhere) = (source.assets.iter(), CellKey::new(NameId::NONE, 0, 0));
+        for model in assets.filter_map(|it| self.library.engine_asset(&it.name).ok()) {
+            add_model(print, model);
+            let body = model.body_at(anywhere, "".into(), &matrix::IDENTITY);
+            print.value(body.map(|it| Item::Body(it).hash()).unwrap_or_default());
+        }
+    }
+
+    pub(super) fn books(&mut self) -> (Vec<(Id, StoredThing)>, &Pairs) {
+        self.reached.compact();
+        let things = self.changed.iter().map(|(&id, it)| (id, it.0.stored()));
+        (things.collect(), &self.reached)
+    }
+
+    pub(super) fn restore(&mut self, (things, reached): Books, ledger: &Ledger) {
+        self.reached = reached;
+        for (id, stored) in things {
+            let item = self.first_item(id).or_else(|| self.placed_item(id, ledger));
+            self.put(id, item.map(|it| Thing::restored(it, stored)));
+        }
+    }
+
+    fn first_count(&self) -> Id {
+        (self.first.props.len() + self.first.bodies.len()) as Id
+    }
+
+    fn id_placed_by(&self, part: PartId) -> Id {
+        self.first_count() + 2 * part.0
     }
 
     fn first_item(&self, id: Id) -> Option<Item<'a>> {
-        let body = || {
-            self.first
-                .bodies
-                .get(id - self.first.props.len())
-                .cloned()
-                .map(Item::Body)
+        let (Population { props, bodies, .. }, place) = (self.first, usize::try_from(id).ok()?);
+        let body = || bodies.get(place - props.len()).cloned().map(Item::Body);
+        props.get(place).cloned().map(Item::Prop).or_else(body)
+    }
+
+    /// A thing as an edit placed it.
+    fn placed_item(&self, id: Id, ledger: &Ledger) -> Option<Item<'a>> {
+        let part = PartId((id - self.first_count()) / 2);
+        let record = ledger.record(part.place());
+        let Op::Place(place) = record.part(part).op else {
+            return None;
         };
-        self.first
-            .props
-            .get(id)
-            .cloned()
-            .map(Item::Prop)
-            .or_else(body)
+        let mut items = self.items_of(place).ok()?.into_iter();
+        items.nth((id - self.id_placed_by(part)) as usize)
     }
 
-    /// Where it now stands, with its first shape; `None` if it is removed.
-    fn item(&self, id: Id) -> Option<Item<'a>> {
-        match self.book.changed.get(&id) {
-            Some(thing) => (!thing.is_removed).then(|| thing.item.clone()),
-            None => self.first_item(id),
+    /// `None` if it does not stand.
+    fn stance(&self, id: Id) -> Option<Stance<'a>> {
+        match self.changed.get(&id) {
+            Some((thing, _)) => (!thing.past.is_removed).then(|| thing.stance.clone()),
+            None => self.first_item(id).map(Stance::new),
         }
     }
 
-    fn change(&mut self, id: Id, how: impl FnOnce(&mut Thing<'a>)) {
-        let known = self.book.changed.remove(&id);
-        let before = known.as_ref().map(|it| (it.area(), it.item.cell()));
-        let mut thing = known
-            .or_else(|| self.first_item(id).map(Thing::new))
-            .expect("ids are of things");
-        how(&mut thing);
-        if before != Some((thing.area(), thing.item.cell())) {
-            self.book.places.push(thing.area(), id);
-            self.book
-                .cells
-                .entry(thing.item.cell())
-                .or_default()
-                .push(id);
-        }
-        self.book.changed.insert(id, thing);
+    /// Takes a thing out of the books, to be put back changed.
+    fn take(&mut self, id: Id) -> Option<Thing<'a>> {
         self.stale.insert(id);
+        let Some((thing, handle)) = self.changed.remove(&id) else {
+            return self.first_item(id).map(Thing::new);
+        };
+        let item = &thing.stance.item;
+        self.places.remove(handle);
+        self.cells.remove(&(item.cell(), id));
+        self.names.remove(&(item.name().to_owned(), id));
+        Some(thing)
+    }
+
+    /// With no `thing`, it is as the world file has it, or does not exist.
+    fn put(&mut self, id: Id, thing: Option<Thing<'a>>) {
+        if self.changed.contains_key(&id) {
+            self.take(id);
+        }
+        self.stale.insert(id);
+        let Some(thing) = thing else { return };
+        let item = &thing.stance.item;
+        if id >= self.first_count() {
+            self.names.insert((item.name().to_owned(), id));
+        }
+        self.cells.insert((item.cell(), id));
+        let handle = self.places.push(thing.stance.area(), id);
+        self.changed.insert(id, (thing, handle));
     }
 
     fn touching(&self, area: Area) -> impl Iterator<Item = Id> {
-        self.first_places
-            .touching(area)
-            .chain(self.book.places.touching(area))
+        (self.first_places.touching(area))
+            .chain(self.places.touching(area))
             .copied()
     }
 
-    /// The props and bodies that stand under this name.
-    fn named(&self, name: &str) -> Vec<(Id, Item<'a>)> {
-        let ids = self
-            .first_names
-            .get(name)
-            .into_iter()
-            .chain(self.book.names.get(name))
-            .flatten();
-        ids.filter_map(|&id| Some((id, self.item(id)?))).collect()
+    fn ids_named(&self, name: &str) -> Vec<Id> {
+        let first = self.first_names.get(name).into_iter().flatten().copied();
+        let placed = self
+            .names
+            .range((name.to_owned(), 0)..=(name.to_owned(), Id::MAX));
+        first.chain(placed.map(|it| it.1)).collect()
     }
 
-    /// The one prop with this name, and then its bodies.
-    fn one(&self, name: &str) -> Result<Vec<(Id, Item<'a>)>, String> {
-        let items = self.named(name);
-        match items
-            .iter()
-            .filter(|(_, it)| matches!(it, Item::Prop(_)))
-            .count()
-        {
-            0 => Err(format!("no prop is called {name:?}")),
-            1 => Ok(items),
-            count => Err(format!(
-                "{count} props are called {name:?}; give this one a name of its own"
-            )),
-        }
+    fn family(&self, name: &str) -> Family<'a> {
+        let ids = self.ids_named(name).into_iter();
+        ids.filter_map(|id| Some((id, self.stance(id)?))).collect()
+    }
+
+    /// As the world file has them.
+    pub(super) fn first_family(&self, name: &str) -> Family<'a> {
+        let ids = self.first_names.get(name).into_iter().flatten();
+        (ids.filter_map(|&id| Some((id, Stance::new(self.first_item(id)?))))).collect()
     }
 
     /// A prop's mesh as it now is, and its transform to the world. Call it once settled.
     pub(super) fn mesh_of(&self, name: &str) -> Result<(Mesh, Matrix), String> {
-        let (id, item) = self.one(name)?.swap_remove(0);
-        if !item.can_be_cut() {
-            return Err(format!(
-                "{name:?} is an engine's asset, whose shape only the engine has"
-            ));
-        }
-        let state = self.shown.get(&id).map_or(&[][..], |it| &it.state.bytes);
+        let family = self.family(name);
+        let item = &shaped_head_of(&family, name)?.item;
+        let state = (self.shown.get(&family[0].0)).map_or(&[][..], |it| &it.state.bytes);
         Ok((item.mesh(state)?, item.transform()))
     }
 
-    pub(super) fn settle(&mut self, checkpoints: &Checkpoints, changes: &mut Changes) {
+    pub(super) fn settle(
+        &mut self,
+        ledger: &Ledger,
+        checkpoints: &Checkpoints,
+        changes: &mut Changes,
+    ) {
         let stale: Vec<_> = std::mem::take(&mut self.stale).into_iter().collect();
-        let signatures = |id| {
+        for &id in &stale {
+            self.changed
+                .entry(id)
+                .and_modify(|it| it.0.past.cuts.seal());
+        }
+        let thing = |id| self.changed.get(&id).map(|it| &it.0);
+        let is_stale = |&&id: &&Id| {
+            thing(id).map(Thing::signature) != self.shown.get(&id).map(|it| it.signature)
+        };
+        let play = |&id: &Id| {
             (
-                self.book.changed.get(id).map(Thing::signature),
-                self.shown.get(id).map(|it| it.signature),
+                id,
+                thing(id).map(|it| self.play(id, it, ledger, checkpoints)),
             )
         };
-        let stale = stale
-            .par_iter()
-            .filter(|id| signatures(id).0 != signatures(id).1);
-        let played: Vec<_> = stale
-            .map(|&id| {
-                (
-                    id,
-                    self.book
-                        .changed
-                        .get(&id)
-                        .map(|it| self.play(id, it, checkpoints)),
-                )
-            })
-            .collect();
+        let played: Vec<_> = stale.par_iter().filter(is_stale).map(play).collect();
         for (id, played) in played {
             let first = self
                 .first_item(id)
-                .map(Thing::new)
-                .map(|it| (it.item.cell(), it.area()));
+                .map(|it| (it.cell(), spread(it.bounds())));
             let old = self.shown.remove(&id).map(|it| (it.cell, it.area));
             let new = played.map(|(shown, problems)| {
                 changes.problems.extend(problems);
@@ -233,42 +277,50 @@ impl<'a> Things<'a> {
         }
     }
 
-    fn play(&self, id: Id, thing: &Thing<'a>, checkpoints: &Checkpoints) -> (Shown, Vec<String>) {
-        let (known, mut problems) = (self.shown.get(&id), Vec::new());
-        let state = thing.cuts.play(
-            known.map(|it| &it.state),
-            checkpoints,
-            &mut problems,
-            |state, cut| thing.item.after(state, cut),
-        );
+    fn play(
+        &self,
+        id: Id,
+        thing: &Thing<'a>,
+        ledger: &Ledger,
+        checkpoints: &Checkpoints,
+    ) -> (Shown, Vec<String>) {
+        let (known, item, mut problems) = (self.shown.get(&id), &thing.stance.item, Vec::new());
+        let step = |state: &[u8], part: PartId| {
+            let tool = Tool::of(ledger.record(part.place()).part(part).op);
+            item.after(
+                state,
+                &tool.expect("only shapes cut"),
+                &thing.past.inwards[&part],
+            )
+        };
+        let state =
+            (thing.past.cuts).play(known.map(|it| &it.state), checkpoints, &mut problems, step);
         let is_known = |it: &&Shown| it.state.chain == state.chain;
         let shape = known
             .filter(is_known)
             .map(|it| it.shape.clone())
             .unwrap_or_else(|| {
-                let shape = thing
-                    .item
+                let shape = item
                     .reshaped(&state.bytes)
                     .map_err(|cause| problems.push(cause));
                 Arc::new(shape.unwrap_or(Reshaped::Same))
             });
-        (
-            Shown {
-                signature: thing.signature(),
-                cell: thing.item.cell(),
-                area: thing.area(),
-                state,
-                shape,
-            },
-            problems,
-        )
+        let shown = Shown {
+            signature: thing.signature(),
+            cell: item.cell(),
+            area: thing.stance.area(),
+            state,
+            shape,
+        };
+        (shown, problems)
     }
 
+    /// Call it once settled.
     pub(super) fn save(&mut self, checkpoints: &Checkpoints) {
         for id in std::mem::take(&mut self.unsaved) {
-            let thing = self.book.changed.get(&id).filter(|it| !it.cuts.is_empty());
-            if let Some((thing, shown)) = thing.zip(self.shown.get(&id)) {
-                thing.cuts.save(&shown.state, checkpoints);
+            let cuts = self.changed.get(&id).map(|it| &it.0.past.cuts);
+            if let Some((cuts, shown)) = cuts.filter(|it| !it.is_empty()).zip(self.shown.get(&id)) {
+                cuts.save(&shown.state, checkpoints);
             }
         }
     }
@@ -276,20 +328,17 @@ impl<'a> Things<'a> {
     /// The things in a scope's cells or near them, or all things; in order of id.
     fn ids_in(&self, scope: Option<&Scope>) -> BTreeSet<Id> {
         let Some(scope) = scope else {
-            return (0..self.book.next_id).collect();
+            return (0..self.first_count())
+                .chain(self.changed.keys().copied())
+                .collect();
         };
-        let mut ids: BTreeSet<_> = scope
-            .areas
-            .iter()
-            .flat_map(|&it| self.touching(it))
-            .collect();
-        for cell in &scope.cells {
-            ids.extend(run_in(&self.first.props, *cell, |it| it.cell));
-            ids.extend(
-                run_in(&self.first.bodies, *cell, |it| it.cell)
-                    .map(|it| it + self.first.props.len()),
-            );
-            ids.extend(self.book.cells.get(cell).into_iter().flatten());
+        let mut ids: BTreeSet<_> = (scope.areas.iter().flat_map(|&it| self.touching(it))).collect();
+        let Population { props, bodies, .. } = self.first;
+        for &cell in &scope.cells {
+            let first_bodies = run_in(bodies, cell, |it| it.cell).map(|it| it + props.len());
+            let first = run_in(props, cell, |it| it.cell).chain(first_bodies);
+            ids.extend(first.map(|it| it as Id));
+            ids.extend(self.cells.range((cell, 0)..=(cell, Id::MAX)).map(|it| it.1));
         }
         ids
     }
@@ -298,10 +347,12 @@ impl<'a> Things<'a> {
     pub(super) fn population(&self, scope: Option<&Scope>) -> Population<'_> {
         let mut population = Population::default();
         for id in self.ids_in(scope) {
-            let item = self.item(id).and_then(|item| match self.shown.get(&id) {
-                Some(shown) => item.with(&shown.shape),
-                None => Some(item),
-            });
+            let item = self
+                .stance(id)
+                .and_then(|Stance { item, .. }| match self.shown.get(&id) {
+                    Some(shown) => item.with(&shown.shape),
+                    None => Some(item),
+                });
             match item {
                 Some(Item::Prop(prop)) => population.props.push(prop),
                 Some(Item::Body(body)) => population.bodies.push(body),
@@ -315,21 +366,18 @@ impl<'a> Things<'a> {
     /// tree springs up when a wall is knocked down.
     pub(super) fn footprints(&self, scope: Option<&Scope>) -> Vec<PlacedProp<'a>> {
         let ids = self.ids_in(scope);
-        let moved = ids
-            .iter()
-            .filter_map(|id| self.book.changed.get(id))
-            .filter(|it| it.is_moved && !it.is_removed);
-        let moved = moved.filter_map(|it| {
-            if let Item::Prop(prop) = &it.item {
-                Some(prop)
-            } else {
-                None
+        let is_elsewhere =
+            |id, thing: &Thing<'_>| id >= self.first_count() || thing.stance.is_moved();
+        let moved = ids.iter().filter_map(|&id| {
+            let thing = self.changed.get(&id).filter(|it| is_elsewhere(id, &it.0))?;
+            match &thing.0.stance.item {
+                Item::Prop(prop) => Some(prop),
+                Item::Body(_) => None,
             }
         });
-        ids.iter()
-            .filter_map(|&id| self.first.props.get(id))
-            .chain(moved)
-            .cloned()
-            .collect()
+        let first = ids
+            .iter()
+            .filter_map(|&id| self.first.props.get(usize::try_from(id).ok()?));
+        first.chain(moved).cloned().collect()
     }
 }

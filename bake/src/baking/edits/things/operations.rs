@@ -1,21 +1,22 @@
-//! Books cutting, removing, moving and placing. One that fails has changed nothing.
-
-use std::collections::BTreeSet;
-use std::sync::Arc;
+//! What an operation does to the things that share the name that it gives. One that fails has
+//! changed nothing.
 
 use openacre_mesh_core::{Matrix, matrix};
-use openacre_ops::Operation;
-use openacre_protocol::edit::{Move, Place};
-use openacre_worldpart::{Bounds, ContentHash};
+use openacre_protocol::edit::{Move, Op, Place};
+use openacre_worldpart::Bounds;
 
+use super::item::Item;
+use super::thing::Stance;
 use super::{Id, Things};
-use crate::baking::edits::area_under;
-use crate::baking::edits::thing::{Item, Thing};
-use crate::baking::edits::tool::Tool;
+use crate::baking::edits::part::Part;
+use crate::baking::edits::tool;
 use crate::baking::grids::{cell_at, centre};
 use crate::baking::population::{PlacedProp, Site};
 use crate::baking::pose::Pose;
 use crate::source::Home;
+
+/// The props and bodies that stand under one name, in order of id.
+pub(in super::super) type Family<'a> = Vec<(Id, Stance<'a>)>;
 
 /// Every later change to a prop looks at all the cells under it.
 const MAX_PROP_SIZE: f64 = 2048.0;
@@ -27,81 +28,69 @@ fn check_size(Bounds { min, max }: Bounds) -> Result<(), String> {
     }
 }
 
-impl Things<'_> {
-    /// Applies a tool to the prop with this name, or to everything that it touches.
-    pub(in super::super) fn cut(
-        &mut self,
-        hash: ContentHash,
-        tool: Tool,
-        name: Option<&str>,
+/// The family's only prop, which comes before its bodies.
+fn head_of<'f, 'a>(family: &'f Family<'a>, name: &str) -> Result<&'f Stance<'a>, String> {
+    let props = family
+        .iter()
+        .filter(|(_, it)| matches!(it.item, Item::Prop(_)));
+    match props.count() {
+        0 => Err(format!("no prop is called {name:?}")),
+        1 => Ok(&family[0].1),
+        count => Err(format!(
+            "{count} props are called {name:?}; give this one a name of its own"
+        )),
+    }
+}
+
+/// As [`head_of`], for an operation that needs its shape.
+pub(super) fn shaped_head_of<'f, 'a>(
+    family: &'f Family<'a>,
+    name: &str,
+) -> Result<&'f Stance<'a>, String> {
+    (Some(head_of(family, name)?).filter(|it| it.item.can_be_cut()))
+        .ok_or_else(|| format!("{name:?} is an engine's asset, whose shape only the engine has"))
+}
+
+impl<'a> Things<'a> {
+    /// `family` is that of the prop that the part names.
+    pub(in super::super) fn enact(
+        &self,
+        part: Part<'_>,
+        family: &mut Family<'a>,
     ) -> Result<(), String> {
-        let (tool, mut ids) = (Arc::new(tool), BTreeSet::new());
-        if let Some(name) = name {
-            let items = self.one(name)?;
-            if !items[0].1.can_be_cut() {
-                return Err(format!(
-                    "{name:?} is an engine's asset, whose shape only the engine has"
-                ));
+        let name = part.prop().unwrap_or_default();
+        match part.op {
+            Op::Subtract(_) => _ = shaped_head_of(family, name)?,
+            Op::Add(carve) => {
+                let shape = tool::bounds_of(&carve.shape).ok_or("shape: it is empty")?;
+                let reach = shaped_head_of(family, name)?.reach();
+                let grown = reach.union(&Bounds {
+                    min: shape.min,
+                    max: shape.max,
+                });
+                if grown != reach {
+                    check_size(grown)?;
+                }
+                family.iter_mut().for_each(|(_, it)| it.grow(shape));
             }
-            let (id, item) = &items[0];
-            let reach = self
-                .book
-                .changed
-                .get(id)
-                .map_or(item.bounds(), Thing::reach);
-            let grown = reach.union(&Bounds {
-                min: tool.bounds.min,
-                max: tool.bounds.max,
-            });
-            if tool.operation == Operation::Union && grown != reach {
-                check_size(grown)?;
+            Op::Place(_) if !family.is_empty() => {
+                return Err(format!("there is a prop called {name:?} already"));
             }
-            ids.extend(items.into_iter().map(|(id, _)| id));
-        } else {
-            let is_hit = |&id: &Id| {
-                let Some(item) = self.item(id).filter(Item::can_be_cut) else {
-                    return false;
-                };
-                let reach = self
-                    .book
-                    .changed
-                    .get(&id)
-                    .map_or(item.bounds(), Thing::reach);
-                (0..3).all(|it| {
-                    reach.min[it] <= tool.bounds.max[it] && tool.bounds.min[it] <= reach.max[it]
-                })
-            };
-            ids.extend(
-                self.touching(area_under(tool.bounds.min, tool.bounds.max))
-                    .filter(is_hit),
-            );
-        }
-        for &id in &ids {
-            self.change(id, |thing| thing.cut(hash, &tool));
-        }
-        self.book
-            .reached
-            .extend((!ids.is_empty()).then_some((hash, ids)));
-        Ok(())
-    }
-
-    /// Takes one subtraction out of the things that it reached.
-    pub(in super::super) fn retract(&mut self, hash: ContentHash) {
-        for id in self.book.reached.remove(&hash).unwrap_or_default() {
-            self.change(id, |thing| thing.cuts.retract(hash));
-        }
-    }
-
-    pub(in super::super) fn remove(&mut self, name: &str) -> Result<(), String> {
-        for (id, _) in self.one(name)? {
-            self.change(id, |thing| thing.is_removed = true);
+            Op::Place(place) => {
+                let items = self.items_of(place)?.into_iter().map(Stance::new);
+                family.extend((self.id_placed_by(part.id)..).zip(items));
+            }
+            Op::Move(to) => self.shift(to, family)?,
+            _ => {
+                head_of(family, name)?;
+                family.clear();
+            }
         }
         Ok(())
     }
 
-    pub(in super::super) fn shift(&mut self, to: &Move) -> Result<(), String> {
-        let items = self.one(&to.prop)?;
-        let Item::Prop(prop) = &items[0].1 else {
+    fn shift(&self, to: &Move, family: &mut Family<'a>) -> Result<(), String> {
+        let Item::Prop(prop) = &head_of(family, &to.prop)?.item else {
             unreachable!("a prop comes before its bodies")
         };
         let pose = prop.model.source_transform(&prop.transform);
@@ -133,24 +122,22 @@ impl Things<'_> {
             true => cell_at(self.grids.with_id(prop.cell.grid), middle, prop.cell.layer),
             false => prop.cell,
         };
-        for (id, item) in items {
-            let mut moved = item.moved(&by, cell);
-            if let Item::Prop(prop) = &mut moved {
-                prop.anchor = middle;
-            }
-            self.change(id, |thing| (thing.item, thing.is_moved) = (moved, true));
+        for (_, stance) in family {
+            stance.move_to(
+                matrix::multiply(&by, &stance.item.transform()),
+                cell,
+                middle,
+            );
         }
         Ok(())
     }
 
-    pub(in super::super) fn place(&mut self, place: &Place) -> Result<(), String> {
-        if !self.named(&place.prop).is_empty() {
-            return Err(format!("there is a prop called {:?} already", place.prop));
-        }
+    /// The new prop, and then its body if it has one.
+    pub(super) fn items_of(&self, place: &Place) -> Result<Vec<Item<'a>>, String> {
         let like = self
             .first_names
             .get(&*place.like)
-            .and_then(|ids| self.first.props.get(ids[0]));
+            .and_then(|ids| self.first.props.get(ids[0] as usize));
         let model = like
             .map(|it| it.model)
             .or(self.library.engine_asset(&place.like).ok());
@@ -197,51 +184,31 @@ impl Things<'_> {
             None => prop,
         };
         // A scene's bodies are not its models' own, so those of the first prop are copied.
-        let bodies: Vec<_> = match like {
+        let mut body = match like {
             Some(like) => {
                 let back =
                     matrix::inverse(&like.transform).ok_or("the prop that it is like is flat")?;
                 let by = matrix::multiply(&prop.transform, &back);
                 let ids = self.first_names[&*place.like]
                     .iter()
-                    .filter_map(|id| id.checked_sub(self.first.props.len()));
+                    .filter_map(|&id| (id as usize).checked_sub(self.first.props.len()));
                 let namesakes = ids.map(|it| &self.first.bodies[it]);
                 let own = namesakes
                     .filter(|it| it.transform[..3] == like.transform[..3] && it.cell == like.cell);
                 let nearest = own.min_by_key(|it| {
                     (glam::DVec3::from(it.anchor).distance(like.anchor.into())).to_bits()
                 });
-                nearest
-                    .map(|it| Item::Body(it.clone()).moved(&by, prop.cell))
-                    .into_iter()
-                    .collect()
+                nearest.map(|it| {
+                    Item::Body(it.clone()).at(matrix::multiply(&by, &it.transform), prop.cell)
+                })
             }
             None => model
                 .body_at(prop.cell, prop.name.clone(), &transform)
-                .map(Item::Body)
-                .into_iter()
-                .collect(),
+                .map(Item::Body),
         };
-        for mut item in [Item::Prop(prop)].into_iter().chain(bodies) {
-            if let Item::Body(body) = &mut item {
-                body.name = place.prop.clone().into();
-            }
-            let (id, thing) = (self.book.next_id, Thing::new(item));
-            self.book.next_id += 1;
-            self.book
-                .names
-                .entry(place.prop.clone())
-                .or_default()
-                .push(id);
-            self.book.places.push(thing.area(), id);
-            self.book
-                .cells
-                .entry(thing.item.cell())
-                .or_default()
-                .push(id);
-            self.book.changed.insert(id, thing);
-            self.change(id, |thing| thing.is_moved = true);
+        if let Some(Item::Body(body)) = &mut body {
+            body.name = place.prop.clone().into();
         }
-        Ok(())
+        Ok([Item::Prop(prop)].into_iter().chain(body).collect())
     }
 }

@@ -1,17 +1,15 @@
 //! One prop or collision body as edits change it. The two are cut apart, since a body may have
 //! shapes of its own.
 
-use std::sync::Arc;
-
 use glam::DVec3;
 use openacre_foliage::Area;
-use openacre_mesh_core::{Attribute, IndexedMesh, Matrix, Mesh, matrix};
+use openacre_mesh_core::{Attribute, IndexedMesh, Matrix, Mesh};
 use openacre_ops as ops;
 use openacre_worldpart::{Bounds, CellKey, ContentHash};
 
-use super::history::History;
-use super::tool::{self, Tool};
 use crate::baking::collision::{Body, PlacedBody};
+use crate::baking::edits::area_under;
+use crate::baking::edits::tool::{self, Tool};
 use crate::baking::fingerprint::Fingerprint;
 use crate::baking::model::Model;
 use crate::baking::population::PlacedProp;
@@ -21,17 +19,6 @@ use crate::baking::population::PlacedProp;
 pub(super) enum Item<'a> {
     Prop(PlacedProp<'a>),
     Body(PlacedBody<'a>),
-}
-
-pub(super) struct Thing<'a> {
-    pub(super) item: Item<'a>,
-    /// Each tool, with the transform that took it into the item's own space.
-    pub(super) cuts: History<(Arc<Tool>, Matrix)>,
-    /// Round all that was added to it, in its own space.
-    pub(super) growth: Option<openacre_mesh_core::Bounds>,
-    /// Whether it stands anywhere but where the world file puts it.
-    pub(super) is_moved: bool,
-    pub(super) is_removed: bool,
 }
 
 /// What cuts have made of an item.
@@ -46,7 +33,7 @@ pub(super) enum Reshaped {
 /// The ground that a thing with these bounds can affect. Plants keep clear of a box that is turned
 /// with it, whose corners reach past the upright one by less than half its longer side.
 pub(in crate::baking) fn spread(Bounds { min, max }: Bounds) -> Area {
-    let area = super::area_under(min, max);
+    let area = area_under(min, max);
     area.grown(area.size()[0].max(area.size()[1]) / 2.0)
 }
 
@@ -125,9 +112,8 @@ impl<'a> Item<'a> {
         }
     }
 
-    /// The same item, moved by `by` into `cell`.
-    pub(super) fn moved(&self, by: &Matrix, cell: CellKey) -> Self {
-        let transform = matrix::multiply(by, &self.transform());
+    /// The same item, with this transform, in `cell`.
+    pub(super) fn at(&self, transform: Matrix, cell: CellKey) -> Self {
         match self {
             Self::Prop(it) => Self::Prop(PlacedProp {
                 cell,
@@ -142,7 +128,7 @@ impl<'a> Item<'a> {
     }
 
     /// Covers its first shape and its place.
-    fn hash(&self) -> ContentHash {
+    pub(super) fn hash(&self) -> ContentHash {
         let mut print = Fingerprint::new();
         match self {
             Self::Prop(it) => print
@@ -179,7 +165,8 @@ impl<'a> Item<'a> {
     pub(super) fn after(
         &self,
         state: &[u8],
-        (tool, inward): &(Arc<Tool>, Matrix),
+        tool: &Tool,
+        inward: &Matrix,
     ) -> Result<Vec<u8>, String> {
         let cut = || {
             let mut mesh = self.mesh(state)?;
@@ -231,56 +218,5 @@ impl<'a> Item<'a> {
             }
             _ => self.clone(),
         })
-    }
-}
-
-impl<'a> Thing<'a> {
-    pub(super) fn new(item: Item<'a>) -> Self {
-        Self {
-            cuts: History::new(item.hash()),
-            item,
-            growth: None,
-            is_moved: false,
-            is_removed: false,
-        }
-    }
-
-    /// Round all that it can have become.
-    pub(super) fn reach(&self) -> Bounds {
-        let grown = self.growth.map(|it| it.transformed(&self.item.transform()));
-        grown.map_or(self.item.bounds(), |it| {
-            self.item.bounds().union(&Bounds {
-                min: it.min,
-                max: it.max,
-            })
-        })
-    }
-
-    pub(super) fn area(&self) -> Area {
-        spread(self.reach())
-    }
-
-    /// Covers all that cells take from it.
-    pub(super) fn signature(&self) -> ContentHash {
-        let flags = [self.is_moved, self.is_removed].map(u8::from);
-        Fingerprint::new()
-            .value([self.item.hash(), self.cuts.chain()])
-            .value(flags)
-            .finish()
-    }
-
-    pub(super) fn cut(&mut self, hash: ContentHash, tool: &Arc<Tool>) {
-        let Some(inward) = matrix::inverse(&self.item.transform()) else {
-            return;
-        };
-        if tool.operation == ops::Operation::Union {
-            let added = tool.bounds.transformed(&inward);
-            self.growth = Some(self.growth.map_or(added, |it| it.union(added)));
-        }
-        self.cuts.push(
-            hash,
-            Fingerprint::new().value(hash).value(inward).finish(),
-            (tool.clone(), inward),
-        );
     }
 }

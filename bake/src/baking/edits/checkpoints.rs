@@ -1,0 +1,67 @@
+//! A folder of checksummed files that spare a bake from doing its edits again. It is only a cache:
+//! a file that is missing, damaged or stale is passed over.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use openacre_worldpart::ContentHash;
+
+const FOLDER: &str = "openacre.checkpoints";
+
+#[derive(Clone, Default)]
+pub(in crate::baking) struct Checkpoints {
+    own: Option<PathBuf>,
+    /// Those of a shared bake, which are only read.
+    base: Option<PathBuf>,
+}
+
+impl Checkpoints {
+    /// Inside a baked world's folder.
+    pub(in crate::baking) fn of(world: &Path) -> Self {
+        Self {
+            own: Some(world.join(FOLDER)),
+            base: None,
+        }
+    }
+
+    pub(super) fn over(self, base: Option<&Path>) -> Self {
+        let base = base.map(|it| it.join(FOLDER));
+        Self { base, ..self }
+    }
+
+    pub(in crate::baking) fn clear(&self) {
+        _ = self.own.as_ref().map(fs::remove_dir_all);
+    }
+
+    /// The contents of each whole file with this name, its own first.
+    pub(super) fn read(&self, name: String) -> impl Iterator<Item = Vec<u8>> {
+        self.own.iter().chain(&self.base).filter_map(move |folder| {
+            let mut bytes = fs::read(folder.join(&name)).ok()?;
+            let (body, checksum) = bytes.split_last_chunk()?;
+            let length = (ContentHash::of(body).to_bytes() == *checksum).then_some(body.len())?;
+            bytes.truncate(length);
+            Some(bytes)
+        })
+    }
+
+    /// A torn file fails its checksum, so nothing is synced. `body` is called only if there is a folder.
+    pub(super) fn write(&self, name: &str, body: impl FnOnce() -> Vec<u8>) {
+        let Some(folder) = &self.own else { return };
+        let (body, draft) = (body(), folder.join("draft"));
+        let written = fs::create_dir_all(folder).and_then(|()| {
+            let mut file = fs::File::create(&draft)?;
+            file.write_all(&body)?;
+            file.write_all(&ContentHash::of(&body).to_bytes())?;
+            drop(file);
+            fs::rename(&draft, folder.join(name))
+        });
+        if let Err(error) = written {
+            tracing::debug!(%error, "a checkpoint was not saved");
+        }
+    }
+
+    pub(super) fn rename(&self, from: &str, to: &str) {
+        _ = (self.own.as_ref()).map(|folder| fs::rename(folder.join(from), folder.join(to)));
+    }
+}

@@ -1,0 +1,128 @@
+//! How much of its history each kind of work reads.
+
+use std::path::Path;
+
+use openacre_foliage::Species;
+use openacre_mesh_core::{Heightfield, Samples};
+use serde_json::{Value, json};
+
+use super::journal::Writer;
+use super::*;
+use crate::baking::navigation::Earlier;
+use crate::baking::stage;
+use crate::source::{Foliage, Grid, Input, Navmesh, Prop, Terrain};
+use crate::{MemoryStorage, WorldSource, bake_in_memory};
+
+/// Level ground, in one cell of 64 m.
+fn field(height: u16) -> WorldSource {
+    let mut source = WorldSource::default();
+    source.grids.push(Grid::new("near", 64.0, 256.0));
+    let heights = Heightfield::new(17, 17, Samples::U16(vec![height; 17 * 17])).unwrap();
+    let terrain = source.terrain.insert(Terrain::new(Input::memory(heights)));
+    (terrain.spacing, terrain.height_scale) = (Some([4.0; 2]), Some(1.0));
+    source
+}
+
+/// Opens the journal, then makes the edits. Returns how many records were read for each of those.
+fn records_read(folder: &Path, edits: Vec<Value>) -> Vec<usize> {
+    let (mut source, cube) = (
+        field(10),
+        openacre_ops::cuboid(&Default::default()).unwrap(),
+    );
+    let cube = Input::memory(cube.to_indexed().into());
+    let props = [("crate", 10.0), ("cart", 30.0)];
+    source.props = (props.map(|(name, x)| Prop::new(name, cube.clone(), [x, 10.0, 10.0]))).into();
+    source
+        .foliage
+        .push(Foliage::new(Species::new("pine", 4.0), cube));
+    let counts = stage::read(&source, &Default::default(), |set, mut ground| {
+        let (mut writer, journal) = Writer::open(&folder.join("edits"))?;
+        let (checkpoints, mut warnings) = (Checkpoints::of(folder), Vec::new());
+        let mut works = Works::new(set, &mut ground, vec![journal], checkpoints, &mut warnings)?;
+        let mut counts = vec![works.ledger.close_records()];
+        for edit in edits {
+            works
+                .accept(&serde_json::from_value(edit).unwrap(), &mut ground)
+                .unwrap();
+            works.settle(&mut ground);
+            counts.push(works.ledger.close_records());
+        }
+        works.ledger.commit(&mut writer).unwrap();
+        works.save(true);
+        assert_eq!((warnings, works.changes.problems), (vec![], vec![]));
+        Ok(counts)
+    });
+    counts.unwrap()
+}
+
+#[test]
+fn a_restart_an_undo_and_a_switch_read_no_more_of_a_long_history_than_of_a_short_one() {
+    let counts = [2, 200].map(|rounds| {
+        let far = json!({"sphere": {"center": [500, 10, 500], "radius": 1}});
+        let mut history = vec![
+            json!({"id": "shove", "op": "move", "prop": "crate", "position": [12, 10, 12]}),
+            json!({"id": "wood", "layer": "park", "op": "erase_foliage", "center": [40, 10, 40], "radius": 9}),
+            json!({"id": "chip", "layer": "park", "op": "subtract", "only": "props", "shape": {"box": {"min": [12, 10, 12], "max": [15, 15, 15]}}}),
+        ];
+        let noise = |round: usize| {
+            let debris = format!("debris {round}");
+            [
+                json!({"op": "move", "prop": "cart", "position": [30, 10, 10 + round % 7]}),
+                json!({"op": "raise", "center": [50, 10, 10], "radius": 5, "height": 0.01}),
+                json!({"op": "place", "prop": debris, "like": "crate", "position": [12, 10, 12]}),
+                json!({"op": "remove", "prop": debris}),
+                json!({"op": "subtract", "shape": far}),
+            ]
+        };
+        for (id, mut edit) in (0..rounds).flat_map(noise).enumerate() {
+            edit["id"] = id.to_string().into();
+            history.push(edit);
+        }
+        let folder = tempfile::tempdir().unwrap();
+        records_read(folder.path(), history);
+        let later = vec![
+            json!({"id": "a", "op": "move", "prop": "cart", "position": [33, 10, 10]}),
+            json!({"id": "b", "op": "raise", "center": [50, 10, 10], "radius": 5, "height": 1}),
+            json!({"id": "c", "op": "switch_layer", "name": "park", "on": false}),
+            json!({"id": "d", "op": "undo", "edit": "c"}),
+            json!({"id": "e", "op": "undo", "edit": "shove"}),
+            json!({"id": "f", "op": "undo", "edit": "b"}),
+        ];
+        records_read(folder.path(), later)
+    });
+    assert_eq!(counts[0], [0, 0, 0, 2, 2, 2, 0]);
+    assert_eq!(counts[0], counts[1]);
+}
+
+#[test]
+fn only_the_navmesh_tiles_that_a_change_touches_are_built_again() {
+    let [low, high] = [10, 20].map(|height| {
+        let mut source = field(height);
+        source.navmesh.insert(Navmesh::default()).settings.tile_size = Some(16.0);
+        source
+    });
+    let world = bake_in_memory(&low, &MemoryStorage::new(), &Default::default());
+    let earlier = Earlier {
+        world: &world.unwrap().world,
+        changed: vec![Area::new([20.0, 20.0], [24.0, 40.0])],
+    };
+    let tiles = stage::read(&high, &Default::default(), |set, ground| {
+        let inputs = Inputs {
+            set,
+            ground: ground.as_ref(),
+            population: set.first,
+            planting: None,
+        };
+        let navigation = inputs.navigation()?.unwrap().after(&earlier);
+        let key = CellKey::new(set.grids.all()[0].id(), 0, 0);
+        let mut built = navigation.patches(key.block())[&key].build().unwrap();
+        let bytes = openacre_worldpart::Blob::from(built.sections.remove(0).1);
+        Ok(openacre_navmesh::Tile::read_list(bytes).unwrap())
+    });
+    let tiles = tiles.unwrap();
+    let raised = tiles
+        .iter()
+        .filter(|it| it.view().bounds().unwrap().min[1] > 15.0);
+    let raised: BTreeSet<_> = raised.map(|it| [it.id().x, it.id().z]).collect();
+    assert_eq!((tiles.len(), raised), (16, [[1, 1], [1, 2]].into()));
+}

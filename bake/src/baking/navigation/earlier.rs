@@ -1,0 +1,32 @@
+//! The tiles of an earlier revision, for a live edit to keep those that it does not touch.
+
+use openacre_foliage::Area;
+use openacre_navmesh::{NavMesh, Tile};
+use openacre_worldpart::{Blob, CellKey, World};
+
+use super::Rectangle;
+use crate::baked_cell::BakedCell;
+
+pub(in crate::baking) struct Earlier<'a> {
+    pub(in crate::baking) world: &'a World,
+    /// Outside these, its ground, bodies and trunks are still the same.
+    pub(in crate::baking) changed: Vec<Area>,
+}
+
+impl Earlier<'_> {
+    pub(super) fn has_changed(&self, Rectangle(min, max): Rectangle) -> bool {
+        let window = Area::new(min, max);
+        self.changed.iter().any(|it| it.overlap(&window).is_some())
+    }
+
+    /// A cell's tiles for each agent; `None` if it had no such cell, or that cannot be read.
+    pub(super) fn tiles_of(&self, key: CellKey) -> Option<Vec<Vec<Tile>>> {
+        let extent = self.world.find_cell(key).ok()??;
+        let cell = BakedCell::read(self.world, key, extent).ok()?;
+        let tiles = |&tag| match cell.view().section(tag) {
+            Some(section) => Tile::read_list(Blob::from(section.bytes.to_vec())).ok(),
+            None => Some(Vec::new()),
+        };
+        NavMesh::CELL_SECTIONS.iter().map(tiles).collect()
+    }
+}
