@@ -74,6 +74,9 @@ struct Whole {
 
 /// Bakes one part of `source` into `folder`, for [`merge`]. A second bake of that part rebuilds only
 /// what changed.
+///
+/// # Errors
+/// As [`bake`](crate::bake()).
 pub fn bake_shard(
     source: &WorldSource,
     shard: Shard,
@@ -114,7 +117,7 @@ pub fn bake_shard(
         Ok(baked)
     };
     in_pool(settings, || {
-        with_inputs(source, settings, Checkpoints::of(Some(folder)), write)
+        with_inputs(source, settings, Checkpoints::of(folder), write)
     })
 }
 

@@ -1,6 +1,5 @@
 //! `openacre bench`
 
-use std::error::Error;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -10,7 +9,9 @@ use openacre::bench::{self, Case, Report};
 use openacre::mesh_core::files::write_whole;
 use serde_json::json;
 
+use super::Outcome;
 use super::terminal::warn;
+use super::wording::counted;
 
 /// Measure cold and warm cell loads on a baked world
 #[derive(clap::Args)]
@@ -41,7 +42,7 @@ pub(crate) struct Args {
     json: bool,
 }
 
-pub(crate) fn run(args: Args) -> Result<(), Box<dyn Error + Send + Sync>> {
+pub(crate) fn run(args: Args) -> Outcome {
     let earlier = args.against.map(Report::read).transpose()?;
     let mut settings = bench::Settings::default();
     (settings.cells, settings.concurrency) = (args.cells as usize, args.concurrency.into());
@@ -107,8 +108,8 @@ fn change(case: &Case, earlier: Option<&Report>) -> Option<[f64; 3]> {
 fn write_table(out: &mut impl Write, report: &Report, earlier: Option<&Report>) -> io::Result<()> {
     writeln!(
         out,
-        "{} cells, of {} on average\n",
-        report.cells,
+        "{}, of {} on average\n",
+        counted(report.cells, "cell"),
         HumanBytes(report.mean_bytes)
     )?;
     writeln!(

@@ -32,8 +32,10 @@ mod supplement;
 mod terminal;
 #[cfg(test)]
 mod tests;
+mod values;
 mod verify;
 mod watch;
+mod wording;
 
 use std::error::Error;
 use std::io::{self, Write};
@@ -96,7 +98,7 @@ enum Command {
     Foliage(Box<foliage::Args>),
 }
 
-fn run(command: Command) -> Result<(), Box<dyn Error + Send + Sync>> {
+fn run(command: Command) -> Outcome {
     match command {
         Command::Demo(args) => demo::run(*args),
         Command::Serve(args) => serve::run(*args),

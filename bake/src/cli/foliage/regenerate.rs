@@ -8,9 +8,10 @@ use openacre::foliage::{Area, HandWork, LayerKind, Mask, Region, Site};
 use openacre_mesh_core::heightmap::{Channel, read_raster};
 
 use super::session::Session;
-use super::{Spots, area_of, convert, spot, spots};
+use super::{area_of, convert};
 use crate::cli::Outcome;
-use crate::cli::export::corners;
+use crate::cli::values::{Spots, corners, spot, spots};
+use crate::cli::wording::counted;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -59,7 +60,9 @@ pub(super) fn scatter(args: &ScatterArgs) -> Outcome {
             .as_ref()
             .map_or(0, |layer| layer.entries.len());
         Ok(format!(
-            "the procedural layer has {count} plants; {changed} entries changed"
+            "the procedural layer has {}; {} changed",
+            counted(count, "plant"),
+            counted(changed, "entry")
         ))
     })
 }
@@ -175,6 +178,6 @@ pub(super) fn run(args: &Args) -> Outcome {
             species,
             hand_work,
         )?;
-        Ok(format!("{changed} entries changed"))
+        Ok(format!("{} changed", counted(changed, "entry")))
     })
 }
