@@ -65,7 +65,7 @@ fn follow(folder: &Path, first: ContentHash, server: &Handle, stopped: &Receiver
             collect_at = Some(Instant::now() + LULL);
         } else if collect_at.take_if(|at| *at <= Instant::now()).is_some() {
             let _span = tracing::debug_span!("collect").entered();
-            WorldWriter::collect_garbage(folder);
+            collect_at = (!WorldWriter::collect_garbage(folder)).then(|| Instant::now() + LULL);
         }
     }
 }

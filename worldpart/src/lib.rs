@@ -55,6 +55,7 @@ mod index;
 mod key;
 mod layer;
 mod layout;
+mod lock;
 mod observer;
 mod records;
 mod report;
@@ -85,6 +86,8 @@ pub use index::{Block, BlockId, CellRef};
 pub use key::{BlockKey, CellKey, NameId};
 pub use layer::{Layer, LayerState};
 pub use layout::{select_channels, unpack};
+#[doc(hidden)]
+pub use lock::HeldLock;
 pub use observer::{Observer, Shape, Target};
 pub use report::{Cause, Explanation, Swap};
 pub use storage::{Extent, FolderStorage, MemoryStorage, Storage};

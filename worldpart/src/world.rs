@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::{
     Blob, Block, BlockId, BlockKey, Bounds, CellKey, CellView, Channels, ContentHash, EntitiesView,
-    Entity, Extent, FolderStorage, FormatError, Grid, Layer, NameId, Storage, WorldError,
+    Entity, Extent, FolderStorage, FormatError, Grid, HeldLock, Layer, NameId, Storage, WorldError,
     index::{
         branch::{Branch, Child, STEP},
         directory,
@@ -36,7 +36,7 @@ struct Revision {
     hash: ContentHash,
     grid_ids: Vec<NameId>,
     branches: Mutex<FxHashMap<ContentHash, Arc<Branch>>>,
-    _lease: Option<File>,
+    _lease: Option<HeldLock>,
 }
 
 impl World {
@@ -84,7 +84,7 @@ impl World {
         storage: Box<dyn Storage>,
         manifest: Manifest,
         hash: ContentHash,
-        lease: Option<File>,
+        lease: Option<HeldLock>,
     ) -> Self {
         let grid_ids = manifest.grids.iter().map(Grid::id).collect();
         Self(Arc::new(Revision {
@@ -379,11 +379,12 @@ impl World {
 }
 
 /// A shared lock on a revision's copy of the manifest, which tells bakes to keep its files.
-fn lease(path: &Path) -> Option<File> {
+fn lease(path: &Path) -> Option<HeldLock> {
     let file = File::open(path).ok()?;
     file.lock_shared().ok()?;
+    let lease = HeldLock(file);
     // A bake removes the copy while it holds the lock, so one that is still there is safe.
-    path.exists().then_some(file)
+    path.exists().then_some(lease)
 }
 
 impl fmt::Debug for World {

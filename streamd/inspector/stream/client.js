@@ -170,6 +170,8 @@ export class Client {
         if (--this.#syncsOwed === 0) this.status = message;
         break;
       case "world":
+        this.status = { ...this.status, idle: false };
+        this.send();
         this.#listener.revised();
         break;
       case "error":

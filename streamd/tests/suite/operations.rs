@@ -92,9 +92,16 @@ fn a_flipped_truncated_or_deleted_pack_is_reported_never_served_and_served_again
         fs::write(&spare, bytes)
             .and_then(|()| fs::rename(&spare, &pack))
             .unwrap();
-        game.play_until(|game| game.client.is_ready() && game.client.status().idle);
+        // Each cell is probed on its own timer, so those past the range may be mended after it is ready.
+        game.play_until(|game| {
+            let status = game.client.status();
+            status.idle && status.active_cells == status.wanted_cells
+        });
         game.assert_covers(&world, HERE);
-        assert!(game.errors().count() == errors && metric(web, "damaged_parts") == 0);
+        assert_eq!(
+            (game.errors().count(), metric(web, "damaged_parts")),
+            (errors, 0)
+        );
     };
     std::thread::scope(|scope| {
         for (harm, delivery) in harms

@@ -110,13 +110,13 @@ impl WorldWriter {
         })
     }
 
-    /// Removes the files of old revisions that no open [`World`] holds. It does nothing if a writer
-    /// has the folder, since that one collects when it ends, or if the folder is read-only.
+    /// Removes the files of old revisions that no open [`World`] holds. It does nothing if the folder is
+    /// read-only. Returns `false` if a writer has the folder, so that it is worth trying again.
     #[doc(hidden)]
-    pub fn collect_garbage(folder: impl AsRef<Path>) {
-        if folder.as_ref().join(manifest::FILE).exists() {
-            drop(Target::collector(folder.as_ref()));
-        }
+    pub fn collect_garbage(folder: impl AsRef<Path>) -> bool {
+        let folder = folder.as_ref();
+        !folder.join(manifest::FILE).exists()
+            || !matches!(Target::collector(folder), Err(WorldError::Locked { .. }))
     }
 
     /// Makes `folder` a world that shares the files of the one in `base`, which is only read. A folder

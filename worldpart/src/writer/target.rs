@@ -10,7 +10,8 @@ use super::{
     staging::{self, Staging},
 };
 use crate::{
-    FolderStorage, MemoryStorage, Storage, World, WorldError, index::manifest, storage::StoredFile,
+    FolderStorage, HeldLock, MemoryStorage, Storage, World, WorldError, index::manifest,
+    storage::StoredFile,
 };
 
 const LOCK_FILE: &str = "openacre.lock";
@@ -20,7 +21,7 @@ pub(super) enum Target {
     Folder {
         storage: FolderStorage,
         staging: Staging,
-        _lock: File,
+        _lock: HeldLock,
     },
 }
 
@@ -59,6 +60,7 @@ impl Target {
             },
             TryLockError::Error(cause) => failed(cause),
         })?;
+        let lock = HeldLock(lock);
         Ok(Self::Folder {
             storage: FolderStorage::new(folder),
             staging: Staging::new(folder)?,

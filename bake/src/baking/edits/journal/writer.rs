@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use openacre_mesh_core::files::write_whole;
+use openacre_worldpart::HeldLock;
 
 use super::{Journal, MAGIC, MAX_LINE_BYTES, Record, VERSION, checksum, failed, parse};
 use crate::error::Error;
@@ -16,7 +17,7 @@ pub(in super::super) struct Writer {
     file: Option<File>,
     /// The file as this process last left it, if there was one.
     stamp: Option<Stamp>,
-    _lock: File,
+    _lock: HeldLock,
 }
 
 /// Changes when a file grows, shrinks, or has another put in its place.
@@ -51,6 +52,7 @@ impl Writer {
             TryLockError::WouldBlock => failed(path, None, "another program is taking edits into it; send them there, or give this one a journal of its own"),
             TryLockError::Error(cause) => failed(path, None, format!("cannot lock it: {cause}")),
         })?;
+        let lock = HeldLock(lock);
         let (stamp, journal) = (Stamp::of(path.metadata()), Journal::read(path)?);
         // A server that was killed may not have synced its last record, which is now answered as repeated.
         if let Ok(file) = File::options().write(true).open(path) {
