@@ -18,7 +18,8 @@ const MIDDLE: f32 = 256.0;
 
 /// Writes a world file and all that it names into `folder`, and returns the world file's path.
 ///
-/// If any of those files exists, or cannot be written, the folder's files stay as they were.
+/// # Errors
+/// If one of the files exists, or cannot be written. The folder's files then stay as they were.
 pub fn write_starter(folder: impl AsRef<Path>) -> Result<PathBuf, Error> {
     let folder = folder.as_ref();
     fs::create_dir_all(folder).map_err(|cause| {

@@ -84,6 +84,9 @@ impl Error {
 }
 
 /// Writes what is known of a file and a line, with a colon, ready for a cause to follow.
+///
+/// # Errors
+/// If the formatter fails.
 pub fn write_place(
     f: &mut fmt::Formatter<'_>,
     file: Option<&Path>,

@@ -32,11 +32,17 @@ pub fn decode_text(bytes: &[u8]) -> Cow<'_, str> {
 ///
 /// Missing folders are created. A new file gets the usual permissions, and a replaced one keeps its
 /// own. A symbolic link is written through.
+///
+/// # Errors
+/// If the folder cannot be created, or the file cannot be written or replaced.
 pub fn write_whole(path: impl AsRef<Path>, bytes: &[u8]) -> io::Result<()> {
     Staged::new(path.as_ref(), bytes)?.commit()
 }
 
 /// As [`write_whole`], for contents that `write` makes piece by piece. If it fails, nothing changes.
+///
+/// # Errors
+/// If `write` fails, or as [`write_whole`].
 pub fn write_whole_with<T>(
     path: impl AsRef<Path>,
     write: impl FnOnce(&mut std::fs::File) -> io::Result<T>,
@@ -123,6 +129,9 @@ fn folder_of(path: &Path) -> &Path {
 ///
 /// Each attempt is a `tracing` event with the target
 /// [`READ_EVENTS`] and the field `path`, from which a tool can learn what to watch.
+///
+/// # Errors
+/// If the file cannot be opened, or is not an ordinary one.
 pub fn open_ordinary(path: &Path) -> io::Result<std::fs::File> {
     tracing::trace!(target: READ_EVENTS, path = %path.display());
     if !path.metadata()?.is_file() {
@@ -135,6 +144,9 @@ pub fn open_ordinary(path: &Path) -> io::Result<std::fs::File> {
 }
 
 /// Reads the whole of a file that [`open_ordinary`] opens.
+///
+/// # Errors
+/// If the file cannot be read, or is not an ordinary one.
 pub fn read_ordinary(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     io::Read::read_to_end(&mut open_ordinary(path)?, &mut bytes)?;

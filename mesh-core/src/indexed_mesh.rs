@@ -49,6 +49,9 @@ impl IndexedMesh {
     }
 
     /// Checks that lengths agree, indices are in range and numbers are finite.
+    ///
+    /// # Errors
+    /// Names the first fault found.
     pub fn validate(&self) -> Result<(), Error> {
         if let Some(at) = self
             .positions

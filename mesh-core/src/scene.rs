@@ -132,7 +132,8 @@ impl Scene {
 
     /// All placed meshes as one, in the scene's space. Material indices stay as they are.
     ///
-    /// Fails if the scene is not valid, or would pass [`IndexedMesh::MAX_ELEMENTS`].
+    /// # Errors
+    /// If the scene is not valid, or would pass [`IndexedMesh::MAX_ELEMENTS`].
     pub fn flatten(&self) -> Result<IndexedMesh, Error> {
         self.validate()?;
         self.check_flat_size()?;
@@ -169,6 +170,9 @@ impl Scene {
     }
 
     /// Checks each mesh, and that every index refers to something. Readers return only valid scenes.
+    ///
+    /// # Errors
+    /// Names the first fault found.
     pub fn validate(&self) -> Result<(), Error> {
         let exists = |what: &str, index: Option<usize>, count: usize| match index {
             Some(index) if index >= count => Err(Error::invalid(format!(

@@ -48,6 +48,9 @@ pub enum Error {
 
 impl Error {
     /// Fails with [`Error::Setting`] unless `allowed`. Write the test so that NaN fails it.
+    ///
+    /// # Errors
+    /// [`Error::Setting`], with the name, the value and the rule.
     pub fn check_setting(
         allowed: bool,
         name: &'static str,

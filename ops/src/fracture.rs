@@ -61,6 +61,9 @@ pub struct FractureReport {
 ///
 /// The `u32` triangle layer `piece` numbers them from 0, and all ids change. A piece of a concave,
 /// hollow or many-part solid may have several shells. An open mesh is refused.
+///
+/// # Errors
+/// If a setting is out of range, or the mesh is not a closed solid.
 pub fn fracture(mesh: &mut Mesh, settings: &Fracture) -> Result<FractureReport, Error> {
     let pieces = fracture_pieces(mesh, settings)?;
     mesh.transaction(|mesh| {
@@ -76,6 +79,9 @@ pub fn fracture(mesh: &mut Mesh, settings: &Fracture) -> Result<FractureReport, 
 }
 
 /// As [`fracture`], with each piece as a mesh of its own.
+///
+/// # Errors
+/// If a setting is out of range, or the mesh is not a closed solid.
 pub fn fracture_pieces(mesh: &Mesh, settings: &Fracture) -> Result<Vec<Mesh>, Error> {
     let _span = tracing::debug_span!("fracture").entered();
     let Fracture {

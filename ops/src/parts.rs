@@ -44,6 +44,9 @@ pub enum SplitBy {
 ///
 /// The other's material `n` becomes `materials[n]`, or stays `n` past the end of that list. Its
 /// groups get ids of their own. A layer that only one of the two has is filled with its default.
+///
+/// # Errors
+/// If the mesh would grow too large, or the two use one layer name for different types.
 pub fn append(mesh: &mut Mesh, other: &Mesh, materials: &[u32]) -> Result<Vec<TriangleId>, Error> {
     Error::check_growth(mesh.triangle_count(), other.triangle_count() as f64)?;
     copy_all(mesh, other, materials)
@@ -79,12 +82,18 @@ pub(crate) fn join_pieces(
 }
 
 /// A copy of the selected triangles, with every layer.
+///
+/// # Errors
+/// If the selection is not in the mesh.
 pub fn extract(mesh: &Mesh, selection: &[TriangleId]) -> Result<Mesh, Error> {
     let triangles = patch::triangles_of(mesh, Some(selection))?;
     Ok(extract_each(mesh, [triangles])?.remove(0))
 }
 
 /// Copies of the mesh's parts, in order of their first triangles.
+///
+/// # Errors
+/// If the mesh refuses to be copied, which a valid one does not.
 pub fn split(mesh: &Mesh, settings: &Split) -> Result<Vec<Mesh>, Error> {
     extract_each(mesh, partition(mesh, settings.by))
 }

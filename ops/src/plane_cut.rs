@@ -43,6 +43,9 @@ impl Default for PlaneCut {
 ///
 /// Each closed part gets its own cap, and open parts are only trimmed. A face that lies in the plane
 /// becomes part of the cap. The limits are those of [`boolean`].
+///
+/// # Errors
+/// If a setting is out of range, or [`boolean`] refuses the cut.
 pub fn plane_cut(mesh: &mut Mesh, settings: &PlaneCut) -> Result<BooleanReport, Error> {
     let (point, normal) = (DVec3::from(settings.point), DVec3::from(settings.normal));
     Error::check_setting(point.is_finite(), "point", point, "finite")?;
@@ -62,6 +65,9 @@ pub fn plane_cut(mesh: &mut Mesh, settings: &PlaneCut) -> Result<BooleanReport, 
 }
 
 /// As [`plane_cut`], and returns the part in front of the plane, capped in the same way.
+///
+/// # Errors
+/// If a setting is out of range, or [`boolean`] refuses the cut.
 pub fn plane_split(mesh: &mut Mesh, settings: &PlaneCut) -> Result<Mesh, Error> {
     mesh.transaction(|mesh| {
         let mut front = mesh.clone();

@@ -65,6 +65,10 @@ pub struct RemeshReport {
 /// Topology stays, and vertices stay on the old surface. Sharp edges, seams in any layer, material
 /// borders and open borders stay as lines, with their corners. The selection's own rim does not
 /// move; where it is split, the triangle outside is cut to match. Polygon groups are not respected.
+///
+/// # Errors
+/// If a setting is out of range, the selection is not in the mesh, or there would be too many
+/// triangles.
 pub fn remesh(
     mesh: &mut Mesh,
     selection: Option<&[TriangleId]>,

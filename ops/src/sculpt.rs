@@ -74,6 +74,9 @@ pub struct SculptReport {
 
 /// Applies one dab. The cost follows what lies under the brush, not the mesh. Surfaces that are
 /// pushed into each other do not merge: dig caves and tunnels with a boolean.
+///
+/// # Errors
+/// If a setting is out of range, or there would be too many triangles.
 pub fn sculpt(mesh: &mut Mesh, settings: &Sculpt) -> Result<SculptReport, Error> {
     let Sculpt {
         brush,

@@ -40,6 +40,9 @@ pub struct Select {
 
 /// The triangles that the settings pick, among `within` or all. With a box or a sphere, the cost
 /// follows what lies there.
+///
+/// # Errors
+/// If a setting is out of range, or the selection is not in the mesh.
 pub fn select(
     mesh: &Mesh,
     within: Option<&[TriangleId]>,
@@ -109,6 +112,9 @@ pub fn select_inside(mesh: &Mesh, volume: &Mesh) -> Vec<TriangleId> {
 }
 
 /// Adds the triangles that share a vertex with the selection, `rings` times over.
+///
+/// # Errors
+/// If the selection is not in the mesh.
 pub fn grow(mesh: &Mesh, selection: &[TriangleId], rings: u32) -> Result<Vec<TriangleId>, Error> {
     let mut front = patch::triangles_of(mesh, Some(selection))?;
     let mut chosen: FxHashSet<_> = front.iter().copied().collect();
@@ -124,6 +130,9 @@ pub fn grow(mesh: &Mesh, selection: &[TriangleId], rings: u32) -> Result<Vec<Tri
 }
 
 /// Drops the triangles that share a vertex with an unselected one, `rings` times over.
+///
+/// # Errors
+/// If the selection is not in the mesh.
 pub fn shrink(mesh: &Mesh, selection: &[TriangleId], rings: u32) -> Result<Vec<TriangleId>, Error> {
     let mut chosen = patch::triangles_of(mesh, Some(selection))?;
     let outside: Vec<_> = touching(mesh, &chosen)

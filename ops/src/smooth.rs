@@ -56,6 +56,9 @@ pub struct SmoothReport {
 
 /// Smooths the vertices whose triangles are all selected, or all vertices. Ids and UVs stay, and
 /// normals follow the shape. Each part keeps its own volume. The cost follows the selection.
+///
+/// # Errors
+/// If a setting is out of range, or the selection is not in the mesh.
 pub fn smooth(
     mesh: &mut Mesh,
     selection: Option<&[TriangleId]>,

@@ -70,6 +70,9 @@ impl Default for Mirror {
 
 /// Transforms the whole mesh, or only the vertices of the selected triangles. Normals and tangents
 /// follow, and a mirrored mesh keeps its faces outward.
+///
+/// # Errors
+/// If a setting is out of range, or the selection is not in the mesh.
 pub fn transform(
     mesh: &mut Mesh,
     selection: Option<&[TriangleId]>,
@@ -102,6 +105,9 @@ pub fn transform(
 /// Reflects the mesh. If the original is kept, the halves are joined along the plane, and faces that
 /// lie in it, which would be walls inside the result, are removed. Nothing is cut: halves that reach
 /// across the plane overlap.
+///
+/// # Errors
+/// If a setting is out of range, or the mesh refuses an edit.
 pub fn mirror(mesh: &mut Mesh, settings: &Mirror) -> Result<(), Error> {
     numbers::finite("point", &settings.point)?;
     numbers::not_negative("tolerance", settings.tolerance)?;

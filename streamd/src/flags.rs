@@ -114,6 +114,9 @@ pub struct TraceFlag {
 
 impl TraceFlag {
     /// The layer to add to a subscriber, and what finishes the file when it is dropped.
+    ///
+    /// # Errors
+    /// If the trace file cannot be created.
     pub fn layer<S>(
         &self,
     ) -> Result<(Option<impl Layer<S> + use<S>>, Option<impl Sized + use<S>>), String>
@@ -170,11 +173,17 @@ fn seconds(text: &str) -> Result<Duration, String> {
 impl Flags {
     /// Serves `world` as `streamd` does: prints a `listening on` line for each address, then runs
     /// until SIGINT or SIGTERM. Call it once in a process, since it installs the signal handler.
+    ///
+    /// # Errors
+    /// If a flag or a token file is at fault, an address cannot be bound, or the server fails.
     pub fn serve(&self, world: World) -> Result<(), Box<dyn Error + Send + Sync>> {
         self.serve_with(world, &EditFlags::default(), |_| {})
     }
 
     /// As [`Flags::serve`], but `prepare` is first given the server, say to allow edits.
+    ///
+    /// # Errors
+    /// As [`Flags::serve`].
     pub fn serve_with(
         &self,
         world: World,
@@ -216,6 +225,9 @@ impl Flags {
     }
 
     /// What clients must give, if anything.
+    ///
+    /// # Errors
+    /// If the token file cannot be read, is empty or too large, or has several lines.
     pub fn token(&self) -> Result<Option<String>, String> {
         token(self.token_file.as_deref(), TOKEN_VARIABLE)
     }

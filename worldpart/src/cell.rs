@@ -232,6 +232,9 @@ impl<'a> CellView<'a> {
     }
 
     /// Checks each channel's bytes against its own checksum.
+    ///
+    /// # Errors
+    /// If a channel does not match its checksum.
     pub fn verify_channels(&self) -> Result<(), FormatError> {
         self.verify(Channels::ALL)
     }

@@ -111,6 +111,9 @@ impl Grid {
     }
 
     /// Checks every field against its documented limits.
+    ///
+    /// # Errors
+    /// Names the first field that is out of range.
     pub fn validate(&self) -> Result<(), GridError> {
         let is_plain = |letter: char| letter.is_alphanumeric() || "-_ ".contains(letter);
         if !(1..=64).contains(&self.name.len()) || !self.name.chars().all(is_plain) {
@@ -166,6 +169,9 @@ impl Grid {
     }
 
     /// Checks each grid, their number, and that no two share an id.
+    ///
+    /// # Errors
+    /// If one is not valid, there are too many, or two share an id.
     pub fn validate_all(grids: &[Self]) -> Result<(), GridError> {
         for (index, grid) in grids.iter().enumerate() {
             grid.validate()?;

@@ -50,6 +50,9 @@ impl Layer {
     }
 
     /// Checks each name, their number, and that no two share an id.
+    ///
+    /// # Errors
+    /// If one is not valid, there are too many, or two share an id.
     pub fn validate_all(layers: &[Self]) -> Result<(), WorldError> {
         let (count, limit) = (layers.len(), Self::MAX_COUNT);
         if count > limit {

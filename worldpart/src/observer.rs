@@ -113,6 +113,9 @@ pub(crate) fn check_range(
 
 impl Observer {
     /// Checks each field that does not depend on the world.
+    ///
+    /// # Errors
+    /// Names the first field that is out of range.
     pub fn validate(&self) -> Result<(), InputError> {
         check_finite(self.position)?;
         check_finite(self.velocity)?;

@@ -118,6 +118,10 @@ pub struct Baked {
 /// Bakes `source` into `folder`, keeping the cells there whose inputs have not changed.
 ///
 /// Whether it fails, is cancelled or is killed, the folder holds the old world or the new, whole.
+///
+/// # Errors
+/// If the world or a file that it names is at fault, the folder cannot be written, or the bake is
+/// cancelled.
 pub fn bake(
     source: &WorldSource,
     folder: impl AsRef<Path>,
@@ -132,6 +136,9 @@ pub fn bake(
 }
 
 /// Bakes as [`bake`] does, into memory.
+///
+/// # Errors
+/// If the world or a file that it names is at fault, or the bake is cancelled.
 pub fn bake_in_memory(
     source: &WorldSource,
     storage: &MemoryStorage,
@@ -163,6 +170,9 @@ pub(crate) fn in_pool<T: Send>(
 
 /// Runs `work` on a world's foliage as a bake would see it: its ground, masks, exclusions and props,
 /// and its layers as they are in their files. Also returns the warnings from reading those.
+///
+/// # Errors
+/// If the world or a file that it names is at fault, or the world has no foliage.
 pub fn with_foliage<T>(
     source: &WorldSource,
     work: impl FnOnce(&Site<'_>, &Layers) -> T,

@@ -7,6 +7,9 @@ use std::path::Path;
 ///
 /// They stay if another process has them mapped, or the file lives in memory. Only Linux can be
 /// asked; elsewhere this returns false.
+///
+/// # Errors
+/// If the file cannot be opened or mapped, or the system refuses the request.
 #[cfg(target_os = "linux")]
 pub fn drop_from_page_cache(file: &Path) -> io::Result<bool> {
     let file = std::fs::File::open(file)?;
@@ -31,6 +34,9 @@ pub fn drop_from_page_cache(file: &Path) -> io::Result<bool> {
 /// Asks the system to forget `file`'s pages, and returns whether they are all gone.
 ///
 /// Only Linux can be asked; here this returns false.
+///
+/// # Errors
+/// If the file cannot be found.
 #[cfg(not(target_os = "linux"))]
 pub fn drop_from_page_cache(file: &Path) -> io::Result<bool> {
     file.metadata().map(|_| false)

@@ -80,6 +80,9 @@ pub fn layer_to_text(layer: &Layer) -> String {
 }
 
 /// Reads the text of a layer file, also after a spreadsheet has saved it. Rows may be in any order.
+///
+/// # Errors
+/// If the text is not a layer file of a known version, or a row is malformed.
 pub fn layer_from_text(text: &str) -> Result<Layer, Error> {
     let no_title = || {
         Error::new(
@@ -176,12 +179,18 @@ fn numbers<const N: usize>(row: &Row<'_, Column>, attribute: Attribute) -> Resul
 }
 
 /// Reads a layer file.
+///
+/// # Errors
+/// If the file cannot be read, or [`layer_from_text`] refuses it.
 pub fn read_layer(path: impl AsRef<Path>) -> Result<Layer, Error> {
     let path = path.as_ref();
     layer_from_text(&decode_text(&super::read_file(path)?)).map_err(|error| error.in_file(path))
 }
 
 /// Writes a layer file, whole or not at all.
+///
+/// # Errors
+/// If the file cannot be written.
 pub fn write_layer(layer: &Layer, path: impl AsRef<Path>) -> Result<(), Error> {
     super::write_file(path.as_ref(), &layer_to_text(layer))
 }

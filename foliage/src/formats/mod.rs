@@ -112,6 +112,9 @@ fn write_file(path: &Path, text: &str) -> Result<(), Error> {
 }
 
 /// Reads a point cloud.
+///
+/// # Errors
+/// If the file cannot be read, or [`read_bytes`] refuses it.
 pub fn read(path: impl AsRef<Path>, settings: &Settings) -> Result<Points, Error> {
     let path = path.as_ref();
     read_bytes(path, &read_file(path)?, settings)
@@ -119,6 +122,9 @@ pub fn read(path: impl AsRef<Path>, settings: &Settings) -> Result<Points, Error
 
 /// Reads a point cloud from memory. `name` gives the format, is what errors call the file, and is
 /// where a glTF's buffers are looked for.
+///
+/// # Errors
+/// If the format is unknown, or the contents are malformed or pass a limit.
 pub fn read_bytes(
     name: impl AsRef<Path>,
     bytes: &[u8],
@@ -146,6 +152,9 @@ pub fn read_bytes(
 
 /// Writes a point cloud, whole or not at all. In glTF each type is a small marker; for real models,
 /// use [`Points::add_to`].
+///
+/// # Errors
+/// If a pose is not valid, the format is not one that is written, or the file cannot be written.
 pub fn write(points: &Points, path: impl AsRef<Path>) -> Result<(), Error> {
     let path = path.as_ref();
     points

@@ -101,8 +101,10 @@ impl Entry {
         [self.position[0], self.position[2]]
     }
 
-    /// The plant as it stands on a site; `None` if it is deleted or has lost its ground. It is an
-    /// error if the site has no type of its name.
+    /// The plant as it stands on a site; `None` if it is deleted or has lost its ground.
+    ///
+    /// # Errors
+    /// If the site has no type of its name.
     pub fn plant(&self, id: Id, site: &Site<'_>) -> Result<Option<Instance>, Error> {
         if self.anchor == Anchor::Deleted {
             return Ok(None);
@@ -249,6 +251,9 @@ impl Layers {
     }
 
     /// The plant with this id, if it stands.
+    ///
+    /// # Errors
+    /// If the site has no type of the plant's name, or cannot be scattered.
     pub fn plant(&self, site: &Site<'_>, id: Id) -> Result<Option<Instance>, Error> {
         if let Some(entry) = self.entry(id) {
             return entry.plant(id, site);

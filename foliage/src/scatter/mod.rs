@@ -84,6 +84,9 @@ impl<'a> Site<'a> {
     }
 
     /// Checks one species, which need not be the site's own, and that the masks it names are there.
+    ///
+    /// # Errors
+    /// If a setting is out of range, or a mask is missing.
     pub fn validate(&self, species: &Species) -> Result<(), Error> {
         species
             .validate()

@@ -149,7 +149,10 @@ impl Species {
         }
     }
 
-    /// Checks every setting. The error's key is the one at fault.
+    /// Checks every setting.
+    ///
+    /// # Errors
+    /// If one is out of range. The error's key is the one at fault.
     pub fn validate(&self) -> Result<(), Error> {
         if self.name.is_empty()
             || self.name.trim() != self.name

@@ -82,6 +82,9 @@ fn node_count(plants: usize) -> usize {
 
 /// The stored form of `instances`, which [`FoliageView`] reads. An instance's `species` is its place
 /// in `types`, and a type with no instance is left out. The order of `instances` does not matter.
+///
+/// # Errors
+/// If an instance is not finite or has no type or rotation, or the form cannot hold the data.
 pub fn write_foliage(
     types: &[Appearance<'_>],
     instances: &[Instance],
@@ -207,6 +210,9 @@ impl<'a> FoliageView<'a> {
     pub const VERSION: u16 = 1;
 
     /// Checks the layout of `bytes`. Each batch is checked when it is read.
+    ///
+    /// # Errors
+    /// If the bytes are misaligned, malformed, or from a later release.
     pub fn open(bytes: &'a [u8]) -> Result<Self, StoredError> {
         let [heads, nodes, plants, widths, lods, materials, text] = FORM.open(bytes)?;
         Ok(Self {

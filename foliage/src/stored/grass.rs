@@ -52,6 +52,9 @@ struct Head {
 }
 
 /// The stored form of a cell's grass, which [`GrassView`] reads.
+///
+/// # Errors
+/// If the form cannot hold the data.
 pub fn write_grass(
     layers: &[(Appearance<'_>, &GrassCover)],
     origin: [f64; 3],
@@ -86,6 +89,9 @@ impl<'a> GrassView<'a> {
     pub const VERSION: u16 = 1;
 
     /// Checks the layout of `bytes`. Each layer is checked when it is read.
+    ///
+    /// # Errors
+    /// If the bytes are misaligned, malformed, or from a later release.
     pub fn open(bytes: &'a [u8]) -> Result<Self, StoredError> {
         let [heads, levels, lods, materials, text] = FORM.open(bytes)?;
         Ok(Self {

@@ -22,6 +22,9 @@ pub struct Trunk {
 }
 
 /// The stored form of `trunks`, which [`TrunksView`] reads.
+///
+/// # Errors
+/// If it would pass 4 GiB.
 pub fn write_trunks(trunks: &[Trunk]) -> Result<Vec<u8>, StoredError> {
     FORM.write(&[cast_slice(trunks)])
 }
@@ -37,6 +40,9 @@ impl<'a> TrunksView<'a> {
     pub const VERSION: u16 = 1;
 
     /// Checks the layout of `bytes`.
+    ///
+    /// # Errors
+    /// If the bytes are misaligned, malformed, or from a later release.
     pub fn open(bytes: &'a [u8]) -> Result<Self, StoredError> {
         let [trunks] = FORM.open(bytes)?;
         FORM.records(trunks).map(Self)

@@ -55,6 +55,9 @@ impl Format {
 }
 
 /// Reads a model and the side files that it names, which are found by [`read_side_file`].
+///
+/// # Errors
+/// If the file cannot be read, or [`read_bytes`] refuses it.
 pub fn read(path: impl AsRef<Path>) -> Result<Scene, Error> {
     let path = path.as_ref();
     Format::of(path)?;
@@ -68,6 +71,9 @@ pub fn read(path: impl AsRef<Path>) -> Result<Scene, Error> {
 /// `side_file` is asked for each buffer, material library and image, by its path from the model's
 /// folder, unescaped and with forward slashes. The path comes from the model, so it may be absolute
 /// or hold `..`. A missing buffer is an error; any other missing file is a warning in the scene.
+///
+/// # Errors
+/// If the format is unknown, a buffer is missing, or the model is malformed, unsupported or too large.
 pub fn read_bytes(
     name: impl AsRef<Path>,
     bytes: &[u8],
@@ -96,6 +102,9 @@ pub fn read_bytes(
 }
 
 /// Encodes a model in memory. `name` gives the format and the stem of the side files' names.
+///
+/// # Errors
+/// If the format is unknown, or the scene is not valid or too large for it.
 pub fn encode(scene: &Scene, name: impl AsRef<Path>) -> Result<Encoded, Error> {
     encode_as(scene, name.as_ref(), false)
 }
@@ -117,12 +126,18 @@ fn encode_as(scene: &Scene, name: &Path, instanced: bool) -> Result<Encoded, Err
 /// Writes a model and its side files. Returns warnings about what the format could not hold.
 ///
 /// No file is replaced until all of them are safely on disk, and the model itself is replaced last.
+///
+/// # Errors
+/// If [`encode`] refuses the scene, or a file cannot be written.
 pub fn write(scene: &Scene, path: impl AsRef<Path>) -> Result<Vec<String>, Error> {
     write_as(scene, path.as_ref(), false)
 }
 
 /// As [`write()`], but in glTF a node whose children only place one mesh takes their transforms as
 /// `EXT_mesh_gpu_instancing`. Those children lose their names.
+///
+/// # Errors
+/// As [`write()`].
 pub fn write_instanced(scene: &Scene, path: impl AsRef<Path>) -> Result<Vec<String>, Error> {
     write_as(scene, path.as_ref(), true)
 }

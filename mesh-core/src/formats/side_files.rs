@@ -20,6 +20,9 @@ const REPEATS_PER_BYTE: usize = 8;
 ///
 /// Models travel between machines. So if `name` is not found from the model's folder, it is looked
 /// for in any letter case, and then by its last part alone, beside the model and in `textures`.
+///
+/// # Errors
+/// If the file is found nowhere, or cannot be read.
 pub fn read_side_file(model: impl AsRef<Path>, name: &str) -> io::Result<Vec<u8>> {
     let folder = Path::new(".").join(model.as_ref().parent().unwrap_or(Path::new("")));
     // On Windows, opening a network path would contact whatever host the model names.

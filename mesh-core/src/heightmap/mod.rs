@@ -26,6 +26,9 @@ use crate::files::open_ordinary;
 use crate::{Error, Heightfield, Raster};
 
 /// Reads one heightmap: `.png`, `.tif`, `.tiff`, `.hgt`, `.raw`, `.r8`, `.r16` or `.r32`.
+///
+/// # Errors
+/// If the file cannot be read, or [`read_bytes`] refuses it.
 pub fn read(path: impl AsRef<Path>, settings: &Settings) -> Result<Heightfield, Error> {
     let path = path.as_ref();
     read_tile(path, settings)?
@@ -34,6 +37,9 @@ pub fn read(path: impl AsRef<Path>, settings: &Settings) -> Result<Heightfield, 
 }
 
 /// Reads a heightmap from memory. `name` gives the format, and is what errors call the file.
+///
+/// # Errors
+/// If the format is unknown, or the heightmap is malformed, unsupported, too large or all voids.
 pub fn read_bytes(
     name: impl AsRef<Path>,
     bytes: &[u8],
@@ -53,6 +59,9 @@ pub fn read_bytes(
 ///
 /// `None` is a tile that does not exist, such as open sea, and becomes a void. A path that cannot be
 /// read is an error. Voids are filled after joining, so they leave no step at a tile's edge.
+///
+/// # Errors
+/// If a file cannot be read or decoded, or the tiles do not fit together.
 pub fn read_grid<P: AsRef<Path>>(
     tiles: &[Vec<Option<P>>],
     settings: &Settings,
@@ -68,6 +77,9 @@ pub fn read_grid<P: AsRef<Path>>(
 }
 
 /// Reads one channel of a PNG file of any bit depth and colour type.
+///
+/// # Errors
+/// If the file cannot be read, is not a well-formed PNG, or is too large.
 pub fn read_raster(path: impl AsRef<Path>, channel: Channel) -> Result<Raster, Error> {
     let raster = open(path.as_ref())
         .and_then(|(mut file, length)| picture::read_raster(&mut file, length, channel));
@@ -75,6 +87,9 @@ pub fn read_raster(path: impl AsRef<Path>, channel: Channel) -> Result<Raster, E
 }
 
 /// Reads one channel of a PNG file in memory. `name` is what errors call the file.
+///
+/// # Errors
+/// If the bytes are not a well-formed PNG, or it is too large.
 pub fn read_raster_bytes(
     name: impl AsRef<Path>,
     bytes: &[u8],

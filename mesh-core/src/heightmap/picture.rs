@@ -163,6 +163,9 @@ pub(super) fn read_raster(
 }
 
 /// Encodes heights, row after row, as a 16-bit grey PNG.
+///
+/// # Errors
+/// If the size is out of range, or does not match the number of values.
 pub fn encode_png16(columns: usize, rows: usize, values: &[u16]) -> Result<Vec<u8>, Error> {
     check_sample_count(columns, rows, values.len())?;
     let bytes: Vec<u8> = values
@@ -173,6 +176,9 @@ pub fn encode_png16(columns: usize, rows: usize, values: &[u16]) -> Result<Vec<u
 }
 
 /// Encodes a mask or a weight map, row after row, as an 8-bit grey PNG.
+///
+/// # Errors
+/// If the size is out of range, or does not match the number of values.
 pub fn encode_png8(columns: usize, rows: usize, values: &[u8]) -> Result<Vec<u8>, Error> {
     check_sample_count(columns, rows, values.len())?;
     encode(columns, rows, BitDepth::Eight, values)

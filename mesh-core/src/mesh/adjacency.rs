@@ -49,6 +49,9 @@ impl Mesh {
     }
 
     /// Checks that the mesh contains all of a selection.
+    ///
+    /// # Errors
+    /// Names the first id that it lacks.
     pub fn require<K: Element>(&self, ids: &[K]) -> Result<(), MeshError> {
         match ids.iter().find(|&&id| !self.contains(id)) {
             Some(&id) => Err(MeshError::missing(id)),

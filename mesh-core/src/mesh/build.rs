@@ -18,6 +18,9 @@ pub struct BuildReport {
 
 impl Mesh {
     /// Builds a mesh with no layers; see [`build`](Self::build).
+    ///
+    /// # Errors
+    /// As [`build`](Self::build).
     pub fn from_arrays(positions: &[[f64; 3]], triangles: &[[u32; 3]]) -> Result<Self, MeshError> {
         Ok(Self::build(positions.to_vec(), triangles.to_vec())?.0)
     }

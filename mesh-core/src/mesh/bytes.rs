@@ -34,7 +34,10 @@ struct LayerRecord {
 }
 
 impl Mesh {
-    /// The whole mesh, with every layer and id. Fails past 4 GiB.
+    /// The whole mesh, with every layer and id.
+    ///
+    /// # Errors
+    /// If it would pass 4 GiB.
     pub fn to_bytes(&self) -> Result<Vec<u8>, MeshError> {
         let (store, Convention { axes, unit }) = (&self.store, self.convention);
         let (mut layers, mut names, mut words) = (Vec::new(), Vec::new(), Vec::new());

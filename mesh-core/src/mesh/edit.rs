@@ -16,6 +16,9 @@ impl Mesh {
     }
 
     /// Removes a vertex that no triangle uses.
+    ///
+    /// # Errors
+    /// If the vertex is not in the mesh, or a triangle uses it.
     pub fn remove_vertex(&mut self, vertex: VertexId) -> Result<(), MeshError> {
         self.require(&[vertex])?;
         if !self.is_isolated(vertex) {
@@ -25,8 +28,11 @@ impl Mesh {
         Ok(())
     }
 
-    /// Adds a triangle with default values, and joins it to its neighbours. Fails if it repeats a
-    /// vertex, or if another triangle runs along one of its edges in the same direction.
+    /// Adds a triangle with default values, and joins it to its neighbours.
+    ///
+    /// # Errors
+    /// If a vertex is missing or repeated, or another triangle runs along one of its edges in the same
+    /// direction.
     pub fn add_triangle(&mut self, vertices: [VertexId; 3]) -> Result<TriangleId, MeshError> {
         self.require(&vertices)?;
         let mut opposites = [None; 3];
@@ -56,6 +62,9 @@ impl Mesh {
     }
 
     /// Removes a triangle, and the edges that only it had. Its vertices stay.
+    ///
+    /// # Errors
+    /// If the triangle is not in the mesh.
     pub fn remove_triangle(&mut self, triangle: TriangleId) -> Result<(), MeshError> {
         self.require(&[triangle])?;
         for corner in triangle.corners() {
@@ -71,6 +80,9 @@ impl Mesh {
     }
 
     /// Removes triangles, and the edges and vertices that only they had. Repeats are ignored.
+    ///
+    /// # Errors
+    /// If one of them is not in the mesh.
     pub fn remove_triangles(&mut self, triangles: &[TriangleId]) -> Result<(), MeshError> {
         self.require(triangles)?;
         for &triangle in triangles {
@@ -282,6 +294,9 @@ impl Mesh {
     }
 
     /// Gives each fan of a bow tie a vertex of its own. Returns how many vertices that adds.
+    ///
+    /// # Errors
+    /// If the vertex is not in the mesh.
     pub fn split_bow_tie(&mut self, vertex: VertexId) -> Result<usize, MeshError> {
         self.require(&[vertex])?;
         let mut added = 0;

@@ -92,6 +92,9 @@ impl Journal {
 
 impl Mesh {
     /// Runs `edit`, and undoes all that it did if it fails.
+    ///
+    /// # Errors
+    /// Whatever `edit` returns.
     pub fn transaction<T, E>(
         &mut self,
         edit: impl FnOnce(&mut Self) -> Result<T, E>,

@@ -255,8 +255,10 @@ impl Mesh {
         })
     }
 
-    /// Adds the layers that only the other mesh has, filled with their defaults. Fails, and adds
-    /// none, if the two use one name for different types.
+    /// Adds the layers that only the other mesh has, filled with their defaults.
+    ///
+    /// # Errors
+    /// If the two use one name for different types. None is then added.
     pub fn adopt_layers(&mut self, other: &Self) -> Result<(), MeshError> {
         let theirs = Domain::ALL
             .into_iter()

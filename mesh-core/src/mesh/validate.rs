@@ -3,8 +3,11 @@
 use super::{CornerId, Domain, EdgeId, Mesh, MeshError, NONE, Scalar, VertexId};
 
 impl Mesh {
-    /// Checks adjacency, free lists and that every number is finite, and names the first element
-    /// that is broken. Bow ties, unused vertices and triangles with no area are allowed.
+    /// Checks adjacency, free lists and that every number is finite. Bow ties, unused vertices and
+    /// triangles with no area are allowed.
+    ///
+    /// # Errors
+    /// Names the first element that is broken.
     pub fn validate(&self) -> Result<(), MeshError> {
         self.validate_free_lists()?;
         self.validate_corners()?;
@@ -14,6 +17,9 @@ impl Mesh {
     }
 
     /// As [`validate`](Self::validate), and also refuses bow ties.
+    ///
+    /// # Errors
+    /// Names the first element that is broken, or else the first bow tie.
     pub fn validate_manifold(&self) -> Result<(), MeshError> {
         self.validate()?;
         match self.vertices().find(|&vertex| self.is_bow_tie(vertex)) {

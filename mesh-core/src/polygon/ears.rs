@@ -57,6 +57,9 @@ impl Triangulator {
     /// Emits triangles as indices into a counter-clockwise `outline` in the plane, which may run
     /// along slits to holes. Points within `tolerance` of each other, or of a side, touch it. Fewer
     /// than three corners give no triangle.
+    ///
+    /// # Errors
+    /// If the outline is too tangled to triangulate in bounded time.
     pub fn run_flat(
         &mut self,
         outline: &[[f64; 2]],
@@ -78,6 +81,9 @@ impl Triangulator {
 
     /// Emits triangles as indices into `outline`, a face in space. Panics unless that has at least
     /// three indices into `positions`.
+    ///
+    /// # Errors
+    /// If the outline is too tangled to triangulate in bounded time.
     pub fn run(
         &mut self,
         positions: &[[f64; 3]],

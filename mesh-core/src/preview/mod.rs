@@ -83,6 +83,9 @@ impl Picture {
     }
 
     /// Encodes the picture as a PNG file.
+    ///
+    /// # Errors
+    /// If the encoder refuses the picture's size.
     pub fn to_png(&self) -> Result<Vec<u8>, Error> {
         let mut bytes = Vec::new();
         let mut encoder = png::Encoder::new(&mut bytes, self.size[0], self.size[1]);

@@ -50,6 +50,9 @@ struct Record {
 
 /// The stored form that [`CollisionView`] reads. With the ground come its heights, row after row,
 /// and a flag for each square that is a hole, or no flags.
+///
+/// # Errors
+/// If the heights or holes do not match the ground's size, or it would pass 4 GiB.
 pub fn write_collision(
     ground: Option<(Ground, &[f32], &[bool])>,
     bodies: &[Body<'_>],
@@ -116,6 +119,9 @@ impl<'a> CollisionView<'a> {
     pub const VERSION: u16 = 1;
 
     /// Checks the layout of `bytes`. Each body is checked when it is read.
+    ///
+    /// # Errors
+    /// If the bytes are misaligned, malformed, or from a later release.
     pub fn open(bytes: &'a [u8]) -> Result<Self, StoredError> {
         let [head, heights, holes, records, text] = FORM.open(bytes)?;
         let (head, heights) = (FORM.records(head)?, FORM.records(heights)?);

@@ -102,6 +102,9 @@ impl Form {
     }
 
     /// Fails with `cause` unless `rule` holds.
+    ///
+    /// # Errors
+    /// [`StoredError::Malformed`], with `cause`.
     pub fn require(&self, rule: bool, cause: &'static str) -> Result<(), StoredError> {
         if rule {
             Ok(())
@@ -111,6 +114,9 @@ impl Form {
     }
 
     /// Frames `columns`.
+    ///
+    /// # Errors
+    /// If it would pass 4 GiB.
     pub fn write(&self, columns: &[&[u8]]) -> Result<Vec<u8>, StoredError> {
         let mut end = size_of::<Header>() + columns.len() * size_of::<Span>();
         let mut spans = Vec::with_capacity(columns.len());
@@ -139,6 +145,9 @@ impl Form {
     }
 
     /// The first `N` columns of `bytes`.
+    ///
+    /// # Errors
+    /// If the bytes are misaligned, malformed, or from a later release.
     pub fn open<'a, const N: usize>(&self, bytes: &'a [u8]) -> Result<[&'a [u8]; N], StoredError> {
         let cut_short = || self.malformed("it is cut short");
         let (header, rest) = bytes
@@ -164,18 +173,27 @@ impl Form {
     }
 
     /// A column as a slice of records.
+    ///
+    /// # Errors
+    /// If it is misaligned, or ends inside a record.
     pub fn records<'a, T: Pod>(&self, column: &'a [u8]) -> Result<&'a [T], StoredError> {
         bytemuck::try_cast_slice(column)
             .map_err(|_| self.malformed("a column is misaligned or ends inside a record"))
     }
 
     /// A column that holds exactly one record.
+    ///
+    /// # Errors
+    /// If it is misaligned, or has another size.
     pub fn record<'a, T: Pod>(&self, column: &'a [u8]) -> Result<&'a T, StoredError> {
         bytemuck::try_from_bytes(column)
             .map_err(|_| self.malformed("its head is misaligned or has the wrong size"))
     }
 
     /// A name in a column of text.
+    ///
+    /// # Errors
+    /// If it lies outside the column, or is not UTF-8.
     pub fn text<'a>(&self, pool: &'a [u8], span: Span) -> Result<&'a str, StoredError> {
         let bytes = span
             .of(pool)

@@ -16,6 +16,9 @@ pub struct Drawing<'a> {
 
 impl<'a> Drawing<'a> {
     /// Opens the sections that `section` finds by tag.
+    ///
+    /// # Errors
+    /// If one of them is misaligned, malformed, or from a later release.
     pub fn open(mut section: impl FnMut([u8; 4]) -> Option<&'a [u8]>) -> Result<Self, StoredError> {
         let terrain = section(TerrainView::TAG).map(TerrainView::open);
         let props = section(PropsView::TAG).map(PropsView::open);

@@ -80,6 +80,9 @@ impl<'a> MaterialEntry<'a> {
     }
 
     /// An owned copy. `image_of` gives the place in a scene's images of each asset that it uses.
+    ///
+    /// # Errors
+    /// Whatever `image_of` returns.
     pub fn to_material<E>(
         &self,
         mut image_of: impl FnMut(AssetHash) -> Result<u32, E>,
@@ -253,6 +256,9 @@ struct Record {
 }
 
 /// The stored form of `materials`, which [`MaterialsView`] reads.
+///
+/// # Errors
+/// If it would pass 4 GiB.
 pub fn write_materials(materials: &[MaterialEntry<'_>]) -> Result<Vec<u8>, StoredError> {
     let (mut textures, mut text) = (Vec::new(), Vec::new());
     let mut records = Vec::with_capacity(materials.len());
@@ -295,6 +301,9 @@ impl<'a> MaterialsView<'a> {
     pub const VERSION: u16 = 1;
 
     /// Checks the layout of `bytes`. Each material is checked when it is read.
+    ///
+    /// # Errors
+    /// If the bytes are misaligned, malformed, or from a later release.
     pub fn open(bytes: &'a [u8]) -> Result<Self, StoredError> {
         let [records, textures, text] = FORM.open(bytes)?;
         Ok(Self {
@@ -314,7 +323,10 @@ impl<'a> MaterialsView<'a> {
         self.records.is_empty()
     }
 
-    /// The material with this number; an error if there is none.
+    /// The material with this number.
+    ///
+    /// # Errors
+    /// If there is none, or it is malformed.
     pub fn get(&self, number: u32) -> Result<MaterialEntry<'a>, StoredError> {
         let record = self.records.get(number as usize);
         let record =

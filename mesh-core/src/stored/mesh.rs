@@ -49,6 +49,9 @@ pub struct MeshAsset<'a> {
 
 impl MeshAsset<'_> {
     /// The stored form, which [`MeshView`] reads.
+    ///
+    /// # Errors
+    /// If lengths disagree, an index is out of range, a position is not finite, or it would pass 4 GiB.
     pub fn to_bytes(&self) -> Result<Vec<u8>, StoredError> {
         self.check_lengths()?;
         self.check_indices()?;
@@ -120,6 +123,9 @@ impl<'a> MeshView<'a> {
     pub const VERSION: u16 = 1;
 
     /// Checks the layout of `bytes`, without reading vertices or indices.
+    ///
+    /// # Errors
+    /// If the bytes are misaligned, malformed, or from a later release.
     pub fn open(bytes: &'a [u8]) -> Result<Self, StoredError> {
         let [
             bounds,
@@ -147,6 +153,9 @@ impl<'a> MeshView<'a> {
 
     /// Reads every index and part, to see that each is in range. The writer makes sure of this, so
     /// only bytes from elsewhere need it.
+    ///
+    /// # Errors
+    /// If one is out of range.
     pub fn check_indices(&self) -> Result<(), StoredError> {
         self.mesh.check_indices()
     }

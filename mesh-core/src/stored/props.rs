@@ -73,6 +73,9 @@ struct Record {
 }
 
 /// The stored form of `props`, which [`PropsView`] reads.
+///
+/// # Errors
+/// If it would pass 4 GiB.
 pub fn write_props(props: &[Prop<'_>]) -> Result<Vec<u8>, StoredError> {
     let (mut materials, mut text) = (Vec::new(), Vec::new());
     let mut records = Vec::with_capacity(props.len());
@@ -115,6 +118,9 @@ impl<'a> PropsView<'a> {
     pub const VERSION: u16 = 1;
 
     /// Checks the layout of `bytes`. Each prop is checked when it is read.
+    ///
+    /// # Errors
+    /// If the bytes are misaligned, malformed, or from a later release.
     pub fn open(bytes: &'a [u8]) -> Result<Self, StoredError> {
         let [records, materials, text] = FORM.open(bytes)?;
         Ok(Self {
@@ -134,7 +140,10 @@ impl<'a> PropsView<'a> {
         self.records.is_empty()
     }
 
-    /// One prop; an error if `index` is out of range.
+    /// One prop.
+    ///
+    /// # Errors
+    /// If `index` is out of range, or the prop is malformed.
     pub fn get(&self, index: usize) -> Result<Prop<'a>, StoredError> {
         let record = self.records.get(index);
         let record = record.ok_or_else(|| FORM.malformed("there is no prop with that number"))?;

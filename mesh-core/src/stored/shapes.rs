@@ -64,6 +64,9 @@ struct Record {
 }
 
 /// The stored form of `shapes`, which [`ShapesView`] reads.
+///
+/// # Errors
+/// If it would pass 4 GiB.
 pub fn write_shapes(shapes: &[Shape<'_>]) -> Result<Vec<u8>, StoredError> {
     let (mut points, mut triangles) = (Vec::new(), Vec::new());
     let record = |shape: &Shape<'_>| Record {
@@ -98,6 +101,9 @@ impl<'a> ShapesView<'a> {
     pub const VERSION: u16 = 1;
 
     /// Checks the layout of `bytes`.
+    ///
+    /// # Errors
+    /// If the bytes are misaligned, malformed, or from a later release.
     pub fn open(bytes: &'a [u8]) -> Result<Self, StoredError> {
         let [records, points, triangles] = FORM.open(bytes)?;
         Ok(Self {

@@ -76,6 +76,9 @@ pub struct Table<'a, C> {
 
 impl<'a, C: Column> Table<'a, C> {
     /// Finds the header, and the decimal mark if none is given.
+    ///
+    /// # Errors
+    /// If there is no usable header, or the table's notation is malformed or ambiguous.
     pub fn open(text: &'a str, decimal: Option<DecimalMark>) -> Result<Self, Fault> {
         let text = with_line_feeds(text.trim_start_matches('\u{feff}'));
         let header = Header::find(&text)?;
@@ -123,6 +126,9 @@ impl<'a, C: Column> Table<'a, C> {
     }
 
     /// Visits each row below the header that holds something.
+    ///
+    /// # Errors
+    /// If a row is malformed, or `visit` fails.
     pub fn each_row(
         &self,
         mut visit: impl FnMut(&Row<'_, C>) -> Result<(), Fault>,
@@ -230,6 +236,9 @@ impl<C: Column> Row<'_, C> {
     }
 
     /// A finite number, unless the cell is empty.
+    ///
+    /// # Errors
+    /// If the cell holds anything else.
     pub fn number(&self, column: C) -> Result<Option<f64>, Fault> {
         let number = self.text(column).map(|cell| self.notation.parse(cell));
         number
@@ -238,6 +247,9 @@ impl<C: Column> Row<'_, C> {
     }
 
     /// A finite number.
+    ///
+    /// # Errors
+    /// If the cell is empty, or holds anything else.
     pub fn required(&self, column: C) -> Result<f64, Fault> {
         let empty = || {
             Fault::new(

@@ -155,6 +155,9 @@ impl Builder {
     }
 
     /// Starts a tile whose stages are to be run and inspected one by one.
+    ///
+    /// # Errors
+    /// If the tile is not one that these settings can build.
     pub fn begin<'a>(
         &'a self,
         tile: TileId,
@@ -222,7 +225,10 @@ impl Builder {
         Ok(tiles.into_iter().flatten().collect())
     }
 
-    /// Builds every tile, and joins them. It is an error if nothing is walkable.
+    /// Builds every tile, and joins them.
+    ///
+    /// # Errors
+    /// If nothing is walkable, the work is too large, or a tile cannot be built.
     pub fn build(&self, geometry: &Geometry<'_>) -> Result<NavMesh, BuildError> {
         self.assemble(self.build_tiles(geometry, |_, _| true)?)
     }

@@ -36,6 +36,9 @@ pub struct Obstacles<'a> {
 
 impl<'a> Obstacles<'a> {
     /// Takes the builder and the geometry that the navmesh was built with.
+    ///
+    /// # Errors
+    /// If the geometry is too large for the builder's settings.
     pub fn new(builder: Builder, geometry: Geometry<'a>) -> Result<Self, BuildError> {
         Ok(Self {
             bins: Bins::new(&builder.lattice, &builder.settings, &geometry)?,
@@ -112,9 +115,11 @@ impl<'a> Obstacles<'a> {
         &self.stale
     }
 
-    /// Rebuilds up to `most_tiles` tiles, replaces them in the navmesh, and returns how many are
-    /// still out of date. A tile that comes out the same is left alone, so paths across it hold.
-    /// After an error, the tile that failed is as it was, and is not tried again.
+    /// Rebuilds up to `most_tiles` tiles, replaces them in the navmesh, and returns how many are still
+    /// out of date. A tile that comes out the same is left alone, so paths across it hold.
+    ///
+    /// # Errors
+    /// If a tile cannot be built or attached. That tile is then as it was, and is not tried again.
     pub fn update(&mut self, mesh: &mut NavMesh, most_tiles: usize) -> Result<usize, BuildError> {
         for _ in 0..most_tiles.min(self.stale.len()) {
             let tile = self.stale.remove(0);

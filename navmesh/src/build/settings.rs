@@ -127,6 +127,9 @@ impl Settings {
     }
 
     /// Names the first setting that is out of range.
+    ///
+    /// # Errors
+    /// [`BuildError::Setting`], with that name.
     pub fn validate(&self) -> Result<(), BuildError> {
         let ranges = [
             ("cell_size", self.cell_size, 0.001, 1e3),

@@ -176,7 +176,10 @@ impl CoarseGraph {
         &self.summaries
     }
 
-    /// The stored form. At most 4 GiB.
+    /// The stored form.
+    ///
+    /// # Errors
+    /// If it would pass 4 GiB.
     pub fn to_bytes(&self) -> Result<Vec<u8>, StoredError> {
         Self::write(&self.summaries)
     }

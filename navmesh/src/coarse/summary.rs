@@ -119,6 +119,9 @@ impl TileSummary {
     }
 
     /// The stored form.
+    ///
+    /// # Errors
+    /// If it would pass 4 GiB.
     pub fn to_bytes(&self) -> Result<Vec<u8>, StoredError> {
         FORM.write(&[
             bytes_of(&self.head),

@@ -105,6 +105,9 @@ impl Corridor {
     ///
     /// If the agent's own polygon is gone, it moves to the nearest one within 20 m. If there is
     /// none, that is [`NavError::Stale`], and a later call tries again.
+    ///
+    /// # Errors
+    /// If no new plan can be made, as when the agent has no polygon near it.
     pub fn repair(&mut self, mesh: &NavMesh, scratch: &mut Scratch) -> Result<bool, NavError> {
         let must_plan = self.needs_repair(mesh);
         if must_plan {

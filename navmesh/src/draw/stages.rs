@@ -15,6 +15,9 @@ impl Drawing {
     ///
     /// The stages up to regions take four vertices or more for each cell, and are refused past
     /// 20 million. [`add_work`](Self::add_work) draws one tile.
+    ///
+    /// # Errors
+    /// If a tile cannot be built, or the picture would be too large.
     pub fn add_stage(
         &mut self,
         builder: &Builder,

@@ -24,6 +24,9 @@ impl<T: AsRef<[u8]>> AsRef<[u8]> for Excerpt<T> {
 
 impl Tile {
     /// Stores tiles, given in the order of their ids, as a navmesh file or a cell's section does.
+    ///
+    /// # Errors
+    /// If it would pass 4 GiB.
     pub fn write_list<'a>(
         tiles: impl IntoIterator<Item = &'a Self>,
     ) -> Result<Vec<u8>, StoredError> {
@@ -55,8 +58,11 @@ impl NavMesh {
         *b"NAV0", *b"NAV1", *b"NAV2", *b"NAV3", *b"NAV4", *b"NAV5", *b"NAV6", *b"NAV7",
     ];
 
-    /// The navmesh file. It holds the tiles as they were attached, without later changes to flags
-    /// and area types, and does not depend on the order of attaching. At most 4 GiB.
+    /// The navmesh file. It holds the tiles as they were attached, without later changes to flags and
+    /// area types, and does not depend on the order of attaching.
+    ///
+    /// # Errors
+    /// If it would pass 4 GiB.
     pub fn to_bytes(&self) -> Result<Vec<u8>, StoredError> {
         Tile::write_list(self.tiles())
     }

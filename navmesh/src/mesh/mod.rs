@@ -203,7 +203,10 @@ impl NavMesh {
         self.slots.iter().map(|tile| tile.polygons.len()).sum()
     }
 
-    /// What a reference names, unless it is stale.
+    /// What a reference names.
+    ///
+    /// # Errors
+    /// If the reference is stale.
     pub fn polygon(&self, polygon: PolygonRef) -> Result<PolygonInfo, NavError> {
         let key = self.key(polygon)?;
         Ok(PolygonInfo {

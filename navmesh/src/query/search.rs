@@ -87,6 +87,9 @@ impl NavMesh {
     ///
     /// Tiles may come and go between slices. If the search has been in or beside one, it starts
     /// again; if one held its start or end, that is [`NavError::Stale`].
+    ///
+    /// # Errors
+    /// If no search was begun in `scratch`, or its start or end has gone stale.
     pub fn continue_path<'s>(
         &self,
         budget: usize,

@@ -149,6 +149,9 @@ impl TileData {
     }
 
     /// The stored form, checked. [`Tile::bytes`] gives its bytes.
+    ///
+    /// # Errors
+    /// If the data do not make a well-formed tile.
     pub fn to_tile(&self) -> Result<Tile, StoredError> {
         let (radial, gravity) = match self.gravity {
             Gravity::Fixed { up } => (0, up),

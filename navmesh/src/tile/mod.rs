@@ -64,6 +64,9 @@ pub struct Tile {
 impl Tile {
     /// Checks the bytes and keeps their owner: a `Vec`, a mapping, or a handle to a cell's
     /// section. Nothing is copied. The bytes must start at a multiple of 4, and never change.
+    ///
+    /// # Errors
+    /// If the bytes are misaligned, malformed, or from a later release.
     pub fn new(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self, StoredError> {
         let tile = Self {
             owner: Arc::new(owner),

@@ -21,6 +21,9 @@ pub struct TileView<'a> {
 
 impl<'a> TileView<'a> {
     /// Checks every record, and copies nothing. The bytes must start at a multiple of 4.
+    ///
+    /// # Errors
+    /// If the bytes are misaligned, malformed, or from a later release.
     pub fn open(bytes: &'a [u8]) -> Result<Self, StoredError> {
         let view = Self::frame(bytes)?;
         check::check(&view)?;

@@ -86,6 +86,9 @@ type Misfits = FxHashMap<VertexId, f64>;
 /// are cut into triangles anew, and lose any vertices within them. Open edges are not bevelled, so
 /// weld a mesh that its file has split along hard edges. Each try redoes all edges, so a scan with
 /// thousands of sharp ones takes seconds, and ends with very narrow strips.
+///
+/// # Errors
+/// If a setting is out of range, an edge is not in the mesh, or the edges cannot be bevelled.
 pub fn bevel(
     mesh: &mut Mesh,
     edges: Option<&[EdgeId]>,

@@ -127,6 +127,9 @@ pub struct BooleanReport {
 ///
 /// A tool that is open, flat or inside out is refused, as are coordinates beyond 10²⁰. Detail
 /// smaller than 4 × 10⁻¹² of the largest coordinate is lost near the cut.
+///
+/// # Errors
+/// If a setting is out of range, or the tool or the target is refused. The target is then as it was.
 pub fn boolean(target: &mut Mesh, tool: &Mesh, settings: &Boolean) -> Result<BooleanReport, Error> {
     let _span = tracing::debug_span!("boolean").entered();
     let walls = settings.walls()?;

@@ -43,6 +43,9 @@ impl Default for Decompose {
 /// Closed convex meshes, with no layers, that together hold the mesh as nearly as `max_vertices`
 /// allows. They may overlap. An open or many-part mesh works too; an empty one is refused. Hollows
 /// are found along the normals, so the outline of a flat sheet is not followed.
+///
+/// # Errors
+/// If a setting is out of range, or the mesh has no triangles.
 pub fn decompose(mesh: &Mesh, settings: &Decompose) -> Result<Vec<Mesh>, Error> {
     let _span = tracing::debug_span!("decompose").entered();
     let Decompose {

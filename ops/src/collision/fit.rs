@@ -48,6 +48,9 @@ pub struct FittedCapsule {
 
 /// A tight box: the smallest with a side along a face of the hull, or of a hull of 64 vertices if
 /// there are more. It stays along the axes unless turning saves 1%.
+///
+/// # Errors
+/// If the mesh has no triangles.
 pub fn fit_box(mesh: &Mesh) -> Result<FittedBox, Error> {
     let points = points_of(mesh)?;
     let frame = tightest_frame(&points);
@@ -64,6 +67,9 @@ pub fn fit_box(mesh: &Mesh) -> Result<FittedBox, Error> {
 }
 
 /// The smallest sphere.
+///
+/// # Errors
+/// If the mesh has no triangles.
 pub fn fit_sphere(mesh: &Mesh) -> Result<FittedSphere, Error> {
     let (center, radius) = smallest_ball(&points_of(mesh)?);
     Ok(FittedSphere {
@@ -73,6 +79,9 @@ pub fn fit_sphere(mesh: &Mesh) -> Result<FittedSphere, Error> {
 }
 
 /// The smallest of the thinnest capsules along each axis of the tight box, and of the sphere.
+///
+/// # Errors
+/// If the mesh has no triangles.
 pub fn fit_capsule(mesh: &Mesh) -> Result<FittedCapsule, Error> {
     let points = points_of(mesh)?;
     let (frame, (center, radius)) = (tightest_frame(&points), smallest_ball(&points));
@@ -119,6 +128,9 @@ const THINNEST: f64 = 1e-6;
 
 impl FittedBox {
     /// The shape, to look at or to export.
+    ///
+    /// # Errors
+    /// If its size or place is out of range.
     pub fn to_mesh(&self) -> Result<Mesh, Error> {
         let size = self.size.map(|side| side.max(THINNEST));
         placed(
@@ -134,6 +146,9 @@ impl FittedBox {
 
 impl FittedSphere {
     /// The shape, to look at or to export.
+    ///
+    /// # Errors
+    /// If its size or place is out of range.
     pub fn to_mesh(&self) -> Result<Mesh, Error> {
         crate::sphere(&Sphere {
             radius: self.radius.max(THINNEST),
@@ -145,6 +160,9 @@ impl FittedSphere {
 
 impl FittedCapsule {
     /// The shape, to look at or to export.
+    ///
+    /// # Errors
+    /// If its size or place is out of range.
     pub fn to_mesh(&self) -> Result<Mesh, Error> {
         let radius = self.radius.max(THINNEST);
         let point = |(step, end): (u8, f64)| {

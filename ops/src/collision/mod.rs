@@ -30,6 +30,9 @@ pub struct ConvexHull {
 
 /// The convex hull, as a closed mesh with no layers. It is exact. A flat mesh is given a thickness
 /// of a thousandth of its size, and an empty one is refused.
+///
+/// # Errors
+/// If a setting is out of range, or the mesh has no triangles.
 pub fn convex_hull(mesh: &Mesh, settings: &ConvexHull) -> Result<Mesh, Error> {
     let most = check_vertices(settings.max_vertices.unwrap_or(usize::MAX))?;
     hull::Hull::solid(&points_of(mesh)?, most).to_mesh()

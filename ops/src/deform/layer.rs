@@ -35,6 +35,9 @@ pub trait Deformer: Send + Sync + 'static {
     /// Adds this frame's numbers to the empty list, or none if nothing moves. Whatever depends on the
     /// clock, or on a place in the world, is worked out here in `f64`. Returns the furthest that a
     /// vertex can now move, in metres.
+    ///
+    /// # Errors
+    /// If one of the layer's settings is out of range.
     fn prepare(&self, now: Moment, parameters: &mut Vec<f32>) -> Result<f64, Error>;
 
     /// How far a vertex moves, in metres along the world's axes. `at` is its place at rest, from the

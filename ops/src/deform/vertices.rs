@@ -58,6 +58,9 @@ pub struct Vertices {
 impl Vertices {
     /// Weights are clamped to 0 to 1. The triangles show how the weights change over the surface,
     /// which is what turns a bending blade's normals.
+    ///
+    /// # Errors
+    /// If the lengths differ, an index is out of range, or a number is not finite.
     pub fn new(
         positions: &[ObjectPoint],
         normals: &[[f32; 3]],
@@ -148,6 +151,9 @@ impl Vertices {
 
     /// With one channel of the vertex colours as the weight: 0 for red, up to 3 for alpha. With no
     /// colours every weight is 1.
+    ///
+    /// # Errors
+    /// If `channel` is above 3, or as [`new`](Self::new).
     pub fn of_colored(mesh: &RenderMesh, channel: usize) -> Result<Self, Error> {
         Error::check_setting(channel < 4, "channel", channel, "from 0 to 3")?;
         let positions: Vec<_> = mesh

@@ -60,6 +60,9 @@ pub struct InsetReport {
 /// A rim stops just before one of its sides would vanish, or before it would reach itself or a
 /// vertex within it, so the width is always below the inradius. A closed part has no rim, and is
 /// refused unless `per_face` is set.
+///
+/// # Errors
+/// If a setting is out of range, or the selection is not in the mesh or is refused.
 pub fn inset(
     mesh: &mut Mesh,
     selection: &[TriangleId],

@@ -58,6 +58,9 @@ pub struct ExtrudeReport {
 /// Each wall is a polygon with its face's material, and UVs at that face's scale. Open edges get
 /// walls too, so a sheet becomes a tray. Walls are not cut against the rest of the mesh. A part whose
 /// normals cancel out, such as a whole solid, is refused unless a direction is given.
+///
+/// # Errors
+/// If a setting is out of range, or the selection is not in the mesh or is refused.
 pub fn extrude(
     mesh: &mut Mesh,
     selection: &[TriangleId],

@@ -115,6 +115,9 @@ impl Pipeline {
     }
 
     /// A pipeline of these steps, each an object with the keys that a file's step has.
+    ///
+    /// # Errors
+    /// If a step is malformed.
     pub fn of_steps(steps: impl IntoIterator<Item = Value>) -> Result<Self, PipelineError> {
         let step = steps.into_iter().collect();
         let document = Document {

@@ -72,6 +72,9 @@ impl Model {
     }
 
     /// A scene with one node, or with one for each piece.
+    ///
+    /// # Errors
+    /// If the mesh refuses to be copied, which a valid one does not.
     pub fn to_scene(&self) -> Result<Scene, Error> {
         let mut scene = Scene::default();
         (scene.materials, scene.images) = (self.materials.clone(), self.images.clone());
@@ -88,6 +91,9 @@ impl Model {
     }
 
     /// A copy of each piece, in order; or of the whole, if it is not in pieces.
+    ///
+    /// # Errors
+    /// If the mesh refuses to be copied, which a valid one does not.
     pub fn pieces(&self) -> Result<Vec<Mesh>, Error> {
         let Some(layer) = self.piece_layer() else {
             return Ok(vec![self.mesh.clone()]);
@@ -98,6 +104,9 @@ impl Model {
     }
 
     /// Replaces the mesh by these pieces, and clears the selection.
+    ///
+    /// # Errors
+    /// If the pieces use one layer name for different types, or are too large together.
     pub fn set_pieces(&mut self, pieces: impl IntoIterator<Item = Mesh>) -> Result<(), Error> {
         let mut whole = Mesh::new();
         let layer = whole.add_layer::<TriangleId, u32>(PIECE, 0, Blend::Nearest)?;

@@ -86,6 +86,9 @@ impl Runner {
 
     /// Turns `model`, which steps know as `input`, into the result of the last step. Each step's
     /// result is validated. If any fails, the model is as it was.
+    ///
+    /// # Errors
+    /// If the pipeline or its arguments are at fault, or a step fails.
     pub fn run(
         &mut self,
         pipeline: &Pipeline,

@@ -73,12 +73,18 @@ const SIDES: [[DVec3; 2]; 6] = [
 ];
 
 /// Makes a closed box.
+///
+/// # Errors
+/// If a setting is out of range, or there would be too many triangles.
 pub fn cuboid(settings: &Cuboid) -> Result<Mesh, Error> {
     numbers::positive("size", settings.size)?;
     sheets(&SIDES, settings.size, settings.segments)?.finish(settings.center)
 }
 
 /// Makes a level sheet.
+///
+/// # Errors
+/// If a setting is out of range, or there would be too many triangles.
 pub fn plane(settings: &Plane) -> Result<Mesh, Error> {
     numbers::positive("size", settings.size)?;
     let ([width, depth], [columns, rows]) = (settings.size, settings.segments);

@@ -42,6 +42,10 @@ impl Default for Lathe {
 }
 
 /// Makes a closed solid from a profile of at most 20,000 points.
+///
+/// # Errors
+/// If a setting is out of range, the profile is not a usable outline, or there would be too many
+/// triangles.
 pub fn lathe(settings: &Lathe) -> Result<Mesh, Error> {
     let Lathe {
         segments,

@@ -41,6 +41,9 @@ impl Default for Prism {
 }
 
 /// Makes a closed solid from an outline of at most 20,000 points.
+///
+/// # Errors
+/// If a setting is out of range, or the outline and its holes do not bound an area.
 pub fn prism(settings: &Prism) -> Result<Mesh, Error> {
     numbers::positive("height", [settings.height])?;
     check_crease_angle(settings.crease_angle)?;

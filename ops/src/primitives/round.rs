@@ -135,6 +135,9 @@ impl Default for Torus {
 }
 
 /// Makes a closed sphere whose vertices lie on the true one.
+///
+/// # Errors
+/// If a setting is out of range, or there would be too many triangles.
 pub fn sphere(settings: &Sphere) -> Result<Mesh, Error> {
     let Sphere {
         radius,
@@ -152,6 +155,9 @@ pub fn sphere(settings: &Sphere) -> Result<Mesh, Error> {
 }
 
 /// Makes a closed cylinder.
+///
+/// # Errors
+/// If a setting is out of range, or there would be too many triangles.
 pub fn cylinder(settings: &Cylinder) -> Result<Mesh, Error> {
     let Cylinder {
         radius,
@@ -169,6 +175,9 @@ pub fn cylinder(settings: &Cylinder) -> Result<Mesh, Error> {
 }
 
 /// Makes a closed cone.
+///
+/// # Errors
+/// If a setting is out of range, or there would be too many triangles.
 pub fn cone(settings: &Cone) -> Result<Mesh, Error> {
     let Cone {
         radius,
@@ -190,6 +199,9 @@ pub fn cone(settings: &Cone) -> Result<Mesh, Error> {
 }
 
 /// Makes a closed torus.
+///
+/// # Errors
+/// If a setting is out of range, or there would be too many triangles.
 pub fn torus(settings: &Torus) -> Result<Mesh, Error> {
     let Torus {
         radius,

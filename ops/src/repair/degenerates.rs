@@ -44,6 +44,9 @@ pub struct RemoveDegeneratesReport {
 
 /// Collapses needles, and hands the tip of each flat sliver to the triangle across from it, so a
 /// closed mesh stays closed. Of loose triangles with the same corners and facing, one stays.
+///
+/// # Errors
+/// If a setting is out of range, or the mesh refuses an edit.
 pub fn remove_degenerates(
     mesh: &mut Mesh,
     settings: &RemoveDegenerates,

@@ -47,6 +47,9 @@ pub struct FillHolesReport {
 /// The outer rim of a sheet is a loop too: `max_edges` leaves it open. Loops are filled one by one,
 /// so an island within a hole is not joined to it. A triangle on its own is left alone. A loop of
 /// over 400 edges is cut up as its shadow on its mean plane is.
+///
+/// # Errors
+/// If the mesh refuses an edit.
 pub fn fill_holes(mesh: &mut Mesh, settings: &FillHoles) -> Result<FillHolesReport, Error> {
     mesh.transaction(|mesh| {
         let mut report = FillHolesReport::default();

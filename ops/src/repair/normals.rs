@@ -43,6 +43,9 @@ pub struct NormalsReport {
 
 /// Sets the normals at the vertices of the selected triangles, or of all, and keeps tangents square
 /// to them. Parts that share no edge do not shade into each other: weld them first.
+///
+/// # Errors
+/// If a setting is out of range, or the selection is not in the mesh.
 pub fn recompute_normals(
     mesh: &mut Mesh,
     selection: Option<&[TriangleId]>,

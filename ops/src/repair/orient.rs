@@ -41,6 +41,9 @@ pub struct OrientReport {
 /// Edges are shared if their ends are the same points: weld first if they are not. An open part
 /// faces as most of its area did. A cavity keeps facing into itself, and a Möbius strip keeps one
 /// open cut. If anything is turned over, all ids change.
+///
+/// # Errors
+/// If the mesh refuses an edit.
 pub fn orient(mesh: &mut Mesh, settings: &Orient) -> Result<OrientReport, Error> {
     mesh.transaction(|mesh| {
         let mut targets = merge_targets(mesh, 0.0, true);

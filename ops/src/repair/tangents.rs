@@ -30,7 +30,10 @@ pub struct TangentsReport {
     pub arbitrary_corners: usize,
 }
 
-/// Sets every tangent. Broken and missing normals are mended first. A mesh with no UVs is refused.
+/// Sets every tangent. Broken and missing normals are mended first.
+///
+/// # Errors
+/// If the mesh lacks that UV set.
 pub fn recompute_tangents(mesh: &mut Mesh, settings: &Tangents) -> Result<TangentsReport, Error> {
     let uvs = mesh.uvs(settings.uv_set).ok_or_else(|| {
         Error::unsuitable(

@@ -52,6 +52,9 @@ pub struct WeldReport {
 /// The result is manifold: parts that meet only at a point, or where more than two triangles share
 /// an edge, keep vertices of their own. If any vertices lie together, all ids change and unused
 /// vertices are dropped.
+///
+/// # Errors
+/// If a setting is out of range, or the mesh refuses an edit.
 pub fn weld(mesh: &mut Mesh, settings: &Weld) -> Result<WeldReport, Error> {
     let tolerance = check_tolerance(settings.tolerance)?;
     let targets = merge_targets(mesh, tolerance, settings.borders_only);

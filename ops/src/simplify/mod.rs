@@ -84,6 +84,9 @@ pub struct SimplifyReport {
 /// in space or in UV space, and a sheet that faces along one axis throughout, as terrain does, still
 /// does. Polygon groups are not respected. Open edges are borders even where another part lies
 /// against them, so weld a mesh that its file has split along seams.
+///
+/// # Errors
+/// If a setting is out of range, or the mesh refuses an edit.
 pub fn simplify(mesh: &mut Mesh, settings: &Simplify) -> Result<SimplifyReport, Error> {
     let target = settings.target(mesh.triangle_count())?;
     let mut report = SimplifyReport {

@@ -44,6 +44,10 @@ pub struct RefineReport {
 
 /// Splits the edges of the selected triangles, or of all. The triangles next to the selection are
 /// cut to match, so no crack opens. The cost follows the selection, not the mesh.
+///
+/// # Errors
+/// If a setting is out of range, the selection is not in the mesh, or there would be too many
+/// triangles.
 pub fn refine(
     mesh: &mut Mesh,
     selection: Option<&[TriangleId]>,

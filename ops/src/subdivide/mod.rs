@@ -73,6 +73,9 @@ pub struct SubdivideReport {
 /// an inner vertex counts as its triangles. Layers are interpolated linearly, so UV seams stay put.
 /// Open borders are smoothed as curves, which pulls apart a mesh that its file has split along
 /// seams: weld it first. Bow ties, and corners with a single face, stay in place.
+///
+/// # Errors
+/// If a setting is out of range, or there would be too many triangles.
 pub fn subdivide(mesh: &mut Mesh, settings: &Subdivide) -> Result<SubdivideReport, Error> {
     let crease = Crease::new("crease_angle", settings.crease_angle)?;
     let growth = if settings.scheme == Scheme::CatmullClark {

@@ -47,7 +47,10 @@ impl Default for UvTransform {
     }
 }
 
-/// Transforms the UVs of the selected triangles, or of all. A mesh without that set is refused.
+/// Transforms the UVs of the selected triangles, or of all.
+///
+/// # Errors
+/// If a setting is out of range, the selection is not in the mesh, or the mesh lacks that UV set.
 pub fn transform_uvs(
     mesh: &mut Mesh,
     selection: Option<&[TriangleId]>,

@@ -64,6 +64,9 @@ impl Default for UvProject {
 
 /// Sets the UVs of the selected triangles, or of all. No triangle smears across the line where a
 /// cylinder or a sphere wraps round.
+///
+/// # Errors
+/// If a setting is out of range, or the selection is not in the mesh.
 pub fn project_uvs(
     mesh: &mut Mesh,
     selection: Option<&[TriangleId]>,

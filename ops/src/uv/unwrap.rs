@@ -51,8 +51,12 @@ pub struct UnwrapReport {
     pub texels_per_metre: f64,
 }
 
-/// Unwraps the selected triangles, or all, at an even scale and with none mirrored. Parts that share
-/// no edge get charts of their own, so weld first. It fails if the padding alone fills the texture.
+/// Unwraps the selected triangles, or all, at an even scale and with none mirrored. Parts that share no
+/// edge get charts of their own, so weld first.
+///
+/// # Errors
+/// If a setting is out of range, the selection is not in the mesh, or the padding alone fills the
+/// texture.
 pub fn unwrap(
     mesh: &mut Mesh,
     selection: Option<&[TriangleId]>,

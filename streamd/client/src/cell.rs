@@ -199,13 +199,19 @@ impl Asset {
         &self.data
     }
 
-    /// Its vertices and triangles; an error if it is not a mesh.
+    /// Its vertices and triangles.
+    ///
+    /// # Errors
+    /// If it is not a mesh, or is from a later release.
     #[cfg(feature = "mesh")]
     pub fn mesh(&self) -> Result<MeshView<'_>, StoredError> {
         MeshView::open(&self.data)
     }
 
-    /// Its collision shapes; an error if it is not a body's.
+    /// Its collision shapes.
+    ///
+    /// # Errors
+    /// If it is not a body's shapes, or is from a later release.
     #[cfg(feature = "mesh")]
     pub fn shapes(&self) -> Result<ShapesView<'_>, StoredError> {
         ShapesView::open(&self.data)

@@ -73,6 +73,9 @@ impl Connection {
     }
 
     /// Writes as much as the socket takes, and returns how much that was.
+    ///
+    /// # Errors
+    /// If the socket fails, or is closed.
     pub fn flush(&mut self) -> io::Result<usize> {
         let before = self.sent;
         while self.backlog() > 0 {

@@ -10,7 +10,10 @@ pub trait Supplement: Send + Sync {
     /// What it answers, each at `/api/TOPIC`. The page leaves out what is not listed.
     fn topics(&self) -> &[&str];
 
-    /// Answers about one of its topics, from the revision that is being served. The error is shown.
+    /// Answers about one of its topics, from the revision that is being served.
+    ///
+    /// # Errors
+    /// A sentence, which is shown to whoever asked.
     fn answer(
         &self,
         world: &World,
@@ -52,13 +55,19 @@ impl Question {
         &self.topic
     }
 
-    /// A value, or a sentence that says it is missing.
+    /// A value.
+    ///
+    /// # Errors
+    /// A sentence that says it is missing.
     pub fn text(&self, name: &str) -> Result<&str, String> {
         let value = self.values.get(name).map(String::as_str);
         value.ok_or_else(|| format!("{name} is missing"))
     }
 
     /// A value that is `N` numbers with commas between, each within 10¹² of 0.
+    ///
+    /// # Errors
+    /// A sentence that says it is missing, or is not such numbers.
     pub fn numbers<const N: usize>(&self, name: &str) -> Result<[f64; N], String> {
         let text = self.text(name)?;
         let number = |it: &str| it.parse().ok().filter(|it: &f64| it.abs() <= 1e12);

@@ -37,6 +37,9 @@ impl Running {
     }
 
     /// Stops the server, waits for it, and returns what [`Server::run`] did.
+    ///
+    /// # Errors
+    /// As [`Server::run`].
     pub fn stop(mut self) -> Result<Totals, ServerError> {
         self.handle.stop();
         let thread = self.thread.take().expect("only stopping takes the thread");

@@ -17,6 +17,9 @@ fn finding(cause: Cause, reason: impl Into<String>, remedy: impl Into<String>) -
 
 impl Scheduler {
     /// Explains a cell as of the last planning pass. It may read an index page.
+    ///
+    /// # Errors
+    /// If the client is unknown.
     pub fn explain(&self, id: ClientId, key: CellKey) -> Result<Explanation, InputError> {
         let client = self.client(id)?;
         let slot = self.atlas.find(key).and_then(|spot| {

@@ -189,6 +189,9 @@ impl Scheduler {
     }
 
     /// Sets how far one client takes a data layer's cells. They leave with no delay.
+    ///
+    /// # Errors
+    /// If the client or the layer is unknown.
     pub fn set_layer(
         &mut self,
         id: ClientId,
@@ -216,6 +219,9 @@ impl Scheduler {
     }
 
     /// Adds an observer: a position, or an [`Observer`]. A client's observers share its cells.
+    ///
+    /// # Errors
+    /// If the client is unknown or has its most observers, or the observer is not valid in this world.
     pub fn add_observer(
         &mut self,
         client: ClientId,
@@ -232,6 +238,9 @@ impl Scheduler {
     }
 
     /// Moves an observer, by a step or by a teleport. Its other settings stay.
+    ///
+    /// # Errors
+    /// If the observer is unknown, or a number is not finite.
     #[inline]
     pub fn move_observer(
         &mut self,
@@ -252,6 +261,9 @@ impl Scheduler {
     }
 
     /// Replaces all of an observer's settings. That is cheap if it has only moved or turned.
+    ///
+    /// # Errors
+    /// If the observer is unknown, or the settings are not valid in this world.
     pub fn set_observer(&mut self, id: ObserverId, observer: Observer) -> Result<(), InputError> {
         let place = (self.trackers.client_of(id)).ok_or(InputError::UnknownObserver)?;
         observer.validate_for(&self.atlas.tiers)?;
@@ -261,6 +273,9 @@ impl Scheduler {
     }
 
     /// Removes an observer. Cells that only it wanted go after their grid's delay.
+    ///
+    /// # Errors
+    /// If the observer is unknown.
     pub fn remove_observer(&mut self, id: ObserverId) -> Result<(), InputError> {
         let place = (self.trackers.client_of(id)).ok_or(InputError::UnknownObserver)?;
         let client = &mut self.clients[place as usize];
@@ -271,6 +286,9 @@ impl Scheduler {
     }
 
     /// The client has carried out the decision with this ticket. Acks may come in any order.
+    ///
+    /// # Errors
+    /// If the client is unknown, or owes no ack for the ticket.
     #[inline]
     pub fn ack(&mut self, id: ClientId, ticket: u64) -> Result<(), InputError> {
         let client = self.clients.get_mut(id.place as usize);
@@ -288,6 +306,9 @@ impl Scheduler {
 
     /// In place of an ack: the client could not carry out this load. The cell is unloaded, and
     /// offered again after a wait that doubles with each failure, from 0.25 s to 32 s.
+    ///
+    /// # Errors
+    /// If the client is unknown, or the ticket is not that of a load which it owes.
     pub fn fail(&mut self, id: ClientId, ticket: u64) -> Result<(), InputError> {
         let slot = self.slot_of_load(id, ticket)?;
         self.clients[id.place as usize].note_failure(slot, self.now);

@@ -17,10 +17,16 @@ use crate::Blob;
 ///
 /// A `file` is a path below the world's folder, with `/` between its parts.
 pub trait Storage: Send + Sync {
-    /// The file's length in bytes; [`io::ErrorKind::NotFound`] if there is none.
+    /// The file's length in bytes.
+    ///
+    /// # Errors
+    /// [`io::ErrorKind::NotFound`] if there is no such file, or whatever else the storage reports.
     fn length(&self, file: &str) -> io::Result<u64>;
 
-    /// Fills `into` from `offset` on, or fails.
+    /// Fills `into` from `offset` on.
+    ///
+    /// # Errors
+    /// If the file is missing, ends too soon, or cannot be read.
     fn read_at(&self, file: &str, offset: u64, into: &mut [u8]) -> io::Result<()>;
 
     /// The same bytes with no copy, if this storage can do that. By default it cannot.

@@ -189,6 +189,9 @@ impl Flight {
     }
 
     /// Flies it. The cells on the way are really read, so that damage shows.
+    ///
+    /// # Errors
+    /// If the route is empty, the flight is too slow, or the observer, a point or a layer is refused.
     pub fn fly(&self, world: World) -> Result<Landing, FlightError> {
         let (&first, &last) =
             (self.route.first().zip(self.route.last())).ok_or(FlightError::NoRoute)?;

@@ -110,6 +110,9 @@ impl Streamer {
     }
 
     /// As [`Scheduler::set_world`]; `deliver` is as for [`Streamer::poll`].
+    ///
+    /// # Errors
+    /// As [`Scheduler::set_world`].
     pub fn set_world(
         &mut self,
         world: World,
@@ -217,6 +220,9 @@ impl Streamer {
     }
 
     /// As [`Scheduler::fail`]. The cell and its assets are verified again before the next try.
+    ///
+    /// # Errors
+    /// As [`Scheduler::fail`].
     pub fn fail(&mut self, id: ClientId, ticket: u64) -> Result<(), InputError> {
         self.supply
             .distrust(self.scheduler.cell_of_load(id, ticket)?);

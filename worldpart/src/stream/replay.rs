@@ -73,6 +73,9 @@ type Watch<'a> = dyn FnMut(Duration, &World, ClientId, &Decision<'_>) + 'a;
 
 /// Replays what [`Streamer::record`](super::Streamer::record) wrote, and shows `watch` each decision
 /// with its time and the world that was then current.
+///
+/// # Errors
+/// If the recording cannot be read, is malformed, or holds an input that is refused.
 pub fn replay(
     mut recording: impl BufRead,
     variation: Option<&Variation>,

@@ -7,6 +7,9 @@ use crate::Error;
 struct Vertices(Vec<(String, Vec<f64>)>);
 
 /// Each property of a PLY file's vertices that is one number: its name in lower case, and its values.
+///
+/// # Errors
+/// If the bytes are not a well-formed PLY file.
 pub fn read_ply_vertices(bytes: &[u8]) -> Result<Vec<(String, Vec<f64>)>, Error> {
     read_body(bytes).map(|(_, Vertices(columns))| columns)
 }

@@ -85,6 +85,9 @@ impl<'a> TerrainView<'a> {
     pub const VERSION: u16 = 1;
 
     /// Checks the layout of `bytes`, without reading the samples.
+    ///
+    /// # Errors
+    /// If the bytes are misaligned, malformed, or from a later release.
     pub fn open(bytes: &'a [u8]) -> Result<Self, StoredError> {
         let [
             base,

@@ -40,6 +40,9 @@ impl TerrainPatch<'_> {
     }
 
     /// The stored form, which [`TerrainView`] reads.
+    ///
+    /// # Errors
+    /// If its lines do not rise, its lengths or indices disagree, or it would pass 4 GiB.
     pub fn to_bytes(&self) -> Result<Vec<u8>, StoredError> {
         let rising = |line: &[f32]| line.len() >= 2 && line.is_sorted_by(|a, b| a < b);
         FORM.require(

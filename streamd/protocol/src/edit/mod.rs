@@ -69,6 +69,9 @@ impl Edit {
     }
 
     /// As deserialising, but an error names the key that is at fault.
+    ///
+    /// # Errors
+    /// If the value is not an edit.
     pub fn from_json(json: &Value) -> Result<Self, String> {
         let cause = match Self::deserialize(json) {
             Ok(edit) => return Ok(edit),

@@ -13,6 +13,9 @@ pub struct EditRequest(Box<Result<Edit, Fault>>);
 
 impl EditRequest {
     /// The edit, or why it cannot be read.
+    ///
+    /// # Errors
+    /// If the request did not hold a well-formed edit.
     pub fn into_edit(self) -> Result<Edit, Fault> {
         *self.0
     }
