@@ -423,6 +423,19 @@ fn folder_with(world: &str) -> tempfile::TempDir {
 }
 
 #[test]
+fn a_table_of_plants_needs_no_heights_if_they_go_on_the_ground() {
+    let bake_with = |on_ground: bool, status| {
+        let table =
+            format!("[[foliage_layers.imported]]\nfile = 'p.csv'\non_ground = {on_ground}\n");
+        let folder = folder_with(&format!("{WORLD}{table}"));
+        fs::write(folder.path().join("p.csv"), "type,x,z\npine,5,6\n").unwrap();
+        run(&folder, "bake w.toml -o out", status)
+    };
+    bake_with(true, 0);
+    assert!(bake_with(false, 1).contains("it needs 3 columns"));
+}
+
+#[test]
 fn the_commands_scatter_edit_regenerate_undo_and_draw() {
     let world = format!("{WORLD}[foliage_layers]\nprocedural = 'forest.csv'\nhand = 'hand.csv'\n");
     let folder = folder_with(&world);

@@ -129,8 +129,10 @@ impl table::Column for Column {
             others.for_each(|(_, column)| *column = None);
         }
         let has = |column| columns.contains(&Some(column));
+        // Either y or z may be the height, and so be left out.
         let is_header = has(Self::Whole(Attribute::Position))
-            || has(Self::Part(Attribute::Position, 0)) && has(Self::Part(Attribute::Position, 2));
+            || has(Self::Part(Attribute::Position, 0))
+                && (1..3).any(|axis| has(Self::Part(Attribute::Position, axis)));
         is_header.then_some(columns)
     }
 

@@ -6,15 +6,20 @@ use openacre_mesh_core::table::{Fault, Row, Table, plain_title};
 
 use super::attributes::{Attribute, Cloud, Point, TYPE_NAMES};
 use super::column::{Column, UNITS};
-use super::{Points, Space};
+use super::{Points, Settings, Space};
 use crate::Error;
 
 /// The attributes that a table's columns give.
 pub(super) struct Layout(Vec<(Attribute, Option<u8>)>);
 
 impl Layout {
-    /// Each attribute comes with its count of parts, or `None` if it is one cell.
-    pub(super) fn of(columns: &[(&str, Option<Column>)], space: Space) -> Result<Self, Error> {
+    /// Each attribute comes with its count of parts, or `None` if it is one cell. The `optional`
+    /// part of the position needs no column.
+    pub(super) fn of(
+        columns: &[(&str, Option<Column>)],
+        space: Space,
+        optional: Option<Column>,
+    ) -> Result<Self, Error> {
         // A rotator is written pitch first, but Unreal's editor shows roll as its x.
         if space == Space::Unreal
             && let Some((title, _)) = columns.iter().find(|(title, column)| {
@@ -25,6 +30,9 @@ impl Layout {
             let message = "with the space `unreal`, name angles `pitch`, `yaw` and `roll`";
             return Err(Error::new(title, message));
         }
+        let is_placed = (0..3)
+            .map(|axis| Some(Column::Part(Attribute::Position, axis)))
+            .all(|part| part == optional || columns.iter().any(|it| it.1 == part));
         let mut layout = Vec::new();
         for attribute in Attribute::HOUDINI
             .iter()
@@ -50,6 +58,9 @@ impl Layout {
                     ));
                 }
                 Some(_) if attribute == Attribute::Euler => layout.push((attribute, Some(3))),
+                Some((..3, _)) if attribute == Attribute::Position && count == 2 && is_placed => {
+                    layout.push((attribute, Some(3)))
+                }
                 Some((last, _))
                     if usize::from(last) + 1 == count
                         && count > 1
@@ -61,7 +72,7 @@ impl Layout {
                     let hint = match attribute {
                         Attribute::Rot => "; name angles `pitch`, `yaw` and `roll`",
                         Attribute::Position => {
-                            "; give x, y and z, even for points that go on the ground"
+                            "; only the height may be left out, for points that go on the ground"
                         }
                         _ => "",
                     };
@@ -82,12 +93,12 @@ impl Layout {
         self.0.iter().copied()
     }
 
-    pub(super) fn of_table(table: &Table<'_, Column>, space: Space) -> Result<Self, Error> {
+    pub(super) fn of_table(table: &Table<'_, Column>, settings: &Settings) -> Result<Self, Error> {
         let (columns, at_header) = (table.columns().collect::<Vec<_>>(), |error| Error {
             line: Some(table.line()),
             ..error
         });
-        let (other_units, message) = match space {
+        let (other_units, message) = match settings.space {
             Space::Houdini => (
                 &["cm"][..],
                 "centimetres are read only with the space `unreal`",
@@ -102,14 +113,16 @@ impl Layout {
             .find(|(title, column)| column.is_some() && is_foreign(title))
         {
             Some((title, _)) => Err(at_header(Error::new(title, message))),
-            None => Self::of(&columns, space).map_err(at_header),
+            None => {
+                Self::of(&columns, settings.space, optional_column(settings)).map_err(at_header)
+            }
         }
     }
 
     pub(super) fn fill(
         &self,
         row: &Row<'_, Column>,
-        space: Space,
+        settings: &Settings,
         point: &mut Point,
     ) -> Result<(), Fault> {
         point.values(Attribute::Euler).clear();
@@ -130,7 +143,9 @@ impl Layout {
                 Some(count) => {
                     values.clear();
                     for axis in 0..count {
-                        values.push(if row.has(part(axis)) {
+                        values.push(if Some(part(axis)) == optional_column(settings) {
+                            row.number(part(axis))?.unwrap_or(0.0)
+                        } else if row.has(part(axis)) {
                             row.required(part(axis))?
                         } else {
                             0.0
@@ -138,7 +153,7 @@ impl Layout {
                     }
                 }
                 None if !is_needed && row.text(Column::Whole(attribute)).is_none() => continue,
-                None => read_whole(row, attribute, space, point)?,
+                None => read_whole(row, attribute, settings.space, point)?,
             }
             let values = point.values(attribute);
             let length = values.iter().map(|part| part * part).sum::<f64>().sqrt();
@@ -155,6 +170,17 @@ impl Layout {
         }
         Ok(())
     }
+}
+
+/// The height's column, if it may be left out.
+fn optional_column(settings: &Settings) -> Option<Column> {
+    let up = match settings.space {
+        Space::Houdini => 1,
+        Space::Unreal => 2,
+    };
+    settings
+        .optional_height
+        .then_some(Column::Part(Attribute::Position, up))
 }
 
 /// Reads `2.5`, `(1, 2, 3)`, or Unreal's `(X=1,Y=2,Z=3)` and `(Pitch=0,Yaw=90,Roll=0)`.
@@ -239,7 +265,7 @@ pub(super) fn read(text: &str, cloud: &mut Cloud<'_>) -> Result<(), Error> {
             "this is a layer file, whose heights count from the ground; export its world's foliage instead",
         ));
     }
-    let (layout, mut point) = (Layout::of_table(&table, settings.space)?, Point::default());
+    let (layout, mut point) = (Layout::of_table(&table, settings)?, Point::default());
     let type_column = type_column(&table.columns().collect::<Vec<_>>(), cloud)?;
     let type_title = type_column
         .and_then(|place| table.columns().nth(place))
@@ -252,7 +278,7 @@ pub(super) fn read(text: &str, cloud: &mut Cloud<'_>) -> Result<(), Error> {
     }));
     let mut last_row = String::new();
     table.each_row(|row| {
-        layout.fill(row, settings.space, &mut point)?;
+        layout.fill(row, settings, &mut point)?;
         let species = type_column
             .and_then(|place| row.text_at(place))
             .map_or("", unguarded);

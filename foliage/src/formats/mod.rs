@@ -87,6 +87,9 @@ pub struct Settings {
     pub type_attribute: Option<String>,
     /// A CSV file's decimal mark. Default: what its numbers show.
     pub decimal: Option<DecimalMark>,
+    /// Whether a CSV file may leave out the height's column, or its cells, as for points that are to
+    /// be set on the ground. The height is y, or z in Unreal's space, and is then 0. Default false.
+    pub optional_height: bool,
 }
 
 fn extension_of(path: &Path) -> String {

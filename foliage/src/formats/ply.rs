@@ -29,7 +29,7 @@ pub(super) fn read(bytes: &[u8], cloud: &mut Cloud<'_>) -> Result<(), Error> {
         ),
         None => (attribute, vec![find(Column::Whole(attribute))]),
     };
-    let sources: Vec<(_, Vec<_>)> = Layout::of(&columns, cloud.settings.space)?
+    let sources: Vec<(_, Vec<_>)> = Layout::of(&columns, cloud.settings.space, None)?
         .attributes()
         .map(sources)
         .collect();

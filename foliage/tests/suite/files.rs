@@ -103,6 +103,27 @@ fn angles_named_by_axis_are_pitch_yaw_and_roll_except_in_unreal_s_space() {
 }
 
 #[test]
+fn a_table_may_leave_out_an_optional_height_but_no_other_axis() {
+    let place = |text: &str, space| {
+        let mut settings = Settings::default();
+        (settings.space, settings.optional_height) = (space, true);
+        let points = formats::read_bytes("p.csv", text.as_bytes(), &settings).ok()?;
+        Some(points.instances[0].position)
+    };
+    for (text, space, expected) in [
+        ("x,z\n1,2", Space::Houdini, Some([1.0, 0.0, 2.0])),
+        ("x,y,z\n1,,2", Space::Houdini, Some([1.0, 0.0, 2.0])),
+        ("x,y,z\n1,7,2", Space::Houdini, Some([1.0, 7.0, 2.0])),
+        ("x,y\n100,200", Space::Unreal, Some([1.0, 0.0, 2.0])),
+        ("x,y\n1,2", Space::Houdini, None),
+        ("x,y,z\n1,2,", Space::Houdini, None),
+        ("x,z\n100,200", Space::Unreal, None),
+    ] {
+        assert_eq!(place(text, space), expected, "{text:?}");
+    }
+}
+
+#[test]
 fn a_bad_table_is_refused_with_its_line_and_value() {
     for (text, expected) in [
         (

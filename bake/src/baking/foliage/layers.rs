@@ -53,6 +53,7 @@ pub(super) fn read(
         let key = format!("imported[{index}].file");
         let mut settings = formats::Settings::default();
         (settings.space, settings.decimal) = (table.space, table.decimal);
+        settings.optional_height = table.on_ground;
         settings.type_attribute.clone_from(&table.type_attribute);
         let points = table
             .file
