@@ -16,7 +16,7 @@ use super::lattice::Axis;
 use super::library::Library;
 use super::look::Look;
 use crate::error::Fault;
-use crate::source::{ByteOrder, Channel, HoleColor, Input, Terrain, WorldSource, rules};
+use crate::source::{Channel, HoleColor, Input, Terrain, WorldSource, rules};
 
 /// Adding and then subtracting this rounds to a multiple of 1/1024 m, which `f32` holds exactly
 /// within 16 km of any cell's origin.
@@ -121,18 +121,7 @@ pub(super) fn seems_swapped(terrain: &Terrain, field: &Heightfield) -> bool {
     // Heights that were widened from 8 bits are smoother swapped too.
     row.iter().any(|value| value % 256 != 0)
         && roughness(u16::swap_bytes) * 8 < roughness(|value| value)
-        && heeds_byte_order(path)
-}
-
-/// Whether `raw_byte_order` changes how 16-bit samples are read from a file of this name. Only the
-/// reader knows the formats, so it is tried on four samples.
-fn heeds_byte_order(name: &Path) -> bool {
-    let read = |order| {
-        let mut settings = heightmap::Settings::default();
-        settings.raw_byte_order = order;
-        heightmap::read_bytes(name, [[1, 2]; 4].as_flattened(), &settings).ok()
-    };
-    read(ByteOrder::Little) != read(ByteOrder::Big)
+        && heightmap::Format::of(path) == Some(heightmap::Format::Raw)
 }
 
 pub(super) fn read_raster(

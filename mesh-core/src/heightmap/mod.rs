@@ -25,6 +25,40 @@ use tile::Tile;
 use crate::files::open_ordinary;
 use crate::{Error, Heightfield, Raster};
 
+/// A kind of heightmap file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// `.png`.
+    Png,
+    /// `.tif` or `.tiff`, with or without GeoTIFF's tags.
+    Tiff,
+    /// `.hgt`.
+    Srtm,
+    /// `.raw`, `.r8`, `.r16` or `.r32`: samples with no header, laid out as [`Settings`] says.
+    Raw,
+}
+
+impl Format {
+    /// The format that a path's extension names, in any letter case. The file is not opened.
+    ///
+    /// The readers also know a PNG or a TIFF by its first bytes, unless its name says RAW or SRTM.
+    pub fn of(path: impl AsRef<Path>) -> Option<Self> {
+        match extension_of(path.as_ref()).as_str() {
+            "png" => Some(Self::Png),
+            "tif" | "tiff" => Some(Self::Tiff),
+            "hgt" => Some(Self::Srtm),
+            "raw" | "r8" | "r16" | "r32" => Some(Self::Raw),
+            _ => None,
+        }
+    }
+}
+
+fn extension_of(path: &Path) -> String {
+    let extension = path.extension().unwrap_or_default();
+    extension.to_string_lossy().to_lowercase()
+}
+
 /// Reads one heightmap: `.png`, `.tif`, `.tiff`, `.hgt`, `.raw`, `.r8`, `.r16` or `.r32`.
 ///
 /// # Errors
@@ -127,11 +161,7 @@ fn decode(
     settings: &Settings,
 ) -> Result<Tile, Error> {
     let _span = tracing::debug_span!("read_heightmap", file = %name.display()).entered();
-    let extension = name
-        .extension()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase();
+    let extension = extension_of(name);
     let opening = source.fill_buf().map_err(unreadable)?;
     if opening.starts_with(b"version https://git-lfs") {
         return Err(Error::invalid(
@@ -139,24 +169,24 @@ fn decode(
         ));
     }
     // Headerless formats can start with anything, so only the others are told by their signature.
-    let mut tile = match (extension.as_str(), opening) {
-        ("hgt", _) => raw::read_srtm(source, length, name)?,
-        ("raw" | "r8" | "r16" | "r32", _) => raw::read(source, length, &extension, settings)?,
-        (_, [0x89, b'P', b'N', b'G', ..]) => picture::read_heights(source, length)?,
-        (_, [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..]) => {
+    let mut tile = match (Format::of(name), extension.as_str(), opening) {
+        (Some(Format::Srtm), ..) => raw::read_srtm(source, length, name)?,
+        (Some(Format::Raw), ..) => raw::read(source, length, &extension, settings)?,
+        (.., [0x89, b'P', b'N', b'G', ..]) => picture::read_heights(source, length)?,
+        (.., [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..]) => {
             geotiff::read(source, length)?
         }
-        ("png" | "tif" | "tiff", _) => {
+        (Some(Format::Png | Format::Tiff), ..) => {
             return Err(Error::invalid(
                 "the file does not start as a PNG or a TIFF does",
             ));
         }
-        ("asc" | "xyz" | "dem" | "dt0" | "dt1" | "dt2" | "bil" | "img" | "vrt", _) => {
+        (_, "asc" | "xyz" | "dem" | "dt0" | "dt1" | "dt2" | "bil" | "img" | "vrt", _) => {
             return Err(Error::unsupported(
                 "this kind of elevation data is not read; convert it with `gdal_translate IN OUT.tif`",
             ));
         }
-        ("zip" | "gz", _) => {
+        (_, "zip" | "gz", _) => {
             return Err(Error::unsupported(
                 "archives are not read; unpack the heightmap first",
             ));

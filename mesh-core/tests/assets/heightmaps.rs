@@ -1,6 +1,6 @@
 use std::io::Cursor;
 
-use openacre_mesh_core::heightmap::{self, ByteOrder, Channel, Settings, Voids};
+use openacre_mesh_core::heightmap::{self, ByteOrder, Channel, Format, Settings, Voids};
 use openacre_mesh_core::{Heightfield, Samples};
 use png::{BitDepth, ColorType};
 use tiff::encoder::{Compression, DeflateLevel, TiffEncoder, colortype};
@@ -514,4 +514,18 @@ fn a_unit_that_only_the_systems_name_gives_is_found() {
         (field.spacing, field.height_scale),
         (Some([3.048; 2]), Some(1.0))
     );
+}
+
+#[test]
+fn an_extension_names_a_format_in_any_letter_case() {
+    for (name, format) in [
+        ("a.PNG", Some(Format::Png)),
+        ("maps/a.tiff", Some(Format::Tiff)),
+        ("N44W072.hgt", Some(Format::Srtm)),
+        ("a.R16", Some(Format::Raw)),
+        ("a.hgt.zip", None),
+        ("raw", None),
+    ] {
+        assert_eq!(Format::of(name), format, "{name}");
+    }
 }

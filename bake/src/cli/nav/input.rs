@@ -105,11 +105,7 @@ pub(super) struct Inputs(pub(super) Vec<(PathBuf, Contents)>);
 impl Inputs {
     pub(super) fn read(paths: &[PathBuf]) -> Outcome<Self> {
         let read = |path: &Path| {
-            let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-            if ["png", "tif", "tiff", "hgt", "raw", "r8", "r16", "r32"]
-                .iter()
-                .any(|it| extension == *it)
-            {
+            if heightmap::Format::of(path).is_some() {
                 return heightmap::read(path, &Default::default()).map(Contents::Ground);
             }
             formats::read(path)
