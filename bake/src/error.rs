@@ -18,7 +18,7 @@ pub enum Error {
     },
     /// The baked world could not be read or written.
     #[error(transparent)]
-    Store(#[from] openacre_worldpart::WorldError),
+    World(#[from] openacre_worldpart::WorldError),
     /// A cell's sections, or an asset that it uses, could not be read or written.
     #[error("cell {cell}: {cause}")]
     #[non_exhaustive]

@@ -22,7 +22,7 @@ use crate::source::{self, Collision, Input, Prop, WorldSource};
 pub(super) struct Library<'a> {
     materials: FxHashMap<&'a str, NamedLook<'a>>,
     models: Distinct<Recipe<'a>, Model>,
-    levels: Distinct<(&'a Input<Scene>, Collision), SplitScene>,
+    scenes: Distinct<(&'a Input<Scene>, Collision), SplitScene>,
     engine_assets: FxHashMap<&'a str, Model>,
 }
 
@@ -68,13 +68,13 @@ impl<'a> Library<'a> {
         let rows = tables.iter().flat_map(|table| {
             recipes_of(&table.props).map(move |(row, it)| (it, Mention::Row(table, row)))
         });
-        let levels = (source.scenes.iter().enumerate()).map(|(index, level)| {
+        let scenes = (source.scenes.iter().enumerate()).map(|(index, placed)| {
             (
-                (&level.file, level.collision),
+                (&placed.file, placed.collision),
                 Mention::Entry("scene", index),
             )
         });
-        let (models, levels) = rayon::join(
+        let (models, scenes) = rayon::join(
             || {
                 Distinct::read(
                     stand_ins
@@ -87,9 +87,9 @@ impl<'a> Library<'a> {
                     Recipe::make,
                 )
             },
-            || Distinct::read(levels, source, settings, SplitScene::read),
+            || Distinct::read(scenes, source, settings, SplitScene::read),
         );
-        let (models, levels) = (models?, levels?);
+        let (models, scenes) = (models?, scenes?);
         let engine_assets = source.assets.iter().map(|asset| {
             let stand_in = Recipe::of_stand_in(asset).map(|recipe| models.get(recipe));
             (asset.name.as_str(), Model::engine(asset, stand_in))
@@ -99,7 +99,7 @@ impl<'a> Library<'a> {
                 .map_err(|fault| source.explain(fault))?,
             engine_assets: engine_assets.collect(),
             models,
-            levels,
+            scenes,
         })
     }
 
@@ -132,13 +132,13 @@ impl<'a> Library<'a> {
         found.ok_or_else(|| Fault::unknown_name("asset", name, self.engine_assets.keys().copied()))
     }
 
-    pub(super) fn scene_of(&self, level: &'a source::Level) -> &SplitScene {
-        self.levels.get((&level.file, level.collision))
+    pub(super) fn scene_of(&self, placed: &'a source::PlacedScene) -> &SplitScene {
+        self.scenes.get((&placed.file, placed.collision))
     }
 
     pub(super) fn warnings(&self) -> impl Iterator<Item = &String> {
         let models = self.models.made.iter().flat_map(|(_, warnings)| warnings);
-        models.chain(self.levels.made.iter().flat_map(|(_, warnings)| warnings))
+        models.chain(self.scenes.made.iter().flat_map(|(_, warnings)| warnings))
     }
 }
 

@@ -15,7 +15,7 @@ use super::library::Library;
 use super::look::Look;
 use super::model::Model;
 use super::pose::Pose;
-use super::{in_order, level, references, splitting};
+use super::{in_order, references, scene, splitting};
 use crate::error::{Error, Fault};
 use crate::placements::Table;
 use crate::source::{self, Collision, Home, WorldSource, rules::MAX_COORDINATE};
@@ -98,7 +98,7 @@ impl<'a> Population<'a> {
         }
         for (index, scene) in source.scenes.iter().enumerate() {
             let known = population.entities.len();
-            level::place(scene, site, &mut population)
+            scene::place(scene, site, &mut population)
                 .map_err(|fault| explain("scene", index, fault))?;
             for PlacedEntity { entity, .. } in &population.entities[known..] {
                 if let Some((table, other)) = owners.insert(entity.id.to_string(), ("scene", index))

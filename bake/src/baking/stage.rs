@@ -13,7 +13,7 @@ use super::proxy::{self, Sketches};
 use super::{BakeSettings, Baked, Progress, blocks, in_order};
 use crate::error::Error;
 use crate::placements::Table;
-use crate::source::{Entity, Level, Prop, WorldSource, rules};
+use crate::source::{Entity, PlacedScene, Prop, WorldSource, rules};
 
 /// What a world's files hold, which no edit changes.
 #[derive(Clone, Copy)]
@@ -57,7 +57,7 @@ pub(super) fn read<T>(
     let (survey, library) = (survey.map_err(explain)?, library?);
     let rows = tables.iter().flat_map(|table| &table.props);
     let homes = (source.props.iter().chain(rows).map(Prop::home))
-        .chain(source.scenes.iter().map(Level::home))
+        .chain(source.scenes.iter().map(PlacedScene::home))
         .chain(source.entities.iter().map(Entity::home));
     let spacing = survey.as_ref().map(|survey| survey.spacing);
     let grids = Grids::new(source, homes, spacing).map_err(explain)?;

@@ -186,12 +186,12 @@ impl Placements {
     }
 }
 
-/// A level from an editor. Each node with a mesh becomes a prop, and nodes with `extras` become
+/// A scene from an editor. Each node with a mesh becomes a prop, and nodes with `extras` become
 /// entities. The whole is scaled, rotated, then moved.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
-pub struct Level {
+pub struct PlacedScene {
     /// A glTF or GLB file; or an OBJ file, which is split by object.
     pub file: Input<Scene>,
     /// Put before the names of its props and the ids of its entities, with a slash. Default none.
@@ -231,7 +231,7 @@ pub struct Level {
     pub priority: i32,
 }
 
-impl Level {
+impl PlacedScene {
     /// A scene where its editor left it.
     pub fn new(file: Input<Scene>) -> Self {
         Self {

@@ -23,7 +23,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use content::{
-    AssetBounds, Collision, EngineAsset, Entity, Level, NodeEntities, Placements, Prop,
+    AssetBounds, Collision, EngineAsset, Entity, NodeEntities, PlacedScene, Placements, Prop,
 };
 pub(crate) use file::{read_bytes, read_text};
 pub use foliage::{Exclusion, Foliage, FoliageLayers, FoliageLod, ImportedPoints, Mask};
@@ -71,7 +71,7 @@ pub struct WorldSource {
     pub placements: Vec<Placements>,
     /// Scenes that are split into a prop for each node.
     #[serde(rename = "scene")]
-    pub scenes: Vec<Level>,
+    pub scenes: Vec<PlacedScene>,
     /// Things with no mesh, such as spawn points and triggers.
     #[serde(rename = "entity")]
     pub entities: Vec<Entity>,

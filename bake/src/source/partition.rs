@@ -4,7 +4,7 @@ use openacre_worldpart::{self as worldpart, Channel, Channels, LayerState};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, de};
 
-use super::{Entity, Level, Prop};
+use super::{Entity, PlacedScene, Prop};
 
 /// Square cells of one size, loaded within one range.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -172,4 +172,4 @@ macro_rules! has_a_home {
     )*};
 }
 
-has_a_home!(Prop, Level, Entity);
+has_a_home!(Prop, PlacedScene, Entity);

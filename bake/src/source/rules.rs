@@ -7,8 +7,8 @@ use openacre_worldpart::{self as worldpart, AssetRef};
 use rustc_hash::FxHashMap;
 
 use super::{
-    Collision, EngineAsset, Entity, Grid, Home, Layer, Level, Material, Placements, Prop, Terrain,
-    WorldSource,
+    Collision, EngineAsset, Entity, Grid, Home, Layer, Material, PlacedScene, Placements, Prop,
+    Terrain, WorldSource,
 };
 use crate::error::Fault;
 
@@ -42,7 +42,7 @@ pub(crate) fn check(source: &WorldSource) -> Result<(), Fault> {
     each("prop", &source.props, check_prop)?;
     each("placements", &source.placements, check_placements)?;
     super::foliage_rules::check(source)?;
-    each("scene", &source.scenes, check_level)?;
+    each("scene", &source.scenes, check_scene)?;
     each("entity", &source.entities, check_entity)?;
     distinct(
         "entity",
@@ -245,9 +245,9 @@ fn check_placements(table: &Placements) -> Result<(), Fault> {
     not_empty("engine_material", &table.engine_material)
 }
 
-fn check_level(level: &Level) -> Result<(), Fault> {
-    check_home(level.home())?;
-    check_pose(level.position, level.rotation, level.euler, level.scale)
+fn check_scene(scene: &PlacedScene) -> Result<(), Fault> {
+    check_home(scene.home())?;
+    check_pose(scene.position, scene.rotation, scene.euler, scene.scale)
 }
 
 fn check_entity(entity: &Entity) -> Result<(), Fault> {

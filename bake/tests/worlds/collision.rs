@@ -4,7 +4,7 @@ use fastrand::Rng;
 use openacre::mesh_core::stored::{CollisionView, ShapeKind, ShapesView};
 use openacre::mesh_core::{Bounds, Collider, IndexedMesh, Node, Scene, matrix};
 use openacre::ops::pipeline::Pipeline;
-use openacre::source::{Collision, EngineAsset, Input, Level, Prop};
+use openacre::source::{Collision, EngineAsset, Input, PlacedScene, Prop};
 use openacre::{World, export};
 
 use crate::samples::*;
@@ -108,22 +108,22 @@ fn a_box_collides_where_it_is_drawn_however_it_is_turned_mirrored_or_sheared() {
         let turn = [(); 4].map(|()| between(&mut random, -1.0, 1.0));
         scene.nodes[0].local = matrix::compose([4.0; 3], turn, [1.0; 3]);
         scene.nodes[0].world = scene.nodes[0].local;
-        let mut level = Level::new(Input::memory(scene));
-        level.scale = [[1.0; 3], [-2.0, 2.0, 2.0], [1.0, -3.0, 0.5]][random.usize(..3)];
-        level.collision = [
+        let mut placed = PlacedScene::new(Input::memory(scene));
+        placed.scale = [[1.0; 3], [-2.0, 2.0, 2.0], [1.0, -3.0, 0.5]][random.usize(..3)];
+        placed.collision = [
             Collision::Auto,
             Collision::Hull,
             Collision::Hulls,
             Collision::Box,
         ][random.usize(..4)];
-        let mut prop = Prop::new("crate", level.file.clone(), [4000.0, 7.0, -90.0]);
+        let mut prop = Prop::new("crate", placed.file.clone(), [4000.0, 7.0, -90.0]);
         (prop.scale, prop.collision, prop.euler) =
-            (level.scale, level.collision, Some([10.0, 20.0, 30.0]));
+            (placed.scale, placed.collision, Some([10.0, 20.0, 30.0]));
         let mut source = on_grid(64.0);
         if random.bool() {
             source.props.push(prop)
         } else {
-            source.scenes.push(level)
+            source.scenes.push(placed)
         }
         let world = bake(&source);
         assert_eq!(kinds(&world).len(), 1, "seed {seed}");
@@ -193,11 +193,11 @@ fn authored_shapes_replace_the_triangles_and_are_not_drawn() {
         ),
         (with_physics, vec![Box], [1.0, 27.0]),
     ] {
-        let (scene, mut as_prop, mut as_level) =
+        let (scene, mut as_prop, mut as_scene) =
             (Input::memory(scene), on_grid(64.0), on_grid(64.0));
         as_prop.props.push(Prop::new("", scene.clone(), [0.0; 3]));
-        as_level.scenes.push(Level::new(scene));
-        for world in [as_prop, as_level].iter().map(bake) {
+        as_scene.scenes.push(PlacedScene::new(scene));
+        for world in [as_prop, as_scene].iter().map(bake) {
             assert_eq!(kinds(&world), shapes);
             assert_eq!(
                 [drawn(&world), solid(&world)].map(|it| it.volume().round()),

@@ -5,7 +5,7 @@ use openacre::inspect;
 use openacre::mesh_core::stored::{PropModel, TextureRole};
 use openacre::mesh_core::{self, Image, Node, Scene, heightmap, matrix};
 use openacre::source::{
-    EngineAsset, Entity, Grid, Input, Level, Material, NodeEntities, Placements, Prop,
+    EngineAsset, Entity, Grid, Input, Material, NodeEntities, PlacedScene, Placements, Prop,
 };
 
 use crate::samples::*;
@@ -307,15 +307,15 @@ fn street() -> Input<Scene> {
 
 #[test]
 fn a_scene_is_split_into_props_and_entities_by_node() {
-    let mut level = Level::new(street());
-    (level.name, level.position, level.euler, level.scale) = (
+    let mut placed = PlacedScene::new(street());
+    (placed.name, placed.position, placed.euler, placed.scale) = (
         "town".into(),
         [10.0, 5.0, 0.0],
         Some([0.0, -90.0, 0.0]),
         [2.0; 3],
     );
     let mut source = on_grid(64.0);
-    source.scenes.push(level);
+    source.scenes.push(placed);
     let world = bake(&source);
     let homes: Vec<_> = cells(&world)
         .into_iter()
@@ -353,7 +353,7 @@ fn a_scene_is_split_into_props_and_entities_by_node() {
 fn an_entity_id_used_twice_names_both_places() {
     let mut source = on_grid(64.0);
     source.entities.push(Entity::new("front", "", [0.0; 3]));
-    source.scenes.push(Level::new(street()));
+    source.scenes.push(PlacedScene::new(street()));
     assert!(
         try_bake(&source)
             .unwrap_err()

@@ -239,7 +239,7 @@ impl Editor<'_> {
     /// For the pending edits. Returns how long the sync took, and any warnings.
     fn make_real(&mut self) -> Result<(Duration, Vec<String>), String> {
         let written = match self.write_cells() {
-            Err(cause) if !matches!(cause, Error::Store(WorldError::Io { .. })) => {
+            Err(cause) if !matches!(cause, Error::World(WorldError::Io { .. })) => {
                 return Err(format!("its cells cannot be built: {cause}"));
             }
             written => written,

@@ -8,23 +8,23 @@ use super::collision::authored;
 use super::population::{PlacedProp, Population, Site};
 use super::pose::Pose;
 use crate::error::Fault;
-use crate::source::{Level, NodeEntities};
+use crate::source::{NodeEntities, PlacedScene};
 
 pub(super) fn place<'a>(
-    level: &'a Level,
+    placed: &'a PlacedScene,
     site: Site<'a, '_>,
     population: &mut Population<'a>,
 ) -> Result<(), Fault> {
-    let scene = site.library.scene_of(level);
-    let root = Pose::new(level.position, level.rotation, level.euler, level.scale)
-        .settle(level.on_ground, site.ground)?
+    let scene = site.library.scene_of(placed);
+    let root = Pose::new(placed.position, placed.rotation, placed.euler, placed.scale)
+        .settle(placed.on_ground, site.ground)?
         .matrix();
-    let home = level.home();
+    let home = placed.home();
     let prefixed = |name: &str| {
-        if level.name.is_empty() {
+        if placed.name.is_empty() {
             name.to_owned()
         } else {
-            format!("{}/{name}", level.name)
+            format!("{}/{name}", placed.name)
         }
     };
     let mut has_children = vec![false; scene.nodes.len()];
@@ -58,12 +58,12 @@ pub(super) fn place<'a>(
                 .prop(prefixed(&node.name).into(), model, &transform, home)
                 .map_err(in_node)?;
             population.props.push(PlacedProp {
-                priority: level.priority,
+                priority: placed.priority,
                 ..prop
             });
         }
         let extras = extras_of(node).map_err(in_node)?;
-        let is_entity = match level.entities {
+        let is_entity = match placed.entities {
             NodeEntities::Extras => !extras.is_empty(),
             NodeEntities::Empties => {
                 !extras.is_empty()
