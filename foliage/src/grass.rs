@@ -25,6 +25,7 @@ const SLOPE_STEP: f32 = 0.25;
 
 /// A loaded cell that has grass.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Lawn<'a> {
     /// Differs between cells, and between revisions of one: part of the cell's hash will do.
     pub key: u64,
@@ -34,6 +35,23 @@ pub struct Lawn<'a> {
     pub grass: GrassView<'a>,
     /// Its ground.
     pub terrain: TerrainView<'a>,
+}
+
+impl<'a> Lawn<'a> {
+    /// A cell's grass on its ground. `key` must differ between cells, and between revisions of one.
+    pub const fn new(
+        key: u64,
+        origin: [f64; 3],
+        grass: GrassView<'a>,
+        terrain: TerrainView<'a>,
+    ) -> Self {
+        Self {
+            key,
+            origin,
+            grass,
+            terrain,
+        }
+    }
 }
 
 /// What one [`Meadow::update`] did.

@@ -163,12 +163,7 @@ fn use_form(bytes: &[u8], origin: [f64; 3]) {
     if let Ok(grass) = GrassView::open(bytes) {
         let (ground, mut meadow) = (Blob::from(TERRAIN.to_vec()), Meadow::default());
         let terrain = TerrainView::open(&ground).unwrap();
-        let lawn = Lawn {
-            key: 0,
-            origin,
-            grass,
-            terrain,
-        };
+        let lawn = Lawn::new(0, origin, grass, terrain);
         _ = meadow.update(&camera, &[lawn], 0);
         meadow.cull(&lawn, 0, &camera, &mut Draws::default());
     }

@@ -282,14 +282,14 @@ fn write_props<'a>(
         let [x, y, z] =
             [0, 1, 2].map(|column| [0, 1, 2].map(|axis| prop.transform[column][axis] as f32));
         let bounds = padded(prop.bounds, origin);
-        stored::Prop {
-            name: &prop.name,
-            model: prop.model.stored(),
-            transform: [x, y, z, from_origin(&prop.transform[3])],
-            mirrored: matrix::mirrors(&prop.transform),
-            bounds: [from_origin(&bounds.min), from_origin(&bounds.max)],
-            materials: &numbers[span],
-        }
+        stored::Prop::new(
+            &prop.name,
+            prop.model.stored(),
+            [x, y, z, from_origin(&prop.transform[3])],
+            matrix::mirrors(&prop.transform),
+            [from_origin(&bounds.min), from_origin(&bounds.max)],
+            &numbers[span],
+        )
     });
     stored::write_props(&stored.collect::<Vec<_>>())
 }
@@ -306,11 +306,9 @@ impl<'a> Palette<'a> {
     /// The entry for `look`, drawn with `engine` if that is given.
     pub(super) fn number_of(&mut self, look: &'a Look, engine: Option<&'a str>) -> u32 {
         *self.numbers.entry((look.hash, engine)).or_insert_with(|| {
-            let entry = look.entry();
-            self.entries.push(MaterialEntry {
-                engine: engine.or(entry.engine),
-                ..entry
-            });
+            let mut entry = look.entry();
+            entry.engine = engine.or(entry.engine);
+            self.entries.push(entry);
             self.looks.push(look);
             self.entries.len() as u32 - 1
         })

@@ -136,10 +136,9 @@ impl Look {
     }
 
     pub(super) fn entry(&self) -> MaterialEntry<'_> {
-        MaterialEntry {
-            textures: self.textures,
-            ..MaterialEntry::of(&self.material, |_| AssetHash::default())
-        }
+        let mut entry = MaterialEntry::of(&self.material, |_| AssetHash::default());
+        entry.textures = self.textures;
+        entry
     }
 }
 

@@ -306,11 +306,8 @@ impl<'a> Patch<'a> {
         let layers: Vec<_> = (0..)
             .zip(ground.layers.iter().zip(&weights))
             .filter(|(_, (_, weights))| weights.iter().any(|&weight| weight > 0))
-            .map(|(index, (layer, weights))| PaintLayer {
-                name: layer.name,
-                index,
-                surface: surface(&layer.coat),
-                weights,
+            .map(|(index, (layer, weights))| {
+                PaintLayer::new(layer.name, index, surface(&layer.coat), weights)
             })
             .collect();
         TerrainPatch {

@@ -99,12 +99,7 @@ impl Plants {
         }
         if let Some(terrain) = cell.drawing()?.terrain {
             let (lawn, mut meadow) = (
-                Lawn {
-                    key: 0,
-                    origin,
-                    grass: cell.grass()?,
-                    terrain,
-                },
+                Lawn::new(0, origin, cell.grass()?, terrain),
                 Meadow::default(),
             );
             meadow

@@ -206,11 +206,13 @@ fn lawn_bytes(cell: Area, step: f64) -> [Vec<u8>; 2] {
 fn grass_grows_within_its_budget_and_is_the_same_on_return_and_at_any_cell_size() {
     let grown = |cells: &[Area]| {
         let bytes: Vec<_> = cells.iter().map(|&cell| lawn_bytes(cell, 1.0)).collect();
-        let lawn = |(key, (cell, [grass, terrain])): (u64, (&Area, &'static [Vec<u8>; 2]))| Lawn {
-            key,
-            origin: [cell.min[0], 0.0, cell.min[1]],
-            grass: GrassView::open(grass).unwrap(),
-            terrain: TerrainView::open(terrain).unwrap(),
+        let lawn = |(key, (cell, [grass, terrain])): (u64, (&Area, &'static [Vec<u8>; 2]))| {
+            Lawn::new(
+                key,
+                [cell.min[0], 0.0, cell.min[1]],
+                GrassView::open(grass).unwrap(),
+                TerrainView::open(terrain).unwrap(),
+            )
         };
         let (lawns, mut meadow): (Vec<_>, _) = (
             (0..)
@@ -316,12 +318,7 @@ fn sections_are_as_they_were_and_damage_never_panics() {
                 assert_eq!(batch.instances([0.0; 3]).len(), batch.len());
             }
             if let Ok(grass) = GrassView::open(&damaged) {
-                let lawn = Lawn {
-                    key: 0,
-                    origin: [0.0; 3],
-                    grass,
-                    terrain: TerrainView::open(&terrain).unwrap(),
-                };
+                let lawn = Lawn::new(0, [0.0; 3], grass, TerrainView::open(&terrain).unwrap());
                 let _ = Meadow::default().update(&camera, &[lawn], 1);
             }
         }

@@ -25,6 +25,7 @@ pub struct Ground {
 
 /// A body that is scaled, rotated, then moved. It is never mirrored or sheared.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Body<'a> {
     /// The name of the prop or node that it belongs to.
     pub name: &'a str,
@@ -36,6 +37,26 @@ pub struct Body<'a> {
     pub rotation: [f32; 4],
     /// Each above 0. All three are equal unless the shapes are all meshes and hulls.
     pub scale: [f32; 3],
+}
+
+impl<'a> Body<'a> {
+    /// A body to write.
+    #[doc(hidden)]
+    pub const fn new(
+        name: &'a str,
+        shapes: AssetHash,
+        position: [f32; 3],
+        rotation: [f32; 4],
+        scale: [f32; 3],
+    ) -> Self {
+        Self {
+            name,
+            shapes,
+            position,
+            rotation,
+            scale,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]

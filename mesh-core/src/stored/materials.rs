@@ -23,6 +23,7 @@ const MIP_FILTERS: [Option<Filter>; 3] = [Some(Filter::Nearest), Some(Filter::Li
 
 /// A [`Material`] that borrows its names, and whose images are assets. Colours are linear.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct MaterialEntry<'a> {
     /// The name that its author gave it.
     pub name: &'a str,
@@ -146,6 +147,7 @@ pub enum TextureRole {
 
 /// An image, and how it is sampled.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct TextureEntry {
     /// An image asset: the bytes of a PNG, JPEG, WebP or other file, as its author encoded them.
     pub image: AssetHash,

@@ -17,6 +17,7 @@ const HAS_MESH: u32 = 4;
 
 /// One placed model.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Prop<'a> {
     /// The name that its author gave it, which need not be unique.
     pub name: &'a str,
@@ -34,7 +35,27 @@ pub struct Prop<'a> {
     pub materials: &'a [u32],
 }
 
-impl Prop<'_> {
+impl<'a> Prop<'a> {
+    /// A prop to write.
+    #[doc(hidden)]
+    pub const fn new(
+        name: &'a str,
+        model: PropModel<'a>,
+        transform: [[f32; 3]; 4],
+        mirrored: bool,
+        bounds: [[f32; 3]; 2],
+        materials: &'a [u32],
+    ) -> Self {
+        Self {
+            name,
+            model,
+            transform,
+            mirrored,
+            bounds,
+            materials,
+        }
+    }
+
     /// Takes a point from the model's space to metres from the cell's origin.
     pub fn place(&self, point: [f32; 3]) -> [f64; 3] {
         let [x, y, z, translation] = self.transform.map(|column| column.map(f64::from));

@@ -36,6 +36,7 @@ const KINDS: [ShapeKind; 5] = [
 
 /// One shape. Every kind has triangles, so an engine that lacks a kind can use its hull.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Shape<'a> {
     /// What it is.
     pub kind: ShapeKind,
@@ -49,6 +50,28 @@ pub struct Shape<'a> {
     pub points: &'a [[f32; 3]],
     /// Indices into `points`, counter-clockwise from outside. None is repeated, or has no area.
     pub triangles: &'a [[u32; 3]],
+}
+
+impl<'a> Shape<'a> {
+    /// A shape to write.
+    #[doc(hidden)]
+    pub const fn new(
+        kind: ShapeKind,
+        center: [f32; 3],
+        rotation: [f32; 4],
+        size: [f32; 3],
+        points: &'a [[f32; 3]],
+        triangles: &'a [[u32; 3]],
+    ) -> Self {
+        Self {
+            kind,
+            center,
+            rotation,
+            size,
+            points,
+            triangles,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]

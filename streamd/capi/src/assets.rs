@@ -32,6 +32,7 @@ impl From<TextureEntry> for Texture {
             uv_set,
             sampler,
             transform,
+            ..
         }: TextureEntry,
     ) -> Self {
         Self {

@@ -123,12 +123,12 @@ impl Cell {
         else {
             return Ok(None);
         };
-        Ok(Some(Lawn {
-            key: u128::from_le_bytes(self.hash().to_bytes()) as u64,
-            origin: self.view().origin(),
-            grass: GrassView::open(section.bytes)?,
+        Ok(Some(Lawn::new(
+            u128::from_le_bytes(self.hash().to_bytes()) as u64,
+            self.view().origin(),
+            GrassView::open(section.bytes)?,
             terrain,
-        }))
+        )))
     }
 
     /// The trunks of its plants, to collide with.

@@ -64,13 +64,13 @@ impl<'a> PlacedBody<'a> {
     }
 
     pub(super) fn stored(&self, origin: [f64; 3]) -> stored::Body<'_> {
-        stored::Body {
-            name: &self.name,
-            shapes: self.shapes.hash(),
-            position: [0, 1, 2].map(|axis| (self.position[axis] - origin[axis]) as f32),
-            rotation: self.rotation,
-            scale: self.scale,
-        }
+        stored::Body::new(
+            &self.name,
+            self.shapes.hash(),
+            [0, 1, 2].map(|axis| (self.position[axis] - origin[axis]) as f32),
+            self.rotation,
+            self.scale,
+        )
     }
 }
 
@@ -177,17 +177,19 @@ impl Body {
                 .iter()
                 .zip(&cooked)
                 .filter(|(_, (_, triangles))| !triangles.is_empty());
-            let stored = stored.map(|(shape, (points, triangles))| stored::Shape {
-                kind: if as_hulls && shape.is_primitive() {
-                    ShapeKind::Hull
-                } else {
-                    shape.kind
-                },
-                center: shape.center.map(|it| it as f32),
-                rotation: shape.rotation.map(|it| it as f32),
-                size: shape.size.map(|it| it as f32),
-                points,
-                triangles,
+            let stored = stored.map(|(shape, (points, triangles))| {
+                stored::Shape::new(
+                    if as_hulls && shape.is_primitive() {
+                        ShapeKind::Hull
+                    } else {
+                        shape.kind
+                    },
+                    shape.center.map(|it| it as f32),
+                    shape.rotation.map(|it| it as f32),
+                    shape.size.map(|it| it as f32),
+                    points,
+                    triangles,
+                )
             });
             let bytes = stored::write_shapes(&stored.collect::<Vec<_>>());
             Asset::new(

@@ -60,11 +60,9 @@ pub(super) fn merge<'a>(
     let mut layers = BTreeMap::new();
     for (child, patch) in patches() {
         for layer in patch.layers() {
-            let layer = layer?;
-            let surface = surface(child, layer.surface, materials)?;
-            layers
-                .entry(layer.index)
-                .or_insert(PaintLayer { surface, ..layer });
+            let mut layer = layer?;
+            layer.surface = surface(child, layer.surface, materials)?;
+            layers.entry(layer.index).or_insert(layer);
         }
     }
     let lines = [0, 1].map(|axis| Lines::of(patches(), axis));
@@ -84,7 +82,7 @@ pub(super) fn merge<'a>(
     }
     let triangles = stitch_rim(&pieces, &lines, &mut vertices);
     let layers: Vec<_> = (layers.into_values().zip(&vertices.weights))
-        .map(|(layer, weights)| PaintLayer { weights, ..layer })
+        .map(|(layer, weights)| PaintLayer::new(layer.name, layer.index, layer.surface, weights))
         .collect();
     let patch = TerrainPatch {
         xs: &lines[0].kept,

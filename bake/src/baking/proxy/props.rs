@@ -117,16 +117,15 @@ impl Level<'_> {
             .writer
             .put_asset(MeshView::TAG, Channel::RENDER, &bytes, None)?;
         proxy.asset(asset);
-        let prop = Prop {
-            name: "",
-            model: PropModel::Mesh(asset.hash().to_bytes()),
-            transform: [Vec3::X, Vec3::Y, Vec3::Z, Vec3::ZERO].map(Into::into),
-            mirrored: false,
-            bounds: MeshView::open(&bytes).map_err(malformed)?.bounds(),
-            materials: &[
-                materials.add(MaterialEntry::of(&VERTEX_COLORED, |_| AssetHash::default()))
-            ],
-        };
+        let material = materials.add(MaterialEntry::of(&VERTEX_COLORED, |_| AssetHash::default()));
+        let prop = Prop::new(
+            "",
+            PropModel::Mesh(asset.hash().to_bytes()),
+            [Vec3::X, Vec3::Y, Vec3::Z, Vec3::ZERO].map(Into::into),
+            false,
+            MeshView::open(&bytes).map_err(malformed)?.bounds(),
+            std::slice::from_ref(&material),
+        );
         stored::write_props(&[prop]).map_err(malformed)
     }
 

@@ -28,6 +28,7 @@ pub struct Surface {
 
 /// One named paint layer of a patch.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct PaintLayer<'a> {
     /// The layer's name, which is the same in every cell.
     pub name: &'a str,
@@ -38,6 +39,18 @@ pub struct PaintLayer<'a> {
     /// How much of each vertex the layer covers, out of 255: the samples, then the free vertices.
     /// A vertex's weights add up to at most 255, and the base surface takes the rest.
     pub weights: &'a [u8],
+}
+
+impl<'a> PaintLayer<'a> {
+    /// A layer for a [`TerrainPatch`].
+    pub const fn new(name: &'a str, index: u32, surface: Surface, weights: &'a [u8]) -> Self {
+        Self {
+            name,
+            index,
+            surface,
+            weights,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
