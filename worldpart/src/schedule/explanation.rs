@@ -15,6 +15,11 @@ fn finding(cause: Cause, reason: impl Into<String>, remedy: impl Into<String>) -
     (cause, reason.into(), remedy.into())
 }
 
+fn counted(count: u64, noun: &str) -> String {
+    let ending = if count == 1 { "" } else { "s" };
+    format!("{count} {noun}{ending}")
+}
+
 impl Scheduler {
     /// Explains a cell as of the last planning pass. It may read an index page.
     ///
@@ -159,11 +164,8 @@ impl Scheduler {
         let bytes = client.cargo(slot, &self.atlas).bytes(|_| true);
         let limit = (client.flow.largest_load()).min(self.commons.flow.largest_load());
         let ahead = || {
-            client
-                .queue
-                .best_first()
-                .position(|it| it == slot)
-                .unwrap_or(0)
+            let place = client.queue.best_first().position(|it| it == slot);
+            counted(place.unwrap_or(0) as u64, "other cell")
         };
         Some(if is(holding.loaded()) {
             return None;
@@ -184,7 +186,10 @@ impl Scheduler {
             let wait = retry.due.unwrap_or(0).saturating_sub(self.now) as f64 / 1e9;
             finding(
                 Cause::Failed,
-                format!("the client has failed to load it {} times", retry.failures),
+                format!(
+                    "the client has failed to load it {}",
+                    counted(retry.failures.into(), "time")
+                ),
                 format!("it is offered again in {wait:.1} s"),
             )
         } else if is(holding.denied) {
@@ -212,16 +217,13 @@ impl Scheduler {
         } else if client.is_reading {
             finding(
                 Cause::Disk,
-                format!("it waits to be read, behind {} other cells", ahead()),
+                format!("it waits to be read, behind {}", ahead()),
                 DISK_REMEDY,
             )
         } else {
             finding(
                 Cause::Throttled,
-                format!(
-                    "it waits for acks or for the next tick, behind {} other cells",
-                    ahead()
-                ),
+                format!("it waits for acks or for the next tick, behind {}", ahead()),
                 "ack sooner, or raise the limits on loads in flight and per tick",
             )
         })
