@@ -107,7 +107,7 @@ pub fn transform(
 /// across the plane overlap.
 ///
 /// # Errors
-/// If a setting is out of range, or the mesh refuses an edit.
+/// If a setting is out of range, or there would be too many triangles.
 pub fn mirror(mesh: &mut Mesh, settings: &Mirror) -> Result<(), Error> {
     numbers::finite("point", &settings.point)?;
     numbers::not_negative("tolerance", settings.tolerance)?;

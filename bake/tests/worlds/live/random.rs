@@ -129,7 +129,7 @@ fn check(seed: u64, count: usize) {
         (terrain.heightmap, terrain.height_scale) = (hills.heightmap, Some(0.01));
     }
     // With many tiles in a cell, an edit keeps some.
-    source.navmesh.as_mut().unwrap().settings.tile_size = (seed % 3 > 0).then_some(8.0);
+    source.navmesh.as_mut().unwrap().settings.tile_size = (!seed.is_multiple_of(3)).then_some(8.0);
     let Session {
         live,
         source,
