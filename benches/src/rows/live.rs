@@ -1,7 +1,7 @@
 //! Small changes to a large world with foliage and navigation: by a second bake, and live.
 
 use std::{
-    cell::RefCell,
+    cell::{LazyCell, RefCell},
     rc::Rc,
     sync::Arc,
     time::{Duration, Instant},
@@ -9,7 +9,7 @@ use std::{
 
 use openacre::{
     BakeSettings, Baked, WorldSource,
-    edit::{Carve, Edit, Editor, Op, Shape},
+    edit::{Brush, Carve, Edit, Editor, Op, Shape},
     live::{self, Live},
     source::{Foliage, Grid, Input, Navmesh, Prop, Terrain},
 };
@@ -219,7 +219,43 @@ pub(super) fn edit() -> Sides {
     .beside("its 99th percentile", worst_sync)
 }
 
+/// Starts a server on 64 cells whose journal has this many strokes.
+fn restart(strokes: usize) -> impl FnMut() -> Duration {
+    const PLAYERS: usize = 100;
+    let start = |country: &Country| {
+        let mut settings = live::Settings::default();
+        settings.bake = one_thread();
+        settings.journal = Some(country.baked.path().join("match.edits"));
+        Live::start(country.source.clone(), country.baked.path(), &settings).unwrap()
+    };
+    let played = LazyCell::new(move || {
+        let country = Country::new(8);
+        let live = &start(&country).0;
+        let play = |player: usize| {
+            for stroke in (player..strokes).step_by(PLAYERS) {
+                let mut random = fastrand::Rng::with_seed(stroke as u64);
+                let center = [(); 3].map(|()| 2.0 * worlds::CELL_SIZE * random.f64());
+                let flatten = Op::Flatten(Brush::new(center, 4.0));
+                live.edit(Edit::new(stroke.to_string(), flatten)).unwrap();
+            }
+        };
+        // Edits that wait together share a sync and a bake.
+        std::thread::scope(|scope| (0..PLAYERS).for_each(|it| _ = scope.spawn(move || play(it))));
+        country
+    });
+    move || {
+        let country = &*played;
+        time(|| {
+            let (live, baked) = start(country);
+            assert_eq!(baked.rebuilt, 0);
+            live
+        })
+    }
+}
+
 pub(super) fn scale() -> Sides {
     let [mut small, mut large] = [Country::new(SMALL), Country::large()].map(Match::start);
     Sides::new(move || small.round(), move || large.round())
+        .beside("a restart after 1,000 edits", restart(1000))
+        .beside("after 10,000", restart(10_000))
 }
