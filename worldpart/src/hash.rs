@@ -4,6 +4,7 @@ use std::{fmt, str::FromStr};
 
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use twox_hash::XxHash3_128;
 
 use crate::FormatError;
 
@@ -17,7 +18,7 @@ pub struct ContentHash([u8; 16]);
 impl ContentHash {
     /// Hashes `bytes`.
     pub fn of(bytes: &[u8]) -> Self {
-        Self(xxhash_rust::xxh3::xxh3_128(bytes).to_be_bytes())
+        Self(XxHash3_128::oneshot(bytes).to_be_bytes())
     }
 
     /// Wraps a hash that was stored or computed elsewhere.
@@ -28,6 +29,20 @@ impl ContentHash {
     /// The stored form.
     pub const fn to_bytes(self) -> [u8; 16] {
         self.0
+    }
+}
+
+/// Makes a [`ContentHash`] of bytes that come in pieces.
+#[derive(Default)]
+pub(crate) struct Hasher(XxHash3_128);
+
+impl Hasher {
+    pub(crate) fn update(&mut self, bytes: &[u8]) {
+        self.0.write(bytes);
+    }
+
+    pub(crate) fn finish(&self) -> ContentHash {
+        ContentHash(self.0.finish_128().to_be_bytes())
     }
 }
 

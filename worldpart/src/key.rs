@@ -15,7 +15,7 @@ impl NameId {
 
     /// The id of `name`.
     pub fn of(name: &str) -> Self {
-        Self((xxhash_rust::xxh3::xxh3_64(name.as_bytes()) as u32).max(1))
+        Self((twox_hash::XxHash3_64::oneshot(name.as_bytes()) as u32).max(1))
     }
 }
 

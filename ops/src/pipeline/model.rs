@@ -2,7 +2,7 @@
 
 use openacre_mesh_core::mesh::{Blend, Layer};
 use openacre_mesh_core::{Image, Material, MeshError, Scene};
-use xxhash_rust::xxh3::Xxh3Default;
+use twox_hash::XxHash3_128;
 
 use crate::parts::{self, PIECE};
 use crate::{Error, Mesh, TriangleId, VertexId, Weld, weld};
@@ -191,10 +191,10 @@ impl Model {
 
     /// Covers ids too, because results may depend on them.
     pub(super) fn content_hash(&self) -> u128 {
-        let (mesh, mut hasher) = (&self.mesh, Xxh3Default::new());
+        let (mesh, mut hasher) = (&self.mesh, XxHash3_128::new());
         let mut field = |bytes: &[u8]| {
-            hasher.update(&bytes.len().to_le_bytes());
-            hasher.update(bytes);
+            hasher.write(&bytes.len().to_le_bytes());
+            hasher.write(bytes);
         };
         field(bytemuck::cast_slice(mesh.positions()));
         let corners = mesh.corners().map(|it| {
@@ -227,7 +227,7 @@ impl Model {
         }
         field(format!("{:?}", (&self.materials, &self.images, &self.selection)).as_bytes());
         self.images.iter().for_each(|image| field(&image.bytes));
-        hasher.digest128()
+        hasher.finish_128()
     }
 
     /// Its size in memory, with room for a BVH. Images are shared with the inputs, and not counted.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
-use xxhash_rust::xxh3::xxh3_128;
+use twox_hash::XxHash3_128;
 
 use super::cache::Cache;
 use super::error::unknown;
@@ -177,7 +177,7 @@ impl<'a> Run<'a> {
         let first_step = slots.len();
         for job in jobs {
             let reads: Vec<_> = job.reads().map(|read| slots[read].key).collect();
-            let key = xxh3_128(
+            let key = XxHash3_128::oneshot(
                 format!("{:?} {} {reads:?} {}", job.op, job.each, job.settings).as_bytes(),
             );
             slots.push(Slot {

@@ -110,7 +110,7 @@ impl Admission {
     /// Admits the ranked candidates in turn, passing over any that does not fit.
     fn ration(&mut self, client: &mut Client, atlas: &Atlas) {
         self.verdicts.clear();
-        self.verdicts.resize(client.holdings.capacity(), [0; 2]);
+        self.verdicts.resize(client.holdings.extent(), [0; 2]);
         self.basket.assets.clear();
         (self.basket.spent, self.basket.first_change) = (0, u64::MAX);
         let from = self.take_the_sure(client, atlas);

@@ -2,13 +2,15 @@
 
 use std::{cell::Cell, collections::VecDeque};
 
+use bytemuck::Zeroable;
 use rustc_hash::FxHashMap;
-use slab::Slab;
 
 use super::{
     cache::prefetch,
     chunk::{CELLS, Chunk},
     family::{Family, Kin, Spot},
+    footprints::FootprintStore,
+    pool::Pool,
     shelf::Shelf,
     tier::Tier,
 };
@@ -28,8 +30,9 @@ pub(super) struct Atlas {
     /// These two leave out retired blocks.
     by_id: FxHashMap<BlockId, u32>,
     by_key: FxHashMap<BlockKey, u32>,
-    blocks: Slab<Resident>,
+    blocks: Pool<Resident>,
     chunks: Shelf<Chunk, { 1 << 14 }>,
+    pub(super) footprints: FootprintStore,
     /// A run for each chunk, in the order of [`order`].
     entries: Shelf<CellRecord, { 1 << 18 }>,
     /// Blocks that had no users when they joined, oldest first.
@@ -49,6 +52,26 @@ struct Resident {
     parent: Option<u32>,
     /// Resident blocks whose parent this is.
     dependants: u32,
+}
+
+impl Resident {
+    fn new(block: Block, key: BlockKey, chunks: Vec<u32>) -> Self {
+        Self {
+            block,
+            users: Cell::new(0),
+            is_listed_idle: Cell::new(false),
+            key,
+            chunks,
+            parent: None,
+            dependants: 0,
+        }
+    }
+}
+
+impl Default for Resident {
+    fn default() -> Self {
+        Self::new(Block::default(), CellKey::zeroed().block(), Vec::new())
+    }
 }
 
 /// Layer by layer, with siblings side by side.
@@ -78,6 +101,12 @@ impl<'a> Cargo<'a> {
         listed.filter(move |asset| channels.contains(asset.channel()))
     }
 
+    /// Its bytes, if it has no assets.
+    #[inline]
+    pub(super) fn plain_bytes(&self) -> Option<u64> {
+        self.with_assets.is_none().then_some(self.own_bytes)
+    }
+
     /// Its own bytes, and those of the assets that `counts` picks.
     #[inline]
     pub(super) fn bytes(&self, mut counts: impl FnMut(&AssetRef) -> bool) -> u64 {
@@ -95,8 +124,9 @@ impl Atlas {
             revision: 0,
             by_id: FxHashMap::default(),
             by_key: FxHashMap::default(),
-            blocks: Slab::new(),
+            blocks: Pool::default(),
             chunks: Shelf::new(),
+            footprints: FootprintStore::new(),
             entries: Shelf::new(),
             idle: Cell::default(),
             released: Vec::new(),
@@ -148,7 +178,7 @@ impl Atlas {
         if !cells.is_sorted_by_key(|cell| order(&cell.key)) {
             cells.sort_by_cached_key(|cell| order(&cell.key));
         }
-        let place = self.blocks.vacant_key() as u32;
+        let place = self.blocks.next_place() as u32;
         let (mut chunks, mut first) = (Vec::<u32>::new(), 0);
         let layers = cells.chunk_by(|a, b| a.key.layer == b.key.layer);
         for cells in layers.flat_map(|layer| layer.chunks(CELLS)) {
@@ -159,6 +189,7 @@ impl Atlas {
             chunk.kin = (is_below_top || key.level > 0).then(Kin::new);
             (chunk.block, chunk.first, chunk.tier) = (place, first, tier as u16);
             (chunk.revision, chunk.entries) = (self.revision, self.entries.put_run(cells));
+            chunk.footprints = self.footprints.put(&chunk, cells);
             let number = self.chunks.put(chunk);
             if let Some(&before) = chunks.last() {
                 self.chunks[before].next = number;
@@ -168,15 +199,7 @@ impl Atlas {
         }
         self.by_id.insert(block.id, place);
         self.by_key.insert(key, place);
-        self.blocks.insert(Resident {
-            block,
-            users: Cell::new(0),
-            is_listed_idle: Cell::new(false),
-            key,
-            chunks,
-            parent: None,
-            dependants: 0,
-        });
+        self.blocks.insert(Resident::new(block, key, chunks));
         self.list_if_idle(place);
         if let Some(parent) = parent {
             self.link(place, parent);
@@ -308,6 +331,7 @@ impl Atlas {
     #[inline]
     pub(super) fn prefetch_cell(&self, chunk: &Chunk, place: u8) {
         prefetch(&self.entries[chunk.entries + u32::from(place)].hash);
+        prefetch(&chunk.costs[place as usize % CELLS]);
     }
 
     #[inline]
@@ -381,6 +405,7 @@ impl Atlas {
                 for number in self.blocks.remove(place as usize).chunks {
                     let chunk = &self.chunks[number];
                     self.entries.free(chunk.entries, chunk.len());
+                    self.footprints.free(chunk.footprints);
                     self.chunks.free(number, 1);
                 }
             }

@@ -3,16 +3,17 @@
 use std::{cmp::Reverse, collections::BinaryHeap, ops::Range, sync::Arc, time::Duration};
 
 use rustc_hash::FxHashMap;
-use slab::Slab;
 
 use super::{
     ClientId, Decision, Host, Limits, Nanos, Step,
     atlas::{Atlas, Cargo},
     bits::places,
+    cache::prefetch,
     flow::{Amount, Flow},
     holding::{Holding, Slot},
     ledger::{Account, Ledger},
     nanos,
+    pool::Pool,
     queue::{Queue, Rank},
     tickets::{Owed, Tickets},
 };
@@ -27,7 +28,7 @@ pub(super) struct Client {
     pub(super) channels: Channels,
     /// The first is the scheduler's own, which wants the grids that are always loaded.
     pub(super) observers: Vec<u32>,
-    pub(super) holdings: Slab<Holding>,
+    pub(super) holdings: Pool<Holding>,
     holding_of_chunk: FxHashMap<u32, u32>,
     pub(super) touched: Vec<u32>,
     pub(super) unshown: Vec<u32>,
@@ -100,7 +101,7 @@ impl Client {
             id,
             channels,
             observers: Vec::new(),
-            holdings: Slab::new(),
+            holdings: Pool::default(),
             holding_of_chunk: FxHashMap::default(),
             touched: Vec::new(),
             unshown: Vec::new(),
@@ -197,7 +198,7 @@ impl Client {
 
     /// For a change that may reach any cell.
     pub(super) fn for_each_holding(&mut self, mut visit: impl FnMut(&mut Self, u32)) {
-        for place in 0..self.holdings.capacity() {
+        for place in 0..self.holdings.extent() {
             if self.holdings.contains(place) {
                 visit(self, place as u32);
             }
@@ -238,7 +239,8 @@ impl Client {
             let slot = Slot { holding, place };
             let cargo = self.cargo(slot, pass.atlas);
             self.ledger.remove(Account::Held, cargo, drop);
-            self.send(Step::Unload, slot, 0, None, pass);
+            let bytes = cargo.plain_bytes().unwrap_or(0);
+            self.send(Step::Unload, slot, bytes, None, pass);
         }
     }
 
@@ -274,11 +276,13 @@ impl Client {
         let Owed {
             step, slot, bytes, ..
         } = self.tickets.redeem(ticket)?;
+        for next in self.tickets.soon_due() {
+            prefetch(&self.holdings[next.holding as usize].chunk);
+        }
         let holding = &mut self.holdings[slot.holding as usize];
         holding.owed[step as usize] &= !slot.bit();
         if holding.held & !holding.active & slot.bit() != 0 {
             let is_loaded = step == Step::Load && holding.failed & slot.bit() == 0;
-            atlas.prefetch_cell(atlas.chunk(holding.chunk), slot.place);
             self.mark_unshown(slot.holding);
             if is_loaded && !self.retries.is_empty() {
                 self.retries.remove(&slot);
@@ -293,6 +297,7 @@ impl Client {
                 landed = Amount { loads: 1, bytes };
                 self.flow.land(landed);
             }
+            Step::Unload if bytes != 0 => self.ledger.remove_plain(Account::Charged, bytes),
             Step::Unload => {
                 let cargo = self.cargo(slot, atlas);
                 self.ledger.remove(Account::Charged, cargo, |asset| {
@@ -303,6 +308,16 @@ impl Client {
         }
         self.free_if_unused(slot.holding, atlas);
         Some((landed, charged - self.ledger.total(Account::Charged)))
+    }
+
+    /// Starts fetching the entries of the cells that acks have left to be activated.
+    #[inline]
+    pub(super) fn prefetch_acked(&self, atlas: &Atlas) {
+        for holding in self.unshown.iter().map(|&it| &self.holdings[it as usize]) {
+            let chunk = atlas.chunk(holding.chunk);
+            let cells = holding.held & !holding.active & holding.roots;
+            places(cells).for_each(|place| atlas.prefetch_cell(chunk, place));
+        }
     }
 
     /// Has the cell of a load unloaded, and tried again later. The load is still to be acked.

@@ -250,7 +250,7 @@ impl Display {
                 .collect();
             old.sort_unstable();
             old.into_iter().for_each(|old| self.take_down(old, client));
-            for (index, holding) in &mut client.holdings {
+            for (index, holding) in client.holdings.iter_mut() {
                 self.coming
                     .extend(places(holding.standing).map(|place| Slot {
                         holding: index as u32,

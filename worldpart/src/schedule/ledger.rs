@@ -68,6 +68,12 @@ impl Ledger {
         }
     }
 
+    /// For cargo with no assets.
+    #[inline]
+    pub(super) fn remove_plain(&mut self, account: Account, bytes: u64) {
+        self.totals[account as usize] -= bytes;
+    }
+
     #[inline]
     pub(super) fn remove<'a>(
         &mut self,

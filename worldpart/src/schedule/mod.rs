@@ -17,10 +17,12 @@ mod display;
 mod explanation;
 mod family;
 mod flow;
+mod footprints;
 mod holding;
 mod host;
 mod ledger;
 mod planning;
+mod pool;
 mod queue;
 mod ranking;
 mod region;
@@ -37,6 +39,7 @@ mod wants;
 
 use std::{
     collections::{BTreeSet, VecDeque},
+    num::NonZeroU32,
     sync::Arc,
     time::Duration,
 };
@@ -105,6 +108,7 @@ pub struct Scheduler {
     display: Display,
     scratch: view::Scratch,
     spare_list: Vec<u32>,
+    spare_dirty: Vec<u32>,
 }
 
 impl Scheduler {
@@ -140,6 +144,7 @@ impl Scheduler {
             display: Display::default(),
             scratch: view::Scratch::default(),
             spare_list: Vec::new(),
+            spare_dirty: Vec::new(),
         }
     }
 
@@ -154,13 +159,14 @@ impl Scheduler {
 
     /// Adds a client with no observers. It is offered, and charged for, only what is in `channels`.
     pub fn add_client(&mut self, limits: &Limits, channels: Channels) -> ClientId {
+        let serial = self.next_serial();
         let id = ClientId {
             place: self.clients.vacant_key() as u32,
-            serial: self.next_serial(),
+            serial: serial.get(),
         };
         let mut client = Client::new(id, limits, channels);
         let tiers = self.atlas.tiers.len();
-        (self.trackers).insert([0.0; 3].into(), &mut client, id.serial, tiers);
+        (self.trackers).insert([0.0; 3].into(), &mut client, serial, tiers);
         self.clients.insert(client);
         id
     }
@@ -174,7 +180,7 @@ impl Scheduler {
         for place in std::mem::take(&mut client.observers) {
             self.trackers.remove(place, &mut client, &self.atlas);
         }
-        for (_, holding) in &client.holdings {
+        for (_, holding) in client.holdings.iter() {
             self.atlas.release(holding.chunk);
         }
         self.commons.flow.land(client.flow.in_flight);
@@ -364,9 +370,10 @@ impl Scheduler {
         (client.filter(|it| it.id == id)).ok_or(InputError::UnknownClient)
     }
 
-    fn next_serial(&mut self) -> u32 {
-        self.last_serial = self.last_serial.wrapping_add(1);
-        self.last_serial
+    fn next_serial(&mut self) -> NonZeroU32 {
+        let serial = NonZeroU32::new(self.last_serial.wrapping_add(1)).unwrap_or(NonZeroU32::MIN);
+        self.last_serial = serial.get();
+        serial
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{
-    Decision, Host, Nanos, Scheduler,
+    Decision, Host, Nanos, ObserverId, Scheduler,
     cache::prefetch,
     client::{Client, Pass},
     dispatch::Outcome,
@@ -14,6 +14,9 @@ use super::{
 
 /// How often an index page that cannot be read is tried again.
 const BLIND_RETRY: Duration = Duration::from_secs(1);
+
+/// How many neighbouring places in the table of clients make a group.
+const GROUP: u32 = 64;
 
 /// A [`Pass`] that borrows only the fields it names, so the others stay free.
 macro_rules! pass {
@@ -35,14 +38,60 @@ impl Scheduler {
         self.now = self.now.max(nanos(now));
         self.is_due = false;
         self.ring_alarms(host);
-        self.follow_observers(host);
+        self.retry_the_blind();
+        let mut strayed = std::mem::take(&mut self.trackers.strayed);
+        match self.clients_compete {
+            true => self.plan_together(&strayed, host),
+            false => self.plan_in_groups(&mut strayed, host),
+        }
+        strayed.clear();
+        self.trackers.strayed = strayed;
+        self.atlas.trim();
+        self.report_released_blocks(host);
+        self.old_worlds.retain(|world| Arc::strong_count(world) > 1);
+    }
+
+    /// For these observers, their clients and the dirty ones.
+    fn plan_together(&mut self, strayed: &[ObserverId], host: &mut impl Host) {
+        self.follow_observers(strayed, host);
         self.take_stock(host);
         self.divide_budget();
         self.serve_dirty_clients(host);
         self.serve_line(host);
-        self.atlas.trim();
-        self.report_released_blocks(host);
-        self.old_worlds.retain(|world| Arc::strong_count(world) > 1);
+    }
+
+    /// Clients that share no limit are planned a few at a time, so that what one stage has read is
+    /// still in the cache for the next.
+    fn plan_in_groups(&mut self, strayed: &mut [ObserverId], host: &mut impl Host) {
+        let client_of = |it: &Self, id: &ObserverId| it.trackers.client_of(*id).unwrap_or(0);
+        strayed.sort_by_key(|id| client_of(self, id));
+        let spare = std::mem::take(&mut self.spare_dirty);
+        let mut dirty = std::mem::replace(&mut self.dirty, spare);
+        dirty.sort_unstable();
+        let (mut strayed, mut next, count) = (&*strayed, 0, dirty.len());
+        loop {
+            let firsts = [
+                strayed.first().map(|id| client_of(self, id)),
+                dirty[next..count].first().copied(),
+            ];
+            let Some(first) = firsts.into_iter().flatten().min() else {
+                break;
+            };
+            let is_in_group = |place: u32| place - first < GROUP;
+            let ids = strayed.iter();
+            let length = ids
+                .take_while(|id| is_in_group(client_of(self, id)))
+                .count();
+            let places = dirty[next..count].iter();
+            self.dirty.extend(places.take_while(|&&it| is_in_group(it)));
+            next += self.dirty.len();
+            self.plan_together(&strayed[..length], host);
+            strayed = &strayed[length..];
+            // Those that are dirty again wait for the next pass.
+            dirty.append(&mut self.dirty);
+        }
+        self.dirty.extend(dirty.drain(..).skip(count));
+        self.spare_dirty = dirty;
     }
 
     pub(super) fn report_released_blocks(&mut self, host: &mut impl Host) {
@@ -91,7 +140,7 @@ impl Scheduler {
         }
     }
 
-    fn follow_observers(&mut self, host: &mut impl Host) {
+    fn retry_the_blind(&mut self) {
         if self.blind_alarm.take_if(|at| *at <= self.now).is_some() {
             for id in std::mem::take(&mut self.blind) {
                 if self.trackers.client_of(id).is_some() {
@@ -99,7 +148,9 @@ impl Scheduler {
                 }
             }
         }
-        let mut strayed = std::mem::take(&mut self.trackers.strayed);
+    }
+
+    fn follow_observers(&mut self, strayed: &[ObserverId], host: &mut impl Host) {
         for (index, &id) in strayed.iter().enumerate() {
             // Each step of the way from an id to its patches is asked for one turn before the next.
             let coming = |turns: usize| self.trackers.find(*strayed.get(index + turns)?);
@@ -126,8 +177,6 @@ impl Scheduler {
                 }
             }
         }
-        strayed.clear();
-        self.trackers.strayed = strayed;
     }
 
     /// Scans the views that have used more than `share` of their slack; returns whether any had.
@@ -149,6 +198,7 @@ impl Scheduler {
     fn take_stock(&mut self, host: &mut impl Host) {
         for &place in &self.dirty {
             let client = &mut self.clients[place as usize];
+            client.prefetch_acked(&self.atlas);
             client.take_stock(pass!(self, host));
             self.demands_changed |= client.wants_changed;
         }

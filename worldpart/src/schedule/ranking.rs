@@ -7,8 +7,9 @@ use super::{
     atlas::Atlas,
     bits::places,
     cache::prefetch,
-    chunk::{BITS, CELLS, larger},
+    chunk::CELLS,
     client::Client,
+    footprints::{BITS, larger},
     holding::{Holding, Slot},
     queue::{Candidate, Rank},
     region::Region,
@@ -44,7 +45,7 @@ impl Ranking {
             false => holding.waiting() | holding.open,
         };
         for ranks in [&mut self.own, &mut self.of_children] {
-            let length = ranks.len().max(client.holdings.capacity());
+            let length = ranks.len().max(client.holdings.extent());
             ranks.resize(length, [Rank::LINGERING; CELLS]);
         }
         self.included.clear();
@@ -83,6 +84,7 @@ impl Ranking {
                     .map_or(&[][..], |it| &it.patches);
                 for patch in next.iter().filter(|patch| binds && patch.mask != 0) {
                     prefetch(atlas.chunk(patch.chunk));
+                    prefetch(&atlas.footprints[patch.footprints]);
                 }
                 for patch in view.patches.iter().filter(|patch| patch.mask != 0) {
                     let holding = &client.holdings[patch.holding as usize];
@@ -215,7 +217,8 @@ impl Judge {
     #[inline]
     fn rank(&self, patch: &Patch, cells: u64, held: u64, ranks: &mut [Rank; CELLS], atlas: &Atlas) {
         let (chunk, Region { eye, lead, .. }) = (atlas.chunk(patch.chunk), self.region);
-        let mut distances = chunk.distances(eye);
+        let footprints = &atlas.footprints[patch.footprints];
+        let mut distances = footprints.distances(chunk, eye);
         if self.region.has_height() {
             for place in places(cells) {
                 let bounds = atlas.cell(chunk, place).bounds();
@@ -224,7 +227,7 @@ impl Judge {
         }
         let ahead = match lead == [0.0; 3] {
             true => distances,
-            false => chunk.distances([0, 1, 2].map(|axis| eye[axis] + lead[axis])),
+            false => footprints.distances(chunk, [0, 1, 2].map(|axis| eye[axis] + lead[axis])),
         };
         // What lies ahead is reached sooner, and what is held counts as a little nearer, so that
         // near-equals do not trade places.

@@ -272,7 +272,7 @@ impl Client {
     fn stand_new_cells(&mut self, atlas: &Atlas) {
         let has_old_cells = (self.revising.as_ref())
             .is_some_and(|it| !it.predecessors.is_empty() || !it.orphans.is_empty());
-        for (_, holding) in &mut self.holdings {
+        for (_, holding) in self.holdings.iter_mut() {
             if atlas.chunk(holding.chunk).revision == atlas.revision {
                 holding.expose_roots();
                 let new = holding.waiting() & holding.exposed & !holding.descends;

@@ -76,7 +76,7 @@ impl Scheduler {
             resident_bytes: client.ledger.total(Account::Charged),
             ..Status::default()
         };
-        for (_, holding) in &client.holdings {
+        for (_, holding) in client.holdings.iter() {
             let wanted = holding.wanted & !holding.void;
             let to_show = holding.exposed & !holding.descends;
             let done = holding.held & !holding.owing() & (holding.active | !to_show);

@@ -8,7 +8,7 @@ use super::{Nanos, Step, holding::Slot};
 pub(super) struct Owed {
     pub(super) step: Step,
     pub(super) slot: Slot,
-    /// What it counts for in flight.
+    /// What a load counts for in flight; or all that an unload frees, which is 0 if assets decide that.
     pub(super) bytes: u64,
     pub(super) sent: Nanos,
 }
@@ -53,6 +53,14 @@ impl Tickets {
             self.entries = VecDeque::new();
         }
         Some(owed)
+    }
+
+    /// Cells whose acks are likely to come soon.
+    #[inline]
+    pub(super) fn soon_due(&self) -> impl Iterator<Item = Slot> {
+        [1, 3]
+            .into_iter()
+            .filter_map(|it| Some(self.entries.get(it)?.1?.slot))
     }
 
     pub(super) fn get(&self, ticket: u64) -> Option<Owed> {

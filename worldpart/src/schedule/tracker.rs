@@ -3,6 +3,8 @@
 //! An observer wants a little more than is in range, measured from an anchor. Until it has used up
 //! that slack, nothing can have come into range, so most moves cost one subtraction.
 
+use std::num::NonZeroU32;
+
 use slab::Slab;
 
 use super::{
@@ -22,7 +24,8 @@ pub(super) struct Mover {
     free: f32,
     /// How far a change of velocity moves the edge of its region, in seconds.
     leverage: f32,
-    serial: u32,
+    /// Never zero, so that the slab needs no second line for its tag.
+    serial: NonZeroU32,
     pub(super) client: u32,
 }
 
@@ -74,7 +77,7 @@ impl Trackers {
         &mut self,
         observer: Observer,
         client: &mut Client,
-        serial: u32,
+        serial: NonZeroU32,
         tiers: usize,
     ) -> ObserverId {
         let place = self.movers.insert(Mover {
@@ -113,7 +116,7 @@ impl Trackers {
     }
 
     pub(super) fn id(&self, place: u32) -> ObserverId {
-        let serial = self.mover(place).serial;
+        let serial = self.mover(place).serial.get();
         ObserverId { place, serial }
     }
 
@@ -121,7 +124,7 @@ impl Trackers {
     #[inline]
     pub(super) fn client_of(&self, id: ObserverId) -> Option<u32> {
         let mover = self.movers.get(id.place as usize)?;
-        (mover.serial == id.serial).then_some(mover.client)
+        (mover.serial.get() == id.serial).then_some(mover.client)
     }
 
     #[inline]
@@ -148,7 +151,7 @@ impl Trackers {
     #[inline]
     pub(super) fn move_to(&mut self, id: ObserverId, motion: Motion) -> bool {
         let mover = self.movers.get_mut(id.place as usize);
-        let Some(mover) = mover.filter(|it| it.serial == id.serial) else {
+        let Some(mover) = mover.filter(|it| it.serial.get() == id.serial) else {
             return false;
         };
         let [x, y, z] = difference(motion.position, mover.motion.position);

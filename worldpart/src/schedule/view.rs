@@ -30,6 +30,8 @@ pub(super) struct Patch {
     /// Those that it would want even if they were not held.
     pub(super) inner: u64,
     pub(super) chunk: u32,
+    /// The chunk's, so that both can be fetched at once.
+    pub(super) footprints: u32,
     /// The client's holding for the chunk; meaningless while `mask` is empty.
     pub(super) holding: u32,
     /// The chunk's box relative to the survey, so far chunks are skipped without being touched.
@@ -133,6 +135,7 @@ impl View {
                         mask: 0,
                         inner: 0,
                         chunk: number,
+                        footprints: chunk.footprints,
                         holding: 0,
                         low: relative(chunk.bounds.min),
                         high: relative(chunk.bounds.max),
@@ -208,7 +211,8 @@ impl View {
                 continue;
             }
             rim.push((place, is_near));
-            prefetch(atlas.chunk(patch.chunk));
+            atlas.chunk(patch.chunk).prefetch();
+            prefetch(&atlas.footprints[patch.footprints]);
             if patch.mask != 0 {
                 prefetch(&client.holdings[patch.holding as usize]);
             }
@@ -232,7 +236,9 @@ impl View {
             let chunk = atlas.chunk(patch.chunk);
             let [mut inner, mut outer] = match is_near {
                 _ if tier.is_always_loaded => [chunk.present; 2],
-                true => chunk.within(region.eye, region.lead, radii),
+                true => {
+                    atlas.footprints[patch.footprints].within(chunk, region.eye, region.lead, radii)
+                }
                 false => [0, 0],
             };
             if !region.is_plain() && !tier.is_always_loaded {

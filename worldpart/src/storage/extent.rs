@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{Storage, describe};
-use crate::{Blob, CellView, ContentHash, FormatError, WorldError};
+use crate::{Blob, CellView, ContentHash, FormatError, WorldError, hash::Hasher};
 
 /// A file that is named by its contents, and so never changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -163,16 +163,13 @@ impl Extent {
         const PIECE: usize = 256 << 10;
         let (file, length) = (self.file(), self.length as usize);
         scratch.resize(scratch.len().max(length.min(PIECE)), 0);
-        let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
+        let mut hasher = Hasher::default();
         for start in (0..length).step_by(PIECE) {
             let piece = &mut scratch[..PIECE.min(length - start)];
             self.read_part(storage, &file, start, piece)?;
             hasher.update(piece);
         }
-        self.check(
-            storage,
-            ContentHash::from_bytes(hasher.digest128().to_be_bytes()),
-        )
+        self.check(storage, hasher.finish())
     }
 
     fn read_part(

@@ -11,7 +11,7 @@ use std::{
 
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use twox_hash::XxHash3_64;
 
 use crate::{
     Channels, ContentHash, FormatError, LayerState, MemoryStorage, Observer, World,
@@ -74,8 +74,8 @@ impl Digest {
             Decision::TimedOut => (8, 0, 0, none),
         };
         let words = [client.number(), kind, ticket, swap];
-        self.0 = xxh3_64_with_seed(bytemuck::bytes_of(&words), self.0);
-        self.0 = xxh3_64_with_seed(&hash.to_bytes(), self.0);
+        self.0 = XxHash3_64::oneshot_with_seed(self.0, bytemuck::bytes_of(&words));
+        self.0 = XxHash3_64::oneshot_with_seed(self.0, &hash.to_bytes());
     }
 }
 

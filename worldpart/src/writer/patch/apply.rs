@@ -7,11 +7,11 @@ use std::{
 };
 
 use bytemuck::Pod;
-use xxhash_rust::xxh3::Xxh3Default;
 
 use super::{FileHead, Head, MAGIC, PatchSummary, PieceHead, VERSION, xor};
 use crate::{
     CellView, ContentHash, FormatError, World, WorldError, codec,
+    hash::Hasher,
     records::Records,
     storage::{StoredFile, describe},
     writer::{garbage::files_of, target::Target},
@@ -128,14 +128,14 @@ impl<'a> Reader<'a> {
         let opened = Records(bytemuck::bytes_of(&opening)).opening(MAGIC, VERSION);
         opened.map_err(|cause| reader.damaged(cause))?;
 
-        let mut checksum = Xxh3Default::new();
+        let mut checksum = Hasher::default();
         reader.file.rewind().map_err(failed)?;
         let mut body = reader.file.by_ref().take(reader.length.saturating_sub(16));
         let mut piece = vec![0; 1 << 16];
         while let count @ 1.. = body.read(&mut piece).map_err(failed)? {
             checksum.update(&piece[..count]);
         }
-        if reader.record::<ContentHash>()?.to_bytes() != checksum.digest128().to_be_bytes() {
+        if reader.record::<ContentHash>()? != checksum.finish() {
             return Err(reader.damaged(FormatError::Checksum));
         }
         reader.file.seek(io::SeekFrom::Start(8)).map_err(failed)?;

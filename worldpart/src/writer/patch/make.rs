@@ -4,11 +4,11 @@ use std::io::Write;
 
 use bytemuck::{Zeroable, bytes_of};
 use rustc_hash::FxHashSet;
-use xxhash_rust::xxh3::Xxh3Default;
 
 use super::{FileHead, Head, MAGIC, Name, PatchSummary, PieceHead, VERSION, xor};
 use crate::{
     Block, BlockId, Extent, World, WorldError, codec,
+    hash::Hasher,
     index::page_extent,
     records::opening,
     storage::StoredFile,
@@ -21,7 +21,7 @@ struct Patch<'a, W> {
     /// The new files that are still to be written.
     left: FxHashSet<StoredFile>,
     out: W,
-    checksum: Xxh3Default,
+    checksum: Hasher,
     length: u64,
 }
 
@@ -39,7 +39,7 @@ pub fn write_patch(old: &World, new: &World, out: impl Write) -> Result<PatchSum
         new,
         left,
         out,
-        checksum: Xxh3Default::new(),
+        checksum: Hasher::default(),
         length: 0,
     };
     patch.write(&opening(MAGIC, VERSION))?;
@@ -57,7 +57,7 @@ pub fn write_patch(old: &World, new: &World, out: impl Write) -> Result<PatchSum
         patch.start(file, 1)?;
         patch.add_piece(&bytes, 0, None)?;
     }
-    patch.write(&patch.checksum.digest128().to_be_bytes())?;
+    patch.write(&patch.checksum.finish().to_bytes())?;
     patch
         .out
         .flush()
