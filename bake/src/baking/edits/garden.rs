@@ -56,6 +56,8 @@ pub(super) type Books = (Vec<(Key, Option<PlantEntry>)>, Vec<PartId>);
 pub(super) struct Garden {
     first: Stock,
     first_places: Buckets<Id>,
+    /// Where each plant that the hand layer moves came from, and where it went.
+    moves: BTreeMap<Id, [Area; 2]>,
     /// The entries that differ from the layer files'. `None` is one that was dropped.
     changed: BTreeMap<Key, Option<(PlantEntry, Handle)>>,
     places: Buckets<Id>,
@@ -101,8 +103,15 @@ impl Garden {
                 .chain([entry.spot()])
                 .map(move |at| (spot(at), id))
         });
+        let moves = hand.entries.iter().filter_map(|(&id, entry)| {
+            let mut below = imported.iter().rev().chain(procedural);
+            let home = below.find_map(|it| it.entries.get(&id).map(Entry::spot));
+            let home = home.or_else(|| site.homes(id).next())?;
+            (home != entry.spot()).then(|| (id, [home, entry.spot()].map(spot)))
+        });
         Self {
             first_places: Buckets::new(BUCKET_SIDE, places.collect()),
+            moves: moves.collect(),
             first,
             changed: BTreeMap::new(),
             places: Buckets::new(BUCKET_SIDE, Vec::new()),
@@ -196,6 +205,8 @@ impl Garden {
             };
             let change = ledger.tending(key.0).find_map(word_of);
             self.put(key, change);
+            // A moved plant can come or go at either end, whichever the part lay over.
+            (self.stale).extend(self.moves.get(&Id(key.0)).into_iter().flatten());
         }
         changes.areas.append(&mut self.stale);
     }

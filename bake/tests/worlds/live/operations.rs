@@ -363,6 +363,35 @@ fn a_tree_sunk_by_hand_stays_sunk_through_a_raise_and_its_undo_and_the_brush_fin
 }
 
 #[test]
+fn a_tree_moved_by_hand_comes_back_far_from_the_edit_that_is_undone() {
+    let (mut source, mut home, away) = (wooded_field(), [0.0; 3], [110.0, 10.0, 110.0]);
+    crate::foliage::by_hand(&mut source, |site, editor| {
+        let corner = openacre::foliage::Area::new([8.0, 40.0], [24.0, 56.0]);
+        let mut tree = editor.layers().plants(site, corner).unwrap().remove(0);
+        home = std::mem::replace(&mut tree.position, away);
+        editor.place(site, &[tree]).unwrap();
+    });
+    let session = Session::start(source);
+    let reset =
+        json!({"op": "regenerate_foliage", "center": home, "radius": 1, "discard_hand_work": true});
+    for (id, fields, at_home_and_away) in [
+        (
+            "axe",
+            json!({"op": "erase_foliage", "center": away, "radius": 1}),
+            [0, 0],
+        ),
+        ("reset", reset, [1, 0]),
+        ("no axe", json!({"op": "undo", "edit": "axe"}), [1, 0]),
+        ("no reset", json!({"op": "undo", "edit": "reset"}), [0, 1]),
+    ] {
+        session.apply(id, fields);
+        let world = session.checked();
+        let found = [home, away].map(|[x, _, z]| plants_near(&world, [x, z], 0.01).len());
+        assert_eq!(found, at_home_and_away, "{id}");
+    }
+}
+
+#[test]
 fn a_refused_edit_names_its_cause_and_changes_nothing() {
     let session = Session::start(field());
     let open = json!({"positions": [[0, 0, 0], [9, 0, 0], [0, 19, 0], [0, 0, 9]], "triangles": [[0, 1, 2], [0, 1, 2], [0, 2, 3], [0, 1, 9]]});
