@@ -70,6 +70,39 @@ impl Works<'_> {
         Ok(())
     }
 
+    /// Books the journals' records that follow the snapshot.
+    pub(super) fn book_records(&mut self, records: Vec<Record>, ground: Option<&Ground<'_>>) {
+        // The few that a crash leaves are booked as when they were made, which reads none of their
+        // props' past. More are quicker all at once, since each undo or switch then counts only once.
+        let one_by_one = self.in_snapshot > 0 && records.len() <= 2 * self.snapshot_interval();
+        for record in records {
+            let place = self.ledger.take_in(record);
+            if one_by_one && !self.book_last(place, ground) {
+                let reckoned = self.ledger.reckon(place, true);
+                self.rebook(reckoned, ground);
+            }
+        }
+        if !one_by_one {
+            let reckoned = self.ledger.reckon(self.in_snapshot, true);
+            self.rebook(reckoned, ground);
+        }
+    }
+
+    /// Books the last record if it is an ordinary edit that applies. If not, it is left with no say.
+    fn book_last(&mut self, place: usize, ground: Option<&Ground<'_>>) -> bool {
+        let record = self.ledger.record(place);
+        if record.parts(place).next().is_none() || self.ledger.check(&record.edit).is_err() {
+            return false;
+        }
+        self.ledger.set_state(place, EditState::Applied);
+        let is_booked = record.parts(place).all(|it| self.book(it, ground).is_ok());
+        if !is_booked {
+            let reckoned = self.ledger.reckon(place, false);
+            self.rebook(reckoned, ground);
+        }
+        is_booked
+    }
+
     /// Brings the books up to date with edits that have begun or ceased to count. Returns the places of
     /// those that this has stranded.
     pub(super) fn rebook(

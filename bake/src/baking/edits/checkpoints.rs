@@ -61,6 +61,13 @@ impl Checkpoints {
         }
     }
 
+    pub(super) fn remove_if(&self, is_unused: impl Fn(&str) -> bool) {
+        let files = self.own.iter().flat_map(fs::read_dir).flatten().flatten();
+        for file in files.filter(|it| it.file_name().to_str().is_some_and(&is_unused)) {
+            _ = fs::remove_file(file.path());
+        }
+    }
+
     pub(super) fn rename(&self, from: &str, to: &str) {
         _ = (self.own.as_ref()).map(|folder| fs::rename(folder.join(from), folder.join(to)));
     }

@@ -5,6 +5,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use openacre_worldpart::ContentHash;
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::checkpoints::Checkpoints;
@@ -14,6 +15,7 @@ use crate::baking::fingerprint::Fingerprint;
 
 /// An older checkpoint is kept about this many steps back, so that undoing a recent edit replays no more.
 const STEPS_BETWEEN_MARKS: usize = 32;
+const SLOTS: [&str; 2] = ["head", "mark"];
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -115,7 +117,19 @@ impl History {
 
     /// The latest checkpoint's, then the older one's.
     fn file_names(&self) -> [String; 2] {
-        ["head", "mark"].map(|slot| format!("{}.{slot}", self.seed))
+        SLOTS.map(|slot| format!("{}.{slot}", self.seed))
+    }
+
+    /// Debris that is placed, cut and removed would otherwise fill the disk.
+    pub(super) fn remove_checkpoints_of_all_but<'a>(
+        kept: impl Iterator<Item = &'a Self>,
+        checkpoints: &Checkpoints,
+    ) {
+        let seeds: FxHashSet<_> = kept.filter(|it| !it.is_empty()).map(|it| it.seed).collect();
+        checkpoints.remove_if(|name| {
+            let seed = name.split_once('.').filter(|it| SLOTS.contains(&it.1));
+            (seed.and_then(|it| it.0.parse().ok())).is_some_and(|it| !seeds.contains(&it))
+        });
     }
 
     fn stored(&self, checkpoints: &Checkpoints, name: String) -> Option<State> {

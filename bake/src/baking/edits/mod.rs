@@ -137,9 +137,8 @@ impl<'a> Works<'a> {
         };
         works.premises = works.premises(ground.as_ref());
         works.restore(ground.as_ref());
-        works.ledger.read_on(warnings)?;
-        let reckoned = works.ledger.reckon(works.in_snapshot, true);
-        works.rebook(reckoned, ground.as_ref());
+        let records = works.ledger.read_on(warnings)?;
+        works.book_records(records, ground.as_ref());
         works.settle(ground);
         let stranded = works.ledger.stranded();
         warnings.extend(stranded.filter_map(|it| works.ledger.warning(it)));

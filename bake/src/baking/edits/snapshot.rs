@@ -5,6 +5,7 @@ use bincode::config;
 use openacre_worldpart::ContentHash;
 
 use super::Works;
+use super::history::History;
 use super::journal::{Checked, Journal};
 use super::{earth, garden, ledger, things};
 use crate::baking::fingerprint::Fingerprint;
@@ -95,8 +96,13 @@ impl Works<'_> {
         }
     }
 
+    /// In records.
+    pub(super) fn snapshot_interval(&self) -> usize {
+        GROWTH.max(self.in_snapshot / GROWTH)
+    }
+
     pub(super) fn is_snapshot_due(&self) -> bool {
-        self.ledger.len() - self.in_snapshot >= GROWTH.max(self.in_snapshot / GROWTH)
+        self.ledger.len() - self.in_snapshot >= self.snapshot_interval()
     }
 
     /// Call it only while no edit is pending.
@@ -119,5 +125,7 @@ impl Works<'_> {
                 .expect("the books are plain data");
             bytes
         });
+        let histories = self.earth.books().values().chain(self.things.histories());
+        History::remove_checkpoints_of_all_but(histories, &self.checkpoints);
     }
 }

@@ -80,6 +80,12 @@ fn a_restart_an_undo_and_a_switch_read_no_more_of_a_long_history_than_of_a_short
         }
         let folder = tempfile::tempdir().unwrap();
         records_read(folder.path(), history);
+        // As after a crash, the books then lack the last record.
+        let books = folder.path().join("openacre.checkpoints/books");
+        let stale = std::fs::read(&books).unwrap();
+        let last = json!({"id": "last", "op": "move", "prop": "cart", "position": [31, 10, 10]});
+        assert_eq!(records_read(folder.path(), vec![last]), [0, 0]);
+        std::fs::write(books, stale).unwrap();
         let later = vec![
             json!({"id": "a", "op": "move", "prop": "cart", "position": [33, 10, 10]}),
             json!({"id": "b", "op": "raise", "center": [50, 10, 10], "radius": 5, "height": 1}),
@@ -90,8 +96,28 @@ fn a_restart_an_undo_and_a_switch_read_no_more_of_a_long_history_than_of_a_short
         ];
         records_read(folder.path(), later)
     });
-    assert_eq!(counts[0], [0, 0, 0, 2, 2, 2, 0]);
+    assert_eq!(counts[0], [1, 0, 0, 2, 2, 2, 0]);
     assert_eq!(counts[0], counts[1]);
+}
+
+#[test]
+fn the_checkpoint_of_a_cut_prop_goes_when_the_prop_does() {
+    let folder = tempfile::tempdir().unwrap();
+    let files_after = |edits| {
+        records_read(folder.path(), edits);
+        let files = std::fs::read_dir(folder.path().join("openacre.checkpoints"));
+        files.unwrap().count()
+    };
+    let chip = |id: &str, x: f64| {
+        let shape = json!({"box": {"min": [x, 10, 10], "max": [x + 3.0, 15, 15]}});
+        json!({"id": id, "op": "subtract", "only": "props", "shape": shape})
+    };
+    // The books, and a file each for a prop's mesh and its collision.
+    assert_eq!(files_after(vec![chip("a", 10.0)]), 3);
+    let place = json!({"id": "b", "op": "place", "prop": "debris", "like": "cart", "position": [50, 10, 10]});
+    assert_eq!(files_after(vec![place, chip("c", 50.0)]), 5);
+    let remove = json!({"id": "d", "op": "remove", "prop": "debris"});
+    assert_eq!(files_after(vec![remove]), 3);
 }
 
 #[test]

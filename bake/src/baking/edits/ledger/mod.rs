@@ -49,7 +49,7 @@ impl Books {
 }
 
 impl Ledger {
-    /// It has no records until [`Ledger::read_on`].
+    /// It has no records until [`Ledger::take_in`].
     pub(super) fn new(journals: Vec<Journal>) -> Self {
         Self {
             journals,
@@ -59,16 +59,21 @@ impl Ledger {
         }
     }
 
-    /// Enters the records of its journals that its books lack.
-    pub(super) fn read_on(&mut self, warnings: &mut Vec<String>) -> Result<(), Error> {
-        for journal in 0..self.journals.len() {
-            for record in self.journals[journal].check_rest(warnings)? {
-                let record = Arc::new(record);
-                self.parsed().insert(self.len(), record.clone());
-                self.enter(&record);
-            }
+    /// The records of its journals that its books lack. Give each to [`Ledger::take_in`], in order.
+    pub(super) fn read_on(&mut self, warnings: &mut Vec<String>) -> Result<Vec<Record>, Error> {
+        let mut records = Vec::new();
+        for journal in &mut self.journals {
+            records.extend(journal.check_rest(warnings)?);
         }
-        Ok(())
+        Ok(records)
+    }
+
+    /// Enters a journal's next record, and returns its place.
+    pub(super) fn take_in(&mut self, record: Record) -> usize {
+        let (place, record) = (self.len(), Arc::new(record));
+        self.parsed().insert(place, record.clone());
+        self.enter(&record);
+        place
     }
 
     pub(super) fn len(&self) -> usize {

@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 pub(in crate::baking) use item::spread;
 
 use super::checkpoints::Checkpoints;
-use super::history::State;
+use super::history::{History, State};
 use super::ledger::Ledger;
 use super::pairs::Pairs;
 use super::part::PartId;
@@ -131,6 +131,12 @@ impl<'a> Things<'a> {
         self.reached.compact();
         let things = self.changed.iter().map(|(&id, it)| (id, it.0.stored()));
         (things.collect(), &self.reached)
+    }
+
+    /// Those of the things that stand.
+    pub(super) fn histories(&self) -> impl Iterator<Item = &History> {
+        let pasts = self.changed.values().map(|it| &it.0.past);
+        pasts.filter(|it| !it.is_removed).map(|it| &it.cuts)
     }
 
     pub(super) fn restore(&mut self, (things, reached): Books, ledger: &Ledger) {
