@@ -63,11 +63,13 @@ pub(crate) fn diff(args: DiffArgs) -> Outcome {
 }
 
 pub(crate) fn apply(args: ApplyArgs) -> Outcome {
-    print(
-        &args.world,
-        apply_patch(&args.world, &args.patch)?,
-        args.json,
-    )
+    let before = World::open(&args.world)?.hash();
+    let summary = apply_patch(&args.world, &args.patch)?;
+    if before == summary.to && !args.json {
+        let folder = args.world.display();
+        return Ok(writeln!(io::stdout(), "{folder}: holds {before} already")?);
+    }
+    print(&args.world, summary, args.json)
 }
 
 fn print(path: &Path, summary: PatchSummary, json: bool) -> Outcome {

@@ -72,6 +72,7 @@ fn a_patch_brings_a_shipped_world_up_to_date() {
     assert_eq!(json(&folder, "apply out update.patch")["to"], new["hash"]);
     assert_eq!(json(&folder, "inspect out"), json(&folder, "inspect new"));
     run(&folder, "verify out", 0);
+    assert!(run(&folder, "apply out update.patch", 0).ends_with("already\n"));
     assert!(run(&folder, "apply out world.toml", 1).contains("world.toml"));
     assert!(run(&folder, "apply nowhere update.patch", 1).contains("not a baked world"));
     assert!(!folder.path().join("nowhere").exists());

@@ -48,7 +48,8 @@ pub struct Settings {
     pub agent_climb: f64,
     /// The steepest walkable ground, in degrees; at least 0 and below 90. Default 45.
     pub max_slope: f64,
-    /// The side of a tile, or 0 for one tile round all the input. Default: 128 cells.
+    /// The side of a tile. Default: 128 cells, or in a world fewer, to fit a grid's cell.
+    /// Outside a world, 0 gives one tile round all the input.
     pub tile_size: Option<f64>,
     /// Which way is up, where there is no gravity centre. Default 0, 1, 0.
     pub up: [f64; 3],
