@@ -1,6 +1,6 @@
 //! Pricing collapses, and taking the cheapest in passes.
 
-use super::ring::{Ring, Spoke};
+use super::ring::{Ring, Spoke, WARM_BATCH};
 use super::surface::{Freedom, GONE, Surface};
 
 /// Where errors tie, as on a plane, short edges go first, which keeps triangles even.
@@ -11,6 +11,8 @@ const ROUNDING: f32 = 5e-7;
 const STALE: f32 = -1.0;
 /// The same, and it has taken in another vertex, so it rests until the next pass.
 const RESTING: f32 = f32::MAX;
+/// The vertex is gone.
+const COLLAPSED: f32 = -2.0;
 
 impl Surface<'_> {
     /// Collapses until `target` triangles are left, or no collapse within the squared `limit` is.
@@ -23,17 +25,17 @@ impl Surface<'_> {
         let mut costs = vec![STALE; self.vertices.len()];
         let (mut ring, mut chosen, mut sample) = (Ring::default(), Vec::new(), Vec::new());
         while self.triangles > target {
-            open.retain(|&vertex| {
-                let cost = &mut costs[vertex as usize];
-                if self.vertices[vertex as usize].first == GONE {
-                    return false;
-                }
-                if *cost == STALE || *cost == RESTING {
+            open.retain(|&vertex| costs[vertex as usize] != COLLAPSED);
+            chosen.clear();
+            chosen
+                .extend((open.iter()).filter(|&&at| matches!(costs[at as usize], STALE | RESTING)));
+            for batch in chosen.chunks(WARM_BATCH) {
+                self.warm(batch.iter().copied());
+                for &vertex in batch {
                     self.survey(vertex, limit, &mut ring);
-                    *cost = ring.cheapest().1;
+                    costs[vertex as usize] = ring.cheapest().1;
                 }
-                true
-            });
+            }
             let needed = (self.triangles - target).div_ceil(2);
             let share = (needed as f64 * 0.7 / open.len() as f64).clamp(0.02, 0.33);
             sample.clear();
@@ -58,10 +60,13 @@ impl Surface<'_> {
                 chosen
                     .sort_by(|&a: &u32, &b: &u32| costs[a as usize].total_cmp(&costs[b as usize]));
             }
-            for &vertex in &chosen {
-                if self.triangles > target && costs[vertex as usize] != RESTING {
-                    self.survey(vertex, limit, &mut ring);
-                    self.try_collapse(vertex, threshold, &mut ring, &mut costs);
+            for batch in chosen.chunks(WARM_BATCH) {
+                self.warm(batch.iter().copied());
+                for &vertex in batch {
+                    if self.triangles > target && costs[vertex as usize] != RESTING {
+                        self.survey(vertex, limit, &mut ring);
+                        self.try_collapse(vertex, threshold, &mut ring, &mut costs);
+                    }
                 }
             }
         }
@@ -82,6 +87,7 @@ impl Surface<'_> {
                 && self.keeps_uv_winding(ring, to)
             {
                 self.collapse(vertex, ring, to);
+                costs[vertex as usize] = COLLAPSED;
                 for spoke in &ring.spokes {
                     let cost = &mut costs[spoke.vertex as usize];
                     *cost = if *cost == RESTING || spoke.vertex == onto {

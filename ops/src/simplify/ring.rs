@@ -7,6 +7,9 @@ use crate::corners::{next, previous};
 
 /// A vertex with more neighbours waits until collapses among those have lowered the number.
 const MAX_VALENCE: usize = 48;
+const USUAL_VALENCE: usize = 6;
+/// The most vertices that [`Surface::warm`] takes.
+pub(super) const WARM_BATCH: usize = 32;
 
 /// One neighbour of the vertex in hand.
 #[derive(Clone, Copy)]
@@ -66,6 +69,28 @@ impl Ring {
 }
 
 impl Surface<'_> {
+    /// Brings most of these vertices' rings into the cache. One walk waits for each step in turn, but
+    /// walks that take their steps together wait only once.
+    pub(super) fn warm(&self, vertices: impl Iterator<Item = u32>) {
+        let (mut walks, mut touched) = ([GONE; WARM_BATCH], 0);
+        for (side, vertex) in walks.iter_mut().zip(vertices) {
+            *side = self.vertices[vertex as usize].first;
+            touched ^= self.quadrics[vertex as usize].weight.to_bits();
+        }
+        for _ in 0..USUAL_VALENCE {
+            for side in walks.iter_mut().filter(|it| **it != GONE) {
+                let arriving = self.sides[previous(*side) as usize];
+                touched ^= self.vertices[arriving.vertex as usize].first;
+                *side = if arriving.is_border() {
+                    GONE
+                } else {
+                    arriving.opposite()
+                };
+            }
+        }
+        std::hint::black_box(touched);
+    }
+
     #[inline]
     pub(super) fn gather(&self, vertex: u32, ring: &mut Ring) {
         let centre = self.vertices[vertex as usize].position;

@@ -139,20 +139,24 @@ pub(super) fn write(
         if places.iter().all(is_in_place) {
             continue;
         }
-        let mut bytes = opening();
-        bytes.reserve_exact(pack.length as usize);
-        for &place in places {
-            bytes.resize(block.cells[place].offset as usize, 0);
-            match &cells[place] {
-                Content::Built(cell) => bytes.extend_from_slice(&cell.bytes),
-                Content::Kept(cell) => match previous.map(|world| world.read(cell.extent())) {
-                    Some(Ok(kept)) => bytes.extend_from_slice(&kept),
-                    _ => damaged.push(place),
-                },
+        let read = |&place: &usize| match &cells[place] {
+            Content::Built(_) => None,
+            Content::Kept(cell) => previous?.read(cell.extent()).ok(),
+        };
+        let (kept, opening): (Vec<_>, _) = (places.iter().map(read).collect(), opening());
+        let (mut pieces, mut end) = (vec![&opening[..]], opening.len());
+        for (&place, kept) in places.iter().zip(&kept) {
+            let CellRecord { offset, length, .. } = block.cells[place];
+            pieces.push(&[0; CELL_ALIGNMENT][..offset as usize - end]);
+            end = offset as usize + length as usize;
+            match (&cells[place], kept) {
+                (Content::Built(cell), _) => pieces.push(&cell.bytes),
+                (_, Some(kept)) => pieces.push(kept),
+                _ => damaged.push(place),
             }
         }
         if damaged.is_empty() {
-            target.put(StoredFile::Pack(pack.hash), bytes)?;
+            target.put_pieces(StoredFile::Pack(pack.hash), &pieces)?;
         }
     }
     Ok(damaged)

@@ -5,7 +5,7 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Write},
+    io::{self, IoSlice, Write},
     path::{Path, PathBuf},
     sync::{
         Arc, Mutex, PoisonError,
@@ -116,8 +116,9 @@ impl Staging {
         &self.folder
     }
 
-    pub(super) fn put(&self, name: &str, bytes: &[u8]) -> Result<(), WorldError> {
-        let Some(file) = self.write(name, bytes)? else {
+    /// The file is these pieces, end to end.
+    pub(super) fn put(&self, name: &str, pieces: &[&[u8]]) -> Result<(), WorldError> {
+        let Some(file) = self.write(name, pieces)? else {
             return Ok(());
         };
         match &self.queue {
@@ -129,17 +130,16 @@ impl Staging {
     }
 
     /// `None` if the file is there already. Its bytes are compared, so a damaged one is replaced.
-    fn write(&self, name: &str, bytes: &[u8]) -> Result<Option<Unsynced>, WorldError> {
+    fn write(&self, name: &str, pieces: &[&[u8]]) -> Result<Option<Unsynced>, WorldError> {
         let path = self.folder.join(name);
-        let is_as_long = path
-            .metadata()
-            .is_ok_and(|found| found.len() == bytes.len() as u64);
-        if is_as_long && fs::read(&path).is_ok_and(|found| found == bytes) {
+        let length: u64 = pieces.iter().map(|it| it.len() as u64).sum();
+        let is_as_long = path.metadata().is_ok_and(|found| found.len() == length);
+        if is_as_long && fs::read(&path).is_ok_and(|found| found == pieces.concat()) {
             return Ok(None);
         }
         let number = self.next_name.fetch_add(1, Ordering::Relaxed);
         let temporary = self.folder.join(TEMPORARY_FOLDER).join(number.to_string());
-        match File::create(&temporary).and_then(|mut file| file.write_all(bytes).map(|()| file)) {
+        match File::create(&temporary).and_then(|file| write_pieces(file, pieces)) {
             Ok(file) => Ok(Some(Unsynced {
                 file,
                 temporary,
@@ -152,7 +152,7 @@ impl Staging {
     /// Puts one last file, which appears only after all the others are durable.
     pub(super) fn finish_with(&mut self, name: &str, bytes: &[u8]) -> Result<(), WorldError> {
         // Syncing it beside the others costs nothing; only its rename must wait.
-        let last = self.write(name, bytes)?;
+        let last = self.write(name, &[bytes])?;
         let synced = last.as_ref().map(Unsynced::sync);
         self.flush()?;
         synced.transpose()?;
@@ -175,6 +175,25 @@ impl Staging {
             thread.join().expect("syncing does not panic");
         }
     }
+}
+
+fn write_pieces(mut file: File, pieces: &[&[u8]]) -> io::Result<File> {
+    // Elsewhere each piece would take a call of its own.
+    if !cfg!(unix) {
+        return file.write_all(&pieces.concat()).map(|()| file);
+    }
+    let filled = pieces.iter().filter(|it| !it.is_empty());
+    let mut slices: Vec<_> = filled.map(|it| IoSlice::new(it)).collect();
+    let mut left = &mut slices[..];
+    while !left.is_empty() {
+        match file.write_vectored(left) {
+            Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
+            Ok(count) => IoSlice::advance_slices(&mut left, count),
+            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+            Err(cause) => return Err(cause),
+        }
+    }
+    Ok(file)
 }
 
 /// Makes renames in `folder` durable. Only Unix has a way to ask for that.

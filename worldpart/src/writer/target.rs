@@ -85,9 +85,17 @@ impl Target {
     pub(super) fn put(&self, file: StoredFile, bytes: Vec<u8>) -> Result<(), WorldError> {
         match self {
             Self::Memory(storage) => storage.insert(file.to_string(), bytes),
-            Self::Folder { staging, .. } => staging.put(&file.to_string(), &bytes)?,
+            Self::Folder { staging, .. } => staging.put(&file.to_string(), &[&bytes])?,
         }
         Ok(())
+    }
+
+    /// As [`Target::put`], but a folder takes the pieces where they lie.
+    pub(super) fn put_pieces(&self, file: StoredFile, pieces: &[&[u8]]) -> Result<(), WorldError> {
+        match self {
+            Self::Memory(_) => self.put(file, pieces.concat()),
+            Self::Folder { staging, .. } => staging.put(&file.to_string(), pieces),
+        }
     }
 
     /// A storage that has every file put so far.
