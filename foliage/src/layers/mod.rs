@@ -268,7 +268,8 @@ impl Layers {
     }
 
     /// Where a plant would stand but for the hand layer; `None` if only that layer has it.
-    fn home(&self, site: &Site<'_>, id: Id) -> Option<[f64; 2]> {
+    #[doc(hidden)]
+    pub fn home(&self, site: &Site<'_>, id: Id) -> Option<[f64; 2]> {
         let below = self
             .stack()
             .skip(1)

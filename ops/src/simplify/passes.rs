@@ -30,7 +30,7 @@ impl Surface<'_> {
             chosen
                 .extend((open.iter()).filter(|&&at| matches!(costs[at as usize], STALE | RESTING)));
             for batch in chosen.chunks(WARM_BATCH) {
-                self.warm(batch.iter().copied());
+                self.warm(batch);
                 for &vertex in batch {
                     self.survey(vertex, limit, &mut ring);
                     costs[vertex as usize] = ring.cheapest().1;
@@ -61,7 +61,7 @@ impl Surface<'_> {
                     .sort_by(|&a: &u32, &b: &u32| costs[a as usize].total_cmp(&costs[b as usize]));
             }
             for batch in chosen.chunks(WARM_BATCH) {
-                self.warm(batch.iter().copied());
+                self.warm(batch);
                 for &vertex in batch {
                     if self.triangles > target && costs[vertex as usize] != RESTING {
                         self.survey(vertex, limit, &mut ring);

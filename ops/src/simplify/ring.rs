@@ -71,9 +71,9 @@ impl Ring {
 impl Surface<'_> {
     /// Brings most of these vertices' rings into the cache. One walk waits for each step in turn, but
     /// walks that take their steps together wait only once.
-    pub(super) fn warm(&self, vertices: impl Iterator<Item = u32>) {
+    pub(super) fn warm(&self, vertices: &[u32]) {
         let (mut walks, mut touched) = ([GONE; WARM_BATCH], 0);
-        for (side, vertex) in walks.iter_mut().zip(vertices) {
+        for (side, &vertex) in walks.iter_mut().zip(vertices) {
             *side = self.vertices[vertex as usize].first;
             touched ^= self.quadrics[vertex as usize].weight.to_bits();
         }

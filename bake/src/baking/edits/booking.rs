@@ -78,13 +78,11 @@ impl Works<'_> {
         for record in records {
             let place = self.ledger.take_in(record);
             if one_by_one && !self.book_last(place, ground) {
-                let reckoned = self.ledger.reckon(place, true);
-                self.rebook(reckoned, ground);
+                self.rebook(place, true, ground);
             }
         }
         if !one_by_one {
-            let reckoned = self.ledger.reckon(self.in_snapshot, true);
-            self.rebook(reckoned, ground);
+            self.rebook(self.in_snapshot, true, ground);
         }
     }
 
@@ -97,19 +95,20 @@ impl Works<'_> {
         self.ledger.set_state(place, EditState::Applied);
         let is_booked = record.parts(place).all(|it| self.book(it, ground).is_ok());
         if !is_booked {
-            let reckoned = self.ledger.reckon(place, false);
-            self.rebook(reckoned, ground);
+            self.rebook(place, false, ground);
         }
         is_booked
     }
 
-    /// Brings the books up to date with edits that have begun or ceased to count. Returns the places of
-    /// those that this has stranded.
+    /// Gives the records from place `first` their say, or takes it away if they do not `stand`, and
+    /// brings the books up to date. Returns the places of the edits that this has stranded.
     pub(super) fn rebook(
         &mut self,
-        mut reckoned: Reckoned,
+        first: usize,
+        stand: bool,
         ground: Option<&Ground<'_>>,
     ) -> Vec<usize> {
+        let mut reckoned = self.ledger.reckon(first, stand);
         self.judge(&mut reckoned, ground);
         let (mut names, mut stranded) = (BTreeSet::new(), Vec::new());
         for (place, before) in reckoned {

@@ -104,9 +104,7 @@ impl Garden {
                 .map(move |at| (spot(at), id))
         });
         let moves = hand.entries.iter().filter_map(|(&id, entry)| {
-            let mut below = imported.iter().rev().chain(procedural);
-            let home = below.find_map(|it| it.entries.get(&id).map(Entry::spot));
-            let home = home.or_else(|| site.homes(id).next())?;
+            let home = first.layers.home(site, id)?;
             (home != entry.spot()).then(|| (id, [home, entry.spot()].map(spot)))
         });
         Self {

@@ -157,8 +157,7 @@ impl<'a> Works<'a> {
         let (operations, mut pieces) = (operations_of(&edit.op), Vec::new());
         let place = self.ledger.push(edit.clone());
         if operations.is_empty() {
-            let reckoned = self.ledger.reckon(place, true);
-            let stranded = self.rebook(reckoned, ground.as_ref()).into_iter();
+            let stranded = self.rebook(place, true, ground.as_ref()).into_iter();
             (self.changes.problems).extend(stranded.filter_map(|it| self.ledger.warning(it)));
             return Ok(pieces);
         }
@@ -186,8 +185,7 @@ impl<'a> Works<'a> {
 
     /// Takes back the edits from place `first`, which are in no journal yet.
     fn withdraw(&mut self, first: usize, ground: Option<&Ground<'_>>) {
-        let reckoned = self.ledger.reckon(first, false);
-        self.rebook(reckoned, ground);
+        self.rebook(first, false, ground);
         self.ledger.truncate(first);
     }
 
