@@ -103,6 +103,35 @@ impl Blob {
     }
 }
 
+/// Finds bytes on the heap again for as long as some [`Blob`] holds them.
+#[cfg(feature = "stream")]
+pub(crate) struct WeakBlob(std::sync::Weak<Vec<u8>>, Range<usize>);
+
+#[cfg(feature = "stream")]
+impl Blob {
+    /// `None` if it is mapped.
+    pub(crate) fn downgrade(&self) -> Option<WeakBlob> {
+        match &self.owner {
+            Owner::Heap(bytes) => Some(WeakBlob(Arc::downgrade(bytes), self.range.clone())),
+            Owner::Mapped(_) => None,
+        }
+    }
+}
+
+#[cfg(feature = "stream")]
+impl WeakBlob {
+    pub(crate) fn upgrade(&self) -> Option<Blob> {
+        Some(Blob {
+            owner: Owner::Heap(self.0.upgrade()?),
+            range: self.1.clone(),
+        })
+    }
+
+    pub(crate) fn is_alive(&self) -> bool {
+        self.0.strong_count() > 0
+    }
+}
+
 impl From<Vec<u8>> for Blob {
     /// Takes the allocation as it is when it is aligned, as allocators nearly always leave it.
     fn from(mut bytes: Vec<u8>) -> Self {

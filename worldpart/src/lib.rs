@@ -47,6 +47,7 @@ mod cell;
 mod cell_builder;
 mod channel;
 mod codec;
+mod completeness;
 mod entity;
 mod error;
 mod grid;
@@ -78,6 +79,7 @@ pub use cell::{CellView, Section, Tag};
 #[cfg(feature = "write")]
 pub use cell_builder::{BuiltCell, CellBuilder};
 pub use channel::{Channel, Channels, UnknownChannel};
+pub use completeness::Completeness;
 pub use entity::{EntitiesView, Entity};
 pub use error::{FormatError, InputError, WorldError};
 pub use grid::{Grid, GridError};
@@ -94,4 +96,4 @@ pub use storage::{Extent, FolderStorage, MemoryStorage, Storage};
 pub use verify::Verification;
 pub use world::World;
 #[cfg(feature = "write")]
-pub use writer::{Commit, PatchSummary, WorldWriter, apply_patch, write_patch};
+pub use writer::{Collector, Commit, PatchSummary, WorldWriter, apply_patch, write_patch};

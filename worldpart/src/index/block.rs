@@ -64,6 +64,13 @@ impl Block {
         self.position(key).map(|index| self.cell(index))
     }
 
+    /// Its packs and assets, each with its length.
+    pub(crate) fn files(&self) -> impl Iterator<Item = (StoredFile, u64)> {
+        let packs = (self.packs.iter()).map(|it| (StoredFile::Pack(it.hash), it.length));
+        let assets = (self.assets.iter()).map(|it| (StoredFile::Asset(it.hash), it.length.into()));
+        packs.chain(assets)
+    }
+
     pub(crate) fn position(&self, key: CellKey) -> Option<usize> {
         self.cells
             .binary_search_by_key(&key.stored_order(), |cell| cell.key.stored_order())

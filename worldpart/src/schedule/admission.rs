@@ -32,6 +32,9 @@ pub(super) struct Admission {
     verdicts: Vec<[u64; 2]>,
 }
 
+/// A ranking that ran out of steps. What the client wants stays as it is until that ends.
+pub(super) struct UnfinishedRanking(Ranking);
+
 /// What has been admitted so far.
 #[derive(Default)]
 struct Basket {
@@ -78,33 +81,42 @@ impl Basket {
 }
 
 impl Admission {
-    /// Leaves the client's queue in order, and its wanted cells within its allowance.
+    /// Leaves the client's queue in order, and its wanted cells within its allowance; unless `steps`
+    /// are too few, and it returns how far it has come.
     #[inline]
     pub(super) fn admit(
         &mut self,
         client: &mut Client,
         trackers: &Trackers,
+        steps: usize,
         pass: &mut Pass<'_, impl Host>,
-    ) {
-        let wants_changed = std::mem::take(&mut client.wants_changed);
-        if client.ledger.total(Account::Wanted) > client.allowance {
-            let still_holds =
-                (client.binding.as_ref()).is_some_and(|same| same.contains(&client.allowance));
-            if wants_changed || !still_holds {
-                self.ranking.rank(client, trackers, pass.atlas, true);
-                self.ration(client, pass.atlas);
-                self.requeue(client, pass.atlas);
-                return client.give_up_denied_lingering(pass);
-            }
-        } else if client.binding.take().is_some() {
-            client.for_each_holding(|client, place| client.set_verdict(place, [0; 2]));
-            client.queue.is_stale = true;
+    ) -> Option<UnfinishedRanking> {
+        match client.backlog.as_mut().and_then(|it| it.ranking.take()) {
+            Some(UnfinishedRanking(ranking)) => self.ranking = ranking,
+            None => match client.take_need_for_ranking() {
+                Some(binds) => self.ranking.start(client, pass.atlas, binds),
+                None => {
+                    client.queue.sort();
+                    return None;
+                }
+            },
         }
-        if client.queue.is_stale {
-            self.ranking.rank(client, trackers, pass.atlas, false);
+        if !self.ranking.advance(client, trackers, pass.atlas, steps) {
+            return Some(UnfinishedRanking(std::mem::take(&mut self.ranking)));
+        }
+        // Input that came between the passes of this ranking calls for another.
+        let (wants_changed, is_stale) = (client.wants_changed, client.queue.is_stale);
+        let has_new_allowance = client.allowance != self.ranking.allowance;
+        if self.ranking.binds {
+            self.ration(client, pass.atlas);
+            self.requeue(client, pass.atlas);
+            client.give_up_denied_lingering(pass);
+        } else {
             self.requeue(client, pass.atlas);
         }
-        client.queue.sort();
+        client.wants_changed |= wants_changed || is_stale || has_new_allowance;
+        client.queue.is_stale |= is_stale;
+        None
     }
 
     /// Admits the ranked candidates in turn, passing over any that does not fit.
@@ -227,6 +239,30 @@ fn list_parts(candidate: Candidate, client: &Client, atlas: &Atlas, parts: &mut 
 }
 
 impl Client {
+    /// `None` if its last ranking still holds; otherwise, whether its allowance binds.
+    #[inline]
+    fn take_need_for_ranking(&mut self) -> Option<bool> {
+        let wants_changed = std::mem::take(&mut self.wants_changed);
+        let mut must_ration = false;
+        if self.ledger.total(Account::Wanted) > self.allowance {
+            let still_holds =
+                (self.binding.as_ref()).is_some_and(|same| same.contains(&self.allowance));
+            must_ration = wants_changed || !still_holds;
+        } else if self.binding.take().is_some() {
+            self.for_each_holding(|client, place| client.set_verdict(place, [0; 2]));
+            self.queue.is_stale = true;
+        }
+        let is_stale = std::mem::take(&mut self.queue.is_stale);
+        (must_ration || is_stale).then_some(must_ration)
+    }
+
+    /// What it wants is about to change under a ranking that has not ended.
+    pub(super) fn cancel_ranking(&mut self) {
+        if (self.backlog.as_mut().and_then(|it| it.ranking.take())).is_some() {
+            (self.wants_changed, self.queue.is_stale) = (true, true);
+        }
+    }
+
     #[inline]
     fn set_verdict(&mut self, place: u32, [denied, coarse]: [u64; 2]) {
         let holding = &mut self.holdings[place as usize];

@@ -142,6 +142,10 @@ impl Atlas {
         }
     }
 
+    pub(super) fn is_open(&self, id: BlockId) -> bool {
+        self.by_id.contains_key(&id)
+    }
+
     pub(super) fn open_key(&mut self, key: BlockKey) -> Result<Option<u32>, WorldError> {
         if let Some(&place) = self.by_key.get(&key) {
             return Ok(Some(place));
@@ -303,7 +307,8 @@ impl Atlas {
         self.by_id.remove(&resident.block.id);
         self.released.push(resident.block.id);
         for &chunk in &resident.chunks {
-            self.chunks[chunk].is_retired = true;
+            let chunk = &mut self.chunks[chunk];
+            (chunk.is_retired, chunk.last_revision) = (true, self.revision);
         }
         resident.chunks.clone()
     }

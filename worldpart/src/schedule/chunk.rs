@@ -36,6 +36,8 @@ pub(super) struct Chunk {
     pub(super) costs: [u32; CELLS],
     /// A later revision of the world has replaced its block.
     pub(super) is_retired: bool,
+    /// If so, the last revision that had it.
+    pub(super) last_revision: u64,
 }
 
 impl Chunk {
@@ -51,6 +53,7 @@ impl Chunk {
             tier: 0,
             level: cells[0].key.level,
             is_retired: false,
+            last_revision: 0,
             with_assets: 0,
             with_priority: 0,
             present: u64::MAX >> (CELLS - cells.len()),

@@ -1,12 +1,19 @@
 //! One client's state, the decisions that it is sent, and its acks.
 
-use std::{cmp::Reverse, collections::BinaryHeap, ops::Range, sync::Arc, time::Duration};
+use std::{
+    cmp::Reverse,
+    collections::BinaryHeap,
+    ops::{Range, RangeInclusive},
+    sync::Arc,
+    time::Duration,
+};
 
 use rustc_hash::FxHashMap;
 
 use super::{
     ClientId, Decision, Host, Limits, Nanos, Step,
     atlas::{Atlas, Cargo},
+    backlog::{Backlog, Steps},
     bits::places,
     cache::prefetch,
     flow::{Amount, Flow},
@@ -65,6 +72,12 @@ pub(super) struct Client {
     pub(super) retries: FxHashMap<Slot, Retry>,
     /// From a change of revision until the client has caught up.
     pub(super) revising: Option<Box<Revising>>,
+    pub(super) last_ack: Nanos,
+    pub(super) steps: Steps,
+    /// From when its steps run out until it has been planned to the end.
+    pub(super) backlog: Option<Box<Backlog>>,
+    /// The last pass in which its backlog ended, if observers had strayed meanwhile. They are next.
+    pub(super) observers_wait_after: Option<u64>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -82,9 +95,16 @@ pub(super) struct Revising {
     /// Active old cells that nothing stands for, and whether each must go without waiting.
     pub(super) orphans: Vec<(Slot, bool)>,
     pub(super) retired_holdings: u32,
-    /// Old revisions, whose files must stay while their cells are held or `last_ticket` is owed.
-    pub(super) worlds: Vec<Arc<World>>,
+    /// Oldest first.
+    pub(super) worlds: Vec<OldWorld>,
     pub(super) last_ticket: u64,
+}
+
+/// An old revision, whose files must stay while its cells are held or what was sent from it is owed.
+pub(super) struct OldWorld {
+    pub(super) _world: Arc<World>,
+    pub(super) revision: u64,
+    pub(super) tickets: RangeInclusive<u64>,
 }
 
 /// What every stage of a planning pass needs.
@@ -126,6 +146,10 @@ impl Client {
             layers: FxHashMap::default(),
             retries: FxHashMap::default(),
             revising: None,
+            last_ack: 0,
+            steps: Steps::default(),
+            backlog: None,
+            observers_wait_after: None,
         }
     }
 

@@ -16,6 +16,9 @@ const MAX_EXPECTED_BYTES: u64 = 16 << 20;
 /// What all clients draw on together.
 pub(super) struct Commons {
     pub(super) flow: Flow,
+    /// A recording of version 1 is being replayed. No flow was then kept in reserve, no client was
+    /// dropped early, and a revision refreshed all of a client's observers.
+    pub(super) is_version_1: bool,
     pub(super) charged: u64,
     /// The overall budget, or `u64::MAX`.
     pub(super) budget: u64,
@@ -120,6 +123,9 @@ impl Client {
         } else if commons.charged.saturating_add(price) > commons.budget
             || !commons.flow.fits_in_flight(price)
             || !commons.flow.has_spare_for(self.flow.in_flight)
+            || !commons.is_version_1
+                && self.flow.in_flight.loads > 0
+                && commons.flow.is_down_to_reserve()
         {
             Some(Outcome::CommonsAreFull)
         } else if !commons.flow.fits_this_tick(price) {

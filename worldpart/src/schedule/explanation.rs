@@ -1,8 +1,10 @@
 //! Why one client has a cell, or has not, and what would change that.
 
+use rustc_hash::FxHashSet;
+
 use super::{
-    ClientId, Scheduler, Step, client::Client, family::Spot, holding::Slot, ledger::Account,
-    tier::Tier,
+    ClientId, Scheduler, Step, bits::places, client::Client, family::Spot, holding::Slot,
+    ledger::Account, tier::Tier,
 };
 use crate::{Cause, CellKey, CellRef, Explanation, InputError, LayerState, WorldError};
 
@@ -198,16 +200,34 @@ impl Scheduler {
                 true => "share of the overall budget",
                 false => "budget",
             };
-            finding(
-                Cause::Budget,
-                format!(
-                    "the client wants {wanted} bytes, and its {whose} of {allowance} went to better cells"
+            let [top, least] = self.least_bytes(client, slot);
+            let is_root = holding.roots & slot.bit() != 0;
+            let too_small = (least > allowance).then(|| {
+                if is_root {
+                    format!("it alone takes {least} bytes with its assets")
+                } else if top > allowance {
+                    format!("its top proxy alone takes {top} bytes with its assets")
+                } else {
+                    format!("it takes {least} bytes with its siblings and proxies")
+                }
+            });
+            match too_small {
+                Some(need) => finding(
+                    Cause::Budget,
+                    format!("{need}, which is more than the client's whole {whose} of {allowance}"),
+                    format!("raise resident_bytes to at least {least}, or bake smaller cells"),
                 ),
-                format!(
-                    "raise resident_bytes by {}, or raise the cell's priority",
-                    wanted.saturating_sub(allowance)
+                None => finding(
+                    Cause::Budget,
+                    format!(
+                        "the client wants {wanted} bytes, and its {whose} of {allowance} went to better cells"
+                    ),
+                    format!(
+                        "raise resident_bytes by {}, or raise the cell's priority",
+                        wanted.saturating_sub(allowance)
+                    ),
                 ),
-            )
+            }
         } else if is(holding.owing()) {
             finding(
                 Cause::Client,
@@ -227,6 +247,34 @@ impl Scheduler {
                 "ack sooner, or raise the limits on loads in flight and per tick",
             )
         })
+    }
+
+    /// The bytes of a cell's top proxy, and of all that must be held with the cell: its proxies, and the
+    /// siblings of it and of them. Each asset counts once.
+    fn least_bytes(&self, client: &Client, slot: Slot) -> [u64; 2] {
+        let (atlas, mut assets) = (&self.atlas, FxHashSet::default());
+        let mut bytes = |chunk: u32, cells: u64| -> u64 {
+            let chunk = atlas.chunk(chunk);
+            let is_sent = |&it: &u8| atlas.cell(chunk, it).channels().intersects(client.channels);
+            let cargos =
+                (places(cells).filter(is_sent)).map(|it| atlas.cargo(chunk, it, client.channels));
+            cargos
+                .map(|it| it.bytes(|asset| assets.insert(asset.hash)))
+                .sum()
+        };
+        let parent = |it: &Spot| {
+            let cells = it.bit() & !client.roots_of(it.chunk, atlas);
+            atlas.parents(it.chunk, cells).next().map(|it| it.0)
+        };
+        let (chunk, place) = (client.holdings[slot.holding as usize].chunk, slot.place);
+        let lineage: Vec<_> = std::iter::successors(Some(Spot { chunk, place }), parent).collect();
+        let top = lineage[lineage.len() - 1];
+        let top = bytes(top.chunk, top.bit());
+        let families = lineage[1..].iter().flat_map(|&proxy| atlas.children(proxy));
+        [
+            top,
+            families.fold(top, |sum, (chunk, cells)| sum + bytes(chunk, cells)),
+        ]
     }
 
     fn judge_held(&self, client: &Client, slot: Slot, layer: &str, nearness: String) -> Finding {

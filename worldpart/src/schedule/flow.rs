@@ -75,6 +75,23 @@ impl Flow {
             && share.bytes < self.most_in_flight.bytes - self.in_flight.bytes
     }
 
+    /// The last quarter is for clients with nothing in flight, so it takes many that stop acking to
+    /// use it all.
+    #[inline]
+    pub(super) fn is_down_to_reserve(&self) -> bool {
+        let (used, most) = (self.in_flight, self.most_in_flight);
+        most.loads - used.loads <= most.loads / 4 || most.bytes - used.bytes <= most.bytes / 4
+    }
+
+    /// The larger of the parts of the two limits that `amount` is.
+    pub(super) fn fraction(&self, amount: Amount) -> f64 {
+        let most = self.most_in_flight;
+        f64::max(
+            amount.loads as f64 / most.loads as f64,
+            amount.bytes as f64 / most.bytes as f64,
+        )
+    }
+
     #[inline]
     pub(super) fn send(&mut self, bytes: u64) {
         for amount in [&mut self.in_flight, &mut self.this_tick] {

@@ -169,5 +169,7 @@ impl Holding {
         self.wanted | self.held | self.owing() == 0
             && !(self.is_touched || self.is_unshown)
             && self.standing | self.whole | self.descends | self.covered == 0
+            // A layer that was switched off is unwanted before its observers have been refreshed.
+            && self.watchers.nonzero() | self.preloaders.nonzero() == 0
     }
 }

@@ -6,6 +6,7 @@
 
 mod admission;
 mod atlas;
+mod backlog;
 mod bits;
 mod cache;
 mod census;
@@ -30,6 +31,7 @@ mod revision;
 mod settings;
 mod shares;
 mod shelf;
+mod stalls;
 mod status;
 mod tickets;
 mod tier;
@@ -50,7 +52,7 @@ pub use census::{CellState, Census, Demand, Sighting};
 pub(crate) use explanation::DISK_REMEDY;
 pub use host::{Availability, ClientId, Decision, Host, ObserverId, Part, Refusal, Step};
 pub use settings::{Limits, Settings};
-pub use status::{ObserverStatus, Status, Totals};
+pub use status::{ObserverStatus, Status, StatusScan, Totals};
 
 use crate::{
     CellRef, Channels, ContentHash, InputError, LayerState, NameId, Observer, World, observer,
@@ -79,10 +81,13 @@ pub struct Scheduler {
     tick_length: Nanos,
     ack_timeout: Option<Nanos>,
     max_observers: usize,
+    steps_per_pass: usize,
     /// There is an overall limit, so clients must take turns.
     clients_compete: bool,
 
     now: Nanos,
+    /// Counts passes.
+    pass: u64,
     last_serial: u32,
     atlas: Atlas,
     /// Earlier revisions, each shared with the clients that still need its files.
@@ -90,6 +95,8 @@ pub struct Scheduler {
     commons: Commons,
     clients: Slab<Client>,
     trackers: Trackers,
+    /// Those of departed clients, which still hold blocks of the index.
+    abandoned_views: VecDeque<Box<[view::View]>>,
 
     /// Clients with something to decide.
     dirty: Vec<u32>,
@@ -120,18 +127,22 @@ impl Scheduler {
             ack_timeout: settings.ack_timeout.map(nanos),
             settings: settings.clone(),
             max_observers: settings.max_observers.min(bits::Counters::MAX - 1),
+            steps_per_pass: settings.steps_per_pass.unwrap_or(usize::MAX).max(1),
             clients_compete: *overall != Limits::default(),
             now: 0,
+            pass: 0,
             last_serial: 0,
             atlas: Atlas::new(world),
             old_worlds: Vec::new(),
             commons: Commons {
                 flow: Flow::new(overall),
+                is_version_1: false,
                 charged: 0,
                 budget: overall.resident_bytes.unwrap_or(u64::MAX),
             },
             clients: Slab::new(),
             trackers: Trackers::default(),
+            abandoned_views: VecDeque::new(),
             dirty: Vec::new(),
             line: VecDeque::new(),
             line_alarm: None,
@@ -151,6 +162,11 @@ impl Scheduler {
     /// The current revision.
     pub fn world(&self) -> &World {
         &self.atlas.world
+    }
+
+    /// So that a recording of that version replays exactly.
+    pub(crate) fn decide_as_version_1(&mut self) {
+        self.commons.is_version_1 = true;
     }
 
     pub(crate) fn settings_if_unused(&self) -> Option<&Settings> {
@@ -176,10 +192,10 @@ impl Scheduler {
         if self.client(id).is_err() {
             return false;
         }
-        let mut client = self.clients.remove(id.place as usize);
-        for place in std::mem::take(&mut client.observers) {
-            self.trackers.remove(place, &mut client, &self.atlas);
-        }
+        let client = self.clients.remove(id.place as usize);
+        let views = client.observers.iter().map(|&it| self.trackers.take(it));
+        self.abandoned_views.extend(views);
+        self.release_abandoned_views();
         for (_, holding) in client.holdings.iter() {
             self.atlas.release(holding.chunk);
         }
@@ -301,6 +317,7 @@ impl Scheduler {
         let client = (client.filter(|it| it.id == id)).ok_or(InputError::UnknownClient)?;
         let (landed, freed) =
             (client.ack(ticket, &self.atlas)).ok_or(InputError::UnknownTicket(ticket))?;
+        client.last_ack = self.now;
         self.commons.flow.land(landed);
         self.commons.charged -= freed;
         self.is_due |= !self.line.is_empty();

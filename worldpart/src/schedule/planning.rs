@@ -30,12 +30,14 @@ macro_rules! pass {
 }
 
 impl Scheduler {
-    /// Makes every decision that can be made now, and gives each to `host`.
+    /// Makes every decision that can be made now, within each client's
+    /// [steps](super::Settings::steps_per_pass), and gives each to `host`.
     ///
     /// `now` is the time since the caller started. If it goes back, it is taken to stand still.
     pub fn plan(&mut self, now: Duration, host: &mut impl Host) {
         let _span = tracing::trace_span!("plan").entered();
         self.now = self.now.max(nanos(now));
+        self.pass += 1;
         self.is_due = false;
         self.ring_alarms(host);
         self.retry_the_blind();
@@ -45,7 +47,9 @@ impl Scheduler {
             false => self.plan_in_groups(&mut strayed, host),
         }
         strayed.clear();
+        strayed.append(&mut self.trackers.strayed);
         self.trackers.strayed = strayed;
+        self.release_abandoned_views();
         self.atlas.trim();
         self.report_released_blocks(host);
         self.old_worlds.retain(|world| Arc::strong_count(world) > 1);
@@ -54,6 +58,7 @@ impl Scheduler {
     /// For these observers, their clients and the dirty ones.
     fn plan_together(&mut self, strayed: &[ObserverId], host: &mut impl Host) {
         self.follow_observers(strayed, host);
+        self.resume_following(host);
         self.take_stock(host);
         self.divide_budget();
         self.serve_dirty_clients(host);
@@ -100,7 +105,10 @@ impl Scheduler {
 
     /// When to plan again if no input comes first; `None` when no timer is running.
     pub fn next_wake(&self) -> Option<Duration> {
-        let is_due = self.is_due || !self.dirty.is_empty() || !self.trackers.strayed.is_empty();
+        let is_due = self.is_due
+            || !self.dirty.is_empty()
+            || !self.trackers.strayed.is_empty()
+            || !self.abandoned_views.is_empty();
         let at_once = is_due.then_some(self.now);
         let alarm = self.alarms.first().map(|&(at, _)| at);
         [at_once, alarm, self.line_alarm, self.blind_alarm]
@@ -165,16 +173,8 @@ impl Scheduler {
                 (tracker.views.iter()).for_each(|view| prefetch(&*view.patches));
             }
             let client = self.trackers.client_of(id);
-            let Some(place) = client.filter(|_| self.trackers.is_due(id.place)) else {
-                continue;
-            };
-            let was_ranked = !self.clients[place as usize].wants_changed;
-            let has_moved = self.refresh(id.place, 1.0, host);
-            if has_moved && was_ranked && self.clients[place as usize].binding.is_some() {
-                // All its cells are about to be ranked. Views that would soon cause that again go now.
-                for index in 1..self.clients[place as usize].observers.len() {
-                    self.refresh(self.clients[place as usize].observers[index], 0.5, host);
-                }
+            if let Some(place) = client.filter(|_| self.trackers.is_due(id.place)) {
+                self.follow(id, place, host);
             }
         }
     }
@@ -198,8 +198,15 @@ impl Scheduler {
     fn take_stock(&mut self, host: &mut impl Host) {
         for &place in &self.dirty {
             let client = &mut self.clients[place as usize];
+            if client.is_following() || client.is_ranking() {
+                client.drop_unneeded_assets(host);
+                continue;
+            }
             client.prefetch_acked(&self.atlas);
             client.take_stock(pass!(self, host));
+            if let Some(since) = (client.backlog.as_mut()).and_then(|it| it.revised_since.take()) {
+                client.stand_new_cells(since, &self.atlas);
+            }
             self.demands_changed |= client.wants_changed;
         }
     }
@@ -241,8 +248,19 @@ impl Scheduler {
         for place in dirty.drain(..) {
             let client = &mut self.clients[place as usize];
             client.is_dirty = false;
-            self.admission
-                .admit(client, &self.trackers, pass!(self, host));
+            let steps = client.steps.left_in(self.pass, self.steps_per_pass);
+            if !client.is_following()
+                && let Some(ranking) =
+                    (self.admission).admit(client, &self.trackers, steps, pass!(self, host))
+            {
+                client.backlog(self.pass).ranking = Some(ranking);
+            }
+            if client.is_following() || client.is_ranking() {
+                self.mark_dirty(place);
+                continue;
+            }
+            self.end_backlog(place);
+            let client = &mut self.clients[place as usize];
             self.display.show(client, pass!(self, host));
             if client.ledger.total(Account::Held) > client.allowance {
                 client.doom_stand_ins(&self.atlas);
@@ -265,14 +283,24 @@ impl Scheduler {
     fn serve_line(&mut self, host: &mut impl Host) {
         self.line_alarm = None;
         let mut held_up = std::mem::take(&mut self.spare_list);
+        let mut lacks_room = false;
         while let Some(place) = self.line.pop_front() {
+            let client = &mut self.clients[place as usize];
+            if client.backlog.is_some() {
+                // It joins the line again once it has been planned.
+                client.is_in_line = false;
+                continue;
+            }
             let outcome = self.offer_next(place, host);
             match outcome {
                 Outcome::Advanced => {
                     self.line.push_back(place);
                     continue;
                 }
-                Outcome::CommonsAreFull => held_up.push(place),
+                Outcome::CommonsAreFull => {
+                    lacks_room = true;
+                    held_up.push(place);
+                }
                 Outcome::CommonTickIsFull => {
                     self.line_alarm = Some(self.next_tick());
                     held_up.push(place);
@@ -285,6 +313,9 @@ impl Scheduler {
         }
         self.line.extend(held_up.drain(..));
         self.spare_list = held_up;
+        if lacks_room {
+            self.drop_a_stalled_client(host);
+        }
     }
 
     #[inline]
@@ -301,7 +332,7 @@ impl Scheduler {
         client.announce(self.settings.read_ahead, pass!(self, host));
         client.expire_lingering(self.now);
         if client.revising.is_some() {
-            client.finish_revising();
+            client.finish_revising(&self.atlas);
         }
         let client = &self.clients[place as usize];
         let next_tick = (outcome == Outcome::OwnTickIsFull).then(|| self.next_tick());

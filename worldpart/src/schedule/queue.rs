@@ -5,6 +5,11 @@ use super::holding::Slot;
 /// Past this many arrivals in one pass, ranking everything afresh takes less memory.
 const MAX_ARRIVALS: usize = 8192;
 
+/// A long queue is put in order only this many cells at a time, since most of it may never be sent.
+const SORTED_BATCH: usize = 8192;
+/// The next batch is sorted when no more are in order than the host may be told to expect.
+const LEAST_SORTED: usize = 2048;
+
 /// Orders best first: a class, then a distance. That is 0 or more, so its bits sort as it does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Rank(u64);
@@ -71,8 +76,10 @@ impl Candidate {
 /// It may hold repeats, and cells that no longer wait; whoever takes from it checks.
 #[derive(Default)]
 pub(super) struct Queue {
-    /// Worst first, once sorted.
+    /// Once sorted, the best come last.
     candidates: Vec<Candidate>,
+    /// How many at the start are in no order, being worse than all the others.
+    unordered: usize,
     is_unsorted: bool,
     /// Ranks are out of date or cells are missing, so it must be filled afresh.
     pub(super) is_stale: bool,
@@ -103,12 +110,25 @@ impl Queue {
     #[inline]
     pub(super) fn sort(&mut self) {
         if std::mem::take(&mut self.is_unsorted) {
-            self.candidates.sort_unstable_by(|a, b| b.cmp(a));
+            self.unordered = self.candidates.len();
+            self.sort_a_batch();
         }
+    }
+
+    fn sort_a_batch(&mut self) {
+        let worst_first = |a: &Candidate, b: &Candidate| b.cmp(a);
+        let rest = &mut self.candidates[..self.unordered];
+        // Batches grow with the queue, so emptying it takes about as long as one sort.
+        self.unordered = rest.len().saturating_sub(SORTED_BATCH.max(rest.len() / 32));
+        if self.unordered > 0 {
+            rest.select_nth_unstable_by(self.unordered, worst_first);
+        }
+        rest[self.unordered..].sort_unstable_by(worst_first);
     }
 
     pub(super) fn clear(&mut self) {
         self.candidates.clear();
+        self.unordered = 0;
         (self.is_stale, self.is_unsorted) = (false, false);
     }
 
@@ -120,6 +140,9 @@ impl Queue {
     #[inline]
     pub(super) fn pop(&mut self) {
         self.candidates.pop();
+        if self.unordered > 0 && self.candidates.len() <= self.unordered + LEAST_SORTED {
+            self.sort_a_batch();
+        }
         if self.candidates.is_empty() && self.candidates.capacity() > 64 {
             self.candidates = Vec::new();
         }
@@ -128,5 +151,28 @@ impl Queue {
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
         self.candidates.is_empty()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_queue_gives_its_cells_in_the_order_of_one_whole_sort() {
+        let (mut random, mut queue) = (fastrand::Rng::with_seed(1), Queue::default());
+        let candidate = |holding| {
+            let rank = Rank::new(random.i32(0..3), random.f32());
+            Candidate::cell(Slot { holding, place: 0 }, rank, 0)
+        };
+        let mut all: Vec<_> = (0..30_000).map(candidate).collect();
+        all.iter().for_each(|&it| queue.push(it));
+        queue.sort();
+        all.sort_unstable();
+        for candidate in all {
+            assert_eq!(queue.best_first().next(), Some(candidate.slot));
+            queue.pop();
+        }
+        assert!(queue.is_empty());
     }
 }

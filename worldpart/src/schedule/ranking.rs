@@ -29,21 +29,30 @@ pub(super) struct Ranking {
     of_children: Vec<[Rank; CELLS]>,
     /// Holdings that take part, with their levels.
     included: Vec<(u16, u32)>,
+    /// The budget binds, so all that is wanted is ranked, and not only what waits.
+    pub(super) binds: bool,
+    /// The client's, at the start.
+    pub(super) allowance: u64,
+    /// How many of the client's observers are still to be heard. They go from the last to the first, so
+    /// that removing one skips no other.
+    observers_left: usize,
+}
+
+/// The cells of a holding that get a rank.
+#[inline]
+fn selected(holding: &Holding, binds: bool) -> u64 {
+    match binds || holding.roots != u64::MAX {
+        true => holding.wanted,
+        false => holding.waiting() | holding.open,
+    }
 }
 
 impl Ranking {
-    /// Ranks all that is wanted if the budget binds, and otherwise at least all that waits.
-    pub(super) fn rank(
-        &mut self,
-        client: &Client,
-        trackers: &Trackers,
-        atlas: &Atlas,
-        binds: bool,
-    ) {
-        let select = |holding: &Holding| match binds || holding.roots != u64::MAX {
-            true => holding.wanted,
-            false => holding.waiting() | holding.open,
-        };
+    /// Starts to rank all that is wanted if the budget binds, and otherwise at least all that waits.
+    pub(super) fn start(&mut self, client: &Client, atlas: &Atlas, binds: bool) {
+        (self.binds, self.allowance) = (binds, client.allowance);
+        self.observers_left = client.observers.len();
+        let select = |holding: &Holding| selected(holding, binds);
         for ranks in [&mut self.own, &mut self.of_children] {
             let length = ranks.len().max(client.holdings.extent());
             ranks.resize(length, [Rank::LINGERING; CELLS]);
@@ -57,7 +66,20 @@ impl Ranking {
             self.included
                 .push((atlas.chunk(holding.chunk).level, place as u32));
         }
-        for tracker in client.observers.iter().map(|&it| trackers.get(it)) {
+    }
+
+    /// Hears at least one observer, and further ones for about `steps`. Returns whether it has ended.
+    pub(super) fn advance(
+        &mut self,
+        client: &Client,
+        trackers: &Trackers,
+        atlas: &Atlas,
+        mut steps: usize,
+    ) -> bool {
+        let binds = self.binds;
+        self.observers_left = self.observers_left.min(client.observers.len());
+        while let Some(next) = self.observers_left.checked_sub(1) {
+            let tracker = trackers.get(client.observers[next]);
             for (index, (view, tier)) in tracker.views.iter().zip(&atlas.tiers).enumerate() {
                 let region = Region::new(&tracker.observer, tier, view.anchor);
                 let scale = match tier.level {
@@ -88,7 +110,7 @@ impl Ranking {
                 }
                 for patch in view.patches.iter().filter(|patch| patch.mask != 0) {
                     let holding = &client.holdings[patch.holding as usize];
-                    let cells = patch.mask & select(holding);
+                    let cells = patch.mask & selected(holding, binds);
                     if cells != 0 {
                         let ranks = &mut self.own[patch.holding as usize];
                         // Passing ranks up reads the links next.
@@ -99,8 +121,14 @@ impl Ranking {
                     }
                 }
             }
+            self.observers_left = next;
+            steps = steps.saturating_sub(tracker.steps());
+            if steps == 0 && next > 0 {
+                return false;
+            }
         }
         self.pass_up(client, atlas);
+        true
     }
 
     fn pass_up(&mut self, client: &Client, atlas: &Atlas) {

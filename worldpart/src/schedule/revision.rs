@@ -11,13 +11,14 @@ use rustc_hash::FxHashMap;
 use super::{
     Host, Scheduler,
     atlas::Atlas,
+    backlog::WHEN_DUE,
     bits::{places, put},
     changes::{self, Changes},
-    client::{Client, Pass},
+    client::{Client, OldWorld, Pass},
     holding::{Holding, Slot},
     tier::Tier,
 };
-use crate::{Block, BlockKey, CellRef, World, WorldError};
+use crate::{Block, BlockKey, Bounds, CellRef, World, WorldError};
 
 /// With more changed blocks than this, finding who is near costs more than visiting everyone.
 const MAX_CHANGES_TESTED: usize = 256;
@@ -45,7 +46,8 @@ impl Scheduler {
         let retired: Vec<_> = (keys.iter())
             .flat_map(|&key| self.atlas.retire(key))
             .collect();
-        let affected = self.affected(changes.as_ref(), &retired);
+        let changed = self.changed_places(changes.as_ref());
+        let affected = self.affected(changed.as_deref(), &retired);
         (self.atlas.world, self.atlas.tiers) = (world, tiers);
         self.atlas.revision += 1;
         for block in blocks {
@@ -56,7 +58,7 @@ impl Scheduler {
 
         let old = Arc::new(old);
         for place in affected {
-            self.revise(place, &old, is_alike, host);
+            self.revise(place, &old, is_alike, changed.as_deref(), host);
         }
         self.report_released_blocks(host);
         self.old_worlds.push(old);
@@ -64,31 +66,49 @@ impl Scheduler {
         Ok(())
     }
 
-    /// The clients that hold an old cell, or may want a new one.
-    fn affected(&self, changes: Option<&Changes>, retired: &[u32]) -> Vec<u32> {
-        let changes = changes.filter(|changes| changes.len() <= MAX_CHANGES_TESTED);
+    /// The tier and bounds of each changed block; `None` if any place may have changed.
+    fn changed_places(&self, changes: Option<&Changes>) -> Option<Vec<(usize, Bounds)>> {
+        let changes = changes.filter(|changes| changes.len() <= MAX_CHANGES_TESTED)?;
         let tier_of = |key: &BlockKey| {
             let mut tiers = self.atlas.tiers.iter();
             tiers.position(|tier| (tier.grid, tier.level) == (key.grid, key.level))
         };
-        let places: Vec<_> = (changes.into_iter().flatten())
-            .filter_map(|(key, bounds)| Some((tier_of(key)?, bounds)))
-            .collect();
-        let is_near = |&observer: &u32| {
-            let views = &self.trackers.get(observer).views;
-            (places.iter()).any(|&(tier, bounds)| views[tier].has_surveyed(bounds))
-        };
+        let places = changes.iter();
+        Some(Vec::from_iter(
+            places.filter_map(|(key, &bounds)| Some((tier_of(key)?, bounds))),
+        ))
+    }
+
+    fn is_near(&self, observer: u32, changed: Option<&[(usize, Bounds)]>) -> bool {
+        let views = &self.trackers.get(observer).views;
+        changed.is_none_or(|it| {
+            it.iter()
+                .any(|(tier, bounds)| views[*tier].has_surveyed(bounds))
+        })
+    }
+
+    /// The clients that hold an old cell, or may want a new one.
+    fn affected(&self, changed: Option<&[(usize, Bounds)]>, retired: &[u32]) -> Vec<u32> {
         let is_affected = |client: &Client| {
-            changes.is_none()
-                || client.revising.is_some()
+            client.revising.is_some()
                 || retired.iter().any(|&it| client.holding_of(it).is_some())
-                || client.observers.iter().any(is_near)
+                || client.observers.iter().any(|&it| self.is_near(it, changed))
         };
         let affected = self.clients.iter().filter(|(_, it)| is_affected(it));
         affected.map(|(place, _)| place as u32).collect()
     }
 
-    fn revise(&mut self, place: u32, old: &Arc<World>, is_alike: bool, host: &mut impl Host) {
+    fn revise(
+        &mut self,
+        place: u32,
+        old: &Arc<World>,
+        is_alike: bool,
+        changed: Option<&[(usize, Bounds)]>,
+        host: &mut impl Host,
+    ) {
+        let changed = changed.filter(|_| !self.commons.is_version_1);
+        let mut near = self.clients[place as usize].observers.clone();
+        near.retain(|&observer| self.is_near(observer, changed));
         let client = &mut self.clients[place as usize];
         if !is_alike {
             for observer in client.observers.clone() {
@@ -97,21 +117,33 @@ impl Scheduler {
         }
         let last_ticket = client.tickets.last();
         let revising = client.revising.get_or_insert_default();
-        revising.worlds.push(old.clone());
+        revising.worlds.push(OldWorld {
+            _world: old.clone(),
+            revision: self.atlas.revision - 1,
+            tickets: revising.last_ticket + 1..=last_ticket,
+        });
         (revising.is_pending, revising.last_ticket) = (true, last_ticket);
         client.leave_retired_chunks(&mut self.atlas);
         client.forget_trees(&self.atlas);
-        for observer in client.observers.clone() {
+        client.note_movement(false);
+        client.set_back(&near);
+        for observer in near {
             self.trackers.reset(observer);
-            self.refresh(observer, 1.0, host);
+            self.refresh_in_turn(self.trackers.id(observer), WHEN_DUE, place, host);
         }
         let client = &mut self.clients[place as usize];
-        client.take_stock(&mut Pass {
-            now: self.now,
-            atlas: &self.atlas,
-            host,
-        });
-        client.stand_new_cells(&self.atlas);
+        match &mut client.backlog {
+            Some(backlog) => _ = backlog.revised_since.get_or_insert(self.atlas.revision),
+            None => {
+                client.take_stock(&mut Pass {
+                    now: self.now,
+                    atlas: &self.atlas,
+                    host,
+                });
+                client.stand_new_cells(self.atlas.revision, &self.atlas);
+            }
+        }
+        client.finish_revising(&self.atlas);
         self.mark_dirty(place);
     }
 }
@@ -269,11 +301,11 @@ impl Client {
     }
 
     /// Cells that are new in a place that is shown join the swap. Their siblings do not wait for them.
-    fn stand_new_cells(&mut self, atlas: &Atlas) {
+    pub(super) fn stand_new_cells(&mut self, since: u64, atlas: &Atlas) {
         let has_old_cells = (self.revising.as_ref())
             .is_some_and(|it| !it.predecessors.is_empty() || !it.orphans.is_empty());
         for (_, holding) in self.holdings.iter_mut() {
-            if atlas.chunk(holding.chunk).revision == atlas.revision {
+            if atlas.chunk(holding.chunk).revision >= since && !holding.is_retired {
                 holding.expose_roots();
                 let new = holding.waiting() & holding.exposed & !holding.descends;
                 holding.standing |= if has_old_cells {
@@ -296,9 +328,18 @@ impl Client {
     }
 
     /// Lets go of old revisions once nothing that was sent can refer to their files.
-    pub(super) fn finish_revising(&mut self) {
+    pub(super) fn finish_revising(&mut self, atlas: &Atlas) {
         let is_acked = |last| self.tickets.first_owed().is_none_or(|first| first > last);
         self.revising
             .take_if(|it| !it.is_pending && it.retired_holdings == 0 && is_acked(it.last_ticket));
+        // A client that lags, or a world that keeps changing, must not keep every revision since.
+        if let Some(revising) = self.revising.as_mut().filter(|it| it.worlds.len() > 1) {
+            let retired = self.holdings.iter().filter(|(_, it)| it.is_retired);
+            let held: Vec<_> = retired
+                .map(|(_, it)| atlas.chunk(it.chunk).last_revision)
+                .collect();
+            (revising.worlds)
+                .retain(|it| held.contains(&it.revision) || self.tickets.owes_any_of(&it.tickets));
+        }
     }
 }

@@ -45,13 +45,20 @@ pub struct Settings {
     pub overall: Limits,
     /// The period of the per-tick limits. Default 1/60 s.
     pub tick: Duration,
-    /// A client that owes an ack for this long is dropped, and its share freed. Default 60 s.
+    /// A client that owes an ack for this long is dropped, and its share freed. One that acks nothing,
+    /// and has more than its share of an overall limit while another waits, gets a twelfth of it.
+    /// Default 60 s.
     pub ack_timeout: Option<Duration>,
     /// Cells of each client's queue that the host is told to expect. More keeps a disk busier; fewer
     /// lets an urgent cell overtake sooner. Default 32.
     pub read_ahead: usize,
     /// The most observers of one client; at most 65,534. Default 16,384.
     pub max_observers: usize,
+    /// The work that one client gets in a pass. The rest waits for the next, so a client with very many
+    /// observers cannot stall the others. A step is one observer's test of up to 64 cells, and takes
+    /// about 0.1 µs. Default none: each pass makes every decision that it can.
+    #[serde(default)]
+    pub steps_per_pass: Option<usize>,
 }
 
 impl Default for Settings {
@@ -62,6 +69,7 @@ impl Default for Settings {
             ack_timeout: Some(Duration::from_secs(60)),
             read_ahead: 32,
             max_observers: 16_384,
+            steps_per_pass: None,
         }
     }
 }

@@ -39,6 +39,14 @@ pub struct ObserverStatus {
     pub is_blocked: bool,
 }
 
+/// How far [`Scheduler::status_in_steps`] has come. Start with the default.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct StatusScan {
+    so_far: Option<Status>,
+    /// They go from the last to the first, so that removing one skips no other.
+    observers_left: usize,
+}
+
 /// Sums over all clients.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -64,7 +72,63 @@ pub struct Totals {
 impl Scheduler {
     /// `None` if there is no such client. Neither ready nor idle while a move awaits planning.
     pub fn status(&self, id: ClientId) -> Option<Status> {
-        let client = self.client(id).ok()?;
+        let (client, mut scan) = (self.client(id).ok()?, StatusScan::default());
+        self.scan_status(client, &mut scan, usize::MAX)
+    }
+
+    /// As [`Scheduler::status`], but it stops after one pass's [steps](super::Settings::steps_per_pass),
+    /// and then gives `None` too. Call it again with the same `scan`, and no input from the client between.
+    pub fn status_in_steps(&self, id: ClientId, scan: &mut StatusScan) -> Option<Status> {
+        self.scan_status(self.client(id).ok()?, scan, self.steps_per_pass)
+    }
+
+    /// The part of one pass's [steps](super::Settings::steps_per_pass) that an observer's status takes.
+    pub fn cost_of_status(&self, id: ObserverId) -> f64 {
+        let steps = self.trackers.find(id).map_or(0, |(_, it)| it.steps());
+        steps as f64 / self.steps_per_pass as f64
+    }
+
+    fn scan_status(
+        &self,
+        client: &Client,
+        scan: &mut StatusScan,
+        mut steps: usize,
+    ) -> Option<Status> {
+        let is_resumed = scan.so_far.is_some();
+        let (mut status, left) = match scan.so_far.take() {
+            Some(status) => (status, scan.observers_left.min(client.observers.len())),
+            None => (Self::status_of_cells(client), client.observers.len()),
+        };
+        for (index, &place) in client.observers[..left].iter().enumerate().rev() {
+            if steps == 0 {
+                (scan.so_far, scan.observers_left) = (Some(status), index + 1);
+                return None;
+            }
+            status.is_idle &= !self.trackers.is_due(place);
+            let tracker = self.trackers.get(place);
+            let can_block = tracker.observer.must_have.is_some() && !status.is_blocked;
+            if tracker.observer.target == Target::Active && (status.is_ready || can_block) {
+                let own = self.status_of(client, place);
+                status.is_ready &= own.is_ready;
+                status.is_blocked |= own.is_blocked;
+                steps = steps.saturating_sub(tracker.steps());
+            }
+        }
+        if !is_resumed {
+            return Some(status);
+        }
+        // Reads, timers and revisions have gone on meanwhile.
+        let now = Self::status_of_cells(client);
+        Some(Status {
+            is_ready: status.is_ready,
+            is_blocked: status.is_blocked,
+            is_idle: status.is_idle && now.is_idle,
+            ..now
+        })
+    }
+
+    /// All but what each observer adds.
+    fn status_of_cells(client: &Client) -> Status {
         let mut status = Status {
             is_ready: true,
             is_idle: !client.is_dirty
@@ -83,17 +147,7 @@ impl Scheduler {
             status.wanted_cells += u64::from(wanted.count_ones());
             status.active_cells += u64::from((wanted & done).count_ones());
         }
-        for &place in &client.observers {
-            status.is_idle &= !self.trackers.is_due(place);
-            let observer = &self.trackers.get(place).observer;
-            let can_tell_more = status.is_ready || observer.must_have.is_some();
-            if observer.target == Target::Active && can_tell_more {
-                let own = self.status_of(client, place);
-                status.is_ready &= own.is_ready;
-                status.is_blocked |= own.is_blocked;
-            }
-        }
-        Some(status)
+        status
     }
 
     /// `None` if there is no such observer. It is not ready while a move awaits planning.

@@ -1,6 +1,6 @@
 //! The decisions that one client has not acked, oldest first.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, ops::RangeInclusive};
 
 use super::{Nanos, Step, holding::Slot};
 
@@ -81,6 +81,12 @@ impl Tickets {
 
     pub(super) fn first_owed(&self) -> Option<u64> {
         self.entries.front().map(|entry| entry.0)
+    }
+
+    pub(super) fn owes_any_of(&self, tickets: &RangeInclusive<u64>) -> bool {
+        let first = self.entries.partition_point(|it| it.0 < *tickets.start());
+        let mut among = (self.entries.range(first..)).take_while(|it| it.0 <= *tickets.end());
+        among.any(|it| it.1.is_some())
     }
 
     pub(super) fn owed(&self) -> usize {

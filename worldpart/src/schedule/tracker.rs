@@ -43,6 +43,14 @@ pub(super) struct Tracker {
     is_reset: bool,
 }
 
+impl Tracker {
+    /// The work of going through all that it is near, in [steps](super::Settings::steps_per_pass).
+    #[inline]
+    pub(super) fn steps(&self) -> usize {
+        self.views.iter().map(|view| 1 + view.patches.len()).sum()
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Trackers {
     movers: Slab<Mover>,
@@ -101,8 +109,13 @@ impl Trackers {
 
     pub(super) fn remove(&mut self, place: u32, client: &mut Client, atlas: &Atlas) {
         self.withdraw(place, client, atlas);
+        self.take(place);
+    }
+
+    /// Removes it, but leaves its views holding their chunks.
+    pub(super) fn take(&mut self, place: u32) -> Box<[View]> {
         self.movers.remove(place as usize);
-        self.trackers.remove(place as usize);
+        self.trackers.remove(place as usize).views
     }
 
     /// Makes it want nothing, with a view for each of the atlas's tiers.
@@ -275,6 +288,7 @@ impl Trackers {
         if is_reset {
             client.note_movement(false);
         }
+        scratch.steps += if has_moved { tracker.steps() } else { 1 };
         mover.free = free as f32;
         (has_moved, is_blind)
     }

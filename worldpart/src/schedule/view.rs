@@ -11,6 +11,9 @@ use super::{
 };
 use crate::{BlockId, Bounds, LayerState, Target, WorldError};
 
+/// Reading, checking and laying out a block of the index takes about as long as this many steps.
+const STEPS_TO_OPEN_A_BLOCK: usize = 512;
+
 pub(super) struct View {
     /// Every chunk that can come within reach before the next survey, in order of chunk.
     pub(super) patches: Vec<Patch>,
@@ -46,6 +49,8 @@ pub(super) struct Scratch {
     patches: Vec<Patch>,
     /// The patches that a scan must look at, and whether any of their cells may be in reach.
     rim: Vec<(usize, bool)>,
+    /// The work done since it was last charged to a client.
+    pub(super) steps: usize,
 }
 
 /// How far from the eye the region may want a cell, horizontally.
@@ -123,6 +128,9 @@ impl View {
             .blocks_near(tier.grid, tier.level, point, radius, &mut scratch.blocks)
             .err();
         for &id in &scratch.blocks {
+            if !atlas.is_open(id) {
+                scratch.steps += STEPS_TO_OPEN_A_BLOCK;
+            }
             let Ok(Some(block)) = atlas.open(id).map_err(|error| failure = Some(error)) else {
                 continue;
             };

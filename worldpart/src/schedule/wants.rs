@@ -44,11 +44,17 @@ impl Client {
         self.queue.is_stale || self.binding.is_some()
     }
 
+    /// It must come before any load, which may need such an asset again.
+    #[inline]
+    pub(super) fn drop_unneeded_assets(&mut self, host: &mut impl Host) {
+        for asset in self.unneeded_assets.drain(..) {
+            host.deliver(self.id, Decision::DropAsset(&asset));
+        }
+    }
+
     /// Derives what is wanted from the holdings that were touched, and from the timers.
     pub(super) fn take_stock(&mut self, pass: &mut Pass<'_, impl Host>) {
-        for asset in self.unneeded_assets.drain(..) {
-            pass.host.deliver(self.id, Decision::DropAsset(&asset));
-        }
+        self.drop_unneeded_assets(pass.host);
         self.expire_lingering(pass.now);
         let mut index = 0;
         while let Some(&place) = self.touched.get(index) {

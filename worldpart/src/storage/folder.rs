@@ -19,7 +19,8 @@ const MAX_OPEN_PACKS: usize = 64;
 /// The files of a world on disk.
 ///
 /// On Unix, a process that touches mapped bytes is killed if their file was cut short meanwhile.
-/// Openacre never changes a file in place; where something else might, copy with
+/// Openacre never changes a file in place, and leaves its files read-only; where something else might
+/// all the same, copy with
 /// [`Extent::read`](crate::Extent::read) instead of mapping.
 #[derive(Debug)]
 pub struct FolderStorage {
@@ -59,7 +60,14 @@ impl FolderStorage {
                 return Ok(file);
             }
         }
-        let file = File::open(self.folder.join(name))?;
+        let file = match File::open(self.folder.join(name)) {
+            // The process may have run out of descriptors, and those kept here can be spared.
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+                drop(std::mem::take(&mut *self.lock()));
+                File::open(self.folder.join(name))?
+            }
+            file => file?,
+        };
         let file = Arc::new(OpenFile {
             name: name.to_owned(),
             file,

@@ -2,6 +2,7 @@
 //!
 //! Beside it are two ways to run a scheduler with no game: a [`Flight`], and a [`replay`].
 
+mod copies;
 mod flight;
 mod readers;
 mod recording;
@@ -45,6 +46,9 @@ pub struct Settings {
     pub threads: usize,
     /// With no threads, the most cells and assets that one poll reads. Default 4.
     pub reads_per_poll: usize,
+    /// Large loads wait while [copies](Delivery::Copied) of this many bytes are in memory, delivered or
+    /// not. Set it only if they are dropped once they have been passed on. Default none.
+    pub copied_bytes: Option<u64>,
 }
 
 impl Default for Settings {
@@ -53,6 +57,7 @@ impl Default for Settings {
             schedule: schedule::Settings::default(),
             threads: 2,
             reads_per_poll: 4,
+            copied_bytes: None,
         }
     }
 }
@@ -77,9 +82,10 @@ impl Streamer {
     ) -> io::Result<Self> {
         let readers = Readers::start(settings.threads, &(Arc::new(waker) as Waker))?;
         let most_under_way = settings.schedule.read_ahead.max(settings.threads).max(1);
+        let copies = copies::Copies::new(settings.copied_bytes.unwrap_or(u64::MAX));
         Ok(Self {
             scheduler: Scheduler::new(world.clone(), &settings.schedule),
-            supply: Supply::new(world, readers, most_under_way),
+            supply: Supply::new(world, readers, most_under_way, copies),
             recorder: None,
             reads_per_poll: settings.reads_per_poll.max(1),
         })
@@ -140,6 +146,11 @@ impl Streamer {
     /// How many cells and assets that clients want are known to be damaged.
     pub fn damaged_parts(&self) -> usize {
         self.supply.damaged.len()
+    }
+
+    /// Whether some client's next load waits for [copies](Settings::copied_bytes) to be dropped.
+    pub fn waits_for_memory(&self) -> bool {
+        self.supply.waits_for_memory()
     }
 
     /// As [`Scheduler::add_client`].
@@ -282,7 +293,7 @@ impl Streamer {
     /// When to poll again if neither input nor the waker comes first.
     pub fn next_wake(&self) -> Option<Duration> {
         let at_once = (self.supply.readers.has_work_for_caller()).then_some(Duration::ZERO);
-        let wakes = [at_once, self.supply.next_probe, self.scheduler.next_wake()];
+        let wakes = [at_once, self.supply.next_wake(), self.scheduler.next_wake()];
         wakes.into_iter().flatten().min()
     }
 }

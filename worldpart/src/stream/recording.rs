@@ -21,7 +21,7 @@ use crate::{
 };
 
 const MAGIC: &str = "openacre-recording";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const ENTRY: u8 = b'E';
 const FILE: u8 = b'F';
 
@@ -195,6 +195,7 @@ pub(super) struct Reader<'a, R> {
     /// Where the last frame starts.
     offset: &'a mut u64,
     next_offset: u64,
+    pub(super) version: u32,
     pub(super) is_cut_short: bool,
 }
 
@@ -208,8 +209,12 @@ impl<'a, R: BufRead> Reader<'a, R> {
         let version = words
             .filter(|words| words.0 == MAGIC)
             .and_then(|it| it.1.parse().ok());
-        FormatError::check_version(version.ok_or("this is not an Openacre recording")?, VERSION)?;
+        let version = version.ok_or("this is not an Openacre recording")?;
+        if version != 1 {
+            FormatError::check_version(version, VERSION)?;
+        }
         Ok(Self {
+            version,
             input,
             files: MemoryStorage::new(),
             offset,

@@ -97,6 +97,9 @@ fn play(
         return Err("the recording has no start".into());
     };
     let mut player = Player::new(world, settings, variation, watch);
+    if reader.version == 1 && variation.is_none() {
+        player.scheduler.decide_as_version_1();
+    }
     // Inputs have the time of the pass that follows them, so they wait until that is known.
     let mut inputs = Vec::new();
     while player.host.report.diverged_at.is_none()

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Delivery,
+    copies::{Copies, Need},
     readers::{Job, Lane, Readers, Verdict},
     recording::Recorder,
     verified::Verified,
@@ -24,6 +25,10 @@ use crate::{
 /// The wait before a damaged part is read again. It doubles each time.
 const FIRST_PROBE: Duration = Duration::from_millis(250);
 const LONGEST_PROBE: Duration = Duration::from_secs(8);
+/// Nothing tells when a copy is dropped, so a load that waits for memory looks this often.
+const MEMORY_RETRY: Duration = Duration::from_millis(5);
+/// While a load waits for memory, copies that were read this long ago and never taken are dropped.
+const UNUSED_COPY_LIFE: Duration = Duration::from_millis(500);
 
 pub(super) struct Supply {
     pub(super) world: World,
@@ -37,7 +42,11 @@ pub(super) struct Supply {
     /// Clients with jobs that have not started, which take turns.
     hungry: VecDeque<ClientId>,
     pub(super) damaged: FxHashMap<Job, Damage>,
-    pub(super) next_probe: Option<Duration>,
+    next_probe: Option<Duration>,
+    copies: Copies,
+    /// Clients whose next load waits for memory, longest first. They count as hungry.
+    waiting_for_memory: VecDeque<ClientId>,
+    next_memory_retry: Duration,
 }
 
 pub(super) struct Damage {
@@ -54,6 +63,10 @@ pub(super) struct Feed {
     is_hungry: bool,
     /// The parts of its next loads that have not started, most urgent last.
     expected: Vec<(Job, Lane)>,
+    /// How many at the end of `expected` belong to its very next load.
+    first_load: usize,
+    /// When a read for it last ended.
+    last_read: Duration,
     /// Expected parts that were started for it, and how they turned out, if they have.
     started: FxHashMap<Extent, Option<Verdict>>,
 }
@@ -72,6 +85,8 @@ impl Feed {
             is_paused: false,
             is_hungry: false,
             expected: Vec::new(),
+            first_load: 0,
+            last_read: Duration::ZERO,
             started: FxHashMap::default(),
         }
     }
@@ -91,7 +106,12 @@ impl Feed {
 }
 
 impl Supply {
-    pub(super) fn new(world: World, readers: Readers, most_under_way: usize) -> Self {
+    pub(super) fn new(
+        world: World,
+        readers: Readers,
+        most_under_way: usize,
+        copies: Copies,
+    ) -> Self {
         Self {
             world,
             readers,
@@ -103,38 +123,128 @@ impl Supply {
             hungry: VecDeque::new(),
             damaged: FxHashMap::default(),
             next_probe: None,
+            copies,
+            waiting_for_memory: VecDeque::new(),
+            next_memory_retry: Duration::ZERO,
         }
+    }
+
+    pub(super) fn waits_for_memory(&self) -> bool {
+        !self.waiting_for_memory.is_empty()
+    }
+
+    pub(super) fn next_wake(&self) -> Option<Duration> {
+        let retry = self.waits_for_memory().then_some(self.next_memory_retry);
+        retry.into_iter().chain(self.next_probe).min()
     }
 
     /// Starts jobs while there is room, one for each client in turn, and then those that are probes.
     pub(super) fn start_jobs(&mut self, mut tell: impl FnMut(News)) {
+        self.copies.start_pass();
+        if self.waits_for_memory() && self.next_memory_retry <= self.now {
+            self.retry_for_memory(&mut tell);
+        }
         while self.under_way.len() < self.most_under_way
             && let Some(client) = self.hungry.pop_front()
         {
+            let clients = self.feeds.len();
             let Some(feed) = self.feeds.get_mut(&client) else {
                 continue;
             };
-            let Some((job, lane)) = feed.expected.pop() else {
+            let is_copied = feed.delivery == Delivery::Copied;
+            // A client that takes nothing gets no more copies. It is woken when it does again.
+            if feed.expected.is_empty() || is_copied && feed.is_paused {
                 feed.is_hungry = false;
                 continue;
+            }
+            // A load needs all its parts at once, so they start together, or two clients could each
+            // hold some and wait for the rest.
+            let count = if is_copied { feed.first_load.max(1) } else { 1 };
+            let next = feed.expected.len() - count;
+            let is_unread =
+                |job: &&Job| !self.under_way.contains_key(job) && self.copies.get(job).is_none();
+            let unread = feed.expected[next..]
+                .iter()
+                .map(|it| &it.0)
+                .filter(|_| is_copied)
+                .filter(is_unread);
+            let bytes = unread.map(|job| u64::from(job.extent.length)).sum();
+            let need = if feed.first_load > 0 {
+                Need::Now(bytes)
+            } else {
+                Need::Soon(bytes)
             };
-            self.hungry.push_back(client);
-            if self.verified.knows_block_of(&job) && self.verified.has(&job, self.world.storage()) {
-                // Another client's job did it, while this one waited its turn.
-                tell(News::Wake(client));
-            } else if let Entry::Vacant(entry) = feed.started.entry(job.extent) {
-                entry.insert(None);
-                let waiting = self.under_way.entry(job).or_insert_with(|| {
-                    self.readers.submit(job, &self.world, lane);
-                    Vec::new()
-                });
-                if !waiting.contains(&client) {
-                    waiting.push(client);
+            if bytes > 0 && !self.copies.has_room(need, clients) {
+                match need {
+                    Need::Now(_) => self.waiting_for_memory.push_back(client),
+                    Need::Soon(_) => feed.is_hungry = false,
                 }
+                continue;
+            }
+            self.hungry.push_back(client);
+            for _ in 0..count {
+                self.start_next_job(client, &mut tell);
             }
         }
         if self.next_probe.is_some_and(|due| due <= self.now) {
             self.start_probes();
+        }
+    }
+
+    fn start_next_job(&mut self, client: ClientId, mut tell: impl FnMut(News)) {
+        let feed = self
+            .feeds
+            .get_mut(&client)
+            .expect("the caller has found it");
+        let (job, lane) = feed.expected.pop().expect("the caller has counted them");
+        feed.first_load = feed.first_load.saturating_sub(1);
+        if self.verified.knows_block_of(&job) && self.verified.has(&job, self.world.storage()) {
+            // Another client's job did it, while this one waited its turn.
+            return tell(News::Wake(client));
+        }
+        let Entry::Vacant(entry) = feed.started.entry(job.extent) else {
+            return;
+        };
+        if let Some(copy) = self.copies.get(&job) {
+            entry.insert(Some(Ok(Some(copy))));
+            feed.last_read = self.now;
+            return tell(News::Wake(client));
+        }
+        entry.insert(None);
+        let waiting = self.under_way.entry(job).or_insert_with(|| {
+            if job.delivery == Delivery::Copied {
+                self.copies.start_reading(&job);
+            }
+            self.readers.submit(job, &self.world, lane);
+            Vec::new()
+        });
+        if !waiting.contains(&client) {
+            waiting.push(client);
+        }
+    }
+
+    /// Drops the copies that were read for clients which are not taking them. They are read again when
+    /// such a client is next planned. Those that wait for memory then go first.
+    fn retry_for_memory(&mut self, mut tell: impl FnMut(News)) {
+        self.next_memory_retry = self.now + MEMORY_RETRY;
+        for (&client, feed) in &mut self.feeds {
+            let is_idle = feed.last_read + UNUSED_COPY_LIFE <= self.now;
+            if feed.delivery != Delivery::Copied
+                || !is_idle
+                || feed.started.is_empty()
+                || feed.started.values().any(Option::is_none)
+            {
+                continue;
+            }
+            feed.started.clear();
+            // What it expects is no longer all that its next load lacks.
+            feed.expected.clear();
+            if feed.is_hungry {
+                tell(News::Wake(client));
+            }
+        }
+        while let Some(client) = self.waiting_for_memory.pop_back() {
+            self.hungry.push_front(client);
         }
     }
 
@@ -163,6 +273,10 @@ impl Supply {
         let mut mended = std::collections::BTreeMap::<_, Vec<_>>::new();
         while let Some((job, verdict)) = self.readers.next_finished() {
             self.verified.set(&job, verdict.is_ok());
+            if job.delivery == Delivery::Copied {
+                let copy = verdict.as_ref().ok().and_then(Option::as_ref);
+                self.copies.finish_reading(job, copy);
+            }
             if verdict.is_ok()
                 && let Some(damage) = self.damaged.remove(&job.as_check())
             {
@@ -172,9 +286,10 @@ impl Supply {
                 }
             }
             for client in self.under_way.remove(&job).unwrap_or_default() {
-                let feed = self.feeds.get_mut(&client);
-                if let Some(outcome) = feed.and_then(|feed| feed.started.get_mut(&job.extent)) {
-                    *outcome = Some(verdict.clone());
+                if let Some(feed) = self.feeds.get_mut(&client)
+                    && let Some(outcome) = feed.started.get_mut(&job.extent)
+                {
+                    (*outcome, feed.last_read) = (Some(verdict.clone()), self.now);
                     tell(News::Wake(client));
                 }
             }
@@ -257,7 +372,10 @@ impl<F: FnMut(ClientId, Decision<'_>, Option<Blob>)> Host for Supplier<'_, F> {
         };
         let mut earlier = std::mem::take(&mut feed.started);
         feed.expected.clear();
-        for &part in parts.iter().rev() {
+        let is_asset = |part: &&Part<'_>| matches!(part, Part::Asset(_));
+        let first_load = 1 + parts.iter().skip(1).take_while(is_asset).count();
+        feed.first_load = 0;
+        for (index, &part) in parts.iter().enumerate().rev() {
             let job = feed.job(part);
             if let Some(outcome) = earlier.remove(&job.extent) {
                 feed.started.insert(job.extent, outcome);
@@ -267,6 +385,7 @@ impl<F: FnMut(ClientId, Decision<'_>, Option<Blob>)> Host for Supplier<'_, F> {
                 let overtakes = !feed.started.is_empty();
                 feed.expected
                     .push((job, if overtakes { Lane::Urgent } else { Lane::Usual }));
+                feed.first_load += usize::from(index < first_load);
             }
         }
         if !feed.expected.is_empty() && !std::mem::replace(&mut feed.is_hungry, true) {

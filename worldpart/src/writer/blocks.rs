@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{
-    WorldWriter, WrittenBlock, garbage,
+    WorldWriter, WrittenBlock,
+    listing::files_of,
     pack::{self, Content},
 };
 use crate::{
@@ -39,6 +40,7 @@ impl WorldWriter {
             return Ok(());
         };
         let _span = tracing::debug_span!("write_block", key.x, key.z).entered();
+        self.written().is_ahead = true;
         let old = self.old_block(key);
         let kept = old
             .as_ref()
@@ -109,7 +111,7 @@ impl WorldWriter {
         if let Some((_, error)) = part.verify(drop).faults.into_iter().next() {
             return Err(error);
         }
-        let files = garbage::files_of(Ok(part.clone()))?;
+        let files = files_of(part)?;
         for file in files
             .into_iter()
             .filter(|it| !matches!(it, StoredFile::Revision(_)))
@@ -197,18 +199,7 @@ impl WorldWriter {
         old: &'a OldBlock,
         cells: &[(CellKey, ContentHash)],
     ) -> Vec<Option<CellRef<'a>>> {
-        let packs = old
-            .block
-            .packs
-            .iter()
-            .map(|pack| (StoredFile::Pack(pack.hash), pack.length));
-        let assets = old
-            .block
-            .assets
-            .iter()
-            .map(|asset| (StoredFile::Asset(asset.hash), asset.length.into()));
-        let missing: Vec<_> = packs
-            .chain(assets)
+        let missing: Vec<_> = (old.block.files())
             .filter(|&(file, length)| {
                 self.target.storage().length(&file.to_string()).ok() != Some(length)
             })

@@ -1,8 +1,10 @@
-//! Starts a world from another's files, without copying them.
+//! Starts a world from another's files, without copying them where that can be done.
+//!
+//! A link is never symbolic: a later bake of the base would remove what it points to.
 
-use std::{fs, io, path::Path};
+use std::{fs, path::Path};
 
-use super::{garbage::files_of, target::Target};
+use super::{garbage::stored_files, listing::files_of, target::Target};
 use crate::{World, WorldError, index::manifest, storage::StoredFile};
 
 pub(super) fn link_into(base: &Path, folder: &Path) -> Result<World, WorldError> {
@@ -18,18 +20,12 @@ pub(super) fn link_into(base: &Path, folder: &Path) -> Result<World, WorldError>
     }
     let mut target = Target::folder(folder)?;
     if folder.join(manifest::FILE).exists() {
-        return Ok(world);
+        return replace_symbolic_links(folder, &mut target).map(|()| world);
     }
     // Readers lock a revision's copy of the manifest, so that must be this folder's own.
-    for file in files_of(Ok(world.clone()))?
-        .into_iter()
-        .filter(|it| !matches!(it, StoredFile::Revision(_)))
-    {
-        let (from, to) = (base.join(file.to_string()), folder.join(file.to_string()));
-        _ = fs::remove_file(&to);
-        if fs::hard_link(&from, &to).is_err() && link_softly(&from, &to).is_err() {
-            let bytes = fs::read(&from).map_err(|cause| WorldError::io(from.display(), cause))?;
-            target.put(file, bytes)?;
+    for file in files_of(&world)? {
+        if !matches!(file, StoredFile::Revision(_)) {
+            target.link(file, &base.join(file.to_string()))?;
         }
     }
     let (bytes, hash) = world.manifest().encode();
@@ -37,12 +33,16 @@ pub(super) fn link_into(base: &Path, folder: &Path) -> Result<World, WorldError>
     target.publish(bytes).map(|()| world)
 }
 
-#[cfg(unix)]
-fn link_softly(from: &Path, to: &Path) -> io::Result<()> {
-    std::os::unix::fs::symlink(from, to)
-}
-
-#[cfg(not(unix))]
-fn link_softly(_: &Path, _: &Path) -> io::Result<()> {
-    Err(io::ErrorKind::Unsupported.into())
+/// Version 0.1.0 left such links. One that points to nothing is left for the bake to build again.
+fn replace_symbolic_links(folder: &Path, target: &mut Target) -> Result<(), WorldError> {
+    let stored = StoredFile::KINDS
+        .into_iter()
+        .flat_map(|kind| stored_files(folder, kind));
+    let links = stored.filter(|(_, entry)| entry.file_type().is_ok_and(|it| it.is_symlink()));
+    for (file, entry) in links.collect::<Vec<_>>() {
+        if let Ok(original) = fs::canonicalize(entry.path()) {
+            target.link(file, &original)?;
+        }
+    }
+    target.flush().map(drop)
 }

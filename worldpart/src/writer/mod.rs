@@ -1,8 +1,11 @@
 //! Writes a new revision of a world beside the old one, and swaps them in one step.
 
 mod blocks;
+mod collector;
+mod disk;
 mod garbage;
 mod links;
+mod listing;
 mod pack;
 mod patch;
 mod staging;
@@ -22,10 +25,12 @@ use crate::{
     index::{
         branch::{Child, write_tree},
         directory::{self, Listing},
-        manifest::{self, Manifest, Tree},
+        manifest::{Manifest, Tree},
     },
     storage::StoredFile,
 };
+pub use collector::Collector;
+use listing::Draft;
 pub use patch::{PatchSummary, apply_patch, write_patch};
 use target::Target;
 
@@ -51,6 +56,8 @@ struct Written {
     /// The root page that lists `entities`, once there is one.
     directory: Option<ContentHash>,
     rebuilt: u64,
+    /// Files have been put since the last revision was published.
+    is_ahead: bool,
 }
 
 struct WrittenBlock {
@@ -110,23 +117,12 @@ impl WorldWriter {
         })
     }
 
-    /// Removes the files of old revisions that no open [`World`] holds. It does nothing if the folder is
-    /// read-only. Returns `false` if a writer has the folder, so that it is worth trying again.
-    #[doc(hidden)]
-    pub fn collect_garbage(folder: impl AsRef<Path>) -> bool {
-        let folder = folder.as_ref();
-        !folder.join(manifest::FILE).exists()
-            || !matches!(Target::collector(folder), Err(WorldError::Locked { .. }))
-    }
-
     /// Makes `folder` a world that shares the files of the one in `base`, which is only read. A folder
     /// that holds a world already is left as it is.
     ///
-    /// Files are hard links where that is allowed, or else symbolic links, or else copies. No file of a
-    /// world is ever changed in place, so writing into `folder` leaves `base` alone.
-    ///
-    /// Returns the base. Hold it while `folder` is in use: a later bake of `base` then leaves the files
-    /// that symbolic links point to.
+    /// Files are hard links where that is allowed, and copies elsewhere, so `folder` outlives any later
+    /// bake of `base`. No file of a world is ever changed in place, so writing into `folder` leaves `base`
+    /// alone. Returns the base.
     ///
     /// # Errors
     /// If `base` cannot be read as a world, or `folder` cannot be written.
@@ -147,8 +143,10 @@ impl WorldWriter {
         Ok(())
     }
 
-    /// Keeps no cell of the previous revision. That also mends damage that only a checksum shows.
+    /// Keeps no cell of the previous revision. That also mends damage that only a checksum shows. It
+    /// retires every revision in the folder, those too that were copied in and never served.
     pub fn rebuild_everything(&mut self) {
+        self.target.retire_all();
         self.previous = None;
     }
 
@@ -189,6 +187,7 @@ impl WorldWriter {
             channel: channel.0.into(),
         };
         let earlier = self.written().assets.insert(hash, asset);
+        self.written().is_ahead = true;
         match earlier {
             None => (self.target.put(StoredFile::Asset(hash), bytes.to_vec()))
                 .inspect_err(|_| _ = self.written().assets.remove(&hash))?,
@@ -265,6 +264,7 @@ impl WorldWriter {
     #[doc(hidden)]
     pub fn publish(&mut self) -> Result<Commit, WorldError> {
         let _span = tracing::info_span!("commit").entered();
+        self.written().is_ahead = true;
         let entities = self.write_entities()?;
         let manifest = Manifest {
             entities,
@@ -276,16 +276,32 @@ impl WorldWriter {
         (self.target.publish(bytes)).inspect_err(|_| self.written().assets.clear())?;
         let world = self.target.open_world()?;
         (self.previous, self.has_published) = (Some(world.clone()), true);
+        self.written().is_ahead = false;
         let rebuilt = std::mem::take(&mut self.written().rebuilt);
         Ok(Commit { world, rebuilt })
     }
 
-    /// Removes the files that neither the last revision nor a reader needs. Call it straight after
-    /// [`WorldWriter::publish`], now and then: it reads the whole index.
+    /// Removes the files that neither the last revision, the next one so far, nor a reader needs. The
+    /// first call reads the whole index, and later ones what has changed. Returns false if some files
+    /// have to wait, as for a reader, so that it is worth calling again.
     #[doc(hidden)]
-    pub fn remove_old_files(&mut self) {
-        self.written().assets.clear();
-        self.target.collect();
+    pub fn remove_old_files(&mut self) -> bool {
+        let _span = tracing::debug_span!("collect").entered();
+        let written = (self.written.get_mut()).unwrap_or_else(PoisonError::into_inner);
+        let draft = written.is_ahead.then(|| Draft {
+            blocks: written.blocks.values().map(|it| it.child.page).collect(),
+            entities: written.directory,
+        });
+        let forget = |file| {
+            if let StoredFile::Asset(hash) = file {
+                written.assets.remove(&hash);
+            }
+        };
+        let collected = self.target.collect(draft.as_ref(), forget);
+        collected.unwrap_or_else(|error| {
+            tracing::debug!(%error, "old files were not removed yet");
+            false
+        })
     }
 
     /// The root of the entity directory, which is written again only if it has changed.

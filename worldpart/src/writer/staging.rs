@@ -1,7 +1,8 @@
 //! Puts files into a folder so that each is either absent or whole and durable.
 //!
 //! A file is written under a temporary name, then synced and renamed on another thread, so that
-//! baking does not wait for the disk.
+//! baking does not wait for the disk. Its name is logged first, so that the next writer knows what a
+//! killed one left.
 
 use std::{
     fs::{self, File},
@@ -16,9 +17,11 @@ use std::{
 
 use crossbeam::channel::{Sender, bounded};
 
+use super::disk::{self, sync_folder};
 use crate::{ContentHash, WorldError, storage::StoredFile};
 
 const TEMPORARY_FOLDER: &str = "openacre.staging";
+const LOG_FILE: &str = "written";
 /// File systems fold syncs that wait together into one journal write.
 const SYNC_THREADS: usize = 4;
 const MAX_UNSYNCED_FILES: usize = 64;
@@ -26,6 +29,8 @@ const MAX_UNSYNCED_FILES: usize = 64;
 pub(super) struct Staging {
     folder: PathBuf,
     next_name: AtomicU64,
+    /// The names of the files that were put and may be in no revision, one on a line. `None` once dropped.
+    log: Option<File>,
     queue: Option<Sender<Unsynced>>,
     threads: Vec<JoinHandle<()>>,
     first_failure: Arc<Mutex<Option<WorldError>>>,
@@ -39,21 +44,22 @@ struct Unsynced {
 
 impl Unsynced {
     fn settle(self) -> Result<(), WorldError> {
-        self.sync()?;
-        self.rename()
+        let temporary = self.temporary.clone();
+        let settled = self.sync().and_then(|()| self.rename());
+        settled.inspect_err(|_| _ = fs::remove_file(temporary))
     }
 
     fn sync(&self) -> Result<(), WorldError> {
-        (self.file.sync_all()).map_err(|cause| WorldError::io(self.path.display(), cause))
+        disk::sync_file(&self.file).map_err(|cause| WorldError::io(self.path.display(), cause))
     }
 
     fn rename(self) -> Result<(), WorldError> {
-        fs::rename(&self.temporary, &self.path)
+        disk::rename(&self.temporary, &self.path)
             .map_err(|cause| WorldError::io(self.path.display(), cause))
     }
 }
 
-pub(super) fn subfolders() -> impl Iterator<Item = &'static str> {
+fn subfolders() -> impl Iterator<Item = &'static str> {
     StoredFile::KINDS
         .into_iter()
         .map(|kind| kind(ContentHash::default()).parts().0)
@@ -68,13 +74,17 @@ impl Staging {
         {
             fs::create_dir_all(&path).map_err(|cause| WorldError::io(path.display(), cause))?;
         }
+        let path = folder.join(TEMPORARY_FOLDER).join(LOG_FILE);
+        let log = File::options().append(true).create(true).open(&path);
         let mut staging = Self {
             folder: folder.to_owned(),
+            log: Some(log.map_err(|cause| WorldError::io(path.display(), cause))?),
             next_name: AtomicU64::new(0),
             queue: None,
             threads: Vec::new(),
             first_failure: Arc::default(),
         };
+        staging.remove_temporaries();
         staging.start()?;
         Ok(staging)
     }
@@ -106,6 +116,12 @@ impl Staging {
         self.start().and(joined)
     }
 
+    /// As [`Staging::flush`], but a file that failed is still reported by the next flush.
+    pub(super) fn wait(&mut self) -> Result<(), WorldError> {
+        self.join();
+        self.start()
+    }
+
     fn join_checked(&mut self) -> Result<(), WorldError> {
         self.join();
         let failure = self.first_failure.lock();
@@ -116,11 +132,55 @@ impl Staging {
         &self.folder
     }
 
+    fn log_path(&self) -> PathBuf {
+        self.folder.join(TEMPORARY_FOLDER).join(LOG_FILE)
+    }
+
+    /// What this writer, and any killed one before it, has put since it was last forgotten.
+    pub(super) fn written(&self) -> Vec<StoredFile> {
+        let log = fs::read(self.log_path()).unwrap_or_default();
+        let log = String::from_utf8_lossy(&log);
+        log.lines().filter_map(StoredFile::parse).collect()
+    }
+
+    pub(super) fn forget_written(&self) {
+        _ = File::create(self.log_path());
+    }
+
+    /// It is not synced: a power cut then leaves an unused file, which loses nothing.
+    fn note(&self, file: StoredFile) -> io::Result<()> {
+        let mut log = self.log.as_ref().expect("it is taken only on drop");
+        // The break comes first, so that a line which a full disk cut short spoils no other.
+        log.write_all(format!("\n{file}").as_bytes())
+    }
+
+    fn next_temporary(&self) -> PathBuf {
+        let number = self.next_name.fetch_add(1, Ordering::Relaxed);
+        self.folder.join(TEMPORARY_FOLDER).join(number.to_string())
+    }
+
+    /// Puts a hard link to `original`.
+    pub(super) fn link(&self, file: StoredFile, original: &Path) -> io::Result<()> {
+        let temporary = self.next_temporary();
+        // A link to a symbolic link would be symbolic too.
+        fs::hard_link(original.canonicalize()?, &temporary)?;
+        self.note(file)?;
+        disk::rename(&temporary, &self.folder.join(file.to_string()))
+    }
+
     /// The file is these pieces, end to end.
-    pub(super) fn put(&self, name: &str, pieces: &[&[u8]]) -> Result<(), WorldError> {
-        let Some(file) = self.write(name, pieces)? else {
+    pub(super) fn put(&self, name: StoredFile, pieces: &[&[u8]]) -> Result<(), WorldError> {
+        let Some(file) = self.write(&name.to_string(), pieces)? else {
             return Ok(());
         };
+        (self.note(name)).map_err(|cause| WorldError::io(file.path.display(), cause))?;
+        // A copy of the manifest is never mapped, and locking it may take write access.
+        if !matches!(name, StoredFile::Revision(_))
+            && let Some(permissions) = disk::protected(file.file.metadata())
+        {
+            // Some file systems have no permissions.
+            _ = file.file.set_permissions(permissions);
+        }
         match &self.queue {
             Some(queue) => queue
                 .send(file)
@@ -133,19 +193,22 @@ impl Staging {
     fn write(&self, name: &str, pieces: &[&[u8]]) -> Result<Option<Unsynced>, WorldError> {
         let path = self.folder.join(name);
         let length: u64 = pieces.iter().map(|it| it.len() as u64).sum();
-        let is_as_long = path.metadata().is_ok_and(|found| found.len() == length);
+        let found = path.symlink_metadata();
+        let is_as_long = found.is_ok_and(|found| found.is_file() && found.len() == length);
         if is_as_long && fs::read(&path).is_ok_and(|found| found == pieces.concat()) {
             return Ok(None);
         }
-        let number = self.next_name.fetch_add(1, Ordering::Relaxed);
-        let temporary = self.folder.join(TEMPORARY_FOLDER).join(number.to_string());
+        let temporary = self.next_temporary();
         match File::create(&temporary).and_then(|file| write_pieces(file, pieces)) {
             Ok(file) => Ok(Some(Unsynced {
                 file,
                 temporary,
                 path,
             })),
-            Err(cause) => Err(WorldError::io(path.display(), cause)),
+            Err(cause) => {
+                _ = fs::remove_file(temporary);
+                Err(WorldError::io(path.display(), cause))
+            }
         }
     }
 
@@ -161,11 +224,18 @@ impl Staging {
         sync_folder(&self.folder)
     }
 
-    /// Removes the temporary files, those of a killed bake too.
+    /// Waits for the files that were put, and takes no more threads.
     pub(super) fn stop(&mut self) {
         self.join();
-        if let Err(error) = fs::remove_dir_all(self.folder.join(TEMPORARY_FOLDER)) {
-            tracing::warn!(%error, "temporary files were not removed");
+    }
+
+    /// Those of a killed bake too.
+    fn remove_temporaries(&self) {
+        let entries = fs::read_dir(self.folder.join(TEMPORARY_FOLDER));
+        for entry in entries.into_iter().flatten().flatten() {
+            if entry.file_name() != LOG_FILE {
+                _ = fs::remove_file(entry.path());
+            }
         }
     }
 
@@ -173,6 +243,17 @@ impl Staging {
         self.queue = None;
         for thread in self.threads.drain(..) {
             thread.join().expect("syncing does not panic");
+        }
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        self.join();
+        self.log = None;
+        self.remove_temporaries();
+        if self.written().is_empty() {
+            _ = fs::remove_dir_all(self.folder.join(TEMPORARY_FOLDER));
         }
     }
 }
@@ -194,35 +275,4 @@ fn write_pieces(mut file: File, pieces: &[&[u8]]) -> io::Result<File> {
         }
     }
     Ok(file)
-}
-
-/// Makes renames in `folder` durable. Only Unix has a way to ask for that.
-fn sync_folder(folder: &Path) -> Result<(), WorldError> {
-    if !cfg!(unix) {
-        return Ok(());
-    }
-    match File::open(folder).and_then(|folder| folder.sync_all()) {
-        // Some network and virtual-machine file systems cannot sync a folder, nor can a user who may
-        // write to it but not list it.
-        Err(cause)
-            if !matches!(
-                cause.kind(),
-                io::ErrorKind::InvalidInput
-                    | io::ErrorKind::PermissionDenied
-                    | io::ErrorKind::Unsupported
-            ) =>
-        {
-            Err(WorldError::io(folder.display(), cause))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// Creates `folder` and its missing parents, so that they outlast a power cut.
-pub(super) fn create_folder(folder: &Path) -> Result<(), WorldError> {
-    let missing = folder.ancestors().take_while(|it| !it.exists());
-    let parents: Vec<_> = missing.filter_map(Path::parent).collect();
-    fs::create_dir_all(folder).map_err(|cause| WorldError::io(folder.display(), cause))?;
-    // Joining turns the empty parent of a relative path into the current folder.
-    (parents.into_iter()).try_for_each(|it| sync_folder(&Path::new(".").join(it)))
 }

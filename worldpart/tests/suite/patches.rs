@@ -122,7 +122,7 @@ fn a_damaged_or_foreign_patch_or_a_damaged_base_changes_nothing() {
         .unwrap();
     let mut damaged = pack.clone();
     damaged[500] ^= 1;
-    fs::write(root.join("old").join(name), damaged).unwrap();
+    crate::store::replace(&root.join("old").join(name), damaged);
     assert!(attempt(&whole).unwrap_err().contains("checksum"));
     assert_eq!(files_in(&root.join("old")).len(), before.len());
 

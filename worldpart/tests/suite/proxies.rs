@@ -31,7 +31,8 @@ fn family(count: usize) -> (World, Vec<Sketch>, CellKey) {
 #[test]
 fn a_budget_for_a_proxy_and_three_of_its_cells_keeps_the_proxy_and_goes_idle() {
     let (world, cells, proxy) = family(4);
-    let budget = limits(|it| it.resident_bytes = Some(world.cell_bytes() / 5 * 4));
+    let all = world.cell_bytes();
+    let budget = limits(|it| it.resident_bytes = Some(all / 5 * 4));
     let (mut rig, client, _) = Rig::settled(world, budget, INSIDE);
     assert!((1..1000).all(|tick| rig.plan(tick * 17).is_empty()));
     let status = rig.scheduler.status(client).unwrap();
@@ -39,6 +40,23 @@ fn a_budget_for_a_proxy_and_three_of_its_cells_keeps_the_proxy_and_goes_idle() {
     assert!(rig.log.active.keys().eq([&proxy]) && rig.log.loads == [proxy]);
     let explained = rig.scheduler.explain(client, cells[0].key).unwrap();
     assert_eq!(explained.cause, Cause::Budget);
+    assert!(explained.reason.contains("with its siblings and proxies"));
+    assert!(explained.remedy.contains(&format!("at least {all},")));
+}
+
+#[test]
+fn a_budget_too_small_for_one_proxy_is_blamed_on_that_and_not_on_better_cells() {
+    let (world, cells, proxy) = family(4);
+    let one = world.cell_bytes() / 5;
+    let budget = limits(|it| it.resident_bytes = Some(one - 1));
+    let (rig, client, _) = Rig::settled(world, budget, INSIDE);
+    for (key, subject) in [(proxy, "it"), (cells[0].key, "its top proxy")] {
+        let reason = rig.scheduler.explain(client, key).unwrap().reason;
+        assert!(
+            reason.starts_with(&format!("{subject} alone takes {one} bytes")),
+            "{reason}"
+        );
+    }
 }
 
 #[test]

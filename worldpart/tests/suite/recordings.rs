@@ -106,7 +106,7 @@ fn a_recording_replays_to_the_very_same_decisions_across_a_new_bake() {
         (None, 2, false)
     );
 
-    let golden = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/golden/recording-v1.bin");
+    let golden = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/golden/recording-v2.bin");
     if std::env::var_os("OPENACRE_WRITE_GOLDEN").is_some() {
         std::fs::write(golden, &tape).unwrap();
     }
@@ -114,6 +114,20 @@ fn a_recording_replays_to_the_very_same_decisions_across_a_new_bake() {
         std::fs::read(golden).unwrap() == tape,
         "the recording's bytes have changed"
     );
+}
+
+#[test]
+fn recordings_of_version_1_replay_exactly() {
+    // The second has clients that stall under an overall limit, which later versions treat otherwise.
+    let tapes: [(&[u8], _); 2] = [
+        (include_bytes!("../golden/recording-v1.bin"), 1),
+        (include_bytes!("../golden/recording-v1-stalls.bin"), 5),
+    ];
+    for (tape, clients) in tapes {
+        let report = replay(tape, None, |_, _, _, _| {}).unwrap();
+        assert_eq!((report.diverged_at, report.clients), (None, clients));
+        assert!(report.loads > 10);
+    }
 }
 
 #[test]
@@ -129,10 +143,10 @@ fn a_replay_notices_other_decisions_and_survives_any_cut_or_flipped_byte() {
     assert!(play(&changed).unwrap().diverged_at.is_some());
     assert!(play(&tape[..tape.len() - 3]).unwrap().is_cut_short);
     assert!(
-        play(b"openacre-recording 2\n")
+        play(b"openacre-recording 3\n")
             .unwrap_err()
             .to_string()
-            .contains("version 2")
+            .contains("version 3")
     );
     for at in (0..tape.len()).step_by(23) {
         let mut flipped = tape.clone();

@@ -26,6 +26,12 @@ pub(crate) fn files_in(folder: &Path) -> BTreeMap<String, Vec<u8>> {
     files
 }
 
+/// A world's files are read-only.
+pub(crate) fn replace(path: &Path, bytes: Vec<u8>) {
+    fs::remove_file(path).unwrap();
+    fs::write(path, bytes).unwrap();
+}
+
 pub(crate) fn bake(folder: &Path, cells: &[fixture::Sketch]) -> Commit {
     commit(WorldWriter::open(folder, &[near()]), cells)
 }
@@ -324,7 +330,7 @@ fn baking_again_mends_lost_files_and_a_full_rebuild_mends_changed_ones() {
         bake(folder.path(), &cells);
         assert!(files_in(folder.path()) == whole, "{name} was not restored");
 
-        fs::write(folder.path().join(name), vec![0; bytes.len()]).unwrap();
+        replace(&folder.path().join(name), vec![0; bytes.len()]);
         let mut writer = WorldWriter::open(folder.path(), &[near()]).unwrap();
         writer.rebuild_everything();
         commit(Ok(writer), &cells);

@@ -14,7 +14,7 @@ use crate::{
     hash::Hasher,
     records::Records,
     storage::{StoredFile, describe},
-    writer::{garbage::files_of, target::Target},
+    writer::{listing::files_of, target::Target},
 };
 
 /// A pack may end with the largest cell.
@@ -62,7 +62,7 @@ pub fn apply_patch(
         )));
     }
 
-    let (kept, mut manifest) = (files_of(Ok(old.clone()))?, Vec::new());
+    let (kept, mut manifest) = (files_of(&old)?, Vec::new());
     for _ in 0..files {
         let (file, bytes) = reader.next_file(&old)?;
         if kept.contains(&file) {
@@ -84,10 +84,7 @@ pub fn apply_patch(
 
 fn verify_additions(world: &World, is_new: impl Fn(StoredFile) -> bool) -> Result<(), WorldError> {
     // Listing the files reads and checks every page but the entities' buckets.
-    for file in files_of(Ok(world.clone()))?
-        .into_iter()
-        .filter(|&it| is_new(it))
-    {
+    for file in files_of(world)?.into_iter().filter(|&it| is_new(it)) {
         if let StoredFile::Page(hash) = file {
             crate::index::read_page(world.storage(), hash, |_| Ok(()))?;
         }

@@ -12,7 +12,7 @@ use crate::{
     index::page_extent,
     records::opening,
     storage::StoredFile,
-    writer::{garbage::files_of, pack},
+    writer::{listing::files_of, pack},
 };
 
 struct Patch<'a, W> {
@@ -32,7 +32,7 @@ struct Patch<'a, W> {
 /// If a changed part of either world is damaged, or `out` fails; that error calls it "the patch".
 pub fn write_patch(old: &World, new: &World, out: impl Write) -> Result<PatchSummary, WorldError> {
     let _span = tracing::info_span!("write_patch").entered();
-    let left = &files_of(Ok(new.clone()))? - &files_of(Ok(old.clone()))?;
+    let left = &files_of(new)? - &files_of(old)?;
     let (from, to, files) = (old.hash(), new.hash(), left.len() as u64);
     let mut patch = Patch {
         old,

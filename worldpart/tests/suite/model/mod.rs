@@ -40,6 +40,7 @@ impl Run {
         if random.u8(..3) == 0 {
             settings.overall = worlds::limits(&mut random, 3);
         }
+        settings.steps_per_pass = (seed % 4 == 1).then(|| random.usize(1..40));
         let (world, has_faults) = (source.bake(), seed.is_multiple_of(3));
         let facts = Facts::of(&world);
         let damaged = facts
@@ -105,6 +106,9 @@ impl Run {
                 .extend(unchosen.map(|it| (it.id(), it.initial)));
         }
         self.scheduler.set_world(world, &mut self.referee).unwrap();
+        for (&client, player) in &mut self.referee.players {
+            player.is_behind |= self.scheduler.is_behind(client);
+        }
         self.referee.count("bakes");
     }
 
@@ -293,7 +297,13 @@ impl Run {
                 .keys()
                 .all(|&it| self.scheduler.remove_client(it))
         );
-        self.scheduler.plan(self.referee.now, &mut self.referee);
+        while self
+            .scheduler
+            .next_wake()
+            .is_some_and(|it| it <= self.referee.now)
+        {
+            self.scheduler.plan(self.referee.now, &mut self.referee);
+        }
         assert_eq!(
             self.scheduler.totals(),
             Totals::default(),
@@ -340,6 +350,7 @@ fn simulate(first: u64, events: u64) {
         "time-outs",
         "refusals",
         "failed loads",
+        "passes behind",
     ] {
         assert!(
             tally.get(what).unwrap_or(&0) * 100_000 >= events,

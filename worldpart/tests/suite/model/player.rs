@@ -50,6 +50,8 @@ pub(super) struct Player {
     /// Since it was last at rest, there has been a new revision; or one that changed a grid.
     pub(super) is_revised: bool,
     pub(super) is_reshaped: bool,
+    /// The last pass did not finish with it, so its next decisions may follow from earlier inputs.
+    pub(super) is_behind: bool,
     /// The full-detail squares that were covered, and in view, after the last pass.
     pub(super) covered: BTreeSet<CellKey>,
 }

@@ -111,10 +111,9 @@ impl Host for Referee {
             }
             Decision::TimedOut => {
                 let sent = player.owed.values().next().unwrap().3;
-                assert!(
-                    self.now >= sent + self.settings.ack_timeout.unwrap(),
-                    "dropped early"
-                );
+                let is_shared = self.settings.overall != Limits::default();
+                let patience = self.settings.ack_timeout.unwrap() / if is_shared { 12 } else { 1 };
+                assert!(self.now >= sent + patience, "dropped early");
                 self.players.remove(&client);
                 self.count("time-outs");
             }
@@ -153,7 +152,10 @@ impl Referee {
                 let cell = current.expect("an old revision was offered");
                 assert!(before.is_none(), "{key:?} was loaded twice");
                 assert!(!self.damaged.contains(&hash), "a damaged cell was offered");
-                assert!(player.takes(cell), "{key:?} is not for this client");
+                assert!(
+                    player.takes(cell) || player.is_behind,
+                    "{key:?} is not for this client"
+                );
                 assert!(
                     player
                         .assets_of(cell)
@@ -162,7 +164,10 @@ impl Referee {
                 // A cell that lingers keeps its family wanted.
                 let may_linger = cell.grid.unload_delay > 0.0 && cell.grid.hlod_levels > 0;
                 assert!(
-                    may_linger || player.is_reshaped || player.may_want(cell, &self.facts, None),
+                    may_linger
+                        || player.is_reshaped
+                        || player.is_behind
+                        || player.may_want(cell, &self.facts, None),
                     "{key:?} is far away"
                 );
                 let own = cell.bytes[player.channels].unwrap();
@@ -192,9 +197,8 @@ impl Referee {
                     matches!(before, Some((Step::Load | Step::Deactivate, [false, ..]))),
                     "activated early"
                 );
-                assert_eq!(
-                    player.layer(cell),
-                    LayerState::Active,
+                assert!(
+                    player.layer(cell) == LayerState::Active || player.is_behind,
                     "a layer that is off shows"
                 );
                 player.check_activation(key);
@@ -203,8 +207,10 @@ impl Referee {
             Step::Deactivate => assert_eq!(player.active.remove(&key), Some(hash)),
             Step::Unload => {
                 assert!(matches!(before, Some((Step::Load | Step::Deactivate, _))));
-                let is_free =
-                    !player.has_budget && !player.is_reshaped && !player.failed.contains_key(&hash);
+                let is_free = !player.has_budget
+                    && !player.is_reshaped
+                    && !player.is_behind
+                    && !player.failed.contains_key(&hash);
                 if let Some(cell) = current.filter(|it| is_free && player.takes(it)) {
                     assert!(
                         !player.has_in_range(cell),
@@ -301,6 +307,15 @@ impl Referee {
         let facts = &self.facts;
         for (&client, player) in &mut self.players {
             assert!(player.swap.is_none(), "a swap was left unfinished");
+            let was_behind = std::mem::replace(&mut player.is_behind, scheduler.is_behind(client));
+            if was_behind || player.is_behind {
+                *self.tally.entry("passes behind").or_default() += 1;
+                player.last_in_range.clear();
+                player.covered.clear();
+            }
+            if player.is_behind {
+                continue;
+            }
             let overdue = |timeout| {
                 player
                     .owed
@@ -309,9 +324,13 @@ impl Referee {
                     .is_some_and(|it| now >= it.3 + timeout)
             };
             assert!(
-                !self.settings.ack_timeout.is_some_and(overdue),
+                was_behind || !self.settings.ack_timeout.is_some_and(overdue),
                 "it should have timed out"
             );
+            if was_behind {
+                // It may have been planned for its inputs as they were some passes ago.
+                continue;
+            }
             let held = player.held.values().filter(|it| it.last != Step::Unload);
             let in_range = held
                 .filter(|_| !player.has_budget)
