@@ -34,7 +34,7 @@ async function persist(attempt) {
       fill(byId("link"), "Live").className = "badge good";
       return answer;
     } catch (error) {
-      const isLocked = error instanceof Refusal && error.status === 401;
+      const isLocked = error instanceof Refusal && [401, 403].includes(error.status);
       fill(byId("link"), isLocked ? "Locked" : "No answer").className = "badge bad";
       await (isLocked ? askForToken() : sleep(1000));
     }

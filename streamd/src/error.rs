@@ -29,4 +29,7 @@ pub enum ServerError {
     /// The system refused a thread, a poll or a signal handler.
     #[error("the server failed: {0}")]
     System(#[from] io::Error),
+    /// A token is empty, and so would let everyone in; or the operator's is also the players'.
+    #[error("{0}")]
+    BadToken(&'static str),
 }

@@ -4,7 +4,7 @@ use std::{
     error::Error,
     fs::File,
     io::{self, Write},
-    path::{Path, PathBuf},
+    path::PathBuf,
     time::Duration,
 };
 
@@ -13,9 +13,10 @@ use openacre_protocol::Address;
 use openacre_worldpart::World;
 use tracing_subscriber::{Layer, registry::LookupSpan};
 
-use crate::{Server, Settings};
+use crate::{Handle, Server, Settings, tokens};
 
 const TOKEN_VARIABLE: &str = "OPENACRE_TOKEN";
+const OPERATOR_TOKEN_VARIABLE: &str = "OPENACRE_OPERATOR_TOKEN";
 const EDIT_TOKEN_VARIABLE: &str = "OPENACRE_EDIT_TOKEN";
 const EACH: &str = "Limits on each client (sizes as in 50000000, 50MB or 1.5GiB)";
 const ALL: &str = "Limits on all clients together";
@@ -30,6 +31,9 @@ pub struct Flags {
     /// A file with the token that clients must give; needed beyond loopback [or set OPENACRE_TOKEN]
     #[arg(long, value_name = "FILE")]
     token_file: Option<PathBuf>,
+    /// A file with the token that shows the other clients, in `explain` and the inspector [or set OPENACRE_OPERATOR_TOKEN]
+    #[arg(long, value_name = "FILE")]
+    operator_token_file: Option<PathBuf>,
     /// Threads that read and verify cells [default: 2]
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..))]
     read_threads: Option<u8>,
@@ -86,7 +90,10 @@ pub struct Flags {
     /// Bytes of those loads
     #[arg(long, value_name = "SIZE", value_parser = size, help_heading = ALL)]
     bytes_per_tick: Option<u64>,
-    /// Connections [default: 4096]
+    /// Memory for the cells and assets that wait to be sent inline [default: 256MiB]
+    #[arg(long, value_name = "SIZE", value_parser = size, help_heading = ALL)]
+    inline_bytes: Option<u64>,
+    /// Clients [default: 4096]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..), help_heading = ALL)]
     max_connections: Option<u32>,
 }
@@ -177,7 +184,7 @@ impl Flags {
     /// # Errors
     /// If a flag or a token file is at fault, an address cannot be bound, or the server fails.
     pub fn serve(&self, world: World) -> Result<(), Box<dyn Error + Send + Sync>> {
-        self.serve_with(world, &EditFlags::default(), |_| {})
+        self.serve_with(world, None, |_| {})
     }
 
     /// As [`Flags::serve`], but `prepare` is first given the server, say to allow edits.
@@ -187,14 +194,20 @@ impl Flags {
     pub fn serve_with(
         &self,
         world: World,
-        edits: &EditFlags,
+        edits: Option<&EditFlags>,
         prepare: impl FnOnce(&mut Server),
     ) -> Result<(), Box<dyn Error + Send + Sync>> {
         allow_many_descriptors();
         let mut settings = self.settings()?;
-        settings.edit_token = token(edits.edit_token_file.as_deref(), EDIT_TOKEN_VARIABLE)?;
-        settings.edit_rate = edits.edit_rate.unwrap_or(settings.edit_rate);
+        if let Some(edits) = edits {
+            settings.edit_token = edits.token()?;
+            settings.edit_rate = edits.edit_rate.unwrap_or(settings.edit_rate);
+        }
         let mut server = Server::bind(world, &self.listen, &settings)?;
+        if server.max_clients() < settings.max_connections {
+            let most = server.max_clients();
+            tracing::warn!("the limit on open files leaves room for only {most} clients");
+        }
         prepare(&mut server);
         let inspector = self
             .inspect
@@ -205,8 +218,7 @@ impl Flags {
             let started = File::create(path).and_then(|file| server.record(file));
             started.map_err(|cause| format!("{}: cannot record: {cause}", path.display()))?;
         }
-        let handle = server.handle();
-        ctrlc::set_handler(move || handle.stop())?;
+        stop_on_signals(server.handle())?;
         let listening = server
             .addresses()
             .iter()
@@ -229,12 +241,16 @@ impl Flags {
     /// # Errors
     /// If the token file cannot be read, is empty or too large, or has several lines.
     pub fn token(&self) -> Result<Option<String>, String> {
-        token(self.token_file.as_deref(), TOKEN_VARIABLE)
+        tokens::read(self.token_file.as_deref(), TOKEN_VARIABLE)
     }
 
     fn settings(&self) -> Result<Settings, String> {
         let mut settings = Settings {
             token: self.token()?,
+            operator_token: tokens::read(
+                self.operator_token_file.as_deref(),
+                OPERATOR_TOKEN_VARIABLE,
+            )?,
             follows_folder: !self.no_follow,
             ..Settings::default()
         };
@@ -262,6 +278,7 @@ impl Flags {
         schedule.max_observers = self
             .max_observers
             .map_or(schedule.max_observers, usize::from);
+        stream.copied_bytes = self.inline_bytes;
         stream.threads = self.read_threads.map_or(stream.threads, usize::from);
         settings.max_connections = self
             .max_connections
@@ -270,29 +287,25 @@ impl Flags {
     }
 }
 
-/// Never from a flag, which every user of the machine could read.
-fn token(file: Option<&Path>, variable: &str) -> Result<Option<String>, String> {
-    let Some(path) = file else {
-        return Ok(std::env::var(variable)
-            .ok()
-            .filter(|token| !token.is_empty()));
-    };
-    // No hello could carry more.
-    const MAX_BYTES: u64 = 64 << 10;
-    let text = std::fs::File::open(path)
-        .and_then(|file| std::io::read_to_string(std::io::Read::take(file, MAX_BYTES)))
-        .map_err(|cause| format!("{}: {cause}", path.display()))?;
-    match text.trim_start_matches('\u{feff}').trim() {
-        _ if text.len() as u64 == MAX_BYTES => {
-            Err(format!("{}: a token must be under 64 KiB", path.display()))
-        }
-        "" => Err(format!("{}: the token file is empty", path.display())),
-        token if token.contains(['\n', '\r']) => Err(format!(
-            "{}: the token file has several lines; it must hold only the token",
-            path.display()
-        )),
-        token => Ok(Some(token.to_owned())),
+impl EditFlags {
+    fn token(&self) -> Result<Option<String>, String> {
+        tokens::read(self.edit_token_file.as_deref(), EDIT_TOKEN_VARIABLE)
     }
+}
+
+/// SIGHUP stops it too, unless that is being ignored, as under `nohup`.
+fn stop_on_signals(server: Handle) -> Result<(), ctrlc::Error> {
+    // SAFETY: ignoring a signal runs no code of ours in a handler.
+    #[cfg(unix)]
+    let ignore_hangups = || unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) };
+    #[cfg(unix)]
+    let were_ignored = ignore_hangups() == libc::SIG_IGN;
+    ctrlc::set_handler(move || server.stop())?;
+    #[cfg(unix)]
+    if were_ignored {
+        ignore_hangups();
+    }
+    Ok(())
 }
 
 /// The usual soft limit of 1,024 is below the limit on connections.

@@ -11,9 +11,9 @@ use std::{
 
 use mio::Waker;
 use openacre_protocol::{Service, Socket};
-use openacre_worldpart::World;
+use openacre_worldpart::{Completeness, World, WorldError};
 
-use crate::{Settings, Supplement, history::History, metrics::PassTimes};
+use crate::{Settings, Supplement, history::History, http::SocketBuffers, metrics::PassTimes};
 
 /// Of requests, and of sockets.
 const MAX_WAITING: usize = 64;
@@ -39,11 +39,12 @@ struct Shared {
     is_stopping: AtomicBool,
     next_world: Mutex<Option<World>>,
     /// Held while a revision is fetched and offered, so that an earlier one never follows a later.
-    offering: Mutex<()>,
+    offering: Mutex<Completeness>,
     was_refused: AtomicBool,
+    lacks_files: AtomicBool,
     has_garbage: AtomicBool,
     requests: Mutex<Vec<Request>>,
-    sockets: Mutex<Vec<Box<dyn Socket>>>,
+    sockets: Mutex<Vec<(Box<dyn Socket>, SocketBuffers)>>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -58,6 +59,7 @@ impl Handle {
             next_world: Mutex::default(),
             offering: Mutex::default(),
             was_refused: AtomicBool::new(false),
+            lacks_files: AtomicBool::new(false),
             has_garbage: AtomicBool::new(false),
             requests: Mutex::default(),
             sockets: Mutex::default(),
@@ -71,17 +73,39 @@ impl Handle {
     }
 
     /// Has the server go on with another revision of its world, in its very next pass. Of several
-    /// that come before that pass, it takes the last. One that cannot be read is logged and skipped.
+    /// that come before that pass, it takes the last. One that cannot be read, or whose files have not
+    /// all arrived, is logged and skipped. Finding that out reads the changed part of its index.
     pub fn set_world(&self, world: World) {
-        self.offer(|| Some(world));
+        if let Err(error) = self.offer(|| Ok(world)) {
+            tracing::warn!(%error, "a new revision cannot be served; the old one stays");
+        }
     }
 
-    pub(crate) fn offer(&self, fetch: impl FnOnce() -> Option<World>) {
-        let _in_order = lock(&self.0.offering);
-        if let Some(world) = fetch() {
-            *lock(&self.0.next_world) = Some(world);
-            self.wake();
-        }
+    pub(crate) fn offer(
+        &self,
+        fetch: impl FnOnce() -> Result<World, WorldError>,
+    ) -> Result<(), WorldError> {
+        let mut completeness = lock(&self.0.offering);
+        let checked = fetch().and_then(|world| completeness.check(&world).map(|()| world));
+        self.note_refusal(checked.is_err());
+        *lock(&self.0.next_world) = Some(checked?);
+        self.wake();
+        Ok(())
+    }
+
+    /// Later revisions are checked where they differ from this one. Fails if it lacks a file.
+    pub(crate) fn accept_first(&self, world: &World) -> Result<(), WorldError> {
+        let mut completeness = lock(&self.0.offering);
+        (completeness.check(world)).inspect_err(|_| completeness.accept(world))
+    }
+
+    pub(crate) fn note_missing_files(&self, lacks_files: bool) {
+        self.0.lacks_files.store(lacks_files, Ordering::Relaxed);
+    }
+
+    /// Whether the world lacked files when the server started, and still does.
+    pub(crate) fn lacks_files(&self) -> bool {
+        self.0.lacks_files.load(Ordering::Relaxed)
     }
 
     pub(crate) fn take_world(&self) -> Option<World> {
@@ -136,15 +160,15 @@ impl Handle {
     }
 
     /// Has the server treat `socket` as one that it accepted itself.
-    pub(crate) fn adopt(&self, socket: Box<dyn Socket>) {
+    pub(crate) fn adopt(&self, socket: Box<dyn Socket>, buffers: SocketBuffers) {
         let mut sockets = lock(&self.0.sockets);
         if sockets.len() < MAX_WAITING {
-            sockets.push(socket);
+            sockets.push((socket, buffers));
             self.wake();
         }
     }
 
-    pub(crate) fn take_sockets(&self) -> Vec<Box<dyn Socket>> {
+    pub(crate) fn take_sockets(&self) -> Vec<(Box<dyn Socket>, SocketBuffers)> {
         std::mem::take(&mut *lock(&self.0.sockets))
     }
 }

@@ -24,6 +24,7 @@
 //! its own connection, and [`Settings`] has the limits. The default feature `cli` builds the `streamd`
 //! program. Turn it off to use only the library.
 
+mod capacity;
 mod error;
 #[cfg(feature = "cli")]
 mod flags;
@@ -37,6 +38,8 @@ mod metrics;
 mod peer;
 mod server;
 mod settings;
+#[cfg(feature = "cli")]
+mod tokens;
 
 pub use error::ServerError;
 pub use handle::Handle;

@@ -119,15 +119,15 @@ impl Snapshot {
     }
 
     /// Damage leaves it healthy, since a restart would not mend it.
-    pub(crate) fn health(&self, is_behind: bool) -> String {
-        let status = if self.damaged_parts > 0 || is_behind {
+    pub(crate) fn health(&self, is_behind: bool, lacks_files: bool) -> String {
+        let status = if self.damaged_parts > 0 || is_behind || lacks_files {
             "degraded"
         } else {
             "ok"
         };
         let (world, damaged) = (self.world, self.damaged_parts);
         format!(
-            "{{\"status\":\"{status}\",\"world\":\"{world}\",\"damaged_parts\":{damaged},\"revision_refused\":{is_behind}}}\n"
+            "{{\"status\":\"{status}\",\"world\":\"{world}\",\"damaged_parts\":{damaged},\"revision_refused\":{is_behind},\"files_missing\":{lacks_files}}}\n"
         )
     }
 }

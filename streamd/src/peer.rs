@@ -1,52 +1,95 @@
-//! One connection: its handshake, its turn at being read, and what happens when it stops reading.
+//! One connection: its handshake, its turn at being read and written, and how it ends.
 
-use std::time::Duration;
+use std::{
+    io,
+    time::{Duration, Instant},
+};
 
 use openacre_protocol::{
-    ClientMessage, Connection, DecodeError, Fault, ServerMessage, Service, Socket,
+    ClientMessage, Connection, DecodeError, Decoder, Fault, Form, Hello, ServerMessage, Service,
+    Socket,
 };
 use openacre_worldpart::schedule::ClientId;
 
-use crate::{Settings, history::Stopwatch};
+use crate::{Settings, history::Stopwatch, http::SocketBuffers, server::Decoded, settings::Role};
 
 /// Before its hello, a peer gets no large buffer.
 const MAX_HELLO_BYTES: usize = 64 << 10;
-/// A flood from one peer delays the others by at most this many messages, or reads, a pass.
-const MESSAGES_PER_TURN: usize = 1024;
+/// A longer message is decoded on another thread.
+const MAX_SMALL_MESSAGE_BYTES: usize = 64 << 10;
+/// One peer delays the others by at most this much reading, and writing, in a pass.
+const TIME_PER_TURN: Duration = Duration::from_micros(500);
 const READS_PER_TURN: usize = 4;
+const WRITTEN_PER_TURN: usize = 256 << 10;
+/// Reading the clock costs about as much as an ack.
+const MESSAGES_PER_LOOK_AT_THE_CLOCK: usize = 16;
 /// With this much unwritten, a peer gets no more loads.
 const PAUSE_BACKLOG: usize = 1 << 20;
 /// With this much, its messages wait as well, so their answers cannot pile up.
 const DEAF_BACKLOG: usize = 4 << 20;
+/// What the buffers of an idle connection keep. The limit on connections bounds that.
+const RESTING_BYTES: usize = 40 << 10;
+
+/// What a peer's messages act on.
+pub(crate) struct Context<'a> {
+    pub(crate) now: Duration,
+    pub(crate) service: &'a mut Service,
+    pub(crate) settings: &'a Settings,
+    /// The limit on clients, if it has been reached.
+    pub(crate) full_at: Option<usize>,
+}
+
+#[derive(PartialEq)]
+enum Input {
+    /// There may be more to read. mio says so only once, so it is remembered.
+    Readable,
+    Drained,
+    /// Its next message is large, and waits for the thread that decodes those.
+    Parsing,
+    /// It has said all that it will. It stays until it has been answered.
+    Ended,
+}
 
 pub(crate) struct Peer {
     connection: Connection,
+    socket_buffers: SocketBuffers,
     pub(crate) client: Option<ClientId>,
-    /// There may be more to read. mio says so only once, so it is remembered.
-    pub(crate) is_readable: bool,
+    input: Input,
+    /// Its end has been read, though messages before that may still wait.
+    has_hung_up: bool,
+    /// Its socket would take more than its turn allowed.
+    is_writable: bool,
     /// It is closed after the next flush.
     pub(crate) is_closing: bool,
     /// It is in the server's list of peers to visit.
     pub(crate) is_listed: bool,
+    /// Its part of the total of all buffers.
+    pub(crate) counted_bytes: usize,
     pub(crate) stopwatch: Stopwatch,
-    refusal: Option<Fault>,
     accepted: Duration,
     /// Since when it has had a backlog, and taken none of it.
     stalled: Option<Duration>,
 }
 
 impl Peer {
-    pub(crate) fn new(socket: Box<dyn Socket>, now: Duration) -> Self {
+    pub(crate) fn new(
+        socket: Box<dyn Socket>,
+        socket_buffers: SocketBuffers,
+        now: Duration,
+    ) -> Self {
         let mut connection = Connection::accepted(socket);
         connection.decoder().limit_frames(Some(MAX_HELLO_BYTES));
         Self {
             connection,
+            socket_buffers,
             client: None,
-            is_readable: true,
+            input: Input::Readable,
+            has_hung_up: false,
+            is_writable: false,
             is_closing: false,
             is_listed: false,
+            counted_bytes: 0,
             stopwatch: Stopwatch::default(),
-            refusal: None,
             accepted: now,
             stalled: None,
         }
@@ -68,100 +111,164 @@ impl Peer {
         self.connection.queue(message);
     }
 
-    /// Refuses its first message, once that has shown which form to refuse it in.
-    pub(crate) fn turn_away(&mut self, reason: String) {
-        self.refusal = Some(Fault::fatal(reason));
+    /// Tells it why it is about to be dropped, which is no cause for a warning.
+    pub(crate) fn say_last_words(&mut self, reason: &str) {
+        (self.connection).queue(&ServerMessage::Error(Fault::fatal(reason)));
+        _ = self.connection.flush(DEAF_BACKLOG);
     }
 
-    /// Tells it that the daemon is stopping, which is no cause for a warning.
-    pub(crate) fn say_goodbye(&mut self) {
-        self.connection.queue(&ServerMessage::Error(Fault::fatal(
-            "the daemon is stopping",
-        )));
+    pub(crate) fn note_readable(&mut self) {
+        if self.input == Input::Drained {
+            self.input = Input::Readable;
+        }
+    }
+
+    fn can_be_read(&self) -> bool {
+        self.input == Input::Readable
+            && !self.is_closing
+            && self.connection.backlog() < DEAF_BACKLOG
     }
 
     pub(crate) fn wants_a_turn(&self) -> bool {
-        self.is_readable && !self.is_closing && self.connection.backlog() < DEAF_BACKLOG
+        self.can_be_read() || self.is_writable
     }
 
-    /// Reads and handles messages, up to a fair share.
-    pub(crate) fn take_turn(
-        &mut self,
-        now: Duration,
-        service: &mut Service,
-        settings: &Settings,
-        scratch: &mut [u8],
-    ) {
-        let (mut messages, mut reads) = (0, 0);
-        while self.wants_a_turn() && messages < MESSAGES_PER_TURN && reads < READS_PER_TURN {
-            let handled = match self.connection.decoder().decode() {
-                Ok(Some(message)) => self.handle(now, message, service, settings),
+    /// Reads and handles messages, up to a fair share. Returns true if it has come to a large one, which
+    /// the caller is to have decoded.
+    pub(crate) fn take_turn(&mut self, context: &mut Context<'_>, scratch: &mut [u8]) -> bool {
+        let is_catching_up = |client| context.service.is_catching_up(client);
+        if !self.can_be_read() || self.client.is_some_and(is_catching_up) {
+            return false;
+        }
+        let (start, mut messages, mut reads) = (Instant::now(), 0, 0);
+        while self.can_be_read() && reads < READS_PER_TURN {
+            let length = self.connection.decoder().next_length();
+            if self.client.is_some() && length.is_some_and(|it| it > MAX_SMALL_MESSAGE_BYTES) {
+                self.input = Input::Parsing;
+                return true;
+            }
+            match self.connection.decoder().decode() {
                 Ok(None) => {
                     reads += 1;
-                    match self.connection.receive(scratch) {
-                        Ok(has_arrived) => self.is_readable = has_arrived,
-                        Err(_) => self.is_closing = true,
-                    }
-                    continue;
+                    self.receive(scratch);
                 }
-                Err(error)
-                    if self.client.is_none() || matches!(error, DecodeError::BrokenFrame(_)) =>
-                {
-                    Err(Fault::fatal(error))
+                decoded => {
+                    self.take_message(decoded, context);
+                    messages += 1 + length.unwrap_or(0) / 256;
                 }
-                Err(error) => Err(Fault::new(error)),
-            };
-            messages += 1;
-            if let Err(fault) = handled {
-                self.send(&ServerMessage::Error(fault));
             }
+            if messages >= MESSAGES_PER_LOOK_AT_THE_CLOCK {
+                if start.elapsed() >= TIME_PER_TURN {
+                    break;
+                }
+                messages = 0;
+            }
+        }
+        false
+    }
+
+    fn receive(&mut self, scratch: &mut [u8]) {
+        if self.has_hung_up {
+            self.input = Input::Ended;
+            return;
+        }
+        match self.connection.receive(scratch) {
+            Ok(true) => {}
+            Ok(false) => self.input = Input::Drained,
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                self.has_hung_up = true;
+                self.connection.decoder().finish();
+            }
+            Err(_) => self.is_closing = true,
+        }
+    }
+
+    pub(crate) fn lend_decoder(&mut self) -> Decoder {
+        let decoder = self.connection.decoder();
+        std::mem::replace(decoder, Decoder::new(decoder.form().unwrap_or(Form::Json)))
+    }
+
+    pub(crate) fn return_decoder(
+        &mut self,
+        decoder: Decoder,
+        decoded: Decoded,
+        context: &mut Context<'_>,
+    ) {
+        (*self.connection.decoder(), self.input) = (decoder, Input::Readable);
+        if !self.is_closing {
+            self.take_message(decoded, context);
+        }
+    }
+
+    fn take_message(&mut self, decoded: Decoded, context: &mut Context<'_>) {
+        let handled = match (decoded, self.client) {
+            (Ok(None), _) => Ok(()),
+            (Ok(Some(message)), Some(client)) => self.handle(client, message, context),
+            (Ok(Some(ClientMessage::Hello(hello))), None) => self.greet(&hello, context),
+            (Ok(Some(_)), None) => Err(Fault::fatal("the first message must be hello")),
+            (Err(error @ DecodeError::BrokenFrame(_)), _) | (Err(error), None) => {
+                Err(Fault::fatal(error))
+            }
+            (Err(error), Some(_)) => Err(Fault::new(error)),
+        };
+        if let Err(fault) = handled {
+            self.send(&ServerMessage::Error(fault));
         }
     }
 
     fn handle(
         &mut self,
-        now: Duration,
+        client: ClientId,
         message: ClientMessage,
-        service: &mut Service,
-        settings: &Settings,
+        context: &mut Context<'_>,
     ) -> Result<(), Fault> {
-        self.refusal.take().map_or(Ok(()), Err)?;
-        match (self.client, message) {
-            (Some(client), message) => {
-                self.stopwatch.stop(&message);
-                if let ClientMessage::Fail(failure) = &message {
-                    let reason =
-                        Fault::new(failure.reason.as_deref().unwrap_or("no reason")).message;
-                    tracing::info!(
-                        client = client.number(),
-                        "a load failed: {}",
-                        reason.escape_debug()
-                    );
-                }
-                service.handle(now, client, message)
-            }
-            (None, ClientMessage::Hello(hello)) => {
-                if !settings.admits(hello.token.as_deref()) {
-                    return Err(Fault::fatal("the token is missing or wrong"));
-                }
-                let (client, mut welcome) = service.open(&hello)?;
-                let interval = settings.edit_interval(hello.edit_token.as_deref());
-                welcome.may_edit = interval.is_some_and(|it| service.grant_edits(client, it));
-                let (name, delivery) = (&hello.name, hello.delivery);
-                tracing::info!(client = client.number(), ?name, ?delivery, "connected");
-                self.client = Some(client);
-                self.connection.decoder().limit_frames(None);
-                self.send(&ServerMessage::Welcome(welcome));
-                Ok(())
-            }
-            (None, _) => Err(Fault::fatal("the first message must be hello")),
+        self.stopwatch.stop(&message);
+        if let ClientMessage::Fail(failure) = &message {
+            let reason = Fault::new(failure.reason.as_deref().unwrap_or("no reason")).message;
+            tracing::info!(
+                client = client.number(),
+                "a load failed: {}",
+                reason.escape_debug()
+            );
         }
+        context.service.handle(context.now, client, message)
+    }
+
+    fn greet(&mut self, hello: &Hello, context: &mut Context<'_>) -> Result<(), Fault> {
+        let Context {
+            service, settings, ..
+        } = context;
+        let role = settings.role(hello.token.as_deref());
+        let role = role.ok_or_else(|| Fault::fatal("the token is missing or wrong"))?;
+        if let Some(most) = context.full_at {
+            return Err(Fault::fatal(format!(
+                "the daemon has its limit of {most} connections"
+            )));
+        }
+        let (client, mut welcome) = service.open(hello)?;
+        if role == Role::Operator {
+            service.grant_operator(client);
+        }
+        let interval = settings.edit_interval(hello.edit_token.as_deref());
+        welcome.may_edit = interval.is_some_and(|it| service.grant_edits(client, it));
+        let (name, delivery) = (&hello.name, hello.delivery);
+        tracing::info!(client = client.number(), ?name, ?delivery, "connected");
+        self.client = Some(client);
+        self.connection.decoder().limit_frames(None);
+        self.send(&ServerMessage::Welcome(welcome));
+        Ok(())
     }
 
     pub(crate) fn flush(&mut self, now: Duration, service: &mut Service) {
-        let written = self.connection.flush();
-        self.is_closing |= written.is_err();
+        let most = if self.is_closing {
+            DEAF_BACKLOG
+        } else {
+            WRITTEN_PER_TURN
+        };
+        let written = self.connection.flush(most);
         let backlog = self.connection.backlog();
+        self.is_closing |= written.is_err() || self.is_done(service);
+        self.is_writable = backlog > 0 && written.as_ref().is_ok_and(|&it| it >= most);
         self.stalled = match written {
             _ if backlog == 0 => None,
             Ok(0) => self.stalled.or(Some(now)),
@@ -172,19 +279,33 @@ impl Peer {
         }
     }
 
+    /// It has closed its half of the connection, and has had all its answers.
+    fn is_done(&self, service: &Service) -> bool {
+        self.input == Input::Ended
+            && self.connection.backlog() == 0
+            && self.client.is_none_or(|it| !service.owes_answers(it))
+    }
+
+    /// The memory of its buffers, beyond what any connection has.
+    pub(crate) fn buffer_bytes(&self) -> usize {
+        (self.connection.buffer_bytes() + self.socket_buffers.bytes()).saturating_sub(RESTING_BYTES)
+    }
+
     /// Starts closing it if it never said hello, or has stopped reading.
-    pub(crate) fn check_timeouts(&mut self, now: Duration, settings: &Settings) {
-        let patience = settings.stream.schedule.ack_timeout;
+    pub(crate) fn check_timeouts(&mut self, now: Duration, settings: &Settings, service: &Service) {
+        let mut patience = settings.stream.schedule.ack_timeout;
+        if service.waits_for_memory() && self.connection.holds_shared_data() {
+            // As for a client that stops acking while it holds room that another needs.
+            patience = patience.map(|it| it / 12);
+        }
+        let has_stalled = |(since, patience)| now - since >= patience;
         if self.client.is_none() && now - self.accepted >= settings.hello_timeout {
             self.send(&ServerMessage::Error(Fault::fatal("no hello came in time")));
-        } else if self
-            .stalled
-            .zip(patience)
-            .is_some_and(|(since, patience)| now - since >= patience)
-        {
+        } else if self.stalled.zip(patience).is_some_and(has_stalled) {
             self.send(&ServerMessage::Error(Fault::fatal(
                 "the client has stopped reading",
             )));
         }
+        self.is_closing |= self.is_done(service);
     }
 }

@@ -4,17 +4,24 @@ use std::time::Duration;
 
 use openacre_worldpart::{schedule::Limits, stream};
 
+use crate::ServerError;
+
 /// How a [`Server`](crate::Server) behaves.
 #[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Settings {
-    /// Overall budgets, timing and reading threads.
+    /// Overall budgets, timing and reading threads. A server always has `steps_per_pass` and
+    /// `copied_bytes`; if they are not set, it takes 4,096 and 256 MiB.
     pub stream: stream::Settings,
     /// Limits on each client, which its hello can tighten. Default 64 loads in flight, and no others.
     pub per_client: Limits,
     /// What every hello must carry. Any address but loopback and local sockets needs one. Default none.
     pub token: Option<String>,
-    /// Connections past this get an error and are closed. Default 4,096.
+    /// In place of `token`, this lets a client or the inspector see the other clients, and so where they
+    /// are. Default none: if there is a `token` no one may, and otherwise all may.
+    pub operator_token: Option<String>,
+    /// Clients past this get an error and are closed; so do those that would take the descriptors which
+    /// reading needs. Connections that have not said hello do not count. Default 4,096.
     pub max_connections: usize,
     /// A connection that has sent no hello by then is closed. Default 10 s.
     pub hello_timeout: Duration,
@@ -35,6 +42,7 @@ impl Default for Settings {
             stream: stream::Settings::default(),
             per_client,
             token: None,
+            operator_token: None,
             max_connections: 4096,
             hello_timeout: Duration::from_secs(10),
             follows_folder: true,
@@ -44,14 +52,53 @@ impl Default for Settings {
     }
 }
 
+/// What a token lets its bearer do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    Player,
+    /// May also see the other clients.
+    Operator,
+}
+
 impl Settings {
-    pub(crate) fn has_token(&self) -> bool {
-        self.token.as_ref().is_some_and(|token| !token.is_empty())
+    pub(crate) fn validate(&self) -> Result<(), ServerError> {
+        let tokens = [&self.token, &self.operator_token, &self.edit_token];
+        if tokens.into_iter().flatten().any(|it| it.trim().is_empty()) {
+            Err(ServerError::BadToken(
+                "a token is empty; leave it out to go without one",
+            ))
+        } else if self.token.is_some() && self.token == self.operator_token {
+            Err(ServerError::BadToken(
+                "the operator token must differ from the token that players get",
+            ))
+        } else {
+            Ok(())
+        }
     }
 
-    /// Whether `given` is the token, if there is one.
-    pub(crate) fn admits(&self, given: Option<&str>) -> bool {
-        opens(self.token.as_deref(), given)
+    /// With the bounds that keep one client from harming the others.
+    pub(crate) fn bounded_stream(&self) -> stream::Settings {
+        let mut stream = self.stream.clone();
+        stream.schedule.steps_per_pass.get_or_insert(4096);
+        stream.copied_bytes.get_or_insert(256 << 20);
+        stream
+    }
+
+    pub(crate) fn has_token(&self) -> bool {
+        self.token.is_some()
+    }
+
+    /// `None` if `given` does not let it in.
+    pub(crate) fn role(&self, given: Option<&str>) -> Option<Role> {
+        let is_operator = match self.operator_token.as_deref() {
+            // With no token at all, only this machine's programs can connect.
+            None => !self.has_token(),
+            token => opens(token, given),
+        };
+        match is_operator {
+            true => Some(Role::Operator),
+            false => opens(self.token.as_deref(), given).then_some(Role::Player),
+        }
     }
 
     /// The time that one operation uses up, for a client that gave this edit token; `None` if it may not edit.

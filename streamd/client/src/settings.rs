@@ -13,7 +13,7 @@ pub enum Delivery {
     /// turns to [`Delivery::Inline`] by itself.
     ///
     /// On Unix the game is killed if it touches a mapped file that something else has cut short.
-    /// Bakes never do that; a patcher or a `cp` over the folder may.
+    /// Bakes never do that, and leave their files read-only; a patcher, or root's `cp`, may.
     #[default]
     Mapped,
     /// Copied from the files and checked again, which is safe whatever happens to them.

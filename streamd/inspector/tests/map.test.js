@@ -127,7 +127,7 @@ test("the page says when the daemon has gone, and goes on when it is back", asyn
 
 test("a token is asked for, or taken from the address and removed from it", async (context) => {
   const token = "sésame & co";
-  const guarded = await serve("streamd", [world.baked], { env: { OPENACRE_TOKEN: token } });
+  const guarded = await serve("streamd", [world.baked], { env: { OPENACRE_TOKEN: "for players", OPENACRE_OPERATOR_TOKEN: token } });
   context.after(guarded.stop);
   const locked = await open(browser, guarded.url, { waits: false });
   await locked.fill("#token", "wrong");

@@ -26,7 +26,7 @@ export const openacre = (...words) => execFileSync(join(BIN, "openacre"), words,
 /** Runs `streamd` or `openacre` on free loopback ports. */
 export async function serve(program, words, { env = {}, inspect = "127.0.0.1:0" } = {}) {
   const child = spawn(join(BIN, program), [...words, "--listen", "127.0.0.1:0", "--inspect", inspect], {
-    env: { ...process.env, OPENACRE_TOKEN: "", OPENACRE_EDIT_TOKEN: "", ...env },
+    env: { ...process.env, OPENACRE_TOKEN: undefined, OPENACRE_OPERATOR_TOKEN: undefined, OPENACRE_EDIT_TOKEN: undefined, ...env },
     stdio: ["ignore", "pipe", "inherit"],
   });
   const [exited, lines] = [once(child, "exit"), []];

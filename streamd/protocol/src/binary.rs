@@ -36,3 +36,15 @@ pub(crate) fn read<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T, String> 
         ),
     }
 }
+
+/// Turns the frame at `start`, whose last field is absent data, into one with `length` bytes of data,
+/// all but the bytes themselves. Returns where those belong.
+#[cfg(feature = "socket")]
+pub(crate) fn leave_gap_for_data(frames: &mut Vec<u8>, start: usize, length: usize) -> usize {
+    frames.pop();
+    bincode::serde::encode_into_std_write(Some(length as u64), frames, config::standard())
+        .expect("a vector takes any write");
+    let whole = (frames.len() - start - size_of::<u32>() + length) as u32;
+    frames[start..][..size_of::<u32>()].copy_from_slice(&whole.to_le_bytes());
+    frames.len()
+}

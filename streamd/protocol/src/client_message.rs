@@ -37,6 +37,8 @@ messages! {
     }
 }
 
+impl crate::form::sealed::Data for ClientMessage {}
+
 /// How the bytes of cells and assets reach a client.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -30,7 +30,7 @@ pub enum DecodeError {
 }
 
 /// A [`ClientMessage`](crate::ClientMessage) or a [`ServerMessage`](crate::ServerMessage).
-pub trait Message: sealed::Vocabulary {}
+pub trait Message: sealed::Vocabulary + sealed::Data {}
 
 pub(crate) mod sealed {
     use super::{DecodeError, Form};
@@ -40,6 +40,14 @@ pub(crate) mod sealed {
     pub enum Kind<'a> {
         Number(u8),
         Name(&'a str),
+    }
+
+    /// For the messages that carry a cell or an asset, in their last field.
+    pub trait Data: Sized {
+        /// If it has at least `least` bytes of data: the message without them, and the bytes.
+        fn without_data(&self, _least: usize) -> Option<(Self, openacre_worldpart::Blob)> {
+            None
+        }
     }
 
     pub trait Vocabulary: Sized {
@@ -180,6 +188,44 @@ impl Decoder {
         self.bytes.extend_from_slice(bytes);
     }
 
+    /// The other end has closed, which also ends a last line that has no line break.
+    pub fn finish(&mut self) {
+        if self.form == Some(Form::Json) && self.start < self.bytes.len() {
+            self.push(b"\n");
+        }
+    }
+
+    /// The memory that it holds, in bytes.
+    pub fn capacity(&self) -> usize {
+        self.bytes.capacity()
+    }
+
+    /// The length of the next frame, once all of it has arrived. Decoding takes time in proportion.
+    pub fn next_length(&mut self) -> Option<usize> {
+        let rest = &self.bytes[self.start..];
+        match self.form? {
+            Form::Binary => {
+                let (length, rest) = rest.split_first_chunk()?;
+                Some(u32::from_le_bytes(*length) as usize).filter(|&it| it <= rest.len())
+            }
+            Form::Json => self.find_line_break(),
+        }
+    }
+
+    /// Passes over blank lines, and does not search the same bytes twice.
+    fn find_line_break(&mut self) -> Option<usize> {
+        loop {
+            let rest = &self.bytes[self.start..];
+            let found = memchr::memchr(b'\n', &rest[self.searched..]);
+            self.searched = found.map_or(rest.len(), |at| self.searched + at);
+            found?;
+            if !rest[..self.searched].trim_ascii().is_empty() {
+                return Some(self.searched);
+            }
+            (self.start, self.searched) = (self.start + self.searched + 1, 0);
+        }
+    }
+
     /// The next message, or `None` until more bytes come.
     ///
     /// # Errors
@@ -191,11 +237,11 @@ impl Decoder {
             Some(Form::Json) => self.next_line(max_bytes),
             None => Ok(None),
         };
-        if self.start == self.bytes.len() {
-            // One large frame must not leave a large buffer behind.
-            self.bytes.clear();
+        // One large frame must not leave a large buffer behind.
+        let left = self.bytes.len() - self.start;
+        if left == 0 || self.start > LARGE_FRAME_BYTES.max(left) {
+            self.bytes.drain(..std::mem::take(&mut self.start));
             self.bytes.shrink_to(RESTING_CAPACITY);
-            self.start = 0;
         }
         message
     }
@@ -233,29 +279,22 @@ impl Decoder {
     }
 
     fn next_line<M: Message>(&mut self, max_bytes: usize) -> Result<Option<M>, DecodeError> {
-        loop {
-            let rest = &self.bytes[self.start..];
-            let end = rest[self.searched..]
-                .iter()
-                .position(|&byte| byte == b'\n')
-                .map(|at| self.searched + at);
-            if end.unwrap_or(rest.len()) > max_bytes {
-                return Err(DecodeError::BrokenFrame(format!(
-                    "a line is over the limit of {max_bytes} bytes"
-                )));
-            }
-            let Some(end) = end else {
-                self.searched = rest.len();
-                return Ok(None);
-            };
-            (self.start, self.searched) = (self.start + end + 1, 0);
-            let line = rest[..end].trim_ascii();
-            if !line.is_empty() {
-                return M::decode(Kind::Name(&json::kind(line)?), line).map(Some);
-            }
+        let end = self.find_line_break();
+        if self.searched > max_bytes {
+            return Err(DecodeError::BrokenFrame(format!(
+                "a line is over the limit of {max_bytes} bytes"
+            )));
         }
+        let Some(end) = end else {
+            return Ok(None);
+        };
+        let line = self.bytes[self.start..][..end].trim_ascii();
+        (self.start, self.searched) = (self.start + end + 1, 0);
+        M::decode(Kind::Name(&json::kind(line)?), line).map(Some)
     }
 }
+
+const LARGE_FRAME_BYTES: usize = 1 << 20;
 
 /// What an empty buffer may keep.
 pub(crate) const RESTING_CAPACITY: usize = 16 << 10;

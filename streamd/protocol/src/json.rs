@@ -29,6 +29,16 @@ pub(crate) fn write(name: &str, body: &impl Serialize, into: &mut Vec<u8>) {
     into.push(b'\n');
 }
 
+/// Adds the field `data` to the last line, all but its base64. Returns where that belongs.
+#[cfg(feature = "socket")]
+pub(crate) fn leave_gap_for_data(lines: &mut Vec<u8>) -> usize {
+    lines.truncate(lines.len() - "}\n".len());
+    lines.extend_from_slice(b",\"data\":\"");
+    let gap = lines.len();
+    lines.extend_from_slice(b"\"}\n");
+    gap
+}
+
 fn drop_nulls(value: &mut Value) {
     match value {
         Value::Object(fields) => fields.retain(|_, value| {

@@ -28,6 +28,8 @@ pub mod edit;
 mod fields;
 mod form;
 mod json;
+#[cfg(feature = "socket")]
+mod outbox;
 mod server_message;
 #[cfg(feature = "service")]
 mod service;

@@ -48,6 +48,20 @@ messages! {
     }
 }
 
+impl crate::form::sealed::Data for ServerMessage {
+    fn without_data(&self, least: usize) -> Option<(Self, Blob)> {
+        let (Self::Load(Load { data, .. }) | Self::Asset(Asset { data, .. })) = self else {
+            return None;
+        };
+        let data = data.clone().filter(|data| data.len() >= least)?;
+        let mut rest = self.clone();
+        if let Self::Load(Load { data, .. }) | Self::Asset(Asset { data, .. }) = &mut rest {
+            *data = None;
+        }
+        Some((rest, data))
+    }
+}
+
 /// Describes the world and the session.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]

@@ -4,7 +4,7 @@ use std::io::{self, Read, Write};
 
 use mio::event::Source;
 
-use crate::{Decoder, Form, Message, form::RESTING_CAPACITY};
+use crate::{Decoder, Form, Message, outbox::Outbox};
 
 /// A non-blocking stream that mio can watch.
 pub trait Socket: Read + Write + Source + Send {}
@@ -15,8 +15,7 @@ impl<T: Read + Write + Source + Send> Socket for T {}
 pub struct Connection {
     socket: Box<dyn Socket>,
     decoder: Decoder,
-    outbox: Vec<u8>,
-    sent: usize,
+    outbox: Outbox,
 }
 
 impl Connection {
@@ -25,8 +24,7 @@ impl Connection {
         Self {
             socket,
             decoder: Decoder::detecting(),
-            outbox: Vec::new(),
-            sent: 0,
+            outbox: Outbox::default(),
         }
     }
 
@@ -35,8 +33,7 @@ impl Connection {
         Self {
             socket,
             decoder: Decoder::new(form),
-            outbox: form.opening().to_vec(),
-            sent: 0,
+            outbox: Outbox::opening_with(form.opening()),
         }
     }
 
@@ -66,38 +63,40 @@ impl Connection {
     /// Queues a message until [`Connection::flush`], so that a batch is written once.
     pub fn queue(&mut self, message: &impl Message) {
         // Whoever opened with neither form is most likely a person, who can read JSON.
-        self.decoder
-            .form()
-            .unwrap_or(Form::Json)
-            .encode(message, &mut self.outbox);
+        let form = self.decoder.form().unwrap_or(Form::Json);
+        self.outbox.push(form, message);
     }
 
-    /// Writes as much as the socket takes, and returns how much that was.
+    /// Writes as much as the socket takes, up to about `most` bytes, and returns how much that was.
     ///
     /// # Errors
     /// If the socket fails, or is closed.
-    pub fn flush(&mut self) -> io::Result<usize> {
-        let before = self.sent;
-        while self.backlog() > 0 {
-            match without_blocking(|| self.socket.write(&self.outbox[self.sent..]))? {
+    pub fn flush(&mut self, most: usize) -> io::Result<usize> {
+        let mut written = 0;
+        while self.backlog() > 0 && written < most {
+            match without_blocking(|| self.outbox.write_some(&mut self.socket, most))? {
                 Some(0) => return Err(io::ErrorKind::WriteZero.into()),
-                Some(count) => self.sent += count,
+                Some(count) => written += count,
                 None => break,
             }
         }
-        let written = self.sent - before;
-        if self.sent >= self.backlog() {
-            self.outbox.drain(..std::mem::take(&mut self.sent));
-        }
-        if self.outbox.is_empty() {
-            self.outbox.shrink_to(RESTING_CAPACITY);
-        }
+        self.outbox.compact();
         Ok(written)
     }
 
     /// The bytes that wait to be written.
     pub fn backlog(&self) -> usize {
-        self.outbox.len() - self.sent
+        self.outbox.backlog()
+    }
+
+    /// Whether some of those are a cell's or an asset's, which other connections may share.
+    pub fn holds_shared_data(&self) -> bool {
+        self.outbox.holds_shared_data()
+    }
+
+    /// The memory of its own buffers, in bytes.
+    pub fn buffer_bytes(&self) -> usize {
+        self.decoder.capacity() + self.outbox.own_bytes()
     }
 }
 

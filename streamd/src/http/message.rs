@@ -2,14 +2,10 @@
 
 use std::{
     borrow::Cow,
-    io::{self, Read, Write},
+    io::{self, Write},
     net::{IpAddr, TcpStream},
-    time::Instant,
 };
 
-use super::PATIENCE;
-
-const MAX_REQUEST_BYTES: usize = 16 << 10;
 const MAX_HEADERS: usize = 128;
 
 /// The page runs only its own files, cannot be framed, and cannot turn text into markup.
@@ -22,21 +18,6 @@ pub(super) struct Request<'a> {
     pub(super) path: &'a str,
     pub(super) query: &'a str,
     headers: Vec<httparse::Header<'a>>,
-}
-
-pub(super) fn read_head(stream: &mut TcpStream) -> io::Result<String> {
-    let (deadline, mut head, mut piece) = (Instant::now() + PATIENCE, String::new(), [0; 2048]);
-    while !head.contains("\r\n\r\n") && !head.contains("\n\n") {
-        // A timeout of zero is an error, which ends the connection.
-        stream.set_read_timeout(Some(deadline.saturating_duration_since(Instant::now())))?;
-        match stream.read(&mut piece)? {
-            count if count == 0 || head.len() > MAX_REQUEST_BYTES => {
-                return Err(io::ErrorKind::InvalidData.into());
-            }
-            count => head.push_str(&String::from_utf8_lossy(&piece[..count])),
-        }
-    }
-    Ok(head)
 }
 
 impl<'a> Request<'a> {

@@ -1,36 +1,39 @@
 //! A small HTTP endpoint on threads of its own, so that it answers even when the server is stuck.
 
+mod acceptor;
 mod message;
 mod websocket;
 
 use std::{
     io,
-    net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream},
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
+    net::{SocketAddr, TcpStream},
+    sync::Arc,
     thread::{self, JoinHandle},
     time::Duration,
 };
 
+use mio::{Waker, net::TcpListener};
+
 use crate::{
     Address, Handle, ServerError, Settings,
+    capacity::Capacity,
     inspector::{self, Inspector},
     listener::resolve,
     metrics::Snapshot,
+    settings::Role,
 };
+use acceptor::Acceptor;
+use message::Request;
 pub(crate) use message::Response;
-use message::{Request, read_head};
+pub(crate) use websocket::SocketBuffers;
 
-const MAX_CONNECTIONS: usize = 32;
 /// For a whole request to arrive, for the server to answer, and for each write.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(3);
 
 /// Dropping it stops listening.
 pub(crate) struct Http {
     address: SocketAddr,
-    is_stopping: Arc<AtomicBool>,
+    stop: Waker,
     thread: Option<JoinHandle<()>>,
 }
 
@@ -44,6 +47,7 @@ impl Http {
     pub(crate) fn start(
         name: &str,
         settings: &Settings,
+        capacity: Capacity,
         server: Handle,
     ) -> Result<Self, ServerError> {
         let listener = TcpListener::bind(resolve(name, settings.has_token())?);
@@ -51,34 +55,39 @@ impl Http {
             address: Address::Tcp(name.to_owned()),
             cause,
         })?;
-        let (address, is_stopping) = (listener.local_addr()?, Arc::<AtomicBool>::default());
-        let (settings, stops) = (settings.clone(), is_stopping.clone());
+        let (acceptor, stop) = Acceptor::new(listener, capacity.http_strangers)?;
+        let address = acceptor.address()?;
         let site = Arc::new(Site {
             inspector: Inspector::new(server.clone()),
             server,
-            settings,
+            settings: settings.clone(),
         });
-        let accept = move || {
-            for stream in listener
-                .incoming()
-                .take_while(|_| !stops.load(Ordering::Acquire))
-            {
-                match stream {
-                    Ok(stream) if Arc::strong_count(&site) <= MAX_CONNECTIONS => {
-                        let site = site.clone();
-                        _ = thread::Builder::new().spawn(move || site.converse(stream));
-                    }
-                    Ok(_) => {}
-                    Err(_) => thread::sleep(Duration::from_millis(100)),
-                }
+        // Each thread holds one of these, which counts it. Slow requests then leave room for `/health`.
+        let (health_threads, other_threads) = (Arc::new(()), Arc::new(()));
+        let answer = move |mut stream: TcpStream, head: String| {
+            let is_health = Request::parse(&head).is_some_and(|it| it.path == "/health");
+            let threads = if is_health {
+                &health_threads
+            } else {
+                &other_threads
+            };
+            if Arc::strong_count(threads) > capacity.http_requests {
+                // It is short enough for any socket to take at once.
+                _ = Response::text(503, "too many requests are under way").send(&mut stream, true);
+                return;
             }
+            let (site, counted) = (site.clone(), threads.clone());
+            _ = thread::Builder::new().spawn(move || {
+                _ = site.converse(stream, &head);
+                drop(counted);
+            });
         };
         let thread = thread::Builder::new()
             .name("openacre-http".into())
-            .spawn(accept)?;
+            .spawn(|| acceptor.run(answer))?;
         Ok(Self {
             address,
-            is_stopping,
+            stop,
             thread: Some(thread),
         })
     }
@@ -90,32 +99,25 @@ impl Http {
 
 impl Drop for Http {
     fn drop(&mut self) {
-        self.is_stopping.store(true, Ordering::Release);
-        // Only a connection wakes a thread that waits for one.
-        let mut own = self.address;
-        match own {
-            _ if !own.ip().is_unspecified() => {}
-            SocketAddr::V4(_) => own.set_ip(Ipv4Addr::LOCALHOST.into()),
-            SocketAddr::V6(_) => own.set_ip(Ipv6Addr::LOCALHOST.into()),
-        }
-        if TcpStream::connect_timeout(&own, PATIENCE).is_ok() {
+        if self.stop.wake().is_ok() {
             _ = self.thread.take().map(JoinHandle::join);
         }
     }
 }
 
 impl Site {
-    fn converse(&self, mut stream: TcpStream) -> io::Result<()> {
-        let head = read_head(&mut stream)?;
+    fn converse(&self, mut stream: TcpStream, head: &str) -> io::Result<()> {
         stream.set_write_timeout(Some(PATIENCE))?;
-        let Some(request) = Request::parse(&head) else {
+        let Some(request) = Request::parse(head) else {
             return Response::text(400, "this is not an HTTP request").send(&mut stream, true);
         };
         let response = match (self.refusal(&request), websocket::key_of(&request)) {
             (Some(refusal), _) => refusal,
             // As on any other socket, its hello must carry the token.
             (None, Some(key)) if request.path == "/stream" => {
-                return websocket::accept(stream, key).map(|socket| self.server.adopt(socket));
+                let (socket, buffers) = websocket::accept(stream, key)?;
+                self.server.adopt(socket, buffers);
+                return Ok(());
             }
             (None, _) => self.respond(&request),
         };
@@ -148,15 +150,17 @@ impl Site {
         if let Some(file) = inspector::file(request.path) {
             return file;
         }
+        let role = self.settings.role(request.token());
         let found = match request.path {
             // Load balancers seldom have a token to give.
             "/health" => snapshot().map(|it| {
                 Response::ok(
                     "application/json",
-                    it.health(self.server.was_refused()).into_bytes(),
+                    it.health(self.server.was_refused(), self.server.lacks_files())
+                        .into_bytes(),
                 )
             }),
-            _ if !self.settings.admits(request.token()) => {
+            _ if role.is_none() => {
                 return Response::text(
                     401,
                     "send the daemon's token as `Authorization: Bearer TOKEN`",
@@ -166,6 +170,12 @@ impl Site {
                 .map(|it| Response::ok("text/plain; version=0.0.4", it.metrics().into_bytes())),
             "/stream" => return Response::text(400, "this is a WebSocket, of version 13"),
             path => match path.strip_prefix("/api/") {
+                Some(topic) if inspector::shows_clients(topic) && role != Some(Role::Operator) => {
+                    return Response::text(
+                        403,
+                        "this shows where the clients are, so it needs the daemon's operator token",
+                    );
+                }
                 Some(topic) => self.inspector.answer(topic, request.query),
                 None => return Response::text(404, "there is no such page"),
             },

@@ -5,6 +5,10 @@
 use std::{
     io::{self, Read, Write},
     net::TcpStream,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -12,13 +16,24 @@ use mio::{Interest, Registry, Token, event::Source};
 use openacre_protocol::Socket;
 use tungstenite::{
     Bytes, Error, Message, WebSocket,
-    protocol::{Role, WebSocketConfig},
+    protocol::{CloseFrame, Role, WebSocketConfig, frame::coding::CloseCode},
 };
 
 use super::message::Request;
 
-/// In either direction.
 const MAX_MESSAGE_BYTES: usize = 1 << 20;
+/// The write buffer keeps the size of the largest message, so those that are sent are short.
+const MAX_SENT_BYTES: usize = 32 << 10;
+
+/// The memory that a socket has grown to hold messages in; none for a plain one.
+#[derive(Clone, Default)]
+pub(crate) struct SocketBuffers(Option<Arc<AtomicUsize>>);
+
+impl SocketBuffers {
+    pub(crate) fn bytes(&self) -> usize {
+        self.0.as_ref().map_or(0, |it| it.load(Ordering::Relaxed))
+    }
+}
 
 /// `None` unless the request asks for a WebSocket.
 pub(super) fn key_of<'a>(request: &Request<'a>) -> Option<&'a str> {
@@ -27,7 +42,10 @@ pub(super) fn key_of<'a>(request: &Request<'a>) -> Option<&'a str> {
     request.header("sec-websocket-key").filter(|_| is_upgrade)
 }
 
-pub(super) fn accept(mut stream: TcpStream, key: &str) -> io::Result<Box<dyn Socket>> {
+pub(super) fn accept(
+    mut stream: TcpStream,
+    key: &str,
+) -> io::Result<(Box<dyn Socket>, SocketBuffers)> {
     // RFC 6455, section 4.2.2.
     let digest =
         sha1_smol::Sha1::from(format!("{key}258EAFA5-E914-47DA-95CA-C5AB0DC85B11")).digest();
@@ -39,18 +57,21 @@ pub(super) fn accept(mut stream: TcpStream, key: &str) -> io::Result<Box<dyn Soc
     let config = WebSocketConfig::default()
         .read_buffer_size(16 << 10)
         .write_buffer_size(0)
-        .max_write_buffer_size(2 * MAX_MESSAGE_BYTES)
+        .max_write_buffer_size(2 * MAX_SENT_BYTES)
         .max_message_size(Some(MAX_MESSAGE_BYTES))
         .max_frame_size(Some(MAX_MESSAGE_BYTES));
+    let longest = Arc::new(AtomicUsize::new(0));
     let stream = Rationed {
         stream: mio::net::TcpStream::from_std(stream),
         left: Rationed::FULL,
+        longest: longest.clone(),
     };
-    Ok(Box::new(Unframed {
+    let socket = Unframed {
         socket: WebSocket::from_raw_socket(stream, Role::Server, Some(config)),
         unread: Bytes::new(),
         queued: None,
-    }))
+    };
+    Ok((Box::new(socket), SocketBuffers(Some(longest))))
 }
 
 struct Unframed {
@@ -59,6 +80,17 @@ struct Unframed {
     /// The length of a message that has not wholly left. The caller still has those bytes, and offers
     /// them again, so its measure of a slow reader's backlog stays true.
     queued: Option<usize>,
+}
+
+impl Drop for Unframed {
+    /// Sends a close frame, or the answer to the browser's. Without one it reports a broken connection.
+    fn drop(&mut self) {
+        let frame = CloseFrame {
+            code: CloseCode::Normal,
+            reason: "".into(),
+        };
+        _ = self.socket.close(Some(frame));
+    }
 }
 
 fn plain(error: Error) -> io::Error {
@@ -87,7 +119,7 @@ impl Read for Unframed {
 impl Write for Unframed {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if self.queued.is_none() {
-            let piece = &bytes[..bytes.len().min(MAX_MESSAGE_BYTES)];
+            let piece = &bytes[..bytes.len().min(MAX_SENT_BYTES)];
             self.queued = Some(piece.len());
             self.socket
                 .write(Message::binary(piece.to_vec()))
@@ -137,6 +169,8 @@ impl Source for Unframed {
 struct Rationed {
     stream: mio::net::TcpStream,
     left: usize,
+    /// The most that it has given for one message, which the read buffer has grown to.
+    longest: Arc<AtomicUsize>,
 }
 
 impl Rationed {
@@ -147,6 +181,7 @@ impl Read for Rationed {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         let count = self.stream.read(into)?;
         self.left = (self.left.checked_sub(count)).ok_or(io::ErrorKind::InvalidData)?;
+        (self.longest).fetch_max(Self::FULL - self.left, Ordering::Relaxed);
         Ok(count)
     }
 }

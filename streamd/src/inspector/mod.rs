@@ -25,6 +25,11 @@ pub use question::{Answer, Question, Supplement};
 
 type Outcome<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
+/// Whether a topic tells what the clients hold, and so where they are.
+pub(crate) fn shows_clients(topic: &str) -> bool {
+    matches!(topic, "state" | "explain")
+}
+
 pub(crate) struct Inspector {
     server: Handle,
     /// Of the revision that was last asked about. It takes seconds for a large world.

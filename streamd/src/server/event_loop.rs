@@ -10,13 +10,19 @@ use openacre_protocol::Socket;
 use openacre_worldpart::schedule::Totals;
 
 use super::{Server, peers::Peers};
-use crate::{ServerError, follower::Follower, handle::Vantage, peer::Peer};
+use crate::{
+    ServerError,
+    follower::Follower,
+    handle::Vantage,
+    http::SocketBuffers,
+    peer::{Context, Peer},
+};
 
 /// How often timeouts are checked, and listeners that failed are tried again.
 const SWEEP: Duration = Duration::from_millis(250);
 
-/// Connections past the limit that are kept until they can be told why; further ones are just closed.
-const MAX_TURNED_AWAY: usize = 64;
+/// A flood of connections delays the clients by at most this many from each listener in a pass.
+const ACCEPTS_PER_PASS: usize = 64;
 
 impl Server {
     /// Serves on this thread until it is stopped, and returns the totals as they then stood.
@@ -37,7 +43,7 @@ impl Server {
                 .service
                 .next_wake()
                 .map_or(next_sweep, |at| at.min(next_sweep));
-            let timeout = if self.peers.listed.is_empty() {
+            let timeout = if self.peers.listed.is_empty() && !self.has_more_to_accept {
                 wake.saturating_sub(start.elapsed())
             } else {
                 Duration::ZERO
@@ -47,77 +53,92 @@ impl Server {
                 polled => polled?,
             }
             let now = start.elapsed();
+            let mut must_accept = self.has_more_to_accept;
             for event in &events {
                 if event.token().0 < self.listeners.len() {
-                    self.accept(event.token().0, now);
-                } else if let Some(peer) = self.peers.list(event.token()) {
-                    peer.is_readable |=
-                        event.is_readable() || event.is_read_closed() || event.is_error();
+                    must_accept = true;
+                } else if let Some(peer) = self.peers.list(event.token())
+                    && (event.is_readable() || event.is_read_closed() || event.is_error())
+                {
+                    peer.note_readable();
                 }
             }
             if now >= next_sweep {
+                // After a failure such as running out of descriptors, mio does not report a listener again.
+                must_accept = true;
                 self.sweep(now);
                 next_sweep = now + SWEEP;
+            }
+            if must_accept {
+                self.has_more_to_accept = false;
+                (0..self.listeners.len()).for_each(|listener| self.accept(listener, now));
             }
             self.adopt(now);
             self.history.advance(now);
             self.read(now, &mut scratch);
+            self.parse_large_messages(now);
             self.take_up_revision();
             self.plan(now);
             self.write(now);
+            self.peers.shed_buffers();
             let time = start.elapsed() - now;
             self.pass_times.add(time);
             self.history.current.passes.add(time);
             self.answer_other_threads();
         }
         let totals = self.service.totals();
-        self.say_goodbye(start.elapsed());
+        for peer in self.peers.by_token.values_mut() {
+            peer.say_last_words("the daemon is stopping");
+        }
         Ok(totals)
     }
 
     fn accept(&mut self, listener: usize, now: Duration) {
-        loop {
+        // Few enough that each is read before a newer one can take its place.
+        for _ in 0..ACCEPTS_PER_PASS.min(self.capacity.strangers / 2) {
             let token = Token(self.last_token + 1);
-            let socket = match self.listeners[listener].accept(self.poll.registry(), token) {
-                Ok(socket) => socket,
+            match self.listeners[listener].accept(self.poll.registry(), token) {
+                Ok(socket) => self.admit(socket, SocketBuffers::default(), token, now),
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => return,
                 Err(error) => return tracing::warn!(%error, "a connection was not accepted"),
-            };
-            self.admit(socket, token, now);
+            }
         }
+        self.has_more_to_accept = true;
     }
 
     /// Takes in the browsers that came through the inspector.
     fn adopt(&mut self, now: Duration) {
-        for mut socket in self.handle.take_sockets() {
+        for (mut socket, buffers) in self.handle.take_sockets() {
             let (token, both) = (
                 Token(self.last_token + 1),
                 Interest::READABLE | Interest::WRITABLE,
             );
             match self.poll.registry().register(&mut socket, token, both) {
-                Ok(()) => self.admit(socket, token, now),
+                Ok(()) => self.admit(socket, buffers, token, now),
                 Err(error) => tracing::warn!(%error, "a browser was not accepted"),
             }
         }
     }
 
-    fn admit(&mut self, socket: Box<dyn Socket>, token: Token, now: Duration) {
+    fn admit(
+        &mut self,
+        socket: Box<dyn Socket>,
+        buffers: SocketBuffers,
+        token: Token,
+        now: Duration,
+    ) {
         self.last_token = token.0;
-        let (mut peer, most) = (Peer::new(socket, now), self.settings.max_connections);
-        if self.peers.by_token.len() >= most.saturating_add(MAX_TURNED_AWAY) {
-            return;
-        } else if self.peers.by_token.len() >= most {
-            peer.turn_away(format!("the daemon has its limit of {most} connections"));
+        if self.peers.strangers.len() >= self.capacity.strangers {
+            self.peers.close_oldest_stranger();
         }
-        self.peers.by_token.insert(token, peer);
+        (self.peers.by_token).insert(token, Peer::new(socket, buffers, now));
+        self.peers.strangers.insert(token);
         self.peers.list(token);
     }
 
     fn sweep(&mut self, now: Duration) {
-        // After a failure such as running out of descriptors, mio does not report a listener again.
-        (0..self.listeners.len()).for_each(|listener| self.accept(listener, now));
         for (&token, peer) in &mut self.peers.by_token {
-            peer.check_timeouts(now, &self.settings);
+            peer.check_timeouts(now, &self.settings, &self.service);
             if peer.is_closing && !std::mem::replace(&mut peer.is_listed, true) {
                 self.peers.listed.push(token);
             }
@@ -125,20 +146,43 @@ impl Server {
     }
 
     fn read(&mut self, now: Duration, scratch: &mut [u8]) {
-        for &token in &self.peers.listed {
-            let peer = self
-                .peers
-                .by_token
-                .get_mut(&token)
-                .expect("listed peers are open");
+        let (peers, most) = (&mut self.peers, self.capacity.clients);
+        for &token in &peers.listed {
+            let peer = (peers.by_token.get_mut(&token)).expect("listed peers are open");
+            let mut context = Context {
+                now,
+                service: &mut self.service,
+                settings: &self.settings,
+                full_at: (peers.token_of.len() >= most).then_some(most),
+            };
             let was_greeted = peer.client.is_some();
-            peer.take_turn(now, &mut self.service, &self.settings, scratch);
+            if peer.take_turn(&mut context, scratch) {
+                self.parser.waiting.push_back(token);
+            }
             peer.stopwatch.report(&mut self.history);
-            self.peers.token_of.extend(
-                peer.client
-                    .filter(|_| !was_greeted)
-                    .map(|client| (client, token)),
-            );
+            if let Some(client) = peer.client.filter(|_| !was_greeted) {
+                peers.token_of.insert(client, token);
+                peers.strangers.remove(&token);
+            }
+        }
+    }
+
+    fn parse_large_messages(&mut self, now: Duration) {
+        if let Some((token, decoder, decoded)) = self.parser.take_result()
+            && let Some(peer) = self.peers.list(token)
+        {
+            let mut context = Context {
+                now,
+                service: &mut self.service,
+                settings: &self.settings,
+                full_at: None,
+            };
+            peer.return_decoder(decoder, decoded, &mut context);
+        }
+        while let Some(token) = self.parser.next_in_line() {
+            if let Some(peer) = self.peers.list(token) {
+                self.parser.submit(token, peer.lend_decoder());
+            }
         }
     }
 
@@ -158,7 +202,9 @@ impl Server {
                 tracing::warn!(%error, "a new revision cannot be served; the old one stays")
             }
         }
-        self.handle.note_refusal(result.is_err());
+        if result.is_err() {
+            self.handle.note_refusal(true);
+        }
     }
 
     fn plan(&mut self, now: Duration) {
@@ -180,20 +226,26 @@ impl Server {
         });
     }
 
-    /// Leaves listed only the peers that have more to be read.
+    /// Leaves listed only the peers that have more to be read or written.
     fn write(&mut self, now: Duration) {
         let Peers {
             by_token,
             token_of,
+            strangers,
             listed,
+            buffer_bytes,
         } = &mut self.peers;
         listed.retain(|token| {
             let peer = by_token.get_mut(token).expect("listed peers are open");
             peer.flush(now, &mut self.service);
+            *buffer_bytes -= peer.counted_bytes;
             if !peer.is_closing {
+                peer.counted_bytes = peer.buffer_bytes();
+                *buffer_bytes += peer.counted_bytes;
                 peer.is_listed = peer.wants_a_turn();
                 return peer.is_listed;
             }
+            strangers.remove(token);
             if let Some(client) = by_token.remove(token).and_then(|peer| peer.client) {
                 tracing::info!(client = client.number(), "disconnected");
                 token_of.remove(&client);
@@ -201,12 +253,5 @@ impl Server {
             }
             false
         });
-    }
-
-    fn say_goodbye(&mut self, now: Duration) {
-        for peer in self.peers.by_token.values_mut() {
-            peer.say_goodbye();
-            peer.flush(now, &mut self.service);
-        }
     }
 }

@@ -1,6 +1,7 @@
 //! A server, and how it is set up before it runs.
 
 mod event_loop;
+mod parser;
 mod peers;
 mod running;
 
@@ -10,11 +11,12 @@ use mio::{Poll, Token, Waker};
 use openacre_protocol::{Address, Service};
 use openacre_worldpart::World;
 
-use self::peers::Peers;
+pub(crate) use self::parser::Decoded;
 pub use self::running::Running;
+use self::{parser::Parser, peers::Peers};
 use crate::{
-    Handle, ServerError, Settings, Supplement, history::History, http::Http, listener::Listener,
-    metrics::PassTimes,
+    Handle, ServerError, Settings, Supplement, capacity::Capacity, history::History, http::Http,
+    listener::Listener, metrics::PassTimes,
 };
 
 const WAKER: Token = Token(usize::MAX);
@@ -29,7 +31,11 @@ pub struct Server {
     listeners: Vec<Listener>,
     addresses: Vec<Address>,
     last_token: usize,
+    /// A listener had more connections waiting than one pass takes.
+    has_more_to_accept: bool,
+    capacity: Capacity,
     peers: Peers,
+    parser: Parser,
     http: Option<Http>,
     supplement: Option<Arc<dyn Supplement>>,
     pass_times: PassTimes,
@@ -42,12 +48,13 @@ impl Server {
     /// Starts listening. Clients can connect at once, and are answered when it runs.
     ///
     /// # Errors
-    /// If an address cannot be listened on, or is not loopback and there is no token.
+    /// If an address cannot be listened on, or is not loopback and there is no token; or a token is empty.
     pub fn bind(
         world: World,
         addresses: &[Address],
         settings: &Settings,
     ) -> Result<Self, ServerError> {
+        settings.validate()?;
         let poll = Poll::new()?;
         let has_token = settings.has_token();
         let bind =
@@ -59,11 +66,17 @@ impl Server {
             .collect::<Result<_, _>>()?;
         let handle = Handle::new(Waker::new(poll.registry(), WAKER)?);
         let waker = handle.clone();
-        let service = Service::new(world, &settings.stream, settings.per_client, move || {
-            waker.wake()
-        })?;
+        let service = Service::new(
+            world,
+            &settings.bounded_stream(),
+            settings.per_client,
+            move || waker.wake(),
+        )?;
         let (settings, last_token) = (settings.clone(), listeners.len());
         Ok(Self {
+            capacity: Capacity::new(settings.max_connections),
+            parser: Parser::start(handle.clone())?,
+            has_more_to_accept: false,
             poll,
             handle,
             settings,
@@ -80,6 +93,11 @@ impl Server {
         })
     }
 
+    /// The most clients that it takes: `max_connections`, or fewer if the process may open too few files.
+    pub fn max_clients(&self) -> usize {
+        self.capacity.clients
+    }
+
     /// Where it listens, with the true port in place of any 0.
     pub fn addresses(&self) -> &[Address] {
         &self.addresses
@@ -91,7 +109,7 @@ impl Server {
     /// # Errors
     /// If an address cannot be listened on, or is not loopback and there is no token.
     pub fn inspect(&mut self, address: &str) -> Result<std::net::SocketAddr, ServerError> {
-        let http = Http::start(address, &self.settings, self.handle())?;
+        let http = Http::start(address, &self.settings, self.capacity, self.handle())?;
         Ok(self.http.insert(http).address())
     }
 

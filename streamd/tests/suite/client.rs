@@ -194,6 +194,7 @@ fn a_pack_cut_short_after_it_was_verified_kills_neither_the_daemon_nor_the_game(
         .unwrap()
         .unwrap()
         .file();
+    crate::fixture::make_writable(&folder.path().join(&pack));
     std::fs::File::options()
         .write(true)
         .open(folder.path().join(pack))

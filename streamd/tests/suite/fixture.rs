@@ -107,6 +107,17 @@ pub(crate) fn bake_rich(folder: &Path, side: i32, fill: impl Fn(i32, i32) -> u8)
     writer.commit().unwrap().world
 }
 
+/// As its owner may, to damage it.
+pub(crate) fn make_writable(file: &Path) {
+    let mut permissions = file.metadata().unwrap().permissions();
+    #[expect(
+        clippy::permissions_set_readonly_false,
+        reason = "the folder is the test's own"
+    )]
+    permissions.set_readonly(false);
+    std::fs::set_permissions(file, permissions).unwrap();
+}
+
 pub(crate) fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
     let deadline = Instant::now() + PATIENCE;
     while !is_so() {

@@ -138,6 +138,22 @@ fn other_hosts_and_origins_are_refused_and_a_token_guards_all_but_the_page() {
 }
 
 #[test]
+fn a_browser_that_closes_is_answered_and_one_that_is_closed_is_told() {
+    let folder = tempfile::tempdir().unwrap();
+    bake(folder.path(), 100, |_, _| 1);
+    let (_server, _, web) = inspected(folder.path(), &Settings::default());
+    let [mut leaving, mut rude] = [(); 2].map(|()| Browser::connect(web));
+    leaving.send(json!({"type": "hello", "version": 1}));
+    assert!(matches!(leaving.receive(), ServerMessage::Welcome(_)));
+    leaving.0.close(None).unwrap();
+    rude.send(json!({"type": "sync"}));
+    assert!(matches!(rude.receive(), ServerMessage::Error(_)));
+    for mut browser in [leaving, rude] {
+        assert!(matches!(browser.0.read(), Ok(Message::Close(_))));
+    }
+}
+
+#[test]
 fn a_slow_browser_gets_large_cells_whole_and_frees_them_when_it_goes() {
     let folder = tempfile::tempdir().unwrap();
     let world = bake(folder.path(), 400_000, |x, z| (x + z) as u8);

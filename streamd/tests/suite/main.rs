@@ -1,6 +1,7 @@
 //! The daemon over real sockets, with the Rust client and with a bare JSON one.
 
 mod client;
+mod fairness;
 mod fixture;
 mod inspector;
 mod operations;

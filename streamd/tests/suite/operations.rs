@@ -8,7 +8,7 @@ use openacre_worldpart::World;
 
 use crate::{
     client::settings,
-    fixture::{Game, HERE, THERE, bake, http, metric, wait_until},
+    fixture::{Game, HERE, THERE, bake, http, make_writable, metric, wait_until},
 };
 
 pub(crate) fn inspected(folder: &Path, settings: &Settings) -> (Running, Address, SocketAddr) {
@@ -71,6 +71,7 @@ fn a_flipped_truncated_or_deleted_pack_is_reported_never_served_and_served_again
         let (bytes, spare) = (fs::read(&pack).unwrap(), folder.path().join("spare"));
         // File times are only as fine as the system's tick.
         std::thread::sleep(std::time::Duration::from_millis(20));
+        make_writable(&pack);
         harm(&pack, &bytes);
 
         let mut game = Game::new(Client::connect(
@@ -132,6 +133,52 @@ fn a_damaged_manifest_leaves_the_old_world_served_until_the_next_good_bake() {
     });
     game.assert_covers(&world, HERE);
     assert!(http(web, "GET /health HTTP/1.1").contains("\"ok\""));
+}
+
+/// Copies what `live` lacks of one of the world's subfolders.
+fn deploy(from: &Path, live: &Path, subfolder: &str) {
+    for entry in fs::read_dir(from.join(subfolder)).unwrap().flatten() {
+        let target = live.join(subfolder).join(entry.file_name());
+        if !target.exists() {
+            fs::copy(entry.path(), target).unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_revision_is_taken_up_only_once_its_files_have_come_and_the_old_one_is_then_removed() {
+    let [live, next] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let old = bake(live.path(), 100, |_, _| 1).hash();
+    let new = bake(next.path(), 100, |_, _| 2).hash();
+    let (_server, _, web) = inspected(live.path(), &Settings::default());
+    let health = || http(web, "GET /health HTTP/1.1");
+    assert!(health().contains("\"ok\""));
+    let manifest = "openacre.manifest";
+    fs::copy(next.path().join(manifest), live.path().join(manifest)).unwrap();
+    for subfolder in ["index", "packs"] {
+        wait_until("it is noticed", || health().contains("degraded"));
+        assert!(health().contains(&old.to_string()));
+        deploy(next.path(), live.path(), subfolder);
+    }
+    wait_until("it is served", || health().contains(&new.to_string()));
+    assert!(health().contains("\"ok\""));
+    wait_until("the old pack is gone", || packs(live.path()).len() == 1);
+    assert!(World::open(live.path()).unwrap().verify(drop).is_whole());
+}
+
+#[test]
+fn a_world_that_lacks_its_index_at_the_start_is_not_called_healthy() {
+    let [live, whole] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    _ = [&live, &whole].map(|it| bake(it.path(), 100, |_, _| 1));
+    let pages = fs::read_dir(live.path().join("index")).unwrap();
+    pages.for_each(|it| fs::remove_file(it.unwrap().path()).unwrap());
+    let (_server, _, web) = inspected(live.path(), &Settings::default());
+    let is = |status: &str| http(web, "GET /health HTTP/1.1").contains(status);
+    wait_until("it is noticed", || {
+        is("degraded") && is("\"files_missing\":true")
+    });
+    deploy(whole.path(), live.path(), "index");
+    wait_until("it is mended", || is("\"ok\""));
 }
 
 #[test]

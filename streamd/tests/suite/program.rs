@@ -12,7 +12,9 @@ use crate::{fixture, wire::Bare};
 
 pub(crate) fn streamd() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_streamd"));
-    command.env_remove("OPENACRE_TOKEN");
+    command
+        .env_remove("OPENACRE_TOKEN")
+        .env_remove("OPENACRE_OPERATOR_TOKEN");
     command
 }
 
@@ -67,6 +69,92 @@ fn a_signal_stops_it_cleanly_and_a_kill_does_not_block_the_next_start() {
     }
 }
 
+/// `streamd`, started by a shell after `setup`.
+#[cfg(unix)]
+fn after(setup: &str, folder: &std::path::Path) -> Command {
+    let mut command = Command::new("sh");
+    command.args([
+        "-c",
+        &format!("{setup}; exec \"$0\" \"$@\""),
+        env!("CARGO_BIN_EXE_streamd"),
+    ]);
+    command
+        .arg(folder)
+        .env_remove("OPENACRE_TOKEN")
+        .stderr(Stdio::null());
+    command
+}
+
+#[cfg(unix)]
+#[test]
+fn a_hangup_that_it_was_told_to_ignore_does_not_stop_it() {
+    use rustix::process::{Pid, Signal, kill_process};
+
+    let folder = tempfile::tempdir().unwrap();
+    fixture::bake(folder.path(), 10, |_, _| 1);
+    let (daemon, address) = start(&mut after("trap '' HUP", folder.path()));
+    kill_process(Pid::from_child(&daemon.0), Signal::HUP).unwrap();
+    // A signal that is caught stops it on another thread.
+    std::thread::sleep(std::time::Duration::from_millis(300));
+    Bare::greeted(&address, "mapped");
+}
+
+#[cfg(unix)]
+#[test]
+fn new_connections_leave_the_descriptors_that_a_client_needs() {
+    let folder = tempfile::tempdir().unwrap();
+    let world = fixture::bake(folder.path(), 100_000, |x, z| (x + z) as u8);
+    let (_daemon, address) = start(&mut after("ulimit -n 64", folder.path()));
+    let mut game = fixture::Game::new(openacre_client::Client::connect(
+        address.clone(),
+        &Default::default(),
+    ));
+    game.play_until(|game| game.client.welcome().is_some());
+    let dial = |number: usize| {
+        let mut bare = Bare::dial(&address);
+        if number.is_multiple_of(2) {
+            bare.send(json!({"type": "hello", "version": 1}));
+        }
+        bare
+    };
+    let _crowd: Vec<_> = (0..120).map(dial).collect();
+    for position in [fixture::HERE, fixture::THERE] {
+        game.go(position);
+        game.assert_covers(&world, position);
+    }
+    assert_eq!(game.errors().count(), 0);
+}
+
+#[cfg(unix)]
+#[test]
+fn under_the_systemd_units_umask_any_user_can_reach_the_socket() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let folder = tempfile::tempdir().unwrap();
+    fixture::bake(folder.path(), 10, |_, _| 1);
+    let mut unit = include_str!("../../streamd@.service").lines();
+    let umask = unit.find_map(|it| it.strip_prefix("UMask=")).unwrap();
+    let mut command = after(&format!("umask {umask}"), folder.path());
+    let _daemon = start(command.args(["--listen", &fixture::local_address(folder.path())]));
+    let socket = folder.path().join("socket").metadata().unwrap();
+    assert_eq!(socket.permissions().mode() & 0o777, 0o666);
+}
+
+#[test]
+fn an_empty_token_in_the_environment_is_refused_by_name() {
+    let folder = tempfile::tempdir().unwrap();
+    fixture::bake(folder.path(), 10, |_, _| 1);
+    for variable in ["OPENACRE_TOKEN", "OPENACRE_OPERATOR_TOKEN"] {
+        let output = streamd()
+            .arg(folder.path())
+            .env(variable, "")
+            .output()
+            .unwrap();
+        assert!(String::from_utf8_lossy(&output.stderr).contains(variable));
+        assert_eq!(output.status.code(), Some(1));
+    }
+}
+
 #[test]
 fn flags_set_the_token_and_cap_each_clients_budget() {
     let folder = tempfile::tempdir().unwrap();
@@ -79,7 +167,11 @@ fn flags_set_the_token_and_cap_each_clients_budget() {
         .arg(&token)
         .output();
     assert!(String::from_utf8_lossy(&refused.unwrap().stderr).contains("several lines"));
-    std::fs::write(&token, "\u{feff}sesame\r\n").unwrap();
+    // As PowerShell's `>` writes it.
+    let wide = "\u{feff}sesame\r\n"
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes);
+    std::fs::write(&token, Vec::from_iter(wide)).unwrap();
     let (_daemon, address) = start(
         streamd()
             .arg(folder.path())

@@ -70,7 +70,7 @@ impl Roamer {
         self.position = self.position.map(|at| at + 20.0 * random.f64() - 10.0);
         self.connection
             .queue(&ClientMessage::Observer(Observer::new("p", self.position)));
-        self.connection.flush().ok().map(drop)
+        self.connection.flush(usize::MAX).ok().map(drop)
     }
 }
 

@@ -41,6 +41,10 @@ impl Bare {
         self
     }
 
+    pub(crate) fn socket(&mut self) -> &mut TcpStream {
+        self.0.get_mut()
+    }
+
     fn next(&mut self) -> Option<Value> {
         let mut line = String::new();
         self.0.read_line(&mut line).ok()?;
@@ -63,7 +67,7 @@ impl Bare {
     }
 }
 
-fn observer(id: usize, position: [f64; 3]) -> Value {
+pub(crate) fn observer(id: usize, position: [f64; 3]) -> Value {
     json!({"type": "observer", "id": id.to_string(), "position": position})
 }
 

@@ -170,7 +170,7 @@ impl Worker {
         let (mut events, mut scratch) = (Events::with_capacity(4), vec![0; 256 << 10]);
         loop {
             self.queue_outgoing(&mut session)?;
-            let flushed = session.connection.flush();
+            let flushed = session.connection.flush(usize::MAX);
             // The daemon's last words say more than a failed write does, so they are read first.
             if session.connection.receive(&mut scratch)? {
                 self.deliver(&mut session)?;

@@ -8,8 +8,28 @@ use crate::{Fault, fields::whole};
 
 /// An edit on the wire. Both forms carry it as JSON, so that operations can gain fields. One that
 /// cannot be read keeps its id, so that the refusal can name it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct EditRequest(Box<Result<Edit, Fault>>);
+#[derive(Clone, Debug)]
+pub struct EditRequest {
+    edit: Box<Result<Edit, Fault>>,
+    /// About the memory that it takes; 0 if it did not come over the wire.
+    pub(crate) bytes: usize,
+}
+
+impl PartialEq for EditRequest {
+    fn eq(&self, other: &Self) -> bool {
+        self.edit == other.edit
+    }
+}
+
+/// An upper bound on the memory of what is read from `json`.
+fn bytes_of(json: &Value) -> usize {
+    match json {
+        Value::String(text) => size_of::<String>() + text.len(),
+        Value::Array(items) => items.iter().map(bytes_of).sum(),
+        Value::Object(fields) => size_of::<Edit>() + fields.values().map(bytes_of).sum::<usize>(),
+        _ => size_of::<f64>(),
+    }
+}
 
 impl EditRequest {
     /// The edit, or why it cannot be read.
@@ -17,19 +37,22 @@ impl EditRequest {
     /// # Errors
     /// If the request did not hold a well-formed edit.
     pub fn into_edit(self) -> Result<Edit, Fault> {
-        *self.0
+        *self.edit
     }
 }
 
 impl From<Edit> for EditRequest {
     fn from(edit: Edit) -> Self {
-        Self(Box::new(Ok(edit)))
+        Self {
+            edit: Box::new(Ok(edit)),
+            bytes: 0,
+        }
     }
 }
 
 impl Serialize for EditRequest {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let json = match &*self.0 {
+        let json = match &*self.edit {
             Ok(edit) => serde_json::to_value(edit).expect("an edit is plain data"),
             Err(fault) => serde_json::json!({ "id": fault.edit }),
         };
@@ -52,7 +75,10 @@ impl<'de> Deserialize<'de> for EditRequest {
             .as_str()
             .ok_or_else(|| Error::custom("it needs an `id` that is a string"))?;
         let edit = Edit::from_json(&json).map_err(|cause| Fault::refusing(id, cause));
-        Ok(Self(Box::new(edit)))
+        Ok(Self {
+            edit: Box::new(edit),
+            bytes: bytes_of(&json),
+        })
     }
 }
 

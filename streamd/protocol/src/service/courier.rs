@@ -57,6 +57,7 @@ pub(super) struct Courier<'a> {
     pub(super) sessions: &'a mut FxHashMap<ClientId, Session>,
     pub(super) stirred: &'a mut Vec<ClientId>,
     pub(super) traffic: &'a mut Traffic,
+    pub(super) timed_out: &'a mut Vec<ClientId>,
 }
 
 impl Courier<'_> {
@@ -72,7 +73,7 @@ impl Courier<'_> {
             stir(client, session, self.stirred);
         }
         if matches!(decision, Decision::TimedOut) {
-            self.sessions.remove(&client);
+            self.timed_out.push(client);
         }
         let message = wording::decision(self.world, decision, channels, data);
         self.traffic.count(&message);
@@ -81,7 +82,11 @@ impl Courier<'_> {
 }
 
 pub(super) fn stir(client: ClientId, session: &mut Session, stirred: &mut Vec<ClientId>) {
-    if !session.notified.is_empty() && !std::mem::replace(&mut session.is_stirred, true) {
+    let has_observers = !session.notified.is_empty();
+    if has_observers
+        && !std::mem::replace(&mut session.is_stirred, true)
+        && session.notify_from.is_none()
+    {
         stirred.push(client);
     }
 }

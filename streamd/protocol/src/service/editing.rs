@@ -8,11 +8,15 @@ use openacre_worldpart::{World, schedule::ClientId};
 use super::{Service, Waker};
 use crate::{
     Fault, ServerMessage,
-    edit::{Edit, Editor, ListEdits, Op},
+    edit::{EditRequest, Editor, ListEdits, Op},
 };
 
 const MAX_WAITING_PER_CLIENT: u32 = 256;
 const MAX_WAITING: u32 = 4096;
+/// The memory of the edits that wait. A client may take no more of it than it leaves.
+const MAX_WAITING_BYTES: usize = 256 << 20;
+/// An upper bound on the memory of one answer to `list_edits`.
+const LIST_BYTES: usize = ListEdits::MAX_COUNT << 10;
 /// A client may be this far ahead of its rate.
 const BURST: Duration = Duration::from_secs(1);
 const TAKES_NO_EDITS: &str = "this daemon takes no edits; run `openacre serve` with --allow-edits";
@@ -22,6 +26,7 @@ pub(super) struct Editing {
     tell: Teller,
     news: Receiver<News>,
     waiting: u32,
+    waiting_bytes: usize,
 }
 
 /// One client's right to edit, and its use of it.
@@ -31,12 +36,14 @@ pub(super) struct Allowance {
     pub(super) interval: Option<Duration>,
     /// When its operations so far are paid for.
     paid_at: Duration,
-    waiting: u32,
+    pub(super) waiting: u32,
+    waiting_bytes: usize,
 }
 
 enum News {
     Revision(World),
-    Answer(ClientId, Box<ServerMessage>),
+    /// With the bytes that the request was counted for.
+    Answer(ClientId, usize, Box<ServerMessage>),
 }
 
 #[derive(Clone)]
@@ -47,18 +54,24 @@ impl Teller {
         self.0.send(news).inspect(|()| self.1()).is_ok()
     }
 
-    fn answer(&self, client: ClientId, message: ServerMessage) {
-        self.tell(News::Answer(client, message.into()));
+    fn answer(&self, client: ClientId, bytes: usize, message: ServerMessage) {
+        self.tell(News::Answer(client, bytes, message.into()));
     }
 }
 
 impl Editing {
-    fn admit(&mut self, allowance: &mut Allowance) -> Result<Teller, &'static str> {
-        if allowance.waiting >= MAX_WAITING_PER_CLIENT || self.waiting >= MAX_WAITING {
+    fn admit(&mut self, allowance: &mut Allowance, bytes: usize) -> Result<Teller, &'static str> {
+        let left = MAX_WAITING_BYTES.saturating_sub(self.waiting_bytes + bytes);
+        if allowance.waiting >= MAX_WAITING_PER_CLIENT
+            || self.waiting >= MAX_WAITING
+            || allowance.waiting_bytes + bytes > left
+        {
             return Err("too many are waiting; send it again when some are answered");
         }
         allowance.waiting += 1;
+        allowance.waiting_bytes += bytes;
         self.waiting += 1;
+        self.waiting_bytes += bytes;
         Ok(self.tell.clone())
     }
 }
@@ -77,6 +90,7 @@ impl Service {
             tell,
             news,
             waiting: 0,
+            waiting_bytes: 0,
         });
     }
 
@@ -95,8 +109,9 @@ impl Service {
         &mut self,
         now: Duration,
         client: ClientId,
-        edit: Edit,
+        request: EditRequest,
     ) -> Result<(), Fault> {
+        let (bytes, edit) = (request.bytes, request.into_edit()?);
         let refuse = |cause| Fault::refusing(&edit.id, cause);
         let put_off = |cause| Fault {
             retry: true,
@@ -108,10 +123,12 @@ impl Service {
         let interval = allowance
             .interval
             .ok_or_else(|| refuse("the edit token is missing or wrong"))?;
-        if allowance.paid_at > now + BURST {
+        if bytes > MAX_WAITING_BYTES / 2 {
+            return Err(refuse("it is too large; split it into several"));
+        } else if allowance.paid_at > now + BURST {
             return Err(put_off("this client is over its rate; send it again later"));
         }
-        let tell = editing.admit(allowance).map_err(put_off)?;
+        let tell = editing.admit(allowance, bytes).map_err(put_off)?;
         let count = match &edit.op {
             Op::Batch { edits } => edits.len().clamp(1, 256) as u32,
             _ => 1,
@@ -123,7 +140,11 @@ impl Service {
         let id = edit.id.clone();
         let refused = move |cause| ServerMessage::Error(Fault::refusing(&id, cause));
         let reply = move |answer: Result<_, String>| {
-            tell.answer(client, answer.map_or_else(refused, ServerMessage::Edited))
+            tell.answer(
+                client,
+                bytes,
+                answer.map_or_else(refused, ServerMessage::Edited),
+            )
         };
         editing.editor.submit(edit, Box::new(reply));
         Ok(())
@@ -133,12 +154,12 @@ impl Service {
         let both = self.editing.as_mut().zip(self.sessions.get_mut(&client));
         let (editing, session) = both.ok_or_else(|| Fault::new(TAKES_NO_EDITS))?;
         let tell = editing
-            .admit(&mut session.allowance)
+            .admit(&mut session.allowance, LIST_BYTES)
             .map_err(|cause| Fault {
                 retry: true,
                 ..Fault::new(cause)
             })?;
-        let reply = move |list| tell.answer(client, ServerMessage::Edits(list));
+        let reply = move |list| tell.answer(client, LIST_BYTES, ServerMessage::Edits(list));
         editing.editor.request_list(
             request.after.unwrap_or(0),
             ListEdits::MAX_COUNT,
@@ -160,16 +181,18 @@ impl Service {
         for news in editing.news.try_iter() {
             match news {
                 News::Revision(world) => latest = Some(world),
-                News::Answer(client, message) => answers.push((client, message)),
+                News::Answer(client, bytes, message) => answers.push((client, bytes, message)),
             }
         }
         editing.waiting -= answers.len() as u32;
+        editing.waiting_bytes -= answers.iter().map(|it| it.1).sum::<usize>();
         let refusal = latest.and_then(|world| self.set_world(world, &mut send).err());
-        for (client, mut message) in answers {
+        for (client, bytes, mut message) in answers {
             let Some(session) = self.sessions.get_mut(&client) else {
                 continue;
             };
             session.allowance.waiting -= 1;
+            session.allowance.waiting_bytes -= bytes;
             if let (ServerMessage::Edited(edited), Some(cause)) = (&mut *message, &refusal) {
                 edited
                     .warnings

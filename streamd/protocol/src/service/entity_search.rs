@@ -1,6 +1,7 @@
 //! Looks up entities off the planning thread, as each search reads from disk.
 
 use std::{
+    collections::{VecDeque, hash_map::Entry},
     io,
     sync::Arc,
     thread::{self, JoinHandle},
@@ -9,7 +10,14 @@ use std::{
 use crossbeam::channel::{Receiver, Sender, unbounded};
 use openacre_worldpart::{World, schedule::ClientId};
 
+use rustc_hash::FxHashMap;
+
 use crate::{EntityAnswer, Fault, FoundEntity};
+
+const MAX_ID_BYTES: usize = 4096;
+const MAX_PER_CLIENT: usize = 1024;
+/// Of those that wait behind another of their client's.
+const MAX_WAITING: usize = 8192;
 
 type Question = (ClientId, World, String);
 type Answer = (ClientId, Option<Fault>, EntityAnswer);
@@ -19,6 +27,9 @@ pub(super) struct EntitySearch {
     questions: Receiver<Question>,
     answers: Receiver<Answer>,
     thread: Option<JoinHandle<()>>,
+    /// For each client with a search under way, the ids that come next. So clients take turns.
+    waiting: FxHashMap<ClientId, VecDeque<String>>,
+    waiting_count: usize,
 }
 
 impl EntitySearch {
@@ -42,10 +53,49 @@ impl EntitySearch {
             questions,
             answers,
             thread,
+            waiting: FxHashMap::default(),
+            waiting_count: 0,
         })
     }
 
-    pub(super) fn ask(&self, client: ClientId, world: World, id: String) {
+    pub(super) fn ask(&mut self, client: ClientId, world: &World, id: String) -> Result<(), Fault> {
+        match self.waiting.entry(client) {
+            _ if id.len() > MAX_ID_BYTES => {
+                return Err(Fault::new(format!(
+                    "an entity's id may be at most {MAX_ID_BYTES} bytes"
+                )));
+            }
+            Entry::Vacant(entry) => {
+                entry.insert(VecDeque::new());
+                self.start_search(client, world.clone(), id);
+            }
+            Entry::Occupied(ids)
+                if ids.get().len() + 1 >= MAX_PER_CLIENT || self.waiting_count >= MAX_WAITING =>
+            {
+                return Err(Fault {
+                    retry: true,
+                    ..Fault::new(format!(
+                        "at most {MAX_PER_CLIENT} searches may be under way, and {MAX_WAITING} for all clients"
+                    ))
+                });
+            }
+            Entry::Occupied(ids) => {
+                ids.into_mut().push_back(id);
+                self.waiting_count += 1;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_searching_for(&self, client: ClientId) -> bool {
+        self.waiting.contains_key(&client)
+    }
+
+    pub(super) fn forget(&mut self, client: ClientId) {
+        self.waiting_count -= self.waiting.remove(&client).map_or(0, |ids| ids.len());
+    }
+
+    fn start_search(&self, client: ClientId, world: World, id: String) {
         // This holds a receiver, so the send cannot fail.
         _ = self.ask.as_ref().map(|ask| ask.send((client, world, id)));
     }
@@ -54,11 +104,21 @@ impl EntitySearch {
         self.thread.is_none() && !self.questions.is_empty()
     }
 
-    pub(super) fn next_answer(&self) -> Option<Answer> {
-        match self.thread {
-            Some(_) => self.answers.try_recv().ok(),
-            None => Some(answer(self.questions.try_recv().ok()?)),
+    /// Also starts that client's next search, in `world`.
+    pub(super) fn next_answer(&mut self, world: &World) -> Option<Answer> {
+        let answer = match self.thread {
+            Some(_) => self.answers.try_recv().ok()?,
+            None => answer(self.questions.try_recv().ok()?),
+        };
+        let client = answer.0;
+        match self.waiting.get_mut(&client).and_then(VecDeque::pop_front) {
+            Some(id) => {
+                self.waiting_count -= 1;
+                self.start_search(client, world.clone(), id);
+            }
+            None => self.forget(client),
         }
+        Some(answer)
     }
 }
 

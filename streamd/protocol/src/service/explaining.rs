@@ -2,7 +2,7 @@
 
 use openacre_worldpart::{CellKey, World, schedule::ClientId};
 
-use super::Service;
+use super::{Service, session::Session};
 use crate::{ClientFindings, Explain, Explained, Fault};
 
 /// Each finding may read an index page on the planning thread.
@@ -45,22 +45,33 @@ impl Explain {
 }
 
 impl Service {
+    /// Lets a client ask about the others, which tells it where they are.
+    pub fn grant_operator(&mut self, client: ClientId) {
+        if let Some(session) = self.sessions.get_mut(&client) {
+            session.is_operator = true;
+        }
+    }
+
     /// Answers at once, as of the last pass. With no `asker`, the request must name a client or `*`.
     ///
     /// # Errors
-    /// As [`Explain::cells`]; if no client matches; or if cells times clients pass 4,096.
+    /// As [`Explain::cells`]; if no client matches; if an `asker` that is no
+    /// [operator](Service::grant_operator) asks about others; or if cells times clients pass 4,096.
     pub fn explain(&self, asker: Option<ClientId>, request: &Explain) -> Result<Explained, Fault> {
-        let sessions =
-            self.sessions
-                .iter()
-                .filter(|&(&id, session)| match request.client.as_deref() {
-                    None => Some(id) == asker,
-                    Some("*") => Some(id) != asker && !session.observers.is_empty(),
-                    given => {
-                        session.name.as_deref() == given || Some(&*id.number().to_string()) == given
-                    }
-                });
-        let mut sessions: Vec<_> = sessions.collect();
+        let matches = |&(&id, session): &(&ClientId, &Session)| match request.client.as_deref() {
+            None => Some(id) == asker,
+            Some("*") => Some(id) != asker && !session.observers.is_empty(),
+            given => session.name.as_deref() == given || Some(&*id.number().to_string()) == given,
+        };
+        let player = asker.filter(|id| self.sessions.get(id).is_none_or(|it| !it.is_operator));
+        let visible = (self.sessions.iter()).filter(|it| player.is_none_or(|id| id == *it.0));
+        let mut sessions: Vec<_> = visible.filter(matches).collect();
+        // The same words whether or not there is such a client, which is none of a player's business.
+        if player.is_some() && sessions.is_empty() {
+            return Err(Fault::new(
+                "only an operator may ask about other clients; give the daemon's operator token as the token",
+            ));
+        }
         sessions.sort_unstable_by_key(|(id, _)| id.number());
         let keys = request.cells(self.world())?;
         if sessions.is_empty() {

@@ -4,6 +4,7 @@ mod courier;
 mod editing;
 mod entity_search;
 mod explaining;
+mod observer_memory;
 mod roster;
 mod session;
 mod wording;
@@ -28,7 +29,6 @@ use session::{Session, folder_of};
 
 /// How long a sync waits for reads under way, so that it usually follows the loads that they allow.
 const SYNC_PATIENCE: Duration = Duration::from_millis(100);
-const MAX_SEARCHES_PER_CLIENT: u32 = 1024;
 
 type Waker = Arc<dyn Fn() + Send + Sync>;
 
@@ -44,6 +44,10 @@ pub struct Service {
     stirred: Vec<ClientId>,
     /// At most one for each client; they are answered after the next pass.
     to_explain: Vec<(ClientId, Explain)>,
+    /// The estimate for the observers of all sessions.
+    observer_bytes: u64,
+    /// The last pass left some answer unfinished, for want of steps.
+    has_unfinished_answers: bool,
     traffic: Traffic,
     editing: Option<editing::Editing>,
     waker: Waker,
@@ -72,6 +76,8 @@ impl Service {
             syncing: Vec::new(),
             stirred: Vec::new(),
             to_explain: Vec::new(),
+            observer_bytes: 0,
+            has_unfinished_answers: false,
             traffic: Traffic::default(),
             editing: None,
             waker,
@@ -110,6 +116,7 @@ impl Service {
             sessions: &mut self.sessions,
             stirred: &mut self.stirred,
             traffic: &mut self.traffic,
+            timed_out: &mut Vec::new(),
         };
         self.streamer
             .set_world(world.clone(), |client, decision, data| {
@@ -183,8 +190,45 @@ impl Service {
 
     /// Ends a session, and frees all that it held or owed.
     pub fn close(&mut self, client: ClientId) {
-        self.sessions.remove(&client);
+        self.end_session(client);
         self.streamer.remove_client(client);
+    }
+
+    fn end_session(&mut self, client: ClientId) {
+        self.observer_bytes -= self
+            .sessions
+            .remove(&client)
+            .map_or(0, |it| it.observer_bytes);
+        self.search.forget(client);
+    }
+
+    /// Whether the client has asked something that is not answered yet.
+    pub fn owes_answers(&self, client: ClientId) -> bool {
+        self.sessions.get(&client).is_some_and(|session| {
+            session.syncs_owed > 0
+                || session.allowance.waiting > 0
+                || session.is_stirred
+                || session.notify_from.is_some()
+                || self.search.is_searching_for(client)
+                || self.to_explain.iter().any(|it| it.0 == client)
+        })
+    }
+
+    /// Whether the client's next messages should wait. They do while it is owed its state, and its
+    /// planning has run out of [steps](openacre_worldpart::schedule::Settings::steps_per_pass), since it
+    /// might otherwise never catch up. [`Service::next_wake`] is then at once.
+    pub fn is_catching_up(&self, client: ClientId) -> bool {
+        self.sessions.get(&client).is_some_and(|session| {
+            session.notify_from.is_some()
+                || session.status_scan.is_some()
+                || (session.syncs_owed > 0 || session.is_stirred)
+                    && self.streamer.scheduler().is_behind(client)
+        })
+    }
+
+    /// As [`Streamer::waits_for_memory`].
+    pub fn waits_for_memory(&self) -> bool {
+        self.streamer.waits_for_memory()
     }
 
     /// Takes in one message. Its answers come from [`Service::poll`].
@@ -203,10 +247,14 @@ impl Service {
             .ok_or_else(|| Fault::fatal(InputError::UnknownClient))?;
         match message {
             ClientMessage::Hello(_) => return Err(Fault::new("hello was sent already")),
-            ClientMessage::Observer(it) => session.place(client, it, &mut self.streamer)?,
+            ClientMessage::Observer(it) => {
+                session.place(client, it, &mut self.streamer, &mut self.observer_bytes)?;
+            }
             ClientMessage::RemoveObserver(named) => {
                 let unknown = || Fault::new(format!("there is no observer {:?}", named.id));
-                let observer = session.observers.remove(&named.id).ok_or_else(unknown)?;
+                let (observer, bytes) = session.observers.remove(&named.id).ok_or_else(unknown)?;
+                session.observer_bytes -= bytes;
+                self.observer_bytes -= bytes;
                 session.notified.remove(&observer);
                 self.streamer
                     .remove_observer(observer)
@@ -220,14 +268,7 @@ impl Service {
                 session.syncs_owed += 1;
             }
             ClientMessage::FindEntity(named) => {
-                if session.searches >= MAX_SEARCHES_PER_CLIENT || named.id.len() > 4096 {
-                    return Err(Fault::new(
-                        "at most 1024 searches may be under way, for ids of at most 4096 bytes",
-                    ));
-                }
-                session.searches += 1;
-                self.search
-                    .ask(client, self.streamer.world().clone(), named.id);
+                self.search.ask(client, self.streamer.world(), named.id)?;
             }
             ClientMessage::Layer(layer) => {
                 (self.streamer.set_layer(client, &layer.name, layer.state)).map_err(Fault::new)?;
@@ -242,7 +283,7 @@ impl Service {
                 return Err(Fault::new("an earlier explain has not been answered yet"));
             }
             ClientMessage::Explain(request) => self.to_explain.push((client, request)),
-            ClientMessage::Edit(request) => return self.edit(now, client, request.into_edit()?),
+            ClientMessage::Edit(request) => return self.edit(now, client, request),
             ClientMessage::ListEdits(request) => return self.list_edits(client, request),
         }
         stir(client, session, &mut self.stirred);
@@ -257,24 +298,20 @@ impl Service {
     /// Plans, and gives `send` every message that is due. After a fatal fault, that session is closed.
     pub fn poll(&mut self, now: Duration, mut send: impl FnMut(ClientId, ServerMessage)) {
         self.hear_editor(&mut send);
-        let world = self.streamer.world().clone();
+        let (world, mut timed_out) = (self.streamer.world().clone(), Vec::new());
         let mut courier = Courier {
             world: &world,
             sessions: &mut self.sessions,
             stirred: &mut self.stirred,
             traffic: &mut self.traffic,
+            timed_out: &mut timed_out,
         };
         self.streamer.poll(now, |client, decision, data| {
             send(client, courier.word(client, decision, data));
         });
-        for client in self.stirred.drain(..) {
-            if let Some(session) = self.sessions.get_mut(&client) {
-                session.is_stirred = false;
-                session.notify(self.streamer.scheduler(), |state| {
-                    send(client, ServerMessage::ObserverState(state));
-                });
-            }
-        }
+        timed_out.into_iter().for_each(|it| self.end_session(it));
+        self.has_unfinished_answers = false;
+        self.notify(&mut send);
         for (client, request) in std::mem::take(&mut self.to_explain) {
             let answer = self.explain(Some(client), &request);
             send(
@@ -282,22 +319,50 @@ impl Service {
                 answer.map_or_else(ServerMessage::Error, ServerMessage::Explained),
             );
         }
-        while let Some((client, fault, answer)) = self.search.next_answer() {
-            if let Some(session) = self.sessions.get_mut(&client) {
-                session.searches -= 1;
+        while let Some((client, fault, answer)) = self.search.next_answer(&world) {
+            if self.sessions.contains_key(&client) {
                 fault
                     .into_iter()
                     .for_each(|fault| send(client, ServerMessage::Error(fault)));
                 send(client, ServerMessage::Entity(answer));
             }
         }
-        self.syncing.retain(|&(client, deadline)| {
-            let (Some(session), Some(status)) = (
-                self.sessions.get_mut(&client),
-                self.streamer.scheduler().status(client),
-            ) else {
+        self.answer_syncs(now, send);
+    }
+
+    fn notify(&mut self, mut send: impl FnMut(ClientId, ServerMessage)) {
+        let scheduler = self.streamer.scheduler();
+        self.stirred.retain(|&client| {
+            let Some(session) = self.sessions.get_mut(&client) else {
                 return false;
             };
+            if !scheduler.is_behind(client) {
+                session.notify(scheduler, |it| {
+                    send(client, ServerMessage::ObserverState(it))
+                });
+            }
+            session.is_stirred || session.notify_from.is_some()
+        });
+        self.has_unfinished_answers |= !self.stirred.is_empty();
+    }
+
+    fn answer_syncs(&mut self, now: Duration, mut send: impl FnMut(ClientId, ServerMessage)) {
+        let scheduler = self.streamer.scheduler();
+        self.syncing.retain(|&(client, deadline)| {
+            let Some(session) = self.sessions.get_mut(&client) else {
+                return false;
+            };
+            // The states of its observers come first, as they do within one pass.
+            if scheduler.is_behind(client) || session.notify_from.is_some() {
+                self.has_unfinished_answers = true;
+                return true;
+            }
+            let scan = session.status_scan.get_or_insert_default();
+            let Some(status) = scheduler.status_in_steps(client, scan) else {
+                self.has_unfinished_answers = true;
+                return true;
+            };
+            session.status_scan = None;
             let waits = status.is_reading && now < deadline;
             if !waits {
                 for _ in 0..std::mem::take(&mut session.syncs_owed) {
@@ -314,6 +379,7 @@ impl Service {
         syncs
             .chain(self.streamer.next_wake())
             .chain(self.search.has_work_for_caller().then_some(Duration::ZERO))
+            .chain(self.has_unfinished_answers.then_some(Duration::ZERO))
             .chain(self.has_news_of_edits().then_some(Duration::ZERO))
             .min()
     }

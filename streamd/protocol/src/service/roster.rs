@@ -24,7 +24,7 @@ impl<'a> Attendee<'a> {
 
     /// Each with the id that the client gave it, in no order.
     pub fn observers(&self) -> impl ExactSizeIterator<Item = (&'a str, ObserverId)> + use<'a> {
-        (self.session.observers.iter()).map(|(name, &id)| (name.as_str(), id))
+        (self.session.observers.iter()).map(|(name, &(id, _))| (name.as_str(), id))
     }
 }
 

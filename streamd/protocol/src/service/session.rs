@@ -1,13 +1,14 @@
 //! One client's part of the service: its names for things, and the answers that it is owed.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, fmt::Display, ops::Bound};
 
 use openacre_worldpart::{
     Channels, World,
-    schedule::{ClientId, ObserverId, ObserverStatus, Scheduler},
+    schedule::{ClientId, ObserverId, ObserverStatus, Scheduler, StatusScan},
     stream::Streamer,
 };
 
+use super::observer_memory;
 use crate::{Fault, Observer, ObserverState, VERSION, Welcome};
 
 #[derive(Default)]
@@ -17,15 +18,21 @@ pub(super) struct Session {
     pub(super) resident_bytes: Option<u64>,
     /// It finds the bytes in the world's folder.
     pub(super) is_located: bool,
-    // Clients choose these keys, so the map keeps the standard, seeded hasher.
-    pub(super) observers: HashMap<String, ObserverId>,
+    /// Each observer, with the estimate of its memory. Clients choose the keys, so the map keeps the
+    /// standard, seeded hasher.
+    pub(super) observers: HashMap<String, (ObserverId, u64)>,
+    pub(super) observer_bytes: u64,
+    pub(super) is_operator: bool,
     /// Those that asked to be told of their state, and what each was last told.
     pub(super) notified: std::collections::BTreeMap<ObserverId, Notified>,
     pub(super) observer_messages: u64,
     /// It is among those whose observers' states may have changed.
     pub(super) is_stirred: bool,
+    /// Where to go on, if telling of its observers' states has taken more than one pass.
+    pub(super) notify_from: Option<ObserverId>,
     pub(super) syncs_owed: u64,
-    pub(super) searches: u32,
+    /// If finding its status for those has taken more than one pass.
+    pub(super) status_scan: Option<StatusScan>,
     pub(super) allowance: super::editing::Allowance,
 }
 
@@ -58,27 +65,46 @@ impl Session {
         }
     }
 
+    /// `total_bytes` is the estimate for the observers of all sessions.
     pub(super) fn place(
         &mut self,
         client: ClientId,
         message: Observer,
         streamer: &mut Streamer,
+        total_bytes: &mut u64,
     ) -> Result<(), Fault> {
         self.observer_messages += 1;
-        let settings = message.settings();
-        let observer = match self.observers.get(&message.id) {
-            Some(&observer) => streamer.set_observer(observer, settings).map(|()| observer),
-            None if message.id.len() > Observer::MAX_ID_BYTES => {
-                let most = Observer::MAX_ID_BYTES;
-                return Err(Fault::new(format!(
-                    "an observer's id may be at most {most} bytes"
-                )));
+        if message.id.len() > Observer::MAX_ID_BYTES {
+            let most = Observer::MAX_ID_BYTES;
+            return Err(Fault::new(format!(
+                "an observer's id may be at most {most} bytes"
+            )));
+        }
+        let refuse =
+            |cause: &dyn Display| Fault::new(format!("observer {:?}: {cause}", message.id));
+        let (settings, known) = (message.settings(), self.observers.get_mut(&message.id));
+        let bytes = observer_memory::estimate(&settings, streamer.world());
+        let own_bytes = self.observer_bytes + bytes - known.as_ref().map_or(0, |it| it.1);
+        if !observer_memory::may_grow(self.observer_bytes, own_bytes, *total_bytes) {
+            return Err(refuse(
+                &"the daemon has no memory for more observers of this range; use fewer, or a smaller range",
+            ));
+        }
+        let observer = match known {
+            Some(known) => {
+                (streamer.set_observer(known.0, settings)).map_err(|it| refuse(&it))?;
+                known.1 = bytes;
+                known.0
             }
-            None => (streamer.add_observer(client, settings))
-                .inspect(|&it| _ = self.observers.insert(message.id.clone(), it)),
+            None => {
+                let added = streamer.add_observer(client, settings);
+                let observer = added.map_err(|it| refuse(&it))?;
+                self.observers.insert(message.id.clone(), (observer, bytes));
+                observer
+            }
         };
-        let observer =
-            observer.map_err(|it| Fault::new(format!("observer {:?}: {it}", message.id)))?;
+        *total_bytes =
+            *total_bytes + own_bytes - std::mem::replace(&mut self.observer_bytes, own_bytes);
         if !message.notifies() {
             self.notified.remove(&observer);
             return Ok(());
@@ -100,9 +126,17 @@ impl Session {
         Ok(())
     }
 
-    /// Tells of each observer whose state is not the one that was last told.
+    /// Tells of each observer whose state is not the one that was last told, as far as one pass goes.
     pub(super) fn notify(&mut self, scheduler: &Scheduler, mut send: impl FnMut(ObserverState)) {
-        for (&observer, notified) in &mut self.notified {
+        let start = self.notify_from.take();
+        self.is_stirred &= start.is_some();
+        let (start, mut cost) = (start.map_or(Bound::Unbounded, Bound::Included), 0.0);
+        for (&observer, notified) in self.notified.range_mut((start, Bound::Unbounded)) {
+            if cost >= 1.0 {
+                self.notify_from = Some(observer);
+                return;
+            }
+            cost += scheduler.cost_of_status(observer);
             let status = scheduler.observer_status(observer).unwrap_or_default();
             if notified.told.replace(status) != Some(status) {
                 send(ObserverState {
