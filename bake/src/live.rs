@@ -39,8 +39,8 @@ pub struct Settings {
     /// Where new edits go. They apply after those in the world file's own journal, which is then
     /// only read. Default: that journal; or with a `base`, `openacre.edits` in the output.
     pub journal: Option<PathBuf>,
-    /// A bake of the same world, which is only read. The output starts as links to its files, so
-    /// several servers share them and none bakes again. Default none.
+    /// A bake of the same world, which is only read. The output starts as hard links to its files, or
+    /// where those are refused as copies, so no server bakes again. Default none.
     pub base: Option<PathBuf>,
 }
 
@@ -85,9 +85,8 @@ impl Live {
         settings: &Settings,
     ) -> Result<(Self, Baked), Error> {
         let (folder, mut settings) = (folder.as_ref().to_owned(), settings.clone());
-        let link = |base| WorldWriter::link_into(base, &folder);
-        let base = settings.base.as_ref().map(link).transpose()?;
-        if base.is_some() {
+        if let Some(base) = &settings.base {
+            WorldWriter::link_into(base, &folder)?;
             settings
                 .journal
                 .get_or_insert_with(|| folder.join("openacre.edits"));
@@ -106,7 +105,6 @@ impl Live {
             })
         });
         let work = move || {
-            let _held = base;
             in_pool(&settings.bake, || {
                 edit_until_closed(&source, &folder, &settings, started, &queue)
             })

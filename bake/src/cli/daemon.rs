@@ -9,7 +9,8 @@ use super::Outcome;
 /// Waits until there is a session.
 pub(super) fn connect(daemon: &Address, name: &str) -> Outcome<Client> {
     let mut settings = Settings::default();
-    settings.token = std::env::var("OPENACRE_TOKEN").ok();
+    let tokens = ["OPENACRE_OPERATOR_TOKEN", "OPENACRE_TOKEN"];
+    settings.token = tokens.into_iter().find_map(|it| std::env::var(it).ok());
     settings.edit_token = std::env::var("OPENACRE_EDIT_TOKEN").ok();
     // With no channels it is offered nothing, not even what is always loaded.
     (settings.name, settings.channels) = (Some(name.into()), Channels::NONE);

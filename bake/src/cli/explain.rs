@@ -19,7 +19,7 @@ Examples:
   openacre explain --daemon 127.0.0.1:7420 --client xbox --at 210,0,-250
   openacre explain baked --observer 0,0,0 --at 300,0,0 --resident-bytes 64MiB
 
-A daemon that has a token needs it in OPENACRE_TOKEN.")]
+A daemon that has tokens shows its clients only for the one in OPENACRE_OPERATOR_TOKEN.")]
 #[command(group = clap::ArgGroup::new("source").required(true).args(["world", "daemon"]))]
 #[command(group = clap::ArgGroup::new("subject").required(true).args(["cell", "at"]))]
 pub(crate) struct Args {

@@ -46,11 +46,11 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Outcome {
     let source = WorldSource::read(&args.world)?;
-    let (mut editor, mut _held_base) = (None, None);
+    let mut editor = None;
     let baked = under_progress(args.threads.settings(), |bake| {
         if !args.allow_edits {
             if let Some(base) = &args.base {
-                _held_base = Some(WorldWriter::link_into(base, &args.output)?);
+                WorldWriter::link_into(base, &args.output)?;
             }
             return openacre::bake(&{ source }, &args.output, &bake);
         }
@@ -60,7 +60,8 @@ pub(crate) fn run(args: Args) -> Outcome {
         editor = Some(Arc::new(live));
         Ok(baked)
     })?;
-    args.daemon.serve_with(baked.world, &args.limits, |server| {
+    let limits = args.allow_edits.then_some(&args.limits);
+    args.daemon.serve_with(baked.world, limits, |server| {
         if let Some(editor) = editor {
             server.allow_edits(editor);
         }

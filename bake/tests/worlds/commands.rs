@@ -138,6 +138,7 @@ fn verify_finds_damage_and_a_forced_bake_mends_it() {
     let pack = folder.path().join("out").join(extent.file());
     let mut bytes = fs::read(&pack).unwrap();
     bytes[extent.offset() as usize + 500] ^= 1;
+    fs::remove_file(&pack).unwrap();
     fs::write(pack, bytes).unwrap();
     for line in ["verify out", "inspect out --json", "export out -o a.stl"] {
         assert!(run(&folder, line, 1).contains("cell near.2.3"), "{line}");

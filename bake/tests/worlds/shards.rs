@@ -90,6 +90,7 @@ fn missing_repeated_mismatched_and_damaged_shards_are_refused() {
         .path();
     let mut bytes = fs::read(&pack).unwrap();
     bytes[100] ^= 1;
+    fs::remove_file(&pack).unwrap();
     fs::write(pack, bytes).unwrap();
     for (shards, cause) in [
         (vec![&one], "missing: 2/2"),

@@ -38,7 +38,7 @@ pub(super) struct Earth {
     unsaved: BTreeSet<Place>,
 }
 
-fn places_in(ground: &Ground<'_>, area: Area) -> impl Iterator<Item = Place> {
+pub(super) fn places_in(ground: &Ground<'_>, area: Area) -> impl Iterator<Item = Place> {
     let [columns, rows] = [0, 1].map(|axis| {
         let axis_of = &ground.axes[axis];
         let near = axis_of.stretches_over(
@@ -65,13 +65,20 @@ pub(super) fn reach_of(stroke: &Stroke, ground: &Ground<'_>) -> Result<Reach, St
     for area in stroke.areas() {
         places_in(ground, area).for_each(|place| widen(&mut reach, place, area));
     }
-    let samples = |&[x, z]: &Place| ground.samples_in(CellKey::new(ground.grid, x, z));
-    if reach.keys().map(samples).sum::<usize>() > MAX_SAMPLES {
+    if samples_in(reach.keys(), ground) > MAX_SAMPLES {
         return Err(format!(
             "it covers cells with over {MAX_SAMPLES} samples of terrain; make it smaller"
         ));
     }
     Ok(reach)
+}
+
+pub(super) fn samples_in<'a>(
+    places: impl Iterator<Item = &'a Place>,
+    ground: &Ground<'_>,
+) -> usize {
+    let samples = |&[x, z]: &Place| ground.samples_in(CellKey::new(ground.grid, x, z));
+    places.map(samples).sum()
 }
 
 /// Covers a cell's ground before any stroke.

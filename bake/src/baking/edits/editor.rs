@@ -1,5 +1,5 @@
 //! The thread of a live world. It takes all the edits that are waiting, syncs them together, and builds
-//! their cells in parallel into one revision. Proxies, checkpoints and old files wait for a lull.
+//! their cells in parallel into one revision. Proxies and checkpoints wait for a lull.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -10,6 +10,7 @@ use openacre_foliage::Area;
 use openacre_protocol::edit::{Edit, EditList, Edited, Reply};
 use openacre_worldpart::{BlockKey, Bounds, CellKey, Grid, World, WorldError, WorldWriter};
 
+use super::estimate::MAX_RESULT_BYTES;
 use super::journal::{Journal, Writer};
 use super::{Changes, Checkpoints, Scope, Works};
 use crate::baking::ground::Ground;
@@ -24,8 +25,10 @@ use crate::source::WorldSource;
 /// Proxies and checkpoints are brought up to date after this much quiet, or at the latest this often.
 const LULL: Duration = Duration::from_millis(100);
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
-/// Finding old files reads the whole index, so it is done only after this many revisions.
-const REVISIONS_BETWEEN_SWEEPS: u32 = 32;
+/// Removing old files takes at most one part in this many of the time.
+const COLLECTION_SPACING: u32 = 10;
+/// While a reader holds an old revision, its files are tried again this often.
+const COLLECTION_RETRY: Duration = Duration::from_millis(500);
 const MOST_IN_A_REVISION: usize = 64;
 
 pub(crate) enum Request {
@@ -56,7 +59,9 @@ struct Editor<'a> {
     sketches: Sketches,
     /// When the first edit since the last lull was made.
     busy_since: Option<Instant>,
-    revisions_since_sweep: u32,
+    /// Some files may be of no more use, though not yet removed.
+    has_old_files: bool,
+    next_collection: Instant,
 }
 
 /// Bakes, then takes requests until their sender is dropped.
@@ -92,7 +97,7 @@ pub(crate) fn edit_until_closed(
         let mut baked = works.with_inputs(ground.as_ref(), None, |inputs| {
             inputs.write(&mut writer, settings)
         })?;
-        writer.remove_old_files();
+        let has_old_files = !writer.remove_old_files();
         baked.warnings.extend(warnings);
         // Ground is cut at the nearest sample, and its normals read one more.
         let spacing =
@@ -112,7 +117,8 @@ pub(crate) fn edit_until_closed(
             behind: BTreeSet::new(),
             sketches: Sketches::default(),
             busy_since: None,
-            revisions_since_sweep: 0,
+            has_old_files,
+            next_collection: Instant::now(),
         };
         editor.run(requests);
         editor.works.save(true);
@@ -138,6 +144,7 @@ impl Editor<'_> {
         loop {
             let first = match self.busy_since {
                 Some(_) => requests.recv_timeout(LULL),
+                None if self.has_old_files => requests.recv_timeout(COLLECTION_RETRY),
                 None => requests.recv().map_err(|_| RecvTimeoutError::Disconnected),
             };
             match first {
@@ -147,6 +154,7 @@ impl Editor<'_> {
                         .chain(requests.try_iter())
                         .take(MOST_IN_A_REVISION),
                 ),
+                Err(RecvTimeoutError::Timeout) if self.busy_since.is_none() => {}
                 Err(RecvTimeoutError::Timeout) => self.rest(),
                 Err(RecvTimeoutError::Disconnected) => return self.rest(),
             }
@@ -156,6 +164,15 @@ impl Editor<'_> {
             {
                 self.rest();
             }
+            self.remove_old_files();
+        }
+    }
+
+    fn remove_old_files(&mut self) {
+        let start = Instant::now();
+        if self.has_old_files && start >= self.next_collection {
+            self.has_old_files = !self.writer.remove_old_files();
+            self.next_collection = start + start.elapsed() * COLLECTION_SPACING;
         }
     }
 
@@ -171,8 +188,14 @@ impl Editor<'_> {
                 other => others.push(other),
             }
         }
-        for (answer, reply) in self.apply(&edits).into_iter().zip(replies) {
-            reply(answer);
+        let (mut left, mut replies) = (&edits[..], replies.into_iter());
+        while !left.is_empty() {
+            let answers = self.apply(left);
+            left = &left[answers.len()..];
+            for (answer, reply) in answers.into_iter().zip(&mut replies) {
+                reply(answer);
+            }
+            self.works.ledger.close_records();
         }
         for request in others {
             match request {
@@ -203,10 +226,15 @@ impl Editor<'_> {
     }
 
     /// Builds, then syncs, then publishes. In that order the journal never holds an edit that no later
-    /// bake could build.
+    /// bake could build. It answers the first edit, and as many more as there is memory for.
     fn apply(&mut self, edits: &[Edit]) -> Vec<Result<Edited, String>> {
         let known = self.works.ledger.len();
-        let mut answers: Vec<_> = edits.iter().map(|it| self.take(it)).collect();
+        let mut answers = Vec::new();
+        self.works.result_bytes = 0;
+        while answers.len() < edits.len() && self.works.result_bytes < MAX_RESULT_BYTES {
+            answers.push(self.take(&edits[answers.len()]));
+        }
+        let edits = &edits[..answers.len()];
         let is_new = |it: &Edited| it.number > known as u64;
         if self.works.ledger.len() > known {
             self.busy_since.get_or_insert_with(Instant::now);
@@ -275,6 +303,8 @@ impl Editor<'_> {
         if scope.cells.is_empty() {
             return Ok(scope.cells);
         }
+        // Even a write that fails leaves files.
+        self.has_old_files = true;
         let changed = self.works.changes.areas.iter();
         let earlier = Earlier {
             world: &self.world,
@@ -356,11 +386,12 @@ impl Editor<'_> {
 
     fn publish(&mut self) -> Result<(), Error> {
         let world = self.writer.publish()?.world;
+        self.has_old_files = true;
         (self.works.changes.cells, self.works.changes.areas) = Default::default();
         if world.hash() != self.world.hash() {
             (self.publish)(&world);
         }
-        (self.world, self.revisions_since_sweep) = (world, self.revisions_since_sweep + 1);
+        self.world = world;
         Ok(())
     }
 
@@ -387,9 +418,5 @@ impl Editor<'_> {
             }
         };
         self.works.save(false);
-        if self.busy_since.is_none() && self.revisions_since_sweep >= REVISIONS_BETWEEN_SWEEPS {
-            self.writer.remove_old_files();
-            self.revisions_since_sweep = 0;
-        }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use openacre_foliage::{
     Anchor, Area, Brush, Editor, Entry, Exclusion, HandWork, Id, Instance, Layer, Layers, Region,
-    Site,
+    Site, Species,
 };
 use openacre_protocol::edit::Op;
 use serde::{Deserialize, Serialize};
@@ -54,6 +54,7 @@ type Key = (u64, bool);
 pub(super) type Books = (Vec<(Key, Option<PlantEntry>)>, Vec<PartId>);
 
 pub(super) struct Garden {
+    pub(super) species: Vec<Species>,
     first: Stock,
     first_places: Buckets<Id>,
     /// Where each plant that the hand layer moves came from, and where it went.
@@ -110,6 +111,7 @@ impl Garden {
         Self {
             first_places: Buckets::new(BUCKET_SIDE, places.collect()),
             moves: moves.collect(),
+            species: site.species.to_vec(),
             first,
             changed: BTreeMap::new(),
             places: Buckets::new(BUCKET_SIDE, Vec::new()),

@@ -9,6 +9,7 @@ mod booking;
 mod checkpoints;
 mod earth;
 mod editor;
+mod estimate;
 mod fracture;
 mod garden;
 mod history;
@@ -66,6 +67,8 @@ pub(super) struct Works<'a> {
     in_snapshot: usize,
     /// What settling has changed, and no cell shows yet.
     changes: Changes,
+    /// What the edits since this was last reset have worked out, and hold in memory.
+    result_bytes: usize,
 }
 
 #[derive(Default)]
@@ -134,6 +137,7 @@ impl<'a> Works<'a> {
             premises: ContentHash::default(),
             in_snapshot: 0,
             changes: Changes::default(),
+            result_bytes: 0,
         };
         works.premises = works.premises(ground.as_ref());
         works.restore(ground.as_ref());
@@ -155,7 +159,9 @@ impl<'a> Works<'a> {
     ) -> Result<Vec<Piece>, String> {
         self.ledger.check(edit).map_err(explain)?;
         let (operations, mut pieces) = (operations_of(&edit.op), Vec::new());
-        let place = self.ledger.push(edit.clone());
+        let (place, mut result_bytes) = (self.ledger.push(edit.clone()), 0);
+        (self.check_estimates(place, ground.as_ref()))
+            .inspect_err(|_| self.ledger.truncate(place))?;
         if operations.is_empty() {
             let stranded = self.rebook(place, true, ground.as_ref()).into_iter();
             (self.changes.problems).extend(stranded.filter_map(|it| self.ledger.warning(it)));
@@ -163,9 +169,14 @@ impl<'a> Works<'a> {
         }
         self.ledger.set_state(place, EditState::Applied);
         for (index, op) in operations.iter().enumerate() {
+            let known_pieces = pieces.len();
             let booked = self
                 .work_out(op, edit, ground, &mut pieces)
                 .and_then(|outcome| {
+                    result_bytes += estimate::result_bytes(&outcome, &pieces[known_pieces..]);
+                    if result_bytes > estimate::MAX_RESULT_BYTES {
+                        return Err("its results pass 64 MiB; make it smaller, or split it".into());
+                    }
                     self.ledger.set_outcome(index, operations.len(), outcome);
                     let record = self.ledger.record(place);
                     self.book(record.part(PartId::new(place, index)), ground.as_ref())
@@ -180,7 +191,19 @@ impl<'a> Works<'a> {
                 _ => format!("edits[{index}]: {cause}"),
             });
         }
+        self.result_bytes += result_bytes;
         Ok(pieces)
+    }
+
+    /// Refuses an edit that would take too much memory, before any of it is done.
+    fn check_estimates(&self, place: usize, ground: Option<&Ground<'_>>) -> Result<(), String> {
+        let record = self.ledger.record(place);
+        if let Some(garden) = &self.garden {
+            estimate::check_plants(operations_of(&record.edit.op), &garden.species)?;
+        }
+        ground.map_or(Ok(()), |it| {
+            estimate::check_terrain(record.parts(place), it)
+        })
     }
 
     /// Takes back the edits from place `first`, which are in no journal yet.

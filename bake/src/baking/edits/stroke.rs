@@ -156,6 +156,10 @@ impl Stroke {
 }
 
 impl Shifts {
+    pub(super) fn len(&self) -> usize {
+        self.rows.iter().map(Vec::len).sum()
+    }
+
     /// What brings each point under `brush` towards the mean of those round it.
     pub(super) fn smoothing(brush: &Brush, ground: &Ground<'_>) -> Self {
         let area = disk(brush.center, brush.radius);

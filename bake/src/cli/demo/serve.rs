@@ -28,7 +28,7 @@ pub(super) fn run(mut args: Args) -> Outcome {
     let (pilots, start, token) = (Pilot::all(&world)?, start(&world)?, args.daemon.token()?);
     args.daemon.inspect_by_default("127.0.0.1:7421");
     args.daemon
-        .serve_with(world, &Default::default(), |server| {
+        .serve_with(world, Some(&Default::default()), |server| {
             server.allow_edits(editor.expect("the bake has succeeded"));
             server.set_supplement(Geometry { start });
             for pilot in pilots {

@@ -2,6 +2,7 @@
 
 mod history;
 mod journal;
+mod limits;
 mod operations;
 mod random;
 mod rewrites;

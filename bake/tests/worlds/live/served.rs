@@ -175,6 +175,18 @@ fn edits_need_the_flag_and_the_token_and_keep_to_the_rate() {
     );
 }
 
+#[test]
+fn an_empty_edit_token_stops_the_server_and_opens_nothing() {
+    let folder = baked_starter();
+    let line = "serve world.toml -o out --listen 127.0.0.1:0 --allow-edits";
+    let output = command(folder.path(), line)
+        .env("OPENACRE_EDIT_TOKEN", "")
+        .output()
+        .unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("OPENACRE_EDIT_TOKEN"));
+    assert_eq!(output.status.code(), Some(1));
+}
+
 /// Kills the server while it starts, or while edits pour in.
 fn survives_kills(kills: u64) {
     let (folder, random, mut acknowledged) =
