@@ -1,32 +1,16 @@
 //! Text in the encodings that people save it in, and files that are written whole or not at all.
 
-use std::borrow::Cow;
+mod text;
+
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use tempfile::TempPath;
+
+pub use text::{decode_text, portable_path};
 
 /// The target of the events that [`open_ordinary`] emits.
 pub const READ_EVENTS: &str = "openacre::reads";
-
-/// Decodes UTF-8 or UTF-16, with or without a byte order mark. Anything else is taken as
-/// Windows-1252, which covers Latin-1. UTF-8 is not copied.
-pub fn decode_text(bytes: &[u8]) -> Cow<'_, str> {
-    if let Some((encoding, mark)) = Encoding::for_bom(bytes) {
-        return encoding.decode_without_bom_handling(&bytes[mark..]).0;
-    }
-    // Our formats all open with ASCII, which in UTF-16 has a zero in every other byte.
-    let encoding = match bytes {
-        [1..=255, 0, 1..=255, 0, ..] => UTF_16LE,
-        [0, 1..=255, 0, 1..=255, ..] => UTF_16BE,
-        _ => match str::from_utf8(bytes) {
-            Ok(text) => return Cow::Borrowed(text),
-            Err(_) => WINDOWS_1252,
-        },
-    };
-    encoding.decode_without_bom_handling(bytes).0
-}
 
 /// Replaces a file in one step, so that a crash or a full disk leaves the old contents or the new.
 ///
@@ -151,27 +135,4 @@ pub fn read_ordinary(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     io::Read::read_to_end(&mut open_ordinary(path)?, &mut bytes)?;
     Ok(bytes)
-}
-
-/// Turns a path typed on Windows into one that works anywhere.
-pub fn portable_path(text: &str) -> PathBuf {
-    // Windows needs the backslashes of its verbatim prefix.
-    if text.starts_with(r"\\?\") {
-        return text.into();
-    }
-    let mut path = String::with_capacity(text.len());
-    for letter in text.chars() {
-        // TOML has already read the `\t` of "models\tree.obj" as a tab, which no path means.
-        match letter {
-            '\\' => path.push('/'),
-            '\x08' => path.push_str("/b"),
-            '\x1b' => path.push_str("/e"),
-            '\x0c' => path.push_str("/f"),
-            '\n' => path.push_str("/n"),
-            '\r' => path.push_str("/r"),
-            '\t' => path.push_str("/t"),
-            other => path.push(other),
-        }
-    }
-    path.into()
 }

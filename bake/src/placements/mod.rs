@@ -135,9 +135,9 @@ impl Row<'_> {
                 .map(str::to_owned)
                 .or_else(|| default.clone())
         };
-        let mesh = self
-            .text(Column::Mesh)
-            .map(|path| Input::File(folder.join(portable_path(path))));
+        let mesh = (self.text(Column::Mesh).map(portable_path).transpose())
+            .map_err(|_| self.fault(Column::Mesh, "holds a control character, so it is no path"))?
+            .map(|path| Input::File(folder.join(path)));
         let (mesh, asset) = match (mesh, text_or(Column::Asset, &None)) {
             (None, None) => (table.mesh.clone(), table.asset.clone()),
             named => named,

@@ -55,13 +55,11 @@ impl WorldSource {
         let mut source: Self = serde_path_to_error::deserialize(toml::Deserializer::from(document))
             .map_err(|error| text.value_error(error.path().to_string(), error.inner()))?;
         source.folder = text.path.parent().unwrap_or(Path::new("")).to_owned();
-        let named = source
-            .edits
-            .as_ref()
-            .map(|it| portable_path(&it.to_string_lossy()));
-        source.edits =
-            named.or_else(|| Some(Path::new(text.path.file_name()?).with_extension("edits")));
+        let beside = (text.path.file_name()).map(|name| Path::new(name).with_extension("edits"));
         source.text = Some(text);
+        let named = (source.edits.as_ref()).map(|path| portable_path(&path.to_string_lossy()));
+        let named = (named.transpose()).map_err(|it| source.explain(Fault::new("edits", it)))?;
+        source.edits = named.or(beside);
         rules::check(&source).map_err(|fault| source.explain(fault))?;
         Ok(source)
     }
@@ -137,7 +135,9 @@ impl Text {
     fn syntax_error(&self, error: &toml::de::Error) -> Error {
         let place = self.place(String::new(), error);
         let line = self.quote(&place);
-        let hint = if line.contains('\\') {
+        let hint = if self.text.contains('\0') {
+            "; UTF-16 needs a byte order mark, so save the file as UTF-8"
+        } else if line.contains('\\') {
             "; write a path with `/`, or put it in single quotes"
         } else {
             ""

@@ -1,6 +1,6 @@
 //! Reads a terrain's heights, and settles what its keys leave to the file.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use openacre_mesh_core::{Heightfield, heightmap};
@@ -20,19 +20,10 @@ impl Terrain {
                 "heightmap",
                 input.load(folder, |path| heightmap::read(path, &settings)),
             ),
-            None => {
-                let path =
-                    |tile: &String| (!tile.is_empty()).then(|| folder.join(portable_path(tile)));
-                let tiles: Vec<Vec<_>> = self
-                    .tiles
-                    .iter()
-                    .map(|row| row.iter().map(path).collect())
-                    .collect();
-                (
-                    "tiles",
-                    heightmap::read_grid(&tiles, &settings).map(Arc::new),
-                )
-            }
+            None => (
+                "tiles",
+                heightmap::read_grid(&self.tile_paths(folder)?, &settings).map(Arc::new),
+            ),
         };
         let field = field.map_err(|cause| Fault::new(key, cause))?;
         let (key, field) = match self.window {
@@ -53,6 +44,20 @@ impl Terrain {
             ));
         }
         Ok(field)
+    }
+
+    /// `None` stands for a void.
+    fn tile_paths(&self, folder: &Path) -> Result<Vec<Vec<Option<PathBuf>>>, Fault> {
+        let mut rows = Vec::new();
+        for (row, tiles) in self.tiles.iter().enumerate() {
+            let paths = tiles.iter().enumerate().map(|(column, tile)| {
+                let path = portable_path(tile)
+                    .map_err(|cause| Fault::new(format!("tiles[{row}][{column}]"), cause))?;
+                Ok((!tile.is_empty()).then(|| folder.join(path)))
+            });
+            rows.push(paths.collect::<Result<_, Fault>>()?);
+        }
+        Ok(rows)
     }
 
     pub(crate) fn spacing_of(&self, field: &Heightfield) -> Option<[f64; 2]> {

@@ -87,7 +87,9 @@ impl<'de, T> Deserialize<'de> for Input<T> {
         if text.is_empty() {
             return Err(de::Error::custom("the path is empty"));
         }
-        Ok(Self::File(portable_path(&text)))
+        portable_path(&text)
+            .map(Self::File)
+            .map_err(de::Error::custom)
     }
 }
 

@@ -89,12 +89,34 @@ fn a_file_saved_on_windows_in_another_folder_gives_the_same_world() {
         GOLDEN.replace("\r\n", "\n").replace('\n', "\r\n")
     );
     let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    // TOML reads `\b` and `\r` as control characters.
-    let [escaped, bare] =
-        [r"models\\", r"models\"].map(|spelling| windows.replace("models/", spelling).into_bytes());
-    for bytes in [utf16, escaped, bare] {
+    let escaped = windows.replace("models/", r"models\\").into_bytes();
+    for bytes in [utf16, escaped] {
         assert_eq!(bake_file(&project(), bytes).unwrap().hash(), expected);
     }
+}
+
+#[test]
+fn a_backslash_that_toml_reads_as_an_escape_is_refused_with_what_to_write() {
+    for (text, place) in [
+        ("[[prop]]\nmesh = \"models\\tree.obj\"", ":2: prop[0].mesh"),
+        ("\nedits = \"saves\\new.edits\"", ":2: edits"),
+        (
+            "[terrain]\ntiles = [[\n\"a.png\",\n\"maps\\b.png\"]]",
+            ":4: terrain.tiles[0][1]",
+        ),
+    ] {
+        let message = bake_file(&project(), text).err().unwrap().to_string();
+        for part in [place, "control character", "write the path with `/`"] {
+            assert!(message.contains(part), "{message}");
+        }
+    }
+}
+
+#[test]
+fn utf_16_with_no_byte_order_mark_is_refused_by_name() {
+    let bytes = Vec::from_iter(GOLDEN.encode_utf16().flat_map(u16::to_le_bytes));
+    let message = bake_file(&project(), bytes).err().unwrap().to_string();
+    assert!(message.contains("save the file as UTF-8"), "{message}");
 }
 
 #[test]

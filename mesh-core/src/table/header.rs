@@ -33,13 +33,13 @@ impl<C: Column> Header<C> {
                 return header.check().map(|()| header);
             }
         }
-        let message = match end < text.len() {
-            true => format!(
-                "in the first {} lines, {}",
-                MAX_TITLE_LINES + 1,
-                C::NO_HEADER
-            ),
-            false => C::NO_HEADER.to_owned(),
+        let message = if text.contains('\0') {
+            "it is not text, or is UTF-16 with no byte order mark; save it as UTF-8".to_owned()
+        } else if end < text.len() {
+            let lines = MAX_TITLE_LINES + 1;
+            format!("in the first {lines} lines, {}", C::NO_HEADER)
+        } else {
+            C::NO_HEADER.to_owned()
         };
         Err(Fault::new(1, "", message))
     }

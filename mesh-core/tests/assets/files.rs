@@ -13,9 +13,32 @@ fn text_decodes_from_each_usual_encoding() {
         b"T\xfcr",
         b"\xff\xfeT\0\xfc\0r\0",
         b"\xfe\xff\0T\0\xfc\0r",
-        b"T\0\xfc\0r\0",
     ] {
         assert_eq!(decode_text(bytes), "Tür");
+    }
+}
+
+#[test]
+fn a_few_accents_in_windows_1252_are_not_taken_for_another_alphabet() {
+    let names =
+        "Año Château Größe São_João Ærø Þórsmörk città Åsa œuf 45° m² “€5” Ü ñ ½ Hämeenlääni";
+    for name in names.split(' ').chain([names]) {
+        let text = format!("name = \"{name}\"\n");
+        let (bytes, ..) = encoding_rs::WINDOWS_1252.encode(&text);
+        assert_eq!(decode_text(&bytes), text);
+    }
+}
+
+#[test]
+fn other_legacy_encodings_are_detected() {
+    for (encoding, text) in [
+        (encoding_rs::SHIFT_JIS, "松の木,1,2\n杉,3,4\n桜,5,6\n"),
+        (
+            encoding_rs::WINDOWS_1251,
+            "# Список деревьев в лесу\nname,x\n",
+        ),
+    ] {
+        assert_eq!(decode_text(&encoding.encode(text).0), text);
     }
 }
 

@@ -19,7 +19,7 @@ fn every_spelling_of_a_square_reads_the_same() {
         format!("f 1 2 3 4\n{SQUARE}\x1a").into_bytes(),
         format!("{SQUARE}f 1/1/1 2/2/2 3/3/3 4/4/4").into_bytes(),
         utf16(u16::to_le_bytes, &format!("\u{feff}{plain}")),
-        utf16(u16::to_be_bytes, &plain),
+        utf16(u16::to_be_bytes, &format!("\u{feff}{plain}")),
     ] {
         assert_eq!(
             read("A.OBJ", &bytes).unwrap().meshes,

@@ -180,8 +180,8 @@ impl Pipeline {
                 let failed = |cause: Cause| {
                     self.error(self.find(name, 0), format!("input {name:?}: {cause}"))
                 };
-                let scene = formats::read(folder.join(files::portable_path(file)))
-                    .map_err(|it| failed(it.into()))?;
+                let path = files::portable_path(file).map_err(|it| failed(it.into()))?;
+                let scene = formats::read(folder.join(path)).map_err(|it| failed(it.into()))?;
                 let model = Model::from_scene(&scene).map_err(|it| failed(it.into()))?;
                 warnings.extend(scene.warnings);
                 arguments.inputs.insert(name.clone(), Arc::new(model));
