@@ -67,7 +67,7 @@ fn tiff(is_tiled: bool, compression: u16, [format, bits, predictor]: [u16; 3]) -
         (34737, text("Somewhere (ft) + height (m)|")),
         (
             42112,
-            text(r#"<Item role="scale">2</Item><Item role="unittype">ft</Item>"#),
+            text(r#"<M><I sample="0" role="scale">2</I><I sample="0" role="unittype">ft</I></M>"#),
         ),
         (42113, text("-9999")),
     ];

@@ -37,7 +37,7 @@ fn surface(field: &Heightfield) -> IndexedMesh {
     for row in (0..field.rows()).step_by(step) {
         for column in (0..field.columns()).step_by(step) {
             let height = field.get(column, row);
-            let y = f64::from(height) * field.height_scale.unwrap_or(1.0);
+            let y = f64::from(height) * field.height_scale.unwrap_or(1.0) + field.height_offset;
             positions.push([column as f64 * dx, y, row as f64 * dz]);
             let share = (height - low) / (high - low).max(1.0);
             colors.push([

@@ -50,6 +50,18 @@ fn widen(value: impl Into<f32>) -> f32 {
     value.into()
 }
 
+/// What is known of the unit of a source that gives no scale.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(not(feature = "heightmaps"), allow(dead_code))]
+pub(crate) enum HeightUnit {
+    #[default]
+    Metres,
+    /// The levels of an image, which may span any height.
+    None,
+    /// The source names it so.
+    Unknown(String),
+}
+
 /// A grid of heights. Columns run along +X (east) and rows along +Z (south).
 ///
 /// A sample in a hole still has a plausible height, so slopes beside a hole need no special case.
@@ -63,7 +75,15 @@ pub struct Heightfield {
     /// Metres between columns and between rows, if the source says.
     pub spacing: Option<[f64; 2]>,
     /// Metres of height for each stored unit, if the source says: 0.3048 for a GeoTIFF in feet.
+    /// It is negative for depths.
     pub height_scale: Option<f64>,
+    /// The height of the stored value 0, in metres. Default 0.
+    pub height_offset: f64,
+    pub(crate) height_unit: HeightUnit,
+    /// `spacing` as the source gave it.
+    pub(crate) map_spacing: Option<[f64; 2]>,
+    /// The spacing along each row; empty unless it changes with latitude.
+    pub(crate) row_spacings: Vec<Option<[f64; 2]>>,
 }
 
 impl Heightfield {
@@ -93,6 +113,10 @@ impl Heightfield {
             holes: Vec::new(),
             spacing: None,
             height_scale: None,
+            height_offset: 0.0,
+            height_unit: HeightUnit::default(),
+            map_spacing: None,
+            row_spacings: Vec::new(),
         })
     }
 
@@ -109,6 +133,34 @@ impl Heightfield {
     /// All stored values.
     pub fn samples(&self) -> &Samples {
         &self.samples
+    }
+
+    /// Whether the source is a PNG, RAW or plain TIFF file whose levels have no unit.
+    pub fn is_unitless(&self) -> bool {
+        self.height_scale.is_none() && self.height_unit == HeightUnit::None
+    }
+
+    /// Metres for each stored unit, for a caller that was given none: the source's own, or else 1.
+    ///
+    /// # Errors
+    /// If the source names a unit that is not known, or [has none](Self::is_unitless) and its levels
+    /// are too large to be metres.
+    pub fn default_height_scale(&self) -> Result<f64, Error> {
+        /// From the deepest trench to the highest summit.
+        const ON_EARTH: std::ops::RangeInclusive<f32> = -11_000.0..=9_000.0;
+        match (self.height_scale, &self.height_unit) {
+            (Some(scale), _) => Ok(scale),
+            (None, HeightUnit::Metres) => Ok(1.0),
+            (None, HeightUnit::Unknown(name)) => Err(Error::invalid(format!(
+                "the heights are in {name:?}, which is not a known unit of length"
+            ))),
+            (None, HeightUnit::None) => match self.range() {
+                [low, high] if ON_EARTH.contains(&low) && ON_EARTH.contains(&high) => Ok(1.0),
+                [low, high] => Err(Error::invalid(format!(
+                    "the heights have no unit, and run from {low} to {high}, which is too far to be metres"
+                ))),
+            },
+        }
     }
 
     /// One stored value. Panics outside the grid.
@@ -151,6 +203,7 @@ impl Heightfield {
     }
 
     /// A copy of the `size` columns and rows that start at the sample `first`, with their holes.
+    /// Of a map in degrees or in Mercator, it has the spacing of its own middle latitude.
     ///
     /// # Errors
     /// If that part is empty, or reaches outside the grid.
@@ -174,8 +227,18 @@ impl Heightfield {
             rows,
             samples,
             holes: Vec::new(),
+            height_unit: self.height_unit.clone(),
+            row_spacings: (self.row_spacings.get(top..top + rows)).map_or(Vec::new(), Vec::from),
             ..*self
         };
+        // A spacing that the caller has set holds at every latitude.
+        if self.spacing == self.map_spacing && rows < self.row_spacings.len() {
+            let [above, below] = [(rows - 1) / 2, rows / 2].map(|row| part.row_spacings[row]);
+            let middle =
+                |(a, b): ([f64; 2], [f64; 2])| [0, 1].map(|axis| a[axis].midpoint(b[axis]));
+            part.map_spacing = above.zip(below).map(middle);
+            part.spacing = part.map_spacing;
+        }
         for at in (0..columns * rows).filter(|_| self.has_holes()) {
             if self.is_hole(left + at % columns, top + at / columns) {
                 part.punch_hole(at % columns, at / columns);

@@ -191,13 +191,11 @@ impl<'a> Ground<'a> {
                 });
         let layers = layers.collect::<Result<Vec<_>, Fault>>()?;
 
-        let height_scale = terrain.height_scale_of(&field);
+        let height_scale = terrain.height_scale_of(&field)?;
+        let height_offset = terrain.height_offset_of(&field);
+        rules::check_height_scaling(height_scale, height_offset)?;
         let mut print = Fingerprint::new();
-        print.value([
-            spacing,
-            terrain.origin,
-            [height_scale, terrain.height_offset],
-        ]);
+        print.value([spacing, terrain.origin, [height_scale, height_offset]]);
         // Signed and unsigned samples can have the same bytes.
         print.value(u8::from(matches!(field.samples(), Samples::I16(_))));
         let is_solid = terrain.collision.unwrap_or(true);
@@ -218,7 +216,7 @@ impl<'a> Ground<'a> {
             worked: Worked::default(),
             field,
             height_scale,
-            height_offset: terrain.height_offset,
+            height_offset,
             base,
             layers,
             mask: mask.map(|mask| (mask, terrain.hole_color)),

@@ -157,6 +157,12 @@ impl<'a> Inputs<'a> {
                 let place = source.place_of("terrain.heightmap".to_owned());
                 warnings.push(format!("{place}the ground is very rough, and would be smooth with the other `raw_byte_order`"));
             }
+            if terrain.assumes_metres(&ground.first_field) {
+                let place = source.place_of("terrain".to_owned());
+                warnings.push(format!(
+                    "{place}the heights have no unit, and are taken for metres; add `height_scale`"
+                ));
+            }
             for index in planting.iter().flat_map(|it| it.barren(ground)) {
                 let place = source.place_of(format!("foliage[{index}]"));
                 warnings.push(format!(

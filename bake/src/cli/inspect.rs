@@ -266,7 +266,14 @@ fn print_heightmap(out: &mut impl Write, map: &inspect::Heightmap) -> io::Result
         )?,
     }
     writeln!(out, "stored        {least} to {most}")?;
-    writeln!(out, "height scale  {}", map.height_scale)?;
+    if map.unitless {
+        writeln!(
+            out,
+            "height scale  unknown; give `height_scale` in [terrain]"
+        )?;
+    } else {
+        writeln!(out, "height scale  {}", map.height_scale)?;
+    }
     let [low, high] = map.height_range;
     writeln!(out, "heights       {low:.2} to {high:.2} m")
 }

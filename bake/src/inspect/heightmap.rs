@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::error::Fault;
 use crate::source::rules;
 use crate::{Error, WorldSource};
 
@@ -20,6 +21,10 @@ pub struct Heightmap {
     pub stored_range: [f64; 2],
     /// Metres for each stored unit.
     pub height_scale: f64,
+    /// Whether that is 1 only because neither the terrain nor its file gives a unit.
+    pub unitless: bool,
+    /// The y of the stored value 0: the file's offset and the terrain's together.
+    pub height_offset: f64,
     /// The lowest and the highest y, in metres.
     pub height_range: [f64; 2],
 }
@@ -33,21 +38,28 @@ pub fn heightmap(source: &WorldSource) -> Result<Option<Heightmap>, Error> {
     let Some(terrain) = &source.terrain else {
         return Ok(None);
     };
-    let field = (terrain.read_heights(&source.folder))
-        .map_err(|fault| source.explain(fault.within("terrain")))?;
+    let explain = |fault: Fault| source.explain(fault.within("terrain"));
+    let field = terrain.read_heights(&source.folder).map_err(explain)?;
     let (samples, spacing) = ([field.columns(), field.rows()], terrain.spacing_of(&field));
-    let (stored_range, height_scale) = (
-        field.range().map(f64::from),
-        terrain.height_scale_of(&field),
-    );
+    // The stored range is what a user needs to see in order to choose a scale.
+    let unitless = terrain.assumes_metres(&field);
+    let height_scale = if unitless {
+        1.0
+    } else {
+        terrain.height_scale_of(&field).map_err(explain)?
+    };
+    let height_offset = terrain.height_offset_of(&field);
+    let stored_range = field.range().map(f64::from);
     // A negative scale turns the range over.
-    let [a, b] = stored_range.map(|value| value * height_scale + terrain.height_offset);
+    let [a, b] = stored_range.map(|value| value * height_scale + height_offset);
     Ok(Some(Heightmap {
         samples,
         spacing,
         size: spacing.map(|it| [0, 1].map(|axis| (samples[axis] - 1) as f64 * it[axis])),
         stored_range,
         height_scale,
+        unitless,
+        height_offset,
         height_range: [a.min(b), a.max(b)],
     }))
 }

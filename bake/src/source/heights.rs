@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use openacre_mesh_core::{Heightfield, heightmap};
 
-use super::{Terrain, portable_path};
+use super::{Input, Terrain, portable_path};
 use crate::error::Fault;
 
 impl Terrain {
@@ -13,7 +13,7 @@ impl Terrain {
     pub(crate) fn read_heights(&self, folder: &Path) -> Result<Arc<Heightfield>, Fault> {
         let mut settings = heightmap::Settings::default();
         (settings.nodata, settings.raw_size) = (self.nodata, self.raw_size);
-        settings.shared_edges = self.shared_edges;
+        (settings.shared_edges, settings.flip_rows) = (self.shared_edges, self.flip_rows);
         (settings.voids, settings.raw_byte_order) = (self.voids, self.raw_byte_order);
         let (key, field) = match &self.heightmap {
             Some(input) => (
@@ -64,7 +64,26 @@ impl Terrain {
         self.spacing.or(field.spacing)
     }
 
-    pub(crate) fn height_scale_of(&self, field: &Heightfield) -> f64 {
-        self.height_scale.or(field.height_scale).unwrap_or(1.0)
+    pub(crate) fn height_scale_of(&self, field: &Heightfield) -> Result<f64, Fault> {
+        let scale = (self.height_scale).map_or_else(|| field.default_height_scale(), Ok);
+        scale.map_err(|cause| {
+            let remedy = "add `height_scale`, the metres for each stored unit";
+            match &self.heightmap {
+                Some(Input::File(path)) => Fault::new(
+                    "heightmap",
+                    format!("{}: {cause}; {remedy}", path.display()),
+                ),
+                _ => Fault::new("", format!("{cause}; {remedy}")),
+            }
+        })
+    }
+
+    pub(crate) fn height_offset_of(&self, field: &Heightfield) -> f64 {
+        field.height_offset + self.height_offset
+    }
+
+    /// Whether stored values are taken for metres only because nothing says what they are.
+    pub(crate) fn assumes_metres(&self, field: &Heightfield) -> bool {
+        self.height_scale.is_none() && field.is_unitless()
     }
 }

@@ -171,8 +171,7 @@ fn check_terrain(terrain: &Terrain) -> Result<(), Fault> {
         SPACING,
     )?;
     within("origin", &terrain.origin, COORDINATES)?;
-    within("height_scale", terrain.height_scale.as_slice(), -1e6..=1e6)?;
-    within("height_offset", &[terrain.height_offset], COORDINATES)?;
+    check_height_scaling(terrain.height_scale.unwrap_or(1.0), terrain.height_offset)?;
     if terrain.paint.len() > MAX_PAINT_LAYERS {
         let message = format!(
             "{} layers are more than the limit of {MAX_PAINT_LAYERS}",
@@ -185,6 +184,11 @@ fn check_terrain(terrain: &Terrain) -> Result<(), Fault> {
         "name",
         terrain.paint.iter().map(|layer| &layer.name),
     )
+}
+
+pub(crate) fn check_height_scaling(scale: f64, offset: f64) -> Result<(), Fault> {
+    within("height_scale", &[scale], -1e6..=1e6)?;
+    within("height_offset", &[offset], COORDINATES)
 }
 
 fn check_asset(asset: &EngineAsset) -> Result<(), Fault> {

@@ -18,7 +18,8 @@ pub struct Terrain {
     /// Heightmap files to join: rows from north to south, each from west to east. An empty string
     /// leaves a void.
     pub tiles: Vec<Vec<String>>,
-    /// Whether neighbouring tiles repeat their common edge. Default: they do if all such edges match.
+    /// Whether neighbouring tiles repeat their common edge. Default: as their coordinates say, or else
+    /// they do if all such edges match.
     pub shared_edges: Option<bool>,
     /// The part to bake: its first column and row, then its columns and rows. Default: all.
     #[serde(deserialize_with = "some_exactly")]
@@ -30,9 +31,10 @@ pub struct Terrain {
     /// The x and z of the first sample. Default 0, 0.
     #[serde(deserialize_with = "exactly")]
     pub origin: [f64; 2],
-    /// Metres for each stored unit. Default: what the file says, or else 1.
+    /// Metres for each stored unit. Default: what the file says, or else 1. A PNG or RAW file whose
+    /// values pass 9,000 needs it.
     pub height_scale: Option<f64>,
-    /// Metres added to every height. Default 0.
+    /// Metres added to every height, on top of any offset that the file declares. Default 0.
     pub height_offset: f64,
     /// What becomes of a file's samples that have no data. Default: filled.
     #[serde(deserialize_with = "words::Voids::deserialize")]
@@ -47,6 +49,8 @@ pub struct Terrain {
     #[serde(deserialize_with = "words::ByteOrder::deserialize")]
     #[schemars(with = "words::ByteOrder")]
     pub raw_byte_order: ByteOrder,
+    /// Whether each file's first row is the southernmost, as in Unity's RAW files. Default false.
+    pub flip_rows: bool,
     /// An image of any size, stretched over the terrain, that marks holes.
     pub holes: Option<Input<Raster>>,
     /// The colour of a hole in that image. Default white.

@@ -294,7 +294,7 @@ fn swapped_bytes_and_foliage_that_grows_nowhere_get_warnings() {
     .unwrap();
     let warnings = |order: &str, lowest: u32| {
         let text = format!(
-            "terrain = {{ heightmap = 'h.raw', spacing = 4, raw_byte_order = '{order}' }}
+            "terrain = {{ heightmap = 'h.raw', spacing = 4, height_scale = 1, raw_byte_order = '{order}' }}
             foliage = [{{ name = 'fir', mesh = 't.obj', spacing = 5, altitude = [{lowest}, 70000] }}]"
         );
         let source = WorldSource::parse(&text, folder.path().join("w.toml")).unwrap();
@@ -309,8 +309,42 @@ fn swapped_bytes_and_foliage_that_grows_nowhere_get_warnings() {
     let rough = (0..33 * 33).map(|at: u16| (300 + at % 33 * 3).swap_bytes());
     let png = openacre::mesh_core::heightmap::encode_png16(33, 33, &Vec::from_iter(rough));
     std::fs::write(folder.path().join("h.png"), png.unwrap()).unwrap();
-    let text = "terrain = { heightmap = 'h.png', spacing = 4 }";
+    let text = "terrain = { heightmap = 'h.png', spacing = 4, height_scale = 1 }";
     let source = WorldSource::parse(text, folder.path().join("w.toml")).unwrap();
     let baked = openacre::bake(&source, folder.path().join("out"), &Default::default());
     assert_eq!(baked.unwrap().warnings.concat(), "");
+}
+
+#[test]
+fn an_image_with_no_height_scale_is_refused_unless_its_levels_can_be_metres() {
+    let folder = tempfile::tempdir().unwrap();
+    let bake_with = |top: u16, key: &str| {
+        let png = heightmap::encode_png16(2, 2, &[0, 0, 0, top]).unwrap();
+        std::fs::write(folder.path().join("h.png"), png).unwrap();
+        let text = format!("[terrain]\nspacing = 4\nheightmap = 'h.png'\n{key}");
+        let source = WorldSource::parse(&text, folder.path().join("w.toml")).unwrap();
+        try_bake(&source).map(|world| world.bounds().unwrap().max[1])
+    };
+    assert_eq!(bake_with(900, ""), Ok(900.0));
+    assert_eq!(bake_with(65_535, "height_scale = 1"), Ok(65_535.0));
+    let refusal = bake_with(65_535, "").unwrap_err();
+    for part in ["w.toml:3", "h.png", "65535", "add `height_scale`"] {
+        assert!(refusal.contains(part), "{refusal}");
+    }
+}
+
+#[test]
+fn a_files_own_offset_lifts_the_ground_and_its_navmesh_once() {
+    let lifted = |by_file: f64, by_key: f64| {
+        let mut field = Heightfield::new(9, 9, Samples::U16(vec![10; 81])).unwrap();
+        (field.spacing, field.height_offset) = (Some([2.0; 2]), by_file);
+        let mut terrain = Terrain::new(Input::memory(field));
+        terrain.height_offset = by_key;
+        let mut source = on_grid(16.0);
+        (source.terrain, source.navmesh) = (Some(terrain), Some(Default::default()));
+        bake(&source)
+    };
+    let world = lifted(1500.0, -100.0);
+    assert_eq!(exported(&world).bounds().unwrap().max[1], 1410.0);
+    assert_eq!(world.hash(), lifted(0.0, 1400.0).hash());
 }

@@ -57,7 +57,7 @@ pub struct HeightfieldSurface<'a> {
     pub origin: [f64; 2],
     /// Metres for each stored unit. Default: what the field says, or else 1.
     pub height_scale: f64,
-    /// Metres added to every height. Default 0.
+    /// Metres added to every height. Default: the field's own.
     pub height_offset: f64,
 }
 
@@ -69,7 +69,7 @@ impl<'a> HeightfieldSurface<'a> {
             spacing,
             origin: [0.0; 2],
             height_scale: field.height_scale.unwrap_or(1.0),
-            height_offset: 0.0,
+            height_offset: field.height_offset,
         }
     }
 

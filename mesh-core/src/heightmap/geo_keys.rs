@@ -1,271 +1,185 @@
-//! What GeoTIFF's tags, and GDAL's, say about a raster's size on the ground.
+//! GeoTIFF's keys, which describe a coordinate system. Their codes are EPSG's.
 
-use tiff::tags::Tag;
-
-use super::earth;
-use super::geotiff::Tiff;
-use super::tile::Location;
+use super::crs::{Crs, Cylinder, Horizontal, Projection};
+use super::ellipsoid::Ellipsoid;
+use super::{units, wkt};
+use crate::files::decode_text;
 
 const MODEL_TYPE: u16 = 1024;
+const RASTER_TYPE: u16 = 1025;
 const GEOGRAPHIC_CRS: u16 = 2048;
 const ANGULAR_UNITS: u16 = 2054;
+const ANGULAR_UNIT_SIZE: u16 = 2055;
+const SEMI_MAJOR_AXIS: u16 = 2057;
+const SEMI_MINOR_AXIS: u16 = 2058;
+const INVERSE_FLATTENING: u16 = 2059;
 const PROJECTED_CRS: u16 = 3072;
+const PROJECTION: u16 = 3074;
+const METHOD: u16 = 3075;
 const LINEAR_UNITS: u16 = 3076;
 const LINEAR_UNIT_SIZE: u16 = 3077;
+const STANDARD_PARALLEL: u16 = 3078;
+const ORIGIN_LATITUDE: u16 = 3081;
+const FALSE_NORTHING: u16 = 3083;
+const CENTRE_LATITUDE: u16 = 3089;
+const SCALE_AT_ORIGIN: u16 = 3092;
 const VERTICAL_CRS: u16 = 4096;
 const VERTICAL_UNITS: u16 = 4099;
-const GDAL_METADATA: u16 = 42112;
 
-const FOOT: f64 = 0.3048;
-const SURVEY_FOOT: f64 = 1200.0 / 3937.0;
+/// Values of `METHOD`.
+const MERCATOR: u16 = 7;
+const EQUIRECTANGULAR: u16 = 17;
+const USER_DEFINED: u16 = 32_767;
+const DOUBLES_TAG: u16 = 34_736;
 
-pub(super) struct Georeference {
-    pub(super) spacing: Option<[f64; 2]>,
-    pub(super) location: Option<Location>,
-    pub(super) height_scale: Option<f64>,
-    pub(super) nodata: Option<f64>,
-    /// Whether the first row is the southernmost.
-    pub(super) is_south_up: bool,
-}
-
-impl Georeference {
-    /// A tag that cannot be read counts as absent.
-    pub(super) fn read(tiff: &mut Tiff<'_>, rows: usize) -> Self {
-        let keys = Keys {
-            directory: tiff
-                .get_tag_u16_vec(Tag::GeoKeyDirectoryTag)
-                .unwrap_or_default(),
-            doubles: doubles(tiff, Tag::GeoDoubleParamsTag),
-            names: tiff
-                .get_tag_ascii_string(Tag::GeoAsciiParamsTag)
-                .unwrap_or_default(),
-        };
-        let lattice = Lattice::read(tiff);
-        let spacing = lattice.as_ref().and_then(|lattice| {
-            let middle = lattice
-                .first_y
-                .map(|first| first + lattice.y_per_row * rows as f64 / 2.0);
-            keys.to_metres(lattice.step, middle)
-        });
-        let metadata = tiff
-            .get_tag_ascii_string(Tag::from_u16_exhaustive(GDAL_METADATA))
-            .unwrap_or_default();
-        let unit = keys
-            .vertical_unit()
-            .or(metadata_item(&metadata, "unittype").and_then(named_unit));
-        let scale = metadata_item(&metadata, "scale")
-            .and_then(|scale| scale.parse::<f64>().ok())
-            .or_else(|| {
-                // Without a vertical system, the third scale is only a filler.
-                let has_heights =
-                    (VERTICAL_CRS..=VERTICAL_UNITS).any(|key| keys.code(key).is_some());
-                let third = doubles(tiff, Tag::ModelPixelScaleTag).get(2).copied();
-                third.filter(|&scale| has_heights && scale != 1.0)
-            })
-            .filter(|scale| scale.is_normal());
-        Self {
-            spacing: spacing
-                .filter(|steps| steps.iter().all(|&step| step.is_finite() && step > 0.0)),
-            location: lattice.as_ref().and_then(|it| it.location(rows)),
-            height_scale: unit
-                .into_iter()
-                .chain(scale)
-                .reduce(|unit, scale| unit * scale)
-                .filter(|scale| scale.is_normal()),
-            nodata: tiff
-                .get_tag_ascii_string(Tag::GdalNodata)
-                .ok()
-                .and_then(|text| text.trim().replace(',', ".").parse().ok()),
-            is_south_up: lattice.is_some_and(|lattice| lattice.y_per_row > 0.0),
-        }
-    }
-}
-
-fn doubles(tiff: &mut Tiff<'_>, tag: Tag) -> Vec<f64> {
-    tiff.get_tag_f64_vec(tag).unwrap_or_default()
-}
-
-/// Where the samples lie, in the map's own units.
-struct Lattice {
-    step: [f64; 2],
-    /// `None` too if the columns do not run east.
-    first_x: Option<f64>,
-    first_y: Option<f64>,
-    y_per_row: f64,
-}
-
-impl Lattice {
-    fn read(tiff: &mut Tiff<'_>) -> Option<Self> {
-        if let [x, y, ..] = doubles(tiff, Tag::ModelPixelScaleTag)[..] {
-            let (first_x, first_y) = match doubles(tiff, Tag::ModelTiepointTag)[..] {
-                [column, row, _, east, north, ..] => {
-                    (Some(east - column * x), Some(north + row * y))
-                }
-                _ => (None, None),
-            };
-            return Some(Self {
-                step: [x.abs(), y.abs()],
-                first_x: first_x.filter(|_| x > 0.0),
-                first_y,
-                y_per_row: -y,
-            });
-        }
-        let [
-            x_per_column,
-            x_per_row,
-            _,
-            east,
-            y_per_column,
-            y_per_row,
-            _,
-            north,
-            ..,
-        ] = doubles(tiff, Tag::ModelTransformationTag)[..]
-        else {
-            return None;
-        };
-        let step = [
-            libm::hypot(x_per_column, y_per_column),
-            libm::hypot(x_per_row, y_per_row),
-        ];
-        Some(Self {
-            step,
-            first_x: (x_per_column > 0.0 && [x_per_row, y_per_column] == [0.0; 2]).then_some(east),
-            first_y: Some(north),
-            y_per_row,
-        })
-    }
-
-    fn location(&self, rows: usize) -> Option<Location> {
-        let north = self.first_y? + self.y_per_row.max(0.0) * rows as f64;
-        Some(Location {
-            corner: [self.first_x?, -north],
-            step: self.step,
-        })
-    }
-}
-
-struct Keys {
+pub(super) struct GeoKeys {
     /// A header, then each key's id, the tag that holds its value, a count, and the value or its place.
-    directory: Vec<u16>,
-    doubles: Vec<f64>,
-    /// Such as `NAD83 / California zone 3 (ftUS) + NAVD88 height (ftUS)`.
-    names: String,
+    pub(super) directory: Vec<u16>,
+    pub(super) doubles: Vec<f64>,
+    /// Citations, each ended by `|`. The first reads like `NAD83 / Texas North (ftUS) + MSL height`.
+    pub(super) texts: Vec<u8>,
 }
 
-impl Keys {
+impl GeoKeys {
     fn find(&self, key: u16, tag: u16) -> Option<u16> {
-        self.directory
-            .as_chunks::<4>()
-            .0
-            .iter()
-            .skip(1)
-            .find(|entry| entry[..2] == [key, tag])
-            .map(|entry| entry[3])
+        let mut entries = self.directory.as_chunks::<4>().0.iter().skip(1);
+        Some(entries.find(|entry| entry[..2] == [key, tag])?[3])
+    }
+
+    /// 0 stands for a value that is not known.
+    fn short(&self, key: u16) -> Option<u16> {
+        self.find(key, 0).filter(|&value| value != 0)
     }
 
     fn code(&self, key: u16) -> Option<u16> {
-        self.find(key, 0)
+        self.short(key).filter(|&code| code != USER_DEFINED)
     }
 
     fn double(&self, key: u16) -> Option<f64> {
-        self.doubles
-            .get(usize::from(
-                self.find(key, Tag::GeoDoubleParamsTag.to_u16())?,
-            ))
-            .copied()
+        let at = usize::from(self.find(key, DOUBLES_TAG)?);
+        self.doubles.get(at).copied()
     }
 
-    /// `middle` is the map's y halfway down the raster. The codes are EPSG's.
-    fn to_metres(&self, step: [f64; 2], middle: Option<f64>) -> Option<[f64; 2]> {
-        let is_geographic = match self.code(MODEL_TYPE) {
+    /// Whether coordinates are those of a sample's centre rather than of its corner.
+    pub(super) fn is_pixel_point(&self) -> bool {
+        self.short(RASTER_TYPE) == Some(2)
+    }
+
+    /// `None` if the keys say nothing of a coordinate system.
+    pub(super) fn crs(&self) -> Option<Crs> {
+        let texts = decode_text(&self.texts);
+        let mut names = texts.split('|').next().unwrap_or_default().split(" + ");
+        let (name, vertical_name) = (names.next().unwrap_or_default(), names.next());
+        let says = |keys: &[u16]| keys.iter().any(|&key| self.short(key).is_some());
+        let is_geographic = match self.short(MODEL_TYPE) {
             Some(model @ (1 | 2)) => model == 2,
-            _ => {
-                self.code(GEOGRAPHIC_CRS).is_some()
-                    && self
-                        .code(PROJECTED_CRS)
-                        .or(self.code(LINEAR_UNITS))
-                        .is_none()
-            }
+            _ => says(&[GEOGRAPHIC_CRS]) && !says(&[PROJECTED_CRS, LINEAR_UNITS]),
         };
-        if is_geographic {
-            let degrees = match self.code(ANGULAR_UNITS) {
-                None | Some(9102 | 9122) => 1.0,
-                Some(9101) => 1f64.to_degrees(),
-                Some(9103) => 1.0 / 60.0,
-                Some(9104) => 1.0 / 3600.0,
-                Some(9105) => 0.9,
-                Some(_) => return None,
-            };
-            return Some(earth::degrees_to_metres(
-                step.map(|step| step * degrees),
-                middle? * degrees,
-            ));
+        // Where the keys cannot hold a system, ArcGIS and GDAL put its whole text in a citation.
+        let spelled_out = (texts.split_once("ESRI PE String = "))
+            .filter(|_| self.code(MODEL_TYPE).is_none() || !says(&[PROJECTED_CRS, METHOD]))
+            .and_then(|(_, text)| wkt::parse(text.split('|').next()?));
+        let mut crs = match spelled_out {
+            Some(crs) => crs,
+            None if is_geographic => Crs {
+                horizontal: self.geographic(),
+                ..Crs::default()
+            },
+            None => Crs {
+                code: self.code(PROJECTED_CRS),
+                horizontal: self.projected(name),
+                ..Crs::default()
+            },
+        };
+        let vertical = self.code(VERTICAL_CRS).map(units::of_vertical_system);
+        crs.height_unit = (self.code(VERTICAL_UNITS).and_then(units::length))
+            .or(vertical_name.and_then(unit_in_name))
+            .or(vertical.map(f64::abs))
+            .or(crs.height_unit);
+        crs.is_depth |= vertical.is_some_and(|unit| unit < 0.0)
+            || vertical_name.is_some_and(|name| name.to_lowercase().contains("depth"));
+        let is_stated = says(&[MODEL_TYPE, GEOGRAPHIC_CRS, PROJECTED_CRS, LINEAR_UNITS]);
+        (is_stated || crs.height_unit.is_some() || unit_in_name(name).is_some()).then_some(crs)
+    }
+
+    fn ellipsoid(&self) -> Ellipsoid {
+        let Some(radius) = self.double(SEMI_MAJOR_AXIS) else {
+            return Ellipsoid::WGS_84;
+        };
+        match (
+            self.double(INVERSE_FLATTENING),
+            self.double(SEMI_MINOR_AXIS),
+        ) {
+            (None, Some(polar)) => Ellipsoid::with_axes(radius, polar),
+            (inverse_flattening, _) => Ellipsoid::new(radius, inverse_flattening.unwrap_or(0.0)),
         }
-        let metres = match (self.code(PROJECTED_CRS), self.code(LINEAR_UNITS)) {
-            // Web Mercator's metres are true only at the equator.
-            (Some(3857 | 3785), _) => 1.0 / libm::cosh(middle? / earth::EQUATORIAL_RADIUS),
-            (_, Some(unit)) => length_unit(unit).or(self.double(LINEAR_UNIT_SIZE))?,
-            // GeoTIFF 1.1 leaves the unit to the system's code. EPSG's names give any but the metre.
-            (Some(code), None) if self.names.is_empty() && !is_in_metres(code) => return None,
-            (_, None) => self.unit_in_name(0).unwrap_or(1.0),
+    }
+
+    /// The horizontal system that a key gives by its code.
+    fn registered(&self, key: u16) -> Option<Horizontal> {
+        Crs::of_code(self.code(key)?.into())?.horizontal
+    }
+
+    fn geographic(&self) -> Option<Horizontal> {
+        let degrees = match (self.short(ANGULAR_UNITS), self.registered(GEOGRAPHIC_CRS)) {
+            (Some(USER_DEFINED), _) => self.double(ANGULAR_UNIT_SIZE)?.to_degrees(),
+            (Some(code), _) => units::angle(code)?,
+            (None, Some(Horizontal::Geographic(degrees, _))) => degrees,
+            (None, _) => 1.0,
         };
-        Some(step.map(|step| step * metres))
+        Some(Horizontal::Geographic(degrees, self.ellipsoid()))
     }
 
-    /// The unit in the name of the horizontal system (0) or the vertical one (1).
-    fn unit_in_name(&self, part: usize) -> Option<f64> {
-        let name = self.names.split('|').next()?.split(" + ").nth(part)?;
-        named_unit(name.rsplit_once('(')?.1.strip_suffix(')')?)
+    fn projected(&self, name: &str) -> Option<Horizontal> {
+        let registered = self.registered(PROJECTED_CRS).or_else(|| {
+            // The two world-wide Mercators, by the codes of their projections alone.
+            match self.code(PROJECTION)? {
+                3856 | 19_847 => Crs::of_code(3857)?.horizontal,
+                19_883 => Crs::of_code(3395)?.horizontal,
+                _ => None,
+            }
+        });
+        let (usual_unit, projection) = match registered {
+            Some(Horizontal::Projected(unit, projection)) => (Some(unit), Some(projection)),
+            _ => (None, None),
+        };
+        let unit = match self.short(LINEAR_UNITS) {
+            Some(code) => units::length(code).or(self.double(LINEAR_UNIT_SIZE))?,
+            None if name.is_empty() && self.code(PROJECTED_CRS).is_some() => usual_unit?,
+            // A code may be newer than our table. EPSG's names give any unit but the metre.
+            None => usual_unit.or(unit_in_name(name)).unwrap_or(1.0),
+        };
+        let projection = projection.or_else(|| self.projection(unit, name))?;
+        Some(Horizontal::Projected(unit, projection))
     }
 
-    fn vertical_unit(&self) -> Option<f64> {
-        self.code(VERTICAL_UNITS)
-            .and_then(length_unit)
-            .or(match self.code(VERTICAL_CRS) {
-                // The North American height systems in feet.
-                Some(5702 | 6360) => Some(SURVEY_FOOT),
-                Some(8228) => Some(FOOT),
-                _ => self.unit_in_name(1),
-            })
+    /// `None` for a Mercator whose parameters are not given.
+    fn projection(&self, unit: f64, name: &str) -> Option<Projection> {
+        let origin = (self.double(ORIGIN_LATITUDE)).or(self.double(CENTRE_LATITUDE));
+        let cylinder = |standard_parallel: Option<f64>| Cylinder {
+            ellipsoid: self.ellipsoid(),
+            standard_parallel: standard_parallel.unwrap_or(0.0),
+            scale: self.double(SCALE_AT_ORIGIN).unwrap_or(1.0),
+            false_northing: self.double(FALSE_NORTHING).unwrap_or(0.0) * unit,
+            origin_latitude: origin.unwrap_or(0.0),
+        };
+        let (parallel, name) = (self.double(STANDARD_PARALLEL), name.to_lowercase());
+        let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
+        match self.short(METHOD) {
+            Some(MERCATOR) => Some(Projection::Mercator(cylinder(parallel.or(origin)))),
+            Some(EQUIRECTANGULAR) => Some(Projection::Equirectangular(cylinder(parallel))),
+            None if has(&["mercator"]) && !has(&["transverse", "oblique"]) => {
+                let is_web = has(&["web", "pseudo", "google", "popular"]);
+                match Crs::of_code(3857)?.horizontal? {
+                    Horizontal::Projected(_, projection) if is_web => Some(projection),
+                    _ => None,
+                }
+            }
+            _ => Some(Projection::Local),
+        }
     }
 }
 
-/// Whether a projected system is one of the common ones in metres, or has no code.
-fn is_in_metres(code: u16) -> bool {
-    let is_utm = matches!(
-        code,
-        7846..=7859 | 25828..=25838 | 26901..=26923 | 28348..=28358 | 32601..=32660 | 32701..=32760
-    );
-    const OTHERS: [u16; 17] = [
-        0, 2056, 2154, 2193, 3006, 3031, 3035, 3067, 3395, 3413, 3979, 5070, 21781, 27700, 28992,
-        31370, 32767,
-    ];
-    is_utm || OTHERS.contains(&code)
-}
-
-fn length_unit(code: u16) -> Option<f64> {
-    match code {
-        9001 => Some(1.0),
-        9002 => Some(FOOT),
-        9003 => Some(SURVEY_FOOT),
-        9036 => Some(1000.0),
-        _ => None,
-    }
-}
-
-fn named_unit(name: &str) -> Option<f64> {
-    match name.to_lowercase().as_str() {
-        "m" | "metre" | "metres" | "meter" | "meters" => Some(1.0),
-        "cm" => Some(0.01),
-        "ft" | "foot" | "feet" => Some(FOOT),
-        "us survey foot" | "ftus" => Some(SURVEY_FOOT),
-        _ => None,
-    }
-}
-
-/// The text of the first `<Item ... role="ROLE">` in GDAL's metadata.
-fn metadata_item<'a>(metadata: &'a str, role: &str) -> Option<&'a str> {
-    let (_, rest) = metadata.split_once(&format!("role=\"{role}\""))?;
-    Some(rest.split_once('>')?.1.split_once('<')?.0.trim())
+fn unit_in_name(name: &str) -> Option<f64> {
+    units::named(name.rsplit_once('(')?.1.strip_suffix(')')?)
 }

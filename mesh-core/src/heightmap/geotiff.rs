@@ -6,12 +6,12 @@ use tiff::decoder::{ChunkType, Decoder, DecodingResult, Limits};
 use tiff::tags::Tag;
 use tiff::{ColorType, TiffError};
 
-use super::Source;
-use super::geo_keys::Georeference;
 use super::lzw::Lzw;
-use super::tiff_source::TiffSource;
+use super::metadata::Metadata;
+use super::tiff_source::{Image, TiffSource};
 use super::tile::{Sample, Tile, zeroed};
 use super::voids::VoidMask;
+use super::{Source, tiff_tags};
 use crate::heightfield::{each_kind, sample_count};
 use crate::{Error, Samples};
 
@@ -19,10 +19,12 @@ use crate::{Error, Samples};
 /// we read packs tighter.
 const FREE_BYTES: u64 = 16 << 20;
 const BEST_PACKING: u64 = 4_096;
+/// Every plane up to the alpha band is unpacked, so that band is sought only among the first few.
+const MAX_BANDS: usize = 16;
 
 pub(super) type Tiff<'a> = Decoder<TiffSource<'a>>;
 
-fn damaged(cause: TiffError) -> Error {
+pub(super) fn damaged(cause: TiffError) -> Error {
     match cause {
         TiffError::IoError(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => {
             Error::invalid("the TIFF is cut short")
@@ -41,24 +43,44 @@ fn in_color() -> Error {
     Error::unsupported("the image is in colour; save the heights as one band")
 }
 
-pub(super) fn read(source: &mut dyn Source, length: u64) -> Result<Tile, Error> {
-    let source = TiffSource::open(source).map_err(|cause| damaged(cause.into()))?;
+/// The most bytes that a file of this length may unpack to.
+fn most_bytes(length: u64) -> usize {
+    let bytes = (length.saturating_mul(BEST_PACKING)).saturating_add(FREE_BYTES);
+    usize::try_from(bytes).unwrap_or(usize::MAX)
+}
+
+fn open(source: &mut dyn Source, length: u64, image: Image) -> Result<Option<Tiff<'_>>, Error> {
+    let source = TiffSource::open(source, length, image).map_err(|cause| damaged(cause.into()))?;
+    let Some(source) = source else {
+        return Ok(None);
+    };
     if source.longest_tag > length {
         return Err(damaged(TiffError::LimitsExceeded));
     }
-    let most_bytes = usize::try_from(
-        length
-            .saturating_mul(BEST_PACKING)
-            .saturating_add(FREE_BYTES),
-    )
-    .unwrap_or(usize::MAX);
     let mut limits = Limits::default();
-    (limits.decoding_buffer_size, limits.intermediate_buffer_size) = (most_bytes, most_bytes);
-    let mut tiff = Decoder::new(source).map_err(damaged)?.with_limits(limits);
-    let (columns, rows) = tiff
-        .dimensions()
-        .map(|(columns, rows)| (columns as usize, rows as usize))
-        .map_err(damaged)?;
+    limits.decoding_buffer_size = most_bytes(length);
+    limits.intermediate_buffer_size = most_bytes(length);
+    let tiff = Decoder::new(source).map_err(damaged)?;
+    Ok(Some(tiff.with_limits(limits)))
+}
+
+fn open_first(source: &mut dyn Source, length: u64) -> Result<Tiff<'_>, Error> {
+    open(source, length, Image::First)?.ok_or_else(|| Error::invalid("the TIFF has no image"))
+}
+
+fn size_of(tiff: &mut Tiff<'_>) -> Result<(usize, usize), Error> {
+    let (columns, rows) = tiff.dimensions().map_err(damaged)?;
+    Ok((columns as usize, rows as usize))
+}
+
+/// `nodata` overrides the file's own.
+pub(super) fn read(
+    source: &mut dyn Source,
+    length: u64,
+    nodata: Option<f64>,
+) -> Result<(Tile, Metadata), Error> {
+    let mut tiff = open_first(source, length)?;
+    let (columns, rows) = size_of(&mut tiff)?;
     let count = sample_count(columns, rows)?;
     let color = tiff.colortype().map_err(damaged)?;
     let bits = match color {
@@ -76,7 +98,7 @@ pub(super) fn read(source: &mut dyn Source, length: u64) -> Result<Tile, Error> 
         }
     };
     let layout = Layout::of(&mut tiff, columns, rows, bits).map_err(damaged)?;
-    if layout.work(length) > most_bytes as u128 {
+    if layout.work(length) > most_bytes(length) as u128 {
         return Err(damaged(TiffError::LimitsExceeded));
     }
     if layout.bands > usize::from(color.num_samples()) {
@@ -87,16 +109,52 @@ pub(super) fn read(source: &mut dyn Source, length: u64) -> Result<Tile, Error> 
         (SIGNED, ..=16) => Samples::I16(zeroed(count)?),
         _ => Samples::F32(zeroed(count)?),
     };
-    let place = Georeference::read(&mut tiff, rows);
-    let mut tile = Tile {
-        nodata: place.nodata,
-        spacing: place.spacing,
-        location: place.location,
-        height_scale: place.height_scale,
-        ..Tile::new(columns, rows, samples)
-    };
-    each_kind!(&mut tile.samples, values => layout.decode(&mut tiff, values, &mut tile.voids, place.is_south_up))?;
-    Ok(tile)
+    let mut metadata = tiff_tags::read(&mut tiff)?;
+    // Terrain tools also save plain TIFFs, whose levels span the whole range as a PNG's do.
+    metadata.is_elevation = metadata.transform.is_some();
+    let unstored = nodata.or(metadata.nodata).unwrap_or(0.0) as f32;
+    let mut tile = Tile::new(columns, rows, samples);
+    each_kind!(&mut tile.samples, values => layout.decode(&mut tiff, values, &mut tile.voids, unstored))?;
+    let mask = open(source, length, Image::Mask)
+        .and_then(|mask| mask.map_or(Ok(()), |mut mask| apply_mask(&mut mask, length, &mut tile)));
+    mask.map_err(|error| error.within("after the first image"))?;
+    Ok((tile, metadata))
+}
+
+/// Marks the voids that a `.msk` file gives.
+pub(super) fn apply_mask_file(
+    source: &mut dyn Source,
+    length: u64,
+    tile: &mut Tile,
+) -> Result<(), Error> {
+    let mut mask = open_first(source, length)?;
+    // GDAL's sign that the file holds a mask for the first band.
+    if tiff_tags::gdal_metadata(&mut mask)?.contains("\"INTERNAL_MASK_FLAGS_1\"") {
+        apply_mask(&mut mask, length, tile)?;
+    }
+    Ok(())
+}
+
+fn apply_mask(mask: &mut Tiff<'_>, length: u64, tile: &mut Tile) -> Result<(), Error> {
+    let (columns, rows) = size_of(mask)?;
+    if (columns, rows) != (tile.columns, tile.rows) {
+        return Err(Error::invalid(format!(
+            "the mask has {columns} by {rows} samples, but the heights have {} by {}",
+            tile.columns, tile.rows
+        )));
+    }
+    let bits = mask.colortype().map_err(damaged)?.bit_depth();
+    let layout = Layout::of(mask, columns, rows, bits).map_err(damaged)?;
+    if !matches!(
+        (layout.format, bits, layout.bands),
+        (UNSIGNED, 1, 1) | (UNSIGNED, 8, _)
+    ) {
+        return Err(Error::unsupported("the mask is not of 1 or 8 bits"));
+    }
+    if layout.work(length) > most_bytes(length) as u128 + tile.samples.len() as u128 {
+        return Err(damaged(TiffError::LimitsExceeded));
+    }
+    layout.decode_mask(mask, &mut tile.voids)
 }
 
 /// Values of the `SampleFormat` tag.
@@ -138,7 +196,8 @@ impl Layout {
         let extras: Vec<u16> = tiff
             .find_tag_unsigned_vec(Tag::ExtraSamples)?
             .unwrap_or_default();
-        let alpha = matches!(extras.first(), Some(1 | 2)).then(|| bands - extras.len());
+        let alpha = extras.iter().position(|kind| matches!(kind, 1 | 2));
+        let alpha = alpha.map(|extra| bands - extras.len() + extra);
         Ok(Self {
             columns,
             rows,
@@ -150,7 +209,7 @@ impl Layout {
             chunk: [width.max(1) as usize, height.max(1) as usize],
             lengths: tiff.get_tag_u64_vec(lengths)?,
             is_color: matches!(tiff.colortype()?, ColorType::RGB(_) | ColorType::RGBA(_)),
-            alpha: alpha.filter(|band| (1..4).contains(band)),
+            alpha: alpha.filter(|band| (1..MAX_BANDS).contains(band)),
             is_planar,
             bands: if is_planar { 1 } else { bands },
         })
@@ -160,14 +219,23 @@ impl Layout {
     /// may share their bytes, and be mostly padding or other bands.
     fn work(&self, file_length: u64) -> u128 {
         let width = self.columns.div_ceil(self.chunk[0]) as u128 * self.chunk[0] as u128;
-        let pixel = self.bands as u128 * u128::from(self.bits / 8);
+        let pixel_bits = self.bands as u128 * u128::from(self.bits);
         let lengths = self.lengths.iter().take(self.chunks_in_plane());
         let packed = lengths.map(|&length| u128::from(length.min(file_length)));
-        (width * self.rows as u128 * pixel).max(packed.sum())
+        (width * self.rows as u128 * pixel_bits / 8).max(packed.sum())
     }
 
     fn chunks_in_plane(&self) -> usize {
         self.columns.div_ceil(self.chunk[0]) * self.rows.div_ceil(self.chunk[1])
+    }
+
+    /// The column and row at which a chunk starts, and its width and height less any padding.
+    fn extent(&self, chunk: usize) -> ([usize; 2], [usize; 2]) {
+        let [width, height] = self.chunk;
+        let across = self.columns.div_ceil(width);
+        let (left, top) = (chunk % across * width, chunk / across * height);
+        let size = [width.min(self.columns - left), height.min(self.rows - top)];
+        ([left, top], size)
     }
 
     /// A chunk in each of the planes that matter; `None` where it is not stored.
@@ -191,41 +259,57 @@ impl Layout {
         chunks.map(read).collect()
     }
 
-    /// Fills `values` from the first band.
+    /// Marks each sample at which the first band is 0, or is not stored.
+    fn decode_mask(&self, tiff: &mut Tiff<'_>, voids: &mut VoidMask) -> Result<(), Error> {
+        let lzw = Lzw::of(tiff, self).map_err(damaged)?;
+        for chunk in 0..self.chunks_in_plane() {
+            let ([left, top], size @ [width, height]) = self.extent(chunk);
+            let planes = self
+                .unpack(tiff, lzw.as_ref(), chunk, size)
+                .map_err(damaged)?;
+            let plane = planes[0].as_ref().map(levels);
+            let is_valid = |column: usize, line: usize| {
+                // Rows of bits are padded to whole bytes, and start with the highest bit.
+                let (at, bits) = match self.bits {
+                    1 => (line * width.div_ceil(8) + column / 8, 0x80 >> (column % 8)),
+                    _ => ((line * width + column) * self.bands, 0xff),
+                };
+                (plane.as_ref())
+                    .is_some_and(|(count, level)| at < *count && level(at) as u8 & bits != 0)
+            };
+            for line in 0..height {
+                for column in (0..width).filter(|&column| !is_valid(column, line)) {
+                    voids.set((top + line) * self.columns + left + column);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Fills `values` from the first band. As in GDAL, a chunk that is not stored holds `unstored`.
     fn decode<T: Sample>(
         &self,
         tiff: &mut Tiff<'_>,
         values: &mut [T],
         voids: &mut VoidMask,
-        is_south_up: bool,
+        unstored: f32,
     ) -> Result<(), Error> {
-        let Self {
-            columns,
-            rows,
-            chunk: [chunk_width, chunk_height],
-            ..
-        } = *self;
+        let columns = self.columns;
         let lzw = Lzw::of(tiff, self).map_err(damaged)?;
-        let across = columns.div_ceil(chunk_width);
         let is_native = (self.bands, self.is_color, self.alpha) == (1, false, None)
             && matches!(
                 (self.format, self.bits),
                 (UNSIGNED | SIGNED, 16) | (FLOAT, 32)
             );
         for chunk in 0..self.chunks_in_plane() {
-            let (left, top) = (chunk % across * chunk_width, chunk / across * chunk_height);
-            let (width, height) = (
-                chunk_width.min(columns - left),
-                chunk_height.min(rows - top),
-            );
-            let start_of = |line: usize| if is_south_up { rows - 1 - top - line } else { top + line } * columns + left;
+            let ([left, top], [width, height]) = self.extent(chunk);
+            let start_of = |line: usize| (top + line) * columns + left;
             let failed = |cause| damaged(cause).within(format_args!("at column {left}, row {top}"));
-            // GDAL stores nothing for a chunk that has no data.
-            if self.lengths.get(chunk) == Some(&0) {
-                (0..height)
-                    .flat_map(|line| start_of(line)..start_of(line) + width)
-                    .for_each(|at| voids.set(at));
-            } else if is_native && lzw.is_none() && width == columns && !is_south_up {
+            if self.alpha.is_none() && self.lengths.get(chunk) == Some(&0) {
+                for line in 0..height {
+                    values[start_of(line)..][..width].fill(T::nearest(unstored));
+                }
+            } else if is_native && lzw.is_none() && width == columns {
                 let target =
                     bytemuck::cast_slice_mut(&mut values[top * columns..][..height * columns]);
                 tiff.read_chunk_bytes(chunk as u32, target)
@@ -248,7 +332,9 @@ impl Layout {
                         true => (band, pixel),
                         false => (0, pixel * self.bands + band),
                     };
-                    planes[plane].as_ref().map_or(0.0, |(_, level)| level(at))
+                    planes[plane]
+                        .as_ref()
+                        .map_or(unstored, |(_, level)| level(at))
                 };
                 for line in 0..height {
                     for (at, pixel) in (start_of(line)..).zip(line * width..(line + 1) * width) {

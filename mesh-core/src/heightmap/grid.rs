@@ -1,18 +1,21 @@
 //! Joins a grid of tiles into one. Each tile is freed once copied, so memory stays near the result's size.
 
 use std::mem::discriminant;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use super::Format;
+use super::metadata::Heights;
+use super::mosaic::{Mosaic, offsets};
 use super::tile::{Sample, Tile, zeroed};
 use super::voids::VoidMask;
-use crate::heightfield::{each_kind, sample_count};
+use crate::heightfield::{HeightUnit, each_kind, sample_count};
 use crate::{Error, Samples};
 
-type Slots = Vec<Vec<Option<(PathBuf, Tile)>>>;
+pub(super) type Slots = Vec<Vec<Option<(PathBuf, Tile)>>>;
 
 pub(super) fn join(slots: Slots, shared_edges: Option<bool>) -> Result<Tile, Error> {
     let tiles = || slots.iter().flatten().flatten();
-    let (_, first) = tiles()
+    let (first_path, first) = tiles()
         .next()
         .ok_or_else(|| Error::invalid("the grid of heightmaps names no file"))?;
     if let Some(row) = slots.iter().position(|row| row.len() != slots[0].len()) {
@@ -23,12 +26,13 @@ pub(super) fn join(slots: Slots, shared_edges: Option<bool>) -> Result<Tile, Err
             slots[0].len()
         )));
     }
-    if let Some((path, _)) = tiles()
-        .find(|(_, tile)| tile.height_scale.unwrap_or(1.0) != first.height_scale.unwrap_or(1.0))
-    {
-        return Err(
-            Error::invalid("its heights are in another unit than the first tile's").in_file(path),
-        );
+    let unknown_unit = |tile: &Tile| match &tile.heights.unit {
+        HeightUnit::Unknown(name) => Some(name.clone()),
+        _ => None,
+    };
+    if let Some((path, _)) = tiles().find(|(_, tile)| unknown_unit(tile) != unknown_unit(first)) {
+        let message = "its heights are in another unit than the first tile's, and one is not known";
+        return Err(Error::invalid(message).in_file(path));
     }
     let in_column = |column: usize| {
         common_size(
@@ -46,26 +50,36 @@ pub(super) fn join(slots: Slots, shared_edges: Option<bool>) -> Result<Tile, Err
         .collect::<Result<Vec<_>, _>>()?;
     let sizes = [(widths, first.columns), (heights, first.rows)]
         .map(|(sizes, usual)| Vec::from_iter(sizes.iter().map(|size| size.unwrap_or(usual))));
-    let overlaps = match located(&slots).filter(|_| shared_edges.is_none()) {
-        Some(tiles) => [
-            overlap(&tiles, 0, &sizes[0])?,
-            overlap(&tiles, 1, &sizes[1])?,
-        ],
-        // With nothing to compare, an odd size such as 1025 or 1201 is the sign of a shared edge.
-        None => {
-            let is_odd = first.columns % 2 == 1 && first.columns > 1;
-            [usize::from(
-                shared_edges
-                    .or_else(|| edges_repeat(&slots))
-                    .unwrap_or(is_odd),
-            ); 2]
+    // With nothing to compare, an odd size such as 1025 or 1201 is the sign of a shared edge.
+    let is_odd = first.columns % 2 == 1 && first.columns > 1;
+    let is_mapped = tiles().all(|(_, tile)| tile.location.is_some_and(|it| it.corner.is_some()));
+    let mosaic = Mosaic::of(&slots, &sizes);
+    let is_shared = match shared_edges {
+        Some(is_shared) => is_shared,
+        None if is_mapped && mosaic.is_some() => Format::of(first_path) == Some(Format::Srtm),
+        None => edges_repeat(&slots).unwrap_or(is_odd),
+    };
+    let mut overlaps = [usize::from(is_shared); 2];
+    let location = match mosaic {
+        None => None,
+        // The user has asked for the tiles as they are listed, wherever they belong.
+        Some(mosaic) if shared_edges.is_some() => mosaic.locate(overlaps).ok(),
+        Some(mosaic) => {
+            overlaps = [0, 1].map(|axis| mosaic.overlap(axis).unwrap_or(overlaps[axis]));
+            Some(mosaic.locate(overlaps)?)
         }
     };
     let [(lefts, columns), (tops, rows)] = [0, 1].map(|axis| offsets(&sizes[axis], overlaps[axis]));
 
     let count = sample_count(columns, rows)?;
-    let is_mixed =
-        tiles().any(|(_, tile)| discriminant(&tile.samples) != discriminant(&first.samples));
+    let mut heights = first.heights.clone();
+    if tiles().any(|(_, tile)| tile.heights.unit == HeightUnit::None) {
+        heights.unit = HeightUnit::None;
+    }
+    let is_mixed = tiles().any(|(_, tile)| {
+        discriminant(&tile.samples) != discriminant(&first.samples)
+            || rescaling(&tile.heights, &heights) != [1.0, 0.0]
+    });
     let samples = match first.samples {
         Samples::U16(_) if !is_mixed => Samples::U16(zeroed(count)?),
         Samples::I16(_) if !is_mixed => Samples::I16(zeroed(count)?),
@@ -73,14 +87,18 @@ pub(super) fn join(slots: Slots, shared_edges: Option<bool>) -> Result<Tile, Err
     };
     let mut joined = Tile {
         spacing: middle_spacing(&slots)?,
-        height_scale: first.height_scale,
+        heights,
         ..Tile::new(columns, rows, samples)
     };
+    if let Some(location) = location {
+        joined.locate(location);
+    }
     let mut known = VoidMask::none(count);
     for (row, top) in slots.into_iter().zip(tops) {
         for (slot, &left) in row.into_iter().zip(&lefts) {
             if let Some((_, tile)) = slot {
-                each_kind!(&mut joined.samples, values => copy(&tile, values, &mut known, top * columns + left, columns));
+                let rescaling = rescaling(&tile.heights, &joined.heights);
+                each_kind!(&mut joined.samples, values => copy(&tile, rescaling, values, &mut known, top * columns + left, columns));
             }
         }
     }
@@ -89,8 +107,15 @@ pub(super) fn join(slots: Slots, shared_edges: Option<bool>) -> Result<Tile, Err
     Ok(joined)
 }
 
+/// The factor and the term that turn one tile's stored values into another's.
+fn rescaling(from: &Heights, to: &Heights) -> [f64; 2] {
+    let [own, common] = [from, to].map(|heights| heights.scale.unwrap_or(1.0));
+    [own / common, (from.offset - to.offset) / common]
+}
+
 fn copy<T: Sample>(
     tile: &Tile,
+    [factor, term]: [f64; 2],
     values: &mut [T],
     known: &mut VoidMask,
     corner: usize,
@@ -99,7 +124,8 @@ fn copy<T: Sample>(
     for row in 0..tile.rows {
         for column in 0..tile.columns {
             if let Some(height) = tile.known(row * tile.columns + column) {
-                values[corner + row * stride + column] = T::nearest(height);
+                let height = f64::from(height) * factor + term;
+                values[corner + row * stride + column] = T::nearest(height as f32);
                 known.set(corner + row * stride + column);
             }
         }
@@ -127,66 +153,6 @@ fn common_size<'a>(
         }
         None => Ok(Some(size(first))),
     }
-}
-
-/// Where each tile starts, and the whole length.
-fn offsets(sizes: &[usize], overlap: usize) -> (Vec<usize>, usize) {
-    let (mut starts, mut next) = (Vec::new(), 0);
-    for size in sizes {
-        starts.push(next);
-        next += size - overlap;
-    }
-    (starts, next + overlap)
-}
-
-/// A tile's file, its column and row in the grid, and how many samples east and south of the first
-/// tile its own coordinates put it.
-type Located<'a> = (&'a Path, [usize; 2], [f64; 2]);
-
-/// `None` unless all the tiles lie on one map. A file that is used twice is only a pattern.
-fn located(slots: &Slots) -> Option<Vec<Located<'_>>> {
-    let (mut tiles, mut first) = (Vec::<Located<'_>>::new(), None);
-    for (row, slots) in slots.iter().enumerate() {
-        for (column, slot) in slots.iter().enumerate() {
-            let Some((path, tile)) = slot else { continue };
-            let own = tile.location?;
-            let first = *first.get_or_insert(own);
-            let is_alike = |axis: usize| (own.step[axis] / first.step[axis] - 1.0).abs() < 1e-7;
-            let shift =
-                [0, 1].map(|axis| (own.corner[axis] - first.corner[axis]) / first.step[axis]);
-            if !(0..2).all(is_alike) || tiles.iter().any(|other| other.2 == shift) {
-                return None;
-            }
-            tiles.push((path, [column, row], shift));
-        }
-    }
-    Some(tiles)
-}
-
-/// How many samples neighbours have in common along an axis: 12 in some national surveys.
-fn overlap(tiles: &[Located<'_>], axis: usize, sizes: &[usize]) -> Result<usize, Error> {
-    let (home, apart) = (tiles[0].1[axis], offsets(sizes, 0).0);
-    let other = tiles.iter().find(|tile| tile.1[axis] != home);
-    let overlap = other.map_or(0.0, |(_, slot, shift)| {
-        let unshared = apart[slot[axis]] as f64 - apart[home] as f64;
-        (unshared - shift[axis]) / (slot[axis] as f64 - home as f64)
-    });
-    let most = sizes.iter().min().map_or(0, |size| size - 1);
-    let overlap = (overlap.round() as usize).min(most);
-    let starts = offsets(sizes, overlap).0;
-    for (path, slot, shift) in tiles {
-        let miss = shift[axis] - (starts[slot[axis]] as f64 - starts[home] as f64);
-        if miss.abs() > 0.75 {
-            let way = [["west", "east"], ["north", "south"]][axis][usize::from(miss > 0.0)];
-            return Err(Error::invalid(format!(
-                "its coordinates put it {:.0} samples {way} of its place in the grid; list the tiles \
-                 from the north-west, or set `shared_edges` to join them as they are listed",
-                miss.abs()
-            ))
-            .in_file(path));
-        }
-    }
-    Ok(overlap)
 }
 
 /// Whether neighbours agree along their edges. `None` if those are all flat, which proves nothing.

@@ -23,9 +23,10 @@ pub(super) struct Lzw {
 }
 
 impl Lzw {
-    /// `None` unless the image is in LZW tiles, with no 16-bit floats.
+    /// `None` unless the image is in LZW tiles, of whole bytes, with no 16-bit floats.
     pub(super) fn of(tiff: &mut Tiff<'_>, layout: &Layout) -> Result<Option<Self>, TiffError> {
         let applies = tiff.find_tag_unsigned::<u16>(Tag::Compression)? == Some(5)
+            && layout.bits >= 8
             && (layout.format != FLOAT || layout.bits >= 32);
         let Some(offsets) = tiff
             .find_tag_unsigned_vec(Tag::TileOffsets)?

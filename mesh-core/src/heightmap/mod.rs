@@ -1,23 +1,34 @@
 //! Heightmaps from PNG, RAW, SRTM and GeoTIFF files, and weight maps and masks from PNG.
 //!
 //! Files are decoded straight into the samples that are returned, which keep their stored values.
+//! A map that knows where north is comes out with north at row 0.
 
-mod earth;
+mod crs;
+mod ellipsoid;
 mod geo_keys;
 mod geotiff;
 mod grid;
+mod location;
 mod lzw;
+mod metadata;
+mod mosaic;
 mod picture;
 mod raw;
 mod settings;
+mod side_files;
 mod tiff_source;
+mod tiff_tags;
 mod tile;
+mod units;
 mod voids;
+mod wkt;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Cursor, Seek};
 use std::path::Path;
 
+use location::Location;
+use metadata::Metadata;
 pub use picture::{encode_png8, encode_png16};
 pub use settings::{ByteOrder, Channel, Settings, Voids};
 use tile::Tile;
@@ -60,9 +71,10 @@ fn extension_of(path: &Path) -> String {
 }
 
 /// Reads one heightmap: `.png`, `.tif`, `.tiff`, `.hgt`, `.raw`, `.r8`, `.r16` or `.r32`.
+/// An `.aux.xml`, world file, `.prj` or `.msk` beside it is read too.
 ///
 /// # Errors
-/// If the file cannot be read, or [`read_bytes`] refuses it.
+/// If one of the files cannot be read, or [`read_bytes`] refuses it.
 pub fn read(path: impl AsRef<Path>, settings: &Settings) -> Result<Heightfield, Error> {
     let path = path.as_ref();
     read_tile(path, settings)?
@@ -79,13 +91,10 @@ pub fn read_bytes(
     bytes: &[u8],
     settings: &Settings,
 ) -> Result<Heightfield, Error> {
-    let tile = decode(
-        name.as_ref(),
-        &mut Cursor::new(bytes),
-        bytes.len() as u64,
-        settings,
-    );
-    tile.and_then(|tile| tile.finish(settings.voids))
+    let (source, length) = (&mut Cursor::new(bytes), bytes.len() as u64);
+    decode(name.as_ref(), source, length, settings, None)
+        .and_then(|(tile, metadata)| interpret(tile, &metadata, settings))
+        .and_then(|tile| tile.finish(settings.voids))
         .map_err(|error| error.in_file(name))
 }
 
@@ -149,17 +158,40 @@ fn open(path: &Path) -> Result<(BufReader<File>, u64), Error> {
 }
 
 fn read_tile(path: &Path, settings: &Settings) -> Result<Tile, Error> {
-    open(path)
-        .and_then(|(mut file, length)| decode(path, &mut file, length, settings))
-        .map_err(|error| error.in_file(path))
+    let read = || {
+        let (mut file, length) = open(path)?;
+        let overrides = side_files::overrides(path)?;
+        let (mut tile, own) = decode(path, &mut file, length, settings, overrides.nodata)?;
+        let mut metadata = overrides.or(own);
+        side_files::complete(path, &mut metadata)?;
+        side_files::apply_mask(path, &mut tile)?;
+        interpret(tile, &metadata, settings)
+    };
+    read().map_err(|error| error.in_file(path))
 }
 
+/// Gives samples in the file's order their voids, their unit and their place.
+fn interpret(mut tile: Tile, metadata: &Metadata, settings: &Settings) -> Result<Tile, Error> {
+    tile.mark_voids(metadata, settings.nodata);
+    tile.heights = metadata.heights()?;
+    if let Some(transform) = metadata.transform {
+        let location = Location::orient(&mut tile, transform, metadata.crs)?;
+        tile.locate(location);
+    }
+    if settings.flip_rows {
+        tile.flip_rows();
+    }
+    Ok(tile)
+}
+
+/// `nodata` overrides the file's own.
 fn decode(
     name: &Path,
     source: &mut dyn Source,
     length: u64,
     settings: &Settings,
-) -> Result<Tile, Error> {
+    nodata: Option<f64>,
+) -> Result<(Tile, Metadata), Error> {
     let _span = tracing::debug_span!("read_heightmap", file = %name.display()).entered();
     let extension = extension_of(name);
     let opening = source.fill_buf().map_err(unreadable)?;
@@ -169,34 +201,27 @@ fn decode(
         ));
     }
     // Headerless formats can start with anything, so only the others are told by their signature.
-    let mut tile = match (Format::of(name), extension.as_str(), opening) {
-        (Some(Format::Srtm), ..) => raw::read_srtm(source, length, name)?,
-        (Some(Format::Raw), ..) => raw::read(source, length, &extension, settings)?,
-        (.., [0x89, b'P', b'N', b'G', ..]) => picture::read_heights(source, length)?,
+    let bare = |tile| (tile, Metadata::default());
+    match (Format::of(name), extension.as_str(), opening) {
+        (Some(Format::Srtm), ..) => raw::read_srtm(source, length, name),
+        (Some(Format::Raw), ..) => raw::read(source, length, &extension, settings).map(bare),
+        (.., [0x89, b'P', b'N', b'G', ..]) => picture::read_heights(source, length).map(bare),
         (.., [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..]) => {
-            geotiff::read(source, length)?
+            geotiff::read(source, length, nodata)
         }
-        (Some(Format::Png | Format::Tiff), ..) => {
-            return Err(Error::invalid(
-                "the file does not start as a PNG or a TIFF does",
-            ));
+        (Some(Format::Png | Format::Tiff), ..) => Err(Error::invalid(
+            "the file does not start as a PNG or a TIFF does",
+        )),
+        (_, "asc" | "xyz" | "dem" | "dt0" | "dt1" | "dt2" | "bil" | "img" | "vrt" | "exr", _) => {
+            Err(Error::unsupported(format!(
+                "a .{extension} file is not read; convert it with `gdal_translate IN OUT.tif`"
+            )))
         }
-        (_, "asc" | "xyz" | "dem" | "dt0" | "dt1" | "dt2" | "bil" | "img" | "vrt", _) => {
-            return Err(Error::unsupported(
-                "this kind of elevation data is not read; convert it with `gdal_translate IN OUT.tif`",
-            ));
-        }
-        (_, "zip" | "gz", _) => {
-            return Err(Error::unsupported(
-                "archives are not read; unpack the heightmap first",
-            ));
-        }
-        _ => {
-            return Err(Error::unsupported(
-                "not a known heightmap format; use .png, .tif, .hgt, .r16, .r32 or .raw",
-            ));
-        }
-    };
-    tile.mark_voids(settings.nodata);
-    Ok(tile)
+        (_, "zip" | "gz", _) => Err(Error::unsupported(
+            "archives are not read; unpack the heightmap first",
+        )),
+        _ => Err(Error::unsupported(
+            "not a known heightmap format; use .png, .tif, .hgt, .r16, .r32 or .raw",
+        )),
+    }
 }

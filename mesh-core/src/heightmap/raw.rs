@@ -4,8 +4,10 @@ use std::path::Path;
 
 use bytemuck::Pod;
 
+use super::crs::{Crs, Horizontal};
+use super::metadata::{Metadata, Transform};
 use super::tile::{Tile, zeroed};
-use super::{ByteOrder, Settings, Source, earth, unreadable};
+use super::{ByteOrder, Settings, Source, unreadable};
 use crate::heightfield::sample_count;
 use crate::{Error, Samples};
 
@@ -53,7 +55,11 @@ pub(super) fn read(
 }
 
 /// A tile spans one degree each way, edges included, in big-endian metres.
-pub(super) fn read_srtm(source: &mut dyn Source, length: u64, name: &Path) -> Result<Tile, Error> {
+pub(super) fn read_srtm(
+    source: &mut dyn Source,
+    length: u64,
+    name: &Path,
+) -> Result<(Tile, Metadata), Error> {
     let side = (length / 2).isqrt() as usize;
     let (columns, rows) = match length {
         // Far from the equator, some tiles have half the columns.
@@ -66,7 +72,7 @@ pub(super) fn read_srtm(source: &mut dyn Source, length: u64, name: &Path) -> Re
             )));
         }
     };
-    let mut tile = Tile::new(
+    let tile = Tile::new(
         columns,
         rows,
         Samples::I16(values(
@@ -75,35 +81,49 @@ pub(super) fn read_srtm(source: &mut dyn Source, length: u64, name: &Path) -> Re
             ByteOrder::Big,
         )?),
     );
-    let step = [columns, rows].map(|count| 1.0 / (count - 1) as f64);
-    tile.spacing = southern_edge(name).map(|south| earth::degrees_to_metres(step, south + 0.5));
-    tile.height_scale = Some(1.0);
-    Ok(tile)
+    let [east, south] = [columns, rows].map(|count| 1.0 / (count - 1) as f64);
+    let transform = south_west_corner(name).map(|[longitude, latitude]| Transform {
+        corner: Some([longitude, latitude + 1.0]),
+        column: [east, 0.0],
+        row: [0.0, -south],
+    });
+    let metadata = Metadata {
+        transform: transform.map(Transform::centre_to_corner),
+        crs: Some(Crs {
+            horizontal: Some(Horizontal::DEGREES),
+            height_unit: Some(1.0),
+            ..Crs::default()
+        }),
+        ..Metadata::default()
+    };
+    Ok((tile, metadata))
 }
 
-/// The latitude in a name that holds something like `N44W072` or `s09_e120`.
-fn southern_edge(path: &Path) -> Option<f64> {
-    let name = path
-        .file_name()?
-        .to_string_lossy()
-        .to_lowercase()
-        .replace('_', "");
-    name.as_bytes()
-        .array_windows()
-        .find_map(|window| match *window {
-            [
-                half @ (b'n' | b's'),
-                tens @ b'0'..=b'9',
-                ones @ b'0'..=b'9',
-                b'e' | b'w',
-                b'0'..=b'9',
-            ] => {
-                let degrees = f64::from((tens - b'0') * 10 + (ones - b'0'));
-                Some(if half == b'n' { degrees } else { -degrees })
-                    .filter(|south| (-90.0..90.0).contains(south))
-            }
-            _ => None,
-        })
+/// The longitude and latitude in a name that holds something like `N44W072` or `s09_e120`.
+fn south_west_corner(path: &Path) -> Option<[f64; 2]> {
+    let name = path.file_name()?.to_string_lossy();
+    let name = name.to_lowercase().replace('_', "");
+    let degrees = |text: &str, [positive, negative]: [char; 2]| {
+        let digits = text.strip_prefix([positive, negative])?;
+        let count = digits
+            .bytes()
+            .take(3)
+            .take_while(u8::is_ascii_digit)
+            .count();
+        let sign = if text.starts_with(negative) {
+            -1.0
+        } else {
+            1.0
+        };
+        Some(sign * digits[..count].parse::<f64>().ok()?)
+    };
+    (0..name.len()).find_map(|at| {
+        let latitude = degrees(name.get(at..at + 3)?, ['n', 's'])?;
+        let longitude = degrees(name.get(at + 3..)?, ['e', 'w'])?;
+        (-90.0..90.0)
+            .contains(&latitude)
+            .then_some([longitude, latitude])
+    })
 }
 
 fn values<T: Pod>(

@@ -12,7 +12,9 @@ pub struct Settings {
     pub raw_size: Option<[usize; 2]>,
     /// The byte order of a RAW file. Default little-endian, as Unity and Unreal save it.
     pub raw_byte_order: ByteOrder,
-    /// In a grid of files, whether neighbours repeat their common row or column. Default: GeoTIFFs
+    /// Whether each file's first row is the southernmost, as in Unity's RAW files. Default false.
+    pub flip_rows: bool,
+    /// In a grid of files, whether neighbours repeat their common row or column. Default: maps
     /// overlap as their coordinates say, and other files repeat it if every such pair of edges is equal.
     pub shared_edges: Option<bool>,
 }

@@ -1,73 +1,135 @@
-//! A TIFF's bytes as the decoder is to see them, after a look at the first image's tags.
+//! A TIFF's bytes as the decoder is to see them, after a look at the tags of each image in it.
 
 use std::io::{self, Read, Seek, SeekFrom};
 
 use super::Source;
 
-const FIRST_PRIVATE_TAG: u64 = 32_768;
+const SUBFILE_TYPE_TAG: u64 = 254;
 const PHOTOMETRIC_TAG: u64 = 262;
+const FIRST_PRIVATE_TAG: u64 = 32_768;
 const SHORT: u64 = 3;
+/// Values of the photometric tag.
+const WHITE_IS_ZERO: u64 = 0;
+const BLACK_IS_ZERO: u64 = 1;
+const TRANSPARENCY_MASK: u64 = 4;
+/// The subfile type of a mask at full size. Overviews and their masks also have bit 0.
+const FULL_SIZE_MASK: u64 = 4;
+/// GDAL writes a mask among the first images: before the overviews, or after some 30 of them.
+const MAX_IMAGES: usize = 64;
 
-/// Shows "white is zero" as "black is zero". That tag only says how to draw the samples, but the
-/// decoder would invert them.
+/// Which image of a file to show.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Image {
+    First,
+    /// The one that marks the first's voids.
+    Mask,
+}
+
+/// Shows one image as the file's first, and as "black is zero". The decoder would invert the samples
+/// of "white is zero", which only says how to draw them, and would refuse a mask.
 pub(super) struct TiffSource<'a> {
     source: &'a mut dyn Source,
+    pub(super) length: u64,
     position: u64,
-    /// Where the low byte of that tag's value lies, if it is 0.
-    white_is_zero: Option<u64>,
+    /// Each byte that is shown in place of the file's own, with its position.
+    patches: Vec<(u64, u8)>,
     /// The most values that a standard tag claims. The decoder reserves memory for them before it
     /// can be given any limits.
     pub(super) longest_tag: u64,
+    is_little: bool,
 }
 
 impl<'a> TiffSource<'a> {
-    pub(super) fn open(source: &'a mut dyn Source) -> io::Result<Self> {
-        let is_little = source.fill_buf()?.starts_with(b"II");
-        let number = |source: &mut dyn Source, size: usize| {
-            let mut bytes = [0; 8];
-            source.read_exact(&mut bytes[..size])?;
-            io::Result::Ok(if is_little {
-                u64::from_le_bytes(bytes)
-            } else {
-                u64::from_be_bytes(bytes) >> (64 - 8 * size)
-            })
+    /// `None` if the file has no such image.
+    pub(super) fn open(
+        source: &'a mut dyn Source,
+        length: u64,
+        image: Image,
+    ) -> io::Result<Option<Self>> {
+        source.rewind()?;
+        let mut tiff = Self {
+            is_little: source.fill_buf()?.starts_with(b"II"),
+            source,
+            length,
+            position: 0,
+            patches: Vec::new(),
+            longest_tag: 0,
         };
-        source.seek(SeekFrom::Start(2))?;
+        tiff.seek(SeekFrom::Start(2))?;
         // BigTIFF widens offsets and counts to 8 bytes.
-        let word = if number(source, 2)? == 43 { 8 } else { 4 };
-        source.seek(SeekFrom::Start(word as u64))?;
-        let directory = number(source, word)?;
-        source.seek(SeekFrom::Start(directory))?;
-        let (mut longest_tag, mut white_is_zero) = (0, None);
-        for _ in 0..number(source, if word == 8 { 8 } else { 2 })? {
-            let (tag, kind) = (number(source, 2)?, number(source, 2)?);
-            let (count, short) = (number(source, word)?, number(source, 2)?);
-            if (tag, kind, short) == (PHOTOMETRIC_TAG, SHORT, 0) {
-                white_is_zero = Some(source.stream_position()? - 1 - u64::from(is_little));
+        let word = if tiff.number(2)? == 43 { 8 } else { 4 };
+        tiff.seek(SeekFrom::Start(word as u64))?;
+        let mut directory = tiff.number(word)?;
+        for index in 0..MAX_IMAGES {
+            let subfile_type = tiff.scan(directory, word)?;
+            if image == Image::First || index > 0 && subfile_type == FULL_SIZE_MASK {
+                tiff.patch(word as u64, word, directory);
+                tiff.rewind()?;
+                return Ok(Some(tiff));
             }
-            number(source, word - 2)?;
-            if tag < FIRST_PRIVATE_TAG {
-                longest_tag = longest_tag.max(count);
+            directory = tiff.number(word)?;
+            if directory == 0 {
+                break;
             }
         }
-        source.rewind()?;
-        Ok(Self {
-            source,
-            position: 0,
-            white_is_zero,
-            longest_tag,
-        })
+        Ok(None)
+    }
+
+    /// Reads the tags of one image, and returns its subfile type.
+    fn scan(&mut self, directory: u64, word: usize) -> io::Result<u64> {
+        self.seek(SeekFrom::Start(directory))?;
+        self.patches.clear();
+        self.longest_tag = 0;
+        let (mut subfile_type, mut photometric_at) = (0, None);
+        for _ in 0..self.number(if word == 8 { 8 } else { 2 })? {
+            let (tag, kind, count) = (self.number(2)?, self.number(2)?, self.number(word)?);
+            let (at, size) = (self.position, if kind == SHORT { 2 } else { 4 });
+            let value = self.number(size)?;
+            self.read_exact(&mut [0; 8][size..word])?;
+            match (tag, kind, value) {
+                (SUBFILE_TYPE_TAG, ..) => subfile_type = value,
+                (PHOTOMETRIC_TAG, SHORT, WHITE_IS_ZERO | TRANSPARENCY_MASK) => {
+                    photometric_at = Some(at);
+                }
+                _ => {}
+            }
+            if tag < FIRST_PRIVATE_TAG {
+                self.longest_tag = self.longest_tag.max(count);
+            }
+        }
+        if let Some(at) = photometric_at {
+            self.patch(at, 2, BLACK_IS_ZERO);
+        }
+        Ok(subfile_type)
+    }
+
+    fn number(&mut self, size: usize) -> io::Result<u64> {
+        let mut bytes = [0; 8];
+        self.read_exact(&mut bytes[..size])?;
+        if !self.is_little {
+            bytes[..size].reverse();
+        }
+        Ok(u64::from_le_bytes(bytes))
+    }
+
+    fn patch(&mut self, at: u64, size: usize, value: u64) {
+        let mut bytes = value.to_le_bytes()[..size].to_vec();
+        if !self.is_little {
+            bytes.reverse();
+        }
+        self.patches.extend((at..).zip(bytes));
     }
 }
 
 impl Read for TiffSource<'_> {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         let count = self.source.read(into)?;
-        let ahead = self
-            .white_is_zero
-            .and_then(|at| at.checked_sub(self.position));
-        if let Some(ahead) = ahead.filter(|&ahead| ahead < count as u64) {
-            into[ahead as usize] = 1;
+        for &(at, byte) in &self.patches {
+            if let Some(ahead) = at.checked_sub(self.position)
+                && ahead < count as u64
+            {
+                into[ahead as usize] = byte;
+            }
         }
         self.position += count as u64;
         Ok(count)

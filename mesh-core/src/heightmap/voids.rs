@@ -44,6 +44,13 @@ impl VoidMask {
         }
     }
 
+    /// The same voids, each at the index that `to` gives for its column and row.
+    pub(super) fn moved(&self, columns: usize, to: impl Fn(usize, usize) -> usize) -> Self {
+        let mut moved = Self::none(self.length);
+        self.for_each(columns, |_, column, row| moved.set(to(column, row)));
+        moved
+    }
+
     pub(super) fn count(&self) -> usize {
         self.words
             .iter()

@@ -1,86 +1,10 @@
 //! What TIFF's and GeoTIFF's tags mean, on files that are put together tag by tag.
 
-use std::collections::BTreeMap;
-
-use openacre_mesh_core::heightmap::{self, Settings, Voids};
-use openacre_mesh_core::{Error, Heightfield, Samples};
+use openacre_mesh_core::Samples;
+use openacre_mesh_core::heightmap::{self, Settings};
 
 use crate::samples::assert_refused;
-
-/// A little-endian file of 8-bit samples in one strip, until its tags are changed.
-#[derive(Clone)]
-struct Tiff {
-    data: Vec<u8>,
-    /// Each tag's type, count and bytes.
-    tags: BTreeMap<u16, (u16, usize, Vec<u8>)>,
-}
-
-impl Tiff {
-    fn new([columns, rows]: [u32; 2], data: &[u8]) -> Self {
-        let (data, tags, length) = (data.to_vec(), BTreeMap::new(), data.len() as u32);
-        let file = Self { data, tags }.shorts(258, &[8]).shorts(262, &[1]);
-        let file = file.longs(256, &[columns]).longs(257, &[rows]);
-        file.longs(273, &[8]).longs(279, &[length])
-    }
-
-    fn with<T: bytemuck::Pod>(mut self, tag: u16, kind: u16, values: &[T]) -> Self {
-        let bytes = bytemuck::cast_slice(values).to_vec();
-        self.tags.insert(tag, (kind, values.len(), bytes));
-        self
-    }
-
-    fn shorts(self, tag: u16, values: &[u16]) -> Self {
-        self.with(tag, 3, values)
-    }
-
-    fn longs(self, tag: u16, values: &[u32]) -> Self {
-        self.with(tag, 4, values)
-    }
-
-    fn located(self, scale: [f64; 3], [east, north]: [f64; 2], keys: &[[u16; 2]]) -> Self {
-        let mut directory = vec![1, 1, 1, keys.len() as u16];
-        directory.extend(keys.iter().flat_map(|&[id, code]| [id, 0, 1, code]));
-        (self.shorts(34735, &directory).with(33550, 12, &scale)).with(
-            33922,
-            12,
-            &[0.0, 0.0, 0.0, east, north, 0.0],
-        )
-    }
-
-    /// In LZW tiles that all have the same bytes.
-    fn tiled(mut self, [width, height]: [u32; 2], count: usize) -> Self {
-        let mut encoder = weezl::encode::Encoder::with_tiff_size_switch(weezl::BitOrder::Msb, 8);
-        self.data = encoder.encode(&self.data).unwrap();
-        self.tags.retain(|tag, _| !matches!(tag, 273 | 279));
-        let lengths = vec![self.data.len() as u32; count];
-        let file = self
-            .shorts(259, &[5])
-            .longs(322, &[width])
-            .longs(323, &[height]);
-        file.longs(324, &vec![8; count]).longs(325, &lengths)
-    }
-
-    fn bytes(self) -> Vec<u8> {
-        let (mut pool, mut entries) = (self.data, (self.tags.len() as u16).to_le_bytes().to_vec());
-        for (tag, (kind, count, mut value)) in self.tags {
-            if value.len() > 4 {
-                let offset = (8 + pool.len() as u32).to_le_bytes();
-                pool.extend(std::mem::replace(&mut value, offset.into()));
-            }
-            value.resize(4, 0);
-            entries.extend([tag, kind].map(u16::to_le_bytes).as_flattened());
-            entries.extend((count as u32).to_le_bytes().into_iter().chain(value));
-        }
-        let offset = (8 + pool.len() as u32).to_le_bytes();
-        [b"II*\0", &offset[..], &pool, &entries, &[0; 4]].concat()
-    }
-
-    fn read(self) -> Result<Heightfield, Error> {
-        let mut settings = Settings::default();
-        settings.voids = Voids::Holes;
-        heightmap::read_bytes("a.tif", &self.bytes(), &settings)
-    }
-}
+use crate::tiff_file::Tiff;
 
 /// Two pixels, with their bands side by side and then in planes.
 fn in_both_orders<const N: usize>(pixels: [[u8; N]; 2]) -> [Tiff; 2] {
@@ -136,8 +60,7 @@ fn a_system_whose_unit_is_not_known_gives_no_spacing() {
         let file = Tiff::new([1, 1], &[1]).located([3.0; 3], [0.0; 2], &[[1024, 1], [3072, code]]);
         file.read().unwrap().spacing
     };
-    // The second is in feet.
-    assert_eq!([32610, 2227].map(spacing_in), [Some([3.0; 2]), None]);
+    assert_eq!([32610, 1999].map(spacing_in), [Some([3.0; 2]), None]);
 }
 
 #[test]

@@ -176,6 +176,14 @@ fn raw_files_are_square_unless_a_size_is_given() {
 }
 
 #[test]
+fn rows_that_run_north_are_flipped_on_request() {
+    let mut settings = Settings::default();
+    (settings.flip_rows, settings.raw_size) = (true, Some([2, 3]));
+    let field = heightmap::read_bytes("a.r8", &[1, 2, 3, 4, 5, 6], &settings).unwrap();
+    assert_eq!(heights(&field), [5.0, 6.0, 3.0, 4.0, 1.0, 2.0]);
+}
+
+#[test]
 fn srtm_spacing_follows_the_latitude_in_the_name() {
     let spacing = |name| read(name, &srtm(&[1, 2, 3, -4])).spacing;
     // The length of a degree at 0.5 and at 60.5 degrees.
@@ -219,10 +227,8 @@ fn geotiff_units_become_metres() {
         &[5.0; 2],
         0.001,
     );
-    assert_eq!(
-        heights(&place([1.0, -1.0], 0.0, &[])),
-        [4.0, 5.0, 6.5, 1.0, 2.0, 3.0]
-    );
+    // GDAL ignores the sign of this scale.
+    assert_eq!(heights(&place([1.0, -1.0], 0.0, &[])), values);
 }
 
 #[test]
@@ -262,15 +268,13 @@ fn every_kind_of_void_is_filled_or_left_as_a_hole() {
 }
 
 #[test]
-fn tiff_tiles_land_in_place_and_an_unstored_one_is_a_void() {
+fn tiff_tiles_land_in_place_and_an_unstored_one_is_zero() {
     let field = heightmap::read_bytes("a.tif", &tiled_tiff(), &with_holes()).unwrap();
-    assert!(matches!(field.samples(), Samples::I16(_)));
+    assert!(matches!(field.samples(), Samples::I16(_)) && !field.has_holes());
     for (column, row) in (0..20 * 18).map(|at| (at % 20, at / 20)) {
-        assert_eq!(field.is_hole(column, row), column >= 16 && row >= 16);
-        assert!(
-            field.is_hole(column, row)
-                || field.get(column, row) == column as f32 - 100.0 * row as f32
-        );
+        let is_stored = column < 16 || row < 16;
+        let expected = f32::from(is_stored) * (column as f32 - 100.0 * row as f32);
+        assert_eq!(field.get(column, row), expected);
     }
 }
 

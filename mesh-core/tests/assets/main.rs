@@ -2,6 +2,7 @@
 
 mod conversion;
 mod damage;
+mod elevation;
 mod files;
 mod geotiff;
 mod gltf;
@@ -12,3 +13,4 @@ mod ply_and_stl;
 mod polygons;
 mod preview;
 mod samples;
+mod tiff_file;

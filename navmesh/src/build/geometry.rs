@@ -125,11 +125,11 @@ pub struct Terrain<'a> {
 }
 
 impl<'a> Terrain<'a> {
-    /// Places a heightfield.
+    /// Places a heightfield. Its own height offset is added to `origin`.
     pub fn new(heights: &'a Heightfield, origin: [f64; 3], spacing: [f64; 2]) -> Self {
         Self {
             heights,
-            origin,
+            origin: [origin[0], origin[1] + heights.height_offset, origin[2]],
             spacing,
             height_scale: heights.height_scale.unwrap_or(1.0),
             areas: None,

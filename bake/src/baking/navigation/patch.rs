@@ -173,7 +173,8 @@ impl<'a> NavPatch<'a> {
             let [across, down] = &ground.axes;
             let origin = [across.origin, ground.height_offset, down.origin];
             let mut terrain = Terrain::new(&ground.field, origin, [across.spacing, down.spacing]);
-            terrain.height_scale = ground.height_scale;
+            // The ground's offset already has the file's in it.
+            (terrain.origin, terrain.height_scale) = (origin, ground.height_scale);
             terrain.areas = (!squares.areas.is_empty()).then_some(&area);
             terrain.holes = (!squares.holes.is_empty()).then_some(&is_hole);
             geometry.add_terrain(terrain)?;

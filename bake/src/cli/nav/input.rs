@@ -149,7 +149,11 @@ impl Inputs {
                         )
                     })?;
                     let mut terrain = Terrain::new(field, [0.0; 3], spacing);
-                    terrain.height_scale = recipe.height_scale.unwrap_or(terrain.height_scale);
+                    let scale =
+                        (recipe.height_scale).map_or_else(|| field.default_height_scale(), Ok);
+                    terrain.height_scale = scale.map_err(|cause| {
+                        format!("{}: {cause}; give --height-scale", path.display())
+                    })?;
                     geometry.add_terrain(terrain)
                 }
             };
