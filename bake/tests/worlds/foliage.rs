@@ -408,6 +408,27 @@ fn imported_points_find_their_types_and_may_follow_the_ground_or_stand_beyond_it
     );
 }
 
+#[test]
+fn a_later_file_replaces_a_plant_only_if_it_is_the_same_one() {
+    let count = |rows: [&str; 2]| {
+        let mut source = plain(64.0, kind("pine", 1.0, |it| it.spacing = None));
+        for row in rows {
+            let text = format!("id,type,x,y,z\n{row}");
+            let points = formats::read_bytes("trees.csv", text.as_bytes(), &Default::default());
+            let table = ImportedPoints::new(Input::memory(points.unwrap()));
+            source.foliage_layers.imported.push(table);
+        }
+        plants(&bake(&source)).instances.len()
+    };
+    assert_eq!(count(["0,pine,5,0,5", "0,pine,90,0,5"]), 2);
+    assert_eq!(count(["0,pine,5,0,5", "0,pine,5,0,5"]), 1);
+    let ours = [
+        "i00000000000000aa,pine,5,0,5",
+        "i00000000000000aa,pine,90,0,5",
+    ];
+    assert_eq!(count(ours), 1);
+}
+
 const WORLD: &str = "[terrain]\nheightmap = 'flat.r16'\nspacing = 2\n[[foliage]]\nname = 'pine'\nmesh = 'pine.obj'\nspacing = 4\n";
 
 fn folder_with(world: &str) -> tempfile::TempDir {

@@ -7,6 +7,7 @@ use std::path::Path;
 use glam::{DMat3, DQuat, DVec3, DVec4};
 use openacre_mesh_core::{Matrix, matrix};
 
+use super::houdini::Packed;
 use super::{MAX_POINTS, Points, Settings, Space};
 use crate::chance::{join, of_text};
 use crate::{Error, Id, Instance};
@@ -110,18 +111,15 @@ impl Point {
     }
 
     fn euler(&self, space: Space) -> Option<DQuat> {
-        let [pitch, yaw, roll] = self.vector(Attribute::Euler)?.to_array();
-        let turn = |degrees| DQuat::from_array(matrix::quaternion(degrees));
+        let degrees = self.vector(Attribute::Euler)?.to_array();
         Some(match space {
-            Space::Houdini => turn([pitch, yaw, roll]),
-            Space::Unreal => {
-                turn([0.0, 0.0, yaw]) * turn([0.0, -pitch, 0.0]) * turn([-roll, 0.0, 0.0])
-            }
+            Space::Houdini => turn(degrees),
+            Space::Unreal => rotator(degrees),
         })
     }
 
-    /// In the file's space. The flag says that a shear was lost.
-    fn pose(&self, space: Space) -> (DVec3, DQuat, DVec3, bool) {
+    /// In the file's space.
+    fn pose(&self, space: Space) -> Pose {
         let [position, trans, pivot] = [Attribute::Position, Attribute::Trans, Attribute::Pivot]
             .map(|it| self.vector(it).unwrap_or_default());
         let cells = &self.0[Attribute::Transform as usize];
@@ -134,13 +132,7 @@ impl Point {
                     .map_or(DVec3::ZERO, DVec3::from_slice)
             });
             let linear = DMat3::from_cols(x, y, z);
-            let (rotation, scale, is_sheared) = nearest_pose(linear);
-            return (
-                position + trans + shift - linear * pivot,
-                rotation,
-                scale,
-                is_sheared,
-            );
+            return Pose::nearest(position + trans + shift - linear * pivot, linear);
         }
         let scale =
             [Attribute::Scale, Attribute::Pscale].map(|it| self.vector(it).unwrap_or(DVec3::ONE));
@@ -156,30 +148,66 @@ impl Point {
         let rotation =
             self.quaternion(Attribute::Rot).unwrap_or_default() * orient.unwrap_or_default();
         let scale = scale[0] * scale[1];
-        (
-            position + trans - rotation * (scale * pivot),
+        Pose {
+            position: position + trans - rotation * (scale * pivot),
             rotation,
             scale,
-            false,
-        )
+            is_sheared: false,
+        }
     }
 }
 
-/// A rotation and a scale for any matrix, keeping its up. The flag says that they lose a shear.
-fn nearest_pose(linear: DMat3) -> (DQuat, DVec3, bool) {
-    let y = linear.y_axis.normalize_or(DVec3::Y);
-    let z = linear
-        .z_axis
-        .reject_from_normalized(y)
-        .normalize_or(y.any_orthonormal_vector());
-    let turn = DMat3::from_cols(y.cross(z), y, z);
-    let rest = turn.transpose() * linear;
-    let scale = DVec3::new(rest.x_axis.x, rest.y_axis.y, rest.z_axis.z);
-    let is_sheared = !rest.abs_diff_eq(
-        DMat3::from_diagonal(scale),
-        1e-3 * scale.abs().max_element(),
-    );
-    (DQuat::from_mat3(&turn), scale, is_sheared)
+fn turn(degrees: [f64; 3]) -> DQuat {
+    DQuat::from_array(matrix::quaternion(degrees))
+}
+
+/// Unreal's angles, as a rotation in its own space.
+pub(super) fn rotator([pitch, yaw, roll]: [f64; 3]) -> DQuat {
+    turn([0.0, 0.0, yaw]) * turn([0.0, -pitch, 0.0]) * turn([-roll, 0.0, 0.0])
+}
+
+#[derive(Clone, Copy)]
+struct Pose {
+    position: DVec3,
+    rotation: DQuat,
+    scale: DVec3,
+    /// Whether a shear was lost.
+    is_sheared: bool,
+}
+
+impl Pose {
+    /// A rotation and a scale for any matrix, keeping its up.
+    fn nearest(position: DVec3, linear: DMat3) -> Self {
+        let y = linear.y_axis.normalize_or(DVec3::Y);
+        let z = linear
+            .z_axis
+            .reject_from_normalized(y)
+            .normalize_or(y.any_orthonormal_vector());
+        let turn = DMat3::from_cols(y.cross(z), y, z);
+        let rest = turn.transpose() * linear;
+        let scale = DVec3::new(rest.x_axis.x, rest.y_axis.y, rest.z_axis.z);
+        let tolerance = 1e-3 * scale.abs().max_element();
+        Self {
+            position,
+            rotation: DQuat::from_mat3(&turn),
+            scale,
+            is_sheared: !rest.abs_diff_eq(DMat3::from_diagonal(scale), tolerance),
+        }
+    }
+
+    /// From a file's space to ours.
+    fn converted(self, space: Space) -> Self {
+        let swapped = |it: DVec3| DVec3::new(it.x, it.z, it.y);
+        match space {
+            Space::Houdini => self,
+            Space::Unreal => Self {
+                position: swapped(self.position) / 100.0,
+                rotation: DQuat::from_vec4((-swapped(self.rotation.xyz())).extend(self.rotation.w)),
+                scale: swapped(self.scale),
+                ..self
+            },
+        }
+    }
 }
 
 /// Gathers a file's points.
@@ -219,14 +247,33 @@ impl<'a> Cloud<'a> {
         species: &str,
         id: Option<&str>,
     ) -> Result<(), Error> {
-        let (mut position, mut rotation, mut scale, is_sheared) = point.pose(self.settings.space);
-        self.sheared += usize::from(is_sheared);
-        if self.settings.space == Space::Unreal {
-            let swapped = |it: DVec3| DVec3::new(it.x, it.z, it.y);
-            (position, scale) = (swapped(position) / 100.0, swapped(scale));
-            rotation = DQuat::from_vec4((-swapped(rotation.xyz())).extend(rotation.w));
-        }
-        self.push_pose(position, rotation, scale, species, id)
+        let space = self.settings.space;
+        let pose = point.pose(space).converted(space);
+        let id = self.unique(id, species, pose.position)?;
+        self.push_pose(pose, species, id)
+    }
+
+    /// The id is the point's, whose type is `of_point`, whatever primitive stands on it.
+    pub(super) fn push_packed(
+        &mut self,
+        point: &Point,
+        packed: &Packed<'_>,
+        [of_point, species]: [&str; 2],
+        id: Option<&str>,
+    ) -> Result<(), Error> {
+        let space = self.settings.space;
+        let own = point.pose(space);
+        let (position, linear) = if packed.follows_point {
+            let outer = DMat3::from_quat(own.rotation) * DMat3::from_diagonal(own.scale);
+            (own.position, outer * packed.linear)
+        } else {
+            let position = point.vector(Attribute::Position).unwrap_or_default();
+            (position, packed.linear)
+        };
+        let mut pose = Pose::nearest(position - linear * packed.pivot, linear);
+        pose.is_sheared |= packed.follows_point && own.is_sheared;
+        let id = self.unique(id, of_point, own.converted(space).position)?;
+        self.push_pose(pose.converted(space), species, id)
     }
 
     pub(super) fn push_matrix(
@@ -236,31 +283,20 @@ impl<'a> Cloud<'a> {
         id: Option<&str>,
     ) -> Result<(), Error> {
         let [x, y, z, position] = transform.map(|column| DVec3::from_slice(&column));
-        let (rotation, scale, is_sheared) = nearest_pose(DMat3::from_cols(x, y, z));
-        self.sheared += usize::from(is_sheared);
-        self.push_pose(position, rotation, scale, species, id)
+        let id = self.unique(id, species, position)?;
+        let pose = Pose::nearest(position, DMat3::from_cols(x, y, z));
+        self.push_pose(pose, species, id)
     }
 
-    fn push_pose(
-        &mut self,
-        position: DVec3,
-        rotation: DQuat,
-        scale: DVec3,
-        species: &str,
-        id: Option<&str>,
-    ) -> Result<(), Error> {
+    fn push_pose(&mut self, pose: Pose, species: &str, id: Id) -> Result<(), Error> {
         if self.points.instances.len() == MAX_POINTS {
             return Err(Error::new(
                 "",
                 format!("there are more than {MAX_POINTS} points"),
             ));
         }
-        for (key, name) in [("type", species), ("id", id.unwrap_or_default())] {
-            if name.len() > MAX_NAME_BYTES {
-                let message = format!("it is longer than the limit of {MAX_NAME_BYTES} bytes");
-                return Err(Error::new(key, message));
-            }
-        }
+        check_length("type", species)?;
+        self.sheared += usize::from(pose.is_sheared);
         let number = self.numbers.get(species).copied().unwrap_or_else(|| {
             self.numbers
                 .insert(species.to_owned(), self.points.types.len() as u32);
@@ -268,15 +304,15 @@ impl<'a> Cloud<'a> {
             self.points.types.len() as u32 - 1
         });
         let instance = Instance {
-            id: self.unique(id, species, position),
+            id,
             species: number,
             // Adding zero turns -0 into 0.
-            position: (position + 0.0).into(),
-            rotation: rotation
+            position: (pose.position + 0.0).into(),
+            rotation: (pose.rotation)
                 .normalize()
                 .to_array()
                 .map(|part| part as f32 + 0.0),
-            scale: scale.as_vec3().into(),
+            scale: pose.scale.as_vec3().into(),
         };
         crate::layers::check_pose(&instance)?;
         self.points.instances.push(instance);
@@ -284,7 +320,10 @@ impl<'a> Cloud<'a> {
     }
 
     /// Another program's id is taken with the file's stem and the type, since each of its scatters counts from 0.
-    fn unique(&mut self, id: Option<&str>, species: &str, position: DVec3) -> Id {
+    fn unique(&mut self, id: Option<&str>, species: &str, position: DVec3) -> Result<Id, Error> {
+        check_length("type", species)?;
+        check_length("id", id.unwrap_or_default())?;
+        self.points.has_own_ids |= id.and_then(Id::parse).is_some();
         let of_place = || {
             [position.x, position.z]
                 .iter()
@@ -309,7 +348,7 @@ impl<'a> Cloud<'a> {
             *repeats += 1;
             id = Id(join(wanted.0, *repeats));
         }
-        id
+        Ok(id)
     }
 
     pub(super) fn finish(mut self) -> Points {
@@ -324,4 +363,12 @@ impl<'a> Cloud<'a> {
         }
         self.points
     }
+}
+
+fn check_length(key: &str, name: &str) -> Result<(), Error> {
+    if name.len() > MAX_NAME_BYTES {
+        let message = format!("it is longer than the limit of {MAX_NAME_BYTES} bytes");
+        return Err(Error::new(key, message));
+    }
+    Ok(())
 }

@@ -93,7 +93,7 @@ fn stem_of(word: &str) -> Option<Attribute> {
 }
 
 impl table::Column for Column {
-    const NO_HEADER: &'static str = "no line names the columns x, y and z, or P; start the table with a header such as `type,x,y,z`";
+    const NO_HEADER: &'static str = "no line names the columns x, y and z, or P, or Transform; start the table with a header such as `type,x,y,z`";
 
     fn of_titles(titles: &[String]) -> Option<Vec<Option<Self>>> {
         let mut columns: Vec<_> = titles.iter().map(|title| Self::titled(title)).collect();
@@ -131,6 +131,7 @@ impl table::Column for Column {
         let has = |column| columns.contains(&Some(column));
         // Either y or z may be the height, and so be left out.
         let is_header = has(Self::Whole(Attribute::Position))
+            || has(Self::Whole(Attribute::Transform))
             || has(Self::Part(Attribute::Position, 0))
                 && (1..3).any(|axis| has(Self::Part(Attribute::Position, axis)));
         is_header.then_some(columns)

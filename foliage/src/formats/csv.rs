@@ -6,7 +6,7 @@ use openacre_mesh_core::table::{Fault, Row, Table, plain_title};
 
 use super::attributes::{Attribute, Cloud, Point, TYPE_NAMES};
 use super::column::{Column, UNITS};
-use super::{Points, Settings, Space};
+use super::{Points, Settings, Space, unreal};
 use crate::Error;
 
 /// The attributes that a table's columns give.
@@ -93,6 +93,14 @@ impl Layout {
         self.0.iter().copied()
     }
 
+    fn source_of_position(&self) -> Attribute {
+        if self.attributes().any(|it| it.0 == Attribute::Position) {
+            Attribute::Position
+        } else {
+            Attribute::Transform
+        }
+    }
+
     pub(super) fn of_table(table: &Table<'_, Column>, settings: &Settings) -> Result<Self, Error> {
         let (columns, at_header) = (table.columns().collect::<Vec<_>>(), |error| Error {
             line: Some(table.line()),
@@ -130,7 +138,7 @@ impl Layout {
             let (values, part) = (point.values(attribute), |axis| {
                 Column::Part(attribute, axis)
             });
-            let is_needed = attribute == Attribute::Position;
+            let is_needed = attribute == self.source_of_position();
             if attribute != Attribute::Euler {
                 values.clear();
             }
@@ -156,6 +164,10 @@ impl Layout {
                 None => read_whole(row, attribute, settings.space, point)?,
             }
             let values = point.values(attribute);
+            if is_needed && values.len() == 9 {
+                let cause = "has no translation, and no other column gives the position";
+                return Err(row.fault(Column::Whole(attribute), cause));
+            }
             let length = values.iter().map(|part| part * part).sum::<f64>().sqrt();
             if matches!(attribute, Attribute::Orient | Attribute::Rot)
                 && length != 0.0
@@ -192,6 +204,15 @@ fn read_whole(
 ) -> Result<(), Fault> {
     let column = Column::Whole(attribute);
     let cell = row.text(column).unwrap_or_default();
+    let wrong_space = || row.fault(column, "is in Unreal's form; set the space to `unreal`");
+    if attribute == Attribute::Transform && (cell.contains('=') || cell == "()") {
+        if space != Space::Unreal {
+            return Err(wrong_space());
+        }
+        let cells = unreal::transform(cell).map_err(|cause| row.fault(column, cause))?;
+        *point.values(attribute) = cells.into();
+        return Ok(());
+    }
     let is_tuple = cell.contains(['(', '[', '{', '='])
         || cell.split([',', ' ']).filter(|it| !it.is_empty()).count() > 2;
     if cell.is_empty() || attribute.sizes().contains(&1) && !is_tuple {
@@ -223,9 +244,7 @@ fn read_whole(
     }
     match names.as_str() {
         "" => {}
-        _ if space != Space::Unreal => {
-            return Err(row.fault(column, "is in Unreal's form; set the space to `unreal`"));
-        }
+        _ if space != Space::Unreal => return Err(wrong_space()),
         "pyr" if matches!(attribute, Attribute::Rot | Attribute::Euler) => {
             attribute = Attribute::Euler
         }

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::Points;
 use super::attributes::Cloud;
+use super::gltf_ids;
 use crate::{Error, Instance};
 
 /// An instance's translation is `f32`, so plants are grouped by squares of this side, in metres.
@@ -27,17 +28,30 @@ pub(super) fn read(bytes: &[u8], cloud: &mut Cloud<'_>) -> Result<(), Error> {
         .type_attribute
         .clone()
         .unwrap_or_else(|| "type".to_owned());
-    // Each parent's extras, and how many of its children have been read.
+    let mut children = BTreeMap::<_, Vec<_>>::new();
+    for (node, _) in scene.instances() {
+        children.entry(node.parent).or_default().push(node);
+    }
+    // Each parent's extras, and where in its ids each of its children is.
     let mut parents = BTreeMap::new();
+    for (parent, children) in children {
+        let parent_node = parent.map(|parent| &scene.nodes[parent]);
+        let shared = parent_node.map_or(Value::Null, extras);
+        let places = gltf_ids::assign(&shared, &children);
+        let listed = shared["ids"].as_array().map_or(0, Vec::len);
+        let found = places.iter().flatten().count();
+        if let Some(parent) = parent_node.filter(|_| found < listed.min(children.len())) {
+            cloud.warn(format!(
+                "{} plants under the node {:?} match none of its ids, and get new ones",
+                children.len() - found,
+                parent.name
+            ));
+        }
+        parents.insert(parent, (shared, places.into_iter()));
+    }
     for (node, mesh) in scene.instances() {
         let own = extras(node);
-        let (shared, count) = parents.entry(node.parent).or_insert_with(|| {
-            (
-                node.parent
-                    .map_or(Value::Null, |it| extras(&scene.nodes[it])),
-                0,
-            )
-        });
+        let (shared, places) = parents.get_mut(&node.parent).expect("gathered above");
         // Editors number their copies: `pine.001`.
         let stem = node
             .name
@@ -53,8 +67,11 @@ pub(super) fn read(bytes: &[u8], cloud: &mut Cloud<'_>) -> Result<(), Error> {
                 } else {
                     &mesh.name
                 });
-        cloud.push_matrix(&node.world, species, shared["ids"][*count].as_str())?;
-        *count += 1;
+        let id = places
+            .next()
+            .flatten()
+            .and_then(|at| shared["ids"][at].as_str());
+        cloud.push_matrix(&node.world, species, id)?;
     }
     Ok(())
 }
@@ -92,14 +109,20 @@ impl Points {
                 name.to_owned(),
                 matrix::compose([x, 0.0, z], [0.0; 4], [1.0; 3]),
             );
-            group.extras = Some(json!({ "type": name, "ids": ids }).to_string());
-            let parent = Some(scene.add_node(group));
-            for plant in plants {
+            let parent = Some(scene.nodes.len());
+            let child = |plant: &&Instance| {
                 let mut node = Node::default();
                 (node.parent, node.mesh, node.local) = (parent, Some(mesh), plant.matrix());
                 node.local[3][0] -= x;
                 node.local[3][2] -= z;
-                scene.add_node(node);
+                node
+            };
+            let children: Vec<_> = plants.iter().map(child).collect();
+            let places: Vec<_> = children.iter().flat_map(gltf_ids::place_of).collect();
+            group.extras = Some(json!({ "type": name, "ids": ids, "places": places }).to_string());
+            scene.add_node(group);
+            for child in children {
+                scene.add_node(child);
             }
         }
     }

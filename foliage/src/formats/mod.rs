@@ -2,7 +2,7 @@
 //!
 //! | Extension | Read | Written |
 //! |---|---|---|
-//! | `.geo` | Houdini's JSON geometry, with its instancing attributes | The same |
+//! | `.geo` | Houdini's JSON geometry, with its instancing attributes and packed primitives | The same |
 //! | `.bgeo` | Its binary form | |
 //! | `.csv`, `.tsv`, `.txt` | Columns named as those attributes, or Unreal's | `id,type,x,y,z,qx,qy,qz,qw,sx,sy,sz` |
 //! | `.ply` | Vertex properties named as those columns | |
@@ -12,9 +12,11 @@ mod attributes;
 mod column;
 mod csv;
 mod gltf;
+mod gltf_ids;
 mod houdini;
 mod layer_file;
 mod ply;
+mod unreal;
 
 use std::io::Read;
 use std::path::Path;
@@ -40,6 +42,9 @@ pub struct Points {
     pub instances: Vec<Instance>,
     /// What was left out or approximated. Each names its file.
     pub warnings: Vec<String>,
+    /// Whether ids were given as ours, and so name plants that other files and layers may have too.
+    /// Otherwise they were all made up in reading.
+    pub has_own_ids: bool,
 }
 
 impl Points {
@@ -49,6 +54,7 @@ impl Points {
             types,
             instances,
             warnings: Vec::new(),
+            has_own_ids: true,
         }
     }
 

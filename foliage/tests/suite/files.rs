@@ -82,6 +82,8 @@ fn unreal_rows_come_out_y_up_in_metres() {
         "X,Y,Z,Pitch,Yaw,Roll,ScaleX,ScaleY,ScaleZ\n100,200,300,30,90,0,1,2,3",
         "---,Location,Rotation,Scale3D\nrow,\"(X=100.0,Y=200.0,Z=300.0)\",\"(Pitch=30.0,Yaw=90.0,Roll=0.0)\",\"(X=1,Y=2,Z=3)\"",
         "x,y,z,qx,qy,qz,qw,sx,sy,sz\n100,200,300,0.183013,-0.183013,0.683013,0.683013,1,2,3",
+        "---,Transform\nrow,\"(Rotation=(X=0.183013,Y=-0.183013,Z=0.683013,W=0.683013),Translation=(X=100.0,Y=200.0,Z=300.0),Scale3D=(X=1.0,Y=2.0,Z=3.0))\"",
+        "Transform\n\"(Scale3D=(Y=2, Z=3), Rotation=(Pitch=30, Yaw=90), Translation=(X=100, Y=200, Z=300))\"",
     ] {
         assert_frame(text, Space::Unreal, expected);
     }
@@ -141,6 +143,12 @@ fn a_bad_table_is_refused_with_its_line_and_value() {
             "only with the space `unreal`",
         ),
         ("P\n\"(X=1,Y=2,Z=3)\"", "set the space to `unreal`"),
+        (
+            "Transform\n(Translation=(X=1))",
+            "set the space to `unreal`",
+        ),
+        ("name,transform\npine,", "transform: it is empty"),
+        ("transform\n(1 0 0 0 1 0 0 0 1)", "no translation"),
         ("P\n\"(1,5, 2, 3)\"", "has 4 numbers"),
         ("x,y,z,qx,qy,qz,qw\n1,2,3,0,90,0,1", "not a quaternion"),
         ("x,y,z,Nx,Ny,Nz\n1,2,3,1,,0", "Ny: it is empty"),

@@ -3,6 +3,8 @@
 mod drawing;
 mod editing;
 mod files;
+mod gltf_ids;
+mod packed;
 mod queries;
 mod rules;
 mod samples;

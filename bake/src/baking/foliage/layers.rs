@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use openacre_foliage::formats::{self, Points};
-use openacre_foliage::{Anchor, Area, Entry, Layer, LayerKind, Layers, Site};
-use openacre_worldpart::CellKey;
+use openacre_foliage::{Anchor, Area, Entry, Id, Layer, LayerKind, Layers, Site};
+use openacre_worldpart::{CellKey, ContentHash};
 
 use super::Planting;
 use crate::baking::buckets::Buckets;
@@ -61,11 +61,10 @@ pub(super) fn read(
         let points = points.map_err(|cause| explain(&key, cause.to_string()))?;
         warnings.extend_from_slice(&points.warnings);
         let layer = import(&points, table, source, site).map_err(|cause| explain(&key, cause))?;
-        let repeated = layer
-            .entries
-            .keys()
-            .filter(|id| layers.imported.iter().any(|it| it.entries.contains_key(id)))
-            .count();
+        let mut repeated = 0;
+        for earlier in &mut layers.imported {
+            repeated += resolve_clashes(earlier, &layer, points.has_own_ids);
+        }
         if repeated > 0 {
             let place = source.place_of(format!("foliage_layers.{key}"));
             warnings.push(format!("{place}points with the id, or the type and place, of an earlier file's replace those: {repeated} in all"));
@@ -73,6 +72,27 @@ pub(super) fn read(
         layers.imported.push(layer);
     }
     Ok(layers)
+}
+
+/// Ids that were made up in reading can clash by chance, as when two files have one name. Gives the
+/// earlier plant of each such pair another id, and returns how many plants are rightly replaced.
+fn resolve_clashes(earlier: &mut Layer, later: &Layer, has_own_ids: bool) -> usize {
+    let mut replaced = 0;
+    for (&id, entry) in &later.entries {
+        let Some(old) = earlier.entries.get(&id) else {
+            continue;
+        };
+        if has_own_ids || (&old.species, old.position) == (&entry.species, entry.position) {
+            replaced += 1;
+        } else if let Some(old) = earlier.entries.remove(&id) {
+            // With its place in the hash, the plants of three such files stay apart too.
+            let name = format!("{id} {} {:?}", old.species, old.position);
+            let hash = ContentHash::of(name.as_bytes());
+            let [low, _]: [[u8; 8]; 2] = bytemuck::cast(hash);
+            earlier.entries.insert(Id(u64::from_le_bytes(low)), old);
+        }
+    }
+    replaced
 }
 
 fn import(

@@ -1,5 +1,7 @@
-//! Houdini's geometry files, as JSON and as binary JSON. Only points and their attributes are read.
+//! Houdini's geometry files, as JSON and as binary JSON. Only points, packed primitives and their
+//! attributes are read.
 
+mod packed;
 mod value;
 
 use openacre_mesh_core::files::decode_text;
@@ -8,6 +10,7 @@ use serde_json::json;
 use super::attributes::{Attribute, Cloud, Point, TYPE_NAMES};
 use super::{MAX_POINTS, Points};
 use crate::{Error, Instance};
+pub(super) use packed::Packed;
 use value::{Binary, Value};
 
 const ID_ATTRIBUTE: &str = "openacre_id";
@@ -93,6 +96,16 @@ impl<'a> Column<'a> {
         })
     }
 
+    /// The first of these attributes that the list has.
+    fn first_of(
+        list: Option<&'a Value>,
+        names: &[&str],
+        count: usize,
+    ) -> Result<Option<Self>, Error> {
+        let mut found = names.iter().map(|name| Self::find(list, name, count));
+        found.find_map(Result::transpose).transpose()
+    }
+
     fn text(&self, element: usize) -> String {
         let value = self.values[element * self.size];
         match self.strings {
@@ -170,23 +183,27 @@ fn unpack_pages(data: &Value, size: usize, count: usize) -> Option<Vec<f64>> {
     raw.is_empty().then_some(values)
 }
 
+/// How many points or primitives there are, if the file could hold so many.
+fn count_of(root: &Value, element: &str, bytes: &[u8]) -> Result<Option<usize>, Error> {
+    let key = format!("{element}count");
+    let message = match root.get(&key).and_then(Value::count) {
+        Some(count) if count > MAX_POINTS => format!("{count} is past the limit of {MAX_POINTS}"),
+        Some(count) if count > FREE_POINTS + bytes.len() => {
+            format!("{} bytes cannot hold {count} {element}s", bytes.len())
+        }
+        count => return Ok(count),
+    };
+    Err(Error::new(key, message))
+}
+
 pub(super) fn read(bytes: &[u8], cloud: &mut Cloud<'_>) -> Result<(), Error> {
     let root = parse(bytes)?;
-    let count = root.get("pointcount").and_then(Value::count);
-    let count = count
+    let count = count_of(&root, "point", bytes)?
         .ok_or_else(|| Error::new("", "this is not Houdini geometry: it has no `pointcount`"))?;
-    if count > MAX_POINTS {
-        return Err(Error::new(
-            "pointcount",
-            format!("{count} is past the limit of {MAX_POINTS}"),
-        ));
-    }
-    if count > FREE_POINTS + bytes.len() {
-        let message = format!("{} bytes cannot hold {count} points", bytes.len());
-        return Err(Error::new("pointcount", message));
-    }
-    let [of_points, of_all] =
-        ["pointattributes", "globalattributes"].map(|key| root.get("attributes")?.get(key));
+    let all_packed = packed::read(&root, count)?;
+    let [of_points, of_primitives, of_all] =
+        ["pointattributes", "primitiveattributes", "globalattributes"]
+            .map(|key| root.get("attributes")?.get(key));
     let mut columns = Vec::new();
     for (attribute, name, sizes) in Attribute::HOUDINI {
         match Column::find(of_points, name, count)? {
@@ -205,45 +222,71 @@ pub(super) fn read(bytes: &[u8], cloud: &mut Cloud<'_>) -> Result<(), Error> {
             _ => {}
         }
     }
-    let first_of = |list, names: &[&str], count| {
-        names
-            .iter()
-            .find_map(|name| Column::find(list, name, count).transpose())
-            .transpose()
-    };
     let chosen = cloud.settings.type_attribute.as_deref();
     let names = chosen
         .as_ref()
         .map_or(&TYPE_NAMES[..], std::slice::from_ref);
     let (species, shared) = (
-        first_of(of_points, names, count)?,
-        first_of(of_all, names, 1)?,
+        Column::first_of(of_points, names, count)?,
+        Column::first_of(of_all, names, 1)?,
     );
-    if let Some(name) = chosen.filter(|_| species.is_none() && shared.is_none()) {
+    // A primitive's attribute overrides the detail's, unless that one has a likelier name.
+    let is_detail = |name: &&str| matches!(Column::find(of_all, name, 1), Ok(Some(_)));
+    let last = names.iter().position(is_detail).unwrap_or(names.len() - 1);
+    let primitives = match all_packed.iter().map(|it| it.primitive).max() {
+        Some(last) => count_of(&root, "primitive", bytes)?.filter(|&count| last < count),
+        None => None,
+    };
+    let of_packed = primitives.map(|count| Column::first_of(of_primitives, &names[..=last], count));
+    let of_packed = of_packed.transpose()?.flatten();
+    if let Some(name) =
+        chosen.filter(|_| species.is_none() && shared.is_none() && of_packed.is_none())
+    {
         return Err(Error::new(
             "",
-            format!("there is no point or detail attribute {name:?} to take the type from"),
+            format!(
+                "there is no point, primitive or detail attribute {name:?} to take the type from"
+            ),
         ));
     }
     let shared = shared.map(|column| column.text(0)).unwrap_or_default();
     let (ids, mut point) = (
-        first_of(of_points, &[ID_ATTRIBUTE, "id"], count)?,
+        Column::first_of(of_points, &[ID_ATTRIBUTE, "id"], count)?,
         Point::default(),
     );
+    let mut waiting = &all_packed[..];
     for element in 0..count {
         for (attribute, Column { size, values, .. }) in &columns {
             values[element * size..][..*size].clone_into(point.values(*attribute));
         }
         let [species, id] = [&species, &ids]
             .map(|column| Some(column.as_ref()?.text(element)).filter(|text| !text.is_empty()));
-        let pushed = cloud.push(&point, species.as_ref().unwrap_or(&shared), id.as_deref());
-        pushed.map_err(|error| {
-            Error::new(format!("point {element}: {}", error.key), error.message)
-        })?;
+        let at_point =
+            |error: Error| Error::new(format!("point {element}: {}", error.key), error.message);
+        let (of_point, id) = (species.as_ref().unwrap_or(&shared), id.as_deref());
+        let here;
+        (here, waiting) = waiting.split_at(waiting.partition_point(|it| it.point == element));
+        if here.is_empty() {
+            cloud.push(&point, of_point, id).map_err(at_point)?;
+        }
+        for packed in here {
+            let own = of_packed.as_ref().map(|it| it.text(packed.primitive));
+            let names = [
+                species.as_deref(),
+                own.as_deref(),
+                Some(&shared),
+                packed.file,
+            ];
+            let name = names.into_iter().flatten().find(|name| !name.is_empty());
+            let pushed =
+                cloud.push_packed(&point, packed, [of_point, name.unwrap_or_default()], id);
+            pushed.map_err(at_point)?;
+        }
     }
-    if let Some(count @ 1..) = root.get("primitivecount").and_then(Value::count) {
+    let total = root.get("primitivecount").and_then(Value::count);
+    if let count @ 1.. = total.unwrap_or(0).saturating_sub(all_packed.len()) {
         cloud.warn(format!(
-            "its {count} primitives are left out, and each point is read as a plant"
+            "its {count} primitives that are not packed are left out, and each point is read as a plant"
         ));
     }
     Ok(())
