@@ -40,13 +40,20 @@ pub(super) fn gather(
         return Err(it.fault(format!("no prop or entity is called {:?}", it.to)));
     }
     let is_always = |cell: &CellKey| grids.with_id(cell.grid).always_loaded;
+    // Each name is looked at once, since thousands of things may share it and refer to it.
+    let (mut layers, mut always_there) = (FxHashMap::default(), FxHashSet::default());
+    for (&name, things) in &seats {
+        let layer = things[0].0.layer;
+        let is_on_one_layer = things.iter().all(|(cell, _)| cell.layer == layer);
+        layers.insert(name, is_on_one_layer.then_some(layer));
+        if layers[name] == Some(NameId::NONE) && things.iter().all(|(cell, _)| is_always(cell)) {
+            always_there.insert(name);
+        }
+    }
     // What is always there needs no company.
-    let is_there =
-        |name| (seats[name].iter()).all(|(it, _)| is_always(it) && it.layer == NameId::NONE);
-    references.retain(|it| !is_there(it.to));
+    references.retain(|it| !always_there.contains(it.to));
     for reference @ Reference { from, to, .. } in &references {
-        let layer = seats[from][0].0.layer;
-        if (seats[from].iter().chain(&seats[to])).any(|(cell, _)| cell.layer != layer) {
+        if layers[from].is_none() || layers[from] != layers[to] {
             return Err(reference.fault(format!(
                 "{from:?} and {to:?} are not on the same data layer, so they cannot load together"
             )));

@@ -99,6 +99,27 @@ fn things_that_refer_to_each_other_share_a_cell_that_nothing_else_is_in() {
 }
 
 #[test]
+fn a_name_that_many_props_share_is_referred_to_as_a_whole() {
+    let place = |at: u16| {
+        (
+            ["post", "wire"][usize::from(at % 2)],
+            [at.into(), 900.0, 9.0],
+        )
+    };
+    let mut source = with_props(&Vec::from_iter((0..2000).map(place)));
+    for wire in source.props.iter_mut().filter(|it| it.name == "wire") {
+        wire.references = vec!["post".into()];
+    }
+    assert_eq!(holder(&cells(&bake(&source)), "post").props.len(), 2000);
+    source.props[1998].layer = Some("night".into());
+    assert!(
+        try_bake(&source)
+            .unwrap_err()
+            .contains("not on the same data layer")
+    );
+}
+
+#[test]
 fn storeys_part_a_tower_and_a_cave_from_the_ground_between() {
     let mut source = with_props(&[
         ("cave", [9.0, 5.0, 9.0]),
