@@ -4,21 +4,41 @@
 //! also works on network drives and for editors that save by renaming.
 
 use std::collections::BTreeMap;
+use std::fs::{File, Metadata};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use openacre::mesh_core::files::READ_EVENTS;
+use openacre::worldpart::ContentHash;
 use tracing::field::Field;
 use tracing_subscriber::{Layer, filter::Targets, layer::Context, registry::LookupSpan};
 
 const POLL: Duration = Duration::from_millis(150);
+/// The coarsest clock of a file system, FAT's. Two writes within it can get the same time.
+const CLOCK_TICK: Duration = Duration::from_secs(2);
+/// After reading files to compare them, it rests this many times as long.
+const REST: u32 = 20;
 
-/// A file's length and times; `None` if it is not there.
-type Stamp = Option<(u64, [Option<SystemTime>; 2])>;
+/// What a file's metadata says about its contents.
+#[derive(PartialEq)]
+struct Stamp {
+    length: u64,
+    times: [Option<SystemTime>; 2],
+    /// Its inode and the time of its last change, which no program can set back.
+    change: Option<(u64, SystemTime)>,
+}
+
+struct State {
+    /// `None` if the file is not there.
+    stamp: Option<Stamp>,
+    /// Only while a change might leave the stamp as it is.
+    contents: Option<ContentHash>,
+}
 
 /// Each file as it was just before it was read; `None` while nothing watches.
-static READ: Mutex<Option<BTreeMap<PathBuf, Stamp>>> = Mutex::new(None);
+static READ: Mutex<Option<BTreeMap<PathBuf, State>>> = Mutex::new(None);
 
 struct Recorder;
 
@@ -27,7 +47,7 @@ impl<S: tracing::Subscriber> Layer<S> for Recorder {
         if let Some(read) = &mut *READ.lock().unwrap_or_else(PoisonError::into_inner) {
             event.record(&mut |_: &Field, path: &dyn std::fmt::Debug| {
                 read.entry(format!("{path:?}").into())
-                    .or_insert_with_key(|it| stamp(it));
+                    .or_insert_with_key(|it| State::of(it));
             });
         }
     }
@@ -38,13 +58,79 @@ pub(super) fn recorder<S: tracing::Subscriber + for<'a> LookupSpan<'a>>() -> imp
     Recorder.with_filter(Targets::new().with_target(READ_EVENTS, tracing::Level::TRACE))
 }
 
-fn stamp(path: &Path) -> Stamp {
-    let found = path.metadata().ok()?;
-    Some((found.len(), [found.modified().ok(), found.created().ok()]))
+impl Stamp {
+    fn of(path: &Path) -> Option<Self> {
+        let found = path.metadata().ok()?;
+        Some(Self {
+            length: found.len(),
+            times: [found.modified().ok(), found.created().ok()],
+            change: last_change(&found),
+        })
+    }
+
+    /// Whether any later write is sure to give another stamp.
+    fn is_reliable(&self) -> bool {
+        let age = self.change.and_then(|(_, time)| time.elapsed().ok());
+        age.is_some_and(|age| age > CLOCK_TICK)
+    }
+}
+
+#[cfg(unix)]
+fn last_change(found: &Metadata) -> Option<(u64, SystemTime)> {
+    use std::os::unix::fs::MetadataExt;
+    let since = Duration::new(found.ctime().try_into().ok()?, found.ctime_nsec() as u32);
+    Some((found.ino(), SystemTime::UNIX_EPOCH.checked_add(since)?))
+}
+
+#[cfg(not(unix))]
+fn last_change(_: &Metadata) -> Option<(u64, SystemTime)> {
+    None
+}
+
+fn hash_of(path: &Path) -> io::Result<ContentHash> {
+    // Opening a pipe would block.
+    if !path.is_file() {
+        return Err(io::ErrorKind::InvalidInput.into());
+    }
+    let (mut file, mut hash) = (File::open(path)?, ContentHash::of(&[]));
+    let mut piece = Vec::new();
+    loop {
+        bytemuck::bytes_of(&hash).clone_into(&mut piece);
+        if file.by_ref().take(1 << 20).read_to_end(&mut piece)? == 0 {
+            return Ok(hash);
+        }
+        hash = ContentHash::of(&piece);
+    }
+}
+
+impl State {
+    fn of(path: &Path) -> Self {
+        let stamp = Stamp::of(path);
+        let is_doubtful = stamp.as_ref().is_some_and(|stamp| !stamp.is_reliable());
+        let contents = is_doubtful.then(|| hash_of(path).ok()).flatten();
+        Self { stamp, contents }
+    }
+
+    /// Whether the file has changed since the last look.
+    fn update(&mut self, path: &Path, may_read: bool) -> bool {
+        let stamp = Stamp::of(path);
+        if stamp != self.stamp {
+            (self.stamp, self.contents) = (stamp, None);
+            return true;
+        }
+        if !may_read || self.contents.is_none() {
+            return false;
+        }
+        let is_reliable = stamp.is_some_and(|stamp| stamp.is_reliable());
+        let contents = hash_of(path).ok();
+        let has_changed = contents != self.contents;
+        self.contents = contents.filter(|_| !is_reliable);
+        has_changed
+    }
 }
 
 /// The files that some work read.
-pub(super) struct Inputs(BTreeMap<PathBuf, Stamp>);
+pub(super) struct Inputs(BTreeMap<PathBuf, State>);
 
 /// Does `work`, and notes the files that it reads.
 pub(super) fn after<T>(work: impl FnOnce() -> T) -> (T, Inputs) {
@@ -59,25 +145,67 @@ pub(super) fn after<T>(work: impl FnOnce() -> T) -> (T, Inputs) {
 }
 
 impl Inputs {
+    /// How many there are, less those that were only looked for.
     pub(super) fn count(&self) -> usize {
-        self.0.len()
+        self.0.values().filter(|it| it.stamp.is_some()).count()
     }
 
     /// Waits until one has changed and all have been still for a moment. Returns that one.
     pub(super) fn wait(mut self) -> PathBuf {
-        let mut changed = None;
+        let (mut changed, mut next_reading) = (None, Instant::now());
         loop {
             std::thread::sleep(POLL);
-            let mut is_still = true;
+            let (started, mut is_still) = (Instant::now(), true);
+            let may_read = started >= next_reading;
             for (path, known) in &mut self.0 {
-                if std::mem::replace(known, stamp(path)) != *known {
+                if known.update(path, may_read) {
                     is_still = false;
                     changed.get_or_insert_with(|| path.clone());
                 }
+            }
+            if may_read {
+                next_reading = Instant::now() + started.elapsed() * REST;
             }
             if let Some(path) = changed.take_if(|_| is_still) {
                 return path;
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn overwrite_keeping_size_and_time(path: &Path) {
+        let time = path.metadata().unwrap().modified().unwrap();
+        std::fs::write(path, "x = 2").unwrap();
+        let file = File::options().write(true).open(path).unwrap();
+        file.set_modified(time).unwrap();
+    }
+
+    #[test]
+    fn a_change_that_keeps_the_size_and_the_time_is_noticed() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("w.toml");
+        std::fs::write(&path, "x = 1").unwrap();
+        let mut known = State::of(&path);
+        assert!(!known.update(&path, true));
+        overwrite_keeping_size_and_time(&path);
+        assert!(known.update(&path, true));
+        assert!(!known.update(&path, true));
+    }
+
+    #[test]
+    fn a_change_that_leaves_all_metadata_as_it_was_is_noticed_by_the_contents() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("w.toml");
+        std::fs::write(&path, "x = 1").unwrap();
+        let contents = hash_of(&path).ok();
+        overwrite_keeping_size_and_time(&path);
+        let stamp = Stamp::of(&path);
+        let mut known = State { stamp, contents };
+        assert!(!known.update(&path, false));
+        assert!(known.update(&path, true));
     }
 }
