@@ -73,14 +73,15 @@ def bake(
         )
         for number, part in enumerate(parts, 1)
     ]
-    warnings: list[str] = []
     try:
         for count, future in enumerate(as_completed(futures), 1):
-            warnings = future.result()["warnings"]
+            future.result()
             print(f"baked {count} of {shards} shards", file=sys.stderr, flush=True)
+        warnings = [warning for future in futures for warning in future.result()["warnings"]]
     finally:
         client.cancel(futures)
-    return {**run_openacre([program, "merge", *map(str, parts), "-o", str(output.resolve())]), "warnings": warnings}
+    merged = run_openacre([program, "merge", *map(str, parts), "-o", str(output.resolve())])
+    return {**merged, "warnings": list(dict.fromkeys([*warnings, *merged.get("warnings", [])]))}
 
 
 def count(text: str) -> int:
@@ -108,7 +109,11 @@ def main() -> int:
             cluster = args.scheduler
             if cluster is None:
                 local = LocalCluster(
-                    args.workers, 1, host="127.0.0.1", dashboard_address=None, silence_logs=logging.ERROR
+                    n_workers=args.workers,
+                    threads_per_worker=1,
+                    host="127.0.0.1",
+                    dashboard_address=None,
+                    silence_logs=logging.ERROR,
                 )
                 cluster = stack.enter_context(local)
                 program = os.path.abspath(shutil.which(program) or program)

@@ -91,6 +91,13 @@ def test_a_worker_killed_in_mid_bake_costs_no_cell(world, takes_its_bake_along):
     assert json.loads(report)["hash"] == json.loads(whole)["hash"]
 
 
+def test_as_many_workers_start_as_are_asked_for(world: Path) -> None:
+    command = [sys.executable, HERE / "openacre_dask.py", world, "-o", world.parent / "out", "--openacre", OPENACRE]
+    done = subprocess.run([*command, "--workers", "3"], capture_output=True, text=True, check=True, timeout=300)
+    # By default each worker that is running gets two shards.
+    assert "baked 6 of 6 shards" in done.stderr
+
+
 def test_a_bad_world_file_is_named(world):
     world.write_text("sed = 1\n")
     driver = drive(world)
