@@ -70,6 +70,16 @@ fn what_is_probably_a_slip_gets_a_warning() {
 }
 
 #[test]
+fn a_last_row_of_sums_is_no_prop_but_one_that_is_only_named_so_is() {
+    let count = |last: &str| {
+        let text = format!("name;x;y;z\noak;1,5;2;3\nelm;10;0;4\n{last}\n;;;\n");
+        read(&text).unwrap().props.len()
+    };
+    assert_eq!(count("Total;11,5;;7"), 2);
+    assert_eq!([count("Total;40;2;7"), count("fir;11,5;2;7")], [3, 3]);
+}
+
+#[test]
 fn a_declared_decimal_mark_settles_what_is_otherwise_refused() {
     let text = "x\ty\tz\n1,234\t0\t5";
     assert!(read(text).unwrap_err().contains("two ways"));

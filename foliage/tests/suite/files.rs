@@ -152,6 +152,7 @@ fn a_bad_table_is_refused_with_its_line_and_value() {
         ("P\n\"(1,5, 2, 3)\"", "has 4 numbers"),
         ("x,y,z,qx,qy,qz,qw\n1,2,3,0,90,0,1", "not a quaternion"),
         ("x,y,z,Nx,Ny,Nz\n1,2,3,1,,0", "Ny: it is empty"),
+        ("x,y,z,yaw (rad)\n1,2,3,1.5", ":1: yaw (rad): its unit"),
         ("x;y;z\n1,234;5;6", "two ways"),
         ("x,y,z\n1e300,2,3", ":2: position"),
     ] {

@@ -69,6 +69,25 @@ impl<C: Column> Header<C> {
                 return Err(Fault::new(self.line, title, message));
             }
         }
+        self.check_units()
+    }
+
+    /// To pass over `yaw (rad)` as an unknown column would leave every row unturned.
+    fn check_units(&self) -> Result<(), Fault> {
+        let bare = |(title, column): (&String, &Option<C>)| match title.split_once(['(', '[']) {
+            Some((stem, _)) if column.is_none() => stem.to_owned(),
+            _ => title.clone(),
+        };
+        let titles = || self.titles.iter().zip(&self.columns);
+        let meanings = C::of_titles(&Vec::from_iter(titles().map(bare))).unwrap_or_default();
+        for ((title, column), meaning) in titles().zip(meanings) {
+            if column.is_none()
+                && meaning.is_some_and(|it| it.is_numeric() && self.place(it).is_none())
+            {
+                let message = "its unit is not one that is read; use metres and degrees";
+                return Err(Fault::new(self.line, title, message));
+            }
+        }
         Ok(())
     }
 

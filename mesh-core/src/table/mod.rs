@@ -3,6 +3,7 @@
 
 mod header;
 mod number;
+mod totals;
 
 use std::borrow::Cow;
 use std::fmt::Display;
@@ -72,6 +73,7 @@ pub struct Table<'a, C> {
     text: Cow<'a, str>,
     header: Header<C>,
     notation: Notation,
+    totals_line: Option<u64>,
 }
 
 impl<'a, C: Column> Table<'a, C> {
@@ -88,10 +90,12 @@ impl<'a, C: Column> Table<'a, C> {
             Ok(!evidence.is_settled())
         })?;
         let notation = evidence.notation(decimal, header.delimiter);
+        let totals_line = totals::line(&text, &header, notation);
         Ok(Self {
             text,
             header,
             notation,
+            totals_line,
         })
     }
 
@@ -125,7 +129,7 @@ impl<'a, C: Column> Table<'a, C> {
         self.header.place(column).is_some()
     }
 
-    /// Visits each row below the header that holds something.
+    /// Visits each row below the header that holds something, less a last row of sums.
     ///
     /// # Errors
     /// If a row is malformed, or `visit` fails.
@@ -134,6 +138,9 @@ impl<'a, C: Column> Table<'a, C> {
         mut visit: impl FnMut(&Row<'_, C>) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         each_record(&self.text, &self.header, |line, record| {
+            if Some(line) == self.totals_line {
+                return Ok(false);
+            }
             visit(&Row {
                 line,
                 record,
