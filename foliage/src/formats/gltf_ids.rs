@@ -20,7 +20,8 @@ pub(super) fn assign(extras: &Value, children: &[&Node]) -> Vec<Option<usize>> {
         let mut pairs = found.iter().zip(order);
         pairs.all(|(found, &expected)| found.is_none_or(|found| found == expected))
     };
-    let as_listed = (children.len() == count).then(|| Vec::from_iter(0..count));
+    // Editors put new nodes last, where they find no id.
+    let as_listed = (children.len() >= count).then(|| Vec::from_iter(0..children.len()));
     let mut orders = [by_name(count, children), as_listed].into_iter().flatten();
     if let Some(order) = orders.find(is_borne_out) {
         found = order.into_iter().map(Some).collect();

@@ -63,3 +63,14 @@ fn a_plant_that_cannot_be_told_never_takes_anothers_id() {
     assert!(ids(&scene).iter().all(|&id| id > 4));
     assert!(read(&scene).warnings[0].contains("4 plants under the node \"pine\""));
 }
+
+#[test]
+fn an_added_node_gets_a_new_id_and_the_others_keep_theirs() {
+    for mut scene in [scene(), without_places(scene())] {
+        let mut copy = scene.nodes[1].clone();
+        copy.local[3][2] = 3.0;
+        scene.add_node(copy);
+        let ids = ids(&scene);
+        assert!(ids[..5] == [0, 1, 2, 3, 4] && ids[5] > 4, "{ids:?}");
+    }
+}
