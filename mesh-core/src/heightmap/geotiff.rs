@@ -117,7 +117,7 @@ pub(super) fn read(
     each_kind!(&mut tile.samples, values => layout.decode(&mut tiff, values, &mut tile.voids, unstored))?;
     let mask = open(source, length, Image::Mask)
         .and_then(|mask| mask.map_or(Ok(()), |mut mask| apply_mask(&mut mask, length, &mut tile)));
-    mask.map_err(|error| error.within("after the first image"))?;
+    mask.map_err(|error| error.within("its mask"))?;
     Ok((tile, metadata))
 }
 

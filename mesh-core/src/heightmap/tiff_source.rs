@@ -61,13 +61,17 @@ impl<'a> TiffSource<'a> {
         tiff.seek(SeekFrom::Start(word as u64))?;
         let mut directory = tiff.number(word)?;
         for index in 0..MAX_IMAGES {
-            let subfile_type = tiff.scan(directory, word)?;
+            let subfile_type = match tiff.scan(directory, word) {
+                // Some writers leave junk where the link to a next image goes, which GDAL ignores.
+                Err(_) if index > 0 => break,
+                scanned => scanned?,
+            };
             if image == Image::First || index > 0 && subfile_type == FULL_SIZE_MASK {
                 tiff.patch(word as u64, word, directory);
                 tiff.rewind()?;
                 return Ok(Some(tiff));
             }
-            directory = tiff.number(word)?;
+            directory = tiff.number(word).unwrap_or(0);
             if directory == 0 {
                 break;
             }

@@ -17,12 +17,15 @@ struct Node<'a> {
 impl<'a> Node<'a> {
     /// Reads from just after the opening bracket, and leaves `rest` after the closing one.
     fn parse(keyword: &str, rest: &mut &'a str, depth: usize) -> Option<Self> {
+        if depth == MAX_DEPTH {
+            return None;
+        }
         let mut node = Self {
             keyword: keyword.trim().to_lowercase(),
             values: Vec::new(),
             children: Vec::new(),
         };
-        while depth < MAX_DEPTH {
+        loop {
             let at = rest.find(['"', ',', '[', '(', ']', ')'])?;
             let (word, mark) = (rest[..at].trim(), rest.as_bytes()[at]);
             *rest = &rest[at + 1..];
@@ -39,7 +42,6 @@ impl<'a> Node<'a> {
                 return Some(node);
             }
         }
-        None
     }
 
     fn child(&self, keywords: &[&str]) -> Option<&Self> {

@@ -103,3 +103,11 @@ fn textures_named_on_another_machine_are_found() {
         ["png", "tga"]
     );
 }
+
+#[test]
+fn a_model_in_utf_16_with_no_byte_order_mark_is_refused_rather_than_empty() {
+    assert_refused(
+        read("a.obj", b"v\0 \x000\0"),
+        &["a.obj", "save it as UTF-8"],
+    );
+}

@@ -107,3 +107,11 @@ fn padding_counts_against_the_limit_on_what_is_unpacked() {
     let file = Tiff::new([1, 1000], &[0; 1 << 20]).tiled([1 << 20, 1], 1000);
     assert_refused(file.read(), &["a.tif", "far more data"]);
 }
+
+#[test]
+fn a_broken_link_to_a_next_image_does_not_spoil_the_first() {
+    let mut bytes = Tiff::new([2, 1], &[3, 200]).bytes();
+    *bytes.last_mut().unwrap() = 0x7f;
+    let field = heightmap::read_bytes("a.tif", &bytes, &Settings::default()).unwrap();
+    assert_eq!(field.range(), [3.0, 200.0]);
+}

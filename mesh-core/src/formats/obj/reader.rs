@@ -17,6 +17,11 @@ pub(in crate::formats) fn read(bytes: &[u8], sides: &mut SideFiles<'_>) -> Resul
         sides.warn("the file is empty");
     }
     let text = decode_text(bytes);
+    if text.bytes().take(2).any(|byte| byte == 0) {
+        return Err(Error::invalid(
+            "it is not text, or is UTF-16 with no byte order mark; save it as UTF-8",
+        ));
+    }
     let mut lines = Lines::new(&text);
     let mut file = Statements::default();
     let mut joined = String::new();
