@@ -33,13 +33,13 @@ impl<C: Column> Header<C> {
                 return header.check().map(|()| header);
             }
         }
-        let message = match end < text.len() {
-            true => format!(
-                "in the first {} lines, {}",
-                MAX_TITLE_LINES + 1,
-                C::NO_HEADER
-            ),
-            false => C::NO_HEADER.to_owned(),
+        let message = if text.contains('\0') {
+            "it is not text, or is UTF-16 with no byte order mark; save it as UTF-8".to_owned()
+        } else if end < text.len() {
+            let lines = MAX_TITLE_LINES + 1;
+            format!("in the first {lines} lines, {}", C::NO_HEADER)
+        } else {
+            C::NO_HEADER.to_owned()
         };
         Err(Fault::new(1, "", message))
     }
@@ -66,6 +66,25 @@ impl<C: Column> Header<C> {
                     "it means the same as the earlier column {:?}",
                     self.title(column)
                 );
+                return Err(Fault::new(self.line, title, message));
+            }
+        }
+        self.check_units()
+    }
+
+    /// To pass over `yaw (rad)` as an unknown column would leave every row unturned.
+    fn check_units(&self) -> Result<(), Fault> {
+        let bare = |(title, column): (&String, &Option<C>)| match title.split_once(['(', '[']) {
+            Some((stem, _)) if column.is_none() => stem.to_owned(),
+            _ => title.clone(),
+        };
+        let titles = || self.titles.iter().zip(&self.columns);
+        let meanings = C::of_titles(&Vec::from_iter(titles().map(bare))).unwrap_or_default();
+        for ((title, column), meaning) in titles().zip(meanings) {
+            if column.is_none()
+                && meaning.is_some_and(|it| it.is_numeric() && self.place(it).is_none())
+            {
+                let message = "its unit is not one that is read; use metres and degrees";
                 return Err(Fault::new(self.line, title, message));
             }
         }
