@@ -1,11 +1,18 @@
-//! Every row under criterion, for its statistics and its saved baselines.
+//! Every row under criterion, for its statistics and its saved baselines. A row with several inputs
+//! gives their sum.
 
 use std::{cell::LazyCell, time::Duration};
 
 use criterion::{Criterion, SamplingMode};
-use openacre_benches::{ROWS, Side};
+use openacre_benches::ROWS;
 
 fn main() {
+    // Some rows start this program again, to time a process's first use of something.
+    if let [_, flag, role, path] = &std::env::args().collect::<Vec<_>>()[..]
+        && flag == "--subject"
+    {
+        return openacre_benches::memory::be_subject(role, path.as_ref());
+    }
     let mut criterion = Criterion::default()
         .sample_size(10)
         .warm_up_time(Duration::from_millis(500))
@@ -14,16 +21,18 @@ fn main() {
         let mut group = criterion.benchmark_group(row.name);
         group.sampling_mode(SamplingMode::Flat);
         // Inputs take seconds to build, so a row that the filter leaves out builds none.
-        let mut sides = LazyCell::new(row.prepare);
+        let mut inputs = LazyCell::new(row.prepare);
         for name in ["baseline", "ours"] {
             group.bench_function(name, |bencher| {
-                let sides = &mut *sides;
-                let side: &mut Side = if name == "ours" {
-                    &mut sides.ours
-                } else {
-                    &mut sides.baseline
+                let inputs = &mut *inputs;
+                let mut round = || -> Duration {
+                    let times = inputs.iter_mut().map(|sides| match name {
+                        "ours" => (sides.ours)(),
+                        _ => (sides.baseline)(),
+                    });
+                    times.sum()
                 };
-                bencher.iter_custom(|rounds| (0..rounds).map(|_| side()).sum());
+                bencher.iter_custom(|rounds| (0..rounds).map(|_| round()).sum());
             });
         }
         group.finish();

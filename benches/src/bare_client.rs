@@ -1,4 +1,4 @@
-//! The binary protocol over a blocking socket, with nothing between it and the clock.
+//! The protocol over a blocking socket, with nothing between it and the clock.
 
 use std::{
     io::{Read, Write},
@@ -7,11 +7,12 @@ use std::{
 };
 
 use openacre_protocol::{
-    Ack, ClientMessage, Decoder, Form, Hello, Observer, ServerMessage, edit::Edit,
+    Ack, ClientMessage, Decoder, Form, Hello, Observer, ServerMessage, Synced, edit::Edit,
 };
 
 pub(crate) struct BareClient {
     stream: TcpStream,
+    form: Form,
     decoder: Decoder,
     unsent: Vec<u8>,
     scratch: Vec<u8>,
@@ -28,28 +29,36 @@ pub(crate) fn dial(address: &str) -> TcpStream {
 
 impl BareClient {
     pub(crate) fn connect(address: &str) -> Self {
-        let mut unsent = Form::Binary.opening().to_vec();
-        Form::Binary.encode(&ClientMessage::Hello(Hello::default()), &mut unsent);
+        Self::with(address, Hello::default(), Form::Binary)
+    }
+
+    pub(crate) fn with(address: &str, hello: Hello, form: Form) -> Self {
+        let mut unsent = form.opening().to_vec();
+        form.encode(&ClientMessage::Hello(hello), &mut unsent);
         let mut client = Self {
             stream: dial(address),
-            decoder: Decoder::new(Form::Binary),
+            form,
+            decoder: Decoder::new(form),
             unsent,
             scratch: vec![0; 16 << 10],
         };
-        // The daemon drops a peer that stays silent, as one does while the baseline bakes.
+        // The daemon drops a peer that stays silent, as one does while a world is baked.
         client.flush();
         client
     }
 
     pub(crate) fn place(&mut self, id: &str, position: [f64; 3]) {
-        Form::Binary.encode(
-            &ClientMessage::Observer(Observer::new(id, position)),
-            &mut self.unsent,
-        );
+        self.observe(Observer::new(id, position));
+    }
+
+    pub(crate) fn observe(&mut self, observer: Observer) {
+        self.form
+            .encode(&ClientMessage::Observer(observer), &mut self.unsent);
     }
 
     pub(crate) fn edit(&mut self, edit: Edit) {
-        Form::Binary.encode(&ClientMessage::Edit(edit.into()), &mut self.unsent);
+        self.form
+            .encode(&ClientMessage::Edit(edit.into()), &mut self.unsent);
         self.flush();
     }
 
@@ -75,21 +84,26 @@ impl BareClient {
                 ServerMessage::Error(fault) => panic!("{fault}"),
                 _ => return message,
             };
-            Form::Binary.encode(&ClientMessage::Ack(Ack::new(ticket)), &mut self.unsent);
+            self.form
+                .encode(&ClientMessage::Ack(Ack::new(ticket)), &mut self.unsent);
             return message;
+        }
+    }
+
+    pub(crate) fn sync(&mut self) -> Synced {
+        self.form.encode(&ClientMessage::Sync, &mut self.unsent);
+        self.flush();
+        loop {
+            if let ServerMessage::Synced(status) = self.receive() {
+                return status;
+            }
         }
     }
 
     /// Acks until the daemon is idle, checks that all in range is active, and returns how many cells are.
     pub(crate) fn settle(&mut self) -> u64 {
         loop {
-            Form::Binary.encode(&ClientMessage::Sync, &mut self.unsent);
-            self.flush();
-            let status = loop {
-                if let ServerMessage::Synced(status) = self.receive() {
-                    break status;
-                }
-            };
+            let status = self.sync();
             if status.idle {
                 assert!(status.ready);
                 return status.active_cells;

@@ -5,6 +5,7 @@
 //! runs the same rows under criterion.
 
 mod bare_client;
+mod cpp_manifold;
 pub mod memory;
 mod rows;
 mod sizing;
@@ -14,32 +15,53 @@ mod worlds;
 use std::time::{Duration, Instant};
 
 use openacre_benches_recast::{levels, recast};
-pub use rows::ROWS;
+pub use rows::{ROWS, TIMINGS};
 
-/// One comparison.
+/// One comparison, on one input or several.
 #[derive(Debug)]
 pub struct Row {
-    /// Such as `cell.cold`.
+    /// Such as `nav.build`.
     pub name: &'static str,
-    /// The least that the baseline's time divided by ours should be.
+    /// The least that the baseline's time divided by ours should be; over several inputs, the geometric mean.
     pub target: f64,
+    /// The name and the target of the lowest input's ratio, if that is a row too.
+    pub worst: Option<(&'static str, f64)>,
     /// How many times each side is run.
     pub rounds: usize,
     /// Builds the inputs, and checks both sides' results.
-    pub prepare: fn() -> Sides,
+    pub prepare: fn() -> Vec<Sides>,
+}
+
+/// Work that is timed alone, since nothing else does the same.
+#[derive(Debug)]
+pub struct Timing {
+    /// Such as `live.edit`.
+    pub name: &'static str,
+    /// How many times each part is run.
+    pub rounds: usize,
+    /// Builds the inputs, and checks the results.
+    pub prepare: fn() -> Vec<Named>,
 }
 
 /// Does one round, and returns the time for one unit of work in it.
 pub type Side = Box<dyn FnMut() -> Duration>;
+/// With what to call it.
+pub type Named = (&'static str, Side);
 
-/// The contenders of one row.
+/// The contenders on one input.
 pub struct Sides {
-    /// What a competent engineer would write without Openacre, or the hardware's limit.
+    /// Empty if the row has only one.
+    pub input: String,
+    /// The fastest thing that a competent engineer would use or write in an afternoon, or the hardware's limit.
     pub baseline: Side,
     /// Openacre.
     pub ours: Side,
     /// Further things to time and report beside them.
-    pub asides: Vec<(&'static str, Side)>,
+    pub asides: Vec<Named>,
+}
+
+fn named(name: &'static str, side: impl FnMut() -> Duration + 'static) -> Named {
+    (name, Box::new(side))
 }
 
 impl Sides {
@@ -48,19 +70,25 @@ impl Sides {
         ours: impl FnMut() -> Duration + 'static,
     ) -> Self {
         Self {
+            input: String::new(),
             baseline: Box::new(baseline),
             ours: Box::new(ours),
             asides: Vec::new(),
         }
     }
 
+    fn on(self, input: impl Into<String>) -> Self {
+        let input = input.into();
+        Self { input, ..self }
+    }
+
     fn beside(mut self, name: &'static str, side: impl FnMut() -> Duration + 'static) -> Self {
-        self.asides.push((name, Box::new(side)));
+        self.asides.push(named(name, side));
         self
     }
 
     /// The baseline, ours, then the asides.
-    pub fn into_named(self) -> Vec<(&'static str, Side)> {
+    pub fn into_named(self) -> Vec<Named> {
         [("baseline", self.baseline), ("ours", self.ours)]
             .into_iter()
             .chain(self.asides)
@@ -68,23 +96,16 @@ impl Sides {
     }
 }
 
-impl Row {
-    /// Each side's median, with the sides taking turns so that noise falls on all alike.
-    pub fn measure(&self) -> Vec<(&'static str, Duration)> {
-        let mut sides = (self.prepare)().into_named();
-        let mut times = vec![Vec::new(); sides.len()];
-        for _ in 0..self.rounds {
-            sides
-                .iter_mut()
-                .zip(&mut times)
-                .for_each(|((_, side), times)| times.push(side()));
+/// Each side's median, with the sides taking turns so that noise falls on all alike.
+pub fn measure(mut sides: Vec<Named>, rounds: usize) -> Vec<(&'static str, Duration)> {
+    let mut times = vec![Vec::new(); sides.len()];
+    for _ in 0..rounds {
+        for ((_, side), times) in sides.iter_mut().zip(&mut times) {
+            times.push(side());
         }
-        sides
-            .iter()
-            .zip(times)
-            .map(|((name, _), times)| (*name, median(times)))
-            .collect()
     }
+    let names = sides.iter().map(|(name, _)| *name);
+    names.zip(times.into_iter().map(median)).collect()
 }
 
 fn median(mut times: Vec<Duration>) -> Duration {

@@ -74,6 +74,9 @@ pub fn be_subject(role: &str, path: &Path) {
         worlds::bake(path, &path.join("out"), 2);
         return;
     }
+    if role == "scatter" {
+        return foliage::print_first_scatter();
+    }
     if role == "mesh" {
         let (positions, triangles) = mesh::lumpy_torus();
         let (mesh, _) = Mesh::build(positions, triangles).unwrap();

@@ -2,8 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
-use manifold_rust::manifold::Manifold;
-use manifold_rust::types::{Error, MeshGL64};
+use manifold_rust::types::MeshGL64;
 use openacre_ops::Mesh;
 
 #[derive(Clone, Default)]
@@ -125,17 +124,12 @@ impl Solid {
             ..MeshGL64::default()
         }
     }
-
-    pub(crate) fn peer(&self) -> Manifold {
-        let peer = Manifold::from_mesh_gl64(&self.peer_arrays());
-        assert_eq!(peer.status(), Error::NoError);
-        peer
-    }
 }
 
 #[cfg(test)]
 mod tests {
-    use manifold_rust::types::OpType;
+    use manifold_rust::manifold::Manifold;
+    use manifold_rust::types::{Error, OpType};
     use openacre_ops::{Operation, boolean};
 
     use super::*;
@@ -145,6 +139,14 @@ mod tests {
         (Operation::Difference, OpType::Subtract),
         (Operation::Intersection, OpType::Intersect),
     ];
+
+    impl Solid {
+        fn peer(&self) -> Manifold {
+            let peer = Manifold::from_mesh_gl64(&self.peer_arrays());
+            assert_eq!(peer.status(), Error::NoError);
+            peer
+        }
+    }
 
     fn primitive(random: &mut fastrand::Rng, on_lattice: bool) -> Solid {
         if on_lattice {

@@ -20,6 +20,11 @@ pub(crate) fn scratch_folder() -> TempDir {
     tempfile::tempdir_in(std::env::current_exe().unwrap().parent().unwrap()).unwrap()
 }
 
+/// In memory, so that a figure is not the disk's. Elsewhere than on Linux, it is only the usual one.
+pub(crate) fn memory_folder() -> TempDir {
+    tempfile::tempdir_in("/dev/shm").unwrap_or_else(|_| scratch_folder())
+}
+
 /// Rolling ground with a little noise, in centimetres.
 pub(crate) fn hills(side: usize) -> Vec<u16> {
     let mut random = fastrand::Rng::with_seed(1);
@@ -69,14 +74,20 @@ pub(crate) fn square_bounds(x: i32, z: i32) -> Bounds {
 
 /// `side` by `side` cells of 64 m and 256 bytes, for what depends on their number alone.
 pub(crate) fn small_cells(side: i32) -> TempDir {
+    small_cells_and(side, |_, _| {})
+}
+
+/// As [`small_cells`], with whatever `add` writes.
+pub(crate) fn small_cells_and(side: i32, add: impl Fn(&WorldWriter, &worldpart::Grid)) -> TempDir {
     let (folder, grid) = (
         scratch_folder(),
         worldpart::Grid::new("near", CELL_SIZE, RANGE),
     );
     let (id, writer) = (
         grid.id(),
-        WorldWriter::open(folder.path(), &[grid]).unwrap(),
+        WorldWriter::open(folder.path(), std::slice::from_ref(&grid)).unwrap(),
     );
+    add(&writer, &grid);
     let build = |key: CellKey| {
         let bounds = square_bounds(key.x, key.z);
         let mut cell = CellBuilder::new(key, bounds.min, bounds);
@@ -101,10 +112,7 @@ pub(crate) fn small_cells(side: i32) -> TempDir {
             })
             .unwrap();
     }
-    assert_eq!(
-        writer.commit().unwrap().world.cell_count(),
-        (side * side) as u64
-    );
+    assert!(writer.commit().unwrap().world.cell_count() >= (side * side) as u64);
     folder
 }
 

@@ -3,8 +3,8 @@
 use std::{
     error::Error,
     fs::File,
-    io::{self, Write},
-    path::PathBuf,
+    io::{self, Read, Write},
+    path::{Path, PathBuf},
     time::Duration,
 };
 
@@ -133,7 +133,8 @@ impl TraceFlag {
         let Some(path) = &self.trace else {
             return Ok((None, None));
         };
-        let file = File::create(path).map_err(|cause| format!("{}: {cause}", path.display()))?;
+        let file =
+            create(path, "[\n{\"").map_err(|cause| format!("{}: {cause}", path.display()))?;
         let builder = tracing_chrome::ChromeLayerBuilder::new().include_locations(false);
         let (layer, guard) = builder
             .writer(Unfailing(Some(file)))
@@ -141,6 +142,23 @@ impl TraceFlag {
             .build();
         Ok((Some(layer), Some(guard)))
     }
+}
+
+/// Replaces only an earlier file of the same kind, which starts with `opening`, so that a slip cannot
+/// destroy a world file, a manifest or a token.
+fn create(path: &Path, opening: &str) -> io::Result<File> {
+    let mut start = Vec::new();
+    if path.is_file() {
+        File::open(path)?
+            .take(opening.len() as u64)
+            .read_to_end(&mut start)?;
+    }
+    if !opening.as_bytes().starts_with(&start) {
+        return Err(io::Error::other(
+            "it is a file of another kind; remove it, or choose another name",
+        ));
+    }
+    File::create(path)
 }
 
 /// A full disk ends the trace, where it would otherwise end the program.
@@ -215,7 +233,7 @@ impl Flags {
             .map(|it| server.inspect(it))
             .transpose()?;
         if let Some(path) = &self.record {
-            let started = File::create(path).and_then(|file| server.record(file));
+            let started = create(path, "openacre-recording ").and_then(|file| server.record(file));
             started.map_err(|cause| format!("{}: cannot record: {cause}", path.display()))?;
         }
         stop_on_signals(server.handle())?;

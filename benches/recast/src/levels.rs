@@ -1,6 +1,6 @@
 //! The levels that navmeshes are measured on: Recast's own three, and a terrain with boxes.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use openacre_mesh_core::formats;
 use openacre_navmesh::NavMesh;
@@ -15,6 +15,8 @@ pub struct Level {
     pub triangles: Vec<[u32; 3]>,
     /// The cells along a side of Recast's tiles; `None` where it builds one mesh.
     pub recast_tile_cells: Option<i32>,
+    /// The cells and the agent that it is meant for.
+    pub settings: Settings,
 }
 
 impl Level {
@@ -31,12 +33,46 @@ impl Level {
             .find(|file| file.exists());
         let file =
             file.unwrap_or_else(|| panic!("set OPENACRE_DATA to a folder that has nav/{name}.obj"));
-        let mesh = formats::read(&file).unwrap().flatten().unwrap();
+        Self::read(&file)
+    }
+
+    /// The whole scene in a model file.
+    fn read(file: &Path) -> Self {
+        let mesh = formats::read(file).unwrap().flatten().unwrap();
         Self {
             positions: mesh.positions,
             triangles: mesh.triangles,
             recast_tile_cells: None,
+            settings: Settings::default(),
         }
+    }
+
+    /// Godot's demo town, with its ground of 2 km cut down to what stands on it. `None` without the real data.
+    pub fn truck_town() -> Option<Self> {
+        let mut level = Self::read(&data_file("meshes/truck_town/town_model.gltf")?);
+        for axis in [0, 2] {
+            let town = level
+                .positions
+                .iter()
+                .map(|it| it[axis].abs())
+                .filter(|&it| it < 1000.0);
+            let reach = town.fold(0.0, f64::max);
+            (level.positions.iter_mut()).for_each(|it| it[axis] = it[axis].clamp(-reach, reach));
+        }
+        Some(level)
+    }
+
+    /// Godot's curved walkway, with its own small agent. `None` without the real data.
+    pub fn godot_level() -> Option<Self> {
+        let mut level = Self::read(&data_file("nav/godot_level.obj")?);
+        let settings = &mut level.settings;
+        (settings.cell_size, settings.cell_height) = (0.15, 0.1);
+        (
+            settings.agent_radius,
+            settings.agent_height,
+            settings.agent_climb,
+        ) = (0.3, 1.8, 0.5);
+        Some(level)
     }
 
     /// The height of the terrain's ground.
@@ -110,6 +146,7 @@ impl Level {
             positions,
             triangles,
             recast_tile_cells: Some(64),
+            settings: Settings::default(),
         }
     }
 
@@ -121,6 +158,16 @@ impl Level {
             .unwrap();
         build(&geometry, settings).unwrap()
     }
+}
+
+/// A file of the real data, which is not ours to ship. `None`, with a warning, if it is not there.
+pub fn data_file(name: &str) -> Option<PathBuf> {
+    let folder = std::env::var_os("OPENACRE_DATA").unwrap_or("../shared/data".into());
+    let file = Some(Path::new(&folder).join(name)).filter(|it| it.exists());
+    if file.is_none() {
+        eprintln!("warning: {name} is left out; set OPENACRE_DATA to a folder that has it");
+    }
+    file
 }
 
 fn folders() -> impl Iterator<Item = PathBuf> {

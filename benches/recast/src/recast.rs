@@ -5,19 +5,18 @@ use recastnavigation_rs::recast::*;
 
 use crate::levels::Level;
 
-const CELL_SIZE: f32 = 0.3;
-const CELL_HEIGHT: f32 = 0.2;
-/// The agent in cells: 2 m high, 0.9 m of climb and 0.6 m in radius.
-const HEIGHT: i32 = 10;
-const CLIMB: i32 = 4;
-const RADIUS: i32 = 2;
-
 /// A level in the types that Recast takes.
 #[derive(Clone, Debug)]
 pub struct Recast {
     positions: Vec<[f32; 3]>,
     triangles: Vec<[i32; 3]>,
     tile_cells: Option<i32>,
+    cell_size: f32,
+    cell_height: f32,
+    /// The agent, in cells.
+    height: i32,
+    climb: i32,
+    radius: i32,
 }
 
 /// A box of voxels, of which `border` on each side are only looked at.
@@ -32,7 +31,21 @@ struct Field {
 impl Recast {
     /// Converts the arrays, which is not part of any timing.
     pub fn new(level: &Level) -> Self {
+        let flags = option_env!("CXXFLAGS").unwrap_or_default();
+        if !flags.contains("RC_DISABLE_ASSERTS") {
+            eprintln!(
+                "warning: Recast has its asserts on; add -DNDEBUG -DRC_DISABLE_ASSERTS to CXXFLAGS"
+            );
+        }
+        let settings = &level.settings;
+        // A whole number of cells must not be rounded the wrong way.
+        let cells_up = |metres: f64, cell: f64| (metres / cell - 1e-6).ceil() as i32;
         Self {
+            cell_size: settings.cell_size as f32,
+            cell_height: settings.cell_height as f32,
+            height: cells_up(settings.agent_height, settings.cell_height),
+            climb: (settings.agent_climb / settings.cell_height + 1e-6) as i32,
+            radius: cells_up(settings.agent_radius, settings.cell_size),
             positions: level
                 .positions
                 .iter()
@@ -47,10 +60,18 @@ impl Recast {
         }
     }
 
+    /// The cells along a side of its tiles; `None` for one mesh.
+    pub fn with_tile_cells(&self, tile_cells: Option<i32>) -> Self {
+        Self {
+            tile_cells,
+            ..self.clone()
+        }
+    }
+
     /// From triangles to a mesh that Detour can query, with watershed regions.
     pub fn build(&self) -> DtNavMesh {
         let (min, max) = rc_calc_bounds(&self.positions);
-        let (width, depth) = rc_calc_grid_size(&min, &max, CELL_SIZE);
+        let (width, depth) = rc_calc_grid_size(&min, &max, self.cell_size);
         let Some(cells) = self.tile_cells else {
             let field = Field {
                 tile: [0, 0],
@@ -62,9 +83,9 @@ impl Recast {
             return DtNavMesh::with_data(self.build_field(&field, &self.triangles).unwrap())
                 .unwrap();
         };
-        let (border, side) = (RADIUS + 3, cells as f32 * CELL_SIZE);
+        let (border, side) = (self.radius + 3, cells as f32 * self.cell_size);
         let (margin, counts) = (
-            border as f32 * CELL_SIZE,
+            border as f32 * self.cell_size,
             [width, depth].map(|all| (all + cells - 1) / cells),
         );
         // Binning once is faster than the demo's tree of chunks.
@@ -119,8 +140,8 @@ impl Recast {
             depth,
             &field.min,
             &field.max,
-            CELL_SIZE,
-            CELL_HEIGHT,
+            self.cell_size,
+            self.cell_height,
         )
         .unwrap();
         rc_mark_walkable_triangles(context, 45.0, &self.positions, triangles, &mut areas).unwrap();
@@ -130,17 +151,18 @@ impl Recast {
             triangles,
             &areas,
             &mut solid,
-            CLIMB,
+            self.climb,
         )
         .unwrap();
-        rc_filter_low_hanging_walkable_obstacles(context, CLIMB, &mut solid);
-        rc_filter_ledge_spans(context, HEIGHT, CLIMB, &mut solid);
-        rc_filter_walkable_low_height_spans(context, HEIGHT, &mut solid);
+        rc_filter_low_hanging_walkable_obstacles(context, self.climb, &mut solid);
+        rc_filter_ledge_spans(context, self.height, self.climb, &mut solid);
+        rc_filter_walkable_low_height_spans(context, self.height, &mut solid);
 
         let mut floors = RcCompactHeightfield::new();
-        rc_build_compact_heightfield(context, HEIGHT, CLIMB, &solid, &mut floors).unwrap();
+        rc_build_compact_heightfield(context, self.height, self.climb, &solid, &mut floors)
+            .unwrap();
         drop((solid, areas));
-        rc_erode_walkable_area(context, RADIUS, &mut floors).unwrap();
+        rc_erode_walkable_area(context, self.radius, &mut floors).unwrap();
         rc_build_distance_field(context, &mut floors).unwrap();
         rc_build_regions(context, &mut floors, field.border, 8 * 8, 20 * 20).unwrap();
 
@@ -156,8 +178,8 @@ impl Recast {
             context,
             &polygons,
             &floors,
-            6.0 * CELL_SIZE,
-            CELL_HEIGHT,
+            6.0 * self.cell_size,
+            self.cell_height,
             &mut detail,
         )
         .unwrap();
@@ -172,15 +194,15 @@ impl Recast {
             detail_meshes: Some(detail.meshes()),
             detail_verts: Some(detail.verts()),
             detail_tris: Some(detail.tris()),
-            walkable_height: 2.0,
-            walkable_radius: 0.6,
-            walkable_climb: 0.9,
+            walkable_height: self.height as f32 * self.cell_height,
+            walkable_radius: self.radius as f32 * self.cell_size,
+            walkable_climb: (self.climb as f32 + 0.5) * self.cell_height,
             tile_x: field.tile[0],
             tile_y: field.tile[1],
             bmin: polygons.bmin,
             bmax: polygons.bmax,
-            cs: CELL_SIZE,
-            ch: CELL_HEIGHT,
+            cs: self.cell_size,
+            ch: self.cell_height,
             build_bv_tree: true,
             ..Default::default()
         };
@@ -223,6 +245,12 @@ impl Detour {
 
     /// `findPath` and then `findStraightPath`; `None` if the end cannot be reached.
     pub fn path(&mut self, start: Place, end: Place) -> Option<&[[f32; 3]]> {
+        let (is_complete, corners) = self.path_towards(start, end)?;
+        is_complete.then_some(corners)
+    }
+
+    /// Whether the end is reached, and the path to it or else to as near as can be.
+    pub fn path_towards(&mut self, start: Place, end: Place) -> Option<(bool, &[[f32; 3]])> {
         let count = self
             .query
             .find_path(
@@ -234,8 +262,7 @@ impl Detour {
                 &mut self.corridor,
             )
             .ok()?;
-        let corridor =
-            Some(&self.corridor[..count]).filter(|corridor| corridor.last() == Some(&end.0))?;
+        let corridor = &self.corridor[..count];
         let options = DtStraightPathOptions::default();
         let count = self.query.find_straight_path(
             &start.1,
@@ -246,7 +273,10 @@ impl Detour {
             None,
             options,
         );
-        Some(&self.corners[..count.unwrap()])
+        Some((
+            corridor.last() == Some(&end.0),
+            &self.corners[..count.unwrap()],
+        ))
     }
 
     /// The corners of every ground polygon.

@@ -1,4 +1,4 @@
-//! Whole bakes of terrain, from the world file to a synced folder.
+//! Whole bakes of terrain, from the world file to a folder in memory.
 
 use std::{rc::Rc, time::Duration};
 
@@ -10,16 +10,13 @@ use crate::{Sides, time, worlds};
 pub(crate) const SIDES: [usize; 2] = [2049, 6477];
 
 fn timed_bake(source: &TempDir, threads: usize) -> Duration {
-    let into = worlds::scratch_folder();
+    let into = worlds::memory_folder();
     time(|| worlds::bake(source.path(), into.path(), threads))
 }
 
 pub(super) fn scale() -> Sides {
     let [small, large] = SIDES.map(|side| {
-        let (source, into) = (
-            worlds::terrain_source(side, "r16"),
-            worlds::scratch_folder(),
-        );
+        let (source, into) = (worlds::terrain_source(side, "r16"), worlds::memory_folder());
         let report = worlds::bake(source.path(), into.path(), 1).verify(drop);
         assert!(report.is_whole() && report.cells == ((side - 1).div_ceil(32) as u64).pow(2));
         source
@@ -34,7 +31,7 @@ pub(super) fn threads() -> Sides {
     let [raw, png] =
         ["r16", "png"].map(|extension| Rc::new(worlds::terrain_source(4097, extension)));
     let hashes = [(&raw, 1), (&raw, 2), (&png, 2)].map(|(source, threads)| {
-        worlds::bake(source.path(), worlds::scratch_folder().path(), threads).hash()
+        worlds::bake(source.path(), worlds::memory_folder().path(), threads).hash()
     });
     assert_eq!(hashes, [hashes[0]; 3]);
     let side = |source: &Rc<TempDir>, threads| {

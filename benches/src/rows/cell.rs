@@ -1,7 +1,7 @@
 //! Loading cells, warm and cold. Times are for one cell.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::BTreeSet,
     fs::{self, File},
     path::Path,
     rc::Rc,
@@ -19,7 +19,7 @@ use openacre_worldpart::{
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use crate::{Sides, time, worlds};
+use crate::{Named, Side, Sides, time, worlds};
 
 const PAGE: usize = 4096;
 
@@ -57,10 +57,7 @@ impl Cells {
         for extent in &self.extents {
             let bytes = extent.map(&storage).unwrap();
             assert!(!pages_in || bytes.page_in());
-            let cell = CellView::new(&bytes).unwrap();
-            let drawing =
-                Drawing::open(|tag| cell.section(tag).map(|section| section.bytes)).unwrap();
-            visit(&bytes, drawing.terrain.unwrap());
+            visit(&bytes, terrain_of(&bytes));
         }
     }
 
@@ -90,6 +87,12 @@ impl Cells {
         }
         sum
     }
+}
+
+fn terrain_of(bytes: &[u8]) -> TerrainView<'_> {
+    let cell = CellView::new(bytes).unwrap();
+    let drawing = Drawing::open(|tag| cell.section(tag).map(|section| section.bytes));
+    drawing.unwrap().terrain.unwrap()
 }
 
 fn touch<T: Copy>(items: &[T], stride: usize, bits: impl Fn(T) -> u64) -> u64 {
@@ -137,15 +140,16 @@ pub(super) fn warm_vs_decode() -> Sides {
             bincode::serde::decode_from_slice(&encoded[start..], config).unwrap(),
             (content, length)
         );
-        spans.push((start as u64, length));
+        spans.push((start as u64, length, ContentHash::of(&encoded[start..])));
     });
     fs::write(cells.folder.path().join("encoded"), encoded).unwrap();
     let mut buffer = Vec::new();
     let decode = cells.side(move |cells| {
         let file = File::open(cells.folder.path().join("encoded")).unwrap();
-        let mut decode = |&(offset, length): &(u64, usize)| {
+        let mut decode = |&(offset, length, hash): &(u64, usize, ContentHash)| {
             buffer.resize(length, 0);
             read_at(&file, offset, &mut buffer);
+            assert_eq!(ContentHash::of(&buffer), hash);
             let (cell, _): (Decoded, _) =
                 bincode::serde::decode_from_slice(&buffer, config).unwrap();
             touch(&cell.heights, PAGE / 4, |it| it.to_bits().into())
@@ -156,14 +160,14 @@ pub(super) fn warm_vs_decode() -> Sides {
     let mut scratch = Vec::new();
     let verified = cells.side(move |cells| {
         let storage = FolderStorage::new(cells.folder.path());
-        cells
-            .extents
-            .iter()
-            .map(|cell| touch(&cell.load(&storage, &mut scratch).unwrap(), PAGE, u64::from))
-            .sum::<u64>()
+        let load = |extent: &Extent| {
+            let bytes = extent.load(&storage, &mut scratch).unwrap();
+            std::hint::black_box(terrain_of(&bytes));
+            touch(&bytes, PAGE, u64::from)
+        };
+        cells.extents.iter().map(load).sum::<u64>()
     });
-    Sides::new(decode, cells.side(|it| it.view_and_touch(false)))
-        .beside("ours with the checksum", verified)
+    Sides::new(decode, verified)
 }
 
 pub(super) fn warm_vs_limit() -> Sides {
@@ -219,21 +223,21 @@ fn fly(folder: &Path, threads: usize) -> Vec<Extent> {
     loaded
 }
 
-/// Both sides check every cell against its hash, and panic if one is wrong.
-pub(super) fn cold() -> Sides {
+/// From an empty page cache, with every cell checked against its hash.
+pub(super) fn flight() -> Vec<Named> {
     let folder = worlds::large_cells();
     let cells = Rc::new(Cells {
         extents: fly(folder.path(), 0),
         folder,
     });
     assert!(cells.extents.len() > 100);
-    let chilled = |mut side: crate::Side| {
+    let chilled = |mut side: Side| -> Side {
         let packs: BTreeSet<_> = cells
             .extents
             .iter()
             .map(|cell| cells.folder.path().join(cell.file()))
             .collect();
-        move || {
+        Box::new(move || {
             // Read-ahead from the last round may still be landing.
             let is_cold = |_| packs.iter().all(|pack| drop_from_page_cache(pack).unwrap());
             assert!(
@@ -243,24 +247,15 @@ pub(super) fn cold() -> Sides {
                 "the page cache cannot be emptied here"
             );
             side()
-        }
+        })
     };
-    let serial = cells.side(|cells| {
-        let (mut files, mut buffer) = (HashMap::new(), Vec::new());
-        for cell in &cells.extents {
-            let file = files
-                .entry(cell.file())
-                .or_insert_with_key(|name| File::open(cells.folder.path().join(name)).unwrap());
-            buffer.resize(cell.length() as usize, 0);
-            read_at(file, cell.offset(), &mut buffer);
-            assert_eq!(ContentHash::of(&buffer), cell.hash());
-        }
-    });
     let flight = |threads| {
         cells.side(move |cells| assert_eq!(fly(cells.folder.path(), threads), cells.extents))
     };
-    Sides::new(chilled(Box::new(serial)), chilled(Box::new(flight(0))))
-        .beside("ours with two readers", chilled(Box::new(flight(2))))
+    vec![
+        ("a cold cell", chilled(Box::new(flight(0)))),
+        ("with two readers", chilled(Box::new(flight(2)))),
+    ]
 }
 
 pub(super) fn open_scale() -> Sides {

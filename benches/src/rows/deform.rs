@@ -134,23 +134,3 @@ pub(super) fn vs_scalar() -> Sides {
         move || alone(&mut || time(|| frame.deform(&vertices, &IDENTITY, black_box(&mut ours)))),
     )
 }
-
-/// The copy is of the positions alone. Ours also reads the weights.
-pub(super) fn vs_limit() -> Sides {
-    let (mut stack, vertices, alone) = (Stack::default(), field(), on_one_thread());
-    stack.push(Wind::default());
-    let (frame, mut out) = (stack.frame(0.7, WorldPoint([0.0; 3])).unwrap(), Vec::new());
-    frame.deform_positions(&vertices, &IDENTITY, &mut out);
-    let mut whole = Deformed::default();
-    frame.deform_scalar(&vertices, &IDENTITY, &mut whole);
-    assert_eq!(out, whole.positions);
-    let mut copy = out.clone();
-    Sides::new(
-        move || time(|| black_box(&mut copy).copy_from_slice(&whole.positions)),
-        move || {
-            alone(&mut || {
-                time(|| frame.deform_positions(&vertices, &IDENTITY, black_box(&mut out)))
-            })
-        },
-    )
-}

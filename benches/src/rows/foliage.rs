@@ -2,21 +2,20 @@
 
 use std::f64::consts::PI;
 use std::hint::black_box;
+use std::io::read_to_string;
 use std::time::Duration;
 
-use map_scatter::sampling::{PoissonDiskSampling, PositionSampling};
+use glam::Vec2;
 use openacre_foliage::stored::{Appearance, Lod, write_foliage};
 use openacre_foliage::{Area, Band, HeightfieldSurface, Index, Instance, Site, Species};
 use openacre_mesh_core::{Bounds, Heightfield, Samples};
-use rand::SeedableRng;
-use rstar::primitives::GeomWithData;
-use rstar::{AABB, RTree};
+use rstar::RTree;
 
-use crate::{Sides, time};
+use crate::{Named, Sides, memory, named, time};
 
 const SPACING: f64 = 3.0;
-/// About 20,000 plants, which take the peer half a second.
-const SCATTERED_SIDE: f64 = 512.0;
+/// 4 km², with about 300,000 plants.
+const SCATTERED_SIDE: f64 = 2000.0;
 
 /// Hills 4 km across, sampled every 4 m.
 fn hills() -> &'static HeightfieldSurface<'static> {
@@ -51,53 +50,99 @@ fn packing(spots: impl Iterator<Item = [f64; 2]>) -> f64 {
     tree.size() as f64 * PI * (SPACING / 2.0 / SCATTERED_SIDE).powi(2)
 }
 
+/// Bridson's sampler (2007) as Roberts improved it (2019): a point's `tries` lie evenly on the circle
+/// just outside its spacing.
+fn roberts(tries: u32) -> Vec<Vec2> {
+    const MARGIN: usize = 2;
+    let (side, spacing) = (SCATTERED_SIDE as f32, SPACING as f32);
+    let per_metre = std::f32::consts::SQRT_2 / spacing;
+    let columns = (side * per_metre) as usize + 1 + 2 * MARGIN;
+    let square = |at: Vec2| {
+        ((at.y * per_metre) as usize + MARGIN) * columns + (at.x * per_metre) as usize + MARGIN
+    };
+    // An empty square holds a point that is far from all others, so the test needs no branch for it.
+    let mut grid = vec![Vec2::splat(-1e6); columns * columns];
+    let is_free = |grid: &[Vec2], at: Vec2| {
+        let corner = square(at) - MARGIN * columns - MARGIN;
+        // The nearest rows are the likeliest to refuse it.
+        [2, 1, 3, 0, 4].into_iter().all(|row| {
+            let points = grid[corner + row * columns..][..5].iter();
+            !points.fold(false, |any, it| {
+                any | (it.distance_squared(at) < spacing * spacing)
+            })
+        })
+    };
+    let (mut random, turn) = (
+        fastrand::Rng::with_seed(1),
+        Vec2::from_angle(std::f32::consts::TAU / tries as f32),
+    );
+    let first = Vec2::splat(side / 2.0);
+    grid[square(first)] = first;
+    let (mut points, mut active) = (vec![first], vec![first]);
+    while !active.is_empty() {
+        let index = random.usize(..active.len());
+        let start = Vec2::from_angle(random.f32() * std::f32::consts::TAU) * (spacing + 0.001);
+        let offsets = std::iter::successors(Some(start), |&it| Some(turn.rotate(it)));
+        let mut candidates = offsets.take(tries as usize).map(|it| active[index] + it);
+        let is_inside = |at: &Vec2| at.min_element() >= 0.0 && at.max_element() < side;
+        match candidates.find(|at| is_inside(at) && is_free(&grid, *at)) {
+            Some(at) => {
+                grid[square(at)] = at;
+                points.push(at);
+                active.push(at);
+            }
+            None => _ = active.swap_remove(index),
+        }
+    }
+    points
+}
+
+fn scatter_on_one_thread() -> (Duration, Vec<Instance>) {
+    let (site, mut plants) = (pines(), Vec::new());
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build();
+    let area = Area::new([0.0; 2], [SCATTERED_SIDE; 2]);
+    let took = (pool.unwrap()).install(|| time(|| plants = site.scatter(area).unwrap()));
+    (took, plants)
+}
+
+/// For a process of its own, since the first scatter in each also fills the pattern's tiles.
+pub(crate) fn print_first_scatter() {
+    print!("{}", scatter_on_one_thread().0.as_secs_f64());
+}
+
 /// The time for a thousand plants. The peer gives only places; ours also have heights, slopes
 /// tested, poses and ids.
 pub(super) fn scatter() -> Sides {
-    let (site, pool) = (
-        pines(),
-        rayon::ThreadPoolBuilder::new()
-            .num_threads(1)
-            .build()
-            .unwrap(),
+    let plants = scatter_on_one_thread().1;
+    let our_packing = packing(plants.iter().map(Instance::spot));
+    // Fewer tries are quicker, so the peer gets the fewest that pack about as closely.
+    let its_packing = |tries| packing(roberts(tries).iter().map(|it| it.as_dvec2().into()));
+    let tries = (2..30)
+        .find(|&it| its_packing(it) >= our_packing - 0.02)
+        .unwrap();
+    eprintln!(
+        "foliage.scatter packs {our_packing:.3}, against {:.3} with {tries} tries",
+        its_packing(tries)
     );
+    assert!(our_packing >= 0.49);
+    let [our_share, their_share] =
+        [plants.len(), roberts(tries).len()].map(|count| 1000.0 / count as f64);
     let ours = move || {
-        site.scatter(Area::new([0.0; 2], [SCATTERED_SIDE; 2]))
-            .unwrap()
+        let mut child = memory::start_subject("scatter", ".".as_ref());
+        let seconds = read_to_string(child.stdout.take().unwrap()).unwrap();
+        assert!(child.wait().unwrap().success());
+        Duration::from_secs_f64(seconds.parse().unwrap()).mul_f64(our_share)
     };
-    let theirs = || {
-        let mut random = rand::rngs::SmallRng::seed_from_u64(1);
-        PoissonDiskSampling::new(SPACING as f32)
-            .generate([SCATTERED_SIDE as f32; 2].into(), &mut random)
-    };
-    // The first scatter of a process also fills the pattern's tiles.
-    let mut plants = Vec::new();
-    let first = pool.install(|| time(|| plants = ours()));
-    let points = theirs();
-    assert!(packing(plants.iter().map(Instance::spot)) >= 0.49);
-    assert!(packing(points.iter().map(|point| [point.x.into(), point.y.into()])) >= 0.45);
-    let [our_share, their_share] = [plants.len(), points.len()].map(|count| 1000.0 / count as f64);
-    Sides::new(
-        move || time(theirs).mul_f64(their_share),
-        move || pool.install(|| time(ours)).mul_f64(our_share),
-    )
-    .beside("first in a process", move || first.mul_f64(our_share))
+    Sides::new(move || time(|| roberts(tries)).mul_f64(their_share), ours)
 }
 
 /// The time for a box 40 m across and 60 m high, which holds about a hundred plants.
-pub(super) fn query() -> Sides {
+pub(super) fn query() -> Vec<Named> {
     const QUERIES: u32 = 20_000;
     let mut plants = pines().scatter(Area::new([0.0; 2], [3700.0; 2])).unwrap();
     assert!(plants.len() > 1_000_000);
     plants.truncate(1_000_000);
     let index = Index::new(&plants, &[]);
-    let tree = RTree::bulk_load(
-        plants
-            .iter()
-            .zip(0_u32..)
-            .map(|(plant, place)| GeomWithData::new(plant.position, place))
-            .collect(),
-    );
     let mut random = fastrand::Rng::with_seed(1);
     let mut random_box = || {
         let [x, y, z] = plants[random.usize(..plants.len())].position;
@@ -106,37 +151,21 @@ pub(super) fn query() -> Sides {
             max: [x + 20.0, y + 30.0, z + 20.0],
         }
     };
-    let boxes: &[Bounds] = (0..QUERIES)
-        .map(|_| random_box())
-        .collect::<Vec<_>>()
-        .leak();
-    let theirs = move |bounds: &Bounds, found: &mut Vec<u32>| {
-        found.clear();
-        let _ = tree.locate_in_envelope_int(AABB::from_corners(bounds.min, bounds.max), |plant| {
-            found.push(plant.data);
-            std::ops::ControlFlow::<()>::Continue(())
-        });
-    };
-    let ours = move |bounds: &Bounds, found: &mut Vec<u32>| index.in_box(bounds, found);
-    for bounds in boxes {
-        let mut found = [Vec::new(), Vec::new()];
-        theirs(bounds, &mut found[0]);
-        ours(bounds, &mut found[1]);
-        found.iter_mut().for_each(|found| found.sort_unstable());
-        assert!(found[0] == found[1] && !found[0].is_empty());
-    }
-    Sides::new(each_box(boxes, theirs), each_box(boxes, ours))
-}
-
-fn each_box(boxes: &[Bounds], find: impl Fn(&Bounds, &mut Vec<u32>)) -> impl FnMut() -> Duration {
+    let boxes: Vec<_> = (0..QUERIES).map(|_| random_box()).collect();
     let mut found = Vec::new();
-    move || {
-        time(|| {
-            boxes
-                .iter()
-                .for_each(|bounds| find(bounds, black_box(&mut found)))
-        }) / boxes.len() as u32
+    for bounds in &boxes[..100] {
+        index.in_box(bounds, &mut found);
+        let is_inside = |it: &&Instance| {
+            (0..3).all(|axis| (bounds.min[axis]..=bounds.max[axis]).contains(&it.position[axis]))
+        };
+        assert_eq!(found.len(), plants.iter().filter(is_inside).count());
     }
+    let mut find_all = move || {
+        boxes
+            .iter()
+            .for_each(|it| index.in_box(it, black_box(&mut found)))
+    };
+    vec![named("a box", move || time(&mut find_all) / QUERIES)]
 }
 
 /// The bytes of whole sections, over the plants in them.

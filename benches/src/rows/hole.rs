@@ -1,9 +1,8 @@
-//! Booleans beside manifold-rust, a Rust port of Manifold, on one thread.
+//! Cutting small holes in a large slab, and undoing them.
 
 use std::rc::Rc;
 use std::time::Duration;
 
-use manifold_rust::manifold::Manifold;
 use openacre_ops::{Boolean, Mesh, boolean};
 
 use crate::solids::Solid;
@@ -12,48 +11,6 @@ use crate::{Sides, time};
 const HOLES: u32 = 100;
 /// Squares along each side, for 200,000 triangles and for ten times as many.
 const CELLS: [u32; 2] = [223, 706];
-
-fn assert_agree(ours: &Mesh, peer: &Manifold) {
-    assert!(ours.is_closed() && ours.validate_manifold().is_ok());
-    assert!((ours.volume() / peer.volume() - 1.0).abs() < 1e-9);
-    assert!((ours.area() / peer.surface_area() - 1.0).abs() < 1e-9);
-}
-
-/// The geometric mean over spheres of 2,000, 32,000 and 512,000 triangles each.
-pub(super) fn spheres() -> Sides {
-    let pairs = [23, 90, 358]
-        .map(|bands| [[0.0; 3], [0.6, 0.45, 0.3]].map(|center| Solid::sphere(center, 1.0, bands)));
-    let peer_pairs = pairs
-        .each_ref()
-        .map(|pair| pair.each_ref().map(Solid::peer_arrays));
-    let ours = |[a, b]: &[Solid; 2]| {
-        let mut mesh = a.ours();
-        boolean(&mut mesh, &b.ours(), &Boolean::default()).unwrap();
-        mesh.to_indexed()
-    };
-    let peer = |[a, b]: &[_; 2]| {
-        Manifold::from_mesh_gl64(a)
-            .difference(&Manifold::from_mesh_gl64(b))
-            .get_mesh_gl64(-1)
-    };
-    for (pair, peer_pair) in pairs.iter().zip(&peer_pairs) {
-        let result = Mesh::from_indexed(&ours(pair)).unwrap().0;
-        assert_agree(&result, &Manifold::from_mesh_gl64(&peer(peer_pair)));
-    }
-    let mean = |times: [Duration; 3]| {
-        Duration::from_secs_f64(
-            times
-                .iter()
-                .map(Duration::as_secs_f64)
-                .product::<f64>()
-                .cbrt(),
-        )
-    };
-    Sides::new(
-        move || mean(peer_pairs.each_ref().map(|pair| time(|| peer(pair)))),
-        move || mean(pairs.each_ref().map(|pair| time(|| ours(pair)))),
-    )
-}
 
 /// A slab one metre thick, and the holes to cut, which are spread over all of it.
 struct Wall {
@@ -104,22 +61,6 @@ impl Wall {
             time(|| Self::cut(&mut mesh, &self.holes)) / HOLES
         }
     }
-}
-
-pub(super) fn hole() -> Sides {
-    let wall = Wall::new(CELLS[0]);
-    let (slab, holes) = (wall.slab.peer(), wall.holes.clone());
-    let cut = move || {
-        holes.iter().fold(slab.clone(), |slab, hole| {
-            let result = slab.difference(&hole.peer());
-            assert!(result.num_tri() > 0);
-            result
-        })
-    };
-    let mut mesh = wall.ready();
-    Wall::cut(&mut mesh, &wall.holes);
-    assert_agree(&mesh, &cut());
-    Sides::new(move || time(&cut) / HOLES, wall.into_side())
 }
 
 pub(super) fn hole_scale() -> Sides {

@@ -19,7 +19,7 @@ use openacre_protocol::ServerMessage;
 use openacre_streamd::{Running, Server};
 use tempfile::TempDir;
 
-use crate::{Sides, bare_client::BareClient, median, time, worlds};
+use crate::{Named, Sides, bare_client::BareClient, median, named, time, worlds};
 
 /// Cells along each side: 10,000 and 1,024 in all.
 const LARGE: usize = 100;
@@ -95,23 +95,16 @@ impl Country {
         thread_local!(static SHARED: Rc<Country> = Country::new(LARGE));
         SHARED.with(Rc::clone)
     }
-
-    fn whole_bake(self: Rc<Self>) -> impl FnMut() -> Duration {
-        move || {
-            let into = worlds::scratch_folder();
-            time(|| bake(&self.source, &into))
-        }
-    }
 }
 
-pub(super) fn incremental() -> Sides {
+pub(super) fn incremental() -> Vec<Named> {
     let (country, into) = (Country::large(), worlds::scratch_folder());
     openacre_worldpart::WorldWriter::link_into(country.baked.path(), into.path()).unwrap();
     let mut source = country.source.clone();
-    Sides::new(country.whole_bake(), move || {
+    vec![named("after moving one prop", move || {
         source.props[1275].position[0] += 1.0;
         time(|| assert!((1..=4).contains(&bake(&source, &into).rebuilt)))
-    })
+    })]
 }
 
 /// A daemon that takes edits, with a player and a bystander on TCP.
@@ -190,13 +183,13 @@ impl Match {
     fn round(&mut self) -> Duration {
         let first = self.times.len();
         (0..CRATERS_IN_A_ROUND).for_each(|_| self.dig());
-        // Acks that stayed owed while the baseline bakes would time out.
+        // Acks that stayed owed during the other side's round would time out.
         self.bystander.settle();
         median(self.times[first..].iter().map(|it| it[0]).collect())
     }
 }
 
-pub(super) fn edit() -> Sides {
+pub(super) fn edit() -> Vec<Named> {
     let played = Rc::new(RefCell::new(Match::start(Country::large())));
     let percentile = |part: usize, rank: usize| {
         let played = played.clone();
@@ -211,12 +204,12 @@ pub(super) fn edit() -> Sides {
         }
     };
     let (worst, sync, worst_sync) = (percentile(0, 99), percentile(1, 50), percentile(1, 99));
-    Sides::new(Country::large().whole_bake(), move || {
-        played.borrow_mut().round()
-    })
-    .beside("99th percentile", worst)
-    .beside("journal sync", sync)
-    .beside("its 99th percentile", worst_sync)
+    vec![
+        named("a crater", move || played.borrow_mut().round()),
+        named("99th percentile", worst),
+        named("journal sync", sync),
+        named("its 99th percentile", worst_sync),
+    ]
 }
 
 /// Starts a server on 64 cells whose journal has this many strokes.
@@ -256,6 +249,11 @@ fn restart(strokes: usize) -> impl FnMut() -> Duration {
 pub(super) fn scale() -> Sides {
     let [mut small, mut large] = [Country::new(SMALL), Country::large()].map(Match::start);
     Sides::new(move || small.round(), move || large.round())
-        .beside("a restart after 1,000 edits", restart(1000))
-        .beside("after 10,000", restart(10_000))
+}
+
+pub(super) fn restarts() -> Vec<Named> {
+    vec![
+        named("after 1,000 edits", restart(1000)),
+        named("after 10,000", restart(10_000)),
+    ]
 }

@@ -139,7 +139,7 @@ pub(super) fn simplify() -> Sides {
     }
     let (found, allowed) = (errors(&source, &simple), errors(&source, &reference));
     assert!(
-        found[0] <= 1.05 * allowed[0] && found[1] <= 1.05 * allowed[1],
+        found[0] <= allowed[0] && found[1] <= allowed[1],
         "errors of {found:?} against {allowed:?}"
     );
     Sides::new(move || time(&theirs), move || time(&ours))

@@ -2,9 +2,12 @@
 
 pub(crate) mod bake;
 mod boolean;
+mod bystander;
 mod cell;
 mod deform;
 pub(crate) mod foliage;
+mod hole;
+mod incremental_scheduler;
 mod live;
 pub(crate) mod mesh;
 mod nav_build;
@@ -13,35 +16,49 @@ pub(crate) mod schedule;
 mod schedule_full;
 mod wire;
 
-use crate::Row;
+use crate::{Row, Sides, Timing};
+
+const fn row(name: &'static str, target: f64, rounds: usize, prepare: fn() -> Vec<Sides>) -> Row {
+    Row {
+        name,
+        target,
+        worst: None,
+        rounds,
+        prepare,
+    }
+}
 
 /// Every row, with its target.
 #[rustfmt::skip]
 pub const ROWS: &[Row] = &[
-    Row { name: "cell.warm_vs_decode", target: 10.0, rounds: 21, prepare: cell::warm_vs_decode },
-    Row { name: "cell.warm_vs_limit", target: 0.67, rounds: 101, prepare: cell::warm_vs_limit },
-    Row { name: "cell.cold", target: 2.0, rounds: 21, prepare: cell::cold },
-    Row { name: "cell.open_scale", target: 0.5, rounds: 1001, prepare: cell::open_scale },
-    Row { name: "schedule.tick", target: 30.0, rounds: 15, prepare: schedule::tick },
-    Row { name: "schedule.full", target: 30.0, rounds: 9, prepare: schedule_full::full },
-    Row { name: "wire.round_trip", target: 0.25, rounds: 21, prepare: wire::round_trip },
-    Row { name: "bake.scale", target: 0.9, rounds: 7, prepare: bake::scale },
-    Row { name: "bake.threads", target: 1.6, rounds: 11, prepare: bake::threads },
-    Row { name: "bake.incremental", target: 100.0, rounds: 3, prepare: live::incremental },
-    Row { name: "live.edit", target: 1000.0, rounds: 3, prepare: live::edit },
-    Row { name: "live.scale", target: 0.67, rounds: 3, prepare: live::scale },
-    Row { name: "mesh.build", target: 3.0, rounds: 11, prepare: mesh::build },
-    Row { name: "mesh.simplify", target: 0.67, rounds: 7, prepare: mesh::simplify },
-    Row { name: "mesh.boolean", target: 2.0, rounds: 5, prepare: boolean::spheres },
-    Row { name: "mesh.hole", target: 100.0, rounds: 3, prepare: boolean::hole },
-    Row { name: "mesh.hole_scale", target: 0.5, rounds: 7, prepare: boolean::hole_scale },
-    Row { name: "mesh.rollback", target: 20.0, rounds: 11, prepare: boolean::rollback },
-    Row { name: "nav.build", target: 3.0, rounds: 11, prepare: nav_build::build },
-    Row { name: "nav.build_worst", target: 2.0, rounds: 15, prepare: nav_build::build_worst },
-    Row { name: "nav.path", target: 3.0, rounds: 21, prepare: nav_path::path },
-    Row { name: "nav.unreachable", target: 100.0, rounds: 11, prepare: nav_path::unreachable },
-    Row { name: "foliage.scatter", target: 15.0, rounds: 11, prepare: foliage::scatter },
-    Row { name: "foliage.query", target: 4.0, rounds: 15, prepare: foliage::query },
-    Row { name: "deform.vs_scalar", target: 3.0, rounds: 31, prepare: deform::vs_scalar },
-    Row { name: "deform.vs_limit", target: 0.67, rounds: 201, prepare: deform::vs_limit },
+    row("cell.warm_vs_decode", 4.0, 41, || vec![cell::warm_vs_decode()]),
+    row("cell.warm_vs_limit", 0.67, 101, || vec![cell::warm_vs_limit()]),
+    row("cell.open_scale", 0.5, 1001, || vec![cell::open_scale()]),
+    row("wire.round_trip", 0.5, 21, || vec![wire::round_trip()]),
+    row("schedule.tick", 1.5, 15, || vec![schedule::tick()]),
+    row("schedule.bystander", 0.5, 5, bystander::bystander),
+    row("bake.scale", 0.9, 7, || vec![bake::scale()]),
+    row("bake.threads", 1.6, 11, || vec![bake::threads()]),
+    row("live.scale", 0.67, 3, || vec![live::scale()]),
+    row("mesh.build", 3.0, 11, || vec![mesh::build()]),
+    row("mesh.simplify", 1.2, 7, || vec![mesh::simplify()]),
+    Row { worst: Some(("mesh.boolean_worst", 1.0)), ..row("mesh.boolean", 3.0, 5, boolean::booleans) },
+    row("mesh.hole_scale", 0.5, 7, || vec![hole::hole_scale()]),
+    row("mesh.rollback", 20.0, 11, || vec![hole::rollback()]),
+    Row { worst: Some(("nav.build_worst", 2.0)), ..row("nav.build", 5.0, 9, nav_build::build) },
+    row("nav.path", 4.0, 21, || vec![nav_path::path()]),
+    row("nav.unreachable", 10.0, 11, || vec![nav_path::unreachable()]),
+    row("foliage.scatter", 5.0, 11, || vec![foliage::scatter()]),
+    row("deform.vs_scalar", 8.0, 31, || vec![deform::vs_scalar()]),
+];
+
+/// What has no fair baseline, but a user may need the time of.
+#[rustfmt::skip]
+pub const TIMINGS: &[Timing] = &[
+    Timing { name: "cell.flight", rounds: 11, prepare: cell::flight },
+    Timing { name: "schedule.full", rounds: 9, prepare: schedule_full::full },
+    Timing { name: "bake.incremental", rounds: 9, prepare: live::incremental },
+    Timing { name: "live.edit", rounds: 3, prepare: live::edit },
+    Timing { name: "live.restart", rounds: 5, prepare: live::restarts },
+    Timing { name: "foliage.query", rounds: 15, prepare: foliage::query },
 ];

@@ -107,7 +107,13 @@ impl Contest {
         assert!(worst <= 1.04 && ours <= peer);
     }
 
-    fn sides(self, aside: &'static str, change: fn(&mut PathOptions)) -> Sides {
+    /// Ours runs with the options that `usual` sets, and beside that with those of `change`.
+    fn sides(
+        self,
+        usual: fn(&mut PathOptions),
+        aside: &'static str,
+        change: fn(&mut PathOptions),
+    ) -> Sides {
         let (mesh, mut peer, pairs) = (Rc::new(self.mesh), self.peer, Rc::new(self.pairs));
         let ours = |change: fn(&mut PathOptions)| {
             let (mesh, pairs) = (Rc::clone(&mesh), Rc::clone(&pairs));
@@ -125,10 +131,10 @@ impl Contest {
                 time(|| pairs.iter().for_each(search)) / PAIRS as u32
             }
         };
-        let (usual, other) = (ours(|_| {}), ours(change));
+        let (usual, other) = (ours(usual), ours(change));
         let baseline = move || {
             let search = |pair: &Pair| {
-                black_box(peer.path(pair.peer[0], pair.peer[1]));
+                black_box(peer.path_towards(pair.peer[0], pair.peer[1]));
             };
             time(|| pairs.iter().for_each(search)) / PAIRS as u32
         };
@@ -139,10 +145,14 @@ impl Contest {
 pub(super) fn path() -> Sides {
     let mut contest = Contest::new(true);
     contest.assert_short();
-    contest.sides("our exact search", |options| options.exact = true)
+    contest.sides(|_| {}, "our exact search", |options| options.exact = true)
 }
 
-/// Detour ends up with a partial path whether or not one is wanted; ours gives one on request.
+/// Both sides give a path to as near as they can get, which Detour always does.
 pub(super) fn unreachable() -> Sides {
-    Contest::new(false).sides("ours with a partial path", |options| options.partial = true)
+    Contest::new(false).sides(
+        |options| options.partial = true,
+        "ours with no path",
+        |_| {},
+    )
 }

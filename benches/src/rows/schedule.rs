@@ -1,6 +1,6 @@
 //! One tick of 10,000 moving observers, acks included, over a million cells.
 
-use std::time::Duration;
+use std::{cell::Cell, rc::Rc, time::Duration};
 
 use openacre_worldpart::{
     CellKey, Channels, ContentHash, LayerState, World,
@@ -8,6 +8,7 @@ use openacre_worldpart::{
 };
 use rustc_hash::FxHashSet;
 
+use super::incremental_scheduler::Incremental;
 use crate::{
     Sides, time,
     worlds::{self, CELL_SIZE, RANGE},
@@ -46,12 +47,12 @@ pub(super) trait Planner {
     fn first_clients_cells(&self) -> FxHashSet<CellKey>;
 }
 
-/// Runs `ticks` in each round, and returns the mean of one.
+/// Runs `ticks` in each round. Returns the side that gives the mean of one, and what then gives the longest.
 pub(super) fn side(
     mut planner: impl Planner + 'static,
     ticks: u32,
     check: fn(&FxHashSet<CellKey>, &[Walker]),
-) -> impl FnMut() -> Duration {
+) -> (impl FnMut() -> Duration, impl FnMut() -> Duration) {
     let mut walkers = walkers();
     let mut step = move |is_checked: bool| {
         for walker in &mut walkers {
@@ -67,10 +68,17 @@ pub(super) fn side(
     };
     // Past the first loads, which are no part of a steady tick.
     (0..ticks).for_each(|tick| _ = step(tick + 1 == ticks));
-    move || (0..ticks).map(|_| step(false)).sum::<Duration>() / ticks
+    let longest = Rc::new(Cell::new(Duration::ZERO));
+    let noted = longest.clone();
+    let mean = move || {
+        let times: Vec<_> = (0..ticks).map(|_| step(false)).collect();
+        noted.set(*times.iter().max().unwrap());
+        times.iter().sum::<Duration>() / ticks
+    };
+    (mean, move || longest.get())
 }
 
-fn key(x: i32, z: i32) -> CellKey {
+pub(super) fn key(x: i32, z: i32) -> CellKey {
     CellKey::new(openacre_worldpart::NameId::of("near"), x, z)
 }
 
@@ -86,66 +94,6 @@ fn check(active: &FxHashSet<CellKey>, walkers: &[Walker]) {
         } else {
             distance > RANGE
         });
-    }
-}
-
-/// Rebuilds each client's wanted set every tick, row span by row span, and diffs it with the last.
-struct Rebuilder {
-    hashes: Vec<ContentHash>,
-    held: Vec<FxHashSet<u32>>,
-    wanted: FxHashSet<u32>,
-    sent: Vec<(usize, Step, u32, ContentHash)>,
-}
-
-impl Planner for Rebuilder {
-    fn tick(&mut self, walkers: &[Walker]) {
-        self.sent
-            .retain_mut(|(_, step, ..)| std::mem::replace(step, Step::Activate) == Step::Load);
-        let span = |centre: f64, half: f64| {
-            let [first, last] =
-                [centre - half, centre + half].map(|at| (at / CELL_SIZE).floor() as i32);
-            first.max(0)..last.min(SIDE - 1) + 1
-        };
-        for (client, (held, walkers)) in self
-            .held
-            .iter_mut()
-            .zip(walkers.chunks(OBSERVERS_EACH))
-            .enumerate()
-        {
-            self.wanted.clear();
-            for &Walker {
-                position: [x, _, z],
-                ..
-            } in walkers
-            {
-                for row in span(z, RANGE) {
-                    let gap =
-                        z - z.clamp(f64::from(row) * CELL_SIZE, f64::from(row + 1) * CELL_SIZE);
-                    let half = (RANGE * RANGE - gap * gap).max(0.0).sqrt();
-                    self.wanted
-                        .extend(span(x, half).map(|column| (row * SIDE + column) as u32));
-                }
-            }
-            let mut send = |step, cell: u32| {
-                self.sent
-                    .push((client, step, cell, self.hashes[cell as usize]))
-            };
-            for &cell in held.difference(&self.wanted) {
-                send(Step::Deactivate, cell);
-                send(Step::Unload, cell);
-            }
-            self.wanted
-                .difference(held)
-                .for_each(|&cell| send(Step::Load, cell));
-            std::mem::swap(held, &mut self.wanted);
-        }
-    }
-
-    fn first_clients_cells(&self) -> FxHashSet<CellKey> {
-        self.held[0]
-            .iter()
-            .map(|&cell| key(cell as i32 % SIDE, cell as i32 / SIDE))
-            .collect()
     }
 }
 
@@ -244,15 +192,14 @@ impl Planner for Ours {
 }
 
 pub(super) fn tick() -> Sides {
-    let rebuilder = Rebuilder {
-        hashes: (0..SIDE * SIDE)
-            .map(|cell| ContentHash::of(&cell.to_le_bytes()))
-            .collect(),
-        held: vec![FxHashSet::default(); CLIENTS],
-        wanted: FxHashSet::default(),
-        sent: Vec::new(),
-    };
-    let ours = Ours::new(worlds::small_cells(SIDE), None);
-    // Our work comes in waves, as observers use up their slack, so a round of ours is ten seconds long.
-    Sides::new(side(rebuilder, 5, check), side(ours, 10 * TICK_RATE, check))
+    // The work comes in waves, as observers use up their slack, so a round is ten seconds long.
+    let (baseline, its_longest) = side(Incremental::new(), 10 * TICK_RATE, check);
+    let (ours, our_longest) = side(
+        Ours::new(worlds::small_cells(SIDE), None),
+        10 * TICK_RATE,
+        check,
+    );
+    Sides::new(baseline, ours)
+        .beside("its worst tick", its_longest)
+        .beside("our worst tick", our_longest)
 }

@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use openacre_worldpart::{
     Bounds, CellBuilder, CellKey, Channel, ContentHash, Grid, Layer, NameId, WorldWriter,
-    schedule::Step,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use super::schedule::{CLIENTS, Ours, Planner, SIDE, TICK_RATE, Walker, side};
+use super::schedule::{Ours, SIDE, TICK_RATE, Walker, side};
 use crate::{
-    Sides,
+    Named, named,
     worlds::{self, CELL_SIZE, RANGE},
 };
 
@@ -156,135 +155,7 @@ fn tip(walker: &Walker) -> [f64; 3] {
     [0, 1, 2].map(|axis| walker.position[axis] + walker.velocity[axis])
 }
 
-/// Every tick, for each client: ranks all that is in range, admits what fits, and diffs that with
-/// what is held. It knows that cells fill their squares, so it ranks a family by its proxy.
-#[derive(Default)]
-struct Rebuilder {
-    /// Each square's hash and cost.
-    index: Vec<(ContentHash, u64)>,
-    /// Whether each held cell is active.
-    held: Vec<FxHashMap<Square, bool>>,
-    wanted: FxHashMap<Square, bool>,
-    /// A cell, or with `true` the children of a proxy.
-    ranks: FxHashMap<(Square, bool), f32>,
-    ranked: Vec<(u32, std::cmp::Reverse<Square>, bool)>,
-    sent: Vec<(usize, Step, Square, ContentHash)>,
-}
-
-impl Rebuilder {
-    /// Ranks the squares of `tier` within `range` of the walker's next second of travel.
-    fn rank(&mut self, walker: &Walker, tier: u32, range: f64, is_family: bool, scale: f64) {
-        let (size, ends) = (TIERS[tier as usize].2, [walker.position, tip(walker)]);
-        let span = |low: f64, high: f64| {
-            let [first, last] = [low, high].map(|at| (at / size).floor() as i32);
-            first.max(0)..last.min(Square::count(tier) - 1) + 1
-        };
-        let gap = |at: f64, square: i32| {
-            at - at.clamp(f64::from(square) * size, f64::from(square + 1) * size)
-        };
-        for z in span(
-            ends[0][2].min(ends[1][2]) - range,
-            ends[0][2].max(ends[1][2]) + range,
-        ) {
-            let down = ends.map(|end| gap(end[2], z));
-            let half = (range * range - down[0].powi(2).min(down[1].powi(2)))
-                .max(0.0)
-                .sqrt();
-            for x in span(
-                ends[0][0].min(ends[1][0]) - half,
-                ends[0][0].max(ends[1][0]) + half,
-            ) {
-                let rank = (scale * (gap(ends[0][0], x).powi(2) + down[0].powi(2)).sqrt()) as f32;
-                let best = self
-                    .ranks
-                    .entry((Square::new(tier, x, z), is_family))
-                    .or_insert(rank);
-                *best = best.min(rank);
-            }
-        }
-    }
-
-    fn admit(&mut self) {
-        self.ranked.clear();
-        let ranks = self.ranks.drain();
-        (self.ranked)
-            .extend(ranks.map(|(it, rank)| (rank.to_bits(), std::cmp::Reverse(it.0), it.1)));
-        self.ranked.sort_unstable();
-        let (mut left, cost) = (BUDGET, |it: &Square| self.index[it.0 as usize].1);
-        for &(_, std::cmp::Reverse(square), is_family) in &self.ranked {
-            if !is_family && cost(&square) <= left {
-                left -= cost(&square);
-                self.wanted.insert(square, true);
-            } else if is_family
-                && let Some(rest) = left.checked_sub(square.children().iter().map(cost).sum())
-                && let Some(is_active) = self.wanted.get_mut(&square)
-            {
-                (left, *is_active) = (rest, false);
-                self.wanted
-                    .extend(square.children().map(|child| (child, true)));
-            }
-        }
-    }
-}
-
-impl Planner for Rebuilder {
-    fn tick(&mut self, walkers: &[Walker]) {
-        self.sent.clear();
-        for (client, walkers) in walkers.chunks(walkers.len() / CLIENTS).enumerate() {
-            for walker in walkers {
-                self.rank(walker, TOP, TIERS[TOP as usize].3, false, 1e-4);
-                self.rank(walker, 2, TIERS[1].3, true, 0.5);
-                self.rank(walker, 1, TIERS[0].3, true, 1.0);
-                for tier in 3..6 - client as u32 % 2 {
-                    self.rank(walker, tier, TIERS[tier as usize].3, false, 1.0);
-                }
-            }
-            self.wanted.clear();
-            self.admit();
-            let mut send = |step, it: Square| {
-                self.sent
-                    .push((client, step, it, self.index[it.0 as usize].0))
-            };
-            let held = &mut self.held[client];
-            for (&square, &is_active) in &self.wanted {
-                let before = held.remove(&square);
-                if before.is_none() {
-                    send(Step::Load, square);
-                }
-                if is_active != before.unwrap_or(false) {
-                    send(
-                        if is_active {
-                            Step::Activate
-                        } else {
-                            Step::Deactivate
-                        },
-                        square,
-                    );
-                }
-            }
-            for (square, was_active) in held.drain() {
-                if was_active {
-                    send(Step::Deactivate, square);
-                }
-                send(Step::Unload, square);
-            }
-            std::mem::swap(held, &mut self.wanted);
-        }
-    }
-
-    fn first_clients_cells(&self) -> FxHashSet<CellKey> {
-        let active = self.held[0].iter().filter(|(_, is_active)| **is_active);
-        active.map(|(square, _)| square.key()).collect()
-    }
-}
-
-pub(super) fn full() -> Sides {
-    let entry = |place: u32| (ContentHash::of(&place.to_le_bytes()), CELL_BYTES);
-    let rebuilder = Rebuilder {
-        index: (0..(TIERS.len() as u32) << 20).map(entry).collect(),
-        held: vec![FxHashMap::default(); CLIENTS],
-        ..Rebuilder::default()
-    };
-    let ours = Ours::new(bake(), Some(BUDGET));
-    Sides::new(side(rebuilder, 2, check), side(ours, 4 * TICK_RATE, check))
+pub(super) fn full() -> Vec<Named> {
+    let (mean, worst) = side(Ours::new(bake(), Some(BUDGET)), 4 * TICK_RATE, check);
+    vec![named("a tick", mean), named("the worst", worst)]
 }

@@ -245,6 +245,27 @@ fn a_session_leaves_a_trace_that_is_json_and_a_recording_that_replays_across_a_b
 }
 
 #[test]
+fn neither_a_recording_nor_a_trace_replaces_a_file_of_another_kind() {
+    let folder = tempfile::tempdir().unwrap();
+    let world = fixture::bake(folder.path(), 10, |_, _| 1);
+    for flag in ["--record", "--trace"] {
+        let mut command = streamd();
+        command
+            .arg(folder.path())
+            .args(["--listen", "127.0.0.1:0", flag]);
+        let output = command
+            .arg(folder.path().join("openacre.manifest"))
+            .output()
+            .unwrap();
+        assert!(String::from_utf8_lossy(&output.stderr).contains("another kind"));
+        assert_eq!(
+            openacre_streamd::World::open(folder.path()).unwrap().hash(),
+            world.hash()
+        );
+    }
+}
+
+#[test]
 fn completions_need_no_world_and_name_the_flags() {
     let output = streamd().args(["--completions", "fish"]).output().unwrap();
     assert!(output.status.success());

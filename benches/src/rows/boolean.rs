@@ -1,0 +1,144 @@
+//! Differences beside C++ Manifold or its Rust port, whichever is faster: arrays in and out, on one thread.
+
+use std::{cell::RefCell, collections::HashMap, rc::Rc};
+
+use glam::{DQuat, DVec3};
+use manifold_rust::manifold::Manifold;
+use openacre_mesh_core::formats;
+use openacre_ops::{Boolean, Mesh, boolean};
+
+use crate::{Sides, cpp_manifold::CppManifold, levels::data_file, solids::Solid, time, worlds};
+
+/// glTF splits vertices along seams, so those are welded.
+fn read(name: &str) -> Option<Solid> {
+    let file = data_file(&format!("solids/{name}"))?;
+    let mesh = formats::read(file).unwrap().flatten().unwrap();
+    if name.ends_with(".obj") {
+        let (positions, triangles) = (mesh.positions, mesh.triangles);
+        return Some(Solid {
+            positions,
+            triangles,
+        });
+    }
+    let (mut solid, mut numbers) = (Solid::default(), HashMap::new());
+    let mut weld = |corner: u32| {
+        let position = mesh.positions[corner as usize];
+        *numbers
+            .entry(position.map(f64::to_bits))
+            .or_insert_with(|| {
+                solid.positions.push(position);
+                solid.positions.len() as u32 - 1
+            })
+    };
+    solid.triangles = mesh.triangles.iter().map(|it| it.map(&mut weld)).collect();
+    Some(solid)
+}
+
+/// A copy that is turned about its middle, and one that is slid along X, so that faces lie in each other.
+fn copies(solid: &Solid) -> [(&'static str, Solid); 2] {
+    let points = || solid.positions.iter().map(|&it| DVec3::from(it));
+    let (min, max) = (
+        points().fold(DVec3::MAX, DVec3::min),
+        points().fold(DVec3::MIN, DVec3::max),
+    );
+    let (middle, turn) = (
+        min.midpoint(max),
+        DQuat::from_axis_angle(DVec3::new(1.0, 2.0, 3.0).normalize(), 0.5),
+    );
+    let moved = |to: &dyn Fn(DVec3) -> DVec3| Solid {
+        positions: points().map(|it| to(it).into()).collect(),
+        triangles: solid.triangles.clone(),
+    };
+    [
+        ("turned", moved(&|it| middle + turn * (it - middle))),
+        ("slid", moved(&|it| it + DVec3::X * (max.x - min.x) / 10.0)),
+    ]
+}
+
+fn pairs() -> Vec<(String, [Solid; 2])> {
+    let mut pairs = Vec::new();
+    for bands in [23, 90, 358] {
+        let pair = [[0.0; 3], [0.6, 0.45, 0.3]].map(|center| Solid::sphere(center, 1.0, bands));
+        pairs.push((
+            format!("spheres of {} triangles", pair[0].triangles.len()),
+            pair,
+        ));
+    }
+    for [a, b] in [
+        ["hull-body.obj", "hull-mask.obj"],
+        ["twin-left.obj", "twin-right.obj"],
+    ] {
+        pairs.extend(
+            read(a)
+                .zip(read(b))
+                .map(|pair| (format!("{a} less {b}"), pair.into())),
+        );
+    }
+    for name in [
+        "fandisk.obj",
+        "homer.obj",
+        "rocker-arm.obj",
+        "mengerSponge3.glb",
+    ] {
+        let Some(solid) = read(name) else { continue };
+        pairs.extend(
+            copies(&solid).map(|(how, copy)| (format!("{name}, {how}"), [solid.clone(), copy])),
+        );
+    }
+    pairs
+}
+
+fn contest(name: String, pair: [Solid; 2], cpp: Option<Rc<RefCell<CppManifold>>>) -> Sides {
+    let (folder, arrays) = (
+        worlds::scratch_folder(),
+        pair.each_ref().map(Solid::peer_arrays),
+    );
+    CppManifold::save(&pair, folder.path());
+    let scale = pair[0].ours().volume();
+    let ours = move || {
+        let mut mesh = pair[0].ours();
+        boolean(&mut mesh, &pair[1].ours(), &Boolean::default()).unwrap();
+        mesh.to_indexed()
+    };
+    let port = move || {
+        let [a, b] = arrays.each_ref().map(Manifold::from_mesh_gl64);
+        a.difference(&b).get_mesh_gl64(-1)
+    };
+    let cpp = move || {
+        cpp.as_ref()
+            .map(|it| it.borrow_mut().difference(folder.path()))
+    };
+
+    let result = Mesh::from_indexed(&ours()).unwrap().0;
+    assert!(
+        result.is_closed() && result.validate_manifold().is_ok(),
+        "{name}"
+    );
+    let volumes = [
+        Some(Manifold::from_mesh_gl64(&port()).volume()),
+        cpp().map(|it| it.1),
+    ];
+    for volume in volumes.into_iter().flatten() {
+        let error = (result.volume() - volume) / scale;
+        assert!(
+            error.abs() < 1e-6,
+            "{name}: {} against {volume}",
+            result.volume()
+        );
+    }
+    let faster = move || cpp().map(|it| it.0).into_iter().fold(time(&port), Ord::min);
+    Sides::new(faster, move || time(&ours)).on(name)
+}
+
+pub(super) fn booleans() -> Vec<Sides> {
+    let cpp = CppManifold::start().map(|it| Rc::new(RefCell::new(it)));
+    if cpp.is_none() {
+        eprintln!(
+            "warning: only the Rust port is timed; for C++ Manifold, `pip install manifold3d numpy`"
+        );
+    }
+    let contests = pairs().into_iter();
+    contests
+        .map(|(name, pair)| contest(name, pair, cpp.clone()))
+        .collect()
+}
