@@ -1,11 +1,17 @@
 //! Text in the encodings that people save it in, and files that are written whole or not at all.
 
+mod inputs;
+mod platform;
+
 use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use tempfile::TempPath;
+
+pub use inputs::{check_not_input, forget_inputs, note_read, protect, protect_inputs, real_path};
+pub use platform::{rename, sync_file};
 
 /// The target of the events that [`open_ordinary`] emits.
 pub const READ_EVENTS: &str = "openacre::reads";
@@ -34,7 +40,8 @@ pub fn decode_text(bytes: &[u8]) -> Cow<'_, str> {
 /// own. A symbolic link is written through.
 ///
 /// # Errors
-/// If the folder cannot be created, or the file cannot be written or replaced.
+/// If the folder cannot be created, the file cannot be written or replaced, or it is a
+/// [protected input](protect_inputs).
 pub fn write_whole(path: impl AsRef<Path>, bytes: &[u8]) -> io::Result<()> {
     Staged::new(path.as_ref(), bytes)?.commit()
 }
@@ -66,7 +73,8 @@ impl Staged {
         path: &Path,
         write: impl FnOnce(&mut std::fs::File) -> io::Result<T>,
     ) -> io::Result<(Self, T)> {
-        let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let target = real_path(path);
+        check_not_input(&target)?;
         let existing = target.metadata().ok();
         if existing
             .as_ref()
@@ -87,14 +95,14 @@ impl Staged {
             file.as_file().set_permissions(existing.permissions())?;
         }
         let result = write(file.as_file_mut())?;
-        file.as_file().sync_all()?;
+        sync_file(file.as_file())?;
         let temporary = file.into_temp_path();
         Ok((Self { temporary, target }, result))
     }
 
     pub(crate) fn commit(mut self) -> io::Result<()> {
         // Unlike tempfile's, this rename takes long paths and open targets on Windows.
-        std::fs::rename(&self.temporary, &self.target)?;
+        rename(&self.temporary, &self.target)?;
         self.temporary.disable_cleanup(true);
         sync_folder(folder_of(&self.target))
     }
@@ -104,7 +112,7 @@ impl Staged {
 /// that, and a file is whole either way.
 fn sync_folder(folder: &Path) -> io::Result<()> {
     use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
-    match std::fs::File::open(folder).and_then(|folder| folder.sync_all()) {
+    match std::fs::File::open(folder).and_then(|folder| sync_file(&folder)) {
         Err(cause) if matches!(cause.kind(), InvalidInput | PermissionDenied | Unsupported) => {
             Ok(())
         }
@@ -133,7 +141,7 @@ fn folder_of(path: &Path) -> &Path {
 /// # Errors
 /// If the file cannot be opened, or is not an ordinary one.
 pub fn open_ordinary(path: &Path) -> io::Result<std::fs::File> {
-    tracing::trace!(target: READ_EVENTS, path = %path.display());
+    note_read(path);
     if !path.metadata()?.is_file() {
         return Err(io::Error::new(
             io::ErrorKind::InvalidInput,

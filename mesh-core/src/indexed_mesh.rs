@@ -27,12 +27,19 @@ pub struct IndexedMesh {
     pub uvs: Vec<Attribute<[f32; 2]>>,
     /// Linear red, green, blue and alpha.
     pub colors: Option<Attribute<[f32; 4]>>,
+    /// The colour sets after the first: glTF's `COLOR_1` and on. They tint nothing.
+    pub extra_colors: Vec<Attribute<[f32; 4]>>,
     /// Each triangle's index into [`Scene::materials`](crate::Scene::materials). Empty if no
     /// triangle has a material.
     pub materials: Vec<Option<u32>>,
     /// The polygon of the source file that each triangle is part of; ids never decrease. Empty if
     /// each triangle is a polygon of its own.
     pub polygons: Vec<u32>,
+    /// Whether a corner with no normal takes its face's, as glTF and OBJ's `s off` ask. Otherwise
+    /// it is smoothed up to a crease angle.
+    pub flat_shaded: bool,
+    /// The mesh's glTF `extras`, as JSON text.
+    pub extras: Option<String>,
 }
 
 impl IndexedMesh {
@@ -79,6 +86,11 @@ impl IndexedMesh {
                     .validate(shape)
                     .map_err(|error| error.within(name))?;
             }
+        }
+        for (set, colors) in (1..).zip(&self.extra_colors) {
+            colors
+                .validate(shape)
+                .map_err(|error| error.within(format!("colour set {set}")))?;
         }
         for (set, uvs) in self.uvs.iter().enumerate() {
             uvs.validate(shape)
@@ -184,12 +196,14 @@ impl IndexedMesh {
             self.tangents
                 .iter_mut()
                 .chain(&mut self.colors)
+                .chain(&mut self.extra_colors)
                 .for_each(Attribute::reverse_winding);
         }
     }
 
     /// Adds another mesh whose material indices refer to the same table. Where only one of the two
-    /// has an attribute, the other gets zeros, or white for colours.
+    /// has an attribute, the other gets zeros, or white for colours. If either is flat shaded, so is
+    /// the result.
     pub fn append(&mut self, other: &Self) {
         let own = Shape {
             vertices: self.positions.len(),
@@ -220,6 +234,12 @@ impl IndexedMesh {
                 .get_or_insert_default()
                 .append(own, other.colors.as_ref(), added, [1.0; 4]);
         }
+        let sets = self.extra_colors.len().max(other.extra_colors.len());
+        self.extra_colors.resize_with(sets, Attribute::default);
+        for (set, colors) in self.extra_colors.iter_mut().enumerate() {
+            colors.append(own, other.extra_colors.get(set), added, [1.0; 4]);
+        }
+        self.flat_shaded |= other.flat_shaded;
         self.uvs
             .resize_with(self.uvs.len().max(other.uvs.len()), Attribute::default);
         for (set, uvs) in self.uvs.iter_mut().enumerate() {

@@ -40,6 +40,8 @@ mod curve;
 mod error;
 #[cfg(feature = "formats")]
 pub mod formats;
+#[cfg(feature = "formats")]
+mod glass;
 mod heightfield;
 #[cfg(feature = "heightmaps")]
 pub mod heightmap;
@@ -48,6 +50,8 @@ mod material;
 pub mod matrix;
 pub mod mesh;
 mod normals;
+#[cfg(any(feature = "formats", feature = "preview"))]
+mod pixels;
 #[cfg(feature = "preview")]
 pub mod preview;
 mod raster;
@@ -75,11 +79,13 @@ pub use bounds::Bounds;
 pub use error::{Error, ErrorKind};
 pub use heightfield::{Heightfield, Samples};
 pub use indexed_mesh::IndexedMesh;
-pub use material::{AlphaMode, Filter, Image, Material, Sampler, Texture, UvTransform, Wrap};
+pub use material::{
+    AlphaMode, Filter, Image, Material, MaterialExtension, Sampler, Texture, UvTransform, Wrap,
+};
 pub use matrix::Matrix;
 pub use mesh::{CornerId, EdgeId, Mesh, MeshError, TriangleId, VertexId};
 pub use raster::Raster;
 pub use render_mesh::{RenderMesh, RenderPart};
-pub use scene::{Collider, Node, Scene};
+pub use scene::{Collider, Metadata, Node, Scene};
 #[cfg(feature = "table")]
 pub use table::DecimalMark;

@@ -40,6 +40,23 @@ pub struct Material {
     pub occlusion_texture: Option<Texture>,
     /// sRGB colour, multiplied by `emissive`.
     pub emissive_texture: Option<Texture>,
+    /// What glTF adds to the fields above, such as transmission, clear coat and sheen.
+    pub extensions: Vec<MaterialExtension>,
+    /// The material's glTF `extras` other than `engine_material`, as JSON text.
+    pub extras: Option<String>,
+}
+
+/// One of glTF's `KHR_materials_*` extensions, or a vendor's.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct MaterialExtension {
+    /// Such as `KHR_materials_transmission`.
+    pub name: String,
+    /// Its keys, as the text of a JSON object. A texture's key holds only what [`Texture`] does
+    /// not, such as a normal texture's `scale`.
+    pub json: String,
+    /// Each texture with its key, such as `transmissionTexture`.
+    pub textures: Vec<(String, Texture)>,
 }
 
 impl Default for Material {
@@ -62,6 +79,8 @@ impl Default for Material {
             normal_texture: None,
             occlusion_texture: None,
             emissive_texture: None,
+            extensions: Vec::new(),
+            extras: None,
         }
     }
 }
@@ -87,6 +106,22 @@ impl Material {
             &mut self.occlusion_texture,
             &mut self.emissive_texture,
         ]
+    }
+
+    /// The textures in its slots, and then those of its extensions.
+    pub fn all_textures(&self) -> impl Iterator<Item = &Texture> {
+        let extended = self.extensions.iter().flat_map(|it| &it.textures);
+        (self.textures().into_iter().flatten()).chain(extended.map(|(_, texture)| texture))
+    }
+
+    /// Gives each of [`all_textures`](Self::all_textures) the image that `new` names for its old one.
+    pub fn renumber_images(&mut self, mut new: impl FnMut(u32) -> u32) {
+        for texture in self.textures_mut().into_iter().flatten() {
+            texture.image = new(texture.image);
+        }
+        for (_, texture) in self.extensions.iter_mut().flat_map(|it| &mut it.textures) {
+            texture.image = new(texture.image);
+        }
     }
 }
 
@@ -219,7 +254,7 @@ pub struct Image {
 }
 
 /// Media type, extension, and the signature with its offset. TGA has no signature.
-const ENCODINGS: [(&str, &str, usize, &[u8]); 12] = [
+const ENCODINGS: [(&str, &str, usize, &[u8]); 15] = [
     ("image/png", "png", 0, b"\x89PNG"),
     ("image/jpeg", "jpg", 0, b"\xff\xd8\xff"),
     ("image/webp", "webp", 8, b"WEBP"),
@@ -231,17 +266,40 @@ const ENCODINGS: [(&str, &str, usize, &[u8]); 12] = [
     ("image/tiff", "tif", 0, b"II*\0"),
     ("image/tiff", "tif", 0, b"MM\0*"),
     ("image/x-exr", "exr", 0, b"\x76\x2f\x31\x01"),
+    ("image/ktx", "ktx", 0, b"\xabKTX 11"),
+    ("image/vnd.adobe.photoshop", "psd", 0, b"8BPS"),
+    ("image/vnd.radiance", "hdr", 0, b"#?RADIANCE"),
     ("image/x-tga", "tga", 0, b""),
 ];
+
+/// Whether each field of a TGA header has one of its few allowed values.
+fn has_tga_header(bytes: &[u8]) -> bool {
+    let Some(header) = bytes.first_chunk::<18>() else {
+        return false;
+    };
+    let (has_palette, kind, bits) = (header[1], header[2], header[16]);
+    let (width, height) = (&header[12..14], &header[14..16]);
+    matches!((has_palette, kind), (1, 1 | 9) | (0 | 1, 2 | 3 | 10 | 11))
+        && matches!(bits, 8 | 15 | 16 | 24 | 32)
+        && width != [0, 0]
+        && height != [0, 0]
+}
 
 impl Image {
     /// Wraps encoded bytes. The media type comes from their signature, since names often lie.
     pub fn new(name: impl Into<String>, bytes: impl Into<Arc<[u8]>>) -> Self {
         let bytes: Arc<[u8]> = bytes.into();
         let known = ENCODINGS.iter().find(|&&(_, _, at, signature)| {
-            !signature.is_empty() && bytes.get(at..at + signature.len()) == Some(signature)
+            if signature.is_empty() {
+                has_tga_header(&bytes)
+            } else {
+                bytes.get(at..at + signature.len()) == Some(signature)
+            }
         });
+        // A note that starts with "BM" or "DDS " is no image.
+        let is_text = || !bytes.contains(&0) && str::from_utf8(&bytes).is_ok();
         let media_type = known
+            .filter(|_| !is_text())
             .map_or("application/octet-stream", |encoding| encoding.0)
             .to_owned();
         Self {

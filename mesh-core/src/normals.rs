@@ -58,7 +58,7 @@ pub(crate) fn complete(mesh: &IndexedMesh, crease_angle: f64) -> Option<Attribut
     })
 }
 
-fn corner_angles(mesh: &IndexedMesh, triangle: usize) -> [f32; 3] {
+pub(crate) fn corner_angles(mesh: &IndexedMesh, triangle: usize) -> [f32; 3] {
     let [a, b, c] = mesh.corner_points(triangle);
     let [ab, bc, ca] = [b - a, c - b, a - c].map(|side| side.normalize_or_zero());
     [ab.dot(ca), bc.dot(ab), ca.dot(bc)].map(|dot| libm::acosf((-dot as f32).clamp(-1.0, 1.0)))

@@ -20,6 +20,8 @@ pub struct RenderMesh {
     pub uvs: Vec<Vec<[f32; 2]>>,
     /// Linear colours.
     pub colors: Vec<[f32; 4]>,
+    /// The colour sets after the first.
+    pub extra_colors: Vec<Vec<[f32; 4]>>,
     /// Three for each triangle, counted from the start of the whole vertex buffer.
     pub indices: Vec<u32>,
     /// One for each material in use, in the order of their indices, with "no material" first.
@@ -43,8 +45,10 @@ impl IndexedMesh {
     pub const DEFAULT_CREASE_ANGLE: f64 = 40.0;
 
     /// Builds buffers for drawing. Missing normals are generated: smooth across faces that share a
-    /// vertex and differ by at most `crease_angle` degrees, and sharp elsewhere.
+    /// vertex and differ by at most `crease_angle` degrees, and sharp elsewhere. For a
+    /// [flat shaded](Self::flat_shaded) mesh, that angle is 0.
     pub fn to_render(&self, crease_angle: f64) -> RenderMesh {
+        let crease_angle = if self.flat_shaded { 0.0 } else { crease_angle };
         let completed = normals::complete(self, crease_angle);
         self.split_corners(completed.as_ref().or(self.normals.as_ref()))
     }
@@ -81,6 +85,9 @@ impl IndexedMesh {
                 .map(|uvs| gather_attribute(Some(uvs), triangles, sources))
                 .collect(),
             colors: gather_attribute(self.colors.as_ref(), triangles, sources),
+            extra_colors: (self.extra_colors.iter())
+                .map(|colors| gather_attribute(Some(colors), triangles, sources))
+                .collect(),
             indices,
             parts,
         }
@@ -145,6 +152,7 @@ impl<'a> Seams<'a> {
                 mesh.tangents
                     .iter()
                     .chain(&mesh.colors)
+                    .chain(&mesh.extra_colors)
                     .filter_map(Column::of),
             )
             .collect();

@@ -17,6 +17,47 @@ pub struct Scene {
     pub nodes: Vec<Node>,
     /// What the reader had to leave out, such as a missing texture. Each names its file.
     pub warnings: Vec<String>,
+    /// What the file says about itself.
+    pub metadata: Metadata,
+}
+
+/// The credit and the application data of a whole file. Each `extras` is glTF's, as JSON text.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Metadata {
+    /// The notice that credits the author.
+    pub copyright: Option<String>,
+    /// The `extras` of `asset`, where model sites put the author and the licence.
+    pub asset_extras: Option<String>,
+    /// The `extras` at the top of the file.
+    pub file_extras: Option<String>,
+    /// The name of the scene that was read; may be empty.
+    pub scene_name: String,
+    /// That scene's `extras`.
+    pub scene_extras: Option<String>,
+}
+
+impl Metadata {
+    /// Takes in the metadata of a model that is joined to this one. Each copyright notice is kept;
+    /// of the rest, this one's comes first.
+    pub fn merge(&mut self, other: &Self) {
+        for notice in other.copyright.iter().flat_map(|it| it.split("; ")) {
+            match &mut self.copyright {
+                Some(own) if own.split("; ").any(|known| known == notice) => {}
+                Some(own) => own.extend(["; ", notice]),
+                None => self.copyright = Some(notice.to_owned()),
+            }
+        }
+        for (own, other) in [
+            (&mut self.asset_extras, &other.asset_extras),
+            (&mut self.file_extras, &other.file_extras),
+            (&mut self.scene_extras, &other.scene_extras),
+        ] {
+            if own.is_none() {
+                own.clone_from(other);
+            }
+        }
+    }
 }
 
 /// A named place in a scene, with or without a mesh.
@@ -35,8 +76,16 @@ pub struct Node {
     pub mesh: Option<usize>,
     /// The node's glTF `extras`, as JSON text.
     pub extras: Option<String>,
-    /// A shape to collide with, which is not drawn. No writer stores it.
+    /// A shape to collide with, which is not drawn. Only glTF stores it.
     pub collider: Option<Collider>,
+    /// Whether `KHR_node_visibility` hides this node and all below it.
+    pub hidden: bool,
+    /// The mesh that it would place if neither it nor an ancestor were hidden. `mesh` is then `None`.
+    pub hidden_mesh: Option<usize>,
+    /// Its glTF camera, as JSON text.
+    pub camera: Option<String>,
+    /// Its light, as the JSON text of `KHR_lights_punctual`.
+    pub light: Option<String>,
 }
 
 /// An authored collision shape, round its node's origin.
@@ -75,6 +124,10 @@ impl Default for Node {
             mesh: None,
             extras: None,
             collider: None,
+            hidden: false,
+            hidden_mesh: None,
+            camera: None,
+            light: None,
         }
     }
 }
@@ -194,9 +247,7 @@ impl Scene {
         }
         for (at, material) in self.materials.iter().enumerate() {
             let highest = material
-                .textures()
-                .into_iter()
-                .flatten()
+                .all_textures()
                 .map(|texture| texture.image as usize)
                 .max();
             exists("image", highest, self.images.len())
@@ -207,8 +258,9 @@ impl Scene {
                 Some(Collider::Mesh(mesh) | Collider::Hull(mesh)) => Some(mesh),
                 _ => None,
             };
+            let mesh = node.mesh.max(node.hidden_mesh).max(solid);
             (exists("parent", node.parent, at)
-                .and_then(|()| exists("mesh", node.mesh.max(solid), self.meshes.len())))
+                .and_then(|()| exists("mesh", mesh, self.meshes.len())))
             .map_err(|error| error.within(format!("node {at}")))?;
             if !node
                 .local

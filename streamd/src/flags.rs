@@ -126,7 +126,8 @@ impl TraceFlag {
         let Some(path) = &self.trace else {
             return Ok((None, None));
         };
-        let file = File::create(path).map_err(|cause| format!("{}: {cause}", path.display()))?;
+        let file = create_log(path, TRACE_OPENINGS)
+            .map_err(|cause| format!("{}: {cause}", path.display()))?;
         let builder = tracing_chrome::ChromeLayerBuilder::new().include_locations(false);
         let (layer, guard) = builder
             .writer(Unfailing(Some(file)))
@@ -134,6 +135,30 @@ impl TraceFlag {
             .build();
         Ok((Some(layer), Some(guard)))
     }
+}
+
+/// A trace starts by naming its first thread, unless it has no event at all.
+const TRACE_OPENINGS: &[&str] = &["[\n{\"args\":{\"name\":", "[\n\n]"];
+
+/// A log is opened before the inputs are known, so it replaces only a file that starts as its kind does.
+fn create_log(path: &std::path::Path, openings: &[&str]) -> std::io::Result<File> {
+    use std::io::Read;
+    let mut found = Vec::new();
+    if path.is_file() {
+        File::open(path)?.take(64).read_to_end(&mut found)?;
+    }
+    let fits = |opening: &&str| {
+        opening
+            .bytes()
+            .zip(&found)
+            .all(|(wanted, &it)| it == wanted)
+    };
+    if !openings.iter().any(fits) {
+        return Err(std::io::Error::other(
+            "it exists and holds something else; remove it, or give another name",
+        ));
+    }
+    File::create(path)
 }
 
 /// A full disk ends the trace, where it would otherwise end the program.
@@ -202,7 +227,8 @@ impl Flags {
             .map(|it| server.inspect(it))
             .transpose()?;
         if let Some(path) = &self.record {
-            let started = File::create(path).and_then(|file| server.record(file));
+            let started =
+                create_log(path, &["openacre-recording"]).and_then(|file| server.record(file));
             started.map_err(|cause| format!("{}: cannot record: {cause}", path.display()))?;
         }
         let handle = server.handle();

@@ -4,7 +4,7 @@ use bytemuck::Pod;
 use openacre_worldpart::ContentHash;
 
 /// Raise this whenever the same inputs would give other bytes, so that old cells are rebuilt.
-const ALGORITHM_VERSION: u32 = 3;
+const ALGORITHM_VERSION: u32 = 4;
 
 pub(super) struct Fingerprint(Vec<u8>);
 

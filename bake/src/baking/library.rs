@@ -14,7 +14,7 @@ use super::collision::{
 use super::look::Look;
 use super::model::{Model, looks_of};
 use super::recipe::{Recipe, fault_in, read_scene};
-use super::{BakeSettings, Progress, in_order};
+use super::{BakeSettings, Progress, in_order, node_names};
 use crate::error::{Error, Fault};
 use crate::placements::Table;
 use crate::source::{self, Collision, Input, Prop, WorldSource};
@@ -185,17 +185,18 @@ fn read_materials<'a>(
 impl SplitScene {
     fn read(
         (input, collision): (&Input<Scene>, Collision),
-        folder: &Path,
+        source: &WorldSource,
         warnings: &mut Vec<String>,
     ) -> Result<Self, Fault> {
-        let scene = read_scene("file", input, folder, warnings)?;
-        Self::new(&scene, collision).map_err(|cause| fault_in("file", Some(input), folder, cause))
+        let scene = read_scene("file", input, source, warnings)?;
+        Self::new(&scene, collision)
+            .map_err(|cause| fault_in("file", Some(input), &source.folder, cause))
     }
 
     fn new(scene: &Scene, collision: Collision) -> Result<Self, String> {
         let palette = looks_of(scene);
         let mut is_drawn = vec![false; scene.meshes.len()];
-        let drawn = scene.nodes.iter().filter(|node| authored::is_drawn(node));
+        let drawn = scene.nodes.iter().filter(|node| node_names::is_drawn(node));
         drawn
             .filter_map(|node| node.mesh)
             .for_each(|mesh| is_drawn[mesh] = true);
@@ -253,7 +254,7 @@ impl<K: Copy + Eq + std::hash::Hash + Sync, T: Send> Distinct<K, T> {
         mentions: impl Iterator<Item = (K, Mention<'a>)>,
         source: &WorldSource,
         settings: &BakeSettings,
-        make: fn(K, &Path, &mut Vec<String>) -> Result<T, Fault>,
+        make: fn(K, &WorldSource, &mut Vec<String>) -> Result<T, Fault>,
     ) -> Result<Self, Error> {
         let (mut places, mut firsts) = (FxHashMap::default(), Vec::new());
         for (key, mention) in mentions {
@@ -265,7 +266,7 @@ impl<K: Copy + Eq + std::hash::Hash + Sync, T: Send> Distinct<K, T> {
         let made = in_order(firsts.par_iter().map(|&(key, mention)| {
             settings.report(Progress::default())?;
             let mut warnings = Vec::new();
-            match (make(key, &source.folder, &mut warnings), mention) {
+            match (make(key, source, &mut warnings), mention) {
                 (Ok(made), _) => Ok((made, warnings)),
                 (Err(fault), Mention::Row(table, row)) => Err(table.explain(row, fault)),
                 (Err(fault), Mention::Lod(table, index, lod)) => {

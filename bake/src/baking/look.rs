@@ -144,11 +144,7 @@ impl Look {
 
 fn read_image(path: &Path) -> Result<Image, String> {
     let image = Image::new("", read_bytes(path, CellView::MAX_BYTES as u64)?);
-    // TGA is the one format with no signature.
-    let is_tga = path
-        .extension()
-        .is_some_and(|extension| extension.eq_ignore_ascii_case("tga"));
-    if image.extension() == "bin" && !is_tga {
+    if image.extension() == "bin" {
         return Err("it is not an image in a known format".into());
     }
     Ok(image)

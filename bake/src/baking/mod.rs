@@ -16,6 +16,7 @@ mod library;
 mod look;
 mod model;
 mod navigation;
+mod node_names;
 mod paint;
 mod patch;
 mod population;

@@ -4,13 +4,16 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use openacre_mesh_core::stored::{MeshAsset, MeshPart, MeshView, PropModel, StoredError};
-use openacre_mesh_core::{self as mesh_core, IndexedMesh, Matrix, Scene, matrix};
+use openacre_mesh_core::{
+    self as mesh_core, AlphaMode, IndexedMesh, Material, Matrix, Scene, matrix,
+};
 use openacre_worldpart::{Blob, CellKey, ContentHash, Tag};
 
 use super::collision::{Body, PlacedBody};
 use super::fingerprint::Fingerprint;
 use super::hull::Hull;
 use super::look::{Asset, Look};
+use super::node_names;
 use crate::source::{EngineAsset, rules::MAX_COORDINATE};
 
 /// The kind of an asset that holds an engine asset's declared memory and its name.
@@ -46,12 +49,18 @@ pub(super) fn about_centre(transform: &Matrix, centre: [f64; 3]) -> Matrix {
 
 /// The looks of a scene's materials, in the scene's order.
 pub(super) fn looks_of(scene: &Scene) -> Vec<Arc<Look>> {
+    let scene = scene.with_blended_glass();
     let images: Vec<_> = scene.images.iter().map(Asset::image).collect();
-    scene
-        .materials
-        .iter()
-        .map(|material| Look::new(material, &images))
-        .collect()
+    let look = |material: &Material| {
+        let mut material = material.clone();
+        if material.alpha_mode == AlphaMode::Opaque
+            && node_names::has_suffix(&material.name, "alpha")
+        {
+            material.alpha_mode = AlphaMode::Blend;
+        }
+        Look::new(&material, &images)
+    };
+    scene.materials.iter().map(look).collect()
 }
 
 impl Model {

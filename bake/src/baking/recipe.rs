@@ -10,8 +10,9 @@ use serde_json::{Map, Value};
 
 use super::collision::{Body, authored};
 use super::model::Model;
+use super::node_names;
 use crate::error::Fault;
-use crate::source::{Collision, EngineAsset, Input, Prop};
+use crate::source::{Collision, EngineAsset, Input, Prop, WorldSource, portable_path};
 
 /// Props with equal recipes share one model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -56,11 +57,16 @@ impl<'a> Recipe<'a> {
         }
     }
 
-    pub(super) fn make(self, folder: &Path, warnings: &mut Vec<String>) -> Result<Model, Fault> {
+    pub(super) fn make(
+        self,
+        source: &WorldSource,
+        warnings: &mut Vec<String>,
+    ) -> Result<Model, Fault> {
+        let folder = &source.folder;
         let _span = tracing::debug_span!("make_model", recipe = ?self).entered();
         let mut read = |key, input: Option<_>| {
             input
-                .map(|it| read_scene(key, it, folder, warnings))
+                .map(|it| read_scene(key, it, source, warnings))
                 .transpose()
         };
         let (mut scene, solid) = (
@@ -70,7 +76,7 @@ impl<'a> Recipe<'a> {
         let mut blame: Box<dyn Fn(String) -> Fault> =
             Box::new(|cause| fault_in("mesh", self.mesh, folder, cause));
         if let Some((input, variables)) = self.pipeline {
-            let result = run(input, variables, &drawn(&scene), folder, warnings);
+            let result = run(input, variables, &drawn(&scene), source, warnings);
             scene = Arc::new(result.map_err(|cause| Fault::new("pipeline", cause))?);
             blame = Box::new(|cause| fault_in("pipeline", Some(input), folder, cause));
         }
@@ -93,17 +99,29 @@ impl<'a> Recipe<'a> {
 pub(super) fn read_scene(
     key: &str,
     input: &Input<Scene>,
-    folder: &Path,
+    source: &WorldSource,
     warnings: &mut Vec<String>,
 ) -> Result<Arc<Scene>, Fault> {
+    let folder = &source.folder;
     let scene = input
-        .load(folder, |path| formats::read(path))
+        .load(folder, |path| {
+            formats::read_with(path, &read_settings(source))
+        })
         .map_err(|cause| Fault::new(key, cause))?;
     scene
         .validate()
         .map_err(|cause| fault_in(key, Some(input), folder, cause.to_string()))?;
     warnings.extend_from_slice(&scene.warnings);
-    Ok(scene)
+    Ok(node_names::without_ignored(&scene).map_or(scene, Arc::new))
+}
+
+/// Leaves the working directory out, so that a bake is the same wherever it is started.
+fn read_settings(source: &WorldSource) -> formats::Settings {
+    let named = source.asset_folders.iter();
+    let named = named.map(|it| source.folder.join(portable_path(&it.to_string_lossy())));
+    let mut settings = formats::Settings::default();
+    settings.asset_folders = named.chain([source.folder.clone()]).collect();
+    settings
 }
 
 pub(super) fn fault_in<T>(
@@ -120,11 +138,11 @@ pub(super) fn fault_in<T>(
     }
 }
 
-/// Without the meshes that are only there to collide with.
+/// Without the meshes that are only there to help, as to collide with.
 fn drawn(scene: &Scene) -> Cow<'_, Scene> {
     let mut drawn = Cow::Borrowed(scene);
     for (place, node) in scene.nodes.iter().enumerate() {
-        if node.mesh.is_some() && !authored::is_drawn(node) {
+        if node.mesh.is_some() && !node_names::is_drawn(node) {
             drawn.to_mut().nodes[place].mesh = None;
         }
     }
@@ -135,15 +153,15 @@ fn run(
     input: &Input<Pipeline>,
     variables: &Map<String, Value>,
     scene: &Scene,
-    folder: &Path,
+    source: &WorldSource,
     warnings: &mut Vec<String>,
 ) -> Result<Scene, pipeline::Cause> {
     let (pipeline, mut arguments) = (
-        input.load(folder, |path| Pipeline::read(path))?,
+        input.load(&source.folder, |path| Pipeline::read(path))?,
         Arguments::default(),
     );
     arguments.variables.extend(variables.clone());
-    warnings.extend(pipeline.read_inputs(&mut arguments)?);
+    warnings.extend(pipeline.read_inputs_with(&mut arguments, &read_settings(source))?);
     let mut model = pipeline::Model::from_scene(scene)?;
     Runner::with_cache_limit(0).run(&pipeline, &mut model, &arguments)?;
     Ok(model.to_scene()?)

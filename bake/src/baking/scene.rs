@@ -4,7 +4,7 @@ use openacre_mesh_core::{Matrix, Node, matrix};
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value};
 
-use super::collision::authored;
+use super::node_names;
 use super::population::{PlacedProp, Population, Site};
 use super::pose::Pose;
 use crate::error::Fault;
@@ -51,7 +51,7 @@ pub(super) fn place<'a>(
         }
         if let Some(model) = node
             .mesh
-            .filter(|_| authored::is_drawn(node))
+            .filter(|_| node_names::is_drawn(node))
             .and_then(|mesh| scene.models[mesh].as_ref())
         {
             let prop = site
@@ -67,7 +67,9 @@ pub(super) fn place<'a>(
             NodeEntities::Extras => !extras.is_empty(),
             NodeEntities::Empties => {
                 !extras.is_empty()
-                    || (node.mesh.is_none() && node.collider.is_none() && !has_children)
+                    || (node.mesh.or(node.hidden_mesh).is_none()
+                        && node.collider.is_none()
+                        && !has_children)
             }
             NodeEntities::None => false,
         };

@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use clap::value_parser;
 use indicatif::HumanBytes;
 use openacre::bench::{self, Case, Report};
-use openacre::mesh_core::files::write_whole;
+use openacre::mesh_core::files::{protect, write_whole};
 use serde_json::json;
 
 use super::Outcome;
+use super::inputs::protect_world;
 use super::terminal::warn;
 use super::wording::counted;
 
@@ -43,6 +44,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Outcome {
+    protect_world(&args.world);
+    args.against.iter().for_each(|file| protect(file));
     let earlier = args.against.map(Report::read).transpose()?;
     let mut settings = bench::Settings::default();
     (settings.cells, settings.concurrency) = (args.cells as usize, args.concurrency.into());

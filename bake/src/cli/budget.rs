@@ -4,12 +4,12 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use indicatif::HumanBytes;
-use openacre::World;
 use openacre::budget::{self, AssetShare, Report};
 use openacre::worldpart::Channel;
 
 use super::Outcome;
 use super::chart::{Chart, FAINT, INK, LINE, blend, extent, ramp};
+use super::inputs::open_world;
 use super::wording::counted;
 
 /// Find the most bytes that a client can hold, where, and what is to blame
@@ -49,7 +49,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Outcome {
-    let (world, mut settings) = (World::open(&args.world)?, budget::Settings::default());
+    let (world, mut settings) = (open_world(&args.world)?, budget::Settings::default());
     settings.layers =
         (args.layers).map(|names| names.into_iter().filter(|it| !it.is_empty()).collect());
     settings.channels = args

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use openacre::{World, export};
 
 use super::Outcome;
+use super::inputs::open_world;
 use super::terminal::warn;
 use super::values::corners;
 use super::wording::counted;
@@ -59,7 +60,7 @@ enum Content {
 }
 
 pub(crate) fn run(args: Args) -> Outcome {
-    let world = World::open(&args.world)?;
+    let world = open_world(&args.world)?;
     let wants = |content| args.only.is_empty() || args.only.contains(&content);
     let mut settings = export::Settings::default();
     (settings.terrain, settings.props) = (wants(Content::Terrain), wants(Content::Props));

@@ -10,6 +10,7 @@ use openacre::worldpart::{Bounds, Grid};
 
 use super::Outcome;
 use super::chart::{Chart, FAINT, INK, LINE, PAPER, extent, ramp};
+use super::inputs::open_world;
 use super::values::corners;
 use super::wording::counted;
 
@@ -61,7 +62,7 @@ struct Panel<'a> {
 }
 
 pub(crate) fn run(args: Args) -> Outcome {
-    let (world, mut panels) = (World::open(&args.world)?, Vec::new());
+    let (world, mut panels) = (open_world(&args.world)?, Vec::new());
     let is_chosen = |grid: &&Grid| args.grid.as_ref().is_none_or(|it| *it == grid.name);
     for grid in world.grids().iter().filter(is_chosen) {
         for level in (0..=grid.hlod_levels).filter(|&it| args.level.is_none_or(|level| level == it))

@@ -17,6 +17,7 @@ mod export;
 mod flags;
 mod foliage;
 mod init;
+mod inputs;
 mod inspect;
 mod map;
 mod merge;
@@ -98,7 +99,22 @@ enum Command {
     Foliage(Box<foliage::Args>),
 }
 
+impl Command {
+    /// Whether its job is to change files that it reads: a journal, a layer or a baked world.
+    fn edits_in_place(&self) -> bool {
+        match self {
+            Self::Demo(_) | Self::Serve(_) | Self::Edit(_) => true,
+            Self::Bake(_) | Self::Merge(_) | Self::Apply(_) => true,
+            Self::Foliage(args) => args.edits_layers(),
+            _ => false,
+        }
+    }
+}
+
 fn run(command: Command) -> Outcome {
+    if !command.edits_in_place() {
+        openacre_mesh_core::files::protect_inputs();
+    }
     match command {
         Command::Demo(args) => demo::run(*args),
         Command::Serve(args) => serve::run(*args),

@@ -4,11 +4,11 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use indicatif::HumanBytes;
-use openacre::World;
 use openacre::mesh_core::files::write_whole_with;
 use openacre::worldpart::{PatchSummary, apply_patch, write_patch};
 
 use super::Outcome;
+use super::inputs::open_world;
 use super::wording::counted;
 
 /// Make a patch that turns one baked world into another
@@ -53,7 +53,7 @@ pub(crate) struct ApplyArgs {
 }
 
 pub(crate) fn diff(args: DiffArgs) -> Outcome {
-    let (old, new) = (World::open(&args.old)?, World::open(&args.new)?);
+    let (old, new) = (open_world(&args.old)?, open_world(&args.new)?);
     let written = write_whole_with(&args.output, |file| {
         write_patch(&old, &new, BufWriter::new(file)).map_err(io::Error::other)
     });
@@ -63,7 +63,7 @@ pub(crate) fn diff(args: DiffArgs) -> Outcome {
 }
 
 pub(crate) fn apply(args: ApplyArgs) -> Outcome {
-    let before = World::open(&args.world)?.hash();
+    let before = open_world(&args.world)?.hash();
     let summary = apply_patch(&args.world, &args.patch)?;
     if before == summary.to && !args.json {
         let folder = args.world.display();

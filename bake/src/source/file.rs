@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use openacre_mesh_core::files::{READ_EVENTS, decode_text, portable_path};
+use openacre_mesh_core::files::{decode_text, note_read, portable_path};
 use toml::de::{DeTable, DeValue};
 
 use super::{WorldSource, rules};
@@ -211,7 +211,7 @@ pub(crate) fn read_text(path: &Path, limit: u64) -> Result<String, String> {
 pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, String> {
     let unreadable = |cause| format!("cannot read it: {cause}");
     let too_large = || format!("it is larger than the limit of {} MiB", limit >> 20);
-    tracing::trace!(target: READ_EVENTS, path = %path.display());
+    note_read(path);
     let file = std::fs::File::open(path).map_err(unreadable)?;
     let length = file.metadata().map_err(unreadable)?.len();
     if length > limit {

@@ -92,6 +92,9 @@ pub struct WorldSource {
     /// The journal of edits, which every bake applies if it exists. Default: the world file's name
     /// with the extension `edits`; none for a world that is described in code.
     pub edits: Option<PathBuf>,
+    /// More folders from which models may take textures, material libraries and buffers. The world
+    /// file's folder and each model's own are always allowed.
+    pub asset_folders: Vec<PathBuf>,
     /// What relative paths start from. Default: the working directory.
     #[serde(skip)]
     pub folder: PathBuf,

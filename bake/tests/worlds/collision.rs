@@ -208,6 +208,49 @@ fn authored_shapes_replace_the_triangles_and_are_not_drawn() {
 }
 
 #[test]
+fn helpers_are_known_in_all_their_spellings() {
+    // The volumes that are drawn and that are solid, with a hut of 1 and a helper of 8.
+    let (only_solid, both, neither, ordinary) = ([1.0, 8.0], [9.0, 8.0], [1.0, 1.0], [9.0, 9.0]);
+    let mut cases: Vec<_> = [
+        ("a_colonly", only_solid),
+        ("A-ColOnly", only_solid),
+        ("a$convcolonly of the hut", only_solid),
+        ("a-colonly_002 ", only_solid),
+        ("a-colonly3", only_solid),
+        ("ucx_hut", only_solid),
+        ("a_COL", both),
+        ("a-rigid", both),
+        ("a-navmesh", neither),
+        ("a_occonly", neither),
+        ("a-noimp", neither),
+        ("a-occ", ordinary),
+        ("protocol", ordinary),
+        ("a-column", ordinary),
+    ]
+    .map(|(name, volumes)| (name, named_boxes(&[("hut", 1.0), (name, 2.0)]), volumes))
+    .into();
+    let mut guides = named_boxes(&[("hut", 1.0), ("guides-noimp", 3.0), ("below", 2.0)]);
+    guides.nodes[2].parent = Some(1);
+    cases.push(("below -noimp", guides, neither));
+    for (name, volumes) in [("a-col", only_solid), ("a", neither)] {
+        let mut scene = named_boxes(&[("hut", 1.0), (name, 2.0)]);
+        let node = &mut scene.nodes[1];
+        (node.hidden, node.hidden_mesh) = (true, node.mesh.take());
+        cases.push(("hidden", scene, volumes));
+    }
+    for (name, scene, volumes) in cases {
+        let (scene, mut as_prop, mut as_scene) =
+            (Input::memory(scene), on_grid(64.0), on_grid(64.0));
+        as_prop.props.push(Prop::new("", scene.clone(), [0.0; 3]));
+        as_scene.scenes.push(PlacedScene::new(scene));
+        for world in [as_prop, as_scene].iter().map(bake) {
+            let found = [drawn(&world), solid(&world)].map(|it| it.volume().round());
+            assert_eq!(found, volumes, "{name}");
+        }
+    }
+}
+
+#[test]
 fn a_pipeline_makes_or_changes_a_prop_and_its_slips_name_both_files() {
     let pipeline = |text| Some(Input::memory(Pipeline::parse(text, "p.toml").unwrap()));
     let mut source = on_grid(64.0);

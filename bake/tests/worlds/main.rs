@@ -20,4 +20,6 @@ mod shards;
 mod shipping;
 mod streamed;
 mod terrain;
+#[cfg(feature = "cli")]
+mod users_files;
 mod world_files;

@@ -2,7 +2,9 @@
 //!
 //! [`read`] and [`write()`] use the file system; [`read_bytes`] and [`encode`] do not.
 
+mod destination;
 mod faces;
+mod folders;
 mod gltf;
 mod obj;
 mod output;
@@ -14,15 +16,19 @@ mod text;
 use std::io;
 use std::path::Path;
 
+use destination::Destination;
+use folders::Folders;
+pub use folders::{Settings, read_side_file};
 pub use output::Encoded;
 use output::Output;
 #[doc(hidden)]
 pub use ply::read_ply_vertices;
 use side_files::SideFiles;
-pub use side_files::read_side_file;
 
-use crate::files::{Staged, read_ordinary};
+use crate::files::{Staged, check_not_input, read_ordinary, real_path};
 use crate::{Error, Scene};
+
+const LFS_POINTER: &[u8] = b"version https://git-lfs";
 
 #[derive(Clone, Copy)]
 enum Format {
@@ -59,18 +65,28 @@ impl Format {
 /// # Errors
 /// If the file cannot be read, or [`read_bytes`] refuses it.
 pub fn read(path: impl AsRef<Path>) -> Result<Scene, Error> {
+    read_with(path, &Settings::default())
+}
+
+/// As [`read`], with the folders that side files may come from.
+///
+/// # Errors
+/// As [`read`].
+pub fn read_with(path: impl AsRef<Path>, settings: &Settings) -> Result<Scene, Error> {
     let path = path.as_ref();
     Format::of(path)?;
     let bytes =
         read_ordinary(path).map_err(|cause| Error::io("read the file", &cause).in_file(path))?;
-    read_bytes(path, &bytes, |name| read_side_file(path, name))
+    let folders = Folders::new(path, settings);
+    read_bytes(path, &bytes, |name| folders.read(name))
 }
 
 /// Reads a model from memory. `name` gives the format, and is what errors call the file.
 ///
 /// `side_file` is asked for each buffer, material library and image, by its path from the model's
 /// folder, unescaped and with forward slashes. The path comes from the model, so it may be absolute
-/// or hold `..`. A missing buffer is an error; any other missing file is a warning in the scene.
+/// or hold `..`. A missing buffer is an error; any other missing file is a warning in the scene,
+/// and so is a texture that is not an image.
 ///
 /// # Errors
 /// If the format is unknown, a buffer is missing, or the model is malformed, unsupported or too large.
@@ -82,7 +98,7 @@ pub fn read_bytes(
     let name = name.as_ref();
     let _span = tracing::debug_span!("read_model", file = %name.display()).entered();
     let format = Format::of(name)?;
-    if bytes.starts_with(b"version https://git-lfs") {
+    if bytes.starts_with(LFS_POINTER) {
         return Err(
             Error::invalid("this is a Git LFS pointer, not the model; run `git lfs pull`")
                 .in_file(name),
@@ -96,7 +112,7 @@ pub fn read_bytes(
         Format::Stl => stl::read(bytes, &mut sides),
     };
     let mut scene = scene.map_err(|error| error.in_file(name))?;
-    (scene.images, scene.warnings) = sides.finish();
+    sides.finish(&mut scene);
     scene.validate().map_err(|error| error.in_file(name))?;
     Ok(scene)
 }
@@ -106,18 +122,23 @@ pub fn read_bytes(
 /// # Errors
 /// If the format is unknown, or the scene is not valid or too large for it.
 pub fn encode(scene: &Scene, name: impl AsRef<Path>) -> Result<Encoded, Error> {
-    encode_as(scene, name.as_ref(), false)
+    encode_as(scene, name.as_ref(), false, None)
 }
 
-fn encode_as(scene: &Scene, name: &Path, instanced: bool) -> Result<Encoded, Error> {
+fn encode_as(
+    scene: &Scene,
+    name: &Path,
+    instanced: bool,
+    destination: Option<Destination<'_>>,
+) -> Result<Encoded, Error> {
     let _span = tracing::debug_span!("encode_model", file = %name.display()).entered();
     let format = Format::of(name)?;
-    let mut output = Output::new(name);
+    let mut output = Output::new(name, destination);
     let bytes = scene.validate().and_then(|()| match format {
-        Format::Obj => obj::write(scene, &mut output),
+        Format::Obj => obj::write(&scene.with_blended_glass(), &mut output),
         Format::Gltf => gltf::write_text(scene, instanced, &mut output),
         Format::Glb => gltf::write_binary(scene, instanced, &mut output),
-        Format::Ply => ply::write(scene, &mut output),
+        Format::Ply => ply::write(&scene.with_blended_glass(), &mut output),
         Format::Stl => stl::write(scene),
     });
     Ok(output.finish(bytes.map_err(|error| error.in_file(name))?))
@@ -126,6 +147,8 @@ fn encode_as(scene: &Scene, name: &Path, instanced: bool) -> Result<Encoded, Err
 /// Writes a model and its side files. Returns warnings about what the format could not hold.
 ///
 /// No file is replaced until all of them are safely on disk, and the model itself is replaced last.
+/// A side file replaces only one that an earlier write of this model left, unchanged. Otherwise its
+/// name gets a number, as in `gate.1.mtl`.
 ///
 /// # Errors
 /// If [`encode`] refuses the scene, or a file cannot be written.
@@ -143,12 +166,16 @@ pub fn write_instanced(scene: &Scene, path: impl AsRef<Path>) -> Result<Vec<Stri
 }
 
 fn write_as(scene: &Scene, path: &Path, instanced: bool) -> Result<Vec<String>, Error> {
-    let encoded = encode_as(scene, path, instanced)?;
+    let failed = |path: &Path, cause| Error::io("write the file", &cause).in_file(path);
+    check_not_input(path).map_err(|cause| failed(path, cause))?;
+    // The folder may be spelled through one that does not exist, where no side file would be seen.
+    let folder = real_path(path.parent().unwrap_or(Path::new("")));
+    let beside = folder.join(path.file_name().unwrap_or_default());
+    let encoded = encode_as(scene, path, instanced, Some(Destination::new(&beside)))?;
     let sides = encoded
         .side_files
         .iter()
         .map(|(name, bytes)| (path.with_file_name(name), bytes));
-    let failed = |path: &Path, cause| Error::io("write the file", &cause).in_file(path);
     let mut staged = Vec::new();
     for (path, bytes) in sides.chain([(path.to_owned(), &encoded.bytes)]) {
         staged.push((

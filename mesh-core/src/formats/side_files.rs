@@ -3,64 +3,18 @@
 use std::fmt::Display;
 use std::hash::BuildHasher;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use crate::Image;
-use crate::files::read_ordinary;
+use crate::pixels::{Pixels, TexelBudget};
+use crate::{Image, Material, Scene};
 
 const MAX_WARNINGS: usize = 100;
 /// A small model could name one large file any number of times, in ever new spellings. It may have
 /// this many bytes read again, and so many more for each byte that is new.
 const FREE_REPEATS: usize = 16 << 20;
 const REPEATS_PER_BYTE: usize = 8;
-
-/// Reads a file that the model at `model` names, as [`read`](super::read) does.
-///
-/// Models travel between machines. So if `name` is not found from the model's folder, it is looked
-/// for in any letter case, and then by its last part alone, beside the model and in `textures`.
-///
-/// # Errors
-/// If the file is found nowhere, or cannot be read.
-pub fn read_side_file(model: impl AsRef<Path>, name: &str) -> io::Result<Vec<u8>> {
-    let folder = Path::new(".").join(model.as_ref().parent().unwrap_or(Path::new("")));
-    // On Windows, opening a network path would contact whatever host the model names.
-    let exact = if name.starts_with("//") {
-        Err(io::ErrorKind::NotFound.into())
-    } else {
-        read_ordinary(&folder.join(name))
-    };
-    exact.or_else(|cause| {
-        let last = name.rsplit('/').next().unwrap_or(name);
-        let found = [name, last, &format!("textures/{last}")]
-            .into_iter()
-            .find_map(|name| find_in_any_case(&folder, name));
-        found.map_or(Err(cause), |path| read_ordinary(&path))
-    })
-}
-
-fn find_in_any_case(folder: &Path, name: &str) -> Option<PathBuf> {
-    let mut path = folder.to_owned();
-    for part in name.split('/') {
-        if !path.join(part).exists() {
-            let wanted = part.to_lowercase();
-            let names = path
-                .read_dir()
-                .ok()?
-                .flatten()
-                .map(|entry| entry.file_name());
-            path.push(
-                names
-                    .filter(|name| name.to_string_lossy().to_lowercase() == wanted)
-                    .min()?,
-            );
-        } else {
-            path.push(part);
-        }
-    }
-    path.is_file().then_some(path)
-}
 
 pub(super) struct SideFiles<'a> {
     model: &'a Path,
@@ -73,6 +27,7 @@ pub(super) struct SideFiles<'a> {
     /// The length of those files, each counted once.
     pub(super) new_bytes: usize,
     repeated_bytes: usize,
+    texels: TexelBudget,
 }
 
 impl<'a> SideFiles<'a> {
@@ -89,6 +44,7 @@ impl<'a> SideFiles<'a> {
             seen: FxHashSet::default(),
             new_bytes: 0,
             repeated_bytes: 0,
+            texels: TexelBudget::default(),
         }
     }
 
@@ -114,35 +70,65 @@ impl<'a> SideFiles<'a> {
         Ok(bytes)
     }
 
+    pub(super) fn load_either(&mut self, path: &str, other: &str) -> io::Result<Vec<u8>> {
+        match self.load(path) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound && other != path => {
+                self.load(other).map_err(|_| cause)
+            }
+            loaded => loaded,
+        }
+    }
+
     /// The index of the image in a file, which is read only once. A failure is a warning.
     pub(super) fn image(&mut self, path: &str, name: &str) -> Option<u32> {
+        self.image_at_either(path, path, name)
+    }
+
+    /// As [`Self::image`], for a file whose name may be spelled in a second way.
+    pub(super) fn image_at_either(&mut self, path: &str, other: &str, name: &str) -> Option<u32> {
         let path = forward_slashes(path);
         if let Some(&known) = self.image_by_path.get(&path) {
             return known;
         }
-        let index = match self.load(&path) {
-            Ok(bytes) => {
-                let stem = Path::new(&path)
-                    .file_stem()
-                    .unwrap_or_default()
-                    .to_string_lossy();
-                let mut image = Image::new(if name.is_empty() { &stem } else { name }, bytes);
-                if image.extension() == "bin" && path.to_lowercase().ends_with(".tga") {
-                    image.media_type = "image/x-tga".to_owned();
-                }
-                Some(self.add_image(image))
-            }
-            Err(cause) => {
-                self.warn(format_args!("cannot read the texture `{path}`: {cause}"));
-                None
-            }
-        };
+        let stem = Path::new(&path).file_stem().unwrap_or_default();
+        let stem = stem.to_string_lossy();
+        let name = if name.is_empty() { &stem } else { name };
+        let added = (self.load_either(&path, other))
+            .and_then(|bytes| self.add_image(Image::new(name, bytes)));
+        let index = added
+            .map_err(|cause| self.warn(format_args!("cannot read the texture `{path}`: {cause}")))
+            .ok();
         self.image_by_path.insert(path, index);
         index
     }
 
-    pub(super) fn add_image(&mut self, image: Image) -> u32 {
+    /// Refuses what is no image, since its bytes would be passed on as they are.
+    pub(super) fn add_image(&mut self, image: Image) -> io::Result<u32> {
+        if image.bytes.starts_with(super::LFS_POINTER) {
+            return Err(io::Error::other(
+                "it is a Git LFS pointer; run `git lfs pull`",
+            ));
+        }
+        if image.extension() == "bin" {
+            return Err(io::Error::other("it is not an image in a known format"));
+        }
+        self.texels.earn(&image);
         self.images.push(image);
+        Ok(self.images.len() as u32 - 1)
+    }
+
+    /// Decodes images that were added. `None` gives white.
+    pub(super) fn decode<const N: usize>(
+        &mut self,
+        images: [Option<u32>; N],
+    ) -> Result<[Pixels; N], String> {
+        self.texels.decode(&self.images, images)
+    }
+
+    /// Adds an image that was made from `source`, and is named after it and its `role`.
+    pub(super) fn add_derived(&mut self, pixels: &Pixels, source: u32, role: &str) -> u32 {
+        let name = format!("{}_{role}", self.images[source as usize].name);
+        self.images.push(pixels.to_png(name));
         self.images.len() as u32 - 1
     }
 
@@ -156,8 +142,22 @@ impl<'a> SideFiles<'a> {
         }
     }
 
-    pub(super) fn finish(self) -> (Vec<Image>, Vec<String>) {
-        (self.images, self.warnings)
+    /// Gives the scene its warnings, and the images that its materials use.
+    pub(super) fn finish(self, scene: &mut Scene) {
+        let mut places = vec![None; self.images.len()];
+        for texture in scene.materials.iter().flat_map(Material::all_textures) {
+            places[texture.image as usize] = Some(0);
+        }
+        for (image, place) in self.images.into_iter().zip(&mut places) {
+            if let Some(place) = place {
+                *place = scene.images.len() as u32;
+                scene.images.push(image);
+            }
+        }
+        for material in &mut scene.materials {
+            material.renumber_images(|old| places[old as usize].unwrap_or_default());
+        }
+        scene.warnings = self.warnings;
     }
 }
 

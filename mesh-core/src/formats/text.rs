@@ -109,6 +109,16 @@ fn unusual_number(word: &str) -> Result<f64, Error> {
         .map_err(|_| Error::invalid(format!("{} is not a number", quoted(word))))
 }
 
+/// A number that `f32` can hold.
+pub(super) fn finite(word: &str) -> Option<f32> {
+    Some(number(word).ok()? as f32).filter(|value| value.is_finite())
+}
+
+pub(super) fn without_comment(text: &str) -> &str {
+    text.split_once(" #")
+        .map_or(text, |(before, _)| before.trim_end())
+}
+
 /// A word from a file, made short and printable for a message.
 pub(super) fn quoted(word: &str) -> String {
     let shown: String = word

@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
-use super::{BuildReport, CornerId, Layer, Mesh, MeshError, NONE, TriangleId, VertexId};
+use super::{Blend, BuildReport, CornerId, Layer, Mesh, MeshError, NONE, TriangleId, VertexId};
 use crate::{Attribute, IndexedMesh};
 
 impl Mesh {
@@ -20,6 +20,10 @@ impl Mesh {
         mesh.read_corners(source.normals.as_ref(), triangles, Self::ensure_normals);
         mesh.read_corners(source.tangents.as_ref(), triangles, Self::ensure_tangents);
         mesh.read_corners(source.colors.as_ref(), triangles, Self::ensure_colors);
+        for (set, colors) in (1..).zip(&source.extra_colors) {
+            let layer = mesh.add_layer(&format!("color{set}"), [1.0; 4], Blend::Linear)?;
+            mesh.read_corners(Some(colors), triangles, |_| layer);
+        }
         for (set, uvs) in source.uvs.iter().enumerate() {
             mesh.read_corners(Some(uvs), triangles, |mesh| mesh.ensure_uvs(set));
         }
@@ -88,6 +92,10 @@ impl Mesh {
         out.colors = self
             .colors()
             .map(|layer| share(self.values(layer), &order, &out));
+        out.extra_colors = (1..)
+            .map_while(|set| self.layer::<CornerId, [f32; 4]>(&format!("color{set}")))
+            .map(|layer| share(self.values(layer), &order, &out))
+            .collect();
         out.uvs = self
             .uv_sets()
             .map(|layer| share(self.values(layer), &order, &out))

@@ -1,60 +1,21 @@
 //! A decoded texture with its halved copies, which keep distant ground from sparkling.
 
-use std::error::Error;
-use std::io::Cursor;
-
 use glam::{DVec2, Vec4};
-use zune_jpeg::zune_core::colorspace::ColorSpace;
-use zune_jpeg::zune_core::options::DecoderOptions;
 
-use crate::{Filter, Image, Sampler, Wrap, srgb};
-
-const MAX_SIDE: usize = 16_384;
+use crate::pixels::{Pixels, wrapped};
+use crate::{Filter, Image, Sampler, srgb};
 
 pub(super) struct Mipmap {
-    levels: Vec<Level>,
-}
-
-struct Level {
-    size: [usize; 2],
     /// sRGB and alpha.
-    texels: Vec<[u8; 4]>,
+    levels: Vec<Pixels>,
 }
 
 impl Mipmap {
-    pub(super) fn decode(image: &Image) -> Result<Self, Box<dyn Error>> {
-        let (size, bytes) = match image.media_type.as_str() {
-            "image/png" => decode_png(&image.bytes)?,
-            "image/jpeg" => decode_jpeg(&image.bytes)?,
-            "image/webp" => decode_webp(&image.bytes)?,
-            other => return Err(format!("{other} is not decoded").into()),
-        };
-        let texels = match bytes.len() / checked_area(size)? {
-            1 => bytes.iter().map(|&grey| [grey, grey, grey, 255]).collect(),
-            2 => bytes
-                .as_chunks()
-                .0
-                .iter()
-                .map(|&[grey, alpha]| [grey, grey, grey, alpha])
-                .collect(),
-            3 => bytes
-                .as_chunks()
-                .0
-                .iter()
-                .map(|&[r, g, b]| [r, g, b, 255])
-                .collect(),
-            4 => bytes.as_chunks().0.to_vec(),
-            _ => return Err("its size and its data disagree".into()),
-        };
-        let halve = |level: &Level| (level.size != [1, 1]).then(|| level.halved());
+    pub(super) fn decode(image: &Image) -> Result<Self, String> {
+        let halve = |level: &Pixels| (level.size != [1, 1]).then(|| level.halved());
         Ok(Self {
-            levels: std::iter::successors(Some(Level { size, texels }), halve).collect(),
+            levels: std::iter::successors(Some(Pixels::decode(image)?), halve).collect(),
         })
-    }
-
-    /// The size and the texels of the image as it was decoded.
-    pub(super) fn full_size(&self) -> ([usize; 2], &[[u8; 4]]) {
-        (self.levels[0].size, &self.levels[0].texels)
     }
 
     /// The linear colour at `uv`, where the next samples across and down lie `steps` away.
@@ -82,7 +43,7 @@ impl Mipmap {
     }
 }
 
-impl Level {
+impl Pixels {
     fn halved(&self) -> Self {
         let [width, height] = self.size;
         let size = self.size.map(|side| side.div_ceil(2));
@@ -109,55 +70,4 @@ impl Level {
             texels: (0..size[0] * size[1]).map(mean).collect(),
         }
     }
-}
-
-fn wrapped(at: i32, count: i32, wrap: Wrap) -> usize {
-    let inside = match wrap {
-        Wrap::Repeat => at.rem_euclid(count),
-        Wrap::Clamp => at.clamp(0, count - 1),
-        Wrap::Mirror => at
-            .rem_euclid(2 * count)
-            .min(2 * count - 1 - at.rem_euclid(2 * count)),
-    };
-    inside as usize
-}
-
-fn checked_area([width, height]: [usize; 2]) -> Result<usize, Box<dyn Error>> {
-    if !((1..=MAX_SIDE).contains(&width) && (1..=MAX_SIDE).contains(&height)) {
-        return Err(
-            format!("it is {width} by {height} pixels; the limit is {MAX_SIDE} a side").into(),
-        );
-    }
-    Ok(width * height)
-}
-
-/// A size, and one to four bytes for each pixel.
-type Decoded = Result<([usize; 2], Vec<u8>), Box<dyn Error>>;
-
-fn decode_png(bytes: &[u8]) -> Decoded {
-    let mut decoder = png::Decoder::new(Cursor::new(bytes));
-    decoder.set_transformations(png::Transformations::normalize_to_color8());
-    let mut reader = decoder.read_info()?;
-    let size = [reader.info().width as usize, reader.info().height as usize];
-    let mut pixels = vec![0; checked_area(size)? * reader.output_color_type().0.samples()];
-    reader.next_frame(&mut pixels)?;
-    Ok((size, pixels))
-}
-
-fn decode_jpeg(bytes: &[u8]) -> Decoded {
-    let options = DecoderOptions::default()
-        .jpeg_set_out_colorspace(ColorSpace::RGB)
-        .set_max_width(MAX_SIDE)
-        .set_max_height(MAX_SIDE);
-    let mut decoder = zune_jpeg::JpegDecoder::new_with_options(Cursor::new(bytes), options);
-    let pixels = decoder.decode()?;
-    Ok((decoder.dimensions().ok_or("it has no size")?.into(), pixels))
-}
-
-fn decode_webp(bytes: &[u8]) -> Decoded {
-    let mut decoder = image_webp::WebPDecoder::new(Cursor::new(bytes))?;
-    let size = <[u32; 2]>::from(decoder.dimensions()).map(|side| side as usize);
-    let mut pixels = vec![0; checked_area(size)? * if decoder.has_alpha() { 4 } else { 3 }];
-    decoder.read_image(&mut pixels)?;
-    Ok((size, pixels))
 }

@@ -13,6 +13,7 @@ use canvas::Canvas;
 use mipmap::Mipmap;
 use surface::Surface;
 
+use crate::pixels::Pixels;
 use crate::{AlphaMode, Error, IndexedMesh, Material, Scene, matrix};
 
 /// The most pixels that are drawn, supersampling included.
@@ -68,13 +69,12 @@ pub struct Picture {
 }
 
 impl Picture {
-    /// Decodes a PNG, JPEG or WebP image, less its alpha.
+    /// Decodes a PNG, JPEG, WebP, TGA, BMP or TIFF image, less its alpha.
     ///
     /// # Errors
     /// If it is damaged, too large, or of another format.
     pub fn decode(image: &crate::Image) -> Result<Self, Error> {
-        let mipmap = Mipmap::decode(image).map_err(Error::invalid)?;
-        let (size, texels) = mipmap.full_size();
+        let Pixels { size, texels } = Pixels::decode(image).map_err(Error::invalid)?;
         Ok(Self {
             size: size.map(|side| side as u32),
             pixels: texels.iter().map(|&[r, g, b, _]| [r, g, b]).collect(),
@@ -114,7 +114,7 @@ pub fn render_mesh(mesh: &IndexedMesh, settings: &Settings) -> Result<Picture, E
     )
 }
 
-/// Draws a scene. PNG, JPEG and WebP textures are shown.
+/// Draws a scene. The textures that [`Picture::decode`] reads are shown.
 ///
 /// # Errors
 /// If a setting is out of range, or the scene is not valid or is past [`IndexedMesh::MAX_ELEMENTS`].
@@ -124,6 +124,8 @@ pub fn render(scene: &Scene, settings: &Settings) -> Result<Picture, Error> {
     scene.validate()?;
     scene.check_flat_size()?;
     let camera = Camera::new(scene, settings)?;
+    #[cfg(feature = "formats")]
+    let scene = &*scene.with_blended_glass();
     let (mipmaps, warnings) = decode_images(scene);
     let meshes: Vec<_> = scene
         .meshes

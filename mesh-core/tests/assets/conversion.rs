@@ -208,10 +208,21 @@ fn side_files_get_safe_and_distinct_names() {
 }
 
 #[test]
+fn a_tga_texture_becomes_a_png_in_gltf() {
+    let mut scene = painted_cube();
+    scene.images[0] = Image::new("old", tga([10, 20, 30]));
+    let back = round_trip(&scene, "a.glb");
+    assert_eq!(
+        texels(&back, back.materials[0].base_color_texture),
+        [[10, 20, 30, 255]]
+    );
+}
+
+#[test]
 fn a_texture_that_gltf_cannot_hold_is_a_warning() {
     let mut scene = painted_cube();
-    scene.images[0] = Image::new("old", &b"BM.."[..]);
-    assert!(formats::encode(&scene, "a.glb").unwrap().warnings[0].contains("image/bmp"));
+    scene.images[0] = Image::new("old", &b"DDS |\0\0\0"[..]);
+    assert!(formats::encode(&scene, "a.glb").unwrap().warnings[0].contains("dds"));
     assert_eq!(
         round_trip(&scene, "a.glb").materials[0].base_color_texture,
         None

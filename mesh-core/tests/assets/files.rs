@@ -69,7 +69,7 @@ fn textures_named_on_another_machine_are_found() {
         b"newmtl m\nmap_Kd C:\\art\\Wall.PNG\nnorm MAPS\\bumps.tga",
     );
     write("Textures/wall.png", &quadrants().bytes);
-    write("maps/Bumps.tga", &[0; 18]);
+    write("maps/Bumps.tga", &tga([128, 128, 255]));
     let scene = formats::read(folder.path().join("a.obj")).unwrap();
     assert_eq!(
         scene

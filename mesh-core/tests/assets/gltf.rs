@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::samples::*;
 
-fn floats(values: &[f32]) -> Vec<u8> {
+pub(crate) fn floats(values: &[f32]) -> Vec<u8> {
     values
         .iter()
         .flat_map(|value| value.to_le_bytes())
@@ -12,7 +12,7 @@ fn floats(values: &[f32]) -> Vec<u8> {
 }
 
 /// One mesh whose positions are accessor 0, with a buffer and a view for each run of bytes.
-fn document(views: &[Vec<u8>], accessors: Value) -> Value {
+pub(crate) fn document(views: &[Vec<u8>], accessors: Value) -> Value {
     let uri = |bytes| {
         format!(
             "data:application/octet-stream;base64,{}",
@@ -29,14 +29,14 @@ fn document(views: &[Vec<u8>], accessors: Value) -> Value {
     })
 }
 
-fn of_points(points: &[[f32; 3]]) -> Value {
+pub(crate) fn of_points(points: &[[f32; 3]]) -> Value {
     document(
         &[floats(points.as_flattened())],
         json!([{ "bufferView": 0, "componentType": 5126, "type": "VEC3", "count": points.len() }]),
     )
 }
 
-fn triangle() -> Value {
+pub(crate) fn triangle() -> Value {
     of_points(&[[0.0; 3], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0]])
 }
 
@@ -61,7 +61,7 @@ pub(crate) fn instanced() -> Value {
     file
 }
 
-fn load(file: &Value) -> Result<Scene, Error> {
+pub(crate) fn load(file: &Value) -> Result<Scene, Error> {
     read("a.gltf", file.to_string())
 }
 

@@ -123,7 +123,7 @@ fn objects_become_nodes_unless_they_share_vertices() {
 fn a_library_is_read_with_options_spaces_and_backslashes() {
     let library = "newmtl old brick\r\nKd 0 0 0\nNs 250\nPm 0.25\nKe 3\n\
         map_Kd -s 2 3 -o 0.5 0.25 0 -clamp on -mm 0 1 maps\\old brick.png\nmap_d maps\\old brick.png\n\
-        MAP_BUMP -bm 0.5 maps/old brick.png # normals\n\nnewmtl glass\nKd 0.5 0.25 1\nTr 0.75\nPr 0.125\n";
+        NORM -bm 0.5 maps/old brick.png # normals\n\nnewmtl glass\nKd 0.5 0.25 1\nTr 0.75\nPr 0.125\n";
     let text = format!(
         "mtllib lib\\my walls.mtl\n{SQUARE}usemtl old brick\nf 1 2 3\nusemtl glass\nf 1 3 4\n"
     );
@@ -199,4 +199,61 @@ fn a_library_that_defines_nothing_is_a_warning() {
     let obj = "mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nusemtl brick\nf 1 2 3\n";
     let scene = read_with("a.obj", obj, &[("a.mtl", "")]).unwrap();
     assert!(scene.warnings[0].contains("`brick` is in no library"));
+}
+
+/// The normal at each corner of two squares that meet along the z axis, where one rises by `slope`.
+fn normals_at_a_fold(slope: f64, [left, right]: [&str; 2]) -> Vec<[f32; 3]> {
+    let text = format!(
+        "v -1 0 0\nv -1 0 1\nv 0 0 1\nv 0 0 0\nv 1 {slope} 1\nv 1 {slope} 0\n{left}\nf 1 2 3 4\n{right}\nf 4 3 5 6"
+    );
+    let scene = round_trip(&read("a.obj", text).unwrap(), "b.obj");
+    let drawn = scene.flatten().unwrap().to_render(40.0);
+    let is_on_fold = |&vertex: &usize| drawn.positions[vertex] == [0.0; 3];
+    let vertices = (0..drawn.positions.len()).filter(is_on_fold);
+    vertices.map(|vertex| drawn.normals[vertex]).collect()
+}
+
+#[test]
+fn smoothing_groups_decide_the_shading_at_any_angle() {
+    let tilted = |degrees: f32| [-degrees.to_radians().sin(), degrees.to_radians().cos(), 0.0];
+    for (degrees, groups, tilts) in [
+        (80.0, ["s 1", ""], &[40.0][..]),
+        (80.0, ["s on", ""], &[40.0]),
+        (10.0, ["s off", ""], &[0.0, 10.0]),
+        (10.0, ["s 0", ""], &[0.0, 10.0]),
+        (10.0, ["s 1", "s 2"], &[0.0, 10.0]),
+        (10.0, ["", "s 1"], &[0.0, 10.0]),
+        (10.0, ["", ""], &[5.0]),
+        (80.0, ["", ""], &[0.0, 80.0]),
+    ] {
+        let found = normals_at_a_fold(f64::to_radians(degrees).tan(), groups);
+        let expected: Vec<_> = tilts.iter().flat_map(|&it| tilted(it)).collect();
+        assert_near(found.as_flattened(), &expected, 1e-5);
+    }
+}
+
+#[test]
+fn given_normals_win_over_a_smoothing_group() {
+    let mesh = read_flat(
+        "a.obj",
+        format!("{SQUARE}vn 1 0 0\ns 1\nf 1//1 2//1 3//1\nf 1 3 4"),
+    );
+    let at = |triangle| mesh.normals.as_ref().unwrap().at(&mesh.triangles, triangle);
+    assert_eq!([at(0), at(1)], [[[1.0, 0.0, 0.0]; 3], [[0.0, 0.0, 1.0]; 3]]);
+}
+
+#[test]
+fn polypaint_gives_vertex_colours() {
+    let mesh = read_flat(
+        "a.obj",
+        format!("{SQUARE}#MRGB ffff0000ff00ff00\n#MRGB ff0000ff\nf 1 2 3"),
+    );
+    assert_eq!(
+        mesh.colors.unwrap().values,
+        [
+            [1.0, 0.0, 0.0, 1.0],
+            [0.0, 1.0, 0.0, 1.0],
+            [0.0, 0.0, 1.0, 1.0]
+        ]
+    );
 }

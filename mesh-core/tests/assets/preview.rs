@@ -53,8 +53,13 @@ fn pixel(picture: &Picture, x: usize, y: usize) -> [u8; 3] {
 #[test]
 fn textures_are_upright_and_masked() {
     let mut webp = Vec::new();
-    image_webp::WebPEncoder::new(&mut webp)
-        .encode(QUADRANTS.as_flattened(), 2, 2, image_webp::ColorType::Rgba8)
+    image::codecs::webp::WebPEncoder::new_lossless(&mut webp)
+        .encode(
+            QUADRANTS.as_flattened(),
+            2,
+            2,
+            image::ExtendedColorType::Rgba8,
+        )
         .unwrap();
     for image in [quadrants(), Image::new("", webp)] {
         let picture = render(&poster(FACING, image), &square_view()).unwrap();

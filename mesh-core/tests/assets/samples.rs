@@ -186,3 +186,33 @@ pub(crate) fn quadrants() -> Image {
         ),
     )
 }
+
+/// A PNG of one row.
+pub(crate) fn row_of(texels: &[[u8; 4]]) -> Vec<u8> {
+    let (size, depth) = ([texels.len() as u32, 1], png::BitDepth::Eight);
+    png(
+        size,
+        png::ColorType::Rgba,
+        depth,
+        &[],
+        texels.as_flattened(),
+    )
+}
+
+/// A TGA of one texel.
+pub(crate) fn tga([r, g, b]: [u8; 3]) -> Vec<u8> {
+    vec![
+        0, 0, 2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 1, 0, 24, 0, b, g, r,
+    ]
+}
+
+/// The texels of a texture that is a PNG in colour.
+pub(crate) fn texels(scene: &Scene, texture: Option<Texture>) -> Vec<[u8; 4]> {
+    let bytes = &scene.images[texture.unwrap().image as usize].bytes;
+    let mut decoder = png::Decoder::new(std::io::Cursor::new(bytes));
+    decoder.set_transformations(png::Transformations::ALPHA);
+    let mut reader = decoder.read_info().unwrap();
+    let mut samples = vec![0; reader.output_buffer_size().unwrap()];
+    reader.next_frame(&mut samples).unwrap();
+    samples.as_chunks().0.to_vec()
+}

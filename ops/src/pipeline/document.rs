@@ -169,18 +169,32 @@ impl Pipeline {
     /// # Errors
     /// If a file cannot be read as a model.
     pub fn read_inputs(&self, arguments: &mut Arguments) -> Result<Vec<String>, PipelineError> {
+        self.read_inputs_with(arguments, &formats::Settings::default())
+    }
+
+    /// As [`Self::read_inputs`], with the folders that side files may come from. The pipeline's own
+    /// folder is always one.
+    ///
+    /// # Errors
+    /// If a file cannot be read as a model.
+    pub fn read_inputs_with(
+        &self,
+        arguments: &mut Arguments,
+        settings: &formats::Settings,
+    ) -> Result<Vec<String>, PipelineError> {
         let folder = self
             .file
             .as_deref()
             .and_then(Path::parent)
             .unwrap_or(Path::new(""));
-        let mut warnings = Vec::new();
+        let (mut settings, mut warnings) = (settings.clone(), Vec::new());
+        settings.asset_folders.push(folder.to_owned());
         for (name, file) in &self.inputs {
             if !file.is_empty() && !arguments.inputs.contains_key(name) {
                 let failed = |cause: Cause| {
                     self.error(self.find(name, 0), format!("input {name:?}: {cause}"))
                 };
-                let scene = formats::read(folder.join(files::portable_path(file)))
+                let scene = formats::read_with(folder.join(files::portable_path(file)), &settings)
                     .map_err(|it| failed(it.into()))?;
                 let model = Model::from_scene(&scene).map_err(|it| failed(it.into()))?;
                 warnings.extend(scene.warnings);

@@ -1,7 +1,7 @@
 //! What flows from step to step: a mesh with its materials and a selection.
 
 use openacre_mesh_core::mesh::{Blend, Layer};
-use openacre_mesh_core::{Image, Material, MeshError, Scene};
+use openacre_mesh_core::{Image, Material, MeshError, Metadata, Scene};
 use twox_hash::XxHash3_128;
 
 use crate::parts::{self, PIECE};
@@ -21,6 +21,10 @@ pub struct Model {
     pub images: Vec<Image>,
     /// `None` means every triangle. An operator that changes ids must set or clear it.
     pub selection: Option<Vec<TriangleId>>,
+    /// Whether a corner with no normal takes its face's, as its file asked.
+    pub flat_shaded: bool,
+    /// The credits and `extras` of the files that it was made from.
+    pub metadata: Metadata,
 }
 
 impl From<Mesh> for Model {
@@ -46,6 +50,8 @@ impl Model {
         let mut model = Self {
             materials: scene.materials.clone(),
             images: scene.images.clone(),
+            flat_shaded: scene.instances().any(|(_, mesh)| mesh.flat_shaded),
+            metadata: scene.metadata.clone(),
             ..Self::default()
         };
         for (node, source) in scene.instances() {
@@ -78,12 +84,18 @@ impl Model {
     pub fn to_scene(&self) -> Result<Scene, Error> {
         let mut scene = Scene::default();
         (scene.materials, scene.images) = (self.materials.clone(), self.images.clone());
+        scene.metadata.clone_from(&self.metadata);
+        let indexed = |mesh: &Mesh| {
+            let mut indexed = mesh.to_indexed();
+            indexed.flat_shaded = self.flat_shaded;
+            indexed
+        };
         if self.piece_layer().is_none() {
-            scene.add_mesh(self.mesh.to_indexed());
+            scene.add_mesh(indexed(&self.mesh));
             return Ok(scene);
         }
         for (number, piece) in self.pieces()?.iter().enumerate() {
-            let mut mesh = piece.to_indexed();
+            let mut mesh = indexed(piece);
             mesh.name = format!("piece_{number}");
             scene.add_mesh(mesh);
         }
@@ -126,12 +138,9 @@ impl Model {
     pub fn adopt_materials(&mut self, other: &Self) -> Vec<u32> {
         let adopt = |material: &Material| {
             let mut material = material.clone();
-            for texture in material.textures_mut().into_iter().flatten() {
-                texture.image = place_of(
-                    &mut self.images,
-                    other.images[texture.image as usize].clone(),
-                );
-            }
+            material.renumber_images(|old| {
+                place_of(&mut self.images, other.images[old as usize].clone())
+            });
             place_of(&mut self.materials, material)
         };
         other.materials.iter().map(adopt).collect()
@@ -177,8 +186,7 @@ impl Model {
         if self
             .materials
             .iter()
-            .flat_map(Material::textures)
-            .flatten()
+            .flat_map(Material::all_textures)
             .any(|it| it.image as usize >= images)
         {
             return Err(Error::unsuitable(
@@ -226,6 +234,7 @@ impl Model {
             field(bytemuck::cast_slice(layer.words));
         }
         field(format!("{:?}", (&self.materials, &self.images, &self.selection)).as_bytes());
+        field(format!("{:?}", (self.flat_shaded, &self.metadata)).as_bytes());
         self.images.iter().for_each(|image| field(&image.bytes));
         hasher.finish_128()
     }

@@ -101,6 +101,8 @@ impl Runner {
             model.materials.clone(),
             model.images.clone(),
             model.selection.clone(),
+            model.flat_shaded,
+            model.metadata.clone(),
         );
         let checkpoint = model.mesh.begin();
         let report = |(place, job): (usize, &Job<'_>)| {
@@ -117,7 +119,13 @@ impl Runner {
         let reports: Result<Vec<_>, _> = jobs.iter().enumerate().map(report).collect();
         if reports.is_err() {
             model.mesh.rollback(checkpoint);
-            (model.materials, model.images, model.selection) = tables;
+            (
+                model.materials,
+                model.images,
+                model.selection,
+                model.flat_shaded,
+                model.metadata,
+            ) = tables;
             return reports;
         }
         run.bring_into(model, run.slots.len() - 1);
@@ -271,9 +279,12 @@ impl<'a> Run<'a> {
                 materials,
                 images,
                 selection,
+                flat_shaded,
+                metadata,
             } = Arc::unwrap_or_clone(self.take(place));
             subject.mesh.replace(mesh);
             (subject.materials, subject.images, subject.selection) = (materials, images, selection);
+            (subject.flat_shaded, subject.metadata) = (flat_shaded, metadata);
         }
     }
 }
@@ -304,7 +315,7 @@ fn apply(job: &Job<'_>, model: &mut Model, operands: &[&Model]) -> Result<Value,
                 mesh,
                 materials: model.materials.clone(),
                 images: model.images.clone(),
-                selection: None,
+                ..Model::default()
             };
             reports.push(
                 (job.operator.run)(&mut piece, operands, settings)
@@ -318,6 +329,9 @@ fn apply(job: &Job<'_>, model: &mut Model, operands: &[&Model]) -> Result<Value,
     } else {
         (job.operator.run)(model, operands, settings)?
     };
+    for operand in operands {
+        model.metadata.merge(&operand.metadata);
+    }
     model
         .validate()
         .map_err(|cause| format!("its result is not valid: {cause}"))?;

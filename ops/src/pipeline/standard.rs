@@ -225,6 +225,10 @@ fn paint(model: &mut Model, _: &[&Model], paint: Paint) -> Result<(), Cause> {
     if let Some(color) = paint.color {
         material.base_color[..3].copy_from_slice(&color);
     }
+    if paint.color.is_some() || paint.metallic.or(paint.roughness).is_some() {
+        // A viewer that knows this extension would show it in place of the new values.
+        (material.extensions).retain(|it| it.name != "KHR_materials_pbrSpecularGlossiness");
+    }
     material.metallic = paint.metallic.unwrap_or(material.metallic);
     material.roughness = paint.roughness.unwrap_or(material.roughness);
     material.engine_material = paint.engine_material.or(material.engine_material.take());

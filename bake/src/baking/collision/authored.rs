@@ -6,21 +6,8 @@ use openacre_ops as ops;
 use rustc_hash::FxHashSet;
 
 use super::Shape;
+use crate::baking::node_names::{godot_collision, is_drawn, mesh_of, unreal_collision};
 use crate::source::Collision;
-
-const UNREAL_PREFIXES: [(&str, Collision); 4] = [
-    ("UCX_", Collision::Hull),
-    ("UBX_", Collision::Box),
-    ("USP_", Collision::Sphere),
-    ("UCP_", Collision::Capsule),
-];
-/// Each with whether the mesh is drawn too.
-const GODOT_SUFFIXES: [(&str, Collision, bool); 4] = [
-    ("-col", Collision::Mesh, true),
-    ("-convcol", Collision::Hull, true),
-    ("-colonly", Collision::Mesh, false),
-    ("-convcolonly", Collision::Hull, false),
-];
 
 /// Blender numbers a copy as `name.001`.
 fn without_number(name: &str, mark: char) -> &str {
@@ -28,27 +15,6 @@ fn without_number(name: &str, mark: char) -> &str {
         Some((stem, number)) if number.bytes().all(|it| it.is_ascii_digit()) => stem,
         _ => name,
     }
-}
-
-/// The kind of shape, and the name of the node that it stands for.
-fn unreal(node: &Node) -> Option<(Collision, &str)> {
-    let named = |&(prefix, kind)| Some((kind, node.name.strip_prefix(prefix)?));
-    node.mesh.and(UNREAL_PREFIXES.iter().find_map(named))
-}
-
-fn godot(node: &Node) -> Option<(Collision, bool)> {
-    let name = without_number(&node.name, '.');
-    let found = GODOT_SUFFIXES
-        .iter()
-        .find(|(suffix, ..)| name.ends_with(suffix));
-    node.mesh
-        .and(found.map(|&(_, kind, is_drawn)| (kind, is_drawn)))
-}
-
-pub(in crate::baking) fn is_drawn(node: &Node) -> bool {
-    node.mesh.is_some()
-        && unreal(node).is_none()
-        && godot(node).is_none_or(|(_, is_drawn)| is_drawn)
 }
 
 /// What a node collides as, in its own space.
@@ -86,8 +52,12 @@ pub(in crate::baking) fn parts(scene: &Scene, kind: Collision) -> Vec<Option<Par
     let says_all = scene
         .nodes
         .iter()
-        .any(|node| node.collider.is_some() || godot(node).is_some());
-    let named = scene.nodes.iter().filter_map(unreal).map(|(_, name)| name);
+        .any(|node| node.collider.is_some() || godot_collision(node, scene).is_some());
+    let named = scene
+        .nodes
+        .iter()
+        .filter_map(unreal_collision)
+        .map(|(_, name)| name);
     let replaced: FxHashSet<_> = named
         .flat_map(|name| [name, without_number(without_number(name, '.'), '_')])
         .collect();
@@ -95,8 +65,10 @@ pub(in crate::baking) fn parts(scene: &Scene, kind: Collision) -> Vec<Option<Par
     let is_alone =
         !replaced.is_empty() && scene.nodes.iter().filter(|node| is_drawn(node)).count() == 1;
     let part = |node: &Node| {
-        let fitted = |kind| Some(Part::Fitted(kind, node.mesh?));
-        let authored = unreal(node).map(|it| it.0).or(godot(node).map(|it| it.0));
+        let fitted = |kind| Some(Part::Fitted(kind, mesh_of(node)?));
+        let authored = unreal_collision(node)
+            .map(|it| it.0)
+            .or(godot_collision(node, scene));
         match (kind, node.collider, authored) {
             (Collision::None, ..) => None,
             (Collision::Auto, Some(given), _) => Some(Part::Given(given)),

@@ -1,9 +1,11 @@
 //! `openacre foliage convert`.
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use openacre::foliage::formats::{self, DecimalMark, Points, Settings, Space};
+use openacre::mesh_core::files::decode_text;
 
 use crate::cli::Outcome;
 use crate::cli::terminal::warn;
@@ -62,7 +64,22 @@ pub(super) fn run(args: &Args) -> Outcome {
     write(&points, &args.output)
 }
 
+/// A layer holds work that nothing can make again, and not every command knows whose it is.
+fn is_layer(path: &Path) -> bool {
+    let mut opening = Vec::new();
+    if path.is_file() {
+        _ = File::open(path).and_then(|file| file.take(4096).read_to_end(&mut opening));
+    }
+    (decode_text(&opening).to_lowercase()).contains("openacre foliage layer")
+}
+
 pub(in crate::cli) fn write(points: &Points, path: &Path) -> Outcome {
+    if is_layer(path) {
+        let path = path.display();
+        return Err(
+            format!("{path}: it is a world's foliage layer; give the output another name").into(),
+        );
+    }
     formats::write(points, path)?;
     Ok(writeln!(
         io::stdout(),

@@ -30,6 +30,16 @@ enum Action {
     Render(render::Args),
 }
 
+impl Args {
+    pub(super) fn edits_layers(&self) -> bool {
+        match &self.action {
+            Action::Scatter(args) => args.output.is_none(),
+            Action::Regenerate(_) | Action::Edit(_) => true,
+            Action::Convert(_) | Action::Render(_) => false,
+        }
+    }
+}
+
 pub(crate) fn run(args: Args) -> Outcome {
     match args.action {
         Action::Scatter(args) => regenerate::scatter(&args),

@@ -23,7 +23,7 @@ pub(super) struct ScatterArgs {
     world: PathBuf,
     /// Write the plants as they stand, hand work included, to a .csv, .geo, .gltf or .glb file, and change no layer
     #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    pub(super) output: Option<PathBuf>,
     /// Only within this rectangle, in metres
     #[arg(long, value_name = "X0,Z0,X1,Z1", allow_hyphen_values = true, value_parser = corners)]
     region: Option<[f64; 4]>,

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use openacre::{BakeSettings, MemoryStorage, World, WorldSource, export};
+use openacre::{BakeSettings, MemoryStorage, WorldSource, export};
 
 use crate::cli::Outcome;
 use crate::cli::camera::{Camera, is_png};
+use crate::cli::inputs::open_world;
 use crate::cli::terminal::warn;
 use crate::cli::values::corners;
 
@@ -44,7 +45,7 @@ pub(super) fn run(args: &Args) -> Outcome {
         .into());
     }
     let world = if args.world.is_dir() {
-        World::open(&args.world)?
+        open_world(&args.world)?
     } else {
         let mut source = WorldSource::read(&args.world)?;
         source.navmesh = None;

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use openacre::WorldSource;
 use openacre::foliage::formats::{layer_to_text, read_layer, write_layer};
 use openacre::foliage::{Editor, Layer, LayerKind, Site};
+use openacre::mesh_core::files::protect;
 use openacre::source::Input;
 use openacre::worldpart::ContentHash;
 
@@ -43,6 +44,8 @@ impl Session {
                 return None;
             };
             let path = source.folder.join(path);
+            // Even one that is still to be made is no place for other output.
+            protect(&path);
             if !path.exists() {
                 *input = Some(Input::memory(Layer::new(kind)));
             }

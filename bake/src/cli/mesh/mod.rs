@@ -12,12 +12,15 @@ use serde_json::json;
 
 use super::Outcome;
 use super::camera::{Camera, is_png};
+use super::inputs::{AssetFolders, read_scene};
 use super::terminal::warn;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(subcommand)]
     action: Action,
+    #[command(flatten)]
+    folders: AssetFolders,
 }
 
 #[derive(clap::Subcommand)]
@@ -64,6 +67,8 @@ struct Render {
 }
 
 pub(crate) fn run(args: Args) -> Outcome {
+    let settings = args.folders.settings();
+    let read = |path: &Path| read_scene(path, &settings);
     match args.action {
         Action::Convert { input, output } => {
             warn(&formats::write(&read(&input)?, output)?);
@@ -81,15 +86,9 @@ pub(crate) fn run(args: Args) -> Outcome {
             }
         }
         Action::Render(args) => args.camera.draw(&read(&args.input)?, &args.output),
-        Action::Run(args) => run::run(args),
-        Action::Operator(call) => operator::run(call),
+        Action::Run(args) => run::run(args, &settings),
+        Action::Operator(call) => operator::run(call, &settings),
     }
-}
-
-fn read(path: &Path) -> Outcome<Scene> {
-    let scene = formats::read(path)?;
-    warn(&scene.warnings);
-    Ok(scene)
 }
 
 /// Of the mesh as operators see it, with its seams joined.
@@ -114,7 +113,7 @@ fn print_json(scene: &Scene, flat: &IndexedMesh, topology: &Topology) -> Outcome
         json!({
             "name": material.name,
             "base_color": material.base_color,
-            "textures": material.textures().into_iter().flatten().count(),
+            "textures": material.all_textures().count(),
         })
     });
     let images = scene.images.iter().map(|image| {
@@ -185,6 +184,7 @@ fn attributes(mesh: &IndexedMesh) -> Vec<String> {
         .filter(|&(_, is_present)| is_present)
         .map(|(name, _)| name.to_owned());
     names
+        .chain((1..=mesh.extra_colors.len()).map(|set| format!("color{set}")))
         .chain((0..mesh.uvs.len()).map(|set| format!("uv{set}")))
         .collect()
 }

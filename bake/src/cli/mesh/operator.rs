@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches, Subcommand, value_parser};
+use openacre_mesh_core::{files::forget_inputs, formats};
 use openacre_ops::pipeline::{Arguments, Model, Operator, Pipeline, Runner};
 use serde_json::{Map, Value};
 
@@ -104,7 +105,7 @@ fn step(op: &str, keys: impl IntoIterator<Item = (String, Value)>) -> Value {
         .into()
 }
 
-pub(super) fn run(Call { name, matches }: Call) -> Outcome {
+pub(super) fn run(Call { name, matches }: Call, settings: &formats::Settings) -> Outcome {
     let (delivery, mut runner) = (
         Delivery::from_arg_matches(&matches)?,
         Runner::with_cache_limit(0),
@@ -153,13 +154,18 @@ pub(super) fn run(Call { name, matches }: Call) -> Outcome {
     }
     let mut model = files("INPUT")
         .next()
-        .map_or(Ok(Model::default()), |file| read_model(file))?;
+        .map_or(Ok(Model::default()), |file| read_model(file, settings))?;
+    // Giving the input's own name, letter for letter, is how one asks to change a model in place.
+    if files("INPUT").any(|file| file.as_os_str() == delivery.output.as_os_str()) {
+        forget_inputs();
+    }
     let mut names = Vec::new();
     for (file, number) in files("WITH").zip(1..) {
         names.push(format!("model {number}"));
-        arguments
-            .inputs
-            .insert(format!("model {number}"), Arc::new(read_model(file)?));
+        arguments.inputs.insert(
+            format!("model {number}"),
+            Arc::new(read_model(file, settings)?),
+        );
     }
     keys.push(("with".to_owned(), names.into()));
     steps.push(step(&name, keys));

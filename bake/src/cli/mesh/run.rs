@@ -8,7 +8,7 @@ use openacre_mesh_core::formats;
 use openacre_ops::pipeline::{Arguments, Model, Pipeline, Runner, StepReport};
 use serde_json::{Value, json};
 
-use super::{Outcome, read, warn};
+use super::{Outcome, read_scene, warn};
 use crate::cli::flags::{assignment, loose_value};
 use crate::cli::wording::counted;
 
@@ -37,17 +37,18 @@ pub(super) struct Args {
 pub(super) struct Delivery {
     /// The model to write; its extension picks the format
     #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
+    pub(super) output: PathBuf,
     /// Print one JSON document
     #[arg(long)]
     json: bool,
 }
 
-pub(super) fn read_model(path: &Path) -> Outcome<Model> {
-    Model::from_scene(&read(path)?).map_err(|cause| format!("{}: {cause}", path.display()).into())
+pub(super) fn read_model(path: &Path, settings: &formats::Settings) -> Outcome<Model> {
+    Model::from_scene(&read_scene(path, settings)?)
+        .map_err(|cause| format!("{}: {cause}", path.display()).into())
 }
 
-pub(super) fn run(args: Args) -> Outcome {
+pub(super) fn run(args: Args, settings: &formats::Settings) -> Outcome {
     args.delivery.check()?;
     let (pipeline, mut arguments) = (Pipeline::read(&args.pipeline)?, Arguments::default());
     arguments.variables.extend(
@@ -66,13 +67,13 @@ pub(super) fn run(args: Args) -> Outcome {
         }
         arguments
             .inputs
-            .insert(name, Arc::new(read_model(file.as_ref())?));
+            .insert(name, Arc::new(read_model(file.as_ref(), settings)?));
     }
-    warn(&pipeline.read_inputs(&mut arguments)?);
+    warn(&pipeline.read_inputs_with(&mut arguments, settings)?);
     let mut model = args
         .model
         .as_deref()
-        .map(read_model)
+        .map(|path| read_model(path, settings))
         .transpose()?
         .unwrap_or_default();
     let steps = Runner::with_cache_limit(0).run(&pipeline, &mut model, &arguments)?;

@@ -31,7 +31,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Outcome {
-    let inputs = Inputs::read(&args.inputs)?;
+    let inputs = Inputs::read(&args.inputs, &args.recipe)?;
     let mesh = build(&inputs.geometry(&args.recipe)?, &args.recipe.flags.0)
         .map_err(|cause| inputs.blame(cause))?;
     let bytes = mesh.to_bytes()?;

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 
 use crate::cli::Outcome;
 use crate::cli::flags::{assignment, flag, settings_of, value_of};
+use crate::cli::inputs::AssetFolders;
 use crate::cli::terminal::warn;
 
 #[derive(clap::Args)]
@@ -23,6 +24,8 @@ pub(super) struct Recipe {
     /// Metres for each stored unit of a heightmap [default: what the file says, or 1]
     #[arg(long, value_name = "N")]
     height_scale: Option<f64>,
+    #[command(flatten)]
+    folders: AssetFolders,
     #[command(flatten)]
     pub(super) flags: Flags,
 }
@@ -103,12 +106,12 @@ pub(super) enum Contents {
 pub(super) struct Inputs(pub(super) Vec<(PathBuf, Contents)>);
 
 impl Inputs {
-    pub(super) fn read(paths: &[PathBuf]) -> Outcome<Self> {
+    pub(super) fn read(paths: &[PathBuf], recipe: &Recipe) -> Outcome<Self> {
         let read = |path: &Path| {
             if heightmap::Format::of(path).is_some() {
                 return heightmap::read(path, &Default::default()).map(Contents::Ground);
             }
-            formats::read(path)
+            formats::read_with(path, &recipe.folders.settings())
                 .inspect(|scene| warn(&scene.warnings))
                 .map(Contents::Model)
         };

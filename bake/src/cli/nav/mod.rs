@@ -8,12 +8,13 @@ mod render;
 
 use std::path::PathBuf;
 
+use openacre::navigation;
 use openacre::navmesh::NavMesh;
 use openacre::worldpart::Blob;
-use openacre::{World, navigation};
 use openacre_mesh_core::files;
 
 use super::Outcome;
+use crate::cli::inputs::open_world;
 pub(super) use path::{Found, Search};
 
 #[derive(clap::Args)]
@@ -69,7 +70,7 @@ impl Stored {
             return NavMesh::from_bytes(Blob::from(bytes))
                 .map_err(|cause| format!("{path}: {cause}").into());
         }
-        let mesh = navigation::navmesh(&World::open(&self.path)?, agent)?;
+        let mesh = navigation::navmesh(&open_world(&self.path)?, agent)?;
         if mesh.tile_count() == 0 {
             return Err(format!(
                 "{path}: the world has no tiles for agent {agent}: it was baked without [navmesh] or that agent, or nothing in its region is walkable"

@@ -48,7 +48,7 @@ pub(super) fn run(args: &Args) -> Outcome {
     let stage = Stage::ALL
         .iter()
         .find(|stage| Some(stage.name()) == args.stage.as_deref());
-    let inputs = Inputs::read(&args.files[usize::from(stage.is_none())..])?;
+    let inputs = Inputs::read(&args.files[usize::from(stage.is_none())..], &args.recipe)?;
     let (mut drawing, mesh) = if let Some(&stage) = stage {
         let (geometry, settings) = (inputs.geometry(&args.recipe)?, &args.recipe.flags.0);
         let mut drawing = Drawing::new(settings.gravity());

@@ -71,7 +71,7 @@ impl Component {
 pub(super) struct Accessor<'a> {
     pub(super) count: usize,
     pub(super) component: Component,
-    width: usize,
+    pub(super) width: usize,
     full: Option<f64>,
     /// With a stride of 0, every element is the same zeros.
     bytes: &'a [u8],

@@ -5,6 +5,8 @@ use std::cell::Cell;
 
 use super::document::{Document, Whole, item};
 use super::uri;
+use crate::formats::LFS_POINTER;
+use crate::formats::folders::is_buffer_name;
 use crate::formats::side_files::SideFiles;
 use crate::{Error, IndexedMesh};
 
@@ -31,7 +33,7 @@ impl<'a> Buffers<'a> {
         for (at, buffer) in document.buffers.iter().enumerate() {
             let bytes = match &buffer.uri {
                 Some(uri) => uri::embedded(uri)
-                    .unwrap_or_else(|| load_file(uri, sides))
+                    .unwrap_or_else(|| load_file(uri, buffer.byte_length as usize, sides))
                     .map(Cow::Owned),
                 None => chunk
                     .take()
@@ -76,15 +78,22 @@ impl<'a> Buffers<'a> {
     }
 }
 
-fn load_file(uri: &str, sides: &mut SideFiles<'_>) -> Result<Vec<u8>, Error> {
+fn load_file(uri: &str, length: usize, sides: &mut SideFiles<'_>) -> Result<Vec<u8>, Error> {
     let path = uri::to_path(uri);
     // Some exporters do not escape names, so `a%20b.bin` can also mean just that.
-    let bytes = sides.load(&path).or_else(|cause| {
-        if path == uri {
-            Err(cause)
-        } else {
-            sides.load(uri).map_err(|_| cause)
-        }
-    });
-    bytes.map_err(|cause| Error::io(&format!("read `{path}`"), &cause))
+    let bytes = (sides.load_either(&path, uri))
+        .map_err(|cause| Error::io(&format!("read `{path}`"), &cause))?;
+    if bytes.starts_with(LFS_POINTER) {
+        return Err(Error::invalid(format!(
+            "`{path}` is a Git LFS pointer; run `git lfs pull`"
+        )));
+    }
+    // Any bytes pass for vertices, so a model could make off with a document in this way.
+    let fits = || bytes.len() == length && bytes.contains(&0);
+    if !(is_buffer_name(path.as_ref()) || fits()) {
+        return Err(Error::invalid(format!(
+            "`{path}` does not look like a buffer; if it is one, give it the extension .bin"
+        )));
+    }
+    Ok(bytes)
 }

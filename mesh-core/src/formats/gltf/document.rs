@@ -36,6 +36,17 @@ pub(super) fn item<'a, T>(items: &'a [T], Whole(index): Whole, name: &str) -> Re
     })
 }
 
+/// An application's own data, exactly as it was written.
+#[derive(Default, Deserialize)]
+#[serde(transparent)]
+pub(super) struct Extras(Option<Box<RawValue>>);
+
+impl Extras {
+    pub(super) fn text(&self) -> Option<String> {
+        self.0.as_ref().map(|json| json.get().to_owned())
+    }
+}
+
 /// Declares JSON objects whose keys are in camel case and may all be left out.
 macro_rules! objects {
     ($($name:ident { $($(#[$note:meta])* $field:ident: $kind:ty,)* })*) => {$(
@@ -51,6 +62,8 @@ objects! {
     }
     Asset {
         version: Value,
+        copyright: Value,
+        extras: Extras,
     }
     Document {
         asset: Option<Asset>,
@@ -67,9 +80,14 @@ objects! {
         textures: Vec<Texture>,
         samplers: Vec<Sampler>,
         images: Vec<Image>,
+        cameras: Value,
+        animations: Option<Vec<IgnoredAny>>,
         extensions: Value,
+        extras: Extras,
     }
     Scene {
+        name: Value,
+        extras: Extras,
         nodes: Vec<Whole>,
     }
     Node {
@@ -81,7 +99,9 @@ objects! {
         translation: Option<[f64; 3]>,
         rotation: Option<[f64; 4]>,
         scale: Option<[f64; 3]>,
-        extras: Option<Box<RawValue>>,
+        weights: Option<Vec<f64>>,
+        camera: Value,
+        extras: Extras,
         extensions: NodeExtensions,
     }
     NodeExtensions {
@@ -91,6 +111,13 @@ objects! {
         body: Value,
         #[serde(rename = "OMI_collider")]
         old_collider: Option<IgnoredAny>,
+        #[serde(rename = "KHR_node_visibility")]
+        visibility: Visibility,
+        #[serde(rename = "KHR_lights_punctual")]
+        light: Value,
+    }
+    Visibility {
+        visible: Option<bool>,
     }
     Skin {
         joints: Vec<Whole>,
@@ -102,13 +129,15 @@ objects! {
     Mesh {
         name: Option<String>,
         primitives: Vec<Primitive>,
+        weights: Option<Vec<f64>>,
+        extras: Extras,
     }
     Primitive {
         attributes: BTreeMap<String, Whole>,
         indices: Option<Whole>,
         material: Option<Whole>,
         mode: Option<Whole>,
-        targets: Vec<IgnoredAny>,
+        targets: Vec<BTreeMap<String, Whole>>,
         extensions: BTreeMap<String, IgnoredAny>,
     }
     Accessor {
@@ -137,6 +166,7 @@ objects! {
         byte_stride: Whole,
     }
     Buffer {
+        byte_length: f64,
         uri: Option<String>,
     }
     Material {
@@ -150,7 +180,7 @@ objects! {
         alpha_cutoff: Option<f32>,
         double_sided: bool,
         extras: Value,
-        extensions: MaterialExtensions,
+        extensions: BTreeMap<String, Value>,
     }
     MetallicRoughness {
         base_color_factor: Option<[f32; 4]>,
@@ -159,21 +189,12 @@ objects! {
         roughness_factor: Option<f32>,
         metallic_roughness_texture: Option<TextureUse>,
     }
-    MaterialExtensions {
-        #[serde(rename = "KHR_materials_unlit")]
-        unlit: Option<IgnoredAny>,
-        #[serde(rename = "KHR_materials_emissive_strength")]
-        emission: Emission,
-        #[serde(rename = "KHR_materials_pbrSpecularGlossiness")]
-        specular_glossiness: Option<SpecularGlossiness>,
-    }
-    Emission {
-        emissive_strength: Option<f32>,
-    }
     SpecularGlossiness {
         diffuse_factor: Option<[f32; 4]>,
         diffuse_texture: Option<TextureUse>,
+        specular_factor: Option<[f32; 3]>,
         glossiness_factor: Option<f32>,
+        specular_glossiness_texture: Option<TextureUse>,
     }
     TextureUse {
         index: Whole,
@@ -210,6 +231,5 @@ objects! {
         name: Option<String>,
         uri: Option<String>,
         buffer_view: Option<Whole>,
-        mime_type: Option<String>,
     }
 }

@@ -9,7 +9,7 @@ use super::accessor::Component;
 use super::writer::Builder;
 use crate::{Matrix, Node, matrix};
 
-const EXTENSION: &str = "EXT_mesh_gpu_instancing";
+pub(super) const EXTENSION: &str = "EXT_mesh_gpu_instancing";
 
 /// The transforms of each node that draws its mesh many times. All can be decomposed.
 pub(super) type Copies = BTreeMap<usize, Vec<Matrix>>;
@@ -62,7 +62,7 @@ pub(super) fn fold(nodes: &[Node]) -> (Cow<'_, [Node]>, Copies) {
     (kept.into(), copies)
 }
 
-/// A node's `extensions`, for a mesh whose positions are measured from `origin`.
+/// A node's extension, for a mesh whose positions are measured from `origin`.
 pub(super) fn write(builder: &mut Builder, copies: &[Matrix], origin: Option<[f64; 3]>) -> Value {
     let mut columns = [const { Vec::new() }; 3];
     for copy in copies {
@@ -83,7 +83,7 @@ pub(super) fn write(builder: &mut Builder, copies: &[Matrix], origin: Option<[f6
         let view = builder.push_view(None, |buffer| buffer.extend(&columns[column]));
         builder.push("accessors", json!({ "bufferView": view, "componentType": Component::F32 as u32, "count": copies.len(), "type": kind }))
     });
-    builder.extensions_used.insert(EXTENSION);
+    builder.use_extension(EXTENSION);
     builder.extensions_required.insert(EXTENSION);
-    json!({ EXTENSION: { "attributes": { "TRANSLATION": translation, "ROTATION": rotation, "SCALE": scale } } })
+    json!({ "attributes": { "TRANSLATION": translation, "ROTATION": rotation, "SCALE": scale } })
 }

@@ -1,10 +1,21 @@
 //! Reads glTF materials, and the images that they use.
 
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
 use super::buffers::Buffers;
 use super::document::{self, TextureUse, Whole, item};
-use super::{MAX_UV_SETS, uri};
+use super::{MAX_UV_SETS, specular_glossiness, uri};
 use crate::formats::side_files::SideFiles;
-use crate::{AlphaMode, Error, Filter, Image, Material, Sampler, Texture, UvTransform, Wrap};
+use crate::formats::text::quoted;
+use crate::{
+    AlphaMode, Error, Filter, Image, Material, MaterialExtension, Sampler, Texture, UvTransform,
+    Wrap,
+};
+
+const UNLIT: &str = "KHR_materials_unlit";
+const EMISSIVE_STRENGTH: &str = "KHR_materials_emissive_strength";
+const SPECULAR_GLOSSINESS: &str = "KHR_materials_pbrSpecularGlossiness";
 
 pub(super) fn read_materials(
     buffers: &Buffers<'_>,
@@ -40,31 +51,18 @@ impl Reader<'_, '_> {
     fn material(&mut self, source: &document::Material) -> Result<Material, Error> {
         let share = |value: Option<f32>| value.unwrap_or(1.0).clamp(0.0, 1.0);
         let pbr = &source.pbr_metallic_roughness;
-        // Older scans have only this model. Its diffuse part is the nearest thing to a base colour.
-        let (color, color_texture, metallic, roughness) = match &source
-            .extensions
-            .specular_glossiness
-        {
-            Some(old) if pbr.base_color_texture.is_none() && pbr.base_color_factor.is_none() => (
-                old.diffuse_factor,
-                &old.diffuse_texture,
-                0.0,
-                1.0 - share(old.glossiness_factor),
-            ),
-            _ => (
-                pbr.base_color_factor,
-                &pbr.base_color_texture,
-                share(pbr.metallic_factor),
-                share(pbr.roughness_factor),
-            ),
-        };
-        let strength = finite(source.extensions.emission.emissive_strength.unwrap_or(1.0));
-        Ok(Material {
+        let strength = source.extensions.get(EMISSIVE_STRENGTH);
+        let strength = strength.and_then(|it| it["emissiveStrength"].as_f64());
+        let strength = finite(strength.unwrap_or(1.0) as f32);
+        let (engine_material, extras) = split_extras(&source.extras);
+        let color = pbr.base_color_factor.unwrap_or([1.0; 4]);
+        let mut material = Material {
             name: source.name.clone().unwrap_or_default(),
-            engine_material: source.extras["engine_material"].as_str().map(str::to_owned),
-            base_color: color.unwrap_or([1.0; 4]).map(|level| level.clamp(0.0, 1.0)),
-            metallic,
-            roughness,
+            engine_material,
+            extras,
+            base_color: color.map(|level| level.clamp(0.0, 1.0)),
+            metallic: share(pbr.metallic_factor),
+            roughness: share(pbr.roughness_factor),
             emissive: source
                 .emissive_factor
                 .map(|level| finite(finite(level) * strength).max(0.0)),
@@ -75,7 +73,7 @@ impl Reader<'_, '_> {
             },
             alpha_cutoff: finite(source.alpha_cutoff.unwrap_or(0.5)).max(0.0),
             double_sided: source.double_sided,
-            unlit: source.extensions.unlit.is_some(),
+            unlit: source.extensions.contains_key(UNLIT),
             normal_scale: finite(
                 source
                     .normal_texture
@@ -89,11 +87,65 @@ impl Reader<'_, '_> {
                     .as_ref()
                     .and_then(|texture| texture.strength),
             ),
-            base_color_texture: self.texture(color_texture)?,
+            base_color_texture: self.texture(&pbr.base_color_texture)?,
             metallic_roughness_texture: self.texture(&pbr.metallic_roughness_texture)?,
             normal_texture: self.texture(&source.normal_texture)?,
             occlusion_texture: self.texture(&source.occlusion_texture)?,
             emissive_texture: self.texture(&source.emissive_texture)?,
+            extensions: (source.extensions.iter())
+                .filter_map(|(name, keys)| self.extension(name, keys))
+                .collect(),
+        };
+        // Older scans have only this model.
+        if let Some(keys) = source.extensions.get(SPECULAR_GLOSSINESS)
+            && pbr.base_color_texture.is_none()
+            && pbr.base_color_factor.is_none()
+        {
+            let old = document::SpecularGlossiness::deserialize(keys)
+                .map_err(|cause| Error::invalid(cause).within(SPECULAR_GLOSSINESS))?;
+            material.base_color_texture = self.texture(&old.diffuse_texture)?;
+            let specular = self.texture(&old.specular_glossiness_texture)?;
+            specular_glossiness::convert(&mut material, &old, specular, self.sides);
+        }
+        Ok(material)
+    }
+
+    /// Material extensions all name their textures in one way, and refer to nothing else. Any other
+    /// may hold indices, which would point astray in another file.
+    fn extension(&mut self, name: &str, keys: &Value) -> Option<MaterialExtension> {
+        if [UNLIT, EMISSIVE_STRENGTH].contains(&name) {
+            return None;
+        }
+        let Some(keys) = keys.as_object().filter(|_| name.contains("_materials_")) else {
+            (self.sides).warn(format_args!(
+                "the material extension {} is left out",
+                quoted(name)
+            ));
+            return None;
+        };
+        let (mut kept, mut textures) = (Map::new(), Vec::new());
+        for (key, value) in keys.iter().filter(|(key, _)| *key != "extensions") {
+            let mut value = value.clone();
+            if value.get("index").is_some() {
+                let usage = TextureUse::deserialize(&value).map_err(Error::invalid);
+                let texture = usage.and_then(|it| self.texture(&Some(it)));
+                let Some(texture) = texture.unwrap_or_else(|error| {
+                    self.sides
+                        .warn(format_args!("{} is left out: {error}", quoted(key)));
+                    None
+                }) else {
+                    continue;
+                };
+                textures.push((key.clone(), texture));
+                let rest = value.as_object_mut()?;
+                rest.retain(|key, _| !["index", "texCoord", "extensions"].contains(&key.as_str()));
+            }
+            kept.insert(key.clone(), value);
+        }
+        Some(MaterialExtension {
+            name: name.to_owned(),
+            json: Value::from(kept).to_string(),
+            textures,
         })
     }
 
@@ -149,7 +201,7 @@ impl Reader<'_, '_> {
 
     fn load(&mut self, source: &document::Image) -> Result<Option<u32>, Error> {
         let name = source.name.as_deref().unwrap_or_default();
-        let mut image = match (source.buffer_view, &source.uri) {
+        let image = match (source.buffer_view, &source.uri) {
             (Some(view), _) => {
                 let (bytes, _) = self.buffers.view(view)?;
                 self.buffers.spend(bytes.len() / 8)?;
@@ -157,19 +209,28 @@ impl Reader<'_, '_> {
             }
             (None, Some(uri)) => match uri::embedded(uri) {
                 Some(bytes) => Image::new(name, bytes?),
-                None => return Ok(self.sides.image(&uri::to_path(uri), name)),
+                None => return Ok(self.sides.image_at_either(&uri::to_path(uri), uri, name)),
             },
             (None, None) => return Err(Error::invalid("it has no URI and no buffer view")),
         };
-        if let Some(declared) = source
-            .mime_type
-            .as_ref()
-            .filter(|_| image.extension() == "bin")
-        {
-            image.media_type.clone_from(declared);
-        }
-        Ok(Some(self.sides.add_image(image)))
+        self.sides
+            .add_image(image)
+            .map(Some)
+            .map_err(Error::invalid)
     }
+}
+
+/// The engine's material, and the rest as text.
+fn split_extras(extras: &Value) -> (Option<String>, Option<String>) {
+    let engine = extras["engine_material"].as_str().map(str::to_owned);
+    let mut rest = extras.clone();
+    if let Some(keys) = rest.as_object_mut().filter(|_| engine.is_some()) {
+        keys.remove("engine_material");
+        if keys.is_empty() {
+            return (engine, None);
+        }
+    }
+    (engine, (!rest.is_null()).then(|| rest.to_string()))
 }
 
 /// JSON has no NaN, but a large number becomes infinite as `f32`.

@@ -1,11 +1,11 @@
 //! Writes materials as glTF, with each image, sampler and texture once.
 
 use rustc_hash::FxHashMap;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::uri;
-use super::writer::Builder;
+use super::writer::{Builder, set_extras, set_uri};
 use crate::formats::output::Output;
+use crate::pixels::Pixels;
 use crate::{AlphaMode, Error, Filter, Material, Sampler, Scene, Texture, UvTransform, Wrap};
 
 #[derive(Clone, Copy)]
@@ -30,12 +30,14 @@ pub(super) fn write_materials(
         textures: FxHashMap::default(),
     };
     for (at, material) in scene.materials.iter().enumerate() {
-        let entry = writer.material(material);
+        let mut entry = writer.material(material);
         if holds_null(&entry) {
             return Err(Error::invalid(format!(
                 "material {at}: a factor is not a finite number"
             )));
         }
+        (writer.add_extensions_and_extras(&mut entry, material))
+            .map_err(|error| error.within(format_args!("material {at}")))?;
         writer.builder.push("materials", entry);
     }
     Ok(())
@@ -55,7 +57,8 @@ struct Writer<'a, 'b> {
     scene: &'a Scene,
     home: ImageHome,
     output: &'a mut Output<'b>,
-    images: FxHashMap<u32, usize>,
+    /// Each image's index, and the extension that its encoding needs; `None` if it was left out.
+    images: FxHashMap<u32, Option<(usize, Option<&'static str>)>>,
     samplers: FxHashMap<Sampler, usize>,
     textures: FxHashMap<(u32, Sampler), usize>,
 }
@@ -121,14 +124,42 @@ impl Writer<'_, '_> {
                 entry["alphaCutoff"] = material.alpha_cutoff.max(0.0).into();
             }
         }
-        if let Some(name) = &material.engine_material {
-            entry["extras"] = json!({ "engine_material": name });
-        }
         entry
     }
 
-    fn extend(&mut self, owner: &mut Value, extension: &'static str, body: Value) {
-        self.builder.extensions_used.insert(extension);
+    fn add_extensions_and_extras(
+        &mut self,
+        entry: &mut Value,
+        material: &Material,
+    ) -> Result<(), Error> {
+        for extension in &material.extensions {
+            let mut keys: Map<_, _> = serde_json::from_str(&extension.json).map_err(|cause| {
+                Error::invalid(format!("{} is not a JSON object: {cause}", extension.name))
+            })?;
+            for (key, texture) in &extension.textures {
+                let mut rest = match keys.remove(key) {
+                    Some(Value::Object(rest)) => rest,
+                    _ => Map::new(),
+                };
+                if let Some(Value::Object(usage)) = self.usage(Some(*texture)) {
+                    rest.extend(usage);
+                    keys.insert(key.clone(), rest.into());
+                }
+            }
+            self.extend(entry, &extension.name, keys.into());
+        }
+        set_extras(entry, &material.extras)?;
+        if let Some(name) = &material.engine_material {
+            if !entry["extras"].is_object() {
+                entry["extras"] = json!({});
+            }
+            entry["extras"]["engine_material"] = name.as_str().into();
+        }
+        Ok(())
+    }
+
+    fn extend(&mut self, owner: &mut Value, extension: &str, body: Value) {
+        self.builder.use_extension(extension);
         owner["extensions"][extension] = body;
     }
 
@@ -159,22 +190,7 @@ impl Writer<'_, '_> {
         if let Some(&known) = self.textures.get(&(image, sampler)) {
             return Some(known);
         }
-        let encoded = &self.scene.images[image as usize];
-        let extension = match encoded.media_type.as_str() {
-            _ if encoded.bytes.is_empty() => return None,
-            "image/png" | "image/jpeg" => None,
-            "image/webp" => Some("EXT_texture_webp"),
-            "image/ktx2" => Some("KHR_texture_basisu"),
-            "image/avif" => Some("EXT_texture_avif"),
-            other => {
-                self.output.warn(format_args!(
-                    "the texture `{}` is left out: glTF cannot hold {other}; save it as PNG",
-                    encoded.name
-                ));
-                return None;
-            }
-        };
-        let source = self.image(image);
+        let (source, extension) = self.image(image)?;
         let sampler_index = *self
             .samplers
             .entry(sampler)
@@ -192,24 +208,47 @@ impl Writer<'_, '_> {
         Some(index)
     }
 
-    fn image(&mut self, index: u32) -> usize {
-        *self.images.entry(index).or_insert_with(|| {
-            let image = &self.scene.images[index as usize];
-            let mut entry = json!({ "name": image.name, "mimeType": image.media_type });
-            match self.home {
-                ImageHome::Buffer => {
-                    entry["bufferView"] = self
-                        .builder
-                        .push_view(None, |buffer| buffer.extend_from_slice(&image.bytes))
-                        .into()
-                }
-                ImageHome::SideFile => {
-                    entry["uri"] =
-                        uri::from_file_name(&self.output.image_file(self.scene, index)).into()
-                }
+    fn image(&mut self, index: u32) -> Option<(usize, Option<&'static str>)> {
+        if let Some(&known) = self.images.get(&index) {
+            return known;
+        }
+        let added = self.add_image(index);
+        self.images.insert(index, added);
+        added
+    }
+
+    fn add_image(&mut self, index: u32) -> Option<(usize, Option<&'static str>)> {
+        let mut image = self.scene.images[index as usize].clone();
+        let extension = match image.media_type.as_str() {
+            _ if image.bytes.is_empty() => return None,
+            "image/png" | "image/jpeg" => None,
+            "image/webp" => Some("EXT_texture_webp"),
+            "image/ktx2" => Some("KHR_texture_basisu"),
+            "image/avif" => Some("EXT_texture_avif"),
+            other => {
+                let decoded = Pixels::decode(&image).map_err(|cause| {
+                    self.output.warn(format_args!(
+                        "the texture `{}` is left out: glTF cannot hold {other}, and it cannot be \
+                         converted ({cause}); save it as PNG",
+                        image.name
+                    ));
+                });
+                image = decoded.ok()?.to_png(image.name);
+                None
             }
-            self.builder.push("images", entry)
-        })
+        };
+        let mut entry = json!({ "name": image.name, "mimeType": image.media_type });
+        match self.home {
+            ImageHome::Buffer => {
+                let fill = |buffer: &mut Vec<u8>| buffer.extend_from_slice(&image.bytes);
+                entry["bufferView"] = self.builder.push_view(None, fill).into();
+            }
+            ImageHome::SideFile => {
+                let file = self.output.image_file(&image, index);
+                set_uri(&mut entry, &file, self.output);
+            }
+        }
+        Some((self.builder.push("images", entry), extension))
     }
 }
 

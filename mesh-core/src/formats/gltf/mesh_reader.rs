@@ -1,19 +1,19 @@
 //! Joins a glTF mesh's primitives into one mesh, decoding only the vertices that they use.
 
-use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
-
-use super::MAX_UV_SETS;
 use super::accessor::{Accessor, Component};
 use super::buffers::Buffers;
 use super::document::{self, Primitive, Whole, item};
+use super::pose::{Morphed, Pose, Vertices};
 use super::reader::{DRACO, compressed};
+use super::{MAX_COLOR_SETS, MAX_UV_SETS};
 use crate::formats::faces::{check_count, compact, finite_or_zero, unit_or_zero};
 use crate::formats::side_files::SideFiles;
+use crate::formats::text::quoted;
 use crate::{Attribute, Error, IndexedMesh};
 
 pub(super) fn read_mesh(
     source: &document::Mesh,
+    pose: Pose<'_>,
     buffers: &Buffers<'_>,
     sides: &mut SideFiles<'_>,
 ) -> Result<IndexedMesh, Error> {
@@ -22,7 +22,7 @@ pub(super) fn read_mesh(
     // Primitives with the same attributes share their vertices, and go on sharing them.
     for run in source
         .primitives
-        .chunk_by(|a, b| a.attributes == b.attributes)
+        .chunk_by(|a, b| a.attributes == b.attributes && a.targets == b.targets)
     {
         let place =
             |number: usize| move |error: Error| error.within(format_args!("primitives[{number}]"));
@@ -34,7 +34,8 @@ pub(super) fn read_mesh(
         if part.triangles.is_empty() {
             continue;
         }
-        add_vertices(&mut part, &run[0].attributes, buffers).map_err(place(number - run.len()))?;
+        add_vertices(&mut part, &run[0], pose, buffers).map_err(place(number - run.len()))?;
+        warn_of_unread(&run[0], &part, sides);
         check_count(mesh.triangles.len() + part.triangles.len(), "triangles")?;
         if mesh.triangles.is_empty() {
             mesh = part;
@@ -47,12 +48,14 @@ pub(super) fn read_mesh(
         mesh.materials = Vec::new();
     }
     mesh.name = source.name.clone().unwrap_or_default();
+    mesh.extras = source.extras.text();
     Ok(mesh)
 }
 
 /// How many values `mesh` gains when it is joined to `other`, which may have more attributes.
 fn blanks(mesh: &IndexedMesh, other: &IndexedMesh) -> usize {
-    let sets = other.uvs.len().saturating_sub(mesh.uvs.len());
+    let sets = other.uvs.len().saturating_sub(mesh.uvs.len())
+        + (other.extra_colors.len()).saturating_sub(mesh.extra_colors.len());
     let gained = [
         mesh.normals.is_none() && other.normals.is_some(),
         mesh.tangents.is_none() && other.tangents.is_some(),
@@ -80,7 +83,7 @@ fn add_triangles(
         return Err(compressed(DRACO));
     }
     if !primitive.targets.is_empty() {
-        sides.warn("morph targets are left out; meshes keep their base shape");
+        sides.warn("morph targets are left out; meshes keep the shape that they were saved in");
     }
     let indices = read_indices(
         primitive.indices,
@@ -156,26 +159,18 @@ fn read_indices(
 
 fn add_vertices(
     part: &mut IndexedMesh,
-    attributes: &BTreeMap<String, Whole>,
+    primitive: &Primitive,
+    pose: Pose<'_>,
     buffers: &Buffers<'_>,
 ) -> Result<(), Error> {
     let used = compact(part.triangles.as_flattened_mut());
-    let needed = used.last().map_or(0, |&last| last as usize + 1);
-    let open = |name: &str, widths: RangeInclusive<usize>| {
-        let Some(&index) = attributes.get(name) else {
-            return Ok(None);
-        };
-        let accessor =
-            Accessor::open(buffers, index, widths).map_err(|error| error.within(name))?;
-        if accessor.count < needed {
-            return Err(Error::invalid(format!(
-                "{name} has {} values, but {needed} vertices are in use",
-                accessor.count
-            )));
-        }
-        buffers.spend(used.len()).map(|()| Some(accessor))
+    let vertices = Vertices {
+        buffers,
+        primitive,
+        used: &used,
+        pose,
     };
-    if let Some(positions) = open("POSITION", 3..=3)? {
+    if let Some(positions) = vertices.open("POSITION", 3..=3)? {
         part.positions = gather(&positions, &used, |position| position).values;
     }
     if let Some(at) = part
@@ -188,36 +183,62 @@ fn add_vertices(
             used[at]
         )));
     }
-    part.normals = open("NORMAL", 3..=3)?.map(|normals| gather(&normals, &used, unit_or_zero));
-    part.tangents = open("TANGENT", 3..=4)?.map(|tangents| {
+    let normals = vertices.open("NORMAL", 3..=3)?;
+    part.normals = normals.map(|normals| gather(&normals, &used, unit_or_zero));
+    // Without normals, the specification asks for flat ones and for tangents to be ignored.
+    part.flat_shaded = part.normals.is_none();
+    let tangents = vertices.open("TANGENT", 3..=4)?;
+    part.tangents = tangents.filter(|_| !part.flat_shaded).map(|tangents| {
         gather(&tangents, &used, |[x, y, z, w]| {
             let [x, y, z] = unit_or_zero([x, y, z]);
             [x, y, z, if w < 0.0 { -1.0 } else { 1.0 }]
         })
     });
-    part.colors = open("COLOR_0", 3..=4)?.map(|colors| {
-        gather(&colors.normalized(), &used, |color| {
-            color.map(|level| finite_or_zero(level).clamp(0.0, 1.0))
-        })
-    });
+    for set in 0..MAX_COLOR_SETS {
+        let Some(colors) = vertices.open(&format!("COLOR_{set}"), 3..=4)? else {
+            break;
+        };
+        let colors = colors.normalized();
+        if set == 0 {
+            let share = |level| finite_or_zero(level).clamp(0.0, 1.0);
+            part.colors = Some(gather(&colors, &used, |color| color.map(share)));
+        } else {
+            // Later sets often hold data, which may lie beyond 0 to 1.
+            let values = gather(&colors, &used, |color| color.map(finite_or_zero));
+            part.extra_colors.push(values);
+        }
+    }
     for set in 0..MAX_UV_SETS {
-        let Some(uvs) = open(&format!("TEXCOORD_{set}"), 2..=3)? else {
+        let Some(uvs) = vertices.open(&format!("TEXCOORD_{set}"), 2..=3)? else {
             break;
         };
         part.uvs
             .push(gather(&uvs, &used, |uv| uv.map(finite_or_zero)));
     }
-    Ok(())
+    vertices.skin(part)
+}
+
+fn warn_of_unread(primitive: &Primitive, part: &IndexedMesh, sides: &mut SideFiles<'_>) {
+    let color_sets = usize::from(part.colors.is_some()) + part.extra_colors.len();
+    for name in primitive.attributes.keys() {
+        let (kind, set) = name.split_once('_').unwrap_or((name, ""));
+        let is_among = |count| set.parse().is_ok_and(|set: usize| set < count);
+        let is_read = match kind {
+            "POSITION" | "NORMAL" | "TANGENT" | "JOINTS" | "WEIGHTS" => true,
+            "TEXCOORD" => is_among(part.uvs.len()),
+            "COLOR" => is_among(color_sets),
+            _ => false,
+        };
+        if !is_read {
+            sides.warn(format_args!("the attribute {} is left out", quoted(name)));
+        }
+    }
 }
 
 fn gather<T: Copy, const N: usize>(
-    accessor: &Accessor<'_>,
+    source: &Morphed<'_>,
     used: &[u32],
     convert: impl Fn([f64; N]) -> T,
 ) -> Attribute<T> {
-    Attribute::per_vertex(
-        used.iter()
-            .map(|&vertex| convert(accessor.get(vertex as usize)))
-            .collect(),
-    )
+    Attribute::per_vertex(used.iter().map(|&it| convert(source.get(it))).collect())
 }

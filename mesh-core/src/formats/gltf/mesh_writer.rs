@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::MAX_UV_SETS;
 use super::accessor::Component;
-use super::writer::Builder;
+use super::writer::{Builder, set_extras};
 use crate::formats::faces::unit_or_zero;
 use crate::{Error, IndexedMesh, RenderMesh, RenderPart, Scene};
 
@@ -23,6 +23,7 @@ pub(super) struct Written {
 pub(super) fn write_mesh(
     builder: &mut Builder,
     mesh: &IndexedMesh,
+    may_shift: bool,
     scene: &Scene,
 ) -> Result<Option<Written>, Error> {
     if mesh.triangles.is_empty() {
@@ -33,7 +34,7 @@ pub(super) fn write_mesh(
         Some(_) => mesh.to_render(IndexedMesh::DEFAULT_CREASE_ANGLE),
         None => mesh.split_corners(None),
     };
-    let origin = local_origin(mesh);
+    let origin = local_origin(mesh).filter(|_| may_shift);
     let primitives = render
         .parts
         .iter()
@@ -42,6 +43,8 @@ pub(super) fn write_mesh(
     if !mesh.name.is_empty() {
         entry["name"] = mesh.name.as_str().into();
     }
+    set_extras(&mut entry, &mesh.extras)
+        .map_err(|it| it.within(format_args!("mesh {:?}", mesh.name)))?;
     Ok(Some(Written {
         index: builder.push("meshes", entry),
         origin,
@@ -105,26 +108,27 @@ fn write_primitive(
             attributes["TANGENT"] = push_floats(builder, tangents, json!({}));
         }
     }
-    // White throughout is what a mesh gets where it was joined to a coloured one.
-    if let Some(colors) = mesh
-        .colors
-        .get(span())
-        .filter(|all| all.iter().any(|&color| color != [1.0; 4]))
+    // White throughout is what a mesh gets where it was joined to a coloured one. But sets are
+    // numbered without gaps, so a later one needs the first.
+    let first = mesh.colors.get(span());
+    if first.is_some_and(|all| all.iter().any(|&it| it != [1.0; 4]))
+        || !mesh.extra_colors.is_empty()
     {
-        attributes["COLOR_0"] = push_floats(
-            builder,
-            colors
-                .iter()
-                .map(|color| color.map(|level| level.clamp(0.0, 1.0))),
-            json!({}),
-        );
+        let colors = span().map(|vertex| {
+            let color = mesh.colors.get(vertex).unwrap_or(&[1.0; 4]);
+            color.map(|level| level.clamp(0.0, 1.0))
+        });
+        attributes["COLOR_0"] = push_floats(builder, colors, json!({}));
+    }
+    for (set, colors) in (1..).zip(&mesh.extra_colors) {
+        let colors = colors[span()].iter().copied();
+        attributes[format!("COLOR_{set}")] = push_floats(builder, colors, json!({}));
     }
     // A primitive must have every UV set that its material names.
     let textures = part
         .material
         .into_iter()
-        .flat_map(|index| scene.materials[index as usize].textures())
-        .flatten();
+        .flat_map(|index| scene.materials[index as usize].all_textures());
     let sets = textures
         .map(|texture| texture.uv_set as usize + 1)
         .fold(mesh.uvs.len(), usize::max);

@@ -13,7 +13,10 @@ mod mesh_reader;
 mod mesh_writer;
 mod node_reader;
 mod physics;
+mod pose;
 mod reader;
+mod skin;
+mod specular_glossiness;
 mod uri;
 mod writer;
 
@@ -22,3 +25,7 @@ pub(super) use writer::{write_binary, write_text};
 
 /// `TEXCOORD_n` is read up to this many sets.
 const MAX_UV_SETS: usize = 16;
+/// And `COLOR_n` up to this many.
+const MAX_COLOR_SETS: usize = 16;
+
+const LIGHTS: &str = "KHR_lights_punctual";

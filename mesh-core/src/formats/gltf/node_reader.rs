@@ -1,11 +1,19 @@
 //! Places the nodes of a glTF document's default scene, with parents before their children.
 
+use std::collections::btree_map::{BTreeMap, Entry};
+use std::ops::Range;
+
+use serde_json::Value;
+
 use super::accessor::Accessor;
 use super::buffers::Buffers;
 use super::document::{self, Instancing, Whole, item};
-use super::physics;
+use super::mesh_reader::read_mesh;
+use super::pose::Pose;
+use super::skin::Skin;
+use super::{LIGHTS, physics};
 use crate::formats::side_files::SideFiles;
-use crate::{Error, Matrix, Node, Scene, matrix};
+use crate::{Collider, Error, Matrix, Node, Scene, matrix};
 
 /// A node takes as much memory as this many decoded values.
 const VALUES_PER_NODE: usize = 32;
@@ -91,7 +99,7 @@ pub(super) fn add_nodes(
         }
         let placed = add_node(scene, source, parent, buffers)
             .map_err(|error| error.within(format_args!("nodes[{}]", index.0)))?;
-        places[index.0] = Some(placed);
+        places[index.0] = Some(placed..scene.nodes.len());
         let shapes = &document.extensions["OMI_physics_shape"];
         match physics::collider(&source.extensions.body, shapes, scene.meshes.len()) {
             Ok(collider) => scene.nodes[placed].collider = collider,
@@ -108,50 +116,139 @@ pub(super) fn add_nodes(
                 .map(|&child| (child, Some(placed))),
         );
     }
-    for (at, (source, &place)) in document.nodes.iter().zip(&places).enumerate() {
-        if let Some((skin, place)) = source.skin.zip(place) {
-            sides.warn("skins are left out; meshes keep their bind pose");
-            hand_mesh_to_skin(scene, place, skin, &places, buffers)
-                .map_err(|error| error.within(format_args!("nodes[{at}]")))?;
-        }
-    }
+    pose_meshes(scene, &places, buffers, sides)?;
+    hide(scene);
     Ok(())
 }
 
-/// Only its joints place a skinned mesh, never its own node. So it moves to a root node that stands
-/// where the first joint would carry it. `places` gives the scene's node for each of the file's.
-fn hand_mesh_to_skin(
+/// Gives each node whose morph weights or skin reshape its mesh a mesh in that shape.
+///
+/// For each of the file's nodes, `places` has the scene's node and then its GPU instances.
+fn pose_meshes(
     scene: &mut Scene,
-    node: usize,
-    skin: Whole,
-    places: &[Option<usize>],
+    places: &[Option<Range<usize>>],
     buffers: &Buffers<'_>,
+    sides: &mut SideFiles<'_>,
 ) -> Result<(), Error> {
-    let Some(mesh) = scene.nodes[node].mesh.take() else {
-        return Ok(());
-    };
-    let skin = buffers.document.skins.get(skin.0);
-    let joint = skin.and_then(|skin| *places.get(skin.joints.first()?.0)?);
-    let mut local = joint.map_or(matrix::IDENTITY, |joint| scene.nodes[joint].world);
-    if let Some(index) = joint.and(skin).and_then(|skin| skin.inverse_bind_matrices) {
-        let inverses = Accessor::open(buffers, index, 16..=16)?;
-        if inverses.count > 0 {
-            local = matrix::multiply(&local, &affine(&inverses.get(0)));
+    let document = buffers.document;
+    let (mut skins, mut posed) = (BTreeMap::new(), Vec::new());
+    let mut is_used = vec![false; document.meshes.len()];
+    for (at, (source, place)) in document.nodes.iter().zip(places).enumerate() {
+        let Some(place) = place else { continue };
+        if let Some(Collider::Mesh(mesh) | Collider::Hull(mesh)) = scene.nodes[place.start].collider
+        {
+            is_used[mesh] = true;
+        }
+        let Some(Whole(mesh)) = source.mesh else {
+            continue;
+        };
+        if let Some(skin) = source.skin
+            && let Entry::Vacant(vacant) = skins.entry(skin.0)
+        {
+            sides.warn("skins are left out; meshes keep the pose that they were saved in");
+            let world_of =
+                |node: Whole| Some(scene.nodes[places.get(node.0)?.as_ref()?.start].world);
+            let read = Skin::read(skin, world_of, buffers);
+            vacant.insert(read.map_err(|error| error.within(format_args!("skins[{}]", skin.0)))?);
+        }
+        let bending = (source.skin.map(|it| it.0)).filter(|it| !skins[it].joints.is_empty());
+        let weights = source.weights.as_ref();
+        let weights = weights.filter(|&it| Some(it) != document.meshes[mesh].weights.as_ref());
+        if bending.is_some() || weights.is_some() {
+            posed.push((at, place, mesh, weights, bending));
+        } else {
+            is_used[mesh] = true;
         }
     }
-    let node = &mut scene.nodes[node];
-    let root = Node {
-        name: node.name.clone(),
-        extras: node.extras.take(),
-        mesh: Some(mesh),
-        local,
-        ..Node::default()
-    };
-    scene.add_node(root);
+    let mut made = BTreeMap::new();
+    for (at, place, mesh, weights, bending) in posed {
+        let bits = weights.map(|all| Vec::from_iter(all.iter().map(|it| it.to_bits())));
+        let index = match made.entry((mesh, bits, bending)) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(vacant) => {
+                let source = &document.meshes[mesh];
+                let pose = Pose {
+                    weights: weights.or(source.weights.as_ref()).map_or(&[], |it| it),
+                    joints: bending.map_or(&[], |skin| &skins[&skin].joints),
+                };
+                let shaped = (buffers.spend(copy_cost(source)))
+                    .and_then(|()| read_mesh(source, pose, buffers, sides))
+                    .map_err(|error| error.within(format_args!("nodes[{at}]: meshes[{mesh}]")))?;
+                // The first shape takes the place of a mesh that nothing shows as it is.
+                if std::mem::replace(&mut is_used[mesh], true) {
+                    scene.meshes.push(shaped);
+                    *vacant.insert(scene.meshes.len() - 1)
+                } else {
+                    scene.meshes[mesh] = shaped;
+                    *vacant.insert(mesh)
+                }
+            }
+        };
+        for node in &mut scene.nodes[place.clone()] {
+            node.mesh = node.mesh.and(Some(index));
+        }
+    }
+    let hidden = hidden_nodes(scene);
+    for (source, place) in document.nodes.iter().zip(places) {
+        if let Some((skin, place)) = source.skin.zip(place.as_ref())
+            && let Some(mesh) = scene.nodes[place.start].mesh.take()
+        {
+            // Only its joints place a skinned mesh, never its own node.
+            let node = &mut scene.nodes[place.start];
+            let root = Node {
+                name: node.name.clone(),
+                extras: node.extras.take(),
+                mesh: Some(mesh),
+                local: skins[&skin.0].root,
+                hidden: hidden[place.start],
+                ..Node::default()
+            };
+            scene.add_node(root);
+        }
+    }
     Ok(())
 }
 
-fn affine(cells: &[f64; 16]) -> Matrix {
+/// What reading a mesh again costs besides its vertices, in decoded values.
+fn copy_cost(mesh: &document::Mesh) -> usize {
+    let text =
+        mesh.name.as_ref().map_or(0, String::len) + mesh.extras.text().map_or(0, |it| it.len());
+    let entries = (mesh.primitives.iter()).map(|it| 1 + it.attributes.len() + it.targets.len());
+    VALUES_PER_NODE * entries.sum::<usize>() + text / 8
+}
+
+/// Whether each node is hidden, by itself or by an ancestor.
+fn hidden_nodes(scene: &Scene) -> Vec<bool> {
+    let mut hidden = Vec::with_capacity(scene.nodes.len());
+    for node in &scene.nodes {
+        hidden.push(node.hidden || node.parent.is_some_and(|parent| hidden[parent]));
+    }
+    hidden
+}
+
+fn hide(scene: &mut Scene) {
+    let hidden = hidden_nodes(scene);
+    for (node, _) in scene.nodes.iter_mut().zip(hidden).filter(|it| it.1) {
+        node.hidden_mesh = node.mesh.take();
+    }
+}
+
+/// One of the document's cameras or lights, less the extensions that a writer could not declare.
+fn attachment(list: &Value, index: &Value, buffers: &Buffers<'_>) -> Result<Option<String>, Error> {
+    let found = index.as_f64().and_then(|at| list[at as usize].as_object());
+    let Some(mut keys) = found.cloned() else {
+        return Ok(None);
+    };
+    let dropped = keys
+        .remove("extensions")
+        .map_or(0, |it| it.to_string().len());
+    let text = Value::from(keys).to_string();
+    buffers
+        .spend((text.len() + dropped) / 8)
+        .map(|()| Some(text))
+}
+
+pub(super) fn affine(cells: &[f64; 16]) -> Matrix {
     std::array::from_fn(|column| {
         let [x, y, z] = [0, 1, 2].map(|row| cells[column * 4 + row]);
         [x, y, z, f64::from(column == 3)]
@@ -178,12 +275,16 @@ fn add_node(
         .as_ref()
         .filter(|instancing| mesh.is_some() && !instancing.attributes.is_empty());
     let name = source.name.as_deref().unwrap_or_default();
+    let lights = &buffers.document.extensions[LIGHTS]["lights"];
     let placed = scene.add_node(Node {
         name: name.to_owned(),
         parent,
         local,
         mesh: mesh.filter(|_| instancing.is_none()),
-        extras: source.extras.as_ref().map(|extras| extras.get().to_owned()),
+        extras: source.extras.text(),
+        hidden: source.extensions.visibility.visible == Some(false),
+        camera: attachment(&buffers.document.cameras, &source.camera, buffers)?,
+        light: attachment(lights, &source.extensions.light["light"], buffers)?,
         ..Node::default()
     });
     if let Some(instancing) = instancing {

@@ -1,6 +1,6 @@
-//! Reads the colliders of `OMI_physics_body` and `OMI_physics_shape`, which Godot exports.
+//! The colliders of `OMI_physics_body` and `OMI_physics_shape`, which Godot exports.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::Collider;
 use crate::formats::text::quoted;
@@ -74,4 +74,29 @@ pub(super) fn collider(
             height: length(&details["height"], 2.0)?,
         },
     }))
+}
+
+/// A collider as one of `OMI_physics_shape`'s shapes, in the form that Godot writes. `index_of` gives
+/// a mesh's place in the file, unless it is empty.
+pub(super) fn shape(
+    collider: Collider,
+    index_of: impl Fn(usize) -> Option<usize>,
+) -> Option<Value> {
+    let (kind, details) = match collider {
+        Collider::Mesh(mesh) => ("trimesh", json!({ "mesh": index_of(mesh)? })),
+        Collider::Hull(mesh) => ("convex", json!({ "mesh": index_of(mesh)? })),
+        Collider::Box(size) => ("box", json!({ "size": size })),
+        Collider::Capsule {
+            radius,
+            length: 0.0,
+        } => ("sphere", json!({ "radius": radius })),
+        Collider::Capsule { radius, length } => {
+            let height = length + 2.0 * radius;
+            ("capsule", json!({ "radius": radius, "height": height }))
+        }
+        Collider::Cylinder { radius, height } => {
+            ("cylinder", json!({ "radius": radius, "height": height }))
+        }
+    };
+    Some(json!({ "type": kind, kind: details }))
 }

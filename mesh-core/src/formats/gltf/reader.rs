@@ -6,14 +6,17 @@ use super::document::{Asset, Document, Opening};
 use super::material_reader::read_materials;
 use super::mesh_reader::read_mesh;
 use super::node_reader::add_nodes;
+use super::pose::Pose;
 use crate::files::decode_text;
 use crate::formats::side_files::SideFiles;
-use crate::{Error, Scene};
+use crate::{Error, Metadata, Scene};
 
 pub(super) const DRACO: &str = "KHR_draco_mesh_compression";
 
 /// Required extensions that start like this are read, or do not change the geometry.
-const HARMLESS: [&str; 15] = [
+const HARMLESS: [&str; 17] = [
+    "KHR_node_",
+    "EXT_materials_",
     "KHR_mesh_quantization",
     "EXT_mesh_gpu_instancing",
     "KHR_texture_",
@@ -47,16 +50,44 @@ pub(in crate::formats) fn read(bytes: &[u8], sides: &mut SideFiles<'_>) -> Resul
     let buffers = Buffers::load(&document, chunk, bytes.len(), sides);
     let mut scene = Scene {
         materials: read_materials(&buffers, sides)?,
+        metadata: metadata(&document),
         ..Scene::default()
     };
     for (at, mesh) in document.meshes.iter().enumerate() {
+        let pose = Pose {
+            weights: mesh.weights.as_deref().unwrap_or_default(),
+            joints: &[],
+        };
         scene.meshes.push(
-            read_mesh(mesh, &buffers, sides)
+            read_mesh(mesh, pose, &buffers, sides)
                 .map_err(|error| error.within(format_args!("meshes[{at}]")))?,
         );
     }
     add_nodes(&mut scene, &buffers, sides)?;
+    if document
+        .animations
+        .as_ref()
+        .is_some_and(|it| !it.is_empty())
+    {
+        sides.warn("animations are left out");
+    }
+    if document.extensions["KHR_materials_variants"].is_object() {
+        sides.warn("material variants are left out; each mesh keeps its default material");
+    }
     Ok(scene)
+}
+
+fn metadata(document: &Document) -> Metadata {
+    let asset = document.asset.as_ref();
+    let scene = document.scenes.get(document.scene.unwrap_or_default().0);
+    let scene_name = scene.and_then(|it| it.name.as_str());
+    Metadata {
+        copyright: asset.and_then(|it| Some(it.copyright.as_str()?.to_owned())),
+        asset_extras: asset.and_then(|it| it.extras.text()),
+        file_extras: document.extras.text(),
+        scene_name: scene_name.unwrap_or_default().to_owned(),
+        scene_extras: scene.and_then(|it| it.extras.text()),
+    }
 }
 
 pub(super) fn compressed(extension: &str) -> Error {
@@ -71,12 +102,12 @@ fn parse(json: &str) -> Result<Document, Error> {
         None => Err(Error::invalid(
             "this is JSON, but not glTF: it has no `asset`",
         )),
-        Some(Asset { version })
+        Some(Asset { version, .. })
             if version.is_null() || version.to_string().trim_matches('"').starts_with('2') =>
         {
             Ok(())
         }
-        Some(Asset { version }) => Err(Error::unsupported(format!(
+        Some(Asset { version, .. }) => Err(Error::unsupported(format!(
             "glTF version {version} is not read; export it as glTF 2.0"
         ))),
     };

@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::material_writer::{ImageHome, write_materials};
 use super::mesh_writer::{Written, write_mesh};
-use super::{container, instancing, uri};
+use super::{LIGHTS, container, instancing, physics, uri};
 use crate::formats::output::Output;
-use crate::{Error, Matrix, Scene, matrix};
+use crate::{Collider, Error, Matrix, Scene, matrix};
 
 pub(in crate::formats) fn write_text(
     scene: &Scene,
@@ -19,12 +20,10 @@ pub(in crate::formats) fn write_text(
 ) -> Result<Vec<u8>, Error> {
     let mut builder = Builder::of(scene, instanced, ImageHome::SideFile, output)?;
     if !builder.buffer.is_empty() {
-        let file = format!("{}.bin", output.stem());
-        builder.push(
-            "buffers",
-            json!({ "byteLength": builder.buffer.len(), "uri": uri::from_file_name(&file) }),
-        );
-        output.add_file(&file, std::mem::take(&mut builder.buffer));
+        let mut entry = json!({ "byteLength": builder.buffer.len() });
+        let file = output.add_file(&output.stem(), "bin", std::mem::take(&mut builder.buffer));
+        set_uri(&mut entry, &file, output);
+        builder.push("buffers", entry);
     }
     builder.json()
 }
@@ -41,13 +40,33 @@ pub(in crate::formats) fn write_binary(
     container::join(&builder.json()?, &builder.buffer)
 }
 
+/// Points a buffer or an image at a side file.
+pub(super) fn set_uri(entry: &mut Value, file: &str, output: &Output<'_>) {
+    entry["uri"] = uri::from_file_name(file).into();
+    if let Some(checksum) = output.checksums().get(file) {
+        entry["extras"] = json!({ "checksum": checksum });
+    }
+}
+
+pub(super) fn set_extras(entry: &mut Value, extras: &Option<String>) -> Result<(), Error> {
+    if let Some(text) = extras {
+        entry["extras"] = parse(text, "its extras")?;
+    }
+    Ok(())
+}
+
+fn parse<T: DeserializeOwned>(text: &str, what: &str) -> Result<T, Error> {
+    serde_json::from_str(text)
+        .map_err(|cause| Error::invalid(format!("{what} must be JSON: {cause}")))
+}
+
 /// A document being built. glTF forbids empty arrays, so each appears with its first item.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Builder {
     asset: Value,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub(super) extensions_used: BTreeSet<&'static str>,
+    extensions_used: BTreeSet<String>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(super) extensions_required: BTreeSet<&'static str>,
     scene: usize,
@@ -55,6 +74,10 @@ pub(super) struct Builder {
     nodes: Vec<Node>,
     #[serde(flatten)]
     arrays: BTreeMap<&'static str, Vec<Value>>,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    extensions: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extras: Option<Box<RawValue>>,
     #[serde(skip)]
     buffer: Vec<u8>,
 }
@@ -76,7 +99,9 @@ struct Node {
     #[serde(skip_serializing_if = "Option::is_none")]
     extras: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    extensions: Option<Value>,
+    camera: Option<usize>,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    extensions: Value,
 }
 
 impl Node {
@@ -103,10 +128,19 @@ impl Builder {
         images: ImageHome,
         output: &mut Output<'_>,
     ) -> Result<Self, Error> {
+        let metadata = &scene.metadata;
+        let extras = metadata.file_extras.as_deref();
         let mut builder = Self {
             asset: json!({ "version": "2.0", "generator": "Openacre" }),
+            extras: extras
+                .map(|it| parse(it, "the file's extras"))
+                .transpose()?,
             ..Self::default()
         };
+        if let Some(copyright) = &metadata.copyright {
+            builder.asset["copyright"] = copyright.as_str().into();
+        }
+        set_extras(&mut builder.asset, &metadata.asset_extras).map_err(|it| it.within("asset"))?;
         write_materials(&mut builder, scene, images, output)?;
         let (nodes, copies) = match instanced {
             true => instancing::fold(&scene.nodes),
@@ -118,6 +152,24 @@ impl Builder {
 
     fn json(&self) -> Result<Vec<u8>, Error> {
         serde_json::to_vec(self).map_err(Error::invalid)
+    }
+
+    pub(super) fn use_extension(&mut self, name: &str) {
+        self.extensions_used.insert(name.to_owned());
+    }
+
+    /// Adds an item to an array of one of the document's extensions, and returns its index.
+    fn push_extended(&mut self, extension: &str, array: &str, item: Value) -> usize {
+        self.use_extension(extension);
+        let slot = &mut self.extensions[extension][array];
+        let mut items = match slot.take() {
+            Value::Array(items) => items,
+            _ => Vec::new(),
+        };
+        items.push(item);
+        let index = items.len() - 1;
+        *slot = items.into();
+        index
     }
 
     /// Adds an item to one of the document's arrays, and returns its index.
@@ -150,23 +202,21 @@ impl Builder {
         nodes: &[crate::Node],
         copies: &instancing::Copies,
     ) -> Result<(), Error> {
-        let meshes: Vec<_> = scene
-            .meshes
-            .iter()
-            .map(|mesh| write_mesh(self, mesh, scene))
+        // A collider has no node of its own to add an origin back.
+        let mut may_shift = vec![true; scene.meshes.len()];
+        for node in nodes {
+            if let Some(Collider::Mesh(mesh) | Collider::Hull(mesh)) = node.collider {
+                may_shift[mesh] = false;
+            }
+        }
+        let meshes: Vec<_> = (scene.meshes.iter().zip(may_shift))
+            .map(|(mesh, may_shift)| write_mesh(self, mesh, may_shift, scene))
             .collect::<Result<_, _>>()?;
         let (mut roots, mut placements) = (Vec::new(), Vec::new());
         let mut leftovers: Vec<Option<Matrix>> = Vec::new();
         for (at, source) in nodes.iter().enumerate() {
-            let extras = source.extras.clone().map(RawValue::from_string).transpose();
-            let extras = extras.map_err(|cause| {
-                Error::invalid(format!("node {at}: its extras are not JSON: {cause}"))
-            })?;
-            let mut node = Node {
-                name: source.name.clone(),
-                extras,
-                ..Node::default()
-            };
+            let mut node = (self.node(source, &meshes))
+                .map_err(|error| error.within(format_args!("node {at}")))?;
             let inherited = source.parent.and_then(|parent| leftovers[parent]);
             leftovers.push(node.take_transform(inherited.map_or(source.local, |outer| {
                 matrix::multiply(&outer, &source.local)
@@ -176,11 +226,11 @@ impl Builder {
                 .map_or(&mut roots, |parent| &mut self.nodes[parent].children)
                 .push(at);
             self.nodes.push(node);
-            placements.push(match (source.mesh, &leftovers[at]) {
+            placements.push(match (source.mesh.or(source.hidden_mesh), &leftovers[at]) {
                 (Some(mesh), Some(leftover)) => {
                     let mut sheared = scene.meshes[mesh].clone();
                     sheared.transform(leftover);
-                    write_mesh(self, &sheared, scene)?
+                    write_mesh(self, &sheared, true, scene)?
                 }
                 (mesh, _) => mesh.and_then(|mesh| meshes[mesh]),
             });
@@ -189,22 +239,57 @@ impl Builder {
             match (written, copies.get(&at)) {
                 (Some(written), Some(copies)) => {
                     self.nodes[at].mesh = Some(written.index);
-                    self.nodes[at].extensions =
-                        Some(instancing::write(self, copies, written.origin));
+                    self.nodes[at].extensions[instancing::EXTENSION] =
+                        instancing::write(self, copies, written.origin);
                 }
                 (Some(written), None) => self.place(at, written),
                 (None, _) => {}
             }
         }
-        self.push(
-            "scenes",
-            if roots.is_empty() {
-                json!({})
-            } else {
-                json!({ "nodes": roots })
-            },
-        );
+        let mut entry = json!({});
+        if !roots.is_empty() {
+            entry["nodes"] = roots.into();
+        }
+        if !scene.metadata.scene_name.is_empty() {
+            entry["name"] = scene.metadata.scene_name.as_str().into();
+        }
+        set_extras(&mut entry, &scene.metadata.scene_extras).map_err(|it| it.within("scene"))?;
+        self.push("scenes", entry);
         Ok(())
+    }
+
+    /// All of a node but its transform, its mesh and its children.
+    fn node(&mut self, source: &crate::Node, meshes: &[Option<Written>]) -> Result<Node, Error> {
+        let extras = source.extras.as_deref();
+        let mut node = Node {
+            name: source.name.clone(),
+            extras: extras.map(|it| parse(it, "its extras")).transpose()?,
+            ..Node::default()
+        };
+        if let Some(camera) = &source.camera {
+            node.camera = Some(self.push("cameras", parse(camera, "its camera")?));
+        }
+        let mut extensions = Vec::new();
+        if source.hidden {
+            extensions.push(("KHR_node_visibility", json!({ "visible": false })));
+        }
+        if let Some(light) = &source.light {
+            let light = self.push_extended(LIGHTS, "lights", parse(light, "its light")?);
+            extensions.push((LIGHTS, json!({ "light": light })));
+        }
+        let index_of = |mesh: usize| Some(meshes[mesh]?.index);
+        if let Some(shape) = source.collider.and_then(|it| physics::shape(it, index_of)) {
+            let shape = self.push_extended("OMI_physics_shape", "shapes", shape);
+            extensions.push((
+                "OMI_physics_body",
+                json!({ "collider": { "shape": shape } }),
+            ));
+        }
+        for (name, keys) in extensions {
+            self.use_extension(name);
+            node.extensions[name] = keys;
+        }
+        Ok(node)
     }
 
     /// A mesh with an origin of its own gets a child node, unless its node has nothing to disturb.

@@ -1,9 +1,14 @@
 //! Wavefront OBJ, with its MTL material libraries.
 
-mod library;
+mod definition;
+mod library_reader;
+mod library_writer;
+mod map;
 mod objects;
 mod reader;
+mod smoothing;
+mod textures;
 mod writer;
 
 pub(super) use reader::read;
-pub(super) use writer::write;
+pub(super) use writer::{TITLE, write};

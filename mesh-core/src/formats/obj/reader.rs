@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{library, objects};
+use super::{library_reader, objects, smoothing};
 use crate::files::decode_text;
 use crate::formats::faces::{Faces, Triangulated, check_count, finite_or_zero, unit_or_zero};
 use crate::formats::side_files::SideFiles;
@@ -22,7 +22,8 @@ pub(in crate::formats) fn read(bytes: &[u8], sides: &mut SideFiles<'_>) -> Resul
     let mut joined = String::new();
     while let Some(mut line) = lines.next() {
         file.state.line = lines.number;
-        if line.starts_with('#') {
+        if let Some(comment) = line.strip_prefix('#') {
+            file.comment(comment);
             continue;
         }
         if line.ends_with('\\') {
@@ -64,6 +65,8 @@ struct State {
     material: Option<u32>,
     object: Option<u32>,
     group: Option<u32>,
+    /// 0 is off.
+    smoothing: u32,
 }
 
 #[derive(Default)]
@@ -82,6 +85,11 @@ struct Statements {
     materials: Names,
     parts: Names,
     libraries: Names,
+    /// Empty in a file with no `s` statement, which leaves the shading open.
+    smoothing_groups: Names,
+    /// ZBrush's colours, in the order of the vertices.
+    polypaint: Vec<Option<[f32; 4]>>,
+    copyright: Option<String>,
     first_unknown: Option<(u64, String)>,
 }
 
@@ -110,7 +118,16 @@ impl Statements {
             "curv" | "curv2" | "surf" => {
                 sides.warn("free-form curves and surfaces are left out; export them as polygons")
             }
-            "s" | "vp" | "mg" | "cstype" | "deg" | "parm" | "trim" | "hole" | "end" | "usemap"
+            "s" | "S" => {
+                let name = words.next().unwrap_or("off");
+                let is_off = name.parse() == Ok(0)
+                    || ["off", "null"]
+                        .iter()
+                        .any(|it| name.eq_ignore_ascii_case(it));
+                let group = self.smoothing_groups.intern(name) + 1;
+                self.state.smoothing = if is_off { 0 } else { group };
+            }
+            "vp" | "mg" | "cstype" | "deg" | "parm" | "trim" | "hole" | "end" | "usemap"
             | "maplib" | "lod" | "" => {}
             other if other.starts_with('#') => {}
             // A vertex that is passed over would shift every later index.
@@ -130,6 +147,21 @@ impl Statements {
             ),
         }
         Ok(())
+    }
+
+    fn comment(&mut self, text: &str) {
+        if let Some(notice) = text.strip_prefix(" Copyright: ") {
+            self.copyright.get_or_insert_with(|| notice.to_owned());
+        } else if let Some(digits) = text.strip_prefix("MRGB ") {
+            // A mask, red, green and blue for each vertex, in hexadecimal.
+            let color = |digits: &[u8; 8]| {
+                let word = u32::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()?;
+                let [_, r, g, b] = word.to_be_bytes().map(|level| f32::from(level) / 255.0);
+                Some([r, g, b, 1.0])
+            };
+            let vertices = digits.trim().as_bytes().as_chunks().0;
+            self.polypaint.extend(vertices.iter().map(color));
+        }
     }
 
     fn vertex(&mut self, mut words: Words<'_>) -> Result<(), Error> {
@@ -247,7 +279,12 @@ impl Statements {
             .uvs
             .extend(attribute(self.uvs, &self.corner_uvs, &cut));
         whole.normals = attribute(self.normals, &self.corner_normals, &cut);
-        whole.colors = vertex_colors(&self.colors, whole.positions.len());
+        if !self.smoothing_groups.list.is_empty() {
+            let groups: Vec<_> = states().map(|state| state.smoothing).collect();
+            smoothing::apply(&mut whole, &groups, &cut.faces);
+        }
+        whole.colors = vertex_colors(&self.colors, whole.positions.len())
+            .or_else(|| vertex_colors(&self.polypaint, whole.positions.len()));
         if !self.materials.list.is_empty() {
             whole.materials = states().map(|state| state.material).collect();
         }
@@ -266,10 +303,11 @@ impl Statements {
             .collect();
 
         let mut scene = Scene::default();
+        scene.metadata.copyright = self.copyright;
         for mesh in objects::split(&whole, &cut.faces, &part_of, &self.parts.list) {
             scene.add_mesh(mesh);
         }
-        scene.materials = library::read(&self.libraries.list, &self.materials.list, sides);
+        scene.materials = library_reader::read(&self.libraries.list, &self.materials.list, sides);
         Ok(scene)
     }
 }

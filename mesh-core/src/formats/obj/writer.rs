@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::library;
+use super::library_writer;
 use crate::formats::output::{Output, UniqueNames, portable};
 use crate::formats::text::{one_line, push_line, push_numbers};
 use crate::{Attribute, Error, IndexedMesh, Scene, matrix, srgb};
+
+pub(in crate::formats) const TITLE: &str = "# In metres, +Y up\n";
 
 pub(in crate::formats) fn write(scene: &Scene, output: &mut Output<'_>) -> Result<Vec<u8>, Error> {
     scene.check_flat_size()?;
@@ -19,16 +21,19 @@ pub(in crate::formats) fn write(scene: &Scene, output: &mut Output<'_>) -> Resul
         unique.claim(&name_or(name, "material"))
     });
     let mut writer = Writer {
-        text: String::from("# In metres, +Y up\n"),
+        text: String::from(TITLE),
         written: [0; 3],
         material: None,
         materials: materials.collect(),
     };
     if !scene.materials.is_empty() {
-        let file = format!("{}.mtl", portable(&output.stem()));
-        let library = library::write(scene, &writer.materials, output);
-        output.add_file(&file, library.into_bytes());
+        let library = library_writer::write(scene, &writer.materials, output);
+        let file = output.add_file(&portable(&output.stem()), "mtl", library.into_bytes());
         writer.text.extend(["mtllib ", &file, "\n"]);
+    }
+    writer.text.push_str(&output.comments(scene, "#"));
+    if scene.instances().any(|(_, mesh)| mesh.flat_shaded) {
+        writer.text.push_str("s off\n");
     }
     let mut objects = UniqueNames::default();
     for (node, mesh) in scene.instances() {

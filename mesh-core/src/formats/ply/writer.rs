@@ -39,8 +39,12 @@ pub(in crate::formats) fn write(scene: &Scene, output: &mut Output<'_>) -> Resul
 
     let mut header = String::from("ply\nformat binary_little_endian 1.0\n");
     for &image in &images {
-        header += &format!("comment TextureFile {}\n", output.image_file(scene, image));
+        header += &format!(
+            "comment TextureFile {}\n",
+            output.image_file(&scene.images[image as usize], image)
+        );
     }
+    header += &output.comments(scene, "comment");
     header += &format!("element vertex {}\n", mesh.positions.len());
     for (present, scalar, names) in [
         (true, "double", "x y z"),

@@ -1,0 +1,57 @@
+//! What a command reads, and so must not write over.
+
+use std::path::{Path, PathBuf};
+
+use openacre::World;
+use openacre_mesh_core::{Scene, files, formats};
+
+use super::Outcome;
+use super::terminal::warn;
+
+/// What a baked world's folder holds. Other files, such as a map of it, may lie beside these.
+const WORLD_ENTRIES: [&str; 7] = [
+    "openacre.manifest",
+    "openacre.shard",
+    "openacre.edits",
+    "assets",
+    "index",
+    "packs",
+    "revisions",
+];
+
+pub(super) fn protect_world(folder: &Path) {
+    for entry in WORLD_ENTRIES {
+        files::protect(&folder.join(entry));
+    }
+}
+
+pub(super) fn open_world(folder: &Path) -> Result<World, openacre::worldpart::WorldError> {
+    protect_world(folder);
+    World::open(folder)
+}
+
+/// The flag of the commands that read models.
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub(super) struct AssetFolders {
+    /// Let models take textures, material libraries and buffers from this folder too; may be repeated
+    #[arg(long = "asset-folder", value_name = "DIR", global = true)]
+    asset_folders: Vec<PathBuf>,
+}
+
+impl AssetFolders {
+    pub(super) fn settings(&self) -> formats::Settings {
+        let mut settings = formats::Settings::default();
+        settings
+            .asset_folders
+            .extend_from_slice(&self.asset_folders);
+        settings
+    }
+}
+
+/// Reads a model, and shows its warnings.
+pub(super) fn read_scene(path: &Path, settings: &formats::Settings) -> Outcome<Scene> {
+    let scene = formats::read_with(path, settings)?;
+    warn(&scene.warnings);
+    Ok(scene)
+}

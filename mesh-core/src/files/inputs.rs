@@ -1,0 +1,112 @@
+//! Keeps a command from replacing a file that it has read, however the two paths are spelled.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use super::READ_EVENTS;
+
+/// Unset in a game or an editor, which may well save over what it loaded.
+static INPUTS: OnceLock<Mutex<BTreeSet<FileId>>> = OnceLock::new();
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum FileId {
+    /// Sees through hard links, second mounts and letter case.
+    #[cfg(unix)]
+    Inode {
+        device: u64,
+        number: u64,
+    },
+    Path(PathBuf),
+}
+
+impl FileId {
+    fn of(real: &Path) -> Self {
+        #[cfg(unix)]
+        if let Ok(found) = real.metadata() {
+            use std::os::unix::fs::MetadataExt;
+            // Some network file systems give every file the number 0.
+            if found.ino() != 0 {
+                return Self::Inode {
+                    device: found.dev(),
+                    number: found.ino(),
+                };
+            }
+        }
+        Self::Path(real.to_owned())
+    }
+}
+
+/// From now on, this process refuses to replace the files that it reads.
+pub fn protect_inputs() {
+    INPUTS.get_or_init(Mutex::default);
+}
+
+/// Counts a file, or all that is under a folder, as an input. It need not exist yet.
+pub fn protect(path: &Path) {
+    if let Some(inputs) = INPUTS.get() {
+        let id = FileId::of(&real_path(path));
+        let mut inputs = inputs.lock().unwrap_or_else(PoisonError::into_inner);
+        inputs.insert(id);
+    }
+}
+
+/// Lets the files that were read so far be replaced after all.
+pub fn forget_inputs() {
+    if let Some(inputs) = INPUTS.get() {
+        inputs
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clear();
+    }
+}
+
+/// Reports an attempt to read a file, to [`protect_inputs`] and as one of the [`READ_EVENTS`].
+pub fn note_read(path: &Path) {
+    tracing::trace!(target: READ_EVENTS, path = %path.display());
+    if INPUTS.get().is_some() && path.is_file() {
+        protect(path);
+    }
+}
+
+/// Checks that writing to `path` would replace no input.
+///
+/// # Errors
+/// If inputs are protected, and this is one.
+pub fn check_not_input(path: &Path) -> io::Result<()> {
+    let Some(inputs) = INPUTS.get() else {
+        return Ok(());
+    };
+    let ids: Vec<_> = real_path(path).ancestors().map(FileId::of).collect();
+    let inputs = inputs.lock().unwrap_or_else(PoisonError::into_inner);
+    if ids.iter().any(|id| inputs.contains(id)) {
+        return Err(io::Error::new(
+            io::ErrorKind::InvalidInput,
+            "it is one of this command's inputs; give the output another name",
+        ));
+    }
+    Ok(())
+}
+
+/// The absolute path with no link and no `..`, also where the file or its folders do not exist.
+pub fn real_path(path: &Path) -> PathBuf {
+    if let Ok(real) = path.canonicalize() {
+        return real;
+    }
+    let Ok(absolute) = std::path::absolute(Path::new(".").join(path)) else {
+        return path.to_owned();
+    };
+    let mut real = PathBuf::new();
+    for part in absolute.components() {
+        match part {
+            Component::ParentDir => _ = real.pop(),
+            Component::Normal(name) => {
+                real.push(name);
+                real = real.canonicalize().unwrap_or(real);
+            }
+            _ => real.push(part),
+        }
+    }
+    real
+}

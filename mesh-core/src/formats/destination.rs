@@ -1,0 +1,100 @@
+//! Decides which files beside a model may be replaced: only those that were written for it, and
+//! that nobody has changed since.
+//!
+//! A model holds a checksum of each side file that was written for it. The next write reads them back.
+
+use std::cell::OnceCell;
+use std::path::Path;
+
+use rustc_hash::FxHashSet;
+use twox_hash::XxHash3_64;
+
+use crate::files::check_not_input;
+
+const CHECKSUM_PREFIX: &str = "openacre:";
+const CHECKSUM_LENGTH: usize = CHECKSUM_PREFIX.len() + 16;
+
+/// Covers the name too, so that somebody's copy of a file is not taken for it.
+pub(super) fn checksum(name: &str, bytes: &[u8]) -> String {
+    let hash = XxHash3_64::oneshot_with_seed(XxHash3_64::oneshot(name.as_bytes()), bytes);
+    format!("{CHECKSUM_PREFIX}{hash:016x}")
+}
+
+/// What can be done with a name.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Claim {
+    Write,
+    /// The model's own file has the right bytes already.
+    Keep,
+    /// Somebody else's file has them. It is used, and stays theirs.
+    Share,
+    Taken,
+}
+
+pub(super) struct Destination<'a> {
+    model: &'a Path,
+    earlier: OnceCell<EarlierModel>,
+}
+
+/// The file that the model replaces.
+#[derive(Default)]
+struct EarlierModel {
+    checksums: FxHashSet<Vec<u8>>,
+    /// Its text, if we wrote it but it holds no checksums.
+    unchecked: Vec<u8>,
+}
+
+impl<'a> Destination<'a> {
+    pub(super) fn new(model: &'a Path) -> Self {
+        Self {
+            model,
+            earlier: OnceCell::new(),
+        }
+    }
+
+    pub(super) fn claim(&self, name: &str, bytes: &[u8]) -> Claim {
+        let path = self.model.with_file_name(name);
+        let found = match path.symlink_metadata() {
+            Ok(found) if found.is_file() => std::fs::read(&path),
+            Ok(_) => return Claim::Taken,
+            // If the folder cannot be reached, the write will say so.
+            Err(_) => return Claim::Write,
+        };
+        let Ok(found) = found else {
+            return Claim::Taken;
+        };
+        let earlier = self.earlier.get_or_init(|| EarlierModel::read(self.model));
+        match (earlier.owns(name, &found), found == bytes) {
+            (true, true) => Claim::Keep,
+            (false, true) => Claim::Share,
+            (true, false) if check_not_input(&path).is_ok() => Claim::Write,
+            (_, false) => Claim::Taken,
+        }
+    }
+}
+
+impl EarlierModel {
+    fn read(path: &Path) -> Self {
+        let Some(Ok(bytes)) = path.is_file().then(|| std::fs::read(path)) else {
+            return Self::default();
+        };
+        let starts = memchr::memmem::find_iter(&bytes, CHECKSUM_PREFIX);
+        let checksums = starts.filter_map(|at| Some(bytes[at..].get(..CHECKSUM_LENGTH)?.to_vec()));
+        let checksums: FxHashSet<_> = checksums.collect();
+        let is_ours = bytes.starts_with(super::obj::TITLE.as_bytes())
+            || bytes.starts_with(br#"{"asset":{"generator":"Openacre""#);
+        let is_unchecked = is_ours && checksums.is_empty();
+        Self {
+            checksums,
+            unchecked: if is_unchecked { bytes } else { Vec::new() },
+        }
+    }
+
+    fn owns(&self, name: &str, bytes: &[u8]) -> bool {
+        // An image may be an artist's that the model only shares, so naming it proves nothing.
+        let is_named = |mention: String| memchr::memmem::find(&self.unchecked, mention.as_bytes());
+        self.checksums.contains(checksum(name, bytes).as_bytes())
+            || name.ends_with(".mtl") && is_named(format!("mtllib {name}\n")).is_some()
+            || name.ends_with(".bin") && is_named(format!("\"uri\":\"{name}\"")).is_some()
+    }
+}
