@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Read};
 use std::path::Path;
 
 use openacre_mesh_core::{Node, Scene, files, formats, matrix};
@@ -209,7 +209,20 @@ fn hang_under(root: Node, origin: [f64; 3], scene: &mut Scene) {
     }
 }
 
-/// Removes the files that are named like a cell's model, but are not among `names`.
+/// Other tools put hashes in their files' names too.
+fn is_cell_model(path: &Path) -> bool {
+    let mut opening = Vec::new();
+    if path.is_file() {
+        _ = fs::File::open(path).and_then(|file| file.take(4096).read_to_end(&mut opening));
+    }
+    // The root node is named for the cell, as the file is.
+    let id = Path::new(path.file_stem().unwrap_or_default()).with_extension("");
+    let id = id.display();
+    let holds = |text: &str| memchr::memmem::find(&opening, text.as_bytes()).is_some();
+    holds(r#""generator":"Openacre""#) && holds(&format!(r#""name":"{id}""#))
+}
+
+/// Removes the models of cells that are not among `names`.
 fn prune(folder: &Path, names: &FxHashSet<String>) -> Result<u64, Error> {
     let is_stale = |name: &str| {
         let hash = name
@@ -222,7 +235,7 @@ fn prune(folder: &Path, names: &FxHashSet<String>) -> Result<u64, Error> {
     let mut removed = 0;
     for entry in fs::read_dir(folder).map_err(|cause| failed(folder, cause))? {
         let entry = entry.map_err(|cause| failed(folder, cause))?;
-        if entry.file_name().to_str().is_some_and(is_stale) {
+        if entry.file_name().to_str().is_some_and(is_stale) && is_cell_model(&entry.path()) {
             fs::remove_file(entry.path()).map_err(|cause| failed(&entry.path(), cause))?;
             removed += 1;
         }

@@ -160,7 +160,7 @@ fn each_cell_gets_a_model_and_a_later_export_writes_only_what_changed() {
     }
     assert!((area - 512.0 - 48.0).abs() < 1e-3, "{area}");
 
-    let stranger = folder.path().join("notes.glb");
+    let stranger = folder.path().join(format!("notes.{}.glb", "0".repeat(32)));
     std::fs::write(&stranger, "").unwrap();
     source.props[0].position[1] += 1.0;
     files.prune = true;
