@@ -35,11 +35,23 @@ pub struct IndexedMesh {
     /// The polygon of the source file that each triangle is part of; ids never decrease. Empty if
     /// each triangle is a polygon of its own.
     pub polygons: Vec<u32>,
-    /// Whether a corner with no normal takes its face's, as glTF and OBJ's `s off` ask. Otherwise
-    /// it is smoothed up to a crease angle.
-    pub flat_shaded: bool,
+    /// What a corner with no normal is drawn with.
+    pub shading: Shading,
     /// The mesh's glTF `extras`, as JSON text.
     pub extras: Option<String>,
+}
+
+/// How normals are made for the corners that have none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Shading {
+    /// Smooth up to a crease angle, where the file does not say.
+    #[default]
+    Creased,
+    /// Each face has its own, as glTF and OBJ's `s off` ask.
+    Flat,
+    /// Faces that share a vertex share its normal, as in one of OBJ's smoothing groups.
+    Smooth,
 }
 
 impl IndexedMesh {
@@ -202,8 +214,8 @@ impl IndexedMesh {
     }
 
     /// Adds another mesh whose material indices refer to the same table. Where only one of the two
-    /// has an attribute, the other gets zeros, or white for colours. If either is flat shaded, so is
-    /// the result.
+    /// has an attribute, the other gets zeros, or white for colours. The result has the first
+    /// shading that is not the default.
     pub fn append(&mut self, other: &Self) {
         let own = Shape {
             vertices: self.positions.len(),
@@ -239,7 +251,9 @@ impl IndexedMesh {
         for (set, colors) in self.extra_colors.iter_mut().enumerate() {
             colors.append(own, other.extra_colors.get(set), added, [1.0; 4]);
         }
-        self.flat_shaded |= other.flat_shaded;
+        if self.shading == Shading::Creased {
+            self.shading = other.shading;
+        }
         self.uvs
             .resize_with(self.uvs.len().max(other.uvs.len()), Attribute::default);
         for (set, uvs) in self.uvs.iter_mut().enumerate() {

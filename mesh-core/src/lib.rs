@@ -78,7 +78,7 @@ pub use attribute::Attribute;
 pub use bounds::Bounds;
 pub use error::{Error, ErrorKind};
 pub use heightfield::{Heightfield, Samples};
-pub use indexed_mesh::IndexedMesh;
+pub use indexed_mesh::{IndexedMesh, Shading};
 pub use material::{
     AlphaMode, Filter, Image, Material, MaterialExtension, Sampler, Texture, UvTransform, Wrap,
 };

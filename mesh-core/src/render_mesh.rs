@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Attribute, IndexedMesh, normals};
+use crate::{Attribute, IndexedMesh, Shading, normals};
 
 /// Vertex and index buffers. Each attribute is either empty or as long as `positions`.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -45,12 +45,27 @@ impl IndexedMesh {
     pub const DEFAULT_CREASE_ANGLE: f64 = 40.0;
 
     /// Builds buffers for drawing. Missing normals are generated: smooth across faces that share a
-    /// vertex and differ by at most `crease_angle` degrees, and sharp elsewhere. For a
-    /// [flat shaded](Self::flat_shaded) mesh, that angle is 0.
+    /// vertex and differ by at most `crease_angle` degrees, and sharp elsewhere. A flat or
+    /// smooth [`Shading`] overrides that angle.
     pub fn to_render(&self, crease_angle: f64) -> RenderMesh {
-        let crease_angle = if self.flat_shaded { 0.0 } else { crease_angle };
+        let crease_angle = match self.shading {
+            Shading::Creased => crease_angle,
+            Shading::Flat => 0.0,
+            Shading::Smooth => 180.0,
+        };
         let completed = normals::complete(self, crease_angle);
         self.split_corners(completed.as_ref().or(self.normals.as_ref()))
+    }
+
+    /// Buffers for a format with no smoothing groups. A mesh that needs no normals gets none, and so
+    /// keeps its shared vertices.
+    #[cfg(feature = "formats")]
+    pub(crate) fn to_written(&self) -> RenderMesh {
+        if self.normals.is_some() || self.shading == Shading::Smooth {
+            self.to_render(Self::DEFAULT_CREASE_ANGLE)
+        } else {
+            self.split_corners(None)
+        }
     }
 
     pub(crate) fn split_corners(&self, normals: Option<&Attribute<[f32; 3]>>) -> RenderMesh {

@@ -229,3 +229,25 @@ fn glass_shading_and_credits_get_through_operators_and_a_bake() {
         assert!((0..3).all(|at| (a[at] - b[at]).abs().max((a[at] - c[at]).abs()) < 1e-5));
     }
 }
+
+#[test]
+fn a_smooth_model_stays_smooth_through_operators_and_its_cuts_are_sharp() {
+    let folder = tempfile::tempdir().unwrap();
+    let cube = formats::encode(&cuboid([1.0; 3]).into(), "a.obj").unwrap();
+    write(&folder, "a.obj", [b"s 1\n", &cube.bytes[..]].concat());
+    let result = |operator: &str| {
+        run(&folder, &format!("mesh {operator} a.obj -o b.glb"), 0);
+        formats::read(folder.path().join("b.glb"))
+            .unwrap()
+            .flatten()
+            .unwrap()
+    };
+    for operator in ["simplify --ratio 1", "weld"] {
+        let normals = result(operator).normals.unwrap().values;
+        let is_diagonal = |part: &f32| (part.abs() - 3f32.sqrt().recip()).abs() < 1e-5;
+        assert!(normals.as_flattened().iter().all(is_diagonal), "{operator}");
+    }
+    let cut = result("cut --point 0,0.5,0 --normal 0,1,0");
+    let normals = cut.normals.unwrap().values;
+    assert!(normals.iter().filter(|it| it[1] > 0.9999).count() >= 4);
+}

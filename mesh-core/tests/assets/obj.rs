@@ -207,6 +207,12 @@ fn normals_at_a_fold(slope: f64, [left, right]: [&str; 2]) -> Vec<[f32; 3]> {
         "v -1 0 0\nv -1 0 1\nv 0 0 1\nv 0 0 0\nv 1 {slope} 1\nv 1 {slope} 0\n{left}\nf 1 2 3 4\n{right}\nf 4 3 5 6"
     );
     let scene = round_trip(&read("a.obj", text).unwrap(), "b.obj");
+    // glTF has no way to leave the shading open.
+    let scene = if right.is_empty() && left.is_empty() {
+        scene
+    } else {
+        round_trip(&scene, "c.glb")
+    };
     let drawn = scene.flatten().unwrap().to_render(40.0);
     let is_on_fold = |&vertex: &usize| drawn.positions[vertex] == [0.0; 3];
     let vertices = (0..drawn.positions.len()).filter(is_on_fold);
@@ -234,12 +240,13 @@ fn smoothing_groups_decide_the_shading_at_any_angle() {
 
 #[test]
 fn given_normals_win_over_a_smoothing_group() {
-    let mesh = read_flat(
-        "a.obj",
-        format!("{SQUARE}vn 1 0 0\ns 1\nf 1//1 2//1 3//1\nf 1 3 4"),
-    );
-    let at = |triangle| mesh.normals.as_ref().unwrap().at(&mesh.triangles, triangle);
-    assert_eq!([at(0), at(1)], [[[1.0, 0.0, 0.0]; 3], [[0.0, 0.0, 1.0]; 3]]);
+    for second in ["s 1", "s 2"] {
+        let text = format!("{SQUARE}vn 1 0 0\ns 1\nf 1//1 2//1 3//1\n{second}\nf 1 3 4");
+        assert_eq!(
+            read_flat("a.obj", text).to_render(40.0).normals,
+            [[[1.0, 0.0, 0.0]; 3], [[0.0, 0.0, 1.0]; 3]].concat()
+        );
+    }
 }
 
 #[test]

@@ -1,11 +1,11 @@
 //! What flows from step to step: a mesh with its materials and a selection.
 
 use openacre_mesh_core::mesh::{Blend, Layer};
-use openacre_mesh_core::{Image, Material, MeshError, Metadata, Scene};
+use openacre_mesh_core::{Image, Material, MeshError, Metadata, Scene, Shading};
 use twox_hash::XxHash3_128;
 
 use crate::parts::{self, PIECE};
-use crate::{Error, Mesh, TriangleId, VertexId, Weld, weld};
+use crate::{Error, Mesh, Normals, TriangleId, VertexId, Weld, recompute_normals, weld};
 
 /// A mesh, the materials that its triangles number, and the triangles that the next step acts on.
 ///
@@ -21,8 +21,8 @@ pub struct Model {
     pub images: Vec<Image>,
     /// `None` means every triangle. An operator that changes ids must set or clear it.
     pub selection: Option<Vec<TriangleId>>,
-    /// Whether a corner with no normal takes its face's, as its file asked.
-    pub flat_shaded: bool,
+    /// What its file asked for where a corner has no normal.
+    pub shading: Shading,
     /// The credits and `extras` of the files that it was made from.
     pub metadata: Metadata,
 }
@@ -47,10 +47,13 @@ impl Model {
             .validate()
             .and_then(|()| scene.check_flat_size())
             .map_err(MeshError::from)?;
+        let mut shadings = scene.instances().map(|(_, mesh)| mesh.shading);
         let mut model = Self {
             materials: scene.materials.clone(),
             images: scene.images.clone(),
-            flat_shaded: scene.instances().any(|(_, mesh)| mesh.flat_shaded),
+            shading: shadings
+                .find(|&it| it != Shading::Creased)
+                .unwrap_or_default(),
             metadata: scene.metadata.clone(),
             ..Self::default()
         };
@@ -87,7 +90,7 @@ impl Model {
         scene.metadata.clone_from(&self.metadata);
         let indexed = |mesh: &Mesh| {
             let mut indexed = mesh.to_indexed();
-            indexed.flat_shaded = self.flat_shaded;
+            indexed.shading = self.shading;
             indexed
         };
         if self.piece_layer().is_none() {
@@ -155,6 +158,19 @@ impl Model {
             self.materials[last].name = name.to_owned();
             last
         }) as u32
+    }
+
+    /// Stores the normals of a smooth model, so that faces which are added later meet it at hard edges.
+    pub(super) fn store_smooth_normals(&mut self) -> Result<(), Error> {
+        if self.shading == Shading::Smooth {
+            let smooth = Normals {
+                crease_angle: 180.0,
+                only_broken: true,
+            };
+            recompute_normals(&mut self.mesh, None, &smooth)?;
+            self.shading = Shading::Creased;
+        }
+        Ok(())
     }
 
     pub(super) fn piece_layer(&self) -> Option<Layer<TriangleId, u32>> {
@@ -234,7 +250,7 @@ impl Model {
             field(bytemuck::cast_slice(layer.words));
         }
         field(format!("{:?}", (&self.materials, &self.images, &self.selection)).as_bytes());
-        field(format!("{:?}", (self.flat_shaded, &self.metadata)).as_bytes());
+        field(format!("{:?}", (self.shading, &self.metadata)).as_bytes());
         self.images.iter().for_each(|image| field(&image.bytes));
         hasher.finish_128()
     }

@@ -13,6 +13,9 @@ use super::operator::number_materials;
 use super::plan::{Job, SUBJECT, plan};
 use super::{Cause, Model, Operator, Pipeline, PipelineError, standard};
 
+/// These add no hard edge, so a smooth model needs no normals until they have given it its new shape.
+const KEEP_ONE_SURFACE: [&str; 5] = ["remesh", "select", "simplify", "smooth", "subdivide"];
+
 /// What one run is given, besides the model that it changes.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -101,7 +104,7 @@ impl Runner {
             model.materials.clone(),
             model.images.clone(),
             model.selection.clone(),
-            model.flat_shaded,
+            model.shading,
             model.metadata.clone(),
         );
         let checkpoint = model.mesh.begin();
@@ -123,7 +126,7 @@ impl Runner {
                 model.materials,
                 model.images,
                 model.selection,
-                model.flat_shaded,
+                model.shading,
                 model.metadata,
             ) = tables;
             return reports;
@@ -279,12 +282,12 @@ impl<'a> Run<'a> {
                 materials,
                 images,
                 selection,
-                flat_shaded,
+                shading,
                 metadata,
             } = Arc::unwrap_or_clone(self.take(place));
             subject.mesh.replace(mesh);
             (subject.materials, subject.images, subject.selection) = (materials, images, selection);
-            (subject.flat_shaded, subject.metadata) = (flat_shaded, metadata);
+            (subject.shading, subject.metadata) = (shading, metadata);
         }
     }
 }
@@ -307,6 +310,9 @@ fn apply(job: &Job<'_>, model: &mut Model, operands: &[&Model]) -> Result<Value,
         .is_some_and(|it| it.len() < model.mesh.triangle_count());
     if job.each && is_partial && job.operator.uses_selection() {
         return Err("`each` works on whole pieces, but only some triangles are selected; put a bare `select` step first".into());
+    }
+    if !KEEP_ONE_SURFACE.contains(&job.op) {
+        model.store_smooth_normals()?;
     }
     let report = if job.each {
         let (mut reports, mut results) = (Vec::new(), Vec::new());

@@ -9,7 +9,7 @@ use super::{MAX_COLOR_SETS, MAX_UV_SETS};
 use crate::formats::faces::{check_count, compact, finite_or_zero, unit_or_zero};
 use crate::formats::side_files::SideFiles;
 use crate::formats::text::quoted;
-use crate::{Attribute, Error, IndexedMesh};
+use crate::{Attribute, Error, IndexedMesh, Shading};
 
 pub(super) fn read_mesh(
     source: &document::Mesh,
@@ -186,9 +186,11 @@ fn add_vertices(
     let normals = vertices.open("NORMAL", 3..=3)?;
     part.normals = normals.map(|normals| gather(&normals, &used, unit_or_zero));
     // Without normals, the specification asks for flat ones and for tangents to be ignored.
-    part.flat_shaded = part.normals.is_none();
+    if part.normals.is_none() {
+        part.shading = Shading::Flat;
+    }
     let tangents = vertices.open("TANGENT", 3..=4)?;
-    part.tangents = tangents.filter(|_| !part.flat_shaded).map(|tangents| {
+    part.tangents = tangents.filter(|_| part.normals.is_some()).map(|tangents| {
         gather(&tangents, &used, |[x, y, z, w]| {
             let [x, y, z] = unit_or_zero([x, y, z]);
             [x, y, z, if w < 0.0 { -1.0 } else { 1.0 }]

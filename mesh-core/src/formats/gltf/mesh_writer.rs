@@ -29,11 +29,7 @@ pub(super) fn write_mesh(
     if mesh.triangles.is_empty() {
         return Ok(None);
     }
-    // A mesh without normals stays so, and keeps its shared vertices.
-    let render = match mesh.normals {
-        Some(_) => mesh.to_render(IndexedMesh::DEFAULT_CREASE_ANGLE),
-        None => mesh.split_corners(None),
-    };
+    let render = mesh.to_written();
     let origin = local_origin(mesh).filter(|_| may_shift);
     let primitives = render
         .parts

@@ -52,7 +52,7 @@ fn extract(whole: &IndexedMesh, faces: &[u32], name: &str, chosen: &[u32]) -> In
     let vertices = compact(triangles.as_flattened_mut());
     let mut mesh = IndexedMesh::new(pick(&whole.positions, &vertices), triangles);
     mesh.name = name.to_owned();
-    mesh.flat_shaded = whole.flat_shaded;
+    mesh.shading = whole.shading;
     mesh.normals = whole
         .normals
         .as_ref()

@@ -3,7 +3,7 @@
 use glam::DVec3;
 use rustc_hash::FxHashMap;
 
-use crate::{Attribute, IndexedMesh, normals};
+use crate::{Attribute, IndexedMesh, Shading, normals};
 
 /// Fills in the corners that have no normal. Faces are smooth where they share a vertex and a group,
 /// at any angle, and a polygon in group 0 is flat. `groups` and `faces` have an entry for each triangle.
@@ -13,9 +13,16 @@ pub(super) fn apply(mesh: &mut IndexedMesh, groups: &[u32], faces: &[u32]) {
         normals.is_none_or(|it| it.at(&mesh.triangles, triangle).contains(&[0.0; 3]))
     };
     let missing: Vec<_> = (0..groups.len()).filter(|&it| is_missing(it)).collect();
+    if missing.is_empty() {
+        return;
+    }
+    // Where one rule covers the mesh, none are stored. They would only hold operators back.
     if missing.iter().all(|&triangle| groups[triangle] == 0) {
-        // With no normals stored, the faces go on sharing their vertices.
-        mesh.flat_shaded = !missing.is_empty();
+        mesh.shading = Shading::Flat;
+        return;
+    }
+    if !has_hard_edge(mesh, groups) {
+        mesh.shading = Shading::Smooth;
         return;
     }
     let (mut shared, mut sums) = (FxHashMap::default(), Vec::new());
@@ -60,4 +67,14 @@ pub(super) fn apply(mesh: &mut IndexedMesh, groups: &[u32], faces: &[u32]) {
         values,
         corners: Some(corners),
     });
+}
+
+/// Whether any face is flat, or any vertex is in two groups.
+fn has_hard_edge(mesh: &IndexedMesh, groups: &[u32]) -> bool {
+    let mut group_at = vec![None; mesh.positions.len()];
+    mesh.triangles.iter().zip(groups).any(|(vertices, &group)| {
+        let is_in_another =
+            |&vertex: &u32| *group_at[vertex as usize].get_or_insert(group) != group;
+        group == 0 || vertices.iter().any(is_in_another)
+    })
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::library_writer;
 use crate::formats::output::{Output, UniqueNames, portable};
 use crate::formats::text::{one_line, push_line, push_numbers};
-use crate::{Attribute, Error, IndexedMesh, Scene, matrix, srgb};
+use crate::{Attribute, Error, IndexedMesh, Scene, Shading, matrix, srgb};
 
 pub(in crate::formats) const TITLE: &str = "# In metres, +Y up\n";
 
@@ -32,9 +32,7 @@ pub(in crate::formats) fn write(scene: &Scene, output: &mut Output<'_>) -> Resul
         writer.text.extend(["mtllib ", &file, "\n"]);
     }
     writer.text.push_str(&output.comments(scene, "#"));
-    if scene.instances().any(|(_, mesh)| mesh.flat_shaded) {
-        writer.text.push_str("s off\n");
-    }
+    let mut shading = Shading::Creased;
     let mut objects = UniqueNames::default();
     for (node, mesh) in scene.instances() {
         let mut mesh = Cow::Borrowed(mesh);
@@ -54,6 +52,14 @@ pub(in crate::formats) fn write(scene: &Scene, output: &mut Output<'_>) -> Resul
             .text
             .extend(["o ", &objects.claim(&name_or(&node.name, "object")), "\n"]);
         writer.vertices(&mesh);
+        // Once a file has said, it cannot go back to leaving the shading open.
+        if ![shading, Shading::Creased].contains(&mesh.shading) {
+            shading = mesh.shading;
+            let is_flat = shading == Shading::Flat;
+            writer
+                .text
+                .push_str(if is_flat { "s off\n" } else { "s 1\n" });
+        }
         writer.faces(&mesh);
     }
     Ok(writer.text.into_bytes())

@@ -5,14 +5,11 @@
 use std::array::from_fn;
 
 use crate::formats::output::Output;
-use crate::{Error, IndexedMesh, Material, RenderMesh, RenderPart, Scene, srgb};
+use crate::{Error, Material, RenderMesh, RenderPart, Scene, srgb};
 
 pub(in crate::formats) fn write(scene: &Scene, output: &mut Output<'_>) -> Result<Vec<u8>, Error> {
     let flat = scene.flatten()?;
-    let mesh = match flat.normals {
-        Some(_) => flat.to_render(IndexedMesh::DEFAULT_CREASE_ANGLE),
-        None => flat.split_corners(None),
-    };
+    let mesh = flat.to_written();
     let plain = Material::default();
     let material_of = |part: &RenderPart| {
         part.material
