@@ -27,12 +27,31 @@ pub struct IndexedMesh {
     pub uvs: Vec<Attribute<[f32; 2]>>,
     /// Linear red, green, blue and alpha.
     pub colors: Option<Attribute<[f32; 4]>>,
+    /// The colour sets after the first: glTF's `COLOR_1` and on. They tint nothing.
+    pub extra_colors: Vec<Attribute<[f32; 4]>>,
     /// Each triangle's index into [`Scene::materials`](crate::Scene::materials). Empty if no
     /// triangle has a material.
     pub materials: Vec<Option<u32>>,
     /// The polygon of the source file that each triangle is part of; ids never decrease. Empty if
     /// each triangle is a polygon of its own.
     pub polygons: Vec<u32>,
+    /// What a corner with no normal is drawn with.
+    pub shading: Shading,
+    /// The mesh's glTF `extras`, as JSON text.
+    pub extras: Option<String>,
+}
+
+/// How normals are made for the corners that have none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Shading {
+    /// Smooth up to a crease angle, where the file does not say.
+    #[default]
+    Creased,
+    /// Each face has its own, as glTF and OBJ's `s off` ask.
+    Flat,
+    /// Faces that share a vertex share its normal, as in one of OBJ's smoothing groups.
+    Smooth,
 }
 
 impl IndexedMesh {
@@ -79,6 +98,11 @@ impl IndexedMesh {
                     .validate(shape)
                     .map_err(|error| error.within(name))?;
             }
+        }
+        for (set, colors) in (1..).zip(&self.extra_colors) {
+            colors
+                .validate(shape)
+                .map_err(|error| error.within(format!("colour set {set}")))?;
         }
         for (set, uvs) in self.uvs.iter().enumerate() {
             uvs.validate(shape)
@@ -184,12 +208,14 @@ impl IndexedMesh {
             self.tangents
                 .iter_mut()
                 .chain(&mut self.colors)
+                .chain(&mut self.extra_colors)
                 .for_each(Attribute::reverse_winding);
         }
     }
 
     /// Adds another mesh whose material indices refer to the same table. Where only one of the two
-    /// has an attribute, the other gets zeros, or white for colours.
+    /// has an attribute, the other gets zeros, or white for colours. The result has the first
+    /// shading that is not the default.
     pub fn append(&mut self, other: &Self) {
         let own = Shape {
             vertices: self.positions.len(),
@@ -219,6 +245,14 @@ impl IndexedMesh {
             self.colors
                 .get_or_insert_default()
                 .append(own, other.colors.as_ref(), added, [1.0; 4]);
+        }
+        let sets = self.extra_colors.len().max(other.extra_colors.len());
+        self.extra_colors.resize_with(sets, Attribute::default);
+        for (set, colors) in self.extra_colors.iter_mut().enumerate() {
+            colors.append(own, other.extra_colors.get(set), added, [1.0; 4]);
+        }
+        if self.shading == Shading::Creased {
+            self.shading = other.shading;
         }
         self.uvs
             .resize_with(self.uvs.len().max(other.uvs.len()), Attribute::default);

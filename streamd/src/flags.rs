@@ -133,8 +133,8 @@ impl TraceFlag {
         let Some(path) = &self.trace else {
             return Ok((None, None));
         };
-        let file =
-            create(path, "[\n{\"").map_err(|cause| format!("{}: {cause}", path.display()))?;
+        let file = create_log(path, TRACE_OPENINGS)
+            .map_err(|cause| format!("{}: {cause}", path.display()))?;
         let builder = tracing_chrome::ChromeLayerBuilder::new().include_locations(false);
         let (layer, guard) = builder
             .writer(Unfailing(Some(file)))
@@ -144,18 +144,24 @@ impl TraceFlag {
     }
 }
 
-/// Replaces only an earlier file of the same kind, which starts with `opening`, so that a slip cannot
-/// destroy a world file, a manifest or a token.
-fn create(path: &Path, opening: &str) -> io::Result<File> {
-    let mut start = Vec::new();
+/// A trace starts by naming its first thread, unless it has no event at all.
+const TRACE_OPENINGS: &[&str] = &["[\n{\"args\":{\"name\":", "[\n\n]"];
+
+/// A log is opened before the inputs are known, so it replaces only a file that starts as its kind does.
+fn create_log(path: &Path, openings: &[&str]) -> io::Result<File> {
+    let mut found = Vec::new();
     if path.is_file() {
-        File::open(path)?
-            .take(opening.len() as u64)
-            .read_to_end(&mut start)?;
+        File::open(path)?.take(64).read_to_end(&mut found)?;
     }
-    if !opening.as_bytes().starts_with(&start) {
-        return Err(io::Error::other(
-            "it is a file of another kind; remove it, or choose another name",
+    let fits = |opening: &&str| {
+        opening
+            .bytes()
+            .zip(&found)
+            .all(|(wanted, &it)| it == wanted)
+    };
+    if !openings.iter().any(fits) {
+        return Err(std::io::Error::other(
+            "it exists and holds something else; remove it, or give another name",
         ));
     }
     File::create(path)
@@ -233,7 +239,8 @@ impl Flags {
             .map(|it| server.inspect(it))
             .transpose()?;
         if let Some(path) = &self.record {
-            let started = create(path, "openacre-recording ").and_then(|file| server.record(file));
+            let started =
+                create_log(path, &["openacre-recording"]).and_then(|file| server.record(file));
             started.map_err(|cause| format!("{}: cannot record: {cause}", path.display()))?;
         }
         stop_on_signals(server.handle())?;

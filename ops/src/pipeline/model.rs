@@ -1,11 +1,11 @@
 //! What flows from step to step: a mesh with its materials and a selection.
 
 use openacre_mesh_core::mesh::{Blend, Layer};
-use openacre_mesh_core::{Image, Material, MeshError, Scene};
+use openacre_mesh_core::{Image, Material, MeshError, Metadata, Scene, Shading};
 use twox_hash::XxHash3_128;
 
 use crate::parts::{self, PIECE};
-use crate::{Error, Mesh, TriangleId, VertexId, Weld, weld};
+use crate::{Error, Mesh, Normals, TriangleId, VertexId, Weld, recompute_normals, weld};
 
 /// A mesh, the materials that its triangles number, and the triangles that the next step acts on.
 ///
@@ -21,6 +21,10 @@ pub struct Model {
     pub images: Vec<Image>,
     /// `None` means every triangle. An operator that changes ids must set or clear it.
     pub selection: Option<Vec<TriangleId>>,
+    /// What its file asked for where a corner has no normal.
+    pub shading: Shading,
+    /// The credits and `extras` of the files that it was made from.
+    pub metadata: Metadata,
 }
 
 impl From<Mesh> for Model {
@@ -43,9 +47,14 @@ impl Model {
             .validate()
             .and_then(|()| scene.check_flat_size())
             .map_err(MeshError::from)?;
+        let mut shadings = scene.instances().map(|(_, mesh)| mesh.shading);
         let mut model = Self {
             materials: scene.materials.clone(),
             images: scene.images.clone(),
+            shading: shadings
+                .find(|&it| it != Shading::Creased)
+                .unwrap_or_default(),
+            metadata: scene.metadata.clone(),
             ..Self::default()
         };
         for (node, source) in scene.instances() {
@@ -78,12 +87,18 @@ impl Model {
     pub fn to_scene(&self) -> Result<Scene, Error> {
         let mut scene = Scene::default();
         (scene.materials, scene.images) = (self.materials.clone(), self.images.clone());
+        scene.metadata.clone_from(&self.metadata);
+        let indexed = |mesh: &Mesh| {
+            let mut indexed = mesh.to_indexed();
+            indexed.shading = self.shading;
+            indexed
+        };
         if self.piece_layer().is_none() {
-            scene.add_mesh(self.mesh.to_indexed());
+            scene.add_mesh(indexed(&self.mesh));
             return Ok(scene);
         }
         for (number, piece) in self.pieces()?.iter().enumerate() {
-            let mut mesh = piece.to_indexed();
+            let mut mesh = indexed(piece);
             mesh.name = format!("piece_{number}");
             scene.add_mesh(mesh);
         }
@@ -126,12 +141,9 @@ impl Model {
     pub fn adopt_materials(&mut self, other: &Self) -> Vec<u32> {
         let adopt = |material: &Material| {
             let mut material = material.clone();
-            for texture in material.textures_mut().into_iter().flatten() {
-                texture.image = place_of(
-                    &mut self.images,
-                    other.images[texture.image as usize].clone(),
-                );
-            }
+            material.renumber_images(|old| {
+                place_of(&mut self.images, other.images[old as usize].clone())
+            });
             place_of(&mut self.materials, material)
         };
         other.materials.iter().map(adopt).collect()
@@ -146,6 +158,19 @@ impl Model {
             self.materials[last].name = name.to_owned();
             last
         }) as u32
+    }
+
+    /// Stores the normals of a smooth model, so that faces which are added later meet it at hard edges.
+    pub(super) fn store_smooth_normals(&mut self) -> Result<(), Error> {
+        if self.shading == Shading::Smooth {
+            let smooth = Normals {
+                crease_angle: 180.0,
+                only_broken: true,
+            };
+            recompute_normals(&mut self.mesh, None, &smooth)?;
+            self.shading = Shading::Creased;
+        }
+        Ok(())
     }
 
     pub(super) fn piece_layer(&self) -> Option<Layer<TriangleId, u32>> {
@@ -177,8 +202,7 @@ impl Model {
         if self
             .materials
             .iter()
-            .flat_map(Material::textures)
-            .flatten()
+            .flat_map(Material::all_textures)
             .any(|it| it.image as usize >= images)
         {
             return Err(Error::unsuitable(
@@ -226,6 +250,7 @@ impl Model {
             field(bytemuck::cast_slice(layer.words));
         }
         field(format!("{:?}", (&self.materials, &self.images, &self.selection)).as_bytes());
+        field(format!("{:?}", (self.shading, &self.metadata)).as_bytes());
         self.images.iter().for_each(|image| field(&image.bytes));
         hasher.finish_128()
     }

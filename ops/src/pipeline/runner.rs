@@ -13,6 +13,9 @@ use super::operator::number_materials;
 use super::plan::{Job, SUBJECT, plan};
 use super::{Cause, Model, Operator, Pipeline, PipelineError, standard};
 
+/// These add no hard edge, so a smooth model needs no normals until they have given it its new shape.
+const KEEP_ONE_SURFACE: [&str; 5] = ["remesh", "select", "simplify", "smooth", "subdivide"];
+
 /// What one run is given, besides the model that it changes.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -101,6 +104,8 @@ impl Runner {
             model.materials.clone(),
             model.images.clone(),
             model.selection.clone(),
+            model.shading,
+            model.metadata.clone(),
         );
         let checkpoint = model.mesh.begin();
         let report = |(place, job): (usize, &Job<'_>)| {
@@ -117,7 +122,13 @@ impl Runner {
         let reports: Result<Vec<_>, _> = jobs.iter().enumerate().map(report).collect();
         if reports.is_err() {
             model.mesh.rollback(checkpoint);
-            (model.materials, model.images, model.selection) = tables;
+            (
+                model.materials,
+                model.images,
+                model.selection,
+                model.shading,
+                model.metadata,
+            ) = tables;
             return reports;
         }
         run.bring_into(model, run.slots.len() - 1);
@@ -271,9 +282,12 @@ impl<'a> Run<'a> {
                 materials,
                 images,
                 selection,
+                shading,
+                metadata,
             } = Arc::unwrap_or_clone(self.take(place));
             subject.mesh.replace(mesh);
             (subject.materials, subject.images, subject.selection) = (materials, images, selection);
+            (subject.shading, subject.metadata) = (shading, metadata);
         }
     }
 }
@@ -297,6 +311,9 @@ fn apply(job: &Job<'_>, model: &mut Model, operands: &[&Model]) -> Result<Value,
     if job.each && is_partial && job.operator.uses_selection() {
         return Err("`each` works on whole pieces, but only some triangles are selected; put a bare `select` step first".into());
     }
+    if !KEEP_ONE_SURFACE.contains(&job.op) {
+        model.store_smooth_normals()?;
+    }
     let report = if job.each {
         let (mut reports, mut results) = (Vec::new(), Vec::new());
         for (number, mesh) in model.pieces()?.into_iter().enumerate() {
@@ -304,7 +321,7 @@ fn apply(job: &Job<'_>, model: &mut Model, operands: &[&Model]) -> Result<Value,
                 mesh,
                 materials: model.materials.clone(),
                 images: model.images.clone(),
-                selection: None,
+                ..Model::default()
             };
             reports.push(
                 (job.operator.run)(&mut piece, operands, settings)
@@ -318,6 +335,9 @@ fn apply(job: &Job<'_>, model: &mut Model, operands: &[&Model]) -> Result<Value,
     } else {
         (job.operator.run)(model, operands, settings)?
     };
+    for operand in operands {
+        model.metadata.merge(&operand.metadata);
+    }
     model
         .validate()
         .map_err(|cause| format!("its result is not valid: {cause}"))?;

@@ -257,7 +257,7 @@ fn neither_a_recording_nor_a_trace_replaces_a_file_of_another_kind() {
             .arg(folder.path().join("openacre.manifest"))
             .output()
             .unwrap();
-        assert!(String::from_utf8_lossy(&output.stderr).contains("another kind"));
+        assert!(String::from_utf8_lossy(&output.stderr).contains("holds something else"));
         assert_eq!(
             openacre_streamd::World::open(folder.path()).unwrap().hash(),
             world.hash()

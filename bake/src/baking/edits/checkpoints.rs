@@ -5,6 +5,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use openacre_mesh_core::files;
 use openacre_worldpart::ContentHash;
 
 const FOLDER: &str = "openacre.checkpoints";
@@ -54,7 +55,7 @@ impl Checkpoints {
             file.write_all(&body)?;
             file.write_all(&ContentHash::of(&body).to_bytes())?;
             drop(file);
-            fs::rename(&draft, folder.join(name))
+            files::rename(&draft, folder.join(name))
         });
         if let Err(error) = written {
             tracing::debug!(%error, "a checkpoint was not saved");

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches, Subcommand, value_parser};
+use openacre_mesh_core::{files::forget_inputs, formats};
 use openacre_ops::pipeline::{Arguments, Model, Operator, Pipeline, Runner};
 use serde_json::{Map, Value};
 
@@ -69,8 +70,12 @@ fn subcommand(name: &str, operator: &Operator) -> Command {
     };
     if !operator.is_source() {
         let each = Arg::new("each").long("each").action(ArgAction::SetTrue);
+        let in_place = Arg::new("in-place")
+            .long("in-place")
+            .action(ArgAction::SetTrue);
         command = command
             .arg(file("INPUT", "The model to read"))
+            .arg(in_place.help("Let the output replace that model"))
             .arg(each.help("Work on each connected part by itself"));
     }
     if *operator.operands().start() > 0 {
@@ -104,7 +109,7 @@ fn step(op: &str, keys: impl IntoIterator<Item = (String, Value)>) -> Value {
         .into()
 }
 
-pub(super) fn run(Call { name, matches }: Call) -> Outcome {
+pub(super) fn run(Call { name, matches }: Call, settings: &formats::Settings) -> Outcome {
     let (delivery, mut runner) = (
         Delivery::from_arg_matches(&matches)?,
         Runner::with_cache_limit(0),
@@ -153,13 +158,17 @@ pub(super) fn run(Call { name, matches }: Call) -> Outcome {
     }
     let mut model = files("INPUT")
         .next()
-        .map_or(Ok(Model::default()), |file| read_model(file))?;
+        .map_or(Ok(Model::default()), |file| read_model(file, settings))?;
+    if matches!(matches.try_get_one("in-place"), Ok(Some(true))) {
+        forget_inputs();
+    }
     let mut names = Vec::new();
     for (file, number) in files("WITH").zip(1..) {
         names.push(format!("model {number}"));
-        arguments
-            .inputs
-            .insert(format!("model {number}"), Arc::new(read_model(file)?));
+        arguments.inputs.insert(
+            format!("model {number}"),
+            Arc::new(read_model(file, settings)?),
+        );
     }
     keys.push(("with".to_owned(), names.into()));
     steps.push(step(&name, keys));

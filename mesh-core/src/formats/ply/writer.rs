@@ -5,14 +5,11 @@
 use std::array::from_fn;
 
 use crate::formats::output::Output;
-use crate::{Error, IndexedMesh, Material, RenderMesh, RenderPart, Scene, srgb};
+use crate::{Error, Material, RenderMesh, RenderPart, Scene, srgb};
 
 pub(in crate::formats) fn write(scene: &Scene, output: &mut Output<'_>) -> Result<Vec<u8>, Error> {
     let flat = scene.flatten()?;
-    let mesh = match flat.normals {
-        Some(_) => flat.to_render(IndexedMesh::DEFAULT_CREASE_ANGLE),
-        None => flat.split_corners(None),
-    };
+    let mesh = flat.to_written();
     let plain = Material::default();
     let material_of = |part: &RenderPart| {
         part.material
@@ -39,8 +36,12 @@ pub(in crate::formats) fn write(scene: &Scene, output: &mut Output<'_>) -> Resul
 
     let mut header = String::from("ply\nformat binary_little_endian 1.0\n");
     for &image in &images {
-        header += &format!("comment TextureFile {}\n", output.image_file(scene, image));
+        header += &format!(
+            "comment TextureFile {}\n",
+            output.image_file(&scene.images[image as usize], image)
+        );
     }
+    header += &output.comments(scene, "comment");
     header += &format!("element vertex {}\n", mesh.positions.len());
     for (present, scalar, names) in [
         (true, "double", "x y z"),

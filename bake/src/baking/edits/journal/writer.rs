@@ -5,7 +5,7 @@ use std::io::{self, Seek, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use openacre_mesh_core::files::write_whole;
+use openacre_mesh_core::files::{sync_file, write_whole};
 use openacre_worldpart::HeldLock;
 
 use super::{Journal, MAGIC, MAX_LINE_BYTES, Record, VERSION, checksum, failed, parse};
@@ -56,7 +56,7 @@ impl Writer {
         let (stamp, journal) = (Stamp::of(path.metadata()), Journal::read(path)?);
         // A server that was killed may not have synced its last record, which is now answered as repeated.
         if let Ok(file) = File::options().write(true).open(path) {
-            (file.sync_data())
+            sync_file(&file)
                 .map_err(|cause| failed(path, None, format!("cannot sync it: {cause}")))?;
         }
         let writer = Self {
@@ -103,7 +103,7 @@ impl Writer {
         if let Err(cause) = written {
             // What did reach the file must not come back after a restart.
             _ = (self.file.take())
-                .map(|file| file.set_len(length as u64).and_then(|()| file.sync_data()));
+                .map(|file| file.set_len(length as u64).and_then(|()| sync_file(&file)));
             self.stamp = Stamp::of(journal.path.metadata());
             return Err(format!(
                 "{}: cannot write the journal: {cause}",
@@ -122,7 +122,7 @@ impl Writer {
             closed => closed.insert(reopen(journal)?),
         };
         file.write_all(bytes)?;
-        file.sync_data()?;
+        sync_file(file)?;
         self.stamp = Stamp::of(file.metadata());
         Ok(())
     }
