@@ -151,6 +151,8 @@ impl Peer {
                 Ok(None) => {
                     reads += 1;
                     self.receive(scratch);
+                    // A WebSocket's read can take long, and the message that it brings is handled at once.
+                    messages += MESSAGES_PER_LOOK_AT_THE_CLOCK * usize::from(reads > 1);
                 }
                 decoded => {
                     self.take_message(decoded, context);

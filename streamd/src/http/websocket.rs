@@ -22,6 +22,8 @@ use tungstenite::{
 use super::message::Request;
 
 const MAX_MESSAGE_BYTES: usize = 1 << 20;
+/// In one burst. Each ping costs the planning thread a write.
+const MAX_MESSAGES_WITHOUT_DATA: usize = 32;
 /// The write buffer keeps the size of the largest message, so those that are sent are short.
 const MAX_SENT_BYTES: usize = 32 << 10;
 
@@ -63,7 +65,8 @@ pub(super) fn accept(
     let longest = Arc::new(AtomicUsize::new(0));
     let stream = Rationed {
         stream: mio::net::TcpStream::from_std(stream),
-        left: Rationed::FULL,
+        given: 0,
+        ration: Rationed::BEFORE_WELCOME,
         longest: longest.clone(),
     };
     let socket = Unframed {
@@ -102,14 +105,16 @@ fn plain(error: Error) -> io::Error {
 
 impl Read for Unframed {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let mut messages = 0..MAX_MESSAGES_WITHOUT_DATA;
         while self.unread.is_empty() {
+            messages.next().ok_or(io::ErrorKind::InvalidData)?;
             match self.socket.read().map_err(plain)? {
                 Message::Close(_) => return Ok(0),
                 data @ (Message::Text(_) | Message::Binary(_)) => self.unread = data.into_data(),
                 _ => {}
             }
         }
-        self.socket.get_mut().left = Rationed::FULL;
+        self.socket.get_mut().given = 0;
         let count = into.len().min(self.unread.len());
         into[..count].copy_from_slice(&self.unread.split_to(count));
         Ok(count)
@@ -118,6 +123,8 @@ impl Read for Unframed {
 
 impl Write for Unframed {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        // The daemon's first words are a welcome, or else its last.
+        self.socket.get_mut().ration = Rationed::FULL;
         if self.queued.is_none() {
             let piece = &bytes[..bytes.len().min(MAX_SENT_BYTES)];
             self.queued = Some(piece.len());
@@ -164,24 +171,30 @@ impl Source for Unframed {
     }
 }
 
-/// Fails once it has given too much with no data in it. Otherwise a flood of pings or of empty
+/// Fails once it has given too much with no data in it. Otherwise a flood of empty
 /// frames would keep one read, and so the planning thread, busy for ever.
 struct Rationed {
     stream: mio::net::TcpStream,
-    left: usize,
+    given: usize,
+    ration: usize,
     /// The most that it has given for one message, which the read buffer has grown to.
     longest: Arc<AtomicUsize>,
 }
 
 impl Rationed {
-    const FULL: usize = 2 * MAX_MESSAGE_BYTES;
+    /// The longest hello, and what a read may bring beyond it.
+    const BEFORE_WELCOME: usize = 96 << 10;
+    const FULL: usize = MAX_MESSAGE_BYTES + (64 << 10);
 }
 
 impl Read for Rationed {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         let count = self.stream.read(into)?;
-        self.left = (self.left.checked_sub(count)).ok_or(io::ErrorKind::InvalidData)?;
-        (self.longest).fetch_max(Self::FULL - self.left, Ordering::Relaxed);
+        self.given += count;
+        if self.given > self.ration {
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        self.longest.fetch_max(self.given, Ordering::Relaxed);
         Ok(count)
     }
 }

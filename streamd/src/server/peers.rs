@@ -53,16 +53,17 @@ impl Peers {
         }
     }
 
-    /// While the buffers are over their limit, starts closing the connection that has the most.
+    /// While the buffers are over their limit, starts closing the connection that has the most; strangers first.
     pub(super) fn shed_buffers(&mut self) {
         let mut excess = self.buffer_bytes.saturating_sub(MAX_BUFFER_BYTES);
         if excess == 0 {
             return;
         }
-        let sizes = (self.by_token.iter()).map(|(&token, it)| (it.counted_bytes, token));
-        let mut sizes: Vec<_> = sizes.collect();
+        let sizes = (self.by_token.iter())
+            .map(|(&token, it)| (it.client.is_none(), it.counted_bytes, token));
+        let mut sizes: Vec<_> = sizes.filter(|it| it.1 > 0).collect();
         sizes.sort_unstable();
-        while let Some((bytes, token)) = sizes.pop().filter(|_| excess > 0) {
+        while let Some((_, bytes, token)) = sizes.pop().filter(|_| excess > 0) {
             excess = excess.saturating_sub(bytes);
             let peer = self.list(token).expect("it was just seen");
             peer.send(&ServerMessage::Error(Fault::fatal(format!(

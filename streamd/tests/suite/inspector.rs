@@ -154,6 +154,21 @@ fn a_browser_that_closes_is_answered_and_one_that_is_closed_is_told() {
 }
 
 #[test]
+fn a_flood_of_pings_is_cut_off() {
+    let folder = tempfile::tempdir().unwrap();
+    bake(folder.path(), 100, |_, _| 1);
+    let (_server, _, web) = inspected(folder.path(), &Settings::default());
+    let mut browser = Browser::connect(web);
+    let masked_empty_ping = [0x89, 0x80, 0, 0, 0, 0];
+    _ = browser
+        .0
+        .get_mut()
+        .write_all(&masked_empty_ping.repeat(2000));
+    let answers = std::iter::from_fn(|| browser.0.read().ok());
+    assert!(answers.filter(Message::is_pong).count() < 1000);
+}
+
+#[test]
 fn a_slow_browser_gets_large_cells_whole_and_frees_them_when_it_goes() {
     let folder = tempfile::tempdir().unwrap();
     let world = bake(folder.path(), 400_000, |x, z| (x + z) as u8);

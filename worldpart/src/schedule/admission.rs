@@ -20,9 +20,14 @@ use super::{
 };
 use crate::ContentHash;
 
+/// With a limit on steps, a queue keeps only about this many of its best cells, which bounds its memory
+/// and the time to sort it. The rest are ranked again when those have gone.
+const QUEUE_LENGTH: usize = 8192;
+
 /// Buffers that all clients share.
 #[derive(Default)]
 pub(super) struct Admission {
+    queue_length: usize,
     ranking: Ranking,
     candidates: Vec<Candidate>,
     basket: Basket,
@@ -81,6 +86,17 @@ impl Basket {
 }
 
 impl Admission {
+    pub(super) fn new(has_limit_on_steps: bool) -> Self {
+        Self {
+            queue_length: if has_limit_on_steps {
+                QUEUE_LENGTH
+            } else {
+                usize::MAX
+            },
+            ..Self::default()
+        }
+    }
+
     /// Leaves the client's queue in order, and its wanted cells within its allowance; unless `steps`
     /// are too few, and it returns how far it has come.
     #[inline]
@@ -215,7 +231,8 @@ impl Admission {
                         0 => rank,
                         _ => rank.min(Rank::must_have(f32::MAX)),
                     };
-                    queue.push(Candidate::cell(Slot { holding, place }, rank, level));
+                    let candidate = Candidate::cell(Slot { holding, place }, rank, level);
+                    queue.push_within(candidate, self.queue_length);
                 }
             },
         );
@@ -252,7 +269,7 @@ impl Client {
             self.for_each_holding(|client, place| client.set_verdict(place, [0; 2]));
             self.queue.is_stale = true;
         }
-        let is_stale = std::mem::take(&mut self.queue.is_stale);
+        let is_stale = std::mem::take(&mut self.queue.is_stale) || self.queue.needs_refill();
         (must_ration || is_stale).then_some(must_ration)
     }
 

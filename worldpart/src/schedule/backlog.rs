@@ -42,7 +42,7 @@ pub(super) struct Steps {
 }
 
 impl Steps {
-    const MOST_DOUBLINGS: u32 = 4;
+    const MOST_DOUBLINGS: u32 = 6;
 
     #[inline]
     pub(super) fn left_in(&mut self, pass: u64, steps_per_pass: usize) -> usize {
@@ -72,6 +72,7 @@ impl Client {
             self.steps.setbacks = self.steps.setbacks.saturating_add(1);
             let observers: FxHashSet<_> = observers.iter().collect();
             backlog.due.retain(|(id, _)| !observers.contains(&id.place));
+            backlog.later.retain(|id| !observers.contains(&id.place));
         }
     }
 
@@ -92,6 +93,13 @@ impl Scheduler {
         let is_behind =
             |it: &Client| it.backlog.is_some() || it.observers_wait_after == Some(self.pass);
         self.client(id).is_ok_and(is_behind)
+    }
+
+    /// Whether a client is behind, and a new revision has made it start again. It then catches up only
+    /// once revisions leave it the time.
+    pub fn is_set_back(&self, id: ClientId) -> bool {
+        self.client(id)
+            .is_ok_and(|client| client.steps.setbacks > 0)
     }
 
     /// For an observer that has strayed.

@@ -166,8 +166,8 @@ impl Scheduler {
         let bytes = client.cargo(slot, &self.atlas).bytes(|_| true);
         let limit = (client.flow.largest_load()).min(self.commons.flow.largest_load());
         let ahead = || {
-            let place = client.queue.best_first().position(|it| it == slot);
-            counted(place.unwrap_or(0) as u64, "other cell")
+            let ahead = client.queue.best_first().take_while(|&it| it != slot);
+            counted(ahead.count() as u64, "other cell")
         };
         Some(if is(holding.loaded()) {
             return None;

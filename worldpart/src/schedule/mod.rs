@@ -151,7 +151,7 @@ impl Scheduler {
             blind_alarm: None,
             demands_changed: false,
             is_due: false,
-            admission: Admission::default(),
+            admission: Admission::new(settings.steps_per_pass.is_some()),
             display: Display::default(),
             scratch: view::Scratch::default(),
             spare_list: Vec::new(),

@@ -348,7 +348,11 @@ impl Scheduler {
             self.alarms.insert((at, place));
         }
         let client = &self.clients[place as usize];
-        if client.wants_changed || !client.touched.is_empty() || !client.unshown.is_empty() {
+        if client.wants_changed
+            || client.queue.needs_refill()
+            || !client.touched.is_empty()
+            || !client.unshown.is_empty()
+        {
             self.mark_dirty(place);
         }
     }

@@ -5,10 +5,8 @@ use super::holding::Slot;
 /// Past this many arrivals in one pass, ranking everything afresh takes less memory.
 const MAX_ARRIVALS: usize = 8192;
 
-/// A long queue is put in order only this many cells at a time, since most of it may never be sent.
-const SORTED_BATCH: usize = 8192;
-/// The next batch is sorted when no more are in order than the host may be told to expect.
-const LEAST_SORTED: usize = 2048;
+/// A queue that was cut short is filled again when no more are left than the host may be told to expect.
+const REFILL_BELOW: usize = 1024;
 
 /// Orders best first: a class, then a distance. That is 0 or more, so its bits sort as it does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -76,10 +74,10 @@ impl Candidate {
 /// It may hold repeats, and cells that no longer wait; whoever takes from it checks.
 #[derive(Default)]
 pub(super) struct Queue {
-    /// Once sorted, the best come last.
+    /// Worst first, once sorted.
     candidates: Vec<Candidate>,
-    /// How many at the start are in no order, being worse than all the others.
-    unordered: usize,
+    /// If the queue has been cut short, the best of the cells that were left out.
+    cut: Option<Candidate>,
     is_unsorted: bool,
     /// Ranks are out of date or cells are missing, so it must be filled afresh.
     pub(super) is_stale: bool,
@@ -110,25 +108,32 @@ impl Queue {
     #[inline]
     pub(super) fn sort(&mut self) {
         if std::mem::take(&mut self.is_unsorted) {
-            self.unordered = self.candidates.len();
-            self.sort_a_batch();
+            self.candidates.sort_unstable_by(|a, b| b.cmp(a));
         }
     }
 
-    fn sort_a_batch(&mut self) {
-        let worst_first = |a: &Candidate, b: &Candidate| b.cmp(a);
-        let rest = &mut self.candidates[..self.unordered];
-        // Batches grow with the queue, so emptying it takes about as long as one sort.
-        self.unordered = rest.len().saturating_sub(SORTED_BATCH.max(rest.len() / 32));
-        if self.unordered > 0 {
-            rest.select_nth_unstable_by(self.unordered, worst_first);
+    /// As [`Queue::push`], but it keeps only the best: at least `most`, and at most twice as many.
+    #[inline]
+    pub(super) fn push_within(&mut self, candidate: Candidate, most: usize) {
+        if self.cut.is_some_and(|cut| candidate >= cut) {
+            return;
         }
-        rest[self.unordered..].sort_unstable_by(worst_first);
+        self.push(candidate);
+        if self.candidates.len() / 2 >= most {
+            self.cut = Some(*self.candidates.select_nth_unstable(most).1);
+            self.candidates.truncate(most);
+        }
+    }
+
+    /// Whether it has been cut short, and is running out.
+    #[inline]
+    pub(super) fn needs_refill(&self) -> bool {
+        self.cut.is_some() && self.candidates.len() < REFILL_BELOW
     }
 
     pub(super) fn clear(&mut self) {
         self.candidates.clear();
-        self.unordered = 0;
+        self.cut = None;
         (self.is_stale, self.is_unsorted) = (false, false);
     }
 
@@ -140,9 +145,6 @@ impl Queue {
     #[inline]
     pub(super) fn pop(&mut self) {
         self.candidates.pop();
-        if self.unordered > 0 && self.candidates.len() <= self.unordered + LEAST_SORTED {
-            self.sort_a_batch();
-        }
         if self.candidates.is_empty() && self.candidates.capacity() > 64 {
             self.candidates = Vec::new();
         }
@@ -159,20 +161,22 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_long_queue_gives_its_cells_in_the_order_of_one_whole_sort() {
+    fn a_queue_that_is_cut_short_gives_the_best_cells_in_order_and_then_asks_for_more() {
         let (mut random, mut queue) = (fastrand::Rng::with_seed(1), Queue::default());
         let candidate = |holding| {
             let rank = Rank::new(random.i32(0..3), random.f32());
             Candidate::cell(Slot { holding, place: 0 }, rank, 0)
         };
         let mut all: Vec<_> = (0..30_000).map(candidate).collect();
-        all.iter().for_each(|&it| queue.push(it));
+        all.iter().for_each(|&it| queue.push_within(it, 2000));
         queue.sort();
         all.sort_unstable();
-        for candidate in all {
+        let kept = queue.best_first().count();
+        assert!((2000..4000).contains(&kept) && !queue.needs_refill());
+        for candidate in &all[..kept] {
             assert_eq!(queue.best_first().next(), Some(candidate.slot));
             queue.pop();
         }
-        assert!(queue.is_empty());
+        assert!(queue.needs_refill());
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{
     fs::{self, Metadata},
+    io::Write,
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
@@ -43,13 +44,26 @@ impl Collector {
         let copy = self
             .folder
             .join(StoredFile::Revision(world.hash()).to_string());
-        let write = || {
-            fs::create_dir_all(copy.parent().unwrap_or(&self.folder))?;
-            fs::write(&copy, world.manifest().encode().0)
-        };
-        if copy.exists() || write().is_err() {
+        if fs::read(&copy).is_ok_and(|found| found == world.manifest().encode().0) {
             return Ok(world);
         }
+        // In place, because readers lock that very file. One that is left short is written again.
+        let write = || {
+            fs::create_dir_all(copy.parent().unwrap_or(&self.folder))?;
+            let mut options = fs::File::options();
+            let mut file = options
+                .write(true)
+                .create(true)
+                .truncate(false)
+                .open(&copy)?;
+            let bytes = world.manifest().encode().0;
+            file.write_all(&bytes)?;
+            file.set_len(bytes.len() as u64)
+        };
+        if write().is_err() {
+            return Ok(world);
+        }
+        drop(world);
         World::open(&self.folder)
     }
 
@@ -88,11 +102,23 @@ impl Collector {
     }
 }
 
-/// Whether files that no revision lists have come lately.
+/// Whether files that no revision lists have come lately; also under other names, as `rsync` gives them
+/// until they are whole.
 fn is_deploying(folder: &Path, garbage: &Garbage<'_>) -> bool {
-    let stored = (StoredFile::KINDS.into_iter()).flat_map(|it| garbage::stored_files(folder, it));
-    let unlisted = stored.filter(|(file, _)| !garbage.listing.files.contains(file));
-    let mut arrivals = unlisted.filter_map(|(_, entry)| arrival(&entry.metadata().ok()?));
+    let unlisted = |kind: fn(ContentHash) -> StoredFile| {
+        let name = kind(ContentHash::default()).parts().0;
+        let entries = fs::read_dir(folder.join(name))
+            .into_iter()
+            .flatten()
+            .flatten();
+        entries.filter(move |entry| {
+            let file = StoredFile::parse(&format!("{name}/{}", entry.file_name().display()));
+            file.is_none_or(|it| !garbage.listing.files.contains(&it))
+        })
+    };
+    let kinds = [StoredFile::Pack, StoredFile::Asset, StoredFile::Page];
+    let entries = kinds.into_iter().flat_map(unlisted);
+    let mut arrivals = entries.filter_map(|entry| arrival(&entry.metadata().ok()?));
     arrivals.any(|time| time.elapsed().unwrap_or_default() < DEPLOY_PATIENCE)
 }
 

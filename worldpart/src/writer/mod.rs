@@ -143,10 +143,17 @@ impl WorldWriter {
         Ok(())
     }
 
-    /// Keeps no cell of the previous revision. That also mends damage that only a checksum shows. It
-    /// retires every revision in the folder, those too that were copied in and never served.
-    pub fn rebuild_everything(&mut self) {
+    /// Lets the files of every old revision in the folder go, also of one that was copied in and never
+    /// served. It is for a folder into which nothing is being deployed.
+    pub fn retire_old_revisions(&mut self) {
         self.target.retire_all();
+        self.remove_old_files();
+    }
+
+    /// Keeps no cell of the previous revision, and [retires](WorldWriter::retire_old_revisions) all
+    /// others. That also mends damage that only a checksum shows.
+    pub fn rebuild_everything(&mut self) {
+        self.retire_old_revisions();
         self.previous = None;
     }
 

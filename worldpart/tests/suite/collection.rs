@@ -69,6 +69,21 @@ fn no_stage_of_a_deploy_loses_a_file_to_a_collector() {
 }
 
 #[test]
+fn a_collector_waits_while_a_file_arrives_under_a_temporary_name() {
+    let [live, next] = [[10, 10], [20, 20]].map(baked);
+    let (mut collector, first) = (Collector::new(live.path()), names_in(live.path()));
+    let old = World::open(live.path()).unwrap().hash();
+    copy(next.path(), live.path(), |_| true);
+    collector.retire(old);
+    let arriving = live.path().join("assets/.0123.asset.Xy7Qk2");
+    fs::write(&arriving, "half").unwrap();
+    assert!(!collector.collect() && names_in(live.path()).is_superset(&first));
+    fs::remove_file(arriving).unwrap();
+    assert!(collector.collect());
+    assert_eq!(names_in(live.path()), names_in(next.path()));
+}
+
+#[test]
 fn a_bake_leaves_the_files_of_a_deploy_and_a_full_rebuild_removes_them() {
     let [live, next] = [[10, 10], [20, 20]].map(baked);
     copy(next.path(), live.path(), |name| name != MANIFEST);

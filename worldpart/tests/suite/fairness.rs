@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use openacre_worldpart::{
-    Blob, Channels,
+    Blob, CellKey, Channels,
     schedule::{ClientId, Decision, Limits, Scheduler, Settings, StatusScan, Step},
     stream::{self, Delivery, Streamer},
 };
 
 use crate::{
-    fixture::{field, in_memory, near},
+    fixture::{field, in_memory, near, square},
     rig::{Log, Rig, Sent, limits, observer, with_proxies},
 };
 
@@ -88,6 +88,32 @@ fn a_status_that_takes_many_passes_is_the_one_found_at_once() {
     });
     assert!(calls > 5, "{calls}");
     assert!(status.unwrap().is_ready && status == rig.scheduler.status(client));
+}
+
+#[test]
+fn a_client_that_wants_more_cells_than_its_queue_keeps_gets_them_all_nearest_first() {
+    let mut settings = Settings::default();
+    settings.steps_per_pass = Some(4096);
+    let world = in_memory(&[near()], &field(&near(), 150, 150, 1));
+    let (scheduler, log) = (Scheduler::new(world, &settings), Log::default());
+    let mut rig = Rig { scheduler, log };
+    let some = limits(|it| it.loads_in_flight = Some(500));
+    let client = rig.scheduler.add_client(&some, Channels::ALL);
+    let wide = observer([4800.0, 0.0, 4800.0], |it| it.range_scale = 30.0);
+    rig.scheduler.add_observer(client, wide).unwrap();
+    rig.drain(0);
+    assert!(rig.log.active.len() == 150 * 150 && rig.scheduler.status(client).unwrap().is_idle);
+    let distance = |key: &CellKey| {
+        square(&near(), key.x, key.z, 0)
+            .bounds
+            .horizontal_distance([4800.0, 0.0, 4800.0])
+    };
+    assert!(
+        rig.log
+            .loads
+            .windows(2)
+            .all(|it| distance(&it[0]) < distance(&it[1]) + 0.1)
+    );
 }
 
 /// Clients that take all that they are offered, one after another, and never ack.

@@ -92,6 +92,8 @@ pub(crate) fn edit_until_closed(
 
     stage::read(source, settings, |set, mut ground| {
         let mut writer = stage::open(set, settings, |grids| WorldWriter::open(folder, grids))?;
+        // No one can deploy into a folder whose manifest this server keeps replacing.
+        writer.retire_old_revisions();
         let mut works = Works::new(set, &mut ground, journals, checkpoints, &mut warnings)?;
         works.save(false);
         let mut baked = works.with_inputs(ground.as_ref(), None, |inputs| {

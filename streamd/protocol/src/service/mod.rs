@@ -29,6 +29,8 @@ use session::{Session, folder_of};
 
 /// How long a sync waits for reads under way, so that it usually follows the loads that they allow.
 const SYNC_PATIENCE: Duration = Duration::from_millis(100);
+/// They are all answered in one pass.
+const MAX_SYNCS_OWED: u64 = 1024;
 
 type Waker = Arc<dyn Fn() + Send + Sync>;
 
@@ -198,7 +200,7 @@ impl Service {
         self.observer_bytes -= self
             .sessions
             .remove(&client)
-            .map_or(0, |it| it.observer_bytes);
+            .map_or(0, |it| it.memory.charged);
         self.search.forget(client);
     }
 
@@ -216,13 +218,17 @@ impl Service {
 
     /// Whether the client's next messages should wait. They do while it is owed its state, and its
     /// planning has run out of [steps](openacre_worldpart::schedule::Settings::steps_per_pass), since it
-    /// might otherwise never catch up. [`Service::next_wake`] is then at once.
+    /// might otherwise never catch up. They also do while very many syncs are owed.
     pub fn is_catching_up(&self, client: ClientId) -> bool {
+        let scheduler = self.streamer.scheduler();
         self.sessions.get(&client).is_some_and(|session| {
             session.notify_from.is_some()
                 || session.status_scan.is_some()
+                || session.syncs_owed >= MAX_SYNCS_OWED
                 || (session.syncs_owed > 0 || session.is_stirred)
-                    && self.streamer.scheduler().is_behind(client)
+                    && scheduler.is_behind(client)
+                    // That may take long, and its acks must not time out unread.
+                    && !scheduler.is_set_back(client)
         })
     }
 
@@ -252,9 +258,11 @@ impl Service {
             }
             ClientMessage::RemoveObserver(named) => {
                 let unknown = || Fault::new(format!("there is no observer {:?}", named.id));
-                let (observer, bytes) = session.observers.remove(&named.id).ok_or_else(unknown)?;
-                session.observer_bytes -= bytes;
-                self.observer_bytes -= bytes;
+                let (observer, estimate) =
+                    session.observers.remove(&named.id).ok_or_else(unknown)?;
+                let memory =
+                    (session.memory).with(estimate, Default::default(), self.streamer.world());
+                session.memory.replace(memory, &mut self.observer_bytes);
                 session.notified.remove(&observer);
                 self.streamer
                     .remove_observer(observer)

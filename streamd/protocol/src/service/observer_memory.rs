@@ -7,37 +7,80 @@ const MAX_BYTES: u64 = 2 << 30;
 /// An observer's own records, with the longest id.
 const FIXED_BYTES: f64 = 1024.0;
 /// The scheduler lists the cells round an observer in runs of 64, at 48 bytes a run.
-const BYTES_PER_CELL: f64 = 0.75;
+const BYTES_PER_LISTED_CELL: f64 = 0.75;
+/// The state and the ranks of a cell that a client wants, however many of its observers do.
+const BYTES_PER_WANTED_CELL: u64 = 24;
 
-/// What the scheduler keeps for an observer, at most, in a world with one cell to a square.
-pub(super) fn estimate(observer: &Observer, world: &World) -> u64 {
-    let speed = observer
-        .velocity
-        .iter()
-        .map(|it| it * it)
-        .sum::<f64>()
-        .sqrt();
-    let cells_in_reach = |grid: &Grid, level: u16| {
-        let size = grid.cell_size_at(level);
-        let in_cells = |metres: f64| (metres / size).min(Grid::MAX_RANGE_IN_CELLS);
-        let range = match observer.shape {
-            Shape::Volume { size: [x, _, z] } => x.max(z) / 2.0,
-            _ => grid.range_at(level) * observer.range_scale + speed * observer.range_growth,
-        };
-        // Runs on the rim stick out by up to their own side.
-        let radius = in_cells(range) + in_cells(speed * observer.look_ahead) + 8.0;
-        (2.0 * radius).powi(2)
-    };
-    let grids = world.grids().iter();
-    let cells =
-        grids.flat_map(|grid| (0..=grid.hlod_levels).map(move |it| cells_in_reach(grid, it)));
-    (FIXED_BYTES + BYTES_PER_CELL * cells.sum::<f64>().min(world.cell_count() as f64)) as u64
+/// What the scheduler keeps for one observer, in a world with one cell to a square.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Estimate {
+    own_bytes: u64,
+    wanted_cells: u64,
 }
 
-/// Whether a client may go from `before` bytes to `after`, when all together have `total`. It may take
-/// no more than it leaves, so no client takes it all.
-pub(super) fn may_grow(before: u64, after: u64, total: u64) -> bool {
-    after <= before || after <= MAX_BYTES.saturating_sub(total - before + after)
+impl Estimate {
+    pub(super) fn of(observer: &Observer, world: &World) -> Self {
+        let speed = observer
+            .velocity
+            .iter()
+            .map(|it| it * it)
+            .sum::<f64>()
+            .sqrt();
+        let (mut listed, mut wanted) = (0.0, 0.0);
+        for grid in world.grids() {
+            for level in 0..=grid.hlod_levels {
+                let size = grid.cell_size_at(level);
+                let in_cells = |metres: f64| (metres / size).min(Grid::MAX_RANGE_IN_CELLS);
+                let range = match observer.shape {
+                    Shape::Volume { size: [x, _, z] } => x.max(z) / 2.0,
+                    _ => {
+                        grid.range_at(level) * observer.range_scale + speed * observer.range_growth
+                    }
+                };
+                let side = 2.0 * (in_cells(range) + in_cells(speed * observer.look_ahead));
+                wanted += side * side;
+                // Runs on the rim stick out by up to their own side.
+                listed += (side + 16.0).powi(2);
+            }
+        }
+        let listed = listed.min(world.cell_count() as f64);
+        Self {
+            own_bytes: (FIXED_BYTES + BYTES_PER_LISTED_CELL * listed) as u64,
+            wanted_cells: wanted as u64,
+        }
+    }
+}
+
+/// The sum over one client's observers.
+#[derive(Clone, Copy, Default)]
+pub(super) struct ClientMemory {
+    sum: Estimate,
+    /// Its part of the total.
+    pub(super) charged: u64,
+}
+
+impl ClientMemory {
+    /// What it would be if one observer went from `before` to `after`.
+    pub(super) fn with(self, before: Estimate, after: Estimate, world: &World) -> Self {
+        let sum = Estimate {
+            own_bytes: self.sum.own_bytes - before.own_bytes + after.own_bytes,
+            wanted_cells: self.sum.wanted_cells - before.wanted_cells + after.wanted_cells,
+        };
+        let wanted = sum.wanted_cells.min(world.cell_count());
+        let charged = sum.own_bytes + BYTES_PER_WANTED_CELL * wanted;
+        Self { sum, charged }
+    }
+
+    /// A client may take no more than it leaves of the `total`, so no client takes it all.
+    pub(super) fn may_become(self, next: Self, total: u64) -> bool {
+        let left = MAX_BYTES.saturating_sub(total - self.charged + next.charged);
+        next.charged <= self.charged.max(left)
+    }
+
+    pub(super) fn replace(&mut self, next: Self, total: &mut u64) {
+        *total = *total - self.charged + next.charged;
+        *self = next;
+    }
 }
 
 #[cfg(test)]
@@ -46,6 +89,11 @@ mod tests {
 
     #[test]
     fn each_client_leaves_as_much_as_it_takes_and_may_always_shrink() {
+        let of = |charged| ClientMemory {
+            charged,
+            ..ClientMemory::default()
+        };
+        let may_grow = |before, after, total| of(before).may_become(of(after), total);
         assert!(may_grow(0, 1 << 30, 0) && !may_grow(0, (1 << 30) + 1, 0));
         assert!(may_grow(0, 1 << 29, 1 << 30) && !may_grow(1, (1 << 29) + 2, 1 << 30));
         assert!(may_grow(1 << 30, 1 << 29, 2 << 30));

@@ -8,7 +8,7 @@ use openacre_worldpart::{
     stream::Streamer,
 };
 
-use super::observer_memory;
+use super::observer_memory::{ClientMemory, Estimate};
 use crate::{Fault, Observer, ObserverState, VERSION, Welcome};
 
 #[derive(Default)]
@@ -20,8 +20,8 @@ pub(super) struct Session {
     pub(super) is_located: bool,
     /// Each observer, with the estimate of its memory. Clients choose the keys, so the map keeps the
     /// standard, seeded hasher.
-    pub(super) observers: HashMap<String, (ObserverId, u64)>,
-    pub(super) observer_bytes: u64,
+    pub(super) observers: HashMap<String, (ObserverId, Estimate)>,
+    pub(super) memory: ClientMemory,
     pub(super) is_operator: bool,
     /// Those that asked to be told of their state, and what each was last told.
     pub(super) notified: std::collections::BTreeMap<ObserverId, Notified>,
@@ -83,9 +83,10 @@ impl Session {
         let refuse =
             |cause: &dyn Display| Fault::new(format!("observer {:?}: {cause}", message.id));
         let (settings, known) = (message.settings(), self.observers.get_mut(&message.id));
-        let bytes = observer_memory::estimate(&settings, streamer.world());
-        let own_bytes = self.observer_bytes + bytes - known.as_ref().map_or(0, |it| it.1);
-        if !observer_memory::may_grow(self.observer_bytes, own_bytes, *total_bytes) {
+        let estimate = Estimate::of(&settings, streamer.world());
+        let before = known.as_ref().map_or_else(Estimate::default, |it| it.1);
+        let memory = self.memory.with(before, estimate, streamer.world());
+        if !self.memory.may_become(memory, *total_bytes) {
             return Err(refuse(
                 &"the daemon has no memory for more observers of this range; use fewer, or a smaller range",
             ));
@@ -93,18 +94,18 @@ impl Session {
         let observer = match known {
             Some(known) => {
                 (streamer.set_observer(known.0, settings)).map_err(|it| refuse(&it))?;
-                known.1 = bytes;
+                known.1 = estimate;
                 known.0
             }
             None => {
                 let added = streamer.add_observer(client, settings);
                 let observer = added.map_err(|it| refuse(&it))?;
-                self.observers.insert(message.id.clone(), (observer, bytes));
+                self.observers
+                    .insert(message.id.clone(), (observer, estimate));
                 observer
             }
         };
-        *total_bytes =
-            *total_bytes + own_bytes - std::mem::replace(&mut self.observer_bytes, own_bytes);
+        self.memory.replace(memory, total_bytes);
         if !message.notifies() {
             self.notified.remove(&observer);
             return Ok(());
