@@ -1,7 +1,5 @@
 //! What names a cell, and the block that it is stored with.
 
-use std::fmt::Write;
-
 use bytemuck::{Pod, Zeroable};
 
 /// A grid's, layer's or group's name, hashed, so that keys do not depend on the order of tables.
@@ -156,7 +154,12 @@ impl CellKey {
     /// `grid.x.z`, then a lettered part for each other field that is not zero.
     pub(crate) fn id(&self, grid_name: &str) -> String {
         let mut id = String::with_capacity(grid_name.len() + 16);
-        write!(id, "{grid_name}.{}.{}", self.x, self.z).expect("writing to a string cannot fail");
+        let mut digits = itoa::Buffer::new();
+        id.push_str(grid_name);
+        for number in [self.x, self.z] {
+            id.push('.');
+            id.push_str(digits.format(number));
+        }
         let extras: [(char, i64); 5] = [
             ('h', self.level.into()),
             ('d', self.depth.into()),
@@ -165,7 +168,8 @@ impl CellKey {
             ('g', self.group.0.into()),
         ];
         for (letter, value) in extras.into_iter().filter(|&(_, value)| value != 0) {
-            write!(id, ".{letter}{value}").expect("writing to a string cannot fail");
+            id.extend(['.', letter]);
+            id.push_str(digits.format(value));
         }
         id
     }

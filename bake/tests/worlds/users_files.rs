@@ -71,7 +71,6 @@ fn no_command_replaces_what_it_reads() {
         "mesh convert floor.obj -o out/../missing/../floor.obj",
         "mesh render floor.obj --size 8x8 -o wall.png",
         "mesh append cottage.glb pine.glb -o pine.glb",
-        "mesh weld floor.obj -o ./floor.obj",
         "mesh run p.toml -o floor.obj",
         "nav build floor.obj -o floor.mtl",
         "nav export floor.nav --as detour -o floor.nav",
@@ -114,16 +113,28 @@ fn no_command_replaces_what_it_reads() {
 }
 
 #[test]
-fn an_operator_replaces_its_input_only_when_told_to() {
+fn an_operator_saves_over_its_model_only_if_nothing_of_it_is_lost() {
     let folder = tempfile::tempdir().unwrap();
     run(&folder, "mesh box -o a.gltf", 0);
     for volume in [8.0, 64.0] {
-        let line = "mesh transform a.gltf --scale 2 -o a.gltf";
-        assert!(run(&folder, line, 1).contains("a.gltf"));
-        run(&folder, &format!("{line} --in-place"), 0);
+        run(&folder, "mesh transform a.gltf --scale 2 -o a.gltf", 0);
         assert_eq!(json(&folder, "mesh info a.gltf")["volume"], volume);
     }
     assert_eq!(contents(folder.path()).len(), 2);
+
+    run(&folder, "mesh fracture a.gltf --pieces 3 -o parts.glb", 0);
+    let wired = "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\nl 1 2\n";
+    write(&folder, "wired.obj", wired);
+    run(&folder, "mesh box -o tool.obj", 0);
+    let before = contents(folder.path());
+    for (line, cause) in [
+        ("mesh weld parts.glb -o parts.glb", "3 nodes"),
+        ("mesh weld wired.obj -o ./wired.obj", "lines and points"),
+        ("mesh boolean union a.gltf tool.obj -o tool.obj", "inputs"),
+    ] {
+        assert!(run(&folder, line, 1).contains(cause), "{line}");
+        assert!(contents(folder.path()) == before, "{line}");
+    }
 }
 
 #[test]

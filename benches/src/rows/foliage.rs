@@ -134,6 +134,9 @@ pub(super) fn scatter() -> Sides {
         Duration::from_secs_f64(seconds.parse().unwrap()).mul_f64(our_share)
     };
     Sides::new(move || time(|| roberts(tries)).mul_f64(their_share), ours)
+        .beside("a later scatter", move || {
+            scatter_on_one_thread().0.mul_f64(our_share)
+        })
 }
 
 /// The time for a box 40 m across and 60 m high, which holds about a hundred plants.

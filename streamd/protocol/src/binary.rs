@@ -3,10 +3,21 @@
 use bincode::config::{self, Config};
 use serde::{Deserialize, Serialize};
 
+/// A hash comes a byte at a time, and through `io::Write` each byte would be a call to `memcpy`.
+struct Appender<'a>(&'a mut Vec<u8>);
+
+impl bincode::enc::write::Writer for Appender<'_> {
+    #[inline(always)]
+    fn write(&mut self, bytes: &[u8]) -> Result<(), bincode::error::EncodeError> {
+        self.0.extend_from_slice(bytes);
+        Ok(())
+    }
+}
+
 pub(crate) fn write(number: u8, body: &impl Serialize, into: &mut Vec<u8>) {
     let start = into.len();
     into.extend_from_slice(&[0, 0, 0, 0, number]);
-    bincode::serde::encode_into_std_write(body, into, config::standard())
+    bincode::serde::encode_into_writer(body, Appender(into), config::standard())
         .expect("messages are plain data");
     let length = (into.len() - start - size_of::<u32>()) as u32;
     into[start..][..size_of::<u32>()].copy_from_slice(&length.to_le_bytes());

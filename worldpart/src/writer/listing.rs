@@ -1,7 +1,7 @@
 //! Lists the files of revisions. A page that two revisions share is entered once, so listing a second
 //! revision costs only what differs.
 
-use std::io;
+use std::{collections::hash_map::Entry, io};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -136,10 +136,9 @@ impl<'a> Listing<'a> {
         page: ContentHash,
         added: &mut Vec<StoredFile>,
     ) -> Result<(), WorldError> {
-        if !self.cache.0.contains_key(&page) {
+        if let Entry::Vacant(entry) = self.cache.0.entry(page) {
             let block = world.block(BlockId(page))?;
-            let files = block.files().map(|(file, _)| file);
-            self.cache.0.insert(page, files.collect());
+            entry.insert(block.files().map(|(file, _)| file).collect());
         }
         let files = self.cache.0[&page].iter();
         added.extend(files.filter(|&&file| self.files.insert(file)));

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches, Subcommand, value_parser};
-use openacre_mesh_core::{files::forget_inputs, formats};
+use openacre_mesh_core::formats;
 use openacre_ops::pipeline::{Arguments, Model, Operator, Pipeline, Runner};
 use serde_json::{Map, Value};
 
@@ -70,12 +70,8 @@ fn subcommand(name: &str, operator: &Operator) -> Command {
     };
     if !operator.is_source() {
         let each = Arg::new("each").long("each").action(ArgAction::SetTrue);
-        let in_place = Arg::new("in-place")
-            .long("in-place")
-            .action(ArgAction::SetTrue);
         command = command
             .arg(file("INPUT", "The model to read"))
-            .arg(in_place.help("Let the output replace that model"))
             .arg(each.help("Work on each connected part by itself"));
     }
     if *operator.operands().start() > 0 {
@@ -156,12 +152,9 @@ pub(super) fn run(Call { name, matches }: Call, settings: &formats::Settings) ->
         steps.push(step("split", []));
         keys.push(("each".to_owned(), true.into()));
     }
-    let mut model = files("INPUT")
-        .next()
-        .map_or(Ok(Model::default()), |file| read_model(file, settings))?;
-    if matches!(matches.try_get_one("in-place"), Ok(Some(true))) {
-        forget_inputs();
-    }
+    let mut model = files("INPUT").next().map_or(Ok(Model::default()), |file| {
+        delivery.read_subject(file, settings)
+    })?;
     let mut names = Vec::new();
     for (file, number) in files("WITH").zip(1..) {
         names.push(format!("model {number}"));

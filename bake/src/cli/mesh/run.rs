@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use openacre_mesh_core::formats;
+use openacre_mesh_core::{Scene, files, formats};
 use openacre_ops::pipeline::{Arguments, Model, Pipeline, Runner, StepReport};
 use serde_json::{Value, json};
 
@@ -44,8 +44,11 @@ pub(super) struct Delivery {
 }
 
 pub(super) fn read_model(path: &Path, settings: &formats::Settings) -> Outcome<Model> {
-    Model::from_scene(&read_scene(path, settings)?)
-        .map_err(|cause| format!("{}: {cause}", path.display()).into())
+    model_of(&read_scene(path, settings)?, path)
+}
+
+fn model_of(scene: &Scene, path: &Path) -> Outcome<Model> {
+    Model::from_scene(scene).map_err(|cause| format!("{}: {cause}", path.display()).into())
 }
 
 pub(super) fn run(args: Args, settings: &formats::Settings) -> Outcome {
@@ -104,6 +107,27 @@ impl Delivery {
     /// An unknown extension is refused before the work, not after it.
     pub(super) fn check(&self) -> Outcome {
         Ok(formats::encode(&Default::default(), &self.output).map(drop)?)
+    }
+
+    /// Reads the model to work on. The result may be saved over it, unless some of the file would be lost.
+    pub(super) fn read_subject(&self, path: &Path, settings: &formats::Settings) -> Outcome<Model> {
+        let scene = read_scene(path, settings)?;
+        if files::real_path(path) == files::real_path(&self.output) {
+            let loss = match scene.warnings.first() {
+                Some(warning) => Some(format!("it was not read whole ({warning})")),
+                None => (scene.nodes.len() > 1)
+                    .then(|| format!("its {} nodes would become one", scene.nodes.len())),
+            };
+            if let Some(loss) = loss {
+                let file = self.output.display();
+                return Err(format!(
+                    "{file}: cannot save over the model, since {loss}; give the output another name"
+                )
+                .into());
+            }
+            files::forget_inputs();
+        }
+        model_of(&scene, path)
     }
 
     pub(super) fn deliver(&self, model: &Model, steps: &[StepReport]) -> Outcome {
