@@ -14,7 +14,7 @@ if sys.platform == "linux":
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
 import numpy as np
-from manifold3d import Manifold, Mesh64
+from manifold3d import Manifold, Mesh64  # type: ignore[import-not-found]  # Its wheel is not marked as typed.
 
 
 def read(stem: Path) -> Mesh64:

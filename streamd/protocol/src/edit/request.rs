@@ -12,6 +12,7 @@ use crate::{Fault, fields::whole};
 pub struct EditRequest {
     edit: Box<Result<Edit, Fault>>,
     /// About the memory that it takes; 0 if it did not come over the wire.
+    #[cfg_attr(not(feature = "service"), expect(dead_code))]
     pub(crate) bytes: usize,
 }
 
