@@ -10,7 +10,7 @@ openacre_fuzz::target!(seeds, |bytes| wire::run(Form::Binary, bytes));
 fn seeds() -> Vec<Vec<u8>> {
     wire::seeds(
         Form::Binary,
-        golden!("streamd/protocol/tests/golden/client-v1.bin"),
-        golden!("streamd/protocol/tests/golden/daemon-v1.bin"),
+        golden!("protocol/tests/golden/client-v1.bin"),
+        golden!("protocol/tests/golden/daemon-v1.bin"),
     )
 }

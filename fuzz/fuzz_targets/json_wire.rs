@@ -10,7 +10,7 @@ openacre_fuzz::target!(seeds, |bytes| wire::run(Form::Json, bytes));
 fn seeds() -> Vec<Vec<u8>> {
     wire::seeds(
         Form::Json,
-        golden!("streamd/protocol/tests/golden/client-v1.jsonl"),
-        golden!("streamd/protocol/tests/golden/daemon-v1.jsonl"),
+        golden!("protocol/tests/golden/client-v1.jsonl"),
+        golden!("protocol/tests/golden/daemon-v1.jsonl"),
     )
 }

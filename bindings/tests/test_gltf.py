@@ -80,7 +80,7 @@ def test_a_model_holds_the_heightmap_under_its_root(world, cells):
 
 def test_godot_ends_up_holding_the_right_cells(world, address, cells, tmp_path):
     places = [(1000, 1000), (1400, 1020)]
-    script = ROOT / "streamd/godot/streaming.gd"
+    script = ROOT / "bindings/godot/streaming.gd"
     printed = run("godot3-server", "-s", script, address, cells, *(f"{x},{z}" for x, z in places), cwd=tmp_path)
     reports = [json.loads(line) for line in printed.splitlines() if line.startswith("{")]
     ids = {f"{cell['id']}.{cell['hash']}.glb": cell["id"] for cell in world.cells}

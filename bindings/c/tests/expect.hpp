@@ -1,4 +1,4 @@
-// Assertions for the test programs, which `streamd/engine-tests/test_c.py` runs.
+// Assertions for the test programs, which `bindings/tests/test_c.py` runs.
 #pragma once
 
 #include <cmath>

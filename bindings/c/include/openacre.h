@@ -1,5 +1,5 @@
 /* Openacre's C interface. docs/c.md is the manual.
- * Generated from streamd/capi/src: OPENACRE_BLESS=1 cargo test --test header
+ * Generated from bindings/c/src: OPENACRE_BLESS=1 cargo test --test header
  *
  * - A function returns an OpenacreStatus. None aborts on bad input, and no panic leaves one.
  * - Handles come through the argument `out`, and go to their _free function, which takes null too. Never free

@@ -9,13 +9,13 @@ from conftest import BIN, ROOT, run
 @pytest.fixture(scope="module")
 def programs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cmake")
-    run("cmake", "-S", ROOT / "streamd/capi", "-B", folder, f"-DOPENACRE_LIBRARY_DIR={BIN}", "-DOPENACRE_SANITIZE=ON")
+    run("cmake", "-S", ROOT / "bindings/c", "-B", folder, f"-DOPENACRE_LIBRARY_DIR={BIN}", "-DOPENACRE_SANITIZE=ON")
     run("cmake", "--build", folder, "--parallel", 2)
     return folder
 
 
 def test_the_library_exports_what_the_header_declares():
-    declared = set(re.findall(r"(openacre_\w+)\(", (ROOT / "streamd/capi/include/openacre.h").read_text()))
+    declared = set(re.findall(r"(openacre_\w+)\(", (ROOT / "bindings/c/include/openacre.h").read_text()))
     assert set(re.findall(r" T (\w+)", run("nm", "-D", BIN / "libopenacre_c.so"))) == declared
 
 

@@ -5,7 +5,7 @@ import shutil
 
 from conftest import ROOT, run
 
-CARGO = ["--locked", "--features", "window", "--manifest-path", ROOT / "streamd/bevy/Cargo.toml"]
+CARGO = ["--locked", "--features", "window", "--manifest-path", ROOT / "bindings/bevy/Cargo.toml"]
 
 
 def test_the_plugin_with_no_renderer(world, address, editable):
@@ -20,4 +20,4 @@ def test_the_example_draws_the_world_in_a_window(world, address, tmp_path):
     run("xvfb-run", "-a", "cargo", "run", *CARGO, "--example", "fly", "--", address, start, picture, timeout=3600)
     # An empty sky packs into a fraction of this.
     assert picture.stat().st_size > 200_000
-    shutil.copy(picture, ROOT / "streamd/bevy/target")
+    shutil.copy(picture, ROOT / "bindings/bevy/target")

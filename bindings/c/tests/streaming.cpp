@@ -1,4 +1,4 @@
-// Streams the world of `streamd/engine-tests`, and judges what arrives by its heightmap.
+// Streams the world of `bindings/tests`, and judges what arrives by its heightmap.
 //
 //   test_streaming daemon|folder|storage|reopen|edits|live SOURCE HEIGHTMAP
 #include <atomic>

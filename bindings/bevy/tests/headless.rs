@@ -1,4 +1,4 @@
-//! Streams the world of `streamd/engine-tests` with no renderer, and judges the entities by its heightmap.
+//! Streams the world of `bindings/tests` with no renderer, and judges the entities by its heightmap.
 //! `test_bevy.py` there starts the daemon, and runs these.
 
 use std::time::{Duration, Instant};
