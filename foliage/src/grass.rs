@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use glam::{DVec3, Quat, Vec3};
-use openacre_mesh_core::stored::TerrainView;
+use openacre_sections::TerrainView;
 
 use crate::chance::{Purpose, share};
 use crate::pattern::DENSITY;

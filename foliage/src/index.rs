@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use glam::DVec3;
-use openacre_mesh_core::Bounds;
+use openacre_sections::Bounds;
 
 use crate::{Camera, Instance};
 

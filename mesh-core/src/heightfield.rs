@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use openacre_sections::lattice::height_in_square;
+
 use crate::Error;
 
 /// Stored values, row after row.
@@ -172,13 +174,9 @@ impl Heightfield {
     /// The stored value on the two triangles of the square that starts at a sample, at shares of
     /// the way across it and down it. Panics outside the grid.
     #[inline]
-    pub fn between(&self, [column, row]: [usize; 2], [across, down]: [f64; 2]) -> f64 {
+    pub fn between(&self, [column, row]: [usize; 2], shares: [f64; 2]) -> f64 {
         let at = |right, below| f64::from(self.get(column + right, row + below));
-        if across + down <= 1.0 {
-            at(0, 0) + across * (at(1, 0) - at(0, 0)) + down * (at(0, 1) - at(0, 0))
-        } else {
-            at(1, 1) + (1.0 - across) * (at(0, 1) - at(1, 1)) + (1.0 - down) * (at(1, 0) - at(1, 1))
-        }
+        height_in_square(at, shares)
     }
 
     /// Fills `out` with the stored values of a row from `first_column` on. Panics outside the grid.

@@ -4,6 +4,7 @@ use glam::DVec3;
 
 use crate::attribute::{Shape, check_indices};
 use crate::matrix::{self, Matrix};
+use crate::stored::BoxMesh;
 use crate::{Attribute, Bounds, Error};
 
 /// A triangle mesh as flat arrays. Front faces wind counter-clockwise.
@@ -52,6 +53,12 @@ pub enum Shading {
     Flat,
     /// Faces that share a vertex share its normal, as in one of OBJ's smoothing groups.
     Smooth,
+}
+
+impl BoxMesh<IndexedMesh> for Bounds {
+    fn mesh_of(positions: Vec<[f64; 3]>, triangles: Vec<[u32; 3]>) -> IndexedMesh {
+        IndexedMesh::new(positions, triangles)
+    }
 }
 
 impl IndexedMesh {

@@ -2,7 +2,8 @@
 //!
 //! A model file reads as a [`Scene`]: [`IndexedMesh`]es, [`Material`]s, [`Image`]s, and the [`Node`]s
 //! that place them. A heightmap reads as a [`Heightfield`], and a weight map as a [`Raster`]. All are
-//! plain data. Space is right-handed, +Y up, in metres. [`stored`] has the forms that baked cells hold.
+//! plain data. Space is right-handed, +Y up, in metres. [`stored`] is `openacre-sections`, which has the
+//! forms that baked cells hold.
 //!
 //! ```
 //! # #[cfg(feature = "formats")] {
@@ -35,7 +36,6 @@
 //! [`IndexedMesh::MAX_ELEMENTS`] triangles, and a heightfield [`Heightfield::MAX_SAMPLES`] samples.
 
 mod attribute;
-mod bounds;
 mod curve;
 mod error;
 #[cfg(feature = "formats")]
@@ -57,7 +57,6 @@ pub mod preview;
 mod raster;
 mod render_mesh;
 mod scene;
-pub mod stored;
 
 // What is hidden serves Openacre's other crates, and may change in any release.
 #[cfg(feature = "files")]
@@ -75,15 +74,15 @@ pub mod table;
 pub use {curve::curve_through, error::write_place};
 
 pub use attribute::Attribute;
-pub use bounds::Bounds;
 pub use error::{Error, ErrorKind};
 pub use heightfield::{Heightfield, Samples};
 pub use indexed_mesh::{IndexedMesh, Shading};
-pub use material::{
-    AlphaMode, Filter, Image, Material, MaterialExtension, Sampler, Texture, UvTransform, Wrap,
-};
+pub use material::{Image, Material, MaterialExtension, Texture};
 pub use matrix::Matrix;
 pub use mesh::{CornerId, EdgeId, Mesh, MeshError, TriangleId, VertexId};
+pub use openacre_sections::{
+    self as stored, AlphaMode, Bounds, Filter, Sampler, UvTransform, Wrap,
+};
 pub use raster::Raster;
 pub use render_mesh::{RenderMesh, RenderPart};
 pub use scene::{Collider, Metadata, Node, Scene};

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use openacre_sections::{AlphaMode, AssetHash, MaterialEntry, Sampler, TextureEntry, UvTransform};
+
 /// How a surface looks. Colours are linear.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -86,6 +88,69 @@ impl Default for Material {
 }
 
 impl Material {
+    /// A copy of an entry of a cell's material table. `image_of` gives the index, in a scene's
+    /// images, of each asset that it uses.
+    ///
+    /// # Errors
+    /// Whatever `image_of` returns.
+    pub fn from_entry<E>(
+        entry: &MaterialEntry<'_>,
+        mut image_of: impl FnMut(AssetHash) -> Result<u32, E>,
+    ) -> Result<Self, E> {
+        let mut material = Self {
+            name: entry.name.to_owned(),
+            engine_material: entry.engine.map(str::to_owned),
+            base_color: entry.base_color,
+            emissive: entry.emissive,
+            metallic: entry.metallic,
+            roughness: entry.roughness,
+            alpha_mode: entry.alpha_mode,
+            alpha_cutoff: entry.alpha_cutoff,
+            normal_scale: entry.normal_scale,
+            occlusion_strength: entry.occlusion_strength,
+            double_sided: entry.double_sided,
+            unlit: entry.unlit,
+            ..Self::default()
+        };
+        for (slot, texture) in material.textures_mut().into_iter().zip(entry.textures) {
+            let Some(texture) = texture else { continue };
+            *slot = Some(Texture {
+                image: image_of(texture.image)?,
+                uv_set: texture.uv_set,
+                sampler: texture.sampler,
+                transform: texture.transform,
+            });
+        }
+        Ok(material)
+    }
+
+    /// It as an entry of a cell's material table, which holds no extensions and no extras. `asset_of`
+    /// names the asset for each of its scene's images that it uses.
+    pub fn to_entry(&self, mut asset_of: impl FnMut(u32) -> AssetHash) -> MaterialEntry<'_> {
+        let mut stored = |texture: Texture| {
+            let mut entry = TextureEntry::new(asset_of(texture.image));
+            entry.uv_set = texture.uv_set;
+            entry.sampler = texture.sampler;
+            entry.transform = texture.transform;
+            entry
+        };
+        let mut entry = MaterialEntry::default();
+        entry.name = &self.name;
+        entry.engine = self.engine_material.as_deref();
+        entry.base_color = self.base_color;
+        entry.emissive = self.emissive;
+        entry.metallic = self.metallic;
+        entry.roughness = self.roughness;
+        entry.alpha_mode = self.alpha_mode;
+        entry.alpha_cutoff = self.alpha_cutoff;
+        entry.normal_scale = self.normal_scale;
+        entry.occlusion_strength = self.occlusion_strength;
+        entry.double_sided = self.double_sided;
+        entry.unlit = self.unlit;
+        entry.textures = self.textures().map(|texture| texture.map(&mut stored));
+        entry
+    }
+
     /// The texture slots: base colour, metallic-roughness, normal, occlusion and emissive.
     pub fn textures(&self) -> [&Option<Texture>; 5] {
         [
@@ -125,18 +190,6 @@ impl Material {
     }
 }
 
-/// What a material's alpha means.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum AlphaMode {
-    /// Alpha is ignored.
-    #[default]
-    Opaque,
-    /// A point is drawn only where alpha reaches the cutoff.
-    Mask,
-    /// The surface is blended with what lies behind it.
-    Blend,
-}
-
 /// One use of an image by a material.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -160,84 +213,6 @@ impl Texture {
             sampler: Sampler::default(),
             transform: UvTransform::default(),
         }
-    }
-}
-
-/// How an image is wrapped and filtered. The default repeats, and filters linearly with mipmaps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct Sampler {
-    /// Along u, then along v.
-    pub wrap: [Wrap; 2],
-    /// When a texel covers several pixels.
-    pub mag_filter: Filter,
-    /// When a pixel covers several texels.
-    pub min_filter: Filter,
-    /// Between mipmap levels; `None` for no mipmaps.
-    pub mip_filter: Option<Filter>,
-}
-
-impl Default for Sampler {
-    fn default() -> Self {
-        Self {
-            wrap: [Wrap::Repeat; 2],
-            mag_filter: Filter::Linear,
-            min_filter: Filter::Linear,
-            mip_filter: Some(Filter::Linear),
-        }
-    }
-}
-
-/// What lies beyond the edge of an image.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Wrap {
-    /// The image again.
-    Repeat,
-    /// The image again, mirrored each time.
-    Mirror,
-    /// The edge texel.
-    Clamp,
-}
-
-/// How texels are combined.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Filter {
-    /// The nearest one.
-    Nearest,
-    /// A weighted mean of the neighbours.
-    Linear,
-}
-
-/// Scale, then rotation, then offset, as in `KHR_texture_transform`. The default changes nothing.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct UvTransform {
-    /// Added last.
-    pub offset: [f32; 2],
-    /// In radians, as glTF stores it; turns +u towards -v.
-    pub rotation: f32,
-    /// Multiplied first.
-    pub scale: [f32; 2],
-}
-
-impl Default for UvTransform {
-    fn default() -> Self {
-        Self {
-            offset: [0.0; 2],
-            rotation: 0.0,
-            scale: [1.0; 2],
-        }
-    }
-}
-
-impl UvTransform {
-    /// Where a UV lands in the image.
-    pub fn apply(&self, [u, v]: [f32; 2]) -> [f32; 2] {
-        let (sin, cos) = libm::sincosf(self.rotation);
-        let [u, v] = [u * self.scale[0], v * self.scale[1]];
-        [
-            cos * u + sin * v + self.offset[0],
-            cos * v - sin * u + self.offset[1],
-        ]
     }
 }
 
@@ -327,5 +302,43 @@ impl std::fmt::Debug for Image {
             self.media_type,
             self.bytes.len()
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Wrap;
+
+    #[test]
+    fn a_material_comes_back_from_its_entry() {
+        let mut texture = Texture::new(3);
+        texture.uv_set = 1;
+        texture.sampler.wrap = [Wrap::Clamp, Wrap::Mirror];
+        texture.transform.rotation = 1.5;
+        let material = Material {
+            name: "leaves".into(),
+            engine_material: Some("M_Leaves".into()),
+            base_color: [0.1, 0.6, 0.2, 0.9],
+            metallic: 0.2,
+            roughness: 0.3,
+            emissive: [0.0, 0.125, 0.0],
+            alpha_mode: AlphaMode::Mask,
+            alpha_cutoff: 0.4,
+            double_sided: true,
+            unlit: true,
+            normal_scale: 2.0,
+            occlusion_strength: 0.5,
+            base_color_texture: Some(texture),
+            normal_texture: Some(Texture::new(4)),
+            ..Material::default()
+        };
+        let entry = material.to_entry(|image| [image as u8; 16]);
+        let copy = Material::from_entry(&entry, |hash| Ok::<_, ()>(hash[0].into()));
+        assert_eq!(copy, Ok(material));
+        assert_eq!(
+            Material::default().to_entry(|_| [0; 16]),
+            MaterialEntry::default()
+        );
     }
 }

@@ -68,7 +68,7 @@ impl Pixels {
 
     /// The texel in a column and a row, which may lie beyond the edges.
     pub(crate) fn at(&self, place: [i32; 2], wrap: [crate::Wrap; 2]) -> [u8; 4] {
-        let [x, y] = [0, 1].map(|axis| wrapped(place[axis], self.size[axis] as i32, wrap[axis]));
+        let [x, y] = [0, 1].map(|axis| wrap[axis].apply(place[axis], self.size[axis] as i32));
         self.texels[y * self.size[0] + x]
     }
 
@@ -131,19 +131,6 @@ fn undo(transform: &crate::UvTransform, [u, v]: [f32; 2]) -> [f32; 2] {
         (cos * u - sin * v) / transform.scale[0],
         (sin * u + cos * v) / transform.scale[1],
     ]
-}
-
-/// Where a column or a row lands among `count` of them.
-pub(crate) fn wrapped(at: i32, count: i32, wrap: crate::Wrap) -> usize {
-    let inside = match wrap {
-        _ if (0..count).contains(&at) => at,
-        crate::Wrap::Repeat => at.rem_euclid(count),
-        crate::Wrap::Clamp => at.clamp(0, count - 1),
-        crate::Wrap::Mirror => at
-            .rem_euclid(2 * count)
-            .min(2 * count - 1 - at.rem_euclid(2 * count)),
-    };
-    inside as usize
 }
 
 /// A small model could ask for any number of images to be made from a few. This bounds the texels

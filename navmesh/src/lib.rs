@@ -66,6 +66,7 @@ pub use crowd::{Activity, Agent, AgentId, Crowd, Walker};
 pub use error::NavError;
 pub use gravity::Gravity;
 pub use mesh::{Location, NavMesh, PolygonInfo, PolygonRef};
-pub use openacre_mesh_core::{self as mesh_core, stored::StoredError};
+pub use openacre_mesh_core as mesh_core;
+pub use openacre_sections::StoredError;
 pub use query::{Filter, Hit, LinkCrossing, Outcome, Path, PathOptions, Scratch, Walk, Wall};
 pub use tile::{Tile, TileId};

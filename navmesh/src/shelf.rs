@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use openacre_mesh_core::stored::Form;
+use openacre_sections::Form;
 
 use crate::StoredError;
 

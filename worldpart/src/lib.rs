@@ -41,7 +41,6 @@ compile_error!("baked worlds are little-endian, and are read in place");
 
 mod asset;
 mod blob;
-mod bounds;
 mod cell;
 #[cfg(feature = "write")]
 mod cell_builder;
@@ -74,7 +73,6 @@ mod writer;
 
 pub use asset::AssetRef;
 pub use blob::Blob;
-pub use bounds::Bounds;
 pub use cell::{CellView, Section, Tag};
 #[cfg(feature = "write")]
 pub use cell_builder::{BuiltCell, CellBuilder};
@@ -91,6 +89,7 @@ pub use layout::{select_channels, unpack};
 #[doc(hidden)]
 pub use lock::HeldLock;
 pub use observer::{Observer, Shape, Target};
+pub use openacre_sections::Bounds;
 pub use report::{Cause, Explanation, Swap};
 pub use storage::{Extent, FolderStorage, MemoryStorage, Storage};
 pub use verify::Verification;

@@ -144,7 +144,7 @@ impl World {
             .trees
             .iter()
             .map(|tree| tree.bounds)
-            .reduce(|a, b| a.union(&b))
+            .reduce(Bounds::union)
     }
 
     /// Where its files come from.

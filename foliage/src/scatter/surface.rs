@@ -2,6 +2,7 @@
 
 use glam::DVec3;
 use openacre_mesh_core::{Bounds, Heightfield, Mesh};
+use openacre_sections::lattice::locate_evenly;
 
 use crate::Area;
 
@@ -91,13 +92,11 @@ impl<'a> HeightfieldSurface<'a> {
         {
             return None;
         }
-        let [column, row] = [0, 1].map(|axis| (along[axis] as usize).min(gaps[axis] - 1));
+        let [(column, across), (row, down)] =
+            [0, 1].map(|axis| locate_evenly(gaps[axis] + 1, along[axis]));
         let is_hole = self.field.has_holes()
             && (0..4).any(|corner| self.field.is_hole(column + corner % 2, row + corner / 2));
-        (!is_hole).then_some((
-            [column, row],
-            [along[0] - column as f64, along[1] - row as f64],
-        ))
+        (!is_hole).then_some(([column, row], [across, down]))
     }
 
     /// The rise for each step along x and along z at a sample, in stored units.

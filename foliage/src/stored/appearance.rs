@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable, cast_slice};
 use glam::{Quat, Vec3};
-use openacre_mesh_core::stored::{AssetHash, Form, Span, StoredError};
+use openacre_sections::{AssetHash, Form, Span, StoredError};
 
 use crate::{Camera, Draws, Id};
 

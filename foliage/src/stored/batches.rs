@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable, cast_slice};
 use glam::{DVec3, Quat, Vec3};
-use openacre_mesh_core::stored::{Form, Span, StoredError};
+use openacre_sections::{Form, Span, StoredError};
 
 use super::appearance::{self, Appearance, AppearanceView, Picker, Pools, PoolsView};
 use crate::{Camera, Draws, Id, Instance, half};

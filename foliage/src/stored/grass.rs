@@ -1,7 +1,7 @@
 //! A cell's grass: for each type, a mask and the numbers from which its tufts are generated.
 
 use bytemuck::{Pod, Zeroable, cast_slice};
-use openacre_mesh_core::stored::{Form, Span, StoredError};
+use openacre_sections::{Form, Span, StoredError};
 
 use super::appearance::{self, Appearance, AppearanceView, Pools, PoolsView};
 use crate::Area;

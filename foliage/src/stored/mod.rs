@@ -36,5 +36,5 @@ pub use batches::{Batch, FoliageView, write_foliage};
 #[cfg(feature = "scatter")]
 pub(crate) use grass::Sowing;
 pub use grass::{GrassCover, GrassLayer, GrassView, write_grass};
-pub use openacre_mesh_core::stored::StoredError;
+pub use openacre_sections::StoredError;
 pub use trunks::{Trunk, TrunksView, write_trunks};

@@ -1,7 +1,7 @@
 //! A cell's trunks, for a physics engine or a server that loads nothing to draw.
 
 use bytemuck::{Pod, Zeroable, cast_slice};
-use openacre_mesh_core::stored::{Form, StoredError};
+use openacre_sections::{Form, StoredError};
 
 const FORM: Form = Form {
     name: "trunk list",

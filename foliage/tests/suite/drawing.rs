@@ -9,8 +9,7 @@ use openacre_foliage::stored::{
 use openacre_foliage::{
     Area, Band, Brush, Camera, Draws, Editor, Exclusion, Id, Instance, Region, Site, Species,
 };
-use openacre_mesh_core::Bounds;
-use openacre_mesh_core::stored::{TerrainPatch, TerrainView};
+use openacre_sections::{Bounds, Form, TerrainPatch, TerrainView};
 
 use crate::samples::*;
 
@@ -323,4 +322,37 @@ fn sections_are_as_they_were_and_damage_never_panics() {
             }
         }
     }
+}
+
+/// The form of `N` columns as a later release would write it, with one more.
+fn with_a_later_column<const N: usize>(bytes: &[u8]) -> Vec<u8> {
+    let form = Form {
+        name: "golden form",
+        tag: bytes[..4].try_into().unwrap(),
+        version: 1,
+    };
+    assert_eq!(usize::from(bytes[8]), N);
+    let columns: [_; N] = form.open(bytes).unwrap();
+    form.write(&[&columns[..], &[b"later"]].concat()).unwrap()
+}
+
+#[test]
+fn a_column_from_a_later_release_is_skipped() {
+    let foliage = include_bytes!("golden/foliage-v1.bin").to_vec();
+    let describe = |bytes: &[u8]| format!("{:?}", FoliageView::open(bytes).unwrap());
+    assert_eq!(
+        describe(&with_a_later_column::<7>(&foliage)),
+        describe(&foliage)
+    );
+
+    let grass = include_bytes!("golden/grass-v1.bin").to_vec();
+    let describe = |bytes: &[u8]| format!("{:?}", GrassView::open(bytes).unwrap());
+    assert_eq!(
+        describe(&with_a_later_column::<5>(&grass)),
+        describe(&grass)
+    );
+
+    let trunks = include_bytes!("golden/trunks-v1.bin").to_vec();
+    let read = |bytes: &[u8]| TrunksView::open(bytes).unwrap().trunks().to_vec();
+    assert_eq!(read(&with_a_later_column::<1>(&trunks)), read(&trunks));
 }

@@ -5,8 +5,7 @@ use bytemuck::{Pod, Zeroable, bytes_of, cast_slice, pod_collect_to_vec};
 use super::layers::Column;
 use super::store::Store;
 use super::{Axis, Blend, Convention, Domain, Mesh, MeshError, Scalar};
-use crate::stored::StoredError;
-use crate::stored::columns::{Form, Span};
+use crate::stored::{Form, Span, StoredError};
 
 const FORM: Form = Form {
     name: "editable mesh",

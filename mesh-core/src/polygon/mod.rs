@@ -1,19 +1,10 @@
-//! Single polygons: their outlines, heights and triangles.
+//! Single polygons: their outlines and triangles.
 
 mod ears;
 
 use glam::DVec2;
 
 pub use ears::Triangulator;
-
-/// The y of a triangle at an x and z; `None` outside it, or unless it faces up.
-pub fn height_in([a, b, c]: [[f64; 3]; 3], [x, z]: [f64; 2]) -> Option<f64> {
-    let side = |p: [f64; 3], q: [f64; 3]| (p[2] - z) * (q[0] - x) - (p[0] - x) * (q[2] - z);
-    let shares = [side(b, c), side(c, a), side(a, b)];
-    let sum: f64 = shares.iter().sum();
-    (sum > 0.0 && shares.iter().all(|&it| it >= 0.0))
-        .then(|| (a[1] * shares[0] + b[1] * shares[1] + c[1] * shares[2]) / sum)
-}
 
 /// The convex outline of some points, counter-clockwise, by Andrew's monotone chain. `side` is positive
 /// if its third point lies to the left of the line through the other two, and is as exact as the caller needs.

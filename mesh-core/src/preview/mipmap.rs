@@ -2,7 +2,7 @@
 
 use glam::{DVec2, Vec4};
 
-use crate::pixels::{Pixels, wrapped};
+use crate::pixels::Pixels;
 use crate::{Filter, Image, Sampler, srgb};
 
 pub(super) struct Mipmap {
@@ -28,7 +28,7 @@ impl Mipmap {
         let at = uv * DVec2::from(level.size.map(|side| side as f64));
         let texel = |x: f64, y: f64| {
             let [x, y] = [(0, x), (1, y)]
-                .map(|(axis, at)| wrapped(at as i32, level.size[axis] as i32, sampler.wrap[axis]));
+                .map(|(axis, at)| sampler.wrap[axis].apply(at as i32, level.size[axis] as i32));
             let [r, g, b, alpha] = level.texels[y * level.size[0] + x];
             let [r, g, b] = [r, g, b].map(|level| srgb::LINEAR_OF_BYTE[usize::from(level)]);
             Vec4::new(r, g, b, f32::from(alpha) / 255.0)

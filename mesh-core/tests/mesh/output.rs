@@ -138,7 +138,7 @@ fn damaged_bytes_are_refused_or_give_a_mesh_that_can_be_edited() {
 fn the_stored_form_matches_its_golden_bytes() {
     let path = concat!(
         env!("CARGO_MANIFEST_DIR"),
-        "/src/stored/golden/editable-mesh.bin"
+        "/tests/mesh/golden/editable-mesh.bin"
     );
     let bytes = stored_sample().to_bytes().unwrap();
     if std::env::var_os("OPENACRE_WRITE_GOLDEN").is_some() {

@@ -90,11 +90,7 @@ impl Chart {
     }
 
     /// A world box round a rectangle of cells between two heights.
-    pub(super) fn bounds(
-        &self,
-        cells: [DVec2; 2],
-        heights: [f64; 2],
-    ) -> openacre_mesh_core::Bounds {
+    pub(super) fn bounds(&self, cells: [DVec2; 2], heights: [f64; 2]) -> openacre_sections::Bounds {
         let corner = |at: usize| {
             self.to_world(
                 DVec2::new(cells[at & 1].x, cells[at >> 1 & 1].y),
@@ -111,7 +107,7 @@ impl Chart {
             let angle = cells[0].distance(cells[1]) * self.cell_size / radius;
             (radius + heights[0].max(heights[1])).abs() * (angle * angle / 8.0).min(1.0)
         });
-        openacre_mesh_core::Bounds {
+        openacre_sections::Bounds {
             min: (low - bulge).into(),
             max: (high + bulge).into(),
         }

@@ -1,7 +1,7 @@
 //! The lattice of tiles. It depends on the settings alone, so tiles built apart fit together.
 
 use glam::{DMat3, DVec2, DVec3, IVec2, Vec3Swizzles};
-use openacre_mesh_core::Bounds;
+use openacre_sections::Bounds;
 
 use super::chart::Chart;
 use super::error::{BuildError, OUT_OF_WORLD, is_in_world};

@@ -4,7 +4,7 @@ mod planner;
 mod summary;
 
 use glam::DVec3;
-use openacre_mesh_core::stored::Form;
+use openacre_sections::Form;
 
 pub use planner::CoarseRoute;
 pub(crate) use planner::Planner;

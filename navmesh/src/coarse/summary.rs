@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 use glam::DVec3;
-use openacre_mesh_core::stored::Form;
+use openacre_sections::Form;
 
 use crate::mesh::Key;
 use crate::mesh::rim::{RimEdge, SEAM_WIDTH};

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, sync::Arc};
 
-use openacre_mesh_core::stored::Form;
+use openacre_sections::Form;
 
 use super::NavMesh;
 use crate::{NavError, StoredError, Tile, shelf};

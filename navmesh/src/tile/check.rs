@@ -1,7 +1,7 @@
 //! The rules that a stored tile keeps, so that no query on it can panic or go round for ever.
 
 use glam::Vec3;
-use openacre_mesh_core::stored::Form;
+use openacre_sections::Form;
 
 use super::layout::{FORM, Head, Node};
 use super::{AREA_TYPES, Edge, TileView};

@@ -1,7 +1,7 @@
 //! The records of a stored tile. None needs more than 4-byte alignment.
 
 use bytemuck::{Pod, Zeroable};
-use openacre_mesh_core::stored::Form;
+use openacre_sections::Form;
 
 use super::{Clearance, TileId};
 use crate::Gravity;

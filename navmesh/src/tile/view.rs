@@ -1,7 +1,7 @@
 //! Reads a stored tile in place.
 
 use glam::{DMat3, DVec3, Vec3};
-use openacre_mesh_core::Bounds;
+use openacre_sections::Bounds;
 
 use super::layout::{self, BORDER, Corner, FORM, Head, Node, WALL};
 use super::{Clearance, Edge, OffMeshLink, TileId, check, tree};

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use openacre_navmesh::tile::{Edge, TileData};
 use openacre_navmesh::{CoarseGraph, NavMesh, Scratch, Tile, TileSummary};
+use openacre_sections::Form;
 
 use crate::levels::*;
 use crate::paths::link;
@@ -104,6 +105,33 @@ fn every_form_matches_its_golden_bytes_and_reads_them_back() {
         assert_eq!(golden, bytes, "{name}");
         assert_eq!(use_form(name, &golden).unwrap(), bytes, "{name}");
     }
+}
+
+/// The form of `N` columns as a later release would write it, with one more.
+fn with_a_later_column<const N: usize>(bytes: &[u8]) -> Vec<u8> {
+    let form = Form {
+        name: "golden form",
+        tag: bytes[..4].try_into().unwrap(),
+        version: 1,
+    };
+    assert_eq!(usize::from(bytes[8]), N);
+    let columns: [_; N] = form.open(bytes).unwrap();
+    form.write(&[&columns[..], &[b"later"]].concat()).unwrap()
+}
+
+#[test]
+fn a_column_from_a_later_release_is_skipped() {
+    let [(_, tile), (_, navmesh), (_, summary), (_, coarse)] = forms();
+    for (name, old, new) in [
+        ("navmesh", &navmesh, with_a_later_column::<2>(&navmesh)),
+        ("summary", &summary, with_a_later_column::<5>(&summary)),
+        ("coarse", &coarse, with_a_later_column::<2>(&coarse)),
+    ] {
+        assert_eq!(&use_form(name, &new).unwrap(), old, "{name}");
+    }
+    let [old, new] =
+        [tile.clone(), with_a_later_column::<7>(&tile)].map(|bytes| Tile::new(bytes).unwrap());
+    assert_eq!(format!("{:?}", new.view()), format!("{:?}", old.view()));
 }
 
 #[test]

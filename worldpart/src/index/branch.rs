@@ -72,7 +72,7 @@ pub(crate) fn write_tree<E>(
         append(&mut bytes, children);
         let bounds = children
             .iter()
-            .fold(children[0].bounds, |all, it| all.union(&it.bounds));
+            .fold(children[0].bounds, |all, it| all.union(it.bounds));
         Ok(Child {
             at: children[0].parent_at(),
             page: put_page(bytes)?,

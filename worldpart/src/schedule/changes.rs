@@ -34,7 +34,7 @@ pub(super) fn between(old: &World, new: &World) -> Result<Changes, WorldError> {
             let mut key = BlockKey::new(NameId::of(grid), block.at[0], block.at[1]);
             key.level = level;
             let bounds = changes.entry(key).or_insert(block.bounds);
-            *bounds = bounds.union(&block.bounds);
+            *bounds = bounds.union(block.bounds);
         }
     }
     Ok(changes)

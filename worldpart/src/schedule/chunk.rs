@@ -45,7 +45,7 @@ impl Chunk {
     pub(super) fn new(cells: &[CellRecord]) -> Self {
         let bounds = cells
             .iter()
-            .fold(cells[0].bounds, |all, cell| all.union(&cell.bounds));
+            .fold(cells[0].bounds, |all, cell| all.union(cell.bounds));
         let mut chunk = Self {
             block: 0,
             first: 0,

@@ -91,10 +91,7 @@ impl Claims {
     pub(super) fn area(&self) -> Option<Bounds> {
         let streamed = self.claims.iter().filter(|it| it.reach[0].is_finite());
         let first = self.claims.first().map(|it| it.bounds);
-        streamed
-            .map(|it| it.bounds)
-            .reduce(|a, b| a.union(&b))
-            .or(first)
+        streamed.map(|it| it.bounds).reduce(Bounds::union).or(first)
     }
 
     /// The bytes for each pixel of `map`, for an observer between two heights.

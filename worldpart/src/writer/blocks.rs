@@ -229,7 +229,7 @@ impl WorldWriter {
         let bounds = block
             .cells
             .iter()
-            .fold(block.cells[0].bounds, |all, it| all.union(&it.bounds));
+            .fold(block.cells[0].bounds, |all, it| all.union(it.bounds));
         let entry = WrittenBlock {
             child: Child {
                 at: [key.x, key.z],

@@ -29,7 +29,7 @@ pub(crate) fn with_proxies(grid: &Grid, mut cells: Vec<Sketch>, bytes: usize) ->
                 assets: Vec::new(),
                 ..*cell
             });
-            parent.bounds = parent.bounds.union(&cell.bounds);
+            parent.bounds = parent.bounds.union(cell.bounds);
         }
         cells.extend(parents.into_values());
     }

@@ -252,14 +252,14 @@ fn read_sampler(source: &document::Sampler) -> Sampler {
             Filter::Linear
         }
     };
-    Sampler {
-        wrap: [wrap(source.wrap_s), wrap(source.wrap_t)],
-        mag_filter: filter(source.mag_filter),
-        min_filter: filter(source.min_filter),
-        mip_filter: match source.min_filter.0 {
-            9728 | 9729 => None,
-            9984 | 9985 => Some(Filter::Nearest),
-            _ => Some(Filter::Linear),
-        },
-    }
+    let mut sampler = Sampler::default();
+    sampler.wrap = [wrap(source.wrap_s), wrap(source.wrap_t)];
+    sampler.mag_filter = filter(source.mag_filter);
+    sampler.min_filter = filter(source.min_filter);
+    sampler.mip_filter = match source.min_filter.0 {
+        9728 | 9729 => None,
+        9984 | 9985 => Some(Filter::Nearest),
+        _ => Some(Filter::Linear),
+    };
+    sampler
 }

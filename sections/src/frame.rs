@@ -1,6 +1,7 @@
 //! The frame that every stored form shares: a header, a table of spans, and aligned columns.
 //!
-//! Readers ignore columns past those they know, so adding one needs no new version.
+//! A reader skips columns past those it knows, and reads a missing optional one as empty, so adding
+//! one needs no new version.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -48,7 +49,7 @@ pub enum StoredError {
     },
 }
 
-/// A run of bytes or of records.
+/// A run of bytes or of records, by which a record points into another column.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Span {
@@ -58,6 +59,7 @@ pub struct Span {
 
 impl Span {
     /// Adds `items` to `pool`. Spans past 4 GiB wrap, but [`Form::write`] refuses such a pool.
+    #[inline]
     pub fn append<T: Copy>(pool: &mut Vec<T>, items: &[T]) -> Self {
         let start = if items.is_empty() { 0 } else { pool.len() };
         pool.extend_from_slice(items);
@@ -68,6 +70,7 @@ impl Span {
     }
 
     /// The run within `pool`; `None` if it does not lie there.
+    #[inline]
     pub fn of<T>(self, pool: &[T]) -> Option<&[T]> {
         pool.get(self.start as usize..)?.get(..self.length as usize)
     }
@@ -82,8 +85,24 @@ struct Header {
     reserved: u32,
 }
 
-/// One stored form: a header, a table of spans, and columns aligned to 16 bytes. Other crates
-/// frame their own forms with it.
+/// One stored form: a header, a table of spans, and columns aligned to 16 bytes.
+///
+/// A form grows by optional columns at its end, and keeps its version.
+///
+/// ```
+/// use openacre_sections::Form;
+///
+/// const LAMPS: Form = Form { name: "lamp list", tag: *b"LAMP", version: 1 };
+/// let old = LAMPS.write(&[b"positions"])?;
+/// let new = LAMPS.write(&[b"positions", b"colours"])?;
+///
+/// // The old reader skips the colours, and the new one finds none in old bytes.
+/// let [positions] = LAMPS.open(&new)?;
+/// assert_eq!(positions, b"positions");
+/// let [_, colors] = LAMPS.open_with_optional(&old, 1)?;
+/// assert!(colors.is_empty());
+/// # Ok::<(), openacre_sections::StoredError>(())
+/// ```
 #[derive(Debug)]
 pub struct Form {
     /// What errors call it.
@@ -96,6 +115,7 @@ pub struct Form {
 
 impl Form {
     /// The error for a broken rule.
+    #[inline]
     pub fn malformed(&self, cause: &'static str) -> StoredError {
         let form = self.name;
         StoredError::Malformed { form, cause }
@@ -105,6 +125,7 @@ impl Form {
     ///
     /// # Errors
     /// [`StoredError::Malformed`], with `cause`.
+    #[inline]
     pub fn require(&self, rule: bool, cause: &'static str) -> Result<(), StoredError> {
         if rule {
             Ok(())
@@ -144,11 +165,25 @@ impl Form {
         Ok(bytes)
     }
 
-    /// The first `N` columns of `bytes`.
+    /// The first `N` columns of `bytes`, which must all be there. Any after them are skipped.
     ///
     /// # Errors
     /// If the bytes are misaligned, malformed, or from a later release.
     pub fn open<'a, const N: usize>(&self, bytes: &'a [u8]) -> Result<[&'a [u8]; N], StoredError> {
+        self.open_with_optional(bytes, N)
+    }
+
+    /// As [`open`](Self::open), but only the first `required` columns must be there. A later one that
+    /// the bytes lack is empty.
+    ///
+    /// # Errors
+    /// If the bytes are misaligned, malformed, or from a later release.
+    #[inline]
+    pub fn open_with_optional<'a, const N: usize>(
+        &self,
+        bytes: &'a [u8],
+        required: usize,
+    ) -> Result<[&'a [u8]; N], StoredError> {
         let cut_short = || self.malformed("it is cut short");
         let (header, rest) = bytes
             .split_at_checked(size_of::<Header>())
@@ -163,8 +198,11 @@ impl Form {
                 known: self.version,
             });
         }
-        self.require(header.columns as usize >= N, "a column is missing")?;
-        let table = rest.get(..N * size_of::<Span>()).ok_or_else(cut_short)?;
+        let stored = header.columns as usize;
+        self.require(stored >= required, "a column is missing")?;
+        let table = rest
+            .get(..stored.min(N) * size_of::<Span>())
+            .ok_or_else(cut_short)?;
         let mut columns = [&bytes[..0]; N];
         for (column, span) in columns.iter_mut().zip(self.records::<Span>(table)?) {
             *column = span.of(bytes).ok_or_else(cut_short)?;
@@ -194,6 +232,7 @@ impl Form {
     ///
     /// # Errors
     /// If it lies outside the column, or is not UTF-8.
+    #[inline]
     pub fn text<'a>(&self, pool: &'a [u8], span: Span) -> Result<&'a str, StoredError> {
         let bytes = span
             .of(pool)
@@ -203,17 +242,18 @@ impl Form {
 }
 
 /// Eight flags to a byte, lowest bit first; no bytes if none is set.
-pub(super) fn pack_bits(flags: &[bool]) -> Vec<u8> {
+pub(crate) fn pack_bits(flags: &[bool]) -> Vec<u8> {
     let byte = |bits: &[bool]| bits.iter().rfold(0, |byte, &bit| byte << 1 | u8::from(bit));
-    match flags.contains(&true) {
-        true => flags.chunks(8).map(byte).collect(),
-        false => Vec::new(),
+    if flags.contains(&true) {
+        flags.chunks(8).map(byte).collect()
+    } else {
+        Vec::new()
     }
 }
 
 #[inline]
-pub(super) fn bit(packed: &[u8], place: usize) -> bool {
+pub(crate) fn bit(packed: &[u8], index: usize) -> bool {
     packed
-        .get(place / 8)
-        .is_some_and(|byte| byte >> (place % 8) & 1 == 1)
+        .get(index / 8)
+        .is_some_and(|byte| byte >> (index % 8) & 1 == 1)
 }

@@ -2,8 +2,8 @@
 
 use bytemuck::{Pod, Zeroable, cast_slice};
 
-use super::AssetHash;
-use super::columns::{Form, Span, StoredError};
+use crate::AssetHash;
+use crate::frame::{Form, Span, StoredError};
 
 const FORM: Form = Form {
     name: "prop list",
@@ -36,8 +36,7 @@ pub struct Prop<'a> {
 }
 
 impl<'a> Prop<'a> {
-    /// A prop to write.
-    #[doc(hidden)]
+    /// A prop for [`write_props`].
     pub const fn new(
         name: &'a str,
         model: PropModel<'a>,
@@ -67,7 +66,7 @@ impl<'a> Prop<'a> {
 /// What a prop draws.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum PropModel<'a> {
-    /// A mesh asset, which [`MeshView`](super::MeshView) reads.
+    /// A mesh asset, which [`MeshView`](crate::MeshView) reads.
     Mesh(AssetHash),
     /// An asset that the game's engine loads by name.
     Engine {

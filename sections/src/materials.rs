@@ -2,9 +2,9 @@
 
 use bytemuck::{Pod, Zeroable, cast_slice};
 
-use super::AssetHash;
-use super::columns::{Form, Span, StoredError};
-use crate::{AlphaMode, Filter, Material, Sampler, Texture, UvTransform, Wrap};
+use crate::AssetHash;
+use crate::frame::{Form, Span, StoredError};
+use crate::sampler::{Filter, Sampler, UvTransform, Wrap};
 
 const FORM: Form = Form {
     name: "material table",
@@ -21,7 +21,20 @@ const WRAPS: [Wrap; 3] = [Wrap::Repeat, Wrap::Mirror, Wrap::Clamp];
 const FILTERS: [Filter; 2] = [Filter::Nearest, Filter::Linear];
 const MIP_FILTERS: [Option<Filter>; 3] = [Some(Filter::Nearest), Some(Filter::Linear), None];
 
-/// A [`Material`] that borrows its names, and whose images are assets. Colours are linear.
+/// What a material's alpha means.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum AlphaMode {
+    /// Alpha is ignored.
+    #[default]
+    Opaque,
+    /// A point is drawn only where alpha reaches the cutoff.
+    Mask,
+    /// The surface is blended with what lies behind it.
+    Blend,
+}
+
+/// A material that borrows its names, and whose images are assets. Colours are linear. The default
+/// is opaque, matt and white.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct MaterialEntry<'a> {
@@ -53,76 +66,27 @@ pub struct MaterialEntry<'a> {
     pub textures: [Option<TextureEntry>; 5],
 }
 
-impl<'a> MaterialEntry<'a> {
-    /// Borrows `material`. `asset_of` names the asset for each of its scene's images that it uses.
-    #[doc(hidden)]
-    pub fn of(material: &'a Material, mut asset_of: impl FnMut(u32) -> AssetHash) -> Self {
-        let mut entry = |texture: Texture| TextureEntry {
-            image: asset_of(texture.image),
-            uv_set: texture.uv_set,
-            sampler: texture.sampler,
-            transform: texture.transform,
-        };
+impl Default for MaterialEntry<'_> {
+    fn default() -> Self {
         Self {
-            name: &material.name,
-            engine: material.engine_material.as_deref(),
-            base_color: material.base_color,
-            emissive: material.emissive,
-            metallic: material.metallic,
-            roughness: material.roughness,
-            alpha_mode: material.alpha_mode,
-            alpha_cutoff: material.alpha_cutoff,
-            normal_scale: material.normal_scale,
-            occlusion_strength: material.occlusion_strength,
-            double_sided: material.double_sided,
-            unlit: material.unlit,
-            textures: material.textures().map(|texture| texture.map(&mut entry)),
+            name: "",
+            engine: None,
+            base_color: [1.0; 4],
+            emissive: [0.0; 3],
+            metallic: 0.0,
+            roughness: 1.0,
+            alpha_mode: AlphaMode::Opaque,
+            alpha_cutoff: 0.5,
+            normal_scale: 1.0,
+            occlusion_strength: 1.0,
+            double_sided: false,
+            unlit: false,
+            textures: [None; 5],
         }
     }
+}
 
-    /// An owned copy. `image_of` gives the place in a scene's images of each asset that it uses.
-    ///
-    /// # Errors
-    /// Whatever `image_of` returns.
-    pub fn to_material<E>(
-        &self,
-        mut image_of: impl FnMut(AssetHash) -> Result<u32, E>,
-    ) -> Result<Material, E> {
-        let mut material = Material {
-            name: self.name.to_owned(),
-            engine_material: self.engine.map(str::to_owned),
-            base_color: self.base_color,
-            emissive: self.emissive,
-            metallic: self.metallic,
-            roughness: self.roughness,
-            alpha_mode: self.alpha_mode,
-            alpha_cutoff: self.alpha_cutoff,
-            normal_scale: self.normal_scale,
-            occlusion_strength: self.occlusion_strength,
-            double_sided: self.double_sided,
-            unlit: self.unlit,
-            ..Material::default()
-        };
-        for (slot, entry) in material.textures_mut().into_iter().zip(self.textures) {
-            let Some(TextureEntry {
-                image,
-                uv_set,
-                sampler,
-                transform,
-            }) = entry
-            else {
-                continue;
-            };
-            *slot = Some(Texture {
-                image: image_of(image)?,
-                uv_set,
-                sampler,
-                transform,
-            });
-        }
-        Ok(material)
-    }
-
+impl MaterialEntry<'_> {
     /// The texture that plays this role, if any.
     pub fn texture(&self, role: TextureRole) -> Option<TextureEntry> {
         self.textures[role as usize]
@@ -157,6 +121,18 @@ pub struct TextureEntry {
     pub sampler: Sampler,
     /// Applied to UVs before the image is read.
     pub transform: UvTransform,
+}
+
+impl TextureEntry {
+    /// The image, repeated and filtered smoothly, on the first UV set.
+    pub fn new(image: AssetHash) -> Self {
+        Self {
+            image,
+            uv_set: 0,
+            sampler: Sampler::default(),
+            transform: UvTransform::default(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]

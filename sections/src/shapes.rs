@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable, cast_slice};
 
-use super::columns::{Form, Span, StoredError};
+use crate::frame::{Form, Span, StoredError};
 
 const FORM: Form = Form {
     name: "shape list",
@@ -53,8 +53,7 @@ pub struct Shape<'a> {
 }
 
 impl<'a> Shape<'a> {
-    /// A shape to write.
-    #[doc(hidden)]
+    /// A shape for [`write_shapes`].
     pub const fn new(
         kind: ShapeKind,
         center: [f32; 3],
@@ -89,8 +88,11 @@ struct Record {
 /// The stored form of `shapes`, which [`ShapesView`] reads.
 ///
 /// # Errors
-/// If it would pass 4 GiB.
+/// If a triangle uses a point that its shape lacks, or it would pass 4 GiB.
 pub fn write_shapes(shapes: &[Shape<'_>]) -> Result<Vec<u8>, StoredError> {
+    for shape in shapes {
+        check_indices(shape.points, shape.triangles)?;
+    }
     let (mut points, mut triangles) = (Vec::new(), Vec::new());
     let record = |shape: &Shape<'_>| Record {
         rotation: shape.rotation,
@@ -107,6 +109,14 @@ pub fn write_shapes(shapes: &[Shape<'_>]) -> Result<Vec<u8>, StoredError> {
         cast_slice(&points),
         cast_slice(&triangles),
     ])
+}
+
+fn check_indices(points: &[[f32; 3]], triangles: &[[u32; 3]]) -> Result<(), StoredError> {
+    let highest = triangles.as_flattened().iter().max();
+    FORM.require(
+        highest.is_none_or(|&it| (it as usize) < points.len()),
+        "a triangle uses a point that is not there",
+    )
 }
 
 /// A body's shapes, read in place.
@@ -147,11 +157,7 @@ impl<'a> ShapesView<'a> {
             let spans = record.points.of(points).zip(record.triangles.of(triangles));
             let (points, triangles) =
                 spans.ok_or_else(|| FORM.malformed("a shape lies outside its columns"))?;
-            let highest = triangles.as_flattened().iter().max();
-            FORM.require(
-                highest.is_none_or(|&it| (it as usize) < points.len()),
-                "a triangle uses a point that is not there",
-            )?;
+            check_indices(points, triangles)?;
             let kind = KINDS
                 .get(record.kind as usize)
                 .copied()

@@ -2,8 +2,8 @@
 
 use bytemuck::{Pod, Zeroable, cast_slice};
 
-use super::AssetHash;
-use super::columns::{Form, Span, StoredError, bit, pack_bits};
+use crate::AssetHash;
+use crate::frame::{Form, Span, StoredError, bit, pack_bits};
 
 const FORM: Form = Form {
     name: "collision",
@@ -29,7 +29,7 @@ pub struct Ground {
 pub struct Body<'a> {
     /// The name of the prop or node that it belongs to.
     pub name: &'a str,
-    /// The asset that [`ShapesView`](super::ShapesView) reads.
+    /// The asset that [`ShapesView`](crate::ShapesView) reads.
     pub shapes: AssetHash,
     /// From the cell's origin.
     pub position: [f32; 3],
@@ -40,8 +40,7 @@ pub struct Body<'a> {
 }
 
 impl<'a> Body<'a> {
-    /// A body to write.
-    #[doc(hidden)]
+    /// A body for [`write_collision`].
     pub const fn new(
         name: &'a str,
         shapes: AssetHash,
@@ -97,8 +96,19 @@ pub fn write_collision(
         .map_or((None, &[][..], &[][..]), |(head, heights, holes)| {
             (Some(head), heights, holes)
         });
+    let flags = holes.len() as u64;
     let holes = pack_bits(holes);
     check_ground(head.as_slice(), heights, &holes)?;
+    let squares = head.map_or(0, |it| {
+        it.samples
+            .map(|count| u64::from(count) - 1)
+            .iter()
+            .product()
+    });
+    FORM.require(
+        flags == 0 || flags == squares,
+        "its holes do not match its squares",
+    )?;
     FORM.write(&[
         cast_slice(head.as_slice()),
         cast_slice(heights),

@@ -1,18 +1,17 @@
 //! Round trips, golden bytes and damage, for every stored form.
 
-use super::*;
-use crate::{AlphaMode, Filter, Material, Texture, Wrap};
+use openacre_sections::*;
 
-const LAYERS: [PaintLayer<'static>; 1] = [PaintLayer {
-    name: "gravel é",
-    index: 2,
-    surface: Surface {
+const LAYERS: [PaintLayer<'static>; 1] = [PaintLayer::new(
+    "gravel é",
+    2,
+    Surface {
         material: 1,
         tile_size: 4.0,
         phase: [0.5, 0.25],
     },
-    weights: &[0, 50, 100, 150, 200, 255],
-}];
+    &[0, 50, 100, 150, 200, 255],
+)];
 
 const PATCH: TerrainPatch<'static> = TerrainPatch {
     xs: &[0.0, 2.0, 4.0],
@@ -53,99 +52,77 @@ const MESH: MeshAsset<'static> = MeshAsset {
     ],
 };
 
-const GATE: Prop<'static> = Prop {
-    name: "gate",
-    model: PropModel::Mesh([7; 16]),
-    transform: [
+const GATE: Prop<'static> = Prop::new(
+    "gate",
+    PropModel::Mesh([7; 16]),
+    [
         [0.0, 0.0, 2.0],
         [0.0, 1.0, 0.0],
         [1.0, 0.0, 0.0],
         [10.0, 20.0, 30.0],
     ],
-    mirrored: true,
-    bounds: [[8.0, 19.5, 28.0], [12.0, 20.5, 32.0]],
-    materials: &[1, 0],
+    true,
+    [[8.0, 19.5, 28.0], [12.0, 20.5, 32.0]],
+    &[1, 0],
+);
+
+const PROPS: [Prop<'static>; 2] = {
+    let mut tower = GATE;
+    tower.name = "";
+    tower.model = PropModel::Engine {
+        asset: "/Game/Tower",
+        stand_in: Some([9; 16]),
+        stand_in_offset: [0.0, 4.0, 0.0],
+    };
+    tower.materials = &[];
+    [GATE, tower]
 };
 
-const PROPS: [Prop<'static>; 2] = [
-    GATE,
-    Prop {
-        name: "",
-        model: PropModel::Engine {
-            asset: "/Game/Tower",
-            stand_in: Some([9; 16]),
-            stand_in_offset: [0.0, 4.0, 0.0],
-        },
-        materials: &[],
-        ..GATE
-    },
-];
+const GROUND: Ground = Ground {
+    min: [0.0, 1.0],
+    max: [4.0, 5.0],
+    samples: [3, 2],
+};
 
-fn materials() -> [Material; 2] {
-    let mut texture = Texture::new(3);
+fn materials() -> [MaterialEntry<'static>; 2] {
+    let mut texture = TextureEntry::new([3; 16]);
     texture.uv_set = 1;
     texture.sampler.wrap = [Wrap::Clamp, Wrap::Mirror];
     (texture.sampler.mag_filter, texture.sampler.mip_filter) = (Filter::Nearest, None);
     (texture.transform.offset, texture.transform.rotation) = ([0.5, 0.25], 1.5);
-    let leaves = Material {
-        name: "leaves".into(),
-        base_color: [0.1, 0.6, 0.2, 0.9],
-        emissive: [0.0, 0.125, 0.0],
-        alpha_mode: AlphaMode::Mask,
-        alpha_cutoff: 0.4,
-        double_sided: true,
-        base_color_texture: Some(texture),
-        normal_texture: Some(Texture::new(4)),
-        ..Material::default()
-    };
-    [
-        leaves,
-        Material {
-            engine_material: Some("M_Rock".into()),
-            unlit: true,
-            ..Material::default()
-        },
-    ]
-}
-
-fn material_table() -> Vec<u8> {
-    let materials = materials();
-    let entries = materials
-        .each_ref()
-        .map(|material| MaterialEntry::of(material, |image| [image as u8; 16]));
-    write_materials(&entries).unwrap()
+    let mut leaves = MaterialEntry::default();
+    leaves.name = "leaves";
+    leaves.base_color = [0.1, 0.6, 0.2, 0.9];
+    leaves.emissive = [0.0, 0.125, 0.0];
+    (leaves.alpha_mode, leaves.alpha_cutoff) = (AlphaMode::Mask, 0.4);
+    leaves.double_sided = true;
+    leaves.textures[TextureRole::BaseColor as usize] = Some(texture);
+    leaves.textures[TextureRole::Normal as usize] = Some(TextureEntry::new([4; 16]));
+    let mut rock = MaterialEntry::default();
+    rock.engine = Some("M_Rock");
+    rock.unlit = true;
+    [leaves, rock]
 }
 
 fn samples() -> [(&'static str, Vec<u8>); 6] {
-    let ground = Ground {
-        min: [0.0, 1.0],
-        max: [4.0, 5.0],
-        samples: [3, 2],
-    };
     let (rotation, size) = ([0.0, 0.6, 0.0, 0.8], [1.0, 2.0, 3.0]);
-    let body = Body {
-        name: "gate é",
-        shapes: [7; 16],
-        position: [4.0, 5.0, 6.0],
-        rotation,
-        scale: size,
-    };
-    let shape = Shape {
-        kind: ShapeKind::Box,
-        center: [0.5; 3],
+    let body = Body::new("gate é", [7; 16], [4.0, 5.0, 6.0], rotation, size);
+    let shape = Shape::new(
+        ShapeKind::Box,
+        [0.5; 3],
         rotation,
         size,
-        points: MESH.positions,
-        triangles: MESH.triangles,
-    };
-    let collision = write_collision(Some((ground, PATCH.heights, PATCH.holes)), &[body]).unwrap();
+        MESH.positions,
+        MESH.triangles,
+    );
+    let collision = write_collision(Some((GROUND, PATCH.heights, PATCH.holes)), &[body]).unwrap();
     let (view, shapes) = (
         CollisionView::open(&collision).unwrap(),
         write_shapes(&[shape; 2]).unwrap(),
     );
     assert_eq!(
         (view.ground(), view.bodies().next(), view.is_hole(1, 0)),
-        (Some(ground), Some(Ok(body)), true)
+        (Some(GROUND), Some(Ok(body)), true)
     );
     assert_eq!(
         ShapesView::open(&shapes).unwrap().iter().last(),
@@ -157,7 +134,7 @@ fn samples() -> [(&'static str, Vec<u8>); 6] {
         ("terrain", PATCH.to_bytes().unwrap()),
         ("mesh", MESH.to_bytes().unwrap()),
         ("props", write_props(&PROPS).unwrap()),
-        ("materials", material_table()),
+        ("materials", write_materials(&materials()).unwrap()),
     ]
 }
 
@@ -219,19 +196,23 @@ fn a_drawing_opens_the_sections_that_a_cell_has() {
     .unwrap();
     assert!(drawing.terrain.is_none());
     assert!(drawing.props.iter().eq(PROPS.map(Ok)));
-    let owned = |entry: MaterialEntry<'_>| entry.to_material(|hash| Ok(hash[0].into()));
-    assert!(
-        drawing
-            .materials
-            .iter()
-            .map(|entry| owned(entry?))
-            .eq(materials().map(Ok::<_, StoredError>))
-    );
+    assert!(drawing.materials.iter().eq(materials().map(Ok)));
     assert_eq!(GATE.place([1.0, 2.0, 3.0]), [13.0, 22.0, 32.0]);
 }
 
 #[test]
 fn writers_refuse_data_that_does_not_fit_together() {
+    assert!(write_collision(Some((GROUND, PATCH.heights, &[true; 3])), &[]).is_err());
+    let points = &MESH.positions[..3];
+    let shape = Shape::new(
+        ShapeKind::Mesh,
+        [0.0; 3],
+        [0.0; 4],
+        [0.0; 3],
+        points,
+        MESH.triangles,
+    );
+    assert!(write_shapes(&[shape]).is_err());
     assert!(
         TerrainPatch {
             xs: &[0.0, 2.0, 2.0],
@@ -380,15 +361,89 @@ fn free_triangles_cover_a_hole_and_follow_the_samples() {
     assert!(TerrainPatch { free, ..patch }.to_bytes().is_err());
 }
 
+fn golden_path(name: &str) -> String {
+    format!("{}/tests/golden/{name}.bin", env!("CARGO_MANIFEST_DIR"))
+}
+
 /// A change here breaks shipped worlds: raise the form's version, then run with `OPENACRE_WRITE_GOLDEN=1`.
 #[test]
 fn every_form_matches_its_golden_bytes() {
-    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src/stored/golden");
     for (name, bytes) in samples() {
-        let path = folder.join(format!("{name}.bin"));
+        let path = golden_path(name);
         if std::env::var_os("OPENACRE_WRITE_GOLDEN").is_some() {
             std::fs::write(&path, &bytes).unwrap();
         }
         assert_eq!(std::fs::read(&path).unwrap(), bytes, "{name}");
+    }
+}
+
+/// A golden file's frame and columns, read by the documented layout and not by `Form::open`.
+fn split_by_the_manual(bytes: &[u8]) -> (Form, Vec<&[u8]>) {
+    let word = |at: usize| u32::from_le_bytes(bytes[at..at + 4].try_into().unwrap());
+    let form = Form {
+        name: "golden form",
+        tag: bytes[..4].try_into().unwrap(),
+        version: word(4),
+    };
+    let column = |index: usize| {
+        let [start, length] = [16, 20].map(|at| word(at + 8 * index) as usize);
+        &bytes[start..start + length]
+    };
+    (form, (0..word(8) as usize).map(column).collect())
+}
+
+/// Every field of the view that opens `bytes`, as text.
+fn describe(bytes: &[u8]) -> Result<String, StoredError> {
+    Ok(match bytes[..4].try_into().unwrap() {
+        CollisionView::TAG => format!("{:?}", CollisionView::open(bytes)?),
+        MaterialsView::TAG => format!("{:?}", MaterialsView::open(bytes)?),
+        MeshView::TAG => format!("{:?}", MeshView::open(bytes)?),
+        PropsView::TAG => format!("{:?}", PropsView::open(bytes)?),
+        ShapesView::TAG => format!("{:?}", ShapesView::open(bytes)?),
+        _ => format!("{:?}", TerrainView::open(bytes)?),
+    })
+}
+
+#[test]
+fn an_old_reader_skips_the_columns_that_a_later_writer_adds() {
+    for (name, _) in samples() {
+        let old = std::fs::read(golden_path(name)).unwrap();
+        let (form, mut columns) = split_by_the_manual(&old);
+        columns.extend([&b"a later column"[..], &[], &[7; 40]]);
+        let new = form.write(&columns).unwrap();
+        assert_eq!(describe(&new).unwrap(), describe(&old).unwrap(), "{name}");
+    }
+}
+
+#[test]
+fn a_later_reader_finds_its_optional_columns_empty_in_old_bytes() {
+    for (name, _) in samples() {
+        let old = std::fs::read(golden_path(name)).unwrap();
+        let (form, mut columns) = split_by_the_manual(&old);
+        let required = columns.len();
+        let read: [_; 16] = form.open_with_optional(&old, required).unwrap();
+        assert_eq!(read[..required], columns, "{name}");
+        assert!(read[required..].iter().all(|it| it.is_empty()), "{name}");
+
+        columns.push(b"a later column");
+        let new = form.write(&columns).unwrap();
+        let read: [_; 16] = form.open_with_optional(&new, required).unwrap();
+        assert_eq!(read[..=required], columns, "{name}");
+        let cut_short = form.open_with_optional::<16>(&new[..new.len() - 1], required);
+        assert!(
+            cut_short.is_err(),
+            "{name}: damage must not pass for absence"
+        );
+    }
+}
+
+#[test]
+fn a_missing_required_column_is_refused() {
+    for (name, _) in samples() {
+        let old = std::fs::read(golden_path(name)).unwrap();
+        let (form, columns) = split_by_the_manual(&old);
+        let short = form.write(&columns[..columns.len() - 1]).unwrap();
+        let error = describe(&short).unwrap_err().to_string();
+        assert!(error.ends_with("a column is missing"), "{name}: {error}");
     }
 }

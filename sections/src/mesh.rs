@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 
-use super::columns::{Form, StoredError};
+use crate::frame::{Form, StoredError};
 
 const FORM: Form = Form {
     name: "mesh asset",

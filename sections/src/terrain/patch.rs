@@ -3,7 +3,7 @@
 use bytemuck::{bytes_of, cast_slice};
 
 use super::{FORM, FreeTriangles, LayerRecord, PaintLayer, Surface, TerrainView};
-use crate::stored::columns::{Span, StoredError, pack_bits};
+use crate::frame::{Span, StoredError, pack_bits};
 
 /// A terrain patch to write. Lists with one entry a sample run row by row.
 #[derive(Clone, Copy, Debug, Default)]

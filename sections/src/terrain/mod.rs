@@ -5,7 +5,8 @@ mod patch;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::columns::{Form, Span, StoredError, bit};
+use crate::frame::{Form, Span, StoredError, bit};
+use crate::lattice::{height_in_square, height_in_triangle, locate, triangles_of_square};
 pub use patch::TerrainPatch;
 
 const FORM: Form = Form {
@@ -279,15 +280,11 @@ impl<'a> TerrainView<'a> {
         (0..self.rows() - 1)
             .flat_map(move |row| (0..width - 1).map(move |column| (column, row)))
             .filter(move |&(column, row)| !patch.is_hole(column, row))
-            .flat_map(move |(column, row)| {
-                let near = (row * width + column) as u32;
-                let far = near + width as u32;
-                [[near, far, near + 1], [near + 1, far, far + 1]]
-            })
-            .chain(self.sound_free_triangles())
+            .flat_map(move |(column, row)| triangles_of_square(row * width + column, width))
+            .chain(self.valid_free_triangles())
     }
 
-    fn sound_free_triangles(&self) -> impl Iterator<Item = [u32; 3]> + use<'a> {
+    fn valid_free_triangles(&self) -> impl Iterator<Item = [u32; 3]> + use<'a> {
         let count = self.vertex_count();
         let triangles = self.free.triangles.iter().copied();
         triangles.filter(move |corners| corners.iter().all(|&it| (it as usize) < count))
@@ -308,24 +305,21 @@ impl<'a> TerrainView<'a> {
     fn free_height_at(&self, x: f32, z: f32) -> Option<f32> {
         let height = |corners: [u32; 3]| {
             let corners = corners.map(|it| self.position(it).map(f64::from));
-            crate::polygon::height_in(corners, [x, z].map(f64::from)).map(|y| y as f32)
+            height_in_triangle(corners, [x, z].map(f64::from)).map(|y| y as f32)
         };
-        (self.sound_free_triangles().filter_map(height)).reduce(f32::max)
+        (self.valid_free_triangles().filter_map(height)).reduce(f32::max)
     }
 
     /// The y of the highest triangle at this point; `None` outside the patch or where there is none.
     pub fn height_at(&self, x: f32, z: f32) -> Option<f32> {
-        let (column, across) = locate(self.xs, x)?;
-        let (row, down) = locate(self.zs, z)?;
+        let is_inside = |&(_, share): &(usize, f32)| (0.0..=1.0).contains(&share);
+        let (column, across) = Some(locate(self.xs, x)).filter(is_inside)?;
+        let (row, down) = Some(locate(self.zs, z)).filter(is_inside)?;
         if self.is_hole(column, row) {
             return self.free_height_at(x, z);
         }
         let y = |right, below| self.heights[(row + below) * self.columns() + column + right];
-        Some(if across + down <= 1.0 {
-            y(0, 0) + across * (y(1, 0) - y(0, 0)) + down * (y(0, 1) - y(0, 0))
-        } else {
-            y(1, 1) + (1.0 - across) * (y(0, 1) - y(1, 1)) + (1.0 - down) * (y(1, 0) - y(1, 1))
-        })
+        Some(height_in_square(y, [across, down]))
     }
 
     /// What shows where no layer is painted.
@@ -354,14 +348,4 @@ impl<'a> TerrainView<'a> {
         let layer = self.layers().flatten().find(|layer| layer.name == name);
         layer.map(|layer| layer.weights)
     }
-}
-
-/// The gap of `line` that holds `at`, and how far along it `at` lies.
-fn locate(line: &[f32], at: f32) -> Option<(usize, f32)> {
-    let gap = line
-        .partition_point(|&mark| mark <= at)
-        .clamp(1, line.len() - 1)
-        - 1;
-    let share = (at - line[gap]) / (line[gap + 1] - line[gap]);
-    (0.0..=1.0).contains(&share).then_some((gap, share))
 }

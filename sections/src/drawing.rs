@@ -1,6 +1,6 @@
 //! Opens all of a cell's drawing sections together.
 
-use super::{MaterialsView, PropsView, StoredError, TerrainView};
+use crate::{MaterialsView, PropsView, StoredError, TerrainView};
 
 /// All that one cell draws. Positions are in metres from the cell's origin.
 #[derive(Clone, Copy, Debug, Default)]
