@@ -83,6 +83,16 @@ impl Error {
     }
 }
 
+#[cfg(any(feature = "heightmaps", feature = "preview"))]
+impl From<openacre_render::Error> for Error {
+    fn from(error: openacre_render::Error) -> Self {
+        match error {
+            openacre_render::Error::TooLarge(cause) => Self::too_large(cause),
+            other => Self::invalid(other),
+        }
+    }
+}
+
 /// Writes what is known of a file and a line, with a colon, ready for a cause to follow.
 ///
 /// # Errors

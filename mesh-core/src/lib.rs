@@ -27,7 +27,7 @@
 //! |---|---|---|
 //! | `formats` | `formats` | OBJ, glTF, GLB, PLY and STL, in and out |
 //! | `heightmaps` | `heightmap` | PNG, RAW, SRTM and GeoTIFF heights; weight maps and masks |
-//! | `preview` | `preview` | A software renderer that writes PNG |
+//! | `preview` | `preview` | Pictures of models, drawn by `openacre-render` |
 //!
 //! All are on by default. A game that only reads baked cells needs none of them.
 //!
@@ -64,9 +64,6 @@ mod scene;
 pub mod files;
 #[doc(hidden)]
 pub mod polygon;
-#[cfg(any(feature = "formats", feature = "preview"))]
-#[doc(hidden)]
-pub mod srgb;
 #[cfg(feature = "table")]
 #[doc(hidden)]
 pub mod table;

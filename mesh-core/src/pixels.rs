@@ -104,20 +104,16 @@ impl Pixels {
     }
 
     pub(crate) fn to_png(&self, name: impl Into<String>) -> Image {
-        use image::codecs::png::{CompressionType, FilterType, PngEncoder};
-        use image::{ExtendedColorType, ImageEncoder};
-        let opaque: Vec<u8>;
-        let (samples, color) = if self.has_alpha() {
-            (self.texels.as_flattened(), ExtendedColorType::Rgba8)
+        use openacre_render::{self as render, Compression, encode_png};
+        let opaque: Vec<_>;
+        let pixels = if self.has_alpha() {
+            render::Pixels::Rgba(&self.texels)
         } else {
-            opaque = (self.texels.iter().flat_map(|&[r, g, b, _]| [r, g, b])).collect();
-            (&opaque[..], ExtendedColorType::Rgb8)
+            opaque = self.texels.iter().map(|&[r, g, b, _]| [r, g, b]).collect();
+            render::Pixels::Rgb(&opaque)
         };
-        let mut bytes = Vec::new();
-        // The higher levels take several times as long, for a few percent.
-        PngEncoder::new_with_quality(&mut bytes, CompressionType::Level(3), FilterType::Adaptive)
-            .write_image(samples, self.size[0] as u32, self.size[1] as u32, color)
-            .expect("a decoded image fits PNG, and memory takes any write");
+        let bytes =
+            encode_png(self.size, pixels, Compression::Medium).expect("a decoded image fits PNG");
         Image::new(name, bytes)
     }
 }

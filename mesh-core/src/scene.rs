@@ -167,7 +167,7 @@ impl Scene {
     }
 
     /// Each node that has a mesh, with that mesh.
-    pub fn instances(&self) -> impl Iterator<Item = (&Node, &IndexedMesh)> {
+    pub fn instances(&self) -> impl Iterator<Item = (&Node, &IndexedMesh)> + Clone {
         self.nodes
             .iter()
             .filter_map(|node| Some((node, self.meshes.get(node.mesh?)?)))

@@ -1,6 +1,7 @@
 //! PNG files as heights, weights and masks, decoded a row at a time.
 
-use png::{BitDepth, ColorType, Transformations};
+use openacre_render::{Compression, Pixels, encode_png};
+use png::{BitDepth, Transformations};
 
 use super::tile::{Tile, zeroed};
 use super::voids::VoidMask;
@@ -168,11 +169,11 @@ pub(super) fn read_raster(
 /// If the size is out of range, or does not match the number of values.
 pub fn encode_png16(columns: usize, rows: usize, values: &[u16]) -> Result<Vec<u8>, Error> {
     check_sample_count(columns, rows, values.len())?;
-    let bytes: Vec<u8> = values
-        .iter()
-        .flat_map(|value| value.to_be_bytes())
-        .collect();
-    encode(columns, rows, BitDepth::Sixteen, &bytes)
+    Ok(encode_png(
+        [columns, rows],
+        Pixels::Grey16(values),
+        Compression::Fast,
+    )?)
 }
 
 /// Encodes a mask or a weight map, row after row, as an 8-bit grey PNG.
@@ -181,23 +182,9 @@ pub fn encode_png16(columns: usize, rows: usize, values: &[u16]) -> Result<Vec<u
 /// If the size is out of range, or does not match the number of values.
 pub fn encode_png8(columns: usize, rows: usize, values: &[u8]) -> Result<Vec<u8>, Error> {
     check_sample_count(columns, rows, values.len())?;
-    encode(columns, rows, BitDepth::Eight, values)
-}
-
-fn encode(columns: usize, rows: usize, depth: BitDepth, data: &[u8]) -> Result<Vec<u8>, Error> {
-    let mut bytes = Vec::new();
-    let side = |count| {
-        u32::try_from(count)
-            .map_err(|_| Error::too_large(format!("a PNG cannot be {count} pixels long")))
-    };
-    let mut encoder = png::Encoder::new(&mut bytes, side(columns)?, side(rows)?);
-    encoder.set_color(ColorType::Grayscale);
-    encoder.set_depth(depth);
-    encoder.set_compression(png::Compression::Fast);
-    let mut writer = encoder.write_header().map_err(Error::invalid)?;
-    writer
-        .write_image_data(data)
-        .and_then(|()| writer.finish())
-        .map_err(Error::invalid)?;
-    Ok(bytes)
+    Ok(encode_png(
+        [columns, rows],
+        Pixels::Grey(values),
+        Compression::Fast,
+    )?)
 }

@@ -2,10 +2,12 @@
 
 use std::array::from_fn;
 
+use openacre_render::srgb;
+
 use super::document::SpecularGlossiness;
 use crate::formats::side_files::SideFiles;
 use crate::pixels::Pixels;
-use crate::{Material, Texture, srgb};
+use crate::{Material, Texture};
 
 /// What a dielectric reflects, head on.
 const DIELECTRIC: f32 = 0.04;

@@ -1,5 +1,6 @@
 //! Reads the statements of an OBJ file into one mesh, which is then split into objects.
 
+use openacre_render::srgb;
 use rustc_hash::FxHashMap;
 
 use super::{library_reader, objects, smoothing};
@@ -7,7 +8,7 @@ use crate::files::decode_text;
 use crate::formats::faces::{Faces, Triangulated, check_count, finite_or_zero, unit_or_zero};
 use crate::formats::side_files::SideFiles;
 use crate::formats::text::{Lines, Words, number, quoted};
-use crate::{Attribute, Error, IndexedMesh, Scene, srgb};
+use crate::{Attribute, Error, IndexedMesh, Scene};
 
 /// The index of a corner that names no UV, or no normal.
 const ABSENT: u32 = u32::MAX;

@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 
+use openacre_render::srgb;
+
 use super::library_writer;
 use crate::formats::output::{Output, UniqueNames, portable};
 use crate::formats::text::{one_line, push_line, push_numbers};
-use crate::{Attribute, Error, IndexedMesh, Scene, Shading, matrix, srgb};
+use crate::{Attribute, Error, IndexedMesh, Scene, Shading, matrix};
 
 pub(in crate::formats) const TITLE: &str = "# In metres, +Y up\n";
 

@@ -1,10 +1,12 @@
 //! Makes a mesh of the vertex, face and strip tables of a PLY file.
 
+use openacre_render::srgb;
+
 use super::header::{Element, Header, Scalar};
 use super::rows::{Body, Row, Rows, UNCOUNTED_ROWS, each_row, read_body, whole};
 use crate::formats::faces::{Faces, check_count, finite_or_zero, polygon_ids, unit_or_zero};
 use crate::formats::side_files::SideFiles;
-use crate::{Attribute, Error, IndexedMesh, Material, Scene, Texture, srgb};
+use crate::{Attribute, Error, IndexedMesh, Material, Scene, Texture};
 
 pub(in crate::formats) fn read(bytes: &[u8], sides: &mut SideFiles<'_>) -> Result<Scene, Error> {
     let (header, tables) = read_body::<Tables>(bytes)?;
@@ -68,7 +70,7 @@ impl Columns {
             finite_or_zero(row.scalars[column] / full).clamp(0.0, 1.0)
         };
         let [r, g, b] = self.color?.map(|(column, scalar)| match scalar {
-            Scalar::U8 => srgb::LINEAR_OF_BYTE[usize::from(row.scalars[column] as u8)],
+            Scalar::U8 => srgb::linear_from_byte(row.scalars[column] as u8),
             _ => srgb::to_linear(share((column, scalar))),
         });
         Some([r, g, b, self.alpha.map_or(1.0, share)])

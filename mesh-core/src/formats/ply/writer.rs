@@ -4,8 +4,10 @@
 
 use std::array::from_fn;
 
+use openacre_render::srgb;
+
 use crate::formats::output::Output;
-use crate::{Error, Material, RenderMesh, RenderPart, Scene, srgb};
+use crate::{Error, Material, RenderMesh, RenderPart, Scene};
 
 pub(in crate::formats) fn write(scene: &Scene, output: &mut Output<'_>) -> Result<Vec<u8>, Error> {
     let flat = scene.flatten()?;

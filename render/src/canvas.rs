@@ -5,11 +5,9 @@
 
 use glam::{DVec2, DVec3, Vec3, Vec4};
 
-use super::Settings;
-use super::camera::Camera;
-use crate::srgb;
+use crate::{Settings, srgb};
 
-pub(super) struct Canvas {
+pub(crate) struct Canvas {
     /// In samples.
     width: usize,
     height: usize,
@@ -23,26 +21,26 @@ pub(super) struct Canvas {
 }
 
 /// A sample that a triangle covers.
-pub(super) struct Fragment {
+pub(crate) struct Fragment {
     /// The corners' weights, not yet divided by their sum, and their change per sample across and down.
     raw: DVec3,
     steps: [DVec3; 2],
-    pub(super) is_back: bool,
+    pub(crate) is_back: bool,
 }
 
 impl Fragment {
-    pub(super) fn weights(&self) -> DVec3 {
+    pub(crate) fn weights(&self) -> DVec3 {
         self.raw / self.raw.element_sum()
     }
 
     /// The weights one sample to the right, and one down.
-    pub(super) fn neighbours(&self) -> [DVec3; 2] {
+    pub(crate) fn neighbours(&self) -> [DVec3; 2] {
         self.steps
             .map(|step| (self.raw + step) / (self.raw + step).element_sum())
     }
 
     /// The distance to the nearest edge, in samples.
-    pub(super) fn edge_distance(&self) -> f64 {
+    pub(crate) fn edge_distance(&self) -> f64 {
         let [across, down] = self.steps;
         (self.raw * self.raw / (across * across + down * down))
             .min_element()
@@ -51,15 +49,12 @@ impl Fragment {
 }
 
 impl Canvas {
-    pub(super) fn new(settings: &Settings, camera: &Camera) -> Self {
+    /// `slope` is the tangent of half the vertical angle of view.
+    pub(crate) fn new(settings: &Settings, slope: f64) -> Self {
         let supersampling = settings.supersampling as usize;
         let [width, height] = settings.size.map(|pixels| pixels as usize * supersampling);
-        let background = Vec3::from(
-            settings
-                .background
-                .map(|level| srgb::LINEAR_OF_BYTE[usize::from(level)]),
-        );
-        let step = 2.0 * camera.slope / height as f64;
+        let background = Vec3::from(settings.background.map(srgb::linear_from_byte));
+        let step = 2.0 * slope / height as f64;
         Self {
             width,
             height,
@@ -72,7 +67,7 @@ impl Canvas {
     }
 
     /// Draws a triangle given in view space. `shade` gives a linear colour and its opacity.
-    pub(super) fn triangle(
+    pub(crate) fn triangle(
         &mut self,
         [a, b, c]: [DVec3; 3],
         is_mirrored: bool,
@@ -142,7 +137,7 @@ impl Canvas {
     }
 
     /// Averages the samples of each pixel.
-    pub(super) fn resolve(self) -> Vec<[u8; 3]> {
+    pub(crate) fn resolve(self) -> Vec<[u8; 3]> {
         let side = self.supersampling;
         let mut pixels = Vec::with_capacity(self.colors.len() / (side * side));
         for band in self.colors.chunks_exact(self.width * side) {

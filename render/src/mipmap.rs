@@ -1,25 +1,41 @@
 //! A decoded texture with its halved copies, which keep distant ground from sparkling.
 
 use glam::{DVec2, Vec4};
+use openacre_sections::{Filter, Sampler};
 
-use crate::pixels::Pixels;
-use crate::{Filter, Image, Sampler, srgb};
+use crate::{Error, srgb};
 
-pub(super) struct Mipmap {
-    /// sRGB and alpha.
-    levels: Vec<Pixels>,
+/// A decoded image, ready to be drawn at any distance.
+pub struct Mipmap {
+    levels: Vec<Level>,
+}
+
+struct Level {
+    size: [usize; 2],
+    texels: Vec<[u8; 4]>,
+}
+
+impl std::fmt::Debug for Mipmap {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Mipmap({:?})", self.levels[0].size)
+    }
 }
 
 impl Mipmap {
-    pub(super) fn decode(image: &Image) -> Result<Self, String> {
-        let halve = |level: &Pixels| (level.size != [1, 1]).then(|| level.halved());
+    /// Takes texels of sRGB and alpha, row after row from the top.
+    ///
+    /// # Errors
+    /// If they do not match the width and height, or there are none.
+    pub fn new(size: [usize; 2], texels: Vec<[u8; 4]>) -> Result<Self, Error> {
+        Error::check_pixel_count(size, texels.len())?;
+        let halve = |level: &Level| (level.size != [1, 1]).then(|| level.halved());
         Ok(Self {
-            levels: std::iter::successors(Some(Pixels::decode(image)?), halve).collect(),
+            levels: std::iter::successors(Some(Level { size, texels }), halve).collect(),
         })
     }
 
     /// The linear colour at `uv`, where the next samples across and down lie `steps` away.
-    pub(super) fn sample(&self, sampler: &Sampler, uv: DVec2, steps: [DVec2; 2]) -> Vec4 {
+    pub(crate) fn sample(&self, sampler: &Sampler, uv: DVec2, steps: [DVec2; 2]) -> Vec4 {
         let size = DVec2::from(self.levels[0].size.map(|side| side as f64));
         // The mean of the two footprints blurs less than the longer one where the view is glancing.
         let footprint = ((steps[0] * size).length() * (steps[1] * size).length()).sqrt();
@@ -30,7 +46,7 @@ impl Mipmap {
             let [x, y] = [(0, x), (1, y)]
                 .map(|(axis, at)| sampler.wrap[axis].apply(at as i32, level.size[axis] as i32));
             let [r, g, b, alpha] = level.texels[y * level.size[0] + x];
-            let [r, g, b] = [r, g, b].map(|level| srgb::LINEAR_OF_BYTE[usize::from(level)]);
+            let [r, g, b] = [r, g, b].map(srgb::linear_from_byte);
             Vec4::new(r, g, b, f32::from(alpha) / 255.0)
         };
         if sampler.mag_filter == Filter::Nearest && depth == 0 {
@@ -43,7 +59,7 @@ impl Mipmap {
     }
 }
 
-impl Pixels {
+impl Level {
     fn halved(&self) -> Self {
         let [width, height] = self.size;
         let size = self.size.map(|side| side.div_ceil(2));
