@@ -48,8 +48,8 @@ impl From<openacre_mesh_core::Error> for Error {
 }
 
 #[cfg(feature = "formats")]
-impl From<openacre_mesh_core::table::Fault> for Error {
-    fn from(fault: openacre_mesh_core::table::Fault) -> Self {
+impl From<openacre_files::table::TableError> for Error {
+    fn from(fault: openacre_files::table::TableError) -> Self {
         Self {
             line: Some(fault.line),
             ..Self::new(fault.column, fault.message)

@@ -59,14 +59,8 @@ mod render_mesh;
 mod scene;
 
 // What is hidden serves Openacre's other crates, and may change in any release.
-#[cfg(feature = "files")]
-#[doc(hidden)]
-pub mod files;
 #[doc(hidden)]
 pub mod polygon;
-#[cfg(feature = "table")]
-#[doc(hidden)]
-pub mod table;
 #[doc(hidden)]
 pub use {curve::curve_through, error::write_place};
 
@@ -83,5 +77,3 @@ pub use openacre_sections::{
 pub use raster::Raster;
 pub use render_mesh::{RenderMesh, RenderPart};
 pub use scene::{Collider, Metadata, Node, Scene};
-#[cfg(feature = "table")]
-pub use table::DecimalMark;

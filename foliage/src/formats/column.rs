@@ -2,7 +2,7 @@
 
 use std::iter::zip;
 
-use openacre_mesh_core::table::{self, plain_title};
+use openacre_files::table::{self, plain_title};
 
 use super::attributes::{Attribute, TYPE_NAMES};
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use openacre_mesh_core::table::{Fault, Row, Table, plain_title};
+use openacre_files::table::{Row, Table, TableError, plain_title};
 
 use super::attributes::{Attribute, Cloud, Point, TYPE_NAMES};
 use super::column::{Column, UNITS};
@@ -132,7 +132,7 @@ impl Layout {
         row: &Row<'_, Column>,
         settings: &Settings,
         point: &mut Point,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), TableError> {
         point.values(Attribute::Euler).clear();
         for (attribute, parts) in self.attributes() {
             let (values, part) = (point.values(attribute), |axis| {
@@ -166,7 +166,7 @@ impl Layout {
             let values = point.values(attribute);
             if is_needed && values.len() == 9 {
                 let cause = "has no translation, and no other column gives the position";
-                return Err(row.fault(Column::Whole(attribute), cause));
+                return Err(row.error(Column::Whole(attribute), cause));
             }
             let length = values.iter().map(|part| part * part).sum::<f64>().sqrt();
             if matches!(attribute, Attribute::Orient | Attribute::Rot)
@@ -174,7 +174,7 @@ impl Layout {
                 && !(0.9..=1.1).contains(&length)
             {
                 let column = parts.map_or(Column::Whole(attribute), |_| part(0));
-                return Err(row.fault(
+                return Err(row.error(
                     column,
                     format!("starts {values:?}, which is not a quaternion of length 1"),
                 ));
@@ -201,15 +201,15 @@ fn read_whole(
     mut attribute: Attribute,
     space: Space,
     point: &mut Point,
-) -> Result<(), Fault> {
+) -> Result<(), TableError> {
     let column = Column::Whole(attribute);
     let cell = row.text(column).unwrap_or_default();
-    let wrong_space = || row.fault(column, "is in Unreal's form; set the space to `unreal`");
+    let wrong_space = || row.error(column, "is in Unreal's form; set the space to `unreal`");
     if attribute == Attribute::Transform && (cell.contains('=') || cell == "()") {
         if space != Space::Unreal {
             return Err(wrong_space());
         }
-        let cells = unreal::transform(cell).map_err(|cause| row.fault(column, cause))?;
+        let cells = unreal::transform(cell).map_err(|cause| row.error(column, cause))?;
         *point.values(attribute) = cells.into();
         return Ok(());
     }
@@ -236,7 +236,7 @@ fn read_whole(
             .ok()
             .filter(|it: &f64| it.is_finite());
         values.push(number.ok_or_else(|| {
-            row.fault(
+            row.error(
                 column,
                 format!("has {word:?}, which is not a finite number"),
             )
@@ -250,7 +250,7 @@ fn read_whole(
         }
         "xyz" | "xyzw" if attribute != Attribute::Euler => {}
         _ => {
-            return Err(row.fault(
+            return Err(row.error(
                 column,
                 "does not name X, Y and Z, or Pitch, Yaw and Roll, in that order",
             ));
@@ -260,7 +260,7 @@ fn read_whole(
     if !attribute.sizes().contains(&values.len())
         || attribute == Attribute::Position && values.get(3).is_some_and(|&w| w != 1.0)
     {
-        return Err(row.fault(
+        return Err(row.error(
             column,
             format!(
                 "has {} numbers, but needs {}",
@@ -304,7 +304,7 @@ pub(super) fn read(text: &str, cloud: &mut Cloud<'_>) -> Result<(), Error> {
         row.text_at(0).unwrap_or_default().clone_into(&mut last_row);
         cloud
             .push(&point, species, row.text(Column::Id))
-            .map_err(|error| Fault::new(row.line(), error.key, error.message))
+            .map_err(|error| TableError::new(row.line(), error.key, error.message))
     })?;
     if ["total", "totals", "sum"].contains(&last_row.to_lowercase().as_str()) {
         cloud.warn(format!(

@@ -3,8 +3,8 @@
 
 use std::path::Path;
 
-use openacre_mesh_core::files::decode_text;
-use openacre_mesh_core::table::{Fault, Row, Table};
+use openacre_files::decode_text;
+use openacre_files::table::{Row, Table, TableError};
 
 use super::attributes::{Attribute, TYPE_NAMES};
 use super::column::Column;
@@ -101,12 +101,12 @@ pub fn layer_from_text(text: &str) -> Result<Layer, Error> {
             words.join(" ")
         )),
     };
-    let mut layer = Layer::new(kind.map_err(|message| Fault::new(line, "", message))?);
+    let mut layer = Layer::new(kind.map_err(|message| TableError::new(line, "", message))?);
     if let Some((line, _)) = (1..)
         .zip(text.lines())
         .find(|(_, row)| row.starts_with("<<<<<<<"))
     {
-        return Err(Fault::new(
+        return Err(TableError::new(
             line,
             "",
             "a merge conflict is not resolved; keep one line for each id",
@@ -136,31 +136,33 @@ pub fn layer_from_text(text: &str) -> Result<Layer, Error> {
         .zip(HEADER.split(',').chain(["state"]))
         .find(|(column, _)| !table.has(*column))
     {
-        return Err(Fault::new(table.line(), "", format!("the column {title} is missing")).into());
+        return Err(
+            TableError::new(table.line(), "", format!("the column {title} is missing")).into(),
+        );
     }
     table.each_row(|row| {
         let id = row
             .text(Column::Id)
             .and_then(Id::parse)
-            .ok_or_else(|| row.fault(Column::Id, "is not `i` and 16 hexadecimal digits"))?;
+            .ok_or_else(|| row.error(Column::Id, "is not `i` and 16 hexadecimal digits"))?;
         let anchor = row
             .text(Column::State)
             .and_then(|state| named(&ANCHORS, state));
         let anchor =
-            anchor.ok_or_else(|| row.fault(Column::State, "is not ground, fixed or deleted"))?;
+            anchor.ok_or_else(|| row.error(Column::State, "is not ground, fixed or deleted"))?;
         let plant = Instance {
             rotation: numbers(row, Attribute::Orient)?.map(|part| part as f32),
             scale: numbers(row, Attribute::Scale)?.map(|part| part as f32),
             ..Instance::new(id, 0, numbers(row, Attribute::Position)?)
         };
         crate::layers::check_pose(&plant)
-            .map_err(|error| Fault::new(row.line(), error.key, error.message))?;
+            .map_err(|error| TableError::new(row.line(), error.key, error.message))?;
         let name = row
             .text(species)
-            .ok_or_else(|| row.fault(species, "is empty, but a type is needed"))?;
+            .ok_or_else(|| row.error(species, "is empty, but a type is needed"))?;
         let entry = Entry::new(unguarded(name), anchor, &plant);
         match layer.entries.insert(id, entry) {
-            Some(earlier) if earlier != layer.entries[&id] => Err(row.fault(
+            Some(earlier) if earlier != layer.entries[&id] => Err(row.error(
                 Column::Id,
                 "is also on an earlier line that differs; keep one",
             )),
@@ -170,7 +172,10 @@ pub fn layer_from_text(text: &str) -> Result<Layer, Error> {
     Ok(layer)
 }
 
-fn numbers<const N: usize>(row: &Row<'_, Column>, attribute: Attribute) -> Result<[f64; N], Fault> {
+fn numbers<const N: usize>(
+    row: &Row<'_, Column>,
+    attribute: Attribute,
+) -> Result<[f64; N], TableError> {
     let mut numbers = [0.0; N];
     for (axis, number) in (0..).zip(&mut numbers) {
         *number = row.required(Column::Part(attribute, axis))?;

@@ -21,8 +21,8 @@ mod unreal;
 use std::io::Read;
 use std::path::Path;
 
-pub use openacre_mesh_core::DecimalMark;
-use openacre_mesh_core::files::{decode_text, open_ordinary, write_whole};
+pub use openacre_files::table::DecimalMark;
+use openacre_files::{decode_text, open_ordinary, write_whole};
 
 pub use layer_file::{layer_from_text, layer_to_text, read_layer, write_layer};
 

@@ -1,7 +1,7 @@
 //! Points as the vertices of a PLY file, whose properties are named as CSV columns are.
 
+use openacre_files::table::Column as _;
 use openacre_mesh_core::formats::read_ply_vertices;
-use openacre_mesh_core::table::Column as _;
 
 use super::attributes::{Cloud, Point};
 use super::column::Column;

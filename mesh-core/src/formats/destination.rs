@@ -6,10 +6,9 @@
 use std::cell::OnceCell;
 use std::path::Path;
 
+use openacre_files::check_not_input;
 use rustc_hash::FxHashSet;
 use twox_hash::XxHash3_64;
-
-use crate::files::check_not_input;
 
 const CHECKSUM_PREFIX: &str = "openacre:";
 const CHECKSUM_LENGTH: usize = CHECKSUM_PREFIX.len() + 16;

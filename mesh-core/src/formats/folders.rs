@@ -5,7 +5,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::files::{note_read, read_ordinary, real_path};
+use openacre_files::{note_read, read_ordinary, real_path};
 
 /// How to read a model.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -19,13 +19,13 @@ use std::path::Path;
 use destination::Destination;
 use folders::Folders;
 pub use folders::{Settings, read_side_file};
+use openacre_files::{StagedFile, check_not_input, read_ordinary, real_path};
 pub use output::Encoded;
 use output::Output;
 #[doc(hidden)]
 pub use ply::read_ply_vertices;
 use side_files::SideFiles;
 
-use crate::files::{Staged, check_not_input, read_ordinary, real_path};
 use crate::{Error, Scene};
 
 const LFS_POINTER: &[u8] = b"version https://git-lfs";
@@ -179,7 +179,7 @@ fn write_as(scene: &Scene, path: &Path, instanced: bool) -> Result<Vec<String>, 
     let mut staged = Vec::new();
     for (path, bytes) in sides.chain([(path.to_owned(), &encoded.bytes)]) {
         staged.push((
-            Staged::new(&path, bytes).map_err(|cause| failed(&path, cause))?,
+            StagedFile::new(&path, bytes).map_err(|cause| failed(&path, cause))?,
             path,
         ));
     }

@@ -1,12 +1,12 @@
 //! STL, binary and text. Corners at the same place are joined; facet normals are not trusted.
 
 use glam::DVec3;
+use openacre_files::decode_text;
 use rustc_hash::FxHashMap;
 
 use super::faces::{Faces, check_count, polygon_ids};
 use super::side_files::SideFiles;
 use super::text::{Lines, Words, push_line, quoted};
-use crate::files::decode_text;
 use crate::{Error, IndexedMesh, Scene};
 
 const HEADER: usize = 84;

@@ -1,9 +1,10 @@
 //! GeoTIFF's keys, which describe a coordinate system. Their codes are EPSG's.
 
+use openacre_files::decode_text;
+
 use super::crs::{Crs, Cylinder, Horizontal, Projection};
 use super::ellipsoid::Ellipsoid;
 use super::{units, wkt};
-use crate::files::decode_text;
 
 const MODEL_TYPE: u16 = 1024;
 const RASTER_TYPE: u16 = 1025;

@@ -29,11 +29,11 @@ use std::path::Path;
 
 use location::Location;
 use metadata::Metadata;
+use openacre_files::open_ordinary;
 pub use picture::{encode_png8, encode_png16};
 pub use settings::{ByteOrder, Channel, Settings, Voids};
 use tile::Tile;
 
-use crate::files::open_ordinary;
 use crate::{Error, Heightfield, Raster};
 
 /// A kind of heightmap file.

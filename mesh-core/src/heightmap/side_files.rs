@@ -3,13 +3,13 @@
 use std::io::ErrorKind::{InvalidFilename, NotFound};
 use std::path::{Path, PathBuf};
 
+use openacre_files::{decode_text, read_ordinary};
 use roxmltree::Node;
 
 use super::crs::Crs;
 use super::metadata::{Metadata, Transform, number, parse_xml};
 use super::tile::Tile;
 use super::{extension_of, geotiff, open, unreadable, wkt};
-use crate::files::{decode_text, read_ordinary};
 use crate::{Error, ErrorKind};
 
 /// What `hills.tif.aux.xml` says. As in GDAL, it overrides the raster's own tags.

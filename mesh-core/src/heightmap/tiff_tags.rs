@@ -1,12 +1,12 @@
 //! What GeoTIFF's tags, and GDAL's own, say about the first band.
 
+use openacre_files::decode_text;
 use tiff::tags::Tag;
 
 use super::geo_keys::GeoKeys;
 use super::geotiff::{Tiff, damaged};
 use super::metadata::{Metadata, Transform, number, parse_xml};
 use crate::Error;
-use crate::files::decode_text;
 
 const GDAL_METADATA: u16 = 42_112;
 

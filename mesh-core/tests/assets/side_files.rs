@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use openacre_mesh_core::files::write_whole;
+use openacre_files::write_whole;
 use openacre_mesh_core::formats::{self, Settings};
 use openacre_mesh_core::{Image, Scene};
 use serde_json::json;

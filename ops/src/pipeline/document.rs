@@ -5,7 +5,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use openacre_mesh_core::{files, formats};
+use openacre_files as files;
+use openacre_mesh_core::formats;
 use serde::Deserialize;
 use serde_json::{Map, Value, value::RawValue};
 

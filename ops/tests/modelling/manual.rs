@@ -3,8 +3,9 @@
 
 use std::path::Path;
 
+use openacre_files as files;
 use openacre_mesh_core::preview::{self, Picture};
-use openacre_mesh_core::{Image, Texture, files, matrix};
+use openacre_mesh_core::{Image, Texture, matrix};
 use openacre_ops::pipeline::{Arguments, Model, Operator, Pipeline, Runner};
 use serde_json::Value;
 

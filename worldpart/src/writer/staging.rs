@@ -165,7 +165,7 @@ impl Staging {
         // A link to a symbolic link would be symbolic too.
         fs::hard_link(original.canonicalize()?, &temporary)?;
         self.note(file)?;
-        disk::rename(&temporary, &self.folder.join(file.to_string()))
+        disk::rename(&temporary, self.folder.join(file.to_string()))
     }
 
     /// The file is these pieces, end to end.

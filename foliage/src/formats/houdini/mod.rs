@@ -4,7 +4,7 @@
 mod packed;
 mod value;
 
-use openacre_mesh_core::files::decode_text;
+use openacre_files::decode_text;
 use serde_json::json;
 
 use super::attributes::{Attribute, Cloud, Point, TYPE_NAMES};

@@ -1,5 +1,7 @@
 //! Parses a glTF document, and reads its materials, meshes and nodes in turn.
 
+use openacre_files::decode_text;
+
 use super::buffers::Buffers;
 use super::container;
 use super::document::{Asset, Document, Opening};
@@ -7,7 +9,6 @@ use super::material_reader::read_materials;
 use super::mesh_reader::read_mesh;
 use super::node_reader::add_nodes;
 use super::pose::Pose;
-use crate::files::decode_text;
 use crate::formats::side_files::SideFiles;
 use crate::{Error, Metadata, Scene};
 

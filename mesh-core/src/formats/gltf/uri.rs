@@ -1,10 +1,10 @@
 //! The URIs in a glTF file: escaped relative paths, and embedded data.
 
 use data_url::{DataUrl, DataUrlError};
+use openacre_files::decode_text;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::Error;
-use crate::files::decode_text;
 
 /// All but RFC 3986's unreserved characters.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC

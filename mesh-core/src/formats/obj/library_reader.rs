@@ -1,11 +1,11 @@
 //! Reads MTL material libraries. A fault in one is a warning: the geometry is still good.
 
+use openacre_files::decode_text;
 use rustc_hash::FxHashMap;
 
 use super::definition::Definition;
 use super::textures::Textures;
 use crate::Material;
-use crate::files::decode_text;
 use crate::formats::side_files::{SideFiles, forward_slashes};
 use crate::formats::text::{Lines, Words, quoted, without_comment};
 

@@ -1,10 +1,10 @@
 //! Reads the statements of an OBJ file into one mesh, which is then split into objects.
 
+use openacre_files::decode_text;
 use openacre_render::srgb;
 use rustc_hash::FxHashMap;
 
 use super::{library_reader, objects, smoothing};
-use crate::files::decode_text;
 use crate::formats::faces::{Faces, Triangulated, check_count, finite_or_zero, unit_or_zero};
 use crate::formats::side_files::SideFiles;
 use crate::formats::text::{Lines, Words, number, quoted};

@@ -1,8 +1,9 @@
 //! The rows of a PLY file's tables, in any encoding. Memory follows the rows found, not promised.
 
+use openacre_files::decode_text;
+
 use super::header::{Element, Encoding, Header, Scalar};
 use crate::Error;
-use crate::files::decode_text;
 use crate::formats::text::{Lines, Words, number, quoted};
 
 /// What can be made of a file's rows.

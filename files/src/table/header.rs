@@ -2,7 +2,7 @@
 
 use csv::StringRecord;
 
-use super::{Column, Fault};
+use super::{Column, TableError};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 const MAX_TITLE_LINES: usize = 100;
@@ -19,7 +19,7 @@ pub(super) struct Header<C> {
 
 impl<C: Column> Header<C> {
     /// The first line that has the columns that are needed.
-    pub(super) fn find(text: &str) -> Result<Self, Fault> {
+    pub(super) fn find(text: &str) -> Result<Self, TableError> {
         let mut end = 0;
         for (line, row) in (1..)
             .zip(text.split_inclusive('\n'))
@@ -41,7 +41,7 @@ impl<C: Column> Header<C> {
         } else {
             C::NO_HEADER.to_owned()
         };
-        Err(Fault::new(1, "", message))
+        Err(TableError::new(1, "", message))
     }
 
     fn of(row: &str, delimiter: u8, line: u64, end: usize) -> Option<Self> {
@@ -57,7 +57,7 @@ impl<C: Column> Header<C> {
         })
     }
 
-    fn check(&self) -> Result<(), Fault> {
+    fn check(&self) -> Result<(), TableError> {
         for (place, (title, column)) in self.titles.iter().zip(&self.columns).enumerate() {
             if let Some(column) = *column
                 && self.place(column) != Some(place)
@@ -66,14 +66,14 @@ impl<C: Column> Header<C> {
                     "it means the same as the earlier column {:?}",
                     self.title(column)
                 );
-                return Err(Fault::new(self.line, title, message));
+                return Err(TableError::new(self.line, title, message));
             }
         }
         self.check_units()
     }
 
     /// To pass over `yaw (rad)` as an unknown column would leave every row unturned.
-    fn check_units(&self) -> Result<(), Fault> {
+    fn check_units(&self) -> Result<(), TableError> {
         let bare = |(title, column): (&String, &Option<C>)| match title.split_once(['(', '[']) {
             Some((stem, _)) if column.is_none() => stem.to_owned(),
             _ => title.clone(),
@@ -85,7 +85,7 @@ impl<C: Column> Header<C> {
                 && meaning.is_some_and(|it| it.is_numeric() && self.place(it).is_none())
             {
                 let message = "its unit is not one that is read; use metres and degrees";
-                return Err(Fault::new(self.line, title, message));
+                return Err(TableError::new(self.line, title, message));
             }
         }
         Ok(())
@@ -117,7 +117,7 @@ impl<C: Column> Header<C> {
     }
 
     /// A row of another width has lost or gained a delimiter, and its cells may have shifted.
-    pub(super) fn check_width(&self, line: u64, record: &StringRecord) -> Result<(), Fault> {
+    pub(super) fn check_width(&self, line: u64, record: &StringRecord) -> Result<(), TableError> {
         let needed = self
             .titles
             .iter()
@@ -133,7 +133,7 @@ impl<C: Column> Header<C> {
                 "the row that starts {start:?} has {} cells, but the header has {needed}",
                 record.len()
             );
-            return Err(Fault::new(line, "", message));
+            return Err(TableError::new(line, "", message));
         }
         Ok(())
     }

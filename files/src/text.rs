@@ -1,6 +1,7 @@
 //! Text and paths as people save and type them.
 
 use std::borrow::Cow;
+use std::fmt;
 use std::path::PathBuf;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
@@ -31,12 +32,9 @@ pub fn decode_text(bytes: &[u8]) -> Cow<'_, str> {
 ///
 /// # Errors
 /// If it holds a control character, which is what TOML and JSON make of `"models\tree.obj"`.
-pub fn portable_path(text: &str) -> Result<PathBuf, String> {
+pub fn portable_path(text: &str) -> Result<PathBuf, PathError> {
     if let Some(control) = text.chars().find(char::is_ascii_control) {
-        return Err(format!(
-            "the path holds the control character {control:?}, since a backslash in double quotes \
-             starts an escape; write the path with `/`"
-        ));
+        return Err(PathError { control });
     }
     // Windows needs the backslashes of its verbatim prefix.
     if text.starts_with(r"\\?\") {
@@ -44,3 +42,24 @@ pub fn portable_path(text: &str) -> Result<PathBuf, String> {
     }
     Ok(text.replace('\\', "/").into())
 }
+
+/// A path holds a control character.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PathError {
+    /// The first one.
+    pub control: char,
+}
+
+impl fmt::Display for PathError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "the path holds the control character {:?}, since a backslash in double quotes \
+             starts an escape; write the path with `/`",
+            self.control
+        )
+    }
+}
+
+impl std::error::Error for PathError {}

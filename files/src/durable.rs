@@ -7,11 +7,11 @@ use std::time::Duration;
 
 /// Windows' `ERROR_ACCESS_DENIED`, `ERROR_SHARING_VIOLATION` and `ERROR_LOCK_VIOLATION`.
 const FILE_IS_HELD: [i32; 3] = [5, 32, 33];
-/// The pauses double from 1 ms, so they come to two seconds.
-const RETRIES: u32 = 11;
+/// The pauses double from 1 ms, so they come to four seconds.
+const RETRIES: u32 = 12;
 
 /// As [`std::fs::rename`]. On Windows a scanner or an indexer may hold a new file for a moment, so
-/// it tries again for up to two seconds.
+/// it tries again for up to four seconds.
 ///
 /// # Errors
 /// If the rename fails for another reason, or for longer.
@@ -55,7 +55,13 @@ pub fn sync_file(file: &File) -> io::Result<()> {
 fn fall_back(full: io::Result<()>, plain: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
     use rustix::io::Errno;
     let is_unsupported = |cause: &io::Error| {
-        let codes = [Errno::NOTSUP, Errno::OPNOTSUPP, Errno::NOTTY, Errno::INVAL];
+        let codes = [
+            Errno::NOTSUP,
+            Errno::OPNOTSUPP,
+            Errno::NOTTY,
+            Errno::INVAL,
+            Errno::NOSYS,
+        ];
         codes.map(Some).contains(&Errno::from_io_error(cause))
     };
     match full {
@@ -65,6 +71,41 @@ fn fall_back(full: io::Result<()>, plain: impl FnOnce() -> io::Result<()>) -> io
         },
         outcome => outcome,
     }
+}
+
+/// Makes the new names in `folder` outlast a power cut. Windows, some file systems and a folder that
+/// may not be listed cannot do that, which is no error: a file is whole either way.
+///
+/// # Errors
+/// If the folder is missing, or could not be written.
+pub fn sync_folder(folder: &Path) -> io::Result<()> {
+    use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
+    if !cfg!(unix) {
+        return Ok(());
+    }
+    match File::open(folder).and_then(|folder| sync_file(&folder)) {
+        Err(cause) if matches!(cause.kind(), InvalidInput | PermissionDenied | Unsupported) => {
+            Ok(())
+        }
+        synced => synced,
+    }
+}
+
+/// Creates `folder` and its missing parents, so that they outlast a power cut.
+///
+/// # Errors
+/// If one cannot be created or synced.
+pub fn create_folder(folder: &Path) -> io::Result<()> {
+    let is_missing = |it: &&Path| !it.as_os_str().is_empty() && !it.exists();
+    let missing: Vec<_> = folder.ancestors().take_while(is_missing).collect();
+    std::fs::create_dir_all(folder)?;
+    (missing.into_iter()).try_for_each(|it| sync_folder(folder_of(it)))
+}
+
+pub(crate) fn folder_of(path: &Path) -> &Path {
+    path.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 #[cfg(test)]
@@ -84,7 +125,7 @@ mod tests {
         assert_eq!(rename_after(0, 32), (true, 0));
         assert_eq!(rename_after(3, 32), (true, 7));
         assert_eq!(rename_after(3, 5), (true, 7));
-        assert_eq!(rename_after(usize::MAX, 32), (false, 2047));
+        assert_eq!(rename_after(usize::MAX, 32), (false, 4095));
         let file_not_found = 2;
         assert_eq!(rename_after(1, file_not_found), (false, 0));
     }
@@ -97,11 +138,19 @@ mod tests {
             let outcome = fall_back(Err(full.into()), || Ok(plain?));
             outcome.err().and_then(|it| Errno::from_io_error(&it))
         };
-        for full in [Errno::NOTSUP, Errno::NOTTY, Errno::INVAL] {
+        for full in [Errno::NOTSUP, Errno::NOTTY, Errno::INVAL, Errno::NOSYS] {
             assert_eq!(code(full, Ok(())), None);
             assert_eq!(code(full, Err(Errno::INVAL)), None);
             assert_eq!(code(full, Err(Errno::NOSPC)), Some(Errno::NOSPC));
         }
         assert_eq!(code(Errno::IO, Ok(())), Some(Errno::IO));
+    }
+
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn a_file_that_cannot_be_synced_is_no_failure() {
+        let device = File::options().write(true).open("/dev/null").unwrap();
+        assert!(device.sync_all().is_err());
+        sync_file(&device).unwrap();
     }
 }

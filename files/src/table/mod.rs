@@ -1,12 +1,39 @@
 //! CSV tables as people and spreadsheets write them: with any of four delimiters, a decimal point
 //! or comma, title lines, comments and empty rows. What could mean two things is refused.
+//!
+//! ```
+//! use openacre_files::table::{Column, Table, plain_title};
+//!
+//! #[derive(Clone, Copy, PartialEq)]
+//! struct Height;
+//!
+//! impl Column for Height {
+//!     const NO_HEADER: &'static str = "no line names a column `height`";
+//!
+//!     fn of_titles(titles: &[String]) -> Option<Vec<Option<Self>>> {
+//!         let meaning = |title: &String| (plain_title(title, &["m"])? == "height").then_some(Self);
+//!         let columns: Vec<_> = titles.iter().map(meaning).collect();
+//!         columns.contains(&Some(Self)).then_some(columns)
+//!     }
+//!
+//!     fn is_numeric(self) -> bool {
+//!         true
+//!     }
+//! }
+//!
+//! let text = "Trees of the north wood\r\nName;Height (m)\r\noak;21,5\r\n;\r\nash;18\r\n";
+//! let mut heights = Vec::new();
+//! Table::open(text, None)?.each_row(|row| row.required(Height).map(|it| heights.push(it)))?;
+//! assert_eq!(heights, [21.5, 18.0]);
+//! # Ok::<(), openacre_files::table::TableError>(())
+//! ```
 
 mod header;
 mod number;
 mod totals;
 
 use std::borrow::Cow;
-use std::fmt::Display;
+use std::fmt::{self, Display};
 
 use csv::StringRecord;
 
@@ -44,10 +71,10 @@ pub fn plain_title(title: &str, units: &[&str]) -> Option<String> {
     (unit.is_empty() || units.contains(&unit)).then(|| letters.collect())
 }
 
-/// What is wrong with a table, and where.
+/// What is wrong with a table, and where. Reads as: `line 3: y: "five" is not a number`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Fault {
+pub struct TableError {
     /// Counted from 1.
     pub line: u64,
     /// The column's title; may be empty.
@@ -56,8 +83,8 @@ pub struct Fault {
     pub message: String,
 }
 
-impl Fault {
-    /// A fault at a line, under a column's title.
+impl TableError {
+    /// An error at a line, under a column's title.
     pub fn new(line: u64, column: impl Display, message: impl Display) -> Self {
         Self {
             line,
@@ -66,6 +93,18 @@ impl Fault {
         }
     }
 }
+
+impl Display for TableError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "line {}: ", self.line)?;
+        if !self.column.is_empty() {
+            write!(f, "{}: ", self.column)?;
+        }
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for TableError {}
 
 /// A table whose header has been found.
 #[derive(Debug)]
@@ -81,7 +120,7 @@ impl<'a, C: Column> Table<'a, C> {
     ///
     /// # Errors
     /// If there is no usable header, or the table's notation is malformed or ambiguous.
-    pub fn open(text: &'a str, decimal: Option<DecimalMark>) -> Result<Self, Fault> {
+    pub fn open(text: &'a str, decimal: Option<DecimalMark>) -> Result<Self, TableError> {
         let text = with_line_feeds(text.trim_start_matches('\u{feff}'));
         let header = Header::find(&text)?;
         let mut evidence = Evidence::default();
@@ -135,8 +174,8 @@ impl<'a, C: Column> Table<'a, C> {
     /// If a row is malformed, or `visit` fails.
     pub fn each_row(
         &self,
-        mut visit: impl FnMut(&Row<'_, C>) -> Result<(), Fault>,
-    ) -> Result<(), Fault> {
+        mut visit: impl FnMut(&Row<'_, C>) -> Result<(), TableError>,
+    ) -> Result<(), TableError> {
         each_record(&self.text, &self.header, |line, record| {
             if Some(line) == self.totals_line {
                 return Ok(false);
@@ -172,8 +211,8 @@ fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
 fn each_record<C: Column>(
     text: &str,
     header: &Header<C>,
-    mut visit: impl FnMut(u64, &StringRecord) -> Result<bool, Fault>,
-) -> Result<(), Fault> {
+    mut visit: impl FnMut(u64, &StringRecord) -> Result<bool, TableError>,
+) -> Result<(), TableError> {
     let body = &text[header.end..];
     let (mut reader, mut record) = (reader(body, header.delimiter), StringRecord::new());
     loop {
@@ -185,13 +224,17 @@ fn each_record<C: Column>(
             + rest.bytes().take_while(|&byte| byte == b'\n').count() as u64;
         if !reader
             .read_record(&mut record)
-            .map_err(|cause| Fault::new(line, "", cause))?
+            .map_err(|cause| TableError::new(line, "", cause))?
         {
             return Ok(());
         }
         let raw = rest[..(reader.position().byte() - start.byte()) as usize].trim();
         if raw.contains('\n') && raw.matches('"').count() % 2 == 1 {
-            return Err(Fault::new(line, "", "a quotation mark is never closed"));
+            return Err(TableError::new(
+                line,
+                "",
+                "a quotation mark is never closed",
+            ));
         }
         if !header.is_filler(&record) {
             header.check_width(line, &record)?;
@@ -232,10 +275,10 @@ impl<C: Column> Row<'_, C> {
         Some(header::trim(self.record.get(place)?)).filter(|cell| !cell.is_empty())
     }
 
-    /// A fault that quotes a cell, then gives `cause`.
-    pub fn fault(&self, column: C, cause: impl Display) -> Fault {
+    /// An error that quotes a cell, then gives `cause`.
+    pub fn error(&self, column: C, cause: impl Display) -> TableError {
         let cell: String = self.text(column).unwrap_or("").chars().take(60).collect();
-        Fault::new(
+        TableError::new(
             self.line,
             self.header.title(column),
             format!("{cell:?} {cause}"),
@@ -246,20 +289,20 @@ impl<C: Column> Row<'_, C> {
     ///
     /// # Errors
     /// If the cell holds anything else.
-    pub fn number(&self, column: C) -> Result<Option<f64>, Fault> {
+    pub fn number(&self, column: C) -> Result<Option<f64>, TableError> {
         let number = self.text(column).map(|cell| self.notation.parse(cell));
         number
             .transpose()
-            .map_err(|cause| self.fault(column, cause))
+            .map_err(|cause| self.error(column, cause))
     }
 
     /// A finite number.
     ///
     /// # Errors
     /// If the cell is empty, or holds anything else.
-    pub fn required(&self, column: C) -> Result<f64, Fault> {
+    pub fn required(&self, column: C) -> Result<f64, TableError> {
         let empty = || {
-            Fault::new(
+            TableError::new(
                 self.line,
                 self.header.title(column),
                 "it is empty, but a number is needed",

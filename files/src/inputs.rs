@@ -1,11 +1,12 @@
-//! Keeps a command from replacing a file that it has read, however the two paths are spelled.
+//! Opens input files, and keeps a command from replacing one, however the two paths are spelled.
 
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use super::READ_EVENTS;
+/// The target of the events that [`open_ordinary`] emits.
+pub const READ_EVENTS: &str = "openacre::reads";
 
 /// Unset in a game or an editor, which may well save over what it loaded.
 static INPUTS: OnceLock<Mutex<BTreeSet<FileId>>> = OnceLock::new();
@@ -36,6 +37,34 @@ impl FileId {
         }
         Self::Path(real.to_owned())
     }
+}
+
+/// Opens a file, but not a pipe or a device, which could block or never end.
+///
+/// Each attempt is a `tracing` event with the target
+/// [`READ_EVENTS`] and the field `path`, from which a tool can learn what to watch.
+///
+/// # Errors
+/// If the file cannot be opened, or is not an ordinary one.
+pub fn open_ordinary(path: &Path) -> io::Result<std::fs::File> {
+    note_read(path);
+    if !path.metadata()?.is_file() {
+        return Err(io::Error::new(
+            io::ErrorKind::InvalidInput,
+            "it is not an ordinary file",
+        ));
+    }
+    std::fs::File::open(path)
+}
+
+/// Reads the whole of a file that [`open_ordinary`] opens.
+///
+/// # Errors
+/// If the file cannot be read, or is not an ordinary one.
+pub fn read_ordinary(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    io::Read::read_to_end(&mut open_ordinary(path)?, &mut bytes)?;
+    Ok(bytes)
 }
 
 /// From now on, this process refuses to replace the files that it reads.
