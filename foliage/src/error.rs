@@ -59,7 +59,7 @@ impl From<openacre_files::table::TableError> for Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        openacre_mesh_core::write_place(f, self.file.as_deref(), self.line)?;
+        openacre_mesh_core::write_error_location(f, self.file.as_deref(), self.line)?;
         if !self.key.is_empty() {
             write!(f, "{}: ", self.key)?;
         }

@@ -101,7 +101,7 @@ impl Meadow {
         for lawn in lawns {
             for (place, layer) in lawn.grass.layers().enumerate() {
                 let layer = layer?;
-                let side = f64::from(layer.sowing().spacing) * PATCH_SIDE;
+                let side = f64::from(layer.placement().spacing) * PATCH_SIDE;
                 let range = f64::from(layer.appearance().fade()[1] * camera.distance_scale);
                 // A square is kept a little past the range, so that a camera at rest costs nothing.
                 let Some(near) = layer
@@ -163,7 +163,7 @@ impl Meadow {
         };
         let (picker, largest) = (
             Picker::new(&grass.appearance(), camera),
-            grass.sowing().stance.scale[1],
+            grass.placement().stance.scale[1],
         );
         let patches = self
             .patches
@@ -191,22 +191,22 @@ impl Meadow {
 }
 
 fn sow(lawn: &Lawn<'_>, layer: &GrassLayer<'_>, species: u32, square: Area) -> Vec<Instance> {
-    let (mut tufts, sowing) = (Vec::new(), layer.sowing());
+    let (mut tufts, placement) = (Vec::new(), layer.placement());
     let Some(area) = layer.area(lawn.origin).overlap(&square) else {
         return tufts;
     };
-    sowing.pattern().for_each(area, |id, [x, z]| {
+    placement.pattern().for_each(area, |id, [x, z]| {
         let local = [(x - lawn.origin[0]) as f32, (z - lawn.origin[2]) as f32];
         if share(id, Purpose::Thinning) < layer.cover_at(local)
             && let Some(height) = lawn.terrain.height_at(local[0], local[1])
         {
-            let is_aligned = sowing.stance.align != 0.0;
+            let is_aligned = placement.stance.align != 0.0;
             let normal = if is_aligned {
                 normal_at(&lawn.terrain, local, height)
             } else {
                 [0.0, 1.0, 0.0]
             };
-            tufts.push(sowing.stance.plant(
+            tufts.push(placement.stance.plant(
                 Id(id),
                 species,
                 [x, lawn.origin[1] + f64::from(height), z],

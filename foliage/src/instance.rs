@@ -66,7 +66,7 @@ impl Instance {
 
     /// The x and z of its root.
     #[inline]
-    pub fn spot(&self) -> [f64; 2] {
+    pub fn position_xz(&self) -> [f64; 2] {
         [self.position[0], self.position[2]]
     }
 

@@ -68,7 +68,7 @@ pub use error::Error;
 pub use index::Index;
 pub use instance::{Id, Instance};
 #[cfg(feature = "scatter")]
-pub use layers::{Anchor, Brush, Editor, Entry, HandWork, Layer, LayerKind, Layers};
+pub use layers::{Anchor, Brush, Editor, Entry, HandEdits, Layer, LayerKind, Layers};
 pub use openacre_mesh_core as mesh_core;
 #[cfg(feature = "scatter")]
 pub use scatter::{

@@ -100,7 +100,7 @@ fn in_real_mountains_oaks_follow_the_valleys_and_pines_the_north_sides() {
         let own: Vec<_> = plants
             .iter()
             .filter(|it| it.species == kind)
-            .map(|it| it.spot().map(|at| (at / 30.0).round() as isize))
+            .map(|it| it.position_xz().map(|at| (at / 30.0).round() as isize))
             .collect();
         assert!(own.len() > 3000);
         own.iter()

@@ -93,11 +93,12 @@ impl From<openacre_render::Error> for Error {
     }
 }
 
-/// Writes what is known of a file and a line, with a colon, ready for a cause to follow.
+/// Starts the message of an error of your own as [`Error`] does: `gate.obj:212: `, `gate.obj: `,
+/// `line 212: ` or nothing.
 ///
 /// # Errors
 /// If the formatter fails.
-pub fn write_place(
+pub fn write_error_location(
     f: &mut fmt::Formatter<'_>,
     file: Option<&Path>,
     line: Option<u64>,
@@ -112,7 +113,7 @@ pub fn write_place(
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_place(f, self.file.as_deref(), self.line)?;
+        write_error_location(f, self.file.as_deref(), self.line)?;
         f.write_str(&self.message)
     }
 }

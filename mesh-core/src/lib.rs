@@ -52,20 +52,16 @@ pub mod mesh;
 mod normals;
 #[cfg(any(feature = "formats", feature = "preview"))]
 mod pixels;
+pub mod polygon;
 #[cfg(feature = "preview")]
 pub mod preview;
 mod raster;
 mod render_mesh;
 mod scene;
 
-// What is hidden serves Openacre's other crates, and may change in any release.
-#[doc(hidden)]
-pub mod polygon;
-#[doc(hidden)]
-pub use {curve::curve_through, error::write_place};
-
 pub use attribute::Attribute;
-pub use error::{Error, ErrorKind};
+pub use curve::curve_through;
+pub use error::{Error, ErrorKind, write_error_location};
 pub use heightfield::{Heightfield, Samples};
 pub use indexed_mesh::{IndexedMesh, Shading};
 pub use material::{Image, Material, MaterialExtension, Texture};

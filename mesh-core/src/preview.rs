@@ -44,7 +44,7 @@ pub fn render_mesh(mesh: &IndexedMesh, settings: &Settings) -> Result<Picture, E
 pub fn render(scene: &Scene, settings: &Settings) -> Result<Picture, Error> {
     let _span = tracing::debug_span!("render").entered();
     scene.validate()?;
-    scene.check_flat_size()?;
+    scene.check_flattened_size()?;
     let points = scene.instances().flat_map(|(node, mesh)| {
         let positions = mesh.positions.iter();
         positions.map(|&point| matrix::apply(&node.world, point))

@@ -189,7 +189,7 @@ impl Scene {
     /// If the scene is not valid, or would pass [`IndexedMesh::MAX_ELEMENTS`].
     pub fn flatten(&self) -> Result<IndexedMesh, Error> {
         self.validate()?;
-        self.check_flat_size()?;
+        self.check_flattened_size()?;
         let mut flat = IndexedMesh::default();
         for (node, mesh) in self.instances() {
             let mut placed = mesh.clone();
@@ -205,9 +205,12 @@ impl Scene {
         Ok(flat)
     }
 
-    /// Fails if the placed meshes together pass [`IndexedMesh::MAX_ELEMENTS`].
-    #[doc(hidden)]
-    pub fn check_flat_size(&self) -> Result<(), Error> {
+    /// Checks the size that [`flatten`](Self::flatten) would give, without doing its work. A small file
+    /// can place one mesh any number of times.
+    ///
+    /// # Errors
+    /// If the placed meshes together pass [`IndexedMesh::MAX_ELEMENTS`].
+    pub fn check_flattened_size(&self) -> Result<(), Error> {
         let size =
             |(_, mesh): (_, &IndexedMesh)| mesh.triangles.len().max(mesh.positions.len()) as u64;
         let (total, limit) = (

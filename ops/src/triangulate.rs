@@ -54,7 +54,7 @@ pub(crate) fn triangulate(
         let outline: Vec<_> = ring.iter().map(|&at| points[at as usize]).collect();
         let emit = |ear: [u32; 3]| triangles.push(ear.map(|at| ring[at as usize]));
         clipper
-            .run_flat(&outline, tolerance, emit)
+            .triangulate_outline(&outline, tolerance, emit)
             .map_err(MeshError::from)?;
     }
     Ok(triangles)

@@ -56,7 +56,8 @@ impl<'a> Prop<'a> {
     }
 
     /// Takes a point from the model's space to metres from the cell's origin.
-    pub fn place(&self, point: [f32; 3]) -> [f64; 3] {
+    #[inline]
+    pub fn transform_point(&self, point: [f32; 3]) -> [f64; 3] {
         let [x, y, z, translation] = self.transform.map(|column| column.map(f64::from));
         let [a, b, c] = point.map(f64::from);
         [0, 1, 2].map(|axis| x[axis] * a + y[axis] * b + z[axis] * c + translation[axis])

@@ -197,7 +197,7 @@ fn a_drawing_opens_the_sections_that_a_cell_has() {
     assert!(drawing.terrain.is_none());
     assert!(drawing.props.iter().eq(PROPS.map(Ok)));
     assert!(drawing.materials.iter().eq(materials().map(Ok)));
-    assert_eq!(GATE.place([1.0, 2.0, 3.0]), [13.0, 22.0, 32.0]);
+    assert_eq!(GATE.transform_point([1.0, 2.0, 3.0]), [13.0, 22.0, 32.0]);
 }
 
 #[test]

@@ -90,7 +90,9 @@ impl Points {
             groups
                 .entry((
                     plant.species,
-                    plant.spot().map(|at| (at / GROUP_SIDE).round() as i64),
+                    plant
+                        .position_xz()
+                        .map(|at| (at / GROUP_SIDE).round() as i64),
                 ))
                 .or_default()
                 .push(plant);

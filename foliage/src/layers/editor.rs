@@ -7,7 +7,7 @@ use crate::{Area, Error, Id, Index, Instance, Region, Site, Species};
 /// Whether regeneration spares what was done by hand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum HandWork {
+pub enum HandEdits {
     /// Additions, moves and deletions stay.
     Keep,
     /// Those inside the region are dropped. A plant that was moved out of it stays where it is.
@@ -43,7 +43,7 @@ impl Brush {
     }
 
     fn touches(&self, plant: &Instance) -> bool {
-        self.region.contains(plant.spot())
+        self.region.contains(plant.position_xz())
             && share(plant.id.0 ^ self.seed, Purpose::Brush) < self.strength
     }
 
@@ -150,7 +150,7 @@ impl Editor {
     pub fn add(&mut self, site: &Site<'_>, plant: &Instance) -> Result<Id, Error> {
         let entry = Entry::following(site, plant)?;
         let mut id = entry
-            .spot()
+            .position_xz()
             .iter()
             .fold(of_text(0, &entry.species), |hash, at| {
                 join(hash, at.to_bits())
@@ -203,10 +203,10 @@ impl Editor {
     }
 
     fn deletion(&self, site: &Site<'_>, id: Id, species: &str) -> Change {
-        let home = self.layers.home(site, id);
+        let original = self.layers.original_position(site, id);
         Change::by_hand(
             id,
-            home.map(|[x, z]| {
+            original.map(|[x, z]| {
                 Entry::new(species, Anchor::Deleted, &Instance::new(id, 0, [x, 0.0, z]))
             }),
         )
@@ -314,7 +314,7 @@ impl Editor {
         site: &Site<'_>,
         region: &Region,
         species: Option<u32>,
-        hand_work: HandWork,
+        hand_edits: HandEdits,
     ) -> Result<usize, Error> {
         let name = species.map(|place| {
             site.species
@@ -322,7 +322,7 @@ impl Editor {
                 .map_or("", |it| it.name.as_str())
         });
         let is_chosen = |entry: &Entry| {
-            name.is_none_or(|name| name == entry.species) && region.contains(entry.spot())
+            name.is_none_or(|name| name == entry.species) && region.contains(entry.position_xz())
         };
         let mut changes = Vec::new();
         if let Some(layer) = &self.layers.procedural {
@@ -353,11 +353,13 @@ impl Editor {
             .hand
             .entries
             .iter()
-            .filter(|(_, entry)| hand_work == HandWork::Discard && is_chosen(entry));
+            .filter(|(_, entry)| hand_edits == HandEdits::Discard && is_chosen(entry));
         changes.extend(discarded.map(|(&id, entry)| {
-            match self.layers.home(site, id) {
+            match self.layers.original_position(site, id) {
                 // It was moved in from outside, where it must not come back.
-                Some(home) if !region.contains(home) => self.deletion(site, id, &entry.species),
+                Some(original) if !region.contains(original) => {
+                    self.deletion(site, id, &entry.species)
+                }
                 _ => Change::by_hand(id, None),
             }
         }));

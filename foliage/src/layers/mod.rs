@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use glam::DQuat;
 
-pub use editor::{Brush, Editor, HandWork};
+pub use editor::{Brush, Editor, HandEdits};
 
 use crate::stance::lean;
 use crate::{Area, Error, Id, Instance, Site};
@@ -84,7 +84,7 @@ impl Entry {
             Error::new("type", format!("there is no type number {}", plant.species))
         })?;
         check_pose(plant)?;
-        let Some(ground) = site.surface.ground(plant.spot()) else {
+        let Some(ground) = site.surface.ground(plant.position_xz()) else {
             return Ok(Self::new(&species.name, Anchor::Fixed, plant));
         };
         let mut relative = *plant;
@@ -97,7 +97,7 @@ impl Entry {
     }
 
     /// Its x and z.
-    pub fn spot(&self) -> [f64; 2] {
+    pub fn position_xz(&self) -> [f64; 2] {
         [self.position[0], self.position[2]]
     }
 
@@ -119,7 +119,7 @@ impl Entry {
         };
         let mut frame = DQuat::IDENTITY;
         if self.anchor == Anchor::Ground {
-            let Some(ground) = site.surface.ground(self.spot()) else {
+            let Some(ground) = site.surface.ground(self.position_xz()) else {
                 return Ok(None);
             };
             plant.position[1] += ground.height;
@@ -243,7 +243,7 @@ impl Layers {
             Vec::new()
         };
         plants.retain(|plant| self.entry(plant.id).is_none());
-        for (id, entry) in self.entries_where(|entry| area.contains(entry.spot())) {
+        for (id, entry) in self.entries_where(|entry| area.contains(entry.position_xz())) {
             plants.extend(entry.plant(id, site).ok().flatten());
         }
         plants.sort_unstable_by_key(|plant| plant.id);
@@ -258,8 +258,8 @@ impl Layers {
         if let Some(entry) = self.entry(id) {
             return entry.plant(id, site);
         }
-        for home in site.homes(id) {
-            let near = self.plants(site, Area::new(home, home).grown(0.001))?;
+        for original in site.scattered_positions(id) {
+            let near = self.plants(site, Area::new(original, original).grown(0.001))?;
             if let Some(&plant) = near.iter().find(|plant| plant.id == id) {
                 return Ok(Some(plant));
             }
@@ -267,13 +267,14 @@ impl Layers {
         Ok(None)
     }
 
-    /// Where a plant would stand but for the hand layer; `None` if only that layer has it.
-    #[doc(hidden)]
-    pub fn home(&self, site: &Site<'_>, id: Id) -> Option<[f64; 2]> {
+    /// The x and z at which a plant would stand but for the hand layer; `None` if only that layer has it.
+    pub fn original_position(&self, site: &Site<'_>, id: Id) -> Option<[f64; 2]> {
         let below = self
             .stack()
             .skip(1)
             .find_map(|layer| layer.entries.get(&id));
-        below.map(Entry::spot).or_else(|| site.homes(id).next())
+        below
+            .map(Entry::position_xz)
+            .or_else(|| site.scattered_positions(id).next())
     }
 }

@@ -62,8 +62,9 @@ impl Bins {
             starts: Vec::new(),
             plants: Vec::new(),
         };
-        let number =
-            |plant: &Instance| bins.step(plant.spot(), 1) * size[0] + bins.step(plant.spot(), 0);
+        let number = |plant: &Instance| {
+            bins.step(plant.position_xz(), 1) * size[0] + bins.step(plant.position_xz(), 0)
+        };
         let mut ends = vec![0_u32; size[0] * size[1] + 1];
         plants.iter().for_each(|plant| ends[number(plant)] += 1);
         (1..ends.len()).for_each(|at| ends[at] += ends[at - 1]);
@@ -80,7 +81,7 @@ impl Bins {
             *end -= 1;
             sorted[*end as usize] = Binned {
                 id: plant.id,
-                at: plant.spot(),
+                at: plant.position_xz(),
                 scale: plant.scale[0].into(),
             };
         }

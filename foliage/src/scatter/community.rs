@@ -127,7 +127,7 @@ impl<'a> Community<'a> {
     /// Adds the plants in `area`.
     pub(super) fn grow(&self, area: Area, plants: &mut Vec<Instance>) {
         self.grow_above(-1.0, area, |stand| {
-            plants.extend(stand.iter().filter(|it| area.contains(it.spot())))
+            plants.extend(stand.iter().filter(|it| area.contains(it.position_xz())))
         });
     }
 
@@ -192,12 +192,14 @@ impl<'a> Community<'a> {
                 .collect();
             for (own, stand) in stands.iter_mut().enumerate() {
                 let gives_way = |plant: &Instance, rival: usize| {
-                    let mut near = bins[rival]
-                        .within(plant.spot(), RIVAL_GAP * spacings[own].min(spacings[rival]));
+                    let mut near = bins[rival].within(
+                        plant.position_xz(),
+                        RIVAL_GAP * spacings[own].min(spacings[rival]),
+                    );
                     rival != own && near.any(|(other, _)| other.id > plant.id)
                 };
                 stand.retain(|plant| {
-                    area.contains(plant.spot())
+                    area.contains(plant.position_xz())
                         && !(0..bins.len()).any(|rival| gives_way(plant, rival))
                 });
             }

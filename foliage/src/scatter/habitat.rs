@@ -91,7 +91,7 @@ impl<'a> Habitat<'a> {
                 .exclusions
                 .iter()
                 .filter(applies)
-                .filter_map(|it| it.near(&trunks))
+                .filter_map(|it| it.part_near(&trunks))
                 .collect(),
             footprints: site.footprints.iter().filter(is_near).collect(),
         }

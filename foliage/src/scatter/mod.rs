@@ -17,7 +17,7 @@ pub use region::{Exclusion, Footprint, Mask, Region};
 pub use species::{Noise, Species};
 pub use surface::{Ground, HeightfieldSurface, MeshSurface, Surface};
 
-use crate::stored::{GrassCover, Sowing};
+use crate::stored::{GrassCover, GrassPlacement};
 use crate::{Area, Error, Id, Instance};
 use community::{Community, SLACK, own_reach};
 use habitat::{Habitat, masks_of};
@@ -245,8 +245,7 @@ impl<'a> Site<'a> {
 
     /// The x and z at which scatter puts the plant with this id, whether or not the rules now let it
     /// grow. There is one such place for a scattered plant's id, and almost never one for another.
-    #[doc(hidden)]
-    pub fn homes(&self, id: Id) -> impl Iterator<Item = [f64; 2]> {
+    pub fn scattered_positions(&self, id: Id) -> impl Iterator<Item = [f64; 2]> {
         let places = self
             .species
             .iter()
@@ -305,7 +304,7 @@ impl<'a> Site<'a> {
         };
         let salt = grass.salt(self.seed);
         Ok(GrassCover {
-            sowing: Sowing {
+            placement: GrassPlacement {
                 salt: [salt as u32, (salt >> 32) as u32],
                 spacing: spacing as f32,
                 stance: grass.stance(),

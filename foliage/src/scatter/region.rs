@@ -202,8 +202,7 @@ impl Region {
 
     /// A region that is the same within `area`, without the far parts of a long band. `None` if
     /// none of it is there.
-    #[doc(hidden)]
-    pub fn near(&self, area: &Area) -> Option<Self> {
+    pub fn part_near(&self, area: &Area) -> Option<Self> {
         self.bounds.overlap(area)?;
         let Shape::Stroke(segments, radius) = &self.shape else {
             return Some(self.clone());
@@ -213,8 +212,7 @@ impl Region {
     }
 
     /// The numbers that define it, for hashing. A mask's pixels are not among them.
-    #[doc(hidden)]
-    pub fn numbers(&self) -> Vec<f64> {
+    pub fn defining_numbers(&self) -> Vec<f64> {
         let (kind, segments) = match &self.shape {
             Shape::Rectangle => (-1.0, &[][..]),
             Shape::Mask(_) => (-2.0, &[][..]),
@@ -274,9 +272,10 @@ impl Exclusion {
     }
 
     /// The part that bears on plants in `area`, if any does.
-    #[doc(hidden)]
-    pub fn near(&self, area: &Area) -> Option<Self> {
-        let region = self.region.near(&area.grown(self.margin + self.soft))?;
+    pub fn part_near(&self, area: &Area) -> Option<Self> {
+        let region = self
+            .region
+            .part_near(&area.grown(self.margin + self.soft))?;
         Some(Self {
             region,
             species: self.species.clone(),

@@ -81,7 +81,6 @@ impl<'a> HeightfieldSurface<'a> {
     /// The column and row of the square under a point, and the shares of the way across and down it.
     /// `None` off the field, or in a square that touches a hole.
     #[inline]
-    #[doc(hidden)]
     pub fn locate(&self, at: [f64; 2]) -> Option<([usize; 2], [f64; 2])> {
         let (gaps, along) = (
             self.gaps(),

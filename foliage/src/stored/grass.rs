@@ -17,7 +17,7 @@ const FORM: Form = Form {
 /// Where the tufts of one type of grass stand, and how.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Sowing {
+pub(crate) struct GrassPlacement {
     pub(crate) salt: [u32; 2],
     pub(crate) spacing: f32,
     pub(crate) stance: Stance,
@@ -26,7 +26,7 @@ pub(crate) struct Sowing {
 /// How thickly one type of grass covers a rectangle. `Site::cover` makes it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct GrassCover {
-    pub(crate) sowing: Sowing,
+    pub(crate) placement: GrassPlacement,
     pub(crate) area: Area,
     pub(crate) size: [u32; 2],
     pub(crate) levels: Vec<u8>,
@@ -43,7 +43,7 @@ impl GrassCover {
 #[repr(C)]
 struct Head {
     appearance: appearance::Record,
-    sowing: Sowing,
+    placement: GrassPlacement,
     /// The lowest x and z and the highest, from the cell's origin.
     area: [[f32; 2]; 2],
     /// Columns and rows of the mask. The outer ones lie on the area's edges.
@@ -63,7 +63,7 @@ pub fn write_grass(
     for (look, cover) in layers {
         heads.push(Head {
             appearance: pools.add(&FORM, look)?,
-            sowing: cover.sowing,
+            placement: cover.placement,
             area: [cover.area.min, cover.area.max]
                 .map(|[x, z]| [(x - origin[0]) as f32, (z - origin[2]) as f32]),
             size: cover.size,
@@ -114,11 +114,11 @@ impl<'a> GrassView<'a> {
                 .filter(|it| columns.min(rows) >= 2 && it.len() as u64 == columns * rows);
             let levels = levels.ok_or_else(|| FORM.malformed("a mask does not match its size"))?;
             let is_near = head.area.as_flattened().iter().all(|at| at.abs() <= 1e7);
-            let range = head.sowing.spacing * crate::grass::MAX_RANGE_IN_SPACINGS;
+            let range = head.placement.spacing * crate::grass::MAX_RANGE_IN_SPACINGS;
             let appearance = view.pools.get(&FORM, &head.appearance)?;
             FORM.require(
                 is_near
-                    && (0.01..=1e4).contains(&head.sowing.spacing)
+                    && (0.01..=1e4).contains(&head.placement.spacing)
                     && appearance.fade()[1] <= range,
                 "a layer's area, spacing or cull distance is out of range",
             )?;
@@ -171,12 +171,12 @@ impl<'a> GrassLayer<'a> {
         Area { min, max }
     }
 
-    pub(crate) fn sowing(&self) -> &'a Sowing {
-        &self.head.sowing
+    pub(crate) fn placement(&self) -> &'a GrassPlacement {
+        &self.head.placement
     }
 }
 
-impl Sowing {
+impl GrassPlacement {
     pub(crate) fn pattern(&self) -> Pattern {
         Pattern::new(
             u64::from(self.salt[0]) | u64::from(self.salt[1]) << 32,

@@ -34,7 +34,7 @@ pub(crate) use appearance::Picker;
 pub use appearance::{Appearance, AppearanceView, Lod, LodModel};
 pub use batches::{Batch, FoliageView, write_foliage};
 #[cfg(feature = "scatter")]
-pub(crate) use grass::Sowing;
+pub(crate) use grass::GrassPlacement;
 pub use grass::{GrassCover, GrassLayer, GrassView, write_grass};
 pub use openacre_sections::StoredError;
 pub use trunks::{Trunk, TrunksView, write_trunks};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use openacre_foliage::formats::{layer_from_text, layer_to_text};
 use openacre_foliage::{
-    Area, Band, Brush, Editor, HandWork, Id, Instance, Layer, LayerKind, Layers, Mask, Region,
+    Area, Band, Brush, Editor, HandEdits, Id, Instance, Layer, LayerKind, Layers, Mask, Region,
     Site, Species,
 };
 use openacre_mesh_core::Raster;
@@ -19,7 +19,7 @@ fn planted(site: &Site<'_>) -> Editor {
     layers.procedural = Some(Layer::new(LayerKind::Procedural));
     let mut editor = Editor::new(layers);
     editor
-        .regenerate(site, &square(SIDE).into(), None, HandWork::Keep)
+        .regenerate(site, &square(SIDE).into(), None, HandEdits::Keep)
         .unwrap();
     editor
 }
@@ -96,23 +96,25 @@ fn regeneration_gives_the_new_plants_inside_its_region_and_changes_nothing_else(
                 .into_iter()
                 .filter(|it| {
                     is_inside
-                        == (region.contains(it.spot())
+                        == (region.contains(it.position_xz())
                             && kind.is_none_or(|kind| kind == it.species))
                 })
                 .collect()
         };
         let (earlier, layers) = (all(&editor, &after), editor.layers().clone());
-        let hand_work = if seed % 2 == 0 {
-            HandWork::Discard
+        let hand_edits = if seed % 2 == 0 {
+            HandEdits::Discard
         } else {
-            HandWork::Keep
+            HandEdits::Keep
         };
-        let changed = editor.regenerate(&after, &region, kind, hand_work).unwrap();
+        let changed = editor
+            .regenerate(&after, &region, kind, hand_edits)
+            .unwrap();
         assert!(
             chosen(all(&editor, &after), false) == chosen(earlier, false),
             "seed {seed}"
         );
-        if hand_work == HandWork::Discard {
+        if hand_edits == HandEdits::Discard {
             assert!(
                 chosen(all(&editor, &after), true) == chosen(all(&planted(&after), &after), true),
                 "seed {seed}"
@@ -151,7 +153,7 @@ fn hand_edits_outlive_regeneration_whether_the_procedural_layer_is_stored_or_not
         let before = among(all(&editor, &site), &standing);
         for region in [random_region(&mut random), square(SIDE).into()] {
             editor
-                .regenerate(&later, &region, None, HandWork::Keep)
+                .regenerate(&later, &region, None, HandEdits::Keep)
                 .unwrap();
             assert!(
                 before.len() == 30 && among(all(&editor, &later), &standing) == before,
@@ -160,7 +162,7 @@ fn hand_edits_outlive_regeneration_whether_the_procedural_layer_is_stored_or_not
             assert_eq!(among(all(&editor, &later), &deleted), [], "seed {seed}");
         }
         editor
-            .regenerate(&site, &square(SIDE).into(), None, HandWork::Discard)
+            .regenerate(&site, &square(SIDE).into(), None, HandEdits::Discard)
             .unwrap();
         assert!(
             editor.layers().hand.entries.is_empty()
@@ -182,7 +184,7 @@ fn regenerating_five_times_then_at_twice_the_spacing_then_with_no_type_equals_a_
         let site = Site::new(1, forest, &flat);
         assert_eq!(all(&editor, &site).is_empty(), forest.is_empty());
         editor
-            .regenerate(&site, &square(SIDE).into(), None, HandWork::Keep)
+            .regenerate(&site, &square(SIDE).into(), None, HandEdits::Keep)
             .unwrap();
         assert!(editor.layers() == planted(&site).layers());
     }
@@ -244,8 +246,12 @@ fn painting_keeps_the_spacing_and_every_step_can_be_undone_and_redone() {
         assert!(count.unwrap() > 10);
         history.push(editor.layers().clone());
         let plants = all(&editor, &site);
-        assert!(plants.iter().all(|a| brush.region.distance(a.spot()) < 1e-3
-            && plants.iter().all(|b| a == b || apart(a, b) > 1.999)));
+        assert!(
+            plants
+                .iter()
+                .all(|a| brush.region.distance(a.position_xz()) < 1e-3
+                    && plants.iter().all(|b| a == b || apart(a, b) > 1.999))
+        );
     }
     assert!(
         editor

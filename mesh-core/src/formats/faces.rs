@@ -60,7 +60,7 @@ impl Faces {
                 |triangle: [u32; 3]| result.corners.push(triangle.map(|corner| start + corner));
             let outline = &self.corners[start as usize..end as usize];
             triangulator
-                .run(positions, outline, emit)
+                .triangulate_face(positions, outline, emit)
                 .map_err(|error| (face, error))?;
             result.faces.resize(result.corners.len(), face as u32);
             start = end;

@@ -22,7 +22,6 @@ pub use folders::{Settings, read_side_file};
 use openacre_files::{StagedFile, check_not_input, read_ordinary, real_path};
 pub use output::Encoded;
 use output::Output;
-#[doc(hidden)]
 pub use ply::read_ply_vertices;
 use side_files::SideFiles;
 

@@ -42,7 +42,7 @@ struct Corner {
     clipped: bool,
 }
 
-/// Scratch space that is reused from polygon to polygon.
+/// Cuts polygons into triangles. It keeps its memory from one to the next.
 #[derive(Default)]
 pub struct Triangulator {
     tolerance: Tolerance,
@@ -60,7 +60,7 @@ impl Triangulator {
     ///
     /// # Errors
     /// If the outline is too tangled to triangulate in bounded time.
-    pub fn run_flat(
+    pub fn triangulate_outline(
         &mut self,
         outline: &[[f64; 2]],
         tolerance: f64,
@@ -84,7 +84,7 @@ impl Triangulator {
     ///
     /// # Errors
     /// If the outline is too tangled to triangulate in bounded time.
-    pub fn run(
+    pub fn triangulate_face(
         &mut self,
         positions: &[[f64; 3]],
         outline: &[u32],

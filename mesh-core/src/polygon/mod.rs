@@ -2,18 +2,16 @@
 
 mod ears;
 
-use glam::DVec2;
-
 pub use ears::Triangulator;
 
 /// The convex outline of some points, counter-clockwise, by Andrew's monotone chain. `side` is positive
 /// if its third point lies to the left of the line through the other two, and is as exact as the caller needs.
-pub fn convex_outline(
-    mut points: Vec<DVec2>,
-    side: impl Fn(DVec2, DVec2, DVec2) -> f64,
-) -> Vec<DVec2> {
-    points.sort_by(|a, b| a.x.total_cmp(&b.x).then(a.y.total_cmp(&b.y)));
-    let mut outline: Vec<DVec2> = Vec::new();
+pub fn convex_outline<P: Copy + Into<[f64; 2]>>(
+    mut points: Vec<P>,
+    side: impl Fn(P, P, P) -> f64,
+) -> Vec<P> {
+    points.sort_by(|&a, &b| by_x_then_y(a.into(), b.into()));
+    let mut outline = Vec::new();
     for _ in 0..2 {
         let start = outline.len();
         for &point in &points {
@@ -26,4 +24,9 @@ pub fn convex_outline(
         points.reverse();
     }
     outline
+}
+
+#[inline]
+fn by_x_then_y(a: [f64; 2], b: [f64; 2]) -> std::cmp::Ordering {
+    a[0].total_cmp(&b[0]).then(a[1].total_cmp(&b[1]))
 }

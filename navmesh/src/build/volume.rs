@@ -55,8 +55,7 @@ pub enum Shape {
 
 impl Shape {
     /// The middle and the radius of a sphere that holds the shape, whichever way is up.
-    #[doc(hidden)]
-    pub fn extent(&self) -> ([f64; 3], f64) {
+    pub fn bounding_sphere(&self) -> ([f64; 3], f64) {
         match *self {
             Self::Box {
                 center,

@@ -181,12 +181,14 @@ impl CoarseGraph {
     /// # Errors
     /// If it would pass 4 GiB.
     pub fn to_bytes(&self) -> Result<Vec<u8>, StoredError> {
-        Self::write(&self.summaries)
+        Self::bytes_of_summaries(&self.summaries)
     }
 
     /// The stored form of the graph of these summaries, without the work of joining them.
-    #[doc(hidden)]
-    pub fn write<'a>(
+    ///
+    /// # Errors
+    /// If it would pass 4 GiB.
+    pub fn bytes_of_summaries<'a>(
         summaries: impl IntoIterator<Item = &'a TileSummary>,
     ) -> Result<Vec<u8>, StoredError> {
         let stored = summaries

@@ -22,7 +22,7 @@ pub struct PipelineError {
 
 impl fmt::Display for PipelineError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        openacre_mesh_core::write_place(f, self.file.as_deref(), self.line)?;
+        openacre_mesh_core::write_error_location(f, self.file.as_deref(), self.line)?;
         if let Some(step) = &self.step {
             write!(f, "{step}: ")?;
         }

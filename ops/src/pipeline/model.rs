@@ -45,7 +45,7 @@ impl Model {
     pub fn from_scene(scene: &Scene) -> Result<Self, Error> {
         scene
             .validate()
-            .and_then(|()| scene.check_flat_size())
+            .and_then(|()| scene.check_flattened_size())
             .map_err(MeshError::from)?;
         let mut shadings = scene.instances().map(|(_, mesh)| mesh.shading);
         let mut model = Self {

@@ -12,7 +12,7 @@ use crate::{Attribute, Error, IndexedMesh, Scene, Shading, matrix};
 pub(in crate::formats) const TITLE: &str = "# In metres, +Y up\n";
 
 pub(in crate::formats) fn write(scene: &Scene, output: &mut Output<'_>) -> Result<Vec<u8>, Error> {
-    scene.check_flat_size()?;
+    scene.check_flattened_size()?;
     let mut unique = UniqueNames::default();
     let materials = scene.materials.iter().map(|material| {
         let name = material
