@@ -66,7 +66,6 @@ mod simplify;
 mod smooth;
 mod subdivide;
 mod transform;
-mod triangulate;
 mod uv;
 
 pub use bevel::{Bevel, BevelReport, bevel};

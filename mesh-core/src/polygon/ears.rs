@@ -1,4 +1,4 @@
-//! Triangulates one polygon by clipping ears (Meisters, "Polygons Have Ears", 1975).
+//! Triangulates one polygon of rounded points, by clipping ears.
 //!
 //! An outline of n corners always gives n - 2 triangles with its winding, even if it crosses itself.
 
@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 
 use glam::{DVec2, DVec3};
 
+use super::ring::Ring;
 use crate::Error;
 
 /// The sine of the least turn that counts as a corner. Below it, an ear would be a needless sliver.
@@ -30,11 +31,8 @@ enum Standard {
     Anything,
 }
 
-#[derive(Clone, Copy)]
-struct Corner {
-    point: DVec2,
-    previous: u32,
-    next: u32,
+#[derive(Clone, Copy, Default)]
+struct CornerState {
     /// Tells the corner's latest entry in the queue from older ones.
     ticket: u32,
     /// Only a corner that is not convex can spoil an ear.
@@ -46,7 +44,8 @@ struct Corner {
 #[derive(Default)]
 pub struct Triangulator {
     tolerance: Tolerance,
-    corners: Vec<Corner>,
+    ring: Ring,
+    corners: Vec<CornerState>,
     /// The corners that block, as an implicit k-d tree.
     blockers: Vec<u32>,
     extent: [DVec2; 2],
@@ -60,7 +59,7 @@ impl Triangulator {
     ///
     /// # Errors
     /// If the outline is too tangled to triangulate in bounded time.
-    pub fn triangulate_outline(
+    pub(super) fn triangulate_outline(
         &mut self,
         outline: &[[f64; 2]],
         tolerance: f64,
@@ -126,26 +125,20 @@ impl Triangulator {
     }
 
     fn load(&mut self, count: usize, point: impl Fn(usize) -> DVec2) {
+        self.ring.load(count, point);
         self.corners.clear();
-        self.corners.extend((0..count).map(|at| Corner {
-            point: point(at),
-            previous: ((at + count - 1) % count) as u32,
-            next: ((at + 1) % count) as u32,
-            ticket: 0,
-            blocks: false,
-            clipped: false,
-        }));
+        self.corners.resize(count, CornerState::default());
         self.blockers.clear();
         self.extent = [DVec2::ZERO; 2];
         for at in 0..count {
-            let ear = self.ear(at as u32);
+            let ear = self.ring.ear_points(at as u32);
             self.extent = [self.extent[0].min(ear[1]), self.extent[1].max(ear[1])];
             if !self.tolerance.is_convex(ear) {
                 self.corners[at].blocks = true;
                 self.blockers.push(at as u32);
             }
         }
-        build_tree(&mut self.blockers, &self.corners, 0);
+        build_tree(&mut self.blockers, &self.ring, 0);
     }
 
     fn clip_ears(&mut self, mut emit: impl FnMut([u32; 3])) -> Result<(), Error> {
@@ -176,25 +169,22 @@ impl Triangulator {
                 {
                     continue;
                 }
-                emit([corner.previous, at, corner.next]);
+                emit(self.ring.ear(at));
                 if left == 3 {
                     return Ok(());
                 }
                 left -= 1;
-                self.unlink(at);
+                self.clip(at);
             }
         }
         Ok(())
     }
 
-    /// Only the two neighbours can change. They go to the back of the queue, which keeps ears small.
-    fn unlink(&mut self, at: u32) {
-        let Corner { previous, next, .. } = self.corners[at as usize];
+    /// The two neighbours go to the back of the queue, which keeps ears small.
+    fn clip(&mut self, at: u32) {
         self.corners[at as usize].clipped = true;
-        self.corners[previous as usize].next = next;
-        self.corners[next as usize].previous = previous;
-        for neighbour in [previous, next] {
-            let convex = self.tolerance.is_convex(self.ear(neighbour));
+        for neighbour in self.ring.clip(at) {
+            let convex = self.tolerance.is_convex(self.ring.ear_points(neighbour));
             let corner = &mut self.corners[neighbour as usize];
             corner.blocks = !convex;
             corner.ticket += 1;
@@ -202,13 +192,8 @@ impl Triangulator {
         }
     }
 
-    fn ear(&self, at: u32) -> [DVec2; 3] {
-        let corner = &self.corners[at as usize];
-        [corner.previous, at, corner.next].map(|at| self.corners[at as usize].point)
-    }
-
     fn is_ear(&self, at: u32, standard: Standard, work: &mut usize) -> bool {
-        let ear @ [a, b, c] = self.ear(at);
+        let ear @ [a, b, c] = self.ring.ear_points(at);
         // A doubled corner, or the end of a slit, covers nothing and would only confuse its neighbours.
         let same = |p, q| self.tolerance.is_same(p, q);
         if same(a, b) || same(b, c) || same(a, c) {
@@ -245,16 +230,14 @@ impl Triangulator {
         }
         *work += 1;
         let middle = tree.len() / 2;
-        let Corner {
-            point,
-            blocks,
-            clipped,
-            ..
+        let point = self.ring.point(tree[middle]);
+        let CornerState {
+            blocks, clipped, ..
         } = self.corners[tree[middle] as usize];
         if blocks
             && !clipped
             && probe.may_reach(point, point)
-            && probe.is_spoilt_by(self.ear(tree[middle]))
+            && probe.is_spoilt_by(self.ring.ear_points(tree[middle]))
         {
             return true;
         }
@@ -331,13 +314,13 @@ impl Tolerance {
     }
 }
 
-fn build_tree(tree: &mut [u32], corners: &[Corner], axis: usize) {
+fn build_tree(tree: &mut [u32], ring: &Ring, axis: usize) {
     if tree.len() > 1 {
-        let along = |&at: &u32| corners[at as usize].point[axis];
+        let along = |&at: &u32| ring.point(at)[axis];
         let (below, _, above) =
             tree.select_nth_unstable_by(tree.len() / 2, |a, b| along(a).total_cmp(&along(b)));
-        build_tree(below, corners, 1 - axis);
-        build_tree(above, corners, 1 - axis);
+        build_tree(below, ring, 1 - axis);
+        build_tree(above, ring, 1 - axis);
     }
 }
 

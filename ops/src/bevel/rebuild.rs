@@ -2,6 +2,7 @@
 
 use glam::DVec3;
 use openacre_mesh_core::mesh::Saved;
+use openacre_mesh_core::polygon::triangulate;
 
 use super::corner::{Gap, Layout};
 use super::crossing::is_crossed;
@@ -11,7 +12,6 @@ use crate::patch::{along, point, shadow, vertices_of};
 use crate::region::locate;
 use crate::repair::normals::shade_new;
 use crate::repair::span::span;
-use crate::triangulate::triangulate;
 use crate::{CornerId, EdgeId, Mesh, TriangleId, VertexId};
 
 /// The most of a face's side that may be used up.

@@ -1,12 +1,12 @@
 //! Joins the kept sides of one cut triangle into outlines, and fills them.
 
 use glam::{DVec2, DVec3};
+use openacre_mesh_core::{MeshError, polygon::triangulate};
 
 use super::crossings::Crossings;
 use super::operands::area_vector;
 use super::patch::{Home, Origin, Patch};
 use crate::Error;
-use crate::triangulate::triangulate;
 
 pub(super) struct Filling {
     pub(super) triangles: Vec<[u32; 3]>,
@@ -66,7 +66,7 @@ pub(super) fn fill(
         (&nudged, precision.sliver()),
         (&exact, precision.sliver()),
     ] {
-        let attempt = triangulate(points, &loops, tolerance)?;
+        let attempt = triangulate(points, &loops, tolerance).map_err(MeshError::from)?;
         let folded = attempt.iter().map(folded_area).sum();
         if folded < least {
             (triangles, least) = (attempt, folded);

@@ -1,8 +1,8 @@
 //! Loops that a user typed: checked, wound one way, and given normals.
 
 use glam::DVec2;
+use openacre_mesh_core::{MeshError, polygon::triangulate};
 
-use crate::triangulate::triangulate;
 use crate::{Error, numbers, planar};
 
 /// Checking that no two sides meet can take the square of their number.
@@ -77,7 +77,7 @@ impl Outline {
     /// Counter-clockwise triangles that fill it.
     pub(super) fn fill(&self) -> Result<Vec<[u32; 3]>, Error> {
         let points: Vec<_> = self.points.iter().map(DVec2::to_array).collect();
-        triangulate(&points, &self.loops, 0.0)
+        Ok(triangulate(&points, &self.loops, 0.0).map_err(MeshError::from)?)
     }
 
     /// The sides of one loop, with how far along it each end lies, from 0 to 1.

@@ -2,12 +2,12 @@
 
 use glam::DVec3;
 use openacre_mesh_core::mesh::Saved;
+use openacre_mesh_core::polygon::triangulate;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::normals::shade_new;
 use super::span::span;
 use crate::patch::{corner_point, shadow};
-use crate::triangulate::triangulate;
 use crate::{CornerId, Error, Mesh, TriangleId};
 
 /// The longest loop that is spanned by least area.

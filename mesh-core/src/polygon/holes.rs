@@ -1,19 +1,26 @@
 //! Triangulates polygons with holes: a slit joins each hole to the outline round it (Eberly,
-//! "Triangulation by Ear Clipping", 2002), and the ear clipper of the file readers does the rest.
+//! "Triangulation by Ear Clipping", 2002), and the [`Triangulator`] does the rest.
 //!
 //! Every side of a loop is the side of exactly one triangle, even if the loops cross. The triangles
 //! then overlap, but their signed areas still add up.
 
 use glam::DVec2;
-use openacre_mesh_core::{MeshError, polygon::Triangulator};
 
+use super::ears::Triangulator;
+use super::ring::{bridge, by_x_then_y};
 use crate::Error;
 
 /// Counter-clockwise triangles that fill `loops`, which hold indices into `points`.
 ///
 /// Outlines run counter-clockwise and holes clockwise, in any order and nested to any depth. Loops
 /// may touch. Points within `tolerance` of each other, or of a side, count as touching it.
-pub(crate) fn triangulate(
+///
+/// # Errors
+/// If a loop is too tangled to triangulate in bounded time.
+///
+/// # Panics
+/// If an index lies outside `points`.
+pub fn triangulate(
     points: &[[f64; 2]],
     loops: &[impl AsRef<[u32]>],
     tolerance: f64,
@@ -34,10 +41,7 @@ pub(crate) fn triangulate(
     holes.sort_by(|a, b| plane.by_x(b[0], a[0]));
     for hole in holes {
         match plane.find_slit(&rings, &hole) {
-            Some((ring, at)) => {
-                let back = [hole[0], rings[ring][at]];
-                rings[ring].splice(at + 1..at + 1, hole.into_iter().chain(back));
-            }
+            Some((ring, at)) => bridge(&mut rings[ring], at, hole),
             None => rings.push(hole),
         }
     }
@@ -53,9 +57,7 @@ pub(crate) fn triangulate(
         }
         let outline: Vec<_> = ring.iter().map(|&at| points[at as usize]).collect();
         let emit = |ear: [u32; 3]| triangles.push(ear.map(|at| ring[at as usize]));
-        clipper
-            .triangulate_outline(&outline, tolerance, emit)
-            .map_err(MeshError::from)?;
+        clipper.triangulate_outline(&outline, tolerance, emit)?;
     }
     Ok(triangles)
 }
@@ -71,8 +73,7 @@ impl Plane<'_> {
     }
 
     fn by_x(&self, a: u32, b: u32) -> std::cmp::Ordering {
-        let (a, b) = (self.at(a), self.at(b));
-        a.x.total_cmp(&b.x).then(a.y.total_cmp(&b.y))
+        by_x_then_y(self.points[a as usize], self.points[b as usize])
     }
 
     /// A loop with no width is not a hole.
@@ -136,9 +137,10 @@ impl Plane<'_> {
             }
             let is_better = |(_, known): (usize, DVec2)| {
                 let lead = turn * offset.perp_dot(known);
-                match lead.abs() <= self.tolerance * offset.length().max(known.length()) {
-                    true => offset.length_squared() < known.length_squared(),
-                    false => lead > 0.0,
+                if lead.abs() <= self.tolerance * offset.length().max(known.length()) {
+                    offset.length_squared() < known.length_squared()
+                } else {
+                    lead > 0.0
                 }
             };
             if within(hit, far, point)
@@ -201,9 +203,10 @@ impl Plane<'_> {
     fn opens_towards(&self, ring: &[u32], at: usize, point: DVec2, margin: f64) -> bool {
         let ([onward, back], wanted) = (self.sides_at(ring, at), point - self.at(ring[at]));
         let turns = |a: DVec2, b: DVec2| a.perp_dot(b) >= margin * (a.length() + b.length());
-        match onward.perp_dot(back) > 0.0 {
-            true => turns(onward, wanted) && turns(wanted, back),
-            false => turns(onward, wanted) || turns(wanted, back),
+        if onward.perp_dot(back) > 0.0 {
+            turns(onward, wanted) && turns(wanted, back)
+        } else {
+            turns(onward, wanted) || turns(wanted, back)
         }
     }
 }
