@@ -44,6 +44,9 @@ pub enum Error {
     /// An id is not in the mesh, or the mesh refused an edit.
     #[error(transparent)]
     Mesh(#[from] MeshError),
+    /// A model's file could not be read or written. The inner error's `kind` says why.
+    #[error(transparent)]
+    File(openacre_mesh_core::Error),
 }
 
 impl Error {

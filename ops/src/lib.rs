@@ -5,18 +5,37 @@
 //! Selections are plain slices of ids.
 //!
 //! ```
-//! use openacre_ops::{Boolean, Cuboid, boolean, cuboid};
+//! use openacre_ops::{Boolean, boolean, cuboid_between};
 //!
-//! let mut block = Cuboid::default();
-//! block.size = [4.0, 3.0, 0.5];
-//! let mut wall = cuboid(&block)?;
-//! block.size = [1.0, 1.0, 2.0];
-//! let window = cuboid(&block)?;
+//! let mut wall = cuboid_between([0.0, 0.0, 0.0], [4.0, 3.0, 0.5])?;
+//! let window = cuboid_between([1.0, 1.0, -1.0], [2.0, 2.0, 1.0])?;
 //!
 //! // The default operation is a difference.
 //! boolean(&mut wall, &window, &Boolean::default())?;
 //! assert!(wall.is_closed() && (wall.volume() - 5.5).abs() < 1e-9);
 //! # Ok::<(), openacre_ops::Error>(())
+//! ```
+//!
+//! A [`Model`] is a mesh with its materials and textures, so a file can be edited without losing them.
+//!
+//! ```
+//! # #[cfg(feature = "formats")] {
+//! use openacre_ops::{Boolean, Model, boolean, cuboid_between};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let [wall_glb, doorway_glb] = ["wall.glb", "doorway.glb"].map(|it| folder.path().join(it));
+//! # let mut wall = Model::from(cuboid_between([0.0; 3], [4.0, 3.0, 0.5])?);
+//! # let (brick, layer) = (wall.material_named("brick"), wall.mesh.ensure_materials());
+//! # wall.mesh.values_mut(layer).fill(brick);
+//! # wall.write(&wall_glb)?;
+//! let mut model = Model::read(&wall_glb)?;
+//! let door = cuboid_between([1.0, -1.0, -1.0], [2.0, 2.0, 1.0])?;
+//! boolean(&mut model.mesh, &door, &Boolean::default())?;
+//! model.write(&doorway_glb)?;
+//!
+//! assert_eq!(Model::read(&doorway_glb)?.materials[0].name, "brick");
+//! # }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
 //! # Errors
@@ -29,11 +48,13 @@
 //! | `Mesh` | A selected id is not in the mesh, or two meshes use one layer's name for different types |
 //! | `Unsuitable` | The mesh is of a kind that the operator's own page says is refused |
 //! | `TooLarge` | It would add more than [`MAX_ADDED_TRIANGLES`], or the result would pass [`Mesh::MAX_ELEMENTS`] |
+//! | `File` | Only from a [`Model`]'s `read` and `write`: the file is missing, malformed or cannot be written |
 //!
 //! # Features
 //!
 //! | Feature | Adds |
 //! |---|---|
+//! | `formats` (default) | `Model::read` and `Model::write`, for OBJ, glTF, GLB, PLY and STL |
 //! | `pipeline` (default) | The `pipeline` module: chains of operators in TOML or JSON |
 //! | `deform` (default) | The `deform` module: wind, trampling and shockwaves |
 //! | `parallel` (default) | Deforms large meshes on the current rayon pool |
@@ -48,6 +69,7 @@ pub mod deform;
 mod error;
 mod extrude;
 mod fracture;
+mod model;
 mod numbers;
 mod parts;
 mod patch;
@@ -77,12 +99,13 @@ pub use collision::{
 pub use error::{Error, MAX_ADDED_TRIANGLES};
 pub use extrude::{Extrude, ExtrudeReport, Inset, InsetReport, extrude, inset};
 pub use fracture::{Fracture, FractureReport, fracture, fracture_pieces};
+pub use model::Model;
 pub use openacre_mesh_core::{self as mesh_core, CornerId, EdgeId, Mesh, TriangleId, VertexId};
 pub use parts::{Split, SplitBy, append, extract, partition, split};
 pub use plane_cut::{PlaneCut, plane_cut, plane_split};
 pub use primitives::{
-    Cone, Cuboid, Cylinder, Lathe, Plane, Prism, Sphere, Torus, cone, cuboid, cylinder, lathe,
-    plane, prism, sphere, torus,
+    Cone, Cuboid, Cylinder, Lathe, Plane, Prism, Sphere, Torus, cone, cuboid, cuboid_between,
+    cylinder, lathe, plane, prism, sphere, torus,
 };
 pub use remesh::{Remesh, RemeshReport, remesh};
 pub use repair::{

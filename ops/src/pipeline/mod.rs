@@ -44,6 +44,7 @@ mod standard;
 
 pub use document::Pipeline;
 pub use error::{Cause, PipelineError};
-pub use model::Model;
 pub use operator::Operator;
 pub use runner::{Arguments, Runner, StepReport};
+
+pub use crate::Model;

@@ -284,6 +284,7 @@ impl<'a> Run<'a> {
                 selection,
                 shading,
                 metadata,
+                warnings: _,
             } = Arc::unwrap_or_clone(self.take(place));
             subject.mesh.replace(mesh);
             (subject.materials, subject.images, subject.selection) = (materials, images, selection);

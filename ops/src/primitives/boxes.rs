@@ -81,6 +81,22 @@ pub fn cuboid(settings: &Cuboid) -> Result<Mesh, Error> {
     sheets(&SIDES, settings.size, settings.segments)?.finish(settings.center)
 }
 
+/// Makes a closed box between two opposite corners. They are kept exactly, so boxes that are given
+/// the same coordinate are exactly flush.
+///
+/// # Errors
+/// If the box has no width along an axis, or a corner is out of range.
+pub fn cuboid_between(a: [f64; 3], b: [f64; 3]) -> Result<Mesh, Error> {
+    numbers::finite("corner", [a, b].as_flattened())?;
+    let (a, b) = (DVec3::from(a), DVec3::from(b));
+    numbers::positive("size", (b - a).abs().to_array())?;
+    let mut shell = sheets(&SIDES, [1.0; 3], [1; 3])?;
+    for at in &mut shell.positions {
+        *at = DVec3::select(at.cmplt(DVec3::ZERO), a.min(b), a.max(b));
+    }
+    shell.finish([0.0; 3])
+}
+
 /// Makes a level sheet.
 ///
 /// # Errors

@@ -9,7 +9,7 @@ mod round;
 use glam::{DVec2, DVec3};
 use openacre_mesh_core::{Attribute, IndexedMesh};
 
-pub use boxes::{Cuboid, Plane, cuboid, plane};
+pub use boxes::{Cuboid, Plane, cuboid, cuboid_between, plane};
 pub use lathe::{Lathe, lathe};
 pub use prism::{Prism, prism};
 pub use round::{Cone, Cylinder, Sphere, Torus, cone, cylinder, sphere, torus};

@@ -13,6 +13,7 @@ macro_rules! with {
 mod chains;
 mod collision;
 mod manual;
+mod models;
 mod oracles;
 mod parts;
 mod pipelines;

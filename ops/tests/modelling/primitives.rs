@@ -175,3 +175,18 @@ fn bad_numbers_and_outlines_are_refused_by_name() {
         assert!(message.contains(cause), "{message}");
     }
 }
+
+#[test]
+fn a_box_between_two_corners_keeps_them_exactly() {
+    let (min, max) = ([0.1, -0.7, 1e6 + 0.3], [0.3, 0.2, 1e6 + 0.9]);
+    let mesh = cuboid_between([max[0], min[1], max[2]], [min[0], max[1], min[2]]).unwrap();
+    assert_eq!(mesh.bounds(), Some(mesh_core::Bounds { min, max }));
+    assert!(mesh.is_closed() && (mesh.volume() - 0.2 * 0.9 * 0.6).abs() < 1e-6);
+    assert!(mesh.normals().is_some() && mesh.uvs(0).is_some());
+    for bad in [[0.1, 5.0, 5.0], [f64::NAN; 3]] {
+        assert!(matches!(
+            cuboid_between(min, bad),
+            Err(Error::Setting { .. })
+        ));
+    }
+}
