@@ -28,6 +28,25 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! A level in a model file needs no other dependency:
+//!
+//! ```
+//! # #[cfg(all(feature = "build", feature = "formats"))] {
+//! use openacre_navmesh::build::{Geometry, Settings, build};
+//! use openacre_navmesh::mesh_core::formats;
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let level_obj = folder.path().join("level.obj");
+//! # std::fs::write(&level_obj, "v 0 0 0\nv 0 0 9\nv 9 0 9\nv 9 0 0\nf 1 2 3 4\n")?;
+//! let mut geometry = Geometry::new();
+//! // Every material is area type 0.
+//! geometry.add_scene(&formats::read(&level_obj)?, |_| 0)?;
+//! let mesh = build(&geometry, &Settings::default())?;
+//! assert!(mesh.polygon_count() > 0);
+//! # }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
 //! A [`Corridor`] keeps one agent's path good as things move, and a [`Crowd`] steers many. A
 //! [`CoarseGraph`] plans through tiles that are not loaded, and says which are needed.
 //!
@@ -41,6 +60,7 @@
 //! | `parallel` (default) | Builds tiles on the current rayon pool |
 //! | `detour` (default) | Export to Detour's tile format |
 //! | `draw` (default) | Coloured meshes of navmeshes, paths and build stages |
+//! | `formats` (default) | `mesh_core::formats`, which reads OBJ, glTF, GLB, PLY and STL |
 //! | `serde`, `schema` | `Serialize`, `Deserialize` and `JsonSchema` for the build's settings |
 
 #[cfg(feature = "build")]
