@@ -3,10 +3,30 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+/// What sort of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The operating system could not read or write a file.
+    Io(std::io::ErrorKind),
+    /// A setting is out of range, or a file is malformed.
+    Invalid,
+    /// The file's format is not one that is read or written.
+    Unsupported,
+    /// A file or an area is past a documented limit.
+    TooLarge,
+    /// No plant stands with that id.
+    NoSuchPlant,
+    /// The site has no type of that name or number.
+    NoSuchSpecies,
+}
+
 /// Reads as: `trees.csv:3: y: "five" is not a number`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Error {
+    /// What sort of thing went wrong.
+    pub kind: ErrorKind,
     /// The file at fault, if there is one.
     pub file: Option<PathBuf>,
     /// The line at fault in a text file, counted from 1.
@@ -21,11 +41,17 @@ impl Error {
     #[cfg(feature = "scatter")]
     pub(crate) fn new(key: impl fmt::Display, message: impl fmt::Display) -> Self {
         Self {
+            kind: ErrorKind::Invalid,
             file: None,
             line: None,
             key: key.to_string(),
             message: message.to_string(),
         }
+    }
+
+    #[cfg(feature = "scatter")]
+    pub(crate) fn of_kind(self, kind: ErrorKind) -> Self {
+        Self { kind, ..self }
     }
 
     /// Names the file at fault, unless the error already names one.
@@ -38,7 +64,14 @@ impl Error {
 
 impl From<openacre_mesh_core::Error> for Error {
     fn from(error: openacre_mesh_core::Error) -> Self {
+        use openacre_mesh_core::ErrorKind as Source;
         Self {
+            kind: match error.kind {
+                Source::Io(kind) => ErrorKind::Io(kind),
+                Source::Unsupported => ErrorKind::Unsupported,
+                Source::TooLarge => ErrorKind::TooLarge,
+                _ => ErrorKind::Invalid,
+            },
             file: error.file,
             line: error.line,
             key: String::new(),

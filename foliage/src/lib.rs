@@ -41,8 +41,9 @@
 //! A game that only reads baked cells needs none of them.
 //! Space is right-handed with +Y up, in metres. Angles are in degrees.
 //!
-//! Rules, edits and files fail with an [`Error`], which names the file, the line and the key. Scatter
-//! stays within [`Site::MAX_COORDINATE`] of the origin, and one call tries at most [`Site::MAX_PLACES`].
+//! Rules, edits and files fail with an [`Error`], which has an [`ErrorKind`] and names the file, the
+//! line and the key. Scatter stays within [`Site::MAX_COORDINATE`] of the origin, and one call
+//! tries at most [`Site::MAX_PLACES`].
 
 mod area;
 mod camera;
@@ -64,7 +65,7 @@ pub mod stored;
 
 pub use area::Area;
 pub use camera::{Camera, Draws};
-pub use error::Error;
+pub use error::{Error, ErrorKind};
 pub use index::Index;
 pub use instance::{Id, Instance};
 #[cfg(feature = "scatter")]

@@ -10,7 +10,7 @@ use openacre_mesh_core::{Matrix, matrix};
 use super::houdini::Packed;
 use super::{MAX_POINTS, Points, Settings, Space};
 use crate::chance::{join, of_text};
-use crate::{Error, Id, Instance};
+use crate::{Error, ErrorKind, Id, Instance};
 
 /// The attributes that may name a point's type, the likeliest first.
 pub(super) const TYPE_NAMES: [&str; 9] = [
@@ -290,10 +290,10 @@ impl<'a> Cloud<'a> {
 
     fn push_pose(&mut self, pose: Pose, species: &str, id: Id) -> Result<(), Error> {
         if self.points.instances.len() == MAX_POINTS {
-            return Err(Error::new(
-                "",
-                format!("there are more than {MAX_POINTS} points"),
-            ));
+            return Err(
+                Error::new("", format!("there are more than {MAX_POINTS} points"))
+                    .of_kind(ErrorKind::TooLarge),
+            );
         }
         check_length("type", species)?;
         self.sheared += usize::from(pose.is_sheared);
@@ -368,7 +368,7 @@ impl<'a> Cloud<'a> {
 fn check_length(key: &str, name: &str) -> Result<(), Error> {
     if name.len() > MAX_NAME_BYTES {
         let message = format!("it is longer than the limit of {MAX_NAME_BYTES} bytes");
-        return Err(Error::new(key, message));
+        return Err(Error::new(key, message).of_kind(ErrorKind::TooLarge));
     }
     Ok(())
 }

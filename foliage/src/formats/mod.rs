@@ -26,7 +26,7 @@ use openacre_files::{decode_text, open_ordinary, write_whole};
 
 pub use layer_file::{layer_from_text, layer_to_text, read_layer, write_layer};
 
-use crate::{Error, Instance};
+use crate::{Error, ErrorKind, Instance};
 
 /// The most points that are read from one file.
 pub const MAX_POINTS: usize = 20_000_000;
@@ -105,19 +105,25 @@ fn extension_of(path: &Path) -> String {
         .to_lowercase()
 }
 
+fn io_error(action: &str, path: &Path, cause: &std::io::Error) -> Error {
+    let error = Error::new("", format!("cannot {action} the file: {cause}"));
+    error.of_kind(ErrorKind::Io(cause.kind())).in_file(path)
+}
+
 fn read_file(path: &Path) -> Result<Vec<u8>, Error> {
-    let failed = |cause| Error::new("", format!("cannot read the file: {cause}")).in_file(path);
+    let failed = |cause| io_error("read", path, &cause);
     let (mut file, mut bytes) = (open_ordinary(path).map_err(failed)?, Vec::new());
     if file.metadata().map_err(failed)?.len() > MAX_FILE_BYTES {
-        return Err(Error::new("", "the file is larger than the limit of 2 GiB").in_file(path));
+        return Err(Error::new("", "the file is larger than the limit of 2 GiB")
+            .of_kind(ErrorKind::TooLarge)
+            .in_file(path));
     }
     file.read_to_end(&mut bytes).map_err(failed)?;
     Ok(bytes)
 }
 
 fn write_file(path: &Path, text: &str) -> Result<(), Error> {
-    write_whole(path, text.as_bytes())
-        .map_err(|cause| Error::new("", format!("cannot write the file: {cause}")).in_file(path))
+    write_whole(path, text.as_bytes()).map_err(|cause| io_error("write", path, &cause))
 }
 
 /// Reads a point cloud.
@@ -153,7 +159,8 @@ pub fn read_bytes(
         _ => Err(Error::new(
             "",
             "not a known format of points; use .geo, .bgeo, .csv, .ply, .gltf or .glb",
-        )),
+        )
+        .of_kind(ErrorKind::Unsupported)),
     };
     read.map_err(|error| error.in_file(name))?;
     Ok(cloud.finish())
@@ -175,6 +182,10 @@ pub fn write(points: &Points, path: impl AsRef<Path>) -> Result<(), Error> {
         "geo" => write_file(path, &houdini::write(points)),
         "csv" => write_file(path, &csv::write(points)),
         "gltf" | "glb" => gltf::write(points, path),
-        _ => Err(Error::new("", "points are written as .csv, .geo, .gltf or .glb").in_file(path)),
+        _ => Err(
+            Error::new("", "points are written as .csv, .geo, .gltf or .glb")
+                .of_kind(ErrorKind::Unsupported)
+                .in_file(path),
+        ),
     }
 }

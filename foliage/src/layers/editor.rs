@@ -2,7 +2,7 @@
 
 use super::{Anchor, Entry, Layers};
 use crate::chance::{Purpose, join, of_text, share};
-use crate::{Area, Error, Id, Index, Instance, Region, Site, Species};
+use crate::{Area, Error, ErrorKind, Id, Index, Instance, Region, Site, Species};
 
 /// Whether regeneration spares what was done by hand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -163,9 +163,9 @@ impl Editor {
     }
 
     fn standing(&self, site: &Site<'_>, id: Id) -> Result<Instance, Error> {
-        self.layers
-            .plant(site, id)?
-            .ok_or_else(|| Error::new("id", format!("no plant is named {id}")))
+        self.layers.plant(site, id)?.ok_or_else(|| {
+            Error::new("id", format!("no plant is named {id}")).of_kind(ErrorKind::NoSuchPlant)
+        })
     }
 
     /// Gives the plants with these ids these poses and types: moves, turns or scales them.
@@ -217,10 +217,10 @@ impl Editor {
     /// # Errors
     /// If the site lacks the type, neither it nor the brush has a spacing, or [`Site::scatter`] fails.
     pub fn paint(&mut self, site: &Site<'_>, species: u32, brush: &Brush) -> Result<usize, Error> {
-        let own = site
-            .species
-            .get(species as usize)
-            .ok_or_else(|| Error::new("type", format!("there is no type number {species}")))?;
+        let own = site.species.get(species as usize).ok_or_else(|| {
+            Error::new("type", format!("there is no type number {species}"))
+                .of_kind(ErrorKind::NoSuchSpecies)
+        })?;
         let spacing = brush.spacing.or(own.least_distance());
         let spacing = spacing.ok_or_else(|| {
             Error::new(

@@ -11,7 +11,7 @@ use glam::DQuat;
 pub use editor::{Brush, Editor, HandEdits};
 
 use crate::stance::lean;
-use crate::{Area, Error, Id, Instance, Site};
+use crate::{Area, Error, ErrorKind, Id, Instance, Site};
 
 /// Where a layer's plants came from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -82,6 +82,7 @@ impl Entry {
         let species = site.species.get(plant.species as usize);
         let species = species.ok_or_else(|| {
             Error::new("type", format!("there is no type number {}", plant.species))
+                .of_kind(ErrorKind::NoSuchSpecies)
         })?;
         check_pose(plant)?;
         let Some(ground) = site.surface.ground(plant.position_xz()) else {

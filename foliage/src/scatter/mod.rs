@@ -18,7 +18,7 @@ pub use species::{Noise, Species};
 pub use surface::{Ground, HeightfieldSurface, MeshSurface, Surface};
 
 use crate::stored::{GrassCover, GrassPlacement};
-use crate::{Area, Error, Id, Instance};
+use crate::{Area, Error, ErrorKind, Id, Instance};
 use community::{Community, SLACK, own_reach};
 use habitat::{Habitat, masks_of};
 use species::within;
@@ -134,6 +134,7 @@ impl<'a> Site<'a> {
                 "type",
                 format!("no type is named {name:?}; there are {known:?}"),
             )
+            .of_kind(ErrorKind::NoSuchSpecies)
         })
     }
 
@@ -172,7 +173,7 @@ impl<'a> Site<'a> {
                     "it has room for {work:.0} plants, past the limit of {}; take a smaller area or a wider spacing",
                     Self::MAX_PLACES
                 );
-                Err(Error::new("area", message))
+                Err(Error::new("area", message).of_kind(ErrorKind::TooLarge))
             }
             _ => Ok(Some(area)),
         }
@@ -280,6 +281,7 @@ impl<'a> Site<'a> {
                 "resolution",
                 format!("{step} gives a mask of more than {MAX_MASK_SAMPLES} samples"),
             )
+            .of_kind(ErrorKind::TooLarge)
         })?;
         let (community, size) = (Community::new(*self), gaps.map(|gaps| gaps as u32 + 1));
         let is_shaded = grass.in_shade != grass.in_open && self.admit(&community, area)?.is_some();

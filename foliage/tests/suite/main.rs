@@ -2,6 +2,7 @@
 
 mod drawing;
 mod editing;
+mod errors;
 mod files;
 mod gltf_ids;
 mod packed;

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::attributes::{Attribute, Cloud, Point, TYPE_NAMES};
 use super::{MAX_POINTS, Points};
-use crate::{Error, Instance};
+use crate::{Error, ErrorKind, Instance};
 pub(super) use packed::Packed;
 use value::{Binary, Value};
 
@@ -24,6 +24,7 @@ pub(super) fn compressed() -> Error {
         "",
         "compressed geometry is not read; save it as .bgeo or .geo, with no .sc or .gz",
     )
+    .of_kind(ErrorKind::Unsupported)
 }
 
 fn parse(bytes: &[u8]) -> Result<Value, Error> {
@@ -261,8 +262,10 @@ pub(super) fn read(bytes: &[u8], cloud: &mut Cloud<'_>) -> Result<(), Error> {
         }
         let [species, id] = [&species, &ids]
             .map(|column| Some(column.as_ref()?.text(element)).filter(|text| !text.is_empty()));
-        let at_point =
-            |error: Error| Error::new(format!("point {element}: {}", error.key), error.message);
+        let at_point = |error: Error| Error {
+            key: format!("point {element}: {}", error.key),
+            ..error
+        };
         let (of_point, id) = (species.as_ref().unwrap_or(&shared), id.as_deref());
         let here;
         (here, waiting) = waiting.split_at(waiting.partition_point(|it| it.point == element));
