@@ -32,22 +32,15 @@ pub(super) enum Claim {
 
 pub(super) struct Destination<'a> {
     model: &'a Path,
-    earlier: OnceCell<EarlierModel>,
-}
-
-/// The file that the model replaces.
-#[derive(Default)]
-struct EarlierModel {
-    checksums: FxHashSet<Vec<u8>>,
-    /// Its text, if we wrote it but it holds no checksums.
-    unchecked: Vec<u8>,
+    /// Those in the file that the model replaces.
+    checksums: OnceCell<FxHashSet<Vec<u8>>>,
 }
 
 impl<'a> Destination<'a> {
     pub(super) fn new(model: &'a Path) -> Self {
         Self {
             model,
-            earlier: OnceCell::new(),
+            checksums: OnceCell::new(),
         }
     }
 
@@ -62,8 +55,9 @@ impl<'a> Destination<'a> {
         let Ok(found) = found else {
             return Claim::Taken;
         };
-        let earlier = self.earlier.get_or_init(|| EarlierModel::read(self.model));
-        match (earlier.owns(name, &found), found == bytes) {
+        let checksums = self.checksums.get_or_init(|| checksums_in(self.model));
+        let is_own = checksums.contains(checksum(name, &found).as_bytes());
+        match (is_own, found == bytes) {
             (true, true) => Claim::Keep,
             (false, true) => Claim::Share,
             (true, false) if check_not_input(&path).is_ok() => Claim::Write,
@@ -72,28 +66,11 @@ impl<'a> Destination<'a> {
     }
 }
 
-impl EarlierModel {
-    fn read(path: &Path) -> Self {
-        let Some(Ok(bytes)) = path.is_file().then(|| std::fs::read(path)) else {
-            return Self::default();
-        };
-        let starts = memchr::memmem::find_iter(&bytes, CHECKSUM_PREFIX);
-        let checksums = starts.filter_map(|at| Some(bytes[at..].get(..CHECKSUM_LENGTH)?.to_vec()));
-        let checksums: FxHashSet<_> = checksums.collect();
-        let is_ours = bytes.starts_with(super::obj::TITLE.as_bytes())
-            || bytes.starts_with(br#"{"asset":{"generator":"Openacre""#);
-        let is_unchecked = is_ours && checksums.is_empty();
-        Self {
-            checksums,
-            unchecked: if is_unchecked { bytes } else { Vec::new() },
-        }
-    }
-
-    fn owns(&self, name: &str, bytes: &[u8]) -> bool {
-        // An image may be an artist's that the model only shares, so naming it proves nothing.
-        let is_named = |mention: String| memchr::memmem::find(&self.unchecked, mention.as_bytes());
-        self.checksums.contains(checksum(name, bytes).as_bytes())
-            || name.ends_with(".mtl") && is_named(format!("mtllib {name}\n")).is_some()
-            || name.ends_with(".bin") && is_named(format!("\"uri\":\"{name}\"")).is_some()
-    }
+fn checksums_in(model: &Path) -> FxHashSet<Vec<u8>> {
+    let Some(Ok(bytes)) = model.is_file().then(|| std::fs::read(model)) else {
+        return FxHashSet::default();
+    };
+    let starts = memchr::memmem::find_iter(&bytes, CHECKSUM_PREFIX);
+    let checksums = starts.filter_map(|at| Some(bytes[at..].get(..CHECKSUM_LENGTH)?.to_vec()));
+    checksums.collect()
 }

@@ -206,7 +206,7 @@ fn an_image_that_was_only_shared_or_has_been_painted_over_is_kept() {
 }
 
 #[test]
-fn a_model_of_ours_without_checksums_still_owns_its_buffer_or_its_library() {
+fn a_model_without_checksums_owns_no_side_file() {
     for (model, text, side) in [
         ("a.obj", "# In metres, +Y up\nmtllib a.mtl\n", "a.mtl"),
         (
@@ -219,7 +219,7 @@ fn a_model_of_ours_without_checksums_still_owns_its_buffer_or_its_library() {
         fs::write(folder.path().join(model), text).unwrap();
         fs::write(folder.path().join(side), "earlier").unwrap();
         formats::write(&painted_cube(), folder.path().join(model)).unwrap();
-        assert_ne!(fs::read(folder.path().join(side)).unwrap(), b"earlier");
-        assert_eq!(names_in(folder.path()).len(), 3);
+        assert_eq!(fs::read(folder.path().join(side)).unwrap(), b"earlier");
+        assert_eq!(names_in(folder.path()).len(), 4);
     }
 }

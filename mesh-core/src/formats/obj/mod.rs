@@ -11,4 +11,4 @@ mod textures;
 mod writer;
 
 pub(super) use reader::read;
-pub(super) use writer::{TITLE, write};
+pub(super) use writer::write;

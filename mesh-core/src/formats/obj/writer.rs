@@ -9,7 +9,7 @@ use crate::formats::output::{Output, UniqueNames, portable};
 use crate::formats::text::{one_line, push_line, push_numbers};
 use crate::{Attribute, Error, IndexedMesh, Scene, Shading, matrix};
 
-pub(in crate::formats) const TITLE: &str = "# In metres, +Y up\n";
+const TITLE: &str = "# In metres, +Y up\n";
 
 pub(in crate::formats) fn write(scene: &Scene, output: &mut Output<'_>) -> Result<Vec<u8>, Error> {
     scene.check_flattened_size()?;
