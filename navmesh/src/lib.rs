@@ -38,9 +38,10 @@
 //! # let folder = tempfile::tempdir()?;
 //! # let level_obj = folder.path().join("level.obj");
 //! # std::fs::write(&level_obj, "v 0 0 0\nv 0 0 9\nv 9 0 9\nv 9 0 0\nf 1 2 3 4\n")?;
+//! let level = formats::read(&level_obj)?;
 //! let mut geometry = Geometry::new();
 //! // Every material is area type 0.
-//! geometry.add_scene(&formats::read(&level_obj)?, |_| 0)?;
+//! geometry.add_scene(&level, |_| 0)?;
 //! let mesh = build(&geometry, &Settings::default())?;
 //! assert!(mesh.polygon_count() > 0);
 //! # }
