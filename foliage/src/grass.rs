@@ -13,9 +13,6 @@ use crate::pattern::DENSITY;
 use crate::stored::{GrassLayer, GrassView, Picker, StoredError};
 use crate::{Area, Camera, Draws, Id, Instance};
 
-/// Grass is culled within this many times its spacing, which bounds a [`Meadow`]'s memory.
-pub const MAX_RANGE_IN_SPACINGS: f32 = 2000.0;
-
 /// Grass is generated in squares of this many spacings.
 const PATCH_SIDE: f64 = 20.0;
 /// What one such square costs of a budget.

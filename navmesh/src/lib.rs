@@ -81,7 +81,7 @@ mod shelf;
 mod space;
 pub mod tile;
 
-pub use coarse::{CoarseGraph, CoarseRoute, TileSummary};
+pub use coarse::{CoarseGraph, TileSummary};
 pub use corridor::{Corner, Corridor};
 pub use crowd::{Activity, Agent, AgentId, Crowd, Walker};
 pub use error::NavError;
@@ -89,5 +89,7 @@ pub use gravity::Gravity;
 pub use mesh::{Location, NavMesh, PolygonInfo, PolygonRef};
 pub use openacre_mesh_core as mesh_core;
 pub use openacre_sections::StoredError;
-pub use query::{Filter, Hit, LinkCrossing, Outcome, Path, PathOptions, Scratch, Walk, Wall};
+pub use query::{
+    CoarseRoute, Filter, Hit, LinkCrossing, Outcome, Path, PathOptions, Scratch, Walk, Wall,
+};
 pub use tile::{Tile, TileId};

@@ -8,6 +8,9 @@ use crate::Area;
 use crate::pattern::Pattern;
 use crate::stance::Stance;
 
+/// Grass is culled within this many times its spacing, which bounds a `Meadow`'s memory.
+pub const MAX_RANGE_IN_SPACINGS: f32 = 2000.0;
+
 const FORM: Form = Form {
     name: "grass",
     tag: GrassView::TAG,
@@ -114,7 +117,7 @@ impl<'a> GrassView<'a> {
                 .filter(|it| columns.min(rows) >= 2 && it.len() as u64 == columns * rows);
             let levels = levels.ok_or_else(|| FORM.malformed("a mask does not match its size"))?;
             let is_near = head.area.as_flattened().iter().all(|at| at.abs() <= 1e7);
-            let range = head.placement.spacing * crate::grass::MAX_RANGE_IN_SPACINGS;
+            let range = head.placement.spacing * MAX_RANGE_IN_SPACINGS;
             let appearance = view.pools.get(&FORM, &head.appearance)?;
             FORM.require(
                 is_near

@@ -35,6 +35,6 @@ pub use appearance::{Appearance, AppearanceView, Lod, LodModel};
 pub use batches::{Batch, FoliageView, write_foliage};
 #[cfg(feature = "scatter")]
 pub(crate) use grass::GrassPlacement;
-pub use grass::{GrassCover, GrassLayer, GrassView, write_grass};
+pub use grass::{GrassCover, GrassLayer, GrassView, MAX_RANGE_IN_SPACINGS, write_grass};
 pub use openacre_sections::StoredError;
 pub use trunks::{Trunk, TrunksView, write_trunks};

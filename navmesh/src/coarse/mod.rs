@@ -1,13 +1,10 @@
 //! A graph of the connected parts of tiles, which plans through tiles that are not loaded.
 
-mod planner;
 mod summary;
 
 use glam::DVec3;
 use openacre_sections::Form;
 
-pub use planner::CoarseRoute;
-pub(crate) use planner::Planner;
 use summary::ELSEWHERE;
 pub use summary::TileSummary;
 
@@ -24,13 +21,13 @@ const FORM: Form = Form {
 
 /// A way from one part to another.
 #[derive(Clone, Copy, Debug)]
-struct Passage {
-    from: u32,
-    to: u32,
+pub(crate) struct Passage {
+    pub(crate) from: u32,
+    pub(crate) to: u32,
     /// The two ends of a stretch of border; or a link's start and end.
-    ends: [DVec3; 2],
+    pub(crate) ends: [DVec3; 2],
     /// The tile that stores it, if it is a link.
-    link_owner: Option<u32>,
+    pub(crate) link_owner: Option<u32>,
 }
 
 /// Says whether there is a way between two places, and which tiles it needs, without those tiles.
@@ -39,16 +36,16 @@ struct Passage {
 /// connected and a box round each, and nothing of costs and filters.
 #[derive(Debug)]
 pub struct CoarseGraph {
-    space: Space,
+    pub(crate) space: Space,
     /// In the order of their ids.
-    summaries: Vec<TileSummary>,
+    pub(crate) summaries: Vec<TileSummary>,
     /// The number of each tile's first part.
-    first_parts: Vec<u32>,
+    pub(crate) first_parts: Vec<u32>,
     /// Each part's tile and box.
-    parts: Vec<(u32, Extent)>,
-    index: BoxIndex,
+    pub(crate) parts: Vec<(u32, Extent)>,
+    pub(crate) index: BoxIndex,
     /// By the part that they leave.
-    passages: Vec<Passage>,
+    pub(crate) passages: Vec<Passage>,
 }
 
 impl CoarseGraph {

@@ -1,6 +1,8 @@
-//! Questions about a navmesh. Each is a method of [`NavMesh`](crate::NavMesh).
+//! Questions about a navmesh. Each is a method of [`NavMesh`](crate::NavMesh), or of its
+//! [`CoarseGraph`](crate::CoarseGraph).
 
 mod around;
+mod coarse_route;
 mod cones;
 mod filter;
 mod nearest;
@@ -14,9 +16,9 @@ mod surface;
 mod walk;
 
 pub use around::Wall;
+pub use coarse_route::CoarseRoute;
 pub use filter::Filter;
 pub use path::{LinkCrossing, Outcome, Path, PathOptions};
-pub(crate) use reach::Queue;
 pub use walk::{Hit, Walk};
 
 /// Working memory for queries. Keep one for each thread, and one for each sliced search under way.
@@ -25,7 +27,7 @@ pub use walk::{Hit, Walk};
 pub struct Scratch {
     search: search::Search,
     flood: reach::Flood,
-    pub(crate) planner: crate::coarse::Planner,
+    planner: coarse_route::Planner,
     polygons: Vec<crate::PolygonRef>,
 }
 

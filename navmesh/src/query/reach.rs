@@ -11,21 +11,21 @@ use crate::{Location, NavError, NavMesh};
 
 /// A queue that gives the lowest cost first, and of equal costs the latest item.
 #[derive(Debug, Default)]
-pub(crate) struct Queue(BinaryHeap<Reverse<(u64, u32)>>);
+pub(super) struct Queue(BinaryHeap<Reverse<(u64, u32)>>);
 
 impl Queue {
     /// `cost` must not be negative, so that its bits sort as it does.
     #[inline]
-    pub(crate) fn push(&mut self, cost: f64, item: u32) {
+    pub(super) fn push(&mut self, cost: f64, item: u32) {
         self.0.push(Reverse((cost.to_bits(), !item)));
     }
 
     #[inline]
-    pub(crate) fn pop(&mut self) -> Option<u32> {
+    pub(super) fn pop(&mut self) -> Option<u32> {
         self.0.pop().map(|Reverse((_, item))| !item)
     }
 
-    pub(crate) fn clear(&mut self) {
+    pub(super) fn clear(&mut self) {
         self.0.clear();
     }
 }

@@ -3,10 +3,11 @@
 use glam::DVec3;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::CoarseGraph;
-use crate::query::Queue;
+use super::Scratch;
+use super::reach::Queue;
+use crate::coarse::CoarseGraph;
 use crate::space::{Extent, between};
-use crate::{Filter, NavError, NavMesh, Scratch, TileId};
+use crate::{Filter, NavError, NavMesh, TileId};
 
 /// Stands for "none" among passages and visits.
 const NONE: u32 = u32::MAX;
@@ -56,7 +57,7 @@ struct Visit {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Planner {
+pub(super) struct Planner {
     visits: Vec<Visit>,
     open: Queue,
     /// The lowest estimate so far by way of each passage; minus infinity once it has been taken.
