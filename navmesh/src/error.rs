@@ -37,9 +37,10 @@ pub enum NavError {
 
 impl NavError {
     pub(crate) fn unless(holds: bool, name: &'static str, rule: &'static str) -> Result<(), Self> {
-        match holds {
-            true => Ok(()),
-            false => Err(Self::Argument { name, rule }),
+        if holds {
+            Ok(())
+        } else {
+            Err(Self::Argument { name, rule })
         }
     }
 

@@ -36,9 +36,10 @@ impl Space {
 
     #[inline]
     pub(crate) fn up(&self, at: DVec3) -> DVec3 {
-        match self.planet {
-            true => at.normalize_or(DVec3::Y),
-            false => DVec3::Y,
+        if self.planet {
+            at.normalize_or(DVec3::Y)
+        } else {
+            DVec3::Y
         }
     }
 
@@ -46,9 +47,10 @@ impl Space {
     #[inline]
     pub(crate) fn left_of(&self, from: DVec3, to: DVec3) -> DVec3 {
         let along = to - from;
-        match self.planet {
-            true => self.up(from).cross(along),
-            false => DVec3::new(along.z, 0.0, -along.x),
+        if self.planet {
+            self.up(from).cross(along)
+        } else {
+            DVec3::new(along.z, 0.0, -along.x)
         }
     }
 
@@ -62,18 +64,16 @@ impl Space {
 
     #[inline]
     pub(crate) fn height(&self, point: DVec3) -> f64 {
-        match self.planet {
-            true => point.length(),
-            false => point.y,
-        }
+        if self.planet { point.length() } else { point.y }
     }
 
     /// The part of `vector` that is level at `at`.
     #[inline]
     pub(crate) fn level(&self, at: DVec3, vector: DVec3) -> DVec3 {
-        match self.planet {
-            true => vector.reject_from_normalized(self.up(at)),
-            false => vector.with_y(0.0),
+        if self.planet {
+            vector.reject_from_normalized(self.up(at))
+        } else {
+            vector.with_y(0.0)
         }
     }
 
@@ -81,9 +81,10 @@ impl Space {
     #[inline]
     pub(crate) fn distance_at(&self, radius: f64, from: DVec3, to: DVec3) -> f64 {
         let along = to - from;
-        match self.planet {
-            true => radius * libm::atan2(from.cross(along).length(), from.dot(to)),
-            false => (along.x * along.x + along.z * along.z).sqrt(),
+        if self.planet {
+            radius * libm::atan2(from.cross(along).length(), from.dot(to))
+        } else {
+            (along.x * along.x + along.z * along.z).sqrt()
         }
     }
 
@@ -96,9 +97,10 @@ impl Space {
     /// Where the line passes `point`, seen from above: 0 at `from` and 1 at `to`.
     #[inline]
     pub(crate) fn along(&self, [from, to]: [DVec3; 2], point: DVec3) -> f64 {
-        let forward = match self.planet {
-            true => from.cross(to - from).cross(point),
-            false => (to - from).with_y(0.0),
+        let forward = if self.planet {
+            from.cross(to - from).cross(point)
+        } else {
+            (to - from).with_y(0.0)
         };
         forward.dot(point - from) / forward.dot(to - from).abs().max(f64::MIN_POSITIVE)
     }

@@ -177,12 +177,13 @@ fn scatter_sites(mesh: &Mesh, bounds: Bounds, settings: &Fracture) -> Result<Vec
         .map(|tried| tried.1)
         .filter(|&site| mesh.winding_number(site.into()) > 0.5);
     let sites: Vec<_> = inside.take(count).collect();
-    match sites.len() == count {
-        true => Ok(sites),
-        false => Err(refusal(format!(
+    if sites.len() == count {
+        Ok(sites)
+    } else {
+        Err(refusal(format!(
             "only {} places inside it were found",
             sites.len()
-        ))),
+        )))
     }
 }
 

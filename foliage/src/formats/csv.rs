@@ -361,9 +361,10 @@ pub(super) fn push_row(
     } else {
         ""
     };
-    let _ = match species.contains([',', ';', '"', '\n', '\r']) {
-        true => write!(text, "{id},\"{guard}{}\"", species.replace('"', "\"\"")),
-        false => write!(text, "{id},{guard}{species}"),
+    let _ = if species.contains([',', ';', '"', '\n', '\r']) {
+        write!(text, "{id},\"{guard}{}\"", species.replace('"', "\"\""))
+    } else {
+        write!(text, "{id},{guard}{species}")
     };
     let _ = position.iter().try_for_each(|at| write!(text, ",{at}"));
     let _ = rotation

@@ -147,12 +147,13 @@ impl<'a> Site<'a> {
     pub fn cover_reach(&self, grass: &Species) -> Reach {
         let (community, own) = (Community::new(*self), own_reach(grass));
         let (shade, plants) = (community.widest_shade(), community.reach());
-        match shade > grass.shade_radius && grass.in_shade != grass.in_open {
-            true => Reach {
+        if shade > grass.shade_radius && grass.in_shade != grass.in_open {
+            Reach {
                 ground: own.ground.max(shade + plants.ground),
                 footprints: own.footprints.max(shade + plants.footprints),
-            },
-            false => own,
+            }
+        } else {
+            own
         }
     }
 

@@ -130,12 +130,13 @@ impl Default for Species {
 }
 
 pub(super) fn within(key: &str, value: f64, range: RangeInclusive<f64>) -> Result<(), Error> {
-    match range.contains(&value) {
-        true => Ok(()),
-        false => Err(Error::new(
+    if range.contains(&value) {
+        Ok(())
+    } else {
+        Err(Error::new(
             key,
             format!("{value} is not from {} to {}", range.start(), range.end()),
-        )),
+        ))
     }
 }
 

@@ -62,9 +62,10 @@ impl<'a> SideFiles<'a> {
             return Err(io::Error::other("the model names the same files too often"));
         }
         let bytes = (self.resolve)(&forward_slashes(path))?;
-        let count = match self.seen.insert(FxBuildHasher.hash_one(&bytes)) {
-            true => &mut self.new_bytes,
-            false => &mut self.repeated_bytes,
+        let count = if self.seen.insert(FxBuildHasher.hash_one(&bytes)) {
+            &mut self.new_bytes
+        } else {
+            &mut self.repeated_bytes
         };
         *count = count.saturating_add(bytes.len());
         Ok(bytes)

@@ -328,9 +328,10 @@ impl Layout {
                     )));
                 }
                 let level = |pixel: usize, band: usize| {
-                    let (plane, at) = match self.is_planar {
-                        true => (band, pixel),
-                        false => (0, pixel * self.bands + band),
+                    let (plane, at) = if self.is_planar {
+                        (band, pixel)
+                    } else {
+                        (0, pixel * self.bands + band)
                     };
                     planes[plane]
                         .as_ref()

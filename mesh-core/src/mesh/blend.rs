@@ -157,11 +157,13 @@ impl Mesh {
         t: f64,
     ) {
         let (first, second) = self.edge_corners(edge);
-        let sides =
-            [first, second.unwrap_or(first)].map(|side| match self.corner_vertex(side) == keep {
-                true => [side, side.next()],
-                false => [side.next(), side],
-            });
+        let sides = [first, second.unwrap_or(first)].map(|side| {
+            if self.corner_vertex(side) == keep {
+                [side, side.next()]
+            } else {
+                [side.next(), side]
+            }
+        });
         for slot in 0..self.columns(Domain::Corner).len() {
             let column = &self.columns(Domain::Corner)[slot];
             let width = column.width();

@@ -235,9 +235,10 @@ impl Builder {
             corner_vertex[seed as usize] = owner;
             for clockwise in [false, true] {
                 let mut at = CornerId(seed);
-                while let Some(next) = match clockwise {
-                    true => some(opposite[at.index()]).map(|across| CornerId(across).next()),
-                    false => some(opposite[at.previous().index()]).map(CornerId),
+                while let Some(next) = if clockwise {
+                    some(opposite[at.index()]).map(|across| CornerId(across).next())
+                } else {
+                    some(opposite[at.previous().index()]).map(CornerId)
                 } && corner_vertex[next.index()] == NONE
                 {
                     corner_vertex[next.index()] = owner;

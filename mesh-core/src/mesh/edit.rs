@@ -267,9 +267,10 @@ impl Mesh {
         }
         let (first, second) = self.edge_corners(edge);
         for side in [Some(first), second].into_iter().flatten() {
-            let [stays, goes] = match self.corner_vertex(side) == keep {
-                true => [side.previous(), side.next()],
-                false => [side.next(), side.previous()],
+            let [stays, goes] = if self.corner_vertex(side) == keep {
+                [side.previous(), side.next()]
+            } else {
+                [side.next(), side.previous()]
             };
             let (stay_edge, go_edge) = (self.corner_edge(stays), self.corner_edge(goes));
             let mut outer = [self.opposite(stays), self.opposite(goes)]
@@ -315,9 +316,10 @@ impl Mesh {
     /// Reverses the winding of every triangle, by swapping its last two corners with their values.
     /// Vertex, edge and triangle ids stay. Normals are not turned round.
     pub fn reverse_winding(&mut self) {
-        let mut store = match self.journal.is_open() {
-            true => self.store.clone(),
-            false => std::mem::take(&mut self.store),
+        let mut store = if self.journal.is_open() {
+            self.store.clone()
+        } else {
+            std::mem::take(&mut self.store)
         };
         let moved = |corner: &mut u32, places: [u32; 3]| {
             if *corner < super::REMOVED {
@@ -374,11 +376,12 @@ impl Mesh {
 }
 
 fn check_share(edge: EdgeId, t: f64) -> Result<(), MeshError> {
-    match (0.0..=1.0).contains(&t) {
-        true => Ok(()),
-        false => Err(MeshError::refused(
+    if (0.0..=1.0).contains(&t) {
+        Ok(())
+    } else {
+        Err(MeshError::refused(
             edge,
             "the share along it must be from 0 to 1",
-        )),
+        ))
     }
 }

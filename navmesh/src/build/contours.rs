@@ -207,9 +207,10 @@ impl Contours {
     pub(super) fn height(&self, ground: &Ground<'_>, node: u32) -> f32 {
         let node = &self[node];
         let (_, height) = ground.floors.corner(node.side / 4, node.side as usize % 4);
-        match node.at == node.traced_at() {
-            true => height,
-            false => ground.height(node.at, self.rings[node.ring as usize].region, height),
+        if node.at == node.traced_at() {
+            height
+        } else {
+            ground.height(node.at, self.rings[node.ring as usize].region, height)
         }
     }
 }

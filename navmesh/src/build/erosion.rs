@@ -52,9 +52,10 @@ impl Reach {
 
     #[inline(always)]
     fn at(&self, [x, z]: [i32; 2]) -> Footprint {
-        match x.abs().max(z.abs()) <= self.half {
-            true => self.parts[((z + self.half) * (2 * self.half + 1) + x + self.half) as usize],
-            false => 0,
+        if x.abs().max(z.abs()) <= self.half {
+            self.parts[((z + self.half) * (2 * self.half + 1) + x + self.half) as usize]
+        } else {
+            0
         }
     }
 }

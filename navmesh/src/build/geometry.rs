@@ -13,12 +13,13 @@ use super::{UNWALKABLE, WALK, closed};
 use crate::tile::AREA_TYPES;
 
 fn check_area(area: u8, place: impl FnOnce() -> String) -> Result<(), BuildError> {
-    match usize::from(area) < AREA_TYPES || area == UNWALKABLE {
-        true => Ok(()),
-        false => Err(BuildError::input(
+    if usize::from(area) < AREA_TYPES || area == UNWALKABLE {
+        Ok(())
+    } else {
+        Err(BuildError::input(
             place(),
             format!("area type {area} is above 63"),
-        )),
+        ))
     }
 }
 

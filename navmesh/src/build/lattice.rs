@@ -205,12 +205,13 @@ impl Lattice {
     }
 
     pub(super) fn window(&self, settings: &Settings, tile: TileId) -> Result<Window, BuildError> {
-        match self.contains(tile) {
-            true => Ok(Window::new(self, settings, tile)),
-            false => Err(BuildError::input(
+        if self.contains(tile) {
+            Ok(Window::new(self, settings, tile))
+        } else {
+            Err(BuildError::input(
                 format!("tile {tile}"),
                 "the lattice has no such tile",
-            )),
+            ))
         }
     }
 

@@ -49,9 +49,10 @@ impl Regions {
             let [x, z] = floor
                 .cell
                 .map(|at| u32::from(at).wrapping_sub(window.margin as u32) / BLOCK);
-            match floor.state == State::Open && window.is_within(floor.cell, window.margin) {
-                true => u32::from(floor.area) | x << 8 | z << 16,
-                false => NONE,
+            if floor.state == State::Open && window.is_within(floor.cell, window.margin) {
+                u32::from(floor.area) | x << 8 | z << 16
+            } else {
+                NONE
             }
         }));
         self.of_floor.clear();

@@ -164,9 +164,10 @@ impl Solid {
             )
         };
         let rows = Sweep::new([along_z(0), along_z(1), along_z(2)]);
-        let winding = match surface.closed {
-            true => i8::from(normal.y > 0.0) - i8::from(normal.y < 0.0),
-            false => 0,
+        let winding = if surface.closed {
+            i8::from(normal.y > 0.0) - i8::from(normal.y < 0.0)
+        } else {
+            0
         };
         if !surface.gentle {
             return self.add_steep(&rows, plane, winding, corners, normal);

@@ -98,9 +98,10 @@ impl Shape {
         if !is_in_world(points) {
             return Err(OUT_OF_WORLD);
         }
-        match sizes.iter().all(|size| (0.0..=1e10).contains(size)) {
-            true => Ok(()),
-            false => Err("a size is negative, not a number, or over 1e10 m"),
+        if sizes.iter().all(|size| (0.0..=1e10).contains(size)) {
+            Ok(())
+        } else {
+            Err("a size is negative, not a number, or over 1e10 m")
         }
     }
 }

@@ -49,9 +49,10 @@ pub(super) fn verge(settings: &Settings) -> f64 {
 
 /// The longest link that is looked for, in metres.
 pub(super) fn link_reach(settings: &Settings) -> f64 {
-    match settings.max_drop > 0.0 || settings.max_jump > 0.0 {
-        true => 2.0 * verge(settings) + settings.max_jump,
-        false => 0.0,
+    if settings.max_drop > 0.0 || settings.max_jump > 0.0 {
+        2.0 * verge(settings) + settings.max_jump
+    } else {
+        0.0
     }
 }
 

@@ -220,9 +220,10 @@ impl Grid {
         let at = ((point.xz() - self.corner) / self.size).floor().as_ivec2();
         let (own, under) = (view.id(), TileId::new(at.x, at.y));
         let is_next = own.x.abs_diff(under.x).max(own.z.abs_diff(under.z)) == 1;
-        match is_next && self.tiles.binary_search(&under).is_err() {
-            true => own,
-            false => under,
+        if is_next && self.tiles.binary_search(&under).is_err() {
+            own
+        } else {
+            under
         }
     }
 

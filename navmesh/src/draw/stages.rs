@@ -27,15 +27,16 @@ impl Drawing {
         builder.begin_each(geometry, &mut Scratch::default(), |work| {
             work.run_to(stage)?;
             self.add_work(work);
-            match self.positions.len() <= MOST_VERTICES {
-                true => Ok(()),
-                false => Err(BuildError::TooLarge {
+            if self.positions.len() <= MOST_VERTICES {
+                Ok(())
+            } else {
+                Err(BuildError::TooLarge {
                     what: format!(
                         "a picture of the {} stage has over {MOST_VERTICES} vertices",
                         stage.name()
                     ),
                     remedy: "draw a later stage or less of the level, or raise `cell_size`",
-                }),
+                })
             }
         })
     }

@@ -128,9 +128,10 @@ impl RimEdge {
         for at in breaks.into_iter().chain([to]) {
             let end = (at, step(at));
             if start.1.min(end.1) <= limit && start.1.max(end.1) >= -limit {
-                let cut = |(at, step): (f64, f64)| match step.abs() <= limit {
-                    true => at,
-                    false => {
+                let cut = |(at, step): (f64, f64)| {
+                    if step.abs() <= limit {
+                        at
+                    } else {
                         let share = (limit.copysign(step) - start.1) / (end.1 - start.1);
                         start.0 + (end.0 - start.0) * share
                     }

@@ -65,9 +65,10 @@ fn settle(rules: Rules<'_>, terms: &Terms, stops: &mut [Stop], middle: usize) {
     };
     for _ in 0..NARROWINGS {
         let third = (high - low) / 3.0;
-        match cost(low + third) < cost(high - third) {
-            true => high -= third,
-            false => low += third,
+        if cost(low + third) < cost(high - third) {
+            high -= third
+        } else {
+            low += third
         }
     }
     let best = 0.5 * (low + high);

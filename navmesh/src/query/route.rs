@@ -107,9 +107,10 @@ impl Route {
                     path.points[pinned.min(path.points.len()).max(1) - 1..]
                 {
                     let [before, last] = [before, last].map(DVec3::from);
-                    let chord = match space.planet {
-                        true => [stop.point; 2],
-                        false => [before, stop.point],
+                    let chord = if space.planet {
+                        [stop.point; 2]
+                    } else {
+                        [before, stop.point]
                     };
                     let straight = space.nearest_on(chord, last);
                     if space.level(last, straight - last).length() > tolerance {

@@ -82,9 +82,10 @@ impl<'a> Patch<'a> {
             let gap = |other: DVec3| space.level(point, other - point).length_squared();
             least_by(sides.map(|side| space.nearest_on(side, point)), gap).unwrap_or(point)
         });
-        match space.planet {
-            true => space.up(point) * ground.length(),
-            false => point.with_y(ground.y),
+        if space.planet {
+            space.up(point) * ground.length()
+        } else {
+            point.with_y(ground.y)
         }
     }
 

@@ -182,9 +182,10 @@ impl<'a> PolygonView<'a> {
     #[inline]
     pub fn triangles(&self) -> impl Iterator<Item = [u32; 3]> + Clone + use<'a> {
         let corners = self.corners;
-        let rim = match self.triangles.is_empty() {
-            true => &corners[1..],
-            false => &[],
+        let rim = if self.triangles.is_empty() {
+            &corners[1..]
+        } else {
+            &[]
         };
         let fan = (rim.windows(2)).map(|pair| [corners[0].vertex, pair[0].vertex, pair[1].vertex]);
         self.triangles.iter().copied().chain(fan)

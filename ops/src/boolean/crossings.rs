@@ -245,8 +245,9 @@ fn locate(
 
 /// Exact at both ends, and in any coordinate that they share.
 fn between([a, b]: [DVec3; 2], share: f64) -> DVec3 {
-    match share < 0.5 {
-        true => a + (b - a) * share,
-        false => b + (a - b) * (1.0 - share),
+    if share < 0.5 {
+        a + (b - a) * share
+    } else {
+        b + (a - b) * (1.0 - share)
     }
 }

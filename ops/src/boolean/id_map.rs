@@ -10,12 +10,13 @@ pub(super) enum IdMap<T> {
 impl<T: Copy> IdMap<T> {
     /// For about `expected` of `slots` ids.
     pub(super) fn new(slots: usize, expected: usize) -> Self {
-        match expected * 32 >= slots {
-            true => Self::Dense(vec![None; slots]),
-            false => Self::Sparse(FxHashMap::with_capacity_and_hasher(
+        if expected * 32 >= slots {
+            Self::Dense(vec![None; slots])
+        } else {
+            Self::Sparse(FxHashMap::with_capacity_and_hasher(
                 expected,
                 Default::default(),
-            )),
+            ))
         }
     }
 

@@ -171,9 +171,10 @@ fn combine(
     stage: Stage,
 ) -> Result<BooleanReport, Error> {
     let (before, was_closed) = (target.begin(), target.is_closed());
-    let skirt = match settings.terrain {
-        true => skirt::hang(target, tool_bounds)?,
-        false => Vec::new(),
+    let skirt = if settings.terrain {
+        skirt::hang(target, tool_bounds)?
+    } else {
+        Vec::new()
     };
     // What a tool shares with a terrain is closed by the skirt.
     let scaffold = if settings.operation == Operation::Intersection {
@@ -294,11 +295,12 @@ fn precision_for(bounds: Bounds) -> Result<Precision, Error> {
         .iter()
         .chain(&bounds.max)
         .fold(0.0, |largest, x| x.abs().max(largest));
-    match MAGNITUDES.contains(&largest) {
-        true => Ok(Precision::for_magnitude(largest)),
-        false => Err(refusal(format!(
+    if MAGNITUDES.contains(&largest) {
+        Ok(Precision::for_magnitude(largest))
+    } else {
+        Err(refusal(format!(
             "the largest coordinate is {largest:e}, but must be from 1e-20 to 1e20"
-        ))),
+        )))
     }
 }
 

@@ -223,9 +223,10 @@ impl<'a> Patch<'a> {
 
     /// Those between two points, either way.
     fn half_edges(&self, a: u32, b: u32) -> impl Iterator<Item = u32> {
-        let (a, b) = match self.points[a as usize].degree <= self.points[b as usize].degree {
-            true => (a, b),
-            false => (b, a),
+        let (a, b) = if self.points[a as usize].degree <= self.points[b as usize].degree {
+            (a, b)
+        } else {
+            (b, a)
         };
         self.corners_at(a).flat_map(move |corner| {
             let sides = [(corner, next(corner)), (previous(corner), previous(corner))];

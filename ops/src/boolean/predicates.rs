@@ -62,9 +62,10 @@ pub(super) fn pierces(
 /// 1 if a segment passes a triangle from back to front, -1 the other way, or else 0.
 pub(super) fn passage(triangle: [DVec3; 3], segment: [DVec3; 2], shift: Shift) -> i32 {
     let [start, end] = segment.map(|point| side_of(triangle, point, shift));
-    match start != end && pierces(triangle, segment, end, shift) {
-        true => end,
-        false => 0,
+    if start != end && pierces(triangle, segment, end, shift) {
+        end
+    } else {
+        0
     }
 }
 

@@ -39,11 +39,12 @@ pub(super) fn unknown<'a>(
     known: impl IntoIterator<Item = &'a String>,
 ) -> String {
     let known: Vec<_> = known.into_iter().take(60).map(String::as_str).collect();
-    match known.is_empty() {
-        true => format!("there is no {kind} {name:?}, or any other"),
-        false => format!(
+    if known.is_empty() {
+        format!("there is no {kind} {name:?}, or any other")
+    } else {
+        format!(
             "there is no {kind} {name:?}; there are {}",
             known.join(", ")
-        ),
+        )
     }
 }

@@ -158,9 +158,10 @@ fn job<'a>(
     let mut settings = Value::Object(keys);
     // Another crate in the build can make serde_json keep keys in their first order.
     settings.sort_all_objects();
-    match operator.names_materials {
-        true => (operator.check)(&number_materials(&settings, |_, _| Ok(0))?)?,
-        false => (operator.check)(&settings)?,
+    if operator.names_materials {
+        (operator.check)(&number_materials(&settings, |_, _| Ok(0))?)?
+    } else {
+        (operator.check)(&settings)?
     }
     let from = (!operator.is_source()).then(|| from.unwrap_or(previous));
     Ok(Job {

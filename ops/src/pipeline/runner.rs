@@ -301,9 +301,10 @@ fn apply(job: &Job<'_>, model: &mut Model, operands: &[&Model]) -> Result<Value,
         }
         Ok(model.material_named(name))
     };
-    let settings = match job.operator.names_materials {
-        true => &number_materials(&job.settings, number_of)?,
-        false => &job.settings,
+    let settings = if job.operator.names_materials {
+        &number_materials(&job.settings, number_of)?
+    } else {
+        &job.settings
     };
     let is_partial = model
         .selection

@@ -158,9 +158,10 @@ impl<'a> Sweep<'a> {
                 Corner {
                     vertex: self.rings[wall.ends[end] as usize][step + ahead],
                     normal: spoke * normal.x + DVec3::Y * normal.y,
-                    uv: match facing.x == 0.0 {
-                        true => 0.5 + from_above / (2.0 * self.widest),
-                        false => DVec2::new(u / steps as f64, vs[end]),
+                    uv: if facing.x == 0.0 {
+                        0.5 + from_above / (2.0 * self.widest)
+                    } else {
+                        DVec2::new(u / steps as f64, vs[end])
                     },
                 }
             });

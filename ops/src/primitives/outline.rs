@@ -86,9 +86,12 @@ impl Outline {
         let along = |[a, b]: [u32; 2]| self.points[b as usize] - self.points[a as usize];
         let facing = |side: usize| -along(ends[side % ends.len()]).perp().normalize_or_zero();
         let least_cosine = numbers::sin_cos(crease_angle).1 - 1e-9;
-        let blended = |own: DVec2, other: DVec2| match own.dot(other) >= least_cosine {
-            true => (own + other).normalize_or(own),
-            false => own,
+        let blended = |own: DVec2, other: DVec2| {
+            if own.dot(other) >= least_cosine {
+                (own + other).normalize_or(own)
+            } else {
+                own
+            }
         };
         let (whole, mut walked) = (
             ends.iter().map(|&side| along(side).length()).sum::<f64>(),

@@ -61,9 +61,10 @@ pub(super) fn step(old: &Mesh, scheme: Scheme, sharp: &mut Vec<bool>) -> Result<
     let mut new = new.with_layers_of(old);
 
     for vertex in (0..first_middle).map(VertexId::new) {
-        match old.contains(vertex) {
-            true => new.copy_values_from(vertex, old, vertex),
-            false => new.remove_vertex(vertex)?,
+        if old.contains(vertex) {
+            new.copy_values_from(vertex, old, vertex)
+        } else {
+            new.remove_vertex(vertex)?
         }
     }
     let mut still_sharp = vec![false; new.slots::<EdgeId>()];

@@ -142,9 +142,10 @@ impl Builder {
         }
         set_extras(&mut builder.asset, &metadata.asset_extras).map_err(|it| it.within("asset"))?;
         write_materials(&mut builder, scene, images, output)?;
-        let (nodes, copies) = match instanced {
-            true => instancing::fold(&scene.nodes),
-            false => (scene.nodes.as_slice().into(), BTreeMap::new()),
+        let (nodes, copies) = if instanced {
+            instancing::fold(&scene.nodes)
+        } else {
+            (scene.nodes.as_slice().into(), BTreeMap::new())
         };
         builder.add_nodes(scene, &nodes, &copies)?;
         Ok(builder)

@@ -133,9 +133,10 @@ impl Bvh {
 
     fn update(&mut self, mesh: &Mesh, mut triangles: Vec<u32>, edges: &[u32]) {
         for edge in edges.iter().map(|&edge| EdgeId(edge)) {
-            match mesh.contains(edge) && mesh.is_border(edge) {
-                true => self.borders.insert(edge),
-                false => self.borders.remove(&edge),
+            if mesh.contains(edge) && mesh.is_border(edge) {
+                self.borders.insert(edge)
+            } else {
+                self.borders.remove(&edge)
             };
         }
         triangles.sort_unstable();
