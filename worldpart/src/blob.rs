@@ -58,10 +58,8 @@ impl Blob {
     ///
     /// That needs Linux 5.14, or Windows. Elsewhere it is [`Blob::read_ahead`], and returns true.
     pub fn page_in(&self) -> bool {
-        #[cfg(target_os = "linux")]
-        match self.advise(memmap2::Advice::PopulateRead) {
-            Err(error) if error.kind() == std::io::ErrorKind::InvalidInput => {}
-            paged => return paged.is_ok(),
+        if let Some(is_in_memory) = self.populate() {
+            return is_in_memory;
         }
         // Windows lets no one cut a mapped file short, so touching it is safe.
         if cfg!(windows) && self.is_mapped() {
@@ -70,6 +68,17 @@ impl Blob {
         }
         self.read_ahead();
         true
+    }
+
+    /// Pages the bytes in, and says whether that worked. `None` if the system cannot tell without
+    /// raising a signal.
+    pub(crate) fn populate(&self) -> Option<bool> {
+        #[cfg(target_os = "linux")]
+        match self.advise(memmap2::Advice::PopulateRead) {
+            Err(error) if error.kind() == std::io::ErrorKind::InvalidInput => {}
+            paged => return Some(paged.is_ok()),
+        }
+        None
     }
 
     /// Has the whole file read and mapped 2 MiB at a time from now on, which takes half as long as

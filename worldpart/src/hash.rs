@@ -30,6 +30,12 @@ impl ContentHash {
     pub const fn to_bytes(self) -> [u8; 16] {
         self.0
     }
+
+    /// Every load names a file by its hash, and padded integer formatting is several times slower.
+    pub(crate) fn hex_digits(self) -> [u8; 32] {
+        let digit = |value: u8| b"0123456789abcdef"[usize::from(value)];
+        bytemuck::cast(self.0.map(|byte| [digit(byte >> 4), digit(byte & 15)]))
+    }
 }
 
 /// Makes a [`ContentHash`] of bytes that come in pieces.
@@ -48,11 +54,7 @@ impl Hasher {
 
 impl fmt::Display for ContentHash {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // Every load names a file by its hash, and padded integer formatting is several times slower.
-        let digits = self.0.map(|byte| {
-            [byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)])
-        });
-        f.write_str(str::from_utf8(digits.as_flattened()).map_err(|_| fmt::Error)?)
+        f.write_str(str::from_utf8(&self.hex_digits()).map_err(|_| fmt::Error)?)
     }
 }
 

@@ -155,4 +155,9 @@ impl<R: Real> Real for Dual<R> {
             test.choose(limit, ours[1], theirs[1]),
         )
     }
+
+    #[inline(always)]
+    fn may_be_below(self, limit: Self) -> bool {
+        self.value.may_be_below(limit.value)
+    }
 }

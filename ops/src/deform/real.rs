@@ -20,6 +20,9 @@ pub trait Real:
     fn round(self) -> Self;
     /// `below` if `self` is less than `limit`, and `otherwise` if not.
     fn choose(self, limit: Self, below: Self, otherwise: Self) -> Self;
+    /// False only if `self` is at least `limit` at every vertex in hand; in a shader, always true.
+    /// Use it to skip work that would add nothing, so that the result is the same either way.
+    fn may_be_below(self, limit: Self) -> bool;
 
     /// The greater of the two.
     #[inline(always)]
@@ -60,6 +63,11 @@ impl Real for f32 {
     #[inline(always)]
     fn choose(self, limit: Self, below: Self, otherwise: Self) -> Self {
         if self < limit { below } else { otherwise }
+    }
+
+    #[inline(always)]
+    fn may_be_below(self, limit: Self) -> bool {
+        self < limit
     }
 }
 
@@ -120,6 +128,12 @@ impl Real for Lanes {
     #[inline(always)]
     fn choose(self, limit: Self, below: Self, otherwise: Self) -> Self {
         Self::each(|lane| self.0[lane].choose(limit.0[lane], below.0[lane], otherwise.0[lane]))
+    }
+
+    #[inline(always)]
+    fn may_be_below(self, limit: Self) -> bool {
+        // With no early exit, this is one comparison of whole vectors.
+        (0..LANES).fold(false, |any, lane| any | (self.0[lane] < limit.0[lane]))
     }
 }
 

@@ -135,6 +135,10 @@ impl Real for Symbol<'_> {
             text,
         )
     }
+
+    fn may_be_below(self, _: Self) -> bool {
+        true
+    }
 }
 
 pub(super) fn emit(layers: impl Iterator<Item = Routines>, language: Language) -> String {

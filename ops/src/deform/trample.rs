@@ -108,6 +108,7 @@ impl Deformer for Trample {
         let (zero, one, per_radius) = (R::of(0.0), R::of(1.0), given.get(0));
         // Multiplying gives the sums slopes from the start, so the loop has one form.
         let [mut aside_x, mut pressure, mut aside_z] = [weight * zero; 3];
+        let mut is_pressed = false;
         for print in 0..given.count().saturating_sub(HEAD) / 4 {
             let first = HEAD + 4 * print;
             let from = [
@@ -117,10 +118,19 @@ impl Deformer for Trample {
             ];
             // A foot reaches three radii up and down: to tips above it, but not to the storey below.
             let [x, y, z] = scaled(from, per_radius);
-            let near = (one - x * x - z * z - y * y * R::of(1.0 / 9.0)).max(zero);
+            let near = one - x * x - z * z - y * y * R::of(1.0 / 9.0);
+            // Most of a field is far from most prints.
+            if !zero.may_be_below(near) {
+                continue;
+            }
+            is_pressed = true;
+            let near = near.max(zero);
             let press = near * near * given.get(first + 3);
             (aside_x, pressure, aside_z) =
                 (aside_x + x * press, pressure + press, aside_z + z * press);
+        }
+        if !is_pressed {
+            return [zero; 3];
         }
         // One print pushes aside by at most 0.29. Many together press no harder than one.
         let (aside_x, aside_z) = (aside_x * R::of(3.5), aside_z * R::of(3.5));

@@ -1,9 +1,6 @@
 //! The names of a world's files, and checked reads from them.
 
-use std::{
-    fmt::{self, Write},
-    io,
-};
+use std::{fmt, io};
 
 use super::{Storage, describe};
 use crate::{Blob, CellView, ContentHash, FormatError, WorldError, hash::Hasher};
@@ -30,6 +27,14 @@ impl StoredFile {
         }
     }
 
+    /// Relative to the world's folder. Every load needs it, so it bypasses `format!`.
+    fn name(self) -> String {
+        let (folder, hash, extension) = self.parts();
+        let digits = hash.hex_digits();
+        let hash = str::from_utf8(&digits).expect("hex digits are ASCII");
+        [folder, "/", hash, ".", extension].concat()
+    }
+
     /// Accepts only what `Display` writes, so no other path can be reached or removed through it.
     pub(crate) fn parse(path: &str) -> Option<Self> {
         let (folder, name) = path.split_once('/')?;
@@ -42,8 +47,7 @@ impl StoredFile {
 
 impl fmt::Display for StoredFile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (folder, hash, extension) = self.parts();
-        write!(f, "{folder}/{hash}.{extension}")
+        f.write_str(&self.name())
     }
 }
 
@@ -74,9 +78,7 @@ impl Extent {
 
     /// The file, relative to the world's folder.
     pub fn file(&self) -> String {
-        let mut name = String::with_capacity(64);
-        write!(name, "{}", self.file).expect("writing to a string cannot fail");
-        name
+        self.file.name()
     }
 
     /// The first byte's place in the file.
@@ -114,21 +116,25 @@ impl Extent {
         storage.map(&self.file(), self.offset, self.length as usize)
     }
 
-    /// Does for one cell or asset what streaming does: checks it through `scratch`, maps it and pages
-    /// it in. If the storage cannot map it, it is copied.
+    /// Does for one cell or asset what streaming does: maps it, pages it in and checks it. If the
+    /// storage cannot map it, it is copied. Reuse `scratch` from call to call.
     ///
     /// # Errors
     /// If the bytes cannot be read, or do not match the hash.
-    #[doc(hidden)]
     pub fn load(&self, storage: &dyn Storage, scratch: &mut Vec<u8>) -> Result<Blob, WorldError> {
         let Some(bytes) = self.map(storage) else {
             return self.read(storage);
         };
-        self.verify(storage, scratch)?;
-        if bytes.page_in() {
-            Ok(bytes)
-        } else {
-            self.read(storage)
+        match bytes.populate() {
+            // The pages are there, and the caller is about to touch them anyway.
+            Some(true) if ContentHash::of(&bytes) == self.hash => Ok(bytes),
+            // A plain read names the cause.
+            Some(_) => self.read(storage),
+            None => {
+                self.verify(storage, scratch)?;
+                bytes.page_in();
+                Ok(bytes)
+            }
         }
     }
 
