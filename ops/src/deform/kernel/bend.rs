@@ -2,12 +2,18 @@
 
 use multiversion::multiversion;
 
-use super::batch::{AHEAD, BATCH, Columns, interleave, one_vector_at_a_time, prefetch, put};
+use super::batch::{Columns, interleave, one_vector_at_a_time, prefetch, put};
 use super::placing::{Bending, Placing};
 use crate::deform::dual::Dual;
 use crate::deform::real::{LANES, Lanes, sum};
 use crate::deform::vertices::Rest;
 use crate::deform::{Deformer, Frame, Real, Vertices};
+
+/// Vectors in a batch of this pass. Each asks for 21 cache lines, so a longer batch would ask for more
+/// than a core can wait for at once, and then leave memory idle while the layers run.
+const BATCH: usize = 2;
+/// How many vectors ahead memory is asked for.
+const AHEAD: usize = 6;
 
 #[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 pub(super) fn bend_all(
@@ -50,7 +56,7 @@ pub(super) fn bend_all(
             put(&mut columns[2], run, bending[0].offset);
         }
         for (columns, out) in columns.iter().zip(&mut out) {
-            interleave(columns, &mut out[start..]);
+            interleave(columns, &mut out[start..count.min(start + BATCH * LANES)]);
         }
     }
 }
