@@ -29,7 +29,7 @@ impl PassTimes {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Snapshot {
+pub(crate) struct Metrics {
     pub(crate) world: ContentHash,
     pub(crate) totals: Totals,
     pub(crate) traffic: Traffic,
@@ -38,7 +38,7 @@ pub(crate) struct Snapshot {
     pub(crate) pass_times: PassTimes,
 }
 
-impl Snapshot {
+impl Metrics {
     pub(crate) fn of(vantage: &Vantage<'_>) -> Self {
         let service = vantage.service;
         Self {

@@ -228,7 +228,7 @@ impl Service {
                 || (session.syncs_owed > 0 || session.is_stirred)
                     && scheduler.is_behind(client)
                     // That may take long, and its acks must not time out unread.
-                    && !scheduler.is_set_back(client)
+                    && !scheduler.was_restarted(client)
         })
     }
 

@@ -39,7 +39,7 @@ pub(super) fn decision(
                 ..fault
             })
         }
-        Decision::Blind(error) => ServerMessage::Error(Fault::new(format!(
+        Decision::IndexUnreadable(error) => ServerMessage::Error(Fault::new(format!(
             "the index near an observer cannot be read: {error}"
         ))),
         Decision::TimedOut => ServerMessage::Error(Fault::fatal(

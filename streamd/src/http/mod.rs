@@ -19,7 +19,7 @@ use crate::{
     capacity::Capacity,
     inspector::{self, Inspector},
     listener::resolve,
-    metrics::Snapshot,
+    metrics::Metrics,
     settings::Role,
 };
 use acceptor::Acceptor;
@@ -145,7 +145,7 @@ impl Site {
     }
 
     fn respond(&self, request: &Request<'_>) -> Response {
-        let snapshot = || self.server.ask(PATIENCE, Snapshot::of);
+        let metrics = || self.server.ask(PATIENCE, Metrics::of);
         // The page holds nothing of the world, and is where a person types the token.
         if let Some(file) = inspector::file(request.path) {
             return file;
@@ -153,7 +153,7 @@ impl Site {
         let role = self.settings.role(request.token());
         let found = match request.path {
             // Load balancers seldom have a token to give.
-            "/health" => snapshot().map(|it| {
+            "/health" => metrics().map(|it| {
                 Response::ok(
                     "application/json",
                     it.health(self.server.was_refused(), self.server.lacks_files())
@@ -166,7 +166,7 @@ impl Site {
                     "send the daemon's token as `Authorization: Bearer TOKEN`",
                 );
             }
-            "/metrics" => snapshot()
+            "/metrics" => metrics()
                 .map(|it| Response::ok("text/plain; version=0.0.4", it.metrics().into_bytes())),
             "/stream" => return Response::text(400, "this is a WebSocket, of version 13"),
             path => match path.strip_prefix("/api/") {

@@ -3,12 +3,12 @@
 use openacre_protocol::Explain;
 use openacre_worldpart::{
     Bounds, NameId, Observer, World,
-    schedule::{CellState, Census, Demand, Sighting, Status},
+    schedule::{CellSnapshot, CellState, Demand, Snapshot, Status},
 };
 use serde_json::{Map, Value, json};
 
 use super::{Answer, Choice, Outcome, Question};
-use crate::{Handle, handle::Vantage, http::PATIENCE, metrics::Snapshot};
+use crate::{Handle, handle::Vantage, http::PATIENCE, metrics::Metrics};
 
 const MOST_CLIENTS: usize = 50;
 const MOST_OBSERVERS: usize = 2000;
@@ -16,14 +16,14 @@ const MOST_CELLS: usize = 16_384;
 
 /// Copied out on the planning thread, and put into words elsewhere.
 struct State {
-    snapshot: Snapshot,
+    metrics: Metrics,
     /// For all clients together.
     budget: Option<u64>,
     history: Vec<[[f64; 4]; 2]>,
     clients: Vec<Client>,
     /// Each with its client's number and its own id.
     observers: Vec<(u64, String, Observer)>,
-    census: Census,
+    cells: Snapshot,
 }
 
 struct Client {
@@ -68,19 +68,19 @@ impl State {
             choice.takes(grid, level, layer) && touches(bounds.min, bounds.max, 0.0)
         };
         Self {
-            snapshot: Snapshot::of(vantage),
+            metrics: Metrics::of(vantage),
             budget: vantage.settings.stream.schedule.overall.resident_bytes,
             history: vantage.history.past.iter().copied().collect(),
             clients: clients.collect(),
             observers: observers.take(MOST_OBSERVERS).collect(),
-            census: scheduler.census(chosen.map(|it| it.id()), takes, MOST_CELLS),
+            cells: scheduler.snapshot(chosen.map(|it| it.id()), takes, MOST_CELLS),
         }
     }
 }
 
 /// The lowest x and z of a rectangle, its width and depth, then the state's place among all, the
 /// HLOD level, and the grid's and the layer's places in the world; -1 for no layer.
-fn row(world: &World, layers: &[NameId], it: &Sighting, is_coarse: bool) -> Option<[f64; 8]> {
+fn row(world: &World, layers: &[NameId], it: &CellSnapshot, is_coarse: bool) -> Option<[f64; 8]> {
     let (key, Bounds { min, max }) = (it.key, it.bounds);
     let grid = world.grid(key.grid)?;
     let side = grid.cell_size_at(key.level) / f64::from(key.depth).exp2();
@@ -108,7 +108,7 @@ pub(super) fn state(
         return Ok(None);
     };
     let figures = state
-        .snapshot
+        .metrics
         .figures()
         .map(|(name, _, value)| (name.to_owned(), value.into()));
     let clients = state.clients.iter().map(|it| {
@@ -132,17 +132,17 @@ pub(super) fn state(
         value
     });
     let layers: Vec<_> = world.layers().iter().map(|it| it.id()).collect();
-    let Census {
-        sightings,
+    let Snapshot {
+        cells,
         is_coarse,
         counts,
         ..
-    } = &state.census;
-    let cells = sightings
+    } = &state.cells;
+    let cells = cells
         .iter()
         .filter_map(|it| row(world, &layers, it, *is_coarse));
     Ok(Some(Answer::Json(json!({
-        "world": state.snapshot.world,
+        "world": state.metrics.world,
         "figures": Map::from_iter(figures),
         "budget": state.budget,
         "history": state.history,

@@ -3,8 +3,10 @@
 use rustc_hash::FxHashSet;
 
 use super::{
-    ClientId, Scheduler, Step, bits::places, client::Client, family::Spot, holding::Slot,
-    ledger::Account, tier::Tier,
+    ClientId, Scheduler, Step,
+    client::{Account, Client, ClientCell},
+    resident::{ChunkId, GridLevel, IndexCell},
+    tables::{CellMask, bits},
 };
 use crate::{Cause, CellKey, CellRef, Explanation, InputError, LayerState, WorldError};
 
@@ -29,21 +31,21 @@ impl Scheduler {
     /// If the client is unknown.
     pub fn explain(&self, id: ClientId, key: CellKey) -> Result<Explanation, InputError> {
         let client = self.client(id)?;
-        let slot = self.atlas.find(key).and_then(|spot| {
-            let (holding, place) = (client.holding_of(spot.chunk)?, spot.place);
-            Some(Slot { holding, place })
+        let cell = self.index.find(key).and_then(|IndexCell { chunk, bit }| {
+            let state = client.chunks.id_of(chunk)?;
+            Some(ClientCell { state, bit })
         });
-        let state = slot.map_or(LayerState::Unloaded, |slot| {
-            let holding = &client.holdings[slot.holding as usize];
-            match [holding.active, holding.held].map(|set| set & slot.bit() != 0) {
+        let state = cell.map_or(LayerState::Unloaded, |cell| {
+            let state = &client.chunks[cell.state];
+            match [state.sent.active(), state.sent.held()].map(|set| set & cell.mask() != 0) {
                 [true, _] => LayerState::Active,
                 [_, true] => LayerState::Loaded,
                 _ => LayerState::Unloaded,
             }
         });
-        let found = match slot {
-            Some(slot) => Ok(self.judge(client, client.cell(slot, &self.atlas), Some(slot))),
-            None => self.judge_unheld(client, key),
+        let found = match cell {
+            Some(cell) => Ok(self.diagnose(client, client.entry(cell, &self.index), Some(cell))),
+            None => self.diagnose_untracked(client, key),
         };
         let (cause, reason, remedy) = found.unwrap_or_else(|error| {
             finding(
@@ -61,11 +63,11 @@ impl Scheduler {
         })
     }
 
-    fn judge_unheld(&self, client: &Client, key: CellKey) -> Result<Finding, WorldError> {
+    fn diagnose_untracked(&self, client: &Client, key: CellKey) -> Result<Finding, WorldError> {
         let block = self.world().find_block(key.block())?;
         let block = block.map(|id| self.world().block(id)).transpose()?;
         Ok(match block.as_ref().and_then(|block| block.find(key)) {
-            Some(cell) => self.judge(client, cell, None),
+            Some(entry) => self.diagnose(client, entry, None),
             None => finding(
                 Cause::Absent,
                 "the world has no such cell: nothing was baked there",
@@ -74,22 +76,25 @@ impl Scheduler {
         })
     }
 
-    fn judge(&self, client: &Client, cell: CellRef<'_>, slot: Option<Slot>) -> Finding {
-        let key = cell.key();
+    fn diagnose(&self, client: &Client, entry: CellRef<'_>, cell: Option<ClientCell>) -> Finding {
+        let key = entry.key();
         let mut layers = self.world().layers().iter();
         let layer = layers
             .find(|it| it.id() == key.layer)
             .map_or("", |it| &it.name);
-        let layer_state = client.layer_state(key.layer, self.world());
-        let mut tiers = self.atlas.tiers.iter();
-        let tier = tiers.find(|it| (it.grid, it.level) == (key.grid, key.level));
-        let is_used = |slot: &Slot| {
-            let holding = &client.holdings[slot.holding as usize];
-            (holding.wanted | holding.active) & slot.bit() != 0
+        let layer_state = client.subscription.layer_state(key.layer, self.world());
+        let level = self
+            .index
+            .find_grid_level(key.grid, key.level)
+            .map(|id| self.index.grid_level(id));
+        let is_used = |cell: &ClientCell| {
+            let state = &client.chunks[cell.state];
+            (state.wanted() | state.sent.active()) & cell.mask() != 0
         };
-        if !cell.channels().intersects(client.channels) || key.level > 0 && !client.takes_proxies()
+        if !entry.channels().intersects(client.subscription.channels)
+            || key.level > 0 && !client.subscription.takes_proxies()
         {
-            let has: Vec<_> = cell.channels().iter().map(|it| it.to_string()).collect();
+            let has: Vec<_> = entry.channels().iter().map(|it| it.to_string()).collect();
             finding(
                 Cause::Channels,
                 "it has nothing in this client's channels",
@@ -101,26 +106,32 @@ impl Scheduler {
                 format!("its layer {layer:?} is unloaded"),
                 format!("set the layer {layer:?} to active"),
             )
-        } else if let Some((slot, tier)) = slot.filter(is_used).zip(tier) {
-            let nearness = self.nearness(client, cell, tier).0;
-            let waits = self.judge_waiting(client, slot);
-            waits.unwrap_or_else(|| self.judge_held(client, slot, layer, nearness))
+        } else if let Some((cell, level)) = cell.filter(is_used).zip(level) {
+            let distance = self.describe_distance(client, entry, level).0;
+            let waits = self.diagnose_waiting(client, cell);
+            waits.unwrap_or_else(|| self.diagnose_held(client, cell, layer, distance))
         } else {
-            let (reason, remedy) =
-                tier.map_or_else(Default::default, |it| self.nearness(client, cell, it));
+            let (reason, remedy) = level.map_or_else(Default::default, |it| {
+                self.describe_distance(client, entry, it)
+            });
             finding(Cause::OutOfRange, reason, remedy)
         }
     }
 
     /// Where the nearest observer is, and what would bring the cell into range.
-    fn nearness(&self, client: &Client, cell: CellRef<'_>, tier: &Tier) -> (String, String) {
-        if tier.is_always_loaded {
+    fn describe_distance(
+        &self,
+        client: &Client,
+        entry: CellRef<'_>,
+        level: &GridLevel,
+    ) -> (String, String) {
+        if level.is_always_loaded {
             return ("its grid is always loaded".into(), String::new());
         }
-        let bounds = cell.bounds();
+        let bounds = entry.bounds();
         let nearest = (client.observers[1..].iter())
-            .filter(|&&place| self.trackers.get(place).observer.loads(tier))
-            .map(|&place| self.exact_region(place, tier))
+            .filter(|&&observer| self.observers.state(observer).settings.loads(level))
+            .map(|&observer| self.exact_region(observer, level))
             .map(|it| {
                 (
                     !it.touches(&bounds, 0.0, 0.0),
@@ -160,31 +171,31 @@ impl Scheduler {
     }
 
     /// Why a wanted cell is not yet loaded; `None` if it is.
-    fn judge_waiting(&self, client: &Client, slot: Slot) -> Option<Finding> {
-        let holding = &client.holdings[slot.holding as usize];
-        let is = |set: u64| set & slot.bit() != 0;
-        let bytes = client.cargo(slot, &self.atlas).bytes(|_| true);
-        let limit = (client.flow.largest_load()).min(self.commons.flow.largest_load());
+    fn diagnose_waiting(&self, client: &Client, cell: ClientCell) -> Option<Finding> {
+        let state = &client.chunks[cell.state];
+        let is = |set: CellMask| cell.is_in(set);
+        let bytes = client.cost(cell, &self.index).bytes(|_| true);
+        let limit = client.largest_load(&self.shared);
         let ahead = || {
-            let ahead = client.queue.best_first().take_while(|&it| it != slot);
+            let ahead = client.queue.best_first().take_while(|&it| it != cell);
             counted(ahead.count() as u64, "other cell")
         };
-        Some(if is(holding.loaded()) {
+        Some(if is(state.sent.loaded()) {
             return None;
-        } else if is(holding.refused) && bytes > limit {
+        } else if is(state.excluded.refused()) && bytes > limit {
             finding(
                 Cause::Refused,
                 format!("with its assets it is {bytes} bytes, and no load may be over {limit}"),
                 "raise bytes_in_flight and bytes_per_tick, or bake smaller cells",
             )
-        } else if is(holding.refused) {
+        } else if is(state.excluded.refused()) {
             finding(
                 Cause::Refused,
                 "it, or an asset of it, is damaged or missing",
                 "`openacre verify` names the file, and `openacre bake --force` mends it",
             )
-        } else if is(holding.failed) {
-            let retry = client.retries.get(&slot).copied().unwrap_or_default();
+        } else if is(state.excluded.failed()) {
+            let retry = client.timers.retry_of(cell);
             let wait = retry.due.unwrap_or(0).saturating_sub(self.now) as f64 / 1e9;
             finding(
                 Cause::Failed,
@@ -194,14 +205,16 @@ impl Scheduler {
                 ),
                 format!("it is offered again in {wait:.1} s"),
             )
-        } else if is(holding.denied) {
-            let (wanted, allowance) = (client.ledger.total(Account::Wanted), client.allowance);
-            let whose = match allowance < client.budget {
-                true => "share of the overall budget",
-                false => "budget",
+        } else if is(state.excluded.over_budget().cells) {
+            let wanted = client.ledger.total(Account::Wanted);
+            let allowance = client.budget.allowance;
+            let whose = if allowance < client.budget.limit() {
+                "share of the overall budget"
+            } else {
+                "budget"
             };
-            let [top, least] = self.least_bytes(client, slot);
-            let is_root = holding.roots & slot.bit() != 0;
+            let [top, least] = self.least_bytes(client, cell);
+            let is_root = state.roots() & cell.mask() != 0;
             let too_small = (least > allowance).then(|| {
                 if is_root {
                     format!("it alone takes {least} bytes with its assets")
@@ -228,13 +241,13 @@ impl Scheduler {
                     ),
                 ),
             }
-        } else if is(holding.owing()) {
+        } else if is(state.sent.any_unacked()) {
             finding(
                 Cause::Client,
                 "the client has not acked its last step",
                 "ack it",
             )
-        } else if client.is_reading {
+        } else if client.read_ahead.is_waiting {
             finding(
                 Cause::Disk,
                 format!("it waits to be read, behind {}", ahead()),
@@ -251,73 +264,82 @@ impl Scheduler {
 
     /// The bytes of a cell's top proxy, and of all that must be held with the cell: its proxies, and the
     /// siblings of it and of them. Each asset counts once.
-    fn least_bytes(&self, client: &Client, slot: Slot) -> [u64; 2] {
-        let (atlas, mut assets) = (&self.atlas, FxHashSet::default());
-        let mut bytes = |chunk: u32, cells: u64| -> u64 {
-            let chunk = atlas.chunk(chunk);
-            let is_sent = |&it: &u8| atlas.cell(chunk, it).channels().intersects(client.channels);
-            let cargos =
-                (places(cells).filter(is_sent)).map(|it| atlas.cargo(chunk, it, client.channels));
-            cargos
+    fn least_bytes(&self, client: &Client, cell: ClientCell) -> [u64; 2] {
+        let index = &self.index;
+        let subscription = &client.subscription;
+        let mut assets = FxHashSet::default();
+        let mut bytes = |chunk: ChunkId, cells: CellMask| -> u64 {
+            let chunk = index.chunk(chunk);
+            let sent = cells & !subscription.empty_cells_of(chunk, index);
+            let costs = bits(sent).map(|bit| index.cost(chunk, bit, subscription.channels));
+            costs
                 .map(|it| it.bytes(|asset| assets.insert(asset.hash)))
                 .sum()
         };
-        let parent = |it: &Spot| {
-            let cells = it.bit() & !client.roots_of(it.chunk, atlas);
-            atlas.parents(it.chunk, cells).next().map(|it| it.0)
+        let parent = |it: &IndexCell| {
+            let cells = it.mask() & !subscription.roots_of(index.chunk(it.chunk));
+            index.parents(it.chunk, cells).next().map(|it| it.0)
         };
-        let (chunk, place) = (client.holdings[slot.holding as usize].chunk, slot.place);
-        let lineage: Vec<_> = std::iter::successors(Some(Spot { chunk, place }), parent).collect();
+        let lineage: Vec<_> =
+            std::iter::successors(Some(client.chunks.index_cell(cell)), parent).collect();
         let top = lineage[lineage.len() - 1];
-        let top = bytes(top.chunk, top.bit());
-        let families = lineage[1..].iter().flat_map(|&proxy| atlas.children(proxy));
+        let top = bytes(top.chunk, top.mask());
+        let siblings = lineage[1..].iter().flat_map(|&proxy| index.children(proxy));
         [
             top,
-            families.fold(top, |sum, (chunk, cells)| sum + bytes(chunk, cells)),
+            siblings.fold(top, |sum, (chunk, cells)| sum + bytes(chunk, cells)),
         ]
     }
 
-    fn judge_held(&self, client: &Client, slot: Slot, layer: &str, nearness: String) -> Finding {
-        let holding = &client.holdings[slot.holding as usize];
-        let is = |set: u64| set & slot.bit() != 0;
+    fn diagnose_held(
+        &self,
+        client: &Client,
+        cell: ClientCell,
+        layer: &str,
+        distance: String,
+    ) -> Finding {
+        let state = &client.chunks[cell.state];
+        let is = |set: CellMask| cell.is_in(set);
         let goes = "it goes when no observer is near, after its grid's unload_delay";
-        if is(holding.owed[Step::Activate as usize]) {
+        if is(state.sent.unacked(Step::Activate)) {
             finding(
                 Cause::Client,
                 "the client has not acked its activation",
                 "ack it",
             )
-        } else if is(holding.active & (holding.watched | holding.open)) {
-            finding(Cause::InRange, nearness, goes)
-        } else if is(holding.active & (holding.near | !holding.wanted)) {
-            let reason = format!("it has left the range: {nearness}");
+        } else if is(
+            state.sent.active() & (state.interest.requested() | state.interest.descendant_needed())
+        ) {
+            finding(Cause::InRange, distance, goes)
+        } else if is(state.sent.active() & (state.interest.needed() | !state.wanted())) {
+            let reason = format!("it has left the range: {distance}");
             finding(
                 Cause::Leaving,
                 reason,
                 "it goes after unload_delay, once any proxy of it has come",
             )
-        } else if is(holding.active) {
+        } else if is(state.sent.active()) {
             let reason = "a sibling is in range, and siblings replace their proxy together";
             finding(
                 Cause::Sibling,
                 reason,
                 "it goes when no observer is near any of them",
             )
-        } else if is(holding.descends) {
+        } else if is(state.cut.refined()) {
             let reason = "its children are shown, and it is kept for when they go";
             finding(
                 Cause::Replaced,
                 reason,
                 "it is shown when no observer is near any of them",
             )
-        } else if holding.layer != LayerState::Active {
+        } else if state.layer != LayerState::Active {
             let reason = format!("its layer {layer:?} is loaded, but not active");
             finding(
                 Cause::LayerInactive,
                 reason,
                 format!("set the layer {layer:?} to active"),
             )
-        } else if !self.is_to_be_shown(client, slot) {
+        } else if !self.is_to_be_shown(client, cell) {
             let reason = "only observers that do not activate want it";
             finding(
                 Cause::Preloaded,
@@ -334,15 +356,16 @@ impl Scheduler {
         }
     }
 
-    fn is_to_be_shown(&self, client: &Client, slot: Slot) -> bool {
-        let holding = &client.holdings[slot.holding as usize];
-        let is_lit = |Spot { chunk, place }| {
-            let above = client.holding_of(chunk);
-            above.is_some_and(|it| client.holdings[it as usize].lit_open >> place & 1 != 0)
+    fn is_to_be_shown(&self, client: &Client, cell: ClientCell) -> bool {
+        let state = &client.chunks[cell.state];
+        let wants_refinement = |proxy: IndexCell| {
+            let state = client.chunks.of_chunk(proxy.chunk);
+            state.is_some_and(|it| it.interest.descendant_wants_active() & proxy.mask() != 0)
         };
         let mut parents = self
-            .atlas
-            .parents(holding.chunk, slot.bit() & !holding.roots);
-        (holding.lit | holding.lit_open) & slot.bit() != 0 || parents.any(|(it, _)| is_lit(it))
+            .index
+            .parents(state.chunk, cell.mask() & !state.roots());
+        cell.is_in(state.interest.subtree_wants_active())
+            || parents.any(|(it, _)| wants_refinement(it))
     }
 }

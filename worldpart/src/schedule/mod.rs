@@ -3,157 +3,156 @@
 //! It has no clock, thread or socket, and reads nothing but the index of the [`World`] that it is
 //! given. The caller gives it the time, and a [`Host`] takes its decisions. Most programs want
 //! [`Streamer`](crate::stream::Streamer), which is a scheduler with a host that reads and verifies.
+//!
+//! # Words
+//!
+//! | Word | Meaning |
+//! |---|---|
+//! | Observer | A point with a shape that loads cells: a streaming source, in Unreal |
+//! | Proxy | An HLOD cell, which is shown instead of its children. It is *refined* when they are shown |
+//! | Chunk | Up to 64 neighbouring cells. A set of them is one `u64`, so most rules are mask arithmetic |
+//! | Requested | In some observer's range or margin, or kept by hysteresis |
+//! | Lingering | Held, no longer requested, and within its grid's unload delay |
+//! | Needed | Requested or lingering |
+//! | Wanted | Needed, or a sibling or an ancestor of a needed cell |
+//! | Admitted | Wanted, available, and within the client's allowance of bytes |
+//! | Held, active | Sent a load and no unload since; sent an activate and no deactivate since |
+//!
+//! # A pass
+//!
+//! Inputs only mark observers as due and clients as dirty. [`Scheduler::plan`] then takes those
+//! through six stages:
+//!
+//! | Stage | Work | Source |
+//! |---|---|---|
+//! | Scan | Each observer that has moved by its margin tests the chunks on the edge of its range | `observers/` |
+//! | Update wanted | Requests become needed cells, which bring their siblings and ancestors | `client/wanted.rs` |
+//! | Divide | An overall budget is split between the clients, max-min fairly | `admission/shares.rs` |
+//! | Admit | Wanted cells are ranked, those that fit are admitted, and those not held are queued | `admission/` |
+//! | Update active | Proxies swap with their children, and cells that are not admitted are unloaded | `client/activation.rs` |
+//! | Offer | Loads leave the queue in order, within the limits in flight and per tick | `client/dispatch.rs` |
 
+// Each folder uses only those after it here: admission, observers, client, resident, interface, tables.
 mod admission;
-mod atlas;
-mod backlog;
-mod bits;
-mod cache;
-mod census;
-mod changes;
-mod chunk;
 mod client;
-mod dispatch;
-mod display;
 mod explanation;
-mod family;
-mod flow;
-mod footprints;
-mod holding;
-mod host;
-mod ledger;
+mod interface;
+mod invariants;
+mod observers;
 mod planning;
-mod pool;
-mod queue;
-mod ranking;
-mod region;
+mod resident;
 mod revision;
-mod settings;
-mod shares;
-mod shelf;
+mod scanning;
+mod snapshot;
 mod stalls;
 mod status;
-mod tickets;
-mod tier;
-mod tracker;
-mod view;
-mod wants;
+mod tables;
 
 use std::{
     collections::{BTreeSet, VecDeque},
     num::NonZeroU32,
     sync::Arc,
-    time::Duration,
 };
 
-use slab::Slab;
-
-pub use census::{CellState, Census, Demand, Sighting};
 pub(crate) use explanation::DISK_REMEDY;
-pub use host::{Availability, ClientId, Decision, Host, ObserverId, Part, Refusal, Step};
-pub use settings::{Limits, Settings};
+pub use interface::{
+    Availability, ClientId, Decision, Host, Limits, ObserverId, Part, Refusal, Settings, Step,
+};
+pub use snapshot::{CellSnapshot, CellState, Demand, Snapshot};
 pub use status::{ObserverStatus, Status, StatusScan, Totals};
 
 use crate::{
     CellRef, Channels, ContentHash, InputError, LayerState, NameId, Observer, World, observer,
 };
 use admission::Admission;
-use atlas::Atlas;
-use client::Client;
-use dispatch::Commons;
-use display::Display;
-use flow::Flow;
-use holding::Slot;
-use ledger::Account;
-use region::Motion;
-use tracker::Trackers;
-
-/// Time since the caller started.
-type Nanos = u64;
-
-fn nanos(time: Duration) -> Nanos {
-    time.as_nanos().try_into().unwrap_or(Nanos::MAX)
-}
+use client::{Account, Activation, Client, ClientCell, Released, SharedBudget};
+use interface::{ClientSlot, Nanos, nanos};
+use observers::{Motion, Observers, Scratch, View};
+use resident::ResidentIndex;
+use tables::{Counters, IdSlab};
 
 /// Decides what each client loads and unloads. The same inputs give the same decisions.
 pub struct Scheduler {
     settings: Settings,
     tick_length: Nanos,
     ack_timeout: Option<Nanos>,
+    stall_timeout: Option<Nanos>,
     max_observers: usize,
     steps_per_pass: usize,
     /// There is an overall limit, so clients must take turns.
     clients_compete: bool,
+    /// A revision scans all observers of an affected client, and not only those near a change.
+    revisions_rescan_all: bool,
 
     now: Nanos,
     /// Counts passes.
     pass: u64,
     last_serial: u32,
-    atlas: Atlas,
+    index: ResidentIndex,
     /// Earlier revisions, each shared with the clients that still need its files.
     old_worlds: Vec<Arc<World>>,
-    commons: Commons,
-    clients: Slab<Client>,
-    trackers: Trackers,
-    /// Those of departed clients, which still hold blocks of the index.
-    abandoned_views: VecDeque<Box<[view::View]>>,
+    shared: SharedBudget,
+    clients: IdSlab<ClientSlot, Client>,
+    observers: Observers,
+    /// Those of removed clients' observers, which still refer to blocks of the index.
+    abandoned_views: VecDeque<Box<[View]>>,
 
     /// Clients with something to decide.
-    dirty: Vec<u32>,
+    dirty: Vec<ClientSlot>,
     /// Clients that wait their turn under the overall limits.
-    line: VecDeque<u32>,
-    line_alarm: Option<Nanos>,
-    alarms: BTreeSet<(Nanos, u32)>,
+    round_robin: VecDeque<ClientSlot>,
+    retry_round_robin_at: Option<Nanos>,
+    /// For each client with a timer running, when it is next due.
+    wake_ups: BTreeSet<(Nanos, ClientSlot)>,
     /// Observers near a part of the index that could not be read.
-    blind: BTreeSet<ObserverId>,
-    blind_alarm: Option<Nanos>,
+    near_unread_pages: BTreeSet<ObserverId>,
+    retry_pages_at: Option<Nanos>,
+    /// The overall budget must be divided again.
     demands_changed: bool,
     /// Overall room, or an old revision, was freed since the last pass.
-    is_due: bool,
+    needs_pass: bool,
 
+    // Buffers, kept so that a pass need not allocate.
     admission: Admission,
-    display: Display,
-    scratch: view::Scratch,
-    spare_list: Vec<u32>,
-    spare_dirty: Vec<u32>,
+    activation: Activation,
+    scratch: Scratch,
+    spare_list: Vec<ClientSlot>,
+    spare_dirty: Vec<ClientSlot>,
 }
 
 impl Scheduler {
     /// A scheduler with no clients.
     pub fn new(world: World, settings: &Settings) -> Self {
-        let overall = &settings.overall;
         Self {
+            settings: settings.clone(),
             tick_length: nanos(settings.tick).max(1),
             ack_timeout: settings.ack_timeout.map(nanos),
-            settings: settings.clone(),
-            max_observers: settings.max_observers.min(bits::Counters::MAX - 1),
+            stall_timeout: settings.stall_timeout().map(nanos),
+            // The built-in observer takes one count.
+            max_observers: settings.max_observers.min(Counters::MAX - 1),
             steps_per_pass: settings.steps_per_pass.unwrap_or(usize::MAX).max(1),
-            clients_compete: *overall != Limits::default(),
+            clients_compete: settings.overall != Limits::default(),
+            revisions_rescan_all: false,
             now: 0,
             pass: 0,
             last_serial: 0,
-            atlas: Atlas::new(world),
+            index: ResidentIndex::new(world),
             old_worlds: Vec::new(),
-            commons: Commons {
-                flow: Flow::new(overall),
-                is_version_1: false,
-                charged: 0,
-                budget: overall.resident_bytes.unwrap_or(u64::MAX),
-            },
-            clients: Slab::new(),
-            trackers: Trackers::default(),
+            shared: SharedBudget::new(&settings.overall),
+            clients: IdSlab::default(),
+            observers: Observers::default(),
             abandoned_views: VecDeque::new(),
             dirty: Vec::new(),
-            line: VecDeque::new(),
-            line_alarm: None,
-            alarms: BTreeSet::new(),
-            blind: BTreeSet::new(),
-            blind_alarm: None,
+            round_robin: VecDeque::new(),
+            retry_round_robin_at: None,
+            wake_ups: BTreeSet::new(),
+            near_unread_pages: BTreeSet::new(),
+            retry_pages_at: None,
             demands_changed: false,
-            is_due: false,
+            needs_pass: false,
             admission: Admission::new(settings.steps_per_pass.is_some()),
-            display: Display::default(),
-            scratch: view::Scratch::default(),
+            activation: Activation::default(),
+            scratch: Scratch::default(),
             spare_list: Vec::new(),
             spare_dirty: Vec::new(),
         }
@@ -161,12 +160,14 @@ impl Scheduler {
 
     /// The current revision.
     pub fn world(&self) -> &World {
-        &self.atlas.world
+        &self.index.world
     }
 
-    /// So that a recording of that version replays exactly.
+    /// Leaves out the rules that came later, so that a recording of that version replays exactly.
     pub(crate) fn decide_as_version_1(&mut self) {
-        self.commons.is_version_1 = true;
+        self.shared.keeps_reserve = false;
+        self.stall_timeout = None;
+        self.revisions_rescan_all = true;
     }
 
     pub(crate) fn settings_if_unused(&self) -> Option<&Settings> {
@@ -177,12 +178,12 @@ impl Scheduler {
     pub fn add_client(&mut self, limits: &Limits, channels: Channels) -> ClientId {
         let serial = self.next_serial();
         let id = ClientId {
-            place: self.clients.vacant_key() as u32,
+            slot: self.clients.next_id(),
             serial: serial.get(),
         };
         let mut client = Client::new(id, limits, channels);
-        let tiers = self.atlas.tiers.len();
-        (self.trackers).insert([0.0; 3].into(), &mut client, serial, tiers);
+        self.observers
+            .insert([0.0; 3].into(), &mut client, serial, &self.index);
         self.clients.insert(client);
         id
     }
@@ -192,21 +193,27 @@ impl Scheduler {
         if self.client(id).is_err() {
             return false;
         }
-        let client = self.clients.remove(id.place as usize);
-        let views = client.observers.iter().map(|&it| self.trackers.take(it));
+        let client = self.clients.remove(id.slot);
+        let views = client
+            .observers
+            .iter()
+            .map(|&it| self.observers.take_views(it));
         self.abandoned_views.extend(views);
         self.release_abandoned_views();
-        for (_, holding) in client.holdings.iter() {
-            self.atlas.release(holding.chunk);
+        for state in client.chunks.values() {
+            self.index.release(state.chunk);
         }
-        self.commons.flow.land(client.flow.in_flight);
-        self.commons.charged -= client.ledger.total(Account::Charged);
-        self.dirty.retain(|&place| place != id.place);
-        self.line.retain(|&place| place != id.place);
-        if let Some(at) = client.alarm {
-            self.alarms.remove(&(at, id.place));
+        self.shared.release(Released {
+            in_flight: client.throttle.in_flight(),
+            resident_bytes: client.ledger.total(Account::Charged),
+        });
+        self.dirty.retain(|&slot| slot != id.slot);
+        self.round_robin.retain(|&slot| slot != id.slot);
+        if let Some(at) = client.listed.to_wake_at {
+            self.wake_ups.remove(&(at, id.slot));
         }
-        (self.demands_changed, self.is_due) = (true, true);
+        self.demands_changed = true;
+        self.needs_pass = true;
         true
     }
 
@@ -224,18 +231,9 @@ impl Scheduler {
         if self.world().layers().iter().all(|layer| layer.name != name) {
             return Err(InputError::UnknownLayer(name.to_owned()));
         }
-        let (layer, client) = (NameId::of(name), &mut self.clients[id.place as usize]);
-        let before = client.layer_state(layer, &self.atlas.world);
-        client.layers.insert(layer, state);
-        if before != state {
-            client.for_each_holding(|client, place| {
-                let holding = &mut client.holdings[place as usize];
-                if self.atlas.chunk(holding.chunk).layer == layer {
-                    holding.layer = state;
-                    client.touch(place);
-                }
-            });
-            (client.observers.iter()).for_each(|&place| self.trackers.reset(place));
+        let client = &mut self.clients[id.slot];
+        if client.set_layer(NameId::of(name), state, &self.index) {
+            (client.observers.iter()).for_each(|&slot| self.observers.force_full_scan(slot));
         }
         Ok(())
     }
@@ -250,13 +248,13 @@ impl Scheduler {
         observer: impl Into<Observer>,
     ) -> Result<ObserverId, InputError> {
         let observer = observer.into();
-        observer.validate_for(&self.atlas.tiers)?;
+        observer.validate_for(&self.index.grid_levels)?;
         if self.client(client)?.observers.len() > self.max_observers {
             return Err(InputError::TooManyObservers(self.max_observers));
         }
-        let (serial, tiers) = (self.next_serial(), self.atlas.tiers.len());
-        let client = &mut self.clients[client.place as usize];
-        Ok(self.trackers.insert(observer, client, serial, tiers))
+        let serial = self.next_serial();
+        let client = &mut self.clients[client.slot];
+        Ok(self.observers.insert(observer, client, serial, &self.index))
     }
 
     /// Moves an observer, by a step or by a teleport. Its other settings stay.
@@ -276,9 +274,10 @@ impl Scheduler {
             observer::check_finite(position)?;
             observer::check_finite(velocity)?;
         }
-        match self.trackers.move_to(id, Motion { position, velocity }) {
-            true => Ok(()),
-            false => Err(InputError::UnknownObserver),
+        if self.observers.move_to(id, Motion { position, velocity }) {
+            Ok(())
+        } else {
+            Err(InputError::UnknownObserver)
         }
     }
 
@@ -287,10 +286,10 @@ impl Scheduler {
     /// # Errors
     /// If the observer is unknown, or the settings are not valid in this world.
     pub fn set_observer(&mut self, id: ObserverId, observer: Observer) -> Result<(), InputError> {
-        let place = (self.trackers.client_of(id)).ok_or(InputError::UnknownObserver)?;
-        observer.validate_for(&self.atlas.tiers)?;
-        let client = &mut self.clients[place as usize];
-        self.trackers.change(id, observer, client, &self.atlas);
+        let slot = (self.observers.client_of(id)).ok_or(InputError::UnknownObserver)?;
+        observer.validate_for(&self.index.grid_levels)?;
+        let client = &mut self.clients[slot];
+        self.observers.change(id, observer, client, &self.index);
         Ok(())
     }
 
@@ -299,11 +298,10 @@ impl Scheduler {
     /// # Errors
     /// If the observer is unknown.
     pub fn remove_observer(&mut self, id: ObserverId) -> Result<(), InputError> {
-        let place = (self.trackers.client_of(id)).ok_or(InputError::UnknownObserver)?;
-        let client = &mut self.clients[place as usize];
-        client.observers.retain(|&observer| observer != id.place);
-        self.trackers.remove(id.place, client, &self.atlas);
-        self.mark_dirty(place);
+        let slot = (self.observers.client_of(id)).ok_or(InputError::UnknownObserver)?;
+        let client = &mut self.clients[slot];
+        self.observers.remove(id.slot, client, &self.index);
+        self.mark_dirty(slot);
         Ok(())
     }
 
@@ -313,43 +311,41 @@ impl Scheduler {
     /// If the client is unknown, or owes no ack for the ticket.
     #[inline]
     pub fn ack(&mut self, id: ClientId, ticket: u64) -> Result<(), InputError> {
-        let client = self.clients.get_mut(id.place as usize);
+        let client = self.clients.get_mut(id.slot);
         let client = (client.filter(|it| it.id == id)).ok_or(InputError::UnknownClient)?;
-        let (landed, freed) =
-            (client.ack(ticket, &self.atlas)).ok_or(InputError::UnknownTicket(ticket))?;
-        client.last_ack = self.now;
-        self.commons.flow.land(landed);
-        self.commons.charged -= freed;
-        self.is_due |= !self.line.is_empty();
-        if client.has_work() {
-            self.mark_dirty(id.place);
+        let released = client.ack(ticket, self.now, &self.index);
+        self.shared
+            .release(released.ok_or(InputError::UnknownTicket(ticket))?);
+        self.needs_pass |= !self.round_robin.is_empty();
+        if client.needs_planning() {
+            self.mark_dirty(id.slot);
         }
         Ok(())
     }
 
-    /// In place of an ack: the client could not carry out this load. The cell is unloaded, and
+    /// In slot of an ack: the client could not carry out this load. The cell is unloaded, and
     /// offered again after a wait that doubles with each failure, from 0.25 s to 32 s.
     ///
     /// # Errors
     /// If the client is unknown, or the ticket is not that of a load which it owes.
     pub fn fail(&mut self, id: ClientId, ticket: u64) -> Result<(), InputError> {
-        let slot = self.slot_of_load(id, ticket)?;
-        self.clients[id.place as usize].note_failure(slot, self.now);
+        let cell = self.cell_of_load(id, ticket)?;
+        self.clients[id.slot].fail_load(cell, self.now);
         self.ack(id, ticket)
     }
 
-    pub(crate) fn cell_of_load(
+    pub(crate) fn entry_of_load(
         &self,
         id: ClientId,
         ticket: u64,
     ) -> Result<CellRef<'_>, InputError> {
-        let slot = self.slot_of_load(id, ticket)?;
-        Ok(self.client(id)?.cell(slot, &self.atlas))
+        let cell = self.cell_of_load(id, ticket)?;
+        Ok(self.client(id)?.entry(cell, &self.index))
     }
 
-    fn slot_of_load(&self, id: ClientId, ticket: u64) -> Result<Slot, InputError> {
+    fn cell_of_load(&self, id: ClientId, ticket: u64) -> Result<ClientCell, InputError> {
         match self.client(id)?.tickets.get(ticket) {
-            Some(owed) if owed.step == Step::Load => Ok(owed.slot),
+            Some(unacked) if unacked.step == Step::Load => Ok(unacked.cell),
             Some(_) => Err(InputError::NotALoad(ticket)),
             None => Err(InputError::UnknownTicket(ticket)),
         }
@@ -358,32 +354,22 @@ impl Scheduler {
     /// A part that the host called [`Availability::Pending`] may be ready now.
     pub fn wake(&mut self, id: ClientId) {
         if self.client(id).is_ok() {
-            self.mark_dirty(id.place);
+            self.mark_dirty(id.slot);
         }
     }
 
-    /// Cells and assets with these hashes, which the host called damaged, are whole again.
-    pub fn mend(&mut self, id: ClientId, hashes: &[ContentHash]) {
-        let client = self.clients.get_mut(id.place as usize);
+    /// Cells and assets with these hashes, which the host called damaged, have been repaired.
+    pub fn mark_repaired(&mut self, id: ClientId, hashes: &[ContentHash]) {
+        let client = self.clients.get_mut(id.slot);
         let Some(client) = client.filter(|it| it.id == id) else {
             return;
         };
-        client.for_each_holding(|client, holding| {
-            for place in bits::places(client.holdings[holding as usize].refused) {
-                let cell = client.cell(Slot { holding, place }, &self.atlas);
-                let mut parts = cell.assets().map(|it| it.hash()).chain([cell.hash()]);
-                if parts.any(|hash| hashes.contains(&hash)) {
-                    client.holdings[holding as usize].refused &= !(1 << place);
-                    client.queue.is_stale = true;
-                    client.touch(holding);
-                }
-            }
-        });
-        self.mark_dirty(id.place);
+        client.mark_repaired(hashes, &self.index);
+        self.mark_dirty(id.slot);
     }
 
     fn client(&self, id: ClientId) -> Result<&Client, InputError> {
-        let client = self.clients.get(id.place as usize);
+        let client = self.clients.get(id.slot);
         (client.filter(|it| it.id == id)).ok_or(InputError::UnknownClient)
     }
 
@@ -394,9 +380,9 @@ impl Scheduler {
     }
 
     #[inline]
-    fn mark_dirty(&mut self, place: u32) {
-        if !std::mem::replace(&mut self.clients[place as usize].is_dirty, true) {
-            self.dirty.push(place);
+    fn mark_dirty(&mut self, slot: ClientSlot) {
+        if !std::mem::replace(&mut self.clients[slot].listed.as_dirty, true) {
+            self.dirty.push(slot);
         }
     }
 }

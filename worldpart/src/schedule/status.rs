@@ -1,8 +1,12 @@
 //! Where a client, and the whole scheduler, stand.
 
 use super::{
-    ClientId, ObserverId, Scheduler, bits::places, client::Client, holding::Slot, ledger::Account,
-    region::Region, tier::Tier,
+    ClientId, ObserverId, Scheduler,
+    client::{Account, Client, ClientCell, StateId},
+    interface::ObserverSlot,
+    observers::Region,
+    resident::{ChunkId, GridLevel, ResidentIndex},
+    tables::{CellMask, bits},
 };
 use crate::{CellKey, LayerState, Observer, Target};
 
@@ -82,9 +86,9 @@ impl Scheduler {
         self.scan_status(self.client(id).ok()?, scan, self.steps_per_pass)
     }
 
-    /// The part of one pass's [steps](super::Settings::steps_per_pass) that an observer's status takes.
+    /// The state of one pass's [steps](super::Settings::steps_per_pass) that an observer's status takes.
     pub fn cost_of_status(&self, id: ObserverId) -> f64 {
-        let steps = self.trackers.find(id).map_or(0, |(_, it)| it.steps());
+        let steps = self.observers.get(id.slot).map_or(0, |(_, it)| it.steps());
         steps as f64 / self.steps_per_pass as f64
     }
 
@@ -99,19 +103,19 @@ impl Scheduler {
             Some(status) => (status, scan.observers_left.min(client.observers.len())),
             None => (Self::status_of_cells(client), client.observers.len()),
         };
-        for (index, &place) in client.observers[..left].iter().enumerate().rev() {
+        for (position, &slot) in client.observers[..left].iter().enumerate().rev() {
             if steps == 0 {
-                (scan.so_far, scan.observers_left) = (Some(status), index + 1);
+                (scan.so_far, scan.observers_left) = (Some(status), position + 1);
                 return None;
             }
-            status.is_idle &= !self.trackers.is_due(place);
-            let tracker = self.trackers.get(place);
-            let can_block = tracker.observer.must_have.is_some() && !status.is_blocked;
-            if tracker.observer.target == Target::Active && (status.is_ready || can_block) {
-                let own = self.status_of(client, place);
+            status.is_idle &= !self.observers.is_due(slot);
+            let observer = self.observers.state(slot);
+            let can_block = observer.settings.must_have.is_some() && !status.is_blocked;
+            if observer.settings.target == Target::Active && (status.is_ready || can_block) {
+                let own = self.status_of(client, slot);
                 status.is_ready &= own.is_ready;
                 status.is_blocked |= own.is_blocked;
-                steps = steps.saturating_sub(tracker.steps());
+                steps = steps.saturating_sub(observer.steps());
             }
         }
         if !is_resumed {
@@ -131,19 +135,20 @@ impl Scheduler {
     fn status_of_cells(client: &Client) -> Status {
         let mut status = Status {
             is_ready: true,
-            is_idle: !client.is_dirty
+            is_idle: !client.listed.as_dirty
                 && client.queue.is_empty()
-                && client.next_timer().is_none()
-                && client.tickets.owed() == 0,
-            is_reading: client.is_reading,
-            is_over_budget: client.binding.is_some(),
+                && client.timers.next_due().is_none()
+                && client.tickets.unacked_count() == 0,
+            is_reading: client.read_ahead.is_waiting,
+            is_over_budget: client.budget.is_exceeded(),
             resident_bytes: client.ledger.total(Account::Charged),
             ..Status::default()
         };
-        for (_, holding) in client.holdings.iter() {
-            let wanted = holding.wanted & !holding.void;
-            let to_show = holding.exposed & !holding.descends;
-            let done = holding.held & !holding.owing() & (holding.active | !to_show);
+        for state in client.chunks.values() {
+            let wanted = state.wanted() & !state.excluded.empty();
+            let acked = state.sent.held() & !state.sent.any_unacked();
+            let to_activate = state.cut.selected() & !state.sent.active();
+            let done = acked & !to_activate;
             status.wanted_cells += u64::from(wanted.count_ones());
             status.active_cells += u64::from((wanted & done).count_ones());
         }
@@ -152,35 +157,35 @@ impl Scheduler {
 
     /// `None` if there is no such observer. It is not ready while a move awaits planning.
     pub fn observer_status(&self, id: ObserverId) -> Option<ObserverStatus> {
-        let client = &self.clients[self.trackers.client_of(id)? as usize];
-        Some(self.status_of(client, id.place))
+        let client = &self.clients[self.observers.client_of(id)?];
+        Some(self.status_of(client, id.slot))
     }
 
     /// The cells that keep an observer from being ready, as of the last planning pass.
     pub fn missing_cells(&self, id: ObserverId) -> Vec<CellKey> {
         let mut keys = Vec::new();
-        if let Some(client) = self.trackers.client_of(id) {
-            let client = &self.clients[client as usize];
-            self.find_missing(client, id.place, |slot, _| {
-                keys.push(client.cell(slot, &self.atlas).key());
+        if let Some(client) = self.observers.client_of(id) {
+            let client = &self.clients[client];
+            self.find_missing(client, id.slot, |cell, _| {
+                keys.push(client.entry(cell, &self.index).key());
                 true
             });
         }
         keys
     }
 
-    fn status_of(&self, client: &Client, place: u32) -> ObserverStatus {
-        let tracker = self.trackers.get(place);
-        let can_block = tracker.observer.must_have.is_some();
-        let is_blind = tracker.views.iter().any(|view| view.is_blind);
+    fn status_of(&self, client: &Client, slot: ObserverSlot) -> ObserverStatus {
+        let observer = self.observers.state(slot);
+        let can_block = observer.settings.must_have.is_some();
+        let has_unread_pages = observer.views.iter().any(|view| view.has_unread_pages);
         let mut status = ObserverStatus {
-            is_ready: !is_blind && !self.trackers.is_due(place),
-            is_blocked: is_blind && can_block,
+            is_ready: !has_unread_pages && !self.observers.is_due(slot),
+            is_blocked: has_unread_pages && can_block,
         };
-        self.find_missing(client, place, |slot, is_must_have| {
+        self.find_missing(client, slot, |cell, is_must_have| {
             // Its activation has been sent, and so comes before any word of this.
-            let shown = client.shown_for(slot);
-            let is_shown = client.holdings[shown.holding as usize].active & shown.bit() != 0;
+            let shown = client.shown_for(cell);
+            let is_shown = client.chunks[shown.state].sent.active() & shown.mask() != 0;
             status.is_ready = false;
             status.is_blocked |= is_must_have && !is_shown;
             can_block && !status.is_blocked
@@ -189,40 +194,43 @@ impl Scheduler {
     }
 
     /// What is in range of an observer where it truly is, so the margin never holds up a game.
-    pub(super) fn exact_region(&self, place: u32, tier: &Tier) -> Region {
-        let tracker = self.trackers.get(place);
-        let observer = Observer {
-            shape: tracker.shape,
+    pub(super) fn exact_region(&self, slot: ObserverSlot, level: &GridLevel) -> Region {
+        let observer = self.observers.state(slot);
+        let now = Observer {
+            shape: observer.shape,
             grids: None,
-            ..tracker.observer
+            ..observer.settings
         };
-        Region::new(&observer, tier, self.trackers.mover(place).motion.at_rest())
+        Region::new(&now, level, self.observers.movement(slot).motion.at_rest())
     }
 
-    /// Tells `goes_on` of each cell in range that the observer lacks, and whether it must have it.
+    /// Tells `keep_going` of each cell in range that the observer lacks, and whether it must have it.
     fn find_missing(
         &self,
         client: &Client,
-        place: u32,
-        mut goes_on: impl FnMut(Slot, bool) -> bool,
+        slot: ObserverSlot,
+        mut keep_going: impl FnMut(ClientCell, bool) -> bool,
     ) {
-        let (tracker, atlas) = (self.trackers.get(place), &self.atlas);
-        let target = tracker.observer.target;
-        for (view, tier) in tracker.views.iter().zip(&atlas.tiers) {
-            let region = self.exact_region(place, tier);
-            for patch in view.patches.iter().filter(|patch| patch.mask != 0) {
-                for place in places(client.lacking(patch.holding, patch.inner, target, atlas)) {
-                    let slot = Slot {
-                        holding: patch.holding,
-                        place,
+        let observer = self.observers.state(slot);
+        let index = &self.index;
+        let target = observer.settings.target;
+        for (view, level) in observer.views.iter().zip(&index.grid_levels) {
+            let region = self.exact_region(slot, level);
+            for nearby in view.requests() {
+                for bit in bits(client.lacking(nearby.state, nearby.within_margin, target, index)) {
+                    let cell = ClientCell {
+                        state: nearby.state,
+                        bit,
                     };
-                    let bounds = client.cell(slot, atlas).bounds();
-                    let is_in_range = tier.is_always_loaded || region.touches(&bounds, 0.0, 0.0);
-                    let is_must_have =
-                        tier.level == 0 && target == Target::Active && region.must_have(&bounds);
-                    let shown = client.shown_for(slot);
-                    let is_live = client.holdings[shown.holding as usize].live() & shown.bit() != 0;
-                    if is_in_range && !is_live && !goes_on(slot, is_must_have) {
+                    let bounds = client.entry(cell, index).bounds();
+                    let is_in_range = level.is_always_loaded || region.touches(&bounds, 0.0, 0.0);
+                    let is_must_have = level.hlod_level == 0
+                        && target == Target::Active
+                        && region.must_have(&bounds);
+                    let shown = client.shown_for(cell);
+                    let is_acked =
+                        client.chunks[shown.state].sent.active_and_acked() & shown.mask() != 0;
+                    if is_in_range && !is_acked && !keep_going(cell, is_must_have) {
                         return;
                     }
                 }
@@ -232,15 +240,15 @@ impl Scheduler {
 
     /// Takes time in proportion to the clients and the resident blocks.
     pub fn totals(&self) -> Totals {
-        let owed = self.clients.iter().map(|(_, it)| it.tickets.owed());
+        let owed = self.clients.values().map(|it| it.tickets.unacked_count());
         Totals {
             clients: self.clients.len(),
-            observers: self.trackers.len() - self.clients.len(),
-            resident_bytes: self.commons.charged,
-            loads_in_flight: self.commons.flow.in_flight.loads,
+            observers: self.observers.len() - self.clients.len(),
+            resident_bytes: self.shared.charged,
+            loads_in_flight: self.shared.throttle.in_flight().count,
             acks_owed: owed.sum(),
-            blocks_in_use: self.atlas.blocks_in_use(),
-            clients_waiting: self.line.len() + self.alarms.len(),
+            blocks_in_use: self.index.blocks_in_use(),
+            clients_waiting: self.round_robin.len() + self.wake_ups.len(),
             old_revisions: self.old_revisions(),
         }
     }
@@ -251,36 +259,40 @@ impl Scheduler {
     }
 
     pub(crate) fn resident_bytes(&self) -> u64 {
-        self.commons.charged
+        self.shared.charged
     }
 }
 
 impl Client {
     /// Those of `cells` that have not come as far as `target` and their layer's state take them.
-    fn lacking(&self, place: u32, cells: u64, target: Target, atlas: &super::Atlas) -> u64 {
-        let holding = &self.holdings[place as usize];
-        let cells = cells & !holding.void;
-        match (target, holding.layer) {
+    fn lacking(
+        &self,
+        id: StateId,
+        cells: CellMask,
+        target: Target,
+        index: &ResidentIndex,
+    ) -> CellMask {
+        let state = &self.chunks[id];
+        let cells = cells & !state.excluded.empty();
+        match (target, state.layer) {
             (Target::Active, LayerState::Active) => {
-                cells & !(holding.live() | holding.descends & holding.whole)
+                let replaced_by_children = state.cut.refined() & state.cut.children_covered();
+                cells & !(state.sent.active_and_acked() | replaced_by_children)
             }
             (Target::Active, _) | (_, LayerState::Unloaded) => 0,
             (Target::Loaded, _) => {
                 // A cell can be activated at once only if its siblings can.
-                let is_loaded = |(chunk, cells): (u32, u64)| {
-                    let part = self.holding_of(chunk).map(|it| &self.holdings[it as usize]);
-                    part.is_some_and(|part| cells & !(part.loaded() | part.void) == 0)
+                let is_loaded = |(chunk, cells): (ChunkId, CellMask)| {
+                    let state = self.chunks.of_chunk(chunk);
+                    state.is_some_and(|state| {
+                        cells & !(state.sent.loaded() | state.excluded.empty()) == 0
+                    })
                 };
-                let families = atlas.parents(holding.chunk, cells & !holding.roots);
-                let short = families.filter(|&(parent, _)| !atlas.children(parent).all(is_loaded));
-                cells & short.fold(!holding.loaded(), |all, (_, cells)| all | cells)
+                let parents = index.parents(state.chunk, cells & !state.roots());
+                let incomplete =
+                    parents.filter(|&(parent, _)| !index.children(parent).all(is_loaded));
+                cells & incomplete.fold(!state.sent.loaded(), |all, (_, cells)| all | cells)
             }
         }
-    }
-
-    /// The earlier revision that is active in a cell's place, or else the cell itself.
-    fn shown_for(&self, slot: Slot) -> Slot {
-        let old = (self.revising.as_ref()).and_then(|it| it.predecessors.get(&slot));
-        old.copied().unwrap_or(slot)
     }
 }

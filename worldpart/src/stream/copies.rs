@@ -17,7 +17,7 @@ pub(super) enum Need {
 
 pub(super) struct Copies {
     limit: u64,
-    /// Each lives for as long as a feed, or whoever it was delivered to, holds it.
+    /// Each lives for as long as a client's reads, or whoever it was delivered to, holds it.
     shared: FxHashMap<Job, WeakBlob>,
     /// The bytes of `shared`, those too that have been dropped since it was last pruned.
     bytes: u64,
@@ -75,6 +75,7 @@ impl Copies {
         if self.shared.insert(job, weak).is_none() {
             self.bytes += u64::from(job.extent.length);
         }
+        // Pruning only when the table has doubled costs little for each read.
         if self.shared.len() > 2 * self.count_after_pruning + 64 {
             self.prune();
         }

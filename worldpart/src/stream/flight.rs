@@ -110,10 +110,10 @@ impl Landing {
 }
 
 #[derive(Default)]
-struct Machine {
+struct ModelHost {
     /// Parts that have been read, and what was wrong with them.
     read: FxHashMap<Extent, Option<Arc<WorldError>>>,
-    expected: VecDeque<Extent>,
+    upcoming: VecDeque<Extent>,
     /// The part that the disk is on, and when it will be done.
     reading: Option<(Extent, Duration)>,
     tickets: Vec<u64>,
@@ -128,7 +128,7 @@ fn extent(part: &Part<'_>) -> Extent {
     }
 }
 
-impl Host for Machine {
+impl Host for ModelHost {
     fn availability(&mut self, _: ClientId, part: Part<'_>) -> Availability {
         match self.read.get(&extent(&part)) {
             None => Availability::Pending,
@@ -137,8 +137,8 @@ impl Host for Machine {
         }
     }
 
-    fn expect(&mut self, _: ClientId, parts: &[Part<'_>]) {
-        self.expected = parts.iter().map(extent).collect();
+    fn read_ahead(&mut self, _: ClientId, parts: &[Part<'_>]) {
+        self.upcoming = parts.iter().map(extent).collect();
     }
 
     fn deliver(&mut self, _: ClientId, decision: Decision<'_>) {
@@ -158,13 +158,13 @@ impl Host for Machine {
 
 struct Run<'a> {
     flight: &'a Flight,
-    machine: Machine,
+    host: ModelHost,
     observer: ObserverId,
     now: Duration,
     /// The end of the last frame that left the disk with work.
     disk_busy_until: Duration,
     landing: Landing,
-    /// Each cell that is missing now, with its place among the pop-ins.
+    /// Each cell that is missing now, with its number among the pop-ins.
     missing: BTreeMap<CellKey, usize>,
     scratch: Vec<u8>,
 }
@@ -212,7 +212,7 @@ impl Flight {
 
         let mut run = self.start(world)?;
         run.place(first, legs.first().map(|leg| leg.1), [0.0; 3])?;
-        run.rest()?;
+        run.run_until_idle()?;
         run.landing.start_up = run.now;
         let mut into_leg = 0.0;
         for (from, way, seconds) in legs {
@@ -227,15 +227,15 @@ impl Flight {
                 });
                 run.place(position, Some(way), velocity)?;
                 run.frame()?;
-                run.look(position);
+                run.note_pop_ins(position);
                 into_leg += FRAME.as_secs_f64();
             }
             into_leg -= seconds;
         }
         run.landing.length = run.now - run.landing.start_up;
         (run.landing.scheduler).move_observer(run.observer, last, [0.0; 3])?;
-        run.rest_and(|run| run.look(last))?;
-        (run.landing.held, run.landing.loads) = (run.machine.held, run.machine.loads);
+        run.run_until_idle_with(|run| run.note_pop_ins(last))?;
+        (run.landing.held, run.landing.loads) = (run.host.held, run.host.loads);
         Ok(run.landing)
     }
 
@@ -251,7 +251,7 @@ impl Flight {
         }
         Ok(Run {
             flight: self,
-            machine: Machine::default(),
+            host: ModelHost::default(),
             observer: scheduler.add_observer(client, self.observer.clone())?,
             now: Duration::ZERO,
             disk_busy_until: Duration::ZERO,
@@ -290,12 +290,15 @@ impl Run<'_> {
         self.landing.scheduler.set_observer(self.observer, observer)
     }
 
-    fn rest(&mut self) -> Result<(), FlightError> {
-        self.rest_and(|_| {})
+    fn run_until_idle(&mut self) -> Result<(), FlightError> {
+        self.run_until_idle_with(|_| {})
     }
 
     /// Runs frames until the client is idle.
-    fn rest_and(&mut self, mut after_each: impl FnMut(&mut Self)) -> Result<(), FlightError> {
+    fn run_until_idle_with(
+        &mut self,
+        mut after_each: impl FnMut(&mut Self),
+    ) -> Result<(), FlightError> {
         let end = self.now + 2 * LONGEST;
         loop {
             self.frame()?;
@@ -307,9 +310,9 @@ impl Run<'_> {
                 return Ok(());
             } else if self.now > end {
                 return Err(FlightError::TooSlow);
-            } else if self.machine.tickets.is_empty() {
+            } else if self.host.tickets.is_empty() {
                 let read = self
-                    .machine
+                    .host
                     .reading
                     .map(|(_, done)| done.saturating_sub(FRAME));
                 let next = read.into_iter().chain(scheduler.next_wake()).min();
@@ -320,32 +323,32 @@ impl Run<'_> {
 
     /// The game acks, and then the scheduler and the disk work until the next frame.
     fn frame(&mut self) -> Result<(), InputError> {
-        let (landing, machine) = (&mut self.landing, &mut self.machine);
+        let (landing, host) = (&mut self.landing, &mut self.host);
         let (scheduler, end) = (&mut landing.scheduler, self.now + FRAME);
-        for ticket in machine.tickets.drain(..) {
+        for ticket in host.tickets.drain(..) {
             scheduler.ack(landing.client, ticket)?;
         }
         loop {
-            scheduler.plan(self.now, machine);
+            scheduler.plan(self.now, host);
             landing.peak_resident_bytes =
                 scheduler.resident_bytes().max(landing.peak_resident_bytes);
-            while machine.reading.is_none()
-                && let Some(next) = machine.expected.pop_front()
+            while host.reading.is_none()
+                && let Some(next) = host.upcoming.pop_front()
             {
                 let seconds = f64::from(next.length()) / self.flight.bytes_per_second as f64;
                 let takes = Duration::from_secs_f64(seconds).saturating_add(self.flight.seek_time);
-                let is_new = !machine.read.contains_key(&next);
-                machine.reading = is_new.then_some((next, self.now + takes.min(2 * LONGEST)));
+                let is_new = !host.read.contains_key(&next);
+                host.reading = is_new.then_some((next, self.now + takes.min(2 * LONGEST)));
             }
-            let Some((part, done)) = machine.reading.take_if(|(_, done)| *done <= end) else {
+            let Some((part, done)) = host.reading.take_if(|(_, done)| *done <= end) else {
                 self.now = end;
-                if machine.reading.is_some() {
+                if host.reading.is_some() {
                     self.disk_busy_until = end;
                 }
                 return Ok(());
             };
             let checked = part.verify(scheduler.world().storage(), &mut self.scratch);
-            machine.read.insert(part, checked.err().map(Arc::new));
+            host.read.insert(part, checked.err().map(Arc::new));
             landing.bytes_read += u64::from(part.length());
             self.now = self.now.max(done);
             scheduler.wake(landing.client);
@@ -353,8 +356,8 @@ impl Run<'_> {
     }
 
     /// Notes the cells that have just gone missing, and those that no longer are.
-    fn look(&mut self, position: [f64; 3]) {
-        let (landing, held) = (&mut self.landing, &self.machine.held);
+    fn note_pop_ins(&mut self, position: [f64; 3]) {
+        let (landing, held) = (&mut self.landing, &self.host.held);
         let at = self.now - landing.start_up;
         let mut missing: BTreeSet<_> = landing
             .scheduler
@@ -363,8 +366,8 @@ impl Run<'_> {
             .collect();
         // The game shows a cell in the frame in which it is told to.
         missing.retain(|key| held.get(key) != Some(&true));
-        self.missing.retain(|key, &mut place| {
-            let pop_in = &mut landing.pop_ins[place];
+        self.missing.retain(|key, &mut number| {
+            let pop_in = &mut landing.pop_ins[number];
             pop_in.late_by = (!missing.remove(key)).then(|| at - pop_in.at);
             pop_in.late_by.is_none()
         });

@@ -1,13 +1,13 @@
 //! The streamer: a scheduler over a real world, which verifies every cell before it offers it.
 //!
-//! Beside it are two ways to run a scheduler with no game: a [`Flight`], and a [`replay`].
+//! Beside it are two ways to run a scheduler with no game: a [`Flight`], and a [`replay()`].
 
 mod copies;
 mod flight;
+mod loader;
 mod readers;
 mod recording;
 mod replay;
-mod supply;
 mod verified;
 
 use std::{io, sync::Arc, time::Duration};
@@ -17,10 +17,10 @@ use crate::{
     schedule::{self, ClientId, Decision, Limits, ObserverId, Scheduler},
 };
 pub use flight::{Flight, FlightError, Landing, PopIn};
+use loader::{ClientReads, Loader, LoaderHost, Notice};
 use readers::Readers;
 use recording::{Entry, Recorder};
 pub use replay::{Replay, ReplayError, Variation, replay};
-use supply::{Feed, News, Supplier, Supply};
 
 type Waker = Arc<dyn Fn() + Send + Sync>;
 
@@ -65,7 +65,7 @@ impl Default for Settings {
 /// Streams a [`World`] to many clients. It has no socket and no clock.
 pub struct Streamer {
     scheduler: Scheduler,
-    supply: Supply,
+    loader: Loader,
     recorder: Option<Recorder>,
     reads_per_poll: usize,
 }
@@ -85,13 +85,13 @@ impl Streamer {
         let copies = copies::Copies::new(settings.copied_bytes.unwrap_or(u64::MAX));
         Ok(Self {
             scheduler: Scheduler::new(world.clone(), &settings.schedule),
-            supply: Supply::new(world, readers, most_under_way, copies),
+            loader: Loader::new(world, readers, most_under_way, copies),
             recorder: None,
             reads_per_poll: settings.reads_per_poll.max(1),
         })
     }
 
-    /// Writes every input to `out`, with the whole index, for [`replay`]. If a later write fails,
+    /// Writes every input to `out`, with the whole index, for [`replay()`]. If a later write fails,
     /// the recording ends with a warning, and streaming goes on.
     ///
     /// # Errors
@@ -112,7 +112,7 @@ impl Streamer {
 
     /// The current revision.
     pub fn world(&self) -> &World {
-        &self.supply.world
+        &self.loader.world
     }
 
     /// As [`Scheduler::set_world`]; `deliver` is as for [`Streamer::poll`].
@@ -124,8 +124,8 @@ impl Streamer {
         world: World,
         deliver: impl FnMut(ClientId, Decision<'_>, Option<Blob>),
     ) -> Result<(), WorldError> {
-        let mut host = Supplier {
-            supply: &mut self.supply,
+        let mut host = LoaderHost {
+            loader: &mut self.loader,
             recorder: &mut self.recorder,
             deliver,
         };
@@ -134,7 +134,7 @@ impl Streamer {
             recorder.write_world(&world);
             recorder.write(&Entry::Revision);
         }
-        self.supply.world = world;
+        self.loader.world = world;
         Ok(())
     }
 
@@ -145,12 +145,12 @@ impl Streamer {
 
     /// How many cells and assets that clients want are known to be damaged.
     pub fn damaged_parts(&self) -> usize {
-        self.supply.damaged.len()
+        self.loader.damaged.len()
     }
 
     /// Whether some client's next load waits for [copies](Settings::copied_bytes) to be dropped.
     pub fn waits_for_memory(&self) -> bool {
-        self.supply.waits_for_memory()
+        self.loader.waits_for_memory()
     }
 
     /// As [`Scheduler::add_client`].
@@ -161,14 +161,16 @@ impl Streamer {
         delivery: Delivery,
     ) -> ClientId {
         let id = self.scheduler.add_client(limits, channels);
-        self.supply.feeds.insert(id, Feed::new(delivery, channels));
+        self.loader
+            .clients
+            .insert(id, ClientReads::new(delivery, channels));
         self.note(|| Entry::AddClient(id, *limits, channels));
         id
     }
 
     /// As [`Scheduler::remove_client`].
     pub fn remove_client(&mut self, id: ClientId) -> bool {
-        self.supply.feeds.remove(&id);
+        self.loader.clients.remove(&id);
         self.note(|| Entry::RemoveClient(id));
         self.scheduler.remove_client(id)
     }
@@ -235,19 +237,19 @@ impl Streamer {
     /// # Errors
     /// As [`Scheduler::fail`].
     pub fn fail(&mut self, id: ClientId, ticket: u64) -> Result<(), InputError> {
-        self.supply
-            .distrust(self.scheduler.cell_of_load(id, ticket)?);
+        self.loader
+            .forget_verified(self.scheduler.entry_of_load(id, ticket)?);
         self.note(|| Entry::Fail(id, ticket));
         self.scheduler.fail(id, ticket)
     }
 
     /// Holds back a client's loads, say while its socket is full. Other decisions go on.
     pub fn set_paused(&mut self, id: ClientId, is_paused: bool) {
-        if let Some(feed) = self.supply.feeds.get_mut(&id)
-            && std::mem::replace(&mut feed.is_paused, is_paused)
+        if let Some(reads) = self.loader.clients.get_mut(&id)
+            && std::mem::replace(&mut reads.is_paused, is_paused)
             && !is_paused
         {
-            tell(&mut self.scheduler, &mut self.recorder, News::Wake(id));
+            notify(&mut self.scheduler, &mut self.recorder, Notice::Wake(id));
         }
     }
 
@@ -259,8 +261,8 @@ impl Streamer {
         mut deliver: impl FnMut(ClientId, Decision<'_>, Option<Blob>),
     ) {
         self.plan(now, &mut deliver);
-        if self.supply.readers.has_work_for_caller() {
-            self.supply.readers.work(self.reads_per_poll);
+        if self.loader.readers.has_work_for_caller() {
+            self.loader.readers.work(self.reads_per_poll);
             self.plan(now, &mut deliver);
         }
         if let Some(Err(error)) = self.recorder.as_mut().map(Recorder::flush) {
@@ -272,14 +274,14 @@ impl Streamer {
     fn plan(&mut self, now: Duration, deliver: impl FnMut(ClientId, Decision<'_>, Option<Blob>)) {
         let Self {
             scheduler,
-            supply,
+            loader,
             recorder,
             ..
         } = self;
-        supply.now = supply.now.max(now);
-        supply.collect(|news| tell(scheduler, recorder, news));
-        let mut host = Supplier {
-            supply,
+        loader.now = loader.now.max(now);
+        loader.collect(|notice| notify(scheduler, recorder, notice));
+        let mut host = LoaderHost {
+            loader,
             recorder,
             deliver,
         };
@@ -287,26 +289,26 @@ impl Streamer {
         if let Some(recorder) = recorder {
             recorder.write_plan(now);
         }
-        supply.start_jobs(|news| tell(scheduler, recorder, news));
+        loader.start_jobs(|notice| notify(scheduler, recorder, notice));
     }
 
     /// When to poll again if neither input nor the waker comes first.
     pub fn next_wake(&self) -> Option<Duration> {
-        let at_once = (self.supply.readers.has_work_for_caller()).then_some(Duration::ZERO);
-        let wakes = [at_once, self.supply.next_wake(), self.scheduler.next_wake()];
+        let at_once = (self.loader.readers.has_work_for_caller()).then_some(Duration::ZERO);
+        let wakes = [at_once, self.loader.next_wake(), self.scheduler.next_wake()];
         wakes.into_iter().flatten().min()
     }
 }
 
-fn tell(scheduler: &mut Scheduler, recorder: &mut Option<Recorder>, news: News) {
-    let entry = match news {
-        News::Wake(client) => {
+fn notify(scheduler: &mut Scheduler, recorder: &mut Option<Recorder>, notice: Notice) {
+    let entry = match notice {
+        Notice::Wake(client) => {
             scheduler.wake(client);
             Entry::Wake(client)
         }
-        News::Mended(client, hashes) => {
-            scheduler.mend(client, &hashes);
-            Entry::Mend(client, hashes)
+        Notice::Repaired(client, hashes) => {
+            scheduler.mark_repaired(client, &hashes);
+            Entry::Repaired(client, hashes)
         }
     };
     if let Some(recorder) = recorder {

@@ -17,26 +17,26 @@ use crate::{Blob, BlockId, Channels, Extent, World, WorldError, schedule::Part, 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Job {
     pub(super) extent: Extent,
-    /// A cell's place in the index; `None` for an asset.
-    pub(super) place: Option<(BlockId, usize)>,
+    /// A cell's block, and its number there; `None` for an asset.
+    pub(super) cell: Option<(BlockId, usize)>,
     pub(super) delivery: Delivery,
-    /// What a copy of a cell is cut down to.
+    /// The channels that a copy of a cell keeps.
     pub(super) channels: Channels,
 }
 
 /// The bytes, if the delivery has any.
-pub(super) type Verdict = Result<Option<Blob>, Arc<WorldError>>;
+pub(super) type ReadResult = Result<Option<Blob>, Arc<WorldError>>;
 
 impl Job {
     /// A job that only verifies.
     pub(super) fn check(part: Part<'_>) -> Self {
-        let (extent, place) = match part {
+        let (extent, cell) = match part {
             Part::Cell(cell) => (cell.extent(), Some(cell.place())),
             Part::Asset(asset) => (asset.extent(), None),
         };
         Self {
             extent,
-            place,
+            cell,
             delivery: Delivery::Located,
             channels: Channels::ALL,
         }
@@ -50,10 +50,10 @@ impl Job {
         }
     }
 
-    fn run(&self, world: &World, scratch: &mut Vec<u8>) -> Verdict {
+    fn run(&self, world: &World, scratch: &mut Vec<u8>) -> ReadResult {
         let _span = tracing::trace_span!("read", hash = %self.extent.hash).entered();
         let (storage, extent) = (world.storage(), self.extent);
-        let cut_down = |bytes| match self.channels {
+        let filter = |bytes| match self.channels {
             Channels::ALL => Ok(bytes),
             channels => select_channels(&bytes, channels).map_err(|it| extent.damaged(storage, it)),
         };
@@ -61,9 +61,9 @@ impl Job {
         let read = match self.delivery {
             Delivery::Located => extent.verify(storage, scratch).map(|()| None),
             Delivery::Mapped => extent.load(storage, scratch).map(Some),
-            Delivery::Copied => extent.read(storage).and_then(cut_down).map(Some),
+            Delivery::Copied => extent.read(storage).and_then(filter).map(Some),
         };
-        // A mended file is a new one, with the same name.
+        // A repaired file is a new one, with the same name.
         Ok(read.inspect_err(|_| storage.forget(&extent.file()))?)
     }
 }
@@ -76,15 +76,15 @@ pub(super) enum Lane {
 }
 
 /// What all readers share.
-struct Desk {
+struct Queues {
     /// Each with the revision whose files it reads.
     lanes: [SegQueue<(Job, World)>; 2],
     /// The same jobs again, for whichever reader is free first to advise the system of.
-    coming: SegQueue<(Extent, World)>,
-    done: SegQueue<(Job, Verdict)>,
+    to_advise: SegQueue<(Extent, World)>,
+    done: SegQueue<(Job, ReadResult)>,
 }
 
-impl Desk {
+impl Queues {
     fn next_job(&self) -> Option<(Job, World)> {
         self.lanes.iter().find_map(SegQueue::pop)
     }
@@ -95,82 +95,85 @@ impl Desk {
             return false;
         };
         // The disk then works on every queued job at once, however few readers there are.
-        while let Some((extent, world)) = self.coming.pop() {
+        while let Some((extent, world)) = self.to_advise.pop() {
             extent.read_ahead(world.storage());
         }
-        let verdict = job.run(&world, scratch);
+        let result = job.run(&world, scratch);
         drop(world);
-        self.done.push((job, verdict));
+        self.done.push((job, result));
         true
     }
 }
 
 pub(super) struct Readers {
-    desk: Arc<Desk>,
-    /// Rings once for each job. The threads end when it is dropped.
-    bell: Option<Sender<()>>,
+    queues: Arc<Queues>,
+    /// Gets one message for each job. The threads end when it is dropped.
+    job_signal: Option<Sender<()>>,
     scratch: Vec<u8>,
     threads: Vec<JoinHandle<()>>,
 }
 
 impl Readers {
     pub(super) fn start(threads: usize, waker: &Waker) -> io::Result<Self> {
-        let (bell, rings) = unbounded();
-        let desk = Arc::new(Desk {
+        let (job_signal, signals) = unbounded();
+        let queues = Arc::new(Queues {
             lanes: Default::default(),
-            coming: SegQueue::new(),
+            to_advise: SegQueue::new(),
             done: SegQueue::new(),
         });
         let spawn = |_| {
-            let (desk, rings, waker) = (desk.clone(), rings.clone(), waker.clone());
+            let (queues, signals, waker) = (queues.clone(), signals.clone(), waker.clone());
             thread::Builder::new()
                 .name("openacre-read".into())
                 .spawn(move || {
                     let mut scratch = Vec::new();
-                    while rings.recv().is_ok() && desk.work(&mut scratch) {
+                    while signals.recv().is_ok() && queues.work(&mut scratch) {
                         waker();
                     }
                 })
         };
         let threads: Vec<_> = (0..threads).map(spawn).collect::<io::Result<_>>()?;
         Ok(Self {
-            desk,
-            bell: (!threads.is_empty()).then_some(bell),
+            queues,
+            job_signal: (!threads.is_empty()).then_some(job_signal),
             scratch: Vec::new(),
             threads,
         })
     }
 
     pub(super) fn submit(&self, job: Job, world: &World, lane: Lane) {
-        self.desk.coming.push((job.extent, world.clone()));
-        self.desk.lanes[lane as usize].push((job, world.clone()));
-        _ = self.bell.as_ref().map(|bell| bell.send(()));
+        self.queues.to_advise.push((job.extent, world.clone()));
+        self.queues.lanes[lane as usize].push((job, world.clone()));
+        _ = self
+            .job_signal
+            .as_ref()
+            .map(|job_signal| job_signal.send(()));
     }
 
     /// Whether jobs wait for [`Readers::work`].
     pub(super) fn has_work_for_caller(&self) -> bool {
-        self.threads.is_empty() && self.desk.lanes.iter().any(|lane| !lane.is_empty())
+        self.threads.is_empty() && self.queues.lanes.iter().any(|lane| !lane.is_empty())
     }
 
     /// Does up to `most` jobs on this thread.
     pub(super) fn work(&mut self, most: usize) {
         for _ in 0..most {
-            if !self.desk.work(&mut self.scratch) {
+            if !self.queues.work(&mut self.scratch) {
                 break;
             }
         }
     }
 
-    pub(super) fn next_finished(&self) -> Option<(Job, Verdict)> {
-        self.desk.done.pop()
+    pub(super) fn next_finished(&self) -> Option<(Job, ReadResult)> {
+        self.queues.done.pop()
     }
 }
 
 impl Drop for Readers {
     /// Waits only for the reads that have begun, so the caller's storage is not used afterwards.
     fn drop(&mut self) {
-        self.bell = None;
-        while self.desk.next_job().is_some() {}
+        self.job_signal = None;
+        while self.queues.next_job().is_some() {}
         for thread in self.threads.drain(..) {
             // A panic in the caller's storage has been reported on its own thread.
             _ = thread.join();

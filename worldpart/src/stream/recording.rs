@@ -42,8 +42,9 @@ pub(super) enum Entry {
     Ack(ClientId, u64),
     Fail(ClientId, u64),
     Wake(ClientId),
-    Mend(ClientId, Vec<ContentHash>),
-    /// The time; the host's answers that were not `Ready`, each with its place among all its
+    #[serde(rename = "mend")]
+    Repaired(ClientId, Vec<ContentHash>),
+    /// The time; the host's answers that were not `Ready`, each with its number among all its
     /// answers and whether it was `Damaged`; and the digest of all decisions so far.
     Plan(Duration, Vec<(u64, bool)>, Digest),
 }
@@ -70,7 +71,7 @@ impl Digest {
             Decision::Asset(asset) => (4, 0, 0, asset.hash()),
             Decision::DropAsset(asset) => (5, 0, 0, asset.hash()),
             Decision::Refused(cell, _) => (6, 0, 0, cell.hash()),
-            Decision::Blind(_) => (7, 0, 0, none),
+            Decision::IndexUnreadable(_) => (7, 0, 0, none),
             Decision::TimedOut => (8, 0, 0, none),
         };
         let words = [client.number(), kind, ticket, swap];

@@ -116,7 +116,7 @@ fn play(
         for (entry, world) in inputs.drain(..).chain([(entry, None)]) {
             match (entry, world) {
                 (Entry::Revision, Some(world)) => player.revise(world)?,
-                (entry, _) => player.obey(entry)?,
+                (entry, _) => player.apply(entry)?,
             }
         }
     }
@@ -143,10 +143,10 @@ struct Player<'a, 'w> {
     owners: BTreeMap<ObserverId, ClientId>,
     unready_since: BTreeMap<ClientId, Duration>,
     ack_delays: (Duration, u64),
-    host: Witness<'a, 'w>,
+    host: ReplayHost<'a, 'w>,
 }
 
-struct Witness<'a, 'w> {
+struct ReplayHost<'a, 'w> {
     watch: &'a mut Watch<'w>,
     world: World,
     now: Duration,
@@ -155,18 +155,18 @@ struct Witness<'a, 'w> {
     answers_given: u64,
     digest: Digest,
     /// Clients whose readiness may have changed.
-    stirred: BTreeSet<ClientId>,
+    changed: BTreeSet<ClientId>,
     /// Tickets, with when they were sent, oldest first. An exact replay moves them to `owed`.
     sent: VecDeque<(Duration, ClientId, u64)>,
     owed: BTreeMap<(ClientId, u64), Duration>,
     report: Replay,
 }
 
-impl Host for Witness<'_, '_> {
+impl Host for ReplayHost<'_, '_> {
     fn availability(&mut self, _: ClientId, _: Part<'_>) -> Availability {
-        let place = self.answers_given;
+        let number = self.answers_given;
         self.answers_given += 1;
-        match self.answers.pop_if(|answer| answer.0 == place) {
+        match self.answers.pop_if(|answer| answer.0 == number) {
             None => Availability::Ready,
             Some((_, false)) => Availability::Pending,
             Some((_, true)) => {
@@ -178,7 +178,7 @@ impl Host for Witness<'_, '_> {
 
     fn deliver(&mut self, client: ClientId, decision: Decision<'_>) {
         self.digest.add(client, &decision);
-        self.stirred.insert(client);
+        self.changed.insert(client);
         self.report.decisions += 1;
         if let Decision::Cell { step, ticket, .. } = decision {
             self.report.loads += u64::from(step == Step::Load);
@@ -205,14 +205,14 @@ impl<'a, 'w> Player<'a, 'w> {
             owners: BTreeMap::new(),
             unready_since: BTreeMap::new(),
             ack_delays: (Duration::ZERO, 0),
-            host: Witness {
+            host: ReplayHost {
                 watch,
                 world,
                 now: Duration::ZERO,
                 answers: Vec::new(),
                 answers_given: 0,
                 digest: Digest::default(),
-                stirred: BTreeSet::new(),
+                changed: BTreeSet::new(),
                 sent: VecDeque::new(),
                 owed: BTreeMap::new(),
                 report: Replay {
@@ -238,9 +238,9 @@ impl<'a, 'w> Player<'a, 'w> {
         observer
     }
 
-    fn obey(&mut self, entry: Entry) -> Result<(), Failure> {
+    fn apply(&mut self, entry: Entry) -> Result<(), Failure> {
         let is_exact = self.variation.is_none();
-        let stirred = match &entry {
+        let changed = match &entry {
             Entry::Move(id, ..) | Entry::Set(id, _) | Entry::RemoveObserver(id) => {
                 self.owners.get(id).copied()
             }
@@ -248,7 +248,7 @@ impl<'a, 'w> Player<'a, 'w> {
             Entry::AddObserver(id, ..) | Entry::Ack(id, _) => Some(*id),
             _ => None,
         };
-        self.host.stirred.extend(stirred);
+        self.host.changed.extend(changed);
         match entry {
             Entry::Start(_) | Entry::Revision => return Err("it starts twice".into()),
             Entry::AddClient(id, limits, channels) => {
@@ -279,8 +279,8 @@ impl<'a, 'w> Player<'a, 'w> {
                 self.scheduler.fail(id, ticket)?;
             }
             Entry::Wake(id) if is_exact => self.scheduler.wake(id),
-            Entry::Mend(id, hashes) if is_exact => self.scheduler.mend(id, &hashes),
-            Entry::Ack(..) | Entry::Fail(..) | Entry::Wake(_) | Entry::Mend(..) => {}
+            Entry::Repaired(id, hashes) if is_exact => self.scheduler.mark_repaired(id, &hashes),
+            Entry::Ack(..) | Entry::Fail(..) | Entry::Wake(_) | Entry::Repaired(..) => {}
             Entry::Plan(now, answers, digest) if is_exact => {
                 (self.host.answers, self.host.answers_given) = (answers, 0);
                 self.host.answers.reverse();
@@ -306,7 +306,7 @@ impl<'a, 'w> Player<'a, 'w> {
     fn ack(&mut self, id: ClientId, ticket: u64, sent: Duration) -> Result<(), Failure> {
         self.ack_delays.0 = (self.ack_delays.0).saturating_add(self.host.now.saturating_sub(sent));
         self.ack_delays.1 += 1;
-        self.host.stirred.insert(id);
+        self.host.changed.insert(id);
         Ok(self.scheduler.ack(id, ticket)?)
     }
 
@@ -355,7 +355,7 @@ impl<'a, 'w> Player<'a, 'w> {
 
     fn note_readiness(&mut self) {
         let now = self.host.now;
-        for client in std::mem::take(&mut self.host.stirred) {
+        for client in std::mem::take(&mut self.host.changed) {
             if self.scheduler.status(client).is_some_and(|it| !it.is_ready) {
                 self.unready_since.entry(client).or_insert(now);
             } else if let Some(since) = self.unready_since.remove(&client) {

@@ -23,9 +23,9 @@ struct File {
     name: StoredFile,
     /// Its length and when it was last written; `None` if it is missing, or in no folder.
     stamp: Option<(u64, Option<SystemTime>)>,
-    looked_at: u64,
+    checked_in_pass: u64,
     /// For each cell of the block, or for the one asset.
-    is_whole: Vec<bool>,
+    is_intact: Vec<bool>,
 }
 
 impl File {
@@ -33,12 +33,12 @@ impl File {
         Self {
             name,
             stamp: None,
-            looked_at: u64::MAX,
-            is_whole: Vec::new(),
+            checked_in_pass: u64::MAX,
+            is_intact: Vec::new(),
         }
     }
 
-    fn look_again(&mut self, extent: &Extent, storage: &dyn Storage) {
+    fn check_stamp(&mut self, extent: &Extent, storage: &dyn Storage) {
         let Some(folder) = storage.folder() else {
             return;
         };
@@ -46,7 +46,7 @@ impl File {
         let stamp = metadata.map(|it| (it.len(), it.modified().ok()));
         let before = std::mem::replace(&mut self.stamp, stamp);
         if before != stamp || stamp.is_none() {
-            self.is_whole.clear();
+            self.is_intact.clear();
             if before.is_some() || stamp.is_none() {
                 storage.forget(&extent.file());
             }
@@ -57,7 +57,7 @@ impl File {
 impl Verified {
     fn file(&mut self, job: &Job) -> (&mut File, usize) {
         let name = job.extent.file;
-        let Some((block, place)) = job.place else {
+        let Some((block, number)) = job.cell else {
             if self.assets.len() >= MAX_ASSETS {
                 self.assets.clear();
             }
@@ -71,7 +71,7 @@ impl Verified {
             packs.push(File::new(name));
             packs.len() - 1
         });
-        (&mut packs[index], place)
+        (&mut packs[index], number)
     }
 
     /// Only for a part of a block that the scheduler holds.
@@ -80,23 +80,23 @@ impl Verified {
             return false;
         }
         let pass = self.pass;
-        let (file, place) = self.file(job);
-        if std::mem::replace(&mut file.looked_at, pass) != pass {
-            file.look_again(&job.extent, storage);
+        let (file, number) = self.file(job);
+        if std::mem::replace(&mut file.checked_in_pass, pass) != pass {
+            file.check_stamp(&job.extent, storage);
         }
-        file.is_whole.get(place) == Some(&true)
+        file.is_intact.get(number) == Some(&true)
     }
 
     pub(super) fn knows_block_of(&self, job: &Job) -> bool {
-        (job.place).is_none_or(|(block, _)| self.blocks.contains_key(&block))
+        (job.cell).is_none_or(|(block, _)| self.blocks.contains_key(&block))
     }
 
-    pub(super) fn set(&mut self, job: &Job, is_whole: bool) {
+    pub(super) fn set(&mut self, job: &Job, is_intact: bool) {
         if self.knows_block_of(job) {
-            let (file, place) = self.file(job);
-            file.is_whole
-                .resize(file.is_whole.len().max(place + 1), false);
-            file.is_whole[place] = is_whole;
+            let (file, number) = self.file(job);
+            file.is_intact
+                .resize(file.is_intact.len().max(number + 1), false);
+            file.is_intact[number] = is_intact;
         }
     }
 

@@ -102,7 +102,7 @@ fn a_proxy_goes_on_covering_a_damaged_cell_until_that_is_mended() {
     assert!(status.is_idle && !status.is_ready);
 
     rig.log.damaged.clear();
-    rig.scheduler.mend(client, &[hash]);
+    rig.scheduler.mark_repaired(client, &[hash]);
     rig.drain(0);
     assert!(rig.log.active.len() == 4 && rig.scheduler.status(client).unwrap().is_ready);
 }

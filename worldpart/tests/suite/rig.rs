@@ -150,6 +150,7 @@ impl Rig {
 
     pub(crate) fn plan(&mut self, millis: u64) -> Vec<Sent> {
         (self.scheduler).plan(Duration::from_millis(millis), &mut self.log);
+        self.scheduler.assert_well_formed();
         std::mem::take(&mut self.log.sent)
     }
 

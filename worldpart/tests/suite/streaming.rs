@@ -90,7 +90,7 @@ fn poll(streamer: &mut Streamer, heard: &mut Heard) {
             tickets.push((client, ticket));
         }
         Decision::Refused(_, why) => heard.errors.push(why.to_string()),
-        Decision::Blind(error) => heard.errors.push(error.to_string()),
+        Decision::IndexUnreadable(error) => heard.errors.push(error.to_string()),
         _ => {}
     });
     tickets

@@ -1,7 +1,8 @@
 //! Holds the scheduler to a brute-force model, over random worlds, observers, layers, channels and
 //! budgets; with late, failed and lost acks, disconnects, damage and new bakes.
 //!
-//! The model sees only the decisions, and measures every distance to every cell.
+//! The model sees only the decisions, and measures every distance to every cell. After each event
+//! and each pass, the scheduler also checks its own invariants.
 
 mod facts;
 mod player;
@@ -199,7 +200,7 @@ impl Run {
             .extract_if(.., |_| self.random.bool())
             .collect();
         for &client in self.referee.players.keys() {
-            self.scheduler.mend(client, &mended);
+            self.scheduler.mark_repaired(client, &mended);
         }
     }
 
@@ -282,7 +283,10 @@ impl Run {
     fn play(mut self) -> BTreeMap<&'static str, u64> {
         for _ in 0..3 {
             for _ in 0..40 {
-                (0..self.random.u8(1..8)).for_each(|_| self.do_something());
+                for _ in 0..self.random.u8(1..8) {
+                    self.do_something();
+                    self.scheduler.assert_well_formed();
+                }
                 if self.random.bool() {
                     self.finish_reads();
                 }
@@ -320,7 +324,7 @@ fn two_hundred_thousand_random_events_break_no_promise() {
 
 /// `OPENACRE_MODEL_SEED` asks for another start, and `OPENACRE_MODEL_EVENTS` for another length.
 #[test]
-#[ignore = "takes half a minute: cargo test -p openacre-worldpart --test suite million -- --ignored"]
+#[ignore = "takes a minute: cargo test -p openacre-worldpart --test suite million -- --ignored"]
 fn a_million_random_events_break_no_promise() {
     let setting = |name, default| std::env::var(name).map_or(default, |it| it.parse().unwrap());
     simulate(

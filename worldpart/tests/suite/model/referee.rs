@@ -303,6 +303,7 @@ impl Referee {
         }
         self.now = now;
         scheduler.plan(now, self);
+        scheduler.assert_well_formed();
         assert_eq!(scheduler.totals().resident_bytes, self.resident());
         let facts = &self.facts;
         for (&client, player) in &mut self.players {
