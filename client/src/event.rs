@@ -53,8 +53,9 @@ pub enum Event {
     /// A session has begun. Cells that are still wanted stay as they are.
     Connected,
     /// There is no session, for this reason. Loaded cells stay, and the client keeps trying.
+    /// [`Client::disconnect_code`](crate::Client::disconnect_code) gives the reason to a program.
     Disconnected(String),
-    /// A wanted cell is damaged, or a request was refused.
+    /// A wanted cell is damaged, or a request was refused. Its `code` tells which, and why.
     Error(Fault),
 }
 

@@ -71,8 +71,8 @@ pub use openacre_mesh_core::{self as mesh_core, stored};
 #[cfg(feature = "navigation")]
 pub use openacre_navmesh as navmesh;
 pub use openacre_protocol::{
-    Address, ClientFindings, EntityAnswer, Explain, Explained, Fault, FoundEntity, ObserverState,
-    Synced, Welcome, edit,
+    Address, ClientFindings, EntityAnswer, ErrorCode, Explain, Explained, Fault, FoundEntity,
+    ObserverState, Synced, Welcome, edit,
 };
 pub use openacre_worldpart::{
     self as worldpart, Blob, Bounds, Cause, CellView, Channel, Channels, ContentHash, EntitiesView,

@@ -4,7 +4,9 @@
 //! offers it again it is acked unseen, and if not it goes when its room is needed or the daemon is done.
 
 use crossbeam::channel::{Receiver, Sender, unbounded};
-use openacre_protocol::{self as wire, Ack, Change, ClientMessage, Failure, Fault, Load};
+use openacre_protocol::{
+    self as wire, Ack, Change, ClientMessage, ErrorCode, Failure, Fault, Load,
+};
 use openacre_worldpart::{CellKey, Channels, ContentHash, Swap};
 use rustc_hash::FxHashMap;
 
@@ -227,7 +229,8 @@ impl Mirror {
         ) {
             Ok(cell) => cell,
             Err(problem) => {
-                self.events.push(Event::Error(Fault::new(&problem)));
+                self.events
+                    .push(Event::Error(Fault::new(ErrorCode::Damaged, &problem)));
                 return self.acks.push(fail(problem));
             }
         };

@@ -115,18 +115,18 @@ impl Default for Hello {
 pub struct Observer {
     /// Unique among this client's observers; at most [`Observer::MAX_ID_BYTES`] long.
     pub id: String,
-    position: [f64; 3],
-    velocity: Option<[f64; 3]>,
-    look_ahead: Option<f64>,
-    range_growth: Option<f64>,
-    range_scale: Option<f64>,
+    pub(crate) position: [f64; 3],
+    pub(crate) velocity: Option<[f64; 3]>,
+    pub(crate) look_ahead: Option<f64>,
+    pub(crate) range_growth: Option<f64>,
+    pub(crate) range_scale: Option<f64>,
     #[serde(default, deserialize_with = "whole::signed")]
-    priority: Option<i32>,
-    target: Option<Target>,
-    grids: Option<Vec<String>>,
-    shape: Option<Shape>,
-    must_have: Option<f64>,
-    notify: Option<bool>,
+    pub(crate) priority: Option<i32>,
+    pub(crate) target: Option<Target>,
+    pub(crate) grids: Option<Vec<String>>,
+    pub(crate) shape: Option<Shape>,
+    pub(crate) must_have: Option<f64>,
+    pub(crate) notify: Option<bool>,
 }
 
 impl Observer {

@@ -1,4 +1,4 @@
-//! Fields that the two forms spell differently.
+//! Fields that JSON spells in a way of its own.
 
 /// Whole numbers. Some engines' JSON has only floats, so `7.0` and `"7"` are taken for 7.
 pub(crate) mod whole {
@@ -43,10 +43,7 @@ pub(crate) mod whole {
     pub(crate) fn required<'de, D: Deserializer<'de>, T: TryFrom<u64>>(
         deserializer: D,
     ) -> Result<T, D::Error> {
-        let value = match deserializer.is_human_readable() {
-            true => deserializer.deserialize_any(AnySpelling)?,
-            false => u64::deserialize(deserializer)?,
-        };
+        let value = deserializer.deserialize_any(AnySpelling)?;
         value
             .try_into()
             .map_err(|_| de::Error::custom(format!("{value} is too large")))
@@ -55,9 +52,6 @@ pub(crate) mod whole {
     pub(crate) fn signed<'de, D: Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Option<i32>, D::Error> {
-        if !deserializer.is_human_readable() {
-            return Option::deserialize(deserializer);
-        }
         let whole = |value: f64| match f64::from(value as i32) == value {
             true => Ok(value as i32),
             false => Err(de::Error::custom(format!(
@@ -74,67 +68,48 @@ pub(crate) mod whole {
     }
 }
 
-/// Optional bytes: base64 in JSON, and as they are in the binary form.
+/// Optional bytes, as base64.
 pub(crate) mod data {
     use base64::{Engine, prelude::BASE64_STANDARD};
     use openacre_worldpart::Blob;
     use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-    struct Bytes<'a>(&'a [u8]);
-
-    impl Serialize for Bytes<'_> {
-        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-            match serializer.is_human_readable() {
-                true => serializer.serialize_str(&BASE64_STANDARD.encode(self.0)),
-                false => serializer.serialize_bytes(self.0),
-            }
-        }
-    }
-
     pub(crate) fn serialize<S: Serializer>(
         data: &Option<Blob>,
         serializer: S,
     ) -> Result<S::Ok, S::Error> {
-        data.as_deref().map(Bytes).serialize(serializer)
+        let text = data.as_deref().map(|bytes| BASE64_STANDARD.encode(bytes));
+        text.serialize(serializer)
     }
 
     pub(crate) fn deserialize<'de, D: Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Option<Blob>, D::Error> {
-        let bytes = if deserializer.is_human_readable() {
-            let text = Option::<String>::deserialize(deserializer)?;
-            text.map(|text| BASE64_STANDARD.decode(text))
-                .transpose()
-                .map_err(de::Error::custom)?
-        } else {
-            Option::<&[u8]>::deserialize(deserializer)?.map(<[u8]>::to_vec)
-        };
-        Ok(bytes.map(Blob::from))
+        let text = Option::<String>::deserialize(deserializer)?;
+        let bytes = text.map(|text| BASE64_STANDARD.decode(text)).transpose();
+        Ok(bytes.map_err(de::Error::custom)?.map(Blob::from))
     }
 }
 
-/// A set of channels: a list of names or numbers in JSON, left out for all; bits in the binary form.
+/// A set of channels: a list of names or numbers, left out for all.
 pub(crate) mod channels {
     use openacre_worldpart::{Channel, Channels};
-    use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+    use serde::{Deserialize, Deserializer, Serializer, de};
 
     pub(crate) fn serialize<S: Serializer>(
         set: &Channels,
         serializer: S,
     ) -> Result<S::Ok, S::Error> {
-        match serializer.is_human_readable() {
-            true if *set == Channels::ALL => serializer.serialize_none(),
-            true => serializer.collect_seq(set.iter().map(|it| it.to_string())),
-            false => set.serialize(serializer),
+        if *set == Channels::ALL {
+            serializer.serialize_none()
+        } else {
+            serializer.collect_seq(set.iter().map(|it| it.to_string()))
         }
     }
 
     pub(crate) fn deserialize<'de, D: Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Channels, D::Error> {
-        if !deserializer.is_human_readable() {
-            return Channels::deserialize(deserializer);
-        }
         let Some(list) = Option::<Vec<serde_json::Value>>::deserialize(deserializer)? else {
             return Ok(Channels::ALL);
         };

@@ -2,13 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{binary, json};
+use crate::{
+    binary::{self, Record},
+    json,
+};
 
 /// How messages are spelt on a connection. Both forms carry the same messages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Form {
-    /// Length-prefixed bincode. The client starts with [`Form::opening`].
+    /// Frames with a length, and fields in a fixed order. The client starts with [`Form::opening`].
     Binary,
     /// One JSON object a line.
     Json,
@@ -30,7 +33,7 @@ pub enum DecodeError {
 }
 
 /// A [`ClientMessage`](crate::ClientMessage) or a [`ServerMessage`](crate::ServerMessage).
-pub trait Message: sealed::Vocabulary + sealed::Data {}
+pub trait Message: sealed::Codec + sealed::Data {}
 
 pub(crate) mod sealed {
     use super::{DecodeError, Form};
@@ -42,7 +45,7 @@ pub(crate) mod sealed {
         Name(&'a str),
     }
 
-    /// For the messages that carry a cell or an asset, in their last field.
+    /// For the messages that carry a cell or an asset, as the last of their first fields.
     pub trait Data: Sized {
         /// If it has at least `least` bytes of data: the message without them, and the bytes.
         fn without_data(&self, _least: usize) -> Option<(Self, openacre_worldpart::Blob)> {
@@ -50,9 +53,10 @@ pub(crate) mod sealed {
         }
     }
 
-    pub trait Vocabulary: Sized {
+    pub trait Codec: Sized {
         const MAX_BYTES: usize;
-        fn encode(&self, form: Form, into: &mut Vec<u8>);
+        /// Returns where the fields of version 1 end, in the binary form.
+        fn encode(&self, form: Form, into: &mut Vec<u8>) -> usize;
         fn decode(kind: Kind<'_>, body: &[u8]) -> Result<Self, DecodeError>;
     }
 }
@@ -75,10 +79,10 @@ macro_rules! messages {
 
         impl $crate::Message for $enum {}
 
-        impl $crate::form::sealed::Vocabulary for $enum {
+        impl $crate::form::sealed::Codec for $enum {
             const MAX_BYTES: usize = $max;
 
-            fn encode(&self, form: $crate::Form, into: &mut Vec<u8>) {
+            fn encode(&self, form: $crate::Form, into: &mut Vec<u8>) -> usize {
                 match self {
                     $($crate::form::messages!(@pattern $variant body $($body)?) => {
                         form.write($number, $name, $crate::form::messages!(@body body $($body)?), into)
@@ -106,7 +110,7 @@ macro_rules! messages {
 
 pub(crate) use messages;
 
-pub(crate) fn read<'a, T: Deserialize<'a>>(
+pub(crate) fn read<'a, T: Deserialize<'a> + Record>(
     kind: Kind<'_>,
     name: &str,
     body: &'a [u8],
@@ -132,10 +136,19 @@ impl Form {
         message.encode(self, into);
     }
 
-    pub(crate) fn write(self, number: u8, name: &str, body: &impl Serialize, into: &mut Vec<u8>) {
+    pub(crate) fn write(
+        self,
+        number: u8,
+        name: &str,
+        body: &(impl Serialize + Record),
+        into: &mut Vec<u8>,
+    ) -> usize {
         match self {
             Self::Binary => binary::write(number, body, into),
-            Self::Json => json::write(name, body, into),
+            Self::Json => {
+                json::write(name, body, into);
+                into.len()
+            }
         }
     }
 }

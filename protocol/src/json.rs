@@ -15,7 +15,7 @@ pub(crate) fn write(name: &str, body: &impl Serialize, into: &mut Vec<u8>) {
         fields: Value,
     }
 
-    // Absent fields are left out here, because serde's attribute for it would break bincode.
+    // Absent fields are left out here, so that no field needs an attribute for it.
     let mut fields = serde_json::to_value(body).expect("messages are plain data");
     drop_nulls(&mut fields);
     serde_json::to_writer(

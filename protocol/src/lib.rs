@@ -19,17 +19,19 @@
 //! ```
 //!
 //! The default feature `service` adds the `Service`. Bytes that are not a message give a
-//! [`DecodeError`], and a request that is refused is answered with a [`Fault`].
+//! [`DecodeError`], and a request that is refused is answered with a [`Fault`], which has an [`ErrorCode`].
 
 mod address;
 mod binary;
 mod client_message;
 pub mod edit;
+mod error;
 mod fields;
 mod form;
 mod json;
 #[cfg(feature = "socket")]
 mod outbox;
+mod records;
 mod server_message;
 #[cfg(feature = "service")]
 mod service;
@@ -40,10 +42,11 @@ pub use address::{Address, AddressError};
 pub use client_message::{
     Ack, ClientMessage, Delivery, Explain, Failure, Hello, Named, Observer, SetLayer,
 };
+pub use error::{ErrorCode, Fault};
 pub use form::{DecodeError, Decoder, Form, Message};
 pub use openacre_worldpart as worldpart;
 pub use server_message::{
-    Asset, Change, ClientFindings, DropAsset, EntityAnswer, Explained, Fault, FoundEntity, Load,
+    Asset, Change, ClientFindings, DropAsset, EntityAnswer, Explained, FoundEntity, Load,
     ObserverState, ServerMessage, Synced, Welcome,
 };
 #[cfg(feature = "service")]

@@ -71,9 +71,9 @@ impl Outbox {
             return form.encode(message, &mut self.bytes);
         };
         let start = self.bytes.len();
-        form.encode(&rest, &mut self.bytes);
+        let tail = rest.encode(form, &mut self.bytes);
         let at = match form {
-            Form::Binary => binary::leave_gap_for_data(&mut self.bytes, start, data.len()),
+            Form::Binary => binary::leave_gap_for_data(&mut self.bytes, start, tail, data.len()),
             Form::Json => json::leave_gap_for_data(&mut self.bytes),
         };
         let shared = Shared {

@@ -6,9 +6,11 @@ use openacre_worldpart::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    Fault,
     edit::{EditList, Edited},
     fields::data,
     form::messages,
+    records,
 };
 
 messages! {
@@ -73,14 +75,17 @@ pub struct Welcome {
     /// With mapped delivery, the absolute path that each `file` is relative to.
     pub folder: Option<String>,
     /// The world's grids.
+    #[serde(with = "records")]
     pub grids: Vec<Grid>,
     /// The number of cells.
     pub cells: u64,
     /// The box round all content, unless there is none.
+    #[serde(default, with = "records")]
     pub bounds: Option<Bounds>,
     /// This client's budget: the tighter of its own and the daemon's for each client.
     pub resident_bytes: Option<u64>,
     /// The world's data layers.
+    #[serde(with = "records")]
     pub layers: Vec<Layer>,
     /// This client's number, in logs and explanations.
     pub client: u64,
@@ -130,6 +135,7 @@ pub struct Change {
     /// Its revision.
     pub hash: ContentHash,
     /// The swap that it is part of, all of which is to be applied in one frame.
+    #[serde(default, with = "records")]
     pub swap: Option<Swap>,
 }
 
@@ -234,58 +240,8 @@ pub struct ClientFindings {
     /// The name in its hello.
     pub name: Option<String>,
     /// One for each cell.
+    #[serde(with = "records")]
     pub cells: Vec<Explanation>,
-}
-
-/// Says what went wrong.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-#[error("{message}")]
-#[non_exhaustive]
-pub struct Fault {
-    /// For a person.
-    pub message: String,
-    /// The id of the wanted cell that will not be offered, if that is what it is about.
-    pub cell: Option<String>,
-    /// The daemon closes the connection after this.
-    #[serde(default)]
-    pub fatal: bool,
-    /// The id of the edit that was refused, if that is what it is about.
-    pub edit: Option<String>,
-    /// The request came too fast, and may be sent again later.
-    #[serde(default)]
-    pub retry: bool,
-}
-
-impl Fault {
-    /// A fault that leaves the session open. A long message is cut short, as it may quote the client.
-    pub fn new(message: impl ToString) -> Self {
-        let mut message = message.to_string();
-        message.truncate(message.floor_char_boundary(1024));
-        Self {
-            message,
-            cell: None,
-            fatal: false,
-            edit: None,
-            retry: false,
-        }
-    }
-
-    /// Refuses the edit with this id.
-    pub(crate) fn refusing(id: &str, cause: impl std::fmt::Display) -> Self {
-        let id = &id[..id.floor_char_boundary(256)];
-        Self {
-            edit: Some(id.to_owned()),
-            ..Self::new(format!("edit {id:?}: {cause}"))
-        }
-    }
-
-    /// A fault that ends the session.
-    pub fn fatal(message: impl ToString) -> Self {
-        Self {
-            fatal: true,
-            ..Self::new(message)
-        }
-    }
 }
 
 /// The result of a search for an entity.

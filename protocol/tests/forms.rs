@@ -36,6 +36,7 @@ fn from_client(bytes: &[u8]) -> Vec<Result<ClientMessage, DecodeError>> {
     decode_all(Decoder::detecting(), bytes, 1 << 16)
 }
 
+/// These files are what version 1 was released with, so they are never written again.
 fn check_golden<M: Message + Debug + PartialEq>(side: &str, count: usize) {
     let files = [
         (Form::Json, format!("{side}-v1.jsonl")),
@@ -54,9 +55,6 @@ fn check_golden<M: Message + Debug + PartialEq>(side: &str, count: usize) {
         messages
             .iter()
             .for_each(|message| file.0.encode(message, &mut written));
-        if std::env::var_os("OPENACRE_WRITE_GOLDEN").is_some() {
-            fs::write(Path::new("tests/golden").join(&file.1), &written).unwrap();
-        }
         assert!(
             written == golden(&file.1),
             "{} is no longer what is written",

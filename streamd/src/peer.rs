@@ -6,8 +6,8 @@ use std::{
 };
 
 use openacre_protocol::{
-    ClientMessage, Connection, DecodeError, Decoder, Fault, Form, Hello, ServerMessage, Service,
-    Socket,
+    ClientMessage, Connection, DecodeError, Decoder, ErrorCode, Fault, Form, Hello, ServerMessage,
+    Service, Socket,
 };
 use openacre_worldpart::schedule::ClientId;
 
@@ -29,6 +29,8 @@ const PAUSE_BACKLOG: usize = 1 << 20;
 const DEAF_BACKLOG: usize = 4 << 20;
 /// What the buffers of an idle connection keep. The limit on connections bounds that.
 const RESTING_BYTES: usize = 40 << 10;
+/// Of what a client has written.
+const MAX_LOGGED_BYTES: usize = 1024;
 
 /// What a peer's messages act on.
 pub(crate) struct Context<'a> {
@@ -112,8 +114,8 @@ impl Peer {
     }
 
     /// Tells it why it is about to be dropped, which is no cause for a warning.
-    pub(crate) fn say_last_words(&mut self, reason: &str) {
-        (self.connection).queue(&ServerMessage::Error(Fault::fatal(reason)));
+    pub(crate) fn say_last_words(&mut self, code: ErrorCode, reason: &str) {
+        (self.connection).queue(&ServerMessage::Error(Fault::fatal(code, reason)));
         _ = self.connection.flush(DEAF_BACKLOG);
     }
 
@@ -207,11 +209,14 @@ impl Peer {
             (Ok(None), _) => Ok(()),
             (Ok(Some(message)), Some(client)) => self.handle(client, message, context),
             (Ok(Some(ClientMessage::Hello(hello))), None) => self.greet(&hello, context),
-            (Ok(Some(_)), None) => Err(Fault::fatal("the first message must be hello")),
+            (Ok(Some(_)), None) => Err(Fault::fatal(
+                ErrorCode::BadMessage,
+                "the first message must be hello",
+            )),
             (Err(error @ DecodeError::BrokenFrame(_)), _) | (Err(error), None) => {
-                Err(Fault::fatal(error))
+                Err(Fault::fatal((&error).into(), error))
             }
-            (Err(error), Some(_)) => Err(Fault::new(error)),
+            (Err(error), Some(_)) => Err(Fault::new((&error).into(), error)),
         };
         if let Err(fault) = handled {
             self.send(&ServerMessage::Error(fault));
@@ -226,7 +231,8 @@ impl Peer {
     ) -> Result<(), Fault> {
         self.stopwatch.stop(&message);
         if let ClientMessage::Fail(failure) = &message {
-            let reason = Fault::new(failure.reason.as_deref().unwrap_or("no reason")).message;
+            let reason = failure.reason.as_deref().unwrap_or("no reason");
+            let reason = &reason[..reason.floor_char_boundary(MAX_LOGGED_BYTES)];
             tracing::info!(
                 client = client.number(),
                 "a load failed: {}",
@@ -241,11 +247,14 @@ impl Peer {
             service, settings, ..
         } = context;
         let role = settings.role(hello.token.as_deref());
-        let role = role.ok_or_else(|| Fault::fatal("the token is missing or wrong"))?;
+        let role = role.ok_or_else(|| {
+            Fault::fatal(ErrorCode::Unauthorized, "the token is missing or wrong")
+        })?;
         if let Some(most) = context.full_at {
-            return Err(Fault::fatal(format!(
-                "the daemon has its limit of {most} connections"
-            )));
+            return Err(Fault::fatal(
+                ErrorCode::LimitReached,
+                format!("the daemon has its limit of {most} connections"),
+            ));
         }
         let (client, mut welcome) = service.open(hello)?;
         if role == Role::Operator {
@@ -302,9 +311,13 @@ impl Peer {
         }
         let has_stalled = |(since, patience)| now - since >= patience;
         if self.client.is_none() && now - self.accepted >= settings.hello_timeout {
-            self.send(&ServerMessage::Error(Fault::fatal("no hello came in time")));
+            self.send(&ServerMessage::Error(Fault::fatal(
+                ErrorCode::TimedOut,
+                "no hello came in time",
+            )));
         } else if self.stalled.zip(patience).is_some_and(has_stalled) {
             self.send(&ServerMessage::Error(Fault::fatal(
+                ErrorCode::TimedOut,
                 "the client has stopped reading",
             )));
         }

@@ -15,6 +15,13 @@ pub struct Swap {
     pub size: u64,
 }
 
+impl Swap {
+    /// The swap with this id, of `size` decisions.
+    pub fn new(id: u64, size: u64) -> Self {
+        Self { id, size }
+    }
+}
+
 /// The one thing that decides where a cell stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -56,6 +63,9 @@ pub enum Cause {
     Absent,
     /// The part of the index that lists it cannot be read.
     Index,
+    /// A cause that a later release has sent.
+    #[serde(other)]
+    Unknown,
 }
 
 /// Where one cell stands with one client.
@@ -72,4 +82,17 @@ pub struct Explanation {
     pub reason: String,
     /// What would change that.
     pub remedy: String,
+}
+
+impl Explanation {
+    /// With no reason or remedy yet.
+    pub fn new(cell: impl Into<String>, state: LayerState, cause: Cause) -> Self {
+        Self {
+            cell: cell.into(),
+            state,
+            cause,
+            reason: String::new(),
+            remedy: String::new(),
+        }
+    }
 }

@@ -6,7 +6,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use crossbeam::channel::{Receiver, Select};
 use openacre_protocol::{
-    Change, ClientMessage, Explain, Named, ObserverState, SetLayer, Synced, Welcome,
+    Change, ClientMessage, ErrorCode, Explain, Named, ObserverState, SetLayer, Synced, Welcome,
     edit::{Edit, ListEdits},
 };
 use openacre_worldpart::{ContentHash, LayerState, Observer, World};
@@ -29,6 +29,7 @@ pub struct Client {
     session: Option<Session>,
     /// How many sessions have begun. The link discards messages that were meant for an earlier one.
     sessions: u64,
+    disconnect_code: Option<ErrorCode>,
     observers: Observers,
     layers: BTreeMap<String, LayerState>,
     expected_world: Option<ContentHash>,
@@ -103,6 +104,7 @@ impl Client {
             incoming,
             session: None,
             sessions: 0,
+            disconnect_code: None,
             observers: Observers::default(),
             layers: BTreeMap::new(),
             expected_world: settings.world,
@@ -251,6 +253,12 @@ impl Client {
     /// The world's grids, bounds and hash; `None` while there is no session.
     pub fn welcome(&self) -> Option<&Welcome> {
         self.session.as_ref().map(|session| &session.welcome)
+    }
+
+    /// The reason for the latest [`Event::Disconnected`], such as [`ErrorCode::Unauthorized`] for a
+    /// wrong token; `None` if there has been none.
+    pub fn disconnect_code(&self) -> Option<ErrorCode> {
+        self.disconnect_code
     }
 
     /// The cells between their `Activate` and their `Deactivate`, in no order.

@@ -23,7 +23,8 @@ impl Client {
         while let Ok(incoming) = self.incoming.try_recv() {
             match incoming {
                 Incoming::Connected(welcome) => self.begin_session(welcome),
-                Incoming::Lost(reason) => {
+                Incoming::Lost(code, reason) => {
+                    self.disconnect_code = Some(code);
                     (self.session, self.readiness) = (None, Readiness::default());
                     self.mirror.events.push(Event::Disconnected(reason));
                 }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use crossbeam::channel::{Receiver, Sender, unbounded};
-use openacre_protocol::{Fault, ServerMessage, Service, edit::Editor};
+use openacre_protocol::{ServerMessage, Service, edit::Editor};
 use openacre_worldpart::{
     Channels, World,
     schedule::{ClientId, Limits},
@@ -116,7 +116,7 @@ impl Link for Embedded {
     fn set_world(&mut self, world: World) -> bool {
         let tell = |message| _ = self.tell.send(Incoming::Message(message));
         if let Err(error) = self.service.set_world(world, |_, message| tell(message)) {
-            tell(ServerMessage::Error(Fault::new(error)));
+            tell(ServerMessage::Error(error.into()));
         }
         self.has_news = true;
         true
@@ -128,9 +128,8 @@ impl Link for Embedded {
         let tell = |message| _ = self.tell.send(Incoming::Message(message));
         self.service.poll(self.start.elapsed(), |_, mut message| {
             // A storage that maps may still fail to map one file.
-            if let Err(problem) = fill_in(&mut message, self.channels, |extent| world.read(extent))
-            {
-                tell(ServerMessage::Error(Fault::new(problem)));
+            if let Err(fault) = fill_in(&mut message, self.channels, |extent| world.read(extent)) {
+                tell(ServerMessage::Error(fault));
             }
             tell(message);
         });

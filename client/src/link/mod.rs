@@ -7,7 +7,7 @@ pub(crate) mod remote;
 
 use std::time::Duration;
 
-use openacre_protocol::{ClientMessage, ServerMessage, Welcome};
+use openacre_protocol::{ClientMessage, ErrorCode, Fault, ServerMessage, Welcome};
 use openacre_worldpart::{Blob, Channels, Extent, World, WorldError, unpack};
 
 /// What a link tells its client. Loads and assets have their `data` filled in, or else an error has
@@ -16,7 +16,7 @@ pub(crate) enum Incoming {
     Connected(Welcome),
     Message(ServerMessage),
     #[cfg_attr(not(feature = "remote"), expect(dead_code))]
-    Lost(String),
+    Lost(ErrorCode, String),
 }
 
 /// One poll's messages.
@@ -48,7 +48,7 @@ pub(crate) fn fill_in(
     message: &mut ServerMessage,
     channels: Channels,
     fetch: impl FnOnce(Extent) -> Result<Blob, WorldError>,
-) -> Result<(), String> {
+) -> Result<(), Fault> {
     let (extent, data, cell) = match message {
         ServerMessage::Load(load) => (load.extent(), &mut load.data, Some(&load.cell)),
         ServerMessage::Asset(asset) => (asset.extent(), &mut asset.data, None),
@@ -56,11 +56,15 @@ pub(crate) fn fill_in(
     };
     let stored = match (data.take(), extent) {
         (Some(stored), _) => stored,
-        (None, Some(extent)) => fetch(extent).map_err(|error| error.to_string())?,
-        (None, None) => return Err("the daemon named a file that is no part of its world".into()),
+        (None, Some(extent)) => fetch(extent)?,
+        (None, None) => {
+            let message = "the daemon named a file that is no part of its world";
+            return Err(Fault::new(ErrorCode::BadMessage, message));
+        }
     };
     *data = Some(match cell {
-        Some(id) => unpack(stored, channels).map_err(|cause| format!("cell {id}: {cause}"))?,
+        Some(id) => unpack(stored, channels)
+            .map_err(|cause| Fault::new(ErrorCode::Damaged, format!("cell {id}: {cause}")))?,
         None => stored,
     });
     Ok(())

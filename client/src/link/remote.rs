@@ -11,7 +11,8 @@ use std::{
 use crossbeam::channel::{Receiver, RecvTimeoutError, Sender, TryRecvError, unbounded};
 use mio::{Events, Interest, Poll, Token, Waker};
 use openacre_protocol::{
-    Address, ClientMessage, Connection, DecodeError, Fault, Form, ServerMessage, Socket, Welcome,
+    Address, ClientMessage, Connection, DecodeError, ErrorCode, Form, ServerMessage, Socket,
+    Welcome,
 };
 use openacre_worldpart::{Blob, ContentHash, Extent, FolderStorage, Storage, World, WorldError};
 
@@ -75,12 +76,12 @@ enum End {
     ClientDropped,
     /// The daemon's files cannot be read from here.
     NeedsInline(String),
-    Lost(String),
+    Lost(ErrorCode, String),
 }
 
-impl<E: std::error::Error> From<E> for End {
-    fn from(error: E) -> Self {
-        Self::Lost(error.to_string())
+impl From<io::Error> for End {
+    fn from(error: io::Error) -> Self {
+        Self::Lost(ErrorCode::Disconnected, error.to_string())
     }
 }
 
@@ -112,13 +113,13 @@ impl Worker {
                 std::mem::take(&mut is_inline) || self.settings.delivery == Delivery::Inline,
             );
             let had_session = self.sessions != sessions;
-            let reason = match end {
+            let (code, reason) = match end {
                 End::ClientDropped => return,
                 End::NeedsInline(reason) => {
                     is_inline = true;
-                    had_session.then_some(reason)
+                    (ErrorCode::Io, had_session.then_some(reason))
                 }
-                End::Lost(reason) => Some(reason),
+                End::Lost(code, reason) => (code, Some(reason)),
             };
             // A daemon that stays away is reported once, not at every try.
             if let Some(reason) =
@@ -126,7 +127,7 @@ impl Worker {
             {
                 _ = self
                     .tell
-                    .send(Incoming::Lost(format!("{}: {reason}", self.address)));
+                    .send(Incoming::Lost(code, format!("{}: {reason}", self.address)));
                 last_reason = Some(reason);
             }
             if had_session && began.elapsed() > LONGEST_RETRY {
@@ -184,7 +185,10 @@ impl Worker {
                     .saturating_sub(since.elapsed())
             });
             if patience == Some(Duration::ZERO) {
-                return Err(End::Lost("the daemon does not answer".into()));
+                return Err(End::Lost(
+                    ErrorCode::TimedOut,
+                    "the daemon does not answer".into(),
+                ));
             }
             match self.poll.poll(&mut events, patience) {
                 Err(error) if error.kind() != io::ErrorKind::Interrupted => {
@@ -222,11 +226,11 @@ impl Worker {
                 Ok(Some(message)) => message,
                 Ok(None) => return Ok(()),
                 Err(DecodeError::UnknownType(_)) => continue,
-                Err(error) => return Err(error.into()),
+                Err(error) => return Err(End::Lost((&error).into(), error.to_string())),
             };
             match &mut message {
                 ServerMessage::Error(fault) if fault.fatal => {
-                    return Err(End::Lost(fault.message.clone()));
+                    return Err(End::Lost(fault.code, fault.message.clone()));
                 }
                 ServerMessage::World(welcome) => session.folder = folder_of(welcome),
                 ServerMessage::Synced(_) | ServerMessage::Welcome(_) => {
@@ -235,15 +239,15 @@ impl Worker {
                 _ => {}
             }
             let fetch = |extent| self.fetch(session, extent);
-            if let Err(problem) = fill_in(&mut message, self.settings.channels, fetch) {
+            if let Err(fault) = fill_in(&mut message, self.settings.channels, fetch) {
                 if session
                     .folder
                     .as_ref()
                     .is_some_and(|(folder, hash)| !holds(folder, *hash))
                 {
-                    return Err(End::NeedsInline(problem));
+                    return Err(End::NeedsInline(fault.message));
                 }
-                _ = (self.tell).send(Incoming::Message(ServerMessage::Error(Fault::new(problem))));
+                _ = (self.tell).send(Incoming::Message(ServerMessage::Error(fault)));
             }
             let incoming = match message {
                 ServerMessage::Welcome(welcome) => {

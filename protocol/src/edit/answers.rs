@@ -87,4 +87,7 @@ pub enum EditState {
     SwitchedOff,
     /// Something that it names is no longer there. It is kept, and applies again when that is back.
     Stranded,
+    /// A state that a later release has sent.
+    #[serde(other)]
+    Unknown,
 }

@@ -18,6 +18,7 @@ use openacre_worldpart::World;
 use serde::{Deserialize, Serialize, de::value::MapDeserializer};
 use serde_json::Value;
 
+pub use crate::error::{EditError, ErrorCode};
 pub use answers::{EditEntry, EditList, EditState, Edited, Piece};
 pub use operations::{
     Brush, Carve, Fracture, Move, Paint, Place, Road, Sculpt, Shape, Surfaces, Tend,
@@ -38,7 +39,7 @@ pub trait Editor: Send + Sync {
 
     /// Replies once the edit is durable and its cells are published; or with the reason why it was
     /// refused, and changed nothing.
-    fn submit(&self, edit: Edit, reply: Reply<Result<Edited, String>>);
+    fn submit(&self, edit: Edit, reply: Reply<Result<Edited, EditError>>);
 
     /// Replies with at most `count` edits, from the one after number `after`.
     fn request_list(&self, after: u64, count: usize, reply: Reply<EditList>);
@@ -72,7 +73,7 @@ impl Edit {
     ///
     /// # Errors
     /// If the value is not an edit.
-    pub fn from_json(json: &Value) -> Result<Self, String> {
+    pub fn from_json(json: &Value) -> Result<Self, EditError> {
         let cause = match Self::deserialize(json) {
             Ok(edit) => return Ok(edit),
             Err(cause) => cause.to_string(),
@@ -92,15 +93,22 @@ impl Edit {
             .map(|it| it.0)
             .filter(|it| *it != "id" && *it != "op")
             .take(12);
-        Err(
-            match keys
-                .find(is_at_fault)
-                .filter(|_| !cause.starts_with("missing"))
-            {
-                Some(key) => format!("{key}: {cause}"),
-                None => cause,
-            },
-        )
+        let message = match keys
+            .find(is_at_fault)
+            .filter(|_| !cause.starts_with("missing"))
+        {
+            Some(key) => format!("{key}: {cause}"),
+            None => cause,
+        };
+        let is_new_op = json["op"]
+            .as_str()
+            .is_some_and(|op| message.contains(&format!("unknown variant `{op}`")));
+        let code = if is_new_op {
+            ErrorCode::Unsupported
+        } else {
+            ErrorCode::BadMessage
+        };
+        Err(EditError::new(code, message))
     }
 }
 

@@ -40,6 +40,24 @@ impl EditRequest {
     pub fn into_edit(self) -> Result<Edit, Fault> {
         *self.edit
     }
+
+    pub(crate) fn to_json(&self) -> Value {
+        match &*self.edit {
+            Ok(edit) => serde_json::to_value(edit).expect("an edit is plain data"),
+            Err(fault) => serde_json::json!({ "id": fault.edit }),
+        }
+    }
+
+    pub(crate) fn from_json(json: &Value) -> Result<Self, &'static str> {
+        let id = json["id"]
+            .as_str()
+            .ok_or("it needs an `id` that is a string")?;
+        let edit = Edit::from_json(json).map_err(|cause| Fault::refusing(id, &cause));
+        Ok(Self {
+            edit: Box::new(edit),
+            bytes: bytes_of(json),
+        })
+    }
 }
 
 impl From<Edit> for EditRequest {
@@ -53,33 +71,13 @@ impl From<Edit> for EditRequest {
 
 impl Serialize for EditRequest {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let json = match &*self.edit {
-            Ok(edit) => serde_json::to_value(edit).expect("an edit is plain data"),
-            Err(fault) => serde_json::json!({ "id": fault.edit }),
-        };
-        match serializer.is_human_readable() {
-            true => json.serialize(serializer),
-            false => json.to_string().serialize(serializer),
-        }
+        self.to_json().serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for EditRequest {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let json = match deserializer.is_human_readable() {
-            true => Value::deserialize(deserializer)?,
-            false => {
-                serde_json::from_str(<&str>::deserialize(deserializer)?).map_err(Error::custom)?
-            }
-        };
-        let id = json["id"]
-            .as_str()
-            .ok_or_else(|| Error::custom("it needs an `id` that is a string"))?;
-        let edit = Edit::from_json(&json).map_err(|cause| Fault::refusing(id, cause));
-        Ok(Self {
-            edit: Box::new(edit),
-            bytes: bytes_of(&json),
-        })
+        Self::from_json(&Value::deserialize(deserializer)?).map_err(Error::custom)
     }
 }
 

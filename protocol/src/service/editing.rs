@@ -7,8 +7,8 @@ use openacre_worldpart::{World, schedule::ClientId};
 
 use super::{Service, Waker};
 use crate::{
-    Fault, ServerMessage,
-    edit::{EditRequest, Editor, ListEdits, Op},
+    ErrorCode, Fault, ServerMessage,
+    edit::{EditError, EditRequest, Editor, ListEdits, Op},
 };
 
 const MAX_WAITING_PER_CLIENT: u32 = 256;
@@ -112,19 +112,23 @@ impl Service {
         request: EditRequest,
     ) -> Result<(), Fault> {
         let (bytes, edit) = (request.bytes, request.into_edit()?);
-        let refuse = |cause| Fault::refusing(&edit.id, cause);
-        let put_off = |cause| Fault {
-            retry: true,
-            ..refuse(cause)
-        };
+        let refuse = |code, cause| Fault::refusing(&edit.id, &EditError::new(code, cause));
+        let put_off = |cause| refuse(ErrorCode::Busy, cause);
         let both = self.editing.as_mut().zip(self.sessions.get_mut(&client));
-        let (editing, session) = both.ok_or_else(|| refuse(TAKES_NO_EDITS))?;
+        let (editing, session) =
+            both.ok_or_else(|| refuse(ErrorCode::EditsDisabled, TAKES_NO_EDITS))?;
         let allowance = &mut session.allowance;
-        let interval = allowance
-            .interval
-            .ok_or_else(|| refuse("the edit token is missing or wrong"))?;
+        let interval = allowance.interval.ok_or_else(|| {
+            refuse(
+                ErrorCode::Unauthorized,
+                "the edit token is missing or wrong",
+            )
+        })?;
         if bytes > MAX_WAITING_BYTES / 2 {
-            return Err(refuse("it is too large; split it into several"));
+            return Err(refuse(
+                ErrorCode::TooLarge,
+                "it is too large; split it into several",
+            ));
         } else if allowance.paid_at > now + BURST {
             return Err(put_off("this client is over its rate; send it again later"));
         }
@@ -138,8 +142,8 @@ impl Service {
             .max(now)
             .saturating_add(interval.saturating_mul(count));
         let id = edit.id.clone();
-        let refused = move |cause| ServerMessage::Error(Fault::refusing(&id, cause));
-        let reply = move |answer: Result<_, String>| {
+        let refused = move |cause| ServerMessage::Error(Fault::refusing(&id, &cause));
+        let reply = move |answer: Result<_, EditError>| {
             tell.answer(
                 client,
                 bytes,
@@ -152,13 +156,11 @@ impl Service {
 
     pub(super) fn list_edits(&mut self, client: ClientId, request: ListEdits) -> Result<(), Fault> {
         let both = self.editing.as_mut().zip(self.sessions.get_mut(&client));
-        let (editing, session) = both.ok_or_else(|| Fault::new(TAKES_NO_EDITS))?;
+        let (editing, session) =
+            both.ok_or_else(|| Fault::new(ErrorCode::EditsDisabled, TAKES_NO_EDITS))?;
         let tell = editing
             .admit(&mut session.allowance, LIST_BYTES)
-            .map_err(|cause| Fault {
-                retry: true,
-                ..Fault::new(cause)
-            })?;
+            .map_err(|cause| Fault::new(ErrorCode::Busy, cause))?;
         let reply = move |list| tell.answer(client, LIST_BYTES, ServerMessage::Edits(list));
         editing.editor.request_list(
             request.after.unwrap_or(0),

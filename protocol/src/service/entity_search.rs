@@ -12,7 +12,7 @@ use openacre_worldpart::{World, schedule::ClientId};
 
 use rustc_hash::FxHashMap;
 
-use crate::{EntityAnswer, Fault, FoundEntity};
+use crate::{EntityAnswer, ErrorCode, Fault, FoundEntity};
 
 const MAX_ID_BYTES: usize = 4096;
 const MAX_PER_CLIENT: usize = 1024;
@@ -61,9 +61,10 @@ impl EntitySearch {
     pub(super) fn ask(&mut self, client: ClientId, world: &World, id: String) -> Result<(), Fault> {
         match self.waiting.entry(client) {
             _ if id.len() > MAX_ID_BYTES => {
-                return Err(Fault::new(format!(
-                    "an entity's id may be at most {MAX_ID_BYTES} bytes"
-                )));
+                return Err(Fault::new(
+                    ErrorCode::InvalidValue,
+                    format!("an entity's id may be at most {MAX_ID_BYTES} bytes"),
+                ));
             }
             Entry::Vacant(entry) => {
                 entry.insert(VecDeque::new());
@@ -72,12 +73,12 @@ impl EntitySearch {
             Entry::Occupied(ids)
                 if ids.get().len() + 1 >= MAX_PER_CLIENT || self.waiting_count >= MAX_WAITING =>
             {
-                return Err(Fault {
-                    retry: true,
-                    ..Fault::new(format!(
+                return Err(Fault::new(
+                    ErrorCode::Busy,
+                    format!(
                         "at most {MAX_PER_CLIENT} searches may be under way, and {MAX_WAITING} for all clients"
-                    ))
-                });
+                    ),
+                ));
             }
             Entry::Occupied(ids) => {
                 ids.into_mut().push_back(id);
@@ -135,7 +136,10 @@ fn answer((client, world, id): Question) -> Answer {
         Ok(found) => (found, None),
         Err(error) => (
             None,
-            Some(Fault::new(format!("entity {id:?} cannot be read: {error}"))),
+            Some(Fault::new(
+                (&error).into(),
+                format!("entity {id:?} cannot be read: {error}"),
+            )),
         ),
     };
     let found = found.map(|(entity, cell)| FoundEntity {

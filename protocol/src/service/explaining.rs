@@ -3,7 +3,7 @@
 use openacre_worldpart::{CellKey, World, schedule::ClientId};
 
 use super::{Service, session::Session};
-use crate::{ClientFindings, Explain, Explained, Fault};
+use crate::{ClientFindings, ErrorCode, Explain, Explained, Fault};
 
 /// Each finding may read an index page on the planning thread.
 const MAX_FINDINGS: usize = 4096;
@@ -16,31 +16,40 @@ impl Explain {
     pub fn cells(&self, world: &World) -> Result<Vec<CellKey>, Fault> {
         let point = match (&self.cell, self.at) {
             (Some(id), None) => {
-                let unknown = || Fault::new(format!("{id:?} is not a cell's id in this world"));
+                let unknown = || {
+                    Fault::new(
+                        ErrorCode::NoSuchCell,
+                        format!("{id:?} is not a cell's id in this world"),
+                    )
+                };
                 return Ok(vec![world.cell_key(id).ok_or_else(unknown)?]);
             }
             (None, Some(point)) if point.iter().all(|at| at.is_finite()) => point,
-            _ => return Err(Fault::new("explain needs either a cell or a finite point")),
+            _ => {
+                return Err(Fault::new(
+                    ErrorCode::InvalidValue,
+                    "explain needs either a cell or a finite point",
+                ));
+            }
         };
         let (mut blocks, mut keys) = (Vec::new(), Vec::new());
         for grid in world.grids() {
-            (0..=grid.hlod_levels)
-                .try_for_each(|level| world.blocks_near(grid.id(), level, point, 0.0, &mut blocks))
-                .map_err(Fault::new)?;
+            (0..=grid.hlod_levels).try_for_each(|level| {
+                world.blocks_near(grid.id(), level, point, 0.0, &mut blocks)
+            })?;
         }
         for id in blocks {
-            let block = world.block(id).map_err(Fault::new)?;
+            let block = world.block(id)?;
             let cells = block
                 .cells()
                 .filter(|it| it.bounds().horizontal_distance(point) == 0.0);
             keys.extend(cells.map(|cell| cell.key()));
         }
-        match keys.is_empty() {
-            true => Err(Fault::new(format!(
-                "no cell has content over or under {point:?}"
-            ))),
-            false => Ok(keys),
+        if keys.is_empty() {
+            let message = format!("no cell has content over or under {point:?}");
+            return Err(Fault::new(ErrorCode::NoSuchCell, message));
         }
+        Ok(keys)
     }
 }
 
@@ -69,21 +78,28 @@ impl Service {
         // The same words whether or not there is such a client, which is none of a player's business.
         if player.is_some() && sessions.is_empty() {
             return Err(Fault::new(
+                ErrorCode::Unauthorized,
                 "only an operator may ask about other clients; give the daemon's operator token as the token",
             ));
         }
         sessions.sort_unstable_by_key(|(id, _)| id.number());
         let keys = request.cells(self.world())?;
         if sessions.is_empty() {
-            return Err(Fault::new(match request.client.as_deref() {
-                Some("*") | None => "no other client has an observer".into(),
-                Some(name) => format!("no client has the name or number {name:?}"),
-            }));
+            return Err(Fault::new(
+                ErrorCode::NoSuchClient,
+                match request.client.as_deref() {
+                    Some("*") | None => "no other client has an observer".into(),
+                    Some(name) => format!("no client has the name or number {name:?}"),
+                },
+            ));
         } else if sessions.len() * keys.len() > MAX_FINDINGS {
             let (clients, cells) = (sessions.len(), keys.len());
-            return Err(Fault::new(format!(
-                "{cells} cells for {clients} clients is over the limit of {MAX_FINDINGS}; name one of either"
-            )));
+            return Err(Fault::new(
+                ErrorCode::TooLarge,
+                format!(
+                    "{cells} cells for {clients} clients is over the limit of {MAX_FINDINGS}; name one of either"
+                ),
+            ));
         }
         let scheduler = self.streamer.scheduler();
         let findings = sessions.into_iter().map(|(&id, session)| ClientFindings {

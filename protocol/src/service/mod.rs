@@ -19,7 +19,8 @@ use openacre_worldpart::{
 use rustc_hash::FxHashMap;
 
 use crate::{
-    ClientMessage, Delivery, Explain, Fault, Hello, Observer, ServerMessage, VERSION, Welcome,
+    ClientMessage, Delivery, ErrorCode, Explain, Fault, Hello, Observer, ServerMessage, VERSION,
+    Welcome,
 };
 pub use courier::Traffic;
 use courier::{Courier, stir};
@@ -166,15 +167,21 @@ impl Service {
         delivery: stream::Delivery,
     ) -> Result<(ClientId, Welcome), Fault> {
         if hello.version != VERSION {
-            return Err(Fault::fatal(format!(
-                "protocol version {} is not supported; this daemon speaks {VERSION}",
-                hello.version
-            )));
+            return Err(Fault::fatal(
+                ErrorCode::Unsupported,
+                format!(
+                    "protocol version {} is not supported; this daemon speaks {VERSION}",
+                    hello.version
+                ),
+            ));
         }
         let limits = limits_of(hello)?.tightest(self.per_client);
         if (hello.name.as_ref()).is_some_and(|name| name.len() > Observer::MAX_ID_BYTES) {
             let most = Observer::MAX_ID_BYTES;
-            return Err(Fault::fatal(format!("a name may be at most {most} bytes")));
+            return Err(Fault::fatal(
+                ErrorCode::InvalidValue,
+                format!("a name may be at most {most} bytes"),
+            ));
         }
         let id = self.streamer.add_client(&limits, hello.channels, delivery);
         let session = Session {
@@ -250,25 +257,30 @@ impl Service {
         let session = self
             .sessions
             .get_mut(&client)
-            .ok_or_else(|| Fault::fatal(InputError::UnknownClient))?;
+            .ok_or_else(|| Fault::fatal(ErrorCode::NoSuchClient, InputError::UnknownClient))?;
         match message {
-            ClientMessage::Hello(_) => return Err(Fault::new("hello was sent already")),
+            ClientMessage::Hello(_) => {
+                return Err(Fault::new(ErrorCode::BadMessage, "hello was sent already"));
+            }
             ClientMessage::Observer(it) => {
                 session.place(client, it, &mut self.streamer, &mut self.observer_bytes)?;
             }
             ClientMessage::RemoveObserver(named) => {
-                let unknown = || Fault::new(format!("there is no observer {:?}", named.id));
+                let unknown = || {
+                    Fault::new(
+                        ErrorCode::NoSuchObserver,
+                        format!("there is no observer {:?}", named.id),
+                    )
+                };
                 let (observer, estimate) =
                     session.observers.remove(&named.id).ok_or_else(unknown)?;
                 let memory =
                     (session.memory).with(estimate, Default::default(), self.streamer.world());
                 session.memory.replace(memory, &mut self.observer_bytes);
                 session.notified.remove(&observer);
-                self.streamer
-                    .remove_observer(observer)
-                    .map_err(Fault::new)?;
+                self.streamer.remove_observer(observer)?;
             }
-            ClientMessage::Ack(ack) => self.streamer.ack(client, ack.ticket).map_err(Fault::new)?,
+            ClientMessage::Ack(ack) => self.streamer.ack(client, ack.ticket)?,
             ClientMessage::Sync => {
                 if session.syncs_owed == 0 {
                     self.syncing.push((client, now + SYNC_PATIENCE));
@@ -279,16 +291,17 @@ impl Service {
                 self.search.ask(client, self.streamer.world(), named.id)?;
             }
             ClientMessage::Layer(layer) => {
-                (self.streamer.set_layer(client, &layer.name, layer.state)).map_err(Fault::new)?;
+                self.streamer.set_layer(client, &layer.name, layer.state)?;
             }
             ClientMessage::Fail(failure) => {
-                self.streamer
-                    .fail(client, failure.ticket)
-                    .map_err(Fault::new)?;
+                self.streamer.fail(client, failure.ticket)?;
                 self.traffic.failed_loads += 1;
             }
             ClientMessage::Explain(_) if self.to_explain.iter().any(|it| it.0 == client) => {
-                return Err(Fault::new("an earlier explain has not been answered yet"));
+                return Err(Fault::new(
+                    ErrorCode::Busy,
+                    "an earlier explain has not been answered yet",
+                ));
             }
             ClientMessage::Explain(request) => self.to_explain.push((client, request)),
             ClientMessage::Edit(request) => return self.edit(now, client, request),
@@ -416,6 +429,7 @@ impl Service {
 fn limits_of(hello: &Hello) -> Result<Limits, Fault> {
     if hello.loads_in_flight == Some(0) || hello.loads_per_tick == Some(0) {
         return Err(Fault::fatal(
+            ErrorCode::InvalidValue,
             "loads_in_flight and loads_per_tick must be 1 or more; leave them out for no limit",
         ));
     }

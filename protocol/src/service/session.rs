@@ -9,7 +9,7 @@ use openacre_worldpart::{
 };
 
 use super::observer_memory::{ClientMemory, Estimate};
-use crate::{Fault, Observer, ObserverState, VERSION, Welcome};
+use crate::{ErrorCode, Fault, Observer, ObserverState, VERSION, Welcome};
 
 #[derive(Default)]
 pub(super) struct Session {
@@ -76,30 +76,34 @@ impl Session {
         self.observer_messages += 1;
         if message.id.len() > Observer::MAX_ID_BYTES {
             let most = Observer::MAX_ID_BYTES;
-            return Err(Fault::new(format!(
-                "an observer's id may be at most {most} bytes"
-            )));
+            return Err(Fault::new(
+                ErrorCode::InvalidValue,
+                format!("an observer's id may be at most {most} bytes"),
+            ));
         }
-        let refuse =
-            |cause: &dyn Display| Fault::new(format!("observer {:?}: {cause}", message.id));
+        let refuse = |code, cause: &dyn Display| {
+            Fault::new(code, format!("observer {:?}: {cause}", message.id))
+        };
         let (settings, known) = (message.settings(), self.observers.get_mut(&message.id));
         let estimate = Estimate::of(&settings, streamer.world());
         let before = known.as_ref().map_or_else(Estimate::default, |it| it.1);
         let memory = self.memory.with(before, estimate, streamer.world());
         if !self.memory.may_become(memory, *total_bytes) {
             return Err(refuse(
+                ErrorCode::LimitReached,
                 &"the daemon has no memory for more observers of this range; use fewer, or a smaller range",
             ));
         }
         let observer = match known {
             Some(known) => {
-                (streamer.set_observer(known.0, settings)).map_err(|it| refuse(&it))?;
+                (streamer.set_observer(known.0, settings))
+                    .map_err(|it| refuse((&it).into(), &it))?;
                 known.1 = estimate;
                 known.0
             }
             None => {
                 let added = streamer.add_observer(client, settings);
-                let observer = added.map_err(|it| refuse(&it))?;
+                let observer = added.map_err(|it| refuse((&it).into(), &it))?;
                 self.observers
                     .insert(message.id.clone(), (observer, estimate));
                 observer

@@ -2,10 +2,10 @@
 
 use openacre_worldpart::{
     Blob, CellRef, Channels, Swap, World,
-    schedule::{Decision, Status, Step},
+    schedule::{Decision, Refusal, Status, Step},
 };
 
-use crate::{Asset, Change, DropAsset, Fault, Load, ServerMessage, Synced};
+use crate::{Asset, Change, DropAsset, ErrorCode, Fault, Load, ServerMessage, Synced};
 
 pub(super) fn decision(
     world: &World,
@@ -33,19 +33,29 @@ pub(super) fn decision(
         Decision::DropAsset(asset) => ServerMessage::DropAsset(DropAsset { hash: asset.hash() }),
         Decision::Refused(cell, why) => {
             let id = world.cell_id(cell.key());
-            let fault = Fault::new(format!("cell {id} is not offered: {why}"));
+            let code = match &why {
+                Refusal::Damaged(error) => (&**error).into(),
+                Refusal::TooLarge { .. } => ErrorCode::TooLarge,
+                _ => ErrorCode::Unknown,
+            };
+            let fault = Fault::new(code, format!("cell {id} is not offered: {why}"));
             ServerMessage::Error(Fault {
                 cell: Some(id),
                 ..fault
             })
         }
-        Decision::IndexUnreadable(error) => ServerMessage::Error(Fault::new(format!(
-            "the index near an observer cannot be read: {error}"
-        ))),
+        Decision::IndexUnreadable(error) => ServerMessage::Error(Fault::new(
+            error.into(),
+            format!("the index near an observer cannot be read: {error}"),
+        )),
         Decision::TimedOut => ServerMessage::Error(Fault::fatal(
+            ErrorCode::TimedOut,
             "an ack was owed for longer than the ack timeout",
         )),
-        other => ServerMessage::Error(Fault::new(format!("this protocol cannot carry {other:?}"))),
+        other => ServerMessage::Error(Fault::new(
+            ErrorCode::Unsupported,
+            format!("this protocol cannot carry {other:?}"),
+        )),
     }
 }
 

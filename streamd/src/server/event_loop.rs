@@ -6,7 +6,7 @@ use std::{
 };
 
 use mio::{Events, Interest, Token};
-use openacre_protocol::Socket;
+use openacre_protocol::{ErrorCode, Socket};
 use openacre_worldpart::schedule::Totals;
 
 use super::{Server, peers::Peers};
@@ -88,7 +88,7 @@ impl Server {
         }
         let totals = self.service.totals();
         for peer in self.peers.by_token.values_mut() {
-            peer.say_last_words("the daemon is stopping");
+            peer.say_last_words(ErrorCode::Stopping, "the daemon is stopping");
         }
         Ok(totals)
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use mio::Token;
-use openacre_protocol::{Fault, ServerMessage};
+use openacre_protocol::{ErrorCode, Fault, ServerMessage};
 use openacre_worldpart::schedule::ClientId;
 use rustc_hash::FxHashMap;
 
@@ -46,7 +46,10 @@ impl Peers {
             && let Some(mut peer) = self.by_token.remove(&token)
         {
             self.buffer_bytes -= peer.counted_bytes;
-            peer.say_last_words("no hello came before newer connections needed the room");
+            peer.say_last_words(
+                ErrorCode::LimitReached,
+                "no hello came before newer connections needed the room",
+            );
             if peer.is_listed {
                 self.listed.retain(|&it| it != token);
             }
@@ -66,7 +69,7 @@ impl Peers {
         while let Some((_, bytes, token)) = sizes.pop().filter(|_| excess > 0) {
             excess = excess.saturating_sub(bytes);
             let peer = self.list(token).expect("it was just seen");
-            peer.send(&ServerMessage::Error(Fault::fatal(format!(
+            peer.send(&ServerMessage::Error(Fault::fatal(ErrorCode::LimitReached, format!(
                 "the daemon's buffers are full, and this connection has the most: {bytes} bytes of unfinished messages and unread answers"
             ))));
         }

@@ -6,8 +6,11 @@ use std::{
     time::Duration,
 };
 
-use openacre_client::Client;
-use openacre_streamd::{Address, Server, ServerError, Settings};
+use openacre_client::{Client, ErrorCode};
+use openacre_streamd::{
+    Address, Server, ServerError, Settings, World,
+    edit::{Edit, EditError, EditList, Edited, Editor, Op, Reply},
+};
 use openacre_worldpart::schedule::Totals;
 use serde_json::{Value, json};
 
@@ -83,41 +86,82 @@ fn a_bad_message_gets_an_error_and_changes_nothing() {
         .send(json!({"type": "sync"}))
         .until("synced")["wanted_cells"]
         .clone();
-    for (message, words) in [
-        (json!({"type": "dance"}), "dance"),
-        (json!([1, 2]), "JSON object"),
+    for (message, words, code) in [
+        (json!({"type": "dance"}), "dance", "unsupported"),
+        (json!([1, 2]), "JSON object", "bad_message"),
         (
             json!({"type": "observer", "id": "0", "position": [1, null, 3]}),
             "position[1]",
+            "bad_message",
         ),
         (
             json!({"type": "observer", "id": "x".repeat(100_000), "position": [1, 2, 3]}),
             "256 bytes",
+            "invalid_value",
         ),
-        (observer(1, [0.0; 3]), "at most 1 observers"),
-        (json!({"type": "remove_observer", "id": "ghost"}), "ghost"),
-        (json!({"type": "ack", "ticket": 987_654_321}), "987654321"),
-        (json!({"type": "hello", "version": 1}), "already"),
+        (
+            observer(1, [0.0; 3]),
+            "at most 1 observers",
+            "limit_reached",
+        ),
+        (
+            json!({"type": "remove_observer", "id": "ghost"}),
+            "ghost",
+            "no_such_observer",
+        ),
+        (
+            json!({"type": "ack", "ticket": 987_654_321}),
+            "987654321",
+            "no_such_ticket",
+        ),
+        (
+            json!({"type": "hello", "version": 1}),
+            "already",
+            "bad_message",
+        ),
         (
             json!({"type": "layer", "name": "day", "state": "active"}),
             "no layer",
+            "no_such_layer",
         ),
         (
             json!({"type": "layer", "name": "day", "state": "on"}),
             "unloaded",
+            "bad_message",
         ),
-        (json!({"type": "fail", "ticket": 987_654_321}), "987654321"),
-        (json!({"type": "explain", "cell": "far.1.1"}), "far.1.1"),
+        (
+            json!({"type": "fail", "ticket": 987_654_321}),
+            "987654321",
+            "no_such_ticket",
+        ),
+        (
+            json!({"type": "explain", "cell": "far.1.1"}),
+            "far.1.1",
+            "no_such_cell",
+        ),
         (
             json!({"type": "observer", "id": "0", "position": [0, 0, 0], "range_scale": 1e9}),
             "range_scale",
+            "invalid_value",
         ),
         (
             json!({"type": "observer", "id": "0", "position": [0, 0, 0], "shape": "cone"}),
             "cylinder",
+            "bad_message",
+        ),
+        (
+            json!({"type": "edit", "id": "e", "op": "remove", "prop": "gate"}),
+            "no edits",
+            "edits_disabled",
+        ),
+        (
+            json!({"type": "edit", "id": "e", "op": "melt"}),
+            "melt",
+            "unsupported",
         ),
     ] {
         let error = bare.send(message).until("error");
+        assert_eq!(error["code"], code, "{error}");
         assert!(
             error["fatal"] == false && error["message"].as_str().unwrap().contains(words),
             "{error}"
@@ -156,6 +200,12 @@ fn a_bad_handshake_is_explained_and_closed() {
     ] {
         Bare::dial(&address).send(message).assert_thrown_out(words);
     }
+    let mut refused = Game::new(Client::connect(address.clone(), &Default::default()));
+    refused.play_until(|game| game.was_disconnected_by("token"));
+    assert_eq!(
+        refused.client.disconnect_code(),
+        Some(ErrorCode::Unauthorized)
+    );
     let mut with_token = openacre_client::Settings::default();
     with_token.token.clone_from(&settings.token);
     Game::new(Client::connect(address, &with_token)).go(HERE);
@@ -163,6 +213,51 @@ fn a_bad_handshake_is_explained_and_closed() {
     settings.hello_timeout = Duration::from_millis(100);
     let (_impatient, address) = serve(&world, "127.0.0.1:0", &settings);
     Bare::dial(&address).assert_thrown_out("no hello");
+}
+
+#[test]
+fn an_editors_refusal_reaches_the_game_with_its_code() {
+    struct FullDisk(World);
+
+    impl Editor for FullDisk {
+        fn world(&self) -> World {
+            self.0.clone()
+        }
+
+        fn watch(&self, _: Box<dyn FnMut(&World) -> bool + Send>) {}
+
+        fn submit(&self, _: Edit, reply: Reply<Result<Edited, EditError>>) {
+            let cause = std::io::Error::from(std::io::ErrorKind::StorageFull);
+            reply(Err(EditError::new((&cause).into(), cause)));
+        }
+
+        fn request_list(&self, _: u64, _: usize, reply: Reply<EditList>) {
+            reply(EditList::default());
+        }
+    }
+
+    let folder = tempfile::tempdir().unwrap();
+    let world = bake(folder.path(), 10, |_, _| 1);
+    let address = "127.0.0.1:0".parse().unwrap();
+    let mut server = Server::bind(world.clone(), &[address], &Settings::default()).unwrap();
+    server.allow_edits(std::sync::Arc::new(FullDisk(world)));
+    let mut game = Game::new(Client::connect(
+        server.addresses()[0].clone(),
+        &Default::default(),
+    ));
+    let _running = server.spawn().unwrap();
+    game.client.edit(Edit::new(
+        "e1",
+        Op::Remove {
+            prop: "gate".into(),
+        },
+    ));
+    game.play_until(|game| game.errors().next().is_some());
+    let fault = game.errors().next().unwrap();
+    assert_eq!(
+        (fault.code, fault.edit.as_deref(), fault.retry),
+        (ErrorCode::DiskFull, Some("e1"), false)
+    );
 }
 
 #[test]
