@@ -39,10 +39,10 @@ func _idle(_delta):
 		var lines := (unread + link.get_string(link.get_available_bytes())).split("\n")
 		unread = lines[-1]
 		for number in lines.size() - 1:
-			obey(parse_json(lines[number]))
+			handle(parse_json(lines[number]))
 
 
-func obey(message: Dictionary):
+func handle(message: Dictionary):
 	match message.type:
 		"load":
 			var path := folder.plus_file(revision(message) + ".glb")
@@ -79,7 +79,7 @@ func obey(message: Dictionary):
 			print(to_json({"at": places.pop_front(), "ready": message.ready, "shown": shown}))
 			move_on()
 		"error":
-			printerr(message.message)
+			printerr(message.get("code", "unknown"), ": ", message.message)
 
 
 func move_on():

@@ -30,6 +30,11 @@ Point = tuple[float, float, float]
 class StreamError(Exception):
     """The daemon refused a request or went away, or a cell cannot be read."""
 
+    def __init__(self, message: str = "", code: str = "unknown") -> None:
+        super().__init__(message)
+        self.code = code
+        """One of the protocol's error codes, such as `no_such_prop`."""
+
 
 class Geometry(NamedTuple):
     """Triangles, counter-clockwise from the front."""
@@ -73,7 +78,7 @@ class Cell:
     def section(self, tag: str) -> bytes | None:
         """The decoded bytes of a section, your own included."""
         if self.data[:8] != b"OACL\1\0\0\0":
-            raise StreamError(f"cell {self.id} is not of version 1")
+            raise StreamError(f"cell {self.id} is not of version 1", "unsupported")
         assets, channels, sections = struct.unpack_from("<3I", self.data, 12)
         table = self.data[128 + 40 * assets + 28 * channels :][: 20 * sections]
         for found, _, codec, _, offset, length, size in struct.iter_unpack("<4sHBB3I", table):
@@ -177,7 +182,7 @@ class Client:
         try:
             self._socket.sendall(line.encode())
         except OSError as cause:
-            raise StreamError(f"the connection was lost: {cause}") from cause
+            raise StreamError(f"the connection was lost: {cause}", "disconnected") from cause
 
     def set_observer(self, name: str, position: Sequence[float], **settings: Any) -> None:
         """Adds or moves an observer. `settings` are such as `velocity` or `range_scale`."""
@@ -197,7 +202,7 @@ class Client:
         Each step is acked when the loop's body for it has run, or has been left.
         """
         while (message := self._receive(wait)) is not None:
-            event, wait = self._obey(message), 0
+            event, wait = self._apply(message), 0
             try:
                 yield event
             finally:
@@ -237,12 +242,12 @@ class Client:
         self.send(kind, **fields)
         deadline = time.monotonic() + self.timeout
         while (left := deadline - time.monotonic()) > 0 and (message := self._receive(left)):
-            self._obey(message)
+            self._apply(message)
             self._ack(message)
             if message["type"] == answer:
                 return message
             if refusable and message["type"] == "error" and "cell" not in message:
-                raise StreamError(self.errors.pop()["message"])
+                raise _error_of(self.errors.pop())
         raise TimeoutError(f"the daemon did not answer {kind} in {self.timeout} s")
 
     def _receive(self, wait: float) -> Message | None:
@@ -255,19 +260,19 @@ class Client:
             except (BlockingIOError, TimeoutError):
                 return None
             except OSError as cause:
-                raise StreamError(f"the connection was lost: {cause}") from cause
+                raise StreamError(f"the connection was lost: {cause}", "disconnected") from cause
             if not piece:
-                raise StreamError("the daemon closed the connection")
+                raise StreamError("the daemon closed the connection", "disconnected")
             self._received += piece
         line = self._received[:end]
         del self._received[: end + 1]
         try:
             message: Message = json.loads(line)
         except ValueError as cause:
-            raise StreamError(f"this is no Openacre daemon: it sent {bytes(line[:60])!r}") from cause
+            raise StreamError(f"this is no Openacre daemon: it sent {bytes(line[:60])!r}", "bad_message") from cause
         return message
 
-    def _obey(self, message: Message) -> Event:
+    def _apply(self, message: Message) -> Event:
         revision, cell = (message.get("cell", ""), message.get("hash", "")), None
         match message["type"]:
             case "load":
@@ -285,7 +290,7 @@ class Client:
             case "world":
                 self.welcome = message
             case "error" if message.get("fatal"):
-                raise StreamError(message["message"])
+                raise _error_of(message)
             case "error":
                 self.errors.append(message)
         return Event(message["type"], message, cell)
@@ -303,10 +308,14 @@ class Client:
                 file.seek(message["offset"])
                 data = file.read(message["length"])
         except OSError as cause:
-            raise StreamError(f"{path}: {cause.strerror}; from another machine, use inline delivery") from cause
+            raise StreamError(f"{path}: {cause.strerror}; from another machine, use inline delivery", "io") from cause
         if len(data) < message["length"]:
-            raise StreamError(f"{path} has been cut short")
+            raise StreamError(f"{path} has been cut short", "damaged")
         return data
+
+
+def _error_of(message: Message) -> StreamError:
+    return StreamError(message["message"], message.get("code", "unknown"))
 
 
 def _connect(address: str, timeout: float) -> socket.socket:
@@ -325,14 +334,14 @@ def _connect(address: str, timeout: float) -> socket.socket:
         else:
             raise ValueError(f"{address!r} is not an address; write HOST:PORT or local:PATH")
     except OSError as cause:
-        raise StreamError(f"cannot connect to {address}: {cause}") from cause
+        raise StreamError(f"cannot connect to {address}: {cause}", "disconnected") from cause
     return link
 
 
 def _columns(form: bytes, tag: bytes) -> list[bytes]:
     found, version, number = struct.unpack_from("<4s2I", form)
     if (found, version) != (tag, 1):
-        raise StreamError(f"expected {tag!r} of version 1, but found {found!r} of version {version}")
+        raise StreamError(f"expected {tag!r} of version 1, but found {found!r} of version {version}", "unsupported")
     return [form[start : start + size] for start, size in struct.iter_unpack("<2I", form[16 : 16 + 8 * number])]
 
 
@@ -345,7 +354,7 @@ def _decode(stored: bytes, codec: int, size: int) -> bytes:
     if codec == 0:
         return stored
     if codec > 2:
-        raise StreamError(f"codec {codec} is from a later release")
+        raise StreamError(f"codec {codec} is from a later release", "unsupported")
     planes = _expand_lz4(stored, size)
     if codec == 1:
         return planes
@@ -377,5 +386,5 @@ def _expand_lz4(block: bytes, size: int) -> bytes:
         pattern = data[len(data) - back : len(data) - back + copied]
         data += (pattern * (copied // back + 1))[:copied]
     if len(data) != size:
-        raise StreamError("a compressed section is damaged")
+        raise StreamError("a compressed section is damaged", "damaged")
     return bytes(data)

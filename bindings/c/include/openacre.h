@@ -76,9 +76,9 @@ enum OpenacreEventKind
   // The world, `hash`, is not the one in the settings. Streaming goes on.
   OPENACRE_EVENT_KIND_WORLD_MISMATCH = 10,
   OPENACRE_EVENT_KIND_CONNECTED = 11,
-  // `text` says why. Loaded cells stay, and the client keeps trying.
+  // `code` and `text` say why. Loaded cells stay, and the client keeps trying.
   OPENACRE_EVENT_KIND_DISCONNECTED = 12,
-  // `text` says which cell is damaged, or which request was refused.
+  // A cell is damaged, or a request was refused. `code` and `text` say why.
   OPENACRE_EVENT_KIND_ERROR = 13,
   // `edit` is durable. `text` is empty, or a warning.
   OPENACRE_EVENT_KIND_EDITED = 14,
@@ -90,6 +90,77 @@ enum OpenacreEventKind
 typedef enum OpenacreEventKind OpenacreEventKind;
 #else
 typedef uint32_t OpenacreEventKind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Why an ERROR or a DISCONNECTED event came. Later releases may add codes.
+enum OpenacreErrorCode
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // No code was given, or one that this release does not know.
+  OPENACRE_ERROR_CODE_UNKNOWN = 0,
+  // The message cannot be read, or came out of turn.
+  OPENACRE_ERROR_CODE_BAD_MESSAGE = 1,
+  // The daemon does not know this version, type of message or operation.
+  OPENACRE_ERROR_CODE_UNSUPPORTED = 2,
+  // A value is out of range, or does not go with the others.
+  OPENACRE_ERROR_CODE_INVALID_VALUE = 3,
+  // A token is missing or wrong, or does not allow this.
+  OPENACRE_ERROR_CODE_UNAUTHORIZED = 4,
+  // Too much is waiting. The same request may be sent again later.
+  OPENACRE_ERROR_CODE_BUSY = 5,
+  // The request, or a wanted cell, is too large ever to be taken.
+  OPENACRE_ERROR_CODE_TOO_LARGE = 6,
+  // There is no room for another connection or observer, or for this one's buffers.
+  OPENACRE_ERROR_CODE_LIMIT_REACHED = 7,
+  // The other end did not say hello, ack, read or answer in time.
+  OPENACRE_ERROR_CODE_TIMED_OUT = 8,
+  // The daemon, or its editor, is stopping.
+  OPENACRE_ERROR_CODE_STOPPING = 9,
+  // The connection could not be made, or was lost.
+  OPENACRE_ERROR_CODE_DISCONNECTED = 10,
+  // A file of the world is damaged or missing.
+  OPENACRE_ERROR_CODE_DAMAGED = 11,
+  // A file cannot be read or written, for another reason.
+  OPENACRE_ERROR_CODE_IO = 12,
+  // The disk, or the quota on it, is full.
+  OPENACRE_ERROR_CODE_DISK_FULL = 13,
+  // The client has no observer with this id.
+  OPENACRE_ERROR_CODE_NO_SUCH_OBSERVER = 14,
+  // No ack is owed for this ticket.
+  OPENACRE_ERROR_CODE_NO_SUCH_TICKET = 15,
+  // The world has no grid of this name.
+  OPENACRE_ERROR_CODE_NO_SUCH_GRID = 16,
+  // The world has no data layer of this name.
+  OPENACRE_ERROR_CODE_NO_SUCH_LAYER = 17,
+  // No cell has this id, or lies at this point.
+  OPENACRE_ERROR_CODE_NO_SUCH_CELL = 18,
+  // No client has this name or number.
+  OPENACRE_ERROR_CODE_NO_SUCH_CLIENT = 19,
+  // No prop, or engine's asset, has this name.
+  OPENACRE_ERROR_CODE_NO_SUCH_PROP = 20,
+  // No edit has this id.
+  OPENACRE_ERROR_CODE_NO_SUCH_EDIT = 21,
+  // The terrain has no paint layer of this name.
+  OPENACRE_ERROR_CODE_NO_SUCH_PAINT = 22,
+  // The world has no type of foliage of this name.
+  OPENACRE_ERROR_CODE_NO_SUCH_FOLIAGE = 23,
+  // A prop has this name already.
+  OPENACRE_ERROR_CODE_ALREADY_EXISTS = 24,
+  // The edit is well formed, but cannot apply to the world as it is.
+  OPENACRE_ERROR_CODE_NOT_APPLICABLE = 25,
+  // The daemon takes no edits.
+  OPENACRE_ERROR_CODE_EDITS_DISABLED = 26,
+  // The edit's geometry or cells cannot be built.
+  OPENACRE_ERROR_CODE_BUILD_FAILED = 27,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum OpenacreErrorCode OpenacreErrorCode;
+#else
+typedef uint32_t OpenacreErrorCode;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -463,6 +534,10 @@ typedef struct OpenacreEvent {
   struct OpenacreText edit;
   // That edit was refused only because it came too fast.
   bool retry;
+  // The id of the wanted cell that an ERROR is about, if any.
+  struct OpenacreText refused_cell;
+  // For an ERROR or a DISCONNECTED event.
+  OpenacreErrorCode code;
 } OpenacreEvent;
 
 typedef struct OpenacreCellInfo {

@@ -1,6 +1,6 @@
 //! Live edits. They are JSON, as on the wire, so new operations need no new function.
 
-use openacre_client::Event as Told;
+use openacre_client::Event as RustEvent;
 use openacre_client::edit::{self as rust, Edit};
 
 use crate::client::Client;
@@ -33,7 +33,7 @@ pub extern "C" fn openacre_client_list_edits(client: Option<&mut Client>, after:
 
 fn edited_of(client: Option<&Client>) -> Fallible<&rust::Edited> {
     match &given(client, "client")?.current.rest {
-        Some(Told::Edited(edited)) => Ok(edited),
+        Some(RustEvent::Edited(edited)) => Ok(edited),
         _ => Err(invalid("the current event is not EDITED")),
     }
 }
@@ -144,7 +144,7 @@ pub extern "C" fn openacre_client_listed_edit(
     out: Out<EditEntry>,
 ) -> Status {
     out.fill(|| {
-        let Some(Told::Edits(list)) = &given(client, "client")?.current.rest else {
+        let Some(RustEvent::Edits(list)) = &given(client, "client")?.current.rest else {
             return Err(invalid("the current event is not EDITS"));
         };
         let entry = nth(list.edits.iter(), index, "edit")?;

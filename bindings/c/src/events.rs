@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use openacre_client::{self as rust, Event as Told};
+use openacre_client::{self as rust, Event as RustEvent};
 
 use crate::cell::{Asset, Cell, Entity};
 use crate::client::Client;
@@ -34,14 +34,112 @@ pub enum EventKind {
     /// The world, `hash`, is not the one in the settings. Streaming goes on.
     WorldMismatch = 10,
     Connected = 11,
-    /// `text` says why. Loaded cells stay, and the client keeps trying.
+    /// `code` and `text` say why. Loaded cells stay, and the client keeps trying.
     Disconnected = 12,
-    /// `text` says which cell is damaged, or which request was refused.
+    /// A cell is damaged, or a request was refused. `code` and `text` say why.
     Error = 13,
     /// `edit` is durable. `text` is empty, or a warning.
     Edited = 14,
     /// The answer to `openacre_client_list_edits`.
     Edits = 15,
+}
+
+/// Why an ERROR or a DISCONNECTED event came. Later releases may add codes.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, Default)]
+pub enum ErrorCode {
+    /// No code was given, or one that this release does not know.
+    #[default]
+    Unknown = 0,
+    /// The message cannot be read, or came out of turn.
+    BadMessage = 1,
+    /// The daemon does not know this version, type of message or operation.
+    Unsupported = 2,
+    /// A value is out of range, or does not go with the others.
+    InvalidValue = 3,
+    /// A token is missing or wrong, or does not allow this.
+    Unauthorized = 4,
+    /// Too much is waiting. The same request may be sent again later.
+    Busy = 5,
+    /// The request, or a wanted cell, is too large ever to be taken.
+    TooLarge = 6,
+    /// There is no room for another connection or observer, or for this one's buffers.
+    LimitReached = 7,
+    /// The other end did not say hello, ack, read or answer in time.
+    TimedOut = 8,
+    /// The daemon, or its editor, is stopping.
+    Stopping = 9,
+    /// The connection could not be made, or was lost.
+    Disconnected = 10,
+    /// A file of the world is damaged or missing.
+    Damaged = 11,
+    /// A file cannot be read or written, for another reason.
+    Io = 12,
+    /// The disk, or the quota on it, is full.
+    DiskFull = 13,
+    /// The client has no observer with this id.
+    NoSuchObserver = 14,
+    /// No ack is owed for this ticket.
+    NoSuchTicket = 15,
+    /// The world has no grid of this name.
+    NoSuchGrid = 16,
+    /// The world has no data layer of this name.
+    NoSuchLayer = 17,
+    /// No cell has this id, or lies at this point.
+    NoSuchCell = 18,
+    /// No client has this name or number.
+    NoSuchClient = 19,
+    /// No prop, or engine's asset, has this name.
+    NoSuchProp = 20,
+    /// No edit has this id.
+    NoSuchEdit = 21,
+    /// The terrain has no paint layer of this name.
+    NoSuchPaint = 22,
+    /// The world has no type of foliage of this name.
+    NoSuchFoliage = 23,
+    /// A prop has this name already.
+    AlreadyExists = 24,
+    /// The edit is well formed, but cannot apply to the world as it is.
+    NotApplicable = 25,
+    /// The daemon takes no edits.
+    EditsDisabled = 26,
+    /// The edit's geometry or cells cannot be built.
+    BuildFailed = 27,
+}
+
+impl From<rust::ErrorCode> for ErrorCode {
+    fn from(code: rust::ErrorCode) -> Self {
+        match code {
+            rust::ErrorCode::BadMessage => Self::BadMessage,
+            rust::ErrorCode::Unsupported => Self::Unsupported,
+            rust::ErrorCode::InvalidValue => Self::InvalidValue,
+            rust::ErrorCode::Unauthorized => Self::Unauthorized,
+            rust::ErrorCode::Busy => Self::Busy,
+            rust::ErrorCode::TooLarge => Self::TooLarge,
+            rust::ErrorCode::LimitReached => Self::LimitReached,
+            rust::ErrorCode::TimedOut => Self::TimedOut,
+            rust::ErrorCode::Stopping => Self::Stopping,
+            rust::ErrorCode::Disconnected => Self::Disconnected,
+            rust::ErrorCode::Damaged => Self::Damaged,
+            rust::ErrorCode::Io => Self::Io,
+            rust::ErrorCode::DiskFull => Self::DiskFull,
+            rust::ErrorCode::NoSuchObserver => Self::NoSuchObserver,
+            rust::ErrorCode::NoSuchTicket => Self::NoSuchTicket,
+            rust::ErrorCode::NoSuchGrid => Self::NoSuchGrid,
+            rust::ErrorCode::NoSuchLayer => Self::NoSuchLayer,
+            rust::ErrorCode::NoSuchCell => Self::NoSuchCell,
+            rust::ErrorCode::NoSuchClient => Self::NoSuchClient,
+            rust::ErrorCode::NoSuchProp => Self::NoSuchProp,
+            rust::ErrorCode::NoSuchEdit => Self::NoSuchEdit,
+            rust::ErrorCode::NoSuchPaint => Self::NoSuchPaint,
+            rust::ErrorCode::NoSuchFoliage => Self::NoSuchFoliage,
+            rust::ErrorCode::AlreadyExists => Self::AlreadyExists,
+            rust::ErrorCode::NotApplicable => Self::NotApplicable,
+            rust::ErrorCode::EditsDisabled => Self::EditsDisabled,
+            rust::ErrorCode::BuildFailed => Self::BuildFailed,
+            _ => Self::Unknown,
+        }
+    }
 }
 
 /// Its pointers last until this client's next poll, wait or event.
@@ -62,6 +160,10 @@ pub struct Event {
     pub edit: Text,
     /// That edit was refused only because it came too fast.
     pub retry: bool,
+    /// The id of the wanted cell that an ERROR is about, if any.
+    pub refused_cell: Text,
+    /// For an ERROR or a DISCONNECTED event.
+    pub code: ErrorCode,
 }
 
 /// A step that the game has yet to finish.
@@ -76,64 +178,76 @@ pub(crate) struct Current {
     asset: Option<Box<Asset>>,
     entity: Option<Box<Entity>>,
     /// What its texts point into.
-    pub(crate) rest: Option<Told>,
+    pub(crate) rest: Option<RustEvent>,
 }
 
 impl Current {
     /// `None` for an event that C has no kind for.
-    fn show(&mut self, told: Told) -> Option<Event> {
+    fn show(
+        &mut self,
+        source: RustEvent,
+        disconnect_code: Option<rust::ErrorCode>,
+    ) -> Option<Event> {
         *self = Self::default();
-        let (mut edit, mut retry) = ("", false);
-        let (kind, text, hash) = match told {
-            Told::Load(cell, receipt) => return Some(self.step(EventKind::Load, cell, receipt)),
-            Told::Activate(cell, receipt) => {
+        let mut event = Event::default();
+        let (kind, text, hash) = match source {
+            RustEvent::Load(cell, receipt) => {
+                return Some(self.step(EventKind::Load, cell, receipt));
+            }
+            RustEvent::Activate(cell, receipt) => {
                 return Some(self.step(EventKind::Activate, cell, receipt));
             }
-            Told::Deactivate(cell, receipt) => {
+            RustEvent::Deactivate(cell, receipt) => {
                 return Some(self.step(EventKind::Deactivate, cell, receipt));
             }
-            Told::Unload(cell, receipt) => {
+            RustEvent::Unload(cell, receipt) => {
                 return Some(self.step(EventKind::Unload, cell, receipt));
             }
-            Told::Asset(asset) => return Some(self.share(EventKind::Asset, asset)),
-            Told::DropAsset(asset) => return Some(self.share(EventKind::DropAsset, asset)),
+            RustEvent::Asset(asset) => return Some(self.share(EventKind::Asset, asset)),
+            RustEvent::DropAsset(asset) => return Some(self.share(EventKind::DropAsset, asset)),
             rest => match &*self.rest.insert(rest) {
-                Told::Entity(answer) => {
+                RustEvent::Entity(answer) => {
                     self.entity = answer
                         .found
                         .as_ref()
                         .map(|it| Box::new(Entity::found(&answer.id, it)));
                     (EventKind::Entity, &*answer.id, None)
                 }
-                Told::Observer(state) => (EventKind::Observer, &*state.id, None),
-                Told::Revised(world) => (EventKind::Revised, "", Some(world)),
-                Told::WorldMismatch { found, .. } => (EventKind::WorldMismatch, "", Some(found)),
-                Told::Connected => (EventKind::Connected, "", None),
-                Told::Disconnected(reason) => (EventKind::Disconnected, &**reason, None),
-                Told::Error(fault) => {
-                    (edit, retry) = (fault.edit.as_deref().unwrap_or_default(), fault.retry);
+                RustEvent::Observer(state) => (EventKind::Observer, &*state.id, None),
+                RustEvent::Revised(world) => (EventKind::Revised, "", Some(world)),
+                RustEvent::WorldMismatch { found, .. } => {
+                    (EventKind::WorldMismatch, "", Some(found))
+                }
+                RustEvent::Connected => (EventKind::Connected, "", None),
+                RustEvent::Disconnected(reason) => {
+                    event.code = disconnect_code.unwrap_or_default().into();
+                    (EventKind::Disconnected, &**reason, None)
+                }
+                RustEvent::Error(fault) => {
+                    event.edit = fault.edit.as_deref().unwrap_or_default().into();
+                    event.refused_cell = fault.cell.as_deref().unwrap_or_default().into();
+                    event.retry = fault.retry;
+                    event.code = fault.code.into();
                     (EventKind::Error, &*fault.message, None)
                 }
-                Told::Edited(edited) => {
-                    edit = &edited.id;
+                RustEvent::Edited(edited) => {
+                    event.edit = edited.id.as_str().into();
                     (
                         EventKind::Edited,
                         edited.warnings.first().map_or("", String::as_str),
                         Some(&edited.world),
                     )
                 }
-                Told::Edits(_) => (EventKind::Edits, "", None),
+                RustEvent::Edits(_) => (EventKind::Edits, "", None),
                 _ => return None,
             },
         };
         Some(Event {
             kind,
             text: text.into(),
-            edit: edit.into(),
-            retry,
             hash: hash.map_or([0; 16], |it| it.to_bytes()).into(),
             entity: self.entity.as_deref().map_or(ptr::null(), ptr::from_ref),
-            ..Event::default()
+            ..event
         })
     }
 
@@ -181,9 +295,15 @@ pub extern "C" fn openacre_client_next_event(
     out: Out<Event>,
 ) -> Status {
     out.fill(|| {
-        let Client { queue, current, .. } = given(client, "client")?;
+        let Client {
+            inner,
+            queue,
+            current,
+            ..
+        } = given(client, "client")?;
         *current = Current::default();
-        let next = std::iter::from_fn(|| queue.pop_front()).find_map(|told| current.show(told));
+        let next = std::iter::from_fn(|| queue.pop_front())
+            .find_map(|source| current.show(source, inner.disconnect_code()));
         Ok(next.unwrap_or_default())
     })
 }
@@ -219,4 +339,23 @@ pub extern "C" fn openacre_receipt_fail(receipt: Option<Box<Receipt>>, reason: S
             .fail(text.as_ref().map_or("", |it| it.unwrap_or_default()));
         text.map(drop)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_error_code_has_the_number_that_it_has_on_the_wire() {
+        for &code in rust::ErrorCode::ALL {
+            assert_eq!(ErrorCode::from(code) as u32, code.number(), "{code:?}");
+        }
+    }
+
+    #[test]
+    fn an_error_event_carries_its_code() {
+        let fault = rust::Fault::new(rust::ErrorCode::NoSuchProp, "no gate");
+        let event = Current::default().show(RustEvent::Error(fault), None);
+        assert!(matches!(event.unwrap().code, ErrorCode::NoSuchProp));
+    }
 }
