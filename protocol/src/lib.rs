@@ -18,7 +18,8 @@
 //! # Ok::<(), openacre_protocol::DecodeError>(())
 //! ```
 //!
-//! The default feature `service` adds the `Service`. Bytes that are not a message give a
+//! The default feature `service` adds the `Service`. The feature `socket` adds `Connection`, which
+//! carries messages over a non-blocking socket. Bytes that are not a message give a
 //! [`DecodeError`], and a request that is refused is answered with a [`Fault`], which has an [`ErrorCode`].
 
 mod address;
@@ -50,14 +51,8 @@ pub use server_message::{
     ObserverState, ServerMessage, Synced, Welcome,
 };
 #[cfg(feature = "service")]
-pub use service::{Service, Traffic};
-
-// What is hidden serves Openacre's other crates, and may change in any release.
-#[cfg(feature = "service")]
-#[doc(hidden)]
-pub use service::Attendee;
+pub use service::{ClientInfo, Service, Traffic};
 #[cfg(feature = "socket")]
-#[doc(hidden)]
 pub use socket::{Connection, Socket};
 
 /// The version that [`Hello`] and [`Welcome`] carry.

@@ -212,7 +212,6 @@ pub struct ObserverState {
 
 impl ObserverState {
     /// The state to assume until the daemon has answered.
-    #[doc(hidden)]
     pub fn unready(id: impl Into<String>, blocked: bool) -> Self {
         Self {
             id: id.into(),

@@ -12,6 +12,9 @@ pub trait Socket: Read + Write + Source + Send {}
 impl<T: Read + Write + Source + Send> Socket for T {}
 
 /// One end of a session: a socket, what has arrived on it, and what waits to leave.
+///
+/// Register the socket with mio first. Whenever it is ready, call [`Connection::receive`] until that
+/// returns false, take the messages from [`Connection::decoder`], and [`flush`](Connection::flush).
 pub struct Connection {
     socket: Box<dyn Socket>,
     decoder: Decoder,
@@ -29,7 +32,7 @@ impl Connection {
     }
 
     /// The client's end, with the form's opening queued.
-    pub fn dialled(socket: Box<dyn Socket>, form: Form) -> Self {
+    pub fn connected(socket: Box<dyn Socket>, form: Form) -> Self {
         Self {
             socket,
             decoder: Decoder::new(form),

@@ -22,7 +22,8 @@
 //!
 //! Only starting and waiting can fail, with a [`ServerError`]. What a client does wrong is answered on
 //! its own connection, and [`Settings`] has the limits. The default feature `cli` builds the `streamd`
-//! program. Turn it off to use only the library.
+//! program, and adds `Flags`, which gives a program of your own the same command line. Turn it off to
+//! use only the library.
 
 mod capacity;
 mod error;
@@ -42,14 +43,11 @@ mod settings;
 mod tokens;
 
 pub use error::ServerError;
+#[cfg(feature = "cli")]
+pub use flags::{EditFlags, Flags, TraceFlag};
 pub use handle::Handle;
 pub use inspector::{Answer, Question, Supplement};
 pub use openacre_protocol::{Address, edit};
 pub use openacre_worldpart::{self as worldpart, World};
 pub use server::{Running, Server};
 pub use settings::Settings;
-
-// These serve the `streamd` and `openacre` programs, and may change in any release.
-#[cfg(feature = "cli")]
-#[doc(hidden)]
-pub use flags::{EditFlags, Flags, TraceFlag};

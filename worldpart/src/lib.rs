@@ -88,7 +88,6 @@ pub use index::{Block, BlockId, CellRef};
 pub use key::{BlockKey, CellKey, NameId};
 pub use layer::{Layer, LayerState};
 pub use layout::{select_channels, unpack};
-#[doc(hidden)]
 pub use lock::HeldLock;
 pub use observer::{Observer, Shape, Target};
 pub use report::{Cause, Explanation, Swap};

@@ -5,7 +5,10 @@ use std::fs::File;
 /// Holds a file that has been locked. Closing it would not be enough: a program that another thread
 /// is just starting has a copy of every open file, and so would keep the lock for a while.
 #[derive(Debug)]
-pub struct HeldLock(pub File);
+pub struct HeldLock(
+    /// Already locked, shared or exclusively.
+    pub File,
+);
 
 impl Drop for HeldLock {
     fn drop(&mut self) {

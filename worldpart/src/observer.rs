@@ -139,7 +139,6 @@ impl Observer {
 
     /// Whether `next` is this observer after a move so short that a client that was ready may stay
     /// so: an eighth of the smallest cell, or 2 m. Anything else counts as a teleport.
-    #[doc(hidden)]
     pub fn is_step_to(&self, next: &Self, grids: &[Grid]) -> bool {
         let strides = grids.iter().map(|grid| (grid.cell_size / 8.0).max(2.0));
         let way = [0, 1, 2].map(|axis| next.position[axis] - self.position[axis]);

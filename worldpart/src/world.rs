@@ -153,7 +153,6 @@ impl World {
     }
 
     /// Whether its storage can hand out bytes with no copy.
-    #[doc(hidden)]
     pub fn can_map(&self) -> bool {
         self.storage().map(manifest::FILE, 0, 1).is_some()
     }
@@ -204,7 +203,6 @@ impl World {
     ///
     /// # Errors
     /// If a page of the index is unreadable or damaged.
-    #[doc(hidden)]
     pub fn blocks_under(&self, key: BlockKey) -> Result<Vec<Block>, WorldError> {
         let ids = key.children().into_iter().flatten();
         let ids = ids.filter_map(|child| self.find_block(child).transpose());

@@ -158,7 +158,7 @@ impl Worker {
             SOCKET,
             Interest::READABLE | Interest::WRITABLE,
         )?;
-        let mut connection = Connection::dialled(socket, Form::Binary);
+        let mut connection = Connection::connected(socket, Form::Binary);
         connection.queue(&ClientMessage::Hello(self.settings.hello(is_inline)));
         let silent_since = Some(Instant::now());
         let mut session = Session {

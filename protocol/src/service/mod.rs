@@ -1,11 +1,11 @@
 //! Answers clients' messages from a world. The daemon and the in-process client both run one.
 
+mod clients;
 mod courier;
 mod editing;
 mod entity_search;
 mod explaining;
 mod observer_memory;
-mod roster;
 mod session;
 mod wording;
 
@@ -22,10 +22,10 @@ use crate::{
     ClientMessage, Delivery, ErrorCode, Explain, Fault, Hello, Observer, ServerMessage, VERSION,
     Welcome,
 };
+pub use clients::ClientInfo;
 pub use courier::Traffic;
 use courier::{Courier, stir};
 use entity_search::EntitySearch;
-pub use roster::Attendee;
 use session::{Session, folder_of};
 
 /// How long a sync waits for reads under way, so that it usually follows the loads that they allow.
@@ -152,7 +152,6 @@ impl Service {
     ///
     /// # Errors
     /// If the hello has another version, or a value that is out of range.
-    #[doc(hidden)]
     pub fn open_in_process(&mut self, hello: &Hello) -> Result<(ClientId, Welcome), Fault> {
         let can_map = hello.delivery == Delivery::Mapped && self.streamer.world().can_map();
         match can_map {

@@ -37,13 +37,13 @@ struct Client {
 impl State {
     /// `area` is the lowest x and z, then the highest. `only` is a client's number.
     fn of(vantage: &Vantage<'_>, choice: Choice, area: [f64; 4], only: Option<u64>) -> Self {
-        let (scheduler, roster) = (vantage.service.scheduler(), vantage.service.roster());
-        let chosen = roster.iter().find(|it| Some(it.id().number()) == only);
+        let (scheduler, connected) = (vantage.service.scheduler(), vantage.service.clients());
+        let chosen = connected.iter().find(|it| Some(it.id().number()) == only);
         let touches = |min: [f64; 3], max: [f64; 3], margin: f64| {
             (0..2)
                 .all(|it| min[2 * it] - margin <= area[it + 2] && max[2 * it] + margin >= area[it])
         };
-        let clients = roster.iter().take(MOST_CLIENTS).filter_map(|it| {
+        let clients = connected.iter().take(MOST_CLIENTS).filter_map(|it| {
             Some(Client {
                 number: it.id().number(),
                 name: it.name().map(str::to_owned),
@@ -54,7 +54,7 @@ impl State {
         });
         // The range of one that is out of sight may still show.
         let margin = (area[2] - area[0]) / 2.0;
-        let shown = roster
+        let shown = connected
             .iter()
             .filter(|it| chosen.is_none_or(|one| one.id() == it.id()));
         let observers = shown.flat_map(|client| {

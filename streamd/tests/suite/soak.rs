@@ -35,7 +35,7 @@ impl Roamer {
         stream.set_nonblocking(true).unwrap();
         let form = [Form::Binary, Form::Json][usize::from(random.u8(..8) == 0)];
         let mut connection =
-            Connection::dialled(Box::new(mio::net::TcpStream::from_std(stream)), form);
+            Connection::connected(Box::new(mio::net::TcpStream::from_std(stream)), form);
         let mut hello = Hello::default();
         hello.delivery = [Delivery::Mapped, Delivery::Inline][random.usize(..2)];
         hello.resident_bytes = random.bool().then_some(150_000);

@@ -24,7 +24,7 @@ impl WorldWriter {
     /// Writes all the cells of one block. A block that is never written is not in the new world.
     ///
     /// Each of `cells` is a key and a hash of everything that the cell's bytes depend on. Those whose
-    /// hash is as in the previous revision are kept. `build` is given the places in `cells` of the
+    /// hash is as in the previous revision are kept. `build` is given the indices in `cells` of the
     /// rest, if there are any, and returns them in that order. It is called again for kept cells that
     /// turn out to be damaged.
     ///
@@ -99,9 +99,11 @@ impl WorldWriter {
     /// Checks `part`, and takes all its blocks and its list of entities as they are. It must have
     /// this writer's grids and layers.
     ///
+    /// This joins worlds that were baked apart, as on several machines. No two may have the same block,
+    /// and each must list the entities of the whole.
+    ///
     /// # Errors
     /// If `part` is damaged or does not match, or a file cannot be written.
-    #[doc(hidden)]
     pub fn adopt(&self, part: &World) -> Result<(), WorldError> {
         if part.grids() != self.grids || part.layers() != self.layers {
             return Err(WorldError::Refused(
@@ -131,7 +133,7 @@ impl WorldWriter {
     }
 
     /// The cells that a block had in the previous revision, as [`WorldWriter::write_block`] takes them.
-    #[doc(hidden)]
+    /// To change a few cells of a block, start from this list. It is empty if there was no such block.
     pub fn previous_cells(&self, key: BlockKey) -> Vec<(CellKey, ContentHash)> {
         let keyed = |old: OldBlock| {
             old.block
@@ -144,7 +146,6 @@ impl WorldWriter {
     }
 
     /// Leaves out of the next revision a block that an earlier [`WorldWriter::publish`] had.
-    #[doc(hidden)]
     pub fn remove_block(&self, key: BlockKey) {
         self.written().blocks.remove(&key);
     }

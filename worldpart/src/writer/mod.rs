@@ -38,6 +38,57 @@ use target::Target;
 ///
 /// Readers see nothing until [`WorldWriter::commit`]. If the writer is dropped, or the process is
 /// killed, the old world stays as it was.
+///
+/// # Writing a baker
+///
+/// 1. Group the cells by [`CellKey::block`], and hash all that each one's bytes depend on.
+/// 2. Give every block to [`write_block`](Self::write_block). It asks you to build only the cells whose
+///    hash has changed since the world that is there. A block that you leave out is removed.
+/// 3. While building a cell, store its meshes and images with [`put_asset`](Self::put_asset). List
+///    every entity with [`list_entity`](Self::list_entity), also those of cells that were kept.
+/// 4. For HLOD, read the cells written so far from a [`draft`](Self::draft), and write the level above.
+/// 5. [`commit`](Self::commit).
+///
+/// # Many revisions from one writer
+///
+/// An editor calls [`publish`](Self::publish) instead of `commit`. From then on a block stays unless it
+/// is written again or [removed](Self::remove_block), so a revision costs only what changed.
+///
+/// ```
+/// use openacre_worldpart::*;
+///
+/// let grid = Grid::new("near", 64.0, 256.0);
+/// let [town, inn, far_fort] = [0, 1, 100].map(|x| CellKey::new(grid.id(), x, 0));
+/// let mut writer = WorldWriter::in_memory(&MemoryStorage::new(), &[grid])?;
+///
+/// // Each of these cells is made from one text, so the text's hash is that of its inputs.
+/// let write = |writer: &WorldWriter, signs: &[(CellKey, &str)]| {
+///     let cells = Vec::from_iter(signs.iter().map(|(key, text)| (*key, ContentHash::of(text.as_bytes()))));
+///     let build = |(key, text): (CellKey, &str)| {
+///         let at = [f64::from(key.x) * 64.0, 0.0, 0.0];
+///         let mut cell = CellBuilder::new(key, at, Bounds { min: at, max: at });
+///         cell.section(*b"sign", 1, Channel::GAME, text.as_bytes().to_vec());
+///         cell.finish()
+///     };
+///     writer.write_block(&cells, |stale| stale.iter().map(|&index| build(signs[index])).collect())
+/// };
+///
+/// write(&writer, &[(town, "Town"), (inn, "Open")])?;
+/// write(&writer, &[(far_fort, "Keep out")])?;
+/// assert_eq!(writer.publish()?.rebuilt, 3);
+///
+/// // The inn closes. The town is kept, and the fort's block need not be mentioned.
+/// write(&writer, &[(town, "Town"), (inn, "Closed")])?;
+/// let second = writer.publish()?;
+/// assert_eq!((second.rebuilt, second.world.cell_count()), (1, 3));
+///
+/// writer.remove_block(far_fort.block());
+/// assert_eq!(writer.publish()?.world.cell_count(), 2);
+///
+/// // Now and then. In a folder, files stay while a `World` that was opened on them lives.
+/// writer.remove_old_files();
+/// # Ok::<(), WorldError>(())
+/// ```
 pub struct WorldWriter {
     // Dropped before the target, which then may collect what only this held.
     previous: Option<World>,
@@ -242,7 +293,6 @@ impl WorldWriter {
     ///
     /// # Errors
     /// If a file cannot be written.
-    #[doc(hidden)]
     pub fn draft(&mut self) -> Result<World, WorldError> {
         let manifest = self.write_trees(&self.written())?;
         let hash = manifest.encode().1;
@@ -268,7 +318,6 @@ impl WorldWriter {
     ///
     /// # Errors
     /// If a file cannot be written.
-    #[doc(hidden)]
     pub fn publish(&mut self) -> Result<Commit, WorldError> {
         let _span = tracing::info_span!("commit").entered();
         self.written().is_ahead = true;
@@ -291,7 +340,6 @@ impl WorldWriter {
     /// Removes the files that neither the last revision, the next one so far, nor a reader needs. The
     /// first call reads the whole index, and later ones what has changed. Returns false if some files
     /// have to wait, as for a reader, so that it is worth calling again.
-    #[doc(hidden)]
     pub fn remove_old_files(&mut self) -> bool {
         let _span = tracing::debug_span!("collect").entered();
         let written = (self.written.get_mut()).unwrap_or_else(PoisonError::into_inner);

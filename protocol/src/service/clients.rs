@@ -1,4 +1,4 @@
-//! Who is connected, for tools that look on.
+//! Who is connected, for tools such as the inspector.
 
 use openacre_worldpart::schedule::{ClientId, ObserverId, Scheduler};
 
@@ -6,12 +6,12 @@ use super::{Service, session::Session};
 
 /// One client of a [`Service`].
 #[derive(Clone, Copy)]
-pub struct Attendee<'a> {
+pub struct ClientInfo<'a> {
     id: ClientId,
     session: &'a Session,
 }
 
-impl<'a> Attendee<'a> {
+impl<'a> ClientInfo<'a> {
     /// What the scheduler knows it by.
     pub fn id(&self) -> ClientId {
         self.id
@@ -28,26 +28,24 @@ impl<'a> Attendee<'a> {
     }
 }
 
-impl std::fmt::Debug for Attendee<'_> {
+impl std::fmt::Debug for ClientInfo<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Attendee").field(&self.id).finish()
+        f.debug_tuple("ClientInfo").field(&self.id).finish()
     }
 }
 
 impl Service {
     /// The clients, in the order in which they connected.
-    #[doc(hidden)]
-    pub fn roster(&self) -> Vec<Attendee<'_>> {
+    pub fn clients(&self) -> Vec<ClientInfo<'_>> {
         let sessions = self.sessions.iter();
-        let mut roster: Vec<_> = sessions
-            .map(|(&id, session)| Attendee { id, session })
+        let mut clients: Vec<_> = sessions
+            .map(|(&id, session)| ClientInfo { id, session })
             .collect();
-        roster.sort_unstable_by_key(|it| it.id.number());
-        roster
+        clients.sort_unstable_by_key(|it| it.id.number());
+        clients
     }
 
-    /// To look at what they hold.
-    #[doc(hidden)]
+    /// For what the clients hold and want.
     pub fn scheduler(&self) -> &Scheduler {
         self.streamer.scheduler()
     }
