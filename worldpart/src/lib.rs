@@ -50,6 +50,7 @@ mod codec;
 mod completeness;
 mod entity;
 mod error;
+pub mod file_names;
 mod grid;
 mod hash;
 mod index;

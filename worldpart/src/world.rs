@@ -12,10 +12,11 @@ use rustc_hash::FxHashMap;
 use crate::{
     Blob, Block, BlockId, BlockKey, Bounds, CellKey, CellView, Channels, ContentHash, EntitiesView,
     Entity, Extent, FolderStorage, FormatError, Grid, HeldLock, Layer, NameId, Storage, WorldError,
+    file_names,
     index::{
         branch::{Branch, Child, STEP},
         directory,
-        manifest::{self, Manifest},
+        manifest::Manifest,
         page_extent, read_page,
     },
     storage::StoredFile,
@@ -48,7 +49,7 @@ impl World {
         let storage = FolderStorage::new(folder.as_ref());
         let mut last_seen = None;
         for attempts_left in (0..8).rev() {
-            let (manifest, hash) = match Manifest::read(&storage, manifest::FILE) {
+            let (manifest, hash) = match Manifest::read(&storage, file_names::MANIFEST) {
                 // A bake may have replaced it between finding its length and reading it.
                 Err(WorldError::Damaged { .. } | WorldError::Io { .. }) if attempts_left > 0 => {
                     continue;
@@ -69,7 +70,7 @@ impl World {
     /// # Errors
     /// If the manifest is missing, damaged, or from a later release.
     pub fn from_storage(storage: impl Storage + 'static) -> Result<Self, WorldError> {
-        Self::from_manifest_file(Box::new(storage), manifest::FILE)
+        Self::from_manifest_file(Box::new(storage), file_names::MANIFEST)
     }
 
     pub(crate) fn from_manifest_file(
@@ -154,7 +155,7 @@ impl World {
 
     /// Whether its storage can hand out bytes with no copy.
     pub fn can_map(&self) -> bool {
-        self.storage().map(manifest::FILE, 0, 1).is_some()
+        self.storage().map(file_names::MANIFEST, 0, 1).is_some()
     }
 
     /// A cell's id on the wire and in reports, such as `near.3.-4`. It is safe in a file name.

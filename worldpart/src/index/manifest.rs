@@ -5,10 +5,10 @@ use std::io;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Bounds, ContentHash, FormatError, Grid, Layer, Storage, WorldError, storage::describe,
+    Bounds, ContentHash, FormatError, Grid, Layer, Storage, WorldError, file_names,
+    storage::describe,
 };
 
-pub(crate) const FILE: &str = "openacre.manifest";
 const MAGIC: &str = "openacre-world";
 const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 16 << 20;
@@ -60,7 +60,7 @@ impl Manifest {
     /// The checksum on the first line, unchecked.
     pub(crate) fn peek_hash(storage: &dyn Storage) -> Option<ContentHash> {
         let mut start = [0; 64];
-        storage.read_at(FILE, 0, &mut start).ok()?;
+        storage.read_at(file_names::MANIFEST, 0, &mut start).ok()?;
         let mut words = start.split(u8::is_ascii_whitespace);
         str::from_utf8(words.nth(2)?).ok()?.parse().ok()
     }

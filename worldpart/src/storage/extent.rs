@@ -3,7 +3,7 @@
 use std::{fmt, io};
 
 use super::{Storage, describe};
-use crate::{Blob, CellView, ContentHash, FormatError, WorldError, hash::Hasher};
+use crate::{Blob, CellView, ContentHash, FormatError, WorldError, file_names, hash::Hasher};
 
 /// A file that is named by its contents, and so never changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -20,10 +20,10 @@ impl StoredFile {
 
     pub(crate) fn parts(self) -> (&'static str, ContentHash, &'static str) {
         match self {
-            Self::Pack(hash) => ("packs", hash, "pack"),
-            Self::Asset(hash) => ("assets", hash, "asset"),
-            Self::Page(hash) => ("index", hash, "page"),
-            Self::Revision(hash) => ("revisions", hash, "manifest"),
+            Self::Pack(hash) => (file_names::PACKS, hash, "pack"),
+            Self::Asset(hash) => (file_names::ASSETS, hash, "asset"),
+            Self::Page(hash) => (file_names::INDEX, hash, "page"),
+            Self::Revision(hash) => (file_names::REVISIONS, hash, "manifest"),
         }
     }
 

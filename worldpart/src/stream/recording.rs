@@ -14,8 +14,7 @@ use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
 use crate::{
-    Channels, ContentHash, FormatError, LayerState, MemoryStorage, Observer, World,
-    index::manifest,
+    Channels, ContentHash, FormatError, LayerState, MemoryStorage, Observer, World, file_names,
     schedule::{self, Availability, ClientId, Decision, Limits, ObserverId},
     storage::StoredFile,
 };
@@ -157,7 +156,7 @@ impl Recorder {
             }
         }
         let (bytes, _) = world.manifest().encode();
-        self.write_frame(FILE, &[manifest::FILE.as_bytes(), b"\n", &bytes]);
+        self.write_frame(FILE, &[file_names::MANIFEST.as_bytes(), b"\n", &bytes]);
     }
 
     pub(super) fn note_answer(&mut self, answer: &Availability) {

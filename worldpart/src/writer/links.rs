@@ -5,7 +5,7 @@
 use std::{fs, path::Path};
 
 use super::{garbage::stored_files, listing::files_of, target::Target};
-use crate::{World, WorldError, index::manifest, storage::StoredFile};
+use crate::{World, WorldError, file_names, storage::StoredFile};
 
 pub(super) fn link_into(base: &Path, folder: &Path) -> Result<World, WorldError> {
     let world = World::open(base)?;
@@ -19,7 +19,7 @@ pub(super) fn link_into(base: &Path, folder: &Path) -> Result<World, WorldError>
         )));
     }
     let mut target = Target::folder(folder)?;
-    if folder.join(manifest::FILE).exists() {
+    if folder.join(file_names::MANIFEST).exists() {
         return replace_symbolic_links(folder, &mut target).map(|()| world);
     }
     // Readers lock a revision's copy of the manifest, so that must be this folder's own.

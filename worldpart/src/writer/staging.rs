@@ -18,9 +18,8 @@ use std::{
 use crossbeam::channel::{Sender, bounded};
 
 use super::disk::{self, sync_folder};
-use crate::{ContentHash, WorldError, storage::StoredFile};
+use crate::{ContentHash, WorldError, file_names, storage::StoredFile};
 
-const TEMPORARY_FOLDER: &str = "openacre.staging";
 const LOG_FILE: &str = "written";
 /// File systems fold syncs that wait together into one journal write.
 const SYNC_THREADS: usize = 4;
@@ -69,12 +68,12 @@ impl Staging {
     /// The caller holds the folder's lock.
     pub(super) fn new(folder: &Path) -> Result<Self, WorldError> {
         for path in subfolders()
-            .chain([TEMPORARY_FOLDER])
+            .chain([file_names::STAGING])
             .map(|name| folder.join(name))
         {
             fs::create_dir_all(&path).map_err(|cause| WorldError::io(path.display(), cause))?;
         }
-        let path = folder.join(TEMPORARY_FOLDER).join(LOG_FILE);
+        let path = folder.join(file_names::STAGING).join(LOG_FILE);
         let log = File::options().append(true).create(true).open(&path);
         let mut staging = Self {
             folder: folder.to_owned(),
@@ -133,7 +132,7 @@ impl Staging {
     }
 
     fn log_path(&self) -> PathBuf {
-        self.folder.join(TEMPORARY_FOLDER).join(LOG_FILE)
+        self.folder.join(file_names::STAGING).join(LOG_FILE)
     }
 
     /// What this writer, and any killed one before it, has put since it was last forgotten.
@@ -156,7 +155,9 @@ impl Staging {
 
     fn next_temporary(&self) -> PathBuf {
         let number = self.next_name.fetch_add(1, Ordering::Relaxed);
-        self.folder.join(TEMPORARY_FOLDER).join(number.to_string())
+        self.folder
+            .join(file_names::STAGING)
+            .join(number.to_string())
     }
 
     /// Puts a hard link to `original`.
@@ -231,7 +232,7 @@ impl Staging {
 
     /// Those of a killed bake too.
     fn remove_temporaries(&self) {
-        let entries = fs::read_dir(self.folder.join(TEMPORARY_FOLDER));
+        let entries = fs::read_dir(self.folder.join(file_names::STAGING));
         for entry in entries.into_iter().flatten().flatten() {
             if entry.file_name() != LOG_FILE {
                 _ = fs::remove_file(entry.path());
@@ -253,7 +254,7 @@ impl Drop for Staging {
         self.log = None;
         self.remove_temporaries();
         if self.written().is_empty() {
-            _ = fs::remove_dir_all(self.folder.join(TEMPORARY_FOLDER));
+            _ = fs::remove_dir_all(self.folder.join(file_names::STAGING));
         }
     }
 }

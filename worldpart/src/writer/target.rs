@@ -12,12 +12,9 @@ use super::{
     staging::Staging,
 };
 use crate::{
-    ContentHash, FolderStorage, HeldLock, MemoryStorage, Storage, World, WorldError,
-    index::manifest::{self, Manifest},
-    storage::StoredFile,
+    ContentHash, FolderStorage, HeldLock, MemoryStorage, Storage, World, WorldError, file_names,
+    index::manifest::Manifest, storage::StoredFile,
 };
-
-const LOCK_FILE: &str = "openacre.lock";
 
 pub(super) enum Target {
     Memory(MemoryStorage),
@@ -41,7 +38,9 @@ fn lock(
     let failed = |cause| WorldError::io(folder.display(), cause);
     let mut options = File::options();
     options.read(true).write(true).create(true).truncate(false);
-    let lock = options.open(folder.join(LOCK_FILE)).map_err(failed)?;
+    let lock = options
+        .open(folder.join(file_names::LOCK))
+        .map_err(failed)?;
     take(&lock).map_err(|error| match error {
         TryLockError::WouldBlock => WorldError::Locked {
             folder: folder.display().to_string(),
@@ -126,11 +125,11 @@ impl Target {
     /// Replaces the manifest, once every file put so far is durable, and retires the old one.
     pub(super) fn publish(&mut self, bytes: Vec<u8>) -> Result<(), WorldError> {
         match self {
-            Self::Memory(storage) => storage.insert(manifest::FILE, bytes),
+            Self::Memory(storage) => storage.insert(file_names::MANIFEST, bytes),
             Self::Folder {
                 storage, staging, ..
             } => {
-                if let Ok((old, hash)) = Manifest::read(storage, manifest::FILE) {
+                if let Ok((old, hash)) = Manifest::read(storage, file_names::MANIFEST) {
                     // A deploy may have left its copy out, and only through that are its files found.
                     let copy = StoredFile::Revision(hash);
                     if storage.length(&copy.to_string()).is_err() {
@@ -141,7 +140,7 @@ impl Target {
                 // First, so that no kill leaves it replaced but not retired. Being current protects it.
                 let old = Manifest::peek_hash(storage);
                 old.inspect(|&it| garbage::retire(staging.folder(), it));
-                staging.finish_with(manifest::FILE, &bytes)?;
+                staging.finish_with(file_names::MANIFEST, &bytes)?;
             }
         }
         Ok(())
