@@ -154,12 +154,12 @@ impl Cell {
         &self.0.assets
     }
 
-    /// The one of those that a prop or a material names.
-    pub fn asset(&self, hash: [u8; 16]) -> Option<&Asset> {
-        let place = self
+    /// The one of those with this hash: an [`Asset`]'s own, or as a prop or a material has it.
+    pub fn asset(&self, hash: impl Into<ContentHash>) -> Option<&Asset> {
+        let index = self
             .assets()
-            .binary_search_by_key(&ContentHash::from_bytes(hash), Asset::hash);
-        Some(&self.assets()[place.ok()?])
+            .binary_search_by_key(&hash.into(), Asset::hash);
+        Some(&self.assets()[index.ok()?])
     }
 }
 

@@ -10,7 +10,7 @@ use crate::FormatError;
 
 /// The XXH3-128 hash of some bytes, most significant byte first. Prints as 32 hex digits.
 ///
-/// It catches damage, not forgery.
+/// It catches damage, not forgery. Sections store it as a plain `[u8; 16]`, which converts both ways.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct ContentHash([u8; 16]);
@@ -35,6 +35,18 @@ impl ContentHash {
     pub(crate) fn hex_digits(self) -> [u8; 32] {
         let digit = |value: u8| b"0123456789abcdef"[usize::from(value)];
         bytemuck::cast(self.0.map(|byte| [digit(byte >> 4), digit(byte & 15)]))
+    }
+}
+
+impl From<[u8; 16]> for ContentHash {
+    fn from(bytes: [u8; 16]) -> Self {
+        Self(bytes)
+    }
+}
+
+impl From<ContentHash> for [u8; 16] {
+    fn from(hash: ContentHash) -> Self {
+        hash.0
     }
 }
 

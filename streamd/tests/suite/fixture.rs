@@ -266,7 +266,7 @@ impl Game {
                 assert!(
                     self.loaded
                         .values()
-                        .all(|cell| cell.asset(asset.hash().to_bytes()).is_none())
+                        .all(|cell| cell.asset(asset.hash()).is_none())
                 );
                 assert!(self.assets.remove(&asset.hash()).is_some());
             }

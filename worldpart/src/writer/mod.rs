@@ -260,8 +260,8 @@ impl WorldWriter {
     }
 
     /// The asset with this hash, if [`WorldWriter::put_asset`] has stored it.
-    pub fn asset(&self, hash: ContentHash) -> Option<AssetRef> {
-        self.written().assets.get(&hash).copied()
+    pub fn asset(&self, hash: impl Into<ContentHash>) -> Option<AssetRef> {
+        self.written().assets.get(&hash.into()).copied()
     }
 
     /// Records which cell holds the entity `id`. Call it for every entity, in kept cells too.
