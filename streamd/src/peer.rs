@@ -304,18 +304,20 @@ impl Peer {
 
     /// Starts closing it if it never said hello, or has stopped reading.
     pub(crate) fn check_timeouts(&mut self, now: Duration, settings: &Settings, service: &Service) {
-        let mut patience = settings.stream.schedule.ack_timeout;
-        if service.waits_for_memory() && self.connection.holds_shared_data() {
-            // As for a client that stops acking while it holds room that another needs.
-            patience = patience.map(|it| it / 12);
-        }
-        let has_stalled = |(since, patience)| now - since >= patience;
+        let schedule = &settings.stream.schedule;
+        let holds_up_others = service.waits_for_memory() && self.connection.holds_shared_data();
+        let timeout = if holds_up_others {
+            schedule.stall_timeout()
+        } else {
+            schedule.ack_timeout
+        };
+        let has_stalled = |(since, timeout)| now - since >= timeout;
         if self.client.is_none() && now - self.accepted >= settings.hello_timeout {
             self.send(&ServerMessage::Error(Fault::fatal(
                 ErrorCode::TimedOut,
                 "no hello came in time",
             )));
-        } else if self.stalled.zip(patience).is_some_and(has_stalled) {
+        } else if self.stalled.zip(timeout).is_some_and(has_stalled) {
             self.send(&ServerMessage::Error(Fault::fatal(
                 ErrorCode::TimedOut,
                 "the client has stopped reading",

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashSet;
 
 use crate::{
-    ContentHash, FormatError, World, WorldError,
+    BlockId, ContentHash, FormatError, World, WorldError,
     index::directory,
     storage::{StoredFile, describe},
 };
@@ -31,7 +31,8 @@ impl Completeness {
         }
         let is_new = |page: &ContentHash| !self.accepted.contains(page);
         let mut assets = FxHashSet::default();
-        for id in world.blocks()?.into_iter().filter(|id| is_new(&id.0)) {
+        let blocks = world.blocks()?;
+        for &id in blocks.iter().filter(|id| is_new(&id.0)) {
             for (file, length) in world.block(id)?.files() {
                 if !matches!(file, StoredFile::Asset(_)) || assets.insert(file) {
                     check_length(world, file, length)?;
@@ -43,14 +44,17 @@ impl Completeness {
                 directory::listings(storage, bucket)?;
             }
         }
-        self.accept(world);
+        self.accept_blocks(world, &blocks);
         Ok(())
     }
 
     /// Takes a revision as it is, so that a later one is not blamed for the gaps that they share.
     pub fn accept(&mut self, world: &World) {
-        let blocks = world.blocks().unwrap_or_default().into_iter();
-        self.accepted = blocks.map(|id| id.0).collect();
+        self.accept_blocks(world, &world.blocks().unwrap_or_default());
+    }
+
+    fn accept_blocks(&mut self, world: &World, blocks: &[BlockId]) {
+        self.accepted = blocks.iter().map(|id| id.0).collect();
         self.accepted.extend(world.manifest().entities);
         self.folder = world.storage().folder().map(Path::to_owned);
     }

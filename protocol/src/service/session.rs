@@ -85,8 +85,8 @@ impl Session {
             Fault::new(code, format!("observer {:?}: {cause}", message.id))
         };
         let (settings, known) = (message.settings(), self.observers.get_mut(&message.id));
-        let estimate = Estimate::of(&settings, streamer.world());
         let before = known.as_ref().map_or_else(Estimate::default, |it| it.1);
+        let estimate = before.updated(&settings, streamer.world());
         let memory = self.memory.with(before, estimate, streamer.world());
         if !self.memory.may_become(memory, *total_bytes) {
             return Err(refuse(

@@ -16,7 +16,7 @@ use super::{
 use crate::{ContentHash, World, WorldError, storage::StoredFile};
 
 /// A deploy is taken to be under way until this long after its last file came.
-const DEPLOY_PATIENCE: Duration = Duration::from_secs(600);
+const DEPLOY_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// Removes the files of old revisions from a folder that is being served. It does nothing if the
 /// folder is read-only.
@@ -44,7 +44,8 @@ impl Collector {
         let copy = self
             .folder
             .join(StoredFile::Revision(world.hash()).to_string());
-        if fs::read(&copy).is_ok_and(|found| found == world.manifest().encode().0) {
+        let (bytes, _) = world.manifest().encode();
+        if fs::read(&copy).is_ok_and(|found| found == bytes) {
             return Ok(world);
         }
         // In place, because readers lock that very file. One that is left short is written again.
@@ -56,7 +57,6 @@ impl Collector {
                 .create(true)
                 .truncate(false)
                 .open(&copy)?;
-            let bytes = world.manifest().encode().0;
             file.write_all(&bytes)?;
             file.set_len(bytes.len() as u64)
         };
@@ -119,7 +119,7 @@ fn is_deploying(folder: &Path, garbage: &Garbage<'_>) -> bool {
     let kinds = [StoredFile::Pack, StoredFile::Asset, StoredFile::Page];
     let entries = kinds.into_iter().flat_map(unlisted);
     let mut arrivals = entries.filter_map(|entry| arrival(&entry.metadata().ok()?));
-    arrivals.any(|time| time.elapsed().unwrap_or_default() < DEPLOY_PATIENCE)
+    arrivals.any(|time| time.elapsed().unwrap_or_default() < DEPLOY_TIMEOUT)
 }
 
 /// When a file came to this folder. A copy may keep the time of its last change, but not this.
