@@ -240,7 +240,7 @@ impl Mirror {
                 .and_modify(|held| held.cells += 1);
         }
         self.bytes += cell.bytes();
-        let load_receipt = self.tell(Event::Load, &cell, Some(offer.ticket), None);
+        let load_receipt = self.emit(Event::Load, &cell, Some(offer.ticket), None);
         (self.receipts.entry(load_receipt)).and_modify(|it| it.loads = Some(offer.hash));
         let held = HeldCell {
             cell,
@@ -274,7 +274,7 @@ impl Mirror {
                 .into_iter()
                 .for_each(|it| self.ack_after(receipt, it));
         }
-        let receipt = self.tell(Event::Activate, &held.cell.clone(), ticket, swap);
+        let receipt = self.emit(Event::Activate, &held.cell.clone(), ticket, swap);
         (self.cells.entry(hash)).and_modify(|held| held.activate_receipt = Some(receipt));
     }
 
@@ -287,7 +287,7 @@ impl Mirror {
             self.resumption.forget(cell.view().key(), hash);
         }
         match was_active {
-            true => _ = self.tell(Event::Deactivate, &cell, ticket, swap),
+            true => _ = self.emit(Event::Deactivate, &cell, ticket, swap),
             false => self.ack(ticket),
         }
     }
@@ -298,7 +298,7 @@ impl Mirror {
             return self.ack(ticket);
         };
         self.bytes -= cell.bytes();
-        self.tell(Event::Unload, &cell, ticket, None);
+        self.emit(Event::Unload, &cell, ticket, None);
         for asset in cell.assets() {
             self.assets
                 .entry(asset.hash)
@@ -308,7 +308,7 @@ impl Mirror {
     }
 
     /// Returns the number of the event's receipt.
-    fn tell(
+    fn emit(
         &mut self,
         event: fn(Cell, Receipt) -> Event,
         cell: &Cell,

@@ -1,4 +1,4 @@
-//! The game's observers, and the daemon's latest word on each.
+//! The game's observers, and the daemon's latest state for each.
 
 use std::collections::BTreeMap;
 
@@ -31,7 +31,7 @@ struct Placed {
     observer: Observer,
     /// The message that told of its last teleport. A state from before that is out of date.
     jumped_in: u64,
-    heard: Option<ObserverState>,
+    state: Option<ObserverState>,
 }
 
 impl Placed {
@@ -41,7 +41,7 @@ impl Placed {
 
     fn is_blocked(&self) -> bool {
         let can_block = self.observer.must_have.is_some() && self.observer.target == Target::Active;
-        self.heard.as_ref().map_or(can_block, |it| it.blocked)
+        self.state.as_ref().map_or(can_block, |it| it.blocked)
     }
 }
 
@@ -69,12 +69,12 @@ impl Observers {
         }
         let placed = Placed {
             jumped_in: self.sent,
-            heard: None,
+            state: None,
             observer,
         };
-        let news = (placed.message(id), placed.observer.target == Target::Active);
+        let change = (placed.message(id), placed.observer.target == Target::Active);
         self.by_id.insert(id.to_owned(), placed);
-        Ok(Some(news))
+        Ok(Some(change))
     }
 
     pub(crate) fn remove(&mut self, id: &str) -> bool {
@@ -92,12 +92,12 @@ impl Observers {
     }
 
     /// Returns the state if it is news to the game.
-    pub(crate) fn hear(&mut self, state: ObserverState) -> Option<ObserverState> {
+    pub(crate) fn update(&mut self, state: ObserverState) -> Option<ObserverState> {
         let placed = self
             .by_id
             .get_mut(&state.id)
             .filter(|it| state.seen >= it.jumped_in)?;
-        let before = placed.heard.replace(state.clone());
+        let before = placed.state.replace(state.clone());
         let is_same =
             before.is_some_and(|it| (it.ready, it.blocked) == (state.ready, state.blocked));
         (!is_same).then_some(state)
@@ -105,8 +105,8 @@ impl Observers {
 
     pub(crate) fn state(&self, id: &str) -> Option<ObserverState> {
         let placed = self.by_id.get(id)?;
-        let unheard = || ObserverState::unready(id, placed.is_blocked());
-        Some(placed.heard.clone().unwrap_or_else(unheard))
+        let assumed = || ObserverState::unready(id, placed.is_blocked());
+        Some(placed.state.clone().unwrap_or_else(assumed))
     }
 
     pub(crate) fn any_is_blocked(&self) -> bool {

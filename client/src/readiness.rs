@@ -47,7 +47,7 @@ impl Readiness {
     }
 
     /// Whether to send a sync now.
-    pub(crate) fn asks(&mut self) -> bool {
+    pub(crate) fn start_sync_if_due(&mut self) -> bool {
         let is_due = self.due_in() == Some(Duration::ZERO);
         if is_due {
             self.asked = Some(std::mem::take(&mut self.changes));
@@ -55,7 +55,7 @@ impl Readiness {
         is_due
     }
 
-    pub(crate) fn hear(&mut self, answer: Synced) {
+    pub(crate) fn update(&mut self, answer: Synced) {
         (self.answer, self.asked) = (Some((answer, Instant::now())), None);
     }
 

@@ -6,9 +6,9 @@ pub(crate) struct Capacity {
     /// Those that have been welcomed.
     pub(crate) clients: usize,
     /// Those that have not. A new one takes the place of the oldest.
-    pub(crate) strangers: usize,
+    pub(crate) pending: usize,
     /// HTTP connections whose request has not arrived, likewise.
-    pub(crate) http_strangers: usize,
+    pub(crate) pending_http: usize,
     /// HTTP requests that are being answered, and as many again for `/health`.
     pub(crate) http_requests: usize,
 }
@@ -26,17 +26,17 @@ impl Capacity {
     fn within(descriptors: usize, max_connections: usize) -> Self {
         // Open packs, listeners, locks, and what an editor writes.
         let files = (descriptors / 8).clamp(24, 1024);
-        let strangers = (descriptors / 16).clamp(4, 1024);
-        let http_strangers = (descriptors / 32).clamp(2, 256);
+        let pending = (descriptors / 16).clamp(4, 1024);
+        let pending_http = (descriptors / 32).clamp(2, 256);
         let http_requests = (descriptors / 64).clamp(2, 32);
-        let others = files + strangers + http_strangers + 2 * http_requests;
+        let others = files + pending + pending_http + 2 * http_requests;
         Self {
             clients: descriptors
                 .saturating_sub(others)
                 .max(1)
                 .min(max_connections),
-            strangers,
-            http_strangers,
+            pending,
+            pending_http,
             http_requests,
         }
     }
@@ -50,7 +50,7 @@ mod tests {
     fn connections_leave_an_eighth_of_the_descriptors_and_ample_ones_change_nothing() {
         for descriptors in [64, 256, 1024, 4096] {
             let it = Capacity::within(descriptors, 4096);
-            let sockets = it.clients + it.strangers + it.http_strangers + 2 * it.http_requests;
+            let sockets = it.clients + it.pending + it.pending_http + 2 * it.http_requests;
             assert!(sockets <= descriptors - descriptors / 8 && it.clients > descriptors / 3);
         }
         assert_eq!(Capacity::within(65_536, 4096).clients, 4096);

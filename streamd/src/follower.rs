@@ -17,9 +17,9 @@ use crate::Handle;
 
 const POLL: Duration = Duration::from_millis(50);
 /// How long serving waits for the first look at the world's files. A large world's takes longer.
-const FIRST_CHECK_PATIENCE: Duration = Duration::from_millis(100);
+const FIRST_CHECK_TIMEOUT: Duration = Duration::from_millis(100);
 /// Collecting waits for a lull between revisions.
-const LULL: Duration = Duration::from_secs(1);
+const QUIET_PERIOD: Duration = Duration::from_secs(1);
 
 /// Dropping it ends the thread.
 pub(crate) struct Follower(Option<(Sender<()>, JoinHandle<()>)>);
@@ -47,7 +47,7 @@ impl Follower {
                 drop(checking);
                 work.follow(&stopped);
             })?;
-        _ = checked.recv_timeout(FIRST_CHECK_PATIENCE);
+        _ = checked.recv_timeout(FIRST_CHECK_TIMEOUT);
         Ok(Self(Some((stop, thread))))
     }
 }
@@ -113,7 +113,7 @@ impl Work {
 
     fn follow(&mut self, stopped: &Receiver<()>) {
         self.collector.protect();
-        self.collecting.start_in(LULL);
+        self.collecting.start_in(QUIET_PERIOD);
         while stopped.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
             let latest = World::latest_hash(&self.storage).unwrap_or(self.seen);
             if latest != self.seen {
@@ -129,7 +129,7 @@ impl Work {
                 self.check_again();
             }
             if self.server.take_garbage() {
-                self.collecting.start_in(LULL);
+                self.collecting.start_in(QUIET_PERIOD);
             } else if self.collecting.take_if_due() && !self.collector.collect() {
                 self.collecting.again();
             }

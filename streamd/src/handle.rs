@@ -19,7 +19,7 @@ use crate::{Settings, Supplement, history::History, http::SocketBuffers, metrics
 const MAX_WAITING: usize = 64;
 
 /// What another thread may look at, between two passes.
-pub(crate) struct Vantage<'a> {
+pub(crate) struct ServerView<'a> {
     pub(crate) service: &'a Service,
     pub(crate) settings: &'a Settings,
     pub(crate) connections: usize,
@@ -28,7 +28,7 @@ pub(crate) struct Vantage<'a> {
     pub(crate) supplement: &'a Option<Arc<dyn Supplement>>,
 }
 
-type Request = Box<dyn FnOnce(&Vantage<'_>) + Send>;
+type Request = Box<dyn FnOnce(&ServerView<'_>) + Send>;
 
 /// Steers a [`Server`](crate::Server) from any thread.
 #[derive(Clone)]
@@ -142,21 +142,21 @@ impl Handle {
     /// Has `look` run between two passes. `None` if the server does not answer in time.
     pub(crate) fn ask<T: Send + 'static>(
         &self,
-        patience: Duration,
-        look: impl FnOnce(&Vantage<'_>) -> T + Send + 'static,
+        timeout: Duration,
+        look: impl FnOnce(&ServerView<'_>) -> T + Send + 'static,
     ) -> Option<T> {
         let (reply, answer) = mpsc::channel();
-        let request: Request = Box::new(move |vantage| _ = reply.send(look(vantage)));
+        let request: Request = Box::new(move |view| _ = reply.send(look(view)));
         let mut requests = lock(&self.0.requests);
         (requests.len() < MAX_WAITING).then(|| requests.push(request))?;
         drop(requests);
         self.wake();
-        answer.recv_timeout(patience).ok()
+        answer.recv_timeout(timeout).ok()
     }
 
-    pub(crate) fn answer_requests(&self, vantage: &Vantage<'_>) {
+    pub(crate) fn answer_requests(&self, view: &ServerView<'_>) {
         let requests = std::mem::take(&mut *lock(&self.0.requests));
-        requests.into_iter().for_each(|request| request(vantage));
+        requests.into_iter().for_each(|request| request(view));
     }
 
     /// Has the server treat `socket` as one that it accepted itself.

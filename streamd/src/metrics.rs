@@ -5,7 +5,7 @@ use std::{fmt::Write, time::Duration};
 use openacre_protocol::Traffic;
 use openacre_worldpart::{ContentHash, schedule::Totals};
 
-use crate::handle::Vantage;
+use crate::handle::ServerView;
 
 /// The upper ends of the histogram's buckets, in seconds.
 const BUCKETS: [f64; 6] = [0.0001, 0.001, 0.004, 0.016, 0.1, 1.0];
@@ -39,15 +39,15 @@ pub(crate) struct Metrics {
 }
 
 impl Metrics {
-    pub(crate) fn of(vantage: &Vantage<'_>) -> Self {
-        let service = vantage.service;
+    pub(crate) fn of(view: &ServerView<'_>) -> Self {
+        let service = view.service;
         Self {
             world: service.world().hash(),
             totals: service.totals(),
             traffic: service.traffic(),
-            connections: vantage.connections,
+            connections: view.connections,
             damaged_parts: service.damaged_parts(),
-            pass_times: *vantage.pass_times,
+            pass_times: *view.pass_times,
         }
     }
 

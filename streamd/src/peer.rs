@@ -22,11 +22,11 @@ const TIME_PER_TURN: Duration = Duration::from_micros(500);
 const READS_PER_TURN: usize = 4;
 const WRITTEN_PER_TURN: usize = 256 << 10;
 /// Reading the clock costs about as much as an ack.
-const MESSAGES_PER_LOOK_AT_THE_CLOCK: usize = 16;
+const MESSAGES_PER_CLOCK_CHECK: usize = 16;
 /// With this much unwritten, a peer gets no more loads.
 const PAUSE_BACKLOG: usize = 1 << 20;
 /// With this much, its messages wait as well, so their answers cannot pile up.
-const DEAF_BACKLOG: usize = 4 << 20;
+const STOP_READING_BACKLOG: usize = 4 << 20;
 /// What the buffers of an idle connection keep. The limit on connections bounds that.
 const RESTING_BYTES: usize = 40 << 10;
 /// Of what a client has written.
@@ -114,9 +114,9 @@ impl Peer {
     }
 
     /// Tells it why it is about to be dropped, which is no cause for a warning.
-    pub(crate) fn say_last_words(&mut self, code: ErrorCode, reason: &str) {
+    pub(crate) fn send_final_error(&mut self, code: ErrorCode, reason: &str) {
         (self.connection).queue(&ServerMessage::Error(Fault::fatal(code, reason)));
-        _ = self.connection.flush(DEAF_BACKLOG);
+        _ = self.connection.flush(STOP_READING_BACKLOG);
     }
 
     pub(crate) fn note_readable(&mut self) {
@@ -128,7 +128,7 @@ impl Peer {
     fn can_be_read(&self) -> bool {
         self.input == Input::Readable
             && !self.is_closing
-            && self.connection.backlog() < DEAF_BACKLOG
+            && self.connection.backlog() < STOP_READING_BACKLOG
     }
 
     pub(crate) fn wants_a_turn(&self) -> bool {
@@ -154,14 +154,14 @@ impl Peer {
                     reads += 1;
                     self.receive(scratch);
                     // A WebSocket's read can take long, and the message that it brings is handled at once.
-                    messages += MESSAGES_PER_LOOK_AT_THE_CLOCK * usize::from(reads > 1);
+                    messages += MESSAGES_PER_CLOCK_CHECK * usize::from(reads > 1);
                 }
                 decoded => {
                     self.take_message(decoded, context);
                     messages += 1 + length.unwrap_or(0) / 256;
                 }
             }
-            if messages >= MESSAGES_PER_LOOK_AT_THE_CLOCK {
+            if messages >= MESSAGES_PER_CLOCK_CHECK {
                 if start.elapsed() >= TIME_PER_TURN {
                     break;
                 }
@@ -208,7 +208,7 @@ impl Peer {
         let handled = match (decoded, self.client) {
             (Ok(None), _) => Ok(()),
             (Ok(Some(message)), Some(client)) => self.handle(client, message, context),
-            (Ok(Some(ClientMessage::Hello(hello))), None) => self.greet(&hello, context),
+            (Ok(Some(ClientMessage::Hello(hello))), None) => self.handle_hello(&hello, context),
             (Ok(Some(_)), None) => Err(Fault::fatal(
                 ErrorCode::BadMessage,
                 "the first message must be hello",
@@ -242,7 +242,7 @@ impl Peer {
         context.service.handle(context.now, client, message)
     }
 
-    fn greet(&mut self, hello: &Hello, context: &mut Context<'_>) -> Result<(), Fault> {
+    fn handle_hello(&mut self, hello: &Hello, context: &mut Context<'_>) -> Result<(), Fault> {
         let Context {
             service, settings, ..
         } = context;
@@ -272,7 +272,7 @@ impl Peer {
 
     pub(crate) fn flush(&mut self, now: Duration, service: &mut Service) {
         let most = if self.is_closing {
-            DEAF_BACKLOG
+            STOP_READING_BACKLOG
         } else {
             WRITTEN_PER_TURN
         };

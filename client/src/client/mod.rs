@@ -53,9 +53,9 @@ impl Client {
     /// If the client's thread cannot be started.
     #[cfg(feature = "remote")]
     pub fn connect(address: crate::Address, settings: &Settings) -> std::io::Result<Self> {
-        let (tell, incoming) = crossbeam::channel::unbounded();
+        let (to_client, incoming) = crossbeam::channel::unbounded();
         Ok(Self::new(
-            crate::link::remote::start(address, settings, tell)?,
+            crate::link::remote::start(address, settings, to_client)?,
             incoming,
             settings,
         ))
@@ -88,13 +88,13 @@ impl Client {
         editor: Option<std::sync::Arc<dyn crate::edit::Editor>>,
         settings: &Settings,
     ) -> std::io::Result<Self> {
-        let (tell, incoming) = crossbeam::channel::unbounded();
+        let (to_client, incoming) = crossbeam::channel::unbounded();
         let mut client = Self::new(
-            crate::link::in_process::start(world, editor, settings, tell)?,
+            crate::link::in_process::start(world, editor, settings, to_client)?,
             incoming,
             settings,
         );
-        client.take_in();
+        client.receive();
         Ok(client)
     }
 
@@ -134,7 +134,7 @@ impl Client {
             if is_jump {
                 self.readiness.note_jump();
             }
-            self.say(message);
+            self.queue(message);
         }
         Ok(())
     }
@@ -150,7 +150,7 @@ impl Client {
     pub fn set_layer(&mut self, name: &str, state: LayerState) {
         if self.layers.insert(name.to_owned(), state) != Some(state) {
             self.readiness.note_jump();
-            self.say(ClientMessage::Layer(SetLayer::new(name, state)));
+            self.queue(ClientMessage::Layer(SetLayer::new(name, state)));
         }
     }
 
@@ -163,7 +163,7 @@ impl Client {
 
     /// Asks why cells are, or are not, loaded. [`Event::Explained`] answers, if there is a session.
     pub fn explain(&mut self, request: Explain) {
-        self.say(ClientMessage::Explain(request));
+        self.queue(ClientMessage::Explain(request));
     }
 
     /// Has each later poll show every event to `callback`, before it returns them.
@@ -175,7 +175,7 @@ impl Client {
     pub fn remove_observer(&mut self, id: &str) -> bool {
         let was_there = self.observers.remove(id);
         if was_there {
-            self.say(ClientMessage::RemoveObserver(Named::new(id)));
+            self.queue(ClientMessage::RemoveObserver(Named::new(id)));
         }
         was_there
     }
@@ -183,26 +183,26 @@ impl Client {
     /// Asks for an entity by id, whether or not its cell is loaded. [`Event::Entity`] answers.
     pub fn find_entity(&mut self, id: &str) {
         self.searches.push(id.to_owned());
-        self.say(ClientMessage::FindEntity(Named::new(id)));
+        self.queue(ClientMessage::FindEntity(Named::new(id)));
     }
 
     /// Changes the world for every client. [`Event::Edited`] answers, or an [`Event::Error`] that names
     /// it. Until then it is sent again in each new session; its id keeps it from being applied twice.
     pub fn edit(&mut self, edit: Edit) {
         self.edits.push(edit.clone());
-        self.say(ClientMessage::Edit(edit.into()));
+        self.queue(ClientMessage::Edit(edit.into()));
     }
 
     /// Asks for the edits after number `after`. [`Event::Edits`] answers, if there is a session.
     pub fn list_edits(&mut self, after: u64) {
-        self.say(ClientMessage::ListEdits(ListEdits::after(after)));
+        self.queue(ClientMessage::ListEdits(ListEdits::after(after)));
     }
 
     /// Sends what has changed, and returns what has arrived. Call it once a frame.
     pub fn poll(&mut self) -> Vec<Event> {
         self.send();
         self.link.work();
-        self.take_in();
+        self.receive();
         let events = std::mem::take(&mut self.mirror.events);
         for event in &events {
             self.callbacks
@@ -241,7 +241,7 @@ impl Client {
         self.observers.any_is_blocked()
     }
 
-    /// The daemon's latest word on this client, for a progress bar. `ready` and `idle` are cleared if
+    /// The daemon's latest status for this client, for a progress bar. `ready` and `idle` are cleared if
     /// the game has since done something that may undo them.
     pub fn status(&self) -> Synced {
         let mut status = self.readiness.status();
@@ -272,7 +272,7 @@ impl Client {
     }
 
     /// With no session it is dropped: the next one starts with all that still matters.
-    fn say(&mut self, message: ClientMessage) {
+    fn queue(&mut self, message: ClientMessage) {
         if self.session.is_some() {
             self.unsent.push(message);
         }
@@ -282,9 +282,9 @@ impl Client {
     fn send(&mut self) {
         self.mirror.collect_receipts();
         for answer in std::mem::take(&mut self.mirror.acks) {
-            self.say(answer);
+            self.queue(answer);
         }
-        if self.session.is_some() && self.readiness.asks() {
+        if self.session.is_some() && self.readiness.start_sync_if_due() {
             self.unsent.push(ClientMessage::Sync);
         }
         if !self.unsent.is_empty() {

@@ -1,4 +1,4 @@
-//! Taking in what the link has received: sessions that begin and end, and their messages.
+//! Handles what the link has received: sessions that begin and end, and their messages.
 
 use std::time::{Duration, Instant};
 
@@ -19,7 +19,7 @@ pub(super) struct Session {
 }
 
 impl Client {
-    pub(super) fn take_in(&mut self) {
+    pub(super) fn receive(&mut self) {
         while let Ok(incoming) = self.incoming.try_recv() {
             match incoming {
                 Incoming::Connected(welcome) => self.begin_session(welcome),
@@ -28,7 +28,7 @@ impl Client {
                     (self.session, self.readiness) = (None, Readiness::default());
                     self.mirror.events.push(Event::Disconnected(reason));
                 }
-                Incoming::Message(message) => self.obey(message),
+                Incoming::Message(message) => self.handle(message),
             }
         }
     }
@@ -69,16 +69,16 @@ impl Client {
             .collect();
     }
 
-    fn obey(&mut self, message: ServerMessage) {
+    fn handle(&mut self, message: ServerMessage) {
         match message {
-            ServerMessage::Synced(status) => return self.hear_status(status),
+            ServerMessage::Synced(status) => return self.update_status(status),
             ServerMessage::Asset(asset) => self.mirror.take_asset(asset, &self.observers),
             ServerMessage::Load(load) => self.mirror.load(load, &self.observers),
             ServerMessage::Activate(change) => self.change(true, change),
             ServerMessage::Deactivate(change) => self.change(false, change),
             ServerMessage::ObserverState(state) => {
-                let news = self.observers.hear(state);
-                return self.mirror.events.extend(news.map(Event::Observer));
+                let changed = self.observers.update(state);
+                return self.mirror.events.extend(changed.map(Event::Observer));
             }
             ServerMessage::Explained(answer) => self.mirror.events.push(Event::Explained(answer)),
             ServerMessage::World(welcome) => {
@@ -100,8 +100,8 @@ impl Client {
             }
             ServerMessage::Edits(list) => self.mirror.events.push(Event::Edits(list)),
             ServerMessage::Entity(answer) => {
-                if let Some(place) = self.searches.iter().position(|id| *id == answer.id) {
-                    self.searches.remove(place);
+                if let Some(index) = self.searches.iter().position(|id| *id == answer.id) {
+                    self.searches.remove(index);
                 }
                 self.mirror.events.push(Event::Entity(answer));
             }
@@ -113,8 +113,8 @@ impl Client {
     fn forget_edit(&mut self, id: &str) {
         // A refusal cuts an overlong id short.
         let is_meant = |it: &Edit| it.id == id || id.len() > 128 && it.id.starts_with(id);
-        if let Some(place) = self.edits.iter().position(is_meant) {
-            self.edits.remove(place);
+        if let Some(index) = self.edits.iter().position(is_meant) {
+            self.edits.remove(index);
         }
     }
 
@@ -134,8 +134,8 @@ impl Client {
         }
     }
 
-    fn hear_status(&mut self, status: Synced) {
-        self.readiness.hear(status);
+    fn update_status(&mut self, status: Synced) {
+        self.readiness.update(status);
         let is_complete = status.idle || status.active_cells == status.wanted_cells;
         let is_overdue = || {
             self.session

@@ -15,10 +15,10 @@ use openacre_worldpart::{
     stream,
 };
 
-use super::{Batch, Incoming, Link, fill_in};
+use super::{Batch, Incoming, Link, fetch_data};
 use crate::{Delivery, Settings};
 
-enum Prompt {
+enum Command {
     Messages(Batch),
     World(World),
     ReadFinished,
@@ -29,17 +29,17 @@ pub(crate) fn start(
     world: World,
     editor: Option<Arc<dyn Editor>>,
     settings: &Settings,
-    tell: Sender<Incoming>,
+    to_client: Sender<Incoming>,
 ) -> io::Result<Box<dyn Link>> {
     let mut stream = stream::Settings::default();
     (stream.threads, stream.reads_per_poll) = (settings.threads, settings.reads_per_poll);
     // There is no other client to protect, and a game may sit in a debugger.
     stream.schedule.ack_timeout = None;
 
-    let (prompt, prompts) = unbounded();
-    let waker = prompt.clone();
+    let (sender, commands) = unbounded();
+    let waker = sender.clone();
     let mut service = Service::new(world, &stream, Limits::default(), move || {
-        _ = waker.send(Prompt::ReadFinished)
+        _ = waker.send(Command::ReadFinished)
     })?;
     let opened = service.open_in_process(&settings.hello(settings.delivery != Delivery::Mapped));
     let (client, mut welcome) =
@@ -48,24 +48,24 @@ pub(crate) fn start(
         service.set_editor(editor);
         welcome.may_edit = service.grant_edits(client, Duration::ZERO);
     }
-    _ = tell.send(Incoming::Connected(welcome));
+    _ = to_client.send(Incoming::Connected(welcome));
 
     let embedded = Embedded {
         service,
         channels: settings.channels,
         client,
-        tell,
+        to_client,
         start: Instant::now(),
-        has_news: false,
+        has_input: false,
     };
     if settings.threads == 0 {
         return Ok(Box::new(embedded));
     }
     let thread = thread::Builder::new()
         .name("openacre-plan".into())
-        .spawn(move || embedded.run(&prompts))?;
+        .spawn(move || embedded.run(&commands))?;
     Ok(Box::new(OnThread {
-        prompt,
+        commands: sender,
         thread: Some(thread),
     }))
 }
@@ -74,25 +74,25 @@ struct Embedded {
     service: Service,
     channels: Channels,
     client: ClientId,
-    tell: Sender<Incoming>,
+    to_client: Sender<Incoming>,
     start: Instant,
     /// Messages have come since it last worked.
-    has_news: bool,
+    has_input: bool,
 }
 
 impl Embedded {
-    fn run(mut self, prompts: &Receiver<Prompt>) {
+    fn run(mut self, commands: &Receiver<Command>) {
         loop {
             let first = match self.work_due_in() {
-                Some(timeout) => prompts.recv_timeout(timeout).ok(),
-                None => prompts.recv().ok(),
+                Some(timeout) => commands.recv_timeout(timeout).ok(),
+                None => commands.recv().ok(),
             };
-            for prompt in first.into_iter().chain(prompts.try_iter()) {
-                match prompt {
-                    Prompt::Messages(batch) => self.send(batch),
-                    Prompt::World(world) => _ = self.set_world(world),
-                    Prompt::ReadFinished => {}
-                    Prompt::Stop => return,
+            for command in first.into_iter().chain(commands.try_iter()) {
+                match command {
+                    Command::Messages(batch) => self.send(batch),
+                    Command::World(world) => _ = self.set_world(world),
+                    Command::ReadFinished => {}
+                    Command::Stop => return,
                 }
             }
             self.work();
@@ -106,37 +106,38 @@ impl Link for Embedded {
         for message in batch.messages {
             if let Err(fault) = self.service.handle(now, self.client, message) {
                 _ = self
-                    .tell
+                    .to_client
                     .send(Incoming::Message(ServerMessage::Error(fault)));
             }
         }
-        self.has_news = true;
+        self.has_input = true;
     }
 
     fn set_world(&mut self, world: World) -> bool {
-        let tell = |message| _ = self.tell.send(Incoming::Message(message));
-        if let Err(error) = self.service.set_world(world, |_, message| tell(message)) {
-            tell(ServerMessage::Error(error.into()));
+        let send = |message| _ = self.to_client.send(Incoming::Message(message));
+        if let Err(error) = self.service.set_world(world, |_, message| send(message)) {
+            send(ServerMessage::Error(error.into()));
         }
-        self.has_news = true;
+        self.has_input = true;
         true
     }
 
     fn work(&mut self) {
-        self.has_news = false;
+        self.has_input = false;
         let world = self.service.world().clone();
-        let tell = |message| _ = self.tell.send(Incoming::Message(message));
+        let send = |message| _ = self.to_client.send(Incoming::Message(message));
         self.service.poll(self.start.elapsed(), |_, mut message| {
             // A storage that maps may still fail to map one file.
-            if let Err(fault) = fill_in(&mut message, self.channels, |extent| world.read(extent)) {
-                tell(ServerMessage::Error(fault));
+            if let Err(fault) = fetch_data(&mut message, self.channels, |extent| world.read(extent))
+            {
+                send(ServerMessage::Error(fault));
             }
-            tell(message);
+            send(message);
         });
     }
 
     fn work_due_in(&self) -> Option<Duration> {
-        let wake = if self.has_news {
+        let wake = if self.has_input {
             Duration::ZERO
         } else {
             self.service.next_wake()?
@@ -146,24 +147,24 @@ impl Link for Embedded {
 }
 
 struct OnThread {
-    prompt: Sender<Prompt>,
+    commands: Sender<Command>,
     thread: Option<JoinHandle<()>>,
 }
 
 impl Link for OnThread {
     fn send(&mut self, batch: Batch) {
-        _ = self.prompt.send(Prompt::Messages(batch));
+        _ = self.commands.send(Command::Messages(batch));
     }
 
     fn set_world(&mut self, world: World) -> bool {
-        self.prompt.send(Prompt::World(world)).is_ok()
+        self.commands.send(Command::World(world)).is_ok()
     }
 }
 
 impl Drop for OnThread {
     /// Waits for reads that have begun, so that the game may close its storage afterwards.
     fn drop(&mut self) {
-        _ = self.prompt.send(Prompt::Stop);
+        _ = self.commands.send(Command::Stop);
         _ = self.thread.take().map(JoinHandle::join);
     }
 }

@@ -44,7 +44,7 @@ pub(crate) trait Link: Send {
 }
 
 /// Gives a load or an asset its bytes, decoded. On a failure it is left with none.
-pub(crate) fn fill_in(
+pub(crate) fn fetch_data(
     message: &mut ServerMessage,
     channels: Channels,
     fetch: impl FnOnce(Extent) -> Result<Blob, WorldError>,

@@ -16,7 +16,7 @@ use openacre_protocol::{
 };
 use openacre_worldpart::{Blob, ContentHash, Extent, FolderStorage, Storage, World, WorldError};
 
-use super::{Batch, Incoming, Link, fill_in};
+use super::{Batch, Incoming, Link, fetch_data};
 use crate::{Delivery, Settings};
 
 const SOCKET: Token = Token(0);
@@ -27,7 +27,7 @@ const LONGEST_RETRY: Duration = Duration::from_secs(1);
 pub(crate) fn start(
     address: Address,
     settings: &Settings,
-    tell: Sender<Incoming>,
+    to_client: Sender<Incoming>,
 ) -> io::Result<Box<dyn Link>> {
     let poll = Poll::new()?;
     let waker = Waker::new(poll.registry(), WAKER)?;
@@ -37,7 +37,7 @@ pub(crate) fn start(
         settings: settings.clone(),
         poll,
         outgoing,
-        tell,
+        to_client,
         sessions: 0,
     };
     thread::Builder::new()
@@ -90,7 +90,7 @@ struct Worker {
     settings: Settings,
     poll: Poll,
     outgoing: Receiver<Option<Batch>>,
-    tell: Sender<Incoming>,
+    to_client: Sender<Incoming>,
     sessions: u64,
 }
 
@@ -109,7 +109,7 @@ impl Worker {
         let (mut retry, mut last_reason, mut is_inline) = (FIRST_RETRY, None, false);
         loop {
             let (sessions, began) = (self.sessions, Instant::now());
-            let Err(end) = self.converse(
+            let Err(end) = self.run_session(
                 std::mem::take(&mut is_inline) || self.settings.delivery == Delivery::Inline,
             );
             let had_session = self.sessions != sessions;
@@ -126,7 +126,7 @@ impl Worker {
                 reason.filter(|reason| had_session || last_reason.as_ref() != Some(reason))
             {
                 _ = self
-                    .tell
+                    .to_client
                     .send(Incoming::Lost(code, format!("{}: {reason}", self.address)));
                 last_reason = Some(reason);
             }
@@ -151,7 +151,7 @@ impl Worker {
         }
     }
 
-    fn converse(&mut self, is_inline: bool) -> Result<std::convert::Infallible, End> {
+    fn run_session(&mut self, is_inline: bool) -> Result<std::convert::Infallible, End> {
         let mut socket = dial(&self.address, self.settings.silence_timeout)?;
         self.poll.registry().register(
             &mut socket,
@@ -172,25 +172,25 @@ impl Worker {
         loop {
             self.queue_outgoing(&mut session)?;
             let flushed = session.connection.flush(usize::MAX);
-            // The daemon's last words say more than a failed write does, so they are read first.
+            // The daemon's final error says more than a failed write does, so it is read first.
             if session.connection.receive(&mut scratch)? {
                 self.deliver(&mut session)?;
                 session.silent_since = (session.answers_due > 0).then(Instant::now);
                 continue;
             }
             flushed?;
-            let patience = session.silent_since.map(|since| {
+            let timeout = session.silent_since.map(|since| {
                 self.settings
                     .silence_timeout
                     .saturating_sub(since.elapsed())
             });
-            if patience == Some(Duration::ZERO) {
+            if timeout == Some(Duration::ZERO) {
                 return Err(End::Lost(
                     ErrorCode::TimedOut,
                     "the daemon does not answer".into(),
                 ));
             }
-            match self.poll.poll(&mut events, patience) {
+            match self.poll.poll(&mut events, timeout) {
                 Err(error) if error.kind() != io::ErrorKind::Interrupted => {
                     return Err(error.into());
                 }
@@ -239,7 +239,7 @@ impl Worker {
                 _ => {}
             }
             let fetch = |extent| self.fetch(session, extent);
-            if let Err(fault) = fill_in(&mut message, self.settings.channels, fetch) {
+            if let Err(fault) = fetch_data(&mut message, self.settings.channels, fetch) {
                 if session
                     .folder
                     .as_ref()
@@ -247,7 +247,7 @@ impl Worker {
                 {
                     return Err(End::NeedsInline(fault.message));
                 }
-                _ = (self.tell).send(Incoming::Message(ServerMessage::Error(fault)));
+                _ = (self.to_client).send(Incoming::Message(ServerMessage::Error(fault)));
             }
             let incoming = match message {
                 ServerMessage::Welcome(welcome) => {
@@ -260,7 +260,9 @@ impl Worker {
                 }
                 message => Incoming::Message(message),
             };
-            self.tell.send(incoming).map_err(|_| End::ClientDropped)?;
+            self.to_client
+                .send(incoming)
+                .map_err(|_| End::ClientDropped)?;
         }
     }
 

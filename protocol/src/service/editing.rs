@@ -23,15 +23,15 @@ const TAKES_NO_EDITS: &str = "this daemon takes no edits; run `openacre serve` w
 
 pub(super) struct Editing {
     editor: Arc<dyn Editor>,
-    tell: Teller,
-    news: Receiver<News>,
+    sender: EventSender,
+    events: Receiver<EditorEvent>,
     waiting: u32,
     waiting_bytes: usize,
 }
 
 /// One client's right to edit, and its use of it.
 #[derive(Default)]
-pub(super) struct Allowance {
+pub(super) struct EditQuota {
     /// The time that one operation uses up; `None` if it may not edit.
     pub(super) interval: Option<Duration>,
     /// When its operations so far are paid for.
@@ -40,55 +40,59 @@ pub(super) struct Allowance {
     waiting_bytes: usize,
 }
 
-enum News {
+enum EditorEvent {
     Revision(World),
     /// With the bytes that the request was counted for.
     Answer(ClientId, usize, Box<ServerMessage>),
 }
 
 #[derive(Clone)]
-struct Teller(Sender<News>, Waker);
+struct EventSender(Sender<EditorEvent>, Waker);
 
-impl Teller {
-    fn tell(&self, news: News) -> bool {
-        self.0.send(news).inspect(|()| self.1()).is_ok()
+impl EventSender {
+    fn send(&self, event: EditorEvent) -> bool {
+        self.0.send(event).inspect(|()| self.1()).is_ok()
     }
 
     fn answer(&self, client: ClientId, bytes: usize, message: ServerMessage) {
-        self.tell(News::Answer(client, bytes, message.into()));
+        self.send(EditorEvent::Answer(client, bytes, message.into()));
     }
 }
 
 impl Editing {
-    fn admit(&mut self, allowance: &mut Allowance, bytes: usize) -> Result<Teller, &'static str> {
+    fn admit(
+        &mut self,
+        edit_quota: &mut EditQuota,
+        bytes: usize,
+    ) -> Result<EventSender, &'static str> {
         let left = MAX_WAITING_BYTES.saturating_sub(self.waiting_bytes + bytes);
-        if allowance.waiting >= MAX_WAITING_PER_CLIENT
+        if edit_quota.waiting >= MAX_WAITING_PER_CLIENT
             || self.waiting >= MAX_WAITING
-            || allowance.waiting_bytes + bytes > left
+            || edit_quota.waiting_bytes + bytes > left
         {
             return Err("too many are waiting; send it again when some are answered");
         }
-        allowance.waiting += 1;
-        allowance.waiting_bytes += bytes;
+        edit_quota.waiting += 1;
+        edit_quota.waiting_bytes += bytes;
         self.waiting += 1;
         self.waiting_bytes += bytes;
-        Ok(self.tell.clone())
+        Ok(self.sender.clone())
     }
 }
 
 impl Service {
     /// Follows `editor`'s revisions, and passes it the edits of clients that are granted that.
     pub fn set_editor(&mut self, editor: Arc<dyn Editor>) {
-        let (sender, news) = unbounded();
-        let tell = Teller(sender, self.waker.clone());
-        let watcher = tell.clone();
+        let (channel, events) = unbounded();
+        let sender = EventSender(channel, self.waker.clone());
+        let watcher = sender.clone();
         editor.watch(Box::new(move |world| {
-            watcher.tell(News::Revision(world.clone()))
+            watcher.send(EditorEvent::Revision(world.clone()))
         }));
         self.editing = Some(Editing {
             editor,
-            tell,
-            news,
+            sender,
+            events,
             waiting: 0,
             waiting_bytes: 0,
         });
@@ -101,7 +105,7 @@ impl Service {
             .get_mut(&client)
             .filter(|_| self.editing.is_some());
         session
-            .map(|it| it.allowance.interval = Some(interval))
+            .map(|it| it.edit_quota.interval = Some(interval))
             .is_some()
     }
 
@@ -113,12 +117,12 @@ impl Service {
     ) -> Result<(), Fault> {
         let (bytes, edit) = (request.bytes, request.into_edit()?);
         let refuse = |code, cause| Fault::refusing(&edit.id, &EditError::new(code, cause));
-        let put_off = |cause| refuse(ErrorCode::Busy, cause);
+        let busy = |cause| refuse(ErrorCode::Busy, cause);
         let both = self.editing.as_mut().zip(self.sessions.get_mut(&client));
         let (editing, session) =
             both.ok_or_else(|| refuse(ErrorCode::EditsDisabled, TAKES_NO_EDITS))?;
-        let allowance = &mut session.allowance;
-        let interval = allowance.interval.ok_or_else(|| {
+        let edit_quota = &mut session.edit_quota;
+        let interval = edit_quota.interval.ok_or_else(|| {
             refuse(
                 ErrorCode::Unauthorized,
                 "the edit token is missing or wrong",
@@ -129,22 +133,22 @@ impl Service {
                 ErrorCode::TooLarge,
                 "it is too large; split it into several",
             ));
-        } else if allowance.paid_at > now + BURST {
-            return Err(put_off("this client is over its rate; send it again later"));
+        } else if edit_quota.paid_at > now + BURST {
+            return Err(busy("this client is over its rate; send it again later"));
         }
-        let tell = editing.admit(allowance, bytes).map_err(put_off)?;
+        let sender = editing.admit(edit_quota, bytes).map_err(busy)?;
         let count = match &edit.op {
             Op::Batch { edits } => edits.len().clamp(1, 256) as u32,
             _ => 1,
         };
-        allowance.paid_at = allowance
+        edit_quota.paid_at = edit_quota
             .paid_at
             .max(now)
             .saturating_add(interval.saturating_mul(count));
         let id = edit.id.clone();
         let refused = move |cause| ServerMessage::Error(Fault::refusing(&id, &cause));
         let reply = move |answer: Result<_, EditError>| {
-            tell.answer(
+            sender.answer(
                 client,
                 bytes,
                 answer.map_or_else(refused, ServerMessage::Edited),
@@ -158,10 +162,10 @@ impl Service {
         let both = self.editing.as_mut().zip(self.sessions.get_mut(&client));
         let (editing, session) =
             both.ok_or_else(|| Fault::new(ErrorCode::EditsDisabled, TAKES_NO_EDITS))?;
-        let tell = editing
-            .admit(&mut session.allowance, LIST_BYTES)
+        let sender = editing
+            .admit(&mut session.edit_quota, LIST_BYTES)
             .map_err(|cause| Fault::new(ErrorCode::Busy, cause))?;
-        let reply = move |list| tell.answer(client, LIST_BYTES, ServerMessage::Edits(list));
+        let reply = move |list| sender.answer(client, LIST_BYTES, ServerMessage::Edits(list));
         editing.editor.request_list(
             request.after.unwrap_or(0),
             ListEdits::MAX_COUNT,
@@ -170,20 +174,24 @@ impl Service {
         Ok(())
     }
 
-    pub(super) fn has_news_of_edits(&self) -> bool {
-        self.editing.as_ref().is_some_and(|it| !it.news.is_empty())
+    pub(super) fn has_editor_events(&self) -> bool {
+        self.editing
+            .as_ref()
+            .is_some_and(|it| !it.events.is_empty())
     }
 
     /// Takes up the editor's latest revision, then answers the edits that led to it.
-    pub(super) fn hear_editor(&mut self, mut send: impl FnMut(ClientId, ServerMessage)) {
+    pub(super) fn poll_editor(&mut self, mut send: impl FnMut(ClientId, ServerMessage)) {
         let Some(editing) = &mut self.editing else {
             return;
         };
         let (mut latest, mut answers) = (None, Vec::new());
-        for news in editing.news.try_iter() {
-            match news {
-                News::Revision(world) => latest = Some(world),
-                News::Answer(client, bytes, message) => answers.push((client, bytes, message)),
+        for event in editing.events.try_iter() {
+            match event {
+                EditorEvent::Revision(world) => latest = Some(world),
+                EditorEvent::Answer(client, bytes, message) => {
+                    answers.push((client, bytes, message))
+                }
             }
         }
         editing.waiting -= answers.len() as u32;
@@ -193,8 +201,8 @@ impl Service {
             let Some(session) = self.sessions.get_mut(&client) else {
                 continue;
             };
-            session.allowance.waiting -= 1;
-            session.allowance.waiting_bytes -= bytes;
+            session.edit_quota.waiting -= 1;
+            session.edit_quota.waiting_bytes -= bytes;
             if let (ServerMessage::Edited(edited), Some(cause)) = (&mut *message, &refusal) {
                 edited
                     .warnings

@@ -19,12 +19,12 @@ const MAX_PER_CLIENT: usize = 1024;
 /// Of those that wait behind another of their client's.
 const MAX_WAITING: usize = 8192;
 
-type Question = (ClientId, World, String);
+type Query = (ClientId, World, String);
 type Answer = (ClientId, Option<Fault>, EntityAnswer);
 
 pub(super) struct EntitySearch {
-    ask: Option<Sender<Question>>,
-    questions: Receiver<Question>,
+    ask: Option<Sender<Query>>,
+    queries: Receiver<Query>,
     answers: Receiver<Answer>,
     thread: Option<JoinHandle<()>>,
     /// For each client with a search under way, the ids that come next. So clients take turns.
@@ -35,14 +35,14 @@ pub(super) struct EntitySearch {
 impl EntitySearch {
     /// With no `waker` there is no thread, and the caller does the searching.
     pub(super) fn start(waker: Option<Arc<impl Fn() + Send + Sync + 'static>>) -> io::Result<Self> {
-        let ((ask, questions), (reply, answers)) = (unbounded(), unbounded());
+        let ((ask, queries), (reply, answers)) = (unbounded(), unbounded());
         let spawn = |waker: Arc<dyn Fn() + Send + Sync>| {
-            let questions = questions.clone();
+            let queries = queries.clone();
             thread::Builder::new()
                 .name("openacre-search".into())
                 .spawn(move || {
-                    for question in questions {
-                        _ = reply.send(answer(question));
+                    for query in queries {
+                        _ = reply.send(answer(query));
                         waker();
                     }
                 })
@@ -50,7 +50,7 @@ impl EntitySearch {
         let thread = waker.map(|waker| waker as _).map(spawn).transpose()?;
         Ok(Self {
             ask: Some(ask),
-            questions,
+            queries,
             answers,
             thread,
             waiting: FxHashMap::default(),
@@ -102,14 +102,14 @@ impl EntitySearch {
     }
 
     pub(super) fn has_work_for_caller(&self) -> bool {
-        self.thread.is_none() && !self.questions.is_empty()
+        self.thread.is_none() && !self.queries.is_empty()
     }
 
     /// Also starts that client's next search, in `world`.
     pub(super) fn next_answer(&mut self, world: &World) -> Option<Answer> {
         let answer = match self.thread {
             Some(_) => self.answers.try_recv().ok()?,
-            None => answer(self.questions.try_recv().ok()?),
+            None => answer(self.queries.try_recv().ok()?),
         };
         let client = answer.0;
         match self.waiting.get_mut(&client).and_then(VecDeque::pop_front) {
@@ -126,12 +126,12 @@ impl EntitySearch {
 impl Drop for EntitySearch {
     fn drop(&mut self) {
         self.ask = None;
-        self.questions.try_iter().for_each(drop);
+        self.queries.try_iter().for_each(drop);
         _ = self.thread.take().map(JoinHandle::join);
     }
 }
 
-fn answer((client, world, id): Question) -> Answer {
+fn answer((client, world, id): Query) -> Answer {
     let (found, fault) = match world.find_entity(&id) {
         Ok(found) => (found, None),
         Err(error) => (

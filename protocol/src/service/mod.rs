@@ -1,13 +1,13 @@
 //! Answers clients' messages from a world. The daemon and the in-process client both run one.
 
 mod clients;
-mod courier;
 mod editing;
 mod entity_search;
 mod explaining;
+mod messages;
 mod observer_memory;
 mod session;
-mod wording;
+mod traffic;
 
 use std::{io, sync::Arc, time::Duration};
 
@@ -23,13 +23,13 @@ use crate::{
     Welcome,
 };
 pub use clients::ClientInfo;
-pub use courier::Traffic;
-use courier::{Courier, stir};
 use entity_search::EntitySearch;
 use session::{Session, folder_of};
+pub use traffic::Traffic;
+use traffic::{Router, mark_changed};
 
 /// How long a sync waits for reads under way, so that it usually follows the loads that they allow.
-const SYNC_PATIENCE: Duration = Duration::from_millis(100);
+const SYNC_WAIT: Duration = Duration::from_millis(100);
 /// They are all answered in one pass.
 const MAX_SYNCS_OWED: u64 = 1024;
 
@@ -44,7 +44,7 @@ pub struct Service {
     /// Clients that are owed a `synced`, and when to stop waiting for reads.
     syncing: Vec<(ClientId, Duration)>,
     /// Clients with observers to be told of, whose states may have changed.
-    stirred: Vec<ClientId>,
+    changed: Vec<ClientId>,
     /// At most one for each client; they are answered after the next pass.
     to_explain: Vec<(ClientId, Explain)>,
     /// The estimate for the observers of all sessions.
@@ -77,7 +77,7 @@ impl Service {
             per_client,
             sessions: FxHashMap::default(),
             syncing: Vec::new(),
-            stirred: Vec::new(),
+            changed: Vec::new(),
             to_explain: Vec::new(),
             observer_bytes: 0,
             has_unfinished_answers: false,
@@ -114,20 +114,20 @@ impl Service {
             let reason = "clients map this world's files, so its next revision needs a folder too";
             return Err(WorldError::Refused(reason.into()));
         }
-        let mut courier = Courier {
+        let mut router = Router {
             world: &world,
             sessions: &mut self.sessions,
-            stirred: &mut self.stirred,
+            changed: &mut self.changed,
             traffic: &mut self.traffic,
             timed_out: &mut Vec::new(),
         };
         self.streamer
             .set_world(world.clone(), |client, decision, data| {
-                send(client, courier.word(client, decision, data));
+                send(client, router.route(client, decision, data));
             })?;
         self.traffic.revisions += 1;
         for (&client, session) in &mut self.sessions {
-            stir(client, session, &mut self.stirred);
+            mark_changed(client, session, &mut self.changed);
             send(
                 client,
                 ServerMessage::World(session.welcome(client, &world)),
@@ -214,8 +214,8 @@ impl Service {
     pub fn owes_answers(&self, client: ClientId) -> bool {
         self.sessions.get(&client).is_some_and(|session| {
             session.syncs_owed > 0
-                || session.allowance.waiting > 0
-                || session.is_stirred
+                || session.edit_quota.waiting > 0
+                || session.is_changed
                 || session.notify_from.is_some()
                 || self.search.is_searching_for(client)
                 || self.to_explain.iter().any(|it| it.0 == client)
@@ -231,7 +231,7 @@ impl Service {
             session.notify_from.is_some()
                 || session.status_scan.is_some()
                 || session.syncs_owed >= MAX_SYNCS_OWED
-                || (session.syncs_owed > 0 || session.is_stirred)
+                || (session.syncs_owed > 0 || session.is_changed)
                     && scheduler.is_behind(client)
                     // That may take long, and its acks must not time out unread.
                     && !scheduler.was_restarted(client)
@@ -262,7 +262,7 @@ impl Service {
                 return Err(Fault::new(ErrorCode::BadMessage, "hello was sent already"));
             }
             ClientMessage::Observer(it) => {
-                session.place(client, it, &mut self.streamer, &mut self.observer_bytes)?;
+                session.set_observer(client, it, &mut self.streamer, &mut self.observer_bytes)?;
             }
             ClientMessage::RemoveObserver(named) => {
                 let unknown = || {
@@ -276,13 +276,13 @@ impl Service {
                 let memory =
                     (session.memory).with(estimate, Default::default(), self.streamer.world());
                 session.memory.replace(memory, &mut self.observer_bytes);
-                session.notified.remove(&observer);
+                session.subscribed.remove(&observer);
                 self.streamer.remove_observer(observer)?;
             }
             ClientMessage::Ack(ack) => self.streamer.ack(client, ack.ticket)?,
             ClientMessage::Sync => {
                 if session.syncs_owed == 0 {
-                    self.syncing.push((client, now + SYNC_PATIENCE));
+                    self.syncing.push((client, now + SYNC_WAIT));
                 }
                 session.syncs_owed += 1;
             }
@@ -306,7 +306,7 @@ impl Service {
             ClientMessage::Edit(request) => return self.edit(now, client, request),
             ClientMessage::ListEdits(request) => return self.list_edits(client, request),
         }
-        stir(client, session, &mut self.stirred);
+        mark_changed(client, session, &mut self.changed);
         Ok(())
     }
 
@@ -317,17 +317,17 @@ impl Service {
 
     /// Plans, and gives `send` every message that is due. After a fatal fault, that session is closed.
     pub fn poll(&mut self, now: Duration, mut send: impl FnMut(ClientId, ServerMessage)) {
-        self.hear_editor(&mut send);
+        self.poll_editor(&mut send);
         let (world, mut timed_out) = (self.streamer.world().clone(), Vec::new());
-        let mut courier = Courier {
+        let mut router = Router {
             world: &world,
             sessions: &mut self.sessions,
-            stirred: &mut self.stirred,
+            changed: &mut self.changed,
             traffic: &mut self.traffic,
             timed_out: &mut timed_out,
         };
         self.streamer.poll(now, |client, decision, data| {
-            send(client, courier.word(client, decision, data));
+            send(client, router.route(client, decision, data));
         });
         timed_out.into_iter().for_each(|it| self.end_session(it));
         self.has_unfinished_answers = false;
@@ -352,7 +352,7 @@ impl Service {
 
     fn notify(&mut self, mut send: impl FnMut(ClientId, ServerMessage)) {
         let scheduler = self.streamer.scheduler();
-        self.stirred.retain(|&client| {
+        self.changed.retain(|&client| {
             let Some(session) = self.sessions.get_mut(&client) else {
                 return false;
             };
@@ -361,9 +361,9 @@ impl Service {
                     send(client, ServerMessage::ObserverState(it))
                 });
             }
-            session.is_stirred || session.notify_from.is_some()
+            session.is_changed || session.notify_from.is_some()
         });
-        self.has_unfinished_answers |= !self.stirred.is_empty();
+        self.has_unfinished_answers |= !self.changed.is_empty();
     }
 
     fn answer_syncs(&mut self, now: Duration, mut send: impl FnMut(ClientId, ServerMessage)) {
@@ -386,7 +386,7 @@ impl Service {
             let waits = status.is_reading && now < deadline;
             if !waits {
                 for _ in 0..std::mem::take(&mut session.syncs_owed) {
-                    send(client, wording::status(status));
+                    send(client, messages::status(status));
                 }
             }
             waits
@@ -400,7 +400,7 @@ impl Service {
             .chain(self.streamer.next_wake())
             .chain(self.search.has_work_for_caller().then_some(Duration::ZERO))
             .chain(self.has_unfinished_answers.then_some(Duration::ZERO))
-            .chain(self.has_news_of_edits().then_some(Duration::ZERO))
+            .chain(self.has_editor_events().then_some(Duration::ZERO))
             .min()
     }
 

@@ -24,21 +24,21 @@ pub(super) struct Session {
     pub(super) memory: ClientMemory,
     pub(super) is_operator: bool,
     /// Those that asked to be told of their state, and what each was last told.
-    pub(super) notified: std::collections::BTreeMap<ObserverId, Notified>,
+    pub(super) subscribed: std::collections::BTreeMap<ObserverId, Subscribed>,
     pub(super) observer_messages: u64,
     /// It is among those whose observers' states may have changed.
-    pub(super) is_stirred: bool,
+    pub(super) is_changed: bool,
     /// Where to go on, if telling of its observers' states has taken more than one pass.
     pub(super) notify_from: Option<ObserverId>,
     pub(super) syncs_owed: u64,
     /// If finding its status for those has taken more than one pass.
     pub(super) status_scan: Option<StatusScan>,
-    pub(super) allowance: super::editing::Allowance,
+    pub(super) edit_quota: super::editing::EditQuota,
 }
 
-pub(super) struct Notified {
+pub(super) struct Subscribed {
     id: String,
-    told: Option<ObserverStatus>,
+    last_sent: Option<ObserverStatus>,
     /// As it was last placed.
     placed: openacre_worldpart::Observer,
 }
@@ -61,12 +61,12 @@ impl Session {
             resident_bytes: self.resident_bytes,
             layers: world.layers().to_vec(),
             client: client.number(),
-            may_edit: self.allowance.interval.is_some(),
+            may_edit: self.edit_quota.interval.is_some(),
         }
     }
 
     /// `total_bytes` is the estimate for the observers of all sessions.
-    pub(super) fn place(
+    pub(super) fn set_observer(
         &mut self,
         client: ClientId,
         message: Observer,
@@ -111,41 +111,41 @@ impl Session {
         };
         self.memory.replace(memory, total_bytes);
         if !message.notifies() {
-            self.notified.remove(&observer);
+            self.subscribed.remove(&observer);
             return Ok(());
         }
         let placed = message.settings();
-        let notified = self.notified.entry(observer).or_insert(Notified {
+        let subscribed = self.subscribed.entry(observer).or_insert(Subscribed {
             id: message.id,
-            told: None,
+            last_sent: None,
             placed: placed.clone(),
         });
         // Whoever waits for a teleport is answered even if nothing had to be loaded for it.
-        if !notified
+        if !subscribed
             .placed
             .is_step_to(&placed, streamer.world().grids())
         {
-            notified.told = None;
+            subscribed.last_sent = None;
         }
-        notified.placed = placed;
+        subscribed.placed = placed;
         Ok(())
     }
 
     /// Tells of each observer whose state is not the one that was last told, as far as one pass goes.
     pub(super) fn notify(&mut self, scheduler: &Scheduler, mut send: impl FnMut(ObserverState)) {
         let start = self.notify_from.take();
-        self.is_stirred &= start.is_some();
+        self.is_changed &= start.is_some();
         let (start, mut cost) = (start.map_or(Bound::Unbounded, Bound::Included), 0.0);
-        for (&observer, notified) in self.notified.range_mut((start, Bound::Unbounded)) {
+        for (&observer, subscribed) in self.subscribed.range_mut((start, Bound::Unbounded)) {
             if cost >= 1.0 {
                 self.notify_from = Some(observer);
                 return;
             }
             cost += scheduler.cost_of_status(observer);
             let status = scheduler.observer_status(observer).unwrap_or_default();
-            if notified.told.replace(status) != Some(status) {
+            if subscribed.last_sent.replace(status) != Some(status) {
                 send(ObserverState {
-                    id: notified.id.clone(),
+                    id: subscribed.id.clone(),
                     ready: status.is_ready,
                     blocked: status.is_blocked,
                     seen: self.observer_messages,

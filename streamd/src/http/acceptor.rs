@@ -13,7 +13,7 @@ use mio::{
     net::{TcpListener, TcpStream},
 };
 
-use super::PATIENCE;
+use super::TIMEOUT;
 
 const MAX_REQUEST_BYTES: usize = 16 << 10;
 const LISTENER: Token = Token(0);
@@ -90,7 +90,7 @@ impl Acceptor {
             for event in &events {
                 self.read(event.token(), &mut answer);
             }
-            (self.waiting).retain(|_, it| it.accepted.elapsed() < PATIENCE);
+            (self.waiting).retain(|_, it| it.accepted.elapsed() < TIMEOUT);
             // Few enough that each is looked at again before it can be pushed out.
             has_more = (0..self.most_waiting / 2).all(|_| self.accept(&mut answer).is_ok());
         }

@@ -28,7 +28,7 @@ pub(crate) use message::Response;
 pub(crate) use websocket::SocketBuffers;
 
 /// For a whole request to arrive, for the server to answer, and for each write.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(3);
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Dropping it stops listening.
 pub(crate) struct Http {
@@ -55,7 +55,7 @@ impl Http {
             address: Address::Tcp(name.to_owned()),
             cause,
         })?;
-        let (acceptor, stop) = Acceptor::new(listener, capacity.http_strangers)?;
+        let (acceptor, stop) = Acceptor::new(listener, capacity.pending_http)?;
         let address = acceptor.address()?;
         let site = Arc::new(Site {
             inspector: Inspector::new(server.clone()),
@@ -107,7 +107,7 @@ impl Drop for Http {
 
 impl Site {
     fn converse(&self, mut stream: TcpStream, head: &str) -> io::Result<()> {
-        stream.set_write_timeout(Some(PATIENCE))?;
+        stream.set_write_timeout(Some(TIMEOUT))?;
         let Some(request) = Request::parse(head) else {
             return Response::text(400, "this is not an HTTP request").send(&mut stream, true);
         };
@@ -145,7 +145,7 @@ impl Site {
     }
 
     fn respond(&self, request: &Request<'_>) -> Response {
-        let metrics = || self.server.ask(PATIENCE, Metrics::of);
+        let metrics = || self.server.ask(TIMEOUT, Metrics::of);
         // The page holds nothing of the world, and is where a person types the token.
         if let Some(file) = inspector::file(request.path) {
             return file;

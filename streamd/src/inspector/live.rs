@@ -7,8 +7,8 @@ use openacre_worldpart::{
 };
 use serde_json::{Map, Value, json};
 
-use super::{Answer, Choice, Outcome, Question};
-use crate::{Handle, handle::Vantage, http::PATIENCE, metrics::Metrics};
+use super::{Answer, CellFilter, Outcome, Question};
+use crate::{Handle, handle::ServerView, http::TIMEOUT, metrics::Metrics};
 
 const MOST_CLIENTS: usize = 50;
 const MOST_OBSERVERS: usize = 2000;
@@ -36,8 +36,8 @@ struct Client {
 
 impl State {
     /// `area` is the lowest x and z, then the highest. `only` is a client's number.
-    fn of(vantage: &Vantage<'_>, choice: Choice, area: [f64; 4], only: Option<u64>) -> Self {
-        let (scheduler, connected) = (vantage.service.scheduler(), vantage.service.clients());
+    fn of(view: &ServerView<'_>, filter: CellFilter, area: [f64; 4], only: Option<u64>) -> Self {
+        let (scheduler, connected) = (view.service.scheduler(), view.service.clients());
         let chosen = connected.iter().find(|it| Some(it.id().number()) == only);
         let touches = |min: [f64; 3], max: [f64; 3], margin: f64| {
             (0..2)
@@ -65,12 +65,12 @@ impl State {
             })
         });
         let takes = |grid, level, layer, bounds: &Bounds| {
-            choice.takes(grid, level, layer) && touches(bounds.min, bounds.max, 0.0)
+            filter.takes(grid, level, layer) && touches(bounds.min, bounds.max, 0.0)
         };
         Self {
-            metrics: Metrics::of(vantage),
-            budget: vantage.settings.stream.schedule.overall.resident_bytes,
-            history: vantage.history.past.iter().copied().collect(),
+            metrics: Metrics::of(view),
+            budget: view.settings.stream.schedule.overall.resident_bytes,
+            history: view.history.past.iter().copied().collect(),
             clients: clients.collect(),
             observers: observers.take(MOST_OBSERVERS).collect(),
             cells: scheduler.snapshot(chosen.map(|it| it.id()), takes, MOST_CELLS),
@@ -102,9 +102,9 @@ pub(super) fn state(
     world: &World,
     question: &Question,
 ) -> Outcome<Option<Answer>> {
-    let (choice, only) = (Choice::of(world, question)?, question.whole("client")?);
+    let (filter, only) = (CellFilter::of(world, question)?, question.whole("client")?);
     let area = question.numbers("area")?;
-    let Some(state) = server.ask(PATIENCE, move |it| State::of(it, choice, area, only)) else {
+    let Some(state) = server.ask(TIMEOUT, move |it| State::of(it, filter, area, only)) else {
         return Ok(None);
     };
     let figures = state
@@ -158,6 +158,6 @@ pub(super) fn explain(server: &Handle, question: &Question) -> Outcome<Option<An
     let mut request = Explain::default();
     request.cell = Some(question.text("cell")?.to_owned());
     request.client = Some(question.text("client").unwrap_or("*").to_owned());
-    let found = server.ask(PATIENCE, move |it| it.service.explain(None, &request));
+    let found = server.ask(TIMEOUT, move |it| it.service.explain(None, &request));
     Ok(found.transpose()?.map(|it| Answer::Json(json!(it))))
 }

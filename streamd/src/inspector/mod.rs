@@ -3,10 +3,10 @@
 //! Whatever reads the index or a cell runs on the HTTP threads. The planning thread only copies out
 //! a bounded view of its clients.
 
-mod atlas;
 mod live;
 mod page;
 mod question;
+mod world_map;
 
 use std::{
     error::Error,
@@ -18,7 +18,7 @@ use serde_json::json;
 
 use crate::{
     Handle,
-    http::{PATIENCE, Response},
+    http::{Response, TIMEOUT},
 };
 pub(crate) use page::file;
 pub use question::{Answer, Question, Supplement};
@@ -46,7 +46,7 @@ impl Inspector {
 
     /// `None` if the planning thread does not answer.
     pub(crate) fn answer(&self, topic: &str, query: &str) -> Option<Response> {
-        let (world, supplement) = (self.server).ask(PATIENCE, |it| {
+        let (world, supplement) = (self.server).ask(TIMEOUT, |it| {
             (it.service.world().clone(), it.supplement.clone())
         })?;
         let topics = supplement.as_ref().map_or(&[][..], |it| it.topics());
@@ -63,10 +63,10 @@ impl Inspector {
             }))),
             ("state", _) => live::state(&self.server, &world, &question).transpose()?,
             ("explain", _) => live::explain(&self.server, &question).transpose()?,
-            ("blocks", _) => atlas::blocks(&world, &question),
-            ("tile", _) => atlas::tile(&world, &question),
-            ("cells", _) => atlas::cells(&world, &question),
-            ("cell", _) => atlas::cell(&world, &question),
+            ("blocks", _) => world_map::blocks(&world, &question),
+            ("tile", _) => world_map::tile(&world, &question),
+            ("cells", _) => world_map::cells(&world, &question),
+            ("cell", _) => world_map::cell(&world, &question),
             ("worst-case", _) => self.worst_case(&world),
             (_, Some(supplement)) if topics.contains(&topic) => {
                 supplement.answer(&world, &question)
@@ -91,7 +91,7 @@ impl Inspector {
         match &*kept {
             Some((hash, answer)) if *hash == world.hash() => Ok(answer.clone()),
             _ => Ok(kept
-                .insert((world.hash(), atlas::worst_case(world)?))
+                .insert((world.hash(), world_map::worst_case(world)?))
                 .1
                 .clone()),
         }
@@ -100,14 +100,14 @@ impl Inspector {
 
 /// Which cells a question is about. What it does not name, it takes all of.
 #[derive(Clone, Copy)]
-struct Choice {
+struct CellFilter {
     grid: Option<NameId>,
     level: Option<u16>,
     /// An empty name stands for the cells in no layer.
     layer: Option<NameId>,
 }
 
-impl Choice {
+impl CellFilter {
     fn of(world: &World, question: &Question) -> Outcome<Self> {
         let grid = |name| {
             let grid = world.grids().iter().find(|it| it.name == name);

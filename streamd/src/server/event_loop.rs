@@ -13,7 +13,7 @@ use super::{Server, peers::Peers};
 use crate::{
     ServerError,
     follower::Follower,
-    handle::Vantage,
+    handle::ServerView,
     http::SocketBuffers,
     peer::{Context, Peer},
 };
@@ -77,7 +77,7 @@ impl Server {
             self.history.advance(now);
             self.read(now, &mut scratch);
             self.parse_large_messages(now);
-            self.take_up_revision();
+            self.apply_new_revision();
             self.plan(now);
             self.write(now);
             self.peers.shed_buffers();
@@ -88,14 +88,14 @@ impl Server {
         }
         let totals = self.service.totals();
         for peer in self.peers.by_token.values_mut() {
-            peer.say_last_words(ErrorCode::Stopping, "the daemon is stopping");
+            peer.send_final_error(ErrorCode::Stopping, "the daemon is stopping");
         }
         Ok(totals)
     }
 
     fn accept(&mut self, listener: usize, now: Duration) {
         // Few enough that each is read before a newer one can take its place.
-        for _ in 0..ACCEPTS_PER_PASS.min(self.capacity.strangers / 2) {
+        for _ in 0..ACCEPTS_PER_PASS.min(self.capacity.pending / 2) {
             let token = Token(self.last_token + 1);
             match self.listeners[listener].accept(self.poll.registry(), token) {
                 Ok(socket) => self.admit(socket, SocketBuffers::default(), token, now),
@@ -128,11 +128,11 @@ impl Server {
         now: Duration,
     ) {
         self.last_token = token.0;
-        if self.peers.strangers.len() >= self.capacity.strangers {
-            self.peers.close_oldest_stranger();
+        if self.peers.pending.len() >= self.capacity.pending {
+            self.peers.close_oldest_pending();
         }
         (self.peers.by_token).insert(token, Peer::new(socket, buffers, now));
-        self.peers.strangers.insert(token);
+        self.peers.pending.insert(token);
         self.peers.list(token);
     }
 
@@ -155,14 +155,14 @@ impl Server {
                 settings: &self.settings,
                 full_at: (peers.token_of.len() >= most).then_some(most),
             };
-            let was_greeted = peer.client.is_some();
+            let had_session = peer.client.is_some();
             if peer.take_turn(&mut context, scratch) {
                 self.parser.waiting.push_back(token);
             }
             peer.stopwatch.report(&mut self.history);
-            if let Some(client) = peer.client.filter(|_| !was_greeted) {
+            if let Some(client) = peer.client.filter(|_| !had_session) {
                 peers.token_of.insert(client, token);
-                peers.strangers.remove(&token);
+                peers.pending.remove(&token);
             }
         }
     }
@@ -179,14 +179,14 @@ impl Server {
             };
             peer.return_decoder(decoder, decoded, &mut context);
         }
-        while let Some(token) = self.parser.next_in_line() {
+        while let Some(token) = self.parser.next_waiting() {
             if let Some(peer) = self.peers.list(token) {
                 self.parser.submit(token, peer.lend_decoder());
             }
         }
     }
 
-    fn take_up_revision(&mut self) {
+    fn apply_new_revision(&mut self) {
         let Some(world) = self.handle.take_world() else {
             return;
         };
@@ -216,7 +216,7 @@ impl Server {
         if old_revisions < std::mem::replace(&mut self.old_revisions, old_revisions) {
             self.handle.note_garbage();
         }
-        self.handle.answer_requests(&Vantage {
+        self.handle.answer_requests(&ServerView {
             service: &self.service,
             settings: &self.settings,
             connections: self.peers.by_token.len(),
@@ -231,7 +231,7 @@ impl Server {
         let Peers {
             by_token,
             token_of,
-            strangers,
+            pending,
             listed,
             buffer_bytes,
         } = &mut self.peers;
@@ -245,7 +245,7 @@ impl Server {
                 peer.is_listed = peer.wants_a_turn();
                 return peer.is_listed;
             }
-            strangers.remove(token);
+            pending.remove(token);
             if let Some(client) = by_token.remove(token).and_then(|peer| peer.client) {
                 tracing::info!(client = client.number(), "disconnected");
                 token_of.remove(&client);

@@ -39,7 +39,7 @@ impl Parser {
     }
 
     /// The peer whose turn it is, unless a message is being decoded.
-    pub(super) fn next_in_line(&mut self) -> Option<Token> {
+    pub(super) fn next_waiting(&mut self) -> Option<Token> {
         self.waiting.pop_front_if(|_| !self.is_busy)
     }
 

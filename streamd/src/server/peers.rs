@@ -17,7 +17,7 @@ pub(super) struct Peers {
     pub(super) by_token: FxHashMap<Token, Peer>,
     pub(super) token_of: FxHashMap<ClientId, Token>,
     /// Those that have not been welcomed. Tokens rise, so the first is the oldest.
-    pub(super) strangers: BTreeSet<Token>,
+    pub(super) pending: BTreeSet<Token>,
     /// Those with something to read, write or close.
     pub(super) listed: Vec<Token>,
     /// The sum of each one's `counted_bytes`.
@@ -41,12 +41,12 @@ impl Peers {
     }
 
     /// Closes the connection that has waited longest to say hello.
-    pub(super) fn close_oldest_stranger(&mut self) {
-        if let Some(token) = self.strangers.pop_first()
+    pub(super) fn close_oldest_pending(&mut self) {
+        if let Some(token) = self.pending.pop_first()
             && let Some(mut peer) = self.by_token.remove(&token)
         {
             self.buffer_bytes -= peer.counted_bytes;
-            peer.say_last_words(
+            peer.send_final_error(
                 ErrorCode::LimitReached,
                 "no hello came before newer connections needed the room",
             );
@@ -56,7 +56,7 @@ impl Peers {
         }
     }
 
-    /// While the buffers are over their limit, starts closing the connection that has the most; strangers first.
+    /// While the buffers are over their limit, starts closing the connection that has the most; those with no session first.
     pub(super) fn shed_buffers(&mut self) {
         let mut excess = self.buffer_bytes.saturating_sub(MAX_BUFFER_BYTES);
         if excess == 0 {

@@ -82,7 +82,7 @@ pub struct PopIn {
 /// What a flight found, and the client as it is at rest at the last point.
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Landing {
+pub struct FlightReport {
     /// The wait at the first point.
     pub start_up: Duration,
     /// From the first point to the last.
@@ -101,7 +101,7 @@ pub struct Landing {
     client: ClientId,
 }
 
-impl Landing {
+impl FlightReport {
     /// Where a cell stands at the end.
     pub fn explain(&self, key: CellKey) -> Explanation {
         let explained = self.scheduler.explain(self.client, key);
@@ -163,7 +163,7 @@ struct Run<'a> {
     now: Duration,
     /// The end of the last frame that left the disk with work.
     disk_busy_until: Duration,
-    landing: Landing,
+    report: FlightReport,
     /// Each cell that is missing now, with its number among the pop-ins.
     missing: BTreeMap<CellKey, usize>,
     scratch: Vec<u8>,
@@ -192,7 +192,7 @@ impl Flight {
     ///
     /// # Errors
     /// If the route is empty, the flight is too slow, or the observer, a point or a layer is refused.
-    pub fn fly(&self, world: World) -> Result<Landing, FlightError> {
+    pub fn fly(&self, world: World) -> Result<FlightReport, FlightError> {
         let (&first, &last) =
             (self.route.first().zip(self.route.last())).ok_or(FlightError::NoRoute)?;
         (self.route.iter()).try_for_each(|&point| Observer::from(point).validate())?;
@@ -213,7 +213,7 @@ impl Flight {
         let mut run = self.start(world)?;
         run.place(first, legs.first().map(|leg| leg.1), [0.0; 3])?;
         run.run_until_idle()?;
-        run.landing.start_up = run.now;
+        run.report.start_up = run.now;
         let mut into_leg = 0.0;
         for (from, way, seconds) in legs {
             while into_leg < seconds {
@@ -232,11 +232,11 @@ impl Flight {
             }
             into_leg -= seconds;
         }
-        run.landing.length = run.now - run.landing.start_up;
-        (run.landing.scheduler).move_observer(run.observer, last, [0.0; 3])?;
+        run.report.length = run.now - run.report.start_up;
+        (run.report.scheduler).move_observer(run.observer, last, [0.0; 3])?;
         run.run_until_idle_with(|run| run.note_pop_ins(last))?;
-        (run.landing.held, run.landing.loads) = (run.host.held, run.host.loads);
-        Ok(run.landing)
+        (run.report.held, run.report.loads) = (run.host.held, run.host.loads);
+        Ok(run.report)
     }
 
     fn start(&self, world: World) -> Result<Run<'_>, InputError> {
@@ -255,7 +255,7 @@ impl Flight {
             observer: scheduler.add_observer(client, self.observer.clone())?,
             now: Duration::ZERO,
             disk_busy_until: Duration::ZERO,
-            landing: Landing {
+            report: FlightReport {
                 start_up: Duration::ZERO,
                 length: Duration::ZERO,
                 pop_ins: Vec::new(),
@@ -287,7 +287,7 @@ impl Run<'_> {
         if let (crate::Shape::Sector { facing, .. }, Some(way)) = (&mut observer.shape, way) {
             *facing = way;
         }
-        self.landing.scheduler.set_observer(self.observer, observer)
+        self.report.scheduler.set_observer(self.observer, observer)
     }
 
     fn run_until_idle(&mut self) -> Result<(), FlightError> {
@@ -303,9 +303,9 @@ impl Run<'_> {
         loop {
             self.frame()?;
             after_each(self);
-            let Landing {
+            let FlightReport {
                 scheduler, client, ..
-            } = &self.landing;
+            } = &self.report;
             if scheduler.status(*client).is_some_and(|it| it.is_idle) {
                 return Ok(());
             } else if self.now > end {
@@ -323,15 +323,14 @@ impl Run<'_> {
 
     /// The game acks, and then the scheduler and the disk work until the next frame.
     fn frame(&mut self) -> Result<(), InputError> {
-        let (landing, host) = (&mut self.landing, &mut self.host);
-        let (scheduler, end) = (&mut landing.scheduler, self.now + FRAME);
+        let (report, host) = (&mut self.report, &mut self.host);
+        let (scheduler, end) = (&mut report.scheduler, self.now + FRAME);
         for ticket in host.tickets.drain(..) {
-            scheduler.ack(landing.client, ticket)?;
+            scheduler.ack(report.client, ticket)?;
         }
         loop {
             scheduler.plan(self.now, host);
-            landing.peak_resident_bytes =
-                scheduler.resident_bytes().max(landing.peak_resident_bytes);
+            report.peak_resident_bytes = scheduler.resident_bytes().max(report.peak_resident_bytes);
             while host.reading.is_none()
                 && let Some(next) = host.upcoming.pop_front()
             {
@@ -349,17 +348,17 @@ impl Run<'_> {
             };
             let checked = part.verify(scheduler.world().storage(), &mut self.scratch);
             host.read.insert(part, checked.err().map(Arc::new));
-            landing.bytes_read += u64::from(part.length());
+            report.bytes_read += u64::from(part.length());
             self.now = self.now.max(done);
-            scheduler.wake(landing.client);
+            scheduler.wake(report.client);
         }
     }
 
     /// Notes the cells that have just gone missing, and those that no longer are.
     fn note_pop_ins(&mut self, position: [f64; 3]) {
-        let (landing, held) = (&mut self.landing, &self.host.held);
-        let at = self.now - landing.start_up;
-        let mut missing: BTreeSet<_> = landing
+        let (report, held) = (&mut self.report, &self.host.held);
+        let at = self.now - report.start_up;
+        let mut missing: BTreeSet<_> = report
             .scheduler
             .missing_cells(self.observer)
             .into_iter()
@@ -367,12 +366,12 @@ impl Run<'_> {
         // The game shows a cell in the frame in which it is told to.
         missing.retain(|key| held.get(key) != Some(&true));
         self.missing.retain(|key, &mut number| {
-            let pop_in = &mut landing.pop_ins[number];
+            let pop_in = &mut report.pop_ins[number];
             pop_in.late_by = (!missing.remove(key)).then(|| at - pop_in.at);
             pop_in.late_by.is_none()
         });
         for key in missing {
-            let mut explanation = landing.explain(key);
+            let mut explanation = report.explain(key);
             // The game takes two frames to show a cell, which matters only if it came late.
             let is_late_from_disk = self.now <= self.disk_busy_until + 2 * FRAME;
             if matches!(explanation.cause, Cause::Swap | Cause::Client) && is_late_from_disk {
@@ -382,8 +381,8 @@ impl Run<'_> {
             }
             let ancestors = std::iter::successors(Some(key.parent()), |it| Some(it.parent()));
             let mut ancestors = ancestors.take(crate::Grid::MAX_HLOD_LEVELS.into());
-            self.missing.insert(key, landing.pop_ins.len());
-            landing.pop_ins.push(PopIn {
+            self.missing.insert(key, report.pop_ins.len());
+            report.pop_ins.push(PopIn {
                 at,
                 position,
                 late_by: None,

@@ -16,7 +16,7 @@ use crate::{
     Blob, Channels, InputError, LayerState, Observer, World, WorldError,
     schedule::{self, ClientId, Decision, Limits, ObserverId, Scheduler},
 };
-pub use flight::{Flight, FlightError, Landing, PopIn};
+pub use flight::{Flight, FlightError, FlightReport, PopIn};
 use loader::{ClientReads, Loader, LoaderHost, Notice};
 use readers::Readers;
 use recording::{Entry, Recorder};

@@ -6,7 +6,7 @@ use openacre_worldpart::{
 };
 use rustc_hash::FxHashMap;
 
-use super::{session::Session, wording};
+use super::{messages, session::Session};
 use crate::ServerMessage;
 
 /// What a [`Service`](super::Service) has done since it started.
@@ -52,16 +52,16 @@ impl Traffic {
 }
 
 /// Puts decisions into messages, and notes whom they concern.
-pub(super) struct Courier<'a> {
+pub(super) struct Router<'a> {
     pub(super) world: &'a World,
     pub(super) sessions: &'a mut FxHashMap<ClientId, Session>,
-    pub(super) stirred: &'a mut Vec<ClientId>,
+    pub(super) changed: &'a mut Vec<ClientId>,
     pub(super) traffic: &'a mut Traffic,
     pub(super) timed_out: &'a mut Vec<ClientId>,
 }
 
-impl Courier<'_> {
-    pub(super) fn word(
+impl Router<'_> {
+    pub(super) fn route(
         &mut self,
         client: ClientId,
         decision: Decision<'_>,
@@ -70,23 +70,24 @@ impl Courier<'_> {
         let session = self.sessions.get_mut(&client);
         let channels = session.as_ref().map(|it| it.channels).unwrap_or_default();
         if let Some(session) = session {
-            stir(client, session, self.stirred);
+            mark_changed(client, session, self.changed);
         }
         if matches!(decision, Decision::TimedOut) {
             self.timed_out.push(client);
         }
-        let message = wording::decision(self.world, decision, channels, data);
+        let message = messages::decision(self.world, decision, channels, data);
         self.traffic.count(&message);
         message
     }
 }
 
-pub(super) fn stir(client: ClientId, session: &mut Session, stirred: &mut Vec<ClientId>) {
-    let has_observers = !session.notified.is_empty();
+/// Has the states of its observers checked after the next pass, if it asked to be told of any.
+pub(super) fn mark_changed(client: ClientId, session: &mut Session, changed: &mut Vec<ClientId>) {
+    let has_observers = !session.subscribed.is_empty();
     if has_observers
-        && !std::mem::replace(&mut session.is_stirred, true)
+        && !std::mem::replace(&mut session.is_changed, true)
         && session.notify_from.is_none()
     {
-        stirred.push(client);
+        changed.push(client);
     }
 }

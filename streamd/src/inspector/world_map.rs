@@ -5,23 +5,23 @@ use openacre_protocol::Explain;
 use openacre_worldpart::{BlockKey, CellView, EntitiesView, NameId, World, worst_case};
 use serde_json::{Value, json};
 
-use super::{Answer, Choice, Outcome, Question};
+use super::{Answer, CellFilter, Outcome, Question};
 
 /// Squares along a tile's side.
 const TILE: i32 = 256;
 /// Of the cells over a point, and of a cell's assets and entities.
 const MOST_LISTED: usize = 200;
 
-fn tier(choice: Choice) -> Outcome<(NameId, u16)> {
+fn grid_level(filter: CellFilter) -> Outcome<(NameId, u16)> {
     Ok((
-        choice.grid.ok_or("grid is missing")?,
-        choice.level.unwrap_or(0),
+        filter.grid.ok_or("grid is missing")?,
+        filter.level.unwrap_or(0),
     ))
 }
 
 /// The x and z of each block of one grid and level, as `i32`.
 pub(super) fn blocks(world: &World, question: &Question) -> Outcome<Answer> {
-    let (grid, level) = tier(Choice::of(world, question)?)?;
+    let (grid, level) = grid_level(CellFilter::of(world, question)?)?;
     let blocks = world.blocks_of(grid, level)?.into_iter();
     let places = blocks.flat_map(|(key, _)| [key.x, key.z]);
     Ok(Answer::Bytes(places.flat_map(i32::to_le_bytes).collect()))
@@ -29,8 +29,8 @@ pub(super) fn blocks(world: &World, question: &Question) -> Outcome<Answer> {
 
 /// For each square of one tile, row after row, two `f32`: its cells' bytes, and their middle height.
 pub(super) fn tile(world: &World, question: &Question) -> Outcome<Answer> {
-    let choice = Choice::of(world, question)?;
-    let ((grid, level), side) = (tier(choice)?, TILE / BlockKey::SIDE);
+    let filter = CellFilter::of(world, question)?;
+    let ((grid, level), side) = (grid_level(filter)?, TILE / BlockKey::SIDE);
     let [x, z] = question
         .numbers("tile")?
         .map(|at| (at as i32).clamp(-1 << 22, 1 << 22));
@@ -42,7 +42,7 @@ pub(super) fn tile(world: &World, question: &Question) -> Outcome<Answer> {
             continue;
         };
         for cell in world.block(id)?.cells() {
-            if choice.takes(grid, level, cell.key().layer) {
+            if filter.takes(grid, level, cell.key().layer) {
                 let [column, row] = cell.key().square().map(|at| at.rem_euclid(TILE));
                 let [bytes, height] = &mut squares[(row * TILE + column) as usize];
                 let middle = cell.bounds().min[1].midpoint(cell.bounds().max[1]) as f32;
@@ -61,11 +61,11 @@ pub(super) fn tile(world: &World, question: &Question) -> Outcome<Answer> {
 
 /// The ids of the chosen cells that have content over or under a point, finest first.
 pub(super) fn cells(world: &World, question: &Question) -> Outcome<Answer> {
-    let (choice, [x, z]) = (Choice::of(world, question)?, question.numbers("at")?);
+    let (filter, [x, z]) = (CellFilter::of(world, question)?, question.numbers("at")?);
     let mut request = Explain::default();
     request.at = Some([x, 0.0, z]);
     let mut keys = request.cells(world)?;
-    keys.retain(|key| choice.takes(key.grid, key.level, key.layer));
+    keys.retain(|key| filter.takes(key.grid, key.level, key.layer));
     // Neighbours' content may reach over the point too, but the square under it is what was meant.
     keys.sort_by_key(|key| {
         let size = world
