@@ -3,19 +3,21 @@
 use std::time::Duration;
 
 use openacre_protocol::{
-    ClientMessage, DecodeError, Decoder, Form, Message, ServerMessage, Service,
+    ClientMessage, DecodeError, Decoder, ErrorCode, Fault, Form, Message, ServerMessage, Service,
 };
 use openacre_worldpart::stream::Settings;
 
 use crate::world::SAMPLE;
 
-/// Each whole stream, and each message alone.
+/// Each whole stream, each message alone, and one with a field that version 1 lacks.
 pub fn seeds(form: Form, client: &[u8], daemon: &[u8]) -> Vec<Vec<u8>> {
     let mut seeds = vec![client.to_vec(), daemon.to_vec()];
     let from_client = decode::<ClientMessage>(form, client, usize::MAX);
     let from_daemon = decode::<ServerMessage>(form, daemon, usize::MAX);
     seeds.extend(from_client.chunks(1).map(|it| encode(form, it)));
     seeds.extend(from_daemon.chunks(1).map(|it| encode(form, it)));
+    let with_code = ServerMessage::Error(Fault::new(ErrorCode::NoSuchProp, "gate"));
+    seeds.push(encode(form, &[with_code]));
     seeds
 }
 
