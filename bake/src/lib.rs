@@ -1,6 +1,6 @@
 //! Bakes terrain, props and foliage into cells that a game can stream, and looks into the result.
 //!
-//! A [`WorldSource`] describes a world; read it from a world file, or build it in code. [`bake`]
+//! A [`WorldSource`] describes a world; read it from a world file, or build it in code. [`bake`](bake())
 //! turns it into a folder, and [`bake_in_memory`] needs no file at all. Either gives a [`World`] to
 //! [`inspect`], [`verify`](World::verify), [`export`] or stream.
 //!
@@ -33,34 +33,31 @@
 //! ```
 //!
 //! An [`Error`] names the file, the line and the key. Each field of [`source`] states its own limits.
+//! [`live`] edits a world while it is served, and [`baker::cell::Content`] adds a game's own data to cells.
 //!
 //! The default feature `cli` builds the `openacre` command. Turn it off to use only the library.
 
-mod baked_cell;
-mod baking;
+mod bake;
 pub mod bench;
 pub mod budget;
 pub mod demo;
-mod error;
 pub mod export;
 pub mod inspect;
-pub mod live;
 pub mod navigation;
 mod picture;
-mod placements;
-pub mod source;
 mod starter;
 
-pub use baking::{
-    BakeSettings, Baked, Progress, Shard, bake, bake_in_memory, bake_shard, merge, with_foliage,
+pub use bake::{bake, bake_in_memory, bake_shard, with_foliage};
+pub use openacre_baker as baker;
+pub use openacre_baker::{
+    BakeSettings, Baked, Error, Place, Progress, Shard, WorldSource, merge, source,
 };
-pub use error::{Error, Place};
 pub use openacre_foliage as foliage;
+pub use openacre_live as live;
 pub use openacre_mesh_core as mesh_core;
 pub use openacre_navmesh as navmesh;
 pub use openacre_ops as ops;
 pub use openacre_protocol::edit;
 pub use openacre_worldpart as worldpart;
 pub use openacre_worldpart::{MemoryStorage, World};
-pub use source::WorldSource;
 pub use starter::write_starter;

@@ -1,12 +1,12 @@
 //! Reads a baked world's navigation whole, for tools. A game attaches tiles as its cells stream.
 
+use openacre_baker::cell::{BakedCell, blocks_at, blocks_near};
 use openacre_navmesh::{CoarseGraph, NavMesh, Tile, TileId, TileSummary};
 use openacre_worldpart::{BlockId, Bounds, Channel, World};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Error;
-use crate::baked_cell::{BakedCell, blocks_at, blocks_near};
 
 /// Calls `visit` with each tile for one agent, and the id of the cell that holds it.
 fn for_each_tile(

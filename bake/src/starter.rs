@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use openacre_mesh_core::{formats, heightmap};
 
 use crate::demo::{self, Noise, smoothstep};
-use crate::error::{Error, Place};
 use crate::source::WorldSource;
+use crate::{Error, Place};
 
 const WORLD_FILE: &str = "world.toml";
 const SAMPLES: usize = 257;

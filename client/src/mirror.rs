@@ -4,7 +4,9 @@
 //! offers it again it is acked unseen, and if not it goes when its room is needed or the daemon is done.
 
 use crossbeam::channel::{Receiver, Sender, unbounded};
-use openacre_protocol::{self as wire, Ack, Change, ClientMessage, Failure, Fault, Load};
+use openacre_protocol::{
+    self as wire, Ack, Change, ClientMessage, ErrorCode, Failure, Fault, Load,
+};
 use openacre_worldpart::{CellKey, Channels, ContentHash, Swap};
 use rustc_hash::FxHashMap;
 
@@ -227,7 +229,8 @@ impl Mirror {
         ) {
             Ok(cell) => cell,
             Err(problem) => {
-                self.events.push(Event::Error(Fault::new(&problem)));
+                self.events
+                    .push(Event::Error(Fault::new(ErrorCode::Damaged, &problem)));
                 return self.acks.push(fail(problem));
             }
         };
@@ -237,7 +240,7 @@ impl Mirror {
                 .and_modify(|held| held.cells += 1);
         }
         self.bytes += cell.bytes();
-        let load_receipt = self.tell(Event::Load, &cell, Some(offer.ticket), None);
+        let load_receipt = self.emit(Event::Load, &cell, Some(offer.ticket), None);
         (self.receipts.entry(load_receipt)).and_modify(|it| it.loads = Some(offer.hash));
         let held = HeldCell {
             cell,
@@ -256,9 +259,10 @@ impl Mirror {
         if let Some(older) = self.inherited.remove(&key) {
             self.unload(older, None);
         }
-        match self.resumption.may_show(key, change.hash) {
-            true => self.show(change.hash, Some(change.ticket), change.swap),
-            false => self.ack(Some(change.ticket)),
+        if self.resumption.may_show(key, change.hash) {
+            self.show(change.hash, Some(change.ticket), change.swap)
+        } else {
+            self.ack(Some(change.ticket))
         }
     }
 
@@ -271,7 +275,7 @@ impl Mirror {
                 .into_iter()
                 .for_each(|it| self.ack_after(receipt, it));
         }
-        let receipt = self.tell(Event::Activate, &held.cell.clone(), ticket, swap);
+        let receipt = self.emit(Event::Activate, &held.cell.clone(), ticket, swap);
         (self.cells.entry(hash)).and_modify(|held| held.activate_receipt = Some(receipt));
     }
 
@@ -283,9 +287,10 @@ impl Mirror {
         if !self.resumption.is_over() {
             self.resumption.forget(cell.view().key(), hash);
         }
-        match was_active {
-            true => _ = self.tell(Event::Deactivate, &cell, ticket, swap),
-            false => self.ack(ticket),
+        if was_active {
+            self.emit(Event::Deactivate, &cell, ticket, swap);
+        } else {
+            self.ack(ticket);
         }
     }
 
@@ -295,7 +300,7 @@ impl Mirror {
             return self.ack(ticket);
         };
         self.bytes -= cell.bytes();
-        self.tell(Event::Unload, &cell, ticket, None);
+        self.emit(Event::Unload, &cell, ticket, None);
         for asset in cell.assets() {
             self.assets
                 .entry(asset.hash)
@@ -305,7 +310,7 @@ impl Mirror {
     }
 
     /// Returns the number of the event's receipt.
-    fn tell(
+    fn emit(
         &mut self,
         event: fn(Cell, Receipt) -> Event,
         cell: &Cell,

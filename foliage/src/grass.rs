@@ -6,15 +6,12 @@
 use std::collections::BTreeMap;
 
 use glam::{DVec3, Quat, Vec3};
-use openacre_mesh_core::stored::TerrainView;
+use openacre_sections::TerrainView;
 
 use crate::chance::{Purpose, share};
 use crate::pattern::DENSITY;
 use crate::stored::{GrassLayer, GrassView, Picker, StoredError};
 use crate::{Area, Camera, Draws, Id, Instance};
-
-/// Grass is culled within this many times its spacing, which bounds a [`Meadow`]'s memory.
-pub const MAX_RANGE_IN_SPACINGS: f32 = 2000.0;
 
 /// Grass is generated in squares of this many spacings.
 const PATCH_SIDE: f64 = 20.0;
@@ -101,7 +98,7 @@ impl Meadow {
         for lawn in lawns {
             for (place, layer) in lawn.grass.layers().enumerate() {
                 let layer = layer?;
-                let side = f64::from(layer.sowing().spacing) * PATCH_SIDE;
+                let side = f64::from(layer.placement().spacing) * PATCH_SIDE;
                 let range = f64::from(layer.appearance().fade()[1] * camera.distance_scale);
                 // A square is kept a little past the range, so that a camera at rest costs nothing.
                 let Some(near) = layer
@@ -163,7 +160,7 @@ impl Meadow {
         };
         let (picker, largest) = (
             Picker::new(&grass.appearance(), camera),
-            grass.sowing().stance.scale[1],
+            grass.placement().stance.scale[1],
         );
         let patches = self
             .patches
@@ -191,22 +188,22 @@ impl Meadow {
 }
 
 fn sow(lawn: &Lawn<'_>, layer: &GrassLayer<'_>, species: u32, square: Area) -> Vec<Instance> {
-    let (mut tufts, sowing) = (Vec::new(), layer.sowing());
+    let (mut tufts, placement) = (Vec::new(), layer.placement());
     let Some(area) = layer.area(lawn.origin).overlap(&square) else {
         return tufts;
     };
-    sowing.pattern().for_each(area, |id, [x, z]| {
+    placement.pattern().for_each(area, |id, [x, z]| {
         let local = [(x - lawn.origin[0]) as f32, (z - lawn.origin[2]) as f32];
         if share(id, Purpose::Thinning) < layer.cover_at(local)
             && let Some(height) = lawn.terrain.height_at(local[0], local[1])
         {
-            let is_aligned = sowing.stance.align != 0.0;
+            let is_aligned = placement.stance.align != 0.0;
             let normal = if is_aligned {
                 normal_at(&lawn.terrain, local, height)
             } else {
                 [0.0, 1.0, 0.0]
             };
-            tufts.push(sowing.stance.plant(
+            tufts.push(placement.stance.plant(
                 Id(id),
                 species,
                 [x, lawn.origin[1] + f64::from(height), z],

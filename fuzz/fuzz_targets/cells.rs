@@ -19,17 +19,17 @@ use openacre_worldpart::{
 
 openacre_fuzz::target!(seeds, run);
 
-const TERRAIN: &[u8] = golden!("mesh-core/src/stored/golden/terrain.bin");
+const TERRAIN: &[u8] = golden!("sections/tests/golden/terrain.bin");
 const GRASS: &[u8] = golden!("foliage/tests/suite/golden/grass-v1.bin");
 const FORMS: [&[u8]; 10] = [
     TERRAIN,
     GRASS,
-    golden!("mesh-core/src/stored/golden/collision.bin"),
-    golden!("mesh-core/src/stored/golden/editable-mesh.bin"),
-    golden!("mesh-core/src/stored/golden/materials.bin"),
-    golden!("mesh-core/src/stored/golden/mesh.bin"),
-    golden!("mesh-core/src/stored/golden/props.bin"),
-    golden!("mesh-core/src/stored/golden/shapes.bin"),
+    golden!("sections/tests/golden/collision.bin"),
+    golden!("mesh-core/tests/mesh/golden/editable-mesh.bin"),
+    golden!("sections/tests/golden/materials.bin"),
+    golden!("sections/tests/golden/mesh.bin"),
+    golden!("sections/tests/golden/props.bin"),
+    golden!("sections/tests/golden/shapes.bin"),
     golden!("foliage/tests/suite/golden/foliage-v1.bin"),
     golden!("foliage/tests/suite/golden/trunks-v1.bin"),
 ];
@@ -109,14 +109,14 @@ fn use_form(bytes: &[u8], origin: [f64; 3]) {
         );
     }
     if let Ok(props) = PropsView::open(bytes) {
-        read_all(props.iter().flatten().map(|it| it.place([1.0; 3])));
+        read_all(props.iter().flatten().map(|it| it.transform_point([1.0; 3])));
     }
     if let Ok(materials) = MaterialsView::open(bytes) {
         read_all(
             materials
                 .iter()
                 .flatten()
-                .map(|it| it.to_material(|_| Ok::<_, ()>(0))),
+                .map(|it| openacre_mesh_core::Material::from_entry(&it, |_| Ok::<_, ()>(0))),
         );
     }
     if let Ok(mesh) = MeshView::open(bytes)

@@ -83,11 +83,22 @@ impl Error {
     }
 }
 
-/// Writes what is known of a file and a line, with a colon, ready for a cause to follow.
+#[cfg(any(feature = "heightmaps", feature = "preview"))]
+impl From<openacre_render::Error> for Error {
+    fn from(error: openacre_render::Error) -> Self {
+        match error {
+            openacre_render::Error::TooLarge(cause) => Self::too_large(cause),
+            other => Self::invalid(other),
+        }
+    }
+}
+
+/// Starts the message of an error of your own as [`Error`] does: `gate.obj:212: `, `gate.obj: `,
+/// `line 212: ` or nothing.
 ///
 /// # Errors
 /// If the formatter fails.
-pub fn write_place(
+pub fn write_error_location(
     f: &mut fmt::Formatter<'_>,
     file: Option<&Path>,
     line: Option<u64>,
@@ -102,7 +113,7 @@ pub fn write_place(
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_place(f, self.file.as_deref(), self.line)?;
+        write_error_location(f, self.file.as_deref(), self.line)?;
         f.write_str(&self.message)
     }
 }

@@ -68,7 +68,7 @@ impl Pixels {
 
     /// The texel in a column and a row, which may lie beyond the edges.
     pub(crate) fn at(&self, place: [i32; 2], wrap: [crate::Wrap; 2]) -> [u8; 4] {
-        let [x, y] = [0, 1].map(|axis| wrapped(place[axis], self.size[axis] as i32, wrap[axis]));
+        let [x, y] = [0, 1].map(|axis| wrap[axis].apply(place[axis], self.size[axis] as i32));
         self.texels[y * self.size[0] + x]
     }
 
@@ -104,20 +104,16 @@ impl Pixels {
     }
 
     pub(crate) fn to_png(&self, name: impl Into<String>) -> Image {
-        use image::codecs::png::{CompressionType, FilterType, PngEncoder};
-        use image::{ExtendedColorType, ImageEncoder};
-        let opaque: Vec<u8>;
-        let (samples, color) = if self.has_alpha() {
-            (self.texels.as_flattened(), ExtendedColorType::Rgba8)
+        use openacre_render::{self as render, Compression, encode_png};
+        let opaque: Vec<_>;
+        let pixels = if self.has_alpha() {
+            render::Pixels::Rgba(&self.texels)
         } else {
-            opaque = (self.texels.iter().flat_map(|&[r, g, b, _]| [r, g, b])).collect();
-            (&opaque[..], ExtendedColorType::Rgb8)
+            opaque = self.texels.iter().map(|&[r, g, b, _]| [r, g, b]).collect();
+            render::Pixels::Rgb(&opaque)
         };
-        let mut bytes = Vec::new();
-        // The higher levels take several times as long, for a few percent.
-        PngEncoder::new_with_quality(&mut bytes, CompressionType::Level(3), FilterType::Adaptive)
-            .write_image(samples, self.size[0] as u32, self.size[1] as u32, color)
-            .expect("a decoded image fits PNG, and memory takes any write");
+        let bytes =
+            encode_png(self.size, pixels, Compression::Medium).expect("a decoded image fits PNG");
         Image::new(name, bytes)
     }
 }
@@ -131,19 +127,6 @@ fn undo(transform: &crate::UvTransform, [u, v]: [f32; 2]) -> [f32; 2] {
         (cos * u - sin * v) / transform.scale[0],
         (sin * u + cos * v) / transform.scale[1],
     ]
-}
-
-/// Where a column or a row lands among `count` of them.
-pub(crate) fn wrapped(at: i32, count: i32, wrap: crate::Wrap) -> usize {
-    let inside = match wrap {
-        _ if (0..count).contains(&at) => at,
-        crate::Wrap::Repeat => at.rem_euclid(count),
-        crate::Wrap::Clamp => at.clamp(0, count - 1),
-        crate::Wrap::Mirror => at
-            .rem_euclid(2 * count)
-            .min(2 * count - 1 - at.rem_euclid(2 * count)),
-    };
-    inside as usize
 }
 
 /// A small model could ask for any number of images to be made from a few. This bounds the texels

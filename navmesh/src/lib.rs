@@ -28,6 +28,26 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! A level in a model file needs no other dependency:
+//!
+//! ```
+//! # #[cfg(all(feature = "build", feature = "formats"))] {
+//! use openacre_navmesh::build::{Geometry, Settings, build};
+//! use openacre_navmesh::mesh_core::formats;
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let level_obj = folder.path().join("level.obj");
+//! # std::fs::write(&level_obj, "v 0 0 0\nv 0 0 9\nv 9 0 9\nv 9 0 0\nf 1 2 3 4\n")?;
+//! let level = formats::read(&level_obj)?;
+//! let mut geometry = Geometry::new();
+//! // Every material is area type 0.
+//! geometry.add_scene(&level, |_| 0)?;
+//! let mesh = build(&geometry, &Settings::default())?;
+//! assert!(mesh.polygon_count() > 0);
+//! # }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
 //! A [`Corridor`] keeps one agent's path good as things move, and a [`Crowd`] steers many. A
 //! [`CoarseGraph`] plans through tiles that are not loaded, and says which are needed.
 //!
@@ -41,6 +61,7 @@
 //! | `parallel` (default) | Builds tiles on the current rayon pool |
 //! | `detour` (default) | Export to Detour's tile format |
 //! | `draw` (default) | Coloured meshes of navmeshes, paths and build stages |
+//! | `formats` (default) | `mesh_core::formats`, which reads OBJ, glTF, GLB, PLY and STL |
 //! | `serde`, `schema` | `Serialize`, `Deserialize` and `JsonSchema` for the build's settings |
 
 #[cfg(feature = "build")]
@@ -60,12 +81,15 @@ mod shelf;
 mod space;
 pub mod tile;
 
-pub use coarse::{CoarseGraph, CoarseRoute, TileSummary};
+pub use coarse::{CoarseGraph, TileSummary};
 pub use corridor::{Corner, Corridor};
 pub use crowd::{Activity, Agent, AgentId, Crowd, Walker};
 pub use error::NavError;
 pub use gravity::Gravity;
 pub use mesh::{Location, NavMesh, PolygonInfo, PolygonRef};
-pub use openacre_mesh_core::{self as mesh_core, stored::StoredError};
-pub use query::{Filter, Hit, LinkCrossing, Outcome, Path, PathOptions, Scratch, Walk, Wall};
+pub use openacre_mesh_core as mesh_core;
+pub use openacre_sections::StoredError;
+pub use query::{
+    CoarseRoute, Filter, Hit, LinkCrossing, Outcome, Path, PathOptions, Scratch, Walk, Wall,
+};
 pub use tile::{Tile, TileId};

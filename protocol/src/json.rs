@@ -15,7 +15,7 @@ pub(crate) fn write(name: &str, body: &impl Serialize, into: &mut Vec<u8>) {
         fields: Value,
     }
 
-    // Absent fields are left out here, because serde's attribute for it would break bincode.
+    // Absent fields are left out here, so that no field needs an attribute for it.
     let mut fields = serde_json::to_value(body).expect("messages are plain data");
     drop_nulls(&mut fields);
     serde_json::to_writer(
@@ -57,9 +57,10 @@ pub(crate) fn kind(line: &[u8]) -> Result<Cow<'_, str>, DecodeError> {
         r#type: Cow<'a, str>,
     }
 
-    let typed = match line.starts_with(b"{") {
-        true => serde_json::from_slice::<Typed<'_>>(line).map_err(|cause| cause.to_string()),
-        false => Err("it does not start with `{`".into()),
+    let typed = if line.starts_with(b"{") {
+        serde_json::from_slice::<Typed<'_>>(line).map_err(|cause| cause.to_string())
+    } else {
+        Err("it does not start with `{`".into())
     };
     typed.map(|typed| typed.r#type).map_err(|cause| {
         DecodeError::BadMessage(format!(

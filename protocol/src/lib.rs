@@ -18,18 +18,21 @@
 //! # Ok::<(), openacre_protocol::DecodeError>(())
 //! ```
 //!
-//! The default feature `service` adds the `Service`. Bytes that are not a message give a
-//! [`DecodeError`], and a request that is refused is answered with a [`Fault`].
+//! The default feature `service` adds the `Service`. The feature `socket` adds `Connection`, which
+//! carries messages over a non-blocking socket. Bytes that are not a message give a
+//! [`DecodeError`], and a request that is refused is answered with a [`Fault`], which has an [`ErrorCode`].
 
 mod address;
 mod binary;
 mod client_message;
 pub mod edit;
+mod error;
 mod fields;
 mod form;
 mod json;
 #[cfg(feature = "socket")]
 mod outbox;
+mod records;
 mod server_message;
 #[cfg(feature = "service")]
 mod service;
@@ -40,21 +43,16 @@ pub use address::{Address, AddressError};
 pub use client_message::{
     Ack, ClientMessage, Delivery, Explain, Failure, Hello, Named, Observer, SetLayer,
 };
+pub use error::{ErrorCode, Fault};
 pub use form::{DecodeError, Decoder, Form, Message};
 pub use openacre_worldpart as worldpart;
 pub use server_message::{
-    Asset, Change, ClientFindings, DropAsset, EntityAnswer, Explained, Fault, FoundEntity, Load,
+    Asset, Change, ClientFindings, DropAsset, EntityAnswer, Explained, FoundEntity, Load,
     ObserverState, ServerMessage, Synced, Welcome,
 };
 #[cfg(feature = "service")]
-pub use service::{Service, Traffic};
-
-// What is hidden serves Openacre's other crates, and may change in any release.
-#[cfg(feature = "service")]
-#[doc(hidden)]
-pub use service::Attendee;
+pub use service::{ClientInfo, Service, Traffic};
 #[cfg(feature = "socket")]
-#[doc(hidden)]
 pub use socket::{Connection, Socket};
 
 /// The version that [`Hello`] and [`Welcome`] carry.

@@ -38,9 +38,10 @@ struct Shared {
 
 impl Shared {
     fn length(&self) -> usize {
-        match self.is_base64 {
-            true => self.data.len().div_ceil(3) * 4,
-            false => self.data.len(),
+        if self.is_base64 {
+            self.data.len().div_ceil(3) * 4
+        } else {
+            self.data.len()
         }
     }
 
@@ -71,9 +72,9 @@ impl Outbox {
             return form.encode(message, &mut self.bytes);
         };
         let start = self.bytes.len();
-        form.encode(&rest, &mut self.bytes);
+        let tail = rest.encode(form, &mut self.bytes);
         let at = match form {
-            Form::Binary => binary::leave_gap_for_data(&mut self.bytes, start, data.len()),
+            Form::Binary => binary::leave_gap_for_data(&mut self.bytes, start, tail, data.len()),
             Form::Json => json::leave_gap_for_data(&mut self.bytes),
         };
         let shared = Shared {

@@ -6,8 +6,8 @@ use std::{
 };
 
 use openacre_protocol::{
-    ClientMessage, Connection, DecodeError, Decoder, Fault, Form, Hello, ServerMessage, Service,
-    Socket,
+    ClientMessage, Connection, DecodeError, Decoder, ErrorCode, Fault, Form, Hello, ServerMessage,
+    Service, Socket,
 };
 use openacre_worldpart::schedule::ClientId;
 
@@ -22,13 +22,15 @@ const TIME_PER_TURN: Duration = Duration::from_micros(500);
 const READS_PER_TURN: usize = 4;
 const WRITTEN_PER_TURN: usize = 256 << 10;
 /// Reading the clock costs about as much as an ack.
-const MESSAGES_PER_LOOK_AT_THE_CLOCK: usize = 16;
+const MESSAGES_PER_CLOCK_CHECK: usize = 16;
 /// With this much unwritten, a peer gets no more loads.
 const PAUSE_BACKLOG: usize = 1 << 20;
 /// With this much, its messages wait as well, so their answers cannot pile up.
-const DEAF_BACKLOG: usize = 4 << 20;
+const STOP_READING_BACKLOG: usize = 4 << 20;
 /// What the buffers of an idle connection keep. The limit on connections bounds that.
 const RESTING_BYTES: usize = 40 << 10;
+/// Of what a client has written.
+const MAX_LOGGED_BYTES: usize = 1024;
 
 /// What a peer's messages act on.
 pub(crate) struct Context<'a> {
@@ -102,9 +104,10 @@ impl Peer {
         if let ServerMessage::Error(fault) = message {
             self.is_closing = fault.fatal;
             let client = self.client.map(ClientId::number);
-            match fault.fatal || fault.cell.is_some() {
-                true => tracing::warn!(client, "{}", fault.message.escape_debug()),
-                false => tracing::debug!(client, "{}", fault.message.escape_debug()),
+            if fault.fatal || fault.cell.is_some() {
+                tracing::warn!(client, "{}", fault.message.escape_debug())
+            } else {
+                tracing::debug!(client, "{}", fault.message.escape_debug())
             }
         }
         self.stopwatch.start(message);
@@ -112,9 +115,9 @@ impl Peer {
     }
 
     /// Tells it why it is about to be dropped, which is no cause for a warning.
-    pub(crate) fn say_last_words(&mut self, reason: &str) {
-        (self.connection).queue(&ServerMessage::Error(Fault::fatal(reason)));
-        _ = self.connection.flush(DEAF_BACKLOG);
+    pub(crate) fn send_final_error(&mut self, code: ErrorCode, reason: &str) {
+        (self.connection).queue(&ServerMessage::Error(Fault::fatal(code, reason)));
+        _ = self.connection.flush(STOP_READING_BACKLOG);
     }
 
     pub(crate) fn note_readable(&mut self) {
@@ -126,7 +129,7 @@ impl Peer {
     fn can_be_read(&self) -> bool {
         self.input == Input::Readable
             && !self.is_closing
-            && self.connection.backlog() < DEAF_BACKLOG
+            && self.connection.backlog() < STOP_READING_BACKLOG
     }
 
     pub(crate) fn wants_a_turn(&self) -> bool {
@@ -152,14 +155,14 @@ impl Peer {
                     reads += 1;
                     self.receive(scratch);
                     // A WebSocket's read can take long, and the message that it brings is handled at once.
-                    messages += MESSAGES_PER_LOOK_AT_THE_CLOCK * usize::from(reads > 1);
+                    messages += MESSAGES_PER_CLOCK_CHECK * usize::from(reads > 1);
                 }
                 decoded => {
                     self.take_message(decoded, context);
                     messages += 1 + length.unwrap_or(0) / 256;
                 }
             }
-            if messages >= MESSAGES_PER_LOOK_AT_THE_CLOCK {
+            if messages >= MESSAGES_PER_CLOCK_CHECK {
                 if start.elapsed() >= TIME_PER_TURN {
                     break;
                 }
@@ -206,12 +209,15 @@ impl Peer {
         let handled = match (decoded, self.client) {
             (Ok(None), _) => Ok(()),
             (Ok(Some(message)), Some(client)) => self.handle(client, message, context),
-            (Ok(Some(ClientMessage::Hello(hello))), None) => self.greet(&hello, context),
-            (Ok(Some(_)), None) => Err(Fault::fatal("the first message must be hello")),
+            (Ok(Some(ClientMessage::Hello(hello))), None) => self.handle_hello(&hello, context),
+            (Ok(Some(_)), None) => Err(Fault::fatal(
+                ErrorCode::BadMessage,
+                "the first message must be hello",
+            )),
             (Err(error @ DecodeError::BrokenFrame(_)), _) | (Err(error), None) => {
-                Err(Fault::fatal(error))
+                Err(Fault::fatal((&error).into(), error))
             }
-            (Err(error), Some(_)) => Err(Fault::new(error)),
+            (Err(error), Some(_)) => Err(Fault::new((&error).into(), error)),
         };
         if let Err(fault) = handled {
             self.send(&ServerMessage::Error(fault));
@@ -226,7 +232,8 @@ impl Peer {
     ) -> Result<(), Fault> {
         self.stopwatch.stop(&message);
         if let ClientMessage::Fail(failure) = &message {
-            let reason = Fault::new(failure.reason.as_deref().unwrap_or("no reason")).message;
+            let reason = failure.reason.as_deref().unwrap_or("no reason");
+            let reason = &reason[..reason.floor_char_boundary(MAX_LOGGED_BYTES)];
             tracing::info!(
                 client = client.number(),
                 "a load failed: {}",
@@ -236,16 +243,19 @@ impl Peer {
         context.service.handle(context.now, client, message)
     }
 
-    fn greet(&mut self, hello: &Hello, context: &mut Context<'_>) -> Result<(), Fault> {
+    fn handle_hello(&mut self, hello: &Hello, context: &mut Context<'_>) -> Result<(), Fault> {
         let Context {
             service, settings, ..
         } = context;
         let role = settings.role(hello.token.as_deref());
-        let role = role.ok_or_else(|| Fault::fatal("the token is missing or wrong"))?;
+        let role = role.ok_or_else(|| {
+            Fault::fatal(ErrorCode::Unauthorized, "the token is missing or wrong")
+        })?;
         if let Some(most) = context.full_at {
-            return Err(Fault::fatal(format!(
-                "the daemon has its limit of {most} connections"
-            )));
+            return Err(Fault::fatal(
+                ErrorCode::LimitReached,
+                format!("the daemon has its limit of {most} connections"),
+            ));
         }
         let (client, mut welcome) = service.open(hello)?;
         if role == Role::Operator {
@@ -263,7 +273,7 @@ impl Peer {
 
     pub(crate) fn flush(&mut self, now: Duration, service: &mut Service) {
         let most = if self.is_closing {
-            DEAF_BACKLOG
+            STOP_READING_BACKLOG
         } else {
             WRITTEN_PER_TURN
         };
@@ -295,16 +305,22 @@ impl Peer {
 
     /// Starts closing it if it never said hello, or has stopped reading.
     pub(crate) fn check_timeouts(&mut self, now: Duration, settings: &Settings, service: &Service) {
-        let mut patience = settings.stream.schedule.ack_timeout;
-        if service.waits_for_memory() && self.connection.holds_shared_data() {
-            // As for a client that stops acking while it holds room that another needs.
-            patience = patience.map(|it| it / 12);
-        }
-        let has_stalled = |(since, patience)| now - since >= patience;
+        let schedule = &settings.stream.schedule;
+        let holds_up_others = service.waits_for_memory() && self.connection.holds_shared_data();
+        let timeout = if holds_up_others {
+            schedule.stall_timeout()
+        } else {
+            schedule.ack_timeout
+        };
+        let has_stalled = |(since, timeout)| now - since >= timeout;
         if self.client.is_none() && now - self.accepted >= settings.hello_timeout {
-            self.send(&ServerMessage::Error(Fault::fatal("no hello came in time")));
-        } else if self.stalled.zip(patience).is_some_and(has_stalled) {
             self.send(&ServerMessage::Error(Fault::fatal(
+                ErrorCode::TimedOut,
+                "no hello came in time",
+            )));
+        } else if self.stalled.zip(timeout).is_some_and(has_stalled) {
+            self.send(&ServerMessage::Error(Fault::fatal(
+                ErrorCode::TimedOut,
                 "the client has stopped reading",
             )));
         }

@@ -95,9 +95,10 @@ impl Settings {
             None => !self.has_token(),
             token => opens(token, given),
         };
-        match is_operator {
-            true => Some(Role::Operator),
-            false => opens(self.token.as_deref(), given).then_some(Role::Player),
+        if is_operator {
+            Some(Role::Operator)
+        } else {
+            opens(self.token.as_deref(), given).then_some(Role::Player)
         }
     }
 

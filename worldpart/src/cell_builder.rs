@@ -164,9 +164,10 @@ impl CellBuilder {
 impl NewSection {
     fn into_piece(self, compress: bool) -> Piece<'static> {
         let length = self.bytes.len();
-        let (codec, stored) = match compress {
-            true => codec::smallest(self.bytes),
-            false => (codec::NONE, self.bytes),
+        let (codec, stored) = if compress {
+            codec::smallest(self.bytes)
+        } else {
+            (codec::NONE, self.bytes)
         };
         let record = SectionRecord {
             tag: self.tag,

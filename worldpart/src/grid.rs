@@ -120,9 +120,10 @@ impl Grid {
             return Err(self.bad_name("1 to 64 bytes of letters, digits, '-', '_' and spaces"));
         }
         let longest_range = Self::MAX_RANGE_IN_CELLS * self.cell_size;
-        let (most_levels, levels) = match self.always_loaded {
-            true => (0, "levels in a grid that is always loaded"),
-            false => (Self::MAX_HLOD_LEVELS, "levels"),
+        let (most_levels, levels) = if self.always_loaded {
+            (0, "levels in a grid that is always loaded")
+        } else {
+            (Self::MAX_HLOD_LEVELS, "levels")
         };
         for (key, value, low, high, unit) in [
             ("cell_size", self.cell_size, 1.0, 1e6, "metres"),

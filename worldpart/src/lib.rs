@@ -41,7 +41,6 @@ compile_error!("baked worlds are little-endian, and are read in place");
 
 mod asset;
 mod blob;
-mod bounds;
 mod cell;
 #[cfg(feature = "write")]
 mod cell_builder;
@@ -50,8 +49,8 @@ mod codec;
 mod completeness;
 mod entity;
 mod error;
+pub mod file_names;
 mod grid;
-mod hash;
 mod index;
 mod key;
 mod layer;
@@ -74,7 +73,6 @@ mod writer;
 
 pub use asset::AssetRef;
 pub use blob::Blob;
-pub use bounds::Bounds;
 pub use cell::{CellView, Section, Tag};
 #[cfg(feature = "write")]
 pub use cell_builder::{BuiltCell, CellBuilder};
@@ -83,14 +81,13 @@ pub use completeness::Completeness;
 pub use entity::{EntitiesView, Entity};
 pub use error::{FormatError, InputError, WorldError};
 pub use grid::{Grid, GridError};
-pub use hash::ContentHash;
 pub use index::{Block, BlockId, CellRef};
 pub use key::{BlockKey, CellKey, NameId};
 pub use layer::{Layer, LayerState};
 pub use layout::{select_channels, unpack};
-#[doc(hidden)]
 pub use lock::HeldLock;
 pub use observer::{Observer, Shape, Target};
+pub use openacre_sections::{Bounds, ContentHash};
 pub use report::{Cause, Explanation, Swap};
 pub use storage::{Extent, FolderStorage, MemoryStorage, Storage};
 pub use verify::Verification;

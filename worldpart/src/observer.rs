@@ -88,9 +88,10 @@ impl From<[f64; 3]> for Observer {
 
 #[inline]
 pub(crate) fn check_finite(vector: [f64; 3]) -> Result<(), InputError> {
-    match vector.iter().all(|at| at.is_finite()) {
-        true => Ok(()),
-        false => Err(InputError::NotFinite(vector)),
+    if vector.iter().all(|at| at.is_finite()) {
+        Ok(())
+    } else {
+        Err(InputError::NotFinite(vector))
     }
 }
 
@@ -100,14 +101,15 @@ pub(crate) fn check_range(
     low: f64,
     high: f64,
 ) -> Result<(), InputError> {
-    match (low..=high).contains(&value) {
-        true => Ok(()),
-        false => Err(InputError::OutOfRange {
+    if (low..=high).contains(&value) {
+        Ok(())
+    } else {
+        Err(InputError::OutOfRange {
             key,
             value,
             low,
             high,
-        }),
+        })
     }
 }
 
@@ -139,17 +141,16 @@ impl Observer {
 
     /// Whether `next` is this observer after a move so short that a client that was ready may stay
     /// so: an eighth of the smallest cell, or 2 m. Anything else counts as a teleport.
-    #[doc(hidden)]
     pub fn is_step_to(&self, next: &Self, grids: &[Grid]) -> bool {
         let strides = grids.iter().map(|grid| (grid.cell_size / 8.0).max(2.0));
         let way = [0, 1, 2].map(|axis| next.position[axis] - self.position[axis]);
-        self.is_moved(next)
+        self.differs_only_in_motion(next)
             && way.iter().map(|it| it * it).sum::<f64>().sqrt()
                 <= strides.fold(f64::INFINITY, f64::min)
     }
 
     /// Whether the two differ only in where they are, go and face.
-    pub(crate) fn is_moved(&self, other: &Self) -> bool {
+    pub(crate) fn differs_only_in_motion(&self, other: &Self) -> bool {
         let shape = match (self.shape, other.shape) {
             (Shape::Sector { angle, .. }, Shape::Sector { facing, .. }) => {
                 Shape::Sector { facing, angle }

@@ -12,7 +12,6 @@ use openacre_worldpart::{
 };
 use serde::{Deserialize, Serialize};
 
-#[doc(hidden)]
 pub use page_cache::drop_from_page_cache;
 
 const VERSION: u32 = 1;
@@ -108,7 +107,6 @@ pub struct Latency {
 
 impl Latency {
     /// All zero if there are no times.
-    #[doc(hidden)]
     pub fn of(mut times: Vec<Duration>) -> Self {
         times.sort_unstable();
         let at = |percent: usize| {
@@ -133,8 +131,8 @@ impl Report {
     pub fn read(file: impl AsRef<Path>) -> Result<Self, Error> {
         let file = file.as_ref();
         let bytes = fs::read(file).map_err(|cause| unfit(file, cause))?;
-        let report: Self = serde_json::from_str(&openacre_mesh_core::files::decode_text(&bytes))
-            .map_err(|cause| {
+        let report: Self =
+            serde_json::from_str(&openacre_files::decode_text(&bytes)).map_err(|cause| {
                 unfit(
                     file,
                     format!("not a saved run of `openacre bench`: {cause}"),

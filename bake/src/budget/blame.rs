@@ -3,13 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use openacre_baker::cell::BakedCell;
 use openacre_worldpart::{AssetRef, CellKey, Channels, ContentHash, World};
 use serde::Serialize;
 
 use super::Report;
 use super::users::Users;
 use crate::Error;
-use crate::baked_cell::BakedCell;
 
 /// Finding an asset's users means reading cells, so that is done only for the largest.
 const TRACED_ASSETS: usize = 50;

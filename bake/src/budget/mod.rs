@@ -44,10 +44,8 @@ pub fn survey(world: &World, settings: &Settings) -> Result<Report, Error> {
     let found = worst_case::survey(world, settings).map_err(|error| match error {
         SurveyError::World(cause) => cause.into(),
         SurveyError::Setting { key, message, .. } => {
-            let place = Place {
-                key: key.to_owned(),
-                ..Place::default()
-            };
+            let mut place = Place::default();
+            place.key = key.to_owned();
             Error::input(place, message)
         }
         other => Error::input(Place::default(), other),

@@ -2,31 +2,27 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use openacre_baker::cell::BakedCell;
 use openacre_foliage::stored::LodModel;
-use openacre_mesh_core::stored::{AssetHash, CollisionView, PropModel};
+use openacre_mesh_core::stored::{CollisionView, PropModel};
 use openacre_worldpart::ContentHash;
 
 use crate::Error;
-use crate::baked_cell::BakedCell;
 
 /// For each traced asset: how many props use it, and the names of all its users.
-pub(super) struct Users(BTreeMap<AssetHash, (u64, BTreeSet<String>)>);
+pub(super) struct Users(BTreeMap<ContentHash, (u64, BTreeSet<String>)>);
 
 impl Users {
     pub(super) fn of(assets: impl Iterator<Item = ContentHash>) -> Self {
-        Self(
-            assets
-                .map(|it| (it.to_bytes(), Default::default()))
-                .collect(),
-        )
+        Self(assets.map(|it| (it, Default::default())).collect())
     }
 
     pub(super) fn traces(&self, asset: ContentHash) -> bool {
-        self.0.contains_key(&asset.to_bytes())
+        self.0.contains_key(&asset)
     }
 
     pub(super) fn take(&mut self, asset: ContentHash) -> (u64, BTreeSet<String>) {
-        self.0.remove(&asset.to_bytes()).unwrap_or_default()
+        self.0.remove(&asset).unwrap_or_default()
     }
 
     pub(super) fn add(&mut self, cell: &BakedCell) -> Result<(), Error> {
@@ -68,7 +64,7 @@ impl Users {
         Ok(())
     }
 
-    fn note(&mut self, asset: AssetHash, props: u64, name: &str) {
+    fn note(&mut self, asset: ContentHash, props: u64, name: &str) {
         if let Some((count, names)) = self.0.get_mut(&asset) {
             *count += props;
             if !name.is_empty() && !names.contains(name) {

@@ -99,11 +99,14 @@ pub(super) fn under_progress(
 
 pub(crate) fn run(mut args: Args) -> Outcome {
     if !args.watch {
-        return bake_once(&args);
+        return bake_once(&args, args.threads.settings());
     }
     loop {
-        let (baked, inputs) = watch::after(|| bake_once(&args));
-        match baked {
+        let (inputs, mut settings) = (watch::Inputs::default(), args.threads.settings());
+        inputs.add(&args.world);
+        let listed = inputs.clone();
+        settings.on_read(move |path| listed.add(path));
+        match bake_once(&args, settings) {
             Ok(()) => args.force = false,
             Err(error) if super::is_closed_pipe(error.as_ref()) => return Err(error),
             Err(error) => _ = writeln!(io::stderr(), "error: {error}"),
@@ -114,10 +117,9 @@ pub(crate) fn run(mut args: Args) -> Outcome {
     }
 }
 
-fn bake_once(args: &Args) -> Outcome {
+fn bake_once(args: &Args, mut settings: BakeSettings) -> Outcome {
     let started = Instant::now();
     let source = WorldSource::read(&args.world)?;
-    let mut settings = args.threads.settings();
     settings.force = args.force;
     let baked = under_progress(settings, |settings| match args.shard {
         Some(shard) => openacre::bake_shard(&source, shard, &args.output, &settings),

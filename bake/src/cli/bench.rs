@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::value_parser;
 use indicatif::HumanBytes;
 use openacre::bench::{self, Case, Report};
-use openacre::mesh_core::files::{protect, write_whole};
+use openacre_files::{protect, write_whole};
 use serde_json::json;
 
 use super::Outcome;

@@ -132,12 +132,11 @@ impl Chart {
             )
             .into());
         }
-        let mut bytes = Vec::new();
-        let mut encoder = png::Encoder::new(&mut bytes, self.size[0] as u32, self.size[1] as u32);
-        encoder.set_color(png::ColorType::Rgb);
-        encoder
-            .write_header()?
-            .write_image_data(self.pixels.as_flattened())?;
+        let bytes = openacre_render::encode_png(
+            self.size,
+            openacre_render::Pixels::Rgb(&self.pixels),
+            openacre_render::Compression::Small,
+        )?;
         super::write_file(path, &bytes)
     }
 }

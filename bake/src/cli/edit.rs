@@ -7,8 +7,8 @@ use std::time::Duration;
 use openacre::WorldSource;
 use openacre::edit::{Edit, EditList, Edited, Shape};
 use openacre::live::{self, Live};
-use openacre::mesh_core::files::{decode_text, read_ordinary};
 use openacre_client::{Address, Client, Event};
+use openacre_files::{decode_text, read_ordinary};
 use serde_json::{Value, json};
 
 use super::Outcome;
@@ -219,7 +219,7 @@ fn strictly(given: &Value) -> Result<Edit, String> {
             _ => None,
         }
     }
-    let edit = Edit::from_json(given)?;
+    let edit = Edit::from_json(given).map_err(|error| error.message)?;
     stray(given, &json!(edit)).map_or(Ok(edit), |key| Err(format!("unknown key `{key}`")))
 }
 

@@ -2,25 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use openacre::World;
-use openacre_mesh_core::{Scene, files, formats};
+use openacre::worldpart::file_names;
+use openacre::{Shard, World, live};
+use openacre_files as files;
+use openacre_mesh_core::{Scene, formats};
 
 use super::Outcome;
 use super::terminal::warn;
 
-/// What a baked world's folder holds. Other files, such as a map of it, may lie beside these.
-const WORLD_ENTRIES: [&str; 7] = [
-    "openacre.manifest",
-    "openacre.shard",
-    "openacre.edits",
-    "assets",
-    "index",
-    "packs",
-    "revisions",
-];
-
 pub(super) fn protect_world(folder: &Path) {
-    for entry in WORLD_ENTRIES {
+    for entry in file_names::WORLD
+        .into_iter()
+        .chain([Shard::FILE_NAME, live::Settings::OWN_JOURNAL])
+    {
         files::protect(&folder.join(entry));
     }
 }

@@ -84,7 +84,7 @@ pub(crate) fn run(args: Args) -> Outcome {
             let all = panels
                 .iter()
                 .flat_map(|it| it.squares.values().map(|it| it.1));
-            under(&all.reduce(|a, b| a.union(&b)).expect("panels have cells"))
+            under(&all.reduce(|a, b| a.union(b)).expect("panels have cells"))
         }
     };
     let area = [min, [0, 1].map(|axis| max[axis].max(min[axis] + 1.0))];
@@ -145,7 +145,7 @@ impl<'a> Panel<'a> {
                     .or_insert((0, bounds));
                 *square = (
                     square.0 + cell.bytes() + assets.sum::<u64>(),
-                    square.1.union(&bounds),
+                    square.1.union(bounds),
                 );
                 panel.cells += 1;
             }

@@ -113,7 +113,7 @@ impl Command {
 
 fn run(command: Command) -> Outcome {
     if !command.edits_in_place() {
-        openacre_mesh_core::files::protect_inputs();
+        openacre_files::protect_inputs();
     }
     match command {
         Command::Demo(args) => demo::run(*args),
@@ -159,7 +159,7 @@ pub(crate) fn main() -> ExitCode {
 }
 
 fn write_file(path: &std::path::Path, bytes: &[u8]) -> Outcome {
-    let written = openacre_mesh_core::files::write_whole(path, bytes);
+    let written = openacre_files::write_whole(path, bytes);
     written.map_err(|cause| format!("{}: cannot write the file: {cause}", path.display()).into())
 }
 
@@ -182,7 +182,6 @@ fn start_logging(verbose: u8, trace: &openacre_streamd::TraceFlag) -> Outcome<im
     let (trace, finishes_trace) = trace.layer()?;
     tracing_subscriber::registry()
         .with(logger)
-        .with(watch::recorder())
         .with(trace)
         .init();
     Ok(finishes_trace)

@@ -8,7 +8,7 @@ use openacre::foliage::stored::FoliageView;
 use openacre::mesh_core::stored::{
     Drawing, MaterialEntry, MaterialsView, TerrainView, TextureRole,
 };
-use openacre::mesh_core::{Image, preview::Picture};
+use openacre::mesh_core::{Image, preview};
 use openacre::worldpart::{Bounds, CellView, ContentHash, Extent, LayerState};
 
 use super::Outcome;
@@ -275,27 +275,19 @@ impl Canvas {
             let [red, green, blue] = color.map(|level| level as u8);
             [red, green, blue, if height > f64::MIN { 255 } else { 0 }]
         };
-        let levels: Vec<u8> = self
-            .colors
-            .iter()
-            .zip(&self.heights)
-            .flat_map(pixel)
-            .collect();
-        let mut bytes = Vec::new();
-        let mut encoder = png::Encoder::new(&mut bytes, self.side as u32, self.side as u32);
-        encoder.set_color(png::ColorType::Rgba);
-        encoder.set_compression(png::Compression::Fast);
-        let mut writer = encoder.write_header()?;
-        writer.write_image_data(&levels)?;
-        writer.finish()?;
-        Ok(bytes)
+        let pixels: Vec<_> = self.colors.iter().zip(&self.heights).map(pixel).collect();
+        Ok(openacre_render::encode_png(
+            [self.side; 2],
+            openacre_render::Pixels::Rgba(&pixels),
+            openacre_render::Compression::Fast,
+        )?)
     }
 }
 
 /// Gives each material one colour.
 struct Palette<'a> {
     world: &'a World,
-    textures: HashMap<[u8; 16], Color>,
+    textures: HashMap<openacre::worldpart::ContentHash, Color>,
 }
 
 impl Palette<'_> {
@@ -312,18 +304,22 @@ impl Palette<'_> {
         materials.iter().map(color).collect()
     }
 
-    fn mean_of_image(&mut self, cell: &CellView<'_>, hash: [u8; 16]) -> Outcome<Color> {
+    fn mean_of_image(
+        &mut self,
+        cell: &CellView<'_>,
+        hash: openacre::worldpart::ContentHash,
+    ) -> Outcome<Color> {
         if let Some(&mean) = self.textures.get(&hash) {
             return Ok(mean);
         }
         let asset = cell
             .assets()
             .iter()
-            .find(|asset| asset.hash().to_bytes() == hash)
+            .find(|asset| asset.hash() == hash)
             .ok_or("a texture is not listed")?;
         let image = Image::new("", self.world.read(asset.extent())?.to_vec());
         // An engine may read formats that we do not.
-        let pixels = Picture::decode(&image).map_or(vec![[200; 3]], |it| it.pixels);
+        let pixels = preview::decode(&image).map_or(vec![[200; 3]], |it| it.pixels);
         let mean = |channel: usize| {
             pixels
                 .iter()

@@ -4,8 +4,8 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use indicatif::HumanBytes;
-use openacre::mesh_core::files::write_whole_with;
 use openacre::worldpart::{PatchSummary, apply_patch, write_patch};
+use openacre_files::write_whole_with;
 
 use super::Outcome;
 use super::inputs::open_world;

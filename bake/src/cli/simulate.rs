@@ -8,7 +8,7 @@ use std::time::Duration;
 use clap::ValueEnum;
 use indicatif::HumanBytes;
 use openacre::World;
-use openacre_worldpart::stream::{Flight, Landing, PopIn};
+use openacre_worldpart::stream::{Flight, FlightReport, PopIn};
 use openacre_worldpart::{Channel, LayerState, Shape};
 use serde_json::json;
 
@@ -134,12 +134,12 @@ pub(crate) fn run(args: Args) -> Outcome {
     (flight.bytes_per_second, flight.seek_time) = (args.disk_rate, args.seek_time);
     flight.observer.look_ahead = args.look_ahead;
     flight.observer.range_growth = args.range_growth;
-    let landing = flight.fly(world.clone())?;
+    let report = flight.fly(world.clone())?;
     let printed = match args.json {
-        true => writeln!(io::stdout(), "{}", as_json(&landing, &world)),
-        false => print(&landing, &mut io::stdout().lock()),
+        true => writeln!(io::stdout(), "{}", as_json(&report, &world)),
+        false => print(&report, &mut io::stdout().lock()),
     };
-    match landing.pop_ins.len() {
+    match report.pop_ins.len() {
         count @ 1.. if args.fail_on_pop_in => {
             Err(format!("{} popped in", counted(count, "cell")).into())
         }
@@ -147,7 +147,7 @@ pub(crate) fn run(args: Args) -> Outcome {
     }
 }
 
-fn as_json(landing: &Landing, world: &World) -> serde_json::Value {
+fn as_json(report: &FlightReport, world: &World) -> serde_json::Value {
     let pop_in = |it: &PopIn| {
         json!({
             "cell": it.explanation.cell,
@@ -161,7 +161,7 @@ fn as_json(landing: &Landing, world: &World) -> serde_json::Value {
         })
     };
     let held = |only_active: bool| {
-        let cells = landing
+        let cells = report
             .held
             .iter()
             .filter(|(_, is_active)| **is_active || !only_active);
@@ -170,22 +170,22 @@ fn as_json(landing: &Landing, world: &World) -> serde_json::Value {
             .collect::<Vec<_>>()
     };
     json!({
-        "start_up_seconds": landing.start_up.as_secs_f64(),
-        "seconds": landing.length.as_secs_f64(),
-        "loads": landing.loads,
-        "bytes_read": landing.bytes_read,
-        "peak_resident_bytes": landing.peak_resident_bytes,
-        "pop_ins": landing.pop_ins.iter().map(pop_in).collect::<Vec<_>>(),
+        "start_up_seconds": report.start_up.as_secs_f64(),
+        "seconds": report.length.as_secs_f64(),
+        "loads": report.loads,
+        "bytes_read": report.bytes_read,
+        "peak_resident_bytes": report.peak_resident_bytes,
+        "pop_ins": report.pop_ins.iter().map(pop_in).collect::<Vec<_>>(),
         "held": held(false),
         "active": held(true),
     })
 }
 
-fn print(landing: &Landing, out: &mut impl Write) -> io::Result<()> {
-    let (start_up, length) = (landing.start_up.as_secs_f64(), landing.length.as_secs_f64());
+fn print(report: &FlightReport, out: &mut impl Write) -> io::Result<()> {
+    let (start_up, length) = (report.start_up.as_secs_f64(), report.length.as_secs_f64());
     let (read, peak) = (
-        HumanBytes(landing.bytes_read),
-        HumanBytes(landing.peak_resident_bytes),
+        HumanBytes(report.bytes_read),
+        HumanBytes(report.peak_resident_bytes),
     );
     writeln!(
         out,
@@ -194,9 +194,9 @@ fn print(landing: &Landing, out: &mut impl Write) -> io::Result<()> {
     writeln!(
         out,
         "{} read {read}; at most {peak} was held.",
-        counted(landing.loads, "load")
+        counted(report.loads, "load")
     )?;
-    if landing.pop_ins.is_empty() {
+    if report.pop_ins.is_empty() {
         return writeln!(out, "Nothing popped in.");
     }
     writeln!(
@@ -204,7 +204,7 @@ fn print(landing: &Landing, out: &mut impl Write) -> io::Result<()> {
         "\n{:>8}  {:>17}  {:>8}  {:<6} cell, and why",
         "time", "x, z", "late by", "shown"
     )?;
-    for it in landing.pop_ins.iter().take(MAX_POP_INS_SHOWN) {
+    for it in report.pop_ins.iter().take(MAX_POP_INS_SHOWN) {
         let late = it
             .late_by
             .map_or("for good".into(), |it| format!("{:.2} s", it.as_secs_f64()));
@@ -219,11 +219,11 @@ fn print(landing: &Landing, out: &mut impl Write) -> io::Result<()> {
             why.cell, why.reason
         )?;
     }
-    if let Some(more @ 1..) = landing.pop_ins.len().checked_sub(MAX_POP_INS_SHOWN) {
+    if let Some(more @ 1..) = report.pop_ins.len().checked_sub(MAX_POP_INS_SHOWN) {
         writeln!(out, "and {more} more, which --json lists")?;
     }
     let mut by_cause = BTreeMap::new();
-    for why in landing.pop_ins.iter().map(|it| &it.explanation) {
+    for why in report.pop_ins.iter().map(|it| &it.explanation) {
         by_cause.entry(why.cause).or_insert((0_u64, &why.remedy)).0 += 1;
     }
     writeln!(out)?;

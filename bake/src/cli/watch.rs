@@ -1,19 +1,16 @@
 //! Notices when a file that the last bake read, or tried to read, has changed.
 //!
-//! The readers report each path, so side files such as textures count too. They are polled, which
+//! The bake reports each path, so side files such as textures count too. They are polled, which
 //! also works on network drives and for editors that save by renaming.
 
 use std::collections::BTreeMap;
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
-use openacre::mesh_core::files::READ_EVENTS;
 use openacre::worldpart::ContentHash;
-use tracing::field::Field;
-use tracing_subscriber::{Layer, filter::Targets, layer::Context, registry::LookupSpan};
 
 const POLL: Duration = Duration::from_millis(150);
 /// The coarsest clock of a file system, FAT's. Two writes within it can get the same time.
@@ -35,27 +32,6 @@ struct State {
     stamp: Option<Stamp>,
     /// Only while a change might leave the stamp as it is.
     contents: Option<ContentHash>,
-}
-
-/// Each file as it was just before it was read; `None` while nothing watches.
-static READ: Mutex<Option<BTreeMap<PathBuf, State>>> = Mutex::new(None);
-
-struct Recorder;
-
-impl<S: tracing::Subscriber> Layer<S> for Recorder {
-    fn on_event(&self, event: &tracing::Event<'_>, _: Context<'_, S>) {
-        if let Some(read) = &mut *READ.lock().unwrap_or_else(PoisonError::into_inner) {
-            event.record(&mut |_: &Field, path: &dyn std::fmt::Debug| {
-                read.entry(format!("{path:?}").into())
-                    .or_insert_with_key(|it| State::of(it));
-            });
-        }
-    }
-}
-
-/// The part of the logger that [`after`] needs.
-pub(super) fn recorder<S: tracing::Subscriber + for<'a> LookupSpan<'a>>() -> impl Layer<S> {
-    Recorder.with_filter(Targets::new().with_target(READ_EVENTS, tracing::Level::TRACE))
 }
 
 impl Stamp {
@@ -129,35 +105,36 @@ impl State {
     }
 }
 
-/// The files that some work read.
-pub(super) struct Inputs(BTreeMap<PathBuf, State>);
-
-/// Does `work`, and notes the files that it reads.
-pub(super) fn after<T>(work: impl FnOnce() -> T) -> (T, Inputs) {
-    let swap = |new| {
-        std::mem::replace(
-            &mut *READ.lock().unwrap_or_else(PoisonError::into_inner),
-            new,
-        )
-    };
-    swap(Some(BTreeMap::new()));
-    (work(), Inputs(swap(None).unwrap_or_default()))
-}
+/// The files that a bake read, each as it was just before that. Clones share them.
+#[derive(Clone, Default)]
+pub(super) struct Inputs(Arc<Mutex<BTreeMap<PathBuf, State>>>);
 
 impl Inputs {
+    fn files(&self) -> MutexGuard<'_, BTreeMap<PathBuf, State>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Call it just before the file is read, so that a change during the bake is noticed too.
+    pub(super) fn add(&self, path: &Path) {
+        (self.files().entry(path.to_owned())).or_insert_with(|| State::of(path));
+    }
+
     /// How many there are, less those that were only looked for.
     pub(super) fn count(&self) -> usize {
-        self.0.values().filter(|it| it.stamp.is_some()).count()
+        self.files()
+            .values()
+            .filter(|it| it.stamp.is_some())
+            .count()
     }
 
     /// Waits until one has changed and all have been still for a moment. Returns that one.
-    pub(super) fn wait(mut self) -> PathBuf {
+    pub(super) fn wait(self) -> PathBuf {
         let (mut changed, mut next_reading) = (None, Instant::now());
         loop {
             std::thread::sleep(POLL);
             let (started, mut is_still) = (Instant::now(), true);
             let may_read = started >= next_reading;
-            for (path, known) in &mut self.0 {
+            for (path, known) in &mut *self.files() {
                 if known.update(path, may_read) {
                     is_still = false;
                     changed.get_or_insert_with(|| path.clone());

@@ -168,25 +168,15 @@ pub(super) fn plant(source: &mut WorldSource, cover: &Cover<'_>) {
     ];
     source.grass.extend(grass.map(|(mut species, model)| {
         (species.tilt, species.in_shade) = (Band::new(0.0, 14.0), 1.0);
-        Foliage {
-            cull_distance: Some(70.0),
-            resolution: Some(2.0),
-            ..Foliage::new(species, model)
-        }
+        let mut grass = Foliage::new(species, model);
+        (grass.cull_distance, grass.resolution) = (Some(70.0), Some(2.0));
+        grass
     }));
-    source
-        .exclusions
-        .extend(cover.villages.iter().map(|&[x, z]| {
-            Exclusion {
-                circle: Some([x, z, RADIUS + 8.0].map(f64::from)),
-                types: source
-                    .foliage
-                    .iter()
-                    .map(|it| it.species.name.clone())
-                    .collect(),
-                ..Exclusion::default()
-            }
-        }));
+    for &[x, z] in cover.villages {
+        let village = source.exclusions.push_mut(Exclusion::default());
+        village.circle = Some([x, z, RADIUS + 8.0].map(f64::from));
+        village.types = (source.foliage.iter().map(|it| it.species.name.clone())).collect();
+    }
 }
 
 pub(super) fn boulders(cover: &Cover<'_>, seed: u64) -> Vec<Prop> {
@@ -203,10 +193,10 @@ pub(super) fn boulders(cover: &Cover<'_>, seed: u64) -> Vec<Prop> {
             && !cover.is_road_near(point, 5.0)
         {
             let scale = [0.75 + 0.6 * random.f64(); 3];
-            props.push(Prop {
-                scale,
-                ..standing("boulder", &boulder, point, 0.2, random.f32() * 360.0)
-            });
+            let yaw = random.f32() * 360.0;
+            props
+                .push_mut(standing("boulder", &boulder, point, 0.2, yaw))
+                .scale = scale;
         }
     }
     props

@@ -1,6 +1,7 @@
 //! The sea's surface, as one prop for each far cell, coloured by the depth under it.
 
-use openacre_mesh_core::{Attribute, IndexedMesh, Material, Scene, srgb};
+use openacre_mesh_core::{Attribute, IndexedMesh, Material, Scene};
+use openacre_render::srgb;
 
 use super::land::{Land, SIDE};
 use super::noise::smoothstep;
@@ -52,10 +53,9 @@ fn tile(land: &Land, [x, z]: [f32; 2]) -> Option<Prop> {
     (water.name, water.roughness) = ("water".into(), 0.15);
     let mut scene = Scene::from(mesh);
     scene.materials.push(water);
-    Some(Prop {
-        grid: Some("far".into()),
-        ..Prop::new("sea", Input::memory(scene), [x.into(), 0.0, z.into()])
-    })
+    let mut sea = Prop::new("sea", Input::memory(scene), [x.into(), 0.0, z.into()]);
+    sea.grid = Some("far".into());
+    Some(sea)
 }
 
 fn color_over(depth: f32) -> [f32; 4] {

@@ -2,7 +2,8 @@
 
 use std::f64::consts::TAU;
 
-use openacre_mesh_core::{Attribute, Image, IndexedMesh, Material, Scene, Texture, srgb};
+use openacre_mesh_core::{Attribute, Image, IndexedMesh, Material, Scene, Texture};
+use openacre_render::srgb;
 
 use super::textures::Srgb;
 

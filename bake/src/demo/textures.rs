@@ -54,11 +54,9 @@ pub(super) fn ground_materials(noise: Noise) -> Vec<Material> {
                     .map(|channel| mix(dark[channel].into(), light[channel].into(), share) as u8);
                 (color, 1.0 - furrows * ((v * 8.0).fract() * 2.0 - 1.0).abs())
             });
-            Material {
-                color_texture: Some(Input::memory(image)),
-                tile_size,
-                ..Material::new(name)
-            }
+            let mut material = Material::new(name);
+            (material.color_texture, material.tile_size) = (Some(Input::memory(image)), tile_size);
+            material
         };
     (0..).zip(grounds).map(material).collect()
 }

@@ -117,10 +117,9 @@ pub(super) fn houses(cover: &Cover<'_>, seed: u64) -> Vec<Prop> {
             } else {
                 ("house", &models[usize::from(random.u8(..4))])
             };
-            props.push(Prop {
-                priority: 1,
-                ..standing(name, model, plot, 0.0, yaw)
-            });
+            props
+                .push_mut(standing(name, model, plot, 0.0, yaw))
+                .priority = 1;
         }
     }
     props
@@ -142,20 +141,10 @@ pub(super) fn landmark(land: &Land, noise: Noise) -> Vec<Prop> {
         .filter(|&site| land.height(site) > 4.5)
         .max_by_key(sea_round);
     let lighthouse = site.map(|site| {
-        standing(
-            "lighthouse",
-            &Input::memory(buildings::lighthouse(noise)),
-            site,
-            0.0,
-            0.0,
-        )
+        let model = Input::memory(buildings::lighthouse(noise));
+        let mut prop = standing("lighthouse", &model, site, 0.0, 0.0);
+        (prop.grid, prop.priority) = (Some("far".into()), 2);
+        prop
     });
-    lighthouse
-        .into_iter()
-        .map(|prop| Prop {
-            grid: Some("far".into()),
-            priority: 2,
-            ..prop
-        })
-        .collect()
+    lighthouse.into_iter().collect()
 }

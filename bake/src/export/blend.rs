@@ -3,16 +3,17 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use openacre_mesh_core::srgb::byte_from_linear;
-use openacre_mesh_core::stored::{AssetHash, StoredError, Surface, TextureRole};
+use openacre_baker::assets::LinearTexture;
+use openacre_mesh_core::stored::{ContentHash, StoredError, Surface, TextureRole};
 use openacre_mesh_core::{Image, Material, Texture, Wrap};
+use openacre_render::srgb::byte_from_linear;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::terrain::Tile;
 use super::{Draft, Region};
 use crate::Error;
-use crate::picture::{self, Swatch, mix};
+use crate::picture::{self, mix};
 
 const MAX_SIDE: f64 = 4096.0;
 const SRGB_STEPS: usize = 4096;
@@ -26,7 +27,7 @@ pub(super) struct Canvas {
 /// One layer of one tile, ready to sample.
 struct Brush<'a> {
     color: [f32; 3],
-    swatch: Option<Arc<Swatch>>,
+    swatch: Option<Arc<LinearTexture>>,
     surface: Surface,
     /// Empty for the base, which takes what the layers leave.
     weights: &'a [u8],
@@ -41,21 +42,21 @@ struct Spot {
 }
 
 /// An image, and the most texels that it is shrunk to.
-type SwatchKey = (AssetHash, [usize; 2]);
+type TextureKey = (ContentHash, [usize; 2]);
 
 /// The images that have been shrunk, which the drafts of many cells can share.
-pub(super) type Swatches = Mutex<FxHashMap<SwatchKey, Option<Arc<Swatch>>>>;
+pub(super) type Textures = Mutex<FxHashMap<TextureKey, Option<Arc<LinearTexture>>>>;
 
 fn swatch(
     tile: &Tile,
     name: &str,
-    key @ (image, size): SwatchKey,
+    key @ (image, size): TextureKey,
     draft: &mut Draft<'_>,
-) -> Result<Option<Arc<Swatch>>, Error> {
+) -> Result<Option<Arc<LinearTexture>>, Error> {
     // Shrinking runs on the thread pool, so the lock is not held meanwhile.
     let known = || {
         draft
-            .swatches
+            .textures
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
     };
@@ -67,7 +68,10 @@ fn swatch(
         let warning = format!("the texture of {name:?} is left out: {cause}");
         draft.scene.warnings.push(warning);
     };
-    let swatch = Swatch::of(&image, size).map_err(warn).ok().map(Arc::new);
+    let swatch = LinearTexture::of(&image, size)
+        .map_err(warn)
+        .ok()
+        .map(Arc::new);
     known().insert(key, swatch.clone());
     Ok(swatch)
 }

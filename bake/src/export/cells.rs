@@ -7,16 +7,17 @@ use std::fs;
 use std::io::{ErrorKind, Read};
 use std::path::Path;
 
-use openacre_mesh_core::{Node, Scene, files, formats, matrix};
+use openacre_baker::cell::BakedCell;
+use openacre_files as files;
+use openacre_mesh_core::{Node, Scene, formats, matrix};
 use openacre_worldpart::{ContentHash, World};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use serde_json::json;
 
-use super::blend::Swatches;
+use super::blend::Textures;
 use super::{Contents, Draft, Region, Settings};
-use crate::baked_cell::BakedCell;
-use crate::error::{Error, Place};
+use crate::{Error, Place};
 
 /// Records the options that a folder's models were made with, since their names do not.
 const OPTIONS_FILE: &str = "openacre-cells.json";
@@ -70,7 +71,7 @@ pub fn to_cell_files(
         camera: None,
         ..settings.clone()
     };
-    let (swatches, mut done) = (Swatches::default(), ExportedCells::default());
+    let (textures, mut done) = (Textures::default(), ExportedCells::default());
     let (mut names, mut warnings) = (FxHashSet::default(), BTreeSet::new());
     for id in world.blocks()? {
         let mut missing = Vec::new();
@@ -91,12 +92,13 @@ pub fn to_cell_files(
                 BakedCell::read(world, key, extent)?,
                 hash,
                 &whole,
-                &swatches,
+                &textures,
             )?;
             let has_plants = scene.nodes.iter().any(|node| node.parent > Some(0));
-            let lost = match files.instanced && has_plants {
-                true => formats::write_instanced(&scene, path)?,
-                false => formats::write(&scene, path)?,
+            let lost = if files.instanced && has_plants {
+                formats::write_instanced(&scene, path)?
+            } else {
+                formats::write(&scene, path)?
             };
             Ok([lost, scene.warnings].concat())
         });
@@ -143,7 +145,7 @@ fn scene_of(
     cell: BakedCell,
     hash: ContentHash,
     settings: &Settings,
-    swatches: &Swatches,
+    textures: &Textures,
 ) -> Result<Scene, Error> {
     let (origin, mut root) = (cell.view().origin(), Node::default());
     let entities = cell.entities()?.map(|it| {
@@ -165,7 +167,7 @@ fn scene_of(
     );
 
     let (mut draft, mut contents) = (
-        Draft::new(world, swatches, settings.max_triangles),
+        Draft::new(world, textures, settings.max_triangles),
         Contents::default(),
     );
     draft.texels_along_a_square = TEXELS_ALONG_A_SQUARE;

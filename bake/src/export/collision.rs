@@ -3,18 +3,18 @@
 use std::collections::hash_map::Entry;
 
 use glam::DVec3;
+use openacre_baker::cell::BakedCell;
 use openacre_foliage::stored::Trunk;
-use openacre_mesh_core::stored::{AssetHash, CollisionView, ShapesView};
+use openacre_mesh_core::stored::{CollisionView, ContentHash, ShapesView};
 use openacre_mesh_core::{IndexedMesh, Node, matrix};
 use rustc_hash::FxHashMap;
 
 use super::Draft;
 use crate::Error;
-use crate::baked_cell::BakedCell;
 
 /// The scene's mesh for each asset of shapes.
 #[derive(Default)]
-pub(super) struct Bodies(FxHashMap<AssetHash, usize>);
+pub(super) struct Bodies(FxHashMap<ContentHash, usize>);
 
 impl Bodies {
     pub(super) fn add(&mut self, cell: &BakedCell, draft: &mut Draft<'_>) -> Result<(), Error> {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use openacre_baker::assets::indexed_mesh_of;
+use openacre_baker::cell::BakedCell;
 use openacre_foliage::formats::Points;
 use openacre_foliage::grass::{Lawn, Meadow};
 use openacre_foliage::stored::{AppearanceView, Lod, LodModel};
@@ -9,10 +11,9 @@ use openacre_foliage::{Camera, Draws, Instance};
 use openacre_mesh_core::{Node, matrix};
 use openacre_worldpart::Bounds;
 
-use super::props::{rebuild, unit_box};
+use super::props::unit_box;
 use super::{Draft, Region};
 use crate::Error;
-use crate::baked_cell::BakedCell;
 
 /// The plants so far.
 #[derive(Default)]
@@ -168,7 +169,7 @@ impl Plants {
         let (materials, [min, max]) = (materials.collect::<Result<Vec<_>, _>>()?, look.bounds());
         let (mut mesh, shift, scale) = match model {
             LodModel::Mesh(hash) => (
-                rebuild(&cell.asset(draft.world, hash)?, &materials)
+                indexed_mesh_of(&cell.asset(draft.world, hash)?, &materials)
                     .map_err(|cause| cell.error(cause))?,
                 offset,
                 [1.0; 3],

@@ -11,20 +11,19 @@ mod terrain;
 
 use std::path::Path;
 
+use openacre_baker::cell::{BakedCell, blocks_at};
 use openacre_foliage::Camera;
 use openacre_foliage::formats::Points;
-use openacre_mesh_core::stored::{AssetHash, MaterialEntry};
+use openacre_mesh_core::stored::{ContentHash, MaterialEntry};
 use openacre_mesh_core::{Image, Material, Scene, formats};
 use openacre_worldpart::{Bounds, World};
 use rustc_hash::FxHashMap;
 
 use crate::Error;
-use crate::baked_cell::{BakedCell, blocks_at};
-use blend::Swatches;
+use blend::Textures;
 pub use cells::{CellFiles, ExportedCells, to_cell_files};
 use foliage::Plants;
 use props::Props;
-pub(crate) use props::rebuild;
 use terrain::Tile;
 
 /// What to export.
@@ -94,9 +93,10 @@ pub fn to_file(
         .map(|(_, mesh)| mesh.triangles.len() as u64)
         .sum();
     // Only plants have parents.
-    let written = match scene.nodes.iter().any(|node| node.parent.is_some()) {
-        true => formats::write_instanced(&scene, path),
-        false => formats::write(&scene, path),
+    let written = if scene.nodes.iter().any(|node| node.parent.is_some()) {
+        formats::write_instanced(&scene, path)
+    } else {
+        formats::write(&scene, path)
     };
     let warnings = [written?, scene.warnings].concat();
     Ok(Exported {
@@ -111,8 +111,8 @@ pub fn to_file(
 /// If a cell cannot be read, or the scene would pass [`Settings::max_triangles`].
 pub fn to_scene(world: &World, settings: &Settings) -> Result<Scene, Error> {
     let _span = tracing::info_span!("export").entered();
-    let (swatches, mut contents) = (Swatches::default(), Contents::default());
-    let mut draft = Draft::new(world, &swatches, settings.max_triangles);
+    let (textures, mut contents) = (Textures::default(), Contents::default());
+    let mut draft = Draft::new(world, &textures, settings.max_triangles);
     each_cell(world, settings, |cell| {
         contents.add(cell, settings, &mut draft)
     })?;
@@ -218,11 +218,11 @@ impl Region {
 /// The scene so far, with each material and image in it once.
 struct Draft<'a> {
     world: &'a World,
-    swatches: &'a Swatches,
+    textures: &'a Textures,
     /// How sharp blended paint is.
     texels_along_a_square: f64,
     scene: Scene,
-    images: FxHashMap<AssetHash, u32>,
+    images: FxHashMap<ContentHash, u32>,
     /// The materials that share each name.
     materials: FxHashMap<String, Vec<u32>>,
     triangles: u64,
@@ -230,10 +230,10 @@ struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    fn new(world: &'a World, swatches: &'a Swatches, limit: u64) -> Self {
+    fn new(world: &'a World, textures: &'a Textures, limit: u64) -> Self {
         Self {
             world,
-            swatches,
+            textures,
             texels_along_a_square: 16.0,
             scene: Scene::default(),
             images: FxHashMap::default(),
@@ -254,7 +254,8 @@ impl<'a> Draft<'a> {
 
     /// The scene's index for an entry of `cell`'s material table.
     fn material(&mut self, cell: &BakedCell, entry: &MaterialEntry<'_>) -> Result<u32, Error> {
-        let material = entry.to_material(|hash| self.image(cell, hash))?;
+        let material =
+            openacre_mesh_core::Material::from_entry(entry, |hash| self.image(cell, hash))?;
         Ok(self.add_material(material))
     }
 
@@ -274,7 +275,7 @@ impl<'a> Draft<'a> {
         })
     }
 
-    fn image(&mut self, cell: &BakedCell, hash: AssetHash) -> Result<u32, Error> {
+    fn image(&mut self, cell: &BakedCell, hash: ContentHash) -> Result<u32, Error> {
         if let Some(&index) = self.images.get(&hash) {
             return Ok(index);
         }

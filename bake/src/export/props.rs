@@ -2,19 +2,20 @@
 
 use std::collections::hash_map::Entry;
 
-use openacre_mesh_core::stored::{AssetHash, MeshView, Prop, PropModel, StoredError};
-use openacre_mesh_core::{self as mesh_core, Attribute, IndexedMesh, Matrix, Node, matrix};
+use openacre_baker::assets::indexed_mesh_of;
+use openacre_baker::cell::BakedCell;
+use openacre_mesh_core::stored::{ContentHash, Prop, PropModel, StoredError};
+use openacre_mesh_core::{self as mesh_core, IndexedMesh, Matrix, Node, matrix};
 use openacre_worldpart::Bounds;
 use rustc_hash::FxHashMap;
 
 use super::{Draft, Region};
 use crate::Error;
-use crate::baked_cell::BakedCell;
 
 /// The scene's mesh for each mesh asset and choice of materials. No asset stands for the unit box.
 #[derive(Default)]
 pub(super) struct Props {
-    meshes: FxHashMap<(Option<AssetHash>, Vec<u32>), usize>,
+    meshes: FxHashMap<(Option<ContentHash>, Vec<u32>), usize>,
 }
 
 impl Props {
@@ -53,7 +54,7 @@ impl Props {
     fn mesh(
         &mut self,
         cell: &BakedCell,
-        asset: Option<AssetHash>,
+        asset: Option<ContentHash>,
         materials: Vec<u32>,
         draft: &mut Draft<'_>,
     ) -> Result<usize, Error> {
@@ -62,7 +63,7 @@ impl Props {
             Entry::Vacant(vacant) => vacant,
         };
         let mesh = match asset {
-            Some(hash) => rebuild(&cell.asset(draft.world, hash)?, &vacant.key().1)
+            Some(hash) => indexed_mesh_of(&cell.asset(draft.world, hash)?, &vacant.key().1)
                 .map_err(|cause| cell.error(cause))?,
             None => unit_box(vacant.key().1.first().copied()),
         };
@@ -76,7 +77,7 @@ fn shape_of(
     prop: &Prop<'_>,
     origin: [f64; 3],
     Bounds { min, max }: Bounds,
-) -> (Option<AssetHash>, Matrix) {
+) -> (Option<ContentHash>, Matrix) {
     let (asset, offset) = match prop.model {
         PropModel::Mesh(hash) => (hash, [0.0; 3]),
         PropModel::Engine {
@@ -92,51 +93,9 @@ fn shape_of(
     let mut transform = prop
         .transform
         .map(|[x, y, z]| [x.into(), y.into(), z.into(), 0.0]);
-    let [x, y, z] = prop.place(offset);
+    let [x, y, z] = prop.transform_point(offset);
     transform[3] = [origin[0] + x, origin[1] + y, origin[2] + z, 1.0];
     (Some(asset), transform)
-}
-
-/// Joins the vertices that seams in normals or UVs had split.
-pub(crate) fn rebuild(bytes: &[u8], materials: &[u32]) -> Result<IndexedMesh, StoredError> {
-    let view = MeshView::open(bytes)?;
-    view.check_indices()?;
-    let (mut positions, mut places) = (Vec::new(), FxHashMap::default());
-    let mut weld = |position: &[f32; 3]| {
-        *places
-            .entry(position.map(|at| (at + 0.0).to_bits()))
-            .or_insert_with(|| {
-                positions.push(position.map(f64::from));
-                positions.len() as u32 - 1
-            })
-    };
-    let welded: Vec<u32> = view.positions().iter().map(&mut weld).collect();
-    let triangles = view
-        .triangles()
-        .iter()
-        .map(|corners| corners.map(|vertex| welded[vertex as usize]));
-    let mut mesh = IndexedMesh::new(positions, triangles.collect());
-    mesh.normals = attribute(view.normals(), &view);
-    mesh.tangents = attribute(view.tangents(), &view);
-    mesh.colors = attribute(view.colors(), &view);
-    mesh.uvs = view
-        .uv_sets()
-        .filter_map(|uvs| attribute(uvs, &view))
-        .collect();
-    mesh.materials = vec![None; view.triangles().len()];
-    for (slot, part) in view.parts().iter().enumerate() {
-        // A stand-in has at most one material, for all of its parts.
-        let material = materials.get(slot).or(materials.first()).copied();
-        mesh.materials[part.first as usize..][..part.count as usize].fill(material);
-    }
-    Ok(mesh)
-}
-
-fn attribute<T: Copy>(values: &[T], view: &MeshView<'_>) -> Option<Attribute<T>> {
-    (!values.is_empty()).then(|| Attribute {
-        values: values.to_vec(),
-        corners: Some(view.triangles().to_vec()),
-    })
 }
 
 pub(super) fn unit_box(material: Option<u32>) -> IndexedMesh {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use openacre_baker::cell::BakedCell;
 use openacre_mesh_core::stored::{Surface, TerrainView};
 use openacre_mesh_core::{Attribute, IndexedMesh};
 use rustc_hash::FxHashMap;
@@ -9,7 +10,6 @@ use rustc_hash::FxHashMap;
 use super::blend::Canvas;
 use super::{Draft, Region};
 use crate::Error;
-use crate::baked_cell::BakedCell;
 
 /// The squares of one cell's patch that touch the region.
 pub(super) struct Tile {

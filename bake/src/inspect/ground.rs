@@ -1,10 +1,10 @@
 //! The height of a baked world's terrain at one place.
 
+use openacre_baker::cell::{BakedCell, blocks_near};
 use openacre_worldpart::World;
 use serde::Serialize;
 
 use crate::Error;
-use crate::baked_cell::{BakedCell, blocks_near};
 
 /// Stored positions are `f32`, so a cell's bounds may stop just short of the terrain's edge.
 const REACH: f64 = 0.001;

@@ -2,10 +2,10 @@
 //! to the JSON of `openacre inspect`.
 
 mod ground;
-mod heightmap;
 
 use std::collections::BTreeMap;
 
+use openacre_baker::cell::BakedCell;
 use openacre_mesh_core::stored::{Prop, PropModel, StoredError, TerrainView};
 use openacre_worldpart::{
     self as worldpart, AssetRef, BlockId, BlockKey, Bounds, CellKey, ContentHash, Extent, World,
@@ -13,9 +13,8 @@ use openacre_worldpart::{
 use serde::Serialize;
 
 use crate::Error;
-use crate::baked_cell::BakedCell;
 pub use ground::{Ground, ground_at};
-pub use heightmap::{Heightmap, heightmap};
+pub use openacre_baker::terrain::{Heightmap, heightmap};
 
 /// A world's totals.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -396,7 +395,7 @@ impl Instance {
             .bounds
             .map(|corner| [0, 1, 2].map(|axis| origin[axis] + f64::from(corner[axis])));
         let model = match prop.model {
-            PropModel::Mesh(hash) => ContentHash::from_bytes(hash).to_string(),
+            PropModel::Mesh(hash) => hash.to_string(),
             PropModel::Engine { asset, .. } => asset.to_owned(),
         };
         Self {

@@ -33,7 +33,7 @@ fn kinds(world: &World) -> Vec<ShapeKind> {
             let asset = cell
                 .assets()
                 .iter()
-                .find(|it| it.hash().to_bytes() == body.shapes)
+                .find(|it| it.hash() == body.shapes)
                 .unwrap();
             let bytes = world.read(asset.extent()).unwrap();
             assert!(body.scale.iter().all(|&it| it > 0.0));

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use openacre::mesh_core::{Image, heightmap, preview::Picture};
+use openacre::mesh_core::{Image, heightmap, preview};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -311,7 +311,7 @@ fn culling_hides_a_sheet_from_below_and_leaves_it_from_above() {
             0,
         );
         let image = Image::new("a.png", fs::read(folder.path().join("a.png")).unwrap());
-        let pixels = Picture::decode(&image).unwrap().pixels;
+        let pixels = preview::decode(&image).unwrap().pixels;
         // The corner is background, and the middle is where the sheet lies.
         pixels[33 * 33 / 2] != pixels[0]
     };

@@ -1,6 +1,6 @@
 //! An export shows what the cells hold.
 
-use openacre::mesh_core::preview::Picture;
+use openacre::mesh_core::preview;
 use openacre::mesh_core::{Image, formats, heightmap};
 use openacre::source::{Input, Material, PaintLayer, Prop};
 use openacre::{Error, WorldSource, export};
@@ -106,7 +106,7 @@ fn paint_layers_are_blended_into_a_texture() {
         raster([33, 17], |column, _| if column > 20 { 255 } else { 0 }),
     ));
     let scene = exported(&bake(&source));
-    let picture = Picture::decode(scene.images.last().unwrap()).unwrap();
+    let picture = preview::decode(scene.images.last().unwrap()).unwrap();
     let [width, height] = picture.size.map(|side| side as usize);
     let pixel = |tenths: [usize; 2]| {
         picture.pixels[height * tenths[1] / 10 * width + width * tenths[0] / 10]

@@ -263,7 +263,7 @@ fn no_trunk_stands_near_a_road_or_a_turned_house_that_reaches_in_from_the_next_c
             (1.998..2.1).contains(
                 &trees
                     .iter()
-                    .map(|it| distance(it.spot()))
+                    .map(|it| distance(it.position_xz()))
                     .fold(f64::MAX, f64::min)
             )
         );
@@ -363,7 +363,7 @@ fn proxies_keep_a_share_of_the_trees_with_their_coarsest_mesh_and_drop_what_is_c
             panic!("a mesh")
         };
         assert!(
-            cell.assets().iter().any(|it| it.hash().to_bytes() == mesh)
+            cell.assets().iter().any(|it| it.hash() == mesh)
                 && drawing.materials.get(lod.materials[0]).is_ok()
         );
         assert_eq!(
@@ -496,7 +496,7 @@ fn the_commands_scatter_edit_regenerate_undo_and_draw() {
     let (after, outside) = (baked(), |plants: &[Instance]| {
         plants
             .iter()
-            .filter(|it| !Area::tile([0, 0], 64.0).contains(it.spot()))
+            .filter(|it| !Area::tile([0, 0], 64.0).contains(it.position_xz()))
             .copied()
             .collect::<Vec<_>>()
     });

@@ -1,5 +1,6 @@
 //! Bakes small worlds through the public API and the command, and judges them by arithmetic.
 
+mod added_content;
 #[cfg(feature = "cli")]
 mod answers;
 mod budgets;
@@ -7,6 +8,7 @@ mod collision;
 #[cfg(feature = "cli")]
 mod commands;
 mod exports;
+mod files_read;
 mod foliage;
 mod live;
 mod navigation;

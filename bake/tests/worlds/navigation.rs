@@ -290,6 +290,7 @@ fn slips_in_the_table_are_named() {
         ),
         ("areas = { mud = 64 }", "64 is not from 0 to 63"),
         ("areas = { mud = 'deep' }", "unwalkable"),
+        ("cell_size = nan", "navmesh.cell_size"),
         ("cell_size = 0.002\nagent_radius = 0.01", "past the limit"),
         (
             "[[navmesh.agent]]\nheight = 0.5",

@@ -164,7 +164,7 @@ fn what_stands_on_the_ground_meets_the_baked_triangles() {
     let mut checked = 0;
     each_cell(&bake(&source), |_, drawing| {
         for prop in drawing.props.iter() {
-            let [x, y, z] = prop.unwrap().place([-5e-4; 3]);
+            let [x, y, z] = prop.unwrap().transform_point([-5e-4; 3]);
             if let Some(height) = drawing.terrain.unwrap().height_at(x as f32, z as f32) {
                 assert!((y - f64::from(height)).abs() < 0.001);
                 checked += 1;
@@ -222,7 +222,7 @@ fn equal_meshes_and_images_are_stored_once_and_materials_can_be_replaced() {
             let asset = cell
                 .assets()
                 .iter()
-                .find(|asset| asset.hash().to_bytes() == texture.image)
+                .find(|asset| asset.hash() == texture.image)
                 .unwrap();
             assert_eq!(*world.read(asset.extent()).unwrap(), png[..]);
         }

@@ -71,7 +71,7 @@ fn a_proxy_has_the_very_border_of_the_ground_that_it_replaces() {
         for (key, triangles) in ground.iter().filter(|(key, _)| key.level < 4) {
             replaced.entry(key.parent()).or_default().extend(triangles);
             let outer = bounds[&key.parent()];
-            assert_eq!(outer.union(&bounds[key]), outer, "seed {seed}");
+            assert_eq!(outer.union(bounds[key]), outer, "seed {seed}");
         }
         for (key, fine) in replaced {
             let (coarse, known) = (&ground[&key], &mut Vec::new());
@@ -160,13 +160,8 @@ fn merged_props(world: &World, level: u16) -> IndexedMesh {
 #[test]
 fn merged_props_keep_their_outline_and_their_colours() {
     let mut source = hills(2);
-    let mut blue = Vec::new();
-    let mut encoder = png::Encoder::new(&mut blue, 1, 1);
-    encoder.set_color(png::ColorType::Rgb);
-    encoder
-        .write_header()
-        .unwrap()
-        .write_image_data(&[0, 0, 255])
+    let blue = openacre_render::Picture::new([1, 1], vec![[0, 0, 255]])
+        .to_png()
         .unwrap();
     source.materials = vec![Material::new("red"), Material::new("blue")];
     source.materials[0].color = [0.8, 0.0, 0.0, 1.0];

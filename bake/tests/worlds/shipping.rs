@@ -6,7 +6,7 @@ use std::process::Stdio;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use openacre::mesh_core::{Image, preview::Picture};
+use openacre::mesh_core::{Image, preview};
 use tempfile::TempDir;
 
 use crate::commands::{baked_starter, command, json, run};
@@ -31,7 +31,7 @@ fn add_entity(folder: &TempDir) {
 
 fn colors_in(folder: &TempDir, file: &str) -> usize {
     let image = Image::new("", fs::read(folder.path().join(file)).unwrap());
-    let mut pixels = Picture::decode(&image).unwrap().pixels;
+    let mut pixels = preview::decode(&image).unwrap().pixels;
     pixels.sort_unstable();
     pixels.dedup();
     pixels.len()

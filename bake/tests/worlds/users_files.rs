@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use openacre::mesh_core::files::write_whole;
 use openacre::mesh_core::{AlphaMode, MaterialExtension, Scene, formats, heightmap};
+use openacre_files::write_whole;
 use tempfile::TempDir;
 
 use crate::commands::{baked_starter, json, run};

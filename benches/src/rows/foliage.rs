@@ -114,7 +114,7 @@ pub(crate) fn print_first_scatter() {
 /// tested, poses and ids.
 pub(super) fn scatter() -> Sides {
     let plants = scatter_on_one_thread().1;
-    let our_packing = packing(plants.iter().map(Instance::spot));
+    let our_packing = packing(plants.iter().map(Instance::position_xz));
     // Fewer tries are quicker, so the peer gets the fewest that pack about as closely.
     let its_packing = |tries| packing(roberts(tries).iter().map(|it| it.as_dvec2().into()));
     let tries = (2..30)
@@ -176,8 +176,16 @@ pub(crate) fn instance_bytes() -> (f64, String) {
     let (site, lods) = (
         pines(),
         [
-            Lod::mesh([1; 16], &[0], 0.0),
-            Lod::mesh([2; 16], &[0], 60.0),
+            Lod::mesh(
+                openacre_worldpart::ContentHash::from_bytes([1; 16]),
+                &[0],
+                0.0,
+            ),
+            Lod::mesh(
+                openacre_worldpart::ContentHash::from_bytes([2; 16]),
+                &[0],
+                60.0,
+            ),
         ],
     );
     let look = Appearance::new("pine", &lods, [[-2.0, 0.0, -2.0], [2.0, 9.0, 2.0]], 300.0);

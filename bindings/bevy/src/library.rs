@@ -10,7 +10,7 @@ use bevy::prelude::*;
 use bevy::render::render_resource::Face;
 use bevy::tasks::futures::check_ready;
 use bevy::tasks::{AsyncComputeTaskPool, Task};
-use openacre_client::stored::{AssetHash, MaterialEntry, TextureRole};
+use openacre_client::stored::{ContentHash, MaterialEntry, TextureRole};
 use openacre_client::{Cell, ContentHash};
 use openacre_mesh_core as source;
 
@@ -26,8 +26,8 @@ type Delivery = Box<dyn FnOnce(&mut World) + Send>;
 #[derive(Default)]
 pub(crate) struct Library {
     /// By asset, part, and the bits of the matrix that is baked in.
-    meshes: HashMap<(AssetHash, usize, [u32; 9]), Handle<Mesh>>,
-    images: HashMap<(AssetHash, images::Usage), Handle<Image>>,
+    meshes: HashMap<(ContentHash, usize, [u32; 9]), Handle<Mesh>>,
+    images: HashMap<(ContentHash, images::Usage), Handle<Image>>,
     /// By all of an entry's fields, as text, and its place as a paint layer.
     materials: HashMap<(String, Option<u32>), Handle<StandardMaterial>>,
     /// Each with the cell or the asset that it is made from.
@@ -81,7 +81,7 @@ impl Library {
         &mut self,
         world: &mut World,
         cell: &Cell,
-        mesh: AssetHash,
+        mesh: ContentHash,
         linear: Mat3,
         materials: &[u32],
     ) -> Result<Vec<Part>, Fault> {
@@ -188,7 +188,7 @@ impl Library {
     }
 }
 
-fn listed(cell: &Cell, hash: AssetHash) -> Result<&openacre_client::Asset, Fault> {
+fn listed(cell: &Cell, hash: ContentHash) -> Result<&openacre_client::Asset, Fault> {
     Ok(cell
         .asset(hash)
         .ok_or("it uses an asset that it does not list")?)

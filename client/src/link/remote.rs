@@ -11,11 +11,12 @@ use std::{
 use crossbeam::channel::{Receiver, RecvTimeoutError, Sender, TryRecvError, unbounded};
 use mio::{Events, Interest, Poll, Token, Waker};
 use openacre_protocol::{
-    Address, ClientMessage, Connection, DecodeError, Fault, Form, ServerMessage, Socket, Welcome,
+    Address, ClientMessage, Connection, DecodeError, ErrorCode, Form, ServerMessage, Socket,
+    Welcome,
 };
 use openacre_worldpart::{Blob, ContentHash, Extent, FolderStorage, Storage, World, WorldError};
 
-use super::{Batch, Incoming, Link, fill_in};
+use super::{Batch, Incoming, Link, fetch_data};
 use crate::{Delivery, Settings};
 
 const SOCKET: Token = Token(0);
@@ -26,7 +27,7 @@ const LONGEST_RETRY: Duration = Duration::from_secs(1);
 pub(crate) fn start(
     address: Address,
     settings: &Settings,
-    tell: Sender<Incoming>,
+    to_client: Sender<Incoming>,
 ) -> io::Result<Box<dyn Link>> {
     let poll = Poll::new()?;
     let waker = Waker::new(poll.registry(), WAKER)?;
@@ -36,7 +37,7 @@ pub(crate) fn start(
         settings: settings.clone(),
         poll,
         outgoing,
-        tell,
+        to_client,
         sessions: 0,
     };
     thread::Builder::new()
@@ -75,12 +76,12 @@ enum End {
     ClientDropped,
     /// The daemon's files cannot be read from here.
     NeedsInline(String),
-    Lost(String),
+    Lost(ErrorCode, String),
 }
 
-impl<E: std::error::Error> From<E> for End {
-    fn from(error: E) -> Self {
-        Self::Lost(error.to_string())
+impl From<io::Error> for End {
+    fn from(error: io::Error) -> Self {
+        Self::Lost(ErrorCode::Disconnected, error.to_string())
     }
 }
 
@@ -89,7 +90,7 @@ struct Worker {
     settings: Settings,
     poll: Poll,
     outgoing: Receiver<Option<Batch>>,
-    tell: Sender<Incoming>,
+    to_client: Sender<Incoming>,
     sessions: u64,
 }
 
@@ -108,25 +109,25 @@ impl Worker {
         let (mut retry, mut last_reason, mut is_inline) = (FIRST_RETRY, None, false);
         loop {
             let (sessions, began) = (self.sessions, Instant::now());
-            let Err(end) = self.converse(
+            let Err(end) = self.run_session(
                 std::mem::take(&mut is_inline) || self.settings.delivery == Delivery::Inline,
             );
             let had_session = self.sessions != sessions;
-            let reason = match end {
+            let (code, reason) = match end {
                 End::ClientDropped => return,
                 End::NeedsInline(reason) => {
                     is_inline = true;
-                    had_session.then_some(reason)
+                    (ErrorCode::Io, had_session.then_some(reason))
                 }
-                End::Lost(reason) => Some(reason),
+                End::Lost(code, reason) => (code, Some(reason)),
             };
             // A daemon that stays away is reported once, not at every try.
             if let Some(reason) =
                 reason.filter(|reason| had_session || last_reason.as_ref() != Some(reason))
             {
                 _ = self
-                    .tell
-                    .send(Incoming::Lost(format!("{}: {reason}", self.address)));
+                    .to_client
+                    .send(Incoming::Lost(code, format!("{}: {reason}", self.address)));
                 last_reason = Some(reason);
             }
             if had_session && began.elapsed() > LONGEST_RETRY {
@@ -150,14 +151,14 @@ impl Worker {
         }
     }
 
-    fn converse(&mut self, is_inline: bool) -> Result<std::convert::Infallible, End> {
+    fn run_session(&mut self, is_inline: bool) -> Result<std::convert::Infallible, End> {
         let mut socket = dial(&self.address, self.settings.silence_timeout)?;
         self.poll.registry().register(
             &mut socket,
             SOCKET,
             Interest::READABLE | Interest::WRITABLE,
         )?;
-        let mut connection = Connection::dialled(socket, Form::Binary);
+        let mut connection = Connection::connected(socket, Form::Binary);
         connection.queue(&ClientMessage::Hello(self.settings.hello(is_inline)));
         let silent_since = Some(Instant::now());
         let mut session = Session {
@@ -171,22 +172,25 @@ impl Worker {
         loop {
             self.queue_outgoing(&mut session)?;
             let flushed = session.connection.flush(usize::MAX);
-            // The daemon's last words say more than a failed write does, so they are read first.
+            // The daemon's final error says more than a failed write does, so it is read first.
             if session.connection.receive(&mut scratch)? {
                 self.deliver(&mut session)?;
                 session.silent_since = (session.answers_due > 0).then(Instant::now);
                 continue;
             }
             flushed?;
-            let patience = session.silent_since.map(|since| {
+            let timeout = session.silent_since.map(|since| {
                 self.settings
                     .silence_timeout
                     .saturating_sub(since.elapsed())
             });
-            if patience == Some(Duration::ZERO) {
-                return Err(End::Lost("the daemon does not answer".into()));
+            if timeout == Some(Duration::ZERO) {
+                return Err(End::Lost(
+                    ErrorCode::TimedOut,
+                    "the daemon does not answer".into(),
+                ));
             }
-            match self.poll.poll(&mut events, patience) {
+            match self.poll.poll(&mut events, timeout) {
                 Err(error) if error.kind() != io::ErrorKind::Interrupted => {
                     return Err(error.into());
                 }
@@ -222,11 +226,11 @@ impl Worker {
                 Ok(Some(message)) => message,
                 Ok(None) => return Ok(()),
                 Err(DecodeError::UnknownType(_)) => continue,
-                Err(error) => return Err(error.into()),
+                Err(error) => return Err(End::Lost((&error).into(), error.to_string())),
             };
             match &mut message {
                 ServerMessage::Error(fault) if fault.fatal => {
-                    return Err(End::Lost(fault.message.clone()));
+                    return Err(End::Lost(fault.code, fault.message.clone()));
                 }
                 ServerMessage::World(welcome) => session.folder = folder_of(welcome),
                 ServerMessage::Synced(_) | ServerMessage::Welcome(_) => {
@@ -235,15 +239,15 @@ impl Worker {
                 _ => {}
             }
             let fetch = |extent| self.fetch(session, extent);
-            if let Err(problem) = fill_in(&mut message, self.settings.channels, fetch) {
+            if let Err(fault) = fetch_data(&mut message, self.settings.channels, fetch) {
                 if session
                     .folder
                     .as_ref()
                     .is_some_and(|(folder, hash)| !holds(folder, *hash))
                 {
-                    return Err(End::NeedsInline(problem));
+                    return Err(End::NeedsInline(fault.message));
                 }
-                _ = (self.tell).send(Incoming::Message(ServerMessage::Error(Fault::new(problem))));
+                _ = (self.to_client).send(Incoming::Message(ServerMessage::Error(fault)));
             }
             let incoming = match message {
                 ServerMessage::Welcome(welcome) => {
@@ -256,7 +260,9 @@ impl Worker {
                 }
                 message => Incoming::Message(message),
             };
-            self.tell.send(incoming).map_err(|_| End::ClientDropped)?;
+            self.to_client
+                .send(incoming)
+                .map_err(|_| End::ClientDropped)?;
         }
     }
 

@@ -2,12 +2,12 @@
 
 use super::{Anchor, Entry, Layers};
 use crate::chance::{Purpose, join, of_text, share};
-use crate::{Area, Error, Id, Index, Instance, Region, Site, Species};
+use crate::{Area, Error, ErrorKind, Id, Index, Instance, Region, Site, Species};
 
 /// Whether regeneration spares what was done by hand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum HandWork {
+pub enum HandEdits {
     /// Additions, moves and deletions stay.
     Keep,
     /// Those inside the region are dropped. A plant that was moved out of it stays where it is.
@@ -43,7 +43,7 @@ impl Brush {
     }
 
     fn touches(&self, plant: &Instance) -> bool {
-        self.region.contains(plant.spot())
+        self.region.contains(plant.position_xz())
             && share(plant.id.0 ^ self.seed, Purpose::Brush) < self.strength
     }
 
@@ -150,7 +150,7 @@ impl Editor {
     pub fn add(&mut self, site: &Site<'_>, plant: &Instance) -> Result<Id, Error> {
         let entry = Entry::following(site, plant)?;
         let mut id = entry
-            .spot()
+            .position_xz()
             .iter()
             .fold(of_text(0, &entry.species), |hash, at| {
                 join(hash, at.to_bits())
@@ -163,9 +163,9 @@ impl Editor {
     }
 
     fn standing(&self, site: &Site<'_>, id: Id) -> Result<Instance, Error> {
-        self.layers
-            .plant(site, id)?
-            .ok_or_else(|| Error::new("id", format!("no plant is named {id}")))
+        self.layers.plant(site, id)?.ok_or_else(|| {
+            Error::new("id", format!("no plant is named {id}")).of_kind(ErrorKind::NoSuchPlant)
+        })
     }
 
     /// Gives the plants with these ids these poses and types: moves, turns or scales them.
@@ -203,10 +203,10 @@ impl Editor {
     }
 
     fn deletion(&self, site: &Site<'_>, id: Id, species: &str) -> Change {
-        let home = self.layers.home(site, id);
+        let original = self.layers.original_position(site, id);
         Change::by_hand(
             id,
-            home.map(|[x, z]| {
+            original.map(|[x, z]| {
                 Entry::new(species, Anchor::Deleted, &Instance::new(id, 0, [x, 0.0, z]))
             }),
         )
@@ -217,10 +217,10 @@ impl Editor {
     /// # Errors
     /// If the site lacks the type, neither it nor the brush has a spacing, or [`Site::scatter`] fails.
     pub fn paint(&mut self, site: &Site<'_>, species: u32, brush: &Brush) -> Result<usize, Error> {
-        let own = site
-            .species
-            .get(species as usize)
-            .ok_or_else(|| Error::new("type", format!("there is no type number {species}")))?;
+        let own = site.species.get(species as usize).ok_or_else(|| {
+            Error::new("type", format!("there is no type number {species}"))
+                .of_kind(ErrorKind::NoSuchSpecies)
+        })?;
         let spacing = brush.spacing.or(own.least_distance());
         let spacing = spacing.ok_or_else(|| {
             Error::new(
@@ -314,7 +314,7 @@ impl Editor {
         site: &Site<'_>,
         region: &Region,
         species: Option<u32>,
-        hand_work: HandWork,
+        hand_edits: HandEdits,
     ) -> Result<usize, Error> {
         let name = species.map(|place| {
             site.species
@@ -322,7 +322,7 @@ impl Editor {
                 .map_or("", |it| it.name.as_str())
         });
         let is_chosen = |entry: &Entry| {
-            name.is_none_or(|name| name == entry.species) && region.contains(entry.spot())
+            name.is_none_or(|name| name == entry.species) && region.contains(entry.position_xz())
         };
         let mut changes = Vec::new();
         if let Some(layer) = &self.layers.procedural {
@@ -353,11 +353,13 @@ impl Editor {
             .hand
             .entries
             .iter()
-            .filter(|(_, entry)| hand_work == HandWork::Discard && is_chosen(entry));
+            .filter(|(_, entry)| hand_edits == HandEdits::Discard && is_chosen(entry));
         changes.extend(discarded.map(|(&id, entry)| {
-            match self.layers.home(site, id) {
+            match self.layers.original_position(site, id) {
                 // It was moved in from outside, where it must not come back.
-                Some(home) if !region.contains(home) => self.deletion(site, id, &entry.species),
+                Some(original) if !region.contains(original) => {
+                    self.deletion(site, id, &entry.species)
+                }
                 _ => Change::by_hand(id, None),
             }
         }));

@@ -17,8 +17,8 @@ pub use region::{Exclusion, Footprint, Mask, Region};
 pub use species::{Noise, Species};
 pub use surface::{Ground, HeightfieldSurface, MeshSurface, Surface};
 
-use crate::stored::{GrassCover, Sowing};
-use crate::{Area, Error, Id, Instance};
+use crate::stored::{GrassCover, GrassPlacement};
+use crate::{Area, Error, ErrorKind, Id, Instance};
 use community::{Community, SLACK, own_reach};
 use habitat::{Habitat, masks_of};
 use species::within;
@@ -134,6 +134,7 @@ impl<'a> Site<'a> {
                 "type",
                 format!("no type is named {name:?}; there are {known:?}"),
             )
+            .of_kind(ErrorKind::NoSuchSpecies)
         })
     }
 
@@ -146,12 +147,13 @@ impl<'a> Site<'a> {
     pub fn cover_reach(&self, grass: &Species) -> Reach {
         let (community, own) = (Community::new(*self), own_reach(grass));
         let (shade, plants) = (community.widest_shade(), community.reach());
-        match shade > grass.shade_radius && grass.in_shade != grass.in_open {
-            true => Reach {
+        if shade > grass.shade_radius && grass.in_shade != grass.in_open {
+            Reach {
                 ground: own.ground.max(shade + plants.ground),
                 footprints: own.footprints.max(shade + plants.footprints),
-            },
-            false => own,
+            }
+        } else {
+            own
         }
     }
 
@@ -172,7 +174,7 @@ impl<'a> Site<'a> {
                     "it has room for {work:.0} plants, past the limit of {}; take a smaller area or a wider spacing",
                     Self::MAX_PLACES
                 );
-                Err(Error::new("area", message))
+                Err(Error::new("area", message).of_kind(ErrorKind::TooLarge))
             }
             _ => Ok(Some(area)),
         }
@@ -245,8 +247,7 @@ impl<'a> Site<'a> {
 
     /// The x and z at which scatter puts the plant with this id, whether or not the rules now let it
     /// grow. There is one such place for a scattered plant's id, and almost never one for another.
-    #[doc(hidden)]
-    pub fn homes(&self, id: Id) -> impl Iterator<Item = [f64; 2]> {
+    pub fn scattered_positions(&self, id: Id) -> impl Iterator<Item = [f64; 2]> {
         let places = self
             .species
             .iter()
@@ -281,6 +282,7 @@ impl<'a> Site<'a> {
                 "resolution",
                 format!("{step} gives a mask of more than {MAX_MASK_SAMPLES} samples"),
             )
+            .of_kind(ErrorKind::TooLarge)
         })?;
         let (community, size) = (Community::new(*self), gaps.map(|gaps| gaps as u32 + 1));
         let is_shaded = grass.in_shade != grass.in_open && self.admit(&community, area)?.is_some();
@@ -305,7 +307,7 @@ impl<'a> Site<'a> {
         };
         let salt = grass.salt(self.seed);
         Ok(GrassCover {
-            sowing: Sowing {
+            placement: GrassPlacement {
                 salt: [salt as u32, (salt >> 32) as u32],
                 spacing: spacing as f32,
                 stance: grass.stance(),

@@ -2,6 +2,7 @@
 
 use glam::DVec3;
 use openacre_mesh_core::{Bounds, Heightfield, Mesh};
+use openacre_sections::lattice::locate_evenly;
 
 use crate::Area;
 
@@ -80,7 +81,6 @@ impl<'a> HeightfieldSurface<'a> {
     /// The column and row of the square under a point, and the shares of the way across and down it.
     /// `None` off the field, or in a square that touches a hole.
     #[inline]
-    #[doc(hidden)]
     pub fn locate(&self, at: [f64; 2]) -> Option<([usize; 2], [f64; 2])> {
         let (gaps, along) = (
             self.gaps(),
@@ -91,13 +91,11 @@ impl<'a> HeightfieldSurface<'a> {
         {
             return None;
         }
-        let [column, row] = [0, 1].map(|axis| (along[axis] as usize).min(gaps[axis] - 1));
+        let [(column, across), (row, down)] =
+            [0, 1].map(|axis| locate_evenly(gaps[axis] + 1, along[axis]));
         let is_hole = self.field.has_holes()
             && (0..4).any(|corner| self.field.is_hole(column + corner % 2, row + corner / 2));
-        (!is_hole).then_some((
-            [column, row],
-            [along[0] - column as f64, along[1] - row as f64],
-        ))
+        (!is_hole).then_some(([column, row], [across, down]))
     }
 
     /// The rise for each step along x and along z at a sample, in stored units.

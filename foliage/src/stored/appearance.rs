@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable, cast_slice};
 use glam::{Quat, Vec3};
-use openacre_mesh_core::stored::{AssetHash, Form, Span, StoredError};
+use openacre_sections::{ContentHash, Form, Span, StoredError};
 
 use crate::{Camera, Draws, Id};
 
@@ -13,7 +13,7 @@ const SHRINK: f32 = 0.1;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum LodModel<'a> {
     /// A mesh asset.
-    Mesh(AssetHash),
+    Mesh(ContentHash),
     /// An asset that the game's engine loads by name.
     Engine(&'a str),
 }
@@ -34,7 +34,7 @@ pub struct Lod<'a> {
 
 impl<'a> Lod<'a> {
     /// A mesh asset, with no offset.
-    pub fn mesh(asset: AssetHash, materials: &'a [u32], distance: f32) -> Self {
+    pub fn mesh(asset: ContentHash, materials: &'a [u32], distance: f32) -> Self {
         Self {
             model: LodModel::Mesh(asset),
             distance,
@@ -101,7 +101,7 @@ pub(super) struct Record {
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 struct LodRecord {
-    mesh: AssetHash,
+    mesh: ContentHash,
     /// Empty for a mesh.
     asset: Span,
     materials: Span,
@@ -131,7 +131,7 @@ impl Pools {
         let record = |lod: &Lod<'_>| {
             let (mesh, asset) = match lod.model {
                 LodModel::Mesh(mesh) => (mesh, ""),
-                LodModel::Engine(asset) => (AssetHash::default(), asset),
+                LodModel::Engine(asset) => (ContentHash::default(), asset),
             };
             LodRecord {
                 mesh,

@@ -9,15 +9,18 @@ use openacre_foliage::stored::{
 use openacre_foliage::{
     Area, Band, Brush, Camera, Draws, Editor, Exclusion, Id, Instance, Region, Site, Species,
 };
-use openacre_mesh_core::Bounds;
-use openacre_mesh_core::stored::{TerrainPatch, TerrainView};
+use openacre_sections::{Bounds, Form, TerrainPatch, TerrainView};
 
 use crate::samples::*;
 
 const BOUNDS: [[f32; 3]; 2] = [[-1.0, 0.0, -1.0], [1.0, 6.0, 1.0]];
 
 fn lods() -> [Lod<'static>; 2] {
-    let mut near = Lod::mesh([7; 16], &[1, 0], 0.0);
+    let mut near = Lod::mesh(
+        openacre_sections::ContentHash::from_bytes([7; 16]),
+        &[1, 0],
+        0.0,
+    );
     near.offset = [0.0, 3.0, 0.0];
     [near, Lod::engine("pine_card", 40.0)]
 }
@@ -323,4 +326,37 @@ fn sections_are_as_they_were_and_damage_never_panics() {
             }
         }
     }
+}
+
+/// The form of `N` columns as a later release would write it, with one more.
+fn with_a_later_column<const N: usize>(bytes: &[u8]) -> Vec<u8> {
+    let form = Form {
+        name: "golden form",
+        tag: bytes[..4].try_into().unwrap(),
+        version: 1,
+    };
+    assert_eq!(usize::from(bytes[8]), N);
+    let columns: [_; N] = form.open(bytes).unwrap();
+    form.write(&[&columns[..], &[b"later"]].concat()).unwrap()
+}
+
+#[test]
+fn a_column_from_a_later_release_is_skipped() {
+    let foliage = include_bytes!("golden/foliage-v1.bin").to_vec();
+    let describe = |bytes: &[u8]| format!("{:?}", FoliageView::open(bytes).unwrap());
+    assert_eq!(
+        describe(&with_a_later_column::<7>(&foliage)),
+        describe(&foliage)
+    );
+
+    let grass = include_bytes!("golden/grass-v1.bin").to_vec();
+    let describe = |bytes: &[u8]| format!("{:?}", GrassView::open(bytes).unwrap());
+    assert_eq!(
+        describe(&with_a_later_column::<5>(&grass)),
+        describe(&grass)
+    );
+
+    let trunks = include_bytes!("golden/trunks-v1.bin").to_vec();
+    let read = |bytes: &[u8]| TrunksView::open(bytes).unwrap().trunks().to_vec();
+    assert_eq!(read(&with_a_later_column::<1>(&trunks)), read(&trunks));
 }

@@ -70,6 +70,10 @@ impl Tile {
 
     /// `extra` is a nodata value of the user's.
     pub(super) fn mark_voids(&mut self, metadata: &Metadata, extra: Option<f64>) {
+        // Every customary value is negative, so nothing else could make a void of an unsigned sample.
+        if matches!(self.samples, Samples::U16(_)) && metadata.nodata.or(extra).is_none() {
+            return;
+        }
         let named =
             [metadata.nodata, extra].map(|value| value.map_or(f32::NAN, |value| value as f32));
         let customary = match (metadata.scaling, metadata.nodata) {

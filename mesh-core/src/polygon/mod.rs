@@ -1,28 +1,42 @@
-//! Single polygons: their outlines, heights and triangles.
+//! Polygons in a plane: their triangles, and convex outlines.
+//!
+//! ```
+//! use openacre_mesh_core::polygon::triangulate;
+//!
+//! let wall = [[0.0, 0.0], [4.0, 0.0], [4.0, 3.0], [0.0, 3.0]];
+//! let window = [[1.0, 1.0], [1.0, 2.0], [2.0, 2.0], [2.0, 1.0]];
+//! let triangles = triangulate(&[wall, window].concat(), &[[0, 1, 2, 3], [4, 5, 6, 7]], 0.0)?;
+//! assert_eq!(triangles.len(), 8);
+//! # Ok::<(), openacre_mesh_core::Error>(())
+//! ```
+//!
+//! All triangulation here bridges holes to their outline and clips ears, by one of two rules:
+//!
+//! | Rule | For | Loops that cross |
+//! |---|---|---|
+//! | [`triangulate`] and [`Triangulator`] | Rounded points, such as a model's faces or a cut | Give triangles that overlap |
+//! | [`ExactTriangulator`] | Points on a lattice, such as outlines traced from voxels | Can make it fail |
+//!
+//! The rules choose different diagonals, so to swap one for the other changes baked bytes.
 
 mod ears;
-
-use glam::DVec2;
+mod exact;
+mod holes;
+mod ring;
 
 pub use ears::Triangulator;
-
-/// The y of a triangle at an x and z; `None` outside it, or unless it faces up.
-pub fn height_in([a, b, c]: [[f64; 3]; 3], [x, z]: [f64; 2]) -> Option<f64> {
-    let side = |p: [f64; 3], q: [f64; 3]| (p[2] - z) * (q[0] - x) - (p[0] - x) * (q[2] - z);
-    let shares = [side(b, c), side(c, a), side(a, b)];
-    let sum: f64 = shares.iter().sum();
-    (sum > 0.0 && shares.iter().all(|&it| it >= 0.0))
-        .then(|| (a[1] * shares[0] + b[1] * shares[1] + c[1] * shares[2]) / sum)
-}
+pub use exact::ExactTriangulator;
+pub use holes::triangulate;
+use ring::by_x_then_y;
 
 /// The convex outline of some points, counter-clockwise, by Andrew's monotone chain. `side` is positive
 /// if its third point lies to the left of the line through the other two, and is as exact as the caller needs.
-pub fn convex_outline(
-    mut points: Vec<DVec2>,
-    side: impl Fn(DVec2, DVec2, DVec2) -> f64,
-) -> Vec<DVec2> {
-    points.sort_by(|a, b| a.x.total_cmp(&b.x).then(a.y.total_cmp(&b.y)));
-    let mut outline: Vec<DVec2> = Vec::new();
+pub fn convex_outline<P: Copy + Into<[f64; 2]>>(
+    mut points: Vec<P>,
+    side: impl Fn(P, P, P) -> f64,
+) -> Vec<P> {
+    points.sort_by(|&a, &b| by_x_then_y(a.into(), b.into()));
+    let mut outline = Vec::new();
     for _ in 0..2 {
         let start = outline.len();
         for &point in &points {

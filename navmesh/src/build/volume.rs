@@ -55,8 +55,7 @@ pub enum Shape {
 
 impl Shape {
     /// The middle and the radius of a sphere that holds the shape, whichever way is up.
-    #[doc(hidden)]
-    pub fn extent(&self) -> ([f64; 3], f64) {
+    pub fn bounding_sphere(&self) -> ([f64; 3], f64) {
         match *self {
             Self::Box {
                 center,
@@ -99,9 +98,10 @@ impl Shape {
         if !is_in_world(points) {
             return Err(OUT_OF_WORLD);
         }
-        match sizes.iter().all(|size| (0.0..=1e10).contains(size)) {
-            true => Ok(()),
-            false => Err("a size is negative, not a number, or over 1e10 m"),
+        if sizes.iter().all(|size| (0.0..=1e10).contains(size)) {
+            Ok(())
+        } else {
+            Err("a size is negative, not a number, or over 1e10 m")
         }
     }
 }

@@ -49,13 +49,14 @@ impl Sealed for Uniforms<'_> {}
 impl<'a> Parameters<Dual<Symbol<'a>>> for Uniforms<'a> {
     fn get(self, index: usize) -> Dual<Symbol<'a>> {
         let at = self.first + index;
-        Dual::constant(match index < self.count {
-            true => self.body.push(format!(
+        Dual::constant(if index < self.count {
+            self.body.push(format!(
                 "deform_uniforms[{}].{}",
                 at / 4,
                 ['x', 'y', 'z', 'w'][at % 4]
-            )),
-            false => Symbol::of(0.0),
+            ))
+        } else {
+            Symbol::of(0.0)
         })
     }
 

@@ -22,7 +22,7 @@ pub struct PipelineError {
 
 impl fmt::Display for PipelineError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        openacre_mesh_core::write_place(f, self.file.as_deref(), self.line)?;
+        openacre_mesh_core::write_error_location(f, self.file.as_deref(), self.line)?;
         if let Some(step) = &self.step {
             write!(f, "{step}: ")?;
         }
@@ -39,11 +39,12 @@ pub(super) fn unknown<'a>(
     known: impl IntoIterator<Item = &'a String>,
 ) -> String {
     let known: Vec<_> = known.into_iter().take(60).map(String::as_str).collect();
-    match known.is_empty() {
-        true => format!("there is no {kind} {name:?}, or any other"),
-        false => format!(
+    if known.is_empty() {
+        format!("there is no {kind} {name:?}, or any other")
+    } else {
+        format!(
             "there is no {kind} {name:?}; there are {}",
             known.join(", ")
-        ),
+        )
     }
 }

@@ -1,8 +1,8 @@
 //! Loops that a user typed: checked, wound one way, and given normals.
 
 use glam::DVec2;
+use openacre_mesh_core::{MeshError, polygon::triangulate};
 
-use crate::triangulate::triangulate;
 use crate::{Error, numbers, planar};
 
 /// Checking that no two sides meet can take the square of their number.
@@ -77,7 +77,7 @@ impl Outline {
     /// Counter-clockwise triangles that fill it.
     pub(super) fn fill(&self) -> Result<Vec<[u32; 3]>, Error> {
         let points: Vec<_> = self.points.iter().map(DVec2::to_array).collect();
-        triangulate(&points, &self.loops, 0.0)
+        Ok(triangulate(&points, &self.loops, 0.0).map_err(MeshError::from)?)
     }
 
     /// The sides of one loop, with how far along it each end lies, from 0 to 1.
@@ -86,9 +86,12 @@ impl Outline {
         let along = |[a, b]: [u32; 2]| self.points[b as usize] - self.points[a as usize];
         let facing = |side: usize| -along(ends[side % ends.len()]).perp().normalize_or_zero();
         let least_cosine = numbers::sin_cos(crease_angle).1 - 1e-9;
-        let blended = |own: DVec2, other: DVec2| match own.dot(other) >= least_cosine {
-            true => (own + other).normalize_or(own),
-            false => own,
+        let blended = |own: DVec2, other: DVec2| {
+            if own.dot(other) >= least_cosine {
+                (own + other).normalize_or(own)
+            } else {
+                own
+            }
         };
         let (whole, mut walked) = (
             ends.iter().map(|&side| along(side).length()).sum::<f64>(),

@@ -272,7 +272,7 @@ impl Fracture {
 /// A disk of plants to paint, erase or regenerate.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Tend {
+pub struct FoliageBrush {
     /// Its middle; the y does not count.
     pub center: [f64; 3],
     /// Above 0.
@@ -288,7 +288,7 @@ pub struct Tend {
     pub discard_hand_work: bool,
 }
 
-impl Tend {
+impl FoliageBrush {
     /// All types, at full strength.
     pub fn new(center: [f64; 3], radius: f64) -> Self {
         Self {

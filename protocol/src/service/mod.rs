@@ -1,13 +1,13 @@
 //! Answers clients' messages from a world. The daemon and the in-process client both run one.
 
-mod courier;
+mod clients;
 mod editing;
 mod entity_search;
 mod explaining;
+mod messages;
 mod observer_memory;
-mod roster;
 mod session;
-mod wording;
+mod traffic;
 
 use std::{io, sync::Arc, time::Duration};
 
@@ -19,16 +19,17 @@ use openacre_worldpart::{
 use rustc_hash::FxHashMap;
 
 use crate::{
-    ClientMessage, Delivery, Explain, Fault, Hello, Observer, ServerMessage, VERSION, Welcome,
+    ClientMessage, Delivery, ErrorCode, Explain, Fault, Hello, Observer, ServerMessage, VERSION,
+    Welcome,
 };
-pub use courier::Traffic;
-use courier::{Courier, stir};
+pub use clients::ClientInfo;
 use entity_search::EntitySearch;
-pub use roster::Attendee;
 use session::{Session, folder_of};
+pub use traffic::Traffic;
+use traffic::{Router, mark_changed};
 
 /// How long a sync waits for reads under way, so that it usually follows the loads that they allow.
-const SYNC_PATIENCE: Duration = Duration::from_millis(100);
+const SYNC_WAIT: Duration = Duration::from_millis(100);
 /// They are all answered in one pass.
 const MAX_SYNCS_OWED: u64 = 1024;
 
@@ -43,7 +44,7 @@ pub struct Service {
     /// Clients that are owed a `synced`, and when to stop waiting for reads.
     syncing: Vec<(ClientId, Duration)>,
     /// Clients with observers to be told of, whose states may have changed.
-    stirred: Vec<ClientId>,
+    changed: Vec<ClientId>,
     /// At most one for each client; they are answered after the next pass.
     to_explain: Vec<(ClientId, Explain)>,
     /// The estimate for the observers of all sessions.
@@ -76,7 +77,7 @@ impl Service {
             per_client,
             sessions: FxHashMap::default(),
             syncing: Vec::new(),
-            stirred: Vec::new(),
+            changed: Vec::new(),
             to_explain: Vec::new(),
             observer_bytes: 0,
             has_unfinished_answers: false,
@@ -113,20 +114,20 @@ impl Service {
             let reason = "clients map this world's files, so its next revision needs a folder too";
             return Err(WorldError::Refused(reason.into()));
         }
-        let mut courier = Courier {
+        let mut router = Router {
             world: &world,
             sessions: &mut self.sessions,
-            stirred: &mut self.stirred,
+            changed: &mut self.changed,
             traffic: &mut self.traffic,
             timed_out: &mut Vec::new(),
         };
         self.streamer
             .set_world(world.clone(), |client, decision, data| {
-                send(client, courier.word(client, decision, data));
+                send(client, router.route(client, decision, data));
             })?;
         self.traffic.revisions += 1;
         for (&client, session) in &mut self.sessions {
-            stir(client, session, &mut self.stirred);
+            mark_changed(client, session, &mut self.changed);
             send(
                 client,
                 ServerMessage::World(session.welcome(client, &world)),
@@ -141,9 +142,10 @@ impl Service {
     /// If the hello has another version, or a value that is out of range.
     pub fn open(&mut self, hello: &Hello) -> Result<(ClientId, Welcome), Fault> {
         // With nowhere to point to, the bytes come inline all the same.
-        match hello.delivery == Delivery::Mapped && folder_of(self.world()).is_some() {
-            true => self.open_with(hello, stream::Delivery::Located),
-            false => self.open_with(hello, stream::Delivery::Copied),
+        if hello.delivery == Delivery::Mapped && folder_of(self.world()).is_some() {
+            self.open_with(hello, stream::Delivery::Located)
+        } else {
+            self.open_with(hello, stream::Delivery::Copied)
         }
     }
 
@@ -151,12 +153,12 @@ impl Service {
     ///
     /// # Errors
     /// If the hello has another version, or a value that is out of range.
-    #[doc(hidden)]
     pub fn open_in_process(&mut self, hello: &Hello) -> Result<(ClientId, Welcome), Fault> {
         let can_map = hello.delivery == Delivery::Mapped && self.streamer.world().can_map();
-        match can_map {
-            true => self.open_with(hello, stream::Delivery::Mapped),
-            false => self.open_with(hello, stream::Delivery::Copied),
+        if can_map {
+            self.open_with(hello, stream::Delivery::Mapped)
+        } else {
+            self.open_with(hello, stream::Delivery::Copied)
         }
     }
 
@@ -166,15 +168,21 @@ impl Service {
         delivery: stream::Delivery,
     ) -> Result<(ClientId, Welcome), Fault> {
         if hello.version != VERSION {
-            return Err(Fault::fatal(format!(
-                "protocol version {} is not supported; this daemon speaks {VERSION}",
-                hello.version
-            )));
+            return Err(Fault::fatal(
+                ErrorCode::Unsupported,
+                format!(
+                    "protocol version {} is not supported; this daemon speaks {VERSION}",
+                    hello.version
+                ),
+            ));
         }
         let limits = limits_of(hello)?.tightest(self.per_client);
         if (hello.name.as_ref()).is_some_and(|name| name.len() > Observer::MAX_ID_BYTES) {
             let most = Observer::MAX_ID_BYTES;
-            return Err(Fault::fatal(format!("a name may be at most {most} bytes")));
+            return Err(Fault::fatal(
+                ErrorCode::InvalidValue,
+                format!("a name may be at most {most} bytes"),
+            ));
         }
         let id = self.streamer.add_client(&limits, hello.channels, delivery);
         let session = Session {
@@ -208,8 +216,8 @@ impl Service {
     pub fn owes_answers(&self, client: ClientId) -> bool {
         self.sessions.get(&client).is_some_and(|session| {
             session.syncs_owed > 0
-                || session.allowance.waiting > 0
-                || session.is_stirred
+                || session.edit_quota.waiting > 0
+                || session.is_changed
                 || session.notify_from.is_some()
                 || self.search.is_searching_for(client)
                 || self.to_explain.iter().any(|it| it.0 == client)
@@ -225,10 +233,10 @@ impl Service {
             session.notify_from.is_some()
                 || session.status_scan.is_some()
                 || session.syncs_owed >= MAX_SYNCS_OWED
-                || (session.syncs_owed > 0 || session.is_stirred)
+                || (session.syncs_owed > 0 || session.is_changed)
                     && scheduler.is_behind(client)
                     // That may take long, and its acks must not time out unread.
-                    && !scheduler.is_set_back(client)
+                    && !scheduler.was_restarted(client)
         })
     }
 
@@ -250,28 +258,33 @@ impl Service {
         let session = self
             .sessions
             .get_mut(&client)
-            .ok_or_else(|| Fault::fatal(InputError::UnknownClient))?;
+            .ok_or_else(|| Fault::fatal(ErrorCode::NoSuchClient, InputError::UnknownClient))?;
         match message {
-            ClientMessage::Hello(_) => return Err(Fault::new("hello was sent already")),
+            ClientMessage::Hello(_) => {
+                return Err(Fault::new(ErrorCode::BadMessage, "hello was sent already"));
+            }
             ClientMessage::Observer(it) => {
-                session.place(client, it, &mut self.streamer, &mut self.observer_bytes)?;
+                session.set_observer(client, it, &mut self.streamer, &mut self.observer_bytes)?;
             }
             ClientMessage::RemoveObserver(named) => {
-                let unknown = || Fault::new(format!("there is no observer {:?}", named.id));
+                let unknown = || {
+                    Fault::new(
+                        ErrorCode::NoSuchObserver,
+                        format!("there is no observer {:?}", named.id),
+                    )
+                };
                 let (observer, estimate) =
                     session.observers.remove(&named.id).ok_or_else(unknown)?;
                 let memory =
                     (session.memory).with(estimate, Default::default(), self.streamer.world());
                 session.memory.replace(memory, &mut self.observer_bytes);
-                session.notified.remove(&observer);
-                self.streamer
-                    .remove_observer(observer)
-                    .map_err(Fault::new)?;
+                session.subscribed.remove(&observer);
+                self.streamer.remove_observer(observer)?;
             }
-            ClientMessage::Ack(ack) => self.streamer.ack(client, ack.ticket).map_err(Fault::new)?,
+            ClientMessage::Ack(ack) => self.streamer.ack(client, ack.ticket)?,
             ClientMessage::Sync => {
                 if session.syncs_owed == 0 {
-                    self.syncing.push((client, now + SYNC_PATIENCE));
+                    self.syncing.push((client, now + SYNC_WAIT));
                 }
                 session.syncs_owed += 1;
             }
@@ -279,22 +292,23 @@ impl Service {
                 self.search.ask(client, self.streamer.world(), named.id)?;
             }
             ClientMessage::Layer(layer) => {
-                (self.streamer.set_layer(client, &layer.name, layer.state)).map_err(Fault::new)?;
+                self.streamer.set_layer(client, &layer.name, layer.state)?;
             }
             ClientMessage::Fail(failure) => {
-                self.streamer
-                    .fail(client, failure.ticket)
-                    .map_err(Fault::new)?;
+                self.streamer.fail(client, failure.ticket)?;
                 self.traffic.failed_loads += 1;
             }
             ClientMessage::Explain(_) if self.to_explain.iter().any(|it| it.0 == client) => {
-                return Err(Fault::new("an earlier explain has not been answered yet"));
+                return Err(Fault::new(
+                    ErrorCode::Busy,
+                    "an earlier explain has not been answered yet",
+                ));
             }
             ClientMessage::Explain(request) => self.to_explain.push((client, request)),
             ClientMessage::Edit(request) => return self.edit(now, client, request),
             ClientMessage::ListEdits(request) => return self.list_edits(client, request),
         }
-        stir(client, session, &mut self.stirred);
+        mark_changed(client, session, &mut self.changed);
         Ok(())
     }
 
@@ -305,17 +319,17 @@ impl Service {
 
     /// Plans, and gives `send` every message that is due. After a fatal fault, that session is closed.
     pub fn poll(&mut self, now: Duration, mut send: impl FnMut(ClientId, ServerMessage)) {
-        self.hear_editor(&mut send);
+        self.poll_editor(&mut send);
         let (world, mut timed_out) = (self.streamer.world().clone(), Vec::new());
-        let mut courier = Courier {
+        let mut router = Router {
             world: &world,
             sessions: &mut self.sessions,
-            stirred: &mut self.stirred,
+            changed: &mut self.changed,
             traffic: &mut self.traffic,
             timed_out: &mut timed_out,
         };
         self.streamer.poll(now, |client, decision, data| {
-            send(client, courier.word(client, decision, data));
+            send(client, router.route(client, decision, data));
         });
         timed_out.into_iter().for_each(|it| self.end_session(it));
         self.has_unfinished_answers = false;
@@ -340,7 +354,7 @@ impl Service {
 
     fn notify(&mut self, mut send: impl FnMut(ClientId, ServerMessage)) {
         let scheduler = self.streamer.scheduler();
-        self.stirred.retain(|&client| {
+        self.changed.retain(|&client| {
             let Some(session) = self.sessions.get_mut(&client) else {
                 return false;
             };
@@ -349,9 +363,9 @@ impl Service {
                     send(client, ServerMessage::ObserverState(it))
                 });
             }
-            session.is_stirred || session.notify_from.is_some()
+            session.is_changed || session.notify_from.is_some()
         });
-        self.has_unfinished_answers |= !self.stirred.is_empty();
+        self.has_unfinished_answers |= !self.changed.is_empty();
     }
 
     fn answer_syncs(&mut self, now: Duration, mut send: impl FnMut(ClientId, ServerMessage)) {
@@ -374,7 +388,7 @@ impl Service {
             let waits = status.is_reading && now < deadline;
             if !waits {
                 for _ in 0..std::mem::take(&mut session.syncs_owed) {
-                    send(client, wording::status(status));
+                    send(client, messages::status(status));
                 }
             }
             waits
@@ -388,7 +402,7 @@ impl Service {
             .chain(self.streamer.next_wake())
             .chain(self.search.has_work_for_caller().then_some(Duration::ZERO))
             .chain(self.has_unfinished_answers.then_some(Duration::ZERO))
-            .chain(self.has_news_of_edits().then_some(Duration::ZERO))
+            .chain(self.has_editor_events().then_some(Duration::ZERO))
             .min()
     }
 
@@ -416,6 +430,7 @@ impl Service {
 fn limits_of(hello: &Hello) -> Result<Limits, Fault> {
     if hello.loads_in_flight == Some(0) || hello.loads_per_tick == Some(0) {
         return Err(Fault::fatal(
+            ErrorCode::InvalidValue,
             "loads_in_flight and loads_per_tick must be 1 or more; leave them out for no limit",
         ));
     }

@@ -3,12 +3,12 @@
 use openacre_protocol::Explain;
 use openacre_worldpart::{
     Bounds, NameId, Observer, World,
-    schedule::{CellState, Census, Demand, Sighting, Status},
+    schedule::{CellSnapshot, CellState, Demand, Snapshot, Status},
 };
 use serde_json::{Map, Value, json};
 
-use super::{Answer, Choice, Outcome, Question};
-use crate::{Handle, handle::Vantage, http::PATIENCE, metrics::Snapshot};
+use super::{Answer, CellFilter, Outcome, Question};
+use crate::{Handle, handle::ServerView, http::TIMEOUT, metrics::Metrics};
 
 const MOST_CLIENTS: usize = 50;
 const MOST_OBSERVERS: usize = 2000;
@@ -16,14 +16,14 @@ const MOST_CELLS: usize = 16_384;
 
 /// Copied out on the planning thread, and put into words elsewhere.
 struct State {
-    snapshot: Snapshot,
+    metrics: Metrics,
     /// For all clients together.
     budget: Option<u64>,
     history: Vec<[[f64; 4]; 2]>,
     clients: Vec<Client>,
     /// Each with its client's number and its own id.
     observers: Vec<(u64, String, Observer)>,
-    census: Census,
+    cells: Snapshot,
 }
 
 struct Client {
@@ -36,14 +36,14 @@ struct Client {
 
 impl State {
     /// `area` is the lowest x and z, then the highest. `only` is a client's number.
-    fn of(vantage: &Vantage<'_>, choice: Choice, area: [f64; 4], only: Option<u64>) -> Self {
-        let (scheduler, roster) = (vantage.service.scheduler(), vantage.service.roster());
-        let chosen = roster.iter().find(|it| Some(it.id().number()) == only);
+    fn of(view: &ServerView<'_>, filter: CellFilter, area: [f64; 4], only: Option<u64>) -> Self {
+        let (scheduler, connected) = (view.service.scheduler(), view.service.clients());
+        let chosen = connected.iter().find(|it| Some(it.id().number()) == only);
         let touches = |min: [f64; 3], max: [f64; 3], margin: f64| {
             (0..2)
                 .all(|it| min[2 * it] - margin <= area[it + 2] && max[2 * it] + margin >= area[it])
         };
-        let clients = roster.iter().take(MOST_CLIENTS).filter_map(|it| {
+        let clients = connected.iter().take(MOST_CLIENTS).filter_map(|it| {
             Some(Client {
                 number: it.id().number(),
                 name: it.name().map(str::to_owned),
@@ -54,7 +54,7 @@ impl State {
         });
         // The range of one that is out of sight may still show.
         let margin = (area[2] - area[0]) / 2.0;
-        let shown = roster
+        let shown = connected
             .iter()
             .filter(|it| chosen.is_none_or(|one| one.id() == it.id()));
         let observers = shown.flat_map(|client| {
@@ -65,28 +65,29 @@ impl State {
             })
         });
         let takes = |grid, level, layer, bounds: &Bounds| {
-            choice.takes(grid, level, layer) && touches(bounds.min, bounds.max, 0.0)
+            filter.takes(grid, level, layer) && touches(bounds.min, bounds.max, 0.0)
         };
         Self {
-            snapshot: Snapshot::of(vantage),
-            budget: vantage.settings.stream.schedule.overall.resident_bytes,
-            history: vantage.history.past.iter().copied().collect(),
+            metrics: Metrics::of(view),
+            budget: view.settings.stream.schedule.overall.resident_bytes,
+            history: view.history.past.iter().copied().collect(),
             clients: clients.collect(),
             observers: observers.take(MOST_OBSERVERS).collect(),
-            census: scheduler.census(chosen.map(|it| it.id()), takes, MOST_CELLS),
+            cells: scheduler.snapshot(chosen.map(|it| it.id()), takes, MOST_CELLS),
         }
     }
 }
 
 /// The lowest x and z of a rectangle, its width and depth, then the state's place among all, the
 /// HLOD level, and the grid's and the layer's places in the world; -1 for no layer.
-fn row(world: &World, layers: &[NameId], it: &Sighting, is_coarse: bool) -> Option<[f64; 8]> {
+fn row(world: &World, layers: &[NameId], it: &CellSnapshot, is_coarse: bool) -> Option<[f64; 8]> {
     let (key, Bounds { min, max }) = (it.key, it.bounds);
     let grid = world.grid(key.grid)?;
     let side = grid.cell_size_at(key.level) / f64::from(key.depth).exp2();
-    let [x, z, width, depth] = match is_coarse || grid.always_loaded {
-        true => [min[0], min[2], max[0] - min[0], max[2] - min[2]],
-        false => [f64::from(key.x) * side, f64::from(key.z) * side, side, side],
+    let [x, z, width, depth] = if is_coarse || grid.always_loaded {
+        [min[0], min[2], max[0] - min[0], max[2] - min[2]]
+    } else {
+        [f64::from(key.x) * side, f64::from(key.z) * side, side, side]
     };
     let [state, grid, layer] = [
         CellState::ALL.iter().position(|&state| state == it.state),
@@ -102,13 +103,13 @@ pub(super) fn state(
     world: &World,
     question: &Question,
 ) -> Outcome<Option<Answer>> {
-    let (choice, only) = (Choice::of(world, question)?, question.whole("client")?);
+    let (filter, only) = (CellFilter::of(world, question)?, question.whole("client")?);
     let area = question.numbers("area")?;
-    let Some(state) = server.ask(PATIENCE, move |it| State::of(it, choice, area, only)) else {
+    let Some(state) = server.ask(TIMEOUT, move |it| State::of(it, filter, area, only)) else {
         return Ok(None);
     };
     let figures = state
-        .snapshot
+        .metrics
         .figures()
         .map(|(name, _, value)| (name.to_owned(), value.into()));
     let clients = state.clients.iter().map(|it| {
@@ -132,17 +133,17 @@ pub(super) fn state(
         value
     });
     let layers: Vec<_> = world.layers().iter().map(|it| it.id()).collect();
-    let Census {
-        sightings,
+    let Snapshot {
+        cells,
         is_coarse,
         counts,
         ..
-    } = &state.census;
-    let cells = sightings
+    } = &state.cells;
+    let cells = cells
         .iter()
         .filter_map(|it| row(world, &layers, it, *is_coarse));
     Ok(Some(Answer::Json(json!({
-        "world": state.snapshot.world,
+        "world": state.metrics.world,
         "figures": Map::from_iter(figures),
         "budget": state.budget,
         "history": state.history,
@@ -158,6 +159,6 @@ pub(super) fn explain(server: &Handle, question: &Question) -> Outcome<Option<An
     let mut request = Explain::default();
     request.cell = Some(question.text("cell")?.to_owned());
     request.client = Some(question.text("client").unwrap_or("*").to_owned());
-    let found = server.ask(PATIENCE, move |it| it.service.explain(None, &request));
+    let found = server.ask(TIMEOUT, move |it| it.service.explain(None, &request));
     Ok(found.transpose()?.map(|it| Answer::Json(json!(it))))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use mio::Token;
-use openacre_protocol::{Fault, ServerMessage};
+use openacre_protocol::{ErrorCode, Fault, ServerMessage};
 use openacre_worldpart::schedule::ClientId;
 use rustc_hash::FxHashMap;
 
@@ -17,7 +17,7 @@ pub(super) struct Peers {
     pub(super) by_token: FxHashMap<Token, Peer>,
     pub(super) token_of: FxHashMap<ClientId, Token>,
     /// Those that have not been welcomed. Tokens rise, so the first is the oldest.
-    pub(super) strangers: BTreeSet<Token>,
+    pub(super) pending: BTreeSet<Token>,
     /// Those with something to read, write or close.
     pub(super) listed: Vec<Token>,
     /// The sum of each one's `counted_bytes`.
@@ -41,19 +41,22 @@ impl Peers {
     }
 
     /// Closes the connection that has waited longest to say hello.
-    pub(super) fn close_oldest_stranger(&mut self) {
-        if let Some(token) = self.strangers.pop_first()
+    pub(super) fn close_oldest_pending(&mut self) {
+        if let Some(token) = self.pending.pop_first()
             && let Some(mut peer) = self.by_token.remove(&token)
         {
             self.buffer_bytes -= peer.counted_bytes;
-            peer.say_last_words("no hello came before newer connections needed the room");
+            peer.send_final_error(
+                ErrorCode::LimitReached,
+                "no hello came before newer connections needed the room",
+            );
             if peer.is_listed {
                 self.listed.retain(|&it| it != token);
             }
         }
     }
 
-    /// While the buffers are over their limit, starts closing the connection that has the most; strangers first.
+    /// While the buffers are over their limit, starts closing the connection that has the most; those with no session first.
     pub(super) fn shed_buffers(&mut self) {
         let mut excess = self.buffer_bytes.saturating_sub(MAX_BUFFER_BYTES);
         if excess == 0 {
@@ -66,7 +69,7 @@ impl Peers {
         while let Some((_, bytes, token)) = sizes.pop().filter(|_| excess > 0) {
             excess = excess.saturating_sub(bytes);
             let peer = self.list(token).expect("it was just seen");
-            peer.send(&ServerMessage::Error(Fault::fatal(format!(
+            peer.send(&ServerMessage::Error(Fault::fatal(ErrorCode::LimitReached, format!(
                 "the daemon's buffers are full, and this connection has the most: {bytes} bytes of unfinished messages and unread answers"
             ))));
         }

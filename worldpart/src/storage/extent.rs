@@ -2,8 +2,10 @@
 
 use std::{fmt, io};
 
+use openacre_sections::ContentHasher;
+
 use super::{Storage, describe};
-use crate::{Blob, CellView, ContentHash, FormatError, WorldError, hash::Hasher};
+use crate::{Blob, CellView, ContentHash, FormatError, WorldError, file_names};
 
 /// A file that is named by its contents, and so never changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -20,10 +22,10 @@ impl StoredFile {
 
     pub(crate) fn parts(self) -> (&'static str, ContentHash, &'static str) {
         match self {
-            Self::Pack(hash) => ("packs", hash, "pack"),
-            Self::Asset(hash) => ("assets", hash, "asset"),
-            Self::Page(hash) => ("index", hash, "page"),
-            Self::Revision(hash) => ("revisions", hash, "manifest"),
+            Self::Pack(hash) => (file_names::PACKS, hash, "pack"),
+            Self::Asset(hash) => (file_names::ASSETS, hash, "asset"),
+            Self::Page(hash) => (file_names::INDEX, hash, "page"),
+            Self::Revision(hash) => (file_names::REVISIONS, hash, "manifest"),
         }
     }
 
@@ -169,7 +171,7 @@ impl Extent {
         const PIECE: usize = 256 << 10;
         let (file, length) = (self.file(), self.length as usize);
         scratch.resize(scratch.len().max(length.min(PIECE)), 0);
-        let mut hasher = Hasher::default();
+        let mut hasher = ContentHasher::default();
         for start in (0..length).step_by(PIECE) {
             let piece = &mut scratch[..PIECE.min(length - start)];
             self.read_part(storage, &file, start, piece)?;

@@ -82,7 +82,7 @@ pub struct PopIn {
 /// What a flight found, and the client as it is at rest at the last point.
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Landing {
+pub struct FlightReport {
     /// The wait at the first point.
     pub start_up: Duration,
     /// From the first point to the last.
@@ -101,7 +101,7 @@ pub struct Landing {
     client: ClientId,
 }
 
-impl Landing {
+impl FlightReport {
     /// Where a cell stands at the end.
     pub fn explain(&self, key: CellKey) -> Explanation {
         let explained = self.scheduler.explain(self.client, key);
@@ -110,10 +110,10 @@ impl Landing {
 }
 
 #[derive(Default)]
-struct Machine {
+struct ModelHost {
     /// Parts that have been read, and what was wrong with them.
     read: FxHashMap<Extent, Option<Arc<WorldError>>>,
-    expected: VecDeque<Extent>,
+    upcoming: VecDeque<Extent>,
     /// The part that the disk is on, and when it will be done.
     reading: Option<(Extent, Duration)>,
     tickets: Vec<u64>,
@@ -128,7 +128,7 @@ fn extent(part: &Part<'_>) -> Extent {
     }
 }
 
-impl Host for Machine {
+impl Host for ModelHost {
     fn availability(&mut self, _: ClientId, part: Part<'_>) -> Availability {
         match self.read.get(&extent(&part)) {
             None => Availability::Pending,
@@ -137,8 +137,8 @@ impl Host for Machine {
         }
     }
 
-    fn expect(&mut self, _: ClientId, parts: &[Part<'_>]) {
-        self.expected = parts.iter().map(extent).collect();
+    fn read_ahead(&mut self, _: ClientId, parts: &[Part<'_>]) {
+        self.upcoming = parts.iter().map(extent).collect();
     }
 
     fn deliver(&mut self, _: ClientId, decision: Decision<'_>) {
@@ -158,13 +158,13 @@ impl Host for Machine {
 
 struct Run<'a> {
     flight: &'a Flight,
-    machine: Machine,
+    host: ModelHost,
     observer: ObserverId,
     now: Duration,
     /// The end of the last frame that left the disk with work.
     disk_busy_until: Duration,
-    landing: Landing,
-    /// Each cell that is missing now, with its place among the pop-ins.
+    report: FlightReport,
+    /// Each cell that is missing now, with its number among the pop-ins.
     missing: BTreeMap<CellKey, usize>,
     scratch: Vec<u8>,
 }
@@ -192,7 +192,7 @@ impl Flight {
     ///
     /// # Errors
     /// If the route is empty, the flight is too slow, or the observer, a point or a layer is refused.
-    pub fn fly(&self, world: World) -> Result<Landing, FlightError> {
+    pub fn fly(&self, world: World) -> Result<FlightReport, FlightError> {
         let (&first, &last) =
             (self.route.first().zip(self.route.last())).ok_or(FlightError::NoRoute)?;
         (self.route.iter()).try_for_each(|&point| Observer::from(point).validate())?;
@@ -212,8 +212,8 @@ impl Flight {
 
         let mut run = self.start(world)?;
         run.place(first, legs.first().map(|leg| leg.1), [0.0; 3])?;
-        run.rest()?;
-        run.landing.start_up = run.now;
+        run.run_until_idle()?;
+        run.report.start_up = run.now;
         let mut into_leg = 0.0;
         for (from, way, seconds) in legs {
             while into_leg < seconds {
@@ -227,16 +227,16 @@ impl Flight {
                 });
                 run.place(position, Some(way), velocity)?;
                 run.frame()?;
-                run.look(position);
+                run.note_pop_ins(position);
                 into_leg += FRAME.as_secs_f64();
             }
             into_leg -= seconds;
         }
-        run.landing.length = run.now - run.landing.start_up;
-        (run.landing.scheduler).move_observer(run.observer, last, [0.0; 3])?;
-        run.rest_and(|run| run.look(last))?;
-        (run.landing.held, run.landing.loads) = (run.machine.held, run.machine.loads);
-        Ok(run.landing)
+        run.report.length = run.now - run.report.start_up;
+        (run.report.scheduler).move_observer(run.observer, last, [0.0; 3])?;
+        run.run_until_idle_with(|run| run.note_pop_ins(last))?;
+        (run.report.held, run.report.loads) = (run.host.held, run.host.loads);
+        Ok(run.report)
     }
 
     fn start(&self, world: World) -> Result<Run<'_>, InputError> {
@@ -251,11 +251,11 @@ impl Flight {
         }
         Ok(Run {
             flight: self,
-            machine: Machine::default(),
+            host: ModelHost::default(),
             observer: scheduler.add_observer(client, self.observer.clone())?,
             now: Duration::ZERO,
             disk_busy_until: Duration::ZERO,
-            landing: Landing {
+            report: FlightReport {
                 start_up: Duration::ZERO,
                 length: Duration::ZERO,
                 pop_ins: Vec::new(),
@@ -287,29 +287,32 @@ impl Run<'_> {
         if let (crate::Shape::Sector { facing, .. }, Some(way)) = (&mut observer.shape, way) {
             *facing = way;
         }
-        self.landing.scheduler.set_observer(self.observer, observer)
+        self.report.scheduler.set_observer(self.observer, observer)
     }
 
-    fn rest(&mut self) -> Result<(), FlightError> {
-        self.rest_and(|_| {})
+    fn run_until_idle(&mut self) -> Result<(), FlightError> {
+        self.run_until_idle_with(|_| {})
     }
 
     /// Runs frames until the client is idle.
-    fn rest_and(&mut self, mut after_each: impl FnMut(&mut Self)) -> Result<(), FlightError> {
+    fn run_until_idle_with(
+        &mut self,
+        mut after_each: impl FnMut(&mut Self),
+    ) -> Result<(), FlightError> {
         let end = self.now + 2 * LONGEST;
         loop {
             self.frame()?;
             after_each(self);
-            let Landing {
+            let FlightReport {
                 scheduler, client, ..
-            } = &self.landing;
+            } = &self.report;
             if scheduler.status(*client).is_some_and(|it| it.is_idle) {
                 return Ok(());
             } else if self.now > end {
                 return Err(FlightError::TooSlow);
-            } else if self.machine.tickets.is_empty() {
+            } else if self.host.tickets.is_empty() {
                 let read = self
-                    .machine
+                    .host
                     .reading
                     .map(|(_, done)| done.saturating_sub(FRAME));
                 let next = read.into_iter().chain(scheduler.next_wake()).min();
@@ -320,56 +323,55 @@ impl Run<'_> {
 
     /// The game acks, and then the scheduler and the disk work until the next frame.
     fn frame(&mut self) -> Result<(), InputError> {
-        let (landing, machine) = (&mut self.landing, &mut self.machine);
-        let (scheduler, end) = (&mut landing.scheduler, self.now + FRAME);
-        for ticket in machine.tickets.drain(..) {
-            scheduler.ack(landing.client, ticket)?;
+        let (report, host) = (&mut self.report, &mut self.host);
+        let (scheduler, end) = (&mut report.scheduler, self.now + FRAME);
+        for ticket in host.tickets.drain(..) {
+            scheduler.ack(report.client, ticket)?;
         }
         loop {
-            scheduler.plan(self.now, machine);
-            landing.peak_resident_bytes =
-                scheduler.resident_bytes().max(landing.peak_resident_bytes);
-            while machine.reading.is_none()
-                && let Some(next) = machine.expected.pop_front()
+            scheduler.plan(self.now, host);
+            report.peak_resident_bytes = scheduler.resident_bytes().max(report.peak_resident_bytes);
+            while host.reading.is_none()
+                && let Some(next) = host.upcoming.pop_front()
             {
                 let seconds = f64::from(next.length()) / self.flight.bytes_per_second as f64;
                 let takes = Duration::from_secs_f64(seconds).saturating_add(self.flight.seek_time);
-                let is_new = !machine.read.contains_key(&next);
-                machine.reading = is_new.then_some((next, self.now + takes.min(2 * LONGEST)));
+                let is_new = !host.read.contains_key(&next);
+                host.reading = is_new.then_some((next, self.now + takes.min(2 * LONGEST)));
             }
-            let Some((part, done)) = machine.reading.take_if(|(_, done)| *done <= end) else {
+            let Some((part, done)) = host.reading.take_if(|(_, done)| *done <= end) else {
                 self.now = end;
-                if machine.reading.is_some() {
+                if host.reading.is_some() {
                     self.disk_busy_until = end;
                 }
                 return Ok(());
             };
             let checked = part.verify(scheduler.world().storage(), &mut self.scratch);
-            machine.read.insert(part, checked.err().map(Arc::new));
-            landing.bytes_read += u64::from(part.length());
+            host.read.insert(part, checked.err().map(Arc::new));
+            report.bytes_read += u64::from(part.length());
             self.now = self.now.max(done);
-            scheduler.wake(landing.client);
+            scheduler.wake(report.client);
         }
     }
 
     /// Notes the cells that have just gone missing, and those that no longer are.
-    fn look(&mut self, position: [f64; 3]) {
-        let (landing, held) = (&mut self.landing, &self.machine.held);
-        let at = self.now - landing.start_up;
-        let mut missing: BTreeSet<_> = landing
+    fn note_pop_ins(&mut self, position: [f64; 3]) {
+        let (report, held) = (&mut self.report, &self.host.held);
+        let at = self.now - report.start_up;
+        let mut missing: BTreeSet<_> = report
             .scheduler
             .missing_cells(self.observer)
             .into_iter()
             .collect();
         // The game shows a cell in the frame in which it is told to.
         missing.retain(|key| held.get(key) != Some(&true));
-        self.missing.retain(|key, &mut place| {
-            let pop_in = &mut landing.pop_ins[place];
+        self.missing.retain(|key, &mut number| {
+            let pop_in = &mut report.pop_ins[number];
             pop_in.late_by = (!missing.remove(key)).then(|| at - pop_in.at);
             pop_in.late_by.is_none()
         });
         for key in missing {
-            let mut explanation = landing.explain(key);
+            let mut explanation = report.explain(key);
             // The game takes two frames to show a cell, which matters only if it came late.
             let is_late_from_disk = self.now <= self.disk_busy_until + 2 * FRAME;
             if matches!(explanation.cause, Cause::Swap | Cause::Client) && is_late_from_disk {
@@ -379,8 +381,8 @@ impl Run<'_> {
             }
             let ancestors = std::iter::successors(Some(key.parent()), |it| Some(it.parent()));
             let mut ancestors = ancestors.take(crate::Grid::MAX_HLOD_LEVELS.into());
-            self.missing.insert(key, landing.pop_ins.len());
-            landing.pop_ins.push(PopIn {
+            self.missing.insert(key, report.pop_ins.len());
+            report.pop_ins.push(PopIn {
                 at,
                 position,
                 late_by: None,

@@ -14,8 +14,7 @@ use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
 use crate::{
-    Channels, ContentHash, FormatError, LayerState, MemoryStorage, Observer, World,
-    index::manifest,
+    Channels, ContentHash, FormatError, LayerState, MemoryStorage, Observer, World, file_names,
     schedule::{self, Availability, ClientId, Decision, Limits, ObserverId},
     storage::StoredFile,
 };
@@ -42,8 +41,9 @@ pub(super) enum Entry {
     Ack(ClientId, u64),
     Fail(ClientId, u64),
     Wake(ClientId),
-    Mend(ClientId, Vec<ContentHash>),
-    /// The time; the host's answers that were not `Ready`, each with its place among all its
+    #[serde(rename = "mend")]
+    Repaired(ClientId, Vec<ContentHash>),
+    /// The time; the host's answers that were not `Ready`, each with its number among all its
     /// answers and whether it was `Damaged`; and the digest of all decisions so far.
     Plan(Duration, Vec<(u64, bool)>, Digest),
 }
@@ -70,7 +70,7 @@ impl Digest {
             Decision::Asset(asset) => (4, 0, 0, asset.hash()),
             Decision::DropAsset(asset) => (5, 0, 0, asset.hash()),
             Decision::Refused(cell, _) => (6, 0, 0, cell.hash()),
-            Decision::Blind(_) => (7, 0, 0, none),
+            Decision::IndexUnreadable(_) => (7, 0, 0, none),
             Decision::TimedOut => (8, 0, 0, none),
         };
         let words = [client.number(), kind, ticket, swap];
@@ -156,7 +156,7 @@ impl Recorder {
             }
         }
         let (bytes, _) = world.manifest().encode();
-        self.write_frame(FILE, &[manifest::FILE.as_bytes(), b"\n", &bytes]);
+        self.write_frame(FILE, &[file_names::MANIFEST.as_bytes(), b"\n", &bytes]);
     }
 
     pub(super) fn note_answer(&mut self, answer: &Availability) {

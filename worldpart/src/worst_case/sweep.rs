@@ -91,10 +91,7 @@ impl Claims {
     pub(super) fn area(&self) -> Option<Bounds> {
         let streamed = self.claims.iter().filter(|it| it.reach[0].is_finite());
         let first = self.claims.first().map(|it| it.bounds);
-        streamed
-            .map(|it| it.bounds)
-            .reduce(|a, b| a.union(&b))
-            .or(first)
+        streamed.map(|it| it.bounds).reduce(Bounds::union).or(first)
     }
 
     /// The bytes for each pixel of `map`, for an observer between two heights.
@@ -207,9 +204,10 @@ impl Claim {
             2,
             [row, row + 1].map(|it| map.corner[1] + it as f64 * map.pixel),
         );
-        match gap <= self.reach[0] {
-            true => self.pixels(map, 0, (self.reach[0].powi(2) - gap * gap).sqrt()),
-            false => 0..0,
+        if gap <= self.reach[0] {
+            self.pixels(map, 0, (self.reach[0].powi(2) - gap * gap).sqrt())
+        } else {
+            0..0
         }
     }
 }

@@ -206,9 +206,10 @@ fn a_linked_world_outlives_a_later_bake_of_its_base_on_any_file_system() {
     for (name, bytes) in files_in(base.path()) {
         let path = earlier.path().join(&name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
-        match name.ends_with("manifest") {
-            true => fs::write(path, bytes).unwrap(),
-            false => std::os::unix::fs::symlink(base.path().join(name), path).unwrap(),
+        if name.ends_with("manifest") {
+            fs::write(path, bytes).unwrap()
+        } else {
+            std::os::unix::fs::symlink(base.path().join(name), path).unwrap()
         }
     }
     let matches = [tempfile::tempdir().unwrap(), elsewhere.unwrap(), earlier];

@@ -29,7 +29,7 @@ pub(crate) fn with_proxies(grid: &Grid, mut cells: Vec<Sketch>, bytes: usize) ->
                 assets: Vec::new(),
                 ..*cell
             });
-            parent.bounds = parent.bounds.union(&cell.bounds);
+            parent.bounds = parent.bounds.union(cell.bounds);
         }
         cells.extend(parents.into_values());
     }
@@ -150,6 +150,7 @@ impl Rig {
 
     pub(crate) fn plan(&mut self, millis: u64) -> Vec<Sent> {
         (self.scheduler).plan(Duration::from_millis(millis), &mut self.log);
+        self.scheduler.assert_well_formed();
         std::mem::take(&mut self.log.sent)
     }
 

@@ -12,8 +12,8 @@ use std::time::Instant;
 
 use indicatif::HumanBytes;
 use openacre::bench::Latency;
-use openacre::mesh_core::files::write_whole;
 use openacre::{BakeSettings, demo};
+use openacre_files::write_whole;
 use openacre_streamd::{Server, Settings};
 
 use flight::{Log, Pilot};

@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use openacre::foliage::formats::{self, DecimalMark, Points, Settings, Space};
-use openacre::mesh_core::files::decode_text;
+use openacre_files::decode_text;
 
 use crate::cli::Outcome;
 use crate::cli::terminal::warn;

@@ -105,7 +105,7 @@ impl Pose {
         mut plant: Instance,
         sink: Option<f64>,
     ) -> Outcome<Instance> {
-        let [x, z] = self.at.unwrap_or(plant.spot());
+        let [x, z] = self.at.unwrap_or(plant.position_xz());
         plant.position = match self.sink.or(sink) {
             Some(sink) => [
                 x,
@@ -174,11 +174,11 @@ pub(super) fn run(args: &Args) -> Outcome {
 fn find(site: &Site<'_>, editor: &Editor, at: [f64; 2], radius: f64) -> Outcome<String> {
     let (point, mut lines) = (Area::new(at, at), String::new());
     let mut plants = editor.layers().plants(site, point.grown(radius + 0.001))?;
-    plants.retain(|plant| point.distance(plant.spot()) <= radius);
+    plants.retain(|plant| point.distance(plant.position_xz()) <= radius);
     plants.sort_by(|a, b| {
         point
-            .distance(a.spot())
-            .total_cmp(&point.distance(b.spot()))
+            .distance(a.position_xz())
+            .total_cmp(&point.distance(b.position_xz()))
     });
     for Instance {
         id,
@@ -216,7 +216,7 @@ fn change(step: &Step, site: &Site<'_>, editor: &mut Editor) -> Outcome<String> 
                 .ok_or_else(|| format!("no plant is named {id}"))?;
             let sink = site
                 .surface
-                .height(plant.spot())
+                .height(plant.position_xz())
                 .map(|height| height - plant.position[1]);
             editor.place(site, &[pose.applied(site, plant, sink)?])?;
             format!("moved {id}")

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use openacre::foliage::formats::Points;
-use openacre::foliage::{Area, HandWork, LayerKind, Mask, Region, Site};
+use openacre::foliage::{Area, HandEdits, LayerKind, Mask, Region, Site};
 use openacre_mesh_core::heightmap::{Channel, read_raster};
 
 use super::session::Session;
@@ -53,7 +53,7 @@ pub(super) fn scatter(args: &ScatterArgs) -> Outcome {
         .require(LayerKind::Procedural)
         .map_err(|cause| format!("{cause}, or write points with -o"))?;
     session.change(|site, editor| {
-        let changed = editor.regenerate(site, &area.into(), None, HandWork::Keep)?;
+        let changed = editor.regenerate(site, &area.into(), None, HandEdits::Keep)?;
         let count = editor
             .layers()
             .procedural
@@ -149,9 +149,9 @@ pub(super) fn run(args: &Args) -> Outcome {
     let (source, hand_work) = (
         &session.source,
         if args.discard_hand_work {
-            HandWork::Discard
+            HandEdits::Discard
         } else {
-            HandWork::Keep
+            HandEdits::Keep
         },
     );
     let named = source

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use openacre::WorldSource;
 use openacre::foliage::formats::{layer_to_text, read_layer, write_layer};
 use openacre::foliage::{Editor, Layer, LayerKind, Site};
-use openacre::mesh_core::files::protect;
 use openacre::source::Input;
 use openacre::worldpart::ContentHash;
+use openacre_files::protect;
 
 use crate::cli::terminal::warn;
 use crate::cli::{Outcome, write_file};

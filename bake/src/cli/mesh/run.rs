@@ -4,7 +4,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use openacre_mesh_core::{Scene, files, formats};
+use openacre_files as files;
+use openacre_mesh_core::{Scene, formats};
 use openacre_ops::pipeline::{Arguments, Model, Pipeline, Runner, StepReport};
 use serde_json::{Value, json};
 
@@ -37,7 +38,7 @@ pub(super) struct Args {
 pub(super) struct Delivery {
     /// The model to write; its extension picks the format
     #[arg(short, long, value_name = "FILE")]
-    pub(super) output: PathBuf,
+    output: PathBuf,
     /// Print one JSON document
     #[arg(long)]
     json: bool,

@@ -50,7 +50,9 @@ pub(super) fn run(args: &Args) -> Outcome {
             .map_err(|cause| format!("{}: {cause}", args.navmesh.path.display()))?
             .to_bytes(),
         Form::Navmesh => mesh.to_bytes()?,
-        Form::Coarse => CoarseGraph::write(&mesh.tiles().map(TileSummary::of).collect::<Vec<_>>())?,
+        Form::Coarse => {
+            CoarseGraph::bytes_of_summaries(&mesh.tiles().map(TileSummary::of).collect::<Vec<_>>())?
+        }
     };
     write_file(&args.output, &bytes)?;
     Ok(writeln!(

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use openacre::navigation;
 use openacre::navmesh::NavMesh;
 use openacre::worldpart::Blob;
-use openacre_mesh_core::files;
+use openacre_files as files;
 
 use super::Outcome;
 use crate::cli::inputs::open_world;

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use openacre::navmesh::{Gravity, NavMesh, PathOptions, Scratch};
-use openacre_mesh_core::files;
+use openacre_files as files;
 use serde::{Deserialize, Serialize};
 
 use super::Stored;

@@ -164,3 +164,31 @@ fn an_edit_that_does_nothing_says_why() {
         assert_eq!(session.apply("second", dig()).warnings, [""; 0]);
     }
 }
+
+#[test]
+fn an_id_that_is_reused_within_one_burst_of_edits_is_warned_of() {
+    use openacre::edit::Editor;
+    use std::sync::mpsc::channel;
+
+    let session = Session::start(field());
+    let ((entered, is_held), (release, released), (answer, answers)) =
+        (channel(), channel(), channel());
+    // The editor waits in this reply, so that the next two edits reach it together.
+    let hold = Box::new(move |_| {
+        entered.send(()).unwrap();
+        released.recv().unwrap()
+    });
+    session.live.request_list(0, 1, hold);
+    is_held.recv().unwrap();
+    for x in [20.0, 100.0] {
+        let answer = answer.clone();
+        let reply = Box::new(move |edited| answer.send(edited).unwrap());
+        session
+            .live
+            .submit(edit("dig", crater([x, 10.0, 64.0], 3.0)), reply);
+    }
+    release.send(()).unwrap();
+    let [first, second] = [(); 2].map(|()| answers.recv().unwrap().unwrap());
+    assert!(!first.repeated && first.warnings.is_empty());
+    assert!(second.repeated && second.warnings[0].contains("the id of another edit"));
+}

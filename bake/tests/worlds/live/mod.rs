@@ -5,6 +5,7 @@ mod journal;
 mod limits;
 mod operations;
 mod random;
+mod refusals;
 mod rewrites;
 #[cfg(feature = "cli")]
 mod served;

@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use openacre::edit::Editor;
-use openacre::mesh_core::{Attribute, polygon::height_in};
+use openacre::mesh_core::{Attribute, stored::lattice::height_in_triangle};
 use openacre::navigation;
 use openacre::navmesh::{PathOptions, Scratch};
 use openacre::source::Input;
@@ -18,7 +18,9 @@ fn heights(ground: &IndexedMesh, at: [f64; 2]) -> Vec<f64> {
         .iter()
         .map(|it| it.map(|it| ground.positions[it as usize]));
     let mut heights: Vec<_> = corners
-        .filter_map(|[a, b, c]| height_in([a, b, c], at).or(height_in([c, b, a], at)))
+        .filter_map(|[a, b, c]| {
+            height_in_triangle([a, b, c], at).or(height_in_triangle([c, b, a], at))
+        })
         .map(|it| (it * 100.0).round() / 100.0)
         .collect();
     heights.sort_by(f64::total_cmp);

@@ -65,9 +65,10 @@ pub(super) fn shift_batch<D: Deformer>(shift: &Shift<'_>, columns: &mut Columns)
         }
         let [x, y, z, weight] = moving.rest;
         moving.offset = sum(moving.offset, D::offset(shift.given, [x, y, z], weight));
-        match shift.is_last {
-            true => put(columns, run, moving.moved()),
-            false => put(columns, run, moving.offset),
+        if shift.is_last {
+            put(columns, run, moving.moved())
+        } else {
+            put(columns, run, moving.offset)
         }
     }
 }

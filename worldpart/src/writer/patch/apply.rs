@@ -8,10 +8,11 @@ use std::{
 
 use bytemuck::Pod;
 
+use openacre_sections::ContentHasher;
+
 use super::{FileHead, Head, MAGIC, PatchSummary, PieceHead, VERSION, xor};
 use crate::{
     CellView, ContentHash, FormatError, World, WorldError, codec,
-    hash::Hasher,
     records::Records,
     storage::{StoredFile, describe},
     writer::{listing::files_of, target::Target},
@@ -125,7 +126,7 @@ impl<'a> Reader<'a> {
         let opened = Records(bytemuck::bytes_of(&opening)).opening(MAGIC, VERSION);
         opened.map_err(|cause| reader.damaged(cause))?;
 
-        let mut checksum = Hasher::default();
+        let mut checksum = ContentHasher::default();
         reader.file.rewind().map_err(failed)?;
         let mut body = reader.file.by_ref().take(reader.length.saturating_sub(16));
         let mut piece = vec![0; 1 << 16];

@@ -5,10 +5,11 @@ use std::io::Write;
 use bytemuck::{Zeroable, bytes_of};
 use rustc_hash::FxHashSet;
 
+use openacre_sections::ContentHasher;
+
 use super::{FileHead, Head, MAGIC, Name, PatchSummary, PieceHead, VERSION, xor};
 use crate::{
     Block, BlockId, Extent, World, WorldError, codec,
-    hash::Hasher,
     index::page_extent,
     records::opening,
     storage::StoredFile,
@@ -21,7 +22,7 @@ struct Patch<'a, W> {
     /// The new files that are still to be written.
     left: FxHashSet<StoredFile>,
     out: W,
-    checksum: Hasher,
+    checksum: ContentHasher,
     length: u64,
 }
 
@@ -39,7 +40,7 @@ pub fn write_patch(old: &World, new: &World, out: impl Write) -> Result<PatchSum
         new,
         left,
         out,
-        checksum: Hasher::default(),
+        checksum: ContentHasher::default(),
         length: 0,
     };
     patch.write(&opening(MAGIC, VERSION))?;

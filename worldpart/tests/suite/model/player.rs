@@ -203,9 +203,12 @@ impl Player {
             || !self.refused.is_empty()
             || !self.failed.is_empty()
             || self.has_budget && self.is_revised;
-        let is_top = |cell: &&Rc<Cell>| match self.takes_proxies() {
-            true => cell.key.level == cell.grid.hlod_levels,
-            false => cell.key.level == 0,
+        let is_top = |cell: &&Rc<Cell>| {
+            if self.takes_proxies() {
+                cell.key.level == cell.grid.hlod_levels
+            } else {
+                cell.key.level == 0
+            }
         };
         let mut covered = BTreeSet::new();
         for top in facts.cells.values().filter(is_top) {

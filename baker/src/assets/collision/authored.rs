@@ -1,0 +1,108 @@
+//! Finds the collision that an artist put in a file: glTF physics shapes, and meshes named as Unreal
+//! and Godot ask.
+
+use openacre_mesh_core::{Collider, Node, Scene};
+use openacre_ops as ops;
+use rustc_hash::FxHashSet;
+
+use super::Shape;
+use crate::assets::node_names::{godot_collision, is_drawn, mesh_of, unreal_collision};
+use crate::source::Collision;
+
+/// Blender numbers a copy as `name.001`.
+fn without_number(name: &str, mark: char) -> &str {
+    match name.rsplit_once(mark) {
+        Some((stem, number)) if number.bytes().all(|it| it.is_ascii_digit()) => stem,
+        _ => name,
+    }
+}
+
+/// What a node collides as, in its own space.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum NodeCollider {
+    Fitted(Collision, usize),
+    Given(Collider),
+}
+
+impl NodeCollider {
+    pub(crate) fn shapes(self, scene: &Scene) -> Result<Vec<Shape>, ops::Error> {
+        Ok(match self {
+            Self::Fitted(kind, mesh) => Shape::fit(kind, &scene.meshes[mesh])?,
+            Self::Given(Collider::Mesh(mesh)) => Shape::fit(Collision::Mesh, &scene.meshes[mesh])?,
+            Self::Given(Collider::Hull(mesh)) => Shape::fit(Collision::Hull, &scene.meshes[mesh])?,
+            Self::Given(Collider::Box(size)) => vec![Shape::cuboid(size)?],
+            Self::Given(Collider::Capsule { radius, length }) => {
+                vec![Shape::capsule(radius, length)?]
+            }
+            Self::Given(Collider::Cylinder { radius, height }) => {
+                let mut settings = ops::Cylinder::default();
+                (settings.radius, settings.height) = (radius, height);
+                vec![Shape::hull(&ops::cylinder(&settings)?)?]
+            }
+            Self::Given(_) => Vec::new(),
+        })
+    }
+}
+
+/// The part of each node, if `kind` gives it one. Only `Auto` heeds what was authored.
+///
+/// Unreal's meshes replace the node that they name. Physics shapes and Godot's suffixes say all
+/// that is solid in their file, so its other meshes then get no collision.
+pub(crate) fn parts(scene: &Scene, kind: Collision) -> Vec<Option<NodeCollider>> {
+    let says_all = scene
+        .nodes
+        .iter()
+        .any(|node| node.collider.is_some() || godot_collision(node, scene).is_some());
+    let named = scene
+        .nodes
+        .iter()
+        .filter_map(unreal_collision)
+        .map(|(_, name)| name);
+    let replaced: FxHashSet<_> = named
+        .flat_map(|name| [name, without_number(without_number(name, '.'), '_')])
+        .collect();
+    // An exporter may rename the one mesh that is drawn.
+    let is_alone =
+        !replaced.is_empty() && scene.nodes.iter().filter(|node| is_drawn(node)).count() == 1;
+    let part = |node: &Node| {
+        let fitted = |kind| Some(NodeCollider::Fitted(kind, mesh_of(node)?));
+        let authored = unreal_collision(node)
+            .map(|it| it.0)
+            .or(godot_collision(node, scene));
+        match (kind, node.collider, authored) {
+            (Collision::None, ..) => None,
+            (Collision::Auto, Some(given), _) => Some(NodeCollider::Given(given)),
+            (Collision::Auto, _, Some(kind)) => fitted(kind),
+            (Collision::Auto, ..)
+                if says_all || is_alone || replaced.contains(node.name.as_str()) =>
+            {
+                None
+            }
+            _ => fitted(kind).filter(|_| is_drawn(node)),
+        }
+    };
+    scene.nodes.iter().map(part).collect()
+}
+
+/// The shapes of a whole scene, in its own space.
+pub(crate) fn whole(scene: &Scene, kind: Collision) -> Result<Vec<Shape>, ops::Error> {
+    let (mut shapes, mut rest) = (Vec::new(), openacre_mesh_core::IndexedMesh::default());
+    for (node, part) in scene.nodes.iter().zip(parts(scene, kind)) {
+        match part {
+            // What was not authored is fitted as one.
+            Some(NodeCollider::Fitted(own, mesh)) if own == kind => {
+                let mut bare = super::shape::bare(&scene.meshes[mesh]);
+                bare.transform(&node.world);
+                rest.append(&bare);
+            }
+            Some(part) => shapes.extend(
+                part.shapes(scene)?
+                    .iter()
+                    .map(|it| it.transformed(&node.world)),
+            ),
+            None => {}
+        }
+    }
+    shapes.extend(Shape::fit(kind, &rest)?);
+    Ok(shapes)
+}

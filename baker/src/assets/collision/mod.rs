@@ -1,0 +1,211 @@
+//! Collision bodies: made once for each model, and placed with only what physics engines accept.
+
+pub(crate) mod authored;
+mod shape;
+
+use std::borrow::Cow;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use openacre_mesh_core::stored::{self, ShapeKind, ShapesView};
+use openacre_mesh_core::{self as mesh_core, IndexedMesh, Matrix, Scene, matrix};
+use openacre_worldpart::{Bounds, CellKey};
+use rustc_hash::FxHashMap;
+
+pub use shape::HULL_VERTICES;
+use shape::Shape;
+
+use super::Asset;
+use super::point_tree::{PointTree, about_centre};
+use crate::grids::centre;
+use crate::source::Collision;
+
+const UNTURNED: [f64; 4] = [0.0, 0.0, 0.0, 1.0];
+
+/// The collision shapes of a model, or of a node of a scene.
+pub struct Body {
+    /// Relative to `centre`, a point of the source's space.
+    shapes: Vec<Shape>,
+    centre: [f64; 3],
+    /// The names of the materials that the shapes' triangles number.
+    pub materials: Vec<String>,
+    points: PointTree,
+    variants: Mutex<FxHashMap<Variant, Arc<Asset>>>,
+}
+
+/// The bits of the transform that is applied to the shapes, and whether primitives become local_bounds.
+type Variant = ([[u64; 4]; 4], bool);
+
+/// A [`Body`] in the world.
+#[derive(Clone)]
+pub struct PlacedBody<'a> {
+    /// The cell that holds it.
+    pub cell: CellKey,
+    /// The point that decides its quarter of a split cell.
+    pub anchor: [f64; 3],
+    /// That of its prop or its node; may be empty.
+    pub name: Cow<'a, str>,
+    /// Its shapes.
+    pub body: &'a Body,
+    /// From the body's surface to the world.
+    pub transform: Matrix,
+    /// One that replaces all of the body's own.
+    pub(crate) material: Option<&'a str>,
+    /// Whether it is the stand-in of an engine's asset.
+    pub stands_in: bool,
+    /// Its shapes as they are stored, with any mirror or shear applied.
+    pub shapes: Arc<Asset>,
+    pub(crate) position: [f64; 3],
+    pub(crate) rotation: [f32; 4],
+    pub(crate) scale: [f32; 3],
+    /// In world space.
+    pub bounds: Bounds,
+}
+
+impl<'a> PlacedBody<'a> {
+    /// `body` under this one's name and material. `transform` is for its source's points.
+    pub fn replaced(&self, body: &'a Body, cell: CellKey, transform: &Matrix) -> Self {
+        Self {
+            material: self.material,
+            stands_in: self.stands_in,
+            ..body.place(cell, self.name.clone(), transform)
+        }
+    }
+
+    pub(crate) fn stored(&self, origin: [f64; 3]) -> stored::Body<'_> {
+        stored::Body::new(
+            &self.name,
+            self.shapes.hash(),
+            [0, 1, 2].map(|axis| (self.position[axis] - origin[axis]) as f32),
+            self.rotation,
+            self.scale,
+        )
+    }
+}
+
+impl Body {
+    /// `None` if the shapes have no points.
+    pub(super) fn new(shapes: &[Shape], scene: &Scene) -> Option<Self> {
+        Self::named(
+            shapes,
+            scene.materials.iter().map(|it| it.name.clone()).collect(),
+        )
+    }
+
+    /// One triangle mesh, whose material numbers have these names; `None` if it is empty.
+    pub fn of_triangles(mesh: &IndexedMesh, materials: Vec<String>) -> Option<Self> {
+        Self::named(&Shape::fit(Collision::Mesh, mesh).ok()?, materials)
+    }
+
+    /// The transform for its source's points, given one for its surface.
+    pub fn source_transform(&self, transform: &Matrix) -> Matrix {
+        about_centre(transform, self.centre.map(|at| -at))
+    }
+
+    fn named(shapes: &[Shape], materials: Vec<String>) -> Option<Self> {
+        let bounds = mesh_core::Bounds::of_points(shapes.iter().flat_map(Shape::reach))?;
+        let centre = bounds.center().map(|at| at + 0.0);
+        let to_centre = matrix::compose(centre.map(|at| -at), UNTURNED, [1.0; 3]);
+        let shapes: Vec<_> = shapes
+            .iter()
+            .map(|shape| shape.transformed(&to_centre))
+            .collect();
+        let points = shapes
+            .iter()
+            .flat_map(Shape::reach)
+            .map(|point| point.map(|at| at as f32));
+        Some(Self {
+            points: PointTree::new(points.collect()),
+            shapes,
+            centre,
+            materials,
+            variants: Mutex::default(),
+        })
+    }
+
+    /// The triangles of all its shapes.
+    pub fn surface(&self) -> IndexedMesh {
+        let mut whole = IndexedMesh::default();
+        self.shapes
+            .iter()
+            .for_each(|shape| whole.append(&shape.surface));
+        whole
+    }
+
+    pub(crate) fn bounds(&self, transform: &Matrix) -> Bounds {
+        self.points.bounds(&about_centre(transform, self.centre))
+    }
+
+    /// Puts it in the world. A mirror or a shear goes into the shapes themselves, as no engine takes one on a body.
+    pub fn place<'a>(
+        &'a self,
+        cell: CellKey,
+        name: Cow<'a, str>,
+        transform: &Matrix,
+    ) -> PlacedBody<'a> {
+        let [x, y, z, [position @ .., _]] = about_centre(transform, self.centre);
+        let linear = [x, y, z, matrix::IDENTITY[3]];
+        let (within, rotation, scale) = match matrix::decompose(&linear) {
+            Some((_, rotation, scale)) => (
+                matrix::compose([0.0; 3], UNTURNED, scale.map(f64::signum)),
+                rotation,
+                scale.map(f64::abs),
+            ),
+            None => (linear, UNTURNED, [1.0; 3]),
+        };
+        let is_even = shape::is_even(scale);
+        let bounds = self.bounds(transform);
+        PlacedBody {
+            cell,
+            anchor: centre(&bounds),
+            name,
+            body: self,
+            transform: about_centre(transform, self.centre),
+            material: None,
+            stands_in: false,
+            shapes: self.variant(&within, !is_even),
+            position,
+            rotation: rotation.map(|it| it as f32),
+            scale: if is_even { [scale[0]; 3] } else { scale }.map(|it| it as f32),
+            bounds,
+        }
+    }
+
+    fn variant(&self, within: &Matrix, is_stretched: bool) -> Arc<Asset> {
+        let as_hulls = is_stretched && self.shapes.iter().any(Shape::is_primitive);
+        let key = (within.map(|column| column.map(f64::to_bits)), as_hulls);
+        let mut variants = self.variants.lock().unwrap_or_else(PoisonError::into_inner);
+        let make = || {
+            let moved: Vec<_> = self
+                .shapes
+                .iter()
+                .map(|shape| shape.transformed(within))
+                .collect();
+            let cooked: Vec<_> = moved.iter().map(Shape::cook).collect();
+            let stored = moved
+                .iter()
+                .zip(&cooked)
+                .filter(|(_, (_, triangles))| !triangles.is_empty());
+            let stored = stored.map(|(shape, (points, triangles))| {
+                stored::Shape::new(
+                    if as_hulls && shape.is_primitive() {
+                        ShapeKind::Hull
+                    } else {
+                        shape.kind
+                    },
+                    shape.center.map(|it| it as f32),
+                    shape.rotation.map(|it| it as f32),
+                    shape.size.map(|it| it as f32),
+                    points,
+                    triangles,
+                )
+            });
+            let bytes = stored::write_shapes(&stored.collect::<Vec<_>>());
+            Asset::new(
+                ShapesView::TAG,
+                bytes.expect("a model's triangles take less than 4 GiB"),
+                None,
+            )
+        };
+        variants.entry(key).or_insert_with(make).clone()
+    }
+}

@@ -1,0 +1,261 @@
+//! What a prop draws: a mesh turned into an asset, or an engine's own asset.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use openacre_mesh_core::stored::{MeshAsset, MeshPart, MeshView, PropModel, StoredError};
+use openacre_mesh_core::{self as mesh_core, AlphaMode, IndexedMesh, Matrix, Scene, matrix};
+use openacre_worldpart::{Blob, Bounds, CellKey, ContentHash, Tag};
+
+use super::collision::{Body, PlacedBody};
+use super::point_tree::{PointTree, about_centre};
+use super::{Asset, Material, indexed_mesh_of, node_names};
+use crate::fingerprint::Fingerprint;
+use crate::source::{EngineAsset, rules::MAX_COORDINATE};
+
+/// The kind of an asset that holds an engine asset's declared memory and its name.
+pub(crate) const ENGINE_ASSET: Tag = *b"ENGN";
+
+/// What a prop or a plant draws, with its collision.
+pub struct Model {
+    shape: Shape,
+    /// The stored vertices are relative to this point of the source's space.
+    centre: [f64; 3],
+    pub(crate) points: PointTree,
+    /// One for each part of the mesh.
+    pub materials: Vec<Arc<Material>>,
+    pub(crate) body: Option<Arc<Body>>,
+    /// Covers the shape and the materials.
+    pub hash: ContentHash,
+}
+
+enum Shape {
+    Mesh(Arc<Asset>),
+    Engine {
+        name: String,
+        cost: Arc<Asset>,
+        stand_in: Option<Arc<Asset>>,
+        stand_in_offset: [f32; 3],
+    },
+}
+
+/// A scene's materials, in the scene's order.
+pub(crate) fn materials_of(scene: &Scene) -> Vec<Arc<Material>> {
+    let scene = scene.with_blended_glass();
+    let images: Vec<_> = scene.images.iter().map(Asset::image).collect();
+    let convert = |material: &mesh_core::Material| {
+        let mut material = material.clone();
+        if material.alpha_mode == AlphaMode::Opaque
+            && node_names::has_suffix(&material.name, "alpha")
+        {
+            material.alpha_mode = AlphaMode::Blend;
+        }
+        Material::new(&material, &images)
+    };
+    scene.materials.iter().map(convert).collect()
+}
+
+impl Model {
+    /// All of a scene as one mesh.
+    pub(crate) fn whole(scene: &Scene) -> Result<Self, String> {
+        let mesh = scene.flatten().map_err(|cause| cause.to_string())?;
+        Self::new(&mesh, &materials_of(scene))?.ok_or_else(|| "it has no triangles".to_owned())
+    }
+
+    /// A model with no collision, whose triangles' materials index `all_materials`; `None` if it has no
+    /// triangles.
+    ///
+    /// # Errors
+    /// If it is past the limit on coordinates, or on an asset's size.
+    pub fn new(
+        mesh: &IndexedMesh,
+        all_materials: &[Arc<Material>],
+    ) -> Result<Option<Self>, String> {
+        let render = mesh.to_render(IndexedMesh::DEFAULT_CREASE_ANGLE);
+        let Some(bounds) = mesh_core::Bounds::of_points(render.positions.iter().copied()) else {
+            return Ok(None);
+        };
+        if let Some(side) = bounds
+            .size()
+            .into_iter()
+            .find(|&side| side > MAX_COORDINATE)
+        {
+            return Err(format!(
+                "it is {side:e} units across, past the limit of {MAX_COORDINATE:e}"
+            ));
+        }
+        // Adding zero turns -0 into 0, which `min` and `max` do not tell apart.
+        let centre = bounds.center().map(|at| at + 0.0);
+        let near_centre =
+            |point: &[f64; 3]| [0, 1, 2].map(|axis| (point[axis] - centre[axis]) as f32);
+        let positions: Vec<_> = render.positions.iter().map(near_centre).collect();
+        let parts = render.parts.iter().map(|part| MeshPart {
+            first: (part.indices.start / 3) as u32,
+            count: (part.indices.len() / 3) as u32,
+        });
+        let stored = MeshAsset {
+            positions: &positions,
+            normals: &render.normals,
+            tangents: &render.tangents,
+            uvs: &render.uvs.concat(),
+            colors: &render.colors,
+            triangles: render.indices.as_chunks().0,
+            parts: &parts.collect::<Vec<_>>(),
+        };
+        let asset = Asset::new(
+            MeshView::TAG,
+            stored.to_bytes().map_err(|cause| cause.to_string())?,
+            None,
+        );
+        let material_of = |material: Option<u32>| {
+            material.map_or_else(
+                || Material::blank(""),
+                |index| all_materials[index as usize].clone(),
+            )
+        };
+        let materials: Vec<_> = render
+            .parts
+            .iter()
+            .map(|part| material_of(part.material))
+            .collect();
+        let material_hashes: Vec<_> = materials.iter().map(|material| material.hash).collect();
+        let hash = Fingerprint::new()
+            .value(asset.hash())
+            .list(&material_hashes)
+            .finish();
+        Ok(Some(Self {
+            shape: Shape::Mesh(asset),
+            centre,
+            points: PointTree::new(positions),
+            materials,
+            body: None,
+            hash,
+        }))
+    }
+
+    pub(crate) fn engine(asset: &EngineAsset, stand_in: Option<&Self>) -> Self {
+        let declared = asset.bounds.map(|bounds| mesh_core::Bounds {
+            min: bounds.min,
+            max: bounds.max,
+        });
+        let measured = stand_in.map(|model| {
+            model
+                .points
+                .bounds(&model.stored_transform(&matrix::IDENTITY))
+        });
+        let measured = measured.map(|bounds| mesh_core::Bounds {
+            min: bounds.min,
+            max: bounds.max,
+        });
+        let corners = declared
+            .into_iter()
+            .chain(measured)
+            .flat_map(|bounds| bounds.corners());
+        let body = stand_in.and_then(|model| model.body.clone());
+        let stand_in_offset = stand_in.map_or([0.0; 3], |model| model.centre.map(|at| at as f32));
+        let stand_in = stand_in.and_then(|model| model.assets().next()).cloned();
+        let hash = (Fingerprint::new()
+            .text(&asset.name)
+            .value(asset.memory)
+            .value(stand_in_offset))
+        .value(
+            stand_in
+                .as_ref()
+                .map(|mesh| mesh.hash())
+                .unwrap_or_default(),
+        )
+        .finish();
+        // With the cost in its bytes, a new cost makes a new asset for clients that hold the old one.
+        let bytes = [&asset.memory.to_le_bytes(), asset.name.as_bytes()].concat();
+        let cost = Asset::new(ENGINE_ASSET, bytes, Some(asset.memory));
+        Self {
+            shape: Shape::Engine {
+                name: asset.name.clone(),
+                cost,
+                stand_in,
+                stand_in_offset,
+            },
+            centre: [0.0; 3],
+            points: PointTree::new(corners.map(|corner| corner.map(|at| at as f32)).collect()),
+            materials: Vec::new(),
+            body,
+            hash,
+        }
+    }
+
+    /// The transform for the stored vertices, given one for the source's.
+    pub fn stored_transform(&self, transform: &Matrix) -> Matrix {
+        about_centre(transform, self.centre)
+    }
+
+    /// The transform for the source's vertices, given one for the stored ones.
+    pub fn source_transform(&self, transform: &Matrix) -> Matrix {
+        about_centre(transform, self.centre.map(|at| -at))
+    }
+
+    /// Its collision, if it has any. `transform` is for the source's vertices.
+    pub fn body_at<'a>(
+        &'a self,
+        cell: CellKey,
+        name: Cow<'a, str>,
+        transform: &Matrix,
+    ) -> Option<PlacedBody<'a>> {
+        let body = self.body.as_ref()?.place(cell, name, transform);
+        Some(PlacedBody {
+            stands_in: self.is_engine_asset(),
+            ..body
+        })
+    }
+
+    /// The exact box round it, given a transform for the stored vertices.
+    pub fn bounds(&self, transform: &Matrix) -> Bounds {
+        self.points.bounds(transform)
+    }
+
+    /// Whether only the game's engine has its shape.
+    pub fn is_engine_asset(&self) -> bool {
+        self.mesh_bytes().is_none()
+    }
+
+    fn mesh_bytes(&self) -> Option<&[u8]> {
+        match &self.shape {
+            Shape::Mesh(mesh) => Some(mesh.bytes()),
+            Shape::Engine { .. } => None,
+        }
+    }
+
+    /// The stored mesh, with its parts' numbers for materials.
+    ///
+    /// # Errors
+    /// If it is an engine's asset.
+    pub fn surface(&self) -> Result<IndexedMesh, StoredError> {
+        // A view needs alignment that the shared bytes do not promise.
+        let bytes = Blob::from(self.mesh_bytes().unwrap_or_default().to_vec());
+        indexed_mesh_of(&bytes, &Vec::from_iter(0..self.materials.len() as u32))
+    }
+
+    pub(crate) fn stored(&self) -> PropModel<'_> {
+        match &self.shape {
+            Shape::Mesh(mesh) => PropModel::Mesh(mesh.hash()),
+            Shape::Engine {
+                name,
+                stand_in,
+                stand_in_offset,
+                ..
+            } => PropModel::Engine {
+                asset: name,
+                stand_in: stand_in.as_ref().map(|mesh| mesh.hash()),
+                stand_in_offset: *stand_in_offset,
+            },
+        }
+    }
+
+    /// What it needs resident, images aside.
+    pub(crate) fn assets(&self) -> impl Iterator<Item = &Arc<Asset>> {
+        let (first, second) = match &self.shape {
+            Shape::Mesh(mesh) => (mesh, None),
+            Shape::Engine { cost, stand_in, .. } => (cost, stand_in.as_ref()),
+        };
+        [first].into_iter().chain(second)
+    }
+}

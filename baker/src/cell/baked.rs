@@ -1,0 +1,151 @@
+//! A cell read back from a baked world, with errors that name it.
+
+use std::fmt::Display;
+
+use openacre_foliage::stored::{FoliageView, GrassView, TrunksView};
+use openacre_mesh_core::stored::{ContentHash, Drawing, StoredError};
+use openacre_worldpart::{
+    AssetRef, Blob, BlockId, CellKey, CellView, EntitiesView, Entity, Extent, World,
+};
+
+use crate::error::Error;
+
+/// A cell's bytes, decoded and checked.
+#[derive(Debug)]
+pub struct BakedCell {
+    /// Such as `near.3.4`.
+    pub id: String,
+    bytes: Blob,
+}
+
+impl BakedCell {
+    /// Reads the cell, and checks it against its hash.
+    ///
+    /// # Errors
+    /// If it cannot be read, or is damaged.
+    pub fn read(world: &World, key: CellKey, extent: Extent) -> Result<Self, Error> {
+        let id = world.cell_id(key);
+        let bytes = world
+            .read_cell(extent)
+            .map_err(|cause| Error::cell(&id, cause))?;
+        CellView::new(&bytes).map_err(|cause| Error::cell(&id, cause))?;
+        Ok(Self { id, bytes })
+    }
+
+    /// An error that names it.
+    pub fn error(&self, cause: impl Display) -> Error {
+        Error::cell(&self.id, cause)
+    }
+
+    /// Its decoded length.
+    pub fn length(&self) -> u64 {
+        self.bytes.len() as u64
+    }
+
+    /// Its header and sections.
+    pub fn view(&self) -> CellView<'_> {
+        CellView::new(&self.bytes).expect("it was checked when it was read")
+    }
+
+    /// Its terrain, props and materials.
+    ///
+    /// # Errors
+    /// If the section is malformed.
+    pub fn drawing(&self) -> Result<Drawing<'_>, Error> {
+        let view = self.view();
+        Drawing::open(|tag| Some(view.section(tag)?.bytes)).map_err(|cause| self.error(cause))
+    }
+
+    /// Its plants.
+    ///
+    /// # Errors
+    /// If the section is malformed.
+    pub fn foliage(&self) -> Result<FoliageView<'_>, Error> {
+        self.section(FoliageView::TAG, FoliageView::open)
+    }
+
+    /// Its grass.
+    ///
+    /// # Errors
+    /// If the section is malformed.
+    pub fn grass(&self) -> Result<GrassView<'_>, Error> {
+        self.section(GrassView::TAG, GrassView::open)
+    }
+
+    /// The trunks of its plants.
+    ///
+    /// # Errors
+    /// If the section is malformed.
+    pub fn trunks(&self) -> Result<TrunksView<'_>, Error> {
+        self.section(TrunksView::TAG, TrunksView::open)
+    }
+
+    /// The empty view if the cell has no such section.
+    fn section<'a, T: Default>(
+        &'a self,
+        tag: [u8; 4],
+        open: fn(&'a [u8]) -> Result<T, StoredError>,
+    ) -> Result<T, Error> {
+        let opened = self.view().section(tag).map(|section| open(section.bytes));
+        opened
+            .unwrap_or(Ok(T::default()))
+            .map_err(|cause| self.error(cause))
+    }
+
+    /// Its entities.
+    ///
+    /// # Errors
+    /// If the section is malformed.
+    pub fn entities(&self) -> Result<impl ExactSizeIterator<Item = Entity<'_>>, Error> {
+        Ok(EntitiesView::of(&self.view())
+            .map_err(|cause| self.error(cause))?
+            .iter())
+    }
+
+    /// The asset with this hash, if the cell lists it.
+    pub fn listed(&self, hash: ContentHash) -> Option<AssetRef> {
+        let mut assets = self.view().assets().iter().copied();
+        assets.find(|asset| asset.hash() == hash)
+    }
+
+    /// The bytes of one of the assets that the cell lists.
+    ///
+    /// # Errors
+    /// If it is not listed, or cannot be read.
+    pub fn asset(&self, world: &World, hash: ContentHash) -> Result<Blob, Error> {
+        let listed = self.listed(hash);
+        let asset = listed.ok_or_else(|| self.error("it uses an asset that it does not list"))?;
+        world
+            .read(asset.extent())
+            .map_err(|cause| self.error(cause))
+    }
+}
+
+/// The blocks of every grid at one HLOD level.
+///
+/// # Errors
+/// If the index cannot be read.
+pub fn blocks_at(world: &World, level: u16) -> Result<Vec<BlockId>, Error> {
+    let mut blocks = Vec::new();
+    for grid in world.grids() {
+        blocks.extend(
+            world
+                .blocks_of(grid.id(), level)?
+                .into_iter()
+                .map(|(_, id)| id),
+        );
+    }
+    Ok(blocks)
+}
+
+/// The full-detail blocks of every grid with content within `reach` of `point`, horizontally.
+///
+/// # Errors
+/// If the index cannot be read.
+pub fn blocks_near(world: &World, point: [f64; 3], reach: f64) -> Result<Vec<BlockId>, Error> {
+    let mut blocks = Vec::new();
+    for grid in world.grids() {
+        world.blocks_near(grid.id(), 0, point, reach, &mut blocks)?;
+    }
+    Ok(blocks)
+}

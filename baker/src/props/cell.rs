@@ -1,0 +1,168 @@
+//! The props, bodies and entities of one cell: their hash, and their sections.
+
+use std::ops::Range;
+
+use openacre_mesh_core::matrix;
+use openacre_mesh_core::stored::{self, PropModel, PropsView};
+use openacre_worldpart::{BlockKey, Bounds, CellKey, Channel};
+
+use super::{Objects, PlacedEntity, PlacedProp, range_in_cell};
+use crate::assets::{Material, PlacedBody};
+use crate::cell::{CellWriter, Content, MaterialTable, OriginRank, Part, padded};
+use crate::error::Error;
+use crate::fingerprint::Fingerprint;
+
+#[derive(Clone, Copy)]
+struct CellObjects<'a> {
+    props: &'a [PlacedProp<'a>],
+    bodies: &'a [PlacedBody<'a>],
+    entities: &'a [PlacedEntity],
+}
+
+impl Objects<'_> {
+    fn in_cell(&self, cell: CellKey) -> CellObjects<'_> {
+        CellObjects {
+            props: &self.props[range_in_cell(&self.props, cell, |it| it.cell)],
+            bodies: &self.bodies[range_in_cell(&self.bodies, cell, |it| it.cell)],
+            entities: &self.entities[range_in_cell(&self.entities, cell, |it| it.cell)],
+        }
+    }
+}
+
+/// The cells of `sorted`, or only those in one block.
+fn cells_of<T>(
+    sorted: &[T],
+    block: Option<BlockKey>,
+    cell: fn(&T) -> CellKey,
+) -> impl Iterator<Item = CellKey> {
+    let range = block.map_or(0..sorted.len(), |block| {
+        sorted.partition_point(|it| cell(it).block() < block)
+            ..sorted.partition_point(|it| cell(it).block() <= block)
+    });
+    let runs = sorted[range].chunk_by(move |a, b| cell(a) == cell(b));
+    runs.map(move |run| cell(&run[0]))
+}
+
+impl Objects<'_> {
+    fn occupied(&self, block: Option<BlockKey>) -> impl Iterator<Item = CellKey> {
+        cells_of(&self.props, block, |it| it.cell)
+            .chain(cells_of(&self.bodies, block, |it| it.cell))
+            .chain(cells_of(&self.entities, block, |it| it.cell))
+    }
+}
+
+impl Content for Objects<'_> {
+    fn blocks(&self) -> Vec<BlockKey> {
+        self.occupied(None).map(|cell| cell.block()).collect()
+    }
+
+    fn cells(&self, block: BlockKey) -> Vec<CellKey> {
+        self.occupied(Some(block)).collect()
+    }
+
+    fn fingerprint(&self, cell: CellKey, print: &mut Fingerprint) -> bool {
+        let own = self.in_cell(cell);
+        let counts = [own.props.len(), own.bodies.len(), own.entities.len()];
+        print.value(counts.map(|it| it as u64));
+        for prop in own.props {
+            print
+                .text(&prop.name)
+                .value(prop.model.hash)
+                .value(prop.transform)
+                .value(prop.bounds)
+                .value(prop.priority)
+                .value(prop.material.map(|it| it.hash).unwrap_or_default())
+                .text(prop.engine_material.unwrap_or_default());
+        }
+        for body in own.bodies {
+            print
+                .text(&body.name)
+                .value(body.shapes.hash())
+                .value(body.bounds)
+                .value(body.position)
+                .value(body.rotation)
+                .value(body.scale);
+        }
+        for PlacedEntity { entity, .. } in own.entities {
+            print
+                .text(&entity.id)
+                .text(&entity.class)
+                .text(&entity.properties)
+                .value(entity.position)
+                .value(entity.rotation)
+                .value(entity.scale);
+        }
+        counts != [0; 3]
+    }
+
+    fn build(&self, cell: CellKey) -> Result<Part<'_>, Error> {
+        let own = self.in_cell(cell);
+        let bounds = own.instance_bounds().reduce(|a, b| a.union(b));
+        let hint = bounds.map(|it| (OriginRank::Props, it));
+        Ok(Part::with_hint(hint, move |cell| own.write(cell)))
+    }
+}
+
+impl<'a> CellObjects<'a> {
+    fn instance_bounds(self) -> impl Iterator<Item = Bounds> {
+        (self.props.iter().map(|it| it.bounds)).chain(self.bodies.iter().map(|it| it.bounds))
+    }
+
+    fn write(self, cell: &mut CellWriter<'a>) -> Result<(), Error> {
+        self.instance_bounds()
+            .for_each(|it| cell.cover_instance(it));
+        if let Some(priority) = self.props.iter().map(|prop| prop.priority).max() {
+            cell.priority = priority;
+            write_props(self.props, cell)?;
+        }
+        for body in self.bodies {
+            cell.bodies.push(body.stored(cell.origin()));
+            cell.list(&body.shapes)?;
+        }
+        for PlacedEntity { entity, .. } in self.entities {
+            let at = entity.position;
+            cell.cover(Bounds { min: at, max: at });
+            cell.entities.push(entity);
+        }
+        Ok(())
+    }
+}
+
+fn write_props<'a>(props: &'a [PlacedProp<'a>], cell: &mut CellWriter<'a>) -> Result<(), Error> {
+    let mut numbers = Vec::new();
+    let spans: Vec<Range<usize>> = (props.iter())
+        .map(|prop| {
+            let start = numbers.len();
+            add_materials(prop, &mut cell.materials, &mut numbers);
+            start..numbers.len()
+        })
+        .collect();
+    let stored = props.iter().zip(spans).map(|(prop, span)| {
+        let [x, y, z, position] = prop.transform.map(|[x, y, z, _]| [x, y, z]);
+        let [x, y, z] = [x, y, z].map(|axis| axis.map(|it| it as f32));
+        let bounds = padded(prop.bounds, cell.origin());
+        stored::Prop::new(
+            &prop.name,
+            prop.model.stored(),
+            [x, y, z, cell.local(position)],
+            matrix::mirrors(&prop.transform),
+            [cell.local(bounds.min), cell.local(bounds.max)],
+            &numbers[span],
+        )
+    });
+    let bytes = stored::write_props(&stored.collect::<Vec<_>>()).map_err(|it| cell.error(it))?;
+    cell.section(PropsView::TAG, PropsView::VERSION, Channel::RENDER, bytes);
+    let mut assets = props.iter().flat_map(|prop| prop.model.assets());
+    assets.try_for_each(|asset| cell.list(asset))
+}
+
+/// A mesh has a material for each part. An engine's asset has one only if the prop overrides its own.
+fn add_materials<'a>(prop: &PlacedProp<'a>, table: &mut MaterialTable<'a>, numbers: &mut Vec<u32>) {
+    let engine = prop.engine_material;
+    if let PropModel::Mesh(_) = prop.model.stored() {
+        let own = prop.model.materials.iter();
+        numbers.extend(own.map(|own| table.number_of(prop.material.unwrap_or(own), engine)));
+    } else if let Some(material) = prop.material.or(engine.map(|_| Material::plain())) {
+        numbers.push(table.number_of(material, engine));
+    }
+}

@@ -1,0 +1,347 @@
+//! Gives every prop, collision body and entity its transform, its bounds and its cell.
+
+mod cell;
+mod pose;
+mod references;
+mod scene;
+mod splitting;
+
+use std::borrow::Cow;
+
+use openacre_foliage::Area;
+use openacre_mesh_core::Matrix;
+use openacre_worldpart::{self as worldpart, BlockKey, Bounds, CellKey};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use serde_json::Value;
+
+pub use pose::Pose;
+
+use crate::assets::{Body, Library, Material, Model, PlacedBody};
+use crate::error::{Error, Fault};
+use crate::grids::{Grids, centre};
+use crate::parallel::in_order;
+use crate::source::{
+    self, CellChoice, Collision, PlacementTable, WorldSource, rules::MAX_COORDINATE,
+};
+use crate::terrain::Terrain;
+
+/// A world's props, bodies and entities. The lists are [sorted](Self::sort).
+#[derive(Default)]
+#[non_exhaustive]
+pub struct Objects<'a> {
+    /// What is drawn.
+    pub props: Vec<PlacedProp<'a>>,
+    /// What collides.
+    pub bodies: Vec<PlacedBody<'a>>,
+    /// What has no mesh.
+    pub entities: Vec<PlacedEntity>,
+    pub(crate) warnings: Vec<String>,
+}
+
+/// A model in the world.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct PlacedProp<'a> {
+    /// The cell that holds it.
+    pub cell: CellKey,
+    /// The point that decides its quarter of a split cell.
+    pub anchor: [f64; 3],
+    /// May be empty, or shared with others.
+    pub name: Cow<'a, str>,
+    /// What it draws.
+    pub model: &'a Model,
+    /// From the model's stored vertices to the world.
+    pub transform: Matrix,
+    /// In world space.
+    pub bounds: Bounds,
+    /// One that replaces all of the model's own.
+    pub material: Option<&'a Material>,
+    /// The name of the engine's material to draw it with.
+    pub engine_material: Option<&'a str>,
+    /// Its cell takes the highest of its props'.
+    pub priority: i32,
+}
+
+/// An entity in the world.
+#[derive(Clone)]
+pub struct PlacedEntity {
+    /// The cell that holds it.
+    pub cell: CellKey,
+    pub(crate) anchor: [f64; 3],
+    pub(crate) entity: worldpart::Entity<'static>,
+}
+
+impl<'a> PlacedProp<'a> {
+    /// A prop with its model's own materials, at priority 0, in the cell under its centre. `transform`
+    /// is for the vertices of the model's file.
+    ///
+    /// # Errors
+    /// If it is past the limit on coordinates, or the world has no such data layer.
+    pub fn new(
+        name: Cow<'a, str>,
+        model: &'a Model,
+        transform: &Matrix,
+        layer: Option<&str>,
+        grids: &Grids,
+    ) -> Result<Self, Fault> {
+        let choice = CellChoice {
+            layer,
+            ..CellChoice::default()
+        };
+        Self::with_choice(name, model, transform, choice, grids)
+    }
+
+    fn with_choice(
+        name: Cow<'a, str>,
+        model: &'a Model,
+        transform: &Matrix,
+        choice: CellChoice<'_>,
+        grids: &Grids,
+    ) -> Result<Self, Fault> {
+        let transform = model.stored_transform(transform);
+        let bounds = model.bounds(&transform);
+        Ok(Self {
+            cell: cell_of(bounds, choice, grids)?,
+            anchor: centre(&bounds),
+            name,
+            model,
+            transform,
+            bounds,
+            material: None,
+            engine_material: None,
+            priority: 0,
+        })
+    }
+}
+
+/// The rectangle under a box.
+pub fn area_under(Bounds { min, max }: Bounds) -> Area {
+    Area::new([min[0], min[2]], [max[0], max[2]])
+}
+
+/// The area in which an object with these bounds can affect plants. They keep clear of a box that is
+/// turned with it, whose corners reach past the upright one by less than half its longer side.
+pub fn affected_area(bounds: Bounds) -> Area {
+    let area = area_under(bounds);
+    area.grown(area.size()[0].max(area.size()[1]) / 2.0)
+}
+
+type Placed<'a> = (PlacedProp<'a>, Option<PlacedBody<'a>>);
+
+/// What placing anything needs to know.
+#[derive(Clone, Copy)]
+struct Placer<'a, 'g> {
+    library: &'a Library<'a>,
+    grids: &'a Grids,
+    terrain: Option<&'g Terrain<'g>>,
+}
+
+impl<'a> Objects<'a> {
+    pub(crate) fn place(
+        source: &'a WorldSource,
+        tables: &'a [PlacementTable],
+        library: &'a Library<'a>,
+        grids: &'a Grids,
+        terrain: Option<&Terrain<'_>>,
+    ) -> Result<Self, Error> {
+        let _span = tracing::info_span!("place").entered();
+        let placer = Placer {
+            library,
+            grids,
+            terrain,
+        };
+        let explain =
+            |table, index, fault: Fault| source.explain(fault.within(format!("{table}[{index}]")));
+        let mut objects = Self::default();
+        objects.add(
+            placer
+                .props(&source.props)
+                .map_err(|(index, fault)| explain("prop", index, fault))?,
+        );
+        for table in tables {
+            objects.add(
+                placer
+                    .props(&table.props)
+                    .map_err(|(row, fault)| table.explain(row, fault))?,
+            );
+        }
+        let mut owners = FxHashMap::default();
+        for (index, entity) in source.entities.iter().enumerate() {
+            owners.insert(entity.id.clone(), ("entity", index));
+            objects.entities.push(
+                placer
+                    .listed_entity(entity)
+                    .map_err(|fault| explain("entity", index, fault))?,
+            );
+        }
+        for (index, scene) in source.scenes.iter().enumerate() {
+            let known = objects.entities.len();
+            scene::place(scene, placer, &mut objects)
+                .map_err(|fault| explain("scene", index, fault))?;
+            for PlacedEntity { entity, .. } in &objects.entities[known..] {
+                if let Some((table, other)) = owners.insert(entity.id.to_string(), ("scene", index))
+                {
+                    let message = format!(
+                        "the entity id {:?} is also used in {table}[{other}]; change one, or give the scene a `name`",
+                        entity.id
+                    );
+                    return Err(explain("scene", index, Fault::new("file", message)));
+                }
+            }
+        }
+        references::gather(&mut objects, source, grids).map_err(|it| source.explain(it))?;
+        splitting::split(&mut objects, grids, terrain);
+        objects.sort();
+        Ok(objects)
+    }
+
+    /// Sorts each list by block and then by cell. Within a cell, the order is kept.
+    pub fn sort(&mut self) {
+        self.props.par_sort_by_cached_key(|prop| order(prop.cell));
+        self.bodies.par_sort_by_cached_key(|body| order(body.cell));
+        self.entities.sort_by_key(|entity| order(entity.cell));
+    }
+
+    fn add(&mut self, placed: Vec<Placed<'a>>) {
+        for (prop, body) in placed {
+            self.props.push(prop);
+            self.bodies.extend(body);
+        }
+    }
+}
+
+/// The indices of the objects of one cell, in a list of [`Objects`].
+pub fn range_in_cell<T>(
+    sorted: &[T],
+    cell: CellKey,
+    cell_of: fn(&T) -> CellKey,
+) -> std::ops::Range<usize> {
+    let start = sorted.partition_point(|it| order(cell_of(it)) < order(cell));
+    start..start + sorted[start..].partition_point(|it| cell_of(it) == cell)
+}
+
+fn order(cell: CellKey) -> (BlockKey, CellKey) {
+    (cell.block(), cell)
+}
+
+impl<'a> Placer<'a, '_> {
+    fn props(self, props: &'a [source::Prop]) -> Result<Vec<Placed<'a>>, (usize, Fault)> {
+        in_order(
+            props
+                .par_iter()
+                .enumerate()
+                .map(|(index, prop)| self.listed_prop(prop).map_err(|fault| (index, fault))),
+        )
+    }
+
+    fn listed_prop(self, prop: &'a source::Prop) -> Result<Placed<'a>, Fault> {
+        let pose = Pose::new(prop.position, prop.rotation, prop.euler, prop.scale)
+            .put_on_ground(prop.on_ground, self.terrain)?;
+        let material = prop
+            .material
+            .as_ref()
+            .map(|name| self.library.material(name))
+            .transpose()?;
+        let (model, transform, choice) = (
+            self.library.model_of(prop)?,
+            pose.matrix(),
+            prop.cell_choice(),
+        );
+        let placed = PlacedProp {
+            material: material.map(|named| &*named.material),
+            engine_material: prop.engine_material.as_deref(),
+            priority: prop.priority,
+            ..PlacedProp::with_choice(
+                prop.name.as_str().into(),
+                model,
+                &transform,
+                choice,
+                self.grids,
+            )?
+        };
+        let body = model.body_at(placed.cell, placed.name.clone(), &transform);
+        let body = body
+            .filter(|_| prop.collision != Collision::None)
+            .map(|body| PlacedBody {
+                material: prop.material.as_deref(),
+                anchor: placed.anchor,
+                ..body
+            });
+        // It stays with its prop, but must be within the world's limits too.
+        body.as_ref()
+            .map(|body| cell_of(body.bounds, choice, self.grids))
+            .transpose()?;
+        Ok((placed, body))
+    }
+
+    /// A body that belongs to no prop, in the cell under its centre.
+    fn body(
+        self,
+        name: String,
+        body: &'a Body,
+        transform: &Matrix,
+        choice: CellChoice<'_>,
+    ) -> Result<PlacedBody<'a>, Fault> {
+        Ok(body.place(
+            cell_of(body.bounds(transform), choice, self.grids)?,
+            name.into(),
+            transform,
+        ))
+    }
+
+    fn listed_entity(self, entity: &source::Entity) -> Result<PlacedEntity, Fault> {
+        let pose = Pose::new(entity.position, entity.rotation, entity.euler, entity.scale)
+            .put_on_ground(entity.on_ground, self.terrain)?;
+        self.entity(
+            entity.id.clone(),
+            &entity.class,
+            pose,
+            entity.properties.clone().into(),
+            entity.cell_choice(),
+        )
+    }
+
+    fn entity(
+        self,
+        id: String,
+        class: &str,
+        pose: Pose,
+        mut properties: Value,
+        choice: CellChoice<'_>,
+    ) -> Result<PlacedEntity, Fault> {
+        let cell = cell_of(
+            Bounds {
+                min: pose.position,
+                max: pose.position,
+            },
+            choice,
+            self.grids,
+        )?;
+        // Another crate in the build can make serde_json keep keys in their first order.
+        properties.sort_all_objects();
+        let mut entity = worldpart::Entity::new(id, class.to_owned(), pose.position);
+        (entity.rotation, entity.scale) = (pose.rotation, pose.scale);
+        entity.properties = properties.to_string().into();
+        Ok(PlacedEntity {
+            cell,
+            anchor: pose.position,
+            entity,
+        })
+    }
+}
+
+fn cell_of(
+    bounds @ Bounds { min, max }: Bounds,
+    choice: CellChoice<'_>,
+    grids: &Grids,
+) -> Result<CellKey, Fault> {
+    let is_within_reach = |at: &&f64| at.abs() <= MAX_COORDINATE;
+    if let Some(far) = min.iter().chain(&max).find(|at| !is_within_reach(at)) {
+        return Err(Fault::new(
+            "position",
+            format!("it reaches {far:e} m from the origin; the limit is {MAX_COORDINATE:e}"),
+        ));
+    }
+    grids.cell_of(&bounds, choice)
+}

@@ -1,0 +1,420 @@
+//! The terrain of one cell: its hash, and its sections. Each value depends only on its sample's place in the
+//! whole, so neighbours meet with no seam in position, normal or weight.
+
+use std::ops::Range;
+
+use openacre_foliage::Area;
+use openacre_mesh_core::stored::{
+    self, PaintLayer, StoredError, Surface, TerrainPatch, TerrainView,
+};
+use openacre_worldpart::{BlockKey, Bounds, CellKey, Channel};
+
+use super::{Axis, Cut, Span, Terrain, TerrainMaterial, paint};
+use crate::cell::{CellWriter, Content, MaterialTable, OriginRank, Part};
+use crate::error::{Error, Fault};
+use crate::fingerprint::Fingerprint;
+use crate::source::rules::MAX_COORDINATE;
+
+/// The part of the terrain that falls to one cell.
+#[derive(Clone, Copy)]
+pub(crate) struct CellTerrain<'a> {
+    pub(crate) terrain: &'a Terrain<'a>,
+    pub(crate) spans: [&'a Span; 2],
+}
+
+/// A cell's sampled heights and normals, and its cut.
+pub(crate) struct Sampled<'a> {
+    cell: CellTerrain<'a>,
+    heights: Vec<f64>,
+    normals: Vec<[i16; 2]>,
+    cut: Option<&'a Cut>,
+    /// Round the samples.
+    extent: Bounds,
+    pub(crate) bounds: Bounds,
+}
+
+impl Content for Terrain<'_> {
+    fn blocks(&self) -> Vec<BlockKey> {
+        let [columns, rows] = self.axes.each_ref().map(Axis::blocks);
+        let row = |&z| columns.iter().map(move |&x| BlockKey::new(self.grid, x, z));
+        rows.iter().flat_map(row).collect()
+    }
+
+    fn cells(&self, block: BlockKey) -> Vec<CellKey> {
+        if block.grid != self.grid {
+            return Vec::new();
+        }
+        let (columns, rows) = (
+            self.axes[0].spans_in(block.x),
+            self.axes[1].spans_in(block.z),
+        );
+        let row = |z| {
+            columns
+                .iter()
+                .map(move |x| CellKey::new(self.grid, x.cell, z))
+        };
+        rows.iter().flat_map(|z| row(z.cell)).collect()
+    }
+
+    fn fingerprint(&self, cell: CellKey, print: &mut Fingerprint) -> bool {
+        self.in_cell(cell).is_some_and(|it| it.fingerprint(print))
+    }
+
+    fn build(&self, cell: CellKey) -> Result<Part<'_>, Error> {
+        let sampled = self.in_cell(cell).expect("it has this cell").sample();
+        let hint = Some((OriginRank::Terrain, sampled.bounds));
+        Ok(Part::with_hint(hint, move |cell| sampled.write(cell)))
+    }
+}
+
+impl Terrain<'_> {
+    /// `None` if the cell has no squares.
+    pub(crate) fn in_cell(&self, cell: CellKey) -> Option<CellTerrain<'_>> {
+        let spans = self.spans_of(cell)?;
+        Some(CellTerrain {
+            terrain: self,
+            spans,
+        })
+    }
+}
+
+fn is_all_holes(holes: &[bool]) -> bool {
+    !holes.is_empty() && !holes.contains(&false)
+}
+
+fn check_heights(Bounds { min, max }: Bounds) -> Result<(), Fault> {
+    let Some(height) = [min[1], max[1]]
+        .into_iter()
+        .find(|height| height.abs() > MAX_COORDINATE)
+    else {
+        return Ok(());
+    };
+    let (x, z) = (min[0], min[2]);
+    let message = format!(
+        "a height near x = {x}, z = {z} is {height:e} m, past the limit of {MAX_COORDINATE:e}; if its stored value means \"no data\", set `nodata`"
+    );
+    Err(Fault::new("terrain", message))
+}
+
+impl<'a> CellTerrain<'a> {
+    /// The rectangle that its samples cover.
+    pub(crate) fn area(&self) -> Area {
+        let corner = |end: fn(&Range<usize>) -> usize| {
+            [0, 1].map(|axis| self.terrain.axes[axis].coordinate(end(&self.spans[axis].squares)))
+        };
+        Area::new(corner(|it| it.start), corner(|it| it.end))
+    }
+
+    pub(crate) fn is_all_holes(&self) -> bool {
+        is_all_holes(&paint::holes(self.terrain, self.spans))
+    }
+
+    /// Adds the samples that the patch reads. Returns false, and adds nothing, if it is all holes.
+    pub(crate) fn fingerprint(&self, print: &mut Fingerprint) -> bool {
+        let Self { terrain, spans } = *self;
+        let mut holes = paint::holes(terrain, spans);
+        if is_all_holes(&holes) {
+            return false;
+        }
+        let cuts = terrain.edits.carve(terrain, spans, &mut holes);
+        print
+            .value(terrain.hash)
+            .list::<u8>(bytemuck::cast_slice(&holes))
+            .list(&cuts);
+        terrain.fingerprint_heights(self.halo(), print);
+        let (paint, width) = (
+            terrain.edits.paint(terrain, spans),
+            1 + terrain.layers.len(),
+        );
+        if paint.chunks_exact(width).any(|it| it[0] != 1.0) {
+            print.list(&paint);
+        }
+        for weights in terrain.layers.iter().map(|layer| &layer.weights) {
+            let footprint = paint::footprint(weights, &terrain.axes, spans);
+            print.window(
+                weights.as_bytes(),
+                [weights.columns(), weights.rows()],
+                footprint,
+            );
+        }
+        true
+    }
+
+    fn halo(&self) -> [Range<usize>; 2] {
+        [0, 1].map(|axis| self.terrain.axes[axis].with_halo(self.spans[axis]))
+    }
+
+    pub(crate) fn sample(self) -> Sampled<'a> {
+        let Self {
+            terrain,
+            spans: [across, down],
+        } = self;
+        let window = Window::read(&self);
+        let mut heights = Vec::with_capacity(across.samples().len() * down.samples().len());
+        let mut normals = Vec::with_capacity(heights.capacity());
+        let x_slopes: Vec<_> = across
+            .samples()
+            .map(|column| slope_factor(column, &terrain.axes[0], terrain.height_scale))
+            .collect();
+        for (line, row) in (1..).zip(down.samples()) {
+            let (north, here, south) =
+                (window.row(line - 1), window.row(line), window.row(line + 1));
+            let z_slope = slope_factor(row, &terrain.axes[1], terrain.height_scale);
+            let stored = &here[1..=x_slopes.len()];
+            heights.extend(stored.iter().map(|&value| terrain.height_of(value)));
+            let along_x = here
+                .iter()
+                .zip(&here[2..])
+                .zip(&x_slopes)
+                .map(|((west, east), slope)| (west - east) * slope);
+            let along_z = north[1..]
+                .iter()
+                .zip(&south[1..])
+                .map(|(north, south)| (north - south) * z_slope);
+            normals.extend(along_x.zip(along_z).map(|(x, z)| {
+                let y = 1.0 / (x * x + z * z + 1.0).sqrt();
+                TerrainPatch::pack_normal([x * y, y, z * y])
+            }));
+        }
+        let [low, high] = range_of(&heights);
+        let [x_axis, z_axis] = &terrain.axes;
+        let bounds = Bounds {
+            min: [
+                x_axis.coordinate(across.squares.start),
+                low,
+                z_axis.coordinate(down.squares.start),
+            ],
+            max: [
+                x_axis.coordinate(across.squares.end),
+                high,
+                z_axis.coordinate(down.squares.end),
+            ],
+        };
+        let cut = terrain.edits.cut(self.spans);
+        Sampled {
+            cell: self,
+            heights,
+            normals,
+            cut,
+            bounds: cut
+                .and_then(|it| it.bounds)
+                .map_or(bounds, |it| bounds.union(it)),
+            extent: bounds,
+        }
+    }
+}
+
+/// The lowest and the highest of at least four values. Four lanes keep the comparisons independent.
+fn range_of(values: &[f64]) -> [f64; 2] {
+    let last = *values
+        .last_chunk::<4>()
+        .expect("a patch has a whole square");
+    let (mut low, mut high) = (last, last);
+    for chunk in values.as_chunks::<4>().0 {
+        low = [0, 1, 2, 3].map(|lane| {
+            if chunk[lane] < low[lane] {
+                chunk[lane]
+            } else {
+                low[lane]
+            }
+        });
+        high = [0, 1, 2, 3].map(|lane| {
+            if chunk[lane] > high[lane] {
+                chunk[lane]
+            } else {
+                high[lane]
+            }
+        });
+    }
+    [
+        low.into_iter().fold(f64::MAX, f64::min),
+        high.into_iter().fold(f64::MIN, f64::max),
+    ]
+}
+
+/// Turns the difference between a sample's two neighbours into a slope. At the terrain's edge the
+/// sample is its own neighbour, so they are half as far apart.
+fn slope_factor(sample: usize, axis: &Axis, height_scale: f64) -> f32 {
+    let gaps = if sample == 0 || sample == axis.samples - 1 {
+        1.0
+    } else {
+        2.0
+    };
+    (height_scale / (gaps * axis.spacing)) as f32
+}
+
+/// A cell's stored values with a border of one sample, which repeats the edge where the terrain ends.
+struct Window {
+    values: Vec<f32>,
+    width: usize,
+}
+
+impl Window {
+    fn read(cell: &CellTerrain<'_>) -> Self {
+        let ([across, down], [columns, rows]) = (cell.spans, cell.halo());
+        let width = across.samples().len() + 2;
+        let mut values = vec![0.0; width * (down.samples().len() + 2)];
+        let first = usize::from(across.squares.start == 0);
+        let last = first + columns.len() - 1;
+        for (row_below, line) in (down.squares.start..).zip(values.chunks_exact_mut(width)) {
+            let row = row_below.saturating_sub(1).min(rows.end - 1);
+            cell.terrain
+                .heights
+                .read_row(row, columns.start, &mut line[first..=last]);
+            (line[0], line[width - 1]) = (line[first], line[last]);
+        }
+        Self { values, width }
+    }
+
+    fn row(&self, line: usize) -> &[f32] {
+        &self.values[line * self.width..][..self.width]
+    }
+}
+
+impl<'a> Sampled<'a> {
+    fn write(self, cell: &mut CellWriter<'a>) -> Result<(), Error> {
+        check_heights(self.bounds).map_err(|fault| cell.explain(fault))?;
+        cell.cover(self.bounds);
+        let bytes = self.to_bytes(cell.origin(), &mut cell.materials);
+        let bytes = bytes.map_err(|cause| cell.error(cause))?;
+        cell.section(
+            TerrainView::TAG,
+            TerrainView::VERSION,
+            Channel::RENDER,
+            bytes,
+        );
+        cell.heightfield = self.heightfield(cell.origin());
+        Ok(())
+    }
+
+    fn heights_above(&self, origin: [f64; 3]) -> Vec<f32> {
+        self.heights
+            .iter()
+            .map(|y| (y - origin[1]) as f32)
+            .collect()
+    }
+
+    /// The extent, heights and holes for collision, if the terrain is solid.
+    fn heightfield(&self, origin: [f64; 3]) -> Option<(stored::Ground, Vec<f32>, Vec<bool>)> {
+        let CellTerrain { terrain, spans } = self.cell;
+        let [min, max] = [self.extent.min, self.extent.max]
+            .map(|at| [0, 2].map(|axis| (at[axis] - origin[axis]) as f32));
+        let extent = stored::Ground {
+            min,
+            max,
+            samples: spans.map(|it| it.samples().len() as u32),
+        };
+        terrain.is_solid.then(|| {
+            (
+                extent,
+                self.heights_above(origin),
+                paint::holes_and_cuts(terrain, spans),
+            )
+        })
+    }
+
+    /// The positions and normals of a cut's own vertices. Their paint is added to `weights`.
+    fn free_vertices(
+        &self,
+        origin: [f64; 3],
+        weights: &mut [Vec<u8>],
+    ) -> (Vec<[f32; 3]>, Vec<[i16; 3]>) {
+        let Some(cut) = self.cut else {
+            return Default::default();
+        };
+        for (index, layer) in weights.iter_mut().enumerate() {
+            layer.resize(self.heights.len(), 0);
+            for vertex in &cut.vertices {
+                let blended = vertex
+                    .blend
+                    .iter()
+                    .map(|&(sample, share)| f64::from(layer[sample]) * share);
+                let own = vertex
+                    .paint
+                    .map(|layer| if layer == Some(index) { 255 } else { 0 });
+                layer.push(own.unwrap_or((blended.sum::<f64>() + 1e-6) as u8));
+            }
+        }
+        let upward = |&(sample, share): &(usize, f64)| {
+            let [x, z] = self.normals[sample].map(|it| f32::from(it) / 32767.0);
+            glam::Vec3::new(x, (1.0 - x * x - z * z).max(0.0).sqrt(), z) * share as f32
+        };
+        let vertices = cut.vertices.iter().map(|vertex| {
+            let blended = || {
+                vertex
+                    .blend
+                    .iter()
+                    .map(upward)
+                    .sum::<glam::Vec3>()
+                    .normalize_or(glam::Vec3::Y)
+                    .into()
+            };
+            let normal: [f32; 3] = vertex.normal.unwrap_or_else(blended);
+            (
+                [0, 1, 2].map(|axis| (vertex.position[axis] - origin[axis]) as f32),
+                normal.map(|it| (it * 32767.0).round() as i16),
+            )
+        });
+        vertices.unzip()
+    }
+
+    /// The terrain section of a cell at `origin`. Its materials are added to `materials`.
+    fn to_bytes(
+        &self,
+        origin: [f64; 3],
+        materials: &mut MaterialTable<'a>,
+    ) -> Result<Vec<u8>, StoredError> {
+        let CellTerrain { terrain, spans } = self.cell;
+        let corner = [origin[0], origin[2]];
+        let line = |axis: usize, value: &dyn Fn(&Axis, usize) -> f32| -> Vec<f32> {
+            spans[axis]
+                .samples()
+                .map(|sample| value(&terrain.axes[axis], sample))
+                .collect()
+        };
+        let [xs, zs] = [0, 1].map(|index| {
+            line(index, &|axis, sample| {
+                (axis.coordinate(sample) - corner[index]) as f32
+            })
+        });
+        let [us, vs] = [0, 1].map(|index| line(index, &Axis::share));
+        let mut surface = |material: &'a TerrainMaterial| Surface {
+            material: materials.number_of(&material.material, None),
+            tile_size: material.tile_size as f32,
+            phase: corner.map(|at| {
+                if material.tile_size > 0.0 {
+                    (at / material.tile_size).rem_euclid(1.0) as f32
+                } else {
+                    0.0
+                }
+            }),
+        };
+        let base = surface(&terrain.base);
+        let mut weights = paint::weights(terrain, spans);
+        let (positions, normals) = self.free_vertices(origin, &mut weights);
+        let layers: Vec<_> = (0..)
+            .zip(terrain.layers.iter().zip(&weights))
+            .filter(|(_, (_, weights))| weights.iter().any(|&weight| weight > 0))
+            .map(|(index, (layer, weights))| {
+                PaintLayer::new(layer.name, index, surface(&layer.surface), weights)
+            })
+            .collect();
+        TerrainPatch {
+            xs: &xs,
+            zs: &zs,
+            us: &us,
+            vs: &vs,
+            heights: &self.heights_above(origin),
+            normals: &self.normals,
+            holes: &paint::holes_and_cuts(terrain, spans),
+            base,
+            layers: &layers,
+            free: stored::FreeTriangles {
+                positions: &positions,
+                normals: &normals,
+                triangles: self.cut.map_or(&[], |it| &it.triangles),
+            },
+        }
+        .to_bytes()
+    }
+}

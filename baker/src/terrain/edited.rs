@@ -1,0 +1,189 @@
+//! What edits have done to the terrain, in the form that the bake reads: the paint that was added,
+//! the squares that were cut away, and the free triangles that stand in their place.
+
+use std::ops::Range;
+
+use openacre_mesh_core::IndexedMesh;
+use openacre_worldpart::{Bounds, ContentHash};
+use rustc_hash::FxHashMap;
+
+use super::{Span, Terrain};
+use crate::assets::Body;
+
+/// Less terrain than this over a plant's spot does not bury it, in metres.
+const THINNEST_COVER: f64 = 0.05;
+
+/// The edited cells of a terrain, by column and row. Their heights are in the terrain itself.
+#[derive(Default)]
+pub struct EditedCells(pub FxHashMap<[i32; 2], EditedCell>);
+
+/// What edits have done to one cell's terrain.
+pub struct EditedCell {
+    /// Whether any of its heights differs from the heightmap's.
+    pub is_sculpted: bool,
+    /// For each sample, the share of its original paint that is left, then the cover that each layer
+    /// has gained. Empty if it is not painted.
+    pub paint: Vec<f32>,
+    /// `None` if no cut shows.
+    pub cut: Option<Cut>,
+}
+
+/// The part of a cell's terrain that is no longer a heightfield, such as a crater or a tunnel.
+pub struct Cut {
+    /// Covers all that follows.
+    pub hash: ContentHash,
+    /// For each square, whether the free triangles take its place.
+    pub carved: Vec<bool>,
+    /// The vertices that are not samples.
+    pub vertices: Vec<FreeVertex>,
+    /// The free triangles. Their corners number the cell's samples, and then `vertices`.
+    pub triangles: Vec<[u32; 3]>,
+    /// The same triangles in world space. Those with the material [`Cut::OLD_SURFACE`] were there before.
+    pub surface: IndexedMesh,
+    /// Round the free triangles, if there are any.
+    pub bounds: Option<Bounds>,
+    /// Their collision, if the terrain is solid.
+    pub body: Option<Body>,
+}
+
+/// A vertex of a [`Cut`].
+pub struct FreeVertex {
+    /// In world space.
+    pub position: [f64; 3],
+    /// The samples above or below it, and their shares.
+    pub blend: [(usize, f64); 3],
+    /// `None` on the terrain's old surface, which takes the samples' normals.
+    pub normal: Option<[f32; 3]>,
+    /// The one layer that covers it, or `Some(None)` for the base material. `None` takes the samples' paint.
+    pub paint: Option<Option<usize>>,
+}
+
+fn shared(a: &Range<usize>, b: &Range<usize>) -> Range<usize> {
+    a.start.max(b.start)..a.end.min(b.end)
+}
+
+impl EditedCells {
+    pub(crate) fn cut(&self, [across, down]: [&Span; 2]) -> Option<&Cut> {
+        self.0.get(&[across.cell, down.cell])?.cut.as_ref()
+    }
+
+    /// The edited cells that hold any of these samples.
+    fn over<'a>(
+        &'a self,
+        terrain: &'a Terrain<'_>,
+        samples: [Range<usize>; 2],
+    ) -> impl Iterator<Item = ([&'a Span; 2], &'a EditedCell)> {
+        let [columns, rows] = [0, 1].map(|axis| {
+            if self.0.is_empty() {
+                &[]
+            } else {
+                terrain.axes[axis].spans_over(&samples[axis])
+            }
+        });
+        let cells = rows
+            .iter()
+            .flat_map(move |down| columns.iter().map(move |across| [across, down]));
+        cells.filter_map(|it| Some((it, self.0.get(&it.map(|it| it.cell))?)))
+    }
+
+    pub(crate) fn is_sculpted(&self, terrain: &Terrain<'_>, samples: [Range<usize>; 2]) -> bool {
+        self.over(terrain, samples)
+            .any(|(_, cell)| cell.is_sculpted)
+    }
+
+    /// Each sample's paint over a window, laid out as [`EditedCell::paint`]; empty if none is painted.
+    pub(crate) fn paint(&self, terrain: &Terrain<'_>, window: [&Span; 2]) -> Vec<f32> {
+        let (samples, width, mut all) = (
+            window.map(Span::samples),
+            1 + terrain.layers.len(),
+            Vec::new(),
+        );
+        for (own, cell) in self
+            .over(terrain, samples.clone())
+            .filter(|(_, it)| !it.paint.is_empty())
+        {
+            if all.is_empty() {
+                all = (0..samples[0].len() * samples[1].len() * width)
+                    .map(|it| f32::from(it % width == 0))
+                    .collect();
+            }
+            let (own, columns) = (
+                own.map(Span::samples),
+                shared(&own[0].samples(), &samples[0]),
+            );
+            for row in shared(&own[1], &samples[1]) {
+                let start = |of: &[Range<usize>; 2]| {
+                    ((row - of[1].start) * of[0].len() + columns.start - of[0].start) * width
+                };
+                all[start(&samples)..][..columns.len() * width]
+                    .copy_from_slice(&cell.paint[start(&own)..][..columns.len() * width]);
+            }
+        }
+        all
+    }
+
+    /// Adds the carved squares to a window's `holes`, which are empty if there are none. Returns the
+    /// hashes of the cuts that they belong to.
+    pub(crate) fn carve(
+        &self,
+        terrain: &Terrain<'_>,
+        [across, down]: [&Span; 2],
+        holes: &mut Vec<bool>,
+    ) -> Vec<ContentHash> {
+        let mut hashes = Vec::new();
+        for ([own_across, own_down], cell) in self.over(terrain, [across.samples(), down.samples()])
+        {
+            let Some(cut) = &cell.cut else { continue };
+            for row in shared(&own_down.squares, &down.squares) {
+                for column in shared(&own_across.squares, &across.squares) {
+                    let index = |[x, z]: [&Span; 2]| {
+                        (row - z.squares.start) * x.squares.len() + column - x.squares.start
+                    };
+                    if cut.carved[index([own_across, own_down])] {
+                        holes.resize(across.squares.len() * down.squares.len(), false);
+                        holes[index([across, down])] = true;
+                        hashes.push(cut.hash);
+                    }
+                }
+            }
+        }
+        hashes.dedup();
+        hashes
+    }
+
+    /// Whether the surface at a point was dug away or buried, so that nothing grows there.
+    pub(crate) fn is_dug_or_buried(&self, terrain: &Terrain<'_>, at: [f64; 2]) -> bool {
+        let find = || {
+            let square = |axis: usize| Some(terrain.axes[axis].locate(at[axis])?.0);
+            let [column, row] = [square(0)?, square(1)?];
+            let span = |axis: usize, it: usize| terrain.axes[axis].spans_over(&(it..it + 1)).last();
+            let own @ [across, down] = [span(0, column)?, span(1, row)?];
+            let index =
+                (row - down.squares.start) * across.squares.len() + column - across.squares.start;
+            self.cut(own).filter(|cut| cut.carved[index])
+        };
+        !self.0.is_empty() && find().is_some_and(|cut| cut.is_dug_or_buried(at))
+    }
+}
+
+impl Cut {
+    /// The material number of the terrain's own surface, as against faces that a tool left.
+    pub const OLD_SURFACE: u32 = 0;
+
+    fn is_dug_or_buried(&self, at: [f64; 2]) -> bool {
+        // The highest of the terrain's own faces there, and of the others.
+        let mut tops = [None::<f64>; 2];
+        for (corners, kind) in self.surface.triangles.iter().zip(&self.surface.materials) {
+            let corners = corners.map(|it| self.surface.positions[it as usize]);
+            let top = &mut tops[usize::from(*kind != Some(Self::OLD_SURFACE))];
+            *top = top
+                .iter()
+                .copied()
+                .chain(openacre_mesh_core::stored::lattice::height_in_triangle(
+                    corners, at,
+                ))
+                .reduce(f64::max);
+        }
+        tops[0].is_none_or(|own| tops[1].is_some_and(|other| other > own + THINNEST_COVER))
+    }
+}

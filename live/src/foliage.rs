@@ -1,0 +1,315 @@
+//! The world's plants under edits. Painting, erasing and regenerating are recorded as the entries
+//! that they change in the foliage layers, so replaying them scatters nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use openacre_baker::Fingerprint;
+use openacre_baker::foliage::{FoliageFiles, FoliagePlan};
+use openacre_baker::spatial_hash::{Handle, SpatialHash};
+use openacre_foliage::{
+    Area, Brush, Editor, Exclusion, HandEdits, Id, Layer, Layers, Region, Site, Species,
+};
+use openacre_protocol::edit::{EditError, ErrorCode, Op};
+
+use crate::changes::Changes;
+use crate::journal::{Operation, OperationId, PlantChange, PlantEntry};
+use crate::log::EditLog;
+use crate::terrain::RoadPath;
+
+/// About the size of a cell, and so of the areas that are asked for.
+const SPATIAL_HASH_SIDE: f64 = 64.0;
+
+/// An entry's id, and whether it is the procedural layer's.
+type Key = (u64, bool);
+
+/// What a snapshot keeps: the changed entries, and the roads.
+pub(crate) type Saved = (Vec<(Key, Option<PlantEntry>)>, Vec<OperationId>);
+
+pub(crate) struct FoliageEdits {
+    pub(crate) species: Vec<Species>,
+    /// As the world's files have them.
+    original: FoliageFiles,
+    originals_by_area: SpatialHash<Id>,
+    /// Where each plant that the hand layer moves came from, and where it went.
+    moves: BTreeMap<Id, [Area; 2]>,
+    /// The entries that differ from the layer files'. `None` is one that was dropped.
+    changed: BTreeMap<Key, Option<(PlantEntry, Handle)>>,
+    changed_by_area: SpatialHash<Id>,
+    roads: BTreeMap<OperationId, Handle>,
+    roads_by_area: SpatialHash<(OperationId, Exclusion)>,
+    /// Entries that are changed by an operation which has been applied or undone since the last rebuild.
+    dirty: BTreeSet<Key>,
+    /// Where those operations lie.
+    dirty_areas: Vec<Area>,
+}
+
+/// Where an operation changes plants, if it does.
+pub(crate) fn region_of(op: &Op) -> Result<Option<Region>, EditError> {
+    let region = match op {
+        Op::Road(road) => Region::path(&RoadPath::new(road, None).center_line(), road.width),
+        Op::PaintFoliage(asked) | Op::EraseFoliage(asked) | Op::RegenerateFoliage(asked) => {
+            Region::circle([asked.center[0], asked.center[2]], asked.radius)
+        }
+        _ => return Ok(None),
+    };
+    region
+        .map(Some)
+        .map_err(|cause| EditError::new(ErrorCode::InvalidValue, cause))
+}
+
+fn point(at: [f64; 2]) -> Area {
+    Area::new(at, at)
+}
+
+impl FoliageEdits {
+    pub(crate) fn new(plan: &FoliagePlan<'_>) -> Self {
+        plan.with_site(point([0.0; 2]), |site| Self::over(plan.files(), site))
+    }
+
+    fn over(original: FoliageFiles, site: &Site<'_>) -> Self {
+        let Layers {
+            hand,
+            imported,
+            procedural,
+            ..
+        } = &original.layers;
+        let entries = [hand]
+            .into_iter()
+            .chain(imported)
+            .chain(procedural)
+            .flat_map(|it| &it.entries);
+        // An entry also hides the scattered plant with its id, wherever that would stand.
+        let places = entries.flat_map(|(&id, entry)| {
+            site.scattered_positions(id)
+                .chain([entry.position_xz()])
+                .map(move |at| (point(at), id))
+        });
+        let moves = hand.entries.iter().filter_map(|(&id, entry)| {
+            let home = original.layers.original_position(site, id)?;
+            (home != entry.position_xz()).then(|| (id, [home, entry.position_xz()].map(point)))
+        });
+        Self {
+            originals_by_area: SpatialHash::new(SPATIAL_HASH_SIDE, places.collect()),
+            moves: moves.collect(),
+            species: site.species.to_vec(),
+            original,
+            changed: BTreeMap::new(),
+            changed_by_area: SpatialHash::new(SPATIAL_HASH_SIDE, Vec::new()),
+            roads: BTreeMap::new(),
+            roads_by_area: SpatialHash::new(SPATIAL_HASH_SIDE, Vec::new()),
+            dirty: BTreeSet::new(),
+            dirty_areas: Vec::new(),
+        }
+    }
+
+    /// Adds all that indexing reads of the layer files.
+    pub(crate) fn fingerprint(&self, print: &mut Fingerprint) {
+        let layers = &self.original.layers;
+        for layer in [&layers.hand].into_iter().chain(&layers.procedural) {
+            print.list(&Vec::from_iter(layer.entries.keys().map(|it| it.0)));
+        }
+    }
+
+    /// Call it once rebuilt.
+    pub(crate) fn saved(&self) -> Saved {
+        let entries =
+            (self.changed.iter()).map(|(&key, it)| (key, it.as_ref().map(|it| it.0.clone())));
+        (entries.collect(), self.roads.keys().copied().collect())
+    }
+
+    pub(crate) fn restore(&mut self, (entries, roads): Saved, log: &EditLog) {
+        for (key, entry) in entries {
+            self.put(key, Some(entry));
+        }
+        for id in roads {
+            if let Ok(Some(region)) = region_of(log.record(id.record()).operation(id).op) {
+                self.set_road(id, Some(region));
+            }
+        }
+    }
+
+    /// Notes that an operation, which lies in `region`, is now applied or is not.
+    pub(crate) fn index(&mut self, operation: Operation<'_>, is_applied: bool, region: Region) {
+        let plants = operation.outcome.plants.iter();
+        self.dirty.extend(plants.map(|it| (it.id, it.procedural)));
+        self.dirty_areas.push(region.bounds());
+        if matches!(operation.op, Op::Road(_)) {
+            self.set_road(operation.id, is_applied.then_some(region));
+        }
+    }
+
+    /// A road keeps grass and scatter off itself.
+    fn set_road(&mut self, id: OperationId, region: Option<Region>) {
+        if let Some(handle) = self.roads.remove(&id) {
+            self.roads_by_area.remove(handle);
+        }
+        if let Some(region) = region {
+            let handle =
+                (self.roads_by_area).push(region.bounds(), (id, Exclusion::new(region, 0.0)));
+            self.roads.insert(id, handle);
+        }
+    }
+
+    /// With no `change`, the entry is as its layer file has it.
+    fn put(&mut self, key @ (id, is_procedural): Key, change: Option<Option<PlantEntry>>) {
+        if let Some(Some((_, handle))) = self.changed.remove(&key) {
+            self.changed_by_area.remove(handle);
+        }
+        let layer = if is_procedural {
+            self.original.layers.procedural.as_ref()
+        } else {
+            Some(&self.original.layers.hand)
+        };
+        let is_in_file = layer.is_some_and(|it| it.entries.contains_key(&Id(id)));
+        if let Some(entry) = change.filter(|it| it.is_some() || is_in_file) {
+            let place = |entry: PlantEntry| {
+                let at = point(entry.to_entry().position_xz());
+                (entry, self.changed_by_area.push(at, Id(id)))
+            };
+            let entry = entry.map(place);
+            self.changed.insert(key, entry);
+        }
+    }
+
+    /// Gives each dirty entry the value from the last applied operation that changes it.
+    pub(crate) fn rebuild(&mut self, log: &EditLog, changes: &mut Changes) {
+        let mut entries_of = BTreeMap::new();
+        for key in std::mem::take(&mut self.dirty) {
+            let entry_from = |id: OperationId| {
+                let plants = entries_of.entry(id).or_insert_with(|| {
+                    let record = log.record(id.record());
+                    let plants = record.operation(id).outcome.plants.iter();
+                    BTreeMap::from_iter(plants.map(|it| ((it.id, it.procedural), it.entry.clone())))
+                });
+                plants.remove(&key)
+            };
+            let change = log.changing_plant(key.0).find_map(entry_from);
+            self.put(key, change);
+            // A moved plant can come or go at either end, whichever the operation lay over.
+            (self.dirty_areas).extend(self.moves.get(&Id(key.0)).into_iter().flatten());
+        }
+        changes.areas.append(&mut self.dirty_areas);
+    }
+
+    /// The layers as they now are: all of them, or at least all that bears on `areas`.
+    pub(crate) fn files(&self, areas: Option<&[Area]>) -> FoliageFiles {
+        let areas = areas.unwrap_or(&[Area::ALL]);
+        let near = areas.iter().flat_map(|&it| {
+            self.originals_by_area
+                .touching(it)
+                .chain(self.changed_by_area.touching(it))
+        });
+        let ids: BTreeSet<Id> = near.copied().collect();
+        let edited = |original: &Layer, is_procedural: Option<bool>| {
+            let entry = |id: &Id| match is_procedural.and_then(|it| self.changed.get(&(id.0, it))) {
+                Some(change) => change.as_ref().map(|(entry, _)| entry.to_entry()),
+                None => original.entries.get(id).cloned(),
+            };
+            let mut layer = Layer::new(original.kind);
+            layer.entries = ids
+                .iter()
+                .filter_map(|id| Some((*id, entry(id)?)))
+                .collect();
+            layer
+        };
+        let (original, mut layers) = (&self.original.layers, Layers::default());
+        layers.hand = edited(&original.hand, Some(false));
+        layers.imported = original
+            .imported
+            .iter()
+            .map(|it| edited(it, None))
+            .collect();
+        layers.procedural = original
+            .procedural
+            .as_ref()
+            .map(|it| edited(it, Some(true)));
+        let whole = areas.iter().copied().reduce(Area::union);
+        let near = whole
+            .into_iter()
+            .flat_map(|it| self.roads_by_area.touching(it));
+        let roads: BTreeMap<_, _> = near.cloned().collect();
+        FoliageFiles {
+            masks: self.original.masks.clone(),
+            layers,
+            roads: roads.into_values().collect(),
+            warnings: self.original.warnings.clone(),
+        }
+    }
+}
+
+/// What a foliage operation, or a road, does to the plants in `region`.
+pub(crate) fn plant_changes(
+    op: &Op,
+    region: Region,
+    seed: u64,
+    site: &Site<'_>,
+    before: &Layers,
+) -> Result<Vec<PlantChange>, EditError> {
+    let (mut editor, mut brush) = (Editor::new(before.clone()), Brush::new(region));
+    let asked = match op {
+        Op::PaintFoliage(asked) | Op::EraseFoliage(asked) | Op::RegenerateFoliage(asked) => {
+            Some(asked)
+        }
+        _ => None,
+    };
+    let species = asked
+        .and_then(|it| it.foliage.as_ref())
+        .map(|name| site.species_named(name));
+    let species = species.transpose().map_err(|cause| {
+        EditError::new(
+            ErrorCode::NoSuchFoliage,
+            format!("foliage: {}", cause.message),
+        )
+    })?;
+    (brush.strength, brush.seed) = (asked.map_or(1.0, |it| it.strength as f32), seed);
+    let done = match op {
+        Op::PaintFoliage(_) => editor.paint(
+            site,
+            species.ok_or_else(|| {
+                EditError::new(ErrorCode::InvalidValue, "foliage: name the type to paint")
+            })?,
+            &brush,
+        ),
+        Op::RegenerateFoliage(asked) => {
+            let hand_work = if asked.discard_hand_work {
+                HandEdits::Discard
+            } else {
+                HandEdits::Keep
+            };
+            editor.regenerate(site, &brush.region, species, hand_work)
+        }
+        _ => editor.erase(site, species, &brush),
+    };
+    done.map_err(|cause| EditError::new(ErrorCode::InvalidValue, cause))?;
+    let after = editor.layers();
+    let procedural = before
+        .procedural
+        .iter()
+        .zip(&after.procedural)
+        .flat_map(|(old, new)| differences(old, new, true));
+    Ok(differences(&before.hand, &after.hand, false)
+        .chain(procedural)
+        .collect())
+}
+
+fn differences<'a>(
+    old: &'a Layer,
+    new: &'a Layer,
+    procedural: bool,
+) -> impl Iterator<Item = PlantChange> {
+    let dropped = old
+        .entries
+        .keys()
+        .filter(|id| !new.entries.contains_key(id))
+        .map(|id| (id, None));
+    let set = new
+        .entries
+        .iter()
+        .filter(|(id, entry)| old.entries.get(id) != Some(entry));
+    let all = dropped.chain(set.map(|(id, entry)| (id, Some(PlantEntry::of(entry)))));
+    all.map(move |(id, entry)| PlantChange {
+        id: id.0,
+        procedural,
+        entry,
+    })
+}

@@ -1,0 +1,218 @@
+//! One prop or collision body, and the geometry of cutting it.
+
+use glam::DVec3;
+use openacre_baker::Fingerprint;
+use openacre_baker::assets::{Body, Model, PlacedBody};
+use openacre_baker::props::PlacedProp;
+use openacre_mesh_core::{Attribute, IndexedMesh, Matrix, Mesh};
+use openacre_ops as ops;
+use openacre_worldpart::{Bounds, CellKey, ContentHash};
+
+use crate::tool::{self, Tool};
+
+/// A prop or a body where it now is, with its original shape.
+#[derive(Clone)]
+pub(super) enum Object<'a> {
+    Prop(PlacedProp<'a>),
+    Body(PlacedBody<'a>),
+}
+
+/// What cuts have made of an object.
+pub(super) enum CutShape {
+    /// They all missed.
+    Unchanged,
+    Gone,
+    Prop(Box<Model>),
+    Body(Box<Body>),
+}
+
+/// Gives a tool the UVs and colour of the target's nearest triangle, and returns that one's material. A texture
+/// that does not repeat may be an atlas, over which a projection would draw stripes.
+fn copy_attributes(tool: &mut IndexedMesh, target: &IndexedMesh) -> Option<u32> {
+    let middle = DVec3::from(tool.bounds()?.center());
+    let distance = |&triangle: &usize| {
+        let corners =
+            target.triangles[triangle].map(|it| DVec3::from(target.positions[it as usize]));
+        (corners.iter().sum::<DVec3>() / 3.0)
+            .distance(middle)
+            .to_bits()
+    };
+    let nearest = (0..target.triangles.len()).min_by_key(distance)?;
+    fn mean_of_triangle<const N: usize>(
+        from: &Attribute<[f32; N]>,
+        target: &IndexedMesh,
+        triangle: usize,
+        count: usize,
+    ) -> Attribute<[f32; N]> {
+        let corners = from.at(&target.triangles, triangle);
+        let mean = std::array::from_fn(|at| corners.iter().map(|it| it[at]).sum::<f32>() / 3.0);
+        Attribute::per_vertex(vec![mean; count])
+    }
+    let (count, uvs) = (tool.positions.len(), target.uvs.iter());
+    if uvs
+        .clone()
+        .flat_map(|it| it.values.as_flattened())
+        .all(|it| (-0.01..=1.01).contains(it))
+    {
+        tool.uvs = uvs
+            .map(|it| mean_of_triangle(it, target, nearest, count))
+            .collect();
+    }
+    tool.colors = target
+        .colors
+        .as_ref()
+        .map(|it| mean_of_triangle(it, target, nearest, count));
+    target.material(nearest)
+}
+
+impl<'a> Object<'a> {
+    pub(super) fn as_prop(&self) -> Option<&PlacedProp<'a>> {
+        match self {
+            Self::Prop(it) => Some(it),
+            Self::Body(_) => None,
+        }
+    }
+
+    pub(super) fn name(&self) -> &str {
+        match self {
+            Self::Prop(it) => &it.name,
+            Self::Body(it) => &it.name,
+        }
+    }
+
+    pub(super) fn cell(&self) -> CellKey {
+        match self {
+            Self::Prop(it) => it.cell,
+            Self::Body(it) => it.cell,
+        }
+    }
+
+    pub(super) fn bounds(&self) -> Bounds {
+        match self {
+            Self::Prop(it) => it.bounds,
+            Self::Body(it) => it.bounds,
+        }
+    }
+
+    /// From its own space to the world.
+    pub(super) fn transform(&self) -> Matrix {
+        match self {
+            Self::Prop(it) => it.transform,
+            Self::Body(it) => it.transform,
+        }
+    }
+
+    /// Only the engine knows the shape of an engine's asset.
+    pub(super) fn can_be_cut(&self) -> bool {
+        match self {
+            Self::Prop(it) => !it.model.is_engine_asset(),
+            Self::Body(it) => !it.stands_in,
+        }
+    }
+
+    /// The same object, with this transform, in `cell`.
+    pub(super) fn moved(&self, transform: Matrix, cell: CellKey) -> Self {
+        match self {
+            Self::Prop(it) => {
+                let mut prop = it.clone();
+                (prop.cell, prop.transform) = (cell, transform);
+                prop.bounds = prop.model.bounds(&transform);
+                Self::Prop(prop)
+            }
+            Self::Body(it) => {
+                Self::Body(it.replaced(it.body, cell, &it.body.source_transform(&transform)))
+            }
+        }
+    }
+
+    /// Covers its original shape and its place.
+    pub(super) fn hash(&self) -> ContentHash {
+        let mut print = Fingerprint::new();
+        match self {
+            Self::Prop(it) => print
+                .value(it.model.hash)
+                .value(it.material.map(|it| it.hash).unwrap_or_default()),
+            Self::Body(it) => print
+                .value(it.shapes.hash())
+                .text(&it.body.materials.join("\n")),
+        };
+        print
+            .text(self.name())
+            .value(self.cell())
+            .value(self.transform())
+            .finish()
+    }
+
+    fn original_mesh(&self) -> Result<Mesh, String> {
+        let mesh = match self {
+            Self::Prop(it) => it.model.surface().map_err(|cause| cause.to_string())?,
+            Self::Body(it) => it.body.surface(),
+        };
+        tool::welded(&mesh).map_err(|cause| cause.to_string())
+    }
+
+    /// Its mesh in its own space, given the bytes of its state.
+    pub(super) fn mesh(&self, state: &[u8]) -> Result<Mesh, String> {
+        match state {
+            [] => self.original_mesh(),
+            _ => Mesh::from_bytes(state).map_err(|cause| cause.to_string()),
+        }
+    }
+
+    /// One step of its history.
+    pub(super) fn after_cut(
+        &self,
+        state: &[u8],
+        tool: &Tool,
+        to_own_space: &Matrix,
+    ) -> Result<Vec<u8>, String> {
+        let cut = || {
+            let mut mesh = self.mesh(state)?;
+            let report = tool::mesh_of(&tool.shape, to_own_space).and_then(|mut shape| {
+                let mut settings = ops::Boolean::from(tool.operation);
+                settings.material = copy_attributes(&mut shape, &mesh.to_indexed());
+                ops::boolean(&mut mesh, &tool::welded(&shape)?, &settings)
+            });
+            let report = report.map_err(|cause| cause.to_string())?;
+            if report.removed_triangles + report.added_triangles == 0 {
+                return Ok(state.to_vec());
+            }
+            mesh.compact();
+            mesh.to_bytes().map_err(|cause| cause.to_string())
+        };
+        cut().map_err(|cause: String| format!("{:?} was not cut: {cause}", self.name()))
+    }
+
+    /// What a state of its history comes to.
+    pub(super) fn shape_of(&self, state: &[u8]) -> Result<CutShape, String> {
+        if state.is_empty() {
+            return Ok(CutShape::Unchanged);
+        }
+        let mesh: IndexedMesh = self.mesh(state)?.to_indexed();
+        let left = match self {
+            Self::Prop(it) => {
+                Model::new(&mesh, &it.model.materials)?.map(|it| CutShape::Prop(it.into()))
+            }
+            Self::Body(it) => Body::of_triangles(&mesh, it.body.materials.clone())
+                .map(|it| CutShape::Body(it.into())),
+        };
+        Ok(left.unwrap_or(CutShape::Gone))
+    }
+
+    /// The object with the shape that cuts have left it; `None` if they have left nothing.
+    pub(super) fn with_shape(&self, shape: &'a CutShape) -> Option<Self> {
+        Some(match (self, shape) {
+            (_, CutShape::Gone) => return None,
+            (Self::Prop(it), CutShape::Prop(model)) => {
+                let mut prop = it.clone();
+                (prop.model, prop.transform) = (model, model.stored_transform(&it.transform));
+                prop.bounds = model.bounds(&prop.transform);
+                Self::Prop(prop)
+            }
+            (Self::Body(it), CutShape::Body(body)) => {
+                Self::Body(it.replaced(body, it.cell, &it.transform))
+            }
+            _ => self.clone(),
+        })
+    }
+}
