@@ -10,6 +10,7 @@ pub mod memory;
 mod rows;
 mod sizing;
 mod solids;
+mod subject;
 mod worlds;
 
 use std::time::{Duration, Instant};

@@ -2,9 +2,9 @@
 
 use std::{
     hint::black_box,
-    io::{BufRead, BufReader, Read},
+    io::Read,
     path::Path,
-    process::{Child, Command, Stdio},
+    process::Child,
     thread,
     time::{Duration, Instant},
 };
@@ -18,6 +18,7 @@ use crate::{
     levels::Level,
     recast::Recast,
     rows::{bake::SIDES, foliage, mesh, schedule},
+    subject::{address_of, start_subject},
     worlds,
 };
 
@@ -98,25 +99,6 @@ pub fn be_subject(role: &str, path: &Path) {
     let _running = server.spawn().unwrap();
     // It ends when whoever started it closes its input, or dies.
     std::io::stdin().read_to_end(&mut Vec::new()).unwrap();
-}
-
-pub(crate) fn start_subject(role: &str, path: &Path) -> Child {
-    Command::new(std::env::current_exe().unwrap())
-        .args(["--subject", role])
-        .arg(path)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .unwrap()
-}
-
-/// Where a subject that serves is listening.
-pub(crate) fn address_of(daemon: &mut Child) -> String {
-    BufReader::new(daemon.stdout.take().unwrap())
-        .lines()
-        .next()
-        .unwrap()
-        .unwrap()
 }
 
 /// Samples the subject while `drive` runs, and then until it exits.

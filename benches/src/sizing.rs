@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::{bare_client::BareClient, memory, rows::schedule, worlds};
+use crate::{bare_client::BareClient, rows::schedule, subject, worlds};
 
 const CLIENTS: usize = 200;
 const UPDATES_A_SECOND: u32 = 20;
@@ -26,8 +26,8 @@ fn processor_time(process: u32) -> Duration {
 /// Each client waits for its answers before the next one sends, so no pass serves two at once.
 pub(crate) fn daemon_cores() -> (f64, String) {
     let folder = worlds::small_cells(schedule::SIDE);
-    let mut daemon = memory::start_subject("serve", folder.path());
-    let (address, walkers) = (memory::address_of(&mut daemon), schedule::walkers());
+    let mut daemon = subject::start_subject("serve", folder.path());
+    let (address, walkers) = (subject::address_of(&mut daemon), schedule::walkers());
     let mut clients: Vec<_> = (0..CLIENTS)
         .map(|_| BareClient::connect(&address))
         .collect();

@@ -13,9 +13,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         .ok_or("usage: game_loop ADDRESS|DIR")?;
     let mut settings = Settings::default();
     settings.resident_bytes = Some(256 << 20);
-    let mut client = match Path::new(&source).is_dir() {
-        true => Client::in_process(World::open(&source)?, &settings)?,
-        false => Client::connect(source.parse()?, &settings)?,
+    let mut client = if Path::new(&source).is_dir() {
+        Client::in_process(World::open(&source)?, &settings)?
+    } else {
+        Client::connect(source.parse()?, &settings)?
     };
 
     let (mut player, mut triangles_shown) = ([100.0, 0.0, 100.0], HashMap::new());

@@ -5,7 +5,20 @@ use std::{fmt::Display, io};
 use openacre_worldpart::{FormatError, InputError, WorldError};
 use serde::{Deserialize, Serialize};
 
-use crate::DecodeError;
+/// Bytes that are not a message.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum DecodeError {
+    /// A whole frame of a type that this build does not know. The next can be read.
+    #[error("unknown message type {0}")]
+    UnknownType(String),
+    /// A whole frame with a bad or missing field. The next can be read.
+    #[error("{0}")]
+    BadMessage(String),
+    /// Nothing more can be read from this connection.
+    #[error("{0}")]
+    BrokenFrame(String),
+}
 
 macro_rules! error_codes {
     ($($(#[$about:meta])* $variant:ident = $number:literal $name:literal,)*) => {

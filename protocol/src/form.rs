@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    DecodeError,
     binary::{self, Record},
     json,
 };
@@ -15,21 +16,6 @@ pub enum Form {
     Binary,
     /// One JSON object a line.
     Json,
-}
-
-/// Bytes that are not a message.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum DecodeError {
-    /// A whole frame of a type that this build does not know. The next can be read.
-    #[error("unknown message type {0}")]
-    UnknownType(String),
-    /// A whole frame with a bad or missing field. The next can be read.
-    #[error("{0}")]
-    BadMessage(String),
-    /// Nothing more can be read from this connection.
-    #[error("{0}")]
-    BrokenFrame(String),
 }
 
 /// A [`ClientMessage`](crate::ClientMessage) or a [`ServerMessage`](crate::ServerMessage).

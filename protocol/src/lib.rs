@@ -30,6 +30,7 @@ mod error;
 mod fields;
 mod form;
 mod json;
+mod layouts;
 #[cfg(feature = "socket")]
 mod outbox;
 mod records;
@@ -43,8 +44,8 @@ pub use address::{Address, AddressError};
 pub use client_message::{
     Ack, ClientMessage, Delivery, Explain, Failure, Hello, Named, Observer, SetLayer,
 };
-pub use error::{ErrorCode, Fault};
-pub use form::{DecodeError, Decoder, Form, Message};
+pub use error::{DecodeError, ErrorCode, Fault};
+pub use form::{Decoder, Form, Message};
 pub use openacre_worldpart as worldpart;
 pub use server_message::{
     Asset, Change, ClientFindings, DropAsset, EntityAnswer, Explained, FoundEntity, Load,

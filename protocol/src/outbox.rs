@@ -155,8 +155,8 @@ mod tests {
         let bytes: Vec<_> = (0..length).map(|_| random.u8(..)).collect();
         let (hash, data) = (ContentHash::of(&bytes), Some(Blob::from(bytes)));
         let (file, length, bytes, offset) = ("a".into(), length as u32, 1, 0);
-        match random.bool() {
-            true => ServerMessage::Asset(Asset {
+        if random.bool() {
+            ServerMessage::Asset(Asset {
                 hash,
                 kind: "test".into(),
                 bytes,
@@ -164,8 +164,9 @@ mod tests {
                 offset,
                 length,
                 data,
-            }),
-            false => ServerMessage::Load(Load {
+            })
+        } else {
+            ServerMessage::Load(Load {
                 ticket: 1,
                 cell: "c".into(),
                 hash,
@@ -174,7 +175,7 @@ mod tests {
                 offset,
                 length,
                 data,
-            }),
+            })
         }
     }
 

@@ -13,7 +13,12 @@ use mio::Waker;
 use openacre_protocol::{Service, Socket};
 use openacre_worldpart::{Completeness, World, WorldError};
 
-use crate::{Settings, Supplement, history::History, http::SocketBuffers, metrics::PassTimes};
+use crate::{
+    Settings, Supplement,
+    history::History,
+    http::SocketBuffers,
+    metrics::{Metrics, PassTimes},
+};
 
 /// Of requests, and of sockets.
 const MAX_WAITING: usize = 64;
@@ -26,6 +31,20 @@ pub(crate) struct ServerView<'a> {
     pub(crate) pass_times: &'a PassTimes,
     pub(crate) history: &'a History,
     pub(crate) supplement: &'a Option<Arc<dyn Supplement>>,
+}
+
+impl ServerView<'_> {
+    pub(crate) fn metrics(&self) -> Metrics {
+        let service = self.service;
+        Metrics {
+            world: service.world().hash(),
+            totals: service.totals(),
+            traffic: service.traffic(),
+            connections: self.connections,
+            damaged_parts: service.damaged_parts(),
+            pass_times: *self.pass_times,
+        }
+    }
 }
 
 type Request = Box<dyn FnOnce(&ServerView<'_>) + Send>;

@@ -39,6 +39,8 @@ mod metrics;
 mod peer;
 mod server;
 mod settings;
+mod site;
+mod supplement;
 #[cfg(feature = "cli")]
 mod tokens;
 
@@ -46,8 +48,8 @@ pub use error::ServerError;
 #[cfg(feature = "cli")]
 pub use flags::{EditFlags, Flags, TraceFlag};
 pub use handle::Handle;
-pub use inspector::{Answer, Question, Supplement};
 pub use openacre_protocol::{Address, edit};
 pub use openacre_worldpart::{self as worldpart, World};
 pub use server::{Running, Server};
 pub use settings::Settings;
+pub use supplement::{Answer, Question, Supplement};

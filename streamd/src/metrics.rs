@@ -5,8 +5,6 @@ use std::{fmt::Write, time::Duration};
 use openacre_protocol::Traffic;
 use openacre_worldpart::{ContentHash, schedule::Totals};
 
-use crate::handle::ServerView;
-
 /// The upper ends of the histogram's buckets, in seconds.
 const BUCKETS: [f64; 6] = [0.0001, 0.001, 0.004, 0.016, 0.1, 1.0];
 
@@ -39,18 +37,6 @@ pub(crate) struct Metrics {
 }
 
 impl Metrics {
-    pub(crate) fn of(view: &ServerView<'_>) -> Self {
-        let service = view.service;
-        Self {
-            world: service.world().hash(),
-            totals: service.totals(),
-            traffic: service.traffic(),
-            connections: view.connections,
-            damaged_parts: service.damaged_parts(),
-            pass_times: *view.pass_times,
-        }
-    }
-
     #[rustfmt::skip]
     pub(crate) fn figures(&self) -> [(&str, &str, u64); 17] {
         let (now, ever) = (&self.totals, &self.traffic);

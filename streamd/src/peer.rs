@@ -11,7 +11,9 @@ use openacre_protocol::{
 };
 use openacre_worldpart::schedule::ClientId;
 
-use crate::{Settings, history::Stopwatch, http::SocketBuffers, server::Decoded, settings::Role};
+use crate::{Settings, history::Stopwatch, http::SocketBuffers, settings::Role};
+
+pub(crate) type Decoded = Result<Option<ClientMessage>, DecodeError>;
 
 /// Before its hello, a peer gets no large buffer.
 const MAX_HELLO_BYTES: usize = 64 << 10;

@@ -5,6 +5,8 @@ use std::{fmt, ops::Deref, ops::Range, sync::Arc};
 use memmap2::Mmap;
 
 pub(crate) const ALIGNMENT: usize = 16;
+/// Of a cell or an asset.
+pub(crate) const MAX_BYTES: usize = 1 << 30;
 
 /// Bytes that are cheap to clone, and that start on a 16-byte boundary so that views can cast them.
 #[derive(Clone)]

@@ -87,7 +87,7 @@ fn lie_in_turn(mut spans: impl Iterator<Item = Range<usize>>, length: usize) -> 
 
 impl<'a> CellView<'a> {
     /// The largest cell or asset: 1 GiB.
-    pub const MAX_BYTES: usize = 1 << 30;
+    pub const MAX_BYTES: usize = crate::blob::MAX_BYTES;
 
     /// Checks the header and tables, in time that does not grow with the sections' size.
     ///

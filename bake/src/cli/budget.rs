@@ -62,9 +62,10 @@ pub(crate) fn run(args: Args) -> Outcome {
         draw(&report, args.limit).save(path)?;
     }
     let out = &mut io::stdout().lock();
-    let printed = match args.json {
-        true => writeln!(out, "{}", serde_json::to_string(&report)?),
-        false => print(out, &report),
+    let printed = if args.json {
+        writeln!(out, "{}", serde_json::to_string(&report)?)
+    } else {
+        print(out, &report)
     };
     // A closed pipe must not hide a failure from CI.
     if let Some(limit) = args.limit.filter(|&limit| report.worst_bytes > limit) {

@@ -101,9 +101,10 @@ pub(super) fn loose_value(text: &str) -> Value {
                 .ok()
                 .filter(|_| !text.is_empty());
             as_list.unwrap_or_else(|| {
-                match !items.is_empty() && items.iter().all(Value::is_number) {
-                    true => items.into(),
-                    false => text.into(),
+                if !items.is_empty() && items.iter().all(Value::is_number) {
+                    items.into()
+                } else {
+                    text.into()
                 }
             })
         })

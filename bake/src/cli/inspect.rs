@@ -46,9 +46,10 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Outcome {
     let out = &mut BufWriter::new(io::stdout().lock());
-    match args.path.is_file() {
-        true => show_file(out, &args)?,
-        false => show_baked(out, &args)?,
+    if args.path.is_file() {
+        show_file(out, &args)?
+    } else {
+        show_baked(out, &args)?
     }
     Ok(out.flush()?)
 }

@@ -191,9 +191,10 @@ impl<'a> Panel<'a> {
             chart.outline(low, high, [255, 150, 60], 0.9);
         }
 
-        let range = match self.grid.always_loaded {
-            true => "always loaded".to_owned(),
-            false => format!("range {} m", self.grid.range_at(self.level)),
+        let range = if self.grid.always_loaded {
+            "always loaded".to_owned()
+        } else {
+            format!("range {} m", self.grid.range_at(self.level))
         };
         let level = if self.level > 0 {
             format!(", HLOD {}", self.level)

@@ -80,14 +80,15 @@ fn print(path: &Path, summary: PatchSummary, json: bool) -> Outcome {
         bytes,
         ..
     } = summary;
-    let line = match json {
-        true => serde_json::to_string(&summary)?,
-        false => format!(
+    let line = if json {
+        serde_json::to_string(&summary)?
+    } else {
+        format!(
             "{}: from {from} to {to}, {} in {}",
             path.display(),
             counted(files, "new file"),
             HumanBytes(bytes)
-        ),
+        )
     };
     Ok(writeln!(io::stdout(), "{line}")?)
 }

@@ -124,9 +124,10 @@ pub(crate) fn run(args: Args) -> Outcome {
             ));
         }
     }
-    match args.json {
-        true => writeln!(out, "{}", as_json(&columns))?,
-        false => print(&columns, &mut out)?,
+    if args.json {
+        writeln!(out, "{}", as_json(&columns))?
+    } else {
+        print(&columns, &mut out)?
     }
     Ok(out.flush()?)
 }

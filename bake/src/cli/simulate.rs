@@ -135,9 +135,10 @@ pub(crate) fn run(args: Args) -> Outcome {
     flight.observer.look_ahead = args.look_ahead;
     flight.observer.range_growth = args.range_growth;
     let report = flight.fly(world.clone())?;
-    let printed = match args.json {
-        true => writeln!(io::stdout(), "{}", as_json(&report, &world)),
-        false => print(&report, &mut io::stdout().lock()),
+    let printed = if args.json {
+        writeln!(io::stdout(), "{}", as_json(&report, &world))
+    } else {
+        print(&report, &mut io::stdout().lock())
     };
     match report.pop_ins.len() {
         count @ 1.. if args.fail_on_pop_in => {

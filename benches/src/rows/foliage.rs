@@ -11,7 +11,7 @@ use openacre_foliage::{Area, Band, HeightfieldSurface, Index, Instance, Site, Sp
 use openacre_mesh_core::{Bounds, Heightfield, Samples};
 use rstar::RTree;
 
-use crate::{Named, Sides, memory, named, time};
+use crate::{Named, Sides, named, subject, time};
 
 const SPACING: f64 = 3.0;
 /// 4 km², with about 300,000 plants.
@@ -128,7 +128,7 @@ pub(super) fn scatter() -> Sides {
     let [our_share, their_share] =
         [plants.len(), roberts(tries).len()].map(|count| 1000.0 / count as f64);
     let ours = move || {
-        let mut child = memory::start_subject("scatter", ".".as_ref());
+        let mut child = subject::start_subject("scatter", ".".as_ref());
         let seconds = read_to_string(child.stdout.take().unwrap()).unwrap();
         assert!(child.wait().unwrap().success());
         Duration::from_secs_f64(seconds.parse().unwrap()).mul_f64(our_share)

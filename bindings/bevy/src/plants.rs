@@ -262,10 +262,7 @@ impl Planting {
                 Transform::from_translation(level.offset),
                 ChildOf(entity),
             );
-            match kind.is_grass {
-                true => world.spawn((part, NotShadowCaster)),
-                false => world.spawn(part),
-            };
+            if kind.is_grass { world.spawn((part, NotShadowCaster)) } else { world.spawn(part) };
         }
         entity
     }

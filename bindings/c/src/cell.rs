@@ -49,7 +49,7 @@ pub extern "C" fn openacre_cell_info(cell: Option<&Cell>, out: Out<CellInfo>) ->
         Ok(CellInfo {
             struct_size: 0,
             id: cell.id().into(),
-            hash: cell.hash().to_bytes().into(),
+            hash: cell.hash().into(),
             origin: view.origin().into(),
             min: view.bounds().min.into(),
             max: view.bounds().max.into(),
@@ -145,7 +145,11 @@ pub extern "C" fn openacre_cell_asset(cell: Option<&Cell>, hash: Hash, out: New<
             let hash = rust::ContentHash::from_bytes(hash.bytes);
             Status::NotFound.because(format!("cell {} has no asset {hash}", cell.id()))
         };
-        Ok(Asset(cell.asset(hash.bytes).ok_or_else(absent)?.clone()))
+        Ok(Asset(
+            cell.asset(rust::ContentHash::from_bytes(hash.bytes))
+                .ok_or_else(absent)?
+                .clone(),
+        ))
     })
 }
 
@@ -178,7 +182,7 @@ pub extern "C" fn openacre_asset_info(asset: Option<&Asset>, out: Out<AssetInfo>
         let Asset(asset) = given(asset, "asset")?;
         Ok(AssetInfo {
             struct_size: 0,
-            hash: asset.hash().to_bytes().into(),
+            hash: asset.hash().into(),
             kind: std::array::from_fn(|at| asset.kind().get(at).map_or(0, |&letter| letter as _)),
             data: asset.data()[..].into(),
             bytes: asset.bytes(),

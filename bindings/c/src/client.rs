@@ -132,11 +132,12 @@ pub(crate) fn settings_of(settings: In<ClientSettings>) -> Fallible<rust::Settin
 }
 
 fn seconds(value: f64, name: &str) -> Fallible<Duration> {
-    match (0.0..=1e9).contains(&value) {
-        true => Ok(Duration::from_secs_f64(value)),
-        false => Err(invalid(format!(
+    if (0.0..=1e9).contains(&value) {
+        Ok(Duration::from_secs_f64(value))
+    } else {
+        Err(invalid(format!(
             "`{name}` is {value}, but must be from 0 to 1e9 seconds"
-        ))),
+        )))
     }
 }
 
@@ -206,7 +207,7 @@ pub extern "C" fn openacre_client_progress(client: Option<&Client>, out: Out<Pro
             wanted_cells: status.wanted_cells,
             active_cells: status.active_cells,
             resident_bytes: client.inner.resident_bytes(),
-            world: welcome.map_or([0; 16], |it| it.world.to_bytes()).into(),
+            world: welcome.map(|it| it.world).unwrap_or_default().into(),
             world_cells: welcome.map_or(0, |it| it.cells),
             world_min: bounds.map_or([0.0; 3], |it| it.min).into(),
             world_max: bounds.map_or([0.0; 3], |it| it.max).into(),

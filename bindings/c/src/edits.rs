@@ -67,7 +67,7 @@ pub extern "C" fn openacre_client_edited(client: Option<&Client>, out: Out<Edite
             struct_size: 0,
             number: *number,
             repeated: *repeated,
-            world: world.to_bytes().into(),
+            world: (*world).into(),
             piece_count: pieces.len(),
         })
     })

@@ -245,7 +245,7 @@ impl Current {
         Some(Event {
             kind,
             text: text.into(),
-            hash: hash.map_or([0; 16], |it| it.to_bytes()).into(),
+            hash: hash.unwrap_or_default().into(),
             entity: self.entity.as_deref().map_or(ptr::null(), ptr::from_ref),
             ..event
         })
@@ -259,7 +259,7 @@ impl Current {
             cell,
             swap,
             text: cell.0.id().into(),
-            hash: cell.0.hash().to_bytes().into(),
+            hash: cell.0.hash().into(),
             ..Event::default()
         }
     }
@@ -269,7 +269,7 @@ impl Current {
         Event {
             kind,
             asset,
-            hash: asset.0.hash().to_bytes().into(),
+            hash: asset.0.hash().into(),
             ..Event::default()
         }
     }

@@ -79,7 +79,7 @@ pub extern "C" fn openacre_cell_plant_lod(
         let lod = nth(batch_of(cell, batch)?.appearance().lods(), index, "LOD")?;
         let (mesh, engine_asset) = match lod.model {
             LodModel::Mesh(hash) => (hash, ""),
-            LodModel::Engine(name) => ([0; 16], name),
+            LodModel::Engine(name) => (Default::default(), name),
         };
         Ok(PlantLod {
             struct_size: 0,

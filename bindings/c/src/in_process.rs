@@ -53,9 +53,10 @@ impl rust::Storage for Archive {
         let (file, first, length) = (CString::new(file)?, into.as_mut_ptr(), into.len());
         let read = self.0.read.ok_or(io::ErrorKind::Unsupported)?;
         // SAFETY: as above, and `first` has room for `length` bytes.
-        match unsafe { read(self.0.user, file.as_ptr(), offset, first, length) } {
-            true => Ok(()),
-            false => Err(io::Error::other("the game's storage could not read it")),
+        if unsafe { read(self.0.user, file.as_ptr(), offset, first, length) } {
+            Ok(())
+        } else {
+            Err(io::Error::other("the game's storage could not read it"))
         }
     }
 }
@@ -135,11 +136,12 @@ pub extern "C" fn openacre_client_open_live(
 pub extern "C" fn openacre_client_reopen(client: Option<&mut Client>, folder: Str) -> Status {
     call(|| {
         let world = World::open(folder.get("folder")?).map_err(bad_data)?;
-        match given(client, "client")?.inner.set_world(world) {
-            true => Ok(()),
-            false => Err(invalid(
+        if given(client, "client")?.inner.set_world(world) {
+            Ok(())
+        } else {
+            Err(invalid(
                 "a client of a daemon follows later bakes by itself",
-            )),
+            ))
         }
     })
 }

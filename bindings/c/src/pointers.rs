@@ -58,9 +58,10 @@ impl<T: Default + Copy> In<T> {
 
     /// Null stands for the defaults.
     pub(crate) fn or_default(self, name: &str) -> Fallible<T> {
-        match self.0.is_null() {
-            true => Ok(T::default()),
-            false => self.get(name),
+        if self.0.is_null() {
+            Ok(T::default())
+        } else {
+            self.get(name)
         }
     }
 }

@@ -175,9 +175,10 @@ pub extern "C" fn openacre_query_path(
             &mut query.scratch,
         )?;
         query.points.clear();
-        match query.follows_surface {
-            true => mesh.follow_surface(path, &mut query.points)?,
-            false => query.points.extend(path.points()),
+        if query.follows_surface {
+            mesh.follow_surface(path, &mut query.points)?
+        } else {
+            query.points.extend(path.points())
         }
         query.links.clear();
         let mut point = 0;

@@ -75,8 +75,10 @@ pub struct Hash {
     pub bytes: [u8; 16],
 }
 
-impl From<[u8; 16]> for Hash {
-    fn from(bytes: [u8; 16]) -> Self {
+#[cfg(feature = "client")]
+impl From<openacre_client::ContentHash> for Hash {
+    fn from(hash: openacre_client::ContentHash) -> Self {
+        let bytes = hash.to_bytes();
         Self { bytes }
     }
 }

@@ -7,7 +7,6 @@ use std::path::Path;
 use glam::{DMat3, DQuat, DVec3, DVec4};
 use openacre_mesh_core::{Matrix, matrix};
 
-use super::houdini::Packed;
 use super::{MAX_POINTS, Points, Settings, Space};
 use crate::chance::{join, of_text};
 use crate::{Error, ErrorKind, Id, Instance};
@@ -257,7 +256,7 @@ impl<'a> Cloud<'a> {
     pub(super) fn push_packed(
         &mut self,
         point: &Point,
-        packed: &Packed<'_>,
+        packed: &PackedTransform,
         [of_point, species]: [&str; 2],
         id: Option<&str>,
     ) -> Result<(), Error> {
@@ -371,4 +370,14 @@ fn check_length(key: &str, name: &str) -> Result<(), Error> {
         return Err(Error::new(key, message).of_kind(ErrorKind::TooLarge));
     }
     Ok(())
+}
+
+/// How a packed primitive stands on its point.
+#[derive(Clone, Copy)]
+pub(super) struct PackedTransform {
+    pub(super) linear: DMat3,
+    /// The place in the model that stands on the point.
+    pub(super) pivot: DVec3,
+    /// Whether the point's instancing attributes apply too, and not only its position.
+    pub(super) follows_point: bool,
 }

@@ -26,9 +26,12 @@ fn in_utm(file: Tiff) -> Tiff {
 /// Row after row, with NaN for a void.
 fn metres(field: &Heightfield) -> Vec<f64> {
     let scale = field.default_height_scale().unwrap();
-    let height = |column, row| match field.is_hole(column, row) {
-        true => f64::NAN,
-        false => f64::from(field.get(column, row)) * scale + field.height_offset,
+    let height = |column, row| {
+        if field.is_hole(column, row) {
+            f64::NAN
+        } else {
+            f64::from(field.get(column, row)) * scale + field.height_offset
+        }
     };
     let rows = 0..field.rows();
     (rows.flat_map(|row| (0..field.columns()).map(move |column| height(column, row)))).collect()

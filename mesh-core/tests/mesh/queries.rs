@@ -95,9 +95,10 @@ fn queries_agree_with_brute_force_after_edits_and_rollbacks() {
             let checkpoint = mesh.begin();
             (0..random.u8(..12)).for_each(|_| drop(edit(&mut mesh, &mut random)));
             compare_with_brute_force(&mesh, &mut random, seed);
-            match random.bool() {
-                true => mesh.commit(checkpoint),
-                false => mesh.rollback(checkpoint),
+            if random.bool() {
+                mesh.commit(checkpoint)
+            } else {
+                mesh.rollback(checkpoint)
             }
         }
         let other = sheet(5, &mut random);

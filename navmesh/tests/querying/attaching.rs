@@ -28,9 +28,10 @@ fn tiles_attached_in_any_order_give_the_very_same_answers() {
         let mut churned = NavMesh::new();
         for _ in 0..200 {
             let tile = random.choice(&tiles).unwrap();
-            match random.bool() {
-                true => churned.attach(tile.clone()).unwrap(),
-                false => churned.detach(tile.id()),
+            if random.bool() {
+                churned.attach(tile.clone()).unwrap()
+            } else {
+                churned.detach(tile.id())
             };
         }
         random.shuffle(&mut tiles);

@@ -91,9 +91,10 @@ impl Oracle {
     }
 
     fn sight(&self, from: Point, to: Point) -> f64 {
-        match self.clear_share(from, to, 1e-7) == 1.0 {
-            true => distance(from, to),
-            false => f64::INFINITY,
+        if self.clear_share(from, to, 1e-7) == 1.0 {
+            distance(from, to)
+        } else {
+            f64::INFINITY
         }
     }
 

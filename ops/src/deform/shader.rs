@@ -6,7 +6,6 @@ use std::fmt::Write;
 use std::ops::{Add, Div, Mul, Sub};
 
 use super::dual::{self, Dual};
-use super::kernel::Routines;
 use super::real::sum;
 use super::sealed::Sealed;
 use super::{Parameters, Real};
@@ -142,7 +141,12 @@ impl Real for Symbol<'_> {
     }
 }
 
-pub(super) fn emit(layers: impl Iterator<Item = Routines>, language: Language) -> String {
+type Traced<'a> = [Dual<Symbol<'a>>; 3];
+/// A layer's offset, run on symbols.
+pub(super) type Trace = for<'a> fn(Uniforms<'a>, Traced<'a>, Dual<Symbol<'a>>) -> Traced<'a>;
+
+/// Each layer comes with the number of its parameters.
+pub(super) fn emit(layers: impl Iterator<Item = (usize, Trace)>, language: Language) -> String {
     let body = Body {
         language,
         statements: RefCell::default(),
@@ -153,20 +157,20 @@ pub(super) fn emit(layers: impl Iterator<Item = Routines>, language: Language) -
         Dual::varying(value, along, across)
     });
     let (mut offset, mut first) = ([Dual::of(0.0); 3], 0);
-    for layer in layers {
+    for (parameters, trace) in layers {
         offset = sum(
             offset,
-            (layer.trace)(
+            trace(
                 Uniforms {
                     body: &body,
                     first,
-                    count: layer.parameters,
+                    count: parameters,
                 },
                 [x, y, z],
                 weight,
             ),
         );
-        first += layer.parameters;
+        first += parameters;
     }
     let position = sum([x, y, z], offset);
     let results = [

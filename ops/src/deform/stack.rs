@@ -121,7 +121,8 @@ impl Stack {
     /// `position`, `normal` and `offset`; turn the normal round if the placement mirrors. It reads
     /// [`Frame::uniforms`] from `deform_uniforms`, an array of four-float vectors that you declare.
     pub fn shader(&self, language: Language) -> String {
-        shader::emit(self.layers.iter().map(|layer| layer.routines), language)
+        let routines = self.layers.iter().map(|layer| layer.routines);
+        shader::emit(routines.map(|it| (it.parameters, it.trace)), language)
     }
 }
 

@@ -2,13 +2,12 @@
 //! has been added since. A receiver skips what it does not know of the tail, and gives defaults for
 //! what is missing, so either end may be the newer. `docs/protocol.md` has the rule in full.
 
-mod layouts;
-mod record;
+pub(crate) mod record;
 mod values;
 
 pub(crate) use record::Record;
-use record::{choice, record};
-use values::{Field, Reader};
+pub(crate) use record::{choice, record};
+pub(crate) use values::{Field, Reader};
 
 const LENGTH_BYTES: usize = size_of::<u32>();
 

@@ -15,7 +15,7 @@ pub(crate) trait Record: Field {
     }
 }
 
-pub(super) fn write_counted_tail(record: &impl Record, into: &mut Vec<u8>) {
+pub(crate) fn write_counted_tail(record: &impl Record, into: &mut Vec<u8>) {
     let mut tail = Vec::new();
     if record.has_tail() {
         record.write_own_tail(&mut tail);
@@ -24,7 +24,7 @@ pub(super) fn write_counted_tail(record: &impl Record, into: &mut Vec<u8>) {
 }
 
 #[inline]
-pub(super) fn read_counted_tail(
+pub(crate) fn read_counted_tail(
     record: &mut impl Record,
     from: &mut Reader<'_>,
 ) -> Result<(), String> {
@@ -34,7 +34,7 @@ pub(super) fn read_counted_tail(
     from.read_counted(|tail| record.read_own_tail(tail))
 }
 
-pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
@@ -129,7 +129,7 @@ macro_rules! choice {
     };
 }
 
-pub(super) use {choice, record};
+pub(crate) use {choice, record};
 
 #[cfg(test)]
 mod tests {
@@ -143,11 +143,11 @@ mod tests {
                 use super::Field;
 
                 #[derive(Clone, Debug, Default, PartialEq)]
-                pub(super) struct Leaf { pub(super) id: u32, $(pub(super) $leaf: $a),* }
+                pub(crate) struct Leaf { pub(crate) id: u32, $(pub(crate) $leaf: $a),* }
                 #[derive(Clone, Debug, Default, PartialEq)]
-                pub(super) struct Branch { pub(super) leaves: Vec<Leaf>, $(pub(super) $branch: $b),* }
+                pub(crate) struct Branch { pub(crate) leaves: Vec<Leaf>, $(pub(crate) $branch: $b),* }
                 #[derive(Clone, Debug, Default, PartialEq)]
-                pub(super) struct Message { pub(super) branches: Vec<Branch>, pub(super) last: u32, $(pub(super) $message: $c),* }
+                pub(crate) struct Message { pub(crate) branches: Vec<Branch>, pub(crate) last: u32, $(pub(crate) $message: $c),* }
 
                 release!(@record Leaf { id } $($leaf)*);
                 release!(@record Branch { leaves } $($branch)*);

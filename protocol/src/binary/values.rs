@@ -56,7 +56,7 @@ impl<'a> Reader<'a> {
     }
 
     #[inline]
-    pub(super) fn is_at_end(&self) -> bool {
+    pub(crate) fn is_at_end(&self) -> bool {
         self.bytes.is_empty()
     }
 
@@ -70,7 +70,7 @@ impl<'a> Reader<'a> {
 
     /// A field that the sender may not have known of.
     #[inline]
-    pub(super) fn read_or_default<T: Field + Default>(&mut self) -> Result<T, String> {
+    pub(crate) fn read_or_default<T: Field + Default>(&mut self) -> Result<T, String> {
         if self.is_at_end() {
             Ok(T::default())
         } else {

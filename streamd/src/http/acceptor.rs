@@ -21,7 +21,7 @@ const STOP: Token = Token(1);
 /// How often timeouts are checked, and a listener that failed is tried again.
 const SWEEP: Duration = Duration::from_millis(250);
 
-pub(super) struct Acceptor {
+pub(crate) struct Acceptor {
     poll: Poll,
     listener: TcpListener,
     /// Tokens rise, so the first is the oldest.
@@ -60,7 +60,7 @@ impl Waiting {
 
 impl Acceptor {
     /// Also returns what stops it.
-    pub(super) fn new(mut listener: TcpListener, most_waiting: usize) -> io::Result<(Self, Waker)> {
+    pub(crate) fn new(mut listener: TcpListener, most_waiting: usize) -> io::Result<(Self, Waker)> {
         let poll = Poll::new()?;
         (poll.registry()).register(&mut listener, LISTENER, Interest::READABLE)?;
         let stop = Waker::new(poll.registry(), STOP)?;
@@ -74,12 +74,12 @@ impl Acceptor {
         Ok((acceptor, stop))
     }
 
-    pub(super) fn address(&self) -> io::Result<SocketAddr> {
+    pub(crate) fn address(&self) -> io::Result<SocketAddr> {
         self.listener.local_addr()
     }
 
     /// Gives `answer` each connection, now blocking, with the head of its request.
-    pub(super) fn run(mut self, mut answer: impl FnMut(std::net::TcpStream, String)) {
+    pub(crate) fn run(mut self, mut answer: impl FnMut(std::net::TcpStream, String)) {
         let (mut events, mut has_more) = (Events::with_capacity(256), false);
         loop {
             let timeout = if has_more { Duration::ZERO } else { SWEEP };

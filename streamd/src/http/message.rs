@@ -1,4 +1,4 @@
-//! As much of HTTP's requests and responses as the daemon needs.
+//! Requests and responses.
 
 use std::{
     borrow::Cow,
@@ -13,15 +13,15 @@ const GUARDS: &str = "Content-Security-Policy: default-src 'self'; base-uri 'non
     frame-ancestors 'none'; require-trusted-types-for 'script'\r\n\
     X-Content-Type-Options: nosniff\r\nCache-Control: no-store\r\nConnection: close\r\n";
 
-pub(super) struct Request<'a> {
-    pub(super) method: &'a str,
-    pub(super) path: &'a str,
-    pub(super) query: &'a str,
+pub(crate) struct Request<'a> {
+    pub(crate) method: &'a str,
+    pub(crate) path: &'a str,
+    pub(crate) query: &'a str,
     headers: Vec<httparse::Header<'a>>,
 }
 
 impl<'a> Request<'a> {
-    pub(super) fn parse(head: &'a str) -> Option<Self> {
+    pub(crate) fn parse(head: &'a str) -> Option<Self> {
         let mut room = [httparse::EMPTY_HEADER; MAX_HEADERS];
         let mut parsed = httparse::Request::new(&mut room);
         (parsed.parse(head.as_bytes()).ok()).filter(httparse::Status::is_complete)?;
@@ -35,18 +35,18 @@ impl<'a> Request<'a> {
         })
     }
 
-    pub(super) fn header(&self, wanted: &str) -> Option<&'a str> {
+    pub(crate) fn header(&self, wanted: &str) -> Option<&'a str> {
         let header = (self.headers.iter()).find(|it| it.name.eq_ignore_ascii_case(wanted))?;
         str::from_utf8(header.value).ok()
     }
 
-    pub(super) fn token(&self) -> Option<&'a str> {
+    pub(crate) fn token(&self) -> Option<&'a str> {
         let (scheme, token) = self.header("authorization")?.split_once(' ')?;
         scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
     }
 
     /// Any other name could be one that its owner has pointed at loopback. Browsers always give one.
-    pub(super) fn names_loopback(&self) -> bool {
+    pub(crate) fn names_loopback(&self) -> bool {
         self.header("host").is_none_or(|host| {
             let name = match host.rsplit_once(':') {
                 Some((name, port)) if port.bytes().all(|it| it.is_ascii_digit()) => name,
@@ -58,7 +58,7 @@ impl<'a> Request<'a> {
         })
     }
 
-    pub(super) fn has_foreign_origin(&self) -> bool {
+    pub(crate) fn has_foreign_origin(&self) -> bool {
         self.header("origin").is_some_and(|origin| {
             // A TLS proxy changes the scheme.
             let site = origin
@@ -93,7 +93,7 @@ impl Response {
         }
     }
 
-    pub(super) fn send(&self, stream: &mut TcpStream, with_body: bool) -> io::Result<()> {
+    pub(crate) fn send(&self, stream: &mut TcpStream, with_body: bool) -> io::Result<()> {
         let Self { status, kind, body } = self;
         let reason = match status {
             200 => "OK",

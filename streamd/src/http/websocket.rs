@@ -38,13 +38,13 @@ impl SocketBuffers {
 }
 
 /// `None` unless the request asks for a WebSocket.
-pub(super) fn key_of<'a>(request: &Request<'a>) -> Option<&'a str> {
+pub(crate) fn key_of<'a>(request: &Request<'a>) -> Option<&'a str> {
     let is_upgrade = request.header("upgrade")?.eq_ignore_ascii_case("websocket")
         && request.header("sec-websocket-version")? == "13";
     request.header("sec-websocket-key").filter(|_| is_upgrade)
 }
 
-pub(super) fn accept(
+pub(crate) fn accept(
     mut stream: TcpStream,
     key: &str,
 ) -> io::Result<(Box<dyn Socket>, SocketBuffers)> {

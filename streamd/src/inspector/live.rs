@@ -68,7 +68,7 @@ impl State {
             filter.takes(grid, level, layer) && touches(bounds.min, bounds.max, 0.0)
         };
         Self {
-            metrics: Metrics::of(view),
+            metrics: view.metrics(),
             budget: view.settings.stream.schedule.overall.resident_bytes,
             history: view.history.past.iter().copied().collect(),
             clients: clients.collect(),

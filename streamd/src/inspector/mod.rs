@@ -5,7 +5,6 @@
 
 mod live;
 mod page;
-mod question;
 mod world_map;
 
 use std::{
@@ -17,11 +16,10 @@ use openacre_worldpart::{ContentHash, NameId, World};
 use serde_json::json;
 
 use crate::{
-    Handle,
+    Answer, Handle, Question,
     http::{Response, TIMEOUT},
 };
 pub(crate) use page::file;
-pub use question::{Answer, Question, Supplement};
 
 type Outcome<T> = Result<T, Box<dyn Error + Send + Sync>>;
 

@@ -11,12 +11,11 @@ use mio::{Poll, Token, Waker};
 use openacre_protocol::{Address, Service};
 use openacre_worldpart::World;
 
-pub(crate) use self::parser::Decoded;
 pub use self::running::Running;
 use self::{parser::Parser, peers::Peers};
 use crate::{
-    Handle, ServerError, Settings, Supplement, capacity::Capacity, history::History, http::Http,
-    listener::Listener, metrics::PassTimes,
+    Handle, ServerError, Settings, Supplement, capacity::Capacity, history::History,
+    listener::Listener, metrics::PassTimes, site::Http,
 };
 
 const WAKER: Token = Token(usize::MAX);

@@ -4,11 +4,9 @@
 use std::{collections::VecDeque, io, sync::mpsc, thread};
 
 use mio::Token;
-use openacre_protocol::{ClientMessage, DecodeError, Decoder};
+use openacre_protocol::Decoder;
 
-use crate::Handle;
-
-pub(crate) type Decoded = Result<Option<ClientMessage>, DecodeError>;
+use crate::{Handle, peer::Decoded};
 
 /// The thread ends when this is dropped.
 pub(super) struct Parser {

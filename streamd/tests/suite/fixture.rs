@@ -158,9 +158,10 @@ pub(crate) fn serve(world: &World, address: &str, settings: &Settings) -> (Runni
 
 /// A name for a local socket that no other test has.
 pub(crate) fn local_address(folder: &Path) -> String {
-    match cfg!(windows) {
-        true => format!("local:{}", folder.file_name().unwrap().display()),
-        false => format!("local:{}/socket", folder.display()),
+    if cfg!(windows) {
+        format!("local:{}", folder.file_name().unwrap().display())
+    } else {
+        format!("local:{}/socket", folder.display())
     }
 }
 

@@ -5,7 +5,7 @@ use std::{fmt, io};
 use openacre_sections::ContentHasher;
 
 use super::{Storage, describe};
-use crate::{Blob, CellView, ContentHash, FormatError, WorldError, file_names};
+use crate::{Blob, ContentHash, FormatError, WorldError, blob, file_names};
 
 /// A file that is named by its contents, and so never changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -70,7 +70,7 @@ impl Extent {
     /// `None` unless `file` names a file of a baked world and `length` is within the limit.
     pub fn new(file: &str, offset: u64, length: u32, hash: ContentHash) -> Option<Self> {
         let file = StoredFile::parse(file)?;
-        (length as usize <= CellView::MAX_BYTES).then_some(Self {
+        (length as usize <= blob::MAX_BYTES).then_some(Self {
             file,
             offset,
             length,

@@ -37,14 +37,15 @@ pub(super) fn run(args: &Args) -> Outcome {
     let bytes = mesh.to_bytes()?;
     write_file(&args.output, &bytes)?;
     let (tiles, polygons) = (mesh.tile_count(), mesh.polygon_count());
-    let report = match args.json {
-        true => json!({ "tiles": tiles, "polygons": polygons, "bytes": bytes.len() }).to_string(),
-        false => format!(
+    let report = if args.json {
+        json!({ "tiles": tiles, "polygons": polygons, "bytes": bytes.len() }).to_string()
+    } else {
+        format!(
             "{}: {} in {}",
             args.output.display(),
             counted(polygons, "polygon"),
             counted(tiles, "tile")
-        ),
+        )
     };
     Ok(writeln!(io::stdout(), "{report}")?)
 }

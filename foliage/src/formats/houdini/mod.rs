@@ -10,7 +10,6 @@ use serde_json::json;
 use super::attributes::{Attribute, Cloud, Point, TYPE_NAMES};
 use super::{MAX_POINTS, Points};
 use crate::{Error, ErrorKind, Instance};
-pub(super) use packed::Packed;
 use value::{Binary, Value};
 
 const ID_ATTRIBUTE: &str = "openacre_id";
@@ -281,8 +280,12 @@ pub(super) fn read(bytes: &[u8], cloud: &mut Cloud<'_>) -> Result<(), Error> {
                 packed.file,
             ];
             let name = names.into_iter().flatten().find(|name| !name.is_empty());
-            let pushed =
-                cloud.push_packed(&point, packed, [of_point, name.unwrap_or_default()], id);
+            let pushed = cloud.push_packed(
+                &point,
+                &packed.transform,
+                [of_point, name.unwrap_or_default()],
+                id,
+            );
             pushed.map_err(at_point)?;
         }
     }

@@ -4,17 +4,14 @@ use glam::{DMat3, DVec3};
 
 use super::value::Value;
 use crate::Error;
+use crate::formats::attributes::PackedTransform;
 
 #[derive(Clone, Copy)]
-pub(in crate::formats) struct Packed<'a> {
+pub(super) struct Packed<'a> {
     /// Its place among all the primitives.
     pub(super) primitive: usize,
     pub(super) point: usize,
-    pub(in crate::formats) linear: DMat3,
-    /// The place in the model that stands on the point.
-    pub(in crate::formats) pivot: DVec3,
-    /// Whether the point's instancing attributes apply too, and not only its position.
-    pub(in crate::formats) follows_point: bool,
+    pub(super) transform: PackedTransform,
     /// The model, if it is one on disk.
     pub(super) file: Option<&'a str>,
 }
@@ -29,11 +26,13 @@ impl<'a> Packed<'a> {
                 self.point = Value::Number(point).count()?;
             }
             // Houdini's rows are our columns.
-            "transform" => self.linear = DMat3::from_cols_array(value.numbers()?.try_into().ok()?),
-            "pivot" => self.pivot = DVec3::from_array(value.numbers()?.try_into().ok()?),
+            "transform" => {
+                self.transform.linear = DMat3::from_cols_array(value.numbers()?.try_into().ok()?)
+            }
+            "pivot" => self.transform.pivot = DVec3::from_array(value.numbers()?.try_into().ok()?),
             "parameters" => {
                 if let Some(flag) = value.get("pointinstancetransform") {
-                    self.follows_point = flag.count()? != 0;
+                    self.transform.follows_point = flag.count()? != 0;
                 }
                 self.file = value.get("filename").and_then(Value::text);
             }
@@ -81,9 +80,11 @@ pub(super) fn read(root: &Value, point_count: usize) -> Result<Vec<Packed<'_>>, 
         let plain = Packed {
             primitive,
             point: usize::MAX,
-            linear: DMat3::IDENTITY,
-            pivot: DVec3::ZERO,
-            follows_point: false,
+            transform: PackedTransform {
+                linear: DMat3::IDENTITY,
+                pivot: DVec3::ZERO,
+                follows_point: false,
+            },
             file: None,
         };
         if is_packed && run.is_some() {

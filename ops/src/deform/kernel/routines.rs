@@ -5,11 +5,8 @@ use super::bend::{bend, bend_batch};
 use super::placing::Bending;
 use super::shift::{Shift, shift_batch};
 use crate::deform::Deformer;
-use crate::deform::dual::Dual;
 use crate::deform::real::Lanes;
-use crate::deform::shader::{Symbol, Uniforms};
-
-type Traced<'a> = [Dual<Symbol<'a>>; 3];
+use crate::deform::shader::Trace;
 
 /// One layer's arithmetic, in each form that it runs in.
 #[derive(Clone, Copy, Debug)]
@@ -18,8 +15,7 @@ pub(in crate::deform) struct Routines {
     pub(super) shift: fn(&Shift<'_>, &mut Columns),
     pub(super) bend: fn(&[f32], &mut [Bending<Lanes>]),
     pub(super) bend_one: fn(&[f32], &mut Bending<f32>),
-    pub(in crate::deform) trace:
-        for<'a> fn(Uniforms<'a>, Traced<'a>, Dual<Symbol<'a>>) -> Traced<'a>,
+    pub(in crate::deform) trace: Trace,
 }
 
 impl Routines {

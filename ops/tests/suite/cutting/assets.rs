@@ -52,13 +52,14 @@ fn each_of_several_overlapping_or_touching_parts_is_cut_on_its_own() {
             let low = DVec3::from(random_point(&mut random, 3.0));
             let low = if seed % 2 == 0 { low.round() } else { low };
             let solid = block(low.into(), (low + 2.0).into());
-            match hollow {
-                true => combined(
+            if hollow {
+                combined(
                     &solid,
                     &block((low + 0.5).into(), (low + 1.5).into()),
                     Difference,
-                ),
-                false => solid,
+                )
+            } else {
+                solid
             }
         };
         let (parts, tool) = (

@@ -1,11 +1,11 @@
-//! The order of every message's and record's fields, and the numbers of every choice. What has been
+//! The order of every message's and record's fields in the binary form, and the numbers of every choice. What has been
 //! released never moves: see [`record!`] and [`choice!`] for where an addition goes.
 
 use openacre_worldpart::{
     Bounds, Cause, Explanation, Grid, Layer, LayerState, Shape, Swap, Target,
 };
 
-use super::{Field, Reader, Record, choice, record};
+use crate::binary::{Field, Reader, Record, choice, record};
 use crate::{
     Ack, Asset, Change, ClientFindings, Delivery, DropAsset, EntityAnswer, ErrorCode, Explain,
     Explained, Failure, Fault, FoundEntity, Hello, Load, Named, Observer, ObserverState, SetLayer,

@@ -41,7 +41,7 @@ pub struct Question {
 }
 
 impl Question {
-    pub(super) fn new(topic: &str, query: &str) -> Self {
+    pub(crate) fn new(topic: &str, query: &str) -> Self {
         Self {
             topic: topic.to_owned(),
             values: form_urlencoded::parse(query.as_bytes())
@@ -78,7 +78,7 @@ impl Question {
     }
 
     /// A whole number, if it is given.
-    pub(super) fn whole<T: FromStr>(&self, name: &str) -> Result<Option<T>, String> {
+    pub(crate) fn whole<T: FromStr>(&self, name: &str) -> Result<Option<T>, String> {
         let parse = |text: &str| {
             (text.parse()).map_err(|_| format!("{name} is {text:?}, but must be a whole number"))
         };
