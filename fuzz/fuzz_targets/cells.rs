@@ -109,7 +109,12 @@ fn use_form(bytes: &[u8], origin: [f64; 3]) {
         );
     }
     if let Ok(props) = PropsView::open(bytes) {
-        read_all(props.iter().flatten().map(|it| it.transform_point([1.0; 3])));
+        read_all(
+            props
+                .iter()
+                .flatten()
+                .map(|it| it.transform_point([1.0; 3])),
+        );
     }
     if let Ok(materials) = MaterialsView::open(bytes) {
         read_all(

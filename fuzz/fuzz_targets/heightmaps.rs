@@ -71,19 +71,23 @@ fn tiff(is_tiled: bool, compression: u16, [format, bits, predictor]: [u16; 3]) -
         ),
         (42113, text("-9999")),
     ];
-    tags.extend(if is_tiled { vec![
+    tags.extend(if is_tiled {
+        vec![
             (322, shorts(&[16])),
             (323, shorts(&[16])),
             (324, offsets),
             (325, lengths),
             (33550, doubles(&[0.1, 0.1, 0.0])),
             (33922, doubles(&[0.0, 0.0, 0.0, 10.0, 45.0, 0.0])),
-        ] } else { vec![
+        ]
+    } else {
+        vec![
             (273, offsets),
             (278, shorts(&[2])),
             (279, lengths),
             (34264, doubles(&[2.0, 0.0, 0.0, 5.0, 0.0, 2.0, 0.0, 9.0])),
-        ] });
+        ]
+    });
     tags.sort();
     let (mut pool, mut directory) = (data, (tags.len() as u16).to_le_bytes().to_vec());
     for (tag, (kind, count, mut value)) in tags {

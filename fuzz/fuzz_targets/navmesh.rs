@@ -73,7 +73,9 @@ fn seeds() -> Vec<Vec<u8>> {
         planet(),
     ] {
         let summaries: Vec<_> = mesh.tiles().map(TileSummary::of).collect();
-        seeds.extend([mesh.to_bytes(), CoarseGraph::bytes_of_summaries(&summaries)].map(Result::unwrap));
+        seeds.extend(
+            [mesh.to_bytes(), CoarseGraph::bytes_of_summaries(&summaries)].map(Result::unwrap),
+        );
         seeds.extend(mesh.tiles().map(|tile| tile.bytes().to_vec()));
         seeds.extend(summaries.iter().map(|it| it.to_bytes().unwrap()));
     }

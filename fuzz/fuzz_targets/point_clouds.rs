@@ -7,10 +7,10 @@ use std::io;
 
 use openacre::source::{Grid, Input, Placements};
 use openacre::{BakeSettings, MemoryStorage, WorldSource};
+use openacre_files::decode_text;
 use openacre_foliage::formats::{self, DecimalMark, Settings, Space};
 use openacre_fuzz::{named, pick};
 use openacre_mesh_core::IndexedMesh;
-use openacre_files::decode_text;
 
 openacre_fuzz::target!(seeds, run);
 

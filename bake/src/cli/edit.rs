@@ -240,7 +240,10 @@ impl Target {
 
     fn edit(&mut self, edit: Edit) -> Outcome<Edited> {
         let client = match self {
-            Self::World(live) => return Ok(live.edit(edit)?),
+            Self::World(live) => {
+                let id = edit.id.clone();
+                return Ok(live.edit(edit).map_err(|it| format!("edit {id:?}: {it}"))?);
+            }
             Self::Daemon(client) => client,
         };
         loop {

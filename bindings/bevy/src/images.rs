@@ -113,7 +113,11 @@ fn add_mipmaps(image: &mut Image) {
                 let texel = (2 * y + down).min(height - 1) * width + (2 * x + right).min(width - 1);
                 f32::from(data[start + 4 * texel + channel])
             });
-            let mean = if descriptor.format.is_srgb() && channel < 3 { Vec4::from(four).length() / 2.0 } else { Vec4::from(four).element_sum() / 4.0 };
+            let mean = if descriptor.format.is_srgb() && channel < 3 {
+                Vec4::from(four).length() / 2.0
+            } else {
+                Vec4::from(four).element_sum() / 4.0
+            };
             data.push(mean.round() as u8);
         }
         descriptor.mip_level_count += 1;

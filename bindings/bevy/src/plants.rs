@@ -262,7 +262,11 @@ impl Planting {
                 Transform::from_translation(level.offset),
                 ChildOf(entity),
             );
-            if kind.is_grass { world.spawn((part, NotShadowCaster)) } else { world.spawn(part) };
+            if kind.is_grass {
+                world.spawn((part, NotShadowCaster))
+            } else {
+                world.spawn(part)
+            };
         }
         entity
     }

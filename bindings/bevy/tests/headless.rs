@@ -57,7 +57,11 @@ impl Game {
                 self.heightmap[start + 1],
             ]))
         });
-        if share.element_sum() <= 1.0 { near + (across - near) * share.x + (down - near) * share.y } else { far + (down - far) * (1.0 - share.x) + (across - far) * (1.0 - share.y) }
+        if share.element_sum() <= 1.0 {
+            near + (across - near) * share.x + (down - near) * share.y
+        } else {
+            far + (down - far) * (1.0 - share.x) + (across - far) * (1.0 - share.y)
+        }
     }
 
     fn on_ground(&self, at: DVec3) -> DVec3 {
