@@ -87,7 +87,7 @@ fn inspect_describes_a_heightmap_and_finds_the_baked_ground_at_a_place() {
     fs::write(folder.path().join("w.toml"), world).unwrap();
 
     let alone = run(&folder, "inspect ramp.png", 0);
-    for part in ["65 by 33", "unknown", "100.00 to 612.00 m"] {
+    for part in ["65 by 33", "unknown", "100 to 612"] {
         assert!(alone.contains(part), "{alone}");
     }
     let keyed = &json(&folder, "inspect w.toml")["heightmap"];

@@ -112,7 +112,7 @@ pub enum Collision {
     Mesh,
     /// One convex hull.
     Hull,
-    /// Up to 16 convex local_bounds that follow its hollows.
+    /// Up to 16 convex hulls that follow its hollows.
     Hulls,
     /// A tight box.
     Box,

@@ -41,7 +41,7 @@ impl Content for Terrain<'_> {
     }
 
     fn cells(&self, block: BlockKey) -> Vec<CellKey> {
-        if block.grid != self.grid {
+        if block != BlockKey::new(self.grid, block.x, block.z) {
             return Vec::new();
         }
         let (columns, rows) = (

@@ -245,7 +245,7 @@ impl Current {
         Some(Event {
             kind,
             text: text.into(),
-            hash: hash.unwrap_or_default().into(),
+            hash: hash.copied().unwrap_or_default().into(),
             entity: self.entity.as_deref().map_or(ptr::null(), ptr::from_ref),
             ..event
         })

@@ -32,7 +32,7 @@ pub struct Body {
     variants: Mutex<FxHashMap<Variant, Arc<Asset>>>,
 }
 
-/// The bits of the transform that is applied to the shapes, and whether primitives become local_bounds.
+/// The bits of the transform that is applied to the shapes, and whether primitives become hulls.
 type Variant = ([[u64; 4]; 4], bool);
 
 /// A [`Body`] in the world.

@@ -45,8 +45,8 @@ impl Shape {
             }
             Collision::Hull => vec![Self::hull(&mesh()?)?],
             Collision::Hulls => {
-                let local_bounds = ops::decompose(&mesh()?, &ops::Decompose::default())?;
-                local_bounds
+                let hulls = ops::decompose(&mesh()?, &ops::Decompose::default())?;
+                hulls
                     .iter()
                     .map(|it| Self::of(ShapeKind::Hull, it.to_indexed()))
                     .collect()
