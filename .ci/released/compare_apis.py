@@ -67,6 +67,8 @@ class Workspace:
                 for child in items(crate, inner["items"]):
                     yield from self.walk_child(path, crate, child)
             return
+        # A method may share its name with a field.
+        path += "()" if kind == "function" else ""
         members = items(crate, member_ids(inner))
         is_open = "non_exhaustive" in item["attrs"] or "true" in re.findall(r'stripped\w*": (\w+)', json.dumps(inner))
         if kind == "trait":
@@ -126,7 +128,7 @@ def words_in_code(markdown: str) -> set[str]:
 
 def is_named(path: str, words: set[str]) -> bool:
     """A member counts only beside its type, since `new` or `union` alone could be anything's."""
-    *_, parent, name = path.split("::")
+    *_, parent, name = re.findall(r"[A-Za-z_]\w*", path)
     return name in words and (not parent[0].isupper() or parent in words)
 
 

@@ -10,7 +10,7 @@ use bevy::prelude::*;
 use bevy::render::render_resource::Face;
 use bevy::tasks::futures::check_ready;
 use bevy::tasks::{AsyncComputeTaskPool, Task};
-use openacre_client::stored::{ContentHash, MaterialEntry, TextureRole};
+use openacre_client::stored::{MaterialEntry, TextureRole};
 use openacre_client::{Cell, ContentHash};
 use openacre_mesh_core as source;
 
@@ -64,7 +64,7 @@ impl Library {
     pub(crate) fn is_busy_for(&self, cell: &Cell) -> bool {
         self.making
             .iter()
-            .any(|(source, _)| *source == cell.hash() || cell.asset(source.to_bytes()).is_some())
+            .any(|(source, _)| *source == cell.hash() || cell.asset(*source).is_some())
     }
 
     pub(crate) fn drop_unused(&mut self) {
