@@ -74,8 +74,7 @@ mod mesh {
 }
 
 mod navigation {
-    use openacre_navmesh::coarse::CoarseGraph;
-    use openacre_navmesh::{NavMesh, PathOptions, Scratch, TileId};
+    use openacre_navmesh::{CoarseGraph, NavMesh, PathOptions, Scratch, TileId};
 
     fn path() -> super::Outcome {
         include!("navigation-1.rs");
@@ -85,7 +84,7 @@ mod navigation {
     fn route(
         (graph, mesh): (CoarseGraph, NavMesh),
         [start, end]: [[f64; 3]; 2],
-        mut scratch: openacre_navmesh::coarse::Scratch,
+        mut scratch: Scratch,
         request_tile: fn(TileId),
     ) -> super::Outcome {
         include!("navigation-2.rs");
@@ -96,8 +95,8 @@ mod navigation {
 mod navmesh {
     use openacre_mesh_core::{Bounds, formats};
     use openacre_navmesh::NavMesh;
-    use openacre_navmesh::build::{Builder, Geometry, Obstacles, Scratch, Settings, Shape};
-    use openacre_navmesh::draw::{Drawing, Stage};
+    use openacre_navmesh::build::{Builder, Geometry, Obstacles, Scratch, Settings, Shape, Stage};
+    use openacre_navmesh::draw::Drawing;
 
     fn whole() -> super::Outcome {
         include!("navmesh-1.rs");
