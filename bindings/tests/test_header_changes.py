@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from compare_headers import breaks
 
-HEADER = (Path(__file__).parent.parent / "capi/include/openacre.h").read_text()
+HEADER = (Path(__file__).parent.parent / "c/include/openacre.h").read_text()
 
 
 def changed(old, new):
