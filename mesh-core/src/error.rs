@@ -69,6 +69,21 @@ impl Error {
         Self::new(ErrorKind::Unsupported, message)
     }
 
+    /// `what` is read only with a cargo feature that is off.
+    #[allow(dead_code, reason = "every feature may be on")]
+    pub(crate) fn needs_feature(what: &str, feature: &str) -> Self {
+        Self::unsupported(format_args!(
+            "{what} is not read by this build; turn on the cargo feature `{feature}`"
+        ))
+    }
+
+    /// Runs another crate's decoder. A bug in it then spoils one file, and not a whole bake.
+    #[allow(dead_code, reason = "every such decoder may be off")]
+    pub(crate) fn catch_panic<T>(decode: impl FnOnce() -> Result<T, Self>) -> Result<T, Self> {
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(decode))
+            .unwrap_or_else(|_| Err(Self::invalid("the data is damaged: its decoder panicked")))
+    }
+
     pub(crate) fn io(action: &str, cause: &std::io::Error) -> Self {
         Self::new(
             ErrorKind::Io(cause.kind()),

@@ -28,8 +28,9 @@
 //! | `formats` | `formats` | OBJ, glTF, GLB, PLY and STL, in and out |
 //! | `heightmaps` | `heightmap` | PNG, RAW, SRTM and GeoTIFF heights; weight maps and masks |
 //! | `preview` | `preview` | Pictures of models, drawn by `openacre-render` |
+//! | `exr`, `zstd` | `heightmap` | OpenEXR; TIFF with ZSTD compression |
 //!
-//! All are on by default. A game that only reads baked cells needs none of them.
+//! The first three are on by default. A game that only reads baked cells needs none of them.
 //!
 //! Files and arrays fail with an [`Error`], which names the file, the place and the cause. An edit
 //! fails with a [`MeshError`], and a stored form with a [`stored::StoredError`]. A mesh has at most

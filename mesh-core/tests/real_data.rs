@@ -106,3 +106,26 @@ fn real_terrains_have_their_published_size_and_spacing() {
     // Mount Rainier, in tenths of a metre.
     assert!((43_000.0..44_000.0).contains(&png.range()[1]));
 }
+
+#[test]
+#[ignore = "needs OPENACRE_DATA"]
+#[cfg(feature = "zstd")]
+fn gdal_s_zstd_holds_the_same_heights_as_its_plain_tiff() {
+    let [plain, packed] = ["elevation/plain.tif", "elevation/zstd.tif"]
+        .map(|name| heightmap::read(data(name), &Default::default()).unwrap());
+    assert_eq!(
+        (packed.samples(), packed.spacing),
+        (plain.samples(), plain.spacing)
+    );
+}
+
+#[test]
+#[ignore = "needs OPENACRE_DATA"]
+#[cfg(feature = "exr")]
+fn blender_s_exr_holds_its_ramp() {
+    let field = heightmap::read(data("formats/ramp.exr"), &Default::default()).unwrap();
+    let openacre_mesh_core::Samples::F32(heights) = field.samples() else {
+        panic!("the heights are floats")
+    };
+    assert!((heights[10 * field.columns() + 10] - 110.0).abs() < 0.01);
+}

@@ -1,4 +1,4 @@
-//! Heightmaps from PNG, RAW, SRTM and GeoTIFF files, and weight maps and masks from PNG.
+//! Heightmaps, weight maps and masks from PNG, RAW, SRTM, GeoTIFF and OpenEXR files.
 //!
 //! Files are decoded straight into the samples that are returned, which keep their stored values.
 //! A map that knows where north is comes out with north at row 0.
@@ -9,18 +9,21 @@ mod geo_keys;
 mod geotiff;
 mod grid;
 mod location;
-mod lzw;
 mod metadata;
 mod mosaic;
+#[cfg(feature = "exr")]
+mod openexr;
 mod picture;
 mod raw;
 mod settings;
 mod side_files;
+mod tiff_chunks;
 mod tiff_source;
 mod tiff_tags;
 mod tile;
 mod units;
 mod voids;
+mod weights;
 mod wkt;
 
 use std::fs::File;
@@ -48,16 +51,19 @@ pub enum Format {
     Srtm,
     /// `.raw`, `.r8`, `.r16` or `.r32`: samples with no header, laid out as [`Settings`] says.
     Raw,
+    /// `.exr`. It is read only with the feature `exr`.
+    Exr,
 }
 
 impl Format {
     /// The format that a path's extension names, in any letter case. The file is not opened.
     ///
-    /// The readers also know a PNG or a TIFF by its first bytes, unless its name says RAW or SRTM.
+    /// The readers also know a PNG, a TIFF or an EXR by its first bytes, unless its name says RAW or SRTM.
     pub fn of(path: impl AsRef<Path>) -> Option<Self> {
         match extension_of(path.as_ref()).as_str() {
             "png" => Some(Self::Png),
             "tif" | "tiff" => Some(Self::Tiff),
+            "exr" => Some(Self::Exr),
             "hgt" => Some(Self::Srtm),
             "raw" | "r8" | "r16" | "r32" => Some(Self::Raw),
             _ => None,
@@ -70,7 +76,7 @@ fn extension_of(path: &Path) -> String {
     extension.to_string_lossy().to_lowercase()
 }
 
-/// Reads one heightmap: `.png`, `.tif`, `.tiff`, `.hgt`, `.raw`, `.r8`, `.r16` or `.r32`.
+/// Reads one heightmap: `.png`, `.tif`, `.tiff`, `.exr`, `.hgt`, `.raw`, `.r8`, `.r16` or `.r32`.
 /// An `.aux.xml`, world file, `.prj` or `.msk` beside it is read too.
 ///
 /// # Errors
@@ -119,26 +125,31 @@ pub fn read_grid<P: AsRef<Path>>(
     grid::join(loaded, settings.shared_edges)?.finish(settings.voids)
 }
 
-/// Reads one channel of a PNG file of any bit depth and colour type.
+/// Reads one channel of a weight map or a mask, in any format that [`read`] takes.
+///
+/// Integers span the range of their type. Floats are clamped to between 0 and 1, and a sample with no
+/// data is 0. A RAW file is square and little-endian. Side files are read, except beside a PNG.
 ///
 /// # Errors
-/// If the file cannot be read, is not a well-formed PNG, or is too large.
+/// If one of the files cannot be read, or [`read_raster_bytes`] refuses it.
 pub fn read_raster(path: impl AsRef<Path>, channel: Channel) -> Result<Raster, Error> {
-    let raster = open(path.as_ref())
-        .and_then(|(mut file, length)| picture::read_raster(&mut file, length, channel));
+    let path = path.as_ref();
+    let raster = open(path)
+        .and_then(|(mut file, length)| weights::read(path, &mut file, length, channel, true));
     raster.map_err(|error| error.in_file(path))
 }
 
-/// Reads one channel of a PNG file in memory. `name` is what errors call the file.
+/// As [`read_raster`], from memory. `name` gives the format, and is what errors call the file.
 ///
 /// # Errors
-/// If the bytes are not a well-formed PNG, or it is too large.
+/// If the format is unknown, or the image is malformed, unsupported, too large or lacks the channel.
 pub fn read_raster_bytes(
     name: impl AsRef<Path>,
     bytes: &[u8],
     channel: Channel,
 ) -> Result<Raster, Error> {
-    picture::read_raster(&mut Cursor::new(bytes), bytes.len() as u64, channel)
+    let (source, length) = (&mut Cursor::new(bytes), bytes.len() as u64);
+    weights::read(name.as_ref(), source, length, channel, false)
         .map_err(|error| error.in_file(name))
 }
 
@@ -193,6 +204,20 @@ fn decode(
     nodata: Option<f64>,
 ) -> Result<(Tile, Metadata), Error> {
     let _span = tracing::debug_span!("read_heightmap", file = %name.display()).entered();
+    let bare = |tile| (tile, Metadata::default());
+    match format_of(name, source)? {
+        Format::Srtm => raw::read_srtm(source, length, name),
+        Format::Raw => raw::read(source, length, &extension_of(name), settings).map(bare),
+        Format::Png => picture::read_heights(source, length).map(bare),
+        Format::Tiff => geotiff::read(source, length, nodata),
+        #[cfg(feature = "exr")]
+        Format::Exr => openexr::read_heights(source, length).map(bare),
+        #[cfg(not(feature = "exr"))]
+        Format::Exr => Err(Error::needs_feature("OpenEXR", "exr")),
+    }
+}
+
+fn format_of(name: &Path, source: &mut dyn Source) -> Result<Format, Error> {
     let extension = extension_of(name);
     let opening = source.fill_buf().map_err(unreadable)?;
     if opening.starts_with(b"version https://git-lfs") {
@@ -201,18 +226,16 @@ fn decode(
         ));
     }
     // Headerless formats can start with anything, so only the others are told by their signature.
-    let bare = |tile| (tile, Metadata::default());
     match (Format::of(name), extension.as_str(), opening) {
-        (Some(Format::Srtm), ..) => raw::read_srtm(source, length, name),
-        (Some(Format::Raw), ..) => raw::read(source, length, &extension, settings).map(bare),
-        (.., [0x89, b'P', b'N', b'G', ..]) => picture::read_heights(source, length).map(bare),
-        (.., [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..]) => {
-            geotiff::read(source, length, nodata)
-        }
+        (Some(format @ (Format::Srtm | Format::Raw)), ..) => Ok(format),
+        (.., [0x89, b'P', b'N', b'G', ..]) => Ok(Format::Png),
+        (.., [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..]) => Ok(Format::Tiff),
+        (.., [b'v', b'/', b'1', 1, ..]) => Ok(Format::Exr),
         (Some(Format::Png | Format::Tiff), ..) => Err(Error::invalid(
             "the file does not start as a PNG or a TIFF does",
         )),
-        (_, "asc" | "xyz" | "dem" | "dt0" | "dt1" | "dt2" | "bil" | "img" | "vrt" | "exr", _) => {
+        (Some(Format::Exr), ..) => Err(Error::invalid("the file does not start as an EXR does")),
+        (_, "asc" | "xyz" | "dem" | "dt0" | "dt1" | "dt2" | "bil" | "img" | "vrt", _) => {
             Err(Error::unsupported(format!(
                 "a .{extension} file is not read; convert it with `gdal_translate IN OUT.tif`"
             )))
@@ -221,7 +244,7 @@ fn decode(
             "archives are not read; unpack the heightmap first",
         )),
         _ => Err(Error::unsupported(
-            "not a known heightmap format; use .png, .tif, .hgt, .r16, .r32 or .raw",
+            "not a known heightmap format; use .png, .tif, .exr, .hgt, .r16, .r32 or .raw",
         )),
     }
 }

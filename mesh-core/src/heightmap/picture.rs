@@ -5,6 +5,7 @@ use png::{BitDepth, Transformations};
 
 use super::tile::{Tile, zeroed};
 use super::voids::VoidMask;
+use super::weights::{no_alpha, pick};
 use super::{Channel, Source};
 use crate::heightfield::{check_sample_count, sample_count};
 use crate::{Error, Raster, Samples};
@@ -103,7 +104,7 @@ impl<'a> Picture<'a> {
 
 /// Rec. 709 weights in 256ths, so that a grey keeps its exact level.
 #[inline]
-fn luma([red, green, blue, _]: [u16; 4]) -> u16 {
+pub(super) fn luma([red, green, blue, _]: [u16; 4]) -> u16 {
     ((54 * u32::from(red) + 183 * u32::from(green) + 19 * u32::from(blue) + 128) >> 8) as u16
 }
 
@@ -143,15 +144,9 @@ pub(super) fn read_raster(
     let picture = Picture::open(source, length)?;
     let (columns, rows) = (picture.columns, picture.rows);
     if channel == Channel::Alpha && !picture.has_alpha() {
-        return Err(Error::invalid("the image has no alpha channel"));
+        return Err(no_alpha());
     }
-    let level = |pixel: [u16; 4]| match channel {
-        Channel::Grey => luma(pixel),
-        Channel::Red => pixel[0],
-        Channel::Green => pixel[1],
-        Channel::Blue => pixel[2],
-        Channel::Alpha => pixel[3],
-    };
+    let level = |pixel| pick(channel, pixel);
     if picture.is_wide {
         let mut values = zeroed(columns * rows)?;
         picture.for_each_pixel(|at, pixel| values[at] = level(pixel))?;

@@ -11,6 +11,7 @@ const SHORT: u64 = 3;
 /// Values of the photometric tag.
 const WHITE_IS_ZERO: u64 = 0;
 const BLACK_IS_ZERO: u64 = 1;
+const RGB: u64 = 2;
 const TRANSPARENCY_MASK: u64 = 4;
 /// The subfile type of a mask at full size. Overviews and their masks also have bit 0.
 const FULL_SIZE_MASK: u64 = 4;
@@ -21,6 +22,8 @@ const MAX_IMAGES: usize = 64;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Image {
     First,
+    /// The first, with any colours as plain bands. The decoder would drop a fourth that is not alpha.
+    Bands,
     /// The one that marks the first's voids.
     Mask,
 }
@@ -61,12 +64,12 @@ impl<'a> TiffSource<'a> {
         tiff.seek(SeekFrom::Start(word as u64))?;
         let mut directory = tiff.number(word)?;
         for index in 0..MAX_IMAGES {
-            let subfile_type = match tiff.scan(directory, word) {
+            let subfile_type = match tiff.scan(directory, word, image) {
                 // Some writers leave junk where the link to a next image goes, which GDAL ignores.
                 Err(_) if index > 0 => break,
                 scanned => scanned?,
             };
-            if image == Image::First || index > 0 && subfile_type == FULL_SIZE_MASK {
+            if image != Image::Mask || index > 0 && subfile_type == FULL_SIZE_MASK {
                 tiff.patch(word as u64, word, directory);
                 tiff.rewind()?;
                 return Ok(Some(tiff));
@@ -80,7 +83,7 @@ impl<'a> TiffSource<'a> {
     }
 
     /// Reads the tags of one image, and returns its subfile type.
-    fn scan(&mut self, directory: u64, word: usize) -> io::Result<u64> {
+    fn scan(&mut self, directory: u64, word: usize, image: Image) -> io::Result<u64> {
         self.seek(SeekFrom::Start(directory))?;
         self.patches.clear();
         self.longest_tag = 0;
@@ -95,6 +98,7 @@ impl<'a> TiffSource<'a> {
                 (PHOTOMETRIC_TAG, SHORT, WHITE_IS_ZERO | TRANSPARENCY_MASK) => {
                     photometric_at = Some(at);
                 }
+                (PHOTOMETRIC_TAG, SHORT, RGB) if image == Image::Bands => photometric_at = Some(at),
                 _ => {}
             }
             if tag < FIRST_PRIVATE_TAG {

@@ -89,7 +89,7 @@ fn mutated(bytes: &[u8], seed: u64) -> Vec<u8> {
 }
 
 /// `OPENACRE_MUTATIONS` raises the number of seeds for a longer run.
-fn withstand(name: &str, bytes: &[u8], read: impl Fn(&[u8]) -> Result<(), Error>) {
+pub(crate) fn withstand(name: &str, bytes: &[u8], read: impl Fn(&[u8]) -> Result<(), Error>) {
     read(bytes).unwrap();
     let seeds = std::env::var("OPENACRE_MUTATIONS").map_or(500, |count| count.parse().unwrap());
     let cuts = (0..bytes.len())
@@ -108,6 +108,7 @@ fn withstand(name: &str, bytes: &[u8], read: impl Fn(&[u8]) -> Result<(), Error>
         );
         if let Err(error) = outcome {
             assert!(error.to_string().starts_with(name), "{case}: {error}");
+            assert!(!error.message.contains("panicked"), "{case}: {error}");
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::samples::assert_refused;
 use crate::tiff_file::Tiff;
 
 /// Two pixels, with their bands side by side and then in planes.
-fn in_both_orders<const N: usize>(pixels: [[u8; N]; 2]) -> [Tiff; 2] {
+pub(crate) fn in_both_orders<const N: usize>(pixels: [[u8; N]; 2]) -> [Tiff; 2] {
     let planes: [_; N] = std::array::from_fn(|band| pixels.map(|pixel| pixel[band]));
     let planar = (Tiff::new([2, 1], planes.as_flattened()).shorts(284, &[2]))
         .longs(273, &[8, 10, 12, 14][..N])
@@ -114,4 +114,11 @@ fn a_broken_link_to_a_next_image_does_not_spoil_the_first() {
     *bytes.last_mut().unwrap() = 0x7f;
     let field = heightmap::read_bytes("a.tif", &bytes, &Settings::default()).unwrap();
     assert_eq!(field.range(), [3.0, 200.0]);
+}
+
+#[test]
+#[cfg(not(feature = "zstd"))]
+fn without_its_feature_zstd_is_refused_by_name() {
+    let file = Tiff::new([2, 1], &[3, 200]).shorts(259, &[50_000]);
+    assert_refused(file.read(), &["a.tif", "feature `zstd`"]);
 }

@@ -11,9 +11,14 @@ mod heightmaps;
 mod meshes;
 mod mtl;
 mod obj;
+#[cfg(feature = "exr")]
+mod openexr;
 mod ply_and_stl;
 mod polygons;
 mod preview;
 mod samples;
 mod side_files;
 mod tiff_file;
+mod weights;
+#[cfg(feature = "zstd")]
+mod zstd;

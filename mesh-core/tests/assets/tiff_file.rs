@@ -67,6 +67,23 @@ impl Tiff {
         file.longs(324, &vec![8; count]).longs(325, &lengths)
     }
 
+    /// In strips or tiles that are already packed, with the codec of this number.
+    #[cfg(feature = "zstd")]
+    pub(crate) fn packed(mut self, codec: u16, tile: Option<u32>, chunks: &[Vec<u8>]) -> Self {
+        self.data = chunks.concat();
+        let lengths = Vec::from_iter(chunks.iter().map(|it| it.len() as u32));
+        let offsets =
+            Vec::from_iter((0..chunks.len()).map(|at| 8 + lengths[..at].iter().sum::<u32>()));
+        self.tags.retain(|tag, _| !matches!(tag, 273 | 279));
+        let file = self.shorts(259, &[codec]);
+        match tile {
+            Some(side) => (file.longs(322, &[side]).longs(323, &[side]))
+                .longs(324, &offsets)
+                .longs(325, &lengths),
+            None => file.longs(273, &offsets).longs(279, &lengths),
+        }
+    }
+
     pub(crate) fn text(self, tag: u16, text: &str) -> Self {
         self.with(tag, 2, format!("{text}\0").as_bytes())
     }
