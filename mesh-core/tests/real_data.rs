@@ -129,3 +129,34 @@ fn blender_s_exr_holds_its_ramp() {
     };
     assert!((heights[10 * field.columns() + 10] - 110.0).abs() < 0.01);
 }
+
+#[test]
+#[ignore = "needs OPENACRE_DATA"]
+#[cfg(feature = "meshopt")]
+fn the_car_is_the_same_as_other_programs_saved_it() {
+    let mut settings = preview::Settings::default();
+    settings.size = [160, 120];
+    let measures = |name: &str| {
+        let scene = formats::read(data(name)).unwrap();
+        assert_eq!(scene.warnings, [""; 0], "{name}");
+        let picture = preview::render(&scene, &settings).unwrap();
+        (scene.flatten().unwrap(), picture.pixels.into_flattened())
+    };
+    let (original, before) = measures("kit/car_sedan.gltf");
+    for name in [
+        #[cfg(feature = "meshopt")]
+        "formats/car_meshopt.glb",
+    ] {
+        let (mesh, after) = measures(name);
+        assert_eq!(mesh.triangles.len(), original.triangles.len(), "{name}");
+        assert!((mesh.area() / original.area() - 1.0).abs() < 1e-3, "{name}");
+        let [found, expected] = [&mesh, &original].map(|it| it.bounds().unwrap());
+        let is_near = |a: [f64; 3], b: [f64; 3]| (0..3).all(|at| (a[at] - b[at]).abs() < 1e-3);
+        assert!(is_near(found.min, expected.min), "{name}");
+        assert!(is_near(found.max, expected.max), "{name}");
+        let changed = (before.iter().zip(&after))
+            .filter(|(a, b)| a.abs_diff(**b) > 8)
+            .count();
+        assert!(changed < 200, "{name}: {changed} levels changed");
+    }
+}

@@ -114,7 +114,11 @@ pub(crate) fn withstand(name: &str, bytes: &[u8], read: impl Fn(&[u8]) -> Result
 }
 
 /// Whatever is read must also be safe to write and to draw.
-fn read_and_use(name: &str, bytes: &[u8], sides: &[(String, Vec<u8>)]) -> Result<(), Error> {
+pub(crate) fn read_and_use(
+    name: &str,
+    bytes: &[u8],
+    sides: &[(String, Vec<u8>)],
+) -> Result<(), Error> {
     let scene = read_with(name, bytes, sides)?;
     for format in FORMATS {
         formats::encode(&scene, format).map_err(|mut error| {

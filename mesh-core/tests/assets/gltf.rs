@@ -143,15 +143,9 @@ fn a_sparse_accessor_overrides_zeros_or_its_view() {
 
 #[test]
 fn compressed_meshes_are_refused_by_name_with_a_remedy() {
-    for name in [
-        "KHR_draco_mesh_compression",
-        "EXT_meshopt_compression",
-        "KHR_meshopt_compression",
-    ] {
-        let mut file = triangle();
-        file["extensionsRequired"] = json!([name]);
-        assert_refused(load(&file), &["a.gltf", name, "compression off"]);
-    }
+    let mut file = triangle();
+    file["extensionsRequired"] = json!(["KHR_draco_mesh_compression"]);
+    assert_refused(load(&file), &["a.gltf", "draco", "compression off"]);
     let mut undeclared = sparse();
     undeclared["meshes"][0]["primitives"][0]["extensions"] =
         json!({ "KHR_draco_mesh_compression": {} });
@@ -412,4 +406,18 @@ fn what_is_not_json_is_refused_in_plain_words() {
     ] {
         assert_refused(read("a.gltf", text), &["a.gltf:1", cause]);
     }
+}
+
+#[test]
+fn a_compressed_view_with_a_plain_fallback_needs_no_decoder() {
+    let mut file = triangle();
+    file["bufferViews"][0]["extensions"] = json!({ "EXT_meshopt_compression": { "buffer": 9 } });
+    assert_eq!(load(&file).unwrap().meshes[0].area(), 0.5);
+    file["buffers"][0] = json!({ "byteLength": 36 });
+    let cause = if cfg!(feature = "meshopt") {
+        "bad meshopt settings"
+    } else {
+        "feature `meshopt`"
+    };
+    assert_refused(load(&file), &["a.gltf", "bufferViews[0]", cause]);
 }

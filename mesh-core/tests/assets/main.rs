@@ -9,6 +9,8 @@ mod gltf;
 mod gltf_fidelity;
 mod heightmaps;
 mod meshes;
+#[cfg(feature = "meshopt")]
+mod meshopt;
 mod mtl;
 mod obj;
 #[cfg(feature = "exr")]

@@ -164,10 +164,12 @@ objects! {
         byte_offset: Whole,
         byte_length: Whole,
         byte_stride: Whole,
+        extensions: Value,
     }
     Buffer {
         byte_length: f64,
         uri: Option<String>,
+        extensions: Value,
     }
     Material {
         name: Option<String>,

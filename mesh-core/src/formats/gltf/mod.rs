@@ -11,6 +11,8 @@ mod material_reader;
 mod material_writer;
 mod mesh_reader;
 mod mesh_writer;
+#[cfg(feature = "meshopt")]
+mod meshopt;
 mod node_reader;
 mod physics;
 mod pose;

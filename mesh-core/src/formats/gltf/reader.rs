@@ -15,7 +15,9 @@ use crate::{Error, Metadata, Scene};
 pub(super) const DRACO: &str = "KHR_draco_mesh_compression";
 
 /// Required extensions that start like this are read, or do not change the geometry.
-const HARMLESS: [&str; 17] = [
+const HARMLESS: [&str; 19] = [
+    "EXT_meshopt_compression",
+    "KHR_meshopt_compression",
     "KHR_node_",
     "EXT_materials_",
     "KHR_mesh_quantization",
@@ -39,7 +41,7 @@ pub(in crate::formats) fn read(bytes: &[u8], sides: &mut SideFiles<'_>) -> Resul
     let (json, chunk) = container::split(bytes)?;
     let document = parse(decode_text(json).trim_end_matches(['\0', '\x1a']))?;
     for name in &document.extensions_required {
-        if name == DRACO || name.ends_with("_meshopt_compression") {
+        if name == DRACO {
             return Err(compressed(name));
         }
         if !HARMLESS.iter().any(|start| name.starts_with(start)) {
