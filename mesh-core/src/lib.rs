@@ -28,7 +28,7 @@
 //! | `formats` | `formats` | OBJ, glTF, GLB, PLY and STL, in and out |
 //! | `heightmaps` | `heightmap` | PNG, RAW, SRTM and GeoTIFF heights; weight maps and masks |
 //! | `preview` | `preview` | Pictures of models, drawn by `openacre-render` |
-//! | `meshopt` | `formats` | Reading glTF with meshopt compression |
+//! | `draco`, `meshopt` | `formats` | Reading glTF with that compression |
 //! | `exr`, `zstd` | `heightmap` | OpenEXR; TIFF with ZSTD compression |
 //!
 //! The first three are on by default. A game that only reads baked cells needs none of them.

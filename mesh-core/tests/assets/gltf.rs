@@ -142,14 +142,18 @@ fn a_sparse_accessor_overrides_zeros_or_its_view() {
 }
 
 #[test]
-fn compressed_meshes_are_refused_by_name_with_a_remedy() {
+fn a_draco_primitive_with_a_plain_fallback_needs_no_decoder() {
     let mut file = triangle();
-    file["extensionsRequired"] = json!(["KHR_draco_mesh_compression"]);
-    assert_refused(load(&file), &["a.gltf", "draco", "compression off"]);
-    let mut undeclared = sparse();
-    undeclared["meshes"][0]["primitives"][0]["extensions"] =
-        json!({ "KHR_draco_mesh_compression": {} });
-    assert_eq!(load(&undeclared).unwrap_err().kind, ErrorKind::Unsupported);
+    file["meshes"][0]["primitives"][0]["extensions"] = json!({ "KHR_draco_mesh_compression": {} });
+    assert_eq!(load(&file).unwrap().meshes[0].area(), 0.5);
+    file["accessors"][0]["bufferView"] = Value::Null;
+    let (kind, cause) = if cfg!(feature = "draco") {
+        (ErrorKind::Invalid, "bad Draco settings")
+    } else {
+        (ErrorKind::Unsupported, "feature `draco`")
+    };
+    assert_eq!(load(&file).unwrap_err().kind, kind);
+    assert_refused(load(&file), &["a.gltf", "primitives[0]", cause]);
 }
 
 #[test]

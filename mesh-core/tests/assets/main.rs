@@ -2,6 +2,8 @@
 
 mod conversion;
 mod damage;
+#[cfg(feature = "draco")]
+mod draco;
 mod elevation;
 mod files;
 mod geotiff;

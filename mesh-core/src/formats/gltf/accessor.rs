@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use super::buffers::Buffers;
 use super::document::{self, Whole, item};
+use super::draco;
 use crate::Error;
 use crate::formats::faces::check_count;
 
@@ -34,7 +35,7 @@ impl Component {
             .ok_or_else(|| Error::invalid(format!("{code} is not a component type")))
     }
 
-    fn size(self) -> usize {
+    pub(super) fn size(self) -> usize {
         match self {
             Self::I8 | Self::U8 => 1,
             Self::I16 | Self::U16 => 2,
@@ -136,6 +137,21 @@ impl<'a> Accessor<'a> {
             stride,
             overrides,
         })
+    }
+
+    /// Takes its elements from Draco's data instead. That may hold more than the accessor says, since
+    /// the encoder splits vertices at seams.
+    pub(super) fn over(self, values: &'a draco::Values, is_normalized: bool) -> Self {
+        let stride = values.width * values.component.size();
+        Self {
+            count: values.bytes.len() / stride,
+            component: values.component,
+            width: self.width.min(values.width),
+            full: values.component.full().filter(|_| is_normalized),
+            bytes: &values.bytes,
+            stride,
+            overrides: Vec::new(),
+        }
     }
 
     /// Reads integers as shares of their range, even if the file forgot to say so.

@@ -82,6 +82,12 @@ impl<'a> Buffers<'a> {
         spend(&self.unpacked_allowance, count)
     }
 
+    /// How many more bytes may be unpacked.
+    #[cfg(feature = "draco")]
+    pub(super) fn unpacked_allowance(&self) -> usize {
+        self.unpacked_allowance.get()
+    }
+
     /// A view's bytes and its stride, which is 0 if elements are packed. A compressed view is unpacked
     /// only if it has no plain fallback.
     pub(super) fn view(&self, index: Whole) -> Result<(&[u8], usize), Error> {

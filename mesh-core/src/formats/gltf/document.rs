@@ -138,7 +138,7 @@ objects! {
         material: Option<Whole>,
         mode: Option<Whole>,
         targets: Vec<BTreeMap<String, Whole>>,
-        extensions: BTreeMap<String, IgnoredAny>,
+        extensions: BTreeMap<String, Value>,
     }
     Accessor {
         buffer_view: Option<Whole>,

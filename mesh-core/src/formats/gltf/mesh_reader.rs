@@ -1,10 +1,12 @@
 //! Joins a glTF mesh's primitives into one mesh, decoding only the vertices that they use.
 
+use std::borrow::Cow;
+
 use super::accessor::{Accessor, Component};
 use super::buffers::Buffers;
 use super::document::{self, Primitive, Whole, item};
+use super::draco::{self, Unpacked};
 use super::pose::{Morphed, Pose, Vertices};
-use super::reader::{DRACO, compressed};
 use super::{MAX_COLOR_SETS, MAX_UV_SETS};
 use crate::formats::faces::{check_count, compact, finite_or_zero, unit_or_zero};
 use crate::formats::side_files::SideFiles;
@@ -19,22 +21,26 @@ pub(super) fn read_mesh(
 ) -> Result<IndexedMesh, Error> {
     let mut mesh = IndexedMesh::default();
     let mut number = 0;
-    // Primitives with the same attributes share their vertices, and go on sharing them.
-    for run in source
-        .primitives
-        .chunk_by(|a, b| a.attributes == b.attributes && a.targets == b.targets)
-    {
+    // Primitives with the same attributes share their vertices, and go on sharing them. Under Draco
+    // each has vertices of its own, whatever accessors it names.
+    let is_plain = |primitive: &Primitive| draco::extension_of(primitive, buffers).is_none();
+    for run in source.primitives.chunk_by(|a, b| {
+        a.attributes == b.attributes && a.targets == b.targets && is_plain(a) && is_plain(b)
+    }) {
         let place =
             |number: usize| move |error: Error| error.within(format_args!("primitives[{number}]"));
         let mut part = IndexedMesh::default();
+        let unpacked = draco::unpack(&run[0], buffers).map_err(place(number))?;
+        let unpacked = unpacked.as_ref();
         for primitive in run {
-            add_triangles(&mut part, primitive, buffers, sides).map_err(place(number))?;
+            add_triangles(&mut part, primitive, unpacked, buffers, sides).map_err(place(number))?;
             number += 1;
         }
         if part.triangles.is_empty() {
             continue;
         }
-        add_vertices(&mut part, &run[0], pose, buffers).map_err(place(number - run.len()))?;
+        add_vertices(&mut part, &run[0], unpacked, pose, buffers)
+            .map_err(place(number - run.len()))?;
         warn_of_unread(&run[0], &part, sides);
         check_count(mesh.triangles.len() + part.triangles.len(), "triangles")?;
         if mesh.triangles.is_empty() {
@@ -67,6 +73,7 @@ fn blanks(mesh: &IndexedMesh, other: &IndexedMesh) -> usize {
 fn add_triangles(
     part: &mut IndexedMesh,
     primitive: &Primitive,
+    unpacked: Option<&Unpacked>,
     buffers: &Buffers<'_>,
     sides: &mut SideFiles<'_>,
 ) -> Result<(), Error> {
@@ -75,21 +82,20 @@ fn add_triangles(
         sides.warn("lines, points and primitives without positions are left out");
         return Ok(());
     };
-    if primitive.extensions.contains_key(DRACO)
-        && item(&buffers.document.accessors, positions, "accessors")?
-            .buffer_view
-            .is_none()
-    {
-        return Err(compressed(DRACO));
-    }
     if !primitive.targets.is_empty() {
         sides.warn("morph targets are left out; meshes keep the shape that they were saved in");
     }
-    let indices = read_indices(
-        primitive.indices,
-        Accessor::open(buffers, positions, 3..=3)?.count,
-        buffers,
-    )?;
+    let (indices, mode) = match unpacked {
+        // Draco gives a list, even for a strip.
+        Some(unpacked) => (Cow::Borrowed(&unpacked.indices[..]), 4),
+        None => {
+            let vertex_count = Accessor::open(buffers, positions, 3..=3)?.count;
+            (
+                read_indices(primitive.indices, vertex_count, buffers)?.into(),
+                mode,
+            )
+        }
+    };
     let steps = indices.array_windows();
     // Strips are stitched together with triangles that repeat a vertex.
     let is_real = |&[a, b, c]: &[u32; 3]| a != b && b != c && a != c;
@@ -160,6 +166,7 @@ fn read_indices(
 fn add_vertices(
     part: &mut IndexedMesh,
     primitive: &Primitive,
+    unpacked: Option<&Unpacked>,
     pose: Pose<'_>,
     buffers: &Buffers<'_>,
 ) -> Result<(), Error> {
@@ -167,6 +174,7 @@ fn add_vertices(
     let vertices = Vertices {
         buffers,
         primitive,
+        unpacked,
         used: &used,
         pose,
     };

@@ -6,6 +6,7 @@ mod accessor;
 mod buffers;
 mod container;
 mod document;
+mod draco;
 mod instancing;
 mod material_reader;
 mod material_writer;

@@ -7,6 +7,7 @@ use glam::DMat4;
 use super::accessor::Accessor;
 use super::buffers::Buffers;
 use super::document::{Primitive, Whole};
+use super::draco::Unpacked;
 use crate::{Error, IndexedMesh, Matrix, matrix};
 
 #[derive(Clone, Copy)]
@@ -27,6 +28,7 @@ pub(super) struct Morphed<'a> {
 pub(super) struct Vertices<'a> {
     pub(super) buffers: &'a Buffers<'a>,
     pub(super) primitive: &'a Primitive,
+    pub(super) unpacked: Option<&'a Unpacked>,
     /// In order.
     pub(super) used: &'a [u32],
     pub(super) pose: Pose<'a>,
@@ -62,12 +64,12 @@ impl<'a> Vertices<'a> {
         let Some(&index) = self.primitive.attributes.get(name) else {
             return Ok(None);
         };
-        let base = self.accessor(name, index, widths.clone())?;
+        let base = self.accessor(name, index, widths.clone(), self.unpacked)?;
         let mut targets = Vec::new();
         let weighted = self.primitive.targets.iter().zip(self.pose.weights);
         for (at, (target, &weight)) in weighted.enumerate() {
             if let Some(&index) = target.get(name).filter(|_| weight != 0.0) {
-                let shifts = (self.accessor(name, index, widths.clone()))
+                let shifts = (self.accessor(name, index, widths.clone(), None))
                     .map_err(|error| error.within(format_args!("targets[{at}]")))?;
                 targets.push((weight, shifts));
             }
@@ -80,9 +82,13 @@ impl<'a> Vertices<'a> {
         name: &str,
         index: Whole,
         widths: RangeInclusive<usize>,
+        unpacked: Option<&'a Unpacked>,
     ) -> Result<Accessor<'a>, Error> {
-        let accessor =
+        let mut accessor =
             Accessor::open(self.buffers, index, widths).map_err(|error| error.within(name))?;
+        if let Some(values) = unpacked.and_then(|it| it.attributes.get(name)) {
+            accessor = accessor.over(values, self.buffers.document.accessors[index.0].normalized);
+        }
         let needed = self.used.last().map_or(0, |&last| last as usize + 1);
         if accessor.count < needed {
             return Err(Error::invalid(format!(

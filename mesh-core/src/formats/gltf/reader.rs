@@ -3,19 +3,18 @@
 use openacre_files::decode_text;
 
 use super::buffers::Buffers;
-use super::container;
 use super::document::{Asset, Document, Opening};
 use super::material_reader::read_materials;
 use super::mesh_reader::read_mesh;
 use super::node_reader::add_nodes;
 use super::pose::Pose;
+use super::{container, draco};
 use crate::formats::side_files::SideFiles;
 use crate::{Error, Metadata, Scene};
 
-pub(super) const DRACO: &str = "KHR_draco_mesh_compression";
-
 /// Required extensions that start like this are read, or do not change the geometry.
-const HARMLESS: [&str; 19] = [
+const HARMLESS: [&str; 20] = [
+    draco::EXTENSION,
     "EXT_meshopt_compression",
     "KHR_meshopt_compression",
     "KHR_node_",
@@ -41,9 +40,6 @@ pub(in crate::formats) fn read(bytes: &[u8], sides: &mut SideFiles<'_>) -> Resul
     let (json, chunk) = container::split(bytes)?;
     let document = parse(decode_text(json).trim_end_matches(['\0', '\x1a']))?;
     for name in &document.extensions_required {
-        if name == DRACO {
-            return Err(compressed(name));
-        }
         if !HARMLESS.iter().any(|start| name.starts_with(start)) {
             return Err(Error::unsupported(format!(
                 "the file requires the extension {name}, which is not read; export it without"
@@ -91,13 +87,6 @@ fn metadata(document: &Document) -> Metadata {
         scene_name: scene_name.unwrap_or_default().to_owned(),
         scene_extras: scene.and_then(|it| it.extras.text()),
     }
-}
-
-pub(super) fn compressed(extension: &str) -> Error {
-    Error::unsupported(format!(
-        "the meshes are compressed with {extension}, which is not read; export them with compression off, \
-         or unpack the file with `gltf-transform copy IN OUT`"
-    ))
 }
 
 fn parse(json: &str) -> Result<Document, Error> {
