@@ -29,6 +29,7 @@
 //! | `heightmaps` | `heightmap` | PNG, RAW, SRTM and GeoTIFF heights; weight maps and masks |
 //! | `preview` | `preview` | Pictures of models, drawn by `openacre-render` |
 //! | `draco`, `meshopt` | `formats` | Reading glTF with that compression |
+//! | `fbx` | `formats` | Reading FBX; it needs a C compiler |
 //! | `exr`, `zstd` | `heightmap` | OpenEXR; TIFF with ZSTD compression |
 //!
 //! The first three are on by default. A game that only reads baked cells needs none of them.

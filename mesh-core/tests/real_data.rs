@@ -132,7 +132,7 @@ fn blender_s_exr_holds_its_ramp() {
 
 #[test]
 #[ignore = "needs OPENACRE_DATA"]
-#[cfg(any(feature = "draco", feature = "meshopt"))]
+#[cfg(any(feature = "draco", feature = "fbx", feature = "meshopt"))]
 fn the_car_is_the_same_as_other_programs_saved_it() {
     let mut settings = preview::Settings::default();
     settings.size = [160, 120];
@@ -146,6 +146,8 @@ fn the_car_is_the_same_as_other_programs_saved_it() {
     for name in [
         #[cfg(feature = "draco")]
         "formats/car_draco.glb",
+        #[cfg(feature = "fbx")]
+        "formats/car_blender.fbx",
         #[cfg(feature = "meshopt")]
         "formats/car_meshopt.glb",
     ] {

@@ -1,9 +1,11 @@
-//! OBJ, glTF, GLB, PLY and STL, in and out. The format follows the file's extension, in any case.
+//! OBJ, glTF, GLB, PLY and STL, in and out; and FBX, in. The format follows the file's extension, in any case.
 //!
 //! [`read`] and [`write()`] use the file system; [`read_bytes`] and [`encode`] do not.
 
 mod destination;
 mod faces;
+#[cfg(feature = "fbx")]
+mod fbx;
 mod folders;
 mod gltf;
 mod obj;
@@ -36,6 +38,7 @@ enum Format {
     Glb,
     Ply,
     Stl,
+    Fbx,
 }
 
 impl Format {
@@ -51,8 +54,9 @@ impl Format {
             "glb" => Ok(Self::Glb),
             "ply" => Ok(Self::Ply),
             "stl" => Ok(Self::Stl),
+            "fbx" => Ok(Self::Fbx),
             _ => Err(Error::unsupported(
-                "not a known model format; use .gltf, .glb, .obj, .ply or .stl",
+                "not a known model format; use .gltf, .glb, .obj, .ply or .stl, or read an .fbx",
             )
             .in_file(path)),
         }
@@ -109,6 +113,10 @@ pub fn read_bytes(
         Format::Gltf | Format::Glb => gltf::read(bytes, &mut sides),
         Format::Ply => ply::read(bytes, &mut sides),
         Format::Stl => stl::read(bytes, &mut sides),
+        #[cfg(feature = "fbx")]
+        Format::Fbx => fbx::read(bytes, &mut sides),
+        #[cfg(not(feature = "fbx"))]
+        Format::Fbx => Err(Error::needs_feature("FBX", "fbx")),
     };
     let mut scene = scene.map_err(|error| error.in_file(name))?;
     sides.finish(&mut scene);
@@ -119,7 +127,7 @@ pub fn read_bytes(
 /// Encodes a model in memory. `name` gives the format and the stem of the side files' names.
 ///
 /// # Errors
-/// If the format is unknown, or the scene is not valid or too large for it.
+/// If the format is not one that is written, or the scene is not valid or too large for it.
 pub fn encode(scene: &Scene, name: impl AsRef<Path>) -> Result<Encoded, Error> {
     encode_as(scene, name.as_ref(), false, None)
 }
@@ -139,6 +147,9 @@ fn encode_as(
         Format::Glb => gltf::write_binary(scene, instanced, &mut output),
         Format::Ply => ply::write(&scene.with_blended_glass(), &mut output),
         Format::Stl => stl::write(scene),
+        Format::Fbx => Err(Error::unsupported(
+            "FBX is read but not written; write .glb, .gltf, .obj, .ply or .stl",
+        )),
     });
     Ok(output.finish(bytes.map_err(|error| error.in_file(name))?))
 }

@@ -103,6 +103,23 @@ impl<'a> SideFiles<'a> {
         index
     }
 
+    /// Adds an image from within the model, for [`Self::image`] to find by the returned path.
+    #[cfg(feature = "fbx")]
+    pub(super) fn embed(&mut self, image: Image) -> String {
+        // No file's name holds a zero.
+        let (path, name) = (
+            format!("\0{}", self.image_by_path.len()),
+            image.name.clone(),
+        );
+        let warn = |cause| format!("cannot read the embedded texture `{name}`: {cause}");
+        let index = self
+            .add_image(image)
+            .map_err(|cause| self.warn(warn(cause)))
+            .ok();
+        self.image_by_path.insert(path.clone(), index);
+        path
+    }
+
     /// Refuses what is no image, since its bytes would be passed on as they are.
     pub(super) fn add_image(&mut self, image: Image) -> io::Result<u32> {
         if image.bytes.starts_with(super::LFS_POINTER) {

@@ -51,3 +51,17 @@ fn a_model_in_utf_16_with_no_byte_order_mark_is_refused_rather_than_empty() {
         &["a.obj", "save it as UTF-8"],
     );
 }
+
+#[test]
+fn fbx_is_not_written_and_is_read_only_with_its_feature() {
+    let folder = tempfile::tempdir().unwrap();
+    let written = formats::write(&painted_cube(), folder.path().join("a.FBX"));
+    assert_refused(written, &["a.FBX", "not written", ".glb"]);
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+    let cause = if cfg!(feature = "fbx") {
+        "empty"
+    } else {
+        "feature `fbx`"
+    };
+    assert_refused(read("a.fbx", ""), &["a.fbx", cause]);
+}

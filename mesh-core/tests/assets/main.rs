@@ -5,6 +5,10 @@ mod damage;
 #[cfg(feature = "draco")]
 mod draco;
 mod elevation;
+#[cfg(feature = "fbx")]
+mod fbx;
+#[cfg(feature = "fbx")]
+mod fbx_file;
 mod files;
 mod geotiff;
 mod gltf;

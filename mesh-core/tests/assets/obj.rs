@@ -55,7 +55,7 @@ fn a_broken_line_is_named_with_its_value() {
         read("gate.obj", "version https://git-lfs"),
         &["git lfs pull"],
     );
-    assert_refused(read("gate.fbx", ""), &["gate.fbx", ".glb"]);
+    assert_refused(read("gate.max", ""), &["gate.max", ".glb"]);
 }
 
 #[test]

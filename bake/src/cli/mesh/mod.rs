@@ -25,7 +25,7 @@ pub(crate) struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Convert between OBJ, glTF, GLB, PLY and STL
+    /// Convert between OBJ, glTF, GLB, PLY and STL, or from FBX
     #[command(after_help = "Example:\n  openacre mesh convert gate.obj -o gate.glb")]
     Convert {
         /// The model to read

@@ -8,20 +8,20 @@ use crate::{Texture, UvTransform, Wrap};
 const MAX_NAME_WORDS: usize = 64;
 
 #[derive(Clone, Debug)]
-pub(super) struct Map {
-    pub(super) path: String,
+pub(in crate::formats) struct Map {
+    pub(in crate::formats) path: String,
     /// Its image is not set yet.
-    pub(super) texture: Texture,
+    pub(in crate::formats) texture: Texture,
     /// `-bm`
-    pub(super) strength: f32,
+    pub(in crate::formats) strength: f32,
     /// `-imfchan`
-    pub(super) channel: Option<Channel>,
+    pub(in crate::formats) channel: Option<Channel>,
     /// `-mm`: what is added to each level, after it is multiplied by the second number.
-    pub(super) base_and_gain: [f32; 2],
+    pub(in crate::formats) base_and_gain: [f32; 2],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Channel {
+pub(in crate::formats) enum Channel {
     Red,
     Green,
     Blue,
@@ -30,14 +30,19 @@ pub(super) enum Channel {
 }
 
 impl Map {
-    pub(super) fn parse(mut words: Words<'_>, folder: &str) -> Option<Self> {
-        let mut map = Self {
-            path: String::new(),
+    /// With no options.
+    pub(in crate::formats) fn new(path: String) -> Self {
+        Self {
+            path,
             texture: Texture::new(0),
             strength: 1.0,
             channel: None,
             base_and_gain: [0.0, 1.0],
-        };
+        }
+    }
+
+    pub(super) fn parse(mut words: Words<'_>, folder: &str) -> Option<Self> {
+        let mut map = Self::new(String::new());
         map.take_options(&mut words);
         words.clone().next()?;
         // A `#` is part of the name unless it comes after the extension.

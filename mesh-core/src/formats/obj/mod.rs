@@ -3,11 +3,11 @@
 mod definition;
 mod library_reader;
 mod library_writer;
-mod map;
+pub(super) mod map;
 mod objects;
 mod reader;
 mod smoothing;
-mod textures;
+pub(super) mod textures;
 mod writer;
 
 pub(super) use reader::read;

@@ -1,5 +1,5 @@
 //! Turns MTL's maps, which have an image each, into glTF's packed ones. An image that already has the
-//! right channels is used as it is.
+//! right channels is used as it is. FBX has maps of the same kinds.
 
 use rustc_hash::FxHashMap;
 
@@ -11,8 +11,8 @@ use crate::{AlphaMode, Texture};
 /// MTL gives a bump map no unit. At `-bm 1`, white stands this share of the image's width above black.
 const BUMP_HEIGHT: f32 = 0.01;
 
-pub(super) struct Textures<'a, 'b> {
-    pub(super) sides: &'a mut SideFiles<'b>,
+pub(in crate::formats) struct Textures<'a, 'b> {
+    pub(in crate::formats) sides: &'a mut SideFiles<'b>,
     /// Materials often share their maps. These are keyed by the maps and settings, as text.
     images: FxHashMap<String, Option<Texture>>,
     cutouts: FxHashMap<String, Option<(Texture, AlphaMode)>>,
@@ -20,7 +20,7 @@ pub(super) struct Textures<'a, 'b> {
 
 /// How a map's level gives roughness.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Finish {
+pub(in crate::formats) enum Finish {
     Roughness,
     /// The level multiplies this specular exponent.
     Shininess(f32),
@@ -36,7 +36,7 @@ fn byte(level: f32) -> u8 {
 }
 
 impl<'a, 'b> Textures<'a, 'b> {
-    pub(super) fn new(sides: &'a mut SideFiles<'b>) -> Self {
+    pub(in crate::formats) fn new(sides: &'a mut SideFiles<'b>) -> Self {
         Self {
             sides,
             images: FxHashMap::default(),
@@ -44,7 +44,7 @@ impl<'a, 'b> Textures<'a, 'b> {
         }
     }
 
-    pub(super) fn plain(&mut self, map: Option<&Map>) -> Option<Texture> {
+    pub(in crate::formats) fn plain(&mut self, map: Option<&Map>) -> Option<Texture> {
         Some(Texture {
             image: self.sides.image(&map?.path, "")?,
             ..map?.texture
@@ -82,7 +82,7 @@ impl<'a, 'b> Textures<'a, 'b> {
     }
 
     /// The base colour with `opacity` as its alpha, and what that alpha means.
-    pub(super) fn cutout(
+    pub(in crate::formats) fn cutout(
         &mut self,
         color: Option<Texture>,
         opacity: &Map,
@@ -128,7 +128,7 @@ impl<'a, 'b> Textures<'a, 'b> {
 
     /// Roughness in green and metalness in blue; white where there is no map. `is_metal` says
     /// whether blue will count.
-    pub(super) fn metallic_roughness(
+    pub(in crate::formats) fn metallic_roughness(
         &mut self,
         roughness: Option<(&Map, Finish)>,
         metallic: Option<&Map>,
@@ -179,7 +179,7 @@ impl<'a, 'b> Textures<'a, 'b> {
 
     /// By the specification a bump map holds heights. But Blender and others put normal maps there,
     /// so only the texels can tell.
-    pub(super) fn bump(&mut self, map: &Map) -> Option<Texture> {
+    pub(in crate::formats) fn bump(&mut self, map: &Map) -> Option<Texture> {
         self.once(format!("{map:?}"), |this| {
             let texture = this.plain(Some(map))?;
             let pixels = match this.sides.decode([Some(texture.image)]) {
