@@ -35,6 +35,7 @@
 //! | `scatter` | Species, rules, scatter, layers and editing |
 //! | `parallel` | Scatter on the current rayon pool |
 //! | `formats` | Layer files, and points as Houdini geometry, CSV, PLY and glTF |
+//! | `blosc` | Houdini's compressed `.bgeo.sc` |
 //! | `serde`, `schema` | `Deserialize` and `JsonSchema` for species |
 //!
 //! `parallel` and `formats` are on by default, and each turns on `scatter`.

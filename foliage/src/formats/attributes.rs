@@ -331,7 +331,7 @@ impl<'a> Cloud<'a> {
                     join(hash, (at * 1000.0).round() as i64 as u64)
                 })
         };
-        let stem = self.name.file_stem().unwrap_or_default().to_string_lossy();
+        let stem = super::stem_of(self.name);
         let wanted = id.map_or_else(
             || Id(of_place()),
             |id| {

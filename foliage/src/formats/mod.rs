@@ -4,6 +4,7 @@
 //! |---|---|---|
 //! | `.geo` | Houdini's JSON geometry, with its instancing attributes and packed primitives | The same |
 //! | `.bgeo` | Its binary form | |
+//! | `.bgeo.sc`, `.geo.sc` | Either, compressed; with the feature `blosc` | |
 //! | `.csv`, `.tsv`, `.txt` | Columns named as those attributes, or Unreal's | `id,type,x,y,z,qx,qy,qz,qw,sx,sy,sz` |
 //! | `.ply` | Vertex properties named as those columns | |
 //! | `.gltf`, `.glb` | Each node or GPU instance that has a mesh | `EXT_mesh_gpu_instancing` |
@@ -18,6 +19,7 @@ mod layer_file;
 mod ply;
 mod unreal;
 
+use std::borrow::Cow;
 use std::io::Read;
 use std::path::Path;
 
@@ -105,6 +107,18 @@ fn extension_of(path: &Path) -> String {
         .to_lowercase()
 }
 
+/// The name without its extension. `trees.bgeo.sc` is `trees`, so that compressing a file changes no id.
+fn stem_of(path: &Path) -> Cow<'_, str> {
+    let mut stem = path.file_stem().unwrap_or_default();
+    if path
+        .extension()
+        .is_some_and(|it| it.eq_ignore_ascii_case("sc"))
+    {
+        stem = Path::new(stem).file_stem().unwrap_or_default();
+    }
+    stem.to_string_lossy()
+}
+
 fn io_error(action: &str, path: &Path, cause: &std::io::Error) -> Error {
     let error = Error::new("", format!("cannot {action} the file: {cause}"));
     error.of_kind(ErrorKind::Io(cause.kind())).in_file(path)
@@ -149,16 +163,16 @@ pub fn read_bytes(
     let _span = tracing::debug_span!("read_points", file = %name.display()).entered();
     let mut cloud = attributes::Cloud::new(name, settings);
     let read = match extension_of(name).as_str() {
-        "geo" | "bgeo" | "json" | "bjson" => houdini::read(bytes, &mut cloud),
+        "geo" | "bgeo" | "json" | "bjson" | "sc" | "bgeosc" | "geosc" => {
+            houdini::read(bytes, &mut cloud)
+        }
         "csv" | "tsv" | "txt" => csv::read(&decode_text(bytes), &mut cloud),
         "ply" => ply::read(bytes, &mut cloud),
         "gltf" | "glb" => gltf::read(bytes, &mut cloud),
-        "sc" | "gz" | "bgeosc" | "geosc" | "bgeogz" | "geogz" | "lzma" | "bz2" => {
-            Err(houdini::compressed())
-        }
+        "gz" | "bgeogz" | "geogz" | "lzma" | "bz2" => Err(houdini::compressed()),
         _ => Err(Error::new(
             "",
-            "not a known format of points; use .geo, .bgeo, .csv, .ply, .gltf or .glb",
+            "not a known format of points; use .geo, .bgeo, .bgeo.sc, .csv, .ply, .gltf or .glb",
         )
         .of_kind(ErrorKind::Unsupported)),
     };

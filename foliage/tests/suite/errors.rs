@@ -27,7 +27,7 @@ fn a_missing_file_can_be_told_from_a_malformed_or_an_unknown_one() {
         ("trees.csv", ErrorKind::Invalid),
         ("trees.glb", ErrorKind::Invalid),
         ("trees.xyz", ErrorKind::Unsupported),
-        ("trees.bgeo.sc", ErrorKind::Unsupported),
+        ("trees.bgeo.gz", ErrorKind::Unsupported),
     ] {
         let error = formats::read_bytes(name, b"nonsense", &settings).unwrap_err();
         assert_eq!(error.kind, kind, "{name}");

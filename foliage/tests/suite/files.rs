@@ -280,10 +280,15 @@ fn binary_geometry_with_packed_and_constant_pages_reads_in_either_byte_order() {
         ]));
         assert_eq!(points.types, ["/Game/Pine"]);
     }
+    let cause = if cfg!(feature = "blosc") {
+        "cut short"
+    } else {
+        "feature `blosc`"
+    };
     assert!(
         read_as("p.bgeo.sc", "scf1", Space::Houdini)
             .unwrap_err()
-            .contains("with no .sc")
+            .contains(cause)
     );
     assert!(
         read_as(

@@ -1,5 +1,7 @@
 //! The crate's tests, as one program.
 
+#[cfg(feature = "blosc")]
+mod compressed;
 mod drawing;
 mod editing;
 mod errors;

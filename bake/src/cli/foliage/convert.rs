@@ -17,7 +17,7 @@ Examples:
   openacre foliage convert scatter.bgeo -o trees.csv
   openacre foliage convert instances.csv --space unreal -o trees.geo")]
 pub(super) struct Args {
-    /// A .geo, .bgeo, .csv, .ply, .gltf or .glb file
+    /// A .geo, .bgeo, .bgeo.sc, .csv, .ply, .gltf or .glb file
     #[arg(value_name = "POINTS")]
     input: PathBuf,
     /// A .csv, .geo, .gltf or .glb file, with +Y up and in metres

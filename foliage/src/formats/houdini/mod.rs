@@ -1,7 +1,11 @@
 //! Houdini's geometry files, as JSON and as binary JSON. Only points, packed primitives and their
 //! attributes are read.
 
+#[cfg(feature = "blosc")]
+mod blosc;
 mod packed;
+#[cfg(feature = "blosc")]
+mod seekable;
 mod value;
 
 use openacre_files::decode_text;
@@ -11,6 +15,8 @@ use super::attributes::{Attribute, Cloud, Point, TYPE_NAMES};
 use super::{MAX_POINTS, Points};
 use crate::{Error, ErrorKind, Instance};
 pub(super) use packed::Packed;
+#[cfg(feature = "blosc")]
+use seekable::unpack as unpack_seekable;
 use value::{Binary, Value};
 
 const ID_ATTRIBUTE: &str = "openacre_id";
@@ -22,9 +28,15 @@ const FREE_POINTS: usize = 16_384;
 pub(super) fn compressed() -> Error {
     Error::new(
         "",
-        "compressed geometry is not read; save it as .bgeo or .geo, with no .sc or .gz",
+        "this kind of compression is not read; save it as .bgeo.sc, .bgeo or .geo",
     )
     .of_kind(ErrorKind::Unsupported)
+}
+
+#[cfg(not(feature = "blosc"))]
+fn unpack_seekable(_: &[u8]) -> Result<Vec<u8>, Error> {
+    let cause = "Blosc compression is not read by this build; turn on the cargo feature `blosc`";
+    Err(Error::new("", cause).of_kind(ErrorKind::Unsupported))
 }
 
 fn parse(bytes: &[u8]) -> Result<Value, Error> {
@@ -32,7 +44,7 @@ fn parse(bytes: &[u8]) -> Result<Value, Error> {
         let value = binary.tag().and_then(|tag| binary.value(tag, 0));
         return value.map_err(|cause| Error::new(format!("byte {}", binary.at), cause));
     }
-    if bytes.starts_with(b"scf1") || bytes.starts_with(b"\x1f\x8b") {
+    if bytes.starts_with(b"\x1f\x8b") {
         return Err(compressed());
     }
     if bytes.starts_with(b"PGEOMETRY") || bytes.starts_with(b"BgeoV") {
@@ -198,6 +210,14 @@ fn count_of(root: &Value, element: &str, bytes: &[u8]) -> Result<Option<usize>, 
 }
 
 pub(super) fn read(bytes: &[u8], cloud: &mut Cloud<'_>) -> Result<(), Error> {
+    if bytes.starts_with(b"scf1") {
+        read_plain(&unpack_seekable(bytes)?, cloud)
+    } else {
+        read_plain(bytes, cloud)
+    }
+}
+
+fn read_plain(bytes: &[u8], cloud: &mut Cloud<'_>) -> Result<(), Error> {
     let root = parse(bytes)?;
     let count = count_of(&root, "point", bytes)?
         .ok_or_else(|| Error::new("", "this is not Houdini geometry: it has no `pointcount`"))?;
