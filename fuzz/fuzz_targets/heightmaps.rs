@@ -1,4 +1,4 @@
-//! TIFF, PNG, RAW and SRTM heights, and PNG masks. The `png` crate skips its checksums when fuzzed.
+//! TIFF, PNG, RAW and SRTM heights, and masks in each. The `png` crate skips its checksums when fuzzed.
 
 #![no_main]
 
@@ -44,6 +44,16 @@ fn tiff(is_tiled: bool, compression: u16, [format, bits, predictor]: [u16; 3]) -
         5 => (weezl::encode::Encoder::with_tiff_size_switch(weezl::BitOrder::Msb, 8))
             .encode(&plain)
             .unwrap(),
+        // A frame of ZSTD, with one block that is stored as it is.
+        50_000 => {
+            let block = (plain.len() as u32) << 3 | 1;
+            [
+                &[0x28, 0xb5, 0x2f, 0xfd, 0, 0x10],
+                &block.to_le_bytes()[..3],
+                &plain,
+            ]
+            .concat()
+        }
         _ => [241, 1].repeat(plain.len() / 16 + 1),
     };
     let (offsets, lengths) = (shorts(&[8; 2]), shorts(&[data.len() as u16; 2]));
@@ -121,7 +131,14 @@ fn seeds() -> Vec<Vec<u8>> {
         seeds.extend(["a.png", "mask.png"].map(|name| named(&NAMES, name, &picture)));
     }
     for samples in [[1, 8, 1], [2, 16, 2], [3, 32, 3], [3, 64, 1]] {
-        for (is_tiled, compression) in [(false, 1), (false, 5), (true, 5), (true, 32773)] {
+        for (is_tiled, compression) in [
+            (false, 1),
+            (false, 5),
+            (true, 5),
+            (true, 32773),
+            (false, 50_000),
+            (true, 50_000),
+        ] {
             let file = tiff(is_tiled, compression, samples);
             heightmap::read_bytes("a.tif", &file, &Settings::default()).unwrap();
             seeds.push(named(&NAMES, "a.tif", file));
@@ -132,11 +149,11 @@ fn seeds() -> Vec<Vec<u8>> {
 
 fn run(input: &[u8]) -> Option<()> {
     let (name, flags, bytes) = pick(&NAMES, input)?;
+    let channel = [Channel::Grey, Channel::Blue, Channel::Alpha][usize::from(flags % 3)];
+    if let Ok(raster) = heightmap::read_raster_bytes(name, bytes, channel) {
+        assert!((0.0..=1.0).contains(&raster.sample([0.5, 1.0])));
+    }
     if name == "mask.png" {
-        let channel = [Channel::Grey, Channel::Blue, Channel::Alpha][usize::from(flags % 3)];
-        heightmap::read_raster_bytes(name, bytes, channel)
-            .ok()?
-            .sample([0.5, 1.0]);
         return Some(());
     }
     let mut settings = Settings::default();

@@ -7,10 +7,10 @@ use std::io;
 
 use openacre::source::{Grid, Input, Placements};
 use openacre::{BakeSettings, MemoryStorage, WorldSource};
+use openacre_files::decode_text;
 use openacre_foliage::formats::{self, DecimalMark, Settings, Space};
 use openacre_fuzz::{named, pick};
 use openacre_mesh_core::IndexedMesh;
-use openacre_files::decode_text;
 
 openacre_fuzz::target!(seeds, run);
 
@@ -38,6 +38,35 @@ const PROPS: [&str; 2] = [
     "sep=;\nPos X (m);y;z;qx;qy;qz;qw;sx;sy;sz;on_ground\n1.234,5;2;3;0;0,6;0;0,8;1;-2;1;no\n",
 ];
 
+/// A `.geo.sc` of one chunk: a shuffled block of four streams, of which the last is LZ4.
+fn compressed(text: &str) -> Vec<u8> {
+    let plain = format!("{text:512}").into_bytes();
+    let mut block = Vec::new();
+    for byte in 0..4 {
+        let mut stream = Vec::from_iter(plain.iter().copied().skip(byte).step_by(4));
+        if byte == 3 {
+            // 113 bytes as they are, a match of 10 spaces, and the last 5.
+            stream = [&[0xf6, 98], &stream[..113], &[1, 0, 0x50], &stream[123..]].concat();
+        }
+        block.extend(
+            (stream.len() as u32)
+                .to_le_bytes()
+                .into_iter()
+                .chain(stream),
+        );
+    }
+    let header = [0x0421_0102, 512, 512, 20 + block.len() as u32, 20].map(u32::to_le_bytes);
+    [
+        &b"scf1"[..],
+        &[0; 8],
+        header.as_flattened(),
+        &block,
+        &[0; 8],
+        b"1fcs",
+    ]
+    .concat()
+}
+
 fn seeds() -> Vec<Vec<u8>> {
     let mut seeds = vec![
         named(&NAMES, "layer", LAYER),
@@ -51,6 +80,7 @@ fn seeds() -> Vec<Vec<u8>> {
         ("a.ply", PLY.as_bytes()),
         ("a.geo", PAGED.as_bytes()),
         ("a.geo", BINARY),
+        ("a.geo", &compressed(PAGED)),
     ] {
         seeds.push(named(&NAMES, name, bytes));
         let points = formats::read_bytes(name, bytes, &Settings::default()).unwrap();
