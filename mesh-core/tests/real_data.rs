@@ -106,3 +106,61 @@ fn real_terrains_have_their_published_size_and_spacing() {
     // Mount Rainier, in tenths of a metre.
     assert!((43_000.0..44_000.0).contains(&png.range()[1]));
 }
+
+#[test]
+#[ignore = "needs OPENACRE_DATA"]
+#[cfg(feature = "zstd")]
+fn gdal_s_zstd_holds_the_same_heights_as_its_plain_tiff() {
+    let [plain, packed] = ["elevation/plain.tif", "elevation/zstd.tif"]
+        .map(|name| heightmap::read(data(name), &Default::default()).unwrap());
+    assert_eq!(
+        (packed.samples(), packed.spacing),
+        (plain.samples(), plain.spacing)
+    );
+}
+
+#[test]
+#[ignore = "needs OPENACRE_DATA"]
+#[cfg(feature = "exr")]
+fn blender_s_exr_holds_its_ramp() {
+    let field = heightmap::read(data("formats/ramp.exr"), &Default::default()).unwrap();
+    let openacre_mesh_core::Samples::F32(heights) = field.samples() else {
+        panic!("the heights are floats")
+    };
+    assert!((heights[10 * field.columns() + 10] - 110.0).abs() < 0.01);
+}
+
+#[test]
+#[ignore = "needs OPENACRE_DATA"]
+#[cfg(any(feature = "draco", feature = "fbx", feature = "meshopt"))]
+fn the_car_is_the_same_as_other_programs_saved_it() {
+    let mut settings = preview::Settings::default();
+    settings.size = [160, 120];
+    let measures = |name: &str| {
+        let scene = formats::read(data(name)).unwrap();
+        assert_eq!(scene.warnings, [""; 0], "{name}");
+        let picture = preview::render(&scene, &settings).unwrap();
+        (scene.flatten().unwrap(), picture.pixels.into_flattened())
+    };
+    let (original, before) = measures("kit/car_sedan.gltf");
+    for name in [
+        #[cfg(feature = "draco")]
+        "formats/car_draco.glb",
+        #[cfg(feature = "fbx")]
+        "formats/car_blender.fbx",
+        #[cfg(feature = "meshopt")]
+        "formats/car_meshopt.glb",
+    ] {
+        let (mesh, after) = measures(name);
+        assert_eq!(mesh.triangles.len(), original.triangles.len(), "{name}");
+        assert!((mesh.area() / original.area() - 1.0).abs() < 1e-3, "{name}");
+        let [found, expected] = [&mesh, &original].map(|it| it.bounds().unwrap());
+        let is_near = |a: [f64; 3], b: [f64; 3]| (0..3).all(|at| (a[at] - b[at]).abs() < 1e-3);
+        assert!(is_near(found.min, expected.min), "{name}");
+        assert!(is_near(found.max, expected.max), "{name}");
+        let changed = (before.iter().zip(&after))
+            .filter(|(a, b)| a.abs_diff(**b) > 8)
+            .count();
+        assert!(changed < 200, "{name}: {changed} levels changed");
+    }
+}

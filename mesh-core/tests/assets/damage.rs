@@ -89,7 +89,7 @@ fn mutated(bytes: &[u8], seed: u64) -> Vec<u8> {
 }
 
 /// `OPENACRE_MUTATIONS` raises the number of seeds for a longer run.
-fn withstand(name: &str, bytes: &[u8], read: impl Fn(&[u8]) -> Result<(), Error>) {
+pub(crate) fn withstand(name: &str, bytes: &[u8], read: impl Fn(&[u8]) -> Result<(), Error>) {
     read(bytes).unwrap();
     let seeds = std::env::var("OPENACRE_MUTATIONS").map_or(500, |count| count.parse().unwrap());
     let cuts = (0..bytes.len())
@@ -108,12 +108,17 @@ fn withstand(name: &str, bytes: &[u8], read: impl Fn(&[u8]) -> Result<(), Error>
         );
         if let Err(error) = outcome {
             assert!(error.to_string().starts_with(name), "{case}: {error}");
+            assert!(!error.message.contains("panicked"), "{case}: {error}");
         }
     }
 }
 
 /// Whatever is read must also be safe to write and to draw.
-fn read_and_use(name: &str, bytes: &[u8], sides: &[(String, Vec<u8>)]) -> Result<(), Error> {
+pub(crate) fn read_and_use(
+    name: &str,
+    bytes: &[u8],
+    sides: &[(String, Vec<u8>)],
+) -> Result<(), Error> {
     let scene = read_with(name, bytes, sides)?;
     for format in FORMATS {
         formats::encode(&scene, format).map_err(|mut error| {

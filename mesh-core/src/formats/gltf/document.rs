@@ -138,7 +138,7 @@ objects! {
         material: Option<Whole>,
         mode: Option<Whole>,
         targets: Vec<BTreeMap<String, Whole>>,
-        extensions: BTreeMap<String, IgnoredAny>,
+        extensions: BTreeMap<String, Value>,
     }
     Accessor {
         buffer_view: Option<Whole>,
@@ -164,10 +164,12 @@ objects! {
         byte_offset: Whole,
         byte_length: Whole,
         byte_stride: Whole,
+        extensions: Value,
     }
     Buffer {
         byte_length: f64,
         uri: Option<String>,
+        extensions: Value,
     }
     Material {
         name: Option<String>,

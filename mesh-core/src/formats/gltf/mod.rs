@@ -6,11 +6,14 @@ mod accessor;
 mod buffers;
 mod container;
 mod document;
+mod draco;
 mod instancing;
 mod material_reader;
 mod material_writer;
 mod mesh_reader;
 mod mesh_writer;
+#[cfg(feature = "meshopt")]
+mod meshopt;
 mod node_reader;
 mod physics;
 mod pose;
