@@ -5,6 +5,7 @@ use std::sync::Arc;
 use openacre_sections::{
     AlphaMode, ContentHash, MaterialEntry, Sampler, TextureEntry, UvTransform,
 };
+use openacre_textures::FileType;
 
 /// How a surface looks. Colours are linear.
 #[derive(Clone, Debug, PartialEq)]
@@ -230,54 +231,12 @@ pub struct Image {
     pub bytes: Arc<[u8]>,
 }
 
-/// Media type, extension, and the signature with its offset. TGA has no signature.
-const ENCODINGS: [(&str, &str, usize, &[u8]); 15] = [
-    ("image/png", "png", 0, b"\x89PNG"),
-    ("image/jpeg", "jpg", 0, b"\xff\xd8\xff"),
-    ("image/webp", "webp", 8, b"WEBP"),
-    ("image/ktx2", "ktx2", 0, b"\xabKTX 20"),
-    ("image/vnd-ms.dds", "dds", 0, b"DDS "),
-    ("image/avif", "avif", 4, b"ftypavif"),
-    ("image/gif", "gif", 0, b"GIF8"),
-    ("image/bmp", "bmp", 0, b"BM"),
-    ("image/tiff", "tif", 0, b"II*\0"),
-    ("image/tiff", "tif", 0, b"MM\0*"),
-    ("image/x-exr", "exr", 0, b"\x76\x2f\x31\x01"),
-    ("image/ktx", "ktx", 0, b"\xabKTX 11"),
-    ("image/vnd.adobe.photoshop", "psd", 0, b"8BPS"),
-    ("image/vnd.radiance", "hdr", 0, b"#?RADIANCE"),
-    ("image/x-tga", "tga", 0, b""),
-];
-
-/// Whether each field of a TGA header has one of its few allowed values.
-fn has_tga_header(bytes: &[u8]) -> bool {
-    let Some(header) = bytes.first_chunk::<18>() else {
-        return false;
-    };
-    let (has_palette, kind, bits) = (header[1], header[2], header[16]);
-    let (width, height) = (&header[12..14], &header[14..16]);
-    matches!((has_palette, kind), (1, 1 | 9) | (0 | 1, 2 | 3 | 10 | 11))
-        && matches!(bits, 8 | 15 | 16 | 24 | 32)
-        && width != [0, 0]
-        && height != [0, 0]
-}
-
 impl Image {
     /// Wraps encoded bytes. The media type comes from their signature, since names often lie.
     pub fn new(name: impl Into<String>, bytes: impl Into<Arc<[u8]>>) -> Self {
         let bytes: Arc<[u8]> = bytes.into();
-        let known = ENCODINGS.iter().find(|&&(_, _, at, signature)| {
-            if signature.is_empty() {
-                has_tga_header(&bytes)
-            } else {
-                bytes.get(at..at + signature.len()) == Some(signature)
-            }
-        });
-        // A note that starts with "BM" or "DDS " is no image.
-        let is_text = || !bytes.contains(&0) && str::from_utf8(&bytes).is_ok();
-        let media_type = known
-            .filter(|_| !is_text())
-            .map_or("application/octet-stream", |encoding| encoding.0)
+        let media_type = FileType::of(&bytes)
+            .map_or("application/octet-stream", |it| it.media_type)
             .to_owned();
         Self {
             name: name.into(),
@@ -288,10 +247,7 @@ impl Image {
 
     /// The usual file extension for the media type, without a dot; `bin` if unknown.
     pub fn extension(&self) -> &'static str {
-        ENCODINGS
-            .iter()
-            .find(|encoding| encoding.0 == self.media_type)
-            .map_or("bin", |encoding| encoding.1)
+        FileType::named(&self.media_type).map_or("bin", |it| it.extension)
     }
 }
 

@@ -1,12 +1,6 @@
 //! A decoded image.
 
-use std::io::Cursor;
-
-use image::{ImageFormat, ImageReader, Limits};
-
 use crate::Image;
-
-const MAX_SIDE: u32 = 16_384;
 
 /// At least one texel, with 8 bits for each of red, green, blue and alpha.
 pub(crate) struct Pixels {
@@ -15,44 +9,26 @@ pub(crate) struct Pixels {
     pub(crate) texels: Vec<[u8; 4]>,
 }
 
-fn reader(image: &Image) -> Result<ImageReader<Cursor<&[u8]>>, String> {
-    let format = ImageFormat::from_extension(image.extension())
-        .filter(|format| format.reading_enabled())
-        .ok_or_else(|| format!("{} is not decoded", image.media_type))?;
-    let mut limits = Limits::default();
-    // Room for the largest size at 16 bits a channel.
-    limits.max_alloc = Some(8 * u64::from(MAX_SIDE).pow(2));
-    let mut reader = ImageReader::with_format(Cursor::new(&*image.bytes), format);
-    reader.limits(limits);
-    Ok(reader)
-}
-
 impl Pixels {
-    /// The number of texels, from the header alone.
-    pub(crate) fn count(image: &Image) -> Result<usize, String> {
-        let (width, height) = (reader(image)?.into_dimensions()).map_err(|it| it.to_string())?;
-        if ![width, height].iter().all(|it| (1..=MAX_SIDE).contains(it)) {
-            return Err(format!(
-                "it is {width} by {height} pixels; the limit is {MAX_SIDE} a side"
-            ));
-        }
-        Ok(width as usize * height as usize)
-    }
-
-    /// Decodes PNG, JPEG, WebP, TGA, BMP or TIFF.
     pub(crate) fn decode(image: &Image) -> Result<Self, String> {
-        Self::count(image)?;
-        let decoded = reader(image)?.decode().map_err(|it| it.to_string())?;
-        let rgba = decoded.into_rgba8();
+        let bitmap = openacre_textures::decode(&image.bytes).map_err(|it| it.to_string())?;
         Ok(Self {
-            size: [rgba.width() as usize, rgba.height() as usize],
-            texels: rgba.as_chunks().0.to_vec(),
+            size: bitmap.size(),
+            texels: bitmap.into_texels(),
         })
     }
 }
 
 #[cfg(feature = "formats")]
 impl Pixels {
+    /// The number of texels that decoding would make, from the header alone.
+    fn count(image: &Image) -> Result<usize, String> {
+        let header = openacre_textures::Header::read(&image.bytes).map_err(|it| it.to_string())?;
+        let [width, height] = header.size;
+        let is_decoded = width.max(height) <= openacre_textures::MAX_SIDE;
+        Ok(if is_decoded { width * height } else { 0 })
+    }
+
     /// Takes each texel from its column and row.
     pub(crate) fn from_fn(size: [usize; 2], mut texel: impl FnMut([usize; 2]) -> [u8; 4]) -> Self {
         let places = (0..size[1]).flat_map(|row| (0..size[0]).map(move |column| [column, row]));

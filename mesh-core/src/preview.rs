@@ -12,7 +12,9 @@ use crate::{Error, Image, IndexedMesh, RenderMesh, RenderPart, Scene, Texture, m
 /// For a part with no material and no vertex colours.
 const CLAY: [f32; 4] = [0.62, 0.58, 0.52, 1.0];
 
-/// Decodes a PNG, JPEG, WebP, TGA, BMP or TIFF image, less its alpha.
+/// Decodes a PNG, JPEG, WebP, TGA, BMP, TIFF, KTX2 or DDS image, less its alpha.
+///
+/// Basis Universal needs the `basis` feature of `openacre-textures`.
 ///
 /// # Errors
 /// If it is damaged, too large, or of another format.

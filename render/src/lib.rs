@@ -30,12 +30,12 @@ mod part;
 mod picture;
 mod settings;
 mod shading;
-pub mod srgb;
 
 pub use camera::Camera;
 pub use error::Error;
 pub use mipmap::Mipmap;
 pub use openacre_sections::{AlphaMode, Filter, Sampler, UvTransform, Wrap};
+pub use openacre_textures::srgb;
 pub use part::{IDENTITY, Part, Texture};
 pub use picture::{Compression, Picture, Pixels, encode_png};
 pub use settings::Settings;
