@@ -158,6 +158,26 @@ fn merged_props(world: &World, level: u16) -> IndexedMesh {
 }
 
 #[test]
+fn ktx2_and_dds_textures_colour_a_proxy() {
+    use openacre_textures::{Bitmap, Settings, Texture};
+    let blue = Bitmap::new([4, 4], vec![[0, 0, 255, 255]; 16]).unwrap();
+    let texture = Texture::encode(&blue, &Settings::default()).unwrap();
+    for file in [texture.to_ktx2(), texture.to_dds()] {
+        let mut source = hills(1);
+        let material = source.materials.push_mut(Material::new("blue"));
+        material.color_texture = Some(Input::memory(Image::new("", file)));
+        let mut ball = openacre::ops::Sphere::default();
+        ball.radius = 10.0;
+        let ball = openacre::ops::sphere(&ball).unwrap().to_indexed();
+        let dome = Prop::new("dome", Input::memory(ball.into()), [180.0, 30.0, 60.0]);
+        source.props.push_mut(dome).material = Some("blue".into());
+        let colors = merged_props(&bake(&source), 1).colors.unwrap().values;
+        assert!(!colors.is_empty());
+        assert!(colors.iter().all(|it| it[0] < 0.01 && it[2] > 0.99));
+    }
+}
+
+#[test]
 fn merged_props_keep_their_outline_and_their_colours() {
     let mut source = hills(2);
     let blue = openacre_render::Picture::new([1, 1], vec![[0, 0, 255]])

@@ -7,7 +7,7 @@ use openacre_mesh_core::stored::ShapesView;
 use openacre_worldpart::{AssetRef, Channel, ContentHash, Tag, WorldError, WorldWriter};
 
 /// The kind of an asset that holds an image file's bytes.
-const IMAGE_ASSET: Tag = *b"IMAG";
+pub(crate) const IMAGE_ASSET: Tag = *b"IMAG";
 
 /// Bytes that cells share. They are written when a cell that is being built first lists them.
 pub struct Asset {

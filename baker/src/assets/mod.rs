@@ -12,6 +12,7 @@ mod stored_mesh;
 mod texture;
 
 pub use asset::Asset;
+pub(crate) use asset::IMAGE_ASSET;
 pub use collision::{Body, HULL_VERTICES, PlacedBody};
 pub use library::Library;
 pub use material::Material;

@@ -16,6 +16,7 @@ use openacre_worldpart::{
 };
 use rayon::prelude::*;
 
+use crate::assets::IMAGE_ASSET;
 use crate::cell::{BakedCell, origin_of, padded};
 use crate::error::Error;
 use crate::fingerprint::Fingerprint;
@@ -27,6 +28,9 @@ pub use props::ProxyCache;
 /// A proxy is first seen from the range of the level below. Detail under this share of that
 /// distance, some four pixels of a 1080p screen, is merged away.
 const DETAIL: f64 = 1.0 / 256.0;
+
+/// Raise this when textures would give a proxy other colours. Proxies with none are then kept.
+const TEXTURE_DECODING_VERSION: u32 = 1;
 
 /// What a grid's table says of its proxies, and a baked world does not record.
 #[derive(Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -161,7 +165,12 @@ impl Level<'_> {
 
     fn fingerprint(&self, key: CellKey, children: &[CellRef<'_>]) -> ContentHash {
         let hashes: Vec<_> = children.iter().map(CellRef::hash).collect();
-        (Fingerprint::new().value(key))
+        let mut print = Fingerprint::new();
+        let mut assets = children.iter().flat_map(CellRef::assets);
+        if assets.any(|asset| asset.kind() == IMAGE_ASSET) {
+            print.value(TEXTURE_DECODING_VERSION);
+        }
+        (print.value(key))
             .value([
                 self.grid.cell_size,
                 self.detail(key),

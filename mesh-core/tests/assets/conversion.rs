@@ -219,6 +219,21 @@ fn a_tga_texture_becomes_a_png_in_gltf() {
 }
 
 #[test]
+fn dds_and_ktx2_without_basis_become_png_in_gltf() {
+    use openacre_textures::{Bitmap, Settings, Texture};
+    let red = Bitmap::new([4, 4], vec![[255, 0, 0, 255]; 16]).unwrap();
+    let texture = Texture::encode(&red, &Settings::default()).unwrap();
+    for file in [texture.to_dds(), texture.to_ktx2()] {
+        let mut scene = painted_cube();
+        scene.images[0] = Image::new("red", file);
+        let back = round_trip(&scene, "a.glb");
+        assert_eq!(back.images[0].media_type, "image/png");
+        let texture = back.materials[0].base_color_texture;
+        assert_eq!(texels(&back, texture), red.texels());
+    }
+}
+
+#[test]
 fn a_texture_that_gltf_cannot_hold_is_a_warning() {
     let mut scene = painted_cube();
     scene.images[0] = Image::new("old", &b"DDS |\0\0\0"[..]);

@@ -223,7 +223,8 @@ impl Writer<'_, '_> {
             _ if image.bytes.is_empty() => return None,
             "image/png" | "image/jpeg" => None,
             "image/webp" => Some("EXT_texture_webp"),
-            "image/ktx2" => Some("KHR_texture_basisu"),
+            // The extension allows no other KTX2 than Basis Universal.
+            "image/ktx2" if !is_known_not_basis(&image.bytes) => Some("KHR_texture_basisu"),
             "image/avif" => Some("EXT_texture_avif"),
             other => {
                 let decoded = Pixels::decode(&image).map_err(|cause| {
@@ -250,6 +251,11 @@ impl Writer<'_, '_> {
         }
         Some((self.builder.push("images", entry), extension))
     }
+}
+
+fn is_known_not_basis(ktx2: &[u8]) -> bool {
+    use openacre_textures::{Format, Header};
+    Header::read(ktx2).is_ok_and(|header| header.format != Format::Basis)
 }
 
 /// The codes are OpenGL's.
