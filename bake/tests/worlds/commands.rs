@@ -208,11 +208,11 @@ fn the_demo_streams_within_its_budgets_and_draws_a_map() {
         .unwrap()
         .split_whitespace()
         .collect();
-    let [.., peak, "KiB", "1.00", "MiB"] = phone[..] else {
+    let [.., peak, "MiB", "2.00", "MiB"] = phone[..] else {
         panic!("{report}");
     };
     assert!(
-        peak.parse::<f64>().unwrap() > 950.0,
+        peak.parse::<f64>().unwrap() > 1.9,
         "the tight budget was not filled: {report}"
     );
     assert!(

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use openacre_mesh_core::Image;
 use openacre_mesh_core::stored::ShapesView;
+use openacre_textures as textures;
 use openacre_worldpart::{AssetRef, Channel, ContentHash, Tag, WorldError, WorldWriter};
 
 /// The kind of an asset that holds an image file's bytes.
@@ -32,8 +33,14 @@ impl Asset {
         })
     }
 
-    pub(crate) fn image(image: &Image) -> Arc<Self> {
-        Self::new(IMAGE_ASSET, image.bytes.clone(), None)
+    /// It costs what a GPU will hold. One in a format that only an engine reads costs its length.
+    pub(crate) fn image(image: &Image) -> Result<Arc<Self>, textures::Error> {
+        let gpu_bytes = match textures::Header::read(&image.bytes) {
+            Ok(header) => Some(header.gpu_bytes()),
+            Err(textures::Error::Unsupported(_)) => None,
+            Err(damage) => return Err(damage),
+        };
+        Ok(Self::new(IMAGE_ASSET, image.bytes.clone(), gpu_bytes))
     }
 
     /// The hash of its bytes, which names it.

@@ -199,7 +199,7 @@ impl SplitScene {
     }
 
     fn new(scene: &Scene, collision: Collision) -> Result<Self, String> {
-        let materials = materials_of(scene);
+        let materials = materials_of(scene)?;
         let mut is_drawn = vec![false; scene.meshes.len()];
         let drawn = scene.nodes.iter().filter(|node| node_names::is_drawn(node));
         drawn

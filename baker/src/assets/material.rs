@@ -6,8 +6,10 @@ use std::sync::{Arc, OnceLock};
 use openacre_mesh_core::stored::{MaterialEntry, TextureEntry, write_materials};
 use openacre_mesh_core::{self as mesh_core, Image, Texture};
 use openacre_worldpart::{CellView, ContentHash};
+use rustc_hash::FxHashMap;
 
 use super::Asset;
+use super::recipe::fault_in;
 use crate::error::Fault;
 use crate::source::{self, Reader, read_bytes};
 
@@ -16,7 +18,7 @@ pub struct Material {
     material: mesh_core::Material,
     textures: [Option<TextureEntry>; 5],
     pub(crate) images: Vec<Arc<Asset>>,
-    /// Covers all that a cell stores of it.
+    /// Covers all that a cell stores of it, with the costs of its images.
     pub hash: ContentHash,
 }
 
@@ -26,21 +28,20 @@ impl Material {
         &self.material.name
     }
 
-    /// `images` is the list that the material's textures index.
-    pub(crate) fn new(material: &mesh_core::Material, images: &[Arc<Asset>]) -> Arc<Self> {
-        let image_of = |texture: &Texture| &images[texture.image as usize];
-        let entry = material.to_entry(|image| images[image as usize].hash());
-        let stored = write_materials(&[entry]).expect("one material is far below 4 GiB");
+    /// `images` has each image that the material's textures index.
+    pub(crate) fn new(
+        material: &mesh_core::Material,
+        images: &FxHashMap<u32, Arc<Asset>>,
+    ) -> Arc<Self> {
+        let entry = material.to_entry(|image| images[&image].hash());
+        let mut stored = write_materials(&[entry]).expect("one material is far below 4 GiB");
+        let textures = material.textures().into_iter().flatten();
+        let images: Vec<_> = textures.map(|it| images[&it.image].clone()).collect();
+        stored.extend(images.iter().flat_map(|it| it.cost().to_le_bytes()));
         Arc::new(Self {
             material: material.clone(),
             textures: entry.textures,
-            images: material
-                .textures()
-                .into_iter()
-                .flatten()
-                .map(image_of)
-                .cloned()
-                .collect(),
+            images,
             hash: ContentHash::of(&stored),
         })
     }
@@ -55,7 +56,7 @@ impl Material {
     pub(crate) fn blank(name: &str) -> Arc<Self> {
         let mut material = mesh_core::Material::default();
         material.name = name.to_owned();
-        Self::new(&material, &[])
+        Self::new(&material, &FxHashMap::default())
     }
 
     /// A world's named material, with its image files read.
@@ -67,15 +68,19 @@ impl Material {
         (material.metallic, material.roughness) = (named.metallic, named.roughness);
         (material.alpha_cutoff, material.double_sided) = (named.alpha_cutoff, named.double_sided);
         material.alpha_mode = named.alpha;
-        let mut images = Vec::new();
+        let mut images = FxHashMap::default();
         for (slot, (key, input)) in material.textures_mut().into_iter().zip(named.textures()) {
             let Some(input) = input else { continue };
             let image = reader.load(input, |path| {
                 read_image(path)
                     .map_err(|cause| Fault::new(key, format!("{}: {cause}", path.display())))
             })?;
-            *slot = Some(Texture::new(images.len() as u32));
-            images.push(Asset::image(&image));
+            let asset = Asset::image(&image).map_err(|cause| {
+                fault_in(key, Some(input), &reader.source.folder, cause.to_string())
+            })?;
+            let index = images.len() as u32;
+            *slot = Some(Texture::new(index));
+            images.insert(index, asset);
         }
         Ok(Self::new(&material, &images))
     }
@@ -93,4 +98,23 @@ fn read_image(path: &Path) -> Result<Image, String> {
         return Err("it is not an image in a known format".into());
     }
     Ok(image)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::assets::IMAGE_ASSET;
+
+    #[test]
+    fn the_hash_covers_what_images_cost_and_nothing_more_if_there_are_none() {
+        let mut material = mesh_core::Material::default();
+        material.base_color_texture = Some(Texture::new(0));
+        let hash_at = |cost| {
+            let image = Asset::new(IMAGE_ASSET, [1, 2, 3], cost);
+            Material::new(&material, &[(0, image)].into_iter().collect()).hash
+        };
+        assert_ne!(hash_at(None), hash_at(Some(1000)));
+        let stored = write_materials(&[Material::plain().entry()]).unwrap();
+        assert_eq!(Material::plain().hash, ContentHash::of(&stored));
+    }
 }

@@ -1,6 +1,7 @@
 //! What a prop draws: a mesh turned into an asset, or an engine's own asset.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use openacre_mesh_core::stored::{MeshAsset, MeshPart, MeshView, PropModel, StoredError};
@@ -40,9 +41,20 @@ enum Shape {
 }
 
 /// A scene's materials, in the scene's order.
-pub(crate) fn materials_of(scene: &Scene) -> Vec<Arc<Material>> {
+pub(crate) fn materials_of(scene: &Scene) -> Result<Vec<Arc<Material>>, String> {
     let scene = scene.with_blended_glass();
-    let images: Vec<_> = scene.images.iter().map(Asset::image).collect();
+    // An image that no cell will store may be damaged, and do no harm.
+    let slots = scene.materials.iter().flat_map(|it| it.textures());
+    let used: BTreeSet<_> = slots.flatten().map(|texture| texture.image).collect();
+    let asset_of = |index: u32| {
+        let image = &scene.images[index as usize];
+        let named = |cause| match image.name.as_str() {
+            "" => format!("image {index}: {cause}"),
+            name => format!("the texture `{name}`: {cause}"),
+        };
+        Ok((index, Asset::image(image).map_err(named)?))
+    };
+    let images = (used.into_iter().map(asset_of)).collect::<Result<_, String>>()?;
     let convert = |material: &mesh_core::Material| {
         let mut material = material.clone();
         if material.alpha_mode == AlphaMode::Opaque
@@ -52,14 +64,14 @@ pub(crate) fn materials_of(scene: &Scene) -> Vec<Arc<Material>> {
         }
         Material::new(&material, &images)
     };
-    scene.materials.iter().map(convert).collect()
+    Ok(scene.materials.iter().map(convert).collect())
 }
 
 impl Model {
     /// All of a scene as one mesh.
     pub(crate) fn whole(scene: &Scene) -> Result<Self, String> {
         let mesh = scene.flatten().map_err(|cause| cause.to_string())?;
-        Self::new(&mesh, &materials_of(scene))?.ok_or_else(|| "it has no triangles".to_owned())
+        Self::new(&mesh, &materials_of(scene)?)?.ok_or_else(|| "it has no triangles".to_owned())
     }
 
     /// A model with no collision, whose triangles' materials index `all_materials`; `None` if it has no

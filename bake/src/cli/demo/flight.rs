@@ -82,7 +82,7 @@ impl Pilot {
             Self {
                 name: "phone, tight budget",
                 color: [90, 225, 255],
-                budget: MIB,
+                budget: 2 * MIB,
                 routes: vec![across(&[[0.1, 0.12], [0.3, 0.2], [0.52, 0.14]])],
             },
         ])
