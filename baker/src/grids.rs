@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use openacre_worldpart::{Bounds, CellKey, Grid, Layer, NameId};
+use openacre_worldpart::{Bounds, CellKey, Channels, Grid, Layer, NameId};
 
 use crate::error::Fault;
 use crate::source::{self, CellChoice, WorldSource, rules::MAX_CELL_SIZE};
@@ -66,6 +66,14 @@ impl Grids {
             by_size,
             layers,
         })
+    }
+
+    /// Grids share assets, so those of a channel are compressed if any grid compresses that channel.
+    pub(crate) fn compressed_assets(&self) -> Channels {
+        self.tables
+            .iter()
+            .flat_map(|it| it.compress.iter())
+            .collect()
     }
 
     /// The data layers.

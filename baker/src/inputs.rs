@@ -95,6 +95,7 @@ impl Inputs<'_> {
             Output::Memory(storage) => WorldWriter::in_memory(storage, self.grids.all())?,
         };
         writer.set_layers(self.grids.layers())?;
+        writer.compress_assets(self.grids.compressed_assets());
         if self.settings.force {
             writer.rebuild_everything();
         }

@@ -233,6 +233,8 @@ pub fn merge(
     settings.in_pool(|| {
         let mut writer = WorldWriter::open(folder, first.grids())?;
         writer.set_layers(first.layers())?;
+        let compressed = whole.proxies.iter().fold(0, |all, it| all | it.compress);
+        writer.compress_assets(openacre_worldpart::Channels::from_bits(compressed));
         in_order(parts.par_iter().map(|(_, part)| writer.adopt(part)))?;
         let proxies = Proxies {
             grids: first.grids(),

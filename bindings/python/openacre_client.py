@@ -133,7 +133,8 @@ class Client:
     """One session with a daemon. It does not reconnect, and is for one thread.
 
     `options` are further fields of `hello`, such as `token`, `resident_bytes` or `channels`.
-    `mapped` delivery reads the daemon's folder, so it works only on the same machine.
+    `mapped` delivery reads the daemon's folder, so it works only on the same machine, and only
+    for a world that is not compressed.
     """
 
     def __init__(
@@ -339,6 +340,8 @@ def _connect(address: str, timeout: float) -> socket.socket:
 
 
 def _columns(form: bytes, tag: bytes) -> list[bytes]:
+    if form[:4] == b"OACA":
+        raise StreamError("this client does not decode assets; with inline delivery the daemon does", "unsupported")
     found, version, number = struct.unpack_from("<4s2I", form)
     if (found, version) != (tag, 1):
         raise StreamError(f"expected {tag!r} of version 1, but found {found!r} of version {version}", "unsupported")
@@ -354,7 +357,7 @@ def _decode(stored: bytes, codec: int, size: int) -> bytes:
     if codec == 0:
         return stored
     if codec > 2:
-        raise StreamError(f"codec {codec} is from a later release", "unsupported")
+        raise StreamError(f"codec {codec} is not decoded here; with inline delivery the daemon does it", "unsupported")
     planes = _expand_lz4(stored, size)
     if codec == 1:
         return planes

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use openacre_protocol::Hello;
+use openacre_protocol::{Compression, Hello};
 use openacre_worldpart::{Channels, ContentHash};
 
 /// How the bytes of cells and assets reach the game.
@@ -28,6 +28,9 @@ pub enum Delivery {
 pub struct Settings {
     /// How bytes arrive. Default mapped.
     pub delivery: Delivery,
+    /// Has a daemon compress what it sends inline, even if the world was baked plain. That costs the
+    /// daemon time for each load. A world that was baked compressed is always sent so. Default false.
+    pub compress: bool,
     /// What the game is offered, and charged for. Without the render channel it gets no proxies.
     /// Default all.
     pub channels: Channels,
@@ -63,6 +66,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             delivery: Delivery::Mapped,
+            compress: false,
             channels: Channels::ALL,
             name: None,
             world: None,
@@ -86,6 +90,11 @@ impl Settings {
         if is_inline {
             hello.delivery = openacre_protocol::Delivery::Inline;
         }
+        hello.compression = if self.compress {
+            Compression::Always
+        } else {
+            Compression::Stored
+        };
         (hello.channels, hello.name) = (self.channels, self.name.clone());
         hello.token.clone_from(&self.token);
         hello.edit_token.clone_from(&self.edit_token);

@@ -51,6 +51,20 @@ pub enum Delivery {
     Inline,
 }
 
+/// Which compressed bytes a client takes inline.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Compression {
+    /// Only sections in LZ4. The daemon decodes the rest.
+    #[default]
+    Lz4,
+    /// Whatever the world stores.
+    Stored,
+    /// Those, and the daemon compresses what the world stores plain.
+    Always,
+}
+
 /// Opens a session. Each limit can only tighten the daemon's own; the default is none.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -88,6 +102,9 @@ pub struct Hello {
     /// The daemon's token for editing, if it has one.
     #[serde(default)]
     pub edit_token: Option<String>,
+    /// Which compressed bytes it takes inline.
+    #[serde(default, skip_serializing_if = "crate::binary::is_default")]
+    pub compression: Compression,
 }
 
 impl Default for Hello {
@@ -104,6 +121,7 @@ impl Default for Hello {
             channels: Channels::ALL,
             name: None,
             edit_token: None,
+            compression: Compression::Lz4,
         }
     }
 }

@@ -7,9 +7,9 @@ use openacre_worldpart::{
 
 use crate::binary::{Field, Reader, Record, choice, record};
 use crate::{
-    Ack, Asset, Change, ClientFindings, Delivery, DropAsset, EntityAnswer, ErrorCode, Explain,
-    Explained, Failure, Fault, FoundEntity, Hello, Load, Named, Observer, ObserverState, SetLayer,
-    Synced, Welcome,
+    Ack, Asset, Change, ClientFindings, Compression, Delivery, DropAsset, EntityAnswer, ErrorCode,
+    Explain, Explained, Failure, Fault, FoundEntity, Hello, Load, Named, Observer, ObserverState,
+    SetLayer, Synced, Welcome,
     edit::{EditEntry, EditList, EditRequest, EditState, Edited, ListEdits, Piece},
     records::{BoundsRecord, ExplanationRecord, GridRecord, LayerRecord, OnWire, SwapRecord},
 };
@@ -18,7 +18,8 @@ use crate::{
 record! { Hello {
     version;
     optional delivery, token, resident_bytes, loads_in_flight, bytes_in_flight, loads_per_tick,
-        bytes_per_tick, channels, name, edit_token
+        bytes_per_tick, channels, name, edit_token;
+    later compression
 } }
 record! { Observer {
     id, position;
@@ -63,6 +64,7 @@ record! { Piece { center, volume, hull, positions, normals, uvs, triangles, part
 record! { EditEntry { number, id, layer, op, state, problem } }
 
 choice! { Delivery: Mapped, Inline }
+choice! { Compression: Lz4, Stored, Always }
 choice! { Target: Active, Loaded }
 choice! { LayerState: Unloaded, Loaded, Active }
 choice! { EditState: Applied, Undone, SwitchedOff, Stranded; else Unknown }

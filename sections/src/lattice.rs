@@ -15,6 +15,71 @@
 
 use std::ops::{Add, Div, Mul, Sub};
 
+use crate::TerrainPatch;
+
+/// A bake's heights are multiples of this many metres, which `f32` holds exactly within 16 km of any
+/// cell's origin.
+pub const HEIGHT_QUANTUM: f64 = 1.0 / 1024.0;
+
+/// The nearest multiple of [`HEIGHT_QUANTUM`].
+#[inline]
+pub fn round_height(height: f64) -> f64 {
+    // Adding this leaves no bits for anything finer. Unlike `round`, it vectorises.
+    const ROUNDER: f64 = 1.5 * (1_u64 << 52) as f64 * HEIGHT_QUANTUM;
+    height + ROUNDER - ROUNDER
+}
+
+/// The packed normals of all but the outer samples of a lattice, from the slopes between each one's
+/// neighbours. Compression leaves out normals that are made in this way.
+///
+/// # Panics
+/// If `heights` does not have a row of `xs.len()` for each of `zs`, or either has fewer than three.
+pub fn normals_in_halo(xs: &[f32], zs: &[f32], heights: &[f32]) -> Vec<[i16; 2]> {
+    let inverse_gaps =
+        |line: &[f32]| Vec::from_iter(line.windows(3).map(|it| 1.0 / (it[2] - it[0])));
+    let (across, down) = (inverse_gaps(xs), inverse_gaps(zs));
+    let (width, columns) = (xs.len(), across.len());
+    let mut normals = vec![[0; 2]; columns * down.len()];
+    for (row, (normals, down)) in normals.chunks_exact_mut(columns).zip(down).enumerate() {
+        let from = |column, row: usize| &heights[row * width + column..][..columns];
+        let (west, east) = (from(0, row + 1), from(2, row + 1));
+        let (north, south) = (from(1, row), from(1, row + 2));
+        for at in 0..columns {
+            let x = (west[at] - east[at]) * across[at];
+            let z = (north[at] - south[at]) * down;
+            let y = 1.0 / (x * x + z * z + 1.0).sqrt();
+            normals[at] = TerrainPatch::pack_normal([x * y, y, z * y]);
+        }
+    }
+    normals
+}
+
+/// As [`normals_in_halo`], for every sample. One on the border is its own neighbour.
+///
+/// # Panics
+/// If `heights` does not have a row of `xs.len()` for each of `zs`, or either is empty.
+pub fn normals_of(xs: &[f32], zs: &[f32], heights: &[f32]) -> Vec<[i16; 2]> {
+    let repeat_ends = |line: &[f32], into: &mut Vec<f32>| {
+        into.push(line[0]);
+        into.extend_from_slice(line);
+        into.push(line[line.len() - 1]);
+    };
+    let [mut wider_xs, mut wider_zs, mut wider] = [const { Vec::new() }; 3];
+    repeat_ends(xs, &mut wider_xs);
+    repeat_ends(zs, &mut wider_zs);
+    for row in 0..zs.len() + 2 {
+        let row = row.clamp(1, zs.len()) - 1;
+        repeat_ends(&heights[row * xs.len()..][..xs.len()], &mut wider);
+    }
+    normals_in_halo(&wider_xs, &wider_zs, &wider)
+}
+
+/// The y of a unit normal that points up, from its x and z. All are over 32,767.
+pub fn upward_part([x, z]: [i16; 2]) -> i16 {
+    let square = |part: i16| i64::from(part).pow(2);
+    ((square(i16::MAX) - square(x) - square(z)).max(0) as f64).sqrt() as i16
+}
+
 /// `f32`, as in a cell, or `f64`, as in the world.
 pub trait Float:
     Copy

@@ -36,9 +36,12 @@
 //! copies nothing. Malformed bytes give a [`StoredError`], never a panic. The bytes must start at
 //! an address that is a multiple of 4, as cell sections and assets do.
 //!
-//! The feature `serde` adds `Serialize` and `Deserialize` for [`Bounds`].
+//! The feature `serde` adds `Serialize` and `Deserialize` for [`Bounds`], and `codec` adds the module
+//! that compresses the forms.
 
 mod bounds;
+#[cfg(feature = "codec")]
+pub mod codec;
 mod collision;
 mod drawing;
 mod frame;

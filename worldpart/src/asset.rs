@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::{Channel, ContentHash, Extent, Tag, storage::StoredFile};
+use crate::{Channel, ContentHash, Extent, Tag, packed_asset, storage::StoredFile};
 
 /// A shared mesh or image: stored once, and resident while any cell that lists it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable)]
@@ -10,6 +10,7 @@ use crate::{Channel, ContentHash, Extent, Tag, storage::StoredFile};
 pub struct AssetRef {
     pub(crate) hash: ContentHash,
     pub(crate) cost: u64,
+    /// The stored length, plus [`AssetRef::COMPRESSED`].
     pub(crate) length: u32,
     pub(crate) kind: Tag,
     /// Wide, so that the record has no padding.
@@ -20,12 +21,15 @@ impl AssetRef {
     /// The largest cost that an asset may declare: 1 TiB.
     pub const MAX_COST: u64 = 1 << 40;
 
-    /// The hash of its bytes, which is also its name.
+    /// Set in `length` if it is stored compressed.
+    pub(crate) const COMPRESSED: u32 = 1 << 31;
+
+    /// The hash of its decoded bytes, which is also its name.
     pub fn hash(&self) -> ContentHash {
         self.hash
     }
 
-    /// What it counts for in a budget: its length, unless the bake declared more.
+    /// What it counts for in a budget: its decoded length, unless the bake declared more.
     pub fn bytes(&self) -> u64 {
         self.cost
     }
@@ -41,12 +45,29 @@ impl AssetRef {
         Channel(self.channel as u8)
     }
 
-    /// Where its bytes lie.
+    /// Whether its stored bytes need [`unpack_asset`](crate::unpack_asset).
+    pub fn is_compressed(&self) -> bool {
+        self.length & Self::COMPRESSED != 0
+    }
+
+    pub(crate) fn stored_length(&self) -> u32 {
+        self.length & !Self::COMPRESSED
+    }
+
+    pub(crate) fn file(&self) -> StoredFile {
+        StoredFile::Asset(if self.is_compressed() {
+            packed_asset::file_hash(self.hash, self.stored_length())
+        } else {
+            self.hash
+        })
+    }
+
+    /// Where its stored bytes lie.
     pub fn extent(&self) -> Extent {
         Extent {
-            file: StoredFile::Asset(self.hash),
+            file: self.file(),
             offset: 0,
-            length: self.length,
+            length: self.stored_length(),
             hash: self.hash,
         }
     }

@@ -140,12 +140,7 @@ impl<'a> CellView<'a> {
                 "a section has an unknown codec; upgrade Openacre",
             ));
         }
-        // LZ4 shrinks by less than 255 times, which bounds what a false length can make us allocate.
-        let is_plausible = |it: &SectionRecord| match it.codec {
-            codec::NONE => it.decoded_length == it.length,
-            _ => it.decoded_length / 255 <= it.length,
-        };
-        if !view.sections.iter().all(is_plausible)
+        if !view.sections.iter().all(codec::is_plausible)
             || view.decoded_bytes(Channels::ALL) > Self::MAX_BYTES as u64
         {
             return Err(FormatError::malformed(

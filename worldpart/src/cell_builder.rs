@@ -6,7 +6,7 @@ use crate::{
     AssetRef, Blob, Bounds, CellKey, CellView, Channel, Channels, ContentHash, Tag, WorldError,
     cell::{Header, SectionRecord},
     codec,
-    layout::{Piece, lay_out, padded},
+    layout::{Piece, compress, lay_out, padded},
 };
 
 /// Gathers the sections of one cell.
@@ -82,7 +82,7 @@ impl CellBuilder {
         self
     }
 
-    /// Compresses these channels' sections with LZ4, where that saves an eighth. By default none is.
+    /// Compresses these channels' sections, where that saves an eighth. By default none is.
     /// A compressed cell is smaller on disk and on the wire, but is copied, not read in place.
     pub fn compress(&mut self, channels: Channels) -> &mut Self {
         self.compressed = channels;
@@ -128,11 +128,8 @@ impl CellBuilder {
             bounds: self.bounds,
             ..Header::zeroed()
         };
-        let stored = |it: NewSection| {
-            let compress = self.compressed.contains(it.channel);
-            it.into_piece(compress)
-        };
-        let pieces: Vec<_> = self.sections.into_iter().map(stored).collect();
+        let mut pieces: Vec<_> = self.sections.into_iter().map(NewSection::into_piece).collect();
+        compress(&mut pieces, self.compressed);
         let bytes = lay_out(header, &self.assets, &pieces);
         Ok(BuiltCell {
             hash: ContentHash::of(&bytes),
@@ -162,21 +159,15 @@ impl CellBuilder {
 }
 
 impl NewSection {
-    fn into_piece(self, compress: bool) -> Piece<'static> {
-        let length = self.bytes.len();
-        let (codec, stored) = if compress {
-            codec::smallest(self.bytes)
-        } else {
-            (codec::NONE, self.bytes)
-        };
+    fn into_piece(self) -> Piece<'static> {
         let record = SectionRecord {
             tag: self.tag,
             version: self.version,
-            codec,
+            codec: codec::NONE,
             channel: self.channel.0,
-            decoded_length: length as u32,
+            decoded_length: self.bytes.len() as u32,
             ..SectionRecord::zeroed()
         };
-        (record, stored.into())
+        (record, self.bytes.into())
     }
 }

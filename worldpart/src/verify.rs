@@ -69,12 +69,14 @@ impl World {
         }
         let mut scratch = Vec::new();
         for asset in assets {
-            report.note(
-                || format!("asset {}", asset.hash),
-                asset.extent().verify(storage, &mut scratch),
-            );
+            let checked = if asset.is_compressed() {
+                self.read_asset(&asset).map(drop)
+            } else {
+                asset.extent().verify(storage, &mut scratch)
+            };
+            report.note(|| format!("asset {}", asset.hash), checked);
             report.assets += 1;
-            report.bytes += u64::from(asset.length);
+            report.bytes += u64::from(asset.stored_length());
         }
         if let Some(root) = self.manifest().entities {
             for bucket in report

@@ -283,6 +283,16 @@ impl World {
             .map_err(|cause| extent.damaged(self.storage(), cause))
     }
 
+    /// Copies out an asset, checks it, and decodes it if it is compressed.
+    ///
+    /// # Errors
+    /// If the bytes are unreadable or damaged.
+    pub fn read_asset(&self, asset: &crate::AssetRef) -> Result<Blob, WorldError> {
+        let extent = asset.extent();
+        crate::unpack_asset(self.read(extent)?, asset.hash)
+            .map_err(|cause| extent.damaged(self.storage(), cause))
+    }
+
     /// The entity with this id and the cell that holds it, whether or not anyone has that loaded.
     ///
     /// # Errors

@@ -1,26 +1,31 @@
-//! Measures cell loads on a baked world, from the request to verified, mapped and opened bytes.
+//! Measures loads on a baked world, from the request to bytes that are verified, decoded and opened.
 
 mod page_cache;
+mod travel;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::{Duration, Instant};
 use std::{fs, io, thread};
 
 use openacre_worldpart::{
-    CellView, Channels, ContentHash, Extent, FolderStorage, World, WorldError, unpack,
+    Blob, CellView, Channels, ContentHash, Extent, FolderStorage, World, WorldError, file_names,
+    unpack, unpack_asset,
 };
 use serde::{Deserialize, Serialize};
 
 pub use page_cache::drop_from_page_cache;
+pub use travel::{Trip, travel};
 
 const VERSION: u32 = 1;
+/// Each takes as long as hundreds of loads.
+const TELEPORTS: usize = 9;
 
 /// What to measure.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Settings {
-    /// How many cells to load in each case, picked at random but the same each run. Default 1,000.
+    /// How many cells or assets to load in each case, picked at random but the same each run. Default 1,000.
     pub cells: usize,
     /// Loads at once in the concurrent cases. Default 4.
     pub concurrency: usize,
@@ -68,11 +73,11 @@ pub struct Report {
     pub version: u32,
     /// The world that was measured.
     pub world: ContentHash,
-    /// The loads in each case.
+    /// The loads in each case of cells.
     pub cells: usize,
     /// Their mean size.
     pub mean_bytes: u64,
-    /// Cold and warm, each alone and concurrent.
+    /// Cells cold and warm, each alone and concurrent; then assets, if there are any, and teleports.
     pub cases: Vec<Case>,
 }
 
@@ -80,11 +85,15 @@ pub struct Report {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Case {
-    /// `cold_alone`, `cold_concurrent`, `warm_alone` or `warm_concurrent`.
+    /// `cold_alone`, `cold_concurrent`, `warm_alone` or `warm_concurrent` for cells; `cold_assets`,
+    /// `warm_assets`, `cold_teleport` or `warm_teleport`.
     pub name: String,
+    /// How many loads or teleports were timed; 0 in a run that 0.1.0 saved.
+    #[serde(default)]
+    pub count: usize,
     /// Loads at once. In a cold case it is at most the number of packs.
     pub threads: usize,
-    /// The loads before which their pack was shown to be out of the page cache.
+    /// Those before which their files were shown to be out of the page cache.
     pub shown_cold: usize,
     /// How long they took.
     #[serde(flatten)]
@@ -148,17 +157,22 @@ impl Report {
     }
 }
 
-/// Loads a sample of the cells in `folder`, four ways.
+/// Loads a sample of the cells in `folder` four ways, and one of its assets two ways. Then it times
+/// teleports, each from nothing loaded until all in range is ready.
 ///
-/// Before each cold load its pack is closed and dropped from the page cache. A warm load finds the
-/// pack in memory, but not yet paged into this process.
+/// Before each cold load its file is closed and dropped from the page cache. A warm load finds the
+/// file in memory, but not yet paged into this process.
 ///
 /// # Errors
 /// If the world has no cells, or cannot be read.
 pub fn run(folder: impl AsRef<Path>, settings: &Settings) -> Result<Report, Error> {
     let folder = folder.as_ref();
     let world = World::open(folder)?;
-    let cells = sample(&world, settings.cells.max(1))?;
+    let Sample {
+        cells,
+        assets,
+        places,
+    } = sample(&world, settings.cells.max(1))?;
     if cells.is_empty() {
         return Err(unfit(folder, "the world has no cells to load"));
     }
@@ -177,6 +191,11 @@ pub fn run(folder: impl AsRef<Path>, settings: &Settings) -> Result<Report, Erro
             )?);
         }
     }
+    if !assets.is_empty() {
+        cases.push(measure(folder, &assets, 1, true, "cold_assets".into())?);
+        cases.push(measure(folder, &assets, 1, false, "warm_assets".into())?);
+    }
+    cases.extend(teleports(folder, &places)?);
     let mean_bytes = total_bytes(&cells) / cells.len() as u64;
     Ok(Report {
         version: VERSION,
@@ -191,20 +210,81 @@ fn total_bytes(cells: &[Extent]) -> u64 {
     cells.iter().map(|cell| u64::from(cell.length())).sum()
 }
 
-fn sample(world: &World, count: usize) -> Result<Vec<Extent>, WorldError> {
+/// Makes the stored bytes of a cell or an asset usable.
+fn decode(folder: &Path, extent: &Extent, stored: Blob) -> Result<(), Error> {
+    let file = extent.file();
+    let decoded = if file.starts_with(file_names::ASSETS) {
+        unpack_asset(stored, extent.hash()).map(drop)
+    } else {
+        unpack(stored, Channels::ALL).and_then(|bytes| CellView::new(&bytes).map(drop))
+    };
+    decoded.map_err(|cause| unfit(&folder.join(file), cause))
+}
+
+struct Sample {
+    cells: Vec<Extent>,
+    assets: Vec<Extent>,
+    /// The middles of a few of the cells.
+    places: Vec<[f64; 3]>,
+}
+
+fn sample(world: &World, count: usize) -> Result<Sample, WorldError> {
     let (mut random, mut cells, mut seen) = (fastrand::Rng::with_seed(0), Vec::new(), 0);
+    let mut assets = BTreeMap::new();
     for id in world.blocks()? {
         for cell in world.block(id)?.cells() {
             seen += 1;
+            let entry = (cell.extent(), cell.bounds().center());
             if cells.len() < count {
-                cells.push(cell.extent());
+                cells.push(entry);
             } else if let Some(kept) = cells.get_mut(random.usize(..seen)) {
-                *kept = cell.extent();
+                *kept = entry;
+            }
+            // Those with the lowest hashes are as good as random.
+            assets.extend(cell.assets().map(|it| (it.hash(), it.extent())));
+            while assets.len() > count {
+                assets.pop_last();
             }
         }
     }
     random.shuffle(&mut cells);
-    Ok(cells)
+    Ok(Sample {
+        places: cells.iter().take(TELEPORTS).map(|it| it.1).collect(),
+        cells: cells.into_iter().map(|it| it.0).collect(),
+        assets: assets.into_values().collect(),
+    })
+}
+
+/// The cold case and the warm one, with as many reading threads as a client has by default.
+fn teleports(folder: &Path, places: &[[f64; 3]]) -> Result<[Case; 2], Error> {
+    let threads = openacre_worldpart::stream::Settings::default().threads;
+    let (mut cold, mut warm, mut bytes, mut shown_cold) = (Vec::new(), Vec::new(), 0, 0);
+    for place in places.chunks(1) {
+        let loaded = travel(folder, place, threads)?.loaded;
+        bytes += total_bytes(&loaded);
+        warm.push(travel(folder, place, threads)?.time);
+        let mut is_cold = true;
+        for file in BTreeSet::from_iter(loaded.iter().map(|it| folder.join(it.file()))) {
+            is_cold &= drop_from_page_cache(&file).map_err(|cause| unfit(&file, cause))?;
+        }
+        shown_cold += usize::from(is_cold);
+        cold.push(travel(folder, place, threads)?.time);
+    }
+    let case = |name: &str, times: Vec<Duration>, shown_cold| {
+        let seconds = times.iter().sum::<Duration>().as_secs_f64();
+        Case {
+            name: name.into(),
+            count: times.len(),
+            threads,
+            shown_cold,
+            megabytes_per_second: bytes as f64 / 1e6 / seconds.max(1e-9),
+            latency: Latency::of(times),
+        }
+    };
+    Ok([
+        case("cold_teleport", cold, shown_cold),
+        case("warm_teleport", warm, 0),
+    ])
 }
 
 fn measure(
@@ -253,6 +333,7 @@ fn measure(
     let time = busiest.filter(|_| is_cold).unwrap_or(start.elapsed());
     Ok(Case {
         name,
+        count: cells.len(),
         threads: shares.len(),
         shown_cold: timings
             .iter()
@@ -281,8 +362,7 @@ fn load_each(
             warm.is_none() && drop_from_page_cache(&pack).map_err(|cause| unfit(&pack, cause))?;
         let start = Instant::now();
         let bytes = cell.load(warm.unwrap_or(&fresh), &mut scratch)?;
-        let bytes = unpack(bytes, Channels::ALL).map_err(|cause| unfit(&pack, cause))?;
-        CellView::new(&bytes).map_err(|cause| unfit(&pack, cause))?;
+        decode(folder, cell, bytes)?;
         Ok(Timing {
             time: start.elapsed(),
             was_shown_cold,

@@ -139,6 +139,6 @@ pub(super) fn add(
 
 /// An engine's asset is stored as its cost, then its name.
 fn engine_name(world: &World, asset: AssetRef) -> Option<String> {
-    let bytes = world.read(asset.extent()).ok()?;
+    let bytes = world.read_asset(&asset).ok()?;
     Some(String::from_utf8_lossy(bytes.get(size_of::<u64>()..)?).into_owned())
 }

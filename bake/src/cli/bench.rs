@@ -14,10 +14,11 @@ use super::inputs::protect_world;
 use super::terminal::warn;
 use super::wording::counted;
 
-/// Measure cold and warm cell loads on a baked world
+/// Measure cold and warm loads, and teleports, on a baked world
 #[derive(clap::Args)]
 #[command(after_help = "\
-A load runs from the request to usable bytes: read, checksum, map, page in and open.
+A load runs from the request to usable bytes: read, checksum, map, page in, decode and open.
+A teleport runs from nothing loaded until all the cells in range, and their assets, are usable.
 
 Examples:
   openacre bench baked --save before.json
@@ -26,7 +27,7 @@ pub(crate) struct Args {
     /// The baked world
     #[arg(value_name = "DIR")]
     world: PathBuf,
-    /// How many cells to load in each case
+    /// How many cells or assets to load in each case
     #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(1..=1_000_000))]
     cells: u32,
     /// Loads at once in the concurrent cases
@@ -76,12 +77,12 @@ fn cautions(report: &Report, earlier: Option<&Report>) -> Vec<String> {
     for case in report
         .cases
         .iter()
-        .filter(|case| case.name.starts_with("cold") && case.shown_cold < report.cells)
+        .filter(|case| case.name.starts_with("cold") && case.shown_cold < case.count)
     {
         cautions.push(format!(
             "{}: only {} of {} loads were shown to be cold; that needs Linux, a disk, your own files, and no \
              daemon or game that has them mapped",
-            case.name, case.shown_cold, report.cells
+            case.name, case.shown_cold, case.count
         ));
     }
     if earlier.is_some_and(|earlier| (earlier.world, earlier.cells) != (report.world, report.cells))

@@ -21,15 +21,19 @@ use super::wording::counted;
 Examples:
   openacre inspect baked                      # a summary
   openacre inspect baked --json               # every cell
+  openacre inspect baked --bytes              # its bytes by kind, on disk and decoded
   openacre inspect baked --cell near.3.2      # one cell in detail
   openacre inspect baked --entity start       # one entity, and the cell that holds it
   openacre inspect baked --at 250,-40         # the ground's height there
   openacre inspect hills.tif                  # a heightmap's size, spacing and heights
   openacre inspect world.toml                 # the same, with the keys of [terrain] applied")]
-#[command(group = clap::ArgGroup::new("part").args(["cell", "entity", "at"]))]
+#[command(group = clap::ArgGroup::new("part").args(["bytes", "cell", "entity", "at"]))]
 pub(crate) struct Args {
     /// A baked world's folder, a heightmap or a world file
     path: PathBuf,
+    /// Break the world's bytes down by kind
+    #[arg(long)]
+    bytes: bool,
     /// Show one cell in detail
     #[arg(long, value_name = "ID")]
     cell: Option<String>,
@@ -56,10 +60,11 @@ pub(crate) fn run(args: Args) -> Outcome {
 
 fn show_file(out: &mut impl Write, args: &Args) -> Outcome {
     let file = args.path.display();
-    if args.cell.is_some() || args.entity.is_some() || args.at.is_some() {
-        return Err(
-            format!("{file}: --cell, --entity and --at need a baked world's folder").into(),
-        );
+    if args.bytes || args.cell.is_some() || args.entity.is_some() || args.at.is_some() {
+        return Err(format!(
+            "{file}: --bytes, --cell, --entity and --at need a baked world's folder"
+        )
+        .into());
     }
     let terrain = if (args.path.extension()).is_some_and(|it| it.eq_ignore_ascii_case("toml")) {
         inspect::heightmap(&WorldSource::read(&args.path)?)?
@@ -106,6 +111,13 @@ fn show_baked(out: &mut impl Write, args: &Args) -> Outcome {
         } else {
             let (y, cell) = (ground.position[1], ground.cell);
             writeln!(out, "ground  {x},{y:.3},{z}\ncell    {cell}")?
+        }
+    } else if args.bytes {
+        let kinds = inspect::bytes_by_kind(&world)?;
+        if args.json {
+            print_json(out, &serde_json::json!({ "kinds": kinds }))?
+        } else {
+            print_kinds(out, &kinds)?
         }
     } else if args.json {
         print_listing(out, &world)?;
@@ -182,6 +194,31 @@ fn print_summary(out: &mut impl Write, world: &World) -> Outcome {
         )?;
     }
     Ok(())
+}
+
+fn print_kinds(out: &mut impl Write, kinds: &[inspect::KindBytes]) -> io::Result<()> {
+    let sum =
+        |of: fn(&inspect::KindBytes) -> u64| kinds.iter().map(of).fold(0, u64::saturating_add);
+    let (all_stored, all) = (sum(|it| it.stored_bytes), sum(|it| it.bytes));
+    writeln!(
+        out,
+        "{:14}{:>10}{:>13}{:>8}{:>13}",
+        "", "count", "on disk", "share", "in a budget"
+    )?;
+    let mut line = |name: &str, count: String, stored: u64, bytes: u64| {
+        let share = 100.0 * stored as f64 / all_stored.max(1) as f64;
+        let [stored, bytes] = [stored, bytes].map(|it| HumanBytes(it).to_string());
+        writeln!(
+            out,
+            "{name:14}{count:>10}{stored:>13}{share:>7.1}%{bytes:>13}"
+        )
+    };
+    for it in kinds {
+        let holder = format!("{:?}", it.holder).to_lowercase();
+        let name = format!("{holder:8} {}", it.kind);
+        line(&name, it.count.to_string(), it.stored_bytes, it.bytes)?;
+    }
+    line("all", String::new(), all_stored, all)
 }
 
 fn print_cell(out: &mut impl Write, detail: &inspect::CellDetail) -> io::Result<()> {

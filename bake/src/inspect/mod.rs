@@ -2,6 +2,7 @@
 //! to the JSON of `openacre inspect`.
 
 mod ground;
+mod kinds;
 
 use std::collections::BTreeMap;
 
@@ -14,6 +15,7 @@ use serde::Serialize;
 
 use crate::Error;
 pub use ground::{Ground, ground_at};
+pub use kinds::{Holder, KindBytes, bytes_by_kind};
 pub use openacre_baker::terrain::{Heightmap, heightmap};
 
 /// A world's totals.

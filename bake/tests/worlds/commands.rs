@@ -164,15 +164,28 @@ fn a_closed_pipe_ends_a_listing_quietly() {
 }
 
 #[test]
-fn bench_measures_four_cases_and_compares_them_with_a_saved_run() {
+fn bench_measures_cells_assets_and_teleports_and_compares_them_with_a_saved_run() {
     let folder = baked_starter();
     let first = json(&folder, "bench out --cells 20 --save run.json");
     let second = json(&folder, "bench out --cells 20 --against run.json");
-    assert_eq!(
-        (&second["cells"], second["cases"].as_array().unwrap().len()),
-        (&20.into(), 4)
+    let names = Vec::from_iter(
+        second["cases"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| &it["name"]),
     );
-    for (before, after) in (0..4).map(|case| (&first["cases"][case], &second["cases"][case])) {
+    assert_eq!(second["cells"], 20);
+    assert_eq!(
+        names[4..],
+        [
+            "cold_assets",
+            "warm_assets",
+            "cold_teleport",
+            "warm_teleport"
+        ]
+    );
+    for (before, after) in (0..8).map(|case| (&first["cases"][case], &second["cases"][case])) {
         let [median, p99, worst] =
             ["median_us", "p99_us", "worst_us"].map(|key| after[key].as_f64().unwrap());
         assert!(0.0 < median && median <= p99 && p99 <= worst, "{after}");

@@ -7,6 +7,8 @@ mod budgets;
 mod collision;
 #[cfg(feature = "cli")]
 mod commands;
+#[cfg(feature = "cli")]
+mod compression;
 mod exports;
 mod files_read;
 mod foliage;

@@ -85,7 +85,11 @@ fn every_sample_keeps_its_place_and_neighbours_agree_on_it() {
                     && near(uv[1].into(), row as f64 / (rows - 1) as f64)
             );
 
-            let slope = |a: [f64; 3], b: [f64; 3], axis: usize| (b[1] - a[1]) / (b[axis] - a[axis]);
+            // Normals follow the heights as they are baked.
+            let baked = |y: f64| (y * 1024.0).round_ties_even() / 1024.0;
+            let slope = |a: [f64; 3], b: [f64; 3], axis: usize| {
+                (baked(b[1]) - baked(a[1])) / (b[axis] - a[axis])
+            };
             let along_x = slope(
                 point(column.saturating_sub(1), row),
                 point((column + 1).min(columns - 1), row),

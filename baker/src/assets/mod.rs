@@ -1,6 +1,7 @@
 //! Models, materials and collision shapes, each read once and named by its contents.
 
 mod asset;
+mod cache_order;
 mod collision;
 mod library;
 mod material;
@@ -13,6 +14,7 @@ mod texture;
 
 pub use asset::Asset;
 pub(crate) use asset::IMAGE_ASSET;
+pub(crate) use cache_order::in_cache_order;
 pub use collision::{Body, HULL_VERTICES, PlacedBody};
 pub use library::Library;
 pub use material::Material;

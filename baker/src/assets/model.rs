@@ -116,7 +116,7 @@ impl Model {
         };
         let asset = Asset::new(
             MeshView::TAG,
-            stored.to_bytes().map_err(|cause| cause.to_string())?,
+            super::in_cache_order(&stored).map_err(|cause| cause.to_string())?,
             None,
         );
         let material_of = |material: Option<u32>| {

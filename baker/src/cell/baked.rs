@@ -115,9 +115,7 @@ impl BakedCell {
     pub fn asset(&self, world: &World, hash: ContentHash) -> Result<Blob, Error> {
         let listed = self.listed(hash);
         let asset = listed.ok_or_else(|| self.error("it uses an asset that it does not list"))?;
-        world
-            .read(asset.extent())
-            .map_err(|cause| self.error(cause))
+        world.read_asset(&asset).map_err(|cause| self.error(cause))
     }
 }
 

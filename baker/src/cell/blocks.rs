@@ -152,7 +152,8 @@ impl<'a> Contents<'a> {
             print
                 .value(key)
                 .value(self.grids.with_id(key.grid).cell_size)
-                .value(self.grids.table(key.grid).compress.bits());
+                .value(self.grids.table(key.grid).compress.bits())
+                .value(self.grids.compressed_assets().bits());
             let present = (self.all.iter().copied()).filter(|it| it.fingerprint(key, &mut print));
             let contents: Vec<_> = present.collect();
             (!contents.is_empty()).then(|| PlannedCell {

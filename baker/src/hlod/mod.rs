@@ -177,6 +177,7 @@ impl Level<'_> {
                 self.grid.range_at(key.level - 1),
             ])
             .value([self.settings.triangles, self.settings.compress])
+            .value(self.writer.compressed_assets().bits())
             .list(&hashes)
             .finish()
     }

@@ -113,7 +113,7 @@ impl Level<'_> {
             }],
             ..MeshAsset::default()
         };
-        let bytes = asset.to_bytes().map_err(malformed)?;
+        let bytes = crate::assets::in_cache_order(&asset).map_err(malformed)?;
         let asset = self
             .writer
             .put_asset(MeshView::TAG, Channel::RENDER, &bytes, None)?;

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use openacre_mesh_core::stored::lattice::{normals_of, round_height, upward_part};
 use openacre_mesh_core::stored::{
     FreeTriangles, PaintLayer, StoredError, Surface, TerrainPatch, TerrainView,
 };
@@ -37,7 +38,6 @@ struct Lines {
 #[derive(Default)]
 struct Vertices {
     heights: Vec<f32>,
-    normals: Vec<[i16; 2]>,
     rim: Vec<[f32; 3]>,
     rim_normals: Vec<[i16; 3]>,
     weights: Vec<Vec<u8>>,
@@ -90,7 +90,7 @@ pub(super) fn merge<'a>(
         us: &lines[0].shares,
         vs: &lines[1].shares,
         heights: &vertices.heights,
-        normals: &vertices.normals,
+        normals: &normals_of(&lines[0].kept, &lines[1].kept, &vertices.heights),
         holes: &holes(&pieces, &lines),
         base,
         layers: &layers,
@@ -235,7 +235,7 @@ impl<'a> Piece<'a> {
 }
 
 impl Vertices {
-    /// Normals and paint are averaged over the sample's neighbours, so that thin roads do not flicker.
+    /// Paint is averaged over the sample's neighbours, so that thin roads do not flicker.
     fn add_sample(&mut self, piece: &Piece<'_>, at: [f32; 2]) {
         let [column, row] = [0, 1].map(|axis| nearest(&piece.lines[axis], at[axis]));
         let (width, height) = (piece.patch.columns(), piece.patch.rows());
@@ -248,18 +248,10 @@ impl Vertices {
         let is_cut = piece.child.cell.view().key().level == 0 && !patch.free().triangles.is_empty();
         let top = is_cut
             .then(|| patch.height_at(patch.xs()[column], patch.zs()[row]))
-            .flatten();
+            .flatten()
+            .map(|y| round_height(y.into()) as f32);
         self.heights
             .push(piece.height(top.unwrap_or(patch.heights()[row * width + column])));
-        let sum = [0, 1, 2].map(|axis| taps.iter().map(|&it| piece.normals[it][axis]).sum::<f32>());
-        let length = sum
-            .iter()
-            .map(|it| it * it)
-            .sum::<f32>()
-            .sqrt()
-            .max(f32::MIN_POSITIVE);
-        self.normals
-            .push(TerrainPatch::pack_normal(sum.map(|it| it / length)));
         self.add_weights(piece, |weights| {
             (taps.iter().map(|&it| u32::from(weights[it])).sum::<u32>() / 16) as u8
         });
@@ -267,7 +259,7 @@ impl Vertices {
 
     fn add_rim(&mut self, piece: &Piece<'_>, vertex: usize, position: [f32; 3]) -> u32 {
         self.rim.push(position);
-        (self.rim_normals).push(piece.normals[vertex].map(|it| (it * 32767.0).round() as i16));
+        self.rim_normals.push(rim_normal(piece.normals[vertex]));
         self.add_weights(piece, |weights| weights[vertex]);
         (self.heights.len() + self.rim.len() - 1) as u32
     }
@@ -278,6 +270,14 @@ impl Vertices {
             *self.weights[index].last_mut().expect("it was just added") = pick(weights);
         }
     }
+}
+
+/// A normal with 8 bits of x and of z. That turns it by about a third of a degree, which does not show from
+/// afar, and takes a third of the bytes once compressed.
+fn rim_normal([x, y, z]: [f32; 3]) -> [i16; 3] {
+    let [x, z] = [x, z].map(|part| (part * 128.0).round().clamp(-127.0, 127.0) as i16 * 256);
+    let up = upward_part([x, z]);
+    [x, if y < 0.0 { -up } else { up }, z]
 }
 
 /// The children's triangles that touch the outer border, with their other corners moved to the

@@ -151,31 +151,15 @@ impl<'a> CellTerrain<'a> {
         } = self;
         let window = Window::read(&self);
         let mut heights = Vec::with_capacity(across.samples().len() * down.samples().len());
-        let mut normals = Vec::with_capacity(heights.capacity());
-        let x_slopes: Vec<_> = across
-            .samples()
-            .map(|column| slope_factor(column, &terrain.axes[0], terrain.height_scale))
-            .collect();
-        for (line, row) in (1..).zip(down.samples()) {
-            let (north, here, south) =
-                (window.row(line - 1), window.row(line), window.row(line + 1));
-            let z_slope = slope_factor(row, &terrain.axes[1], terrain.height_scale);
-            let stored = &here[1..=x_slopes.len()];
+        for line in 1..=down.samples().len() {
+            let stored = &window.row(line)[1..window.width - 1];
             heights.extend(stored.iter().map(|&value| terrain.height_of(value)));
-            let along_x = here
-                .iter()
-                .zip(&here[2..])
-                .zip(&x_slopes)
-                .map(|((west, east), slope)| (west - east) * slope);
-            let along_z = north[1..]
-                .iter()
-                .zip(&south[1..])
-                .map(|(north, south)| (north - south) * z_slope);
-            normals.extend(along_x.zip(along_z).map(|(x, z)| {
-                let y = 1.0 / (x * x + z * z + 1.0).sqrt();
-                TerrainPatch::pack_normal([x * y, y, z * y])
-            }));
         }
+        // From the heights as they are baked, so that compression can leave the normals out.
+        let above_first = |&value: &f32| (terrain.height_of(value) - heights[0]) as f32;
+        let around: Vec<_> = window.values.iter().map(above_first).collect();
+        let [xs, zs] = [0, 1].map(|axis| line_in_halo(&terrain.axes[axis], self.spans[axis]));
+        let normals = stored::lattice::normals_in_halo(&xs, &zs, &around);
         let [low, high] = range_of(&heights);
         let [x_axis, z_axis] = &terrain.axes;
         let bounds = Bounds {
@@ -232,15 +216,14 @@ fn range_of(values: &[f64]) -> [f64; 2] {
     ]
 }
 
-/// Turns the difference between a sample's two neighbours into a slope. At the terrain's edge the
-/// sample is its own neighbour, so they are half as far apart.
-fn slope_factor(sample: usize, axis: &Axis, height_scale: f64) -> f32 {
-    let gaps = if sample == 0 || sample == axis.samples - 1 {
-        1.0
-    } else {
-        2.0
-    };
-    (height_scale / (gaps * axis.spacing)) as f32
+/// Where a span's samples are, from its first, with one more on each side. That repeats the edge where
+/// the terrain ends.
+fn line_in_halo(axis: &Axis, span: &Span) -> Vec<f32> {
+    let (samples, first) = (span.samples(), axis.coordinate(span.squares.start));
+    let at = |after: usize| axis.coordinate(after.clamp(1, axis.samples) - 1);
+    (samples.start..samples.end + 2)
+        .map(|after| (at(after) - first) as f32)
+        .collect()
 }
 
 /// A cell's stored values with a border of one sample, which repeats the edge where the terrain ends.

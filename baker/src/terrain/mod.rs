@@ -11,6 +11,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use openacre_foliage::Area;
+use openacre_mesh_core::stored::lattice::round_height;
 use openacre_mesh_core::{Heightfield, Raster, Samples};
 use openacre_worldpart::{CellKey, ContentHash, NameId};
 
@@ -26,9 +27,6 @@ use crate::fingerprint::Fingerprint;
 use crate::grids::Grids;
 use crate::source::{HoleColor, rules};
 
-/// Adding and then subtracting this rounds to a multiple of 1/1024 m, which `f32` holds exactly
-/// within 16 km of any cell's origin.
-const HEIGHT_ROUNDER: f64 = 1.5 * (1_u64 << 42) as f64;
 const MAX_SQUARES_ALONG_A_CELL: usize = 2048;
 const MAX_CELLS: usize = 1 << 24;
 
@@ -207,7 +205,7 @@ impl<'a> Terrain<'a> {
     /// The y that a stored value is baked as.
     #[inline]
     pub fn height_of(&self, value: f32) -> f64 {
-        f64::from(value) * self.height_scale + self.height_offset + HEIGHT_ROUNDER - HEIGHT_ROUNDER
+        round_height(f64::from(value) * self.height_scale + self.height_offset)
     }
 
     /// Sets the stored values of a rectangle of samples that starts at this column and row.

@@ -9,7 +9,6 @@ use std::{
 };
 
 use memmap2::Mmap;
-use openacre::bench::drop_from_page_cache;
 use openacre_mesh_core::stored::{Drawing, TerrainView};
 use openacre_worldpart::{
     CellView, ContentHash, Extent, FolderStorage, World,
@@ -99,7 +98,7 @@ fn touch<T: Copy>(items: &[T], stride: usize, bits: impl Fn(T) -> u64) -> u64 {
     items.iter().step_by(stride).map(|&item| bits(item)).sum()
 }
 
-fn read_at(file: &File, offset: u64, into: &mut [u8]) {
+pub(super) fn read_at(file: &File, offset: u64, into: &mut [u8]) {
     #[cfg(unix)]
     std::os::unix::fs::FileExt::read_exact_at(file, into, offset).unwrap();
     #[cfg(windows)]
@@ -238,14 +237,7 @@ pub(super) fn flight() -> Vec<Named> {
             .map(|cell| cells.folder.path().join(cell.file()))
             .collect();
         Box::new(move || {
-            // Read-ahead from the last round may still be landing.
-            let is_cold = |_| packs.iter().all(|pack| drop_from_page_cache(pack).unwrap());
-            assert!(
-                (0..100)
-                    .inspect(|_| std::thread::sleep(Duration::from_millis(20)))
-                    .any(is_cold),
-                "the page cache cannot be emptied here"
-            );
+            super::cold::chill(&packs);
             side()
         })
     };

@@ -4,6 +4,7 @@ pub(crate) mod bake;
 mod boolean;
 mod bystander;
 mod cell;
+mod cold;
 mod deform;
 pub(crate) mod foliage;
 mod hole;
@@ -34,6 +35,8 @@ pub const ROWS: &[Row] = &[
     row("cell.warm_vs_decode", 4.0, 41, || vec![cell::warm_vs_decode()]),
     row("cell.warm_vs_limit", 0.67, 101, || vec![cell::warm_vs_limit()]),
     row("cell.open_scale", 0.5, 1001, || vec![cell::open_scale()]),
+    row("cell.cold", 1.2, 11, || vec![cold::cold()]),
+    row("cell.packed_cold", 1.5, 11, || vec![cold::packed_cold()]),
     row("wire.round_trip", 0.5, 21, || vec![wire::round_trip()]),
     row("schedule.tick", 1.5, 15, || vec![schedule::tick()]),
     row("schedule.bystander", 0.5, 5, bystander::bystander),

@@ -41,7 +41,10 @@ pub(crate) fn start(
     let mut service = Service::new(world, &stream, Limits::default(), move || {
         _ = waker.send(Command::ReadFinished)
     })?;
-    let opened = service.open_in_process(&settings.hello(settings.delivery != Delivery::Mapped));
+    let mut hello = settings.hello(settings.delivery != Delivery::Mapped);
+    // Nothing is sent anywhere, so compressing would only cost time.
+    hello.compression = openacre_protocol::Compression::Stored;
+    let opened = service.open_in_process(&hello);
     let (client, mut welcome) =
         opened.map_err(|fault| io::Error::new(io::ErrorKind::InvalidInput, fault))?;
     if let Some(editor) = editor {

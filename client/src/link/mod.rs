@@ -8,7 +8,7 @@ pub(crate) mod remote;
 use std::time::Duration;
 
 use openacre_protocol::{ClientMessage, ErrorCode, Fault, ServerMessage, Welcome};
-use openacre_worldpart::{Blob, Channels, Extent, World, WorldError, unpack};
+use openacre_worldpart::{Blob, Channels, Extent, World, WorldError, unpack, unpack_asset};
 
 /// What a link tells its client. Loads and assets have their `data` filled in, or else an error has
 /// come just before them.
@@ -49,9 +49,9 @@ pub(crate) fn fetch_data(
     channels: Channels,
     fetch: impl FnOnce(Extent) -> Result<Blob, WorldError>,
 ) -> Result<(), Fault> {
-    let (extent, data, cell) = match message {
-        ServerMessage::Load(load) => (load.extent(), &mut load.data, Some(&load.cell)),
-        ServerMessage::Asset(asset) => (asset.extent(), &mut asset.data, None),
+    let (extent, data, hash, cell) = match message {
+        ServerMessage::Load(load) => (load.extent(), &mut load.data, load.hash, Some(&load.cell)),
+        ServerMessage::Asset(asset) => (asset.extent(), &mut asset.data, asset.hash, None),
         _ => return Ok(()),
     };
     let stored = match (data.take(), extent) {
@@ -65,7 +65,8 @@ pub(crate) fn fetch_data(
     *data = Some(match cell {
         Some(id) => unpack(stored, channels)
             .map_err(|cause| Fault::new(ErrorCode::Damaged, format!("cell {id}: {cause}")))?,
-        None => stored,
+        None => unpack_asset(stored, hash)
+            .map_err(|cause| Fault::new(ErrorCode::Damaged, format!("asset {hash}: {cause}")))?,
     });
     Ok(())
 }

@@ -6,7 +6,7 @@ pub(crate) mod record;
 mod values;
 
 pub(crate) use record::Record;
-pub(crate) use record::{choice, record};
+pub(crate) use record::{choice, is_default, record};
 pub(crate) use values::{Field, Reader};
 
 const LENGTH_BYTES: usize = size_of::<u32>();

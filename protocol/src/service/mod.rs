@@ -185,6 +185,12 @@ impl Service {
             ));
         }
         let id = self.streamer.add_client(&limits, hello.channels, delivery);
+        let compression = match hello.compression {
+            crate::Compression::Lz4 => stream::Compression::Decoded,
+            crate::Compression::Stored => stream::Compression::AsStored,
+            crate::Compression::Always => stream::Compression::Always,
+        };
+        self.streamer.set_compression(id, compression);
         let session = Session {
             name: hello.name.clone(),
             channels: hello.channels,

@@ -67,7 +67,7 @@ impl Block {
     /// Its packs and assets, each with its length.
     pub(crate) fn files(&self) -> impl Iterator<Item = (StoredFile, u64)> {
         let packs = (self.packs.iter()).map(|it| (StoredFile::Pack(it.hash), it.length));
-        let assets = (self.assets.iter()).map(|it| (StoredFile::Asset(it.hash), it.length.into()));
+        let assets = (self.assets.iter()).map(|it| (it.file(), it.stored_length().into()));
         packs.chain(assets)
     }
 
@@ -113,7 +113,7 @@ impl Block {
                 && cell.bounds.is_valid()
         };
         let asset_fits = |asset: &AssetRef| {
-            asset.cost <= AssetRef::MAX_COST && asset.length as usize <= CellView::MAX_BYTES
+            asset.cost <= AssetRef::MAX_COST && asset.stored_length() as usize <= CellView::MAX_BYTES
         };
         let is_sound = block.cells.iter().all(cell_fits)
             && block.assets.iter().all(asset_fits)

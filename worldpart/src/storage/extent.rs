@@ -5,7 +5,7 @@ use std::{fmt, io};
 use openacre_sections::ContentHasher;
 
 use super::{Storage, describe};
-use crate::{Blob, ContentHash, FormatError, WorldError, blob, file_names};
+use crate::{Blob, ContentHash, FormatError, WorldError, blob, file_names, packed_asset};
 
 /// A file that is named by its contents, and so never changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -93,7 +93,7 @@ impl Extent {
         self.length
     }
 
-    /// The hash of those bytes.
+    /// The hash of those bytes; for a compressed asset, of what they decode to.
     pub fn hash(&self) -> ContentHash {
         self.hash
     }
@@ -109,7 +109,7 @@ impl Extent {
         }
         let mut bytes = vec![0; self.length as usize];
         self.read_part(storage, &self.file(), 0, &mut bytes)?;
-        self.check(storage, ContentHash::of(&bytes))?;
+        self.check(storage, self.is_intact(&bytes))?;
         Ok(bytes.into())
     }
 
@@ -129,7 +129,7 @@ impl Extent {
         };
         match bytes.populate() {
             // The pages are there, and the caller is about to touch them anyway.
-            Some(true) if ContentHash::of(&bytes) == self.hash => Ok(bytes),
+            Some(true) if self.is_intact(&bytes) => Ok(bytes),
             // A plain read names the cause.
             Some(_) => self.read(storage),
             None => {
@@ -167,6 +167,9 @@ impl Extent {
         storage: &dyn Storage,
         scratch: &mut Vec<u8>,
     ) -> Result<(), WorldError> {
+        if self.is_compressed_asset() {
+            return self.read(storage).map(drop);
+        }
         // Small enough to stay in a core's cache between the read and the hash.
         const PIECE: usize = 256 << 10;
         let (file, length) = (self.file(), self.length as usize);
@@ -177,7 +180,7 @@ impl Extent {
             self.read_part(storage, &file, start, piece)?;
             hasher.update(piece);
         }
-        self.check(storage, hasher.finish())
+        self.check(storage, hasher.finish() == self.hash)
     }
 
     fn read_part(
@@ -196,8 +199,21 @@ impl Extent {
         })
     }
 
-    fn check(&self, storage: &dyn Storage, found: ContentHash) -> Result<(), WorldError> {
-        if found == self.hash {
+    /// Only then is an asset's file not named by the asset's own hash.
+    pub(crate) fn is_compressed_asset(&self) -> bool {
+        matches!(self.file, StoredFile::Asset(name) if name != self.hash)
+    }
+
+    fn is_intact(&self, bytes: &[u8]) -> bool {
+        if self.is_compressed_asset() {
+            packed_asset::is_intact(bytes, self.hash)
+        } else {
+            ContentHash::of(bytes) == self.hash
+        }
+    }
+
+    fn check(&self, storage: &dyn Storage, is_intact: bool) -> Result<(), WorldError> {
+        if is_intact {
             Ok(())
         } else {
             Err(self.damaged(storage, FormatError::Checksum))

@@ -64,16 +64,16 @@ impl Copies {
     }
 
     pub(super) fn start_reading(&mut self, job: &Job) {
-        self.reading += u64::from(job.extent.length);
+        self.reading += job.copy_bytes();
     }
 
     pub(super) fn finish_reading(&mut self, job: Job, copy: Option<&Blob>) {
-        self.reading -= u64::from(job.extent.length);
+        self.reading -= job.copy_bytes();
         let Some(weak) = copy.and_then(Blob::downgrade) else {
             return;
         };
         if self.shared.insert(job, weak).is_none() {
-            self.bytes += u64::from(job.extent.length);
+            self.bytes += job.copy_bytes();
         }
         // Pruning only when the table has doubled costs little for each read.
         if self.shared.len() > 2 * self.count_after_pruning + 64 {
@@ -83,7 +83,7 @@ impl Copies {
 
     fn prune(&mut self) {
         self.shared.retain(|_, copy| copy.is_alive());
-        let lengths = self.shared.keys().map(|job| u64::from(job.extent.length));
+        let lengths = self.shared.keys().map(Job::copy_bytes);
         self.bytes = lengths.sum();
         (self.count_after_pruning, self.is_pruned) = (self.shared.len(), true);
     }

@@ -11,14 +11,14 @@ use std::{
 use rustc_hash::FxHashMap;
 
 use super::{
-    Delivery,
+    Compression, Delivery,
     copies::{Copies, Need},
     readers::{Job, Lane, ReadResult, Readers},
     recording::Recorder,
     verified::Verified,
 };
 use crate::{
-    Blob, BlockId, CellRef, Channels, ContentHash, Extent, World,
+    Blob, BlockId, CellRef, CellView, Channels, ContentHash, Extent, World,
     schedule::{Availability, ClientId, Decision, Host, Part, Step},
 };
 
@@ -65,6 +65,7 @@ pub(super) struct Damage {
 pub(super) struct ClientReads {
     delivery: Delivery,
     channels: Channels,
+    pub(super) compression: Compression,
     pub(super) is_paused: bool,
     is_queued: bool,
     /// The parts of its next loads that have not started, most urgent last.
@@ -88,6 +89,7 @@ impl ClientReads {
         Self {
             delivery,
             channels,
+            compression: Compression::AsStored,
             is_paused: false,
             is_queued: false,
             upcoming: Vec::new(),
@@ -99,7 +101,19 @@ impl ClientReads {
 
     fn job(&self, part: Part<'_>) -> Job {
         let is_filtered = self.delivery == Delivery::Copied && matches!(part, Part::Cell(_));
+        let compression = match self.delivery {
+            Delivery::Copied => self.compression,
+            _ => Compression::AsStored,
+        };
+        let decoded_bytes = match part {
+            _ if compression != Compression::Decoded => 0,
+            Part::Cell(cell) => cell.bytes(),
+            Part::Asset(asset) if asset.is_compressed() => asset.bytes(),
+            Part::Asset(_) => 0,
+        };
         Job {
+            compression,
+            decoded_bytes: decoded_bytes.min(CellView::MAX_BYTES as u64) as u32,
             delivery: self.delivery,
             channels: if is_filtered {
                 self.channels
@@ -178,7 +192,7 @@ impl Loader {
                 .map(|it| &it.0)
                 .filter(|_| is_copied)
                 .filter(is_unread);
-            let bytes = unread.map(|job| u64::from(job.extent.length)).sum();
+            let bytes = unread.map(Job::copy_bytes).sum();
             let need = if reads.first_load > 0 {
                 Need::Now(bytes)
             } else {

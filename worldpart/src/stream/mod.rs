@@ -36,6 +36,19 @@ pub enum Delivery {
     Copied,
 }
 
+/// How the [copies](Delivery::Copied) for a client are compressed. The reading threads do the work.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Compression {
+    /// As the world stores them.
+    #[default]
+    AsStored,
+    /// Decoded, but for sections in LZ4, which every client reads.
+    Decoded,
+    /// Compressed, even where the world stores them plain.
+    Always,
+}
+
 /// How a [`Streamer`] schedules and reads.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -166,6 +179,13 @@ impl Streamer {
             .insert(id, ClientReads::new(delivery, channels));
         self.note(|| Entry::AddClient(id, *limits, channels));
         id
+    }
+
+    /// Sets how a client's copies are compressed. Call it before the client has an observer.
+    pub fn set_compression(&mut self, client: ClientId, compression: Compression) {
+        if let Some(reads) = self.loader.clients.get_mut(&client) {
+            reads.compression = compression;
+        }
     }
 
     /// As [`Scheduler::remove_client`].

@@ -11,8 +11,8 @@ use crossbeam::{
     queue::SegQueue,
 };
 
-use super::{Delivery, Waker};
-use crate::{Blob, BlockId, Channels, Extent, World, WorldError, schedule::Part, select_channels};
+use super::{Compression, Delivery, Waker};
+use crate::{Blob, BlockId, Channels, Extent, FormatError, World, WorldError, layout, packed_asset, schedule::Part};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Job {
@@ -22,6 +22,9 @@ pub(super) struct Job {
     pub(super) delivery: Delivery,
     /// The channels that a copy of a cell keeps.
     pub(super) channels: Channels,
+    pub(super) compression: Compression,
+    /// The most that a copy takes if it is decoded; otherwise 0.
+    pub(super) decoded_bytes: u32,
 }
 
 /// The bytes, if the delivery has any.
@@ -39,6 +42,8 @@ impl Job {
             cell,
             delivery: Delivery::Located,
             channels: Channels::ALL,
+            compression: Compression::AsStored,
+            decoded_bytes: 0,
         }
     }
 
@@ -46,22 +51,46 @@ impl Job {
         Self {
             delivery: Delivery::Located,
             channels: Channels::ALL,
+            compression: Compression::AsStored,
+            decoded_bytes: 0,
             ..self
+        }
+    }
+
+    /// The most memory that its copy takes.
+    pub(super) fn copy_bytes(&self) -> u64 {
+        self.extent.length.max(self.decoded_bytes).into()
+    }
+
+    /// What the client is to get of these stored bytes.
+    fn convert(&self, stored: Blob) -> Result<Blob, FormatError> {
+        let (channels, hash) = (self.channels, self.extent.hash);
+        if self.cell.is_some() {
+            return match self.compression {
+                Compression::AsStored if channels == Channels::ALL => Ok(stored),
+                Compression::AsStored => layout::select_channels(&stored, channels),
+                Compression::Decoded => layout::select_decoded(&stored, channels),
+                Compression::Always => layout::select_compressed(&stored, channels),
+            };
+        }
+        match self.compression {
+            Compression::Decoded => packed_asset::unpack_asset(stored, hash),
+            Compression::Always if !self.extent.is_compressed_asset() => {
+                Ok(packed_asset::pack(&stored, hash).map_or(stored, Blob::from))
+            }
+            _ => Ok(stored),
         }
     }
 
     fn run(&self, world: &World, scratch: &mut Vec<u8>) -> ReadResult {
         let _span = tracing::trace_span!("read", hash = %self.extent.hash).entered();
         let (storage, extent) = (world.storage(), self.extent);
-        let filter = |bytes| match self.channels {
-            Channels::ALL => Ok(bytes),
-            channels => select_channels(&bytes, channels).map_err(|it| extent.damaged(storage, it)),
-        };
+        let convert = |bytes| self.convert(bytes).map_err(|it| extent.damaged(storage, it));
         extent.fetch(storage);
         let read = match self.delivery {
             Delivery::Located => extent.verify(storage, scratch).map(|()| None),
             Delivery::Mapped => extent.load(storage, scratch).map(Some),
-            Delivery::Copied => extent.read(storage).and_then(filter).map(Some),
+            Delivery::Copied => extent.read(storage).and_then(convert).map(Some),
         };
         // A repaired file is a new one, with the same name.
         Ok(read.inspect_err(|_| storage.forget(&extent.file()))?)

@@ -152,3 +152,18 @@ pub(super) struct Draft {
     pub(super) blocks: Vec<ContentHash>,
     pub(super) entities: Option<ContentHash>,
 }
+
+impl World {
+    /// The length of each page of its index, in no order.
+    ///
+    /// # Errors
+    /// If a page is unreadable or damaged.
+    pub fn page_lengths(&self) -> Result<Vec<u64>, WorldError> {
+        let length = |file| match file {
+            StoredFile::Page(hash) => Some(crate::index::page_extent(self.storage(), hash)),
+            _ => None,
+        };
+        let pages = files_of(self)?.into_iter().filter_map(length);
+        pages.map(|page| Ok(page?.length.into())).collect()
+    }
+}

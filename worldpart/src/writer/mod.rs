@@ -27,6 +27,7 @@ use crate::{
         directory::{self, Listing},
         manifest::{Manifest, Tree},
     },
+    Channels, packed_asset,
     storage::StoredFile,
 };
 pub use collector::Collector;
@@ -95,6 +96,7 @@ pub struct WorldWriter {
     target: Target,
     grids: Vec<Grid>,
     layers: Vec<Layer>,
+    compressed_assets: Channels,
     written: Mutex<Written>,
     has_published: bool,
 }
@@ -163,6 +165,7 @@ impl WorldWriter {
             target,
             grids: grids.to_vec(),
             layers: Vec::new(),
+            compressed_assets: Channels::NONE,
             written: Mutex::default(),
             has_published: false,
         })
@@ -194,6 +197,17 @@ impl WorldWriter {
         Ok(())
     }
 
+    /// Compresses the assets of these channels, where that saves an eighth. By default none is. Call it
+    /// before any is stored, and add it to the hash of every cell's inputs.
+    pub fn compress_assets(&mut self, channels: Channels) {
+        self.compressed_assets = channels;
+    }
+
+    /// What [`compress_assets`](Self::compress_assets) was given.
+    pub fn compressed_assets(&self) -> Channels {
+        self.compressed_assets
+    }
+
     /// Lets the files of every old revision in the folder go, also of one that was copied in and never
     /// served. It is for a folder into which nothing is being deployed.
     pub fn retire_old_revisions(&mut self) {
@@ -214,7 +228,7 @@ impl WorldWriter {
 
     /// Stores a shared mesh or image, unless it is stored already.
     ///
-    /// It counts for its length in budgets, or for `declared_cost` if that is more. Equal bytes are
+    /// It counts for its decoded length in budgets, or for `declared_cost` if that is more. Equal bytes are
     /// one asset, so they must be given with one kind, channel and cost. One that no cell lists is not kept.
     ///
     /// # Errors
@@ -237,17 +251,24 @@ impl WorldWriter {
         if channel > Channel::LAST {
             return Err(WorldError::Refused("an asset's channel is above 31".into()));
         }
+        let known = self.asset(hash);
+        let is_compressed = known.is_none() && self.compressed_assets.contains(channel);
+        let packed = is_compressed.then(|| packed_asset::pack(bytes, hash)).flatten();
         let asset = AssetRef {
             hash,
             cost,
-            length: length as u32,
+            length: match (known, &packed) {
+                (Some(known), _) => known.length,
+                (None, Some(packed)) => packed.len() as u32 | AssetRef::COMPRESSED,
+                (None, None) => length as u32,
+            },
             kind,
             channel: channel.0.into(),
         };
         let earlier = self.written().assets.insert(hash, asset);
         self.written().is_ahead = true;
         match earlier {
-            None => (self.target.put(StoredFile::Asset(hash), bytes.to_vec()))
+            None => (self.target.put(asset.file(), packed.unwrap_or_else(|| bytes.to_vec())))
                 .inspect_err(|_| _ = self.written().assets.remove(&hash))?,
             Some(earlier) if earlier == asset => {}
             Some(_) => {
@@ -347,12 +368,12 @@ impl WorldWriter {
             blocks: written.blocks.values().map(|it| it.child.page).collect(),
             entities: written.directory,
         });
-        let forget = |file| {
-            if let StoredFile::Asset(hash) = file {
-                written.assets.remove(&hash);
-            }
-        };
+        let mut removed = rustc_hash::FxHashSet::default();
+        let forget = |file| removed.extend(matches!(file, StoredFile::Asset(_)).then_some(file));
         let collected = self.target.collect(draft.as_ref(), forget);
+        if !removed.is_empty() {
+            written.assets.retain(|_, it| !removed.contains(&it.file()));
+        }
         collected.unwrap_or_else(|error| {
             tracing::debug!(%error, "old files were not removed yet");
             false

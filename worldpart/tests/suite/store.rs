@@ -443,3 +443,31 @@ fn a_grid_past_its_limits_names_the_key_and_the_value() {
     }
     assert!(Grid::validate_all(&[near(), near()]).is_err());
 }
+
+#[test]
+fn a_compressed_asset_keeps_its_name_and_cost_and_is_what_its_golden_file_has() {
+    let bytes = Vec::from_iter((0..2000_u32).flat_map(u32::to_le_bytes));
+    let storage = MemoryStorage::new();
+    let mut writer = WorldWriter::in_memory(&storage, &[near()]).unwrap();
+    writer.compress_assets(Channel::RENDER.into());
+    let put = |channel, bytes: &[u8]| writer.put_asset(*b"test", channel, bytes, None).unwrap();
+    let asset = put(Channel::RENDER, &bytes);
+    assert_eq!(
+        (asset.hash(), asset.bytes()),
+        (ContentHash::of(&bytes), 8000)
+    );
+    assert!(asset.is_compressed() && put(Channel::RENDER, &bytes) == asset);
+    assert!(!put(Channel::GAME, &bytes[1..]).is_compressed());
+    assert!(!put(Channel::RENDER, b"too short to shrink").is_compressed());
+
+    let stored = asset.extent().read(&storage).unwrap();
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden/asset-v1.compressed");
+    if std::env::var_os("OPENACRE_WRITE_GOLDEN").is_some() {
+        fs::write(&path, &*stored).unwrap();
+    }
+    let golden = Blob::from(fs::read(path).unwrap());
+    assert!(*unpack_asset(golden.clone(), asset.hash()).unwrap() == bytes);
+    assert!(golden == stored);
+    // As a plain asset of its own, it is left alone.
+    assert!(unpack_asset(golden.clone(), ContentHash::of(&golden)).unwrap() == golden);
+}

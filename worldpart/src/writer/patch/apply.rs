@@ -181,7 +181,7 @@ impl<'a> Reader<'a> {
             if piece.stored_length > 0 {
                 let mut stored = vec![0; piece.stored_length as usize];
                 self.fill(&mut stored)?;
-                let decoded = codec::decode(piece.codec as u8, &stored, length);
+                let decoded = codec::lz4::decode(piece.codec as u8, &stored, length);
                 bytes.extend_from_slice(&decoded.map_err(|cause| self.damaged(cause))?);
             }
             bytes.resize(start + length, 0);

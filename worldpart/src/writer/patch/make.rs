@@ -103,7 +103,7 @@ impl<W: Write> Patch<'_, W> {
         self.start(StoredFile::Page(id.0), 1)?;
         self.add_piece(&new.read(page_extent(new.storage(), id.0)?)?, 0, base)?;
         for asset in &block.assets {
-            if self.start(StoredFile::Asset(asset.hash), 1)? {
+            if self.start(asset.file(), 1)? {
                 self.add_piece(&new.read(asset.extent())?, 0, None)?;
             }
         }
@@ -146,10 +146,10 @@ impl<W: Write> Patch<'_, W> {
     ) -> Result<(), WorldError> {
         let mut bytes = bytes.to_vec();
         bytes.resize(length.max(bytes.len()), 0);
-        let (length, mut best) = (bytes.len(), (None, codec::smallest(bytes.clone())));
+        let (length, mut best) = (bytes.len(), (None, codec::lz4::smallest(bytes.clone())));
         if let Some(extent) = base {
             xor(&mut bytes, &self.old.read(extent)?);
-            let difference = codec::smallest(bytes);
+            let difference = codec::lz4::smallest(bytes);
             if difference.1.len() < best.1.1.len() {
                 best = (base, difference);
             }
