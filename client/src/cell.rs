@@ -9,6 +9,8 @@ use openacre_foliage::{
 };
 #[cfg(feature = "mesh")]
 use openacre_mesh_core::stored::{CollisionView, Drawing, MeshView, ShapesView, StoredError};
+#[cfg(feature = "mesh")]
+use openacre_textures::Mips;
 use openacre_worldpart::{Blob, CellView, Channels, ContentHash, EntitiesView, FormatError};
 
 /// One revision of a cell, with the assets that it needs. It is cheap to clone, and can be sent to
@@ -167,13 +169,15 @@ impl fmt::Debug for Cell {
     }
 }
 
-/// A mesh or image that cells share. It is cheap to clone.
+/// A mesh or image that cells share, or a finer level of one. It is cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Asset {
     pub(crate) hash: ContentHash,
     pub(crate) kind: [u8; 4],
     pub(crate) cost: u64,
     pub(crate) data: Blob,
+    pub(crate) level_of: Option<ContentHash>,
+    pub(crate) level: u32,
 }
 
 impl Asset {
@@ -192,7 +196,26 @@ impl Asset {
         self.cost
     }
 
-    /// Its stored bytes. An image's are those of its file.
+    /// For a finer level, the asset that it adds to.
+    pub fn level_of(&self) -> Option<ContentHash> {
+        self.level_of
+    }
+
+    /// 0 for an asset that cells need. Its finer levels count up from 1.
+    pub fn level(&self) -> u32 {
+        self.level
+    }
+
+    /// Its mips, ready to upload: an image's small ones, or the one of a finer level.
+    ///
+    /// # Errors
+    /// If it is not a texture in a GPU format, as when the world keeps its original files.
+    #[cfg(feature = "mesh")]
+    pub fn mips(&self) -> Result<Mips<'_>, openacre_textures::Error> {
+        Mips::open(&self.data)
+    }
+
+    /// Its stored bytes. An image's are those of a file: KTX2, unless the world keeps the originals.
     pub fn data(&self) -> &Blob {
         &self.data
     }

@@ -29,6 +29,11 @@ pub enum Event {
     Unload(Cell, Receipt),
     /// Free this asset; no loaded cell needs it.
     DropAsset(Asset),
+    /// Take this finer level of the asset [`Asset::level_of`], such as a texture's next mip. An asset's
+    /// levels come in order, from 1 up.
+    Level(Asset),
+    /// Free this level, which is its asset's finest. It no longer counts against the budget.
+    DropLevel(Asset),
     /// The answer to [`Client::find_entity`](crate::Client::find_entity).
     Entity(EntityAnswer),
     /// The answer to [`Client::explain`](crate::Client::explain).

@@ -37,7 +37,7 @@
 //! |---|---|
 //! | `remote` | `Client::connect`, to a daemon |
 //! | `in-process` | `Client::in_process`, with no daemon |
-//! | `mesh` | Views of a cell's terrain, props, materials and collision |
+//! | `mesh` | Views of a cell's terrain, props, materials and collision, and of meshes and textures |
 //! | `foliage` | Views of its plants, grass and trunks |
 //! | `navigation` | `Navigation`: a navmesh that follows the active cells |
 //!
@@ -74,6 +74,8 @@ pub use openacre_protocol::{
     Address, ClientFindings, EntityAnswer, ErrorCode, Explain, Explained, Fault, FoundEntity,
     ObserverState, Synced, Welcome, edit,
 };
+#[cfg(feature = "mesh")]
+pub use openacre_textures as textures;
 pub use openacre_worldpart::{
     self as worldpart, Blob, Bounds, Cause, CellView, Channel, Channels, ContentHash, EntitiesView,
     Entity, Explanation, LayerState, Observer, Shape, Storage, Swap, Target, World,

@@ -17,6 +17,8 @@ use crate::{
 pub(crate) struct Mirror {
     cells: FxHashMap<ContentHash, HeldCell>,
     assets: FxHashMap<ContentHash, HeldAsset>,
+    /// For each finer level, the asset that it is of.
+    owners: FxHashMap<ContentHash, ContentHash>,
     inherited: FxHashMap<CellKey, ContentHash>,
     resumption: Resumption,
     channels: Channels,
@@ -48,6 +50,8 @@ struct HeldAsset {
     cells: u32,
     /// This session has offered it, and not dropped it.
     is_offered: bool,
+    /// Its finer levels, from 1 up.
+    levels: Vec<Asset>,
 }
 
 impl Mirror {
@@ -57,6 +61,7 @@ impl Mirror {
             channels,
             cells: FxHashMap::default(),
             assets: FxHashMap::default(),
+            owners: FxHashMap::default(),
             inherited: FxHashMap::default(),
             bytes: 0,
             budget: u64::MAX,
@@ -77,6 +82,10 @@ impl Mirror {
             .values()
             .filter(|held| held.activate_receipt.is_some())
             .map(|held| &held.cell)
+    }
+
+    pub(crate) fn levels_of(&self, asset: ContentHash) -> &[Asset] {
+        self.assets.get(&asset).map_or(&[], |held| &held.levels)
     }
 
     pub(crate) fn dropped_receipts(&self) -> &Receiver<Done> {
@@ -123,6 +132,8 @@ impl Mirror {
             .values_mut()
             .for_each(|held| held.is_offered = false);
         for hash in self.assets.keys().copied().collect::<Vec<_>>() {
+            // Nothing would tell when those that are no longer wanted can go.
+            self.keep_levels(hash, 0);
             self.drop_asset_if_unused(hash);
         }
         self.make_room(0, observers);
@@ -176,7 +187,12 @@ impl Mirror {
             kind,
             cost: offer.bytes,
             data,
+            level_of: offer.of,
+            level: offer.level.unwrap_or(0),
         };
+        if let Some(owner) = asset.level_of {
+            return self.take_level(owner, asset);
+        }
         self.bytes += asset.cost;
         self.events.push(Event::Asset(asset.clone()));
         self.assets.insert(
@@ -185,24 +201,48 @@ impl Mirror {
                 asset,
                 cells: 0,
                 is_offered: true,
+                levels: Vec::new(),
             },
         );
     }
 
+    /// It is passed over if its asset, or a coarser level, could not be read.
+    fn take_level(&mut self, owner: ContentHash, level: Asset) {
+        let held = self.assets.get_mut(&owner);
+        if let Some(held) = held.filter(|it| it.levels.len() + 1 == level.level as usize) {
+            self.bytes += level.cost;
+            self.owners.insert(level.hash, owner);
+            held.levels.push(level.clone());
+            self.events.push(Event::Level(level));
+        }
+    }
+
+    /// Drops all but the first `count` levels of an asset, the finest first.
+    fn keep_levels(&mut self, owner: ContentHash, count: usize) {
+        let levels = self.assets.get_mut(&owner).map(|it| it.levels.split_off(count));
+        for level in levels.into_iter().flatten().rev() {
+            self.bytes -= level.cost;
+            self.owners.remove(&level.hash);
+            self.events.push(Event::DropLevel(level));
+        }
+    }
+
     pub(crate) fn drop_asset(&mut self, hash: ContentHash) {
-        if let Some(held) = self.assets.get_mut(&hash) {
+        if let Some(&owner) = self.owners.get(&hash) {
+            let coarser = self.levels_of(owner).iter().take_while(|it| it.hash != hash);
+            self.keep_levels(owner, coarser.count());
+        } else if let Some(held) = self.assets.get_mut(&hash) {
             held.is_offered = false;
             self.drop_asset_if_unused(hash);
         }
     }
 
     fn drop_asset_if_unused(&mut self, hash: ContentHash) {
-        if self
-            .assets
-            .get(&hash)
-            .is_some_and(|held| held.cells == 0 && !held.is_offered)
-            && let Some(held) = self.assets.remove(&hash)
-        {
+        if (self.assets.get(&hash)).is_none_or(|held| held.cells > 0 || held.is_offered) {
+            return;
+        }
+        self.keep_levels(hash, 0);
+        if let Some(held) = self.assets.remove(&hash) {
             self.bytes -= held.asset.cost;
             self.events.push(Event::DropAsset(held.asset));
         }

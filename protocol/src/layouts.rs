@@ -38,7 +38,7 @@ record! { Welcome {
 } }
 record! { Load { ticket, cell, hash, bytes, file, offset, length; optional data } }
 record! { Change { ticket, cell, hash; optional swap } }
-record! { Asset { hash, kind, bytes, file, offset, length; optional data } }
+record! { Asset { hash, kind, bytes, file, offset, length; optional data; later of, level } }
 record! { DropAsset { hash } }
 record! { Synced { ready, idle, over_budget, wanted_cells, active_cells, resident_bytes, blocked } }
 record! { Fault { message; optional cell, fatal, edit, retry; later code } }

@@ -27,9 +27,9 @@ messages! {
         4 "deactivate" Deactivate(Change),
         /// Free a cell, then ack. Before the load's ack, it cancels the load.
         5 "unload" Unload(Change),
-        /// Take an asset that the next load needs.
+        /// Take an asset that the next load needs, or a finer level of one.
         6 "asset" Asset(Asset),
-        /// Free an asset.
+        /// Free an asset, or a finer level of one.
         7 "drop_asset" DropAsset(DropAsset),
         /// The answer to a sync.
         8 "synced" Synced(Synced),
@@ -158,6 +158,12 @@ pub struct Asset {
     /// With inline delivery, its bytes.
     #[serde(default, with = "data")]
     pub data: Option<Blob>,
+    /// For a finer level, the asset that it adds to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub of: Option<ContentHash>,
+    /// For a finer level, its number. They count up from 1 as detail grows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub level: Option<u32>,
 }
 
 impl Asset {

@@ -9,8 +9,8 @@ use block_compression::encode::compress_rgba8;
 use block_compression::{BC7Settings, CompressionVariant};
 use rayon::prelude::*;
 
-use crate::read::surface;
-use crate::{Alpha, Bitmap, Error, Format, Role, Settings, mip_size, mips};
+use crate::read::{self, surface};
+use crate::{Alpha, Bitmap, Error, Format, Mips, Role, Settings, full_mip_count, mip_size, mips};
 
 const BLOCK_SIDE: usize = 4;
 
@@ -24,10 +24,50 @@ pub struct Texture {
 }
 
 impl Texture {
+    /// Mips with no side longer than this are streamed together, and each larger one by itself.
+    pub const COARSE_SIDE: usize = 128;
+
+    /// How many mips are larger than that.
+    pub(crate) fn finer_mips(size: [usize; 2]) -> usize {
+        let steps = size[0].max(size[1]).div_ceil(Self::COARSE_SIDE);
+        steps.next_power_of_two().ilog2() as usize
+    }
+
+    /// What a BC texture's sides must be multiples of, for any streamed mip to be the largest on a GPU.
+    fn side_step(size: [usize; 2]) -> usize {
+        BLOCK_SIDE << Self::finer_mips(size)
+    }
+
+    /// The mips of a KTX2 or DDS file, with no loss from encoding them again. Those past
+    /// `settings.max_side` are left out, and the role says whether they are sRGB.
+    ///
+    /// `None` unless it has a full chain in BC1, BC3, BC4, BC5 or BC7, at a size that
+    /// [`encode`](Self::encode) would keep; and for BC1 with alpha, or one or two channels as colour.
+    pub fn from_file(bytes: &[u8], settings: &Settings) -> Option<Self> {
+        settings.validate().ok()?;
+        let Mips { format, size, levels, .. } = read::mips(bytes)?;
+        let (is_color, top) = (settings.role == Role::Color, settings.fit(size));
+        let suits = match format {
+            Format::Bc1 => settings.alpha == Alpha::Opaque,
+            Format::Bc4 | Format::Bc5 => !is_color,
+            other => other != Format::Rgba8,
+        };
+        let is_whole = levels.len() == full_mip_count(size)
+            && top.iter().all(|side| side % Self::side_step(top) == 0);
+        let kept = levels.iter().skip(levels.len().saturating_sub(full_mip_count(top)));
+        (suits && is_whole).then(|| Self {
+            format,
+            is_srgb: is_color,
+            size: top,
+            levels: kept.map(|it| it.to_vec()).collect(),
+        })
+    }
+
     /// Makes the mip chain of an image and encodes it, on rayon's threads.
     ///
-    /// Direct3D and WebGPU take a BC texture only if its sides are multiples of 4, so any other is
-    /// stretched to the next such size that fits `settings.max_side`, and to at least 4.
+    /// Direct3D and WebGPU take a BC texture only if its sides are multiples of 4. So the image is
+    /// stretched to the next size that fits `settings.max_side`, and at which that holds for each mip
+    /// down to [`COARSE_SIDE`](Self::COARSE_SIDE).
     ///
     /// # Errors
     /// If a setting is out of range, or names a format that is not encoded.
@@ -44,7 +84,8 @@ impl Texture {
         let mut size = settings.fit(image.size);
         if variant.is_some() {
             let most = settings.max_side.unwrap_or(usize::MAX).max(BLOCK_SIDE);
-            size = size.map(|side| side.div_ceil(BLOCK_SIDE).min(most / BLOCK_SIDE) * BLOCK_SIDE);
+            let step = Self::side_step(size);
+            size = size.map(|side| side.div_ceil(step).min(most / step) * step);
         }
         let chain = mips::chain_from(size, Cow::Borrowed(image), settings);
         let levels = chain.into_iter().map(|level| match variant {

@@ -24,7 +24,7 @@ pub enum Error {
     Invalid(String),
 }
 
-#[cfg(feature = "decode")]
+#[cfg(feature = "view")]
 impl Error {
     pub(crate) fn damaged(cause: impl std::fmt::Display) -> Self {
         Self::Damaged(cause.to_string())

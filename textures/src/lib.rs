@@ -21,6 +21,7 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
+//! | `view` | `Mips`, which reads a KTX2 file in place, for a game to upload |
 //! | `decode` | `decode` and `Header` |
 //! | `basis` | Texels of KTX2 files that hold Basis Universal |
 //! | `encode` | `Texture` |
@@ -38,6 +39,8 @@ mod mips;
 mod read;
 mod settings;
 pub mod srgb;
+#[cfg(feature = "view")]
+mod view;
 #[cfg(feature = "encode")]
 mod write;
 
@@ -51,3 +54,5 @@ pub use mips::mip_chain;
 #[cfg(feature = "decode")]
 pub use read::{Header, MAX_SIDE, decode};
 pub use settings::{Alpha, Role, Settings};
+#[cfg(feature = "view")]
+pub use view::Mips;

@@ -1,39 +1,17 @@
 //! Writes a texture as KTX2 or DDS.
 
-use dds::header::{Dx10Header, DxgiFormat};
-use ktx2::{Format as Vulkan, LevelIndex, dfd};
+use std::ops::Range;
 
-use crate::{Format, Texture};
+use dds::header::{Dx10Header, DxgiFormat};
+use ktx2::{LevelIndex, dfd};
+
+use crate::read::surface::dds_name;
+use crate::view::VULKAN_NAMES;
+use crate::{Texture, mip_size};
 
 impl Texture {
-    /// The format's names in DDS, and in KTX2 as linear and as sRGB.
-    fn names(&self) -> (dds::Format, [Vulkan; 2]) {
-        use dds::Format as Stored;
-        match self.format() {
-            Format::Rgba8 => (
-                Stored::R8G8B8A8_UNORM,
-                [Vulkan::R8G8B8A8_UNORM, Vulkan::R8G8B8A8_SRGB],
-            ),
-            Format::Bc1 => (
-                Stored::BC1_UNORM,
-                [Vulkan::BC1_RGB_UNORM_BLOCK, Vulkan::BC1_RGB_SRGB_BLOCK],
-            ),
-            Format::Bc3 => (
-                Stored::BC3_UNORM,
-                [Vulkan::BC3_UNORM_BLOCK, Vulkan::BC3_SRGB_BLOCK],
-            ),
-            Format::Bc4 => (Stored::BC4_UNORM, [Vulkan::BC4_UNORM_BLOCK; 2]),
-            Format::Bc5 => (Stored::BC5_UNORM, [Vulkan::BC5_UNORM_BLOCK; 2]),
-            Format::Bc7 => (
-                Stored::BC7_UNORM,
-                [Vulkan::BC7_UNORM_BLOCK, Vulkan::BC7_SRGB_BLOCK],
-            ),
-            other => unreachable!("{other:?} is not encoded"),
-        }
-    }
-
     pub(crate) fn dds_format(&self) -> dds::Format {
-        self.names().0
+        dds_name(self.format()).expect("a texture's format has a name")
     }
 
     /// A DDS file with a Direct3D 10 header.
@@ -54,27 +32,50 @@ impl Texture {
 
     /// A KTX2 file with no supercompression.
     pub fn to_ktx2(&self) -> Vec<u8> {
-        let format = self.names().1[usize::from(self.is_srgb())];
+        self.ktx2_of(0..self.levels().len(), &[])
+    }
+
+    /// KTX2 files to stream it from: one with the mips up to [`Texture::COARSE_SIDE`], and then one
+    /// for each larger mip, from small to large.
+    ///
+    /// Each has `id` under the key `OpenacreId`. With a hash of the whole texture there, no two
+    /// textures share a file, even if some of their mips are the same.
+    pub fn to_streamed_ktx2(&self, id: &[u8]) -> Vec<Vec<u8>> {
+        let pair = [b"OpenacreId\0", id].concat();
+        let mut keys = [&(pair.len() as u32).to_le_bytes(), &pair[..]].concat();
+        keys.resize(keys.len().next_multiple_of(4), 0);
+        let finer = Self::finer_mips(self.size());
+        let alone = (0..finer).rev().map(|level| level..level + 1);
+        let parts = std::iter::once(finer..self.levels().len()).chain(alone);
+        parts.map(|levels| self.ktx2_of(levels, &keys)).collect()
+    }
+
+    fn ktx2_of(&self, levels: Range<usize>, keys: &[u8]) -> Vec<u8> {
+        let [width, height] = mip_size(self.size(), levels.start).map(|side| side as u32);
+        let levels = &self.levels()[levels];
+        let named = VULKAN_NAMES.iter().find(|it| it.0 == self.format());
+        let format = named.expect("a texture's format has a name").1[usize::from(self.is_srgb())];
         let (basic, type_size) = dfd::Basic::from_format(format).expect("each has a descriptor");
         let block = dfd::Block::Basic(basic).to_vec();
         let descriptor_length = 4 + block.len() as u32;
         let entry_at = |level: usize| ktx2::Header::LENGTH + level * LevelIndex::LENGTH;
-        let descriptor_at = entry_at(self.levels().len());
+        let descriptor_at = entry_at(levels.len());
+        let keys_at = descriptor_at as u32 + descriptor_length;
         let header = ktx2::Header {
             format: Some(format),
             type_size,
-            pixel_width: self.size()[0] as u32,
-            pixel_height: self.size()[1] as u32,
+            pixel_width: width,
+            pixel_height: height,
             pixel_depth: 0,
             layer_count: 0,
             face_count: 1,
-            level_count: self.levels().len() as u32,
+            level_count: levels.len() as u32,
             supercompression_scheme: None,
             index: ktx2::Index {
                 dfd_byte_offset: descriptor_at as u32,
                 dfd_byte_length: descriptor_length,
-                kvd_byte_offset: 0,
-                kvd_byte_length: 0,
+                kvd_byte_offset: if keys.is_empty() { 0 } else { keys_at },
+                kvd_byte_length: keys.len() as u32,
                 sgd_byte_offset: 0,
                 sgd_byte_length: 0,
             },
@@ -83,8 +84,9 @@ impl Texture {
         file.resize(descriptor_at, 0);
         file.extend(descriptor_length.to_le_bytes());
         file.extend(block);
+        file.extend(keys);
         // The format puts the smallest level first, and starts each on a multiple of a block.
-        for (level, data) in self.levels().iter().enumerate().rev() {
+        for (level, data) in levels.iter().enumerate().rev() {
             file.resize(file.len().next_multiple_of(self.format().block_bytes()), 0);
             let entry = LevelIndex {
                 byte_offset: file.len() as u64,

@@ -12,8 +12,8 @@ pub struct AssetRef {
     pub(crate) cost: u64,
     pub(crate) length: u32,
     pub(crate) kind: Tag,
-    /// Wide, so that the record has no padding.
-    pub(crate) channel: u64,
+    pub(crate) channel: u32,
+    pub(crate) level: u32,
 }
 
 impl AssetRef {
@@ -41,6 +41,11 @@ impl AssetRef {
         Channel(self.channel as u8)
     }
 
+    /// 0 for an asset that cells need. Its [finer levels](FinerLevel) count up from 1.
+    pub fn level(&self) -> u32 {
+        self.level
+    }
+
     /// Where its bytes lie.
     pub fn extent(&self) -> Extent {
         Extent {
@@ -49,5 +54,36 @@ impl AssetRef {
             length: self.length,
             hash: self.hash,
         }
+    }
+}
+
+/// More detail for an asset, such as a texture's next mip. No cell needs it: it streams while an
+/// observer is near a cell that lists it, and there is room.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct FinerLevel {
+    /// Its own bytes.
+    pub asset: AssetRef,
+    /// The asset that it adds to.
+    pub of: ContentHash,
+    /// It is wanted within this many metres of the cell's bounds.
+    pub distance: f32,
+}
+
+impl FinerLevel {
+    /// A level that is wanted this far away is wanted wherever its cell is.
+    pub const MAX_DISTANCE: f32 = 1e6;
+
+    /// `asset` is from `WorldWriter::put_level`.
+    pub fn new(asset: AssetRef, of: ContentHash, distance: f32) -> Self {
+        Self {
+            asset,
+            of,
+            distance,
+        }
+    }
+
+    pub(crate) fn is_valid_distance(distance: f32) -> bool {
+        distance > 0.0 && distance <= Self::MAX_DISTANCE
     }
 }

@@ -1,9 +1,11 @@
 //! Lays out a cell. The same calls give the same bytes.
 
+use std::cmp::Reverse;
+
 use bytemuck::Zeroable;
 
 use crate::{
-    AssetRef, Blob, Bounds, CellKey, CellView, Channel, Channels, ContentHash, Tag, WorldError,
+    AssetRef, Blob, Bounds, CellKey, CellView, Channel, Channels, ContentHash, FinerLevel, Tag, WorldError,
     cell::{Header, SectionRecord},
     codec,
     layout::{Piece, lay_out, padded},
@@ -18,6 +20,7 @@ pub struct CellBuilder {
     priority: i32,
     compressed: Channels,
     assets: Vec<AssetRef>,
+    levels: Vec<FinerLevel>,
     sections: Vec<NewSection>,
 }
 
@@ -34,6 +37,8 @@ struct NewSection {
 pub struct BuiltCell {
     pub(crate) bytes: Blob,
     pub(crate) hash: ContentHash,
+    /// Only the index lists them.
+    pub(crate) levels: Vec<FinerLevel>,
 }
 
 impl BuiltCell {
@@ -72,6 +77,7 @@ impl CellBuilder {
             priority: 0,
             compressed: Channels::NONE,
             assets: Vec::new(),
+            levels: Vec::new(),
             sections: Vec::new(),
         }
     }
@@ -92,6 +98,12 @@ impl CellBuilder {
     /// Lists an asset that must be resident while the cell is. Order and repeats do not matter.
     pub fn asset(&mut self, asset: AssetRef) -> &mut Self {
         self.assets.push(asset);
+        self
+    }
+
+    /// Lists a finer level of one of the cell's assets. Of repeats, the longest distance counts.
+    pub fn finer_level(&mut self, level: FinerLevel) -> &mut Self {
+        self.levels.push(level);
         self
     }
 
@@ -116,11 +128,13 @@ impl CellBuilder {
     ///
     /// # Errors
     /// If the bounds are not a finite box, a channel is above 31, or the cell would pass [`CellView::MAX_BYTES`].
+    /// Also if a finer level is not of a listed asset, or its distance is out of range.
     pub fn finish(mut self) -> Result<BuiltCell, WorldError> {
         self.assets.sort_unstable();
         self.assets.dedup();
         self.sections.sort_by_key(|section| section.channel);
         self.check()?;
+        self.sort_levels();
         let header = Header {
             key: self.key,
             priority: self.priority,
@@ -137,7 +151,23 @@ impl CellBuilder {
         Ok(BuiltCell {
             hash: ContentHash::of(&bytes),
             bytes: bytes.into(),
+            levels: self.levels,
         })
+    }
+
+    /// The furthest first, and each once.
+    fn sort_levels(&mut self) {
+        let furthest = |it: &FinerLevel| Reverse(it.distance.to_bits());
+        self.levels.sort_by_key(|it| (it.asset, furthest(it)));
+        self.levels.dedup_by_key(|it| it.asset);
+        self.levels.sort_by_key(|it| (furthest(it), it.asset.level));
+    }
+
+    fn fits(&self, level: &FinerLevel) -> bool {
+        let listed = self.assets.binary_search_by_key(&level.of, AssetRef::hash);
+        listed.is_ok_and(|index| self.assets[index].channel == level.asset.channel)
+            && level.asset.level > 0
+            && FinerLevel::is_valid_distance(level.distance)
     }
 
     fn check(&self) -> Result<(), WorldError> {
@@ -151,6 +181,10 @@ impl CellBuilder {
             format!("its {length} bytes pass the limit of 1 GiB; use a smaller cell_size")
         } else if self.sections.iter().any(|it| it.channel > Channel::LAST) {
             "a section's channel is above 31".to_owned()
+        } else if self.assets.iter().any(|it| it.level > 0) {
+            "it lists a finer level as an asset that it needs".to_owned()
+        } else if !self.levels.iter().all(|it| self.fits(it)) {
+            "a finer level is not of an asset that it lists, or its distance is out of range".into()
         } else {
             return Ok(());
         };

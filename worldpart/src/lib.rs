@@ -71,7 +71,7 @@ pub mod worst_case;
 #[cfg(feature = "write")]
 mod writer;
 
-pub use asset::AssetRef;
+pub use asset::{AssetRef, FinerLevel};
 pub use blob::Blob;
 pub use cell::{CellView, Section, Tag};
 #[cfg(feature = "write")]

@@ -24,13 +24,18 @@ impl<'a> Records<'a> {
 
     /// Reads the magic number and version that every stored form starts with.
     pub(crate) fn opening(&mut self, magic: [u8; 4], version: u32) -> Result<(), FormatError> {
+        FormatError::check_version(self.version_after(magic)?, version)
+    }
+
+    /// As [`Records::opening`], for a form with more than one version.
+    pub(crate) fn version_after(&mut self, magic: [u8; 4]) -> Result<u32, FormatError> {
         if *self.one::<[u8; 4]>()? != magic {
             let expected = magic.escape_ascii();
             return Err(FormatError::malformed(format!(
                 "the data does not start with {expected}"
             )));
         }
-        FormatError::check_version(*self.one()?, version)
+        self.one().copied()
     }
 }
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use openacre_baker::cell::BakedCell;
-use openacre_worldpart::{AssetRef, CellKey, Channels, ContentHash, World};
+use openacre_worldpart::{AssetRef, CellKey, Channels, ContentHash, FinerLevel, World};
 use serde::Serialize;
 
 use super::Report;
@@ -49,8 +49,10 @@ pub struct AssetShare {
     pub hash: ContentHash,
     /// `MESH`, `IMAG`, `SHAP` or `ENGN`.
     pub kind: String,
-    /// What it counts for.
+    /// What it counts for, with its finer levels that are held there.
     pub bytes: u64,
+    /// The part of that which those levels take.
+    pub level_bytes: u64,
     /// How many of the held cells need it.
     pub cells: u64,
     /// The id of one of them.
@@ -69,6 +71,7 @@ pub(super) fn add(
     world: &World,
     channels: Channels,
     held: Vec<CellKey>,
+    levels: &[FinerLevel],
 ) -> Result<(), Error> {
     let (mut shares, mut cells) = (BTreeMap::<_, [u64; 2]>::new(), Vec::new());
     let (mut assets, mut holders) = (BTreeMap::<AssetRef, (u64, CellKey)>::new(), Vec::new());
@@ -112,7 +115,12 @@ pub(super) fn add(
     report.cells = cells.iter().take(10).map(cell).collect();
 
     let mut assets: Vec<_> = assets.into_iter().collect();
-    assets.sort_by_key(|(asset, _)| Reverse(asset.bytes()));
+    let mut finer = BTreeMap::<_, u64>::new();
+    for level in levels {
+        *finer.entry(level.of).or_default() += level.asset.bytes();
+    }
+    let level_bytes = |asset: &AssetRef| finer.get(&asset.hash()).copied().unwrap_or(0);
+    assets.sort_by_key(|(asset, _)| Reverse(asset.bytes() + level_bytes(asset)));
     let largest = assets.iter().take(TRACED_ASSETS);
     let mut users = Users::of(largest.map(|(asset, _)| asset.hash()));
     for (key, extent, listed) in holders {
@@ -126,7 +134,8 @@ pub(super) fn add(
         report.assets.push(AssetShare {
             hash: asset.hash(),
             kind: asset.kind().escape_ascii().to_string(),
-            bytes: asset.bytes(),
+            bytes: asset.bytes() + level_bytes(&asset),
+            level_bytes: level_bytes(&asset),
             cells,
             cell: world.cell_id(key),
             name: is_named.then(|| engine_name(world, asset)).flatten(),

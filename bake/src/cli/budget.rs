@@ -43,6 +43,9 @@ pub(crate) struct Args {
     /// The side of a pixel, in metres; smaller is tighter [default: by the world's size]
     #[arg(long, value_name = "METRES")]
     resolution: Option<f64>,
+    /// Leave out finer mips, to find the least budget at which no cell is missing
+    #[arg(long)]
+    coarsest: bool,
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
@@ -57,6 +60,7 @@ pub(crate) fn run(args: Args) -> Outcome {
         .map(FromIterator::from_iter)
         .unwrap_or_default();
     (settings.speed, settings.resolution) = (args.speed, args.resolution);
+    settings.coarsest = args.coarsest;
     let report = budget::survey(&world, &settings)?;
     if let Some(path) = &args.output {
         draw(&report, args.limit).save(path)?;
@@ -111,11 +115,16 @@ fn print(out: &mut impl Write, report: &Report) -> io::Result<()> {
         row(title(rank, "\nHeld there\n"), share.bytes, what)?;
     }
     let assets = &report.assets;
+    let level_bytes: u64 = assets.iter().map(|it| it.level_bytes).sum();
     row(
         "",
-        assets.iter().map(|it| it.bytes).sum(),
+        assets.iter().map(|it| it.bytes).sum::<u64>() - level_bytes,
         counted(assets.len(), "asset"),
     )?;
+    if level_bytes > 0 {
+        let what = "their finer levels, which go first when a budget binds";
+        row("", level_bytes, what.into())?;
+    }
     for (rank, asset) in assets.iter().take(10).enumerate() {
         row(
             title(rank, "\nLargest assets\n"),

@@ -86,6 +86,11 @@ fn describe(world: &World, decision: &Decision<'_>) -> String {
         }
         Decision::Asset(asset) => format!("asset {}", asset.hash()),
         Decision::DropAsset(asset) => format!("drop_asset {}", asset.hash()),
+        Decision::Level(it) => format!("level {} of {}", it.asset.level(), it.of),
+        Decision::DropLevel(it) => format!("drop_level {} of {}", it.asset.level(), it.of),
+        Decision::LevelDamaged(it, why) => {
+            format!("refuse level {} of {}: {why}", it.asset.level(), it.of)
+        }
         Decision::Refused(cell, why) => format!("refuse {}: {why}", world.cell_id(cell.key())),
         other => format!("{other:?}"),
     }
@@ -144,6 +149,7 @@ fn as_json(columns: &[(&str, Replay)]) -> serde_json::Value {
         report[name] = json!({
             "decisions": it.decisions,
             "loads": it.loads,
+            "levels": it.levels,
             "peak_resident_bytes": it.peak_resident_bytes,
             "unready_seconds": it.unready.as_secs_f64(),
         });
@@ -172,8 +178,8 @@ fn print(columns: &[(&str, Replay)], out: &mut impl Write) -> io::Result<()> {
     )?;
     writeln!(
         out,
-        "{:<10}{:>12}{:>12}{:>14}{:>12}",
-        "", "decisions", "loads", "peak held", "not ready"
+        "{:<10}{:>12}{:>12}{:>14}{:>14}{:>12}",
+        "", "decisions", "loads", "finer levels", "peak held", "not ready"
     )?;
     for (name, it) in columns {
         let (peak, unready) = (
@@ -182,8 +188,8 @@ fn print(columns: &[(&str, Replay)], out: &mut impl Write) -> io::Result<()> {
         );
         writeln!(
             out,
-            "{name:<10}{:>12}{:>12}{peak:>14}{unready:>10.2} s",
-            it.decisions, it.loads
+            "{name:<10}{:>12}{:>12}{:>14}{peak:>14}{unready:>10.2} s",
+            it.decisions, it.loads, it.levels
         )?;
     }
     if columns.len() > 1 {

@@ -174,6 +174,7 @@ fn as_json(report: &FlightReport, world: &World) -> serde_json::Value {
         "start_up_seconds": report.start_up.as_secs_f64(),
         "seconds": report.length.as_secs_f64(),
         "loads": report.loads,
+        "levels": report.levels,
         "bytes_read": report.bytes_read,
         "peak_resident_bytes": report.peak_resident_bytes,
         "pop_ins": report.pop_ins.iter().map(pop_in).collect::<Vec<_>>(),
@@ -192,9 +193,13 @@ fn print(report: &FlightReport, out: &mut impl Write) -> io::Result<()> {
         out,
         "Start-up took {start_up:.2} s, and the flight {length:.1} s."
     )?;
+    let levels = match report.levels {
+        0 => String::new(),
+        count => format!(" and {}", counted(count, "finer level")),
+    };
     writeln!(
         out,
-        "{} read {read}; at most {peak} was held.",
+        "{}{levels} read {read}; at most {peak} was held.",
         counted(report.loads, "load")
     )?;
     if report.pop_ins.is_empty() {

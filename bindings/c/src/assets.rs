@@ -1,12 +1,13 @@
-//! Materials and mesh assets, read in place.
+//! Materials, textures and mesh assets, read in place.
 
 use openacre_client::stored::{MeshPart, TextureEntry};
+use openacre_client::textures::Format;
 
 use crate::cell::{Asset, Cell};
 use crate::drawing::drawing_of;
 use crate::pointers::Out;
 use crate::status::{Status, bad_data, given, missing};
-use crate::values::{Hash, Part, Text, first_of};
+use crate::values::{Bytes, Hash, Part, Text, first_of};
 
 /// An image, and how it is sampled.
 #[repr(C)]
@@ -99,6 +100,63 @@ pub extern "C" fn openacre_cell_material(
             textures: entry
                 .textures
                 .map(|it| it.map(Texture::from).unwrap_or_default()),
+        })
+    })
+}
+
+/// How a GPU holds a texture. Later releases may add formats.
+#[repr(u32)]
+#[derive(Clone, Copy)]
+pub enum TextureFormat {
+    Rgba8 = 0,
+    Bc1 = 1,
+    Bc3 = 3,
+    /// Red alone.
+    Bc4 = 4,
+    /// Red and green. For a normal map, work out z in the shader.
+    Bc5 = 5,
+    Bc7 = 7,
+}
+
+/// One mip, ready to upload.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Mip {
+    pub struct_size: usize,
+    pub format: TextureFormat,
+    pub srgb: bool,
+    pub width: u32,
+    pub height: u32,
+    /// How many mips the asset has. A finer level has one.
+    pub count: u32,
+    /// Rows of blocks from the top, with no padding.
+    pub data: Bytes,
+}
+
+/// A mip of an image or of a finer level; 0 is its largest. It fails for an original file.
+#[unsafe(no_mangle)]
+pub extern "C" fn openacre_asset_mip(asset: Option<&Asset>, index: u32, out: Out<Mip>) -> Status {
+    out.fill(|| {
+        let mips = given(asset, "asset")?.0.mips().map_err(bad_data)?;
+        let (index, count) = (index as usize, mips.levels.len());
+        let data = (mips.levels.get(index)).ok_or_else(|| missing(index, count, "mip"))?;
+        let [width, height] = openacre_client::textures::mip_size(mips.size, index);
+        Ok(Mip {
+            struct_size: 0,
+            format: match mips.format {
+                Format::Rgba8 => TextureFormat::Rgba8,
+                Format::Bc1 => TextureFormat::Bc1,
+                Format::Bc3 => TextureFormat::Bc3,
+                Format::Bc4 => TextureFormat::Bc4,
+                Format::Bc5 => TextureFormat::Bc5,
+                Format::Bc7 => TextureFormat::Bc7,
+                other => return Err(bad_data(format!("{other:?} has no name in C"))),
+            },
+            srgb: mips.is_srgb,
+            width: width as u32,
+            height: height as u32,
+            count: count as u32,
+            data: (*data).into(),
         })
     })
 }

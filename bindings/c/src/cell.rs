@@ -168,12 +168,16 @@ pub extern "C" fn openacre_asset_free(asset: Option<Box<Asset>>) {
 pub struct AssetInfo {
     pub struct_size: usize,
     pub hash: Hash,
-    /// "MESH", "IMAG", "SHAP" or "ENGN", with a terminating zero.
+    /// "MESH", "IMAG", "MIPS", "SHAP" or "ENGN", with a terminating zero.
     pub kind: [std::ffi::c_char; 8],
-    /// An image's are those of its file.
+    /// An image's are those of a file: KTX2, unless the world keeps the originals.
     pub data: Bytes,
     /// What it counts for in the budget.
     pub bytes: u64,
+    /// For a finer level, the asset that it adds to; otherwise zeros.
+    pub level_of: Hash,
+    /// 0 for an asset that cells need. Its finer levels count up from 1.
+    pub level: u32,
 }
 
 #[unsafe(no_mangle)]
@@ -186,6 +190,8 @@ pub extern "C" fn openacre_asset_info(asset: Option<&Asset>, out: Out<AssetInfo>
             kind: std::array::from_fn(|at| asset.kind().get(at).map_or(0, |&letter| letter as _)),
             data: asset.data()[..].into(),
             bytes: asset.bytes(),
+            level_of: asset.level_of().unwrap_or_default().into(),
+            level: asset.level(),
         })
     })
 }

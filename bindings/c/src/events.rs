@@ -42,6 +42,10 @@ pub enum EventKind {
     Edited = 14,
     /// The answer to `openacre_client_list_edits`.
     Edits = 15,
+    /// Take `asset`, a finer level of another, such as a texture's next mip. An asset's levels come in order.
+    Level = 16,
+    /// Free `asset`, the finest level of another.
+    DropLevel = 17,
 }
 
 /// Why an ERROR or a DISCONNECTED event came. Later releases may add codes.
@@ -205,6 +209,8 @@ impl Current {
             }
             RustEvent::Asset(asset) => return Some(self.share(EventKind::Asset, asset)),
             RustEvent::DropAsset(asset) => return Some(self.share(EventKind::DropAsset, asset)),
+            RustEvent::Level(level) => return Some(self.share(EventKind::Level, level)),
+            RustEvent::DropLevel(level) => return Some(self.share(EventKind::DropLevel, level)),
             rest => match &*self.rest.insert(rest) {
                 RustEvent::Entity(answer) => {
                     self.entity = answer

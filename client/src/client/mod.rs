@@ -250,6 +250,11 @@ impl Client {
         status
     }
 
+    /// The finer levels that the game has been given of an asset, from 1 up.
+    pub fn levels_of(&self, asset: ContentHash) -> &[crate::Asset] {
+        self.mirror.levels_of(asset)
+    }
+
     /// The world's grids, bounds and hash; `None` while there is no session.
     pub fn welcome(&self) -> Option<&Welcome> {
         self.session.as_ref().map(|session| &session.welcome)

@@ -1,7 +1,7 @@
 //! Puts the scheduler's decisions into messages.
 
 use openacre_worldpart::{
-    Blob, CellRef, Channels, Swap, World,
+    AssetRef, Blob, CellRef, Channels, ContentHash, Swap, World,
     schedule::{Decision, Refusal, Status, Step},
 };
 
@@ -21,15 +21,15 @@ pub(super) fn decision(
             swap,
             ..
         } => cell_step(world, step, ticket, cell, swap, channels, data),
-        Decision::Asset(asset) => ServerMessage::Asset(Asset {
-            hash: asset.hash(),
-            kind: asset.kind().escape_ascii().to_string(),
-            bytes: asset.bytes(),
-            file: asset.extent().file(),
-            offset: asset.extent().offset(),
-            length: asset.extent().length(),
-            data,
+        Decision::Asset(asset) => offer(asset, None, data),
+        Decision::Level(level) => offer(&level.asset, Some(level.of), data),
+        Decision::DropLevel(level) => ServerMessage::DropAsset(DropAsset {
+            hash: level.asset.hash(),
         }),
+        Decision::LevelDamaged(level, error) => ServerMessage::Error(Fault::new(
+            (&*error).into(),
+            format!("a finer level of asset {} is not offered: {error}", level.of),
+        )),
         Decision::DropAsset(asset) => ServerMessage::DropAsset(DropAsset { hash: asset.hash() }),
         Decision::Refused(cell, why) => {
             let id = world.cell_id(cell.key());
@@ -57,6 +57,20 @@ pub(super) fn decision(
             format!("this protocol cannot carry {other:?}"),
         )),
     }
+}
+
+fn offer(asset: &AssetRef, of: Option<ContentHash>, data: Option<Blob>) -> ServerMessage {
+    ServerMessage::Asset(Asset {
+        hash: asset.hash(),
+        kind: asset.kind().escape_ascii().to_string(),
+        bytes: asset.bytes(),
+        file: asset.extent().file(),
+        offset: asset.extent().offset(),
+        length: asset.extent().length(),
+        data,
+        of,
+        level: of.map(|_| asset.level()),
+    })
 }
 
 fn cell_step(

@@ -52,6 +52,7 @@ function describeStorage(cell) {
     ]),
     table("Sections", sections.map((/** @type {any} */ it) => [`${it.tag} · ${it.channel}`, bytes(it.bytes)])),
     table("Shared assets", sums(cell.assets.map((/** @type {any} */ it) => [it.kind, it.bytes])).map(([kind, sum]) => [kind, bytes(sum)])),
+    table("Finer levels", sums(cell.finer_levels.map((/** @type {any} */ it) => [`level ${it.level}`, it.bytes])).map(([level, sum]) => [level, bytes(sum)])),
   ];
 }
 

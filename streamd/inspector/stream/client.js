@@ -2,12 +2,19 @@
 
 import { fromBase64, token } from "../api.js";
 import { openCell } from "./container.js";
+import { readMips } from "./mips.js";
 import { readFoliage, readGrass } from "./plants.js";
 import { BOX, boxMesh, readMaterials, readMesh, readNavigation, readProps } from "./sections.js";
 import { Terrain } from "./terrain.js";
 
 /** @typedef {ReturnType<typeof readCell>} Cell */
-/** @typedef {{mesh?: import("./sections.js").Mesh, image?: Uint8Array<ArrayBuffer>}} Asset */
+/**
+ * @typedef {object} Asset
+ * @property {import("./sections.js").Mesh} [mesh]
+ * @property {Uint8Array<ArrayBuffer>} [image] A file for the browser to decode.
+ * @property {import("./mips.js").Mip[]} [mips] All that have come, from the largest.
+ * @property {Asset} [of] For a finer level, the asset whose `mips` have it.
+ */
 
 const BUDGET = 512 * 2 ** 20;
 const RETRY_MS = 1000;
@@ -36,7 +43,7 @@ function readCell(id, bytes) {
 /**
  * @typedef {object} Listener
  * @property {(mayEdit: boolean) => void} welcomed
- * @property {() => void} changed The active cells are others.
+ * @property {() => void} changed The active cells, or the mips of a texture, are others.
  * @property {(gone: Cell | Asset) => void} released
  * @property {() => void} revised The world has a new revision.
  * @property {(message: string) => void} complained
@@ -147,12 +154,16 @@ export class Client {
       case "asset":
         this.#attempt(`The asset ${hash}`, () => {
           if (message.kind === "MESH") this.assets.set(hash, { mesh: readMesh(fromBase64(message.data)) });
-          if (message.kind === "IMAG") this.assets.set(hash, { image: fromBase64(message.data) });
+          if (message.kind === "IMAG") this.#takeImage(hash, fromBase64(message.data));
+          if (message.kind === "MIPS") this.#takeLevel(hash, this.assets.get(message.of), fromBase64(message.data));
         });
         break;
-      case "drop_asset":
+      case "drop_asset": {
+        const of = this.assets.get(hash)?.of;
+        if (of?.mips) this.#setMips(of, of.mips.slice(1));
         this.#drop(this.assets, hash);
         break;
+      }
       case "load": {
         const reason = this.#attempt(cell, () => this.#held.set(`${cell} ${hash}`, readCell(cell, fromBase64(message.data))));
         this.#outbox.push(reason ? { type: "fail", ticket, reason } : { type: "ack", ticket });
@@ -177,6 +188,27 @@ export class Client {
       case "error":
         this.#listener.complained(message.message);
     }
+  }
+
+  /** @param {string} hash @param {Uint8Array<ArrayBuffer>} file */
+  #takeImage(hash, file) {
+    const mips = readMips(file);
+    this.assets.set(hash, mips ? { mips } : { image: file });
+  }
+
+  /** @param {string} hash @param {Asset | undefined} of @param {Uint8Array} file */
+  #takeLevel(hash, of, file) {
+    const finer = readMips(file);
+    if (!of?.mips || !finer) return;
+    this.assets.set(hash, { of });
+    this.#setMips(of, [...finer, ...of.mips]);
+  }
+
+  /** @param {Asset} asset @param {import("./mips.js").Mip[]} mips */
+  #setMips(asset, mips) {
+    asset.mips = mips;
+    this.#listener.released(asset);
+    this.#listener.changed();
   }
 
   #trade() {

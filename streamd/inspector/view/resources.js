@@ -7,6 +7,14 @@ import { SURFACES } from "./shaders.js";
 /** @typedef {import("../stream/client.js").Asset} Asset */
 /** @typedef {import("../stream/sections.js").Material} Material */
 
+const VULKAN_RGBA8 = 43;
+/** The formats of colour textures: by Vulkan's number, WebGL's extension and its number there. */
+const COMPRESSED = new Map([
+  [132, { extension: "WEBGL_compressed_texture_s3tc_srgb", format: 0x8c4c }],
+  [138, { extension: "WEBGL_compressed_texture_s3tc_srgb", format: 0x8c4f }],
+  [146, { extension: "EXT_texture_compression_bptc", format: 0x8e8d }],
+]);
+
 export class Resources {
   /** Images that are being decoded. */
   pending = 0;
@@ -99,10 +107,30 @@ export class Resources {
   /** Binds a material's colour texture; white until that is decoded, or if the browser cannot. @param {number} unit @param {Material["texture"]} use */
   bind(unit, use) {
     const [gl, asset] = [this.#gl, use && this.#assets.get(use.image)];
-    const file = asset?.image;
+    const { image, mips } = asset ?? {};
     gl.activeTexture(gl.TEXTURE0 + unit);
-    gl.bindTexture(gl.TEXTURE_2D, file ? this.#once(asset, "image", () => this.#decode(asset, file)).texture : this.#white);
+    let texture = this.#white;
+    if (asset && mips) texture = this.#once(asset, "image", () => this.#upload(mips)).texture;
+    if (asset && image) texture = this.#once(asset, "image", () => this.#decode(asset, image)).texture;
+    gl.bindTexture(gl.TEXTURE_2D, texture);
     gl.bindSampler(unit, use ? this.#sampler(use) : null);
+  }
+
+  /** @param {import("../stream/mips.js").Mip[]} mips */
+  #upload(mips) {
+    const [gl, compressed] = [this.#gl, COMPRESSED.get(mips[0]?.format)];
+    if (compressed ? !gl.getExtension(compressed.extension) : mips[0]?.format !== VULKAN_RGBA8) {
+      console.warn('This GPU does not read a texture\'s format. For such a device, bake with textures.format = "original".');
+      return { texture: this.#white, free() {} };
+    }
+    const texture = gl.createTexture();
+    gl.bindTexture(gl.TEXTURE_2D, texture);
+    mips.forEach(({ width, height, data }, level) => {
+      if (compressed) gl.compressedTexImage2D(gl.TEXTURE_2D, level, compressed.format, width, height, 0, data);
+      else gl.texImage2D(gl.TEXTURE_2D, level, gl.SRGB8_ALPHA8, width, height, 0, gl.RGBA, gl.UNSIGNED_BYTE, data);
+    });
+    gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MAX_LEVEL, mips.length - 1);
+    return { texture, free: () => gl.deleteTexture(texture) };
   }
 
   /** @param {Asset} asset @param {Uint8Array<ArrayBuffer>} file */

@@ -23,6 +23,7 @@ const FILES: &[(&str, &[u8])] = files![
     "panels/plot.js",
     "stream/client.js",
     "stream/container.js",
+    "stream/mips.js",
     "stream/plants.js",
     "stream/sections.js",
     "stream/terrain.js",

@@ -88,6 +88,9 @@ pub(super) fn cell(world: &World, question: &Question) -> Outcome<Answer> {
     let assets = cell.assets().take(MOST_LISTED).map(|it| {
         json!({ "hash": it.hash(), "kind": String::from_utf8_lossy(&it.kind()), "bytes": it.bytes() })
     });
+    let levels = cell.finer_levels().take(MOST_LISTED).map(|it| {
+        json!({ "of": it.of, "level": it.asset.level(), "bytes": it.asset.bytes(), "distance": it.distance })
+    });
     let stored = || -> Outcome<Value> {
         let bytes = world.read_cell(cell.extent())?;
         let view = CellView::new(&bytes)?;
@@ -111,6 +114,7 @@ pub(super) fn cell(world: &World, question: &Question) -> Outcome<Answer> {
         "bytes": cell.bytes(),
         "priority": cell.priority(),
         "assets": Value::from_iter(assets),
+        "finer_levels": Value::from_iter(levels),
         "stored": stored().unwrap_or_else(|error| json!({ "damage": error.to_string() })),
     })))
 }

@@ -47,6 +47,25 @@ impl<'a> File<'a> {
         })
     }
 
+    /// `None` unless it is one 2D image in a format that is uploaded as it is.
+    #[cfg(feature = "encode")]
+    pub(super) fn mips(&self) -> Option<crate::Mips<'a>> {
+        let Header { size, format, .. } = self.header;
+        if self.header.layers != 1 || surface::dds_name(format) != Some(self.stored) {
+            return None;
+        }
+        let mut rest = self.data;
+        let levels = (0..self.header.mip_count).map(|level| {
+            rest.split_off(..format.level_bytes(crate::mip_size(size, level)) as usize)
+        });
+        Some(crate::Mips {
+            format,
+            is_srgb: false,
+            size,
+            levels: levels.collect::<Option<_>>()?,
+        })
+    }
+
     pub(super) fn decode(&self) -> Result<Bitmap, Error> {
         surface::decode(self.data, self.stored, self.header.size)
     }

@@ -1,13 +1,14 @@
-//! KTX 2.0. The `ktx2` crate's `Reader` is not used, since some damaged format descriptors panic it.
+//! KTX 2.0.
 
 use std::borrow::Cow;
 use std::io::Read;
 
-use ktx2::{ColorModel, Format as Vulkan, LevelIndex, SupercompressionScheme as Scheme};
+use ktx2::{ColorModel, Format as Vulkan, SupercompressionScheme as Scheme};
 use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_zlib_with_limit};
 
 use super::{Header, basis, surface};
-use crate::{Bitmap, Error, Format, full_mip_count};
+use crate::view::{part, stored_levels};
+use crate::{Bitmap, Error, Format};
 
 /// In the format descriptor, after its length and its first block's header.
 const COLOR_MODEL_AT: usize = 12;
@@ -21,26 +22,10 @@ pub(super) struct File<'a> {
     top: &'a [u8],
 }
 
-fn part(bytes: &[u8], offset: u64, length: u64) -> Result<&[u8], Error> {
-    let end = offset.checked_add(length);
-    let end = end.filter(|&end| end <= bytes.len() as u64);
-    Ok(&bytes[offset as usize..end.ok_or_else(Error::cut_short)? as usize])
-}
-
 impl<'a> File<'a> {
     pub(super) fn open(bytes: &'a [u8]) -> Result<Self, Error> {
-        let (fields, rest) = bytes.split_first_chunk().ok_or_else(Error::cut_short)?;
-        let fields = ktx2::Header::from_bytes(fields).map_err(Error::damaged)?;
+        let (fields, levels) = stored_levels(bytes)?;
         let size = [fields.pixel_width, fields.pixel_height.max(1)].map(|side| side as usize);
-        let mip_count = fields.level_count.max(1) as usize;
-        if mip_count > full_mip_count([size[0].max(size[1]), fields.pixel_depth as usize]) {
-            return Err(Error::damaged("it has more mips than its size allows"));
-        }
-        let entries = rest.as_chunks().0.get(..mip_count);
-        let levels = (entries.ok_or_else(Error::cut_short)?.iter())
-            .map(LevelIndex::from_bytes)
-            .map(|level| part(bytes, level.byte_offset, level.byte_length))
-            .collect::<Result<Vec<_>, _>>()?;
         let index = fields.index;
         let (offset, length) = (index.dfd_byte_offset, index.dfd_byte_length);
         let descriptor = part(bytes, offset.into(), length.into())?;
@@ -50,7 +35,7 @@ impl<'a> File<'a> {
         let header = Header {
             size,
             format: format_of(fields.format, descriptor)?,
-            mip_count,
+            mip_count: levels.len(),
             layers: layers.into_iter().fold(1, u64::saturating_mul),
         };
         Ok(Self {

@@ -97,3 +97,13 @@ pub fn decode(bytes: &[u8]) -> Result<Bitmap, Error> {
         Container::Raster(format) => raster::decode(bytes, format),
     }
 }
+
+/// The mips of a KTX2 or DDS file, if they can be uploaded as they are.
+#[cfg(feature = "encode")]
+pub(crate) fn mips(bytes: &[u8]) -> Option<crate::Mips<'_>> {
+    match container_of(bytes).ok()? {
+        Container::Ktx2 => crate::Mips::open(bytes).ok(),
+        Container::Dds => dds::File::open(bytes).ok()?.mips(),
+        Container::Raster(_) => None,
+    }
+}

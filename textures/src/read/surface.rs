@@ -35,6 +35,21 @@ pub(super) fn format_of(stored: dds::Format) -> Format {
     }
 }
 
+/// The name in DDS of a format that is uploaded as it is.
+#[cfg(feature = "encode")]
+pub(crate) fn dds_name(format: Format) -> Option<dds::Format> {
+    use dds::Format as Stored;
+    Some(match format {
+        Format::Rgba8 => Stored::R8G8B8A8_UNORM,
+        Format::Bc1 => Stored::BC1_UNORM,
+        Format::Bc3 => Stored::BC3_UNORM,
+        Format::Bc4 => Stored::BC4_UNORM,
+        Format::Bc5 => Stored::BC5_UNORM,
+        Format::Bc7 => Stored::BC7_UNORM,
+        _ => return None,
+    })
+}
+
 fn size_of(size: [usize; 2]) -> Size {
     Size::new(size[0] as u32, size[1] as u32)
 }

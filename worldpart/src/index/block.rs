@@ -4,11 +4,13 @@ use bytemuck::{Pod, Zeroable};
 
 use super::PAGE_VERSION;
 use crate::{
-    AssetRef, Bounds, CellKey, CellView, Channels, ContentHash, Extent, FormatError,
+    AssetRef, Bounds, CellKey, CellView, Channels, ContentHash, Extent, FinerLevel, FormatError,
     records::Records, storage::StoredFile,
 };
 
 const MAGIC: [u8; 4] = *b"OAIB";
+/// Of a block with the tables of finer levels. One with none is written without them, as version 1.
+const VERSION_WITH_LEVELS: u32 = 2;
 
 /// One revision of one block.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -38,6 +40,15 @@ pub(crate) struct CellRecord {
     pub(crate) bounds: Bounds,
 }
 
+/// A [`FinerLevel`], by indices into its block's assets.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct LevelRecord {
+    pub(crate) asset: u32,
+    pub(crate) of: u32,
+    pub(crate) distance: f32,
+}
+
 /// The index entries of one block's cells, in the order in which they are stored.
 #[derive(Debug, Default)]
 pub struct Block {
@@ -51,6 +62,9 @@ pub struct Block {
     pub(crate) links: Vec<u32>,
     /// Each cell's run of decoded lengths, one for each of its channels.
     pub(crate) shares: Vec<u32>,
+    /// Each cell's start and length in `levels`; or empty, if no cell has any. Equal runs are stored once.
+    pub(crate) level_runs: Vec<[u32; 2]>,
+    pub(crate) levels: Vec<LevelRecord>,
 }
 
 impl Block {
@@ -89,8 +103,11 @@ impl Block {
     /// Also returns each cell's input hash, which only a writer keeps.
     pub(crate) fn decode(bytes: &[u8]) -> Result<(Self, &[ContentHash]), FormatError> {
         let mut records = Records(bytes);
-        records.opening(MAGIC, PAGE_VERSION)?;
-        let &[packs, assets, cells, links, shares, _] = records.one::<[u32; 6]>()?;
+        let version = records.version_after(MAGIC)?;
+        if version != PAGE_VERSION {
+            FormatError::check_version(version, VERSION_WITH_LEVELS)?;
+        }
+        let &[packs, assets, cells, links, shares, levels] = records.one::<[u32; 6]>()?;
         let block = Self {
             id: BlockId::default(),
             packs: records.take(packs)?.to_vec(),
@@ -98,6 +115,8 @@ impl Block {
             cells: records.take(cells)?.to_vec(),
             links: records.take(links)?.to_vec(),
             shares: records.take(shares)?.to_vec(),
+            level_runs: records.take(if levels == 0 { 0 } else { cells })?.to_vec(),
+            levels: records.take(levels)?.to_vec(),
         };
         let cell_fits = |cell: &CellRecord| {
             cell.pack < packs
@@ -115,9 +134,19 @@ impl Block {
         let asset_fits = |asset: &AssetRef| {
             asset.cost <= AssetRef::MAX_COST && asset.length as usize <= CellView::MAX_BYTES
         };
+        let level_of = |link: u32| block.assets.get(link as usize).map(AssetRef::level);
+        let level_fits = |level: &LevelRecord| {
+            level_of(level.asset) > Some(0)
+                && level_of(level.of) == Some(0)
+                && FinerLevel::is_valid_distance(level.distance)
+        };
+        let run_fits =
+            |&[first, count]: &[u32; 2]| first.checked_add(count).is_some_and(|end| end <= levels);
         let is_sound = block.cells.iter().all(cell_fits)
             && block.assets.iter().all(asset_fits)
-            && block.links.iter().all(|&link| link < assets);
+            && block.links.iter().all(|&link| level_of(link) == Some(0))
+            && block.levels.iter().all(level_fits)
+            && block.level_runs.iter().all(run_fits);
         if !is_sound {
             return Err(FormatError::malformed("an index entry is out of range"));
         }
@@ -142,15 +171,22 @@ impl Block {
             self.cells.len(),
             self.links.len(),
             self.shares.len(),
-            0,
+            self.levels.len(),
         ];
-        let mut bytes = opening(MAGIC, PAGE_VERSION);
+        let version = if self.levels.is_empty() {
+            PAGE_VERSION
+        } else {
+            VERSION_WITH_LEVELS
+        };
+        let mut bytes = opening(MAGIC, version);
         append(&mut bytes, &counts.map(|count| count as u32));
         append(&mut bytes, &self.packs);
         append(&mut bytes, &self.assets);
         append(&mut bytes, &self.cells);
         append(&mut bytes, &self.links);
         append(&mut bytes, &self.shares);
+        append(&mut bytes, &self.level_runs);
+        append(&mut bytes, &self.levels);
         append(&mut bytes, inputs);
         bytes
     }
@@ -161,7 +197,6 @@ impl Block {
 pub struct CellRef<'a> {
     pub(crate) block: &'a Block,
     pub(crate) record: &'a CellRecord,
-    #[cfg_attr(not(feature = "stream"), expect(dead_code))]
     pub(crate) place: u32,
 }
 
@@ -233,6 +268,20 @@ impl<'a> CellRef<'a> {
         let links =
             &block.links[self.record.first_link as usize..][..self.record.link_count as usize];
         links.iter().map(move |&link| &block.assets[link as usize])
+    }
+
+    /// The finer levels of its assets, those that are wanted from furthest away first.
+    #[inline]
+    pub fn finer_levels(&self) -> impl ExactSizeIterator<Item = FinerLevel> + Clone + use<'a> {
+        let block = self.block;
+        let run = block.level_runs.get(self.place as usize);
+        let [first, count] = run.copied().unwrap_or_default();
+        let records = block.levels[first as usize..][..count as usize].iter();
+        records.map(move |it| FinerLevel {
+            asset: block.assets[it.asset as usize],
+            of: block.assets[it.of as usize].hash,
+            distance: it.distance,
+        })
     }
 
     /// Where its bytes lie.

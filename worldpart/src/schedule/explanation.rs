@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::{
     ClientId, Scheduler, Step,
-    client::{Account, Client, ClientCell},
+    client::{Account, Client, ClientCell, LevelState},
     resident::{ChunkId, GridLevel, IndexCell},
     tables::{CellMask, bits},
 };
@@ -109,13 +109,56 @@ impl Scheduler {
         } else if let Some((cell, level)) = cell.filter(is_used).zip(level) {
             let distance = self.describe_distance(client, entry, level).0;
             let waits = self.diagnose_waiting(client, cell);
-            waits.unwrap_or_else(|| self.diagnose_held(client, cell, layer, distance))
+            waits.unwrap_or_else(|| {
+                let held = self.diagnose_held(client, cell, layer, distance);
+                self.with_levels(held, client, entry)
+            })
         } else {
             let (reason, remedy) = level.map_or_else(Default::default, |it| {
                 self.describe_distance(client, entry, it)
             });
             finding(Cause::OutOfRange, reason, remedy)
         }
+    }
+
+    /// Adds where the finer levels of a held cell's assets stand.
+    fn with_levels(&self, found: Finding, client: &Client, entry: CellRef<'_>) -> Finding {
+        let (cause, mut reason, mut remedy) = found;
+        let channels = client.subscription.channels;
+        let listed: FxHashSet<_> = (entry.finer_levels())
+            .filter_map(|it| channels.contains(it.asset.channel()).then_some(it.asset.hash))
+            .collect();
+        if listed.is_empty() {
+            return (cause, reason, remedy);
+        }
+        let in_state = |state| {
+            let own = client.levels.iter().filter(move |it| it.1 == state);
+            (own.map(|it| it.0.asset)).filter(|it| listed.contains(&it.hash))
+        };
+        let held = in_state(LevelState::Held).count();
+        let all = counted(listed.len() as u64, "finer level");
+        reason += &format!("; the client holds {held} of its assets' {all}");
+        for (state, what) in [
+            (LevelState::Waiting, "on the way"),
+            (LevelState::LeftOut, "left out"),
+            (LevelState::Damaged, "damaged"),
+        ] {
+            match in_state(state).count() {
+                0 => {}
+                count => reason += &format!(", with {count} {what}"),
+            }
+        }
+        let left_out = || in_state(LevelState::LeftOut).map(|it| it.cost);
+        let largest = left_out().max().unwrap_or(0);
+        if in_state(LevelState::Damaged).next().is_some() {
+            remedy = "`openacre verify` names the file, and `openacre bake --force` mends it".into();
+        } else if largest > client.largest_load(&self.shared) {
+            remedy = format!("for full detail, raise bytes_in_flight and bytes_per_tick to {largest}");
+        } else if largest > 0 {
+            let bytes: u64 = left_out().sum();
+            remedy = format!("for full detail, raise resident_bytes: those left out take {bytes} bytes");
+        }
+        (cause, reason, remedy)
     }
 
     /// Where the nearest observer is, and what would bring the cell into range.

@@ -2,7 +2,7 @@
 
 use super::{
     Scheduler, Step,
-    client::{Account, ChunkState, Client, ClientCell, Interest, Ledger, Loads},
+    client::{Account, ChunkState, Client, ClientCell, Interest, Ledger, LevelState, Loads},
     tables::{CellMask, Id, bits},
 };
 
@@ -116,6 +116,9 @@ impl Scheduler {
             for bit in bits(state.counted().only_lingering) {
                 expected.lingering_bytes += cost(bit).own_bytes;
             }
+        }
+        for (level, _) in client.levels.iter().filter(|it| it.1 == LevelState::Held) {
+            expected.charge_bytes(level.asset.cost);
         }
         let ledger = &client.ledger;
         for account in [Account::Wanted, Account::Held, Account::Charged] {

@@ -23,13 +23,14 @@
 //! | Admitted | Wanted, available, and within the client's allowance of bytes |
 //! | Held, active | Sent a load and no unload since; sent an activate and no deactivate since |
 //! | Shown, covered | Active, or stood in for by its old revision; shown, or with shown descendants all over it |
+//! | Finer level | More detail for an asset, such as a mip. It has a distance, and takes only room that no cell wants |
 //! | Swap | Steps that a client applies together: a proxy for its children, or a cell's old revision for its new |
 //! | Step | A load, activate, deactivate or unload. Only in `steps_per_pass` is it a unit of the scheduler's work |
 //!
 //! # A pass
 //!
 //! Inputs only mark observers as due and clients as dirty. [`Scheduler::plan`] then takes those
-//! through these stages. The last three run together for each client, in `serve_dirty_clients`.
+//! through these stages. The last four run together for each client, in `serve_dirty_clients`.
 //!
 //! | Stage | Work | Source |
 //! |---|---|---|
@@ -38,7 +39,8 @@
 //! | Divide | An overall budget is split between the clients, max-min fairly | `admission/shares.rs` |
 //! | Admit | Wanted cells are ranked, those that fit are admitted, and those not held are queued | `admission/` |
 //! | Update active | Proxies swap with their children, and cells that are not admitted are unloaded | `client/activation.rs` |
-//! | Offer | Loads leave the queue in order, within the limits in flight and per tick | `client/dispatch.rs` |
+//! | Admit levels | Finer levels are ranked, those that fit are admitted, and the rest are dropped | `admission/levels.rs`, `client/levels.rs` |
+//! | Offer | Loads leave the queue in order, within the limits in flight and per tick. Finer levels follow | `client/dispatch.rs` |
 
 // Each folder uses only those later in this list: admission, observers, client, resident, interface, tables.
 mod admission;

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use super::{
     Decision, Host, ObserverId, Scheduler,
-    admission::Shares,
+    admission::{Shares, rank_levels},
     client::{Account, Client, Outcome, Pass},
     interface::{ClientSlot, Nanos, nanos},
     tables::Id,
@@ -190,7 +190,8 @@ impl Scheduler {
             };
             let is_unaffected = admits_the_same
                 && client.ledger.total(Account::Held) <= allowance
-                && client.queue.is_empty();
+                && client.queue.is_empty()
+                && client.levels.least_allowance <= allowance;
             if !is_unaffected && !std::mem::replace(&mut client.listed.as_dirty, true) {
                 self.dirty.push(client.id.slot);
             }
@@ -205,6 +206,9 @@ impl Scheduler {
             let client = &mut self.clients[slot];
             client.listed.as_dirty = false;
             let steps = client.work.steps_left(self.pass, self.steps_per_pass);
+            if self.index.has_levels {
+                client.levels.is_stale |= client.budget.is_admission_stale;
+            }
             if !client.work.has_deferred_scans()
                 && let Some(unfinished) =
                     (self.admission).admit(client, &self.observers, steps, pass!(self, host))
@@ -219,6 +223,12 @@ impl Scheduler {
             self.activation.update_active(client, pass!(self, host));
             if client.ledger.total(Account::Held) > client.budget.allowance {
                 client.evict_fallbacks(&self.index);
+            }
+            if self.index.has_levels {
+                if let Some(ranking) = rank_levels(client, &self.observers, &self.index, steps) {
+                    client.set_wanted_levels(ranking, &mut self.shared, host);
+                }
+                client.admit_levels(&mut self.shared, pass!(self, host));
             }
             if !self.clients_compete {
                 let mut outcome = Outcome::Advanced;
@@ -303,6 +313,7 @@ impl Scheduler {
         if client.budget.is_admission_stale
             || client.queue.needs_refill()
             || client.chunks.any_is_dirty()
+            || self.index.has_levels && (client.levels.is_stale || client.levels.ranking.is_some())
         {
             self.mark_dirty(slot);
         }

@@ -137,6 +137,7 @@ impl Scheduler {
             is_ready: true,
             is_idle: !client.listed.as_dirty
                 && client.queue.is_empty()
+                && client.levels.to_send(&client.ledger).next().is_none()
                 && client.timers.next_due().is_none()
                 && client.tickets.unacked_count() == 0,
             is_reading: client.read_ahead.is_waiting,

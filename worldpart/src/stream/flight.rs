@@ -91,6 +91,8 @@ pub struct FlightReport {
     pub pop_ins: Vec<PopIn>,
     /// Cells that were loaded.
     pub loads: u64,
+    /// Finer levels of assets that were sent. One that was dropped and came back counts again.
+    pub levels: u64,
     /// What the disk read.
     pub bytes_read: u64,
     /// The most that the client held.
@@ -119,6 +121,7 @@ struct ModelHost {
     tickets: Vec<u64>,
     held: BTreeMap<CellKey, bool>,
     loads: u64,
+    levels: u64,
 }
 
 fn extent(part: &Part<'_>) -> Extent {
@@ -142,6 +145,7 @@ impl Host for ModelHost {
     }
 
     fn deliver(&mut self, _: ClientId, decision: Decision<'_>) {
+        self.levels += u64::from(matches!(decision, Decision::Level(_)));
         if let Decision::Cell {
             step, ticket, cell, ..
         } = decision
@@ -236,6 +240,7 @@ impl Flight {
         (run.report.scheduler).move_observer(run.observer, last, [0.0; 3])?;
         run.run_until_idle_with(|run| run.note_pop_ins(last))?;
         (run.report.held, run.report.loads) = (run.host.held, run.host.loads);
+        run.report.levels = run.host.levels;
         Ok(run.report)
     }
 
@@ -260,6 +265,7 @@ impl Flight {
                 length: Duration::ZERO,
                 pop_ins: Vec::new(),
                 loads: 0,
+                levels: 0,
                 bytes_read: 0,
                 peak_resident_bytes: 0,
                 held: BTreeMap::new(),

@@ -388,7 +388,11 @@ impl<F: FnMut(ClientId, Decision<'_>, Option<Blob>)> Host for LoaderHost<'_, F> 
         let mut earlier = std::mem::take(&mut reads.started);
         reads.upcoming.clear();
         let is_asset = |part: &&Part<'_>| matches!(part, Part::Asset(_));
-        let first_load = 1 + parts.iter().skip(1).take_while(is_asset).count();
+        let first_load = match parts {
+            [Part::Cell(_), rest @ ..] => 1 + rest.iter().take_while(is_asset).count(),
+            // A finer level comes alone.
+            _ => 1,
+        };
         reads.first_load = 0;
         for (index, &part) in parts.iter().enumerate().rev() {
             let job = reads.job(part);
@@ -420,6 +424,7 @@ impl<F: FnMut(ClientId, Decision<'_>, Option<Blob>)> Host for LoaderHost<'_, F> 
                 ..
             } => self.loader.take_bytes(client, Part::Cell(cell)),
             Decision::Asset(asset) => self.loader.take_bytes(client, Part::Asset(asset)),
+            Decision::Level(level) => self.loader.take_bytes(client, Part::Asset(&level.asset)),
             Decision::TimedOut => {
                 self.loader.clients.remove(&client);
                 None

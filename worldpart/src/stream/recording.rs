@@ -72,6 +72,9 @@ impl Digest {
             Decision::Refused(cell, _) => (6, 0, 0, cell.hash()),
             Decision::IndexUnreadable(_) => (7, 0, 0, none),
             Decision::TimedOut => (8, 0, 0, none),
+            Decision::Level(level) => (9, 0, 0, level.asset.hash()),
+            Decision::DropLevel(level) => (10, 0, 0, level.asset.hash()),
+            Decision::LevelDamaged(level, _) => (11, 0, 0, level.asset.hash()),
         };
         let words = [client.number(), kind, ticket, swap];
         self.0 = XxHash3_64::oneshot_with_seed(self.0, bytemuck::bytes_of(&words));

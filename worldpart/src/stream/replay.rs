@@ -46,6 +46,8 @@ pub struct Replay {
     pub decisions: u64,
     /// Those that were loads.
     pub loads: u64,
+    /// Those that sent a finer level of an asset.
+    pub levels: u64,
     /// The most that all clients held at once.
     pub peak_resident_bytes: u64,
     /// The time for which clients were not ready, summed over them.
@@ -180,6 +182,7 @@ impl Host for ReplayHost<'_, '_> {
         self.digest.add(client, &decision);
         self.changed.insert(client);
         self.report.decisions += 1;
+        self.report.levels += u64::from(matches!(decision, Decision::Level(_)));
         if let Decision::Cell { step, ticket, .. } = decision {
             self.report.loads += u64::from(step == Step::Load);
             self.sent.push_back((self.now, client, ticket));

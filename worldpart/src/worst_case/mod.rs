@@ -1,11 +1,12 @@
 //! The most bytes that a client with one observer can hold, for every place, from the index alone.
 //!
 //! Each figure is an upper bound: it counts every cell that the scheduler may keep for an observer
-//! anywhere in that pixel, with its assets once, and with proxies both shown and hidden.
+//! anywhere in that pixel, with its assets and their finer levels once, and with proxies both shown and
+//! hidden.
 
 mod sweep;
 
-use crate::{CellKey, Channels, World, WorldError};
+use crate::{CellKey, Channels, FinerLevel, World, WorldError};
 use sweep::Claims;
 
 /// The longest side of a map.
@@ -27,6 +28,9 @@ pub struct Settings {
     /// The side of a pixel, in metres. Smaller is tighter and slower. Default: a sixteenth of the
     /// finest cell, or what fits the world into 1,024 pixels.
     pub resolution: Option<f64>,
+    /// Leaves out assets' finer levels, which gives the least budget at which no cell is missing.
+    /// Default false.
+    pub coarsest: bool,
 }
 
 /// What [`survey`] found.
@@ -41,6 +45,8 @@ pub struct Survey {
     pub median_bytes: u64,
     /// The cells held at the worst spot, block by block.
     pub held: Vec<CellKey>,
+    /// The finer levels held there.
+    pub levels: Vec<FinerLevel>,
     /// The figure for every place.
     pub map: HeatMap,
 }
@@ -164,11 +170,13 @@ pub fn survey(world: &World, settings: &Settings) -> Result<Survey, SurveyError>
     let [x, z] = [0, 1].map(|axis| corner[axis] + (spot[axis] as f64 + 0.5) * pixel);
     let mut held: Vec<_> = map.bytes.iter().copied().filter(|&it| it > 0).collect();
     held.sort_unstable();
+    let (cells, levels) = claims.held_at(&map, spot, band);
     Ok(Survey {
         worst_bytes,
         worst_at: [x, band[0].midpoint(band[1]), z],
         median_bytes: held.get(held.len() / 2).copied().unwrap_or(0),
-        held: claims.held_at(&map, spot, band),
+        held: cells,
+        levels,
         map,
     })
 }

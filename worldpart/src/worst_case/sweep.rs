@@ -1,15 +1,16 @@
 //! Adds up, row by row, the cells that can be held from each pixel.
 
-use std::{ops::Range, sync::Mutex, thread};
+use std::{collections::BTreeMap, ops::Range, sync::Mutex, thread};
 
 use rustc_hash::FxHashMap;
 
 use super::{HeatMap, Settings};
-use crate::{Bounds, CellKey, Channel, NameId, World, WorldError};
+use crate::{AssetRef, Bounds, CellKey, Channel, ContentHash, FinerLevel, NameId, World, WorldError};
 
-/// A cell is held only while an observer is within `reach` of `bounds`.
+/// A cell, or some of its finer levels, is held only while an observer is within `reach` of `bounds`.
 struct Claim {
-    key: CellKey,
+    /// `None` for finer levels alone.
+    key: Option<CellKey>,
     bounds: Bounds,
     /// Horizontal, then vertical.
     reach: [f64; 2],
@@ -23,12 +24,31 @@ pub(super) struct Claims {
     /// Each claim's run of places in `costs`.
     links: Vec<u32>,
     costs: Vec<u64>,
+    places: FxHashMap<ContentHash, u32>,
+    /// By place.
+    levels: FxHashMap<u32, FinerLevel>,
 }
 
 impl Claims {
+    /// Returns its place.
+    fn link(&mut self, asset: &AssetRef) -> u32 {
+        let place = *self.places.entry(asset.hash()).or_insert_with(|| {
+            self.costs.push(asset.bytes());
+            self.costs.len() as u32 - 1
+        });
+        self.links.push(place);
+        place
+    }
+
+    fn link_levels(&mut self, levels: &[FinerLevel]) {
+        for level in levels {
+            let place = self.link(&level.asset);
+            self.levels.insert(place, *level);
+        }
+    }
+
     pub(super) fn read(world: &World, settings: &Settings) -> Result<Self, WorldError> {
-        let (mut all, mut places, channels) =
-            (Self::default(), FxHashMap::default(), settings.channels);
+        let (mut all, channels) = (Self::default(), settings.channels);
         let layers: Option<Vec<_>> = (settings.layers.as_ref()).map(|names| {
             names
                 .iter()
@@ -65,21 +85,36 @@ impl Claims {
                         }
                         let first = all.links.len() as u32;
                         for asset in cell.assets().filter(|it| channels.contains(it.channel())) {
-                            all.links
-                                .push(*places.entry(asset.hash()).or_insert_with(|| {
-                                    all.costs.push(asset.bytes());
-                                    all.costs.len() as u32 - 1
-                                }));
+                            all.link(asset);
                         }
+                        let levels: Vec<_> = (cell.finer_levels())
+                            .filter(|it| !settings.coarsest && channels.contains(it.asset.channel()))
+                            .collect();
+                        let reach_of = |it: &FinerLevel| f64::from(it.distance) + margin;
+                        let (far, near) = levels.split_at(
+                            levels.partition_point(|it| grid.always_loaded || reach_of(it) >= across),
+                        );
+                        all.link_levels(far);
                         // Siblings are held together.
                         let parent = above.as_ref().and_then(|it| it.find(key.parent()));
                         all.claims.push(Claim {
-                            key,
+                            key: Some(key),
                             bounds: parent.unwrap_or(cell).bounds(),
                             reach,
                             bytes: cell.bytes_in(channels),
                             assets: first..all.links.len() as u32,
                         });
+                        for levels in near.chunk_by(|a, b| a.distance == b.distance) {
+                            let first = all.links.len() as u32;
+                            all.link_levels(levels);
+                            all.claims.push(Claim {
+                                key: None,
+                                bounds: cell.bounds(),
+                                reach: [reach_of(&levels[0]), f64::INFINITY],
+                                bytes: 0,
+                                assets: first..all.links.len() as u32,
+                            });
+                        }
                     }
                 }
             }
@@ -167,13 +202,15 @@ impl Claims {
         map: &HeatMap,
         [column, row]: [usize; 2],
         band: [f64; 2],
-    ) -> Vec<CellKey> {
+    ) -> (Vec<CellKey>, Vec<FinerLevel>) {
         let is_held = |it: &&Claim| it.reaches(band) && it.columns(map, row).contains(&column);
-        self.claims
-            .iter()
-            .filter(is_held)
-            .map(|it| it.key)
-            .collect()
+        let held = self.claims.iter().filter(is_held);
+        let links = |it: &Claim| &self.links[it.assets.start as usize..it.assets.end as usize];
+        let levels: BTreeMap<_, _> = (held.clone().flat_map(links))
+            .filter_map(|place| self.levels.get_key_value(place))
+            .collect();
+        let cells = held.filter_map(|it| it.key).collect();
+        (cells, levels.into_values().copied().collect())
     }
 }
 

@@ -210,7 +210,10 @@ impl WorldWriter {
                     .position(key)
                     .filter(|&at| old.inputs[at] == inputs)?,
             );
-            let mut extents = cell.assets().map(AssetRef::extent).chain([cell.extent()]);
+            let levels = cell.finer_levels().map(|it| it.asset.extent());
+            let mut extents = (cell.assets().map(AssetRef::extent))
+                .chain(levels)
+                .chain([cell.extent()]);
             extents
                 .all(|extent| !missing.contains(&extent.file))
                 .then_some(cell)

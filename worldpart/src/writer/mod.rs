@@ -227,6 +227,22 @@ impl WorldWriter {
         bytes: &[u8],
         declared_cost: Option<u64>,
     ) -> Result<AssetRef, WorldError> {
+        self.put_level(kind, channel, bytes, declared_cost, 0)
+    }
+
+    /// As [`WorldWriter::put_asset`], for a [`FinerLevel`](crate::FinerLevel). `level` counts up from 1
+    /// as detail grows. Give each asset's levels bytes that no other's have.
+    ///
+    /// # Errors
+    /// As [`WorldWriter::put_asset`].
+    pub fn put_level(
+        &self,
+        kind: Tag,
+        channel: Channel,
+        bytes: &[u8],
+        declared_cost: Option<u64>,
+        level: u32,
+    ) -> Result<AssetRef, WorldError> {
         let (length, hash) = (bytes.len(), ContentHash::of(bytes));
         let cost = declared_cost.unwrap_or(0).max(length as u64);
         if length > CellView::MAX_BYTES || cost > AssetRef::MAX_COST {
@@ -243,6 +259,7 @@ impl WorldWriter {
             length: length as u32,
             kind,
             channel: channel.0.into(),
+            level,
         };
         let earlier = self.written().assets.insert(hash, asset);
         self.written().is_ahead = true;
@@ -252,7 +269,7 @@ impl WorldWriter {
             Some(earlier) if earlier == asset => {}
             Some(_) => {
                 return Err(WorldError::Refused(format!(
-                    "asset {hash} was given two kinds, channels or costs"
+                    "asset {hash} was given two kinds, channels, levels or costs"
                 )));
             }
         }

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::target::Target;
 use crate::{
-    AssetRef, Block, BuiltCell, CellKey, CellRef, Channels, ContentHash, World, WorldError,
-    index::block::{CellRecord, PackRecord},
+    AssetRef, Block, BuiltCell, CellKey, CellRef, Channels, ContentHash, FinerLevel, World, WorldError,
+    index::block::{CellRecord, LevelRecord, PackRecord},
     records::{self, append},
     storage::StoredFile,
 };
@@ -46,17 +46,19 @@ impl Content<'_> {
         }
     }
 
+    fn finer_levels(&self) -> Vec<FinerLevel> {
+        match self {
+            Self::Kept(cell) => cell.finer_levels().collect(),
+            Self::Built(cell) => cell.levels.clone(),
+        }
+    }
+
     /// Adds its entry to `block`, in the pack that comes next.
     fn list(&self, block: &mut Block, offset: usize, places: &mut FxHashMap<ContentHash, u32>) {
         let (hash, length) = self.revision();
         let (first_link, first_share) = (block.links.len() as u32, block.shares.len() as u32);
         let mut link = |asset: &AssetRef| {
-            block
-                .links
-                .push(*places.entry(asset.hash).or_insert_with(|| {
-                    block.assets.push(*asset);
-                    block.assets.len() as u32 - 1
-                }));
+            (block.links).push(place_of(asset, &mut block.assets, places));
         };
         let (priority, cost, channels, bounds) = match self {
             Self::Kept(cell) => {
@@ -98,6 +100,42 @@ impl Content<'_> {
     }
 }
 
+/// Where `asset` is among a block's, to which it is added if it is new.
+fn place_of(
+    asset: &AssetRef,
+    assets: &mut Vec<AssetRef>,
+    places: &mut FxHashMap<ContentHash, u32>,
+) -> u32 {
+    *places.entry(asset.hash).or_insert_with(|| {
+        assets.push(*asset);
+        assets.len() as u32 - 1
+    })
+}
+
+/// For a block that lists its cells, and so the assets that their levels are of.
+fn list_levels(block: &mut Block, cells: &[Content<'_>], places: &mut FxHashMap<ContentHash, u32>) {
+    let mut starts = FxHashMap::default();
+    for cell in cells {
+        let record = |level: FinerLevel| {
+            Some(LevelRecord {
+                of: *places.get(&level.of)?,
+                asset: place_of(&level.asset, &mut block.assets, places),
+                distance: level.distance,
+            })
+        };
+        let run: Vec<_> = cell.finer_levels().into_iter().filter_map(record).collect();
+        let key = bytemuck::cast_slice::<_, u32>(&run).to_vec();
+        let start = *starts.entry(key).or_insert_with(|| {
+            block.levels.extend(&run);
+            block.levels.len() - run.len()
+        });
+        block.level_runs.push([start as u32, run.len() as u32]);
+    }
+    if block.levels.is_empty() {
+        block.level_runs.clear();
+    }
+}
+
 /// The index entries of `cells`, which are in stored order.
 pub(super) fn lay_out(cells: &[Content<'_>]) -> Block {
     let (mut block, mut asset_places) = (Block::default(), FxHashMap::default());
@@ -120,6 +158,7 @@ pub(super) fn lay_out(cells: &[Content<'_>]) -> Block {
             (name, end) = (opening(), 0);
         }
     }
+    list_levels(&mut block, cells, &mut asset_places);
     block
 }
 

@@ -3,6 +3,7 @@
 //! The choice is made again only when observers move or the allowance changes, never because of an
 //! ack, so a client at rest always comes to a stop.
 
+mod levels;
 mod ranker;
 mod shares;
 
@@ -19,6 +20,7 @@ use crate::schedule::{
     resident::ResidentIndex,
     tables::{CellMask, Id, bits},
 };
+pub(super) use levels::rank_levels;
 pub(super) use shares::Shares;
 
 /// With a limit on steps, a queue keeps only about this many of its best cells, which bounds its memory

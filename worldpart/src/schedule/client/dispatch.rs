@@ -92,6 +92,9 @@ impl Client {
         self.throttle.enter_tick(shared.throttle.tick());
         self.read_ahead.is_waiting = false;
         let Some(cell) = self.queue.best_first().next() else {
+            if pass.index.has_levels && !self.queue.needs_refill() {
+                return self.offer_level(shared, pass);
+            }
             return Outcome::Stopped;
         };
         let index = pass.index;
@@ -182,7 +185,7 @@ impl Client {
     fn parts<'a>(&self, entry: CellRef<'a>, cost: CellCost<'a>) -> impl Iterator<Item = Part<'a>> {
         let new_assets = cost
             .assets()
-            .filter(|asset| !self.ledger.has(Account::Charged, asset));
+            .filter(|asset| !self.ledger.has(Account::Charged, asset.hash));
         std::iter::once(Part::Cell(entry)).chain(new_assets.map(Part::Asset))
     }
 
@@ -220,7 +223,7 @@ impl Client {
     /// Tells the host what the next `count` loads will need.
     #[inline]
     pub(crate) fn request_read_ahead(&mut self, count: usize, pass: &mut Pass<'_, impl Host>) {
-        if self.queue.is_empty() && !self.read_ahead.is_requested {
+        if self.queue.is_empty() && !self.read_ahead.is_requested && !pass.index.has_levels {
             return;
         }
         let mut parts = Vec::new();
@@ -238,7 +241,18 @@ impl Client {
                 break;
             }
         }
-        self.read_ahead.is_requested = !parts.is_empty();
-        pass.host.read_ahead(self.id, &parts);
+        if parts.is_empty() {
+            for level in self.levels.to_send(&self.ledger).take(count.max(1)) {
+                parts.push(Part::Asset(&level.asset));
+                bytes += level.asset.cost;
+                if bytes >= MAX_READ_AHEAD_BYTES {
+                    break;
+                }
+            }
+        }
+        let was_requested = std::mem::replace(&mut self.read_ahead.is_requested, !parts.is_empty());
+        if was_requested || !parts.is_empty() || !self.queue.is_empty() {
+            pass.host.read_ahead(self.id, &parts);
+        }
     }
 }

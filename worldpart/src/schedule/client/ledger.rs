@@ -13,7 +13,7 @@ pub(crate) enum Account {
     Wanted,
     /// Cells between their load and their unload.
     Held,
-    /// Cells between their load and their unload's ack. Budgets are promises about this one.
+    /// Cells between their load and their unload's ack, and finer levels. Budgets are promises about this one.
     Charged,
 }
 
@@ -44,16 +44,16 @@ impl Ledger {
         self.total(Account::Wanted) - self.lingering_bytes
     }
 
-    pub(super) fn has(&self, account: Account, asset: &AssetRef) -> bool {
+    pub(super) fn has(&self, account: Account, asset: ContentHash) -> bool {
         self.assets
-            .get(&asset.hash)
+            .get(&asset)
             .is_some_and(|it| it.cells[account as usize] != 0)
     }
 
     /// What adding this cell would add to the total.
     #[inline]
     pub(super) fn extra_bytes(&self, account: Account, cost: CellCost<'_>) -> u64 {
-        cost.bytes(|asset| !self.has(account, asset))
+        cost.bytes(|asset| !self.has(account, asset.hash))
     }
 
     #[inline]
@@ -107,7 +107,12 @@ impl Ledger {
         }
     }
 
-    /// Removes a cell with no assets from what is charged, without reading its index entry.
+    /// For a finer level.
+    pub(crate) fn charge_bytes(&mut self, bytes: u64) {
+        self.totals[Account::Charged as usize] += bytes;
+    }
+
+    /// For a finer level; or for a cell with no assets, without reading its index entry.
     #[inline]
     pub(super) fn uncharge_bytes(&mut self, bytes: u64) {
         self.totals[Account::Charged as usize] -= bytes;

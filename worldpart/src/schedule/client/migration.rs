@@ -60,6 +60,7 @@ impl Client {
         self.rebuild_hlod_state(index);
         self.queue.clear();
         self.invalidate_ranks();
+        self.levels.forget_unsent();
         // It ranked cells that are no longer the ones wanted.
         self.work.take_deferred_ranking();
     }

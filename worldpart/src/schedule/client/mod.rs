@@ -5,6 +5,7 @@ mod budget;
 mod chunk_state;
 mod dispatch;
 mod ledger;
+mod levels;
 mod migration;
 mod queue;
 mod ranking;
@@ -27,6 +28,7 @@ pub(super) use chunk_state::{ChunkState, ChunkStates, ClientCell, Interest, Over
 use dispatch::ReadAhead;
 pub(super) use dispatch::{Outcome, SharedBudget};
 pub(super) use ledger::{Account, Ledger};
+pub(super) use levels::{LevelRanking, LevelState, Levels};
 use migration::Migration;
 use queue::LoadQueue;
 pub(super) use queue::{Candidate, Rank};
@@ -56,6 +58,7 @@ pub(crate) struct Client {
     pub(crate) migration: Option<Box<Migration>>,
     pub(crate) work: Work,
     pub(crate) listed: Listed,
+    pub(crate) levels: Levels,
 }
 
 /// Which of the scheduler's lists have the client, so that none has it twice.
@@ -96,6 +99,7 @@ impl Client {
             migration: None,
             work: Work::default(),
             listed: Listed::default(),
+            levels: Levels::default(),
         }
     }
 
@@ -277,6 +281,7 @@ impl Client {
 
     /// Offers again the refused cells that have, or need an asset that has, one of these hashes.
     pub(crate) fn mark_repaired(&mut self, hashes: &[ContentHash], index: &ResidentIndex) {
+        self.levels.mark_repaired(hashes);
         self.for_each_state(|client, state| {
             for bit in bits(client.chunks[state].excluded.refused()) {
                 let entry = client.entry(ClientCell { state, bit }, index);
@@ -298,5 +303,6 @@ impl Client {
             || self.queue.is_stale
             || !self.queue.is_empty()
             || self.migration.is_some()
+            || self.levels.waits_for_acks
     }
 }

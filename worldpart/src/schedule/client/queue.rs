@@ -42,6 +42,16 @@ impl Rank {
     pub(crate) fn kept(distance: f32) -> Self {
         Self::of_class(u32::MAX, distance)
     }
+
+    pub(crate) fn is_kept(self) -> bool {
+        self >= Self::kept(0.0)
+    }
+
+    /// In the same class, at `factor` times the distance.
+    pub(crate) fn scaled(self, factor: f32) -> Self {
+        let distance = f32::from_bits(self.0 as u32);
+        Self::of_class((self.0 >> 32) as u32, distance * factor)
+    }
 }
 
 /// A cell, or the children of a proxy. Orders best first, and among equals coarsest first.

@@ -110,6 +110,12 @@ impl Throttle {
         }
     }
 
+    /// For what has no ack, and so is never in flight.
+    pub(super) fn count_in_tick(&mut self, bytes: u64) {
+        self.this_tick.count += 1;
+        self.this_tick.bytes += bytes;
+    }
+
     #[inline]
     pub(super) fn finish(&mut self, loads: Loads) {
         self.in_flight.count -= loads.count;

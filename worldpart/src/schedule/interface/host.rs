@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::schedule::tables::id_type;
-use crate::{AssetRef, BlockId, CellRef, Swap, WorldError};
+use crate::{AssetRef, BlockId, CellRef, FinerLevel, Swap, WorldError};
 
 id_type! {
     /// Where a client is kept. A later client may get the same slot.
@@ -77,6 +77,12 @@ pub enum Decision<'a> {
     Asset(&'a AssetRef),
     /// Free this asset; no cell needs it now.
     DropAsset(&'a AssetRef),
+    /// Take this finer level, with no ack. The client holds the asset that it is of.
+    Level(&'a FinerLevel),
+    /// Free this finer level. It goes before the asset that it is of, and after those finer than it.
+    DropLevel(&'a FinerLevel),
+    /// A wanted finer level is damaged. It is not offered until it is repaired, nor are those finer than it.
+    LevelDamaged(&'a FinerLevel, Arc<WorldError>),
     /// A wanted cell will not be offered, until it is repaired, or has left the range and come back.
     Refused(CellRef<'a>, Refusal),
     /// Part of the index near an observer cannot be read. It is tried again every second.
@@ -110,7 +116,7 @@ pub enum Refusal {
 pub enum Part<'a> {
     /// The cell itself.
     Cell(CellRef<'a>),
-    /// An asset that the client does not hold yet.
+    /// An asset, or a finer level of one, that the client does not hold yet.
     Asset(&'a AssetRef),
 }
 

@@ -106,6 +106,12 @@ impl Region {
         length([x, if self.has_height() { y } else { 0.0 }, z])
     }
 
+    /// As [`Region::distance`], from the nearest that the eye comes within its lead.
+    pub(crate) fn distance_ahead(&self, bounds: &Bounds) -> f64 {
+        let [x, y, z] = self.gaps(bounds, self.lead);
+        length([x, if self.has_height() { y } else { 0.0 }, z])
+    }
+
     pub(crate) fn must_have(&self, bounds: &Bounds) -> bool {
         (self.must_have).is_some_and(|radius| self.distance(bounds) <= radius)
     }

@@ -48,6 +48,8 @@ pub(crate) struct Chunk {
     /// The block's next chunk, into which a group of siblings may run on.
     pub(super) next: ChunkId,
     pub(crate) footprints: FootprintsId,
+    /// The cells that list finer levels of their assets.
+    pub(crate) with_levels: CellMask,
     /// The revision of the world in which it was read.
     pub(crate) revision: u64,
     /// Each cell's own bytes, in all channels.
@@ -81,6 +83,7 @@ impl Chunk {
             bounds,
             next: ChunkId::default(),
             footprints: FootprintsId::default(),
+            with_levels: 0,
             revision: 0,
             bytes: [0; CELLS],
             is_retired: false,

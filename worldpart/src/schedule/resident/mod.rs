@@ -49,6 +49,8 @@ pub(crate) struct ResidentIndex {
     pub(crate) grid_levels: Vec<GridLevel>,
     /// How many times the world has been replaced.
     pub(crate) revision: u64,
+    /// Some cell read so far lists a finer level. Until then, planning spends nothing on those.
+    pub(crate) has_levels: bool,
     /// These two leave out retired blocks.
     by_id: FxHashMap<BlockId, BlockSlot>,
     by_key: FxHashMap<BlockKey, BlockSlot>,
@@ -116,6 +118,7 @@ impl ResidentIndex {
             grid_levels: GridLevel::all(world.grids()),
             world,
             revision: 0,
+            has_levels: false,
             by_id: FxHashMap::default(),
             by_key: FxHashMap::default(),
             blocks: Pool::default(),
@@ -202,6 +205,11 @@ impl ResidentIndex {
             chunk.offset_in_block = offset;
             chunk.grid_level = grid_level;
             chunk.revision = self.revision;
+            let runs = block.level_runs.iter().skip(offset as usize);
+            for (bit, &[_, count]) in runs.take(cells.len()).enumerate() {
+                chunk.with_levels |= u64::from(count != 0) << bit;
+            }
+            self.has_levels |= chunk.with_levels != 0;
             chunk.entries = self.entries.insert_run(cells);
             chunk.footprints = self.footprints.insert(&chunk, cells);
             let id = self.chunks.insert(chunk);
