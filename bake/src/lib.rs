@@ -50,7 +50,8 @@ mod starter;
 pub use bake::{bake, bake_in_memory, bake_shard, with_foliage};
 pub use openacre_baker as baker;
 pub use openacre_baker::{
-    BakeSettings, Baked, Error, Place, Progress, Shard, WorldSource, merge, source,
+    BakeSettings, Baked, CacheLocation, CacheUse, Error, Place, Progress, Shard, WorldSource,
+    merge, source,
 };
 pub use openacre_foliage as foliage;
 pub use openacre_live as live;

@@ -11,6 +11,7 @@ use std::path::PathBuf;
 use openacre_foliage::{Area, Layers, Site};
 use openacre_worldpart::{CellKey, Commit, World, WorldWriter};
 
+use crate::cache::{Cache, CacheUse};
 use crate::cell::{ChangedCell, Content, Contents};
 use crate::error::Error;
 use crate::foliage::{FoliageFiles, FoliagePlan};
@@ -40,6 +41,8 @@ pub struct Baked {
     /// Every file that the bake read or looked for, in order of path: the world file, its journal, and
     /// side files such as textures. The world is out of date only if one of these changes.
     pub files: Vec<PathBuf>,
+    /// How much it took from the cache.
+    pub cache: CacheUse,
 }
 
 /// Bakes `source`, with `edits` applied, into `output`.
@@ -55,7 +58,7 @@ pub fn bake(
     settings: &BakeSettings,
     edits: &impl Edits,
 ) -> Result<Baked, Error> {
-    with_state(source, settings, edits, |state| {
+    with_state(source, output, settings, edits, |state| {
         let mut writer = state.inputs.open(output)?;
         state.write_world(&mut writer)
     })
@@ -64,13 +67,15 @@ pub fn bake(
 /// Reads a world on the settings' threads, applies its edits, and runs `work` on the result.
 pub(crate) fn with_state<T: Send>(
     source: &WorldSource,
+    output: Output<'_>,
     settings: &BakeSettings,
     edits: &impl Edits,
     work: impl FnOnce(WorldState<'_>) -> Result<T, Error> + Send,
 ) -> Result<T, Error> {
     settings.in_pool(|| {
         let _span = tracing::info_span!("bake").entered();
-        Inputs::read(source, settings, |inputs, terrain| {
+        let cache = Cache::of(source, settings, Some(output));
+        Inputs::read(source, settings, cache, |inputs, terrain| {
             edits.apply(inputs, terrain, work)
         })
     })
@@ -232,6 +237,7 @@ impl<'a> WorldState<'a> {
             entities: self.objects.entities.len() as u64,
             warnings,
             files: self.inputs.reader.paths(),
+            cache: self.inputs.reader.cache.usage(),
         }
     }
 }
@@ -246,7 +252,9 @@ pub fn with_foliage<T>(
     edits: &impl Edits,
     work: impl FnOnce(&Site<'_>, &Layers) -> T,
 ) -> Result<(T, Vec<String>), Error> {
-    Inputs::read(source, &BakeSettings::default(), |inputs, terrain| {
+    let settings = BakeSettings::default();
+    let cache = Cache::of(source, &settings, None);
+    Inputs::read(source, &settings, cache, |inputs, terrain| {
         edits.apply(inputs, terrain, |mut state| {
             let foliage = WorldState::new(state.inputs, state.terrain).plan_foliage()?;
             let foliage = foliage.ok_or_else(|| {

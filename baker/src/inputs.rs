@@ -6,6 +6,7 @@ use openacre_worldpart::{MemoryStorage, WorldWriter};
 use rayon::prelude::*;
 
 use crate::assets::Library;
+use crate::cache::Cache;
 use crate::error::Error;
 use crate::grids::Grids;
 use crate::parallel::in_order;
@@ -49,12 +50,13 @@ impl Inputs<'_> {
     pub fn read<T>(
         source: &WorldSource,
         settings: &BakeSettings,
+        cache: Cache,
         work: impl for<'a> FnOnce(Inputs<'a>, Option<Terrain<'a>>) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let explain = |fault| source.explain(fault);
         rules::check(source).map_err(explain)?;
         settings.check_cancelled()?;
-        let reader = &Reader::new(source, settings.on_read.clone());
+        let reader = &Reader::new(source, cache, settings.on_read.clone());
 
         let tables = (0..source.placements.len()).into_par_iter();
         let tables = &in_order(tables.map(|index| PlacementTable::read(reader, index)))?;

@@ -27,6 +27,7 @@
 
 pub mod assets;
 mod bake;
+mod cache;
 pub mod cell;
 mod error;
 mod fingerprint;
@@ -45,6 +46,7 @@ pub mod terrain;
 mod warnings;
 
 pub use bake::{Baked, Edits, NoEdits, WorldState, bake, with_foliage};
+pub use cache::{Cache, CacheLocation, CacheUse};
 pub use error::{Error, Fault, Place};
 pub use fingerprint::Fingerprint;
 pub use inputs::{Inputs, Output};

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use openacre_files::ReadListener;
 
+use crate::cache::CacheLocation;
 use crate::cell::{AddedContent, Content};
 use crate::error::Error;
 
@@ -22,8 +23,13 @@ pub struct BakeSettings {
     /// The number of threads, at most 1024. Default 0, which uses the caller's rayon pool: one
     /// thread for each core, unless it was set up otherwise.
     pub threads: usize,
-    /// Whether to rebuild cells whose inputs have not changed, which also mends damage. Default false.
+    /// Whether to rebuild cells whose inputs have not changed, and all that the cache holds for them.
+    /// That also mends damage. Default false.
     pub force: bool,
+    /// Where costly results are kept for later bakes. Default: beside the world file.
+    pub cache: CacheLocation,
+    /// The most bytes that the cache takes on disk. Default [`Cache::DEFAULT_LIMIT`](crate::Cache::DEFAULT_LIMIT), 4 GiB.
+    pub cache_limit: Option<u64>,
     progress: Option<Arc<ProgressCallback>>,
     pub(crate) on_read: Option<Arc<ReadListener>>,
     pub(crate) added: Vec<AddedContent>,
@@ -99,6 +105,8 @@ impl fmt::Debug for BakeSettings {
         f.debug_struct("BakeSettings")
             .field("threads", &self.threads)
             .field("force", &self.force)
+            .field("cache", &self.cache)
+            .field("cache_limit", &self.cache_limit)
             .finish_non_exhaustive()
     }
 }

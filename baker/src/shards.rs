@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::bake::{Baked, Edits, with_state};
+use crate::cache::CacheUse;
 use crate::error::{Error, Place};
 use crate::fingerprint::Fingerprint;
 use crate::hlod::{Proxies, ProxySettings};
@@ -88,8 +89,9 @@ pub fn bake_shard(
     edits: &impl Edits,
 ) -> Result<Baked, Error> {
     let folder = folder.as_ref();
-    with_state(source, settings, edits, |mut state| {
-        let mut writer = state.inputs.open(Output::Folder(folder))?;
+    let output = Output::Folder(folder);
+    with_state(source, output, settings, edits, |mut state| {
+        let mut writer = state.inputs.open(output)?;
         let foliage = state.plan_foliage()?;
         let navigation = state.plan_navigation(foliage.as_ref())?;
         let contents = state.contents(foliage.as_ref(), navigation.as_ref());
@@ -247,6 +249,7 @@ pub fn merge(
             entities: whole.entities,
             warnings: Vec::new(),
             files: Vec::new(),
+            cache: CacheUse::default(),
         })
     })
 }

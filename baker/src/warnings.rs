@@ -19,6 +19,7 @@ pub(crate) fn gather(
         .chain(&inputs.objects.warnings)
         .chain(foliage.iter().flat_map(|it| &it.warnings));
     let mut warnings: Vec<_> = from_files.cloned().collect();
+    warnings.extend(inputs.reader.cache.warning());
     let mut warn = |key: &str, message: &str| {
         warnings.push(format!("{}{message}", inputs.source.place_of(key.into())));
     };

@@ -10,7 +10,7 @@ use crossbeam::channel::{Receiver, RecvTimeoutError};
 use openacre_baker::cell::ChangedCell;
 use openacre_baker::hlod::{Proxies, ProxyCache};
 use openacre_baker::navigation::{Navigation, PreviousTiles};
-use openacre_baker::{Baked, Error, Inputs, Output, Place, WorldSource};
+use openacre_baker::{Baked, Cache, Error, Inputs, Output, Place, WorldSource};
 use openacre_foliage::Area;
 use openacre_protocol::edit::{Edit, EditError, EditList, Edited, ErrorCode, Reply};
 use openacre_worldpart::{BlockKey, CellKey, Grid, World, WorldError, WorldWriter};
@@ -82,7 +82,8 @@ pub(crate) fn edit_until_closed(
 ) -> Result<(), Error> {
     let (journal, journals) = open_journals(source, settings)?;
     let checkpoints = Checkpoints::inside(folder).with_base(settings.base.as_deref());
-    Inputs::read(source, &settings.bake, |inputs, terrain| {
+    let cache = Cache::of(source, &settings.bake, Some(Output::Folder(folder)));
+    Inputs::read(source, &settings.bake, cache, |inputs, terrain| {
         let mut writer = inputs.open(Output::Folder(folder))?;
         // No one can deploy into a folder whose manifest this server keeps replacing.
         writer.retire_old_revisions();

@@ -13,6 +13,7 @@ use super::collision::{
 use super::model::{Model, materials_of};
 use super::recipe::{Recipe, fault_in, read_scene};
 use super::{Material, node_names};
+use crate::cache::Cache;
 use crate::error::{Error, Fault};
 use crate::parallel::in_order;
 use crate::source::{self, Collision, Input, PlacementTable, Prop, Reader};
@@ -194,11 +195,11 @@ impl SplitScene {
         warnings: &mut Vec<String>,
     ) -> Result<Self, Fault> {
         let scene = read_scene("file", input, reader, warnings)?;
-        Self::new(&scene, collision)
+        Self::new(&scene, collision, &reader.cache)
             .map_err(|cause| fault_in("file", Some(input), &reader.source.folder, cause))
     }
 
-    fn new(scene: &Scene, collision: Collision) -> Result<Self, String> {
+    fn new(scene: &Scene, collision: Collision, cache: &Cache) -> Result<Self, String> {
         let materials = materials_of(scene)?;
         let mut is_drawn = vec![false; scene.meshes.len()];
         let drawn = scene.nodes.iter().filter(|node| node_names::is_drawn(node));
@@ -211,7 +212,7 @@ impl SplitScene {
             .zip(is_drawn)
             .map(|(mesh, is_drawn)| {
                 let model = if is_drawn {
-                    Model::new(mesh, &materials)
+                    Model::with_cache(mesh, &materials, cache)
                 } else {
                     Ok(None)
                 };
@@ -235,14 +236,12 @@ impl SplitScene {
         let indices: Vec<_> = parts
             .map(|(node, part)| Some(index_of(part?, node)))
             .collect();
-        let bodies = in_order(
-            firsts
-                .par_iter()
-                .map(|&(part, node)| match part.shapes(scene) {
-                    Ok(shapes) => Ok(Body::new(&shapes, scene).map(Arc::new)),
-                    Err(cause) => Err(format!("node {:?}: {cause}", scene.nodes[node].name)),
-                }),
-        )?;
+        let bodies = in_order(firsts.par_iter().map(
+            |&(part, node)| match part.shapes(scene, cache) {
+                Ok(shapes) => Ok(Body::new(&shapes, scene).map(Arc::new)),
+                Err(cause) => Err(format!("node {:?}: {cause}", scene.nodes[node].name)),
+            },
+        ))?;
         Ok(Self {
             nodes: scene.nodes.clone(),
             models,

@@ -7,6 +7,7 @@ mod material;
 mod model;
 pub(crate) mod node_names;
 mod point_tree;
+mod prepared_mesh;
 mod recipe;
 mod stored_mesh;
 mod texture;

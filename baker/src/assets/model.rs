@@ -4,15 +4,17 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use openacre_mesh_core::stored::{MeshAsset, MeshPart, MeshView, PropModel, StoredError};
+use openacre_mesh_core::stored::{MeshView, PropModel, StoredError};
 use openacre_mesh_core::{self as mesh_core, AlphaMode, IndexedMesh, Matrix, Scene, matrix};
 use openacre_worldpart::{Blob, Bounds, CellKey, ContentHash, Tag};
 
 use super::collision::{Body, PlacedBody};
 use super::point_tree::{PointTree, about_centre};
+use super::prepared_mesh::PreparedMesh;
 use super::{Asset, Material, indexed_mesh_of, node_names};
+use crate::cache::Cache;
 use crate::fingerprint::Fingerprint;
-use crate::source::{EngineAsset, rules::MAX_COORDINATE};
+use crate::source::EngineAsset;
 
 /// The kind of an asset that holds an engine asset's declared memory and its name.
 pub(crate) const ENGINE_ASSET: Tag = *b"ENGN";
@@ -69,9 +71,10 @@ pub(crate) fn materials_of(scene: &Scene) -> Result<Vec<Arc<Material>>, String> 
 
 impl Model {
     /// All of a scene as one mesh.
-    pub(crate) fn whole(scene: &Scene) -> Result<Self, String> {
+    pub(crate) fn whole(scene: &Scene, cache: &Cache) -> Result<Self, String> {
         let mesh = scene.flatten().map_err(|cause| cause.to_string())?;
-        Self::new(&mesh, &materials_of(scene)?)?.ok_or_else(|| "it has no triangles".to_owned())
+        let model = Self::with_cache(&mesh, &materials_of(scene)?, cache)?;
+        model.ok_or_else(|| "it has no triangles".to_owned())
     }
 
     /// A model with no collision, whose triangles' materials index `all_materials`; `None` if it has no
@@ -83,53 +86,25 @@ impl Model {
         mesh: &IndexedMesh,
         all_materials: &[Arc<Material>],
     ) -> Result<Option<Self>, String> {
-        let render = mesh.to_render(IndexedMesh::DEFAULT_CREASE_ANGLE);
-        let Some(bounds) = mesh_core::Bounds::of_points(render.positions.iter().copied()) else {
+        Self::with_cache(mesh, all_materials, &Cache::default())
+    }
+
+    pub(crate) fn with_cache(
+        mesh: &IndexedMesh,
+        all_materials: &[Arc<Material>],
+        cache: &Cache,
+    ) -> Result<Option<Self>, String> {
+        let Some(prepared) = PreparedMesh::of(mesh, cache)? else {
             return Ok(None);
         };
-        if let Some(side) = bounds
-            .size()
-            .into_iter()
-            .find(|&side| side > MAX_COORDINATE)
-        {
-            return Err(format!(
-                "it is {side:e} units across, past the limit of {MAX_COORDINATE:e}"
-            ));
-        }
-        // Adding zero turns -0 into 0, which `min` and `max` do not tell apart.
-        let centre = bounds.center().map(|at| at + 0.0);
-        let near_centre =
-            |point: &[f64; 3]| [0, 1, 2].map(|axis| (point[axis] - centre[axis]) as f32);
-        let positions: Vec<_> = render.positions.iter().map(near_centre).collect();
-        let parts = render.parts.iter().map(|part| MeshPart {
-            first: (part.indices.start / 3) as u32,
-            count: (part.indices.len() / 3) as u32,
-        });
-        let stored = MeshAsset {
-            positions: &positions,
-            normals: &render.normals,
-            tangents: &render.tangents,
-            uvs: &render.uvs.concat(),
-            colors: &render.colors,
-            triangles: render.indices.as_chunks().0,
-            parts: &parts.collect::<Vec<_>>(),
-        };
-        let asset = Asset::new(
-            MeshView::TAG,
-            stored.to_bytes().map_err(|cause| cause.to_string())?,
-            None,
-        );
+        let asset = Asset::new(MeshView::TAG, prepared.bytes, None);
         let material_of = |material: Option<u32>| {
             material.map_or_else(
                 || Material::blank(""),
                 |index| all_materials[index as usize].clone(),
             )
         };
-        let materials: Vec<_> = render
-            .parts
-            .iter()
-            .map(|part| material_of(part.material))
-            .collect();
+        let materials: Vec<_> = prepared.materials.into_iter().map(material_of).collect();
         let material_hashes: Vec<_> = materials.iter().map(|material| material.hash).collect();
         let hash = Fingerprint::new()
             .value(asset.hash())
@@ -137,8 +112,8 @@ impl Model {
             .finish();
         Ok(Some(Self {
             shape: Shape::Mesh(asset),
-            centre,
-            points: PointTree::new(positions),
+            centre: prepared.centre,
+            points: prepared.points,
             materials,
             body: None,
             hash,

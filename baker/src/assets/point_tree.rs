@@ -6,6 +6,8 @@
 use openacre_mesh_core::{Matrix, matrix};
 use openacre_worldpart::Bounds;
 
+use crate::cache::{Cached, Decoder, Encoder};
+
 const LEAF_POINTS: usize = 16;
 
 pub(crate) struct PointTree {
@@ -23,8 +25,7 @@ pub(crate) fn about_centre(transform: &Matrix, centre: [f64; 3]) -> Matrix {
 impl PointTree {
     /// `points` is not empty.
     pub(crate) fn new(mut points: Vec<[f32; 3]>) -> Self {
-        let leaves = points.len().div_ceil(LEAF_POINTS).next_power_of_two();
-        let mut boxes = vec![[[0.0; 3]; 2]; 2 * leaves - 1];
+        let mut boxes = vec![[[0.0; 3]; 2]; branches_for(points.len())];
         split(&mut points, 0, &mut boxes);
         Self { points, boxes }
     }
@@ -65,6 +66,21 @@ impl PointTree {
                 }
             })
     }
+}
+
+impl Cached for PointTree {
+    fn encode(&self, out: &mut Encoder) {
+        out.list(&self.points).list(&self.boxes);
+    }
+
+    fn decode(from: &mut Decoder<'_>) -> Option<Self> {
+        let (points, boxes) = (from.list()?, from.list()?);
+        (boxes.len() == branches_for(points.len())).then_some(Self { points, boxes })
+    }
+}
+
+fn branches_for(points: usize) -> usize {
+    2 * points.div_ceil(LEAF_POINTS).next_power_of_two() - 1
 }
 
 fn dot([a, b, c]: [f64; 3], point: [f32; 3]) -> f64 {

@@ -80,12 +80,12 @@ impl<'a> Recipe<'a> {
             scene = Arc::new(result.map_err(|cause| Fault::new("pipeline", cause))?);
             blame = Box::new(|cause| fault_in("pipeline", Some(input), folder, cause));
         }
-        let mut model = Model::whole(&drawn(&scene)).map_err(blame)?;
+        let mut model = Model::whole(&drawn(&scene), &reader.cache).map_err(blame)?;
         let solid = solid.unwrap_or(scene);
         solid
             .check_flattened_size()
             .map_err(|cause| Fault::new("collision", cause))?;
-        let shapes = authored::whole(&solid, self.collision);
+        let shapes = authored::whole(&solid, self.collision, &reader.cache);
         model.body = Body::new(
             &shapes.map_err(|cause| Fault::new("collision", cause))?,
             &solid,

@@ -30,12 +30,17 @@ fn only_the_tiles_that_a_change_touches_are_built_again() {
         changed: vec![Area::new([20.0, 20.0], [24.0, 40.0])],
     };
     let key = CellKey::new(low.world.grids()[0].id(), 0, 0);
-    let high = Inputs::read(&field(20), &settings, |inputs, terrain| {
-        let mut writer = inputs.open(Output::Memory(&storage))?;
-        let state = WorldState::new(inputs, terrain.as_ref());
-        state.write_cells(&[key].into(), &previous, &writer)?;
-        Ok(writer.publish()?.world)
-    });
+    let high = Inputs::read(
+        &field(20),
+        &settings,
+        Default::default(),
+        |inputs, terrain| {
+            let mut writer = inputs.open(Output::Memory(&storage))?;
+            let state = WorldState::new(inputs, terrain.as_ref());
+            state.write_cells(&[key].into(), &previous, &writer)?;
+            Ok(writer.publish()?.world)
+        },
+    );
     let built = PreviousTiles {
         world: &high.unwrap(),
         changed: Vec::new(),

@@ -7,16 +7,22 @@ use std::sync::{Arc, Mutex, PoisonError};
 use openacre_files::{ReadListener, with_read_listener};
 
 use super::{Input, WorldSource};
+use crate::cache::Cache;
 
 pub(crate) struct Reader<'a> {
     pub(crate) source: &'a WorldSource,
+    pub(crate) cache: Cache,
     paths: Arc<Mutex<BTreeSet<PathBuf>>>,
     listener: Arc<ReadListener>,
 }
 
 impl<'a> Reader<'a> {
     /// `on_read` is told of each file once.
-    pub(crate) fn new(source: &'a WorldSource, on_read: Option<Arc<ReadListener>>) -> Self {
+    pub(crate) fn new(
+        source: &'a WorldSource,
+        cache: Cache,
+        on_read: Option<Arc<ReadListener>>,
+    ) -> Self {
         let paths = Arc::new(Mutex::new(BTreeSet::from_iter(
             source.path().map(Into::into),
         )));
@@ -32,6 +38,7 @@ impl<'a> Reader<'a> {
         });
         Self {
             source,
+            cache,
             paths,
             listener,
         }

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::cache::Cache;
 use crate::error::{Error, Fault};
 use crate::source::{Reader, WorldSource, rules};
 
@@ -39,7 +40,7 @@ pub fn heightmap(source: &WorldSource) -> Result<Option<Heightmap>, Error> {
     };
     let explain = |fault: Fault| source.explain(fault.within("terrain"));
     let field = terrain
-        .read_heights(&Reader::new(source, None))
+        .read_heights(&Reader::new(source, Cache::default(), None))
         .map_err(explain)?;
     let (samples, spacing) = ([field.columns(), field.rows()], terrain.spacing_of(&field));
     // The stored range is what a user needs to see in order to choose a scale.

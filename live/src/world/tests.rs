@@ -34,23 +34,29 @@ fn records_read(folder: &Path, edits: Vec<Value>) -> Vec<usize> {
     source
         .foliage
         .push(Foliage::new(Species::new("pine", 4.0), cube));
-    let counts = Inputs::read(&source, &Default::default(), |inputs, terrain| {
-        let (mut writer, journal) = Writer::open(&folder.join("edits"))?;
-        let checkpoints = Checkpoints::inside(folder);
-        let (mut world, warnings) = EditedWorld::open(inputs, terrain, vec![journal], checkpoints)?;
-        let mut counts = vec![world.log.clear_cache()];
-        for edit in edits {
-            world
-                .accept(&serde_json::from_value(edit).unwrap())
-                .unwrap();
-            world.rebuild();
-            counts.push(world.log.clear_cache());
-        }
-        world.log.commit(&mut writer).unwrap();
-        world.save_all();
-        assert_eq!((warnings, world.changes.warnings), (vec![], vec![]));
-        Ok(counts)
-    });
+    let counts = Inputs::read(
+        &source,
+        &Default::default(),
+        Default::default(),
+        |inputs, terrain| {
+            let (mut writer, journal) = Writer::open(&folder.join("edits"))?;
+            let checkpoints = Checkpoints::inside(folder);
+            let (mut world, warnings) =
+                EditedWorld::open(inputs, terrain, vec![journal], checkpoints)?;
+            let mut counts = vec![world.log.clear_cache()];
+            for edit in edits {
+                world
+                    .accept(&serde_json::from_value(edit).unwrap())
+                    .unwrap();
+                world.rebuild();
+                counts.push(world.log.clear_cache());
+            }
+            world.log.commit(&mut writer).unwrap();
+            world.save_all();
+            assert_eq!((warnings, world.changes.warnings), (vec![], vec![]));
+            Ok(counts)
+        },
+    );
     counts.unwrap()
 }
 

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::Shape;
 use crate::assets::node_names::{godot_collision, is_drawn, mesh_of, unreal_collision};
+use crate::cache::Cache;
 use crate::source::Collision;
 
 /// Blender numbers a copy as `name.001`.
@@ -25,11 +26,12 @@ pub(crate) enum NodeCollider {
 }
 
 impl NodeCollider {
-    pub(crate) fn shapes(self, scene: &Scene) -> Result<Vec<Shape>, ops::Error> {
+    pub(crate) fn shapes(self, scene: &Scene, cache: &Cache) -> Result<Vec<Shape>, ops::Error> {
+        let fit = |kind, mesh: usize| Shape::fit(kind, &scene.meshes[mesh], cache);
         Ok(match self {
-            Self::Fitted(kind, mesh) => Shape::fit(kind, &scene.meshes[mesh])?,
-            Self::Given(Collider::Mesh(mesh)) => Shape::fit(Collision::Mesh, &scene.meshes[mesh])?,
-            Self::Given(Collider::Hull(mesh)) => Shape::fit(Collision::Hull, &scene.meshes[mesh])?,
+            Self::Fitted(kind, mesh) => fit(kind, mesh)?,
+            Self::Given(Collider::Mesh(mesh)) => fit(Collision::Mesh, mesh)?,
+            Self::Given(Collider::Hull(mesh)) => fit(Collision::Hull, mesh)?,
             Self::Given(Collider::Box(size)) => vec![Shape::cuboid(size)?],
             Self::Given(Collider::Capsule { radius, length }) => {
                 vec![Shape::capsule(radius, length)?]
@@ -85,7 +87,11 @@ pub(crate) fn parts(scene: &Scene, kind: Collision) -> Vec<Option<NodeCollider>>
 }
 
 /// The shapes of a whole scene, in its own space.
-pub(crate) fn whole(scene: &Scene, kind: Collision) -> Result<Vec<Shape>, ops::Error> {
+pub(crate) fn whole(
+    scene: &Scene,
+    kind: Collision,
+    cache: &Cache,
+) -> Result<Vec<Shape>, ops::Error> {
     let (mut shapes, mut rest) = (Vec::new(), openacre_mesh_core::IndexedMesh::default());
     for (node, part) in scene.nodes.iter().zip(parts(scene, kind)) {
         match part {
@@ -96,13 +102,13 @@ pub(crate) fn whole(scene: &Scene, kind: Collision) -> Result<Vec<Shape>, ops::E
                 rest.append(&bare);
             }
             Some(part) => shapes.extend(
-                part.shapes(scene)?
+                part.shapes(scene, cache)?
                     .iter()
                     .map(|it| it.transformed(&node.world)),
             ),
             None => {}
         }
     }
-    shapes.extend(Shape::fit(kind, &rest)?);
+    shapes.extend(Shape::fit(kind, &rest, cache)?);
     Ok(shapes)
 }

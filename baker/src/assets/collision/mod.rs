@@ -16,6 +16,7 @@ use shape::Shape;
 
 use super::Asset;
 use super::point_tree::{PointTree, about_centre};
+use crate::cache::Cache;
 use crate::grids::centre;
 use crate::source::Collision;
 
@@ -93,7 +94,8 @@ impl Body {
 
     /// One triangle mesh, whose material numbers have these names; `None` if it is empty.
     pub fn of_triangles(mesh: &IndexedMesh, materials: Vec<String>) -> Option<Self> {
-        Self::named(&Shape::fit(Collision::Mesh, mesh).ok()?, materials)
+        let shapes = Shape::fit(Collision::Mesh, mesh, &Cache::default());
+        Self::named(&shapes.ok()?, materials)
     }
 
     /// The transform for its source's points, given one for its surface.

@@ -6,10 +6,22 @@ use openacre_ops as ops;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::UNTURNED;
+use crate::cache::{Cache, Cached, Decoder, Encoder};
+use crate::fingerprint::Fingerprint;
 use crate::source::Collision;
 
 /// Within what every common physics engine takes in one hull.
 pub const HULL_VERTICES: usize = 64;
+
+/// To fewer triangles than this, one shape is fitted sooner than it is read from the cache.
+const FEWEST_CACHED_TRIANGLES: usize = 200;
+const KINDS: [ShapeKind; 5] = [
+    ShapeKind::Mesh,
+    ShapeKind::Hull,
+    ShapeKind::Box,
+    ShapeKind::Sphere,
+    ShapeKind::Capsule,
+];
 
 #[derive(Clone)]
 pub(crate) struct Shape {
@@ -35,7 +47,27 @@ pub(super) fn is_even(scale: [f64; 3]) -> bool {
 
 impl Shape {
     /// The shapes of this kind for a mesh; none if it has no triangles.
-    pub(crate) fn fit(kind: Collision, source: &IndexedMesh) -> Result<Vec<Self>, ops::Error> {
+    pub(crate) fn fit(
+        kind: Collision,
+        source: &IndexedMesh,
+        cache: &Cache,
+    ) -> Result<Vec<Self>, ops::Error> {
+        let is_slow = match kind {
+            Collision::None | Collision::Auto | Collision::Mesh => false,
+            Collision::Hulls => !source.triangles.is_empty(),
+            _ => source.triangles.len() >= FEWEST_CACHED_TRIANGLES,
+        };
+        if !is_slow || !cache.is_on() {
+            return Self::fit_afresh(kind, source);
+        }
+        let mut print = Fingerprint::new();
+        print.text(&format!("{kind:?}"));
+        let key = print.list(&source.positions).list(&source.triangles);
+        let fit = || Self::fit_afresh(kind, source).map(Fitted);
+        Ok(cache.get_or_make("shapes", key.finish(), fit)?.0)
+    }
+
+    fn fit_afresh(kind: Collision, source: &IndexedMesh) -> Result<Vec<Self>, ops::Error> {
         let mesh = || Mesh::from_arrays(&source.positions, &source.triangles);
         Ok(match kind {
             _ if source.triangles.is_empty() => Vec::new(),
@@ -200,5 +232,36 @@ impl Shape {
             }
         }
         (points, triangles)
+    }
+}
+
+/// Hulls or primitives, whose surfaces have no materials.
+struct Fitted(Vec<Shape>);
+
+impl Cached for Fitted {
+    fn encode(&self, out: &mut Encoder) {
+        out.each(&self.0, |shape, out| {
+            let kind = KINDS.iter().position(|&it| it == shape.kind);
+            out.value(kind.unwrap_or(KINDS.len()) as u8)
+                .value(shape.center)
+                .value(shape.rotation)
+                .value(shape.size)
+                .list(&shape.surface.positions)
+                .list(&shape.surface.triangles);
+        });
+    }
+
+    fn decode(from: &mut Decoder<'_>) -> Option<Self> {
+        let shapes = from.each(|from| {
+            let shape = Shape {
+                kind: *KINDS.get(usize::from(from.value::<u8>()?))?,
+                center: from.value()?,
+                rotation: from.value()?,
+                size: from.value()?,
+                surface: IndexedMesh::new(from.list()?, from.list()?),
+            };
+            shape.surface.validate().is_ok().then_some(shape)
+        });
+        shapes.map(Self)
     }
 }

@@ -1,0 +1,119 @@
+//! A mesh as cells store it: with normals and tangents, split by material, and about its own centre.
+
+use std::sync::Arc;
+
+use bytemuck::Pod;
+use openacre_mesh_core::stored::{MeshAsset, MeshPart};
+use openacre_mesh_core::{Attribute, Bounds, IndexedMesh};
+use openacre_worldpart::ContentHash;
+
+use super::point_tree::PointTree;
+use crate::cache::{Cache, Cached, Decoder, Encoder};
+use crate::fingerprint::Fingerprint;
+use crate::source::rules::MAX_COORDINATE;
+
+/// A smaller mesh is prepared sooner than it is read from the cache.
+const FEWEST_CACHED_TRIANGLES: usize = 200;
+/// Stands for no material, in a list of numbers.
+const NO_MATERIAL: u64 = u64::MAX;
+
+pub(super) struct PreparedMesh {
+    /// Those of its asset.
+    pub(super) bytes: Arc<[u8]>,
+    /// The stored vertices are relative to this point of the source's space.
+    pub(super) centre: [f64; 3],
+    pub(super) points: PointTree,
+    /// The source's material for each part.
+    pub(super) materials: Vec<Option<u32>>,
+}
+
+impl PreparedMesh {
+    /// `None` if it has no triangles.
+    pub(super) fn of(mesh: &IndexedMesh, cache: &Cache) -> Result<Option<Self>, String> {
+        if cache.is_on() && mesh.triangles.len() >= FEWEST_CACHED_TRIANGLES {
+            cache.get_or_make("meshes", hash_of(mesh), || Self::new(mesh))
+        } else {
+            Self::new(mesh)
+        }
+    }
+
+    fn new(mesh: &IndexedMesh) -> Result<Option<Self>, String> {
+        let render = mesh.to_render(IndexedMesh::DEFAULT_CREASE_ANGLE);
+        let Some(bounds) = Bounds::of_points(render.positions.iter().copied()) else {
+            return Ok(None);
+        };
+        if let Some(side) = (bounds.size().into_iter()).find(|&side| side > MAX_COORDINATE) {
+            return Err(format!(
+                "it is {side:e} units across, past the limit of {MAX_COORDINATE:e}"
+            ));
+        }
+        // Adding zero turns -0 into 0, which `min` and `max` do not tell apart.
+        let centre = bounds.center().map(|at| at + 0.0);
+        let near_centre =
+            |point: &[f64; 3]| [0, 1, 2].map(|axis| (point[axis] - centre[axis]) as f32);
+        let positions: Vec<_> = render.positions.iter().map(near_centre).collect();
+        let parts = render.parts.iter().map(|part| MeshPart {
+            first: (part.indices.start / 3) as u32,
+            count: (part.indices.len() / 3) as u32,
+        });
+        let stored = MeshAsset {
+            positions: &positions,
+            normals: &render.normals,
+            tangents: &render.tangents,
+            uvs: &render.uvs.concat(),
+            colors: &render.colors,
+            triangles: render.indices.as_chunks().0,
+            parts: &parts.collect::<Vec<_>>(),
+        };
+        Ok(Some(Self {
+            bytes: stored.to_bytes().map_err(|cause| cause.to_string())?.into(),
+            centre,
+            points: PointTree::new(positions),
+            materials: render.parts.iter().map(|part| part.material).collect(),
+        }))
+    }
+}
+
+/// Covers all of a mesh but its name and its extras.
+fn hash_of(mesh: &IndexedMesh) -> ContentHash {
+    fn add<T: Pod>(attributes: &[Attribute<T>], print: &mut Fingerprint) {
+        print.value(attributes.len() as u64);
+        for it in attributes {
+            let corners = it.corners.as_deref().unwrap_or_default();
+            print.list(&it.values).list(corners);
+        }
+    }
+    let mut print = Fingerprint::new();
+    print.list(&mesh.positions).list(&mesh.triangles);
+    add(mesh.normals.as_slice(), &mut print);
+    add(mesh.tangents.as_slice(), &mut print);
+    add(&mesh.uvs, &mut print);
+    add(mesh.colors.as_slice(), &mut print);
+    add(&mesh.extra_colors, &mut print);
+    print
+        .list(&numbers_of(&mesh.materials))
+        .list(&mesh.polygons);
+    print.text(&format!("{:?}", mesh.shading)).finish()
+}
+
+fn numbers_of(materials: &[Option<u32>]) -> Vec<u64> {
+    let number = |material: &Option<u32>| material.map_or(NO_MATERIAL, u64::from);
+    materials.iter().map(number).collect()
+}
+
+impl Cached for PreparedMesh {
+    fn encode(&self, out: &mut Encoder) {
+        out.list(&self.bytes).value(self.centre);
+        self.points.encode(out);
+        out.list(&numbers_of(&self.materials));
+    }
+
+    fn decode(from: &mut Decoder<'_>) -> Option<Self> {
+        Some(Self {
+            bytes: from.bytes()?.into(),
+            centre: from.value()?,
+            points: PointTree::decode(from)?,
+            materials: Vec::from_iter(from.list::<u64>()?.iter().map(|&it| it.try_into().ok())),
+        })
+    }
+}
