@@ -56,7 +56,7 @@ class World:
     def create(self):
         run(BIN / "openacre", "init", self.folder)
         shutil.copy(Path(__file__).with_name("world.toml"), self.file)
-        (self.folder / "grain.png").write_bytes(grey_png(16, lambda x, y: 130 + (x * 37 + y * y * 11) % 100))
+        (self.folder / "grain.png").write_bytes(grey_png(512, lambda x, y: 130 + (x * 37 + y * y * 11) % 100))
         (self.folder / "patches.png").write_bytes(grey_png(120, lambda x, y: 255 * ((x * x + 3 * y) % 7 == 0)))
         house = self.folder / "cottage.glb"
         if DATA:

@@ -11,7 +11,8 @@ CARGO = ["--locked", "--features", "window", "--manifest-path", ROOT / "bindings
 def test_the_plugin_with_no_renderer(world, address, editable):
     variables = {**os.environ, "OPENACRE_ADDRESS": address, "OPENACRE_HEIGHTMAP": str(world.heightmap)}
     variables["OPENACRE_EDITABLE_ADDRESS"] = editable
-    printed = run("cargo", "test", *CARGO, "--", "--include-ignored", env=variables, timeout=3600)
+    skipped = [] if "OPENACRE_OWN_ADDRESS" in variables else ["--skip", "your_own_world"]
+    printed = run("cargo", "test", *CARGO, "--", "--include-ignored", *skipped, env=variables, timeout=3600)
     assert "test the_ground_follows_the_camera_and_the_origin_floats ... ok" in printed
 
 

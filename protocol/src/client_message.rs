@@ -34,6 +34,8 @@ messages! {
         10 "edit" Edit(EditRequest),
         /// Asks for the world's history; answered by [`EditList`](crate::edit::EditList).
         11 "list_edits" ListEdits(ListEdits),
+        /// Lowers this client's budget, or restores it.
+        12 "budget" Budget(SetBudget),
     }
 }
 
@@ -202,6 +204,22 @@ impl SetLayer {
     pub fn new(name: impl Into<String>, state: LayerState) -> Self {
         let name = name.into();
         Self { name, state }
+    }
+}
+
+/// Lowers a client's budget from the one in its welcome.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SetBudget {
+    /// `None` restores it.
+    #[serde(default, deserialize_with = "whole::optional")]
+    pub resident_bytes: Option<u64>,
+}
+
+impl SetBudget {
+    /// Sets it to this.
+    pub fn new(resident_bytes: Option<u64>) -> Self {
+        Self { resident_bytes }
     }
 }
 

@@ -8,7 +8,7 @@ use openacre_worldpart::{
 use crate::binary::{Field, Reader, Record, choice, record};
 use crate::{
     Ack, Asset, Change, ClientFindings, Delivery, DropAsset, EntityAnswer, ErrorCode, Explain,
-    Explained, Failure, Fault, FoundEntity, Hello, Load, Named, Observer, ObserverState, SetLayer,
+    Explained, Failure, Fault, FoundEntity, Hello, Load, Named, Observer, ObserverState, SetBudget, SetLayer,
     Synced, Welcome,
     edit::{EditEntry, EditList, EditRequest, EditState, Edited, ListEdits, Piece},
     records::{BoundsRecord, ExplanationRecord, GridRecord, LayerRecord, OnWire, SwapRecord},
@@ -31,6 +31,7 @@ record! { SetLayer { name, state } }
 record! { Failure { ticket; optional reason } }
 record! { Explain { ; optional cell, at, client } }
 record! { ListEdits { ; optional after } }
+record! { SetBudget { ; optional resident_bytes } }
 
 // From the daemon.
 record! { Welcome {

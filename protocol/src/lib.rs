@@ -42,7 +42,7 @@ mod socket;
 
 pub use address::{Address, AddressError};
 pub use client_message::{
-    Ack, ClientMessage, Delivery, Explain, Failure, Hello, Named, Observer, SetLayer,
+    Ack, ClientMessage, Delivery, Explain, Failure, Hello, Named, Observer, SetBudget, SetLayer,
 };
 pub use error::{DecodeError, ErrorCode, Fault};
 pub use form::{Decoder, Form, Message};

@@ -6,6 +6,7 @@ mod blend;
 mod cells;
 mod collision;
 mod foliage;
+mod images;
 mod props;
 mod terrain;
 
@@ -280,10 +281,8 @@ impl<'a> Draft<'a> {
             return Ok(index);
         }
         let index = self.scene.images.len() as u32;
-        self.scene.images.push(Image::new(
-            format!("texture{index}"),
-            &*cell.asset(self.world, hash)?,
-        ));
+        let file = images::file_of(cell, self.world, hash)?;
+        (self.scene.images).push(Image::new(format!("texture{index}"), file));
         self.images.insert(hash, index);
         Ok(index)
     }

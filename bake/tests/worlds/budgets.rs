@@ -3,14 +3,12 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use openacre::mesh_core::{self, Image, Scene, heightmap};
-use openacre::source::{EngineAsset, Grid, Input, Layer, Material, Prop};
+use openacre::source::{EngineAsset, Grid, Layer, Prop};
 use openacre::worldpart::LayerState;
 use openacre::{WorldSource, budget};
 use openacre_client::Client;
-use openacre_textures::{Bitmap, Texture};
 
-use crate::samples::{bake, between, cells, cuboid, ground, model, on_grid, try_bake};
+use crate::samples::{bake, between, cells, ground, model, on_grid};
 
 fn town(random: &mut Rng) -> WorldSource {
     let mut source = on_grid(32.0);
@@ -158,60 +156,5 @@ fn a_real_client_that_rests_anywhere_never_holds_more_than_the_map_says() {
             "seed {seed}: {most} of {}",
             report.worst_bytes
         );
-    }
-}
-
-/// A box with this texture from a material of the world, and one with it from its model.
-fn textured_boxes(file: &[u8]) -> [WorldSource; 2] {
-    let image = Image::new("bricks", file);
-    let mut named = on_grid(64.0);
-    let material = named.materials.push_mut(Material::new("wall"));
-    material.color_texture = Some(Input::memory(image.clone()));
-    let prop = Prop::new("box", model([1.0; 3]), [0.0; 3]);
-    named.props.push_mut(prop).material = Some("wall".into());
-
-    let mut scene = Scene::from(cuboid([1.0; 3]));
-    let material = scene.materials.push_mut(mesh_core::Material::default());
-    material.base_color_texture = Some(mesh_core::Texture::new(0));
-    scene.meshes[0].materials = vec![Some(0); scene.meshes[0].triangles.len()];
-    scene.images.push(image);
-    let mut own = on_grid(64.0);
-    let prop = Prop::new("box", Input::memory(scene), [0.0; 3]);
-    own.props.push(prop);
-    [named, own]
-}
-
-#[test]
-fn an_image_costs_what_the_gpu_holds_and_never_less_than_its_file() {
-    let png = heightmap::encode_png8(256, 256, &[9; 256 * 256]).unwrap();
-    let grey = Bitmap::new([256, 256], vec![[9; 4]; 256 * 256]).unwrap();
-    let dds = Texture::encode(&grey, &Default::default())
-        .unwrap()
-        .to_dds();
-    let texels_in_all_mips = (4 * 256 * 256 - 1) / 3;
-    for (file, cost) in [
-        (&png[..], 4 * texels_in_all_mips),
-        (&dds, dds.len() as u64),
-        (b"GIF89a\0\0", 8),
-    ] {
-        for source in textured_boxes(file) {
-            let mut costs = Vec::new();
-            crate::samples::each_cell(&bake(&source), |cell, _| {
-                let images = cell.assets().iter().filter(|it| it.kind() == *b"IMAG");
-                costs.extend(images.map(|it| it.bytes()));
-            });
-            assert_eq!(costs, [cost]);
-        }
-    }
-}
-
-#[test]
-fn a_texture_that_is_cut_short_fails_the_bake_by_name() {
-    let png = heightmap::encode_png8(4, 4, &[9; 16]).unwrap();
-    let sources = textured_boxes(&png[..png.len() - 20]);
-    for (source, name) in sources.iter().zip(["color_texture", "`bricks`"]) {
-        let error = try_bake(source).err().unwrap();
-        let says_both = error.contains(name) && error.contains("cut short");
-        assert!(says_both, "{error}");
     }
 }

@@ -22,6 +22,7 @@ mod shards;
 mod shipping;
 mod streamed;
 mod terrain;
+mod textures;
 #[cfg(feature = "cli")]
 mod users_files;
 mod world_files;

@@ -2,19 +2,15 @@
 
 use std::sync::Arc;
 
-use openacre_mesh_core::Image;
 use openacre_mesh_core::stored::ShapesView;
-use openacre_textures as textures;
 use openacre_worldpart::{AssetRef, Channel, ContentHash, Tag, WorldError, WorldWriter};
-
-/// The kind of an asset that holds an image file's bytes.
-pub(crate) const IMAGE_ASSET: Tag = *b"IMAG";
 
 /// Bytes that cells share. They are written when a cell that is being built first lists them.
 pub struct Asset {
     kind: Tag,
     bytes: Arc<[u8]>,
     declared_cost: Option<u64>,
+    level: u32,
     hash: ContentHash,
 }
 
@@ -30,17 +26,19 @@ impl Asset {
             hash: ContentHash::of(&bytes),
             bytes,
             declared_cost,
+            level: 0,
         })
     }
 
-    /// It costs what a GPU will hold. One in a format that only an engine reads costs its length.
-    pub(crate) fn image(image: &Image) -> Result<Arc<Self>, textures::Error> {
-        let gpu_bytes = match textures::Header::read(&image.bytes) {
-            Ok(header) => Some(header.gpu_bytes()),
-            Err(textures::Error::Unsupported(_)) => None,
-            Err(damage) => return Err(damage),
-        };
-        Ok(Self::new(IMAGE_ASSET, image.bytes.clone(), gpu_bytes))
+    /// A finer level of another asset.
+    pub(crate) fn finer(kind: Tag, bytes: Arc<[u8]>, level: u32) -> Arc<Self> {
+        Arc::new(Self {
+            kind,
+            hash: ContentHash::of(&bytes),
+            bytes,
+            declared_cost: None,
+            level,
+        })
     }
 
     /// The hash of its bytes, which names it.
@@ -65,6 +63,6 @@ impl Asset {
             ShapesView::TAG => Channel::COLLISION,
             _ => Channel::RENDER,
         };
-        writer.put_asset(self.kind, channel, &self.bytes, self.declared_cost)
+        writer.put_level(self.kind, channel, &self.bytes, self.declared_cost, self.level)
     }
 }

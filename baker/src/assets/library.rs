@@ -13,7 +13,6 @@ use super::collision::{
 use super::model::{Model, materials_of};
 use super::recipe::{Recipe, fault_in, read_scene};
 use super::{Material, node_names};
-use crate::cache::Cache;
 use crate::error::{Error, Fault};
 use crate::parallel::in_order;
 use crate::source::{self, Collision, Input, PlacementTable, Prop, Reader};
@@ -195,12 +194,12 @@ impl SplitScene {
         warnings: &mut Vec<String>,
     ) -> Result<Self, Fault> {
         let scene = read_scene("file", input, reader, warnings)?;
-        Self::new(&scene, collision, &reader.cache)
+        Self::new(&scene, collision, reader)
             .map_err(|cause| fault_in("file", Some(input), &reader.source.folder, cause))
     }
 
-    fn new(scene: &Scene, collision: Collision, cache: &Cache) -> Result<Self, String> {
-        let materials = materials_of(scene)?;
+    fn new(scene: &Scene, collision: Collision, reader: &Reader<'_>) -> Result<Self, String> {
+        let (materials, cache) = (materials_of(scene, reader)?, &reader.cache);
         let mut is_drawn = vec![false; scene.meshes.len()];
         let drawn = scene.nodes.iter().filter(|node| node_names::is_drawn(node));
         drawn

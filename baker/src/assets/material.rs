@@ -3,21 +3,24 @@
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use openacre_mesh_core::stored::{MaterialEntry, TextureEntry, write_materials};
-use openacre_mesh_core::{self as mesh_core, Image, Texture};
+use openacre_mesh_core::stored::{MaterialEntry, TextureEntry, TextureRole, write_materials};
+use openacre_mesh_core::{self as mesh_core, AlphaMode, Image};
+use openacre_textures::{Alpha, Format, Role, Settings};
 use openacre_worldpart::{CellView, ContentHash};
-use rustc_hash::FxHashMap;
 
-use super::Asset;
 use super::recipe::fault_in;
+use super::{Asset, Texture};
 use crate::error::Fault;
 use crate::source::{self, Reader, read_bytes};
+
+/// The metres that one unit of UV spans on a surface, for each of its first two sets.
+pub(crate) type UvScale = [f32; 2];
 
 /// A material with its images.
 pub struct Material {
     material: mesh_core::Material,
-    textures: [Option<TextureEntry>; 5],
-    pub(crate) images: Vec<Arc<Asset>>,
+    /// One place for each [`TextureRole`], in that order.
+    textures: [Option<(TextureEntry, Arc<Texture>)>; 5],
     /// Covers all that a cell stores of it, with the costs of its images.
     pub hash: ContentHash,
 }
@@ -28,21 +31,42 @@ impl Material {
         &self.material.name
     }
 
-    /// `images` has each image that the material's textures index.
-    pub(crate) fn new(
+    /// `texture_of` is given the index of each image that the material uses, and what for.
+    pub(crate) fn new<E>(
         material: &mesh_core::Material,
-        images: &FxHashMap<u32, Arc<Asset>>,
-    ) -> Arc<Self> {
-        let entry = material.to_entry(|image| images[&image].hash());
-        let mut stored = write_materials(&[entry]).expect("one material is far below 4 GiB");
-        let textures = material.textures().into_iter().flatten();
-        let images: Vec<_> = textures.map(|it| images[&it.image].clone()).collect();
-        stored.extend(images.iter().flat_map(|it| it.cost().to_le_bytes()));
-        Arc::new(Self {
+        texture_of: impl Fn(u32, Settings) -> Result<Arc<Texture>, E>,
+    ) -> Result<Arc<Self>, E> {
+        let mut made = Self {
             material: material.clone(),
-            textures: entry.textures,
-            images,
-            hash: ContentHash::of(&stored),
+            textures: Default::default(),
+            hash: ContentHash::default(),
+        };
+        let entries = material.to_entry(|_| ContentHash::default()).textures;
+        let uses = material.textures().into_iter().zip(entries).zip(uses_of(material));
+        for (slot, ((used, entry), settings)) in made.textures.iter_mut().zip(uses) {
+            if let Some((used, mut entry)) = used.zip(entry) {
+                let texture = texture_of(used.image, settings)?;
+                entry.image = texture.image.hash();
+                *slot = Some((entry, texture));
+            }
+        }
+        let mut stored = write_materials(&[made.entry()]).expect("one material is far below 4 GiB");
+        stored.extend(made.images().flat_map(|it| it.cost().to_le_bytes()));
+        made.hash = ContentHash::of(&stored);
+        Ok(Arc::new(made))
+    }
+
+    /// What a cell that uses it needs resident.
+    pub(crate) fn images(&self) -> impl Iterator<Item = &Arc<Asset>> {
+        self.textures.iter().flatten().map(|it| &it.1.image)
+    }
+
+    /// Its images' finer levels, each with the image that it is of and its distance.
+    pub(crate) fn levels(&self, scale: UvScale) -> impl Iterator<Item = (&Asset, ContentHash, f32)> {
+        self.textures.iter().flatten().flat_map(move |(entry, texture)| {
+            let [across, down] = entry.transform.scale;
+            let metres = scale[usize::from(entry.uv_set > 0)] / (across * down).abs().sqrt();
+            (texture.levels(metres)).map(|(level, distance)| (level, entry.image, distance))
         })
     }
 
@@ -56,7 +80,7 @@ impl Material {
     pub(crate) fn blank(name: &str) -> Arc<Self> {
         let mut material = mesh_core::Material::default();
         material.name = name.to_owned();
-        Self::new(&material, &FxHashMap::default())
+        Self::new(&material, |_, _| Err(())).expect("it has no textures")
     }
 
     /// A world's named material, with its image files read.
@@ -68,28 +92,64 @@ impl Material {
         (material.metallic, material.roughness) = (named.metallic, named.roughness);
         (material.alpha_cutoff, material.double_sided) = (named.alpha_cutoff, named.double_sided);
         material.alpha_mode = named.alpha;
-        let mut images = FxHashMap::default();
+        let mut images = Vec::new();
         for (slot, (key, input)) in material.textures_mut().into_iter().zip(named.textures()) {
             let Some(input) = input else { continue };
-            let image = reader.load(input, |path| {
-                read_image(path)
-                    .map_err(|cause| Fault::new(key, format!("{}: {cause}", path.display())))
-            })?;
-            let asset = Asset::image(&image).map_err(|cause| {
-                fault_in(key, Some(input), &reader.source.folder, cause.to_string())
-            })?;
-            let index = images.len() as u32;
-            *slot = Some(Texture::new(index));
-            images.insert(index, asset);
+            let known = images.iter().position(|(_, earlier, _)| *earlier == input);
+            *slot = Some(mesh_core::Texture::new(known.unwrap_or(images.len()) as u32));
+            if known.is_none() {
+                let image = reader.load(input, |path| {
+                    read_image(path)
+                        .map_err(|cause| Fault::new(key, format!("{}: {cause}", path.display())))
+                })?;
+                images.push((key, input, image));
+            }
         }
-        Ok(Self::new(&material, &images))
+        Self::new(&material, |index, settings| {
+            let (key, input, image) = &images[index as usize];
+            Texture::of(image, settings, reader).map_err(|cause| {
+                fault_in(key, Some(input), &reader.source.folder, cause.to_string())
+            })
+        })
     }
 
     pub(crate) fn entry(&self) -> MaterialEntry<'_> {
         let mut entry = self.material.to_entry(|_| ContentHash::default());
-        entry.textures = self.textures;
+        entry.textures = self.textures.each_ref().map(|it| Some(it.as_ref()?.0));
         entry
     }
+}
+
+/// How the image of each [`TextureRole`] is filtered and encoded.
+fn uses_of(material: &mesh_core::Material) -> [Settings; 5] {
+    let settings = |role, alpha| {
+        let mut settings = Settings::default();
+        (settings.role, settings.alpha) = (role, alpha);
+        settings
+    };
+    let alpha = match material.alpha_mode {
+        AlphaMode::Opaque => Alpha::Opaque,
+        AlphaMode::Blend => Alpha::Blend,
+        // The colour's own alpha multiplies the image's before the test.
+        AlphaMode::Mask => {
+            let cutoff = material.alpha_cutoff / material.base_color[3];
+            Alpha::Mask(if cutoff > 0.0 { cutoff.min(1.0) } else { 0.0 })
+        }
+    };
+    let data = settings(Role::Data, Alpha::Separate);
+    let mut occlusion = data.clone();
+    let image_of = |role: TextureRole| material.textures()[role as usize].map(|it| it.image);
+    // Unless it shares an image with roughness, only its red is read.
+    if image_of(TextureRole::Occlusion) != image_of(TextureRole::MetallicRoughness) {
+        occlusion.format = Some(Format::Bc4);
+    }
+    [
+        settings(Role::Color, alpha),
+        data,
+        settings(Role::Normal, Alpha::Separate),
+        occlusion,
+        settings(Role::Color, Alpha::Opaque),
+    ]
 }
 
 fn read_image(path: &Path) -> Result<Image, String> {
@@ -98,23 +158,4 @@ fn read_image(path: &Path) -> Result<Image, String> {
         return Err("it is not an image in a known format".into());
     }
     Ok(image)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::assets::IMAGE_ASSET;
-
-    #[test]
-    fn the_hash_covers_what_images_cost_and_nothing_more_if_there_are_none() {
-        let mut material = mesh_core::Material::default();
-        material.base_color_texture = Some(Texture::new(0));
-        let hash_at = |cost| {
-            let image = Asset::new(IMAGE_ASSET, [1, 2, 3], cost);
-            Material::new(&material, &[(0, image)].into_iter().collect()).hash
-        };
-        assert_ne!(hash_at(None), hash_at(Some(1000)));
-        let stored = write_materials(&[Material::plain().entry()]).unwrap();
-        assert_eq!(Material::plain().hash, ContentHash::of(&stored));
-    }
 }

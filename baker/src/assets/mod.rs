@@ -3,6 +3,7 @@
 mod asset;
 mod collision;
 mod library;
+mod linear_texture;
 mod material;
 mod model;
 pub(crate) mod node_names;
@@ -13,11 +14,12 @@ mod stored_mesh;
 mod texture;
 
 pub use asset::Asset;
-pub(crate) use asset::IMAGE_ASSET;
 pub use collision::{Body, HULL_VERTICES, PlacedBody};
 pub use library::Library;
+pub use linear_texture::LinearTexture;
 pub use material::Material;
+pub(crate) use material::UvScale;
 pub(crate) use model::ENGINE_ASSET;
 pub use model::Model;
 pub use stored_mesh::indexed_mesh_of;
-pub use texture::LinearTexture;
+pub(crate) use texture::{IMAGE_ASSET, Texture};

@@ -1,7 +1,6 @@
 //! What a prop draws: a mesh turned into an asset, or an engine's own asset.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use openacre_mesh_core::stored::{MeshView, PropModel, StoredError};
@@ -11,10 +10,10 @@ use openacre_worldpart::{Blob, Bounds, CellKey, ContentHash, Tag};
 use super::collision::{Body, PlacedBody};
 use super::point_tree::{PointTree, about_centre};
 use super::prepared_mesh::PreparedMesh;
-use super::{Asset, Material, indexed_mesh_of, node_names};
+use super::{Asset, Material, Texture, UvScale, indexed_mesh_of, node_names};
 use crate::cache::Cache;
 use crate::fingerprint::Fingerprint;
-use crate::source::EngineAsset;
+use crate::source::{EngineAsset, Reader};
 
 /// The kind of an asset that holds an engine asset's declared memory and its name.
 pub(crate) const ENGINE_ASSET: Tag = *b"ENGN";
@@ -27,6 +26,8 @@ pub struct Model {
     pub(crate) points: PointTree,
     /// One for each part of the mesh.
     pub materials: Vec<Arc<Material>>,
+    /// One for each part too.
+    uv_scales: Vec<UvScale>,
     pub(crate) body: Option<Arc<Body>>,
     /// Covers the shape and the materials.
     pub hash: ContentHash,
@@ -43,20 +44,18 @@ enum Shape {
 }
 
 /// A scene's materials, in the scene's order.
-pub(crate) fn materials_of(scene: &Scene) -> Result<Vec<Arc<Material>>, String> {
+pub(crate) fn materials_of(
+    scene: &Scene,
+    reader: &Reader<'_>,
+) -> Result<Vec<Arc<Material>>, String> {
     let scene = scene.with_blended_glass();
-    // An image that no cell will store may be damaged, and do no harm.
-    let slots = scene.materials.iter().flat_map(|it| it.textures());
-    let used: BTreeSet<_> = slots.flatten().map(|texture| texture.image).collect();
-    let asset_of = |index: u32| {
+    let texture_of = |index: u32, settings| {
         let image = &scene.images[index as usize];
-        let named = |cause| match image.name.as_str() {
+        Texture::of(image, settings, reader).map_err(|cause| match image.name.as_str() {
             "" => format!("image {index}: {cause}"),
             name => format!("the texture `{name}`: {cause}"),
-        };
-        Ok((index, Asset::image(image).map_err(named)?))
+        })
     };
-    let images = (used.into_iter().map(asset_of)).collect::<Result<_, String>>()?;
     let convert = |material: &mesh_core::Material| {
         let mut material = material.clone();
         if material.alpha_mode == AlphaMode::Opaque
@@ -64,16 +63,16 @@ pub(crate) fn materials_of(scene: &Scene) -> Result<Vec<Arc<Material>>, String> 
         {
             material.alpha_mode = AlphaMode::Blend;
         }
-        Material::new(&material, &images)
+        Material::new(&material, texture_of)
     };
-    Ok(scene.materials.iter().map(convert).collect())
+    scene.materials.iter().map(convert).collect()
 }
 
 impl Model {
     /// All of a scene as one mesh.
-    pub(crate) fn whole(scene: &Scene, cache: &Cache) -> Result<Self, String> {
+    pub(crate) fn whole(scene: &Scene, reader: &Reader<'_>) -> Result<Self, String> {
         let mesh = scene.flatten().map_err(|cause| cause.to_string())?;
-        let model = Self::with_cache(&mesh, &materials_of(scene)?, cache)?;
+        let model = Self::with_cache(&mesh, &materials_of(scene, reader)?, &reader.cache)?;
         model.ok_or_else(|| "it has no triangles".to_owned())
     }
 
@@ -115,6 +114,7 @@ impl Model {
             centre: prepared.centre,
             points: prepared.points,
             materials,
+            uv_scales: prepared.uv_scales,
             body: None,
             hash,
         }))
@@ -165,6 +165,7 @@ impl Model {
             centre: [0.0; 3],
             points: PointTree::new(corners.map(|corner| corner.map(|at| at as f32)).collect()),
             materials: Vec::new(),
+            uv_scales: Vec::new(),
             body,
             hash,
         }
@@ -235,6 +236,12 @@ impl Model {
                 stand_in_offset: *stand_in_offset,
             },
         }
+    }
+
+    /// Each part's material and the scale of its UVs, for a copy of `scale` times the size.
+    pub(crate) fn parts(&self, scale: f32) -> impl Iterator<Item = (&Material, UvScale)> {
+        let scales = self.uv_scales.iter().map(move |it| it.map(|it| it * scale));
+        self.materials.iter().map(|it| &**it).zip(scales)
     }
 
     /// What it needs resident, images aside.

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use bytemuck::Pod;
+use glam::{Vec2, Vec3};
 use openacre_mesh_core::stored::{MeshAsset, MeshPart};
 use openacre_mesh_core::{Attribute, Bounds, IndexedMesh};
 use openacre_worldpart::ContentHash;
 
+use super::UvScale;
 use super::point_tree::PointTree;
 use crate::cache::{Cache, Cached, Decoder, Encoder};
 use crate::fingerprint::Fingerprint;
@@ -25,6 +27,8 @@ pub(super) struct PreparedMesh {
     pub(super) points: PointTree,
     /// The source's material for each part.
     pub(super) materials: Vec<Option<u32>>,
+    /// One for each part too.
+    pub(super) uv_scales: Vec<UvScale>,
 }
 
 impl PreparedMesh {
@@ -65,13 +69,31 @@ impl PreparedMesh {
             triangles: render.indices.as_chunks().0,
             parts: &parts.collect::<Vec<_>>(),
         };
+        let uv_scales = render.parts.iter().map(|part| {
+            let triangles = render.indices[part.indices.clone()].as_chunks().0;
+            [0, 1].map(|set| (render.uvs.get(set)).map_or(0.0, |it| uv_scale(triangles, &positions, it)))
+        });
         Ok(Some(Self {
+            uv_scales: uv_scales.collect(),
             bytes: stored.to_bytes().map_err(|cause| cause.to_string())?.into(),
             centre,
             points: PointTree::new(positions),
             materials: render.parts.iter().map(|part| part.material).collect(),
         }))
     }
+}
+
+/// From the areas in space and in UV. It is infinite if UVs only pick colours from a palette, since
+/// no smaller mip then has the right ones.
+fn uv_scale(triangles: &[[u32; 3]], positions: &[[f32; 3]], uvs: &[[f32; 2]]) -> f32 {
+    let (mut in_space, mut in_uv) = (0.0, 0.0);
+    for corners in triangles {
+        let [a, b, c] = corners.map(|it| Vec3::from(positions[it as usize]).as_dvec3());
+        in_space += (b - a).cross(c - a).length();
+        let [a, b, c] = corners.map(|it| Vec2::from(uvs[it as usize]).as_dvec2());
+        in_uv += (b - a).perp_dot(c - a).abs();
+    }
+    (in_space / in_uv).sqrt() as f32
 }
 
 /// Covers all of a mesh but its name and its extras.
@@ -105,7 +127,7 @@ impl Cached for PreparedMesh {
     fn encode(&self, out: &mut Encoder) {
         out.list(&self.bytes).value(self.centre);
         self.points.encode(out);
-        out.list(&numbers_of(&self.materials));
+        out.list(&numbers_of(&self.materials)).list(&self.uv_scales);
     }
 
     fn decode(from: &mut Decoder<'_>) -> Option<Self> {
@@ -114,6 +136,7 @@ impl Cached for PreparedMesh {
             centre: from.value()?,
             points: PointTree::decode(from)?,
             materials: Vec::from_iter(from.list::<u64>()?.iter().map(|&it| it.try_into().ok())),
+            uv_scales: from.list()?,
         })
     }
 }

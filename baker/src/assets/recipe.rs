@@ -80,7 +80,7 @@ impl<'a> Recipe<'a> {
             scene = Arc::new(result.map_err(|cause| Fault::new("pipeline", cause))?);
             blame = Box::new(|cause| fault_in("pipeline", Some(input), folder, cause));
         }
-        let mut model = Model::whole(&drawn(&scene), &reader.cache).map_err(blame)?;
+        let mut model = Model::whole(&drawn(&scene), reader).map_err(blame)?;
         let solid = solid.unwrap_or(scene);
         solid
             .check_flattened_size()

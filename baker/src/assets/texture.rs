@@ -1,68 +1,169 @@
-//! Reads colours from a texture, to bake them into vertices or other textures.
+//! Turns an image into assets: one that cells list, and the finer mips that stream by distance.
 
-use openacre_mesh_core::{Image, preview};
-use openacre_render::srgb;
-use rayon::prelude::*;
+use std::sync::Arc;
 
-/// A colour texture, shrunk and in linear light.
-pub struct LinearTexture {
-    size: [usize; 2],
-    texels: Vec<[f32; 3]>,
+use openacre_mesh_core::Image;
+use openacre_render::{Compression, Pixels, encode_png};
+use openacre_textures::{self as textures, Error, Format, Header, Settings};
+use openacre_worldpart::{ContentHash, FinerLevel, Tag};
+
+use super::Asset;
+use crate::cache::{Cached, Decoder, Encoder};
+use crate::fingerprint::Fingerprint;
+use crate::source::{Reader, TextureFormat};
+
+/// The kind of an asset that holds an image file.
+pub(crate) const IMAGE_ASSET: Tag = *b"IMAG";
+/// The kind of a finer level that holds one mip, as a KTX2 file.
+const MIP_ASSET: Tag = *b"MIPS";
+
+/// The width of a pixel at a distance of 1, on a screen 1,080 high at 60 degrees.
+const PIXEL_ANGLE: f32 = 0.001_069;
+
+/// An image of no more texels is not compressed. It is often a palette, whose colours must not mix.
+const MOST_UNCOMPRESSED_TEXELS: usize = 32 * 32;
+
+/// An image as a world stores it.
+pub(crate) struct Texture {
+    /// What cells list: the small mips, or the whole of an original file.
+    pub(crate) image: Arc<Asset>,
+    /// Each larger mip, from small to large.
+    finer: Vec<Arc<Asset>>,
+    /// The side of a square with as many texels as the largest mip of `image`.
+    coarse_side: f32,
 }
 
-impl LinearTexture {
-    /// At most `most` texels across and down.
-    ///
-    /// # Errors
-    /// If the image cannot be decoded.
-    pub fn of(image: &Image, most: [usize; 2]) -> Result<Self, openacre_mesh_core::Error> {
-        let picture = preview::decode(image)?;
-        let full = picture.size.map(|side| side as usize);
-        let size = [0, 1].map(|axis| most[axis].clamp(1, full[axis]));
-        let linear: Vec<_> = (0..=u8::MAX).map(srgb::linear_from_byte).collect();
-        let span = |texel: usize, axis: usize| {
-            texel * full[axis] / size[axis]..(texel + 1) * full[axis] / size[axis]
-        };
-        let mean = |texel: usize| {
-            let (columns, rows) = (span(texel % size[0], 0), span(texel / size[0], 1));
-            let count = (columns.len() * rows.len()) as f64;
-            let block = rows.flat_map(|row| &picture.pixels[row * full[0]..][columns.clone()]);
-            let sum = block.fold([0.0; 3], |sum, pixel| {
-                [0, 1, 2].map(|at| sum[at] + f64::from(linear[usize::from(pixel[at])]))
+/// The file of an image, and then those of its finer mips.
+struct Files(Vec<Arc<[u8]>>);
+
+impl Texture {
+    /// `settings` say what it is used for.
+    pub(crate) fn of(
+        image: &Image,
+        mut settings: Settings,
+        reader: &Reader<'_>,
+    ) -> Result<Arc<Self>, Error> {
+        let world = &reader.source.textures;
+        settings.max_side = world.max_size.map(|side| side as usize);
+        let key = Fingerprint::new()
+            .value(ContentHash::of(&image.bytes))
+            .text(&format!("{settings:?} {:?}", world.format))
+            .finish();
+        reader.textures.get(key, || {
+            let header = match Header::read(&image.bytes) {
+                Err(Error::Unsupported(_)) => return Ok(Self::original(&image.bytes, None)),
+                header => header?,
+            };
+            let is_too_large = (settings.max_side).is_some_and(|it| !fits(header, it));
+            if !is_plain(header, &image.bytes) || world.format == TextureFormat::Original && !is_too_large {
+                return Ok(Self::original(&image.bytes, Some(header)));
+            }
+            let _span = tracing::debug_span!("make_texture", image.name).entered();
+            let made = reader.cache.get_or_make("textures", key, || match world.format {
+                TextureFormat::Bc => encode(&image.bytes, settings),
+                TextureFormat::Original => shrink(&image.bytes, &settings),
             });
-            sum.map(|sum| (sum / count) as f32)
-        };
-        Ok(Self {
-            size,
-            texels: (0..size[0] * size[1]).into_par_iter().map(mean).collect(),
+            match made {
+                Ok(files) => Self::new(files),
+                Err(Error::Unsupported(_)) => Ok(Self::original(&image.bytes, Some(header))),
+                Err(damage) => Err(damage),
+            }
         })
     }
 
-    /// Past its edges it repeats, or else keeps their colours.
-    pub fn sample(&self, uv: [f32; 2], repeats: bool) -> [f32; 3] {
-        let wrap = |at: i32, count| {
-            if repeats {
-                at.rem_euclid(count)
-            } else {
-                at.clamp(0, count - 1)
+    /// It costs what a GPU will hold. One in a format that only an engine reads costs its length.
+    fn original(file: &Arc<[u8]>, header: Option<Header>) -> Arc<Self> {
+        Arc::new(Self {
+            image: Asset::new(IMAGE_ASSET, file.clone(), header.map(|it| it.gpu_bytes())),
+            finer: Vec::new(),
+            coarse_side: 1.0,
+        })
+    }
+
+    fn new(Files(files): Files) -> Result<Arc<Self>, Error> {
+        let header = Header::read(&files[0])?;
+        let finer = (1..).zip(&files[1..]);
+        Ok(Arc::new(Self {
+            image: Asset::new(IMAGE_ASSET, files[0].clone(), Some(header.gpu_bytes())),
+            finer: (finer.map(|(level, file)| Asset::finer(MIP_ASSET, file.clone(), level))).collect(),
+            coarse_side: ((header.size[0] * header.size[1]) as f32).sqrt(),
+        }))
+    }
+
+    /// Each finer mip, with the distance within which a texel of the one before is larger than a pixel.
+    pub(crate) fn levels(&self, metres_per_uv: f32) -> impl Iterator<Item = (&Asset, f32)> {
+        let first = metres_per_uv / self.coarse_side / PIXEL_ANGLE;
+        let distances = std::iter::successors(Some(first), |it| Some(it / 2.0));
+        (self.finer.iter().map(|it| &**it)).zip(distances.map(rounded_up))
+    }
+}
+
+fn fits(header: Header, side: usize) -> bool {
+    header.size[0].max(header.size[1]) <= side
+}
+
+/// Whether encoding keeps what matters of it. It would clip HDR, and lose a cube's other faces.
+fn is_plain(header: Header, file: &[u8]) -> bool {
+    let is_gpu_file = textures::FileType::of(file).is_some_and(|it| ["dds", "ktx2"].contains(&it.extension));
+    let is_special = matches!(header.format, Format::Bc6h | Format::Other { .. });
+    header.layers == 1 && !(is_gpu_file && is_special)
+}
+
+/// To one of four steps in each doubling, so that neighbouring cells mostly share their distances.
+fn rounded_up(distance: f32) -> f32 {
+    const STEP: u32 = 1 << (f32::MANTISSA_DIGITS - 3);
+    let distance = if distance >= 1.0 { distance } else { 1.0 };
+    let bits = distance.min(FinerLevel::MAX_DISTANCE).to_bits();
+    f32::from_bits(bits.next_multiple_of(STEP)).min(FinerLevel::MAX_DISTANCE)
+}
+
+fn encode(file: &[u8], mut settings: Settings) -> Result<Files, Error> {
+    let texture = match textures::Texture::from_file(file, &settings) {
+        Some(texture) => texture,
+        None => {
+            let image = textures::decode(file)?;
+            if image.texels().len() <= MOST_UNCOMPRESSED_TEXELS {
+                settings.format = Some(Format::Rgba8);
             }
-        };
-        let [(left, right, across), (top, bottom, down)] = [0, 1].map(|axis| {
-            let at = uv[axis] * self.size[axis] as f32 - 0.5;
-            let first = at.floor();
-            let inside = |step: i32| {
-                wrap((first as i32).saturating_add(step), self.size[axis] as i32) as usize
-            };
-            (inside(0), inside(1), at - first)
-        });
-        let texel = |column: usize, row: usize| self.texels[row * self.size[0] + column];
-        let (a, b, c, d) = (
-            texel(left, top),
-            texel(right, top),
-            texel(left, bottom),
-            texel(right, bottom),
-        );
-        let mix = |a: f32, b: f32, share: f32| a + (b - a) * share;
-        [0, 1, 2].map(|at| mix(mix(a[at], b[at], across), mix(c[at], d[at], across), down))
+            textures::Texture::encode(&image, &settings)?
+        }
+    };
+    let mut id = Fingerprint::new();
+    id.text(&format!("{texture:?} {}", texture.is_srgb()));
+    texture.levels().iter().for_each(|it| _ = id.list(it));
+    let files = texture.to_streamed_ktx2(&id.finish().to_bytes());
+    Ok(Files(files.into_iter().map(Arc::from).collect()))
+}
+
+/// An original that is past the world's largest size becomes a PNG that fits.
+fn shrink(file: &[u8], settings: &Settings) -> Result<Files, Error> {
+    let top = textures::mip_chain(textures::decode(file)?, settings)?.swap_remove(0);
+    let png = encode_png(top.size(), Pixels::Rgba(top.texels()), Compression::Medium);
+    let png = png.map_err(|cause| Error::Invalid(cause.to_string()))?;
+    Ok(Files(vec![png.into()]))
+}
+
+impl Cached for Files {
+    fn encode(&self, out: &mut Encoder) {
+        out.each(&self.0, |file, out| _ = out.list(file));
+    }
+
+    fn decode(from: &mut Decoder<'_>) -> Option<Self> {
+        let files = from.each(|from| from.bytes().map(Arc::from))?;
+        (!files.is_empty()).then_some(Self(files))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_distance_is_rounded_up_by_at_most_a_quarter_and_is_always_valid() {
+        for (given, expected) in [(64.0, 64.0), (64.1, 80.0), (100.0, 112.0), (0.0, 1.0)] {
+            assert_eq!(rounded_up(given), expected);
+        }
+        assert_eq!(rounded_up(f32::INFINITY), FinerLevel::MAX_DISTANCE);
+        assert_eq!(rounded_up(f32::NAN), 1.0);
     }
 }

@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use openacre_foliage::stored::{FoliageView, GrassView, TrunksView};
 use openacre_mesh_core::stored::{ContentHash, Drawing, StoredError};
+use openacre_textures::Mips;
 use openacre_worldpart::{
     AssetRef, Blob, BlockId, CellKey, CellView, EntitiesView, Entity, Extent, World,
 };
@@ -118,6 +119,27 @@ impl BakedCell {
         world
             .read(asset.extent())
             .map_err(|cause| self.error(cause))
+    }
+
+    /// The file of one of its images: the first level with a side of `least_side`, or else the finest.
+    ///
+    /// # Errors
+    /// If it is not listed, or cannot be read.
+    pub fn image(&self, world: &World, hash: ContentHash, least_side: usize) -> Result<Blob, Error> {
+        let coarse = self.asset(world, hash)?;
+        let Ok([width, height]) = Mips::open(&coarse).map(|it| it.size) else {
+            return Ok(coarse);
+        };
+        let key = self.view().key();
+        let block = world.find_block(key.block())?.map(|id| world.block(id));
+        let block = block.transpose()?.unwrap_or_default();
+        let levels = block.find(key).into_iter().flat_map(|it| it.finer_levels());
+        let follows_too_small = |level: u32| width.max(height) < least_side.unbounded_shr(level - 1);
+        let own = levels.filter(|it| it.of == hash).map(|it| it.asset);
+        match own.filter(|it| follows_too_small(it.level())).max_by_key(AssetRef::level) {
+            Some(level) => world.read(level.extent()).map_err(|cause| self.error(cause)),
+            None => Ok(coarse),
+        }
     }
 }
 

@@ -6,11 +6,11 @@ use std::fmt::Display;
 use openacre_mesh_core::stored::{self, CollisionView, MaterialEntry, MaterialsView};
 use openacre_worldpart::{
     AssetRef, Bounds, BuiltCell, CellBuilder, CellKey, Channel, Channels, ContentHash, Entity,
-    Grid, Tag, WorldWriter,
+    FinerLevel, Grid, Tag, WorldWriter,
 };
 use rustc_hash::FxHashMap;
 
-use crate::assets::{Asset, Material};
+use crate::assets::{Asset, Material, UvScale};
 use crate::error::{Error, Fault};
 use crate::source::WorldSource;
 
@@ -27,6 +27,7 @@ pub struct CellWriter<'a> {
     bounds: Option<Bounds>,
     sections: Vec<(Tag, u16, Channel, Vec<u8>)>,
     assets: Vec<AssetRef>,
+    levels: Vec<FinerLevel>,
     /// Where the cell is if nothing gives it bounds.
     pub(crate) fallback_point: Option<[f64; 3]>,
     pub(crate) priority: i32,
@@ -54,6 +55,7 @@ impl<'a> CellWriter<'a> {
             bounds: None,
             sections: Vec::new(),
             assets: Vec::new(),
+            levels: Vec::new(),
             fallback_point: None,
             priority: 0,
             materials: MaterialTable::default(),
@@ -129,6 +131,9 @@ impl<'a> CellWriter<'a> {
         for asset in self.assets {
             cell.asset(asset);
         }
+        for level in self.levels {
+            cell.finer_level(level);
+        }
         cell.entities(self.entities);
         cell.priority(self.priority).compress(compress);
         Ok(cell.finish()?)
@@ -145,8 +150,13 @@ impl<'a> CellWriter<'a> {
                 bytes,
             );
         }
-        let mut images = table.materials.iter().flat_map(|it| &it.images);
-        images.try_for_each(|image| self.list(image))
+        for (material, scale) in table.materials {
+            material.images().try_for_each(|image| self.list(image))?;
+            for (level, of, distance) in material.levels(scale) {
+                (self.levels).push(FinerLevel::new(level.store(self.store)?, of, distance));
+            }
+        }
+        Ok(())
     }
 
     fn write_collision(&mut self) -> Result<(), Error> {
@@ -198,21 +208,27 @@ pub(crate) fn padded(Bounds { min, max }: Bounds, origin: [f64; 3]) -> Bounds {
 pub(crate) struct MaterialTable<'a> {
     numbers: FxHashMap<(ContentHash, Option<&'a str>), u32>,
     entries: Vec<MaterialEntry<'a>>,
-    materials: Vec<&'a Material>,
+    /// Each with the largest scale at which the cell draws it.
+    materials: Vec<(&'a Material, UvScale)>,
 }
 
 impl<'a> MaterialTable<'a> {
     /// The entry for `material`, drawn with the engine's material `engine` if that is given.
-    pub(crate) fn number_of(&mut self, material: &'a Material, engine: Option<&'a str>) -> u32 {
-        *self
-            .numbers
-            .entry((material.hash, engine))
-            .or_insert_with(|| {
-                let mut entry = material.entry();
-                entry.engine = engine.or(entry.engine);
-                self.entries.push(entry);
-                self.materials.push(material);
-                self.entries.len() as u32 - 1
-            })
+    pub(crate) fn number_of(
+        &mut self,
+        material: &'a Material,
+        engine: Option<&'a str>,
+        scale: UvScale,
+    ) -> u32 {
+        let number = *(self.numbers.entry((material.hash, engine))).or_insert_with(|| {
+            let mut entry = material.entry();
+            entry.engine = engine.or(entry.engine);
+            self.entries.push(entry);
+            self.materials.push((material, UvScale::default()));
+            self.entries.len() as u32 - 1
+        });
+        let largest = &mut self.materials[number as usize].1;
+        *largest = [0, 1].map(|set| largest[set].max(scale[set]));
+        number
     }
 }

@@ -96,19 +96,16 @@ impl<'a> FoliageType<'a> {
 
     /// Each LOD's entries of the cell's material table.
     pub(super) fn materials(&self, table: &mut MaterialTable<'a>) -> Vec<Vec<u32>> {
-        let of_model = |&(model, _): &(&'a Model, f64)| {
-            let materials: Vec<_> = match model.stored() {
-                PropModel::Mesh(_) => model
-                    .materials
-                    .iter()
-                    .map(|own| self.material.unwrap_or(own))
-                    .collect(),
-                PropModel::Engine { .. } => self.material.into_iter().collect(),
-            };
-            materials
-                .into_iter()
-                .map(|material| table.number_of(material, None))
-                .collect()
+        let scale = self.source.species.scale.max;
+        let of_model = |&(model, _): &(&'a Model, f64)| match model.stored() {
+            PropModel::Mesh(_) => (model.parts(scale as f32))
+                .map(|(own, scale)| table.number_of(self.material.unwrap_or(own), None, scale))
+                .collect(),
+            PropModel::Engine { .. } => {
+                // Its UVs are not known, so they are taken to span it once.
+                let size = self.bounds.size().into_iter().fold(0.0, f64::max) * scale;
+                Vec::from_iter(self.material.map(|it| table.number_of(it, None, [size as f32; 2])))
+            }
         };
         self.models.iter().map(of_model).collect()
     }

@@ -1,7 +1,8 @@
 //! A proxy's material table, gathered from its children's.
 
 use openacre_mesh_core::stored::{MaterialEntry, MaterialsView, StoredError, write_materials};
-use openacre_worldpart::{AssetRef, CellBuilder, Channel};
+use openacre_worldpart::{AssetRef, CellBuilder, CellRef, Channel};
+use rustc_hash::FxHashSet;
 
 use super::Child;
 
@@ -29,7 +30,12 @@ impl<'a> Materials<'a> {
         }) as u32
     }
 
-    pub(super) fn add_to(self, proxy: &mut CellBuilder) -> Result<(), StoredError> {
+    /// `children` have the finer levels of its images.
+    pub(super) fn add_to(
+        self,
+        proxy: &mut CellBuilder,
+        children: &[CellRef<'_>],
+    ) -> Result<(), StoredError> {
         if !self.entries.is_empty() {
             let bytes = write_materials(&self.entries)?;
             proxy.section(
@@ -39,6 +45,9 @@ impl<'a> Materials<'a> {
                 bytes,
             );
         }
+        let listed: FxHashSet<_> = self.images.iter().map(AssetRef::hash).collect();
+        let levels = children.iter().flat_map(CellRef::finer_levels);
+        (levels.filter(|it| listed.contains(&it.of))).for_each(|it| _ = proxy.finer_level(it));
         self.images.into_iter().for_each(|it| _ = proxy.asset(it));
         Ok(())
     }

@@ -234,7 +234,7 @@ impl Level<'_> {
         )?;
         proxy.section(PropsView::TAG, PropsView::VERSION, Channel::RENDER, bytes);
         self.add_foliage(&plants, origin, &mut materials, &mut proxy)?;
-        materials.add_to(&mut proxy).map_err(malformed)?;
+        materials.add_to(&mut proxy, entries).map_err(malformed)?;
         let priority = entries.iter().map(CellRef::priority).max();
         proxy
             .priority(priority.unwrap_or(0))

@@ -1,7 +1,6 @@
 //! A proxy's props: one mesh, with their materials' and textures' colours at its vertices.
 
-use std::hash::Hash;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock};
 
 use glam::{DVec3, Vec2, Vec3};
 use openacre_mesh_core::stored::{
@@ -9,13 +8,13 @@ use openacre_mesh_core::stored::{
 };
 use openacre_mesh_core::{Image, Material, Wrap};
 use openacre_worldpart::{CellBuilder, CellKey, Channel, ContentHash};
-use rustc_hash::FxHashMap;
 
 use super::cluster::Soup;
 use super::materials::Materials;
 use super::{Child, Level};
 use crate::assets::LinearTexture;
 use crate::error::Error;
+use crate::parallel::Memo;
 
 /// Textures are shrunk to this many texels a side. Fewer would blur the patches of a colour atlas.
 const TEXTURE_SIDE: usize = 256;
@@ -49,27 +48,6 @@ pub struct ProxyCache {
     /// By mesh, materials, and the exponent of the detail that was dropped.
     models: Memo<(ContentHash, ContentHash, i32), Arc<Soup>>,
     textures: Memo<ContentHash, Option<Arc<LinearTexture>>>,
-}
-
-struct Memo<K, T>(Mutex<FxHashMap<K, T>>);
-
-impl<K, T> Default for Memo<K, T> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl<K: Eq + Hash, T: Clone> Memo<K, T> {
-    /// Two threads may both make it. Waiting instead could deadlock the pool that `make` uses.
-    fn get(&self, key: K, make: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
-        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(made) = known().get(&key) {
-            return Ok(made.clone());
-        }
-        let made = make()?;
-        known().insert(key, made.clone());
-        Ok(made)
-    }
 }
 
 impl Level<'_> {
@@ -235,7 +213,7 @@ impl Level<'_> {
         image: ContentHash,
     ) -> Result<Option<Arc<LinearTexture>>, Error> {
         self.cache.textures.get(image, || {
-            let image = Image::new("", &*child.cell.asset(self.world, image)?);
+            let image = Image::new("", &*child.cell.image(self.world, image, TEXTURE_SIDE)?);
             Ok(LinearTexture::of(&image, [TEXTURE_SIDE; 2])
                 .ok()
                 .map(Arc::new))

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use glam::DVec3;
 use openacre_mesh_core::matrix;
 use openacre_mesh_core::stored::{self, PropModel, PropsView};
 use openacre_worldpart::{BlockKey, Bounds, CellKey, Channel};
@@ -160,9 +161,13 @@ fn write_props<'a>(props: &'a [PlacedProp<'a>], cell: &mut CellWriter<'a>) -> Re
 fn add_materials<'a>(prop: &PlacedProp<'a>, table: &mut MaterialTable<'a>, numbers: &mut Vec<u32>) {
     let engine = prop.engine_material;
     if let PropModel::Mesh(_) = prop.model.stored() {
-        let own = prop.model.materials.iter();
-        numbers.extend(own.map(|own| table.number_of(prop.material.unwrap_or(own), engine)));
+        let lengths = prop.transform[..3].iter().map(|it| DVec3::from_slice(it).length());
+        for (own, scale) in prop.model.parts(lengths.fold(0.0, f64::max) as f32) {
+            numbers.push(table.number_of(prop.material.unwrap_or(own), engine, scale));
+        }
     } else if let Some(material) = prop.material.or(engine.map(|_| Material::plain())) {
-        numbers.push(table.number_of(material, engine));
+        // Its UVs are not known, so they are taken to span it once.
+        let size = DVec3::from(prop.bounds.size()).max_element() as f32;
+        numbers.push(table.number_of(material, engine, [size; 2]));
     }
 }

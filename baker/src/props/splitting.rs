@@ -28,7 +28,7 @@ pub(crate) fn split(objects: &mut Objects<'_>, grids: &Grids, terrain: Option<&T
         .filter(|it| target(&it.cell).is_some());
     let props = props.map(|it| {
         let own = it.model.materials.iter().map(|material| &**material);
-        let images = own.flat_map(|own| &it.material.unwrap_or(own).images);
+        let images = own.flat_map(|own| it.material.unwrap_or(own).images());
         Object {
             anchor: it.anchor,
             text: it.name.len(),

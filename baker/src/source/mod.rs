@@ -16,6 +16,7 @@ mod placements;
 mod reader;
 pub mod rules;
 mod terrain;
+mod textures;
 mod values;
 mod words;
 
@@ -42,6 +43,7 @@ pub use partition::{Grid, Layer};
 pub(crate) use placements::PlacementTable;
 pub(crate) use reader::Reader;
 pub use terrain::{HoleColor, PaintLayer, Terrain};
+pub use textures::{TextureFormat, Textures};
 
 /// A world to bake. Every table is optional.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -64,6 +66,8 @@ pub struct WorldSource {
     /// Named materials, for the terrain, its paint layers and props.
     #[serde(rename = "material")]
     pub materials: Vec<Material>,
+    /// How images are stored.
+    pub textures: Textures,
     /// The ground.
     pub terrain: Option<Terrain>,
     /// Assets that the game's engine loads by name.

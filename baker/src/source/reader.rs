@@ -5,13 +5,18 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use openacre_files::{ReadListener, with_read_listener};
+use openacre_worldpart::ContentHash;
 
 use super::{Input, WorldSource};
+use crate::assets::Texture;
 use crate::cache::Cache;
+use crate::parallel::Memo;
 
 pub(crate) struct Reader<'a> {
     pub(crate) source: &'a WorldSource,
     pub(crate) cache: Cache,
+    /// By image and use, since many models share an atlas.
+    pub(crate) textures: Memo<ContentHash, Arc<Texture>>,
     paths: Arc<Mutex<BTreeSet<PathBuf>>>,
     listener: Arc<ReadListener>,
 }
@@ -39,6 +44,7 @@ impl<'a> Reader<'a> {
         Self {
             source,
             cache,
+            textures: Memo::default(),
             paths,
             listener,
         }

@@ -30,6 +30,8 @@ pub(crate) fn check(source: &WorldSource) -> Result<(), Fault> {
         "name",
         source.materials.iter().map(|material| &material.name),
     )?;
+    within("max_size", source.textures.max_size.as_slice(), 4..=16_384)
+        .map_err(|fault| fault.within("textures"))?;
     if let Some(terrain) = &source.terrain {
         check_terrain(terrain).map_err(|fault| fault.within("terrain"))?;
     }

@@ -87,6 +87,11 @@ impl Axis {
         (sample as f64 / (self.samples - 1) as f64) as f32
     }
 
+    /// From the first sample to the last, in metres.
+    pub(crate) fn length(&self) -> f64 {
+        (self.samples - 1) as f64 * self.spacing
+    }
+
     /// The square that holds `at`, and how far along it `at` lies.
     pub(crate) fn locate(&self, at: f64) -> Option<(usize, f64)> {
         let (along, last) = ((at - self.origin) / self.spacing, (self.samples - 1) as f64);

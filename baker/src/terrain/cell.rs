@@ -378,8 +378,12 @@ impl<'a> Sampled<'a> {
             })
         });
         let [us, vs] = [0, 1].map(|index| line(index, &Axis::share));
+        let repeat = |material: &TerrainMaterial| match material.tile_size {
+            0.0 => (terrain.axes[0].length() * terrain.axes[1].length()).sqrt() as f32,
+            size => size as f32,
+        };
         let mut surface = |material: &'a TerrainMaterial| Surface {
-            material: materials.number_of(&material.material, None),
+            material: materials.number_of(&material.material, None, [repeat(material); 2]),
             tile_size: material.tile_size as f32,
             phase: corner.map(|at| {
                 if material.tile_size > 0.0 {

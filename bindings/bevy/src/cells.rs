@@ -19,7 +19,7 @@ pub(crate) struct Cells {
     loading: Vec<(Loading, Receipt)>,
     /// A cell counts against the client's budget until the last of it is gone.
     leaving: VecDeque<(Entity, Option<Receipt>)>,
-    library: Library,
+    pub(crate) library: Library,
     gardener: Gardener,
 }
 
@@ -70,11 +70,15 @@ impl Cells {
             self.leaving.push_back((root, None));
         }
         self.loading.clear();
+        self.library.textures.forget_levels();
+        self.library.memory.forget_budget();
         had_any
     }
 
     /// Unloading comes first, because loads may be waiting for its room.
     pub(crate) fn work(&mut self, world: &mut World, budget: &Budget) {
+        let calm = &mut self.library.memory.calm_frames;
+        *calm = if self.leaving.is_empty() { calm.saturating_add(1) } else { 0 };
         budget.spend(|| self.despawn_one(world));
         self.library.collect(world);
         let mut next = 0;

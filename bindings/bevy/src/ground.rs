@@ -25,7 +25,7 @@ pub(crate) fn spawn(
         let layer = place.map(|place| &layers[place]);
         let (surface, source) = (layer.map_or(terrain.base(), |it| it.surface), cell.clone());
         let material = library.material(world, cell, surface.material, layer.map(|it| it.index))?;
-        let mesh = library.make(world, cell.hash(), move || {
+        let mesh = library.make_mesh(world, cell.hash(), move || {
             let terrain = source
                 .drawing()
                 .ok()

@@ -1,4 +1,4 @@
-//! Image assets as Bevy images, with the mipmaps that Bevy does not make.
+//! Image assets as Bevy images: baked mips as they are, or an original file with mipmaps made for it.
 
 use bevy::asset::RenderAssetUsages;
 use bevy::image::{
@@ -6,8 +6,10 @@ use bevy::image::{
     ImageSamplerDescriptor, ImageType,
 };
 use bevy::prelude::*;
-use bevy::render::render_resource::TextureFormat;
+use bevy::render::render_resource::{Extent3d, TextureDimension, TextureFormat};
+use openacre_client::Asset;
 use openacre_client::stored::TextureRole;
+use openacre_client::textures::{Format, Mips};
 use openacre_mesh_core::{self as source, Filter, Sampler, Wrap};
 
 /// Bevy keeps these with the image, so each different use needs a copy.
@@ -29,8 +31,57 @@ impl Usage {
     }
 }
 
-/// An image that cannot be decoded gives a warning, and a texel that changes nothing.
-pub(crate) fn decode(asset: &openacre_client::Asset, usage: Usage) -> Image {
+/// An asset with these of its finer levels. One that cannot be used gives a warning, and a texel that
+/// changes nothing.
+pub(crate) fn of(asset: &Asset, levels: &[Asset], usage: Usage, gpu_has_bc: bool) -> Image {
+    let Ok(mut mips) = asset.mips() else {
+        return decode(asset, usage);
+    };
+    for finer in levels.iter().flat_map(Asset::mips) {
+        mips.add_finer(&finer);
+    }
+    let can_upload = mips.format == Format::Rgba8 || gpu_has_bc && mips.size.iter().all(|it| it % 4 == 0);
+    upload(&mips, usage).filter(|_| can_upload).unwrap_or_else(|| {
+        let (hash, remedy) = (asset.hash(), r#"bake with textures.format = "original""#);
+        warn!("the image {hash} is left out, as this GPU does not take {mips:?}; {remedy}");
+        blank(usage)
+    })
+}
+
+fn upload(mips: &Mips<'_>, usage: Usage) -> Option<Image> {
+    let linear = match mips.format {
+        Format::Rgba8 => TextureFormat::Rgba8Unorm,
+        Format::Bc1 => TextureFormat::Bc1RgbaUnorm,
+        Format::Bc3 => TextureFormat::Bc3RgbaUnorm,
+        Format::Bc4 => TextureFormat::Bc4RUnorm,
+        Format::Bc5 => TextureFormat::Bc5RgUnorm,
+        Format::Bc7 => TextureFormat::Bc7RgbaUnorm,
+        _ => return None,
+    };
+    let size = Extent3d {
+        width: mips.size[0] as u32,
+        height: mips.size[1] as u32,
+        depth_or_array_layers: 1,
+    };
+    let format = if usage.is_srgb { linear.add_srgb_suffix() } else { linear };
+    let mut image = Image::new_uninit(size, TextureDimension::D2, format, default());
+    let count = if usage.sampler.mip_filter.is_some() { mips.levels.len() } else { 1 };
+    image.data = Some(mips.levels[..count].concat());
+    image.texture_descriptor.mip_level_count = count as u32;
+    image.sampler = sampler_of(usage.sampler);
+    Some(image)
+}
+
+fn blank(usage: Usage) -> Image {
+    let mut blank = Image::default();
+    if usage.is_normal_map {
+        blank.data = Some(vec![128, 128, 255, 255]);
+        blank.texture_descriptor.format = TextureFormat::Rgba8Unorm;
+    }
+    blank
+}
+
+fn decode(asset: &Asset, usage: Usage) -> Image {
     let file = source::Image::new("", &asset.data()[..]);
     let (kind, sampler) = (
         ImageType::Extension(file.extension()),
@@ -49,12 +100,7 @@ pub(crate) fn decode(asset: &openacre_client::Asset, usage: Usage) -> Image {
             "the image {} is left out; Bevy may need a feature for its format: {cause}",
             asset.hash()
         );
-        let mut blank = Image::default();
-        if usage.is_normal_map {
-            blank.data = Some(vec![128, 128, 255, 255]);
-            blank.texture_descriptor.format = TextureFormat::Rgba8Unorm;
-        }
-        blank
+        blank(usage)
     });
     if usage.sampler.mip_filter.is_some() {
         add_mipmaps(&mut image);

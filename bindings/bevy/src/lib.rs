@@ -25,11 +25,13 @@ mod ground;
 mod images;
 mod library;
 mod loading;
+mod memory;
 mod meshes;
 mod navigation;
 mod origin;
 mod plants;
 mod stream;
+mod textures;
 mod viewer;
 
 use bevy::prelude::*;

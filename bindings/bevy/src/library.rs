@@ -5,74 +5,169 @@ use std::sync::Arc;
 
 use bevy::math::Affine2;
 use bevy::mesh::UvChannel;
-use bevy::platform::collections::HashMap;
+use bevy::platform::collections::{HashMap, HashSet};
 use bevy::prelude::*;
 use bevy::render::render_resource::Face;
 use bevy::tasks::futures::check_ready;
 use bevy::tasks::{AsyncComputeTaskPool, Task};
 use openacre_client::stored::{MaterialEntry, TextureRole};
-use openacre_client::{Cell, ContentHash};
+use openacre_client::{Cell, Client, ContentHash};
 use openacre_mesh_core as source;
 
+use crate::images::Usage;
 use crate::loading::Fault;
+use crate::memory::{Memory, Needs, image_bytes, mesh_bytes};
+use crate::textures::{Textures, gpu_has_bc};
 use crate::{images, meshes};
 
 /// One draw of a model.
 pub(crate) type Part = (Mesh3d, MeshMaterial3d<StandardMaterial>);
 
-/// Puts a finished asset behind its handle.
-type Delivery = Box<dyn FnOnce(&mut World) + Send>;
+/// An asset that is finished, and the handle that it is for.
+enum Made {
+    Mesh(Handle<Mesh>, Box<Mesh>),
+    Image(Handle<Image>, Box<Image>),
+}
 
 #[derive(Default)]
 pub(crate) struct Library {
     /// By asset, part, and the bits of the matrix that is baked in.
     meshes: HashMap<(ContentHash, usize, [u32; 9]), Handle<Mesh>>,
-    images: HashMap<(ContentHash, images::Usage), Handle<Image>>,
+    pub(crate) textures: Textures,
     /// By all of an entry's fields, as text, and its place as a paint layer.
     materials: HashMap<(String, Option<u32>), Handle<StandardMaterial>>,
     /// Each with the cell or the asset that it is made from.
-    making: Vec<(ContentHash, Task<Delivery>)>,
+    making: Vec<(ContentHash, Task<Made>)>,
+    /// Those that are made, and have no room yet.
+    waiting: Vec<(ContentHash, Made)>,
+    pub(crate) memory: Memory,
+}
+
+/// Whether anything has it but the caller.
+pub(crate) fn is_used<A: Asset>(handle: &Handle<A>) -> bool {
+    has_more_owners_than(handle, 1)
+}
+
+fn has_more_owners_than<A: Asset>(handle: &Handle<A>, count: usize) -> bool {
+    matches!(handle, Handle::Strong(shared) if Arc::strong_count(shared) > count)
+}
+
+impl Made {
+    fn bytes(&self) -> u64 {
+        match self {
+            Self::Mesh(_, mesh) => mesh_bytes(mesh),
+            Self::Image(_, image) => image_bytes(image),
+        }
+    }
+
+    /// Whether a cell still has it. The library has a handle too, to all but the ground's meshes.
+    fn is_wanted(&self, shared_meshes: &HashSet<AssetId<Mesh>>) -> bool {
+        match self {
+            Self::Mesh(handle, _) => {
+                has_more_owners_than(handle, 1 + usize::from(shared_meshes.contains(&handle.id())))
+            }
+            Self::Image(handle, _) => has_more_owners_than(handle, 2),
+        }
+    }
 }
 
 impl Library {
-    /// Starts to make an asset from the cell or the asset `source`.
-    pub(crate) fn make<A: Asset>(
+    /// Starts to make a mesh from the cell or the asset `source`.
+    pub(crate) fn make_mesh(
         &mut self,
         world: &World,
         source: ContentHash,
-        make: impl FnOnce() -> A + Send + 'static,
-    ) -> Handle<A> {
-        let handle = world.resource::<Assets<A>>().reserve_handle();
+        make: impl FnOnce() -> Mesh + Send + 'static,
+    ) -> Handle<Mesh> {
+        let handle = world.resource::<Assets<Mesh>>().reserve_handle();
         let home = handle.clone();
-        let task = AsyncComputeTaskPool::get().spawn(async move {
-            let asset = make();
-            // It cannot fail, as the handle is alive.
-            Box::new(move |world: &mut World| {
-                _ = world.resource_mut::<Assets<A>>().insert(&home, asset)
-            }) as Delivery
-        });
-        self.making.push((source, task));
+        self.start(source, move || Made::Mesh(home, Box::new(make())));
         handle
     }
 
-    /// Delivers what is finished, which only moves it.
+    fn image(&mut self, world: &World, asset: &openacre_client::Asset, usage: Usage) -> Handle<Image> {
+        self.textures.get(asset.hash(), usage).unwrap_or_else(|| {
+            let handle = world.resource::<Assets<Image>>().reserve_handle();
+            self.textures.insert(asset.clone(), usage, handle.clone());
+            let (home, source, has_bc) = (handle.clone(), asset.clone(), gpu_has_bc(world));
+            let make = move || Made::Image(home, Box::new(images::of(&source, &[], usage, has_bc)));
+            self.start(asset.hash(), make);
+            handle
+        })
+    }
+
+    fn start(&mut self, source: ContentHash, make: impl FnOnce() -> Made + Send + 'static) {
+        let task = AsyncComputeTaskPool::get().spawn(async move { make() });
+        self.making.push((source, task));
+    }
+
+    /// Adds what is finished and fits, which only moves it. Finer mips give way to it.
     pub(crate) fn collect(&mut self, world: &mut World) {
-        self.making
-            .retain_mut(|(_, task)| check_ready(task).map(|deliver| deliver(world)).is_none());
+        let Self { textures, memory, waiting, .. } = self;
+        memory.forget_freed(world);
+        textures.shrink(world, memory);
+        self.making.retain_mut(|(source, task)| {
+            check_ready(task).map(|made| waiting.push((*source, made))).is_none()
+        });
+        for (source, made) in std::mem::take(waiting) {
+            match made {
+                _ if !textures.make_room(made.bytes(), world, memory) => waiting.push((source, made)),
+                Made::Mesh(handle, mesh) => memory.add_mesh(world, &handle, *mesh),
+                Made::Image(handle, image) => memory.set_image(world, &handle, *image),
+            }
+        }
+        if waiting.is_empty() {
+            textures.grow(world, memory);
+        }
+        self.refresh_materials(world);
+    }
+
+    /// Bevy binds a material's images again only when the material changes.
+    fn refresh_materials(&mut self, world: &mut World) {
+        let replaced = std::mem::take(&mut self.textures.replaced);
+        if replaced.is_empty() {
+            return;
+        }
+        let mut all = world.resource_mut::<Assets<StandardMaterial>>();
+        for handle in self.materials.values() {
+            let is_stale = |it: &&StandardMaterial| {
+                let images = [
+                    &it.base_color_texture,
+                    &it.metallic_roughness_texture,
+                    &it.normal_map_texture,
+                    &it.occlusion_texture,
+                    &it.emissive_texture,
+                ];
+                images.into_iter().flatten().any(|it| replaced.contains(&it.id()))
+            };
+            if let Some(material) = all.get(handle).filter(is_stale).cloned() {
+                _ = all.insert(handle, material);
+            }
+        }
+    }
+
+    pub(crate) fn steer(&mut self, client: &mut Client) {
+        let [offered, shown] = self.textures.level_bytes();
+        let needs = Needs {
+            charged: client.resident_bytes().saturating_sub(offered),
+            added: self.memory.total.saturating_sub(shown),
+            waiting: self.waiting.iter().map(|it| it.1.bytes()).sum(),
+        };
+        self.memory.steer(client, needs);
     }
 
     pub(crate) fn is_busy_for(&self, cell: &Cell) -> bool {
-        self.making
-            .iter()
-            .any(|(source, _)| *source == cell.hash() || cell.asset(*source).is_some())
+        let mut sources = (self.making.iter().map(|it| it.0)).chain(self.waiting.iter().map(|it| it.0));
+        sources.any(|source| source == cell.hash() || cell.asset(source).is_some())
     }
 
     pub(crate) fn drop_unused(&mut self) {
-        fn is_used<A: Asset>(handle: &Handle<A>) -> bool {
-            matches!(handle, Handle::Strong(shared) if Arc::strong_count(shared) > 1)
+        if !self.waiting.is_empty() {
+            let shared = self.meshes.values().map(Handle::id).collect();
+            self.waiting.retain(|it| it.1.is_wanted(&shared));
         }
         self.meshes.retain(|_, handle| is_used(handle));
-        self.images.retain(|_, handle| is_used(handle));
+        self.textures.drop_unused();
         self.materials.retain(|_, handle| is_used(handle));
     }
 
@@ -91,7 +186,7 @@ impl Library {
             let key = (mesh, part, linear.to_cols_array().map(f32::to_bits));
             if !self.meshes.contains_key(&key) {
                 let asset = asset.clone();
-                let handle = self.make(world, asset.hash(), move || {
+                let handle = self.make_mesh(world, asset.hash(), move || {
                     meshes::of_part(&asset, part, linear)
                 });
                 self.meshes.insert(key, handle);
@@ -136,18 +231,14 @@ impl Library {
             let Some(texture) = entry.texture(role) else {
                 return Ok((None, UvChannel::Uv0));
             };
-            let key = (texture.image, images::Usage::new(role, texture.sampler));
-            if !self.images.contains_key(&key) {
-                let asset = listed(cell, texture.image)?.clone();
-                let handle = self.make(world, asset.hash(), move || images::decode(&asset, key.1));
-                self.images.insert(key, handle);
-            }
+            let usage = Usage::new(role, texture.sampler);
+            let image = self.image(world, listed(cell, texture.image)?, usage);
             let channel = if texture.uv_set == 1 {
                 UvChannel::Uv1
             } else {
                 UvChannel::Uv0
             };
-            Ok((Some(self.images[&key].clone()), channel))
+            Ok((Some(image), channel))
         };
         let mut material = StandardMaterial {
             base_color: LinearRgba::from_f32_array(entry.base_color).into(),

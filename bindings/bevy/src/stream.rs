@@ -99,6 +99,8 @@ pub(crate) fn advance(world: &mut World) {
                 Event::Unload(cell, receipt) => cells.unload(&cell, receipt),
                 // A cell carries its assets, and Bevy's handles free them.
                 Event::Asset(_) | Event::DropAsset(_) => {}
+                Event::Level(level) => cells.library.textures.take_level(level),
+                Event::DropLevel(level) => cells.library.textures.drop_level(&level),
                 other => {
                     match &other {
                         Event::Error(fault) => warn!("{fault}"),
@@ -109,6 +111,13 @@ pub(crate) fn advance(world: &mut World) {
                 }
             }
         }
+        let stream = world.get_resource::<Stream>();
+        if let Some(limit) = stream.and_then(|it| Some(it.client().welcome()?.resident_bytes)) {
+            cells.library.memory.budget = limit;
+        }
         cells.work(world, &budget);
+        if let Some(stream) = world.get_resource::<Stream>() {
+            cells.library.steer(&mut stream.client());
+        }
     });
 }

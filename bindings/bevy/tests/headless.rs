@@ -23,8 +23,12 @@ impl Game {
     }
 
     fn served_by(address: &str, place: DVec3) -> Self {
+        Self::with(address, &Settings::default(), place)
+    }
+
+    fn with(address: &str, settings: &Settings, place: DVec3) -> Self {
         let variable = |name| std::env::var(name).expect(name);
-        let client = Client::connect(variable(address).parse().unwrap(), &Settings::default());
+        let client = Client::connect(variable(address).parse().unwrap(), settings);
         let mut app = App::new();
         app.add_plugins((
             MinimalPlugins,
@@ -275,7 +279,7 @@ fn props_paint_plants_and_the_navmesh_are_where_the_world_file_put_them() {
     let image = game.asset(material.base_color_texture.as_ref().unwrap());
     assert_eq!(
         (image.width(), image.texture_descriptor.mip_level_count),
-        (16, 5)
+        (512, 10)
     );
 
     for place in [HOME, HOME + DVec3::Z * 90.0] {
@@ -377,4 +381,75 @@ fn an_edited_cell_trades_places_with_its_old_revision_in_one_frame() {
         .map(|it| it.distance(center))
         .fold(9.0, f64::min);
     assert!((5.7..6.1).contains(&nearest), "{nearest}");
+}
+
+impl Game {
+    /// Of the meshes, of the images, and the width of the widest image.
+    fn bytes(&self) -> (usize, usize, u32) {
+        let world = self.app.world();
+        let meshes = world.resource::<Assets<Mesh>>().iter().map(|(_, it)| {
+            let indices = it.get_index_buffer_bytes().unwrap_or_default();
+            it.create_packed_vertex_buffer_data().len() + indices.len()
+        });
+        let images = || world.resource::<Assets<Image>>().iter().map(|it| it.1);
+        let texels = images().map(|it| it.data.as_ref().unwrap().len());
+        let widest = images().map(Image::width).max();
+        (meshes.sum(), texels.sum(), widest.unwrap_or(0))
+    }
+
+    /// Flies from `from` to `to`, and rests. Returns the most bytes that any frame had.
+    fn fly(&mut self, from: DVec3, to: DVec3) -> usize {
+        let (mut most, mut frame, mut idle_frames) = (0, 0, 0);
+        self.run_until(|game| {
+            frame += 1;
+            game.go_to(from.lerp(to, (f64::from(frame) / 300.0).min(1.0)));
+            let (meshes, images, _) = game.bytes();
+            most = most.max(meshes + images);
+            let stream = game.app.world().resource::<Stream>();
+            let is_at_rest = frame > 300 && stream.client().status().idle;
+            idle_frames = if is_at_rest { idle_frames + 1 } else { 0 };
+            idle_frames > 60
+        });
+        most
+    }
+}
+
+/// Returns the most bytes in a flight, and the width of the widest image at its end.
+fn fly_within(budget: Option<usize>, address: &str, [from, to]: [DVec3; 2]) -> (usize, u32) {
+    let mut settings = Settings::default();
+    settings.resident_bytes = budget.map(|it| it as u64);
+    let mut game = Game::with(address, &settings, from);
+    // Plants share their meshes, so their number changes nothing but the time.
+    game.app.world_mut().resource_mut::<StreamSettings>().foliage_distance = 0.1;
+    let most = game.fly(from, to);
+    let (meshes, images, widest) = game.bytes();
+    println!("within {budget:?}: at most {most}; at the end {meshes} of meshes, {images} of images");
+    assert!(budget.is_none_or(|budget| most <= budget), "{most} is over {budget:?}");
+    let underfoot = |[a, b, c]: &[DVec3; 3]| ((*a + *b + *c) / 3.0 - to).xz().length() < 4.0;
+    assert!(game.ground().iter().any(underfoot), "the nearest cell has gone");
+    (most, widest)
+}
+
+/// With no budget, and then with budgets under what that took.
+fn assert_budgets_hold(address: &str, route: [DVec3; 2]) {
+    let (most, sharpest) = fly_within(None, address, route);
+    let (_, widest) = fly_within(Some(2 * most), address, route);
+    assert_eq!(widest, sharpest);
+    fly_within(Some(most * 3 / 4), address, route);
+    let (_, widest) = fly_within(Some(most / 2), address, route);
+    assert!(widest < sharpest);
+}
+
+#[test]
+#[ignore = "needs a daemon"]
+fn meshes_and_images_stay_within_the_budget_and_mips_go_first() {
+    assert_budgets_hold("OPENACRE_ADDRESS", [HOME + DVec3::X * 600.0, HOME]);
+}
+
+/// `OPENACRE_OWN_ADDRESS` serves any world that has ground from 100 to 900 m along x and z.
+#[test]
+#[ignore = "needs a daemon with a world of your own"]
+fn a_flight_through_your_own_world_stays_within_the_budget() {
+    let route = [DVec3::new(100.0, 0.0, 100.0), DVec3::new(900.0, 0.0, 900.0)];
+    assert_budgets_hold("OPENACRE_OWN_ADDRESS", route);
 }

@@ -243,6 +243,16 @@ pub extern "C" fn openacre_client_set_layer(
     })
 }
 
+/// Lowers the budget from the one in the settings; 0 restores that. What no longer fits is unloaded.
+#[unsafe(no_mangle)]
+pub extern "C" fn openacre_client_set_budget(client: Option<&mut Client>, bytes: u64) -> Status {
+    call(|| {
+        let client = given(client, "client")?;
+        client.inner.set_budget((bytes > 0).then_some(bytes));
+        Ok(())
+    })
+}
+
 /// Asks for an entity by id, whether or not its cell is loaded. An ENTITY event answers.
 #[unsafe(no_mangle)]
 pub extern "C" fn openacre_client_find_entity(client: Option<&mut Client>, id: Str) -> Status {

@@ -33,7 +33,7 @@ struct Game {
     std::map<std::string, Cell> shown{};
     std::vector<Receipt> kept{};
     bool keeps_receipts = false;
-    int loaded = 0, assets = 0;
+    int loaded = 0, assets = 0, levels = 0;
     std::map<OpenacreEventKind, std::string> news{};
     std::string answered{}, history{};
     double rubble = 0;
@@ -60,6 +60,12 @@ struct Game {
         news[event.kind] = event.entity ? std::string(text(event.entity->properties)) : name;
         loaded += (event.kind == OPENACRE_EVENT_KIND_LOAD) - (event.kind == OPENACRE_EVENT_KIND_UNLOAD);
         assets += (event.kind == OPENACRE_EVENT_KIND_ASSET) - (event.kind == OPENACRE_EVENT_KIND_DROP_ASSET);
+        if (event.kind == OPENACRE_EVENT_KIND_LEVEL) {
+            const auto level = get<OpenacreAssetInfo>(openacre_asset_info, event.asset);
+            EXPECT(!std::strcmp(level.kind, "MIPS") && std::memcmp(&level.level_of, &level.hash, sizeof level.hash));
+            EXPECT(get<OpenacreMip>(openacre_asset_mip, event.asset, 0).width == 128u << level.level);
+        }
+        levels += (event.kind == OPENACRE_EVENT_KIND_LEVEL) - (event.kind == OPENACRE_EVENT_KIND_DROP_LEVEL);
         if (event.kind == OPENACRE_EVENT_KIND_LOAD && keeps_receipts) kept.emplace_back(openacre_client_keep_receipt, client);
         if (event.kind == OPENACRE_EVENT_KIND_ACTIVATE) EXPECT(shown.emplace(name, Cell(openacre_cell_retain, event.cell)).second);
         if (event.kind == OPENACRE_EVENT_KIND_DEACTIVATE) EXPECT(shown.erase(name) == 1);
@@ -130,7 +136,10 @@ static void the_house_is_whole_textured_and_solid(const Cell& cell) {
     const Asset image(openacre_cell_asset, cell, material.textures[0].image);
     const auto file = get<OpenacreAssetInfo>(openacre_asset_info, image);
     EXPECT(text(material.name) == "rock" && rock.surface.tile_size == 8);
-    EXPECT(!std::strcmp(file.kind, "IMAG") && !std::memcmp(file.data.data, "\x89PNG", 4));
+    EXPECT(!std::strcmp(file.kind, "IMAG") && file.level == 0);
+    const auto mip = get<OpenacreMip>(openacre_asset_mip, image, 1);
+    EXPECT(mip.format == OPENACRE_TEXTURE_FORMAT_BC1 && mip.srgb && mip.count == 8);
+    EXPECT(mip.width == 64 && mip.height == 64 && mip.data.length == 64 * 64 / 2);
     auto wrong = OPENACRE_STRUCT(OpenacreMeshAsset);
     EXPECT_REFUSED(openacre_asset_mesh(image, &wrong), DATA, "mesh asset");
 
@@ -185,12 +194,20 @@ static void stream(Client client) {
     game.run_until([&] { return game.news.count(OPENACRE_EVENT_KIND_ENTITY) && game.news.count(OPENACRE_EVENT_KIND_ERROR); });
     EXPECT(game.news[OPENACRE_EVENT_KIND_ENTITY] == R"({"team":"blue"})");
 
+    game.settle();
+    EXPECT(game.levels >= 2);
+    const int sharp = game.levels;
+    check(openacre_client_set_budget(game.client, 1));
+    game.run_until([&] { return game.levels == 0 && game.shown.empty(); });
+    check(openacre_client_set_budget(game.client, 0));
+    game.run_until([&] { return game.levels == sharp && game.client.progress().idle; });
+
     const Cell outlives(openacre_cell_retain, game.shown.at("near.7.7"));
     check(openacre_client_remove_observer(game.client, "player"));
     game.settle();
     size_t triangles;
     check(openacre_navmesh_copy_triangles(game.navmesh, nullptr, 0, &triangles));
-    EXPECT(game.shown.empty() && game.loaded == 0 && game.assets == 0 && triangles == 0);
+    EXPECT(game.shown.empty() && game.loaded == 0 && game.assets == 0 && game.levels == 0 && triangles == 0);
     openacre_client_free(game.client.release());
     the_house_is_whole_textured_and_solid(outlives);
 }

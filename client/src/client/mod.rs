@@ -6,7 +6,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use crossbeam::channel::{Receiver, Select};
 use openacre_protocol::{
-    Change, ClientMessage, ErrorCode, Explain, Named, ObserverState, SetLayer, Synced, Welcome,
+    Change, ClientMessage, ErrorCode, Explain, Named, ObserverState, SetBudget, SetLayer, Synced, Welcome,
     edit::{Edit, ListEdits},
 };
 use openacre_worldpart::{ContentHash, LayerState, Observer, World};
@@ -32,6 +32,7 @@ pub struct Client {
     disconnect_code: Option<ErrorCode>,
     observers: Observers,
     layers: BTreeMap<String, LayerState>,
+    lowered_budget: Option<u64>,
     expected_world: Option<ContentHash>,
     callbacks: Vec<Callback>,
     /// The first decisions of a swap, which wait for its last.
@@ -107,6 +108,7 @@ impl Client {
             disconnect_code: None,
             observers: Observers::default(),
             layers: BTreeMap::new(),
+            lowered_budget: None,
             expected_world: settings.world,
             callbacks: Vec::new(),
             swap: Vec::new(),
@@ -151,6 +153,15 @@ impl Client {
         if self.layers.insert(name.to_owned(), state) != Some(state) {
             self.readiness.note_jump();
             self.queue(ClientMessage::Layer(SetLayer::new(name, state)));
+        }
+    }
+
+    /// Lowers the budget from the one in the settings, as when memory runs short; or with `None` restores
+    /// that. What no longer fits is unloaded: finer levels first, and then the worst cells.
+    pub fn set_budget(&mut self, bytes: Option<u64>) {
+        if std::mem::replace(&mut self.lowered_budget, bytes) != bytes {
+            self.readiness.note_change();
+            self.queue(ClientMessage::Budget(SetBudget::new(bytes)));
         }
     }
 

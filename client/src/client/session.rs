@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use openacre_protocol::{
-    Change, ClientMessage, Named, ServerMessage, SetLayer, Synced, Welcome, edit::Edit,
+    Change, ClientMessage, Named, ServerMessage, SetBudget, SetLayer, Synced, Welcome, edit::Edit,
 };
 use openacre_worldpart::ContentHash;
 
@@ -62,7 +62,9 @@ impl Client {
             .edits
             .iter()
             .map(|it| ClientMessage::Edit(it.clone().into()));
+        let budget = (self.lowered_budget).map(|it| ClientMessage::Budget(SetBudget::new(Some(it))));
         self.unsent = layers
+            .chain(budget)
             .chain(observers)
             .chain(searches)
             .chain(edits)

@@ -294,6 +294,9 @@ impl Service {
             ClientMessage::Layer(layer) => {
                 self.streamer.set_layer(client, &layer.name, layer.state)?;
             }
+            ClientMessage::Budget(budget) => {
+                self.streamer.set_budget(client, budget.resident_bytes)?;
+            }
             ClientMessage::Fail(failure) => {
                 self.streamer.fail(client, failure.ticket)?;
                 self.traffic.failed_loads += 1;

@@ -52,12 +52,12 @@ test("the browser receives an SRTM tile's heights and a real model", { skip: !DA
   const windmill = await page.evaluate(() => {
     const { active, assets } = inspector.view.client;
     const [{ model }] = [...active].flatMap((cell) => cell.props).filter((it) => it.name === "windmill");
-    return { triangles: assets.get(model.mesh).mesh.indices.length / 3, image: [...assets.get(model.materials[0].texture.image).image] };
+    return { triangles: assets.get(model.mesh).mesh.indices.length / 3, mips: assets.get(model.materials[0].texture.image).mips.map((it) => it.width) };
   });
   const folder = join(DATA, "meshes/kaykit");
   const { meshes, accessors } = JSON.parse(readFileSync(join(folder, "building_windmill_blue.gltf"), "utf8"));
   assert.equal(windmill.triangles, meshes.flatMap((it) => it.primitives).reduce((sum, it) => sum + accessors[it.indices].count / 3, 0));
-  assert.ok(readFileSync(join(folder, "hexagons_medieval.png")).equals(Buffer.from(windmill.image)));
+  assert.deepEqual(windmill.mips.slice(-8), [128, 64, 32, 16, 8, 4, 2, 1]);
   assert.deepEqual(page.faults, []);
   context.diagnostic(`${checked} vertices of ${cells.length} cells`);
 });

@@ -133,7 +133,7 @@ impl Scheduler {
             "the lingering bytes are miscounted"
         );
         assert!(
-            ledger.total(Account::Charged) <= client.budget.limit(),
+            ledger.total(Account::Charged) <= client.budget.most(),
             "a client is over its budget"
         );
     }

@@ -248,6 +248,23 @@ impl Scheduler {
         Ok(())
     }
 
+    /// Lowers a client's budget from the one that it joined with, or with `None` restores that. What no
+    /// longer fits is unloaded, the worst first.
+    ///
+    /// # Errors
+    /// If the client is unknown.
+    pub fn set_budget(&mut self, id: ClientId, bytes: Option<u64>) -> Result<(), InputError> {
+        self.client(id)?;
+        let budget = &mut self.clients[id.slot].budget;
+        budget.set_limit(bytes);
+        if self.shared.limit == u64::MAX {
+            budget.allowance = budget.limit();
+        }
+        self.demands_changed = true;
+        self.mark_dirty(id.slot);
+        Ok(())
+    }
+
     /// Adds an observer: a position, or an [`Observer`]. A client's observers share its cells.
     ///
     /// # Errors

@@ -187,6 +187,13 @@ impl Streamer {
         Ok(())
     }
 
+    /// As [`Scheduler::set_budget`].
+    pub fn set_budget(&mut self, id: ClientId, bytes: Option<u64>) -> Result<(), InputError> {
+        self.scheduler.set_budget(id, bytes)?;
+        self.note(|| Entry::Budget(id, bytes));
+        Ok(())
+    }
+
     /// As [`Scheduler::add_observer`].
     pub fn add_observer(
         &mut self,

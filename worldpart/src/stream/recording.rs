@@ -34,6 +34,7 @@ pub(super) enum Entry {
     AddClient(ClientId, Limits, Channels),
     RemoveClient(ClientId),
     Layer(ClientId, String, LayerState),
+    Budget(ClientId, Option<u64>),
     AddObserver(ClientId, ObserverId, Observer),
     Move(ObserverId, [f64; 3], [f64; 3]),
     Set(ObserverId, Observer),

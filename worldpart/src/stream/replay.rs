@@ -248,7 +248,7 @@ impl<'a, 'w> Player<'a, 'w> {
                 self.owners.get(id).copied()
             }
             Entry::AddClient(id, ..) | Entry::RemoveClient(id) | Entry::Layer(id, ..) => Some(*id),
-            Entry::AddObserver(id, ..) | Entry::Ack(id, _) => Some(*id),
+            Entry::AddObserver(id, ..) | Entry::Ack(id, _) | Entry::Budget(id, _) => Some(*id),
             _ => None,
         };
         self.host.changed.extend(changed);
@@ -263,6 +263,7 @@ impl<'a, 'w> Player<'a, 'w> {
             }
             Entry::RemoveClient(id) => self.remove_client(id),
             Entry::Layer(id, name, state) => self.scheduler.set_layer(id, &name, state)?,
+            Entry::Budget(id, bytes) => self.scheduler.set_budget(id, bytes)?,
             Entry::AddObserver(client, id, observer) => {
                 self.scheduler.add_observer(client, self.vary(observer))?;
                 self.owners.insert(id, client);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use openacre_worldpart::{
-    Bounds, CellBuilder, CellKey, Channel, Commit, ContentHash, Grid, MemoryStorage, World,
+    Bounds, CellBuilder, CellKey, Channel, Commit, ContentHash, FinerLevel, Grid, MemoryStorage, World,
     WorldError, WorldWriter,
 };
 
@@ -17,6 +17,9 @@ pub(crate) struct Sketch {
     pub(crate) channels: Vec<Channel>,
     /// Each asset's contents, and its declared cost. From 100 up it is for collision.
     pub(crate) assets: Vec<(u8, u64)>,
+    /// With a distance, each asset has three finer levels. The first has its cost and that distance, and
+    /// each further one three times the cost and half the distance.
+    pub(crate) level_distance: Option<f32>,
 }
 
 pub(crate) fn near() -> Grid {
@@ -43,6 +46,7 @@ pub(crate) fn square(grid: &Grid, x: i32, z: i32, bytes: usize) -> Sketch {
         payload: vec![7; bytes],
         channels: vec![Channel::RENDER],
         assets: Vec::new(),
+        level_distance: None,
     }
 }
 
@@ -58,7 +62,7 @@ pub(crate) fn write(writer: &WorldWriter, sketches: &[Sketch]) -> Result<(), Wor
         blocks.entry(sketch.key.block()).or_default().push(sketch);
     }
     let inputs = |it: &Sketch| {
-        let settings = format!("{:?}", (it.bounds, it.priority, &it.channels, &it.assets));
+        let settings = format!("{:?}", (it.bounds, it.priority, &it.channels, &it.assets, it.level_distance));
         ContentHash::of(&[settings.as_bytes(), &it.payload].concat())
     };
     let build = |sketch: &Sketch| {
@@ -69,7 +73,14 @@ pub(crate) fn write(writer: &WorldWriter, sketches: &[Sketch]) -> Result<(), Wor
         }
         for &(contents, cost) in &sketch.assets {
             let channel = [Channel::RENDER, Channel::COLLISION][usize::from(contents >= 100)];
-            cell.asset(writer.put_asset(*b"test", channel, &[contents; 40], Some(cost))?);
+            let asset = writer.put_asset(*b"test", channel, &[contents; 40], Some(cost))?;
+            cell.asset(asset);
+            for (level, first) in (1..=3).zip(sketch.level_distance.into_iter().cycle()) {
+                let (bytes, cost) = ([contents, level as u8], cost * 3_u64.pow(level - 1));
+                let finer = writer.put_level(*b"fine", channel, &bytes, Some(cost), level)?;
+                let distance = first / (1 << (level - 1)) as f32;
+                cell.finer_level(FinerLevel::new(finer, asset.hash(), distance));
+            }
         }
         cell.finish()
     };

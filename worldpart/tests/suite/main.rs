@@ -4,6 +4,7 @@ mod collection;
 mod fairness;
 mod fixture;
 mod forgeries;
+mod levels;
 mod model;
 mod observers;
 mod patches;

@@ -71,6 +71,9 @@ pub(crate) struct Log {
     pub(crate) held: BTreeSet<(CellKey, ContentHash)>,
     pub(crate) active: BTreeMap<CellKey, ContentHash>,
     pub(crate) swaps: Vec<(Swap, Step, CellKey)>,
+    /// The costs of the finer levels that are held, in the order in which they came.
+    pub(crate) levels: Vec<u64>,
+    pub(crate) levels_sent: usize,
 }
 
 impl Host for Log {
@@ -103,6 +106,12 @@ impl Host for Log {
             }
             Decision::Refused(cell, _) => self.refused.push(cell.key()),
             Decision::TimedOut => self.timed_out.push(client),
+            Decision::Level(level) => {
+                self.levels.push(level.asset.bytes());
+                self.levels_sent += 1;
+            }
+            Decision::DropLevel(level) => self.levels.retain(|&it| it != level.asset.bytes()),
+            Decision::Asset(_) | Decision::DropAsset(_) => {}
             other => panic!("unexpected {other:?}"),
         }
     }

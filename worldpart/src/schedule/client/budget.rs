@@ -5,6 +5,9 @@ use std::ops::Range;
 use super::Rank;
 
 pub(crate) struct Budget {
+    /// What it joined with, which it is never charged more than.
+    most: u64,
+    /// That, or less if it has lowered it since.
     limit: u64,
     /// Its limit, or its share of the overall one if that is less.
     pub(crate) allowance: u64,
@@ -20,6 +23,7 @@ impl Budget {
     pub(super) fn new(limit: Option<u64>) -> Self {
         let limit = limit.unwrap_or(u64::MAX);
         Self {
+            most: limit,
             limit,
             allowance: limit,
             stable_allowances: None,
@@ -32,6 +36,14 @@ impl Budget {
     #[inline]
     pub(crate) fn limit(&self) -> u64 {
         self.limit
+    }
+
+    pub(crate) fn most(&self) -> u64 {
+        self.most
+    }
+
+    pub(crate) fn set_limit(&mut self, limit: Option<u64>) {
+        self.limit = limit.unwrap_or(u64::MAX).min(self.most);
     }
 
     /// Whether the last admission left wanted cells out.

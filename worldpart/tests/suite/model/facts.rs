@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, rc::Rc};
 
 use openacre_worldpart::{
-    Bounds, CellKey, Channel, Channels, ContentHash, Grid, Observer, Shape, World,
+    Bounds, CellKey, Channel, Channels, ContentHash, FinerLevel, Grid, Observer, Shape, World,
 };
 
 pub(super) fn channel_sets() -> [Channels; 3] {
@@ -25,6 +25,7 @@ pub(super) struct Cell {
     /// Its own and its layer's.
     pub(super) priority: i32,
     pub(super) assets: Vec<(ContentHash, u64, Channel)>,
+    pub(super) levels: Vec<FinerLevel>,
 }
 
 #[derive(Default)]
@@ -55,6 +56,7 @@ impl Facts {
                         .assets()
                         .map(|it| (it.hash(), it.bytes(), it.channel()))
                         .collect(),
+                    levels: cell.finer_levels().collect(),
                 });
                 if key.level < cell.grid.hlod_levels {
                     facts
@@ -142,6 +144,14 @@ impl Cell {
         };
         self.is_chosen_by(observer)
             && path.any(|at| self.is_within(observer, at, growth) && self.is_in_slice(observer, at))
+    }
+
+    /// Whether an observer may want one of its finer levels, margins included.
+    pub(super) fn may_want(&self, level: &FinerLevel, observer: &Observer) -> bool {
+        let margins = self.grid.holding_range(self.key.level) - self.grid.range_at(self.key.level);
+        let lead = Self::path(observer).1 * observer.look_ahead;
+        let range = f64::from(level.distance) * observer.range_scale;
+        self.is_chosen_by(observer) && self.distance(observer) <= range + margins + lead
     }
 
     /// Whether an observer may want it, margins included.

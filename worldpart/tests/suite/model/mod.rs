@@ -44,14 +44,15 @@ impl Run {
         settings.steps_per_pass = (seed % 4 == 1).then(|| random.usize(1..40));
         let (world, has_faults) = (source.bake(), seed.is_multiple_of(3));
         let facts = Facts::of(&world);
-        let damaged = facts
-            .cells
-            .values()
-            .filter(|_| has_faults && random.u8(..50) == 0);
+        let parts = facts.cells.values().flat_map(|cell| {
+            let levels = cell.levels.iter().map(|it| it.asset.hash());
+            levels.chain([cell.hash])
+        });
+        let damaged = parts.filter(|_| has_faults && random.u8(..50) == 0);
         Self {
             scheduler: Scheduler::new(world, &settings),
             referee: Referee {
-                damaged: damaged.map(|cell| cell.hash).collect(),
+                damaged: damaged.collect(),
                 disk: random.bool().then(|| random.fork()),
                 facts,
                 settings,
@@ -146,6 +147,11 @@ impl Run {
                 player.lost = player.lost.or(player.owed.keys().next().copied());
             }
             (11, _) => self.mend(),
+            (198.., _) if player.has_budget => {
+                player.lowered = random.bool().then(|| random.u64(..120_000));
+                scheduler.set_budget(client, player.lowered).unwrap();
+                self.referee.count("budgets set");
+            }
             (12..22, _) | (_, None) if ids.len() < 4 => {
                 let observer = worlds::observer(random);
                 let id = scheduler.add_observer(client, observer.clone()).unwrap();
@@ -252,14 +258,21 @@ impl Run {
             "an old revision is kept"
         );
         let overall = referee.settings.overall.resident_bytes;
-        let fair_share = overall.map(|all| all / referee.players.len().max(1) as u64);
+        let clients = referee.players.len().max(1) as u64;
+        let fair_share = overall.map(|all| all / clients);
         for (&client, player) in &mut referee.players {
             let assured = player
                 .limits
                 .resident_bytes
                 .into_iter()
                 .chain(fair_share)
+                .chain(player.lowered)
                 .min();
+            let limits = player.limits.tightest(referee.settings.overall);
+            let largest_load = limits.bytes_in_flight.into_iter().chain(limits.bytes_per_tick).min();
+            // Levels get an equal share of what all the clients' cells leave, which may be nothing.
+            let for_levels = if overall.is_some() && clients > 1 { 0 } else { assured.unwrap_or(u64::MAX) };
+            player.check_levels_at_rest(&referee.facts, for_levels, largest_load.unwrap_or(u64::MAX));
             player.check_at_rest(&referee.facts, assured.unwrap_or(u64::MAX), |key| {
                 scheduler.explain(client, key).unwrap()
             });
@@ -355,6 +368,9 @@ fn simulate(first: u64, events: u64) {
         "refusals",
         "failed loads",
         "passes behind",
+        "levels",
+        "damaged levels",
+        "budgets set",
     ] {
         assert!(
             tally.get(what).unwrap_or(&0) * 100_000 >= events,

@@ -7,7 +7,7 @@ use std::{
 };
 
 use openacre_worldpart::{
-    CellKey, ContentHash, Explanation, LayerState, NameId, Observer, Shape, Swap, Target,
+    CellKey, ContentHash, Explanation, FinerLevel, LayerState, NameId, Observer, Shape, Swap, Target,
     schedule::{Limits, ObserverId, Step},
 };
 
@@ -33,6 +33,11 @@ pub(super) struct Player {
     pub(super) held: BTreeMap<ContentHash, Held>,
     pub(super) active: BTreeMap<CellKey, ContentHash>,
     pub(super) assets: BTreeMap<ContentHash, u64>,
+    pub(super) levels: BTreeMap<ContentHash, FinerLevel>,
+    /// Levels that it was told are damaged, and that have not come since.
+    pub(super) damaged_levels: BTreeSet<ContentHash>,
+    /// What it has lowered its budget to.
+    pub(super) lowered: Option<u64>,
     /// Bytes of the assets that have come since the last load.
     pub(super) fresh_asset_bytes: u64,
     pub(super) resident: u64,
@@ -240,7 +245,9 @@ impl Player {
         explain: impl Fn(CellKey) -> Explanation,
     ) {
         let held = || self.held.values().map(|it| &*it.cell);
-        assert_eq!(self.resident, self.cost(held()), "an asset was left behind");
+        let cells = self.resident - self.level_bytes();
+        assert_eq!(cells, self.cost(held()), "an asset was left behind");
+        assert!(self.lowered.is_none_or(|it| self.resident <= it), "it is over its lowered budget");
         for cell in held() {
             let key = cell.key;
             assert_eq!(
@@ -285,6 +292,53 @@ impl Player {
                     is_shown || is_hindered(cell),
                     "it is not shown: {:?}",
                     explain(key)
+                );
+            }
+        }
+    }
+
+    fn level_bytes(&self) -> u64 {
+        self.levels.values().map(|it| it.asset.bytes()).sum()
+    }
+
+    pub(super) fn has_level(&self, of: ContentHash, number: u32) -> bool {
+        (self.levels.values()).any(|it| it.of == of && it.asset.level() == number)
+    }
+
+    /// No level is held in vain, or in place of a cell; and none that is in range and fits is missing.
+    pub(super) fn check_levels_at_rest(&self, facts: &Facts, assured: u64, largest_load: u64) {
+        let held = || self.held.values().map(|it| &*facts.cells[&it.cell.key]);
+        for hash in self.levels.keys() {
+            let is_wanted = |cell: &Cell| {
+                let mut listed = cell.levels.iter().filter(|it| it.asset.hash() == *hash);
+                listed.any(|level| {
+                    cell.grid.always_loaded || self.observers.values().any(|it| cell.may_want(level, it))
+                })
+            };
+            assert!(held().any(is_wanted), "a level is held in vain");
+        }
+        let is_missing = |cell: &&Rc<Cell>| {
+            self.has_in_range(cell) && !self.held.contains_key(&cell.hash) && !self.refused.contains(&cell.hash)
+        };
+        if let Some(cell) = facts.cells.values().find(is_missing) {
+            return assert!(self.levels.is_empty(), "a level has the room of {:?}", cell.key);
+        }
+        let channels = channel_sets()[self.channels];
+        // A cell beyond the range may be what is left out, and any observer's margins may bring those.
+        let most_wanted = (facts.cells.values()).filter(|it| self.takes(it) && self.may_want(it, facts, None));
+        let cells = self.cost(most_wanted.map(|it| &**it));
+        for cell in held().filter(|it| it.key.level == 0) {
+            for level in cell.levels.iter().filter(|it| channels.contains(it.asset.channel())) {
+                let (asset, range) = (level.asset, f64::from(level.distance));
+                let is_near = |it: &Observer| cell.is_in_range(it) && cell.distance(it) <= range * it.range_scale;
+                let is_excused = asset.level() > 1 && !self.has_level(level.of, asset.level() - 1)
+                    || self.damaged_levels.contains(&asset.hash())
+                    || asset.bytes() > largest_load
+                    || cells + cells / 8 + self.level_bytes() + asset.bytes() > assured;
+                assert!(
+                    is_excused || self.levels.contains_key(&asset.hash()) || !self.observers.values().any(is_near),
+                    "{level:?} of {:?} is in range, and would fit",
+                    cell.key
                 );
             }
         }

@@ -7,7 +7,7 @@ use std::{
 
 use fastrand::Rng;
 use openacre_worldpart::{
-    CellRef, ContentHash, LayerState, Swap, Target,
+    CellRef, ContentHash, FinerLevel, LayerState, Swap, Target,
     schedule::{
         Availability, ClientId, Decision, Host, Limits, Part, Refusal, Scheduler, Settings, Step,
     },
@@ -51,7 +51,11 @@ fn assert_within(limits: &Limits, resident: u64, in_flight: [u64; 2], this_tick:
 
 impl Host for Referee {
     fn availability(&mut self, client: ClientId, part: Part<'_>) -> Availability {
-        if matches!(part, Part::Cell(cell) if self.damaged.contains(&cell.hash())) {
+        let hash = match part {
+            Part::Cell(cell) => cell.hash(),
+            Part::Asset(asset) => asset.hash(),
+        };
+        if self.damaged.contains(&hash) {
             damage()
         } else if self.disk.as_mut().is_some_and(|it| it.u8(..8) == 0) {
             self.waiting_for_disk.insert(client);
@@ -94,7 +98,19 @@ impl Host for Referee {
                     "an asset went before its last cell"
                 );
                 drop(needed);
+                assert!(!player.has_level(asset.hash(), 1), "an asset went before its levels");
                 player.resident -= player.assets.remove(&asset.hash()).unwrap();
+            }
+            Decision::Level(level) => self.take_level(client, level),
+            Decision::DropLevel(level) => {
+                let is_finest = !player.has_level(level.of, level.asset.level() + 1);
+                assert!(is_finest, "a level went before a finer one");
+                player.resident -= player.levels.remove(&level.asset.hash()).unwrap().asset.bytes();
+            }
+            Decision::LevelDamaged(level, _) => {
+                assert!(self.damaged.contains(&level.asset.hash()));
+                player.damaged_levels.insert(level.asset.hash());
+                self.count("damaged levels");
             }
             Decision::Refused(cell, why) => {
                 let limits = player.limits.tightest(self.settings.overall);
@@ -239,21 +255,35 @@ impl Referee {
                 .is_none()
         );
         if step == Step::Load {
-            assert_within(
-                &player.limits,
-                player.resident,
-                player.in_flight,
-                player.this_tick,
-            );
-            let in_flight =
-                [0, 1].map(|part| self.players.values().map(|it| it.in_flight[part]).sum());
-            assert_within(
-                &self.settings.overall,
-                self.resident(),
-                in_flight,
-                self.this_tick,
-            );
+            self.check_limits(client);
         }
+    }
+
+    fn take_level(&mut self, client: ClientId, level: &FinerLevel) {
+        let (player, asset) = (self.players.get_mut(&client).unwrap(), level.asset);
+        let mut listed = self.facts.cells.values().flat_map(|it| &it.levels);
+        assert!(listed.any(|it| it.asset == asset), "an old revision's level was offered");
+        assert!(!self.damaged.contains(&asset.hash()), "a damaged level was offered");
+        assert!(player.assets.contains_key(&level.of), "a level came before its asset");
+        assert!(
+            asset.level() == 1 || player.has_level(level.of, asset.level() - 1),
+            "a level came before a coarser one"
+        );
+        assert!(player.levels.insert(asset.hash(), *level).is_none(), "a level came twice");
+        player.damaged_levels.remove(&asset.hash());
+        player.resident += asset.bytes();
+        for sum in [&mut player.this_tick, &mut self.this_tick] {
+            *sum = [sum[0] + 1, sum[1] + asset.bytes()];
+        }
+        self.check_limits(client);
+        self.count("levels");
+    }
+
+    fn check_limits(&self, client: ClientId) {
+        let player = &self.players[&client];
+        assert_within(&player.limits, player.resident, player.in_flight, player.this_tick);
+        let in_flight = [0, 1].map(|part| self.players.values().map(|it| it.in_flight[part]).sum());
+        assert_within(&self.settings.overall, self.resident(), in_flight, self.this_tick);
     }
 
     fn resident(&self) -> u64 {

@@ -14,7 +14,7 @@ pub(super) const STATES: [LayerState; 3] =
     [LayerState::Unloaded, LayerState::Loaded, LayerState::Active];
 
 /// A grid with proxies, a 3D one and one that is always loaded; with holes, small props, props that
-/// reach out of their squares, split squares, layers, channels and shared assets.
+/// reach out of their squares, split squares, layers, channels, and shared assets with finer levels.
 #[derive(Clone)]
 pub(super) struct Source {
     pub(super) grids: Vec<Grid>,
@@ -39,6 +39,7 @@ fn cell(random: &mut Rng, grid: &Grid, x: i32, z: i32) -> Sketch {
     sketch
         .assets
         .extend(assets.map(|it| (it, 900 * u64::from(it % 100))));
+    sketch.level_distance = (random.u8(..4) != 0).then(|| 1.0 + random.f32() * 150.0);
     sketch
 }
 
