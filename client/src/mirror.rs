@@ -219,7 +219,10 @@ impl Mirror {
 
     /// Drops all but the first `count` levels of an asset, the finest first.
     fn keep_levels(&mut self, owner: ContentHash, count: usize) {
-        let levels = self.assets.get_mut(&owner).map(|it| it.levels.split_off(count));
+        let levels = self
+            .assets
+            .get_mut(&owner)
+            .map(|it| it.levels.split_off(count));
         for level in levels.into_iter().flatten().rev() {
             self.bytes -= level.cost;
             self.owners.remove(&level.hash);
@@ -229,7 +232,10 @@ impl Mirror {
 
     pub(crate) fn drop_asset(&mut self, hash: ContentHash) {
         if let Some(&owner) = self.owners.get(&hash) {
-            let coarser = self.levels_of(owner).iter().take_while(|it| it.hash != hash);
+            let coarser = self
+                .levels_of(owner)
+                .iter()
+                .take_while(|it| it.hash != hash);
             self.keep_levels(owner, coarser.count());
         } else if let Some(held) = self.assets.get_mut(&hash) {
             held.is_offered = false;

@@ -8,8 +8,8 @@ use openacre_worldpart::{
 use crate::binary::{Field, Reader, Record, choice, record};
 use crate::{
     Ack, Asset, Change, ClientFindings, Delivery, DropAsset, EntityAnswer, ErrorCode, Explain,
-    Explained, Failure, Fault, FoundEntity, Hello, Load, Named, Observer, ObserverState, SetBudget, SetLayer,
-    Synced, Welcome,
+    Explained, Failure, Fault, FoundEntity, Hello, Load, Named, Observer, ObserverState, SetBudget,
+    SetLayer, Synced, Welcome,
     edit::{EditEntry, EditList, EditRequest, EditState, Edited, ListEdits, Piece},
     records::{BoundsRecord, ExplanationRecord, GridRecord, LayerRecord, OnWire, SwapRecord},
 };

@@ -164,6 +164,8 @@ mod tests {
                 offset,
                 length,
                 data,
+                of: random.bool().then_some(hash),
+                level: None,
             })
         } else {
             ServerMessage::Load(Load {

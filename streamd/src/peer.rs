@@ -61,6 +61,8 @@ pub(crate) struct Peer {
     input: Input,
     /// Its end has been read, though messages before that may still wait.
     has_hung_up: bool,
+    /// Its turn ended before the read that most likely finds nothing, so that its answers go out sooner.
+    owes_read: bool,
     /// Its socket would take more than its turn allowed.
     is_writable: bool,
     /// It is closed after the next flush.
@@ -89,6 +91,7 @@ impl Peer {
             client: None,
             input: Input::Readable,
             has_hung_up: false,
+            owes_read: false,
             is_writable: false,
             is_closing: false,
             is_listed: false,
@@ -153,6 +156,10 @@ impl Peer {
                 return true;
             }
             match self.connection.decoder().decode() {
+                Ok(None) if reads == 1 && messages > 0 => {
+                    self.owes_read = true;
+                    break;
+                }
                 Ok(None) => {
                     reads += 1;
                     self.receive(scratch);
@@ -172,6 +179,13 @@ impl Peer {
             }
         }
         false
+    }
+
+    /// Call it after the flush. Whatever it brings is handled in the next turn.
+    pub(crate) fn finish_turn(&mut self, scratch: &mut [u8]) {
+        if std::mem::take(&mut self.owes_read) && self.can_be_read() && !self.has_hung_up {
+            self.receive(scratch);
+        }
     }
 
     fn receive(&mut self, scratch: &mut [u8]) {

@@ -45,7 +45,12 @@ impl Texture {
     /// [`encode`](Self::encode) would keep; and for BC1 with alpha, or one or two channels as colour.
     pub fn from_file(bytes: &[u8], settings: &Settings) -> Option<Self> {
         settings.validate().ok()?;
-        let Mips { format, size, levels, .. } = read::mips(bytes)?;
+        let Mips {
+            format,
+            size,
+            levels,
+            ..
+        } = read::mips(bytes)?;
         let (is_color, top) = (settings.role == Role::Color, settings.fit(size));
         let suits = match format {
             Format::Bc1 => settings.alpha == Alpha::Opaque,
@@ -54,7 +59,9 @@ impl Texture {
         };
         let is_whole = levels.len() == full_mip_count(size)
             && top.iter().all(|side| side % Self::side_step(top) == 0);
-        let kept = levels.iter().skip(levels.len().saturating_sub(full_mip_count(top)));
+        let kept = levels
+            .iter()
+            .skip(levels.len().saturating_sub(full_mip_count(top)));
         (suits && is_whole).then(|| Self {
             format,
             is_srgb: is_color,

@@ -6,12 +6,24 @@ use crate::{Error, Format, full_mip_count, mip_size};
 
 /// Each format that is uploaded as it is, with its names as linear and as sRGB.
 pub(crate) const VULKAN_NAMES: [(Format, [Vulkan; 2]); 6] = [
-    (Format::Rgba8, [Vulkan::R8G8B8A8_UNORM, Vulkan::R8G8B8A8_SRGB]),
-    (Format::Bc1, [Vulkan::BC1_RGB_UNORM_BLOCK, Vulkan::BC1_RGB_SRGB_BLOCK]),
-    (Format::Bc3, [Vulkan::BC3_UNORM_BLOCK, Vulkan::BC3_SRGB_BLOCK]),
+    (
+        Format::Rgba8,
+        [Vulkan::R8G8B8A8_UNORM, Vulkan::R8G8B8A8_SRGB],
+    ),
+    (
+        Format::Bc1,
+        [Vulkan::BC1_RGB_UNORM_BLOCK, Vulkan::BC1_RGB_SRGB_BLOCK],
+    ),
+    (
+        Format::Bc3,
+        [Vulkan::BC3_UNORM_BLOCK, Vulkan::BC3_SRGB_BLOCK],
+    ),
     (Format::Bc4, [Vulkan::BC4_UNORM_BLOCK; 2]),
     (Format::Bc5, [Vulkan::BC5_UNORM_BLOCK; 2]),
-    (Format::Bc7, [Vulkan::BC7_UNORM_BLOCK, Vulkan::BC7_SRGB_BLOCK]),
+    (
+        Format::Bc7,
+        [Vulkan::BC7_UNORM_BLOCK, Vulkan::BC7_SRGB_BLOCK],
+    ),
 ];
 
 /// Mips in a GPU format, which upload as they are.
@@ -92,7 +104,10 @@ pub(crate) fn part(bytes: &[u8], offset: u64, length: u64) -> Result<&[u8], Erro
 pub(crate) fn stored_levels(bytes: &[u8]) -> Result<(ktx2::Header, Vec<&[u8]>), Error> {
     let (fields, rest) = bytes.split_first_chunk().ok_or_else(Error::cut_short)?;
     let fields = ktx2::Header::from_bytes(fields).map_err(Error::damaged)?;
-    let longest = [fields.pixel_width.max(fields.pixel_height), fields.pixel_depth];
+    let longest = [
+        fields.pixel_width.max(fields.pixel_height),
+        fields.pixel_depth,
+    ];
     let count = fields.level_count.max(1) as usize;
     if count > full_mip_count(longest.map(|side| side as usize)) {
         return Err(Error::damaged("it has more mips than its size allows"));

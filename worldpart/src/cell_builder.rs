@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 use bytemuck::Zeroable;
 
 use crate::{
-    AssetRef, Blob, Bounds, CellKey, CellView, Channel, Channels, ContentHash, FinerLevel, Tag, WorldError,
+    AssetRef, Blob, Bounds, CellKey, CellView, Channel, Channels, ContentHash, FinerLevel, Tag,
+    WorldError,
     cell::{Header, SectionRecord},
     codec,
     layout::{Piece, lay_out, padded},

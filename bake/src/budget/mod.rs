@@ -57,6 +57,12 @@ pub fn survey(world: &World, settings: &Settings) -> Result<Report, Error> {
         map: found.map,
         ..Report::default()
     };
-    blame::add(&mut report, world, settings.channels, found.held, &found.levels)?;
+    blame::add(
+        &mut report,
+        world,
+        settings.channels,
+        found.held,
+        &found.levels,
+    )?;
     Ok(report)
 }

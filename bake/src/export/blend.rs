@@ -63,7 +63,10 @@ fn swatch(
     if let Some(swatch) = known().get(&key) {
         return Ok(swatch.clone());
     }
-    let image = Image::new(name, &*tile.cell.image(draft.world, image, size[0].max(size[1]))?);
+    let image = Image::new(
+        name,
+        &*tile.cell.image(draft.world, image, size[0].max(size[1]))?,
+    );
     let warn = |cause| {
         let warning = format!("the texture of {name:?} is left out: {cause}");
         draft.scene.warnings.push(warning);

@@ -23,7 +23,12 @@ fn picture(side: usize) -> Bitmap {
 }
 
 fn png(image: &Bitmap) -> Vec<u8> {
-    encode_png(image.size(), Pixels::Rgba(image.texels()), Compression::Fast).unwrap()
+    encode_png(
+        image.size(),
+        Pixels::Rgba(image.texels()),
+        Compression::Fast,
+    )
+    .unwrap()
 }
 
 /// A wall 8 m square that this image covers once: from a material of the world, and from its model's.
@@ -78,7 +83,9 @@ fn a_mip_is_wanted_from_where_the_next_smaller_ones_texel_is_a_pixel() {
             let world = bake(&source);
             let (images, levels) = images(&world);
             assert_eq!(format_and_size(&world, images[0]), (Format::Bc1, [128; 2]));
-            let found = levels.iter().map(|it| (format_and_size(&world, it.asset).1[0], it.distance));
+            let found = levels
+                .iter()
+                .map(|it| (format_and_size(&world, it.asset).1[0], it.distance));
             assert_eq!(Vec::from_iter(found), [(256, first), (512, first / 2.0)]);
         }
     }
@@ -107,7 +114,10 @@ fn each_use_of_an_image_gets_its_own_format() {
     (material.normal_texture, material.occlusion_texture) = (opaque.clone(), opaque.clone());
     material.emissive_texture = opaque;
     let world = bake(&source);
-    let formats = images(&world).0.into_iter().map(|it| format_and_size(&world, it).0);
+    let formats = images(&world)
+        .0
+        .into_iter()
+        .map(|it| format_and_size(&world, it).0);
     let mut formats: Vec<_> = formats.map(|it| format!("{it:?}")).collect();
     formats.sort();
     assert_eq!(formats, ["Bc1", "Bc4", "Bc5", "Bc7"]);
@@ -119,7 +129,9 @@ fn an_export_has_the_largest_mip_and_a_small_image_exactly() {
         let [source, _] = walls(&png(&picture(side)));
         let scene = exported(&bake(&source));
         assert_eq!(scene.images[0].extension(), "png");
-        let psnr = decode(&scene.images[0].bytes).unwrap().psnr(&picture(side), 0..3);
+        let psnr = decode(&scene.images[0].bytes)
+            .unwrap()
+            .psnr(&picture(side), 0..3);
         assert!(psnr >= least, "{psnr}");
     }
 }
@@ -150,7 +162,9 @@ fn a_largest_size_holds_in_both_formats() {
 
 #[test]
 fn an_original_costs_what_the_gpu_holds_and_never_less_than_its_file() {
-    let dds = Texture::encode(&picture(256), &Default::default()).unwrap().to_dds();
+    let dds = Texture::encode(&picture(256), &Default::default())
+        .unwrap()
+        .to_dds();
     let texels_in_all_mips = (4 * 256 * 256 - 1) / 3;
     for (file, cost) in [
         (&png(&picture(256))[..], 4 * texels_in_all_mips),
@@ -199,7 +213,7 @@ fn a_game_is_told_of_each_mip_that_comes_and_goes() {
     let world = bake(&walls(&png(&picture(1024)))[0]);
     let image = images(&world).0[0].hash();
     let mut client = Client::in_process(world, &Settings::default()).unwrap();
-    assert_eq!(levels_at(&mut client, 200.0), []);
+    assert!(levels_at(&mut client, 200.0).is_empty());
     let coarse_bytes = client.resident_bytes();
     assert_eq!(levels_at(&mut client, 1.0), [1, 2, 3]);
 

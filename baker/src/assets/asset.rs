@@ -63,6 +63,12 @@ impl Asset {
             ShapesView::TAG => Channel::COLLISION,
             _ => Channel::RENDER,
         };
-        writer.put_level(self.kind, channel, &self.bytes, self.declared_cost, self.level)
+        writer.put_level(
+            self.kind,
+            channel,
+            &self.bytes,
+            self.declared_cost,
+            self.level,
+        )
     }
 }

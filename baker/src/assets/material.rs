@@ -42,7 +42,11 @@ impl Material {
             hash: ContentHash::default(),
         };
         let entries = material.to_entry(|_| ContentHash::default()).textures;
-        let uses = material.textures().into_iter().zip(entries).zip(uses_of(material));
+        let uses = material
+            .textures()
+            .into_iter()
+            .zip(entries)
+            .zip(uses_of(material));
         for (slot, ((used, entry), settings)) in made.textures.iter_mut().zip(uses) {
             if let Some((used, mut entry)) = used.zip(entry) {
                 let texture = texture_of(used.image, settings)?;
@@ -62,12 +66,18 @@ impl Material {
     }
 
     /// Its images' finer levels, each with the image that it is of and its distance.
-    pub(crate) fn levels(&self, scale: UvScale) -> impl Iterator<Item = (&Asset, ContentHash, f32)> {
-        self.textures.iter().flatten().flat_map(move |(entry, texture)| {
-            let [across, down] = entry.transform.scale;
-            let metres = scale[usize::from(entry.uv_set > 0)] / (across * down).abs().sqrt();
-            (texture.levels(metres)).map(|(level, distance)| (level, entry.image, distance))
-        })
+    pub(crate) fn levels(
+        &self,
+        scale: UvScale,
+    ) -> impl Iterator<Item = (&Asset, ContentHash, f32)> {
+        self.textures
+            .iter()
+            .flatten()
+            .flat_map(move |(entry, texture)| {
+                let [across, down] = entry.transform.scale;
+                let metres = scale[usize::from(entry.uv_set > 0)] / (across * down).abs().sqrt();
+                (texture.levels(metres)).map(|(level, distance)| (level, entry.image, distance))
+            })
     }
 
     /// Plain white, with no name.

@@ -71,7 +71,9 @@ impl PreparedMesh {
         };
         let uv_scales = render.parts.iter().map(|part| {
             let triangles = render.indices[part.indices.clone()].as_chunks().0;
-            [0, 1].map(|set| (render.uvs.get(set)).map_or(0.0, |it| uv_scale(triangles, &positions, it)))
+            [0, 1].map(|set| {
+                (render.uvs.get(set)).map_or(0.0, |it| uv_scale(triangles, &positions, it))
+            })
         });
         Ok(Some(Self {
             uv_scales: uv_scales.collect(),

@@ -55,14 +55,18 @@ impl Texture {
                 header => header?,
             };
             let is_too_large = (settings.max_side).is_some_and(|it| !fits(header, it));
-            if !is_plain(header, &image.bytes) || world.format == TextureFormat::Original && !is_too_large {
+            if !is_plain(header, &image.bytes)
+                || world.format == TextureFormat::Original && !is_too_large
+            {
                 return Ok(Self::original(&image.bytes, Some(header)));
             }
             let _span = tracing::debug_span!("make_texture", image.name).entered();
-            let made = reader.cache.get_or_make("textures", key, || match world.format {
-                TextureFormat::Bc => encode(&image.bytes, settings),
-                TextureFormat::Original => shrink(&image.bytes, &settings),
-            });
+            let made = reader
+                .cache
+                .get_or_make("textures", key, || match world.format {
+                    TextureFormat::Bc => encode(&image.bytes, settings),
+                    TextureFormat::Original => shrink(&image.bytes, &settings),
+                });
             match made {
                 Ok(files) => Self::new(files),
                 Err(Error::Unsupported(_)) => Ok(Self::original(&image.bytes, Some(header))),
@@ -85,7 +89,8 @@ impl Texture {
         let finer = (1..).zip(&files[1..]);
         Ok(Arc::new(Self {
             image: Asset::new(IMAGE_ASSET, files[0].clone(), Some(header.gpu_bytes())),
-            finer: (finer.map(|(level, file)| Asset::finer(MIP_ASSET, file.clone(), level))).collect(),
+            finer: (finer.map(|(level, file)| Asset::finer(MIP_ASSET, file.clone(), level)))
+                .collect(),
             coarse_side: ((header.size[0] * header.size[1]) as f32).sqrt(),
         }))
     }
@@ -104,7 +109,8 @@ fn fits(header: Header, side: usize) -> bool {
 
 /// Whether encoding keeps what matters of it. It would clip HDR, and lose a cube's other faces.
 fn is_plain(header: Header, file: &[u8]) -> bool {
-    let is_gpu_file = textures::FileType::of(file).is_some_and(|it| ["dds", "ktx2"].contains(&it.extension));
+    let is_gpu_file =
+        textures::FileType::of(file).is_some_and(|it| ["dds", "ktx2"].contains(&it.extension));
     let is_special = matches!(header.format, Format::Bc6h | Format::Other { .. });
     header.layers == 1 && !(is_gpu_file && is_special)
 }

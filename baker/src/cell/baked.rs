@@ -125,7 +125,12 @@ impl BakedCell {
     ///
     /// # Errors
     /// If it is not listed, or cannot be read.
-    pub fn image(&self, world: &World, hash: ContentHash, least_side: usize) -> Result<Blob, Error> {
+    pub fn image(
+        &self,
+        world: &World,
+        hash: ContentHash,
+        least_side: usize,
+    ) -> Result<Blob, Error> {
         let coarse = self.asset(world, hash)?;
         let Ok([width, height]) = Mips::open(&coarse).map(|it| it.size) else {
             return Ok(coarse);
@@ -134,10 +139,16 @@ impl BakedCell {
         let block = world.find_block(key.block())?.map(|id| world.block(id));
         let block = block.transpose()?.unwrap_or_default();
         let levels = block.find(key).into_iter().flat_map(|it| it.finer_levels());
-        let follows_too_small = |level: u32| width.max(height) < least_side.unbounded_shr(level - 1);
+        let follows_too_small =
+            |level: u32| width.max(height) < least_side.unbounded_shr(level - 1);
         let own = levels.filter(|it| it.of == hash).map(|it| it.asset);
-        match own.filter(|it| follows_too_small(it.level())).max_by_key(AssetRef::level) {
-            Some(level) => world.read(level.extent()).map_err(|cause| self.error(cause)),
+        match own
+            .filter(|it| follows_too_small(it.level()))
+            .max_by_key(AssetRef::level)
+        {
+            Some(level) => world
+                .read(level.extent())
+                .map_err(|cause| self.error(cause)),
             None => Ok(coarse),
         }
     }

@@ -104,7 +104,10 @@ impl<'a> FoliageType<'a> {
             PropModel::Engine { .. } => {
                 // Its UVs are not known, so they are taken to span it once.
                 let size = self.bounds.size().into_iter().fold(0.0, f64::max) * scale;
-                Vec::from_iter(self.material.map(|it| table.number_of(it, None, [size as f32; 2])))
+                Vec::from_iter(
+                    self.material
+                        .map(|it| table.number_of(it, None, [size as f32; 2])),
+                )
             }
         };
         self.models.iter().map(of_model).collect()

@@ -149,7 +149,7 @@ impl Level<'_> {
                 .models
                 .get((mesh, materials_hash, exponent), || {
                     let whole = self.colored(child, mesh, &materials)?;
-                    Ok(Arc::new(whole.clustered(libm::ldexpf(1.0, exponent))))
+                    Ok::<_, Error>(Arc::new(whole.clustered(libm::ldexpf(1.0, exponent))))
                 })?
         };
         let offset = DVec3::from(child.offset);

@@ -161,7 +161,9 @@ fn write_props<'a>(props: &'a [PlacedProp<'a>], cell: &mut CellWriter<'a>) -> Re
 fn add_materials<'a>(prop: &PlacedProp<'a>, table: &mut MaterialTable<'a>, numbers: &mut Vec<u32>) {
     let engine = prop.engine_material;
     if let PropModel::Mesh(_) = prop.model.stored() {
-        let lengths = prop.transform[..3].iter().map(|it| DVec3::from_slice(it).length());
+        let lengths = prop.transform[..3]
+            .iter()
+            .map(|it| DVec3::from_slice(it).length());
         for (own, scale) in prop.model.parts(lengths.fold(0.0, f64::max) as f32) {
             numbers.push(table.number_of(prop.material.unwrap_or(own), engine, scale));
         }

@@ -6,7 +6,8 @@ use std::{collections::BTreeMap, time::Duration};
 
 use crossbeam::channel::{Receiver, Select};
 use openacre_protocol::{
-    Change, ClientMessage, ErrorCode, Explain, Named, ObserverState, SetBudget, SetLayer, Synced, Welcome,
+    Change, ClientMessage, ErrorCode, Explain, Named, ObserverState, SetBudget, SetLayer, Synced,
+    Welcome,
     edit::{Edit, ListEdits},
 };
 use openacre_worldpart::{ContentHash, LayerState, Observer, World};

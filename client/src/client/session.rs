@@ -62,7 +62,8 @@ impl Client {
             .edits
             .iter()
             .map(|it| ClientMessage::Edit(it.clone().into()));
-        let budget = (self.lowered_budget).map(|it| ClientMessage::Budget(SetBudget::new(Some(it))));
+        let budget =
+            (self.lowered_budget).map(|it| ClientMessage::Budget(SetBudget::new(Some(it))));
         self.unsent = layers
             .chain(budget)
             .chain(observers)

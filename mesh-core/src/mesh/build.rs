@@ -1,7 +1,7 @@
 //! Adjacency from indexed triangles, in bulk. Half-edges are paired vertex by vertex, with no hash
 //! map. Every face is kept: where the input is not manifold, each fan gets a vertex of its own.
 
-use super::store::Store;
+use super::store::{Store, table_of, with_room};
 use super::{CornerId, Mesh, MeshError, NONE, TriangleId, VertexId};
 
 /// What building did about input that is not manifold.
@@ -22,7 +22,10 @@ impl Mesh {
     /// # Errors
     /// As [`build`](Self::build).
     pub fn from_arrays(positions: &[[f64; 3]], triangles: &[[u32; 3]]) -> Result<Self, MeshError> {
-        Ok(Self::build(positions.to_vec(), triangles.to_vec())?.0)
+        let (mut points, mut corners) = (with_room(positions.len()), with_room(triangles.len()));
+        points.extend_from_slice(positions);
+        corners.extend_from_slice(triangles);
+        Ok(Self::build(points, corners)?.0)
     }
 
     /// Builds a mesh with no layers from arrays that it takes over. Vertices, triangles and corners
@@ -138,13 +141,13 @@ impl Builder {
     fn pair_half_edges(&mut self) -> bool {
         let store = &mut self.store;
         let count = store.positions.len();
-        store.first_corner = vec![NONE; count];
-        store.corner_edge = vec![0; store.corner_vertex.len()];
-        store.corner_link = (store.corner_vertex.iter().zip(0..))
-            .map(|(&vertex, corner)| {
-                std::mem::replace(&mut store.first_corner[vertex as usize], corner)
-            })
-            .collect();
+        store.first_corner = table_of(NONE, count);
+        store.corner_edge = table_of(0, store.corner_vertex.len());
+        store.corner_link = with_room(store.corner_vertex.len());
+        let links = (store.corner_vertex.iter().zip(0..)).map(|(&vertex, corner)| {
+            std::mem::replace(&mut store.first_corner[vertex as usize], corner)
+        });
+        store.corner_link.extend(links);
 
         let mut meetings = Vec::new();
         let (mut spokes, mut bow_ties) = (Vec::new(), Vec::new());
@@ -261,7 +264,7 @@ impl Builder {
         // Each corner writes to the next free edge, which only the first of a pair then keeps: there
         // is no branch to mispredict. The last write needs a spare edge.
         let length = corner_edge.len() + borders;
-        *edge_corners = vec![0; length + 2];
+        *edge_corners = table_of(0, length + 2);
         let (pairs, mut edges) = (edge_corners.as_chunks_mut().0, 0);
         for corner in 0..corner_edge.len() {
             let opposite = corner_edge[corner];

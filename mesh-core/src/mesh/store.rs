@@ -34,6 +34,22 @@ pub(super) struct Store {
     pub(super) next_group: Option<u32>,
 }
 
+/// With room for an eighth more, so that a mesh's first edits do not copy the whole table. Pages that
+/// are never written take no memory.
+pub(super) fn with_room<T>(length: usize) -> Vec<T> {
+    Vec::with_capacity(length + length / 8)
+}
+
+/// As [`with_room`], filled with `word`.
+pub(super) fn table_of(word: u32, length: usize) -> Vec<u32> {
+    let mut table = vec![0; length + length / 8];
+    table.truncate(length);
+    if word != 0 {
+        table.fill(word);
+    }
+    table
+}
+
 impl Store {
     #[inline]
     pub(super) fn table(&mut self, table: Table) -> &mut Vec<u32> {

@@ -35,7 +35,8 @@ impl<R: Real> Dual<R> {
     pub(super) fn slopes(self) -> [R; 2] {
         match self.slopes {
             Some(slopes) => slopes,
-            None => [R::of(0.0); 2],
+            // Adding -0 changes no number, so the compiler leaves such sums out. It cannot with 0.
+            None => [R::of(-0.0); 2],
         }
     }
 

@@ -28,7 +28,10 @@ pub(super) fn decision(
         }),
         Decision::LevelDamaged(level, error) => ServerMessage::Error(Fault::new(
             (&*error).into(),
-            format!("a finer level of asset {} is not offered: {error}", level.of),
+            format!(
+                "a finer level of asset {} is not offered: {error}",
+                level.of
+            ),
         )),
         Decision::DropAsset(asset) => ServerMessage::DropAsset(DropAsset { hash: asset.hash() }),
         Decision::Refused(cell, why) => {

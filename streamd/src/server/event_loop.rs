@@ -79,7 +79,7 @@ impl Server {
             self.parse_large_messages(now);
             self.apply_new_revision();
             self.plan(now);
-            self.write(now);
+            self.write(now, &mut scratch);
             self.peers.shed_buffers();
             let time = start.elapsed() - now;
             self.pass_times.add(time);
@@ -227,7 +227,7 @@ impl Server {
     }
 
     /// Leaves listed only the peers that have more to be read or written.
-    fn write(&mut self, now: Duration) {
+    fn write(&mut self, now: Duration, scratch: &mut [u8]) {
         let Peers {
             by_token,
             token_of,
@@ -238,6 +238,7 @@ impl Server {
         listed.retain(|token| {
             let peer = by_token.get_mut(token).expect("listed peers are open");
             peer.flush(now, &mut self.service);
+            peer.finish_turn(scratch);
             *buffer_bytes -= peer.counted_bytes;
             if !peer.is_closing {
                 peer.counted_bytes = peer.buffer_bytes();

@@ -147,7 +147,12 @@ fn the_bytes_are_the_same_on_every_processor_and_thread_count() {
 
 #[test]
 fn streamed_files_join_into_the_chain_and_each_can_be_a_gpus_largest_mip() {
-    for (size, files) in [([100, 60], 1), ([130, 40], 2), ([1000, 16], 4), ([512, 512], 3)] {
+    for (size, files) in [
+        ([100, 60], 1),
+        ([130, 40], 2),
+        ([1000, 16], 4),
+        ([512, 512], 3),
+    ] {
         let texture = encoded(size, Format::Bc1);
         let streamed = texture.to_streamed_ktx2(b"an id");
         assert_eq!(streamed.len(), files);
@@ -169,10 +174,13 @@ fn a_changed_file_gives_an_error_or_mips_of_their_stated_sizes() {
     let sound = encoded([16, 8], Format::Bc7).to_ktx2();
     let (mut random, mut opened) = (fastrand::Rng::with_seed(1), 0);
     for _ in 0..20_000 {
-        let mut file = sound[..sound.len() - random.usize(..2) * random.usize(..sound.len())].to_vec();
+        let mut file =
+            sound[..sound.len() - random.usize(..2) * random.usize(..sound.len())].to_vec();
         let at = random.usize(..file.len());
         file[at] = random.u8(..);
-        let Ok(mips) = Mips::open(&file) else { continue };
+        let Ok(mips) = Mips::open(&file) else {
+            continue;
+        };
         for (level, data) in mips.levels.iter().enumerate() {
             let size = openacre_textures::mip_size(mips.size, level);
             assert_eq!(data.len() as u64, mips.format.level_bytes(size));

@@ -126,7 +126,11 @@ impl Scheduler {
         let (cause, mut reason, mut remedy) = found;
         let channels = client.subscription.channels;
         let listed: FxHashSet<_> = (entry.finer_levels())
-            .filter_map(|it| channels.contains(it.asset.channel()).then_some(it.asset.hash))
+            .filter_map(|it| {
+                channels
+                    .contains(it.asset.channel())
+                    .then_some(it.asset.hash)
+            })
             .collect();
         if listed.is_empty() {
             return (cause, reason, remedy);
@@ -151,12 +155,15 @@ impl Scheduler {
         let left_out = || in_state(LevelState::LeftOut).map(|it| it.cost);
         let largest = left_out().max().unwrap_or(0);
         if in_state(LevelState::Damaged).next().is_some() {
-            remedy = "`openacre verify` names the file, and `openacre bake --force` mends it".into();
+            remedy =
+                "`openacre verify` names the file, and `openacre bake --force` mends it".into();
         } else if largest > client.largest_load(&self.shared) {
-            remedy = format!("for full detail, raise bytes_in_flight and bytes_per_tick to {largest}");
+            remedy =
+                format!("for full detail, raise bytes_in_flight and bytes_per_tick to {largest}");
         } else if largest > 0 {
             let bytes: u64 = left_out().sum();
-            remedy = format!("for full detail, raise resident_bytes: those left out take {bytes} bytes");
+            remedy =
+                format!("for full detail, raise resident_bytes: those left out take {bytes} bytes");
         }
         (cause, reason, remedy)
     }

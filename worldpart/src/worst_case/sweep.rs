@@ -5,7 +5,9 @@ use std::{collections::BTreeMap, ops::Range, sync::Mutex, thread};
 use rustc_hash::FxHashMap;
 
 use super::{HeatMap, Settings};
-use crate::{AssetRef, Bounds, CellKey, Channel, ContentHash, FinerLevel, NameId, World, WorldError};
+use crate::{
+    AssetRef, Bounds, CellKey, Channel, ContentHash, FinerLevel, NameId, World, WorldError,
+};
 
 /// A cell, or some of its finer levels, is held only while an observer is within `reach` of `bounds`.
 struct Claim {
@@ -88,12 +90,15 @@ impl Claims {
                             all.link(asset);
                         }
                         let levels: Vec<_> = (cell.finer_levels())
-                            .filter(|it| !settings.coarsest && channels.contains(it.asset.channel()))
+                            .filter(|it| {
+                                !settings.coarsest && channels.contains(it.asset.channel())
+                            })
                             .collect();
                         let reach_of = |it: &FinerLevel| f64::from(it.distance) + margin;
-                        let (far, near) = levels.split_at(
-                            levels.partition_point(|it| grid.always_loaded || reach_of(it) >= across),
-                        );
+                        let (far, near) = levels
+                            .split_at(levels.partition_point(|it| {
+                                grid.always_loaded || reach_of(it) >= across
+                            }));
                         all.link_levels(far);
                         // Siblings are held together.
                         let parent = above.as_ref().and_then(|it| it.find(key.parent()));

@@ -4,7 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::target::Target;
 use crate::{
-    AssetRef, Block, BuiltCell, CellKey, CellRef, Channels, ContentHash, FinerLevel, World, WorldError,
+    AssetRef, Block, BuiltCell, CellKey, CellRef, Channels, ContentHash, FinerLevel, World,
+    WorldError,
     index::block::{CellRecord, LevelRecord, PackRecord},
     records::{self, append},
     storage::StoredFile,

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use openacre_worldpart::{
-    Bounds, CellBuilder, CellKey, Channel, Commit, ContentHash, FinerLevel, Grid, MemoryStorage, World,
-    WorldError, WorldWriter,
+    Bounds, CellBuilder, CellKey, Channel, Commit, ContentHash, FinerLevel, Grid, MemoryStorage,
+    World, WorldError, WorldWriter,
 };
 
 #[derive(Clone, Debug)]
@@ -62,7 +62,16 @@ pub(crate) fn write(writer: &WorldWriter, sketches: &[Sketch]) -> Result<(), Wor
         blocks.entry(sketch.key.block()).or_default().push(sketch);
     }
     let inputs = |it: &Sketch| {
-        let settings = format!("{:?}", (it.bounds, it.priority, &it.channels, &it.assets, it.level_distance));
+        let settings = format!(
+            "{:?}",
+            (
+                it.bounds,
+                it.priority,
+                &it.channels,
+                &it.assets,
+                it.level_distance
+            )
+        );
         ContentHash::of(&[settings.as_bytes(), &it.payload].concat())
     };
     let build = |sketch: &Sketch| {

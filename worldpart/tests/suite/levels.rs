@@ -56,9 +56,20 @@ fn a_tight_budget_loses_levels_before_any_cell_and_says_so() {
     assert_eq!(rig.log.levels, [10_000, 30_000, 11_000]);
     assert_eq!(rig.log.active, whole.log.active);
     assert!(!rig.scheduler.status(client).unwrap().is_over_budget);
-    let explained = (rig.scheduler.explain(client, CellKey::new(near().id(), 0, 0))).unwrap();
-    assert!(explained.reason.ends_with("2 of its assets' 3 finer levels, with 1 left out"));
-    assert!(explained.remedy.ends_with("those left out take 90000 bytes"));
+    let explained = (rig
+        .scheduler
+        .explain(client, CellKey::new(near().id(), 0, 0)))
+    .unwrap();
+    assert!(
+        explained
+            .reason
+            .ends_with("2 of its assets' 3 finer levels, with 1 left out")
+    );
+    assert!(
+        explained
+            .remedy
+            .ends_with("those left out take 90000 bytes")
+    );
 
     rig.scheduler.set_budget(client, Some(28_000)).unwrap();
     rig.drain(0);
@@ -81,7 +92,11 @@ fn one_clients_levels_give_way_to_anothers_cells() {
     let first = join(&mut rig);
     let alone = rig.scheduler.status(first).unwrap().resident_bytes;
     let others = [(); 6].map(|()| join(&mut rig));
-    assert!(others.iter().all(|&it| rig.scheduler.status(it).unwrap().is_ready));
+    assert!(
+        others
+            .iter()
+            .all(|&it| rig.scheduler.status(it).unwrap().is_ready)
+    );
     let crowded = rig.scheduler.status(first).unwrap().resident_bytes;
     assert_eq!(alone - crowded, 141_000);
 }
@@ -114,12 +129,21 @@ fn a_level_must_be_of_a_listed_asset_and_have_a_distance() {
     let is_taken = |listed, of, distance| {
         let sketch = &field(&near(), 1, 1, 0)[0];
         let mut cell = CellBuilder::new(sketch.key, [0.0; 3], sketch.bounds);
-        cell.asset(listed).finer_level(FinerLevel::new(level, of, distance));
+        cell.asset(listed)
+            .finer_level(FinerLevel::new(level, of, distance));
         cell.finish().is_ok()
     };
     assert!(is_taken(asset, asset.hash(), 10.0));
     assert!(!is_taken(asset, level.hash(), 10.0));
     assert!(!is_taken(level, level.hash(), 10.0));
-    assert!([0.0, -1.0, f32::NAN, 2e6].iter().all(|&it| !is_taken(asset, asset.hash(), it)));
-    assert!(writer.put_asset(*b"fine", Channel::RENDER, b"fine", None).is_err());
+    assert!(
+        [0.0, -1.0, f32::NAN, 2e6]
+            .iter()
+            .all(|&it| !is_taken(asset, asset.hash(), it))
+    );
+    assert!(
+        writer
+            .put_asset(*b"fine", Channel::RENDER, b"fine", None)
+            .is_err()
+    );
 }

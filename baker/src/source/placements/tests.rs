@@ -7,7 +7,8 @@ fn read_with(text: &str, change: impl FnOnce(&mut Placements)) -> Result<Placeme
     change(&mut table);
     let mut source = WorldSource::default();
     source.placements.push(table);
-    PlacementTable::read(&Reader::new(&source, None), 0).map_err(|error| error.to_string())
+    PlacementTable::read(&Reader::new(&source, Default::default(), None), 0)
+        .map_err(|error| error.to_string())
 }
 
 fn read(text: &str) -> Result<PlacementTable, String> {

@@ -57,7 +57,7 @@ impl Bvh {
         let mut bvh = Self {
             nodes: Vec::with_capacity(count * 2 / 5 + 1),
             buckets: Vec::with_capacity(count / 5 + 1),
-            leaf_of: vec![NONE; mesh.slots::<TriangleId>()],
+            leaf_of: super::store::table_of(NONE, mesh.slots::<TriangleId>()),
             ..Self::default()
         };
         if !mesh.is_closed() {

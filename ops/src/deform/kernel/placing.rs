@@ -50,19 +50,21 @@ impl Placing {
     /// `origin` is 1 for a point, and 0 for a tangent.
     #[inline(always)]
     pub(super) fn apply<R: Real>(&self, rest: &Rest<R>, origin: f32) -> Moving<R> {
-        let (mut placed, [x, y, z, shift]) = (*rest, &self.columns);
+        let (mut placed, [x, y, z, shift]) = (*rest, self.columns);
+        // A sum with -0 is left out.
+        let shift = if origin == 0.0 { [-0.0; 3] } else { shift };
         placed[0] = dot(
             [rest[0], rest[1], rest[2]],
             [R::of(x[0]), R::of(y[0]), R::of(z[0])],
-        ) + R::of(shift[0] * origin);
+        ) + R::of(shift[0]);
         placed[1] = dot(
             [rest[0], rest[1], rest[2]],
             [R::of(x[1]), R::of(y[1]), R::of(z[1])],
-        ) + R::of(shift[1] * origin);
+        ) + R::of(shift[1]);
         placed[2] = dot(
             [rest[0], rest[1], rest[2]],
             [R::of(x[2]), R::of(y[2]), R::of(z[2])],
-        ) + R::of(shift[2] * origin);
+        ) + R::of(shift[2]);
         Moving {
             rest: placed,
             offset: [R::of(0.0); 3],

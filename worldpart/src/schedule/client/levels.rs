@@ -103,7 +103,9 @@ impl Client {
             let hash = entry.level.asset.hash;
             match (entry.state, ranking.ranks.remove(&hash)) {
                 (LevelState::Held, None) => unwanted.push(entry.level),
-                (LevelState::Held, Some((rank, _))) => ranked.push((rank.scaled(HELD_BONUS), entry)),
+                (LevelState::Held, Some((rank, _))) => {
+                    ranked.push((rank.scaled(HELD_BONUS), entry))
+                }
                 (_, Some((rank, _))) if !rank.is_kept() => ranked.push((rank, entry)),
                 _ => {}
             }
@@ -112,12 +114,17 @@ impl Client {
         let new = ranking.ranks.into_values().filter(|it| !it.0.is_kept());
         let state = LevelState::LeftOut;
         ranked.extend(new.map(|(rank, level)| (rank, Entry { level, state })));
-        ranked.sort_unstable_by_key(|(rank, it)| (*rank, it.level.asset.level, it.level.asset.hash));
+        ranked
+            .sort_unstable_by_key(|(rank, it)| (*rank, it.level.asset.level, it.level.asset.hash));
         self.levels.entries = ranked.into_iter().map(|it| it.1).collect();
     }
 
     /// Admits the wanted levels in turn, passing over any that does not fit, and drops the rest.
-    pub(crate) fn admit_levels(&mut self, shared: &mut SharedBudget, pass: &mut Pass<'_, impl Host>) {
+    pub(crate) fn admit_levels(
+        &mut self,
+        shared: &mut SharedBudget,
+        pass: &mut Pass<'_, impl Host>,
+    ) {
         (self.levels.waits_for_acks, self.levels.least_allowance) = (false, 0);
         if self.levels.entries.is_empty() {
             return;

@@ -269,10 +269,22 @@ impl Run {
                 .chain(player.lowered)
                 .min();
             let limits = player.limits.tightest(referee.settings.overall);
-            let largest_load = limits.bytes_in_flight.into_iter().chain(limits.bytes_per_tick).min();
+            let largest_load = limits
+                .bytes_in_flight
+                .into_iter()
+                .chain(limits.bytes_per_tick)
+                .min();
             // Levels get an equal share of what all the clients' cells leave, which may be nothing.
-            let for_levels = if overall.is_some() && clients > 1 { 0 } else { assured.unwrap_or(u64::MAX) };
-            player.check_levels_at_rest(&referee.facts, for_levels, largest_load.unwrap_or(u64::MAX));
+            let for_levels = if overall.is_some() && clients > 1 {
+                0
+            } else {
+                assured.unwrap_or(u64::MAX)
+            };
+            player.check_levels_at_rest(
+                &referee.facts,
+                for_levels,
+                largest_load.unwrap_or(u64::MAX),
+            );
             player.check_at_rest(&referee.facts, assured.unwrap_or(u64::MAX), |key| {
                 scheduler.explain(client, key).unwrap()
             });

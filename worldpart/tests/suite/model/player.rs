@@ -7,7 +7,8 @@ use std::{
 };
 
 use openacre_worldpart::{
-    CellKey, ContentHash, Explanation, FinerLevel, LayerState, NameId, Observer, Shape, Swap, Target,
+    CellKey, ContentHash, Explanation, FinerLevel, LayerState, NameId, Observer, Shape, Swap,
+    Target,
     schedule::{Limits, ObserverId, Step},
 };
 
@@ -247,7 +248,10 @@ impl Player {
         let held = || self.held.values().map(|it| &*it.cell);
         let cells = self.resident - self.level_bytes();
         assert_eq!(cells, self.cost(held()), "an asset was left behind");
-        assert!(self.lowered.is_none_or(|it| self.resident <= it), "it is over its lowered budget");
+        assert!(
+            self.lowered.is_none_or(|it| self.resident <= it),
+            "it is over its lowered budget"
+        );
         for cell in held() {
             let key = cell.key;
             assert_eq!(
@@ -312,31 +316,47 @@ impl Player {
             let is_wanted = |cell: &Cell| {
                 let mut listed = cell.levels.iter().filter(|it| it.asset.hash() == *hash);
                 listed.any(|level| {
-                    cell.grid.always_loaded || self.observers.values().any(|it| cell.may_want(level, it))
+                    cell.grid.always_loaded
+                        || self.observers.values().any(|it| cell.may_want(level, it))
                 })
             };
             assert!(held().any(is_wanted), "a level is held in vain");
         }
         let is_missing = |cell: &&Rc<Cell>| {
-            self.has_in_range(cell) && !self.held.contains_key(&cell.hash) && !self.refused.contains(&cell.hash)
+            self.has_in_range(cell)
+                && !self.held.contains_key(&cell.hash)
+                && !self.refused.contains(&cell.hash)
         };
         if let Some(cell) = facts.cells.values().find(is_missing) {
-            return assert!(self.levels.is_empty(), "a level has the room of {:?}", cell.key);
+            return assert!(
+                self.levels.is_empty(),
+                "a level has the room of {:?}",
+                cell.key
+            );
         }
         let channels = channel_sets()[self.channels];
         // A cell beyond the range may be what is left out, and any observer's margins may bring those.
-        let most_wanted = (facts.cells.values()).filter(|it| self.takes(it) && self.may_want(it, facts, None));
+        let most_wanted =
+            (facts.cells.values()).filter(|it| self.takes(it) && self.may_want(it, facts, None));
         let cells = self.cost(most_wanted.map(|it| &**it));
         for cell in held().filter(|it| it.key.level == 0) {
-            for level in cell.levels.iter().filter(|it| channels.contains(it.asset.channel())) {
+            for level in cell
+                .levels
+                .iter()
+                .filter(|it| channels.contains(it.asset.channel()))
+            {
                 let (asset, range) = (level.asset, f64::from(level.distance));
-                let is_near = |it: &Observer| cell.is_in_range(it) && cell.distance(it) <= range * it.range_scale;
+                let is_near = |it: &Observer| {
+                    cell.is_in_range(it) && cell.distance(it) <= range * it.range_scale
+                };
                 let is_excused = asset.level() > 1 && !self.has_level(level.of, asset.level() - 1)
                     || self.damaged_levels.contains(&asset.hash())
                     || asset.bytes() > largest_load
                     || cells + cells / 8 + self.level_bytes() + asset.bytes() > assured;
                 assert!(
-                    is_excused || self.levels.contains_key(&asset.hash()) || !self.observers.values().any(is_near),
+                    is_excused
+                        || self.levels.contains_key(&asset.hash())
+                        || !self.observers.values().any(is_near),
                     "{level:?} of {:?} is in range, and would fit",
                     cell.key
                 );

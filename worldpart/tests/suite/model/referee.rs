@@ -98,14 +98,22 @@ impl Host for Referee {
                     "an asset went before its last cell"
                 );
                 drop(needed);
-                assert!(!player.has_level(asset.hash(), 1), "an asset went before its levels");
+                assert!(
+                    !player.has_level(asset.hash(), 1),
+                    "an asset went before its levels"
+                );
                 player.resident -= player.assets.remove(&asset.hash()).unwrap();
             }
             Decision::Level(level) => self.take_level(client, level),
             Decision::DropLevel(level) => {
                 let is_finest = !player.has_level(level.of, level.asset.level() + 1);
                 assert!(is_finest, "a level went before a finer one");
-                player.resident -= player.levels.remove(&level.asset.hash()).unwrap().asset.bytes();
+                player.resident -= player
+                    .levels
+                    .remove(&level.asset.hash())
+                    .unwrap()
+                    .asset
+                    .bytes();
             }
             Decision::LevelDamaged(level, _) => {
                 assert!(self.damaged.contains(&level.asset.hash()));
@@ -262,14 +270,26 @@ impl Referee {
     fn take_level(&mut self, client: ClientId, level: &FinerLevel) {
         let (player, asset) = (self.players.get_mut(&client).unwrap(), level.asset);
         let mut listed = self.facts.cells.values().flat_map(|it| &it.levels);
-        assert!(listed.any(|it| it.asset == asset), "an old revision's level was offered");
-        assert!(!self.damaged.contains(&asset.hash()), "a damaged level was offered");
-        assert!(player.assets.contains_key(&level.of), "a level came before its asset");
+        assert!(
+            listed.any(|it| it.asset == asset),
+            "an old revision's level was offered"
+        );
+        assert!(
+            !self.damaged.contains(&asset.hash()),
+            "a damaged level was offered"
+        );
+        assert!(
+            player.assets.contains_key(&level.of),
+            "a level came before its asset"
+        );
         assert!(
             asset.level() == 1 || player.has_level(level.of, asset.level() - 1),
             "a level came before a coarser one"
         );
-        assert!(player.levels.insert(asset.hash(), *level).is_none(), "a level came twice");
+        assert!(
+            player.levels.insert(asset.hash(), *level).is_none(),
+            "a level came twice"
+        );
         player.damaged_levels.remove(&asset.hash());
         player.resident += asset.bytes();
         for sum in [&mut player.this_tick, &mut self.this_tick] {
@@ -281,9 +301,19 @@ impl Referee {
 
     fn check_limits(&self, client: ClientId) {
         let player = &self.players[&client];
-        assert_within(&player.limits, player.resident, player.in_flight, player.this_tick);
+        assert_within(
+            &player.limits,
+            player.resident,
+            player.in_flight,
+            player.this_tick,
+        );
         let in_flight = [0, 1].map(|part| self.players.values().map(|it| it.in_flight[part]).sum());
-        assert_within(&self.settings.overall, self.resident(), in_flight, self.this_tick);
+        assert_within(
+            &self.settings.overall,
+            self.resident(),
+            in_flight,
+            self.this_tick,
+        );
     }
 
     fn resident(&self) -> u64 {
