@@ -42,7 +42,8 @@ mod socket;
 
 pub use address::{Address, AddressError};
 pub use client_message::{
-    Ack, ClientMessage, Compression, Delivery, Explain, Failure, Hello, Named, Observer, SetLayer,
+    Ack, ClientMessage, Compression, Delivery, Explain, Failure, Hello, Named, Observer, SetBudget,
+    SetLayer,
 };
 pub use error::{DecodeError, ErrorCode, Fault};
 pub use form::{Decoder, Form, Message};

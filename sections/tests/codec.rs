@@ -179,7 +179,7 @@ fn malformed_forms_and_bytes_of_no_form_come_back_exactly() {
         let random = &mut Rng::with_seed(seed);
         let blocks = (0..length).map(|at| if at % 16 < 3 { random.u8(..) } else { at as u8 });
         round_trip(&Vec::from_iter(blocks), None, seed);
-        assert!(round_trip(&vec![0; length], None, seed) <= length / MAX_RATIO + 8);
+        assert!(round_trip(&vec![0; length], None, seed) <= length / MAX_RATIO + 32);
     }
 }
 

@@ -98,7 +98,8 @@ fn pieces_of<'a>(
     let mut pieces: Vec<Piece<'a>> = stored.map(|(it, bytes)| (*it, bytes.into())).collect();
     let is_kept = |record: &SectionRecord| channels.contains(Channel(record.channel));
     let is_decoded = |record: &SectionRecord| is_kept(record) && decodes(record.codec);
-    let needs_terrain = |it: &Piece<'_>| it.0.codec == codec::COLUMNS_AND_TERRAIN && is_decoded(&it.0);
+    let needs_terrain =
+        |it: &Piece<'_>| it.0.codec == codec::COLUMNS_AND_TERRAIN && is_decoded(&it.0);
     let terrain = terrain_among(&pieces).filter(|_| pieces.iter().any(needs_terrain));
 
     // The new checksums would otherwise vouch for damaged bytes.
@@ -209,5 +210,8 @@ pub fn stored_sections(stored: &Blob) -> Result<Vec<StoredSection>, FormatError>
         stored_bytes: record.length.into(),
         bytes: record.decoded_length.into(),
     };
-    Ok(CellView::stored(stored)?.stored_sections().map(sizes).collect())
+    Ok(CellView::stored(stored)?
+        .stored_sections()
+        .map(sizes)
+        .collect())
 }

@@ -241,7 +241,11 @@ fn sample(world: &World, count: usize) -> Result<Sample, WorldError> {
                 *kept = entry;
             }
             // Those with the lowest hashes are as good as random.
-            assets.extend(cell.assets().map(|it| (it.hash(), it.extent())));
+            let own = cell
+                .assets()
+                .copied()
+                .chain(cell.finer_levels().map(|it| it.asset));
+            assets.extend(own.map(|it| (it.hash(), it.extent())));
             while assets.len() > count {
                 assets.pop_last();
             }

@@ -16,7 +16,7 @@ use super::{Error, decode, unfit};
 pub struct Trip {
     /// From placing the observer until all in range of its last place could be used.
     pub time: Duration,
-    /// The cells and assets, in the order that they came.
+    /// The cells, assets and finer levels, in the order that they came.
     pub loaded: Vec<Extent>,
 }
 
@@ -50,6 +50,8 @@ pub fn travel(folder: &Path, places: &[[f64; 3]], threads: usize) -> Result<Trip
                     arrived.extend((step == Step::Load).then(|| (cell.extent(), bytes)));
                 }
                 Decision::Asset(asset) => arrived.push((asset.extent(), bytes)),
+                Decision::Level(level) => arrived.push((level.asset.extent(), bytes)),
+                Decision::LevelDamaged(_, error) => fault = Some(error.to_string()),
                 Decision::Refused(_, why) => fault = Some(why.to_string()),
                 Decision::IndexUnreadable(error) => fault = Some(error.to_string()),
                 _ => {}

@@ -16,7 +16,7 @@ pub enum Holder {
     Cells,
     /// In HLOD proxies.
     Proxies,
-    /// In assets.
+    /// In assets, and their finer levels.
     Assets,
     /// In the pages of the index.
     Index,
@@ -65,7 +65,11 @@ pub fn bytes_by_kind(world: &World) -> Result<Vec<KindBytes>, Error> {
                 left = left.saturating_sub(it.bytes);
             }
             add(holder, *b"head", [1, stored_left, left]);
-            for asset in cell.assets().filter(|it| seen.insert(it.hash())) {
+            let assets = cell
+                .assets()
+                .copied()
+                .chain(cell.finer_levels().map(|it| it.asset));
+            for asset in assets.filter(|it| seen.insert(it.hash())) {
                 let stored_bytes = asset.extent().length().into();
                 add(
                     Holder::Assets,
@@ -78,7 +82,7 @@ pub fn bytes_by_kind(world: &World) -> Result<Vec<KindBytes>, Error> {
     for length in world.page_lengths()? {
         add(Holder::Index, *b"page", [1, length, 0]);
     }
-    let row = |((holder, tag), [count, stored_bytes, bytes]): ((Holder, Tag), _)| KindBytes {
+    let row = |((holder, tag), [count, stored_bytes, bytes]): ((Holder, Tag), [u64; 3])| KindBytes {
         holder,
         kind: tag.escape_ascii().to_string(),
         count,

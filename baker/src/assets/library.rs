@@ -194,12 +194,12 @@ impl SplitScene {
         warnings: &mut Vec<String>,
     ) -> Result<Self, Fault> {
         let scene = read_scene("file", input, reader, warnings)?;
-        Self::new(&scene, collision)
+        Self::new(&scene, collision, reader)
             .map_err(|cause| fault_in("file", Some(input), &reader.source.folder, cause))
     }
 
-    fn new(scene: &Scene, collision: Collision) -> Result<Self, String> {
-        let materials = materials_of(scene)?;
+    fn new(scene: &Scene, collision: Collision, reader: &Reader<'_>) -> Result<Self, String> {
+        let (materials, cache) = (materials_of(scene, reader)?, &reader.cache);
         let mut is_drawn = vec![false; scene.meshes.len()];
         let drawn = scene.nodes.iter().filter(|node| node_names::is_drawn(node));
         drawn
@@ -211,7 +211,7 @@ impl SplitScene {
             .zip(is_drawn)
             .map(|(mesh, is_drawn)| {
                 let model = if is_drawn {
-                    Model::new(mesh, &materials)
+                    Model::with_cache(mesh, &materials, cache)
                 } else {
                     Ok(None)
                 };
@@ -235,14 +235,12 @@ impl SplitScene {
         let indices: Vec<_> = parts
             .map(|(node, part)| Some(index_of(part?, node)))
             .collect();
-        let bodies = in_order(
-            firsts
-                .par_iter()
-                .map(|&(part, node)| match part.shapes(scene) {
-                    Ok(shapes) => Ok(Body::new(&shapes, scene).map(Arc::new)),
-                    Err(cause) => Err(format!("node {:?}: {cause}", scene.nodes[node].name)),
-                }),
-        )?;
+        let bodies = in_order(firsts.par_iter().map(
+            |&(part, node)| match part.shapes(scene, cache) {
+                Ok(shapes) => Ok(Body::new(&shapes, scene).map(Arc::new)),
+                Err(cause) => Err(format!("node {:?}: {cause}", scene.nodes[node].name)),
+            },
+        ))?;
         Ok(Self {
             nodes: scene.nodes.clone(),
             models,

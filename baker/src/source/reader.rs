@@ -5,18 +5,29 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use openacre_files::{ReadListener, with_read_listener};
+use openacre_worldpart::ContentHash;
 
 use super::{Input, WorldSource};
+use crate::assets::Texture;
+use crate::cache::Cache;
+use crate::parallel::Memo;
 
 pub(crate) struct Reader<'a> {
     pub(crate) source: &'a WorldSource,
+    pub(crate) cache: Cache,
+    /// By image and use, since many models share an atlas.
+    pub(crate) textures: Memo<ContentHash, Arc<Texture>>,
     paths: Arc<Mutex<BTreeSet<PathBuf>>>,
     listener: Arc<ReadListener>,
 }
 
 impl<'a> Reader<'a> {
     /// `on_read` is told of each file once.
-    pub(crate) fn new(source: &'a WorldSource, on_read: Option<Arc<ReadListener>>) -> Self {
+    pub(crate) fn new(
+        source: &'a WorldSource,
+        cache: Cache,
+        on_read: Option<Arc<ReadListener>>,
+    ) -> Self {
         let paths = Arc::new(Mutex::new(BTreeSet::from_iter(
             source.path().map(Into::into),
         )));
@@ -32,6 +43,8 @@ impl<'a> Reader<'a> {
         });
         Self {
             source,
+            cache,
+            textures: Memo::default(),
             paths,
             listener,
         }

@@ -12,7 +12,10 @@ use crossbeam::{
 };
 
 use super::{Compression, Delivery, Waker};
-use crate::{Blob, BlockId, Channels, Extent, FormatError, World, WorldError, layout, packed_asset, schedule::Part};
+use crate::{
+    Blob, BlockId, Channels, Extent, FormatError, World, WorldError, layout, packed_asset,
+    schedule::Part,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Job {
@@ -85,7 +88,10 @@ impl Job {
     fn run(&self, world: &World, scratch: &mut Vec<u8>) -> ReadResult {
         let _span = tracing::trace_span!("read", hash = %self.extent.hash).entered();
         let (storage, extent) = (world.storage(), self.extent);
-        let convert = |bytes| self.convert(bytes).map_err(|it| extent.damaged(storage, it));
+        let convert = |bytes| {
+            self.convert(bytes)
+                .map_err(|it| extent.damaged(storage, it))
+        };
         extent.fetch(storage);
         let read = match self.delivery {
             Delivery::Located => extent.verify(storage, scratch).map(|()| None),

@@ -20,14 +20,14 @@ use std::{
 use rustc_hash::FxHashMap;
 
 use crate::{
-    AssetRef, BlockKey, CellKey, CellView, Channel, ContentHash, FormatError, Grid, Layer,
-    MemoryStorage, Tag, World, WorldError,
+    AssetRef, BlockKey, CellKey, CellView, Channel, Channels, ContentHash, FormatError, Grid,
+    Layer, MemoryStorage, Tag, World, WorldError,
     index::{
         branch::{Child, write_tree},
         directory::{self, Listing},
         manifest::{Manifest, Tree},
     },
-    Channels, packed_asset,
+    packed_asset,
     storage::StoredFile,
 };
 pub use collector::Collector;
@@ -241,6 +241,22 @@ impl WorldWriter {
         bytes: &[u8],
         declared_cost: Option<u64>,
     ) -> Result<AssetRef, WorldError> {
+        self.put_level(kind, channel, bytes, declared_cost, 0)
+    }
+
+    /// As [`WorldWriter::put_asset`], for a [`FinerLevel`](crate::FinerLevel). `level` counts up from 1
+    /// as detail grows. Give each asset's levels bytes that no other's have.
+    ///
+    /// # Errors
+    /// As [`WorldWriter::put_asset`].
+    pub fn put_level(
+        &self,
+        kind: Tag,
+        channel: Channel,
+        bytes: &[u8],
+        declared_cost: Option<u64>,
+        level: u32,
+    ) -> Result<AssetRef, WorldError> {
         let (length, hash) = (bytes.len(), ContentHash::of(bytes));
         let cost = declared_cost.unwrap_or(0).max(length as u64);
         if length > CellView::MAX_BYTES || cost > AssetRef::MAX_COST {
@@ -253,7 +269,9 @@ impl WorldWriter {
         }
         let known = self.asset(hash);
         let is_compressed = known.is_none() && self.compressed_assets.contains(channel);
-        let packed = is_compressed.then(|| packed_asset::pack(bytes, hash)).flatten();
+        let packed = is_compressed
+            .then(|| packed_asset::pack(bytes, hash))
+            .flatten();
         let asset = AssetRef {
             hash,
             cost,
@@ -264,16 +282,19 @@ impl WorldWriter {
             },
             kind,
             channel: channel.0.into(),
+            level,
         };
         let earlier = self.written().assets.insert(hash, asset);
         self.written().is_ahead = true;
         match earlier {
-            None => (self.target.put(asset.file(), packed.unwrap_or_else(|| bytes.to_vec())))
-                .inspect_err(|_| _ = self.written().assets.remove(&hash))?,
+            None => (self
+                .target
+                .put(asset.file(), packed.unwrap_or_else(|| bytes.to_vec())))
+            .inspect_err(|_| _ = self.written().assets.remove(&hash))?,
             Some(earlier) if earlier == asset => {}
             Some(_) => {
                 return Err(WorldError::Refused(format!(
-                    "asset {hash} was given two kinds, channels or costs"
+                    "asset {hash} was given two kinds, channels, levels or costs"
                 )));
             }
         }
