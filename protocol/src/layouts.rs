@@ -65,7 +65,7 @@ record! { Piece { center, volume, hull, positions, normals, uvs, triangles, part
 record! { EditEntry { number, id, layer, op, state, problem } }
 
 choice! { Delivery: Mapped, Inline }
-choice! { Compression: Lz4, Stored, Always }
+choice! { Compression: Lz4, Stored, Always; else Lz4 }
 choice! { Target: Active, Loaded }
 choice! { LayerState: Unloaded, Loaded, Active }
 choice! { EditState: Applied, Undone, SwitchedOff, Stranded; else Unknown }

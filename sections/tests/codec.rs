@@ -2,6 +2,7 @@
 
 use std::{fs, path::Path};
 
+use bytemuck::cast_slice;
 use fastrand::Rng;
 use openacre_sections::codec::{MAX_RATIO, compress, decompress};
 use openacre_sections::lattice::{normals_in_halo, round_height, triangles_of_square, upward_part};
@@ -96,14 +97,69 @@ fn sheet(random: &mut Rng, side: usize) -> Vec<u8> {
     mesh.to_bytes().unwrap()
 }
 
+/// A navmesh section of one tile: a strip of triangles, each a polygon with itself for detail.
+fn navigation(random: &mut Rng, count: u32) -> Vec<u8> {
+    type Node = (Vec<u32>, u32);
+    fn split(polygons: std::ops::Range<u32>, nodes: &mut Vec<Node>) {
+        let (first, count) = (polygons.start, polygons.len() as u32);
+        let content = if count == 1 {
+            first
+        } else {
+            (1 << 31) + 2 * (count - 1)
+        };
+        nodes.push(((first..polygons.end + 2).collect(), content));
+        if count > 1 {
+            split(first..first + count / 2, nodes);
+            split(first + count / 2..polygons.end, nodes);
+        }
+    }
+    let vertices = Vec::from_iter((0..count + 2).map(|_| [(); 3].map(|()| random.f32())));
+    let polygons = Vec::from_iter((0..count).map(|it| [3 * it, it, 1, 3]));
+    let triangles = Vec::from_iter((0..count).map(|it| [it, it + 1, it + 2]));
+    let corners = Vec::from_iter(triangles.as_flattened().iter().map(|&it| [it, u32::MAX]));
+    let (mut nodes, mut tree) = (Vec::new(), Vec::new());
+    split(0..count, &mut nodes);
+    for (points, content) in nodes {
+        for pick in [f32::min, f32::max] {
+            let along = |axis: usize| {
+                points
+                    .iter()
+                    .map(|&it| vertices[it as usize][axis])
+                    .reduce(pick)
+            };
+            tree.extend([0, 1, 2].map(|axis| along(axis).unwrap().to_bits()));
+        }
+        tree.push(content);
+    }
+    let form = |tag: &[u8; 4]| Form {
+        name: "",
+        tag: *tag,
+        version: 1,
+    };
+    let columns = [
+        &[0; 76],
+        cast_slice(&vertices),
+        cast_slice(&polygons),
+        cast_slice(&corners),
+        cast_slice(&triangles),
+        &[][..],
+        cast_slice(&tree),
+    ];
+    let tile = form(b"NAVT").write(&columns).unwrap();
+    form(b"NAVM")
+        .write(&[cast_slice(&[0, tile.len() as u32]), &tile])
+        .unwrap()
+}
+
 /// Between them they use every filter. The first is the terrain of the others.
-fn samples() -> [(&'static str, Vec<u8>); 3] {
+fn samples() -> [(&'static str, Vec<u8>); 4] {
     let random = &mut Rng::with_seed(7);
     let land = land(random, [20, 17], 1.0, 0.01, 40);
     [
         ("terrain", land.terrain),
         ("collision", land.collision),
         ("mesh", sheet(random, 12)),
+        ("navigation", navigation(random, 20)),
     ]
 }
 
@@ -167,11 +223,20 @@ fn ground_costs_its_levels_alone_whatever_their_scale() {
 }
 
 #[test]
+fn a_navmesh_costs_little_more_than_its_vertices() {
+    for seed in 0..40 {
+        let count = 1 + 20 * seed as u32;
+        let stored = round_trip(&navigation(&mut Rng::with_seed(seed), count), None, seed);
+        assert!(stored < 18 * count as usize + 300, "seed {seed}: {stored}");
+    }
+}
+
+#[test]
 fn malformed_forms_and_bytes_of_no_form_come_back_exactly() {
     let samples = samples();
     for seed in 0..1500 {
         let random = &mut Rng::with_seed(seed);
-        let mut bytes = samples[random.usize(..3)].1.clone();
+        let mut bytes = samples[random.usize(..4)].1.clone();
         damage(random, &mut bytes);
         round_trip(&bytes, Some(&samples[0].1), seed);
     }
@@ -220,9 +285,9 @@ fn runs_with_any_numbers_give_an_error_or_the_length_that_was_asked_for() {
         let random = &mut Rng::with_seed(seed);
         let (mut shared, mut length) = (Vec::new(), 0);
         for _ in 0..random.usize(1..4) {
-            let (filter, run) = (random.u8(..9), 4 * random.u8(..7));
+            let (filter, run) = (random.u8(..10), 4 * random.u8(..8));
             shared.extend([filter, run]);
-            let count = [0, 3, 0, 18, 2, 3, 3, 1, 0][usize::from(filter)] + usize::from(run);
+            let count = [0, 3, 0, 18, 2, 3, 3, 1, 4, 0][usize::from(filter)] + usize::from(run);
             shared.extend((0..count).map(|_| [0, 1, 2, 2, 4, random.u8(..)][random.usize(..6)]));
             length += usize::from(run);
         }

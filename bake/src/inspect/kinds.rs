@@ -82,13 +82,14 @@ pub fn bytes_by_kind(world: &World) -> Result<Vec<KindBytes>, Error> {
     for length in world.page_lengths()? {
         add(Holder::Index, *b"page", [1, length, 0]);
     }
-    let row = |((holder, tag), [count, stored_bytes, bytes]): ((Holder, Tag), [u64; 3])| KindBytes {
-        holder,
-        kind: tag.escape_ascii().to_string(),
-        count,
-        stored_bytes,
-        bytes,
-    };
+    let row =
+        |((holder, tag), [count, stored_bytes, bytes]): ((Holder, Tag), [u64; 3])| KindBytes {
+            holder,
+            kind: tag.escape_ascii().to_string(),
+            count,
+            stored_bytes,
+            bytes,
+        };
     let mut kinds: Vec<_> = totals.into_iter().map(row).collect();
     kinds.sort_by_key(|it| std::cmp::Reverse(it.stored_bytes));
     Ok(kinds)

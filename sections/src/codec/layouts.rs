@@ -7,7 +7,7 @@ use super::heights::{self, Scale};
 use super::normals::{self, Ground};
 use super::streams::{Matches, Writer};
 use super::words::{self, Words};
-use super::{filter, floats, weights};
+use super::{filter, floats, tile_tree, weights, word};
 
 /// A shorter column saves less by a filter than the filter's numbers take.
 const SHORTEST_FILTERED: usize = 64;
@@ -45,10 +45,6 @@ fn columns_of(tag: &[u8]) -> Option<&'static [Column]> {
         b"NAVT" => &[Bytes, Records(12), Records(16), Records(8), Triangles, Records(36), Records(28)],
         _ => return None,
     })
-}
-
-fn word(bytes: &[u8], at: usize) -> Option<usize> {
-    Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize)
 }
 
 /// A known form among the bytes being compressed.
@@ -217,8 +213,23 @@ impl<'a> Runs<'a> {
                 && let Some(tile) = Frame::open(self.bytes, start..end)
                 && tile.tag == b"NAVT"
             {
-                self.columns(&tile, 0..tile.kinds.len());
+                self.tile(&tile);
             }
+        }
+    }
+
+    fn tile(&mut self, frame: &Frame<'_>) {
+        self.columns(frame, 0..6);
+        let (starts, tree) = (
+            [1, 2, 3, 4].map(|it| frame.spans[it].start),
+            &frame.spans[6],
+        );
+        match tile_tree::write(&self.bytes[..tree.start], starts, frame.column(6)) {
+            Some(run) => {
+                self.start(tree);
+                self.writer.append(run);
+            }
+            None => self.columns(frame, 6..7),
         }
     }
 

@@ -19,6 +19,7 @@ mod heights;
 mod layouts;
 mod normals;
 mod streams;
+mod tile_tree;
 mod weights;
 mod words;
 
@@ -41,6 +42,7 @@ mod filter {
     pub(super) const FREE_NORMALS: u8 = 5;
     pub(super) const WEIGHTS: u8 = 6;
     pub(super) const FROM_TERRAIN: u8 = 7;
+    pub(super) const TILE_TREE: u8 = 8;
 }
 
 /// What [`compress`] made.
@@ -106,6 +108,7 @@ pub fn decompress(
             filter::NORMALS => normals::read(&mut reader, grid.take(), earlier, run)?,
             filter::FREE_NORMALS => normals::read_free(&mut reader, run)?,
             filter::WEIGHTS => weights::read(&mut reader, run)?,
+            filter::TILE_TREE => tile_tree::read(&mut reader, earlier, run)?,
             filter::FROM_TERRAIN => {
                 let terrain = terrain.ok_or(malformed("it needs its cell's terrain"))?;
                 run.copy_from_slice(part(terrain, reader.count()?, run_length)?);
@@ -120,6 +123,10 @@ pub fn decompress(
 fn part(bytes: &[u8], start: usize, length: usize) -> Result<&[u8], StoredError> {
     let part = bytes.get(start..).and_then(|rest| rest.get(..length));
     part.ok_or(malformed("a run refers to bytes that are not there"))
+}
+
+fn word(bytes: &[u8], at: usize) -> Option<usize> {
+    Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize)
 }
 
 fn floats(bytes: &[u8]) -> Vec<f32> {
