@@ -99,8 +99,10 @@ fn a_later_releases_tail_changes_no_message() {
         // the first byte as a code that it does not know.
         let tail = [[200].as_slice(), &[0; 200]].concat().repeat(5);
         for body in bodies(stream) {
+            // An asset's tail starts with two fields that are known.
+            let known: &[u8] = if body[0] == 6 { &[0, 0] } else { &[] };
             assert_eq!(
-                read::<M>(&[body, &tail].concat()).unwrap(),
+                read::<M>(&[body, known, &tail].concat()).unwrap(),
                 read(body).unwrap()
             );
         }

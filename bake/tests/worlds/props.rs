@@ -186,8 +186,7 @@ fn equal_meshes_and_images_are_stored_once_and_materials_can_be_replaced() {
     let mut source = on_grid(64.0);
     let mut brick = Material::new("brick");
     let png = heightmap::encode_png8(1, 1, &[9]).unwrap();
-    (brick.color_texture, brick.roughness) =
-        (Some(Input::memory(Image::new("a", png.clone()))), 0.25);
+    (brick.color_texture, brick.roughness) = (Some(Input::memory(Image::new("a", png))), 0.25);
     source.materials.push(brick);
     for x in [0.0, 70.0, 140.0] {
         source
@@ -224,7 +223,8 @@ fn equal_meshes_and_images_are_stored_once_and_materials_can_be_replaced() {
                 .iter()
                 .find(|asset| asset.hash() == texture.image)
                 .unwrap();
-            assert_eq!(*world.read(asset.extent()).unwrap(), png[..]);
+            let stored = openacre_textures::decode(&world.read(asset.extent()).unwrap());
+            assert_eq!(stored.unwrap().texels(), [[9, 9, 9, 255]]);
         }
     });
 }

@@ -84,6 +84,10 @@ enum OpenacreEventKind
   OPENACRE_EVENT_KIND_EDITED = 14,
   // The answer to `openacre_client_list_edits`.
   OPENACRE_EVENT_KIND_EDITS = 15,
+  // Take `asset`, a finer level of another, such as a texture's next mip. An asset's levels come in order.
+  OPENACRE_EVENT_KIND_LEVEL = 16,
+  // Free `asset`, the finest level of another.
+  OPENACRE_EVENT_KIND_DROP_LEVEL = 17,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -161,6 +165,29 @@ enum OpenacreErrorCode
 typedef enum OpenacreErrorCode OpenacreErrorCode;
 #else
 typedef uint32_t OpenacreErrorCode;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// How a GPU holds a texture. Later releases may add formats.
+enum OpenacreTextureFormat
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  OPENACRE_TEXTURE_FORMAT_RGBA8 = 0,
+  OPENACRE_TEXTURE_FORMAT_BC1 = 1,
+  OPENACRE_TEXTURE_FORMAT_BC3 = 3,
+  // Red alone.
+  OPENACRE_TEXTURE_FORMAT_BC4 = 4,
+  // Red and green. For a normal map, work out z in the shader.
+  OPENACRE_TEXTURE_FORMAT_BC5 = 5,
+  OPENACRE_TEXTURE_FORMAT_BC7 = 7,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum OpenacreTextureFormat OpenacreTextureFormat;
+#else
+typedef uint32_t OpenacreTextureFormat;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -565,12 +592,16 @@ typedef struct OpenacreBytes {
 typedef struct OpenacreAssetInfo {
   size_t struct_size;
   struct OpenacreHash hash;
-  // "MESH", "IMAG", "SHAP" or "ENGN", with a terminating zero.
+  // "MESH", "IMAG", "MIPS", "SHAP" or "ENGN", with a terminating zero.
   char kind[8];
-  // An image's are those of its file.
+  // An image's are those of a file: KTX2, unless the world keeps the originals.
   struct OpenacreBytes data;
   // What it counts for in the budget.
   uint64_t bytes;
+  // For a finer level, the asset that it adds to; otherwise zeros.
+  struct OpenacreHash level_of;
+  // 0 for an asset that cells need. Its finer levels count up from 1.
+  uint32_t level;
 } OpenacreAssetInfo;
 
 // How many of each thing a cell draws.
@@ -672,6 +703,19 @@ typedef struct OpenacreMaterial {
   // Base colour, metallic-roughness, normal, occlusion and emission.
   struct OpenacreTexture textures[5];
 } OpenacreMaterial;
+
+// One mip, ready to upload.
+typedef struct OpenacreMip {
+  size_t struct_size;
+  OpenacreTextureFormat format;
+  bool srgb;
+  uint32_t width;
+  uint32_t height;
+  // How many mips the asset has. A finer level has one.
+  uint32_t count;
+  // Rows of blocks from the top, with no padding.
+  struct OpenacreBytes data;
+} OpenacreMip;
 
 // A run of triangles that share a material.
 typedef struct OpenacrePart {
@@ -1019,6 +1063,9 @@ OpenacreStatus openacre_client_progress(const struct OpenacreClient *client, str
 // Sets a data layer to an OpenacreLayerState. An unknown name comes back as an ERROR event.
 OpenacreStatus openacre_client_set_layer(struct OpenacreClient *client, const char *name, uint32_t state);
 
+// Lowers the budget from the one in the settings; 0 restores that. What no longer fits is unloaded.
+OpenacreStatus openacre_client_set_budget(struct OpenacreClient *client, uint64_t bytes);
+
 // Asks for an entity by id, whether or not its cell is loaded. An ENTITY event answers.
 OpenacreStatus openacre_client_find_entity(struct OpenacreClient *client, const char *id);
 
@@ -1126,6 +1173,9 @@ OpenacreStatus openacre_cell_paint_layer(const struct OpenacreCell *cell, size_t
 OpenacreStatus openacre_cell_prop(const struct OpenacreCell *cell, size_t index, struct OpenacreProp *out);
 
 OpenacreStatus openacre_cell_material(const struct OpenacreCell *cell, uint32_t index, struct OpenacreMaterial *out);
+
+// A mip of an image or of a finer level; 0 is its largest. It fails for an original file.
+OpenacreStatus openacre_asset_mip(const struct OpenacreAsset *asset, uint32_t index, struct OpenacreMip *out);
 
 // Every index is checked, so call it once for each asset.
 OpenacreStatus openacre_asset_mesh(const struct OpenacreAsset *asset, struct OpenacreMeshAsset *out);

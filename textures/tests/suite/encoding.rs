@@ -153,7 +153,8 @@ fn streamed_files_join_into_the_chain_and_each_can_be_a_gpus_largest_mip() {
         ([1000, 16], 4),
         ([512, 512], 3),
     ] {
-        let texture = encoded(size, Format::Bc1);
+        let image = bitmap(size, |x, y| [x as u8, y as u8, 0, 255]);
+        let texture = Texture::encode(&image, &Settings::default()).unwrap();
         let streamed = texture.to_streamed_ktx2(b"an id");
         assert_eq!(streamed.len(), files);
         let mut mips = Mips::open(&streamed[0]).unwrap();

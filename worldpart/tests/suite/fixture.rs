@@ -62,16 +62,8 @@ pub(crate) fn write(writer: &WorldWriter, sketches: &[Sketch]) -> Result<(), Wor
         blocks.entry(sketch.key.block()).or_default().push(sketch);
     }
     let inputs = |it: &Sketch| {
-        let settings = format!(
-            "{:?}",
-            (
-                it.bounds,
-                it.priority,
-                &it.channels,
-                &it.assets,
-                it.level_distance
-            )
-        );
+        let mut settings = format!("{:?}", (it.bounds, it.priority, &it.channels, &it.assets));
+        settings.extend(it.level_distance.map(|it| it.to_string()));
         ContentHash::of(&[settings.as_bytes(), &it.payload].concat())
     };
     let build = |sketch: &Sketch| {

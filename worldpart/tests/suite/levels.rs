@@ -5,19 +5,23 @@ use openacre_worldpart::{
     schedule::Limits, worst_case,
 };
 
-use crate::fixture::{field, in_memory, near};
+use crate::fixture::{Sketch, commit, field, in_memory, near};
 use crate::rig::{Rig, limits};
 
 const HOME: [f64; 3] = [32.0, 0.0, 32.0];
 
 /// A road of cells. The first has an asset with levels of 10, 30 and 90 kB, at 160, 80 and 40 m; and
 /// the third one with levels of 11, 33 and 99 kB.
-fn road() -> World {
+fn road_cells() -> Vec<Sketch> {
     let mut cells = field(&near(), 30, 1, 800);
     for (place, asset) in [(0, (1, 10_000)), (2, (2, 11_000))] {
         (cells[place].assets, cells[place].level_distance) = (vec![asset], Some(160.0));
     }
-    in_memory(&[near()], &cells)
+    cells
+}
+
+fn road() -> World {
+    in_memory(&[near()], &road_cells())
 }
 
 fn budget(bytes: u64) -> Limits {
@@ -41,7 +45,7 @@ fn the_blurriest_level_comes_first_and_levels_follow_the_observer() {
 fn pacing_at_a_levels_distance_sends_it_once() {
     let (mut rig, _, observer) = Rig::settled(road(), Limits::default(), [-40.0, 0.0, 32.0]);
     let sent = rig.log.levels_sent;
-    for x in [-58.0, -40.0].repeat(5) {
+    for x in [-55.0, -40.0].repeat(5) {
         rig.go(observer, [x, 0.0, 32.0]);
         rig.drain(0);
     }
@@ -145,5 +149,27 @@ fn a_level_must_be_of_a_listed_asset_and_have_a_distance() {
         writer
             .put_asset(*b"fine", Channel::RENDER, b"fine", None)
             .is_err()
+    );
+}
+
+#[test]
+fn the_golden_world_has_its_levels_and_is_what_the_writer_still_writes() {
+    let golden = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/golden/levels-v2");
+    let cells = &road_cells()[..3];
+    if std::env::var_os("OPENACRE_WRITE_GOLDEN").is_some() {
+        commit(WorldWriter::open(golden, &[near()]), cells);
+        std::fs::remove_file(format!("{golden}/openacre.lock")).unwrap();
+    }
+    let world = World::open(golden).unwrap();
+    let report = world.verify(drop);
+    assert!(report.is_whole() && report.assets == 8);
+    assert_eq!(world.hash(), in_memory(&[near()], cells).hash());
+    let block = world.block(world.blocks().unwrap()[0]).unwrap();
+    let distances = block
+        .cells()
+        .map(|it| Vec::from_iter(it.finer_levels().map(|it| it.distance)));
+    assert_eq!(
+        Vec::from_iter(distances),
+        [&[160.0, 80.0, 40.0][..], &[], &[160.0, 80.0, 40.0]]
     );
 }

@@ -189,6 +189,11 @@ impl ResidentIndex {
         };
         let mut cells = std::mem::take(&mut block.cells);
         if !cells.is_sorted_by_key(|cell| order(&cell.key)) {
+            if !block.level_runs.is_empty() {
+                let mut runs: Vec<_> = cells.iter().zip(block.level_runs).collect();
+                runs.sort_by_cached_key(|(cell, _)| order(&cell.key));
+                block.level_runs = runs.into_iter().map(|(_, run)| run).collect();
+            }
             cells.sort_by_cached_key(|cell| order(&cell.key));
         }
         let slot = self.blocks.next_id();
