@@ -78,7 +78,11 @@ impl Cells {
     /// Unloading comes first, because loads may be waiting for its room.
     pub(crate) fn work(&mut self, world: &mut World, budget: &Budget) {
         let calm = &mut self.library.memory.calm_frames;
-        *calm = if self.leaving.is_empty() { calm.saturating_add(1) } else { 0 };
+        *calm = if self.leaving.is_empty() {
+            calm.saturating_add(1)
+        } else {
+            0
+        };
         budget.spend(|| self.despawn_one(world));
         self.library.collect(world);
         let mut next = 0;

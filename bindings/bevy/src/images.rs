@@ -40,12 +40,15 @@ pub(crate) fn of(asset: &Asset, levels: &[Asset], usage: Usage, gpu_has_bc: bool
     for finer in levels.iter().flat_map(Asset::mips) {
         mips.add_finer(&finer);
     }
-    let can_upload = mips.format == Format::Rgba8 || gpu_has_bc && mips.size.iter().all(|it| it % 4 == 0);
-    upload(&mips, usage).filter(|_| can_upload).unwrap_or_else(|| {
-        let (hash, remedy) = (asset.hash(), r#"bake with textures.format = "original""#);
-        warn!("the image {hash} is left out, as this GPU does not take {mips:?}; {remedy}");
-        blank(usage)
-    })
+    let can_upload =
+        mips.format == Format::Rgba8 || gpu_has_bc && mips.size.iter().all(|it| it % 4 == 0);
+    upload(&mips, usage)
+        .filter(|_| can_upload)
+        .unwrap_or_else(|| {
+            let (hash, remedy) = (asset.hash(), r#"bake with textures.format = "original""#);
+            warn!("the image {hash} is left out, as this GPU does not take {mips:?}; {remedy}");
+            blank(usage)
+        })
 }
 
 fn upload(mips: &Mips<'_>, usage: Usage) -> Option<Image> {
@@ -63,9 +66,17 @@ fn upload(mips: &Mips<'_>, usage: Usage) -> Option<Image> {
         height: mips.size[1] as u32,
         depth_or_array_layers: 1,
     };
-    let format = if usage.is_srgb { linear.add_srgb_suffix() } else { linear };
+    let format = if usage.is_srgb {
+        linear.add_srgb_suffix()
+    } else {
+        linear
+    };
     let mut image = Image::new_uninit(size, TextureDimension::D2, format, default());
-    let count = if usage.sampler.mip_filter.is_some() { mips.levels.len() } else { 1 };
+    let count = if usage.sampler.mip_filter.is_some() {
+        mips.levels.len()
+    } else {
+        1
+    };
     image.data = Some(mips.levels[..count].concat());
     image.texture_descriptor.mip_level_count = count as u32;
     image.sampler = sampler_of(usage.sampler);

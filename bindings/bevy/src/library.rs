@@ -63,9 +63,10 @@ impl Made {
     /// Whether a cell still has it. The library has a handle too, to all but the ground's meshes.
     fn is_wanted(&self, shared_meshes: &HashSet<AssetId<Mesh>>) -> bool {
         match self {
-            Self::Mesh(handle, _) => {
-                has_more_owners_than(handle, 1 + usize::from(shared_meshes.contains(&handle.id())))
-            }
+            Self::Mesh(handle, _) => has_more_owners_than(
+                handle,
+                1 + usize::from(shared_meshes.contains(&handle.id())),
+            ),
             Self::Image(handle, _) => has_more_owners_than(handle, 2),
         }
     }
@@ -85,7 +86,12 @@ impl Library {
         handle
     }
 
-    fn image(&mut self, world: &World, asset: &openacre_client::Asset, usage: Usage) -> Handle<Image> {
+    fn image(
+        &mut self,
+        world: &World,
+        asset: &openacre_client::Asset,
+        usage: Usage,
+    ) -> Handle<Image> {
         self.textures.get(asset.hash(), usage).unwrap_or_else(|| {
             let handle = world.resource::<Assets<Image>>().reserve_handle();
             self.textures.insert(asset.clone(), usage, handle.clone());
@@ -103,15 +109,24 @@ impl Library {
 
     /// Adds what is finished and fits, which only moves it. Finer mips give way to it.
     pub(crate) fn collect(&mut self, world: &mut World) {
-        let Self { textures, memory, waiting, .. } = self;
+        let Self {
+            textures,
+            memory,
+            waiting,
+            ..
+        } = self;
         memory.forget_freed(world);
         textures.shrink(world, memory);
         self.making.retain_mut(|(source, task)| {
-            check_ready(task).map(|made| waiting.push((*source, made))).is_none()
+            check_ready(task)
+                .map(|made| waiting.push((*source, made)))
+                .is_none()
         });
         for (source, made) in std::mem::take(waiting) {
             match made {
-                _ if !textures.make_room(made.bytes(), world, memory) => waiting.push((source, made)),
+                _ if !textures.make_room(made.bytes(), world, memory) => {
+                    waiting.push((source, made))
+                }
                 Made::Mesh(handle, mesh) => memory.add_mesh(world, &handle, *mesh),
                 Made::Image(handle, image) => memory.set_image(world, &handle, *image),
             }
@@ -138,7 +153,10 @@ impl Library {
                     &it.occlusion_texture,
                     &it.emissive_texture,
                 ];
-                images.into_iter().flatten().any(|it| replaced.contains(&it.id()))
+                images
+                    .into_iter()
+                    .flatten()
+                    .any(|it| replaced.contains(&it.id()))
             };
             if let Some(material) = all.get(handle).filter(is_stale).cloned() {
                 _ = all.insert(handle, material);
@@ -157,7 +175,8 @@ impl Library {
     }
 
     pub(crate) fn is_busy_for(&self, cell: &Cell) -> bool {
-        let mut sources = (self.making.iter().map(|it| it.0)).chain(self.waiting.iter().map(|it| it.0));
+        let mut sources =
+            (self.making.iter().map(|it| it.0)).chain(self.waiting.iter().map(|it| it.0));
         sources.any(|source| source == cell.hash() || cell.asset(source).is_some())
     }
 

@@ -47,14 +47,18 @@ pub(crate) fn image_bytes(image: &Image) -> u64 {
 
 impl Memory {
     pub(crate) fn forget_freed(&mut self, world: &World) {
-        let (meshes, images) = (world.resource::<Assets<Mesh>>(), world.resource::<Assets<Image>>());
+        let (meshes, images) = (
+            world.resource::<Assets<Mesh>>(),
+            world.resource::<Assets<Image>>(),
+        );
         self.meshes.retain(|&id, _| meshes.contains(id));
         self.images.retain(|&id, _| images.contains(id));
         self.total = self.meshes.values().chain(self.images.values()).sum();
     }
 
     pub(crate) fn fits(&self, bytes: u64) -> bool {
-        self.budget.is_none_or(|budget| self.total + bytes <= budget)
+        self.budget
+            .is_none_or(|budget| self.total + bytes <= budget)
     }
 
     pub(crate) fn add_mesh(&mut self, world: &mut World, handle: &Handle<Mesh>, mesh: Mesh) {
@@ -84,7 +88,11 @@ impl Memory {
         } else if status.idle && self.lowered.is_some() {
             // More room goes to cells if any is left out, which may take more than those so far; and
             // otherwise to finer levels, which take what they are charged.
-            let share = if status.over_budget { stored_share / 2.0 } else { 1.0 };
+            let share = if status.over_budget {
+                stored_share / 2.0
+            } else {
+                1.0
+            };
             (needs.charged + ((aim - taken) * share) as u64).max(now)
         } else {
             now

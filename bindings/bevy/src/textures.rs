@@ -93,7 +93,10 @@ impl Textures {
     /// The bytes of the finer levels that have come, and of those that images have.
     pub(crate) fn level_bytes(&self) -> [u64; 2] {
         let shown = self.images.values().map(|it| bytes_of(&it.shown));
-        [self.levels.values().map(|it| bytes_of(it)).sum(), shown.sum()]
+        [
+            self.levels.values().map(|it| bytes_of(it)).sum(),
+            shown.sum(),
+        ]
     }
 
     /// Takes the levels that have gone out of their images.

@@ -420,13 +420,24 @@ fn fly_within(budget: Option<usize>, address: &str, [from, to]: [DVec3; 2]) -> (
     settings.resident_bytes = budget.map(|it| it as u64);
     let mut game = Game::with(address, &settings, from);
     // Plants share their meshes, so their number changes nothing but the time.
-    game.app.world_mut().resource_mut::<StreamSettings>().foliage_distance = 0.1;
+    game.app
+        .world_mut()
+        .resource_mut::<StreamSettings>()
+        .foliage_distance = 0.1;
     let most = game.fly(from, to);
     let (meshes, images, widest) = game.bytes();
-    println!("within {budget:?}: at most {most}; at the end {meshes} of meshes, {images} of images");
-    assert!(budget.is_none_or(|budget| most <= budget), "{most} is over {budget:?}");
+    println!(
+        "within {budget:?}: at most {most}; at the end {meshes} of meshes, {images} of images"
+    );
+    assert!(
+        budget.is_none_or(|budget| most <= budget),
+        "{most} is over {budget:?}"
+    );
     let underfoot = |[a, b, c]: &[DVec3; 3]| ((*a + *b + *c) / 3.0 - to).xz().length() < 4.0;
-    assert!(game.ground().iter().any(underfoot), "the nearest cell has gone");
+    assert!(
+        game.ground().iter().any(underfoot),
+        "the nearest cell has gone"
+    );
     (most, widest)
 }
 
