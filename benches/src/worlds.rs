@@ -147,3 +147,12 @@ pub(crate) fn bake(source: &Path, into: &Path, threads: usize) -> World {
     .unwrap()
     .world
 }
+
+/// The world file in `OPENACRE_WORLD`, for the rows that need a real game's content.
+pub(crate) fn own_world_file() -> Option<std::path::PathBuf> {
+    let file = std::env::var_os("OPENACRE_WORLD");
+    if file.is_none() {
+        eprintln!("warning: a row is left out; set OPENACRE_WORLD to a world file with textures");
+    }
+    file.map(Into::into)
+}

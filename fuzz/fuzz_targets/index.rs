@@ -83,6 +83,7 @@ fn run(input: &[u8]) -> Option<()> {
     for id in world.blocks().unwrap_or_default() {
         for cell in world.block(id).iter().flat_map(|block| block.cells()) {
             black_box((cell.bytes_in(Channel::GAME.into()), cell.assets().last()));
+            black_box(cell.finer_levels().last());
             _ = black_box((
                 world.find_cell(cell.key()),
                 world.blocks_under(cell.key().block()),

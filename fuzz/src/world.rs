@@ -26,6 +26,7 @@ fn write() -> Result<(World, MemoryStorage), WorldError> {
     let mut writer = WorldWriter::in_memory(&storage, std::slice::from_ref(&grid))?;
     writer.set_layers(&[night])?;
     let asset = writer.put_asset(*b"test", Channel::RENDER, b"a shared mesh", None)?;
+    let finer = writer.put_level(*b"test", Channel::RENDER, b"more detail", None, 1)?;
     let build = |key: CellKey| {
         let side = grid.cell_size_at(key.level);
         let corner = |step| {
@@ -39,6 +40,11 @@ fn write() -> Result<(World, MemoryStorage), WorldError> {
         let mut cell = CellBuilder::new(key, min, Bounds { min, max });
         cell.section(*b"test", 1, Channel::COLLISION, vec![7; 40]);
         cell.asset(asset);
+        cell.finer_level(openacre_worldpart::FinerLevel::new(
+            finer,
+            asset.hash(),
+            40.0,
+        ));
         if key == keys[0] {
             cell.entities(&[Entity::new("spawn", "start", [1.0; 3])]);
         }

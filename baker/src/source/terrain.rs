@@ -13,7 +13,7 @@ use super::{ByteOrder, Channel, Input, Voids, words};
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Terrain {
-    /// A PNG, RAW, SRTM or GeoTIFF file. Give this or `tiles`.
+    /// A PNG, RAW, EXR, SRTM or GeoTIFF file. Give this or `tiles`.
     pub heightmap: Option<Input<Heightfield>>,
     /// Heightmap files to join: rows from north to south, each from west to east. An empty string
     /// leaves a void.

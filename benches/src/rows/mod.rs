@@ -14,6 +14,7 @@ mod nav_build;
 mod nav_path;
 pub(crate) mod schedule;
 mod schedule_full;
+mod teleport;
 mod wire;
 
 use crate::{Row, Sides, Timing};
@@ -35,6 +36,7 @@ pub const ROWS: &[Row] = &[
     row("cell.warm_vs_limit", 0.67, 101, || vec![cell::warm_vs_limit()]),
     row("cell.open_scale", 0.5, 1001, || vec![cell::open_scale()]),
     row("wire.round_trip", 0.5, 21, || vec![wire::round_trip()]),
+    row("cell.teleport", 20.0, 9, teleport::teleport),
     row("schedule.tick", 1.5, 15, || vec![schedule::tick()]),
     row("schedule.bystander", 0.5, 5, bystander::bystander),
     row("bake.scale", 0.9, 7, || vec![bake::scale()]),

@@ -135,3 +135,15 @@ export function million() {
   const grid = '[[grid]]\nname = "near"\ncell_size = 64\nloading_range = 256';
   return written(`${grid}\n[terrain]\nheightmap = "heights.r16"\nspacing = 64\ncollision = false`, folder);
 }
+
+/** A wall 8 m square, with black and white stripes that only its largest mip has. */
+export function stripes() {
+  const folder = scratch();
+  writeFileSync(join(folder, "stripes.png"), greyPng(512, (at) => 255 * (at % 2)));
+  writeFileSync(join(folder, "wall.obj"), "v 0 0 0\nv 8 0 0\nv 8 8 0\nv 0 8 0\nvt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\nf 1/1 2/2 3/3 4/4\n");
+  const material = '[[material]]\nname = "stripes"\ncolor_texture = "stripes.png"';
+  // The camera's near plane follows its height above the ground.
+  writeFileSync(join(folder, "flat.png"), greyPng(9, () => 0));
+  const ground = '[terrain]\nheightmap = "flat.png"\nspacing = 32\nheight_scale = 1';
+  return written(`${material}\n${ground}\n[[prop]]\nmesh = "wall.obj"\nmaterial = "stripes"`, folder);
+}
