@@ -145,5 +145,6 @@ export function stripes() {
   // The camera's near plane follows its height above the ground.
   writeFileSync(join(folder, "flat.png"), greyPng(9, () => 0));
   const ground = '[terrain]\nheightmap = "flat.png"\nspacing = 32\nheight_scale = 1';
-  return written(`${material}\n${ground}\n[[prop]]\nmesh = "wall.obj"\nmaterial = "stripes"`, folder);
+  const grid = '[[grid]]\nname = "near"\ncell_size = 64\nloading_range = 256';
+  return written(`${grid}\n${material}\n${ground}\n[[prop]]\nmesh = "wall.obj"\nmaterial = "stripes"`, folder);
 }
