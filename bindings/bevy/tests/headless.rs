@@ -389,7 +389,8 @@ impl Game {
         let world = self.app.world();
         let meshes = world.resource::<Assets<Mesh>>().iter().map(|(_, it)| {
             let indices = it.get_index_buffer_bytes().unwrap_or_default();
-            it.create_packed_vertex_buffer_data().len() + indices.len()
+            let attributes = it.attributes().map(|it| it.1.get_bytes().len());
+            attributes.sum::<usize>() + indices.len()
         });
         let images = || world.resource::<Assets<Image>>().iter().map(|it| it.1);
         let texels = images().map(|it| it.data.as_ref().unwrap().len());
