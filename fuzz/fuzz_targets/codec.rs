@@ -32,7 +32,15 @@ fn seeds() -> Vec<Vec<u8>> {
     // Two lines, 2 by 2 heights, and their normals.
     let lines = [0.0_f32, 1.0].map(f32::to_le_bytes).concat();
     let scale = [1.0_f64, 0.0].map(f64::to_le_bytes).concat();
-    let runs = [&[40, 0, 0, 8][..], &lines, &[3, 16, 2, 0], &scale, &[1; 16], &[4, 16, 0, 0], &[0; 16]];
+    let runs = [
+        &[40, 0, 0, 8][..],
+        &lines,
+        &[3, 16, 2, 0],
+        &scale,
+        &[1; 16],
+        &[4, 16, 0, 0],
+        &[0; 16],
+    ];
     seeds.push(named(MODES, "runs", runs.concat()));
     seeds
 }
@@ -48,7 +56,12 @@ fn run(input: &[u8]) -> Option<()> {
     let length = u16::from_le_bytes(*length);
     let stored = match mode {
         "asset" => {
-            let head = [&b"OACA\x01\0\0\0"[..], &[0; 32], &u32::from(length).to_le_bytes()].concat();
+            let head = [
+                &b"OACA\x01\0\0\0"[..],
+                &[0; 32],
+                &u32::from(length).to_le_bytes(),
+            ]
+            .concat();
             let asset = [&head[..], rest].concat().into();
             assert!(unpack_asset(asset, ContentHash::from_bytes([0; 16])).is_err());
             return Some(());
@@ -57,7 +70,13 @@ fn run(input: &[u8]) -> Option<()> {
         "runs" => {
             let count = u16::try_from(rest.len()).ok().filter(|&it| it < 1 << 14)?;
             let opening = [count as u8 | 128, (count >> 7) as u8, 1];
-            [&opening[..], &count.to_le_bytes(), &(!count).to_le_bytes(), rest].concat()
+            [
+                &opening[..],
+                &count.to_le_bytes(),
+                &(!count).to_le_bytes(),
+                rest,
+            ]
+            .concat()
         }
         _ => rest.to_vec(),
     };

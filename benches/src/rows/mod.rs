@@ -15,6 +15,7 @@ mod nav_build;
 mod nav_path;
 pub(crate) mod schedule;
 mod schedule_full;
+mod teleport;
 mod wire;
 
 use crate::{Row, Sides, Timing};
@@ -38,6 +39,7 @@ pub const ROWS: &[Row] = &[
     row("cell.cold", 1.2, 11, || vec![cold::cold()]),
     row("cell.packed_cold", 1.5, 11, || vec![cold::packed_cold()]),
     row("wire.round_trip", 0.5, 21, || vec![wire::round_trip()]),
+    row("cell.teleport", 20.0, 9, teleport::teleport),
     row("schedule.tick", 1.5, 15, || vec![schedule::tick()]),
     row("schedule.bystander", 0.5, 5, bystander::bystander),
     row("bake.scale", 0.9, 7, || vec![bake::scale()]),
