@@ -27,15 +27,8 @@ struct Flight {
     loaded: Vec<Extent>,
 }
 
-/// The world file in `OPENACRE_WORLD`; or else, with a warning, bare hills.
-fn source() -> (WorldSource, Option<TempDir>) {
-    if let Some(file) = std::env::var_os("OPENACRE_WORLD") {
-        return (WorldSource::read(file).unwrap(), None);
-    }
-    eprintln!("warning: the flight is over bare hills; set OPENACRE_WORLD to a world file");
-    let folder = worlds::terrain_source(2049, "raw");
-    let source = WorldSource::read(folder.path().join("world.toml")).unwrap();
-    (source, Some(folder))
+fn source() -> Option<WorldSource> {
+    Some(WorldSource::read(worlds::own_world_file()?).unwrap())
 }
 
 impl Flight {
@@ -129,21 +122,22 @@ pub(super) fn chill(files: &BTreeSet<PathBuf>) {
     );
 }
 
-pub(super) fn cold() -> Sides {
-    let (mut source, _files) = source();
+pub(super) fn cold() -> Option<Sides> {
+    let mut source = source()?;
     let flight = Flight::over(&mut source, Channels::NONE);
-    Sides::new(
+    let sides = Sides::new(
         flight.cold(Flight::read_with_advice),
         flight.cold(|it| it.stream(0)),
     )
-    .beside("ours with two readers", flight.cold(|it| it.stream(2)))
+    .beside("ours with two readers", flight.cold(|it| it.stream(2)));
+    Some(sides)
 }
 
-pub(super) fn packed_cold() -> Sides {
-    let (mut source, _files) = source();
+pub(super) fn packed_cold() -> Option<Sides> {
+    let mut source = source()?;
     let [plain, packed] = [Channels::NONE, Channels::ALL].map(|it| Flight::over(&mut source, it));
     assert_eq!(plain.loaded.len(), packed.loaded.len());
-    Sides::new(
+    let sides = Sides::new(
         plain.cold(|it| it.stream(0)),
         packed.cold(|it| it.stream(0)),
     )
@@ -151,5 +145,6 @@ pub(super) fn packed_cold() -> Sides {
     .beside(
         "compressed with two readers",
         packed.cold(|it| it.stream(2)),
-    )
+    );
+    Some(sides)
 }
