@@ -317,7 +317,7 @@ impl Palette<'_> {
             .iter()
             .find(|asset| asset.hash() == hash)
             .ok_or("a texture is not listed")?;
-        let image = Image::new("", self.world.read_asset(&asset)?.to_vec());
+        let image = Image::new("", self.world.read_asset(asset)?.to_vec());
         // An engine may read formats that we do not.
         let pixels = preview::decode(&image).map_or(vec![[200; 3]], |it| it.pixels);
         let mean = |channel: usize| {
