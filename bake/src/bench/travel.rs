@@ -34,6 +34,7 @@ pub fn travel(folder: &Path, places: &[[f64; 3]], threads: usize) -> Result<Trip
     let client = streamer.add_client(&Limits::default(), Channels::ALL, Delivery::Mapped);
     let refused = |cause| unfit(folder, cause);
     let (start, mut observer, mut loaded) = (Instant::now(), None, Vec::new());
+    let mut now = Duration::ZERO;
     for &place in places {
         match observer {
             Some(known) => (streamer.move_observer(known, place, [0.0; 3])).map_err(refused)?,
@@ -41,8 +42,7 @@ pub fn travel(folder: &Path, places: &[[f64; 3]], threads: usize) -> Result<Trip
         }
         loop {
             let (mut tickets, mut arrived, mut fault) = (Vec::new(), Vec::new(), None);
-            // The clock stands still, so nothing is unloaded, and every run loads the same.
-            streamer.poll(Duration::ZERO, |_, decision, bytes| match decision {
+            streamer.poll(now, |_, decision, bytes| match decision {
                 Decision::Cell {
                     step, ticket, cell, ..
                 } => {
@@ -70,8 +70,11 @@ pub fn travel(folder: &Path, places: &[[f64; 3]], threads: usize) -> Result<Trip
             if (streamer.scheduler().status(client)).is_none_or(|it| it.is_idle) {
                 break;
             }
-            if tickets.is_empty() && streamer.next_wake().is_none_or(|wake| !wake.is_zero()) {
-                thread::park();
+            match streamer.next_wake() {
+                // Waiting out a delay, as before an unload, is no part of loading.
+                Some(wake) => now = now.max(wake),
+                None if tickets.is_empty() => thread::park(),
+                None => {}
             }
         }
     }

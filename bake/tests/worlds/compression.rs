@@ -343,3 +343,16 @@ fn an_asset_is_compressed_in_every_grid_if_it_is_in_one() {
         assert!(world.verify(drop).is_whole());
     }
 }
+
+#[test]
+fn a_trip_loads_as_much_from_either_bake_and_waits_for_no_unload() {
+    let (folder, _) = baked_both_ways();
+    let places = [30.0, 250.0, 480.0].map(|at| [at, 0.0, at]);
+    let distinct = |name: &str, places: &[[f64; 3]], threads| {
+        let trip = openacre::bench::travel(&folder.path().join(name), places, threads).unwrap();
+        std::collections::HashSet::<_>::from_iter(trip.loaded).len()
+    };
+    let all = distinct("plain", &places, 0);
+    assert!(all > distinct("plain", &places[..1], 0));
+    assert_eq!([0, 2].map(|it| distinct("packed", &places, it)), [all; 2]);
+}

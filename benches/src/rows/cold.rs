@@ -1,7 +1,7 @@
 //! A flight across a whole world from an empty page cache, with its assets. Times are for the flight.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
     fs::File,
     path::{Path, PathBuf},
     rc::Rc,
@@ -70,7 +70,8 @@ impl Flight {
 
     fn stream(&self, threads: usize) -> Duration {
         let trip = travel(self.folder.path(), &self.places, threads).unwrap();
-        assert_eq!(trip.loaded.len(), self.loaded.len());
+        let distinct = |all: &[Extent]| HashSet::<_>::from_iter(all.iter().copied());
+        assert!(distinct(&trip.loaded) == distinct(&self.loaded));
         trip.time
     }
 
