@@ -18,7 +18,7 @@ use crate::foliage::{FoliageFiles, FoliagePlan};
 use crate::hlod::Proxies;
 use crate::inputs::{Inputs, Output};
 use crate::navigation::{Navigation, PreviousTiles};
-use crate::props::{Objects, PlacedProp};
+use crate::props::{Objects, Props};
 use crate::settings::{BakeSettings, Progress};
 use crate::source::WorldSource;
 use crate::terrain::Terrain;
@@ -93,7 +93,8 @@ impl WorldState<'_> {
         let contents = self.contents(foliage.as_ref(), navigation.as_ref());
 
         let progress = self.write_blocks(&contents, |_| true, writer)?;
-        Proxies::of(grids).write_all(writer, &|| settings.report(progress))?;
+        let cache = &self.inputs.reader.cache;
+        Proxies::of(grids).write_all(writer, cache, &|| settings.report(progress))?;
         let commit = writer.publish()?;
 
         let mut baked = self.report(commit, foliage.as_ref(), navigation.as_ref());
@@ -114,7 +115,11 @@ impl WorldState<'_> {
         previous: &PreviousTiles<'_>,
         writer: &WorldWriter,
     ) -> Result<Vec<ChangedCell>, Error> {
-        let foliage = self.plan_foliage()?;
+        let mut foliage = self.plan_foliage()?;
+        // A state between two edits is seldom seen again, so keeping it would only fill the disk.
+        if let Some(foliage) = &mut foliage {
+            foliage.cache = Cache::default();
+        }
         let navigation = self.plan_navigation(foliage.as_ref())?;
         let navigation = navigation.map(|it| it.reusing(previous));
         let contents = self.contents(foliage.as_ref(), navigation.as_ref());
@@ -161,7 +166,7 @@ pub struct WorldState<'a> {
     /// The props, bodies and entities.
     pub objects: &'a Objects<'a>,
     /// The props that plants keep clear of.
-    pub avoided_props: &'a [PlacedProp<'a>],
+    pub avoided_props: &'a Props<'a>,
     /// What to use in place of reading the world's foliage masks and layers.
     pub foliage_files: Option<FoliageFiles>,
     /// To be added to the bake's own.

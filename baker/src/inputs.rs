@@ -112,7 +112,7 @@ fn grids_of(
     tables: &[PlacementTable],
     terrain: Option<&TerrainFiles<'_>>,
 ) -> Result<Grids, Error> {
-    let rows = tables.iter().flat_map(|table| &table.props);
+    let rows = (tables.iter().flat_map(|table| &table.kinds)).map(|(_, kind)| kind);
     let choices = (source.props.iter().chain(rows).map(Prop::cell_choice))
         .chain(source.scenes.iter().map(PlacedScene::cell_choice))
         .chain(source.entities.iter().map(Entity::cell_choice));

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::bake::{Baked, Edits, with_state};
-use crate::cache::CacheUse;
+use crate::cache::Cache;
 use crate::error::{Error, Place};
 use crate::fingerprint::Fingerprint;
 use crate::hlod::{Proxies, ProxySettings};
@@ -240,16 +240,17 @@ pub fn merge(
             grids: first.grids(),
             settings: whole.proxies.clone(),
         };
-        proxies.write_all(&mut writer, &|| settings.check_cancelled())?;
+        let cache = Cache::named_by(settings);
+        proxies.write_all(&mut writer, &cache, &|| settings.check_cancelled())?;
         let commit = writer.commit()?;
         Ok(Baked {
             world: commit.world,
             rebuilt: commit.rebuilt,
             props: whole.props,
             entities: whole.entities,
-            warnings: Vec::new(),
+            warnings: Vec::from_iter(cache.warning()),
             files: Vec::new(),
-            cache: CacheUse::default(),
+            cache: cache.usage(),
         })
     })
 }

@@ -29,7 +29,7 @@ pub(crate) fn gather(
                 "the ground is very rough, and would be smooth with the other `raw_byte_order`";
             warn("terrain.heightmap", message);
         }
-        if table.assumes_metres(&terrain.original_heights) {
+        if terrain.assumes_metres {
             let message = "the heights have no unit, and are taken for metres; add `height_scale`";
             warn("terrain", message);
         }

@@ -74,6 +74,9 @@ impl Report {
             }
             ratios.push((ratio, input));
         }
+        if ratios.is_empty() {
+            return;
+        }
         let mean = ratios.iter().map(|it| it.0.ln()).sum::<f64>() / ratios.len() as f64;
         let (worst, input) = ratios.iter().min_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
         if ratios.len() > 1 {

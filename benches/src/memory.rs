@@ -9,6 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use openacre::{WorldSource, edit::Edit, live::Live};
 use openacre_mesh_core::Mesh;
 use openacre_streamd::{Server, Settings};
 use openacre_worldpart::World;
@@ -41,6 +42,16 @@ pub const LINES: &[Line] = &[
         name: "memory.bake_growth",
         limit: 1.5,
         measure: bake_growth,
+    },
+    Line {
+        name: "memory.placement_bytes",
+        limit: 300.0,
+        measure: placement_bytes,
+    },
+    Line {
+        name: "memory.first_stroke",
+        limit: 1.5,
+        measure: first_stroke,
     },
     Line {
         name: "memory.daemon_mib",
@@ -129,6 +140,37 @@ fn bake_growth() -> (f64, String) {
     (
         large / small,
         format!("{small:.1} MiB, and {large:.1} MiB for ten times the area, heightmaps aside"),
+    )
+}
+
+fn placement_bytes() -> (f64, String) {
+    const COUNT: usize = 1_000_000;
+    let source = worlds::placements_source(COUNT);
+    let peak = peak_mib("bake", source.path(), |_| {});
+    (
+        peak * MIB / COUNT as f64,
+        format!("a placement: {peak:.1} MiB to bake 1,000,000, named and with collision"),
+    )
+}
+
+/// A stroke that costs its own area adds no more on a large map than on a small one.
+fn first_stroke() -> (f64, String) {
+    const STROKE: &str =
+        r#"{"id": "hill", "op": "raise", "center": [500, 50, 500], "radius": 50, "height": 5}"#;
+    let [small, large] = SIDES.map(|side| {
+        let source = worlds::terrain_source(side, "r16");
+        let world = WorldSource::read(source.path().join("world.toml")).unwrap();
+        let (live, _) =
+            Live::start(world, source.path().join("live"), &Default::default()).unwrap();
+        live.edit(Edit::from_json(STROKE).unwrap()).unwrap();
+        drop(live);
+        peak_mib("bake", source.path(), |_| {}) - (2 * side * side) as f64 / MIB
+    });
+    (
+        large / small,
+        format!(
+            "{small:.1} MiB to bake with one stroke, and {large:.1} MiB on ten times the area, heightmaps aside"
+        ),
     )
 }
 

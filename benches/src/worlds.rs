@@ -135,10 +135,32 @@ pub(crate) fn terrain_source(side: usize, extension: &str) -> TempDir {
     folder
 }
 
-/// The whole job: from the world file in `source` to a durable world in `into`.
+/// A `world.toml` with a table of `count` named crates, each with collision, strewn over 8 km.
+pub(crate) fn placements_source(count: usize) -> TempDir {
+    let (folder, mut random) = (scratch_folder(), fastrand::Rng::with_seed(1));
+    let row = |number| {
+        let [x, z, yaw] = [8192.0, 8192.0, 360.0].map(|most| random.f64() * most);
+        format!("crate{number},{x:.2},0,{z:.2},{yaw:.0}\n")
+    };
+    let rows: String = (0..count).map(row).collect();
+    let write = |name, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+    write("crates.csv", &format!("name,x,y,z,yaw\n{rows}"));
+    write(
+        "world.toml",
+        "[[placements]]\nfile = 'crates.csv'\nmesh = 'crate.glb'\n",
+    );
+    let model = openacre_ops::cuboid(&Default::default())
+        .unwrap()
+        .to_indexed();
+    openacre_mesh_core::formats::write(&model.into(), folder.path().join("crate.glb")).unwrap();
+    folder
+}
+
+/// The whole job, with no cache: from the world file in `source` to a durable world in `into`.
 pub(crate) fn bake(source: &Path, into: &Path, threads: usize) -> World {
     let mut settings = BakeSettings::default();
     settings.threads = threads;
+    settings.cache = openacre::CacheLocation::Off;
     openacre::bake(
         &WorldSource::read(source.join("world.toml")).unwrap(),
         into,

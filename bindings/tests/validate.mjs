@@ -8,10 +8,11 @@ import validator from "gltf-validator";
 const WARNING = 1;
 const folder = process.argv[2];
 const names = readdirSync(folder).filter((name) => name.endsWith(".glb"));
+const read = async (name) => new Uint8Array(readFileSync(join(folder, name)));
 const issues = [];
 const extensions = new Set();
 for (const name of names) {
-  const report = await validator.validateBytes(new Uint8Array(readFileSync(join(folder, name))));
+  const report = await validator.validateBytes(await read(name), { externalResourceFunction: read });
   for (const { severity, pointer, message } of report.issues.messages) {
     if (severity <= WARNING) issues.push(`${name}: ${pointer}: ${message}`);
   }

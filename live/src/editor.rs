@@ -137,12 +137,13 @@ impl<'a> Influence<'a> {
     fn of(world: &EditedWorld<'a>) -> Result<Self, Error> {
         let (grids, terrain) = (world.inputs.grids, world.terrain.as_ref());
         let terrain_grid = terrain.map_or(&grids.all()[0], |it| grids.with_id(it.grid));
-        let navigation = Navigation::plan(world.inputs, None, &[], None)?;
+        let no_bodies = Default::default();
+        let navigation = Navigation::plan(world.inputs, None, &no_bodies, None)?;
         // Terrain is cut at the nearest sample, its normals read one more, and a third covers the square between.
         // The last metre is slack for rounding.
         let spacing = terrain.map_or(0.0, |it| it.axes[0].spacing.max(it.axes[1].spacing));
         let spread = world.plant_reach + 3.0 * spacing + 1.0;
-        let navigation_grid = navigation.as_ref().map(Navigation::grid);
+        let navigation_grid = (navigation.as_ref()).map(|it| grids.with_id(it.grid().id()));
         Ok(Self {
             grids: [terrain_grid].into_iter().chain(navigation_grid).collect(),
             spread,

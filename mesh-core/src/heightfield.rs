@@ -1,10 +1,12 @@
 //! A regular grid of heights, kept as compact as its source. Every sample is finite, in holes too.
 
 use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use openacre_sections::lattice::height_in_square;
 
 use crate::Error;
+use crate::heightfield_edits::EditedTiles;
 
 /// Stored values, row after row.
 #[derive(Clone, Debug, PartialEq)]
@@ -67,13 +69,18 @@ pub(crate) enum HeightUnit {
 /// A grid of heights. Columns run along +X (east) and rows along +Z (south).
 ///
 /// A sample in a hole still has a plausible height, so slopes beside a hole need no special case.
-#[derive(Clone, Debug, PartialEq)]
+/// Clones share their samples, and each pays only for the area that it writes to.
+#[derive(Clone, Debug)]
 pub struct Heightfield {
     columns: usize,
     rows: usize,
-    samples: Samples,
+    /// As they were before any write.
+    original: Arc<Samples>,
+    edits: EditedTiles,
+    /// Both together, if they have been asked for since the last write.
+    merged: OnceLock<Arc<Samples>>,
     /// One bit a sample; empty until there is a hole.
-    holes: Vec<u64>,
+    holes: Arc<Vec<u64>>,
     /// Metres between columns and between rows, if the source says.
     pub spacing: Option<[f64; 2]>,
     /// Metres of height for each stored unit, if the source says: 0.3048 for a GeoTIFF in feet.
@@ -111,8 +118,10 @@ impl Heightfield {
         Ok(Self {
             columns,
             rows,
-            samples,
-            holes: Vec::new(),
+            original: Arc::new(samples),
+            edits: EditedTiles::default(),
+            merged: OnceLock::new(),
+            holes: Arc::default(),
             spacing: None,
             height_scale: None,
             height_offset: 0.0,
@@ -132,9 +141,22 @@ impl Heightfield {
         self.rows
     }
 
-    /// All stored values.
+    /// All stored values. After a [write](Self::write_row) they are `f32`, and asking for them makes a
+    /// copy of the whole grid, which [`Self::read_row`] does not.
     pub fn samples(&self) -> &Samples {
-        &self.samples
+        if self.edits.is_empty() {
+            return &self.original;
+        }
+        self.merged
+            .get_or_init(|| Arc::new(self.widened([0, 0], [self.columns, self.rows])))
+    }
+
+    fn widened(&self, [left, top]: [usize; 2], [columns, rows]: [usize; 2]) -> Samples {
+        let mut values = vec![0.0; columns * rows];
+        for (row, out) in (top..).zip(values.chunks_exact_mut(columns)) {
+            self.read_row(row, left, out);
+        }
+        Samples::F32(values)
     }
 
     /// Whether the source is a PNG, RAW or plain TIFF file whose levels have no unit.
@@ -168,7 +190,8 @@ impl Heightfield {
     /// One stored value. Panics outside the grid.
     #[inline]
     pub fn get(&self, column: usize, row: usize) -> f32 {
-        self.samples.get(self.span(column, row, 1).start)
+        let at = self.span(column, row, 1).start;
+        (self.edits.get(column, row)).unwrap_or_else(|| self.original.get(at))
     }
 
     /// The stored value on the two triangles of the square that starts at a sample, at shares of
@@ -182,22 +205,18 @@ impl Heightfield {
     /// Fills `out` with the stored values of a row from `first_column` on. Panics outside the grid.
     pub fn read_row(&self, row: usize, first_column: usize, out: &mut [f32]) {
         let span = self.span(first_column, row, out.len());
-        each_kind!(&self.samples, values => {
+        each_kind!(&*self.original, values => {
             out.iter_mut().zip(&values[span]).for_each(|(out, &value)| *out = widen(value));
         });
+        self.edits.apply(row, first_column, out);
     }
 
-    /// Sets the stored values of a row from `first_column` on, which must be finite. The first call
-    /// widens all samples to `f32`. Panics outside the grid.
+    /// Sets the stored values of a row from `first_column` on, which must be finite. Panics outside
+    /// the grid.
     pub fn write_row(&mut self, row: usize, first_column: usize, values: &[f32]) {
-        let span = self.span(first_column, row, values.len());
-        if !matches!(self.samples, Samples::F32(_)) {
-            let wide = each_kind!(&self.samples, old => old.iter().map(|&it| widen(it)).collect());
-            self.samples = Samples::F32(wide);
-        }
-        if let Samples::F32(all) = &mut self.samples {
-            all[span].copy_from_slice(values);
-        }
+        self.span(first_column, row, values.len());
+        self.merged.take();
+        (self.edits).write([first_column, row], values, &self.original, self.columns);
     }
 
     /// A copy of the `size` columns and rows that start at the sample `first`, with their holes.
@@ -215,7 +234,8 @@ impl Heightfield {
         }
         sample_count(columns, rows)?;
         let places = || (top..top + rows).flat_map(|row| self.span(left, row, columns));
-        let samples = match &self.samples {
+        let samples = match &*self.original {
+            _ if !self.edits.is_empty() => self.widened(first, size),
             Samples::U16(all) => Samples::U16(places().map(|at| all[at]).collect()),
             Samples::I16(all) => Samples::I16(places().map(|at| all[at]).collect()),
             Samples::F32(all) => Samples::F32(places().map(|at| all[at]).collect()),
@@ -223,8 +243,10 @@ impl Heightfield {
         let mut part = Self {
             columns,
             rows,
-            samples,
-            holes: Vec::new(),
+            original: Arc::new(samples),
+            edits: EditedTiles::default(),
+            merged: OnceLock::new(),
+            holes: Arc::default(),
             height_unit: self.height_unit.clone(),
             row_spacings: (self.row_spacings.get(top..top + rows)).map_or(Vec::new(), Vec::from),
             ..*self
@@ -248,7 +270,7 @@ impl Heightfield {
     /// The lowest and the highest stored value.
     pub fn range(&self) -> [f32; 2] {
         let widest = |[low, high]: [f32; 2], value: f32| [low.min(value), high.max(value)];
-        each_kind!(&self.samples, values => values.iter().map(|&value| widen(value)).fold([f32::MAX, f32::MIN], widest))
+        each_kind!(self.samples(), values => values.iter().map(|&value| widen(value)).fold([f32::MAX, f32::MIN], widest))
     }
 
     /// Whether any sample is in a hole.
@@ -268,14 +290,15 @@ impl Heightfield {
     /// Marks a sample as having no ground. Panics outside the grid.
     pub fn punch_hole(&mut self, column: usize, row: usize) {
         let at = self.span(column, row, 1).start;
-        self.holes.resize(self.samples.len().div_ceil(64), 0);
-        self.holes[at / 64] |= 1 << (at % 64);
+        let holes = Arc::make_mut(&mut self.holes);
+        holes.resize(self.original.len().div_ceil(64), 0);
+        holes[at / 64] |= 1 << (at % 64);
     }
 
     /// Takes one bit for each sample, lowest first, or no words at all.
     #[cfg(feature = "heightmaps")]
     pub(crate) fn set_holes(&mut self, holes: Vec<u64>) {
-        self.holes = holes;
+        self.holes = Arc::new(holes);
     }
 
     #[inline]
@@ -286,6 +309,20 @@ impl Heightfield {
         );
         let start = row * self.columns + column;
         start..start + count
+    }
+}
+
+impl PartialEq for Heightfield {
+    fn eq(&self, other: &Self) -> bool {
+        let numbers = |it: &Self| {
+            let spacings = [it.spacing, it.map_spacing];
+            (it.columns, spacings, it.height_scale, it.height_offset)
+        };
+        numbers(self) == numbers(other)
+            && self.height_unit == other.height_unit
+            && self.row_spacings == other.row_spacings
+            && self.holes == other.holes
+            && self.samples() == other.samples()
     }
 }
 

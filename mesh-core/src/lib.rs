@@ -46,6 +46,7 @@ pub mod formats;
 #[cfg(feature = "formats")]
 mod glass;
 mod heightfield;
+mod heightfield_edits;
 #[cfg(feature = "heightmaps")]
 pub mod heightmap;
 mod indexed_mesh;

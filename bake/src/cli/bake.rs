@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use indicatif::HumanBytes;
-use openacre::{BakeSettings, Baked, Shard, WorldSource};
+use openacre::{BakeSettings, Baked, CacheLocation, Shard, WorldSource};
 
 use super::terminal::{progress_bar, warn};
 use super::wording::counted;
@@ -31,8 +31,8 @@ pub(crate) struct Args {
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     #[command(flatten)]
-    threads: Threads,
-    /// Rebuild every cell, which also mends a damaged world
+    baking: BakeFlags,
+    /// Rebuild every cell, and trust nothing in the cache, which also mends a damaged world
     #[arg(long)]
     force: bool,
     /// Keep running, and bake again whenever a file that the world uses changes
@@ -46,19 +46,34 @@ pub(crate) struct Args {
     json: bool,
 }
 
-/// The flag of every command that bakes.
+/// The flags of every command that bakes.
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
-pub(super) struct Threads {
+pub(super) struct BakeFlags {
     /// Threads that build cells [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
+    /// Keep costly results here for later bakes [default: .openacre-cache, beside the world file]
+    #[arg(long, value_name = "DIR", env = "OPENACRE_CACHE")]
+    cache: Option<PathBuf>,
+    /// The most that the cache takes on disk [default: 4GiB]
+    #[arg(long, value_name = "SIZE", env = "OPENACRE_CACHE_LIMIT", value_parser = super::values::size)]
+    cache_limit: Option<u64>,
+    /// Neither read nor write a cache
+    #[arg(long)]
+    no_cache: bool,
 }
 
-impl Threads {
+impl BakeFlags {
     pub(super) fn settings(&self) -> BakeSettings {
         let mut settings = BakeSettings::default();
         settings.threads = self.threads.unwrap_or(0).into();
+        settings.cache_limit = self.cache_limit;
+        settings.cache = match &self.cache {
+            _ if self.no_cache => CacheLocation::Off,
+            Some(folder) => CacheLocation::Folder(folder.clone()),
+            None => CacheLocation::Auto,
+        };
         settings
     }
 }
@@ -99,10 +114,10 @@ pub(super) fn under_progress(
 
 pub(crate) fn run(mut args: Args) -> Outcome {
     if !args.watch {
-        return bake_once(&args, args.threads.settings());
+        return bake_once(&args, args.baking.settings());
     }
     loop {
-        let (inputs, mut settings) = (watch::Inputs::default(), args.threads.settings());
+        let (inputs, mut settings) = (watch::Inputs::default(), args.baking.settings());
         inputs.add(&args.world);
         let listed = inputs.clone();
         settings.on_read(move |path| listed.add(path));
@@ -139,6 +154,7 @@ pub(super) fn report(baked: &Baked, folder: &Path, started: Instant, as_json: bo
         let report = serde_json::json!({
             "cells": cells,
             "rebuilt": baked.rebuilt,
+            "cache": { "reused": baked.cache.reused, "made": baked.cache.made },
             "props": baked.props,
             "entities": baked.entities,
             "bytes": bytes,

@@ -12,7 +12,7 @@ use openacre_files::{decode_text, read_ordinary};
 use serde_json::{Value, json};
 
 use super::Outcome;
-use super::bake::Threads;
+use super::bake::BakeFlags;
 use super::flags::{assignment, loose_value};
 use super::terminal::warn;
 
@@ -56,7 +56,7 @@ pub(crate) struct Args {
     #[arg(short, long, value_name = "DIR", requires = "world")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    threads: Threads,
+    baking: BakeFlags,
     /// What to do
     operation: Option<String>,
     /// The operation's settings
@@ -232,7 +232,7 @@ impl Target {
             ));
         };
         let mut settings = live::Settings::default();
-        settings.bake = args.threads.settings();
+        settings.bake = args.baking.settings();
         let (live, baked) = Live::start(WorldSource::read(world)?, output, &settings)?;
         warn(&baked.warnings);
         Ok(Self::World(live))

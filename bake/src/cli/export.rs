@@ -49,6 +49,9 @@ pub(crate) struct Args {
     /// Remove the models of cells and revisions that the world no longer has
     #[arg(long, requires = "cells")]
     prune: bool,
+    /// Copy meshes and images into each model that uses them, and not once into the folder `shared`
+    #[arg(long, requires = "cells")]
+    self_contained: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -111,6 +114,7 @@ pub(crate) fn run(args: Args) -> Outcome {
 fn write_cells(world: &World, settings: &export::Settings, args: &Args) -> Outcome {
     let mut files = export::CellFiles::default();
     (files.instanced, files.prune) = (args.instanced, args.prune);
+    files.self_contained = args.self_contained;
     let done = export::to_cell_files(world, settings, &files, &args.output)?;
     warn(&done.warnings);
     let (folder, written, kept, removed) =

@@ -20,7 +20,7 @@ pub(crate) struct Args {
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     #[command(flatten)]
-    threads: bake::Threads,
+    baking: bake::BakeFlags,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -28,6 +28,6 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Outcome {
     let started = Instant::now();
-    let merged = openacre::merge(&args.shards, &args.output, &args.threads.settings())?;
+    let merged = openacre::merge(&args.shards, &args.output, &args.baking.settings())?;
     bake::report(&merged, &args.output, started, args.json)
 }

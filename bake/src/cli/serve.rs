@@ -8,7 +8,7 @@ use openacre::live::{self, Live};
 use openacre::worldpart::WorldWriter;
 
 use super::Outcome;
-use super::bake::{Threads, under_progress};
+use super::bake::{BakeFlags, under_progress};
 
 const EDITS: &str = "Edits";
 
@@ -31,7 +31,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "DIR")]
     base: Option<PathBuf>,
     #[command(flatten)]
-    threads: Threads,
+    baking: BakeFlags,
     #[command(flatten)]
     daemon: openacre_streamd::Flags,
     /// Take edits from clients
@@ -47,7 +47,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> Outcome {
     let source = WorldSource::read(&args.world)?;
     let mut editor = None;
-    let baked = under_progress(args.threads.settings(), |bake| {
+    let baked = under_progress(args.baking.settings(), |bake| {
         if !args.allow_edits {
             if let Some(base) = &args.base {
                 WorldWriter::link_into(base, &args.output)?;

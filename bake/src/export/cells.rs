@@ -13,10 +13,10 @@ use openacre_mesh_core::{Node, Scene, formats, matrix};
 use openacre_worldpart::{ContentHash, World};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::blend::Textures;
-use super::{Contents, Draft, Region, Settings};
+use super::{Contents, Draft, Region, Settings, pool};
 use crate::{Error, Place};
 
 /// Records the options that a folder's models were made with, since their names do not.
@@ -30,9 +30,12 @@ const TEXELS_ALONG_A_SQUARE: f64 = 8.0;
 pub struct CellFiles {
     /// Whether plants are `EXT_mesh_gpu_instancing`, which not every loader reads. Default: a node each.
     pub instanced: bool,
-    /// Whether to remove the models of revisions that the world no longer has. Default false, as a
-    /// running game may still want them.
+    /// Whether to remove the models of revisions that the world no longer has, and the shared files
+    /// that only they used. Default false, as a running game may still want them.
     pub prune: bool,
+    /// Whether each model holds copies of the meshes and images that it uses. Default false: those are
+    /// stored once, in the folder `shared`. A folder of self-contained models stays so in later exports.
+    pub self_contained: bool,
 }
 
 /// What [`to_cell_files`] did.
@@ -65,7 +68,7 @@ pub fn to_cell_files(
 ) -> Result<ExportedCells, Error> {
     let _span = tracing::info_span!("export cells").entered();
     let (folder, region) = (folder.as_ref(), Region::new(settings.region));
-    claim(folder, settings, files)?;
+    let is_pooled = claim(folder, settings, files)?;
     let whole = Settings {
         region: None,
         camera: None,
@@ -87,7 +90,7 @@ pub fn to_cell_files(
         }
         done.written += missing.len() as u64;
         let written = missing.into_par_iter().map(|(key, extent, hash, path)| {
-            let scene = scene_of(
+            let (scene, mut pool) = scene_of(
                 world,
                 BakedCell::read(world, key, extent)?,
                 hash,
@@ -95,7 +98,10 @@ pub fn to_cell_files(
                 &textures,
             )?;
             let has_plants = scene.nodes.iter().any(|node| node.parent > Some(0));
-            let lost = if files.instanced && has_plants {
+            pool.instanced = files.instanced && has_plants;
+            let lost = if is_pooled {
+                pool::write(&scene, &pool, &path)?
+            } else if pool.instanced {
                 formats::write_instanced(&scene, path)?
             } else {
                 formats::write(&scene, path)?
@@ -111,9 +117,9 @@ pub fn to_cell_files(
     Ok(done)
 }
 
-/// Refuses a folder whose models were made with other options.
-fn claim(folder: &Path, settings: &Settings, files: &CellFiles) -> Result<(), Error> {
-    let options = json!({
+/// Refuses a folder whose models were made with other options. Returns whether its models share files.
+fn claim(folder: &Path, settings: &Settings, files: &CellFiles) -> Result<bool, Error> {
+    let self_contained = json!({
         "version": 1,
         "terrain": settings.terrain,
         "props": settings.props,
@@ -121,17 +127,22 @@ fn claim(folder: &Path, settings: &Settings, files: &CellFiles) -> Result<(), Er
         "collision": settings.collision,
         "instanced": files.instanced,
     });
+    let mut options = self_contained.clone();
+    if !files.self_contained {
+        options["shared"] = pool::FOLDER.into();
+    }
     let path = folder.join(OPTIONS_FILE);
-    let fault = match fs::read(&path) {
-        Ok(bytes) if serde_json::from_slice(&bytes).ok().as_ref() == Some(&options) => {
-            return Ok(());
-        }
+    let found = fs::read(&path).map(|it| serde_json::from_slice::<Value>(&it).unwrap_or_default());
+    let fault = match found {
+        // The game that reads this folder may be unable to follow a model's links.
+        Ok(found) if found == self_contained => return Ok(false),
+        Ok(found) if found == options => return Ok(true),
         Ok(_) => {
             "these cells were exported with other options; give the same, or another folder".into()
         }
         Err(cause) if cause.kind() == ErrorKind::NotFound => {
             match files::write_whole(&path, format!("{options:#}\n").as_bytes()) {
-                Ok(()) => return Ok(()),
+                Ok(()) => return Ok(!files.self_contained),
                 Err(cause) => format!("cannot write it: {cause}"),
             }
         }
@@ -140,17 +151,17 @@ fn claim(folder: &Path, settings: &Settings, files: &CellFiles) -> Result<(), Er
     Err(Error::input(Place::file(path), fault))
 }
 
+/// Also returns which of its meshes and images other cells may have too.
 fn scene_of(
     world: &World,
     cell: BakedCell,
     hash: ContentHash,
     settings: &Settings,
     textures: &Textures,
-) -> Result<Scene, Error> {
+) -> Result<(Scene, formats::Pool), Error> {
     let (origin, mut root) = (cell.view().origin(), Node::default());
     let entities = cell.entities()?.map(|it| {
-        let properties =
-            serde_json::from_str::<serde_json::Value>(&it.properties).unwrap_or_default();
+        let properties = serde_json::from_str::<Value>(&it.properties).unwrap_or_default();
         json!({
             "id": it.id, "class": it.class, "position": it.position,
             "rotation": it.rotation, "scale": it.scale, "properties": properties,
@@ -179,13 +190,21 @@ fn scene_of(
             }
             other => other,
         })?;
-    let mut scene = contents.finish(draft)?;
-    hang_under(root, origin, &mut scene);
-    Ok(scene)
+    contents.finish(&mut draft)?;
+    let mut pool = formats::Pool::default();
+    pool.folder = pool::FOLDER.into();
+    pool.images.extend(draft.images.values());
+    pool.meshes.extend(0..draft.scene.meshes.len());
+    for own in hang_under(root, origin, &mut draft.scene) {
+        pool.meshes.remove(&own);
+    }
+    Ok((draft.scene, pool))
 }
 
-/// Makes everything relative to `origin`, so that `f32` holds it however far out the cell lies.
-fn hang_under(root: Node, origin: [f64; 3], scene: &mut Scene) {
+/// Makes everything relative to `origin`, so that `f32` holds it however far out the cell lies. Returns
+/// the meshes whose vertices it moved, which no other cell can have.
+fn hang_under(root: Node, origin: [f64; 3], scene: &mut Scene) -> Vec<usize> {
+    let mut moved = Vec::new();
     let nodes = std::mem::take(&mut scene.nodes);
     let mut uses = vec![0; scene.meshes.len()];
     nodes
@@ -203,12 +222,14 @@ fn hang_under(root: Node, origin: [f64; 3], scene: &mut Scene) {
                     .positions
                     .iter_mut()
                     .for_each(|point| shift(point));
+                moved.push(mesh);
             }
             (None, _) => shift(&mut node.local[3]),
         }
         node.parent = Some(node.parent.map_or(0, |parent| parent + 1));
         scene.add_node(node);
     }
+    moved
 }
 
 /// Other tools put hashes in their files' names too.
@@ -242,5 +263,6 @@ fn prune(folder: &Path, names: &FxHashSet<String>) -> Result<u64, Error> {
             removed += 1;
         }
     }
+    pool::prune(folder).map_err(|cause| failed(&folder.join(pool::FOLDER), cause))?;
     Ok(removed)
 }

@@ -6,6 +6,7 @@ mod blend;
 mod cells;
 mod collision;
 mod foliage;
+mod pool;
 mod props;
 mod terrain;
 
@@ -116,7 +117,8 @@ pub fn to_scene(world: &World, settings: &Settings) -> Result<Scene, Error> {
     each_cell(world, settings, |cell| {
         contents.add(cell, settings, &mut draft)
     })?;
-    contents.finish(draft)
+    contents.finish(&mut draft)?;
+    Ok(draft.scene)
 }
 
 /// What has been gathered from the cells so far.
@@ -153,10 +155,9 @@ impl Contents {
         Ok(())
     }
 
-    fn finish(self, mut draft: Draft<'_>) -> Result<Scene, Error> {
-        self.plants.finish(&mut draft);
-        terrain::add(&self.tiles, &mut draft)?;
-        Ok(draft.scene)
+    fn finish(self, draft: &mut Draft<'_>) -> Result<(), Error> {
+        self.plants.finish(draft);
+        terrain::add(&self.tiles, draft)
     }
 }
 

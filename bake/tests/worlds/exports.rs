@@ -172,3 +172,48 @@ fn each_cell_gets_a_model_and_a_later_export_writes_only_what_changed() {
     let refusal = export::to_cell_files(&world, &settings, &files, &folder).unwrap_err();
     assert!(refusal.to_string().contains("other options"), "{refusal}");
 }
+
+#[test]
+fn cells_models_share_one_copy_of_each_mesh_and_image_and_draw_what_self_contained_ones_do() {
+    let mut source = meadow();
+    let png = heightmap::encode_png8(2, 2, &[0, 80, 160, 240]).unwrap();
+    let mut wood = Material::new("wood");
+    wood.color_texture = Some(Input::memory(Image::new("wood", png)));
+    source.materials.push(wood);
+    // The last has a cell with no terrain, and so a model with no buffer of its own.
+    (source.props).push(Prop::new("box", model([2.0; 3]), [50.0, 3.0, 0.0]));
+    (source.props.iter_mut()).for_each(|it| it.material = Some("wood".into()));
+    let [pooled, whole] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let export = |source: &WorldSource, folder: &tempfile::TempDir, self_contained| {
+        let mut files = export::CellFiles::default();
+        (files.self_contained, files.prune) = (self_contained, true);
+        export::to_cell_files(&bake(source), &Default::default(), &files, folder)
+    };
+    let shared = || {
+        let files = std::fs::read_dir(pooled.path().join("shared")).unwrap();
+        let extension = |it: std::fs::DirEntry| it.path().extension().unwrap().to_owned();
+        let mut extensions: Vec<_> = files.flatten().map(extension).collect();
+        extensions.sort();
+        extensions
+    };
+    export(&source, &pooled, false).unwrap();
+    export(&source, &whole, true).unwrap();
+    assert_eq!(shared(), ["bin", "png"]);
+    for cell in cells(&bake(&source)) {
+        let name = format!("{}.{}.glb", cell.id, cell.hash);
+        let [linked, own] = [&pooled, &whole].map(|it| formats::read(it.path().join(&name)));
+        assert_eq!(linked.unwrap(), own.unwrap(), "{name}");
+    }
+
+    source.props[0].mesh = Some(model([3.0; 3]));
+    export(&source, &pooled, false).unwrap();
+    assert_eq!(shared(), ["bin", "bin", "png"]);
+    source.props.truncate(1);
+    source.props[0].material = None;
+    export(&source, &pooled, false).unwrap();
+    assert_eq!(shared(), ["bin"]);
+
+    assert!(export(&source, &whole, false).unwrap().written > 0);
+    assert!(!whole.path().join("shared").exists());
+    assert!(export(&source, &pooled, true).is_err());
+}

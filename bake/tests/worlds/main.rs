@@ -4,6 +4,7 @@ mod added_content;
 #[cfg(feature = "cli")]
 mod answers;
 mod budgets;
+mod cache;
 mod collision;
 #[cfg(feature = "cli")]
 mod commands;

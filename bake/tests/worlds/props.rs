@@ -360,3 +360,44 @@ fn an_entity_id_used_twice_names_both_places() {
             .starts_with("scene[0].file: the entity id \"front\" is also used in entity[0]")
     );
 }
+
+#[test]
+fn a_tables_rows_bake_as_the_same_props_listed_one_by_one() {
+    use std::fmt::Write;
+
+    use openacre::source::{Entity, Foliage, Material, Navmesh, Placements};
+
+    let (mut random, mesh) = (fastrand::Rng::with_seed(1), model([1.0, 2.0, 3.0]));
+    let mut listed = on_grid(16.0);
+    listed.grids[0].split_bytes = Some(8000);
+    listed.terrain = Some(ground([49, 49], 1.0, |x, z| ((x + z) / 9) as u16));
+    listed.materials.push(Material::new("moss"));
+    let pine = openacre::foliage::Species::new("pine", 3.0);
+    listed.foliage.push(Foliage::new(pine, mesh.clone()));
+    listed.navmesh = Some(Navmesh::default());
+    let mut guard = Entity::new("guard", "npc", [1.0; 3]);
+    guard.references.push("box7".into());
+    listed.entities.push(guard);
+
+    let (mut tabled, mut text) = (listed.clone(), String::new());
+    for number in 0..200 {
+        let [x, z, yaw] = [48.0, 30.0, 360.0].map(|most| between(&mut random, 0.0, most));
+        let mut prop = Prop::new(format!("box{number}"), mesh.clone(), [x, 0.5, z]);
+        (prop.euler, prop.on_ground) = (Some([0.0, yaw, 0.0]), true);
+        (prop.scale[0], prop.priority) = ([1.0, -2.0][number % 2], number as i32 % 3);
+        prop.material = (number % 5 == 0).then(|| "moss".into());
+        let (material, sx) = (prop.material.as_deref().unwrap_or(""), prop.scale[0]);
+        let (name, priority) = (&prop.name, prop.priority);
+        writeln!(text, "{name},{x},0.5,{z},{yaw},{sx},{priority},{material}").unwrap();
+        listed.props.push(prop);
+        if number % 100 == 99 {
+            let rows = std::mem::take(&mut text);
+            let rows = format!("name,x,y,z,yaw,sx,priority,material\n{rows}");
+            let table = tabled
+                .placements
+                .push_mut(Placements::new(Input::memory(rows)));
+            (table.mesh, table.on_ground) = (Some(mesh.clone()), true);
+        }
+    }
+    assert_eq!(bake(&tabled).hash(), bake(&listed).hash());
+}

@@ -69,7 +69,10 @@ impl<'a> Library<'a> {
         let props =
             recipes_of(&source.props).map(|(index, it)| (it, Mention::Entry("prop", index)));
         let rows = tables.iter().flat_map(|table| {
-            recipes_of(&table.props).map(move |(row, it)| (it, Mention::Row(table, row)))
+            let kinds = table.kinds.iter();
+            kinds.filter_map(move |(row, it)| {
+                Some((Recipe::of_prop(it)?, Mention::Row(table, *row)))
+            })
         });
         let scenes = (source.scenes.iter().enumerate()).map(|(index, placed)| {
             (

@@ -6,9 +6,11 @@ mod library;
 mod material;
 mod model;
 pub(crate) mod node_names;
+mod parsed;
 mod point_tree;
 mod prepared_mesh;
 mod recipe;
+mod scene_encoding;
 mod stored_mesh;
 mod texture;
 

@@ -28,6 +28,8 @@ pub struct Model {
     /// One for each part of the mesh.
     pub materials: Vec<Arc<Material>>,
     pub(crate) body: Option<Arc<Body>>,
+    /// Covers `points`.
+    pub(crate) shape_hash: ContentHash,
     /// Covers the shape and the materials.
     pub hash: ContentHash,
 }
@@ -111,6 +113,7 @@ impl Model {
             .list(&material_hashes)
             .finish();
         Ok(Some(Self {
+            shape_hash: asset.hash(),
             shape: Shape::Mesh(asset),
             centre: prepared.centre,
             points: prepared.points,
@@ -138,6 +141,7 @@ impl Model {
             .into_iter()
             .chain(measured)
             .flat_map(|bounds| bounds.corners());
+        let corners: Vec<_> = corners.map(|corner| corner.map(|at| at as f32)).collect();
         let body = stand_in.and_then(|model| model.body.clone());
         let stand_in_offset = stand_in.map_or([0.0; 3], |model| model.centre.map(|at| at as f32));
         let stand_in = stand_in.and_then(|model| model.assets().next()).cloned();
@@ -163,7 +167,8 @@ impl Model {
                 stand_in_offset,
             },
             centre: [0.0; 3],
-            points: PointTree::new(corners.map(|corner| corner.map(|at| at as f32)).collect()),
+            shape_hash: Fingerprint::new().list(&corners).finish(),
+            points: PointTree::new(corners),
             materials: Vec::new(),
             body,
             hash,

@@ -2,20 +2,16 @@
 
 use std::sync::Arc;
 
-use bytemuck::Pod;
 use openacre_mesh_core::stored::{MeshAsset, MeshPart};
-use openacre_mesh_core::{Attribute, Bounds, IndexedMesh};
-use openacre_worldpart::ContentHash;
+use openacre_mesh_core::{Bounds, IndexedMesh};
 
 use super::point_tree::PointTree;
+use super::scene_encoding::{decode_materials, encode_geometry, encode_materials};
 use crate::cache::{Cache, Cached, Decoder, Encoder};
-use crate::fingerprint::Fingerprint;
 use crate::source::rules::MAX_COORDINATE;
 
 /// A smaller mesh is prepared sooner than it is read from the cache.
 const FEWEST_CACHED_TRIANGLES: usize = 200;
-/// Stands for no material, in a list of numbers.
-const NO_MATERIAL: u64 = u64::MAX;
 
 pub(super) struct PreparedMesh {
     /// Those of its asset.
@@ -31,7 +27,12 @@ impl PreparedMesh {
     /// `None` if it has no triangles.
     pub(super) fn of(mesh: &IndexedMesh, cache: &Cache) -> Result<Option<Self>, String> {
         if cache.is_on() && mesh.triangles.len() >= FEWEST_CACHED_TRIANGLES {
-            cache.get_or_make("meshes", hash_of(mesh), || Self::new(mesh))
+            let key = {
+                let mut inputs = Encoder::default();
+                encode_geometry(mesh, &mut inputs);
+                inputs.hash()
+            };
+            cache.get_or_make("meshes", key, || Self::new(mesh))
         } else {
             Self::new(mesh)
         }
@@ -74,38 +75,11 @@ impl PreparedMesh {
     }
 }
 
-/// Covers all of a mesh but its name and its extras.
-fn hash_of(mesh: &IndexedMesh) -> ContentHash {
-    fn add<T: Pod>(attributes: &[Attribute<T>], print: &mut Fingerprint) {
-        print.value(attributes.len() as u64);
-        for it in attributes {
-            let corners = it.corners.as_deref().unwrap_or_default();
-            print.list(&it.values).list(corners);
-        }
-    }
-    let mut print = Fingerprint::new();
-    print.list(&mesh.positions).list(&mesh.triangles);
-    add(mesh.normals.as_slice(), &mut print);
-    add(mesh.tangents.as_slice(), &mut print);
-    add(&mesh.uvs, &mut print);
-    add(mesh.colors.as_slice(), &mut print);
-    add(&mesh.extra_colors, &mut print);
-    print
-        .list(&numbers_of(&mesh.materials))
-        .list(&mesh.polygons);
-    print.text(&format!("{:?}", mesh.shading)).finish()
-}
-
-fn numbers_of(materials: &[Option<u32>]) -> Vec<u64> {
-    let number = |material: &Option<u32>| material.map_or(NO_MATERIAL, u64::from);
-    materials.iter().map(number).collect()
-}
-
 impl Cached for PreparedMesh {
     fn encode(&self, out: &mut Encoder) {
         out.list(&self.bytes).value(self.centre);
         self.points.encode(out);
-        out.list(&numbers_of(&self.materials));
+        encode_materials(&self.materials, out);
     }
 
     fn decode(from: &mut Decoder<'_>) -> Option<Self> {
@@ -113,7 +87,7 @@ impl Cached for PreparedMesh {
             bytes: from.bytes()?.into(),
             centre: from.value()?,
             points: PointTree::decode(from)?,
-            materials: Vec::from_iter(from.list::<u64>()?.iter().map(|&it| it.try_into().ok())),
+            materials: decode_materials(from)?,
         })
     }
 }

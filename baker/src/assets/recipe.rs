@@ -6,11 +6,14 @@ use std::sync::Arc;
 
 use openacre_mesh_core::{Scene, formats};
 use openacre_ops::pipeline::{self, Arguments, Pipeline, Runner};
+use openacre_worldpart::ContentHash;
 use serde_json::{Map, Value};
 
 use super::collision::{Body, authored};
 use super::model::Model;
-use super::node_names;
+use super::scene_encoding::is_kept_whole;
+use super::{node_names, parsed};
+use crate::cache::{Cached, Encoder};
 use crate::error::Fault;
 use crate::source::{Collision, EngineAsset, Input, Prop, Reader, WorldSource};
 
@@ -105,7 +108,7 @@ pub(crate) fn read_scene(
     let folder = &reader.source.folder;
     let scene = reader
         .load(input, |path| {
-            formats::read_with(path, &read_settings(reader.source))
+            parsed::read(path, &read_settings(reader.source), &reader.cache)
         })
         .map_err(|cause| Fault::new(key, cause))?;
     scene
@@ -162,7 +165,33 @@ fn run(
     arguments.variables.extend(variables.clone());
     let settings = read_settings(reader.source);
     warnings.extend(reader.listing(|| pipeline.read_inputs_with(&mut arguments, &settings))?);
+    let cache = &reader.cache;
+    let key = cache
+        .is_on()
+        .then(|| hash_of_run(&pipeline, &arguments, scene));
+    let key = key.flatten();
+    if let Some(known) = key.and_then(|key| cache.load("pipelines", key)) {
+        return Ok(known);
+    }
     let mut model = pipeline::Model::from_scene(scene)?;
     Runner::with_cache_limit(0).run(&pipeline, &mut model, &arguments)?;
-    Ok(model.to_scene()?)
+    let result = model.to_scene()?;
+    if let Some(key) = key.filter(|_| is_kept_whole(&result)) {
+        cache.store("pipelines", key, &result);
+    }
+    Ok(result)
+}
+
+/// Covers all that a pipeline's result depends on; `None` if that cannot be hashed.
+fn hash_of_run(pipeline: &Pipeline, arguments: &Arguments, scene: &Scene) -> Option<ContentHash> {
+    let mut inputs = Encoder::default();
+    inputs.text(&format!("{pipeline:?} {:?}", arguments.variables));
+    scene.encode(&mut inputs);
+    for (name, it) in &arguments.inputs {
+        let rest = (&it.materials, it.shading, &it.metadata);
+        inputs.text(&format!("{name:?} {rest:?}"));
+        inputs.list(&it.mesh.to_bytes().ok()?);
+        inputs.each(&it.images, |it, out| _ = out.text(&it.name).list(&it.bytes));
+    }
+    Some(inputs.hash())
 }

@@ -2,6 +2,7 @@
 //! list of them costs one copy.
 
 use bytemuck::Pod;
+use openacre_worldpart::ContentHash;
 
 /// A value that the cache can keep. Decoding must give back exactly what was encoded.
 pub(crate) trait Cached: Sized {
@@ -11,14 +12,15 @@ pub(crate) trait Cached: Sized {
     fn decode(from: &mut Decoder<'_>) -> Option<Self>;
 }
 
+#[derive(Default)]
 pub(crate) struct Encoder(Vec<u8>);
 
 pub(crate) struct Decoder<'a>(&'a [u8]);
 
 pub(super) fn encode(value: &impl Cached) -> Vec<u8> {
-    let mut out = Encoder(Vec::new());
+    let mut out = Encoder::default();
     value.encode(&mut out);
-    out.0
+    out.into_bytes()
 }
 
 pub(super) fn decode<T: Cached>(bytes: &[u8]) -> Option<T> {
@@ -27,6 +29,15 @@ pub(super) fn decode<T: Cached>(bytes: &[u8]) -> Option<T> {
 }
 
 impl Encoder {
+    /// The hash of what was added, as a key.
+    pub(crate) fn hash(&self) -> ContentHash {
+        ContentHash::of(&self.0)
+    }
+
+    pub(crate) fn into_bytes(self) -> Vec<u8> {
+        self.0
+    }
+
     pub(crate) fn value(&mut self, value: impl Pod) -> &mut Self {
         self.0.extend_from_slice(bytemuck::bytes_of(&value));
         self
@@ -38,6 +49,19 @@ impl Encoder {
         self
     }
 
+    pub(crate) fn text(&mut self, text: &str) -> &mut Self {
+        self.list(text.as_bytes())
+    }
+
+    pub(crate) fn optional_text(&mut self, text: &Option<String>) -> &mut Self {
+        self.each(text.as_slice(), |it, out| _ = out.text(it))
+    }
+
+    /// One of `all`. Any other value will not decode.
+    pub(crate) fn choice<T: PartialEq>(&mut self, all: &[T], value: T) -> &mut Self {
+        self.value(all.iter().position(|it| *it == value).unwrap_or(all.len()) as u8)
+    }
+
     /// A list of values that are not plain numbers.
     pub(crate) fn each<T>(&mut self, items: &[T], encode: impl Fn(&T, &mut Self)) -> &mut Self {
         self.value(items.len() as u64);
@@ -47,6 +71,10 @@ impl Encoder {
 }
 
 impl<'a> Decoder<'a> {
+    pub(crate) fn new(bytes: &'a [u8]) -> Self {
+        Self(bytes)
+    }
+
     pub(crate) fn value<T: Pod>(&mut self) -> Option<T> {
         Some(bytemuck::pod_read_unaligned(
             self.0.split_off(..size_of::<T>())?,
@@ -62,6 +90,18 @@ impl<'a> Decoder<'a> {
     pub(crate) fn bytes(&mut self) -> Option<&'a [u8]> {
         let length = self.count()?;
         self.0.split_off(..length)
+    }
+
+    pub(crate) fn text(&mut self) -> Option<String> {
+        String::from_utf8(self.bytes()?.to_vec()).ok()
+    }
+
+    pub(crate) fn optional_text(&mut self) -> Option<Option<String>> {
+        Some(self.each(Self::text)?.pop())
+    }
+
+    pub(crate) fn choice<T: Copy>(&mut self, all: &[T]) -> Option<T> {
+        all.get(usize::from(self.value::<u8>()?)).copied()
     }
 
     /// What [`Encoder::each`] wrote.

@@ -87,9 +87,17 @@ impl Cache {
             Some(Output::Memory(_)) => [None, None],
             None => [beside_world, None],
         };
-        let usual = homes.into_iter().flatten();
+        Self::with_homes(homes.into_iter().flatten(), settings)
+    }
+
+    /// For work that has no world file, and so has a cache only if the settings name one.
+    pub(crate) fn named_by(settings: &BakeSettings) -> Self {
+        Self::with_homes(std::iter::empty(), settings)
+    }
+
+    fn with_homes<'a>(homes: impl Iterator<Item = &'a Path>, settings: &BakeSettings) -> Self {
         let folders = match &settings.cache {
-            CacheLocation::Auto => usual.map(|it| it.join(Self::FOLDER_NAME)).collect(),
+            CacheLocation::Auto => homes.map(|it| it.join(Self::FOLDER_NAME)).collect(),
             CacheLocation::Folder(folder) => vec![folder.clone()],
             CacheLocation::Off => Vec::new(),
         };
@@ -113,6 +121,11 @@ impl Cache {
     /// Whether it keeps anything, and so whether a key is worth working out.
     pub(crate) fn is_on(&self) -> bool {
         self.0.is_some()
+    }
+
+    /// Whether a result of this length would be kept, and not push out too much else.
+    pub(crate) fn has_room_for(&self, bytes: usize) -> bool {
+        (self.0.as_ref()).is_some_and(|it| bytes as u64 <= it.limit / 4)
     }
 
     pub(crate) fn usage(&self) -> CacheUse {
@@ -192,11 +205,13 @@ impl Cache {
         Ok(made)
     }
 
-    fn load<T: Cached>(&self, kind: &'static str, key: ContentHash) -> Option<T> {
+    /// As [`Cache::get`], for a value.
+    pub(crate) fn load<T: Cached>(&self, kind: &'static str, key: ContentHash) -> Option<T> {
         encoding::decode(&self.get(kind, key)?)
     }
 
-    fn store(&self, kind: &'static str, key: ContentHash, value: &impl Cached) {
+    /// As [`Cache::put`], for a value.
+    pub(crate) fn store(&self, kind: &'static str, key: ContentHash, value: &impl Cached) {
         if self.is_on() {
             self.put(kind, key, &encoding::encode(value));
         }

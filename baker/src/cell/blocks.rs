@@ -1,7 +1,7 @@
 //! Writes cells block by block. Each thread holds one block at a time, and nothing is kept for each
 //! cell, so memory follows the thread count and not the world's area.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, PoisonError};
 
 use openacre_worldpart::{BlockKey, Bounds, BuiltCell, CellKey, ContentHash, WorldWriter};
@@ -85,11 +85,13 @@ impl<'a> Contents<'a> {
         writer: &WorldWriter,
     ) -> Result<Vec<ChangedCell>, Error> {
         let _span = tracing::info_span!("write_cells", count = cells.len()).entered();
-        let blocks: BTreeSet<_> = cells.iter().map(CellKey::block).collect();
+        let mut blocks = BTreeMap::<_, Vec<_>>::new();
+        for &cell in cells {
+            blocks.entry(cell.block()).or_default().push(cell);
+        }
         let changed = Mutex::new(Vec::new());
-        one_at_a_time(&Vec::from_iter(blocks), |&block| {
-            let own = cells.iter().copied().filter(|it| it.block() == block);
-            let planned = self.plan(&own.collect::<Vec<_>>());
+        one_at_a_time(&Vec::from_iter(blocks), |&(block, ref own)| {
+            let planned = self.plan(own);
             let previous = writer.previous_cells(block).into_iter();
             let (replaced, kept): (Vec<_>, Vec<_>) = previous.partition(|it| cells.contains(&it.0));
             let built = self.write_block(&planned, &kept, writer)?;

@@ -5,7 +5,7 @@ use openacre_foliage::stored::{self, FoliageView, GrassCover, GrassView, Trunk, 
 use openacre_worldpart::{BlockKey, Bounds, CellKey, Channel};
 
 use super::FoliagePlan;
-use super::surface::GrassSurface;
+use super::growth::Growth;
 use super::types::FoliageType;
 use crate::cell::{CellWriter, Content, OriginRank, Part};
 use crate::error::{Error, Fault};
@@ -54,6 +54,12 @@ impl Content for FoliagePlan<'_> {
         let (terrain, stored) = (self.terrain_in(cell), self.stored_in(cell));
         if let Some(terrain) = terrain {
             self.fingerprint_growth(terrain.area(), print);
+            if self.grows() {
+                print.value(self.appearance_hash);
+            }
+        }
+        for plant in stored {
+            print.value(self.types[plant.species as usize].hash);
         }
         self.fingerprint_stored(stored.iter(), print);
         terrain.is_some() || !stored.is_empty()
@@ -79,26 +85,14 @@ impl FoliagePlan<'_> {
 
     fn scatter(&self, cell: CellKey) -> Result<Scattered<'_>, Fault> {
         let terrain = self.terrain_in(cell);
-        let (mut plants, mut covers) = (Vec::new(), Vec::new());
-        if let Some(area) = terrain.map(|it| it.area()) {
-            self.with_site(area, |site| {
-                plants = self.scattered(site, area)?;
-                self.record.count_cell();
-                let (surface, mut site) = (GrassSurface(&self.surface), *site);
-                site.surface = &surface;
-                for (index, (plant_type, species)) in self.grass.iter().enumerate() {
-                    let step = plant_type
-                        .source
-                        .resolution
-                        .unwrap_or(self.grid.cell_size.max(64.0) / 64.0);
-                    let cover = site
-                        .cover(species, area, step)
-                        .map_err(|error| Fault::from(error).within(format!("grass[{index}]")))?;
-                    covers.extend((!cover.is_bare()).then_some((plant_type, cover)));
-                }
-                Ok::<_, Fault>(())
-            })?;
+        let growth = terrain.map(|it| self.grow(it.area())).transpose()?;
+        if growth.is_some() {
+            self.record.count_cell();
         }
+        let Growth { plants, covers } = growth.unwrap_or_default();
+        let mut plants = self.standing(plants);
+        let covers = self.grass.iter().map(|it| &it.0).zip(covers);
+        let covers: Vec<_> = covers.filter(|(_, cover)| !cover.is_bare()).collect();
         plants.extend(self.stored_in(cell));
         plants.sort_unstable_by_key(|plant| plant.id);
         let under_grass = (terrain.filter(|_| !covers.is_empty())).map(|it| it.sample().bounds);

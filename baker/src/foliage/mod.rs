@@ -1,6 +1,7 @@
 //! Foliage in the bake. Each cell is scattered alone, and its hash covers all within the rules' reach.
 
 mod cell;
+mod growth;
 mod layers;
 mod surface;
 mod trunks;
@@ -8,6 +9,7 @@ mod types;
 mod unused;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use openacre_foliage::{Area, Exclusion, Id, Instance, Layers, Mask, Site, Species};
 use openacre_mesh_core::Bounds;
@@ -16,10 +18,11 @@ use openacre_worldpart::{BlockKey, CellKey, ContentHash, Grid};
 pub(crate) use cell::bounds_of;
 
 use crate::assets::Library;
+use crate::cache::Cache;
 use crate::error::{Error, Fault};
 use crate::fingerprint::Fingerprint;
 use crate::inputs::Inputs;
-use crate::props::{PlacedProp, affected_area};
+use crate::props::{PlacedProp, Props, affected_area};
 use crate::source::{Foliage, WorldSource};
 use crate::spatial_hash::SpatialHash;
 use crate::terrain::Terrain;
@@ -47,7 +50,8 @@ pub struct FoliagePlan<'a> {
     /// The indices of the masks that something names.
     used_masks: Vec<usize>,
     exclusions: SpatialHash<Exclusion>,
-    props: SpatialHash<&'a PlacedProp<'a>>,
+    props: &'a Props<'a>,
+    prop_runs: SpatialHash<Range<usize>>,
     layers: Layers,
     /// The layers' plants, by block and cell.
     stored_plants: BTreeMap<(BlockKey, CellKey), Vec<Instance>>,
@@ -57,8 +61,11 @@ pub struct FoliagePlan<'a> {
     hidden: SpatialHash<Id>,
     /// How far outside an area its plants read the terrain, and props.
     reach: [f64; 2],
-    /// Covers the seed and every type that is scattered.
+    /// Covers the seed, and the rules of every type that is scattered.
     hash: ContentHash,
+    /// Covers those types' models and materials.
+    appearance_hash: ContentHash,
+    pub(crate) cache: Cache,
     pub(crate) warnings: Vec<String>,
     /// How many of those came from reading files.
     file_warnings: usize,
@@ -102,7 +109,7 @@ impl<'a> FoliagePlan<'a> {
     pub fn new(
         inputs: Inputs<'a>,
         terrain: Option<&'a Terrain<'a>>,
-        props: &'a [PlacedProp<'a>],
+        props: &'a Props<'a>,
         mut files: Option<FoliageFiles>,
     ) -> Result<Option<Self>, Error> {
         let source = inputs.source;
@@ -153,7 +160,7 @@ impl<'a> FoliagePlan<'a> {
             ..
         }: Inputs<'a>,
         terrain: Option<&'a Terrain<'a>>,
-        props: &'a [PlacedProp<'a>],
+        props: &'a Props<'a>,
         files: Option<&mut FoliageFiles>,
     ) -> Result<Self, Fault> {
         let (grid, surface) = (
@@ -187,7 +194,7 @@ impl<'a> FoliagePlan<'a> {
         let exclusions = exclusions.chain(roads.into_iter().map(Ok));
         let exclusions =
             exclusions.map(|it| it.map(|it| (it.region.bounds().grown(it.margin + it.soft), it)));
-        let under = |prop: &'a PlacedProp<'a>| (affected_area(prop.bounds), prop);
+        let under = |prop| affected_area(props.bounds(prop));
         Ok(Self {
             seed: source.seed,
             local_bounds: types.iter().zip(&species).map(hull).collect(),
@@ -195,13 +202,16 @@ impl<'a> FoliagePlan<'a> {
             masks,
             used_masks: Vec::new(),
             exclusions: SpatialHash::new(grid.cell_size, exclusions.collect::<Result<_, _>>()?),
-            props: SpatialHash::new(grid.cell_size, props.iter().map(under).collect()),
+            props,
+            prop_runs: props.index_runs(grid.cell_size, |_| true, under),
             layers: Layers::default(),
             stored_plants: BTreeMap::new(),
             with_trunks: SpatialHash::new(grid.cell_size, Vec::new()),
             hidden: SpatialHash::new(grid.cell_size, Vec::new()),
             reach: [0.0; 2],
             hash: ContentHash::default(),
+            appearance_hash: ContentHash::default(),
+            cache: reader.cache.clone(),
             warnings: Vec::new(),
             file_warnings: 0,
             record: ScatterRecord::new(species.len()),
@@ -228,7 +238,7 @@ impl<'a> FoliagePlan<'a> {
             .zip(&self.species)
             .enumerate()
             .map(|it| ("foliage", it));
-        let mut used_masks = Vec::new();
+        let (mut used_masks, mut appearances) = (Vec::new(), Fingerprint::new());
         for (table, (index, (plant_type, species))) in
             plants.chain(grass().enumerate().map(|it| ("grass", it)))
         {
@@ -246,7 +256,8 @@ impl<'a> FoliagePlan<'a> {
                 );
                 return Err(Fault::new("spacing", message).within(key));
             }
-            print.text(table).value(plant_type.hash);
+            print.text(&key).value(plant_type.rules_hash);
+            appearances.value(plant_type.hash);
             let is_named = |mask: &usize| {
                 species
                     .grow_on
@@ -268,6 +279,7 @@ impl<'a> FoliagePlan<'a> {
             .value(self.seed)
             .value(u8::from(self.layers.procedural.is_some()))
             .finish();
+        self.appearance_hash = appearances.finish();
         self.used_masks = used_masks;
         Ok(())
     }
@@ -301,17 +313,21 @@ impl<'a> FoliagePlan<'a> {
             .filter_map(move |it| it.part_near(&area))
     }
 
-    fn props_near(&self, area: Area) -> impl Iterator<Item = &PlacedProp<'a>> {
+    fn props_near(&self, area: Area) -> impl Iterator<Item = PlacedProp<'a>> {
         let rules = self
             .species
             .iter()
             .chain(self.grass.iter().map(|(_, species)| species));
         let is_avoided = rules.into_iter().any(|species| species.avoid_props);
-        is_avoided
-            .then(|| self.props.touching(area.grown(self.reach[1])))
-            .into_iter()
-            .flatten()
-            .copied()
+        let area = area.grown(self.reach[1]);
+        let runs = is_avoided.then(|| self.prop_runs.touching(area));
+        (runs.into_iter().flatten().flat_map(Range::clone))
+            .filter(move |&it| {
+                affected_area(self.props.bounds(it))
+                    .overlap(&area)
+                    .is_some()
+            })
+            .map(|it| self.props.at(it))
     }
 
     /// Runs `work` on a site that has all that bears on `area`.
@@ -319,7 +335,7 @@ impl<'a> FoliagePlan<'a> {
         let exclusions: Vec<_> = self.exclusions_near(area).collect();
         let footprints: Vec<_> = self
             .props_near(area)
-            .filter_map(surface::footprint)
+            .filter_map(|it| surface::footprint(&it))
             .collect();
         let mut site = self.site();
         (site.exclusions, site.footprints) = (&exclusions, &footprints);
@@ -338,19 +354,22 @@ impl<'a> FoliagePlan<'a> {
         self.scatters() || !self.grass.is_empty()
     }
 
-    fn scattered(&self, site: &Site<'_>, area: Area) -> Result<Vec<Instance>, Fault> {
-        let mut plants = if self.scatters() {
-            site.scatter(area)
-                .map_err(|cause| Fault::new("foliage", cause))?
-        } else {
-            Vec::new()
-        };
+    fn scatter_on(&self, site: &Site<'_>, area: Area) -> Result<Vec<Instance>, Fault> {
+        if !self.scatters() {
+            return Ok(Vec::new());
+        }
+        site.scatter(area)
+            .map_err(|cause| Fault::new("foliage", cause))
+    }
+
+    /// Those of some scattered plants that no layer hides, and no edit has dug away.
+    fn standing(&self, mut plants: Vec<Instance>) -> Vec<Instance> {
         self.record.add(&plants);
         plants.retain(|plant| {
             self.layers.entry(plant.id).is_none()
                 && !self.surface.is_dug_or_buried(plant.position_xz())
         });
-        Ok(plants)
+        plants
     }
 
     /// Adds all that scatter and grass read for `area`.
@@ -372,7 +391,7 @@ impl<'a> FoliagePlan<'a> {
         }
         self.props_near(area).for_each(|prop| {
             _ = print
-                .value(prop.model.hash)
+                .value(prop.model.shape_hash)
                 .value(prop.transform)
                 .value(prop.bounds)
         });
@@ -392,7 +411,7 @@ impl<'a> FoliagePlan<'a> {
     ) {
         for plant in plants {
             print
-                .value(self.types[plant.species as usize].hash)
+                .value(self.types[plant.species as usize].rules_hash)
                 .value([plant.id.0, plant.species.into()]);
             print
                 .value(plant.position)

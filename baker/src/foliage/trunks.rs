@@ -72,8 +72,9 @@ impl FoliagePlan<'_> {
     pub(crate) fn trunks(&self, area: Area) -> Result<Vec<Trunk>, Fault> {
         let scattered = self
             .trunk_area(area)
-            .map(|area| self.with_site(area, |site| self.scattered(site, area)))
-            .transpose()?;
+            .map(|area| self.with_site(area, |site| self.scatter_on(site, area)))
+            .transpose()?
+            .map(|plants| self.standing(plants));
         Ok(scattered
             .iter()
             .flatten()

@@ -24,6 +24,9 @@ pub(super) struct FoliageType<'a> {
     /// Round all the models, from the root.
     pub(super) bounds: Bounds,
     fade: [f64; 2],
+    /// Covers all that decides where it grows, and its trunks.
+    pub(super) rules_hash: ContentHash,
+    /// Covers that, and how it looks.
     pub(super) hash: ContentHash,
 }
 
@@ -75,8 +78,9 @@ impl<'a> FoliageType<'a> {
         let mut print = Fingerprint::new();
         print
             .text(&format!("{:?} {:?}", source.species, source.resolution))
-            .value(fade)
             .value([bounds.min, bounds.max]);
+        let rules_hash = print.finish();
+        print.value(fade);
         print.value(material.map(|material| material.hash).unwrap_or_default());
         models.iter().for_each(|(model, distance)| {
             _ = print
@@ -90,6 +94,7 @@ impl<'a> FoliageType<'a> {
             material,
             bounds,
             fade,
+            rules_hash,
             hash: print.finish(),
         })
     }

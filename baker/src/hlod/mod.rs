@@ -17,6 +17,7 @@ use openacre_worldpart::{
 use rayon::prelude::*;
 
 use crate::assets::IMAGE_ASSET;
+use crate::cache::Cache;
 use crate::cell::{BakedCell, origin_of, padded};
 use crate::error::Error;
 use crate::fingerprint::Fingerprint;
@@ -86,13 +87,14 @@ impl<'a> Proxies<'a> {
     pub(crate) fn write_all(
         &self,
         writer: &mut WorldWriter,
+        cache: &Cache,
         check_cancelled: &(dyn Fn() -> Result<(), Error> + Sync),
     ) -> Result<(), Error> {
         let blocks_of = |world: &World, grid: &Grid, level: u16| {
             let below = world.blocks_of(grid.id(), level - 1)?;
             Ok(below.iter().map(|(key, _)| key.parent()).collect())
         };
-        self.write(writer, &ProxyCache::default(), blocks_of, check_cancelled)
+        self.write(writer, &ProxyCache::over(cache), blocks_of, check_cancelled)
     }
 
     /// Writes the proxies, at every level, that lie above these blocks of full detail.

@@ -1,11 +1,12 @@
 //! A proxy's props: one mesh, with their materials' and textures' colours at its vertices.
 
+use std::collections::BTreeSet;
 use std::hash::Hash;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use glam::{DVec3, Vec2, Vec3};
 use openacre_mesh_core::stored::{
-    self, MaterialEntry, MeshAsset, MeshPart, MeshView, Prop, PropModel, TextureRole,
+    self, MaterialEntry, MeshAsset, MeshPart, MeshView, Prop, PropModel, PropsView, TextureRole,
 };
 use openacre_mesh_core::{Image, Material, Wrap};
 use openacre_worldpart::{CellBuilder, CellKey, Channel, ContentHash};
@@ -13,9 +14,11 @@ use rustc_hash::FxHashMap;
 
 use super::cluster::Soup;
 use super::materials::Materials;
-use super::{Child, Level};
+use super::{Child, Level, TEXTURE_DECODING_VERSION};
 use crate::assets::LinearTexture;
+use crate::cache::Cache;
 use crate::error::Error;
+use crate::fingerprint::Fingerprint;
 
 /// Textures are shrunk to this many texels a side. Fewer would blur the patches of a colour atlas.
 const TEXTURE_SIDE: usize = 256;
@@ -49,6 +52,17 @@ pub struct ProxyCache {
     /// By mesh, materials, and the exponent of the detail that was dropped.
     models: Memo<(ContentHash, ContentHash, i32), Arc<Soup>>,
     textures: Memo<ContentHash, Option<Arc<LinearTexture>>>,
+    /// Keeps the merged meshes.
+    on_disk: Cache,
+}
+
+impl ProxyCache {
+    pub(super) fn over(cache: &Cache) -> Self {
+        Self {
+            on_disk: cache.clone(),
+            ..Self::default()
+        }
+    }
 }
 
 struct Memo<K, T>(Mutex<FxHashMap<K, T>>);
@@ -84,36 +98,19 @@ impl Level<'_> {
         proxy: &mut CellBuilder,
     ) -> Result<Vec<u8>, Error> {
         let malformed = |cause| Error::cell(self.world.cell_id(key), cause);
-        let (mut soup, mut detail) = (Soup::default(), self.detail(key) as f32);
-        for child in children {
-            for prop in child.drawing.props.iter() {
-                self.add_prop(&prop.map_err(malformed)?, child, key, &mut soup)?;
-            }
-        }
-        let finest = soup.clustered(detail);
-        let mut merged = finest.clone();
         let affordable = (bytes_replaced / 2 / BYTES_OF_A_TRIANGLE).max(FEWEST_TRIANGLES);
-        while merged.triangles.len() as u64 > affordable.min(self.settings.triangles.into()) {
-            // Each try leaves about three fifths of the triangles.
-            detail *= 1.3;
-            merged = finest.clustered(detail);
-        }
-        let mesh = merged.shaded();
-        if mesh.triangles.is_empty() {
+        let most = affordable.min(self.settings.triangles.into());
+        let merge = || self.merged_mesh(key, children, most);
+        let has_props = |child: &Child<'_>| child.drawing.props.iter().next().is_some();
+        let cache = &self.cache.on_disk;
+        let bytes = if cache.is_on() && children.iter().any(has_props) {
+            cache.get_or_make_alone("proxies", self.hash_of_props(key, children, most)?, merge)?
+        } else {
+            merge()?
+        };
+        if bytes.is_empty() {
             return stored::write_props(&[]).map_err(malformed);
         }
-        let asset = MeshAsset {
-            positions: &mesh.positions,
-            normals: &mesh.normals,
-            colors: &mesh.colors,
-            triangles: &mesh.triangles,
-            parts: &[MeshPart {
-                first: 0,
-                count: mesh.triangles.len() as u32,
-            }],
-            ..MeshAsset::default()
-        };
-        let bytes = asset.to_bytes().map_err(malformed)?;
         let asset = self
             .writer
             .put_asset(MeshView::TAG, Channel::RENDER, &bytes, None)?;
@@ -128,6 +125,72 @@ impl Level<'_> {
             std::slice::from_ref(&material),
         );
         stored::write_props(&[prop]).map_err(malformed)
+    }
+
+    /// Covers all that [`Level::merged_mesh`] reads.
+    fn hash_of_props(
+        &self,
+        key: CellKey,
+        children: &[Child<'_>],
+        most_triangles: u64,
+    ) -> Result<ContentHash, Error> {
+        let mut print = Fingerprint::new();
+        print.value(TEXTURE_DECODING_VERSION).value(key.level);
+        print.value(self.detail(key)).value(most_triangles);
+        for child in children {
+            let Some(section) = child.cell.view().section(PropsView::TAG) else {
+                continue;
+            };
+            let malformed = |cause| child.cell.error(cause);
+            let mut numbers = BTreeSet::<u32>::new();
+            for prop in child.drawing.props.iter() {
+                numbers.extend(prop.map_err(malformed)?.materials);
+            }
+            let used = numbers.iter().map(|&it| child.drawing.materials.get(it));
+            let used = used.collect::<Result<Vec<_>, _>>().map_err(malformed)?;
+            print.value(child.offset).list(section.bytes);
+            print.list(&stored::write_materials(&used).map_err(malformed)?);
+        }
+        Ok(print.finish())
+    }
+
+    /// The bytes of its asset; none if no triangle is left.
+    fn merged_mesh(
+        &self,
+        key: CellKey,
+        children: &[Child<'_>],
+        most_triangles: u64,
+    ) -> Result<Vec<u8>, Error> {
+        let malformed = |cause| Error::cell(self.world.cell_id(key), cause);
+        let (mut soup, mut detail) = (Soup::default(), self.detail(key) as f32);
+        for child in children {
+            for prop in child.drawing.props.iter() {
+                self.add_prop(&prop.map_err(malformed)?, child, key, &mut soup)?;
+            }
+        }
+        let finest = soup.clustered(detail);
+        let mut merged = finest.clone();
+        while merged.triangles.len() as u64 > most_triangles {
+            // Each try leaves about three fifths of the triangles.
+            detail *= 1.3;
+            merged = finest.clustered(detail);
+        }
+        let mesh = merged.shaded();
+        if mesh.triangles.is_empty() {
+            return Ok(Vec::new());
+        }
+        let asset = MeshAsset {
+            positions: &mesh.positions,
+            normals: &mesh.normals,
+            colors: &mesh.colors,
+            triangles: &mesh.triangles,
+            parts: &[MeshPart {
+                first: 0,
+                count: mesh.triangles.len() as u32,
+            }],
+            ..MeshAsset::default()
+        };
+        asset.to_bytes().map_err(malformed)
     }
 
     fn add_prop(

@@ -7,7 +7,8 @@ use openacre_navmesh::build::{self, BuildError, Geometry, Shape, UNWALKABLE};
 use openacre_navmesh::{NavMesh, Tile, TileId};
 use openacre_worldpart::{BlockKey, Bounds, CellKey, Channel, Tag};
 
-use super::{NavBody, Navigation, squares_under};
+use super::{Navigation, squares_under};
+use crate::cache::{Cached, Decoder, Encoder};
 use crate::cell::{Content, Part};
 use crate::error::{Error, Fault};
 use crate::fingerprint::Fingerprint;
@@ -27,7 +28,7 @@ struct CellNavigation<'a> {
     tiles: Vec<TileId>,
     /// Round the tiles and their margins.
     window: Area,
-    bodies: Vec<&'a NavBody<'a>>,
+    bodies: Vec<usize>,
 }
 
 /// A cell's navigation, built.
@@ -36,6 +37,22 @@ struct BuiltTiles {
     sections: Vec<(Tag, Vec<u8>)>,
     /// Round what can be walked on, if anything can.
     bounds: Option<Bounds>,
+}
+
+impl Cached for BuiltTiles {
+    fn encode(&self, out: &mut Encoder) {
+        out.each(&self.sections, |(tag, bytes), out| {
+            out.value(*tag).list(bytes);
+        });
+        out.list(self.bounds.as_slice());
+    }
+
+    fn decode(from: &mut Decoder<'_>) -> Option<Self> {
+        Some(Self {
+            sections: from.each(|from| Some((from.value()?, from.list()?)))?,
+            bounds: from.list()?.pop(),
+        })
+    }
 }
 
 impl Content for Navigation<'_> {
@@ -58,7 +75,9 @@ impl Content for Navigation<'_> {
 
     fn build(&self, cell: CellKey) -> Result<Part<'_>, Error> {
         let own = self.in_cell(cell).expect("it has this cell");
-        let built = own.build().map_err(|fault| self.world.explain(fault))?;
+        let built = own
+            .build_cached()
+            .map_err(|fault| self.world.explain(fault))?;
         let first_tile = self.lattice().center(own.tiles[0], 0.0);
         Ok(Part::with_hint(None, move |cell| {
             match built.bounds {
@@ -79,7 +98,7 @@ impl Navigation<'_> {
         let Some(area) = area.grown(self.tile_size()).overlap(&self.region) else {
             return Vec::new();
         };
-        let bodies = self.bodies_over(area).map(|it| it.footprint);
+        let bodies = self.bodies.over(area).map(|it| self.bodies.footprint(it));
         let footprints = self.terrain.map(Terrain::extent).into_iter().chain(bodies);
         let mut tiles: Vec<_> = footprints
             .filter_map(|it| it.grown(-TOUCH).overlap(&area))
@@ -113,7 +132,7 @@ impl Navigation<'_> {
             cell,
             tiles,
             window,
-            bodies: self.bodies_over(window).collect(),
+            bodies: self.bodies.over(window).collect(),
         })
     }
 }
@@ -152,8 +171,9 @@ impl<'a> CellNavigation<'a> {
             .value(self.navigation.hash)
             .list(&tiles)
             .value(self.bodies.len() as u64);
-        for body in &self.bodies {
-            print.value(body.hash).value(body.placed.transform);
+        for &body in &self.bodies {
+            let (model, transform) = self.navigation.bodies.placed(body);
+            print.value(model.hash).value(transform);
         }
         self.volumes()
             .for_each(|volume| _ = print.text(&format!("{volume:?}")));
@@ -191,6 +211,14 @@ impl<'a> CellNavigation<'a> {
             .collect())
     }
 
+    fn build_cached(&self) -> Result<BuiltTiles, Fault> {
+        let (cache, mut print) = (&self.navigation.cache, Fingerprint::new());
+        if cache.is_on() {
+            self.fingerprint(&mut print);
+        }
+        cache.get_or_make_alone("navigation", print.finish(), || self.build())
+    }
+
     fn build(&self) -> Result<BuiltTiles, Fault> {
         self.build_with_trunks(self.trunks()?)
             .map_err(|cause| Fault::new("navmesh", cause))
@@ -225,9 +253,10 @@ impl<'a> CellNavigation<'a> {
             heights.holes = (!squares.holes.is_empty()).then_some(&is_hole);
             geometry.add_terrain(heights)?;
         }
-        self.bodies
-            .iter()
-            .try_for_each(|it| geometry.add_model(it.model.clone(), &it.placed.transform))?;
+        for &body in &self.bodies {
+            let (it, transform) = navigation.bodies.placed(body);
+            geometry.add_model(it.model.clone(), &transform)?;
+        }
         self.volumes()
             .try_for_each(|it| geometry.add_volume(it.shape.clone(), it.area.number()))?;
         trunks

@@ -1,6 +1,7 @@
 //! Navigation in the bake. A tile belongs to the cell under its centre, and is built from all the
 //! terrain and bodies within its margin, whichever cells and grids hold those.
 
+mod bodies;
 mod cell;
 mod previous;
 mod rules;
@@ -8,26 +9,22 @@ mod rules;
 mod tests;
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use crossbeam::queue::SegQueue;
 use openacre_foliage::Area;
-use openacre_navmesh::build::{BuildError, Builder, Lattice, Model, Scratch};
-use openacre_worldpart::{BlockKey, ContentHash, Grid, NameId};
-use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use openacre_navmesh::build::{Builder, Lattice, Scratch};
+use openacre_worldpart::{BlockKey, ContentHash, Grid};
 
+use bodies::NavBodies;
 pub use previous::PreviousTiles;
 
-use crate::assets::PlacedBody;
+use crate::cache::Cache;
 use crate::error::{Error, Fault};
 use crate::fingerprint::Fingerprint;
 use crate::foliage::FoliagePlan;
 use crate::inputs::Inputs;
-use crate::parallel::in_order;
-use crate::props::area_under;
+use crate::props::Bodies;
 use crate::source::{Navmesh, WorldSource};
-use crate::spatial_hash::SpatialHash;
 use crate::terrain::Terrain;
 
 /// The squares of a grid of this size that `area` touches.
@@ -35,15 +32,6 @@ fn squares_under(area: Area, size: f64) -> impl Iterator<Item = [i32; 2]> {
     let [first, last] =
         [area.min, area.max].map(|corner| corner.map(|at| (at / size).floor() as i32));
     (first[1]..=last[1]).flat_map(move |z| (first[0]..=last[0]).map(move |x| [x, z]))
-}
-
-/// A body as the builder takes it.
-struct NavBody<'a> {
-    placed: &'a PlacedBody<'a>,
-    footprint: Area,
-    model: Arc<Model<'static>>,
-    /// Covers the model.
-    hash: ContentHash,
 }
 
 /// All that decides a world's navmesh.
@@ -58,14 +46,13 @@ pub struct Navigation<'a> {
     /// How far beyond a tile any agent's build reads.
     margin: f64,
     region: Area,
-    bodies: Vec<NavBody<'a>>,
-    /// The indices of the bodies, by their footprints.
-    body_index: SpatialHash<usize>,
+    bodies: NavBodies<'a>,
     /// The blocks that may have tiles.
     blocks: BTreeSet<BlockKey>,
     /// Covers the settings that every tile depends on.
     hash: ContentHash,
     scratches: SegQueue<Scratch>,
+    cache: Cache,
     previous: Option<&'a PreviousTiles<'a>>,
 }
 
@@ -77,7 +64,7 @@ impl<'a> Navigation<'a> {
     pub fn plan(
         inputs: Inputs<'a>,
         terrain: Option<&'a Terrain<'a>>,
-        bodies: &'a [PlacedBody<'a>],
+        bodies: &'a Bodies<'a>,
         foliage: Option<&'a FoliagePlan<'a>>,
     ) -> Result<Option<Self>, Error> {
         let plan = |table| Self::new(inputs, table, terrain, bodies, foliage);
@@ -89,15 +76,15 @@ impl<'a> Navigation<'a> {
         inputs: Inputs<'a>,
         source: &'a Navmesh,
         terrain: Option<&'a Terrain<'a>>,
-        bodies: &'a [PlacedBody<'a>],
+        bodies: &'a Bodies<'a>,
         foliage: Option<&'a FoliagePlan<'a>>,
     ) -> Result<Self, Fault> {
         let _span = tracing::info_span!("plan_navigation").entered();
         let grid = inputs.grids.choose(source.grid.as_deref(), 0.0)?;
         let builders = rules::builders(source, grid)?;
         let settings: Vec<_> = builders.iter().map(Builder::settings).collect();
-        let bodies = nav_bodies(source, bodies).map_err(|cause| Fault::new("", cause))?;
-        let footprints = bodies.iter().map(|it| it.footprint).zip(0..);
+        let bodies = NavBodies::new(source, bodies, grid.cell_size);
+        let bodies = bodies.map_err(|cause| Fault::new("", cause))?;
         let mut navigation = Self {
             world: inputs.source,
             source,
@@ -110,13 +97,13 @@ impl<'a> Navigation<'a> {
                 .fold(0.0, f64::max),
             region: (source.region)
                 .map_or(Area::ALL, |[x0, z0, x1, z1]| Area::new([x0, z0], [x1, z1])),
-            body_index: SpatialHash::new(grid.cell_size, footprints.collect()),
             bodies,
             blocks: BTreeSet::new(),
             hash: Fingerprint::new()
                 .text(&format!("{settings:?} {:?}", source.areas))
                 .finish(),
             scratches: SegQueue::new(),
+            cache: inputs.reader.cache.clone(),
             previous: None,
             builders,
         };
@@ -126,7 +113,7 @@ impl<'a> Navigation<'a> {
 
     fn find_blocks(&self) -> Result<BTreeSet<BlockKey>, Fault> {
         let (reach, mut blocks) = (self.tile_size() + self.margin, BTreeSet::new());
-        let bodies = self.bodies.iter().map(|it| it.footprint);
+        let bodies = self.bodies.all().map(|it| self.bodies.footprint(it));
         let footprints = self.terrain.map(Terrain::extent).into_iter().chain(bodies);
         for footprint in footprints.filter_map(|it| it.overlap(&self.region.grown(reach))) {
             rules::check_extent(footprint, self.tile_size())?;
@@ -136,10 +123,14 @@ impl<'a> Navigation<'a> {
         Ok(blocks)
     }
 
-    /// Builds only the tiles that have changed since `previous`.
+    /// Builds only the tiles that have changed since `previous`, and leaves the cache alone.
     pub(crate) fn reusing(self, previous: &'a PreviousTiles<'a>) -> Self {
         let previous = Some(previous);
-        Self { previous, ..self }
+        Self {
+            previous,
+            cache: Cache::default(),
+            ..self
+        }
     }
 
     /// The grid whose cells hold the tiles.
@@ -161,16 +152,13 @@ impl<'a> Navigation<'a> {
                     .iter()
                     .any(|it| it.name == name || it.surface.material.name() == name)
         };
-        let is_on_body = |body: &PlacedBody<'_>, name: &str| {
-            body.material == Some(name) || body.body.materials.iter().any(|it| it == name)
-        };
         self.source
             .areas
             .keys()
             .map(String::as_str)
             .filter(move |name| {
                 !self.terrain.is_some_and(|it| is_on_terrain(it, name))
-                    && !self.bodies.iter().any(|it| is_on_body(it.placed, name))
+                    && !self.bodies.has_material(name)
             })
     }
 
@@ -190,65 +178,4 @@ impl<'a> Navigation<'a> {
     fn tile_size(&self) -> f64 {
         self.lattice().tile_size()[0]
     }
-
-    /// In the order of the world's bodies.
-    fn bodies_over(&self, area: Area) -> impl Iterator<Item = &NavBody<'a>> {
-        self.body_index.touching(area).map(|&it| &self.bodies[it])
-    }
-}
-
-/// Bodies that share their shapes and their area types share a model.
-fn nav_bodies<'a>(
-    source: &Navmesh,
-    bodies: &'a [PlacedBody<'a>],
-) -> Result<Vec<NavBody<'a>>, BuildError> {
-    // Every client shares one navmesh, whichever layers it has switched on.
-    let bodies = || bodies.iter().filter(|it| it.cell.layer == NameId::NONE);
-    let area = |material: Option<&str>| {
-        source
-            .areas
-            .get(material.unwrap_or_default())
-            .map_or(0, |it| it.number())
-    };
-    let (mut indices, mut firsts) = (FxHashMap::default(), Vec::new());
-    let index_of = |placed: &'a PlacedBody<'a>| {
-        let key = (
-            std::ptr::from_ref(placed.body),
-            placed.material.map(|name| area(Some(name))),
-        );
-        *indices.entry(key).or_insert_with(|| {
-            firsts.push(placed);
-            firsts.len() - 1
-        })
-    };
-    let indices: Vec<_> = bodies().map(index_of).collect();
-    let models = in_order(firsts.par_iter().map(|placed| {
-        let (surface, names) = (placed.body.surface(), &placed.body.materials);
-        let own = |triangle| {
-            surface
-                .material(triangle)
-                .map(|it| names[it as usize].as_str())
-        };
-        let areas: Vec<_> = (0..surface.triangles.len())
-            .map(|it| area(placed.material.or_else(|| own(it))))
-            .collect();
-        let hash = Fingerprint::new()
-            .list(&surface.positions)
-            .list(&surface.triangles)
-            .list(&areas)
-            .finish();
-        let model = Model::new(surface.positions, surface.triangles)?
-            .with_areas(|triangle| areas[triangle])?;
-        Ok::<_, BuildError>((Arc::new(model), hash))
-    }))?;
-    let nav_body = |(placed, index): (&'a PlacedBody<'a>, usize)| {
-        let (model, hash) = models[index].clone();
-        NavBody {
-            placed,
-            footprint: area_under(placed.bounds),
-            model,
-            hash,
-        }
-    };
-    Ok(bodies().zip(indices).map(nav_body).collect())
 }

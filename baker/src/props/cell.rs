@@ -6,49 +6,17 @@ use openacre_mesh_core::matrix;
 use openacre_mesh_core::stored::{self, PropModel, PropsView};
 use openacre_worldpart::{BlockKey, Bounds, CellKey, Channel};
 
-use super::{Objects, PlacedEntity, PlacedProp, range_in_cell};
+use super::{Objects, PlacedEntity, PlacedProp};
 use crate::assets::{Material, PlacedBody};
 use crate::cell::{CellWriter, Content, MaterialTable, OriginRank, Part, padded};
 use crate::error::Error;
 use crate::fingerprint::Fingerprint;
 
-#[derive(Clone, Copy)]
 struct CellObjects<'a> {
-    props: &'a [PlacedProp<'a>],
-    bodies: &'a [PlacedBody<'a>],
+    props: Vec<PlacedProp<'a>>,
+    /// Each with its name, which must last until the cell is finished.
+    bodies: Vec<(&'a str, PlacedBody<'a>)>,
     entities: &'a [PlacedEntity],
-}
-
-impl Objects<'_> {
-    fn in_cell(&self, cell: CellKey) -> CellObjects<'_> {
-        CellObjects {
-            props: &self.props[range_in_cell(&self.props, cell, |it| it.cell)],
-            bodies: &self.bodies[range_in_cell(&self.bodies, cell, |it| it.cell)],
-            entities: &self.entities[range_in_cell(&self.entities, cell, |it| it.cell)],
-        }
-    }
-}
-
-/// The cells of `sorted`, or only those in one block.
-fn cells_of<T>(
-    sorted: &[T],
-    block: Option<BlockKey>,
-    cell: fn(&T) -> CellKey,
-) -> impl Iterator<Item = CellKey> {
-    let range = block.map_or(0..sorted.len(), |block| {
-        sorted.partition_point(|it| cell(it).block() < block)
-            ..sorted.partition_point(|it| cell(it).block() <= block)
-    });
-    let runs = sorted[range].chunk_by(move |a, b| cell(a) == cell(b));
-    runs.map(move |run| cell(&run[0]))
-}
-
-impl Objects<'_> {
-    fn occupied(&self, block: Option<BlockKey>) -> impl Iterator<Item = CellKey> {
-        cells_of(&self.props, block, |it| it.cell)
-            .chain(cells_of(&self.bodies, block, |it| it.cell))
-            .chain(cells_of(&self.entities, block, |it| it.cell))
-    }
 }
 
 impl Content for Objects<'_> {
@@ -61,10 +29,10 @@ impl Content for Objects<'_> {
     }
 
     fn fingerprint(&self, cell: CellKey, print: &mut Fingerprint) -> bool {
-        let own = self.in_cell(cell);
-        let counts = [own.props.len(), own.bodies.len(), own.entities.len()];
+        let [props, bodies, entities] = self.ranges_in(cell);
+        let counts = [props.len(), bodies.len(), entities.len()];
         print.value(counts.map(|it| it as u64));
-        for prop in own.props {
+        for prop in props.map(|it| self.props.at(it)) {
             print
                 .text(&prop.name)
                 .value(prop.model.hash)
@@ -74,7 +42,7 @@ impl Content for Objects<'_> {
                 .value(prop.material.map(|it| it.hash).unwrap_or_default())
                 .text(prop.engine_material.unwrap_or_default());
         }
-        for body in own.bodies {
+        for body in bodies.map(|it| self.bodies.at(it)) {
             print
                 .text(&body.name)
                 .value(body.shapes.hash())
@@ -83,7 +51,7 @@ impl Content for Objects<'_> {
                 .value(body.rotation)
                 .value(body.scale);
         }
-        for PlacedEntity { entity, .. } in own.entities {
+        for PlacedEntity { entity, .. } in &self.entities[entities] {
             print
                 .text(&entity.id)
                 .text(&entity.class)
@@ -96,7 +64,12 @@ impl Content for Objects<'_> {
     }
 
     fn build(&self, cell: CellKey) -> Result<Part<'_>, Error> {
-        let own = self.in_cell(cell);
+        let [props, bodies, entities] = self.ranges_in(cell);
+        let own = CellObjects {
+            props: props.map(|it| self.props.at(it)).collect(),
+            bodies: Vec::from_iter(bodies.map(|it| (self.bodies.name(it), self.bodies.at(it)))),
+            entities: &self.entities[entities],
+        };
         let bounds = own.instance_bounds().reduce(|a, b| a.union(b));
         let hint = bounds.map(|it| (OriginRank::Props, it));
         Ok(Part::with_hint(hint, move |cell| own.write(cell)))
@@ -104,8 +77,8 @@ impl Content for Objects<'_> {
 }
 
 impl<'a> CellObjects<'a> {
-    fn instance_bounds(self) -> impl Iterator<Item = Bounds> {
-        (self.props.iter().map(|it| it.bounds)).chain(self.bodies.iter().map(|it| it.bounds))
+    fn instance_bounds(&self) -> impl Iterator<Item = Bounds> {
+        (self.props.iter().map(|it| it.bounds)).chain(self.bodies.iter().map(|it| it.1.bounds))
     }
 
     fn write(self, cell: &mut CellWriter<'a>) -> Result<(), Error> {
@@ -113,10 +86,10 @@ impl<'a> CellObjects<'a> {
             .for_each(|it| cell.cover_instance(it));
         if let Some(priority) = self.props.iter().map(|prop| prop.priority).max() {
             cell.priority = priority;
-            write_props(self.props, cell)?;
+            write_props(&self.props, cell)?;
         }
-        for body in self.bodies {
-            cell.bodies.push(body.stored(cell.origin()));
+        for (name, body) in self.bodies {
+            cell.bodies.push(body.stored(name, cell.origin()));
             cell.list(&body.shapes)?;
         }
         for PlacedEntity { entity, .. } in self.entities {
@@ -128,7 +101,7 @@ impl<'a> CellObjects<'a> {
     }
 }
 
-fn write_props<'a>(props: &'a [PlacedProp<'a>], cell: &mut CellWriter<'a>) -> Result<(), Error> {
+fn write_props<'a>(props: &[PlacedProp<'a>], cell: &mut CellWriter<'a>) -> Result<(), Error> {
     let mut numbers = Vec::new();
     let spans: Vec<Range<usize>> = (props.iter())
         .map(|prop| {

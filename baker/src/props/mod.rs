@@ -1,12 +1,16 @@
 //! Gives every prop, collision body and entity its transform, its bounds and its cell.
 
 mod cell;
+mod list;
 mod pose;
 mod references;
+mod rows;
 mod scene;
 mod splitting;
+mod template;
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use openacre_foliage::Area;
 use openacre_mesh_core::Matrix;
@@ -15,15 +19,15 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
+pub use list::{Bodies, ObjectList, Props};
 pub use pose::Pose;
+use template::Template;
 
 use crate::assets::{Body, Library, Material, Model, PlacedBody};
 use crate::error::{Error, Fault};
 use crate::grids::{Grids, centre};
 use crate::parallel::in_order;
-use crate::source::{
-    self, CellChoice, Collision, PlacementTable, WorldSource, rules::MAX_COORDINATE,
-};
+use crate::source::{self, CellChoice, PlacementTable, WorldSource, rules::MAX_COORDINATE};
 use crate::terrain::Terrain;
 
 /// A world's props, bodies and entities. The lists are [sorted](Self::sort).
@@ -31,9 +35,9 @@ use crate::terrain::Terrain;
 #[non_exhaustive]
 pub struct Objects<'a> {
     /// What is drawn.
-    pub props: Vec<PlacedProp<'a>>,
+    pub props: Props<'a>,
     /// What collides.
-    pub bodies: Vec<PlacedBody<'a>>,
+    pub bodies: Bodies<'a>,
     /// What has no mesh.
     pub entities: Vec<PlacedEntity>,
     pub(crate) warnings: Vec<String>,
@@ -127,6 +131,14 @@ pub fn affected_area(bounds: Bounds) -> Area {
     area.grown(area.size()[0].max(area.size()[1]) / 2.0)
 }
 
+/// One of [`Objects`], by its index in its list.
+#[derive(Clone, Copy)]
+enum ObjectIndex {
+    Prop(usize),
+    Body(usize),
+    Entity(usize),
+}
+
 type Placed<'a> = (PlacedProp<'a>, Option<PlacedBody<'a>>);
 
 /// What placing anything needs to know.
@@ -159,13 +171,7 @@ impl<'a> Objects<'a> {
                 .props(&source.props)
                 .map_err(|(index, fault)| explain("prop", index, fault))?,
         );
-        for table in tables {
-            objects.add(
-                placer
-                    .props(&table.props)
-                    .map_err(|(row, fault)| table.explain(row, fault))?,
-            );
-        }
+        rows::place(tables, placer, &mut objects)?;
         let mut owners = FxHashMap::default();
         for (index, entity) in source.entities.iter().enumerate() {
             owners.insert(entity.id.clone(), ("entity", index));
@@ -191,32 +197,93 @@ impl<'a> Objects<'a> {
             }
         }
         references::gather(&mut objects, source, grids).map_err(|it| source.explain(it))?;
-        splitting::split(&mut objects, grids, terrain);
         objects.sort();
+        splitting::split(&mut objects, grids, terrain);
         Ok(objects)
     }
 
     /// Sorts each list by block and then by cell. Within a cell, the order is kept.
     pub fn sort(&mut self) {
-        self.props.par_sort_by_cached_key(|prop| order(prop.cell));
-        self.bodies.par_sort_by_cached_key(|body| order(body.cell));
+        self.props.sort();
+        self.bodies.sort();
         self.entities.sort_by_key(|entity| order(entity.cell));
+    }
+
+    /// An object's name or id, its cell, and its anchor.
+    fn label(&self, object: ObjectIndex) -> (&str, CellKey, [f64; 3]) {
+        let (props, bodies) = (&self.props, &self.bodies);
+        match object {
+            ObjectIndex::Prop(it) => (props.name(it), props.cell(it), props.anchor(it)),
+            ObjectIndex::Body(it) => (bodies.name(it), bodies.cell(it), bodies.anchor(it)),
+            ObjectIndex::Entity(it) => {
+                let placed = &self.entities[it];
+                (&placed.entity.id, placed.cell, placed.anchor)
+            }
+        }
+    }
+
+    fn set_cell(&mut self, object: ObjectIndex, cell: CellKey) {
+        match object {
+            ObjectIndex::Prop(it) => self.props.set_cell(it, cell),
+            ObjectIndex::Body(it) => self.bodies.set_cell(it, cell),
+            ObjectIndex::Entity(it) => self.entities[it].cell = cell,
+        }
+    }
+
+    fn set_anchor(&mut self, object: ObjectIndex, anchor: [f64; 3]) {
+        match object {
+            ObjectIndex::Prop(it) => self.props.set_anchor(it, anchor),
+            ObjectIndex::Body(it) => self.bodies.set_anchor(it, anchor),
+            ObjectIndex::Entity(it) => self.entities[it].anchor = anchor,
+        }
+    }
+
+    /// The cells that have objects, of all blocks or of one. A cell comes once for each list that has it.
+    fn occupied(&self, block: Option<BlockKey>) -> impl Iterator<Item = CellKey> {
+        let of_entities = cells_of(&self.entities, block, |it| it.cell);
+        (self.props.cells(block).chain(self.bodies.cells(block))).chain(of_entities)
+    }
+
+    /// The indices of one cell's props, bodies and entities.
+    fn ranges_in(&self, cell: CellKey) -> [Range<usize>; 3] {
+        [
+            self.props.range_in_cell(cell),
+            self.bodies.range_in_cell(cell),
+            range_in_cell(&self.entities, cell, |it| it.cell),
+        ]
     }
 
     fn add(&mut self, placed: Vec<Placed<'a>>) {
         for (prop, body) in placed {
             self.props.push(prop);
-            self.bodies.extend(body);
+            body.into_iter().for_each(|it| self.bodies.push(it));
         }
     }
 }
 
-/// The indices of the objects of one cell, in a list of [`Objects`].
-pub fn range_in_cell<T>(
+impl ObjectIndex {
+    /// Given ranges of props, of bodies and of entities.
+    fn all([props, bodies, entities]: [Range<usize>; 3]) -> impl Iterator<Item = Self> {
+        (props.map(Self::Prop).chain(bodies.map(Self::Body))).chain(entities.map(Self::Entity))
+    }
+}
+
+/// The cells of `sorted`, or only those in one block.
+fn cells_of<T>(
     sorted: &[T],
-    cell: CellKey,
-    cell_of: fn(&T) -> CellKey,
-) -> std::ops::Range<usize> {
+    block: Option<BlockKey>,
+    cell: fn(&T) -> CellKey,
+) -> impl Iterator<Item = CellKey> {
+    let range = block.map_or(0..sorted.len(), |block| {
+        sorted.partition_point(|it| cell(it).block() < block)
+            ..sorted.partition_point(|it| cell(it).block() <= block)
+    });
+    let runs = sorted[range].chunk_by(move |a, b| cell(a) == cell(b));
+    runs.map(move |run| cell(&run[0]))
+}
+
+/// The indices of the objects of one cell, in a list that is [sorted](Objects::sort).
+pub fn range_in_cell<T>(sorted: &[T], cell: CellKey, cell_of: fn(&T) -> CellKey) -> Range<usize> {
     let start = sorted.partition_point(|it| order(cell_of(it)) < order(cell));
     start..start + sorted[start..].partition_point(|it| cell_of(it) == cell)
 }
@@ -238,41 +305,7 @@ impl<'a> Placer<'a, '_> {
     fn listed_prop(self, prop: &'a source::Prop) -> Result<Placed<'a>, Fault> {
         let pose = Pose::new(prop.position, prop.rotation, prop.euler, prop.scale)
             .put_on_ground(prop.on_ground, self.terrain)?;
-        let material = prop
-            .material
-            .as_ref()
-            .map(|name| self.library.material(name))
-            .transpose()?;
-        let (model, transform, choice) = (
-            self.library.model_of(prop)?,
-            pose.matrix(),
-            prop.cell_choice(),
-        );
-        let placed = PlacedProp {
-            material: material.map(|named| &*named.material),
-            engine_material: prop.engine_material.as_deref(),
-            priority: prop.priority,
-            ..PlacedProp::with_choice(
-                prop.name.as_str().into(),
-                model,
-                &transform,
-                choice,
-                self.grids,
-            )?
-        };
-        let body = model.body_at(placed.cell, placed.name.clone(), &transform);
-        let body = body
-            .filter(|_| prop.collision != Collision::None)
-            .map(|body| PlacedBody {
-                material: prop.material.as_deref(),
-                anchor: placed.anchor,
-                ..body
-            });
-        // It stays with its prop, but must be within the world's limits too.
-        body.as_ref()
-            .map(|body| cell_of(body.bounds, choice, self.grids))
-            .transpose()?;
-        Ok((placed, body))
+        Template::of(prop, self.library)?.place(&pose, self.grids)
     }
 
     /// A body that belongs to no prop, in the cell under its centre.

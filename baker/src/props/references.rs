@@ -5,13 +5,19 @@ use std::collections::BTreeMap;
 use openacre_worldpart::{Bounds, CellKey, NameId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Objects;
+use super::{ObjectIndex, Objects};
 use crate::error::Fault;
 use crate::grids::{Grids, cell_at, centre};
 use crate::source::WorldSource;
 
 /// Where all the objects with one name now lie.
-type Members<'a> = FxHashMap<&'a str, Vec<(&'a mut CellKey, &'a mut [f64; 3])>>;
+type Members<'a> = FxHashMap<&'a str, Vec<Member>>;
+
+struct Member {
+    object: ObjectIndex,
+    cell: CellKey,
+    anchor: [f64; 3],
+}
 
 struct Reference<'a> {
     from: &'a str,
@@ -43,10 +49,10 @@ pub(crate) fn gather(
     // Each name is looked at once, since thousands of objects may share it and refer to it.
     let (mut layers, mut always_there) = (FxHashMap::default(), FxHashSet::default());
     for (&name, objects) in &by_name {
-        let layer = objects[0].0.layer;
-        let is_on_one_layer = objects.iter().all(|(cell, _)| cell.layer == layer);
+        let layer = objects[0].cell.layer;
+        let is_on_one_layer = objects.iter().all(|it| it.cell.layer == layer);
         layers.insert(name, is_on_one_layer.then_some(layer));
-        if layers[name] == Some(NameId::NONE) && objects.iter().all(|(cell, _)| is_always(cell)) {
+        if layers[name] == Some(NameId::NONE) && objects.iter().all(|it| is_always(&it.cell)) {
             always_there.insert(name);
         }
     }
@@ -66,30 +72,31 @@ pub(crate) fn gather(
             .filter_map(|it| by_name.remove(it))
             .flatten()
             .collect();
-        let points = members.iter().map(|(_, at)| Bounds {
-            min: **at,
-            max: **at,
+        let points = members.iter().map(|it| Bounds {
+            min: it.anchor,
+            max: it.anchor,
         });
         let anchor = centre(
             &points
                 .reduce(|a, b| a.union(b))
                 .expect("names have objects"),
         );
-        let mut shared = *members[0].0;
-        if members.iter().any(|(cell, _)| **cell != shared) {
+        let mut shared = members[0].cell;
+        if members.iter().any(|it| it.cell != shared) {
             // The longest range among them, so that none appears later than it would alone.
             let reach = |id| {
                 let grid = grids.with_id(id);
                 (grid.always_loaded, grid.loading_range.to_bits(), id)
             };
-            let widest = members.iter().map(|(cell, _)| reach(cell.grid)).max();
+            let widest = members.iter().map(|it| reach(it.cell.grid)).max();
             let grid = grids.with_id(widest.expect("names have objects").2);
             shared = cell_at(grid, anchor, shared.layer);
             // A cell of their own keeps their bounds from stretching their neighbours' range.
             shared.group = NameId::of(first);
         }
-        for (cell, point) in members {
-            (*cell, *point) = (shared, anchor);
+        for Member { object, .. } in members {
+            objects.set_cell(object, shared);
+            objects.set_anchor(object, anchor);
         }
     }
     Ok(())
@@ -105,16 +112,23 @@ fn listed(source: &WorldSource) -> Vec<Reference<'_>> {
         .collect()
 }
 
-fn members_of<'a>(objects: &'a mut Objects<'_>, references: &[Reference<'_>]) -> Members<'a> {
+fn members_of<'a>(objects: &Objects<'_>, references: &[Reference<'a>]) -> Members<'a> {
     let named: FxHashSet<_> = references.iter().flat_map(|it| [it.from, it.to]).collect();
-    let props = (objects.props.iter_mut()).map(|it| (&*it.name, &mut it.cell, &mut it.anchor));
-    let bodies = (objects.bodies.iter_mut()).map(|it| (&*it.name, &mut it.cell, &mut it.anchor));
-    let entities =
-        (objects.entities.iter_mut()).map(|it| (&*it.entity.id, &mut it.cell, &mut it.anchor));
+    let counts = [
+        objects.props.len(),
+        objects.bodies.len(),
+        objects.entities.len(),
+    ];
     let mut by_name = Members::default();
-    for (name, cell, anchor) in props.chain(bodies).chain(entities) {
-        if !name.is_empty() && named.contains(name) {
-            by_name.entry(name).or_default().push((cell, anchor));
+    for object in ObjectIndex::all(counts.map(|it| 0..it)) {
+        let (name, cell, anchor) = objects.label(object);
+        if let Some(&name) = named.get(name).filter(|it| !it.is_empty()) {
+            let member = Member {
+                object,
+                cell,
+                anchor,
+            };
+            by_name.entry(name).or_default().push(member);
         }
     }
     by_name

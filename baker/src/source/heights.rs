@@ -11,10 +11,7 @@ use crate::error::Fault;
 impl Terrain {
     /// The samples that are baked: the heightmap or the joined tiles, cut to the window.
     pub(crate) fn read_heights(&self, reader: &Reader<'_>) -> Result<Arc<Heightfield>, Fault> {
-        let mut settings = heightmap::Settings::default();
-        (settings.nodata, settings.raw_size) = (self.nodata, self.raw_size);
-        (settings.shared_edges, settings.flip_rows) = (self.shared_edges, self.flip_rows);
-        (settings.voids, settings.raw_byte_order) = (self.voids, self.raw_byte_order);
+        let settings = self.heightmap_settings();
         let (key, field) = match &self.heightmap {
             Some(input) => (
                 "heightmap",
@@ -45,6 +42,33 @@ impl Terrain {
             ));
         }
         Ok(field)
+    }
+
+    fn heightmap_settings(&self) -> heightmap::Settings {
+        let mut settings = heightmap::Settings::default();
+        (settings.nodata, settings.raw_size) = (self.nodata, self.raw_size);
+        (settings.shared_edges, settings.flip_rows) = (self.shared_edges, self.flip_rows);
+        (settings.voids, settings.raw_byte_order) = (self.voids, self.raw_byte_order);
+        settings
+    }
+
+    /// The files that the heights come from, and in words all else that they and their unit depend on.
+    pub(crate) fn height_inputs(&self, folder: &Path) -> Result<(Vec<PathBuf>, String), Fault> {
+        let tiles = match &self.heightmap {
+            Some(Input::File(path)) => vec![vec![Some(folder.join(path))]],
+            Some(Input::Memory(_)) => Vec::new(),
+            None => self.tile_paths(folder)?,
+        };
+        let present = |row: &Vec<Option<_>>| Vec::from_iter(row.iter().map(Option::is_some));
+        let settings = (
+            self.heightmap_settings(),
+            self.window,
+            self.heightmap.is_some(),
+            self.height_scale.is_some(),
+            Vec::from_iter(tiles.iter().map(present)),
+        );
+        let files = tiles.into_iter().flatten().flatten().collect();
+        Ok((files, format!("{settings:?}")))
     }
 
     /// `None` stands for a void.

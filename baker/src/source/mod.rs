@@ -39,7 +39,7 @@ pub use openacre_mesh_core::AlphaMode;
 pub use openacre_mesh_core::heightmap::{ByteOrder, Channel, Voids};
 pub(crate) use partition::CellChoice;
 pub use partition::{Grid, Layer};
-pub(crate) use placements::PlacementTable;
+pub(crate) use placements::{Placement, PlacementTable};
 pub(crate) use reader::Reader;
 pub use terrain::{HoleColor, PaintLayer, Terrain};
 

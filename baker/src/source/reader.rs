@@ -44,6 +44,20 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// The same reader, which also tells `listener` of each file every time that it is about to be read.
+    pub(crate) fn also_telling(&self, listener: impl Fn(&Path) + Send + Sync + 'static) -> Self {
+        let first = Arc::clone(&self.listener);
+        Self {
+            source: self.source,
+            cache: self.cache.clone(),
+            paths: Arc::clone(&self.paths),
+            listener: Arc::new(move |path: &Path| {
+                first(path);
+                listener(path);
+            }),
+        }
+    }
+
     /// The contents of `input`, from `read` if they are in a file.
     pub(crate) fn load<T, E>(
         &self,

@@ -57,7 +57,8 @@ impl Content for Terrain<'_> {
     }
 
     fn fingerprint(&self, cell: CellKey, print: &mut Fingerprint) -> bool {
-        self.in_cell(cell).is_some_and(|it| it.fingerprint(print))
+        let present = self.in_cell(cell).filter(|it| it.fingerprint(print));
+        present.map(|it| it.fingerprint_materials(print)).is_some()
     }
 
     fn build(&self, cell: CellKey) -> Result<Part<'_>, Error> {
@@ -138,6 +139,33 @@ impl<'a> CellTerrain<'a> {
             );
         }
         true
+    }
+
+    /// Adds the materials that may show, so that a layer's new colour leaves the cells without it alone.
+    fn fingerprint_materials(&self, print: &mut Fingerprint) {
+        let Self { terrain, spans } = *self;
+        let (paint, width) = (
+            terrain.edits.paint(terrain, spans),
+            1 + terrain.layers.len(),
+        );
+        let mut vertices = terrain
+            .edits
+            .cut(spans)
+            .into_iter()
+            .flat_map(|it| &it.vertices);
+        let has_painted_cut = vertices.any(|it| matches!(it.paint, Some(Some(_))));
+        let shown = (1..).zip(&terrain.layers).filter(|&(index, layer)| {
+            let footprint = paint::footprint(&layer.weights, &terrain.axes, spans);
+            has_painted_cut
+                || !paint::is_blank(&layer.weights, footprint)
+                || paint.chunks_exact(width).any(|it| it[index] > 0.0)
+        });
+        for surface in shown
+            .map(|(_, layer)| &layer.surface)
+            .chain([&terrain.base])
+        {
+            print.value(surface.material.hash).value(surface.tile_size);
+        }
     }
 
     fn halo(&self) -> [Range<usize>; 2] {

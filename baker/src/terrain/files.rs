@@ -5,6 +5,7 @@ use std::sync::Arc;
 use openacre_mesh_core::{Heightfield, Raster, Samples, heightmap};
 use rayon::prelude::*;
 
+use super::decoded::{Heights, decode_cached};
 use crate::error::Fault;
 use crate::parallel::in_order;
 use crate::source::{self, Channel, Input, Reader, rules};
@@ -13,6 +14,7 @@ use crate::source::{self, Channel, Input, Reader, rules};
 pub(crate) struct TerrainFiles<'a> {
     pub(super) terrain: &'a source::Terrain,
     pub(super) field: Arc<Heightfield>,
+    pub(super) assumes_metres: bool,
     pub(crate) spacing: [f64; 2],
     pub(super) weights: Vec<Arc<Raster>>,
     pub(super) mask: Option<Arc<Raster>>,
@@ -41,10 +43,14 @@ impl<'a> TerrainFiles<'a> {
                 .map(|mask| read_raster(mask, Channel::Grey, reader))
         };
         let (field, (weights, mask)) = rayon::join(
-            || terrain.read_heights(reader),
+            || read_heights(terrain, reader),
             || rayon::join(|| in_order(weights), mask),
         );
-        let field = field?;
+        let Heights {
+            field,
+            assumes_metres,
+            ..
+        } = field?;
         let spacing = terrain.spacing_of(&field).ok_or_else(|| {
             Fault::new("", "the heightmap does not say how far apart its samples are; add `spacing`, in metres")
         })?;
@@ -55,11 +61,30 @@ impl<'a> TerrainFiles<'a> {
         Ok(Self {
             terrain,
             field,
+            assumes_metres,
             spacing,
             weights: weights?,
             mask,
         })
     }
+}
+
+fn read_heights(terrain: &source::Terrain, reader: &Reader<'_>) -> Result<Heights, Fault> {
+    let (files, settings) = terrain.height_inputs(&reader.source.folder)?;
+    decode_cached(&files, &settings, reader, |reader| {
+        let mut field = terrain.read_heights(reader)?;
+        let assumes_metres = terrain.assumes_metres(&field);
+        // The cache keeps the scale, and not the unit that it follows from.
+        let scale = (terrain.height_scale.is_none()).then(|| field.default_height_scale());
+        if let (Some(Ok(scale)), Some(field)) = (&scale, Arc::get_mut(&mut field)) {
+            field.height_scale = Some(*scale);
+        }
+        Ok(Heights {
+            field,
+            assumes_metres,
+            lacks_scale: matches!(scale, Some(Err(_))),
+        })
+    })
 }
 
 /// Whether a RAW file's terrain would be far smoother with the two bytes of each sample swapped.
@@ -84,5 +109,11 @@ pub(crate) fn read_raster(
     channel: Channel,
     reader: &Reader<'_>,
 ) -> Result<Arc<Raster>, openacre_mesh_core::Error> {
-    reader.load(input, |path| heightmap::read_raster(path, channel))
+    let files = match input {
+        Input::File(path) => vec![reader.source.folder.join(path)],
+        Input::Memory(_) => Vec::new(),
+    };
+    decode_cached(&files, &format!("{channel:?}"), reader, |reader| {
+        reader.load(input, |path| heightmap::read_raster(path, channel))
+    })
 }

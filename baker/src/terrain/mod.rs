@@ -2,6 +2,7 @@
 
 mod axis;
 mod cell;
+mod decoded;
 mod edited;
 mod files;
 pub mod paint;
@@ -40,13 +41,14 @@ pub struct Terrain<'a> {
     pub axes: [Axis; 2],
     /// The stored values, as edits have left them.
     pub(crate) heights: Arc<Heightfield>,
-    /// The stored values as they were read. They share their samples with the edited ones until the
-    /// first is changed.
+    /// The stored values as they were read. The edited ones share their samples.
     pub original_heights: Arc<Heightfield>,
     /// What edits have done, other than to heights.
     pub edits: EditedCells,
     /// Metres for each stored unit.
     pub height_scale: f64,
+    /// Whether that is 1 only because nothing gives the heights a unit.
+    pub(crate) assumes_metres: bool,
     /// The y of the stored value 0.
     pub height_offset: f64,
     /// What shows where no layer is painted.
@@ -56,7 +58,7 @@ pub struct Terrain<'a> {
     pub(crate) mask: Option<(Arc<Raster>, HoleColor)>,
     /// Whether it has collision.
     pub is_solid: bool,
-    /// Covers every setting that all of its cells depend on.
+    /// Covers every setting that all of its cells depend on, except how its materials look.
     pub hash: ContentHash,
 }
 
@@ -92,6 +94,7 @@ impl<'a> Terrain<'a> {
         let TerrainFiles {
             terrain,
             field,
+            assumes_metres,
             spacing,
             weights,
             mask,
@@ -145,15 +148,9 @@ impl<'a> Terrain<'a> {
         // Signed and unsigned samples can have the same bytes.
         print.value(u8::from(matches!(field.samples(), Samples::I16(_))));
         let is_solid = terrain.collision.unwrap_or(true);
-        print
-            .value(base.material.hash)
-            .value(base.tile_size)
-            .value(u8::from(is_solid));
+        print.text(base.material.name()).value(u8::from(is_solid));
         for layer in &layers {
-            print
-                .text(layer.name)
-                .value(layer.surface.material.hash)
-                .value(layer.surface.tile_size);
+            print.text(layer.name).text(layer.surface.material.name());
         }
         Ok(Self {
             grid: grid.id(),
@@ -162,6 +159,7 @@ impl<'a> Terrain<'a> {
             edits: EditedCells::default(),
             heights: field,
             height_scale,
+            assumes_metres,
             height_offset,
             base,
             layers,

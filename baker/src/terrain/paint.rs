@@ -116,7 +116,7 @@ fn round(value: f32) -> u8 {
 }
 
 /// Most layers are blank over most patches, and comparing bytes shows that fastest.
-fn is_blank(raster: &Raster, [across, mut down]: [Range<usize>; 2]) -> bool {
+pub(super) fn is_blank(raster: &Raster, [across, mut down]: [Range<usize>; 2]) -> bool {
     let bytes = raster.as_bytes();
     let width = bytes.len() / (raster.columns() * raster.rows());
     down.all(|row| {

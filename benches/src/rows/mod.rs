@@ -12,6 +12,7 @@ mod live;
 pub(crate) mod mesh;
 mod nav_build;
 mod nav_path;
+mod rebake;
 pub(crate) mod schedule;
 mod schedule_full;
 mod wire;
@@ -39,6 +40,8 @@ pub const ROWS: &[Row] = &[
     row("schedule.bystander", 0.5, 5, bystander::bystander),
     row("bake.scale", 0.9, 7, || vec![bake::scale()]),
     row("bake.threads", 1.6, 11, || vec![bake::threads()]),
+    row("bake.unchanged", 100.0, 3, rebake::unchanged),
+    row("bake.recolour", 15.0, 3, rebake::recolour),
     row("live.scale", 0.67, 3, || vec![live::scale()]),
     row("mesh.build", 3.0, 11, || vec![mesh::build()]),
     row("mesh.simplify", 1.2, 7, || vec![mesh::simplify()]),

@@ -40,6 +40,37 @@ impl GrassCover {
     pub fn is_bare(&self) -> bool {
         self.levels.iter().all(|&level| level == 0)
     }
+
+    /// All of it, exactly, for a cache. The layout may change in any release.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let corners = [self.area.min, self.area.max];
+        let placement = bytemuck::bytes_of(&self.placement);
+        [
+            placement,
+            cast_slice(&corners),
+            cast_slice(&self.size),
+            &self.levels,
+        ]
+        .concat()
+    }
+
+    /// Reads what [`GrassCover::to_bytes`] wrote; `None` if the length is wrong.
+    pub fn from_bytes(mut bytes: &[u8]) -> Option<Self> {
+        fn take<T: Pod>(bytes: &mut &[u8]) -> Option<T> {
+            Some(bytemuck::pod_read_unaligned(
+                bytes.split_off(..size_of::<T>())?,
+            ))
+        }
+        let placement = take(&mut bytes)?;
+        let [min, max] = take::<[[f64; 2]; 2]>(&mut bytes)?;
+        let size: [u32; 2] = take(&mut bytes)?;
+        (u64::from(size[0]) * u64::from(size[1]) == bytes.len() as u64).then(|| Self {
+            placement,
+            area: Area::new(min, max),
+            size,
+            levels: bytes.to_vec(),
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]

@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use openacre_baker::assets::Model;
-use openacre_baker::props::{Objects, PlacedProp, affected_area, range_in_cell};
+use openacre_baker::props::{Objects, Props, affected_area};
 use openacre_baker::spatial_hash::{Handle, SpatialHash};
 use openacre_baker::{Fingerprint, Inputs};
 use openacre_foliage::Area;
@@ -89,8 +89,10 @@ struct Built {
 
 impl<'a> PropEdits<'a> {
     pub(crate) fn new(inputs: Inputs<'a>) -> Self {
-        let props = (inputs.objects.props.iter()).map(|it| (&*it.name, it.bounds));
-        let bodies = (inputs.objects.bodies.iter()).map(|it| (&*it.name, it.bounds));
+        let Objects { props, bodies, .. } = inputs.objects;
+        let props = (0..props.len()).map(|it| (props.name(it), props.bounds(it)));
+        let bodies =
+            (0..).map_while(|it| bodies.get(it).map(|body| (bodies.name(it), body.bounds)));
         let (mut by_name, mut areas) = (FxHashMap::<_, Vec<_>>::default(), Vec::new());
         for (id, (name, bounds)) in ObjectId::FIRST.onwards().zip(props.chain(bodies)) {
             by_name.entry(name).or_default().push(id);
@@ -177,8 +179,8 @@ impl<'a> PropEdits<'a> {
     fn original(&self, id: ObjectId) -> Option<Object<'a>> {
         let Objects { props, bodies, .. } = self.inputs.objects;
         let index = usize::try_from(id.0).ok()?;
-        let body = || bodies.get(index - props.len()).cloned().map(Object::Body);
-        props.get(index).cloned().map(Object::Prop).or_else(body)
+        let body = || bodies.get(index - props.len()).map(Object::Body);
+        props.get(index).map(Object::Prop).or_else(body)
     }
 
     /// An object as an edit placed it.
@@ -358,8 +360,8 @@ impl<'a> PropEdits<'a> {
         let mut ids: BTreeSet<_> = (scope.areas.iter().flat_map(|&it| self.ids_over(it))).collect();
         let Objects { props, bodies, .. } = self.inputs.objects;
         for &cell in &scope.cells {
-            let own_bodies = range_in_cell(bodies, cell, |it| it.cell).map(|it| it + props.len());
-            let originals = range_in_cell(props, cell, |it| it.cell).chain(own_bodies);
+            let own_bodies = bodies.range_in_cell(cell).map(|it| it + props.len());
+            let originals = props.range_in_cell(cell).chain(own_bodies);
             ids.extend(originals.map(|it| ObjectId(it as u64)));
             let all = (cell, ObjectId::FIRST)..=(cell, ObjectId::LAST);
             ids.extend(self.edited_by_cell.range(all).map(|it| it.1));
@@ -376,11 +378,23 @@ impl<'a> PropEdits<'a> {
                 None => Some(object),
             }
         };
+        let Objects { props, bodies, .. } = self.inputs.objects;
         let mut objects = Objects::default();
-        for object in self.ids_in(scope).into_iter().filter_map(current) {
-            match object {
-                Object::Prop(prop) => objects.props.push(prop),
-                Object::Body(body) => objects.bodies.push(body),
+        for id in self.ids_in(scope) {
+            let is_unedited = id < self.first_placed_id()
+                && !self.edited.contains_key(&id)
+                && !self.built.contains_key(&id);
+            if is_unedited {
+                match (id.0 as usize).checked_sub(props.len()) {
+                    None => objects.props.push_from(props, id.0 as usize),
+                    Some(body) => objects.bodies.push_from(bodies, body),
+                }
+                continue;
+            }
+            match current(id) {
+                Some(Object::Prop(prop)) => objects.props.push(prop),
+                Some(Object::Body(body)) => objects.bodies.push(body),
+                None => {}
             }
         }
         objects
@@ -388,18 +402,20 @@ impl<'a> PropEdits<'a> {
 
     /// The props that plants keep clear of. Where the world file puts one stays clear too, so that no
     /// tree springs up when a wall is knocked down.
-    pub(crate) fn avoided_by_plants(&self, scope: Option<&Scope>) -> Vec<PlacedProp<'a>> {
+    pub(crate) fn avoided_by_plants(&self, scope: Option<&Scope>) -> Props<'a> {
         let ids = self.ids_in(scope);
-        let original = |id: &ObjectId| self.inputs.objects.props.get(usize::try_from(id.0).ok()?);
+        let (originals, mut avoided) = (&self.inputs.objects.props, Props::default());
+        for id in ids.range(..ObjectId(originals.len() as u64)) {
+            avoided.push_from(originals, id.0 as usize);
+        }
         let elsewhere = |&id: &ObjectId| {
             let placement = &self.edited(id)?.placement;
             let is_elsewhere = id >= self.first_placed_id() || placement.is_moved();
             placement.object.as_prop().filter(|_| is_elsewhere)
         };
-        let originals = ids.iter().filter_map(original);
-        originals
-            .chain(ids.iter().filter_map(elsewhere))
-            .cloned()
-            .collect()
+        for prop in ids.iter().filter_map(elsewhere) {
+            avoided.push(prop.clone());
+        }
+        avoided
     }
 }

@@ -152,15 +152,19 @@ impl<'a> PropEdits<'a> {
         let namesakes = self.originals_by_name.get(&*place.like);
         let template = namesakes.and_then(|ids| self.inputs.objects.props.get(ids[0].0 as usize));
         let asset = self.inputs.library.engine_asset(&place.like).ok();
-        let model = template.map(|it| it.model).or(asset).ok_or_else(|| {
-            EditError::new(
-                ErrorCode::NoSuchProp,
-                format!(
-                    "the world file has no prop or asset called {:?}",
-                    place.like
-                ),
-            )
-        })?;
+        let model = template
+            .as_ref()
+            .map(|it| it.model)
+            .or(asset)
+            .ok_or_else(|| {
+                EditError::new(
+                    ErrorCode::NoSuchProp,
+                    format!(
+                        "the world file has no prop or asset called {:?}",
+                        place.like
+                    ),
+                )
+            })?;
         let scale = place.scale.unwrap_or([1.0; 3]);
         let transform = Pose::new(place.position, place.rotation, None, scale).matrix();
         let (name, layer) = (place.prop.clone().into(), place.data_layer.as_deref());
@@ -180,9 +184,9 @@ impl<'a> PropEdits<'a> {
                     EditError::new(ErrorCode::NotApplicable, "the prop that it is like is flat")
                 })?;
                 let motion = matrix::multiply(&prop.transform, &back);
-                self.body_of(template).map(|it| {
+                self.body_of(&template).map(|it| {
                     let transform = matrix::multiply(&motion, &it.transform);
-                    Object::Body(it.clone()).moved(transform, prop.cell)
+                    Object::Body(it).moved(transform, prop.cell)
                 })
             }
             None => (model.body_at(prop.cell, prop.name.clone(), &transform)).map(Object::Body),
@@ -195,7 +199,7 @@ impl<'a> PropEdits<'a> {
 
     /// The body of one of the world file's props. A scene's bodies are not its models' own, so it is
     /// the nearest with the same name, cell, rotation and scale.
-    fn body_of(&self, prop: &PlacedProp<'a>) -> Option<&'a PlacedBody<'a>> {
+    fn body_of(&self, prop: &PlacedProp<'a>) -> Option<PlacedBody<'a>> {
         let Objects { props, bodies, .. } = self.inputs.objects;
         let ids = self.originals_by_name[&*prop.name].iter();
         let namesakes = ids.filter_map(|id| bodies.get((id.0 as usize).checked_sub(props.len())?));

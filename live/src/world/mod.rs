@@ -59,7 +59,8 @@ impl<'a> EditedWorld<'a> {
         checkpoints: Checkpoints,
     ) -> Result<(Self, Vec<String>), Error> {
         let _span = tracing::info_span!("replay_edits").entered();
-        let foliage = FoliagePlan::new(inputs, terrain.as_ref(), &[], None)?;
+        let no_props = Default::default();
+        let foliage = FoliagePlan::new(inputs, terrain.as_ref(), &no_props, None)?;
         let plant_reach = foliage.as_ref().map_or(0.0, FoliagePlan::change_reach);
         let foliage_edits = foliage.map(|it| FoliageEdits::new(&it));
         let mut world = Self {
@@ -202,7 +203,7 @@ impl<'a> EditedWorld<'a> {
         let areas = scope.map(|it| &it.areas[..]);
         let mut objects = self.prop_edits.objects(scope);
         let cuts = (self.terrain.iter()).flat_map(|it| terrain::bodies_of_cuts(it, areas));
-        objects.bodies.extend(cuts);
+        cuts.for_each(|it| objects.bodies.push(it));
         let entities = &self.inputs.objects.entities;
         objects.entities = match scope {
             Some(scope) => (scope.cells.iter())
@@ -214,7 +215,7 @@ impl<'a> EditedWorld<'a> {
         objects.sort();
         let avoided_props = match &self.foliage_edits {
             Some(_) => self.prop_edits.avoided_by_plants(scope),
-            None => Vec::new(),
+            None => Default::default(),
         };
 
         let mut state = WorldState::new(self.inputs, self.terrain.as_ref());

@@ -46,6 +46,16 @@ pub fn read_side_file(model: impl AsRef<Path>, name: &str) -> io::Result<Vec<u8>
     Folders::new(model.as_ref(), &Settings::default()).read(name)
 }
 
+/// Reads the files that the model at `model` names, as [`read_with`](super::read_with) does. It is for
+/// [`read_bytes`](super::read_bytes).
+pub fn side_file_reader(
+    model: &Path,
+    settings: &Settings,
+) -> impl Fn(&str) -> io::Result<Vec<u8>> + use<> {
+    let folders = Folders::new(model, settings);
+    move |name| folders.read(name)
+}
+
 /// Whether a file has one of the extensions that glTF gives to buffers.
 pub(super) fn is_buffer_name(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default();

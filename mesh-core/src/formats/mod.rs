@@ -11,6 +11,7 @@ mod gltf;
 mod obj;
 mod output;
 mod ply;
+mod pool;
 mod side_files;
 mod stl;
 mod text;
@@ -19,12 +20,12 @@ use std::io;
 use std::path::Path;
 
 use destination::Destination;
-use folders::Folders;
-pub use folders::{Settings, read_side_file};
+pub use folders::{Settings, read_side_file, side_file_reader};
 use openacre_files::{StagedFile, check_not_input, read_ordinary, real_path};
 pub use output::Encoded;
 use output::Output;
 pub use ply::read_ply_vertices;
+pub use pool::Pool;
 use side_files::SideFiles;
 
 use crate::{Error, Scene};
@@ -80,8 +81,7 @@ pub fn read_with(path: impl AsRef<Path>, settings: &Settings) -> Result<Scene, E
     Format::of(path)?;
     let bytes =
         read_ordinary(path).map_err(|cause| Error::io("read the file", &cause).in_file(path))?;
-    let folders = Folders::new(path, settings);
-    read_bytes(path, &bytes, |name| folders.read(name))
+    read_bytes(path, &bytes, side_file_reader(path, settings))
 }
 
 /// Reads a model from memory. `name` gives the format, and is what errors call the file.
@@ -130,6 +130,20 @@ pub fn read_bytes(
 /// If the format is not one that is written, or the scene is not valid or too large for it.
 pub fn encode(scene: &Scene, name: impl AsRef<Path>) -> Result<Encoded, Error> {
     encode_as(scene, name.as_ref(), false, None)
+}
+
+/// Encodes a GLB file that refers to the pool's meshes and images, and holds the rest.
+///
+/// Each side file is named `FOLDER/HASH.EXTENSION`, so models that have a mesh or an image in common
+/// name the same file, and one that exists need not be written again.
+///
+/// # Errors
+/// If the scene is not valid, or is too large for GLB.
+pub fn encode_pooled(scene: &Scene, name: impl AsRef<Path>, pool: &Pool) -> Result<Encoded, Error> {
+    let name = name.as_ref();
+    let mut output = Output::new(name, None);
+    let bytes = (scene.validate()).and_then(|()| gltf::write_pooled(scene, pool, &mut output));
+    Ok(output.finish(bytes.map_err(|error| error.in_file(name))?))
 }
 
 fn encode_as(

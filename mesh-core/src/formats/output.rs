@@ -86,6 +86,13 @@ impl<'a> Output<'a> {
         name
     }
 
+    /// Adds a file whose name follows from its bytes, unless it has been added.
+    pub(super) fn add_pooled_file(&mut self, name: String, bytes: Vec<u8>) {
+        if self.file_names.insert(name.to_lowercase()) {
+            self.side_files.push((name, bytes));
+        }
+    }
+
     /// The model must hold these, for the next write to know its own files by.
     pub(super) fn checksums(&self) -> &BTreeMap<String, String> {
         &self.checksums

@@ -72,9 +72,10 @@ impl<'a> PlacedBody<'a> {
         }
     }
 
-    pub(crate) fn stored(&self, origin: [f64; 3]) -> stored::Body<'_> {
+    /// `name` is its own, from where it outlives this copy.
+    pub(crate) fn stored<'n>(&self, name: &'n str, origin: [f64; 3]) -> stored::Body<'n> {
         stored::Body::new(
-            &self.name,
+            name,
             self.shapes.hash(),
             [0, 1, 2].map(|axis| (self.position[axis] - origin[axis]) as f32),
             self.rotation,
@@ -101,6 +102,11 @@ impl Body {
     /// The transform for its source's points, given one for its surface.
     pub fn source_transform(&self, transform: &Matrix) -> Matrix {
         about_centre(transform, self.centre.map(|at| -at))
+    }
+
+    /// The transform for its surface, given one for its source's points.
+    pub(crate) fn surface_transform(&self, transform: &Matrix) -> Matrix {
+        about_centre(transform, self.centre)
     }
 
     fn named(shapes: &[Shape], materials: Vec<String>) -> Option<Self> {
@@ -161,7 +167,7 @@ impl Body {
             anchor: centre(&bounds),
             name,
             body: self,
-            transform: about_centre(transform, self.centre),
+            transform: self.surface_transform(transform),
             material: None,
             stands_in: false,
             shapes: self.variant(&within, !is_even),

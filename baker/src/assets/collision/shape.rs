@@ -241,8 +241,7 @@ struct Fitted(Vec<Shape>);
 impl Cached for Fitted {
     fn encode(&self, out: &mut Encoder) {
         out.each(&self.0, |shape, out| {
-            let kind = KINDS.iter().position(|&it| it == shape.kind);
-            out.value(kind.unwrap_or(KINDS.len()) as u8)
+            out.choice(&KINDS, shape.kind)
                 .value(shape.center)
                 .value(shape.rotation)
                 .value(shape.size)
@@ -254,7 +253,7 @@ impl Cached for Fitted {
     fn decode(from: &mut Decoder<'_>) -> Option<Self> {
         let shapes = from.each(|from| {
             let shape = Shape {
-                kind: *KINDS.get(usize::from(from.value::<u8>()?))?,
+                kind: from.choice(&KINDS)?,
                 center: from.value()?,
                 rotation: from.value()?,
                 size: from.value()?,

@@ -8,6 +8,8 @@ mod tests;
 use std::path::{Path, PathBuf};
 
 use openacre_files::table;
+use openacre_mesh_core::{Scene, matrix};
+use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Fault, Place};
 use crate::source::{Input, Placements, Prop, Reader, portable_path, read_text, rules};
@@ -19,9 +21,46 @@ const MAX_TABLE_BYTES: u64 = 256 << 20;
 #[derive(Debug)]
 pub(crate) struct PlacementTable {
     name: PathBuf,
-    pub(crate) props: Vec<Prop>,
-    lines: Vec<u64>,
+    /// The first of each set of rows that differ only in name, pose and priority, with its index.
+    pub(crate) kinds: Vec<(usize, Prop)>,
+    pub(crate) rows: Vec<Placement>,
+    /// The rows' names, end to end.
+    names: String,
     pub(crate) warnings: Vec<String>,
+}
+
+/// What a row has of its own. A world may have millions, so it is small.
+#[derive(Debug)]
+pub(crate) struct Placement {
+    pub(crate) position: [f64; 3],
+    /// A quaternion, of any length but 0.
+    pub(crate) rotation: [f64; 4],
+    pub(crate) scale: [f64; 3],
+    pub(crate) priority: i32,
+    kind: u32,
+    name_end: u32,
+    line: u32,
+}
+
+impl Placement {
+    /// Its index in [`PlacementTable::kinds`].
+    pub(crate) fn kind(&self) -> usize {
+        self.kind as usize
+    }
+}
+
+/// All else that a row can set.
+type KindKey = (Option<Input<Scene>>, [Option<String>; 5], bool);
+
+fn key_of(prop: &Prop) -> KindKey {
+    let names = [
+        &prop.asset,
+        &prop.material,
+        &prop.engine_material,
+        &prop.grid,
+        &prop.layer,
+    ];
+    (prop.mesh.clone(), names.map(Clone::clone), prop.on_ground)
 }
 
 impl PlacementTable {
@@ -40,8 +79,9 @@ impl PlacementTable {
         };
         let mut table = Self {
             name,
-            props: Vec::new(),
-            lines: Vec::new(),
+            kinds: Vec::new(),
+            rows: Vec::new(),
+            names: String::new(),
             warnings: Vec::new(),
         };
         match table.parse(&text, settings, folder.unwrap_or(Path::new(""))) {
@@ -58,6 +98,10 @@ impl PlacementTable {
         settings: &Placements,
         folder: &Path,
     ) -> Result<(), table::TableError> {
+        // Lines and names are then counted in 32 bits.
+        if u32::try_from(text.len()).is_err() {
+            return Err(table::TableError::new(1, "", "the table is over 4 GiB"));
+        }
         let table = table::Table::open(text, settings.decimal)?;
         if let count @ 1..4 = (0..4)
             .filter(|&axis| table.has(Column::Quaternion(axis)))
@@ -69,14 +113,31 @@ impl PlacementTable {
             return Err(table::TableError::new(table.line(), "", message));
         }
         self.warnings.extend(table.ignored(self.name.display()));
+        let mut kinds = FxHashMap::default();
         table.each_row(|row| {
             let (line, prop) = (row.line(), Row(row).prop(settings, folder)?);
             rules::check_prop(&prop)
                 .map_err(|fault| table::TableError::new(line, fault.key, fault.message))?;
-            self.props.push(prop);
-            self.lines.push(line);
+            let count = kinds.len() as u32;
+            let kind = *kinds.entry(key_of(&prop)).or_insert(count);
+            self.names.push_str(&prop.name);
+            let rotation = prop.rotation.or(prop.euler.map(matrix::quaternion));
+            self.rows.push(Placement {
+                position: prop.position,
+                rotation: rotation.unwrap_or([0.0, 0.0, 0.0, 1.0]),
+                scale: prop.scale,
+                priority: prop.priority,
+                kind,
+                name_end: self.names.len() as u32,
+                line: line as u32,
+            });
+            if kind == count {
+                self.kinds.push((self.rows.len() - 1, prop));
+            }
             Ok(())
         })?;
+        self.rows.shrink_to_fit();
+        self.names.shrink_to_fit();
         self.warn_of_odd_ending();
         Ok(())
     }
@@ -89,21 +150,26 @@ impl PlacementTable {
                 .iter()
                 .any(|word| name.eq_ignore_ascii_case(word))
         };
-        match self.props.last().zip(self.lines.last()) {
+        let last = self.rows.len().checked_sub(1);
+        match last.map(|row| (self.name_of(row), self.rows[row].line)) {
             None => self.warnings.push(format!("{file}: the table has no rows")),
-            Some((prop, line)) if is_sum(&prop.name) => {
+            Some((name, line)) if is_sum(name) => {
                 self.warnings.push(format!(
-                    "{file}:{line}: the row {:?} is placed as a prop; remove it if it holds sums",
-                    prop.name
+                    "{file}:{line}: the row {name:?} is placed as a prop; remove it if it holds sums"
                 ));
             }
             Some(_) => {}
         }
     }
 
-    /// Puts a fault of one of `props` at its line.
+    pub(crate) fn name_of(&self, row: usize) -> &str {
+        let start = row.checked_sub(1).map_or(0, |it| self.rows[it].name_end);
+        &self.names[start as usize..self.rows[row].name_end as usize]
+    }
+
+    /// Puts a fault of one of `rows` at its line.
     pub(crate) fn explain(&self, row: usize, fault: Fault) -> Error {
-        self.explain_line(self.lines[row], fault)
+        self.explain_line(self.rows[row].line.into(), fault)
     }
 
     fn explain_line(&self, line: u64, Fault { key, message }: Fault) -> Error {

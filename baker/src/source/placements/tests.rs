@@ -7,7 +7,8 @@ fn read_with(text: &str, change: impl FnOnce(&mut Placements)) -> Result<Placeme
     change(&mut table);
     let mut source = WorldSource::default();
     source.placements.push(table);
-    PlacementTable::read(&Reader::new(&source, None), 0).map_err(|error| error.to_string())
+    PlacementTable::read(&Reader::new(&source, Default::default(), None), 0)
+        .map_err(|error| error.to_string())
 }
 
 fn read(text: &str) -> Result<PlacementTable, String> {
@@ -30,7 +31,7 @@ fn every_spelling_of_one_table_gives_the_same_props() {
         "name,mesh,Px,Py,Pz,ry,pscale\n# planted in spring, by hand\nold oak,trees/oak.obj,\"1,234.5\",-2e0,0.25,90,1.5\nname,mesh,Px,Py,Pz,ry,pscale\n",
     ] {
         let table = read(text).unwrap_or_else(|error| panic!("{text:?}: {error}"));
-        assert_eq!(table.props, [oak.clone()], "{text:?}");
+        assert_eq!((table.rows.len(), &table.kinds[0].1), (1, &oak), "{text:?}");
         assert!(table.warnings.is_empty());
     }
 }
@@ -41,15 +42,28 @@ fn four_rotation_columns_are_a_quaternion_and_scales_multiply() {
         "x,y,z,rot_w,rot_x,rot_y,rot_z,scale,sx,sy,sz\n0,0,0,0.8,0,0.6,0,2,1,-2,3\n1,1,1,,,,,,,,",
     )
     .unwrap();
-    let [turned, plain] = &table.props[..] else {
+    let [turned, plain] = &table.rows[..] else {
         panic!("two rows")
     };
-    assert_eq!(
-        (turned.rotation, turned.euler),
-        (Some([0.0, 0.6, 0.0, 0.8]), None)
-    );
+    assert_eq!(turned.rotation, [0.0, 0.6, 0.0, 0.8]);
     assert_eq!(turned.scale, [2.0, -4.0, 6.0]);
-    assert_eq!(plain, &Prop::new("", Input::file("default.obj"), [1.0; 3]));
+    assert_eq!([plain.position, plain.scale], [[1.0; 3]; 2]);
+    assert_eq!(plain.rotation, [0.0, 0.0, 0.0, 1.0]);
+}
+
+#[test]
+fn rows_that_differ_only_in_name_pose_and_priority_share_a_kind() {
+    let text = "name,x,y,z,priority,material\noak,1,2,3,1,\n,4,5,6,2,\nelm,7,8,9,3,bark";
+    let table = read(text).unwrap();
+    let rows = [0, 1, 2].map(|it| {
+        (
+            table.name_of(it),
+            table.rows[it].kind(),
+            table.rows[it].priority,
+        )
+    });
+    assert_eq!(rows, [("oak", 0, 1), ("", 0, 2), ("elm", 1, 3)]);
+    assert_eq!((table.kinds.len(), table.kinds[1].0), (2, 2));
 }
 
 #[test]
@@ -73,7 +87,7 @@ fn what_is_probably_a_slip_gets_a_warning() {
 fn a_last_row_of_sums_is_no_prop_but_one_that_is_only_named_so_is() {
     let count = |last: &str| {
         let text = format!("name;x;y;z\noak;1,5;2;3\nelm;10;0;4\n{last}\n;;;\n");
-        read(&text).unwrap().props.len()
+        read(&text).unwrap().rows.len()
     };
     assert_eq!(count("Total;11,5;;7"), 2);
     assert_eq!([count("Total;40;2;7"), count("fir;11,5;2;7")], [3, 3]);
@@ -85,7 +99,7 @@ fn a_declared_decimal_mark_settles_what_is_otherwise_refused() {
     assert!(read(text).unwrap_err().contains("two ways"));
     for (mark, x) in [(DecimalMark::Point, 1234.0), (DecimalMark::Comma, 1.234)] {
         let table = read_with(text, |table| table.decimal = Some(mark)).unwrap();
-        assert_eq!(table.props[0].position[0], x);
+        assert_eq!(table.rows[0].position[0], x);
     }
 }
 
@@ -93,7 +107,7 @@ fn a_declared_decimal_mark_settles_what_is_otherwise_refused() {
 fn a_table_on_the_ground_needs_no_y() {
     assert!(read("x,z\n1,2").unwrap_err().contains("on_ground"));
     let table = read_with("x,z\n1,2", |table| table.on_ground = true).unwrap();
-    assert_eq!(table.props[0].position, [1.0, 0.0, 2.0]);
+    assert_eq!(table.rows[0].position, [1.0, 0.0, 2.0]);
 }
 
 #[test]

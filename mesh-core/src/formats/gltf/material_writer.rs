@@ -239,7 +239,12 @@ impl Writer<'_, '_> {
             }
         };
         let mut entry = json!({ "name": image.name, "mimeType": image.media_type });
+        let pool = self.builder.pool.as_ref();
         match self.home {
+            _ if pool.is_some_and(|it| it.images.contains(&index)) => {
+                let bytes = image.bytes.to_vec();
+                entry["uri"] = self.builder.add_to_pool(bytes, image.extension()).into();
+            }
             ImageHome::Buffer => {
                 let fill = |buffer: &mut Vec<u8>| buffer.extend_from_slice(&image.bytes);
                 entry["bufferView"] = self.builder.push_view(None, fill).into();

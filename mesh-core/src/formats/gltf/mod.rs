@@ -24,7 +24,7 @@ mod uri;
 mod writer;
 
 pub(super) use reader::read;
-pub(super) use writer::{write_binary, write_text};
+pub(super) use writer::{write_binary, write_pooled, write_text};
 
 /// `TEXCOORD_n` is read up to this many sets.
 const MAX_UV_SETS: usize = 16;

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::material_writer::{ImageHome, write_materials};
 use super::mesh_writer::{Written, write_mesh};
 use super::{LIGHTS, container, instancing, physics, uri};
+use crate::formats::Pool;
 use crate::formats::output::Output;
 use crate::{Collider, Error, Matrix, Scene, matrix};
 
@@ -18,7 +19,7 @@ pub(in crate::formats) fn write_text(
     instanced: bool,
     output: &mut Output<'_>,
 ) -> Result<Vec<u8>, Error> {
-    let mut builder = Builder::of(scene, instanced, ImageHome::SideFile, output)?;
+    let mut builder = Builder::of(scene, instanced, ImageHome::SideFile, None, output)?;
     if !builder.buffer.is_empty() {
         let mut entry = json!({ "byteLength": builder.buffer.len() });
         let file = output.add_file(&output.stem(), "bin", std::mem::take(&mut builder.buffer));
@@ -33,9 +34,32 @@ pub(in crate::formats) fn write_binary(
     instanced: bool,
     output: &mut Output<'_>,
 ) -> Result<Vec<u8>, Error> {
-    let mut builder = Builder::of(scene, instanced, ImageHome::Buffer, output)?;
+    let mut builder = Builder::of(scene, instanced, ImageHome::Buffer, None, output)?;
     if !builder.buffer.is_empty() {
         builder.push("buffers", json!({ "byteLength": builder.buffer.len() }));
+    }
+    container::join(&builder.json()?, &builder.buffer)
+}
+
+pub(in crate::formats) fn write_pooled(
+    scene: &Scene,
+    pool: &Pool,
+    output: &mut Output<'_>,
+) -> Result<Vec<u8>, Error> {
+    let mut builder = Builder::of(scene, pool.instanced, ImageHome::Buffer, Some(pool), output)?;
+    // A GLB's own buffer must come first, and may not be empty.
+    if builder.buffer.is_empty() {
+        for view in builder.arrays.get_mut("bufferViews").into_iter().flatten() {
+            view["buffer"] = view["buffer"].as_u64().map(|it| it - 1).into();
+        }
+    } else {
+        builder.push("buffers", json!({ "byteLength": builder.buffer.len() }));
+    }
+    for buffer in std::mem::take(&mut builder.pooled_buffers) {
+        builder.push("buffers", buffer);
+    }
+    for (name, bytes) in std::mem::take(&mut builder.pooled_files) {
+        output.add_pooled_file(name, bytes);
     }
     container::join(&builder.json()?, &builder.buffer)
 }
@@ -80,6 +104,16 @@ pub(super) struct Builder {
     extras: Option<Box<RawValue>>,
     #[serde(skip)]
     buffer: Vec<u8>,
+    /// The number of the buffer that `buffer` now is.
+    #[serde(skip)]
+    buffer_index: usize,
+    #[serde(skip)]
+    pub(super) pool: Option<Pool>,
+    /// They are numbered from 1.
+    #[serde(skip)]
+    pooled_buffers: Vec<Value>,
+    #[serde(skip)]
+    pooled_files: Vec<(String, Vec<u8>)>,
 }
 
 #[derive(Default, Serialize)]
@@ -126,6 +160,7 @@ impl Builder {
         scene: &Scene,
         instanced: bool,
         images: ImageHome,
+        pool: Option<&Pool>,
         output: &mut Output<'_>,
     ) -> Result<Self, Error> {
         let metadata = &scene.metadata;
@@ -135,6 +170,7 @@ impl Builder {
             extras: extras
                 .map(|it| parse(it, "the file's extras"))
                 .transpose()?,
+            pool: pool.cloned(),
             ..Self::default()
         };
         if let Some(copyright) = &metadata.copyright {
@@ -189,12 +225,38 @@ impl Builder {
         let start = self.buffer.len().next_multiple_of(4);
         self.buffer.resize(start, 0);
         fill(&mut self.buffer);
-        let mut view =
-            json!({ "buffer": 0, "byteOffset": start, "byteLength": self.buffer.len() - start });
+        let mut view = json!({ "buffer": self.buffer_index, "byteOffset": start, "byteLength": self.buffer.len() - start });
         if let Some(target) = target {
             view["target"] = target.into();
         }
         self.push("bufferViews", view)
+    }
+
+    /// Returns the file's URI.
+    pub(super) fn add_to_pool(&mut self, bytes: Vec<u8>, extension: &str) -> String {
+        let folder = self.pool.as_ref().map_or("", |it| &it.folder);
+        let name = Pool::name_of(&bytes, extension);
+        let uri = format!("{}/{name}", uri::from_file_name(folder));
+        self.pooled_files.push((format!("{folder}/{name}"), bytes));
+        uri
+    }
+
+    /// Runs `write` with a buffer of its own, if this mesh of the scene is pooled.
+    fn in_buffer_of<T>(&mut self, mesh: usize, write: impl FnOnce(&mut Self) -> T) -> T {
+        if !(self.pool.as_ref()).is_some_and(|it| it.meshes.contains(&mesh)) {
+            return write(self);
+        }
+        let own = std::mem::take(&mut self.buffer);
+        self.buffer_index = 1 + self.pooled_buffers.len();
+        let written = write(self);
+        let bytes = std::mem::replace(&mut self.buffer, own);
+        self.buffer_index = 0;
+        if !bytes.is_empty() {
+            let length = bytes.len();
+            let uri = self.add_to_pool(bytes, "bin");
+            (self.pooled_buffers).push(json!({ "byteLength": length, "uri": uri }));
+        }
+        written
     }
 
     fn add_nodes(
@@ -210,8 +272,10 @@ impl Builder {
                 may_shift[mesh] = false;
             }
         }
-        let meshes: Vec<_> = (scene.meshes.iter().zip(may_shift))
-            .map(|(mesh, may_shift)| write_mesh(self, mesh, may_shift, scene))
+        let meshes: Vec<_> = (scene.meshes.iter().zip(may_shift).enumerate())
+            .map(|(index, (mesh, may_shift))| {
+                self.in_buffer_of(index, |it| write_mesh(it, mesh, may_shift, scene))
+            })
             .collect::<Result<_, _>>()?;
         let (mut roots, mut placements) = (Vec::new(), Vec::new());
         let mut leftovers: Vec<Option<Matrix>> = Vec::new();

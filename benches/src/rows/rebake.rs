@@ -1,0 +1,82 @@
+//! A whole bake of Harbour from an empty cache, against later bakes of it.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use openacre::{BakeSettings, Baked, CacheLocation, MemoryStorage, WorldSource};
+use tempfile::TempDir;
+
+use crate::{Sides, time, worlds};
+
+/// A bake's output and its cache, both empty at first.
+struct Workspace {
+    world: PathBuf,
+    folder: TempDir,
+}
+
+impl Workspace {
+    fn new(world: PathBuf) -> Self {
+        let folder = worlds::scratch_folder();
+        Self { world, folder }
+    }
+
+    /// With `red`, the first paint layer that has no texture gets that much of it.
+    fn source(&self, red: Option<f32>) -> WorldSource {
+        let mut source = WorldSource::read(&self.world).unwrap();
+        if let Some(red) = red {
+            let layers = &source.terrain.as_ref().unwrap().paint;
+            let mut materials = source.materials.iter_mut();
+            let plain = materials.find(|it| {
+                it.color_texture.is_none() && layers.iter().any(|layer| layer.name == it.name)
+            });
+            plain.expect("a paint layer has a plain colour").color[0] = red;
+        }
+        source
+    }
+
+    fn bake(&self, red: Option<f32>) -> Baked {
+        let mut settings = BakeSettings::default();
+        settings.threads = 1;
+        settings.cache = CacheLocation::Folder(self.folder.path().join("cache"));
+        openacre::bake(&self.source(red), self.folder.path().join("out"), &settings).unwrap()
+    }
+
+    /// Checks a bake against one with no cache and no earlier cells.
+    fn check(&self, red: Option<f32>) {
+        let (source, storage) = (self.source(red), MemoryStorage::default());
+        let fresh = openacre::bake_in_memory(&source, &storage, &BakeSettings::default());
+        assert_eq!(self.bake(red).world.hash(), fresh.unwrap().world.hash());
+    }
+}
+
+/// `again` times one more bake in a workspace that has had one. There are no sides without the world.
+fn against_whole(
+    red: Option<f32>,
+    mut again: impl FnMut(&Workspace) -> Duration + 'static,
+) -> Vec<Sides> {
+    let Some(world) = std::env::var_os("OPENACRE_HARBOUR").map(PathBuf::from) else {
+        eprintln!("warning: a row is left out; set OPENACRE_HARBOUR to Harbour's world file");
+        return Vec::new();
+    };
+    let warm = Workspace::new(world.clone());
+    warm.bake(None);
+    warm.check(red);
+    let whole = move || {
+        let empty = Workspace::new(world.clone());
+        time(|| empty.bake(None))
+    };
+    vec![Sides::new(whole, move || again(&warm))]
+}
+
+pub(super) fn unchanged() -> Vec<Sides> {
+    against_whole(None, |warm| time(|| assert_eq!(warm.bake(None).rebuilt, 0)))
+}
+
+pub(super) fn recolour() -> Vec<Sides> {
+    // Each round has a colour that no bake has seen.
+    let mut red = 1.0;
+    against_whole(Some(red), move |warm| {
+        red *= 0.99;
+        time(|| assert!(warm.bake(Some(red)).rebuilt > 0))
+    })
+}
