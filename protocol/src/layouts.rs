@@ -8,8 +8,8 @@ use openacre_worldpart::{
 use crate::binary::{Field, Reader, Record, choice, record};
 use crate::{
     Ack, Asset, Change, ClientFindings, Delivery, DropAsset, EntityAnswer, ErrorCode, Explain,
-    Explained, Failure, Fault, FoundEntity, Hello, Load, Named, Observer, ObserverState, SetLayer,
-    Synced, Welcome,
+    Explained, Failure, Fault, FoundEntity, Hello, Load, Named, Observer, ObserverState, SetBudget,
+    SetLayer, Synced, Welcome,
     edit::{EditEntry, EditList, EditRequest, EditState, Edited, ListEdits, Piece},
     records::{BoundsRecord, ExplanationRecord, GridRecord, LayerRecord, OnWire, SwapRecord},
 };
@@ -31,6 +31,7 @@ record! { SetLayer { name, state } }
 record! { Failure { ticket; optional reason } }
 record! { Explain { ; optional cell, at, client } }
 record! { ListEdits { ; optional after } }
+record! { SetBudget { ; optional resident_bytes } }
 
 // From the daemon.
 record! { Welcome {
@@ -38,7 +39,7 @@ record! { Welcome {
 } }
 record! { Load { ticket, cell, hash, bytes, file, offset, length; optional data } }
 record! { Change { ticket, cell, hash; optional swap } }
-record! { Asset { hash, kind, bytes, file, offset, length; optional data } }
+record! { Asset { hash, kind, bytes, file, offset, length; optional data; later of, level } }
 record! { DropAsset { hash } }
 record! { Synced { ready, idle, over_budget, wanted_cells, active_cells, resident_bytes, blocked } }
 record! { Fault { message; optional cell, fatal, edit, retry; later code } }

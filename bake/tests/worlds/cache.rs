@@ -121,7 +121,8 @@ fn later_bakes_shards_and_servers_work_nothing_out_again() {
         "models",
         "navigation",
         "pipelines",
-        "proxies",
+        "proxy-props",
+        "proxy-terrain",
         "shapes",
     ] {
         assert!(

@@ -218,7 +218,8 @@ impl Level<'_> {
 
         let (mut proxy, mut materials) =
             (CellBuilder::new(key, origin, bounds), Materials::default());
-        if let Some(bytes) = terrain::merge(&children, &mut materials).map_err(malformed)? {
+        let terrain = terrain::merge(&children, &mut materials, &self.cache.on_disk);
+        if let Some(bytes) = terrain.map_err(malformed)? {
             proxy.section(
                 TerrainView::TAG,
                 TerrainView::VERSION,
@@ -236,7 +237,7 @@ impl Level<'_> {
         )?;
         proxy.section(PropsView::TAG, PropsView::VERSION, Channel::RENDER, bytes);
         self.add_foliage(&plants, origin, &mut materials, &mut proxy)?;
-        materials.add_to(&mut proxy).map_err(malformed)?;
+        materials.add_to(&mut proxy, entries).map_err(malformed)?;
         let priority = entries.iter().map(CellRef::priority).max();
         proxy
             .priority(priority.unwrap_or(0))

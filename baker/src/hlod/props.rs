@@ -1,8 +1,7 @@
 //! A proxy's props: one mesh, with their materials' and textures' colours at its vertices.
 
 use std::collections::BTreeSet;
-use std::hash::Hash;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock};
 
 use glam::{DVec3, Vec2, Vec3};
 use openacre_mesh_core::stored::{
@@ -10,7 +9,6 @@ use openacre_mesh_core::stored::{
 };
 use openacre_mesh_core::{Image, Material, Wrap};
 use openacre_worldpart::{CellBuilder, CellKey, Channel, ContentHash};
-use rustc_hash::FxHashMap;
 
 use super::cluster::Soup;
 use super::materials::Materials;
@@ -19,6 +17,7 @@ use crate::assets::LinearTexture;
 use crate::cache::Cache;
 use crate::error::Error;
 use crate::fingerprint::Fingerprint;
+use crate::parallel::Memo;
 
 /// Textures are shrunk to this many texels a side. Fewer would blur the patches of a colour atlas.
 const TEXTURE_SIDE: usize = 256;
@@ -52,8 +51,8 @@ pub struct ProxyCache {
     /// By mesh, materials, and the exponent of the detail that was dropped.
     models: Memo<(ContentHash, ContentHash, i32), Arc<Soup>>,
     textures: Memo<ContentHash, Option<Arc<LinearTexture>>>,
-    /// Keeps the merged meshes.
-    on_disk: Cache,
+    /// Keeps merged meshes and terrain.
+    pub(super) on_disk: Cache,
 }
 
 impl ProxyCache {
@@ -62,27 +61,6 @@ impl ProxyCache {
             on_disk: cache.clone(),
             ..Self::default()
         }
-    }
-}
-
-struct Memo<K, T>(Mutex<FxHashMap<K, T>>);
-
-impl<K, T> Default for Memo<K, T> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl<K: Eq + Hash, T: Clone> Memo<K, T> {
-    /// Two threads may both make it. Waiting instead could deadlock the pool that `make` uses.
-    fn get(&self, key: K, make: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
-        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(made) = known().get(&key) {
-            return Ok(made.clone());
-        }
-        let made = make()?;
-        known().insert(key, made.clone());
-        Ok(made)
     }
 }
 
@@ -104,7 +82,11 @@ impl Level<'_> {
         let has_props = |child: &Child<'_>| child.drawing.props.iter().next().is_some();
         let cache = &self.cache.on_disk;
         let bytes = if cache.is_on() && children.iter().any(has_props) {
-            cache.get_or_make_alone("proxies", self.hash_of_props(key, children, most)?, merge)?
+            cache.get_or_make_alone(
+                "proxy-props",
+                self.hash_of_props(key, children, most)?,
+                merge,
+            )?
         } else {
             merge()?
         };
@@ -234,7 +216,7 @@ impl Level<'_> {
                 .models
                 .get((mesh, materials_hash, exponent), || {
                     let whole = self.colored(child, mesh, &materials)?;
-                    Ok(Arc::new(whole.clustered(libm::ldexpf(1.0, exponent))))
+                    Ok::<_, Error>(Arc::new(whole.clustered(libm::ldexpf(1.0, exponent))))
                 })?
         };
         let offset = DVec3::from(child.offset);
@@ -298,7 +280,7 @@ impl Level<'_> {
         image: ContentHash,
     ) -> Result<Option<Arc<LinearTexture>>, Error> {
         self.cache.textures.get(image, || {
-            let image = Image::new("", &*child.cell.asset(self.world, image)?);
+            let image = Image::new("", &*child.cell.image(self.world, image, TEXTURE_SIDE)?);
             Ok(LinearTexture::of(&image, [TEXTURE_SIDE; 2])
                 .ok()
                 .map(Arc::new))

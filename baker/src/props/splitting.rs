@@ -55,7 +55,7 @@ impl Object {
             ObjectIndex::Prop(it) => {
                 let prop = objects.props.at(it);
                 let own = prop.model.materials.iter().map(|material| &**material);
-                let images = own.flat_map(|own| &prop.material.unwrap_or(own).images);
+                let images = own.flat_map(|own| prop.material.unwrap_or(own).images());
                 prop.model.assets().chain(images).for_each(|it| add(it));
             }
             ObjectIndex::Body(it) => add(&objects.bodies.at(it).shapes),

@@ -2,7 +2,7 @@
 
 use super::{
     Scheduler, Step,
-    client::{Account, ChunkState, Client, ClientCell, Interest, Ledger, Loads},
+    client::{Account, ChunkState, Client, ClientCell, Interest, Ledger, LevelState, Loads},
     tables::{CellMask, Id, bits},
 };
 
@@ -117,6 +117,9 @@ impl Scheduler {
                 expected.lingering_bytes += cost(bit).own_bytes;
             }
         }
+        for (level, _) in client.levels.iter().filter(|it| it.1 == LevelState::Held) {
+            expected.charge_bytes(level.asset.cost);
+        }
         let ledger = &client.ledger;
         for account in [Account::Wanted, Account::Held, Account::Charged] {
             assert_eq!(
@@ -130,7 +133,7 @@ impl Scheduler {
             "the lingering bytes are miscounted"
         );
         assert!(
-            ledger.total(Account::Charged) <= client.budget.limit(),
+            ledger.total(Account::Charged) <= client.budget.most(),
             "a client is over its budget"
         );
     }
