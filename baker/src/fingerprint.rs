@@ -53,11 +53,17 @@ impl Fingerprint {
     ) {
         let width = bytes.len() / (columns * rows);
         self.value([columns, rows, width, across.len(), down.len()].map(|count| count as u64));
+        let before = self.0.len();
+        self.0.reserve(across.len() * down.len() * width);
         for row in down {
             let start = (row * columns + across.start) * width;
             self.0
                 .extend_from_slice(&bytes[start..][..across.len() * width]);
         }
+        // Only its hash stays, so the next window reuses memory that is still in the processor's cache.
+        let hash = ContentHash::of(&self.0[before..]);
+        self.0.truncate(before);
+        self.value(hash);
     }
 
     /// The hash of all that was added.

@@ -44,8 +44,13 @@ struct Spot {
 /// An image, and the most texels that it is shrunk to.
 type TextureKey = (ContentHash, [usize; 2]);
 
-/// The images that have been shrunk, which the drafts of many cells can share.
-pub(super) type Textures = Mutex<FxHashMap<TextureKey, Option<Arc<LinearTexture>>>>;
+/// What has been made of images, which the drafts of many cells can share.
+#[derive(Default)]
+pub(super) struct Textures {
+    shrunk: Mutex<FxHashMap<TextureKey, Option<Arc<LinearTexture>>>>,
+    /// As they are written out.
+    pub(super) files: Mutex<FxHashMap<ContentHash, Arc<[u8]>>>,
+}
 
 fn swatch(
     tile: &Tile,
@@ -57,6 +62,7 @@ fn swatch(
     let known = || {
         draft
             .textures
+            .shrunk
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
     };

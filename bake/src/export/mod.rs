@@ -12,6 +12,7 @@ mod props;
 mod terrain;
 
 use std::path::Path;
+use std::sync::PoisonError;
 
 use openacre_baker::cell::{BakedCell, blocks_at};
 use openacre_foliage::Camera;
@@ -282,7 +283,13 @@ impl<'a> Draft<'a> {
             return Ok(index);
         }
         let index = self.scene.images.len() as u32;
-        let file = images::file_of(cell, self.world, hash)?;
+        let known = || (self.textures.files.lock()).unwrap_or_else(PoisonError::into_inner);
+        let file = known().get(&hash).cloned();
+        let file = match file {
+            Some(file) => file,
+            None => images::file_of(cell, self.world, hash)?.into(),
+        };
+        known().insert(hash, file.clone());
         (self.scene.images).push(Image::new(format!("texture{index}"), file));
         self.images.insert(hash, index);
         Ok(index)

@@ -142,7 +142,7 @@ fn later_bakes_shards_and_servers_work_nothing_out_again() {
         (elsewhere.rebuilt, elsewhere.cache.made),
         (first.rebuilt, 0)
     );
-    let (part, settings) = ("1/2".parse().unwrap(), BakeSettings::default());
+    let (part, settings) = ("1/1".parse().unwrap(), BakeSettings::default());
     let shard = openacre::bake_shard(&project.source(), part, project.path("shard"), &settings);
     let shard = shard.unwrap();
     assert!(shard.rebuilt > 0 && shard.cache.made == 0);

@@ -43,14 +43,12 @@ impl Content for Objects<'_> {
                 .value(prop.material.map(|it| it.hash).unwrap_or_default())
                 .text(prop.engine_material.unwrap_or_default());
         }
-        for body in bodies.map(|it| self.bodies.at(it)) {
+        // Placing each body would search its points for its bounds.
+        for body in bodies {
             print
-                .text(&body.name)
-                .value(body.shapes.hash())
-                .value(body.bounds)
-                .value(body.position)
-                .value(body.rotation)
-                .value(body.scale);
+                .text(self.bodies.name(body))
+                .value(self.bodies.body(body).0.hash)
+                .value(self.bodies.transform(body));
         }
         for PlacedEntity { entity, .. } in &self.entities[entities] {
             print

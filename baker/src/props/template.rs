@@ -83,6 +83,7 @@ impl<'a> Template<'a> {
     /// With the material that replaces its own.
     pub(super) fn unplaced_body(&self) -> Option<(&'a Body, Option<&'a str>)> {
         let body = self.model.body.as_deref()?;
-        (self.source.collision != Collision::None).then(|| (body, self.source.material.as_deref()))
+        let is_solid = self.source.collision != Collision::None;
+        is_solid.then_some((body, self.source.material.as_deref()))
     }
 }

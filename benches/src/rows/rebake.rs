@@ -1,4 +1,4 @@
-//! A whole bake of Harbour from an empty cache, against later bakes of it.
+//! A whole bake of a real world from an empty cache, against later bakes of it.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -54,8 +54,7 @@ fn against_whole(
     red: Option<f32>,
     mut again: impl FnMut(&Workspace) -> Duration + 'static,
 ) -> Vec<Sides> {
-    let Some(world) = std::env::var_os("OPENACRE_HARBOUR").map(PathBuf::from) else {
-        eprintln!("warning: a row is left out; set OPENACRE_HARBOUR to Harbour's world file");
+    let Some(world) = worlds::own_world_file() else {
         return Vec::new();
     };
     let warm = Workspace::new(world.clone());

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use openacre_mesh_core::stored::{self, ShapeKind, ShapesView};
 use openacre_mesh_core::{self as mesh_core, IndexedMesh, Matrix, Scene, matrix};
-use openacre_worldpart::{Bounds, CellKey};
+use openacre_worldpart::{Bounds, CellKey, ContentHash};
 use rustc_hash::FxHashMap;
 
 pub use shape::HULL_VERTICES;
@@ -17,6 +17,7 @@ use shape::Shape;
 use super::Asset;
 use super::point_tree::{PointTree, about_centre};
 use crate::cache::Cache;
+use crate::fingerprint::Fingerprint;
 use crate::grids::centre;
 use crate::source::Collision;
 
@@ -30,6 +31,8 @@ pub struct Body {
     /// The names of the materials that the shapes' triangles number.
     pub materials: Vec<String>,
     points: PointTree,
+    /// Covers the shapes. With a transform, that settles all that a cell stores of a placed body.
+    pub(crate) hash: ContentHash,
     variants: Mutex<FxHashMap<Variant, Arc<Asset>>>,
 }
 
@@ -121,7 +124,10 @@ impl Body {
             .iter()
             .flat_map(Shape::reach)
             .map(|point| point.map(|at| at as f32));
+        let mut print = Fingerprint::new();
+        shapes.iter().for_each(|it| it.fingerprint(&mut print));
         Some(Self {
+            hash: print.finish(),
             points: PointTree::new(points.collect()),
             shapes,
             centre,

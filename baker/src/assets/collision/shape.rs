@@ -157,6 +157,14 @@ impl Shape {
         })
     }
 
+    /// Adds all but its materials.
+    pub(super) fn fingerprint(&self, print: &mut Fingerprint) {
+        (print.value(self.kind as u32).value(self.rotation))
+            .value([self.center, self.size])
+            .list(&self.surface.positions)
+            .list(&self.surface.triangles);
+    }
+
     pub(super) fn is_primitive(&self) -> bool {
         !matches!(self.kind, ShapeKind::Mesh | ShapeKind::Hull)
     }
