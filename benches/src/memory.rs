@@ -9,7 +9,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use openacre::{WorldSource, edit::Edit, live::Live};
+use openacre::{
+    WorldSource,
+    edit::{Brush, Edit, Op, Sculpt},
+    live::Live,
+};
 use openacre_mesh_core::Mesh;
 use openacre_streamd::{Server, Settings};
 use openacre_worldpart::World;
@@ -155,14 +159,13 @@ fn placement_bytes() -> (f64, String) {
 
 /// A stroke that costs its own area adds no more on a large map than on a small one.
 fn first_stroke() -> (f64, String) {
-    const STROKE: &str =
-        r#"{"id": "hill", "op": "raise", "center": [500, 50, 500], "radius": 50, "height": 5}"#;
+    let stroke = Op::Raise(Sculpt::new(Brush::new([500.0, 50.0, 500.0], 50.0), 5.0));
     let [small, large] = SIDES.map(|side| {
         let source = worlds::terrain_source(side, "r16");
         let world = WorldSource::read(source.path().join("world.toml")).unwrap();
         let (live, _) =
             Live::start(world, source.path().join("live"), &Default::default()).unwrap();
-        live.edit(Edit::from_json(STROKE).unwrap()).unwrap();
+        live.edit(Edit::new("hill", stroke.clone())).unwrap();
         drop(live);
         peak_mib("bake", source.path(), |_| {}) - (2 * side * side) as f64 / MIB
     });
