@@ -7,10 +7,12 @@ mod cells;
 mod collision;
 mod foliage;
 mod images;
+mod pool;
 mod props;
 mod terrain;
 
 use std::path::Path;
+use std::sync::PoisonError;
 
 use openacre_baker::cell::{BakedCell, blocks_at};
 use openacre_foliage::Camera;
@@ -117,7 +119,8 @@ pub fn to_scene(world: &World, settings: &Settings) -> Result<Scene, Error> {
     each_cell(world, settings, |cell| {
         contents.add(cell, settings, &mut draft)
     })?;
-    contents.finish(draft)
+    contents.finish(&mut draft)?;
+    Ok(draft.scene)
 }
 
 /// What has been gathered from the cells so far.
@@ -154,10 +157,9 @@ impl Contents {
         Ok(())
     }
 
-    fn finish(self, mut draft: Draft<'_>) -> Result<Scene, Error> {
-        self.plants.finish(&mut draft);
-        terrain::add(&self.tiles, &mut draft)?;
-        Ok(draft.scene)
+    fn finish(self, draft: &mut Draft<'_>) -> Result<(), Error> {
+        self.plants.finish(draft);
+        terrain::add(&self.tiles, draft)
     }
 }
 
@@ -281,7 +283,13 @@ impl<'a> Draft<'a> {
             return Ok(index);
         }
         let index = self.scene.images.len() as u32;
-        let file = images::file_of(cell, self.world, hash)?;
+        let known = || (self.textures.files.lock()).unwrap_or_else(PoisonError::into_inner);
+        let file = known().get(&hash).cloned();
+        let file = match file {
+            Some(file) => file,
+            None => images::file_of(cell, self.world, hash)?.into(),
+        };
+        known().insert(hash, file.clone());
         (self.scene.images).push(Image::new(format!("texture{index}"), file));
         self.images.insert(hash, index);
         Ok(index)

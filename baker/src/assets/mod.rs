@@ -8,9 +8,11 @@ mod linear_texture;
 mod material;
 mod model;
 pub(crate) mod node_names;
+mod parsed;
 mod point_tree;
 mod prepared_mesh;
 mod recipe;
+mod scene_encoding;
 mod stored_mesh;
 mod texture;
 

@@ -7,10 +7,13 @@ use openacre_mesh_core::stored::lattice::{normals_of, round_height, upward_part}
 use openacre_mesh_core::stored::{
     FreeTriangles, PaintLayer, StoredError, Surface, TerrainPatch, TerrainView,
 };
+use openacre_worldpart::ContentHash;
 use rustc_hash::FxHashMap;
 
 use super::Child;
 use super::materials::Materials;
+use crate::cache::Cache;
+use crate::fingerprint::Fingerprint;
 
 /// A child's patch, in the proxy's space.
 struct Piece<'a> {
@@ -47,26 +50,53 @@ struct Vertices {
 pub(super) fn merge<'a>(
     children: &'a [Child<'a>],
     materials: &mut Materials<'a>,
+    cache: &Cache,
 ) -> Result<Option<Vec<u8>>, StoredError> {
-    let patches = || {
-        children
-            .iter()
-            .filter_map(|it| Some((it, it.drawing.terrain?)))
-    };
-    let Some((first, patch)) = patches().next() else {
+    let Some((first, patch)) = patches(children).next() else {
         return Ok(None);
     };
     let base = surface(first, patch.base(), materials)?;
     let mut layers = BTreeMap::new();
-    for (child, patch) in patches() {
+    for (child, patch) in patches(children) {
         for layer in patch.layers() {
             let mut layer = layer?;
             layer.surface = surface(child, layer.surface, materials)?;
             layers.entry(layer.index).or_insert(layer);
         }
     }
-    let lines = [0, 1].map(|axis| Lines::of(patches(), axis));
-    let pieces: Vec<_> = (patches())
+    let mut print = Fingerprint::new();
+    if cache.is_on() {
+        for it in layers.values().map(|it| it.surface).chain([base]) {
+            print.value(it.material).value(it.tile_size).value(it.phase);
+        }
+        for child in children {
+            let view = child.cell.view();
+            if let Some(section) = view.section(TerrainView::TAG) {
+                print.value(view.key().level).value(child.offset);
+                print.value(ContentHash::of(section.bytes));
+            }
+        }
+    }
+    let resample = || resample(children, base, layers);
+    (cache.get_or_make_alone("proxy-terrain", print.finish(), resample)).map(Some)
+}
+
+fn patches<'a>(
+    children: &'a [Child<'a>],
+) -> impl Iterator<Item = (&'a Child<'a>, TerrainView<'a>)> {
+    children
+        .iter()
+        .filter_map(|it| Some((it, it.drawing.terrain?)))
+}
+
+/// `base` and `layers` have the proxy's numbers for their materials.
+fn resample<'a>(
+    children: &'a [Child<'a>],
+    base: Surface,
+    layers: BTreeMap<u32, PaintLayer<'a>>,
+) -> Result<Vec<u8>, StoredError> {
+    let lines = [0, 1].map(|axis| Lines::of(patches(children), axis));
+    let pieces: Vec<_> = patches(children)
         .map(|(child, patch)| Piece::new(child, patch, &lines, &layers))
         .collect();
 
@@ -100,7 +130,7 @@ pub(super) fn merge<'a>(
             triangles: &triangles,
         },
     };
-    patch.to_bytes().map(Some)
+    patch.to_bytes()
 }
 
 /// A child's surface, with its textures where they were.

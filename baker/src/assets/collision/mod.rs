@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use openacre_mesh_core::stored::{self, ShapeKind, ShapesView};
 use openacre_mesh_core::{self as mesh_core, IndexedMesh, Matrix, Scene, matrix};
-use openacre_worldpart::{Bounds, CellKey};
+use openacre_worldpart::{Bounds, CellKey, ContentHash};
 use rustc_hash::FxHashMap;
 
 pub use shape::HULL_VERTICES;
@@ -17,6 +17,7 @@ use shape::Shape;
 use super::Asset;
 use super::point_tree::{PointTree, about_centre};
 use crate::cache::Cache;
+use crate::fingerprint::Fingerprint;
 use crate::grids::centre;
 use crate::source::Collision;
 
@@ -30,6 +31,8 @@ pub struct Body {
     /// The names of the materials that the shapes' triangles number.
     pub materials: Vec<String>,
     points: PointTree,
+    /// Covers the shapes. With a transform, that settles all that a cell stores of a placed body.
+    pub(crate) hash: ContentHash,
     variants: Mutex<FxHashMap<Variant, Arc<Asset>>>,
 }
 
@@ -72,9 +75,10 @@ impl<'a> PlacedBody<'a> {
         }
     }
 
-    pub(crate) fn stored(&self, origin: [f64; 3]) -> stored::Body<'_> {
+    /// `name` is its own, from where it outlives this copy.
+    pub(crate) fn stored<'n>(&self, name: &'n str, origin: [f64; 3]) -> stored::Body<'n> {
         stored::Body::new(
-            &self.name,
+            name,
             self.shapes.hash(),
             [0, 1, 2].map(|axis| (self.position[axis] - origin[axis]) as f32),
             self.rotation,
@@ -103,6 +107,11 @@ impl Body {
         about_centre(transform, self.centre.map(|at| -at))
     }
 
+    /// The transform for its surface, given one for its source's points.
+    pub(crate) fn surface_transform(&self, transform: &Matrix) -> Matrix {
+        about_centre(transform, self.centre)
+    }
+
     fn named(shapes: &[Shape], materials: Vec<String>) -> Option<Self> {
         let bounds = mesh_core::Bounds::of_points(shapes.iter().flat_map(Shape::reach))?;
         let centre = bounds.center().map(|at| at + 0.0);
@@ -115,7 +124,10 @@ impl Body {
             .iter()
             .flat_map(Shape::reach)
             .map(|point| point.map(|at| at as f32));
+        let mut print = Fingerprint::new();
+        shapes.iter().for_each(|it| it.fingerprint(&mut print));
         Some(Self {
+            hash: print.finish(),
             points: PointTree::new(points.collect()),
             shapes,
             centre,
@@ -161,7 +173,7 @@ impl Body {
             anchor: centre(&bounds),
             name,
             body: self,
-            transform: about_centre(transform, self.centre),
+            transform: self.surface_transform(transform),
             material: None,
             stands_in: false,
             shapes: self.variant(&within, !is_even),
