@@ -76,6 +76,8 @@ pub struct ClientSettings {
     pub threads: u32,
     /// With no threads, the most cells and assets that one poll reads. Default 4.
     pub reads_per_poll: u32,
+    /// If not 0, a daemon compresses what it sends inline, even if the world was baked plain. Default 0.
+    pub compress: u64,
 }
 
 impl Default for ClientSettings {
@@ -97,6 +99,7 @@ impl Default for ClientSettings {
             silence_timeout: usual.silence_timeout.as_secs_f64(),
             threads: usual.threads as u32,
             reads_per_poll: usual.reads_per_poll as u32,
+            compress: usual.compress.into(),
         }
     }
 }
@@ -110,6 +113,7 @@ pub(crate) fn settings_of(settings: In<ClientSettings>) -> Fallible<rust::Settin
         rust::Delivery::Inline,
     ];
     to.delivery = choice(deliveries, from.delivery, "delivery")?;
+    to.compress = from.compress != 0;
     to.channels = Channels::from_bits(from.channels);
     to.name = from.name.optional("name")?.map(String::from);
     to.token = from.token.optional("token")?.map(String::from);
