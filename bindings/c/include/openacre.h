@@ -452,6 +452,8 @@ typedef struct OpenacreClientSettings {
   uint32_t threads;
   // With no threads, the most cells and assets that one poll reads. Default 4.
   uint32_t reads_per_poll;
+  // If not 0, a daemon compresses what it sends inline, even if the world was baked plain. Default 0.
+  uint64_t compress;
 } OpenacreClientSettings;
 
 // A point or direction in the world, in metres: right-handed, with +Y up.
