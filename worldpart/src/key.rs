@@ -160,6 +160,9 @@ impl CellKey {
             id.push('.');
             id.push_str(digits.format(number));
         }
+        if *self == Self::new(self.grid, self.x, self.z) {
+            return id;
+        }
         let extras: [(char, i64); 5] = [
             ('h', self.level.into()),
             ('d', self.depth.into()),

@@ -5,7 +5,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use openacre_worldpart::schedule::{Decision, Limits, Step};
-use openacre_worldpart::stream::{self, Delivery, Streamer};
+use openacre_worldpart::stream::{self, Compression, Delivery, Streamer};
 use openacre_worldpart::{Channels, Extent, World};
 
 use super::{Error, decode, unfit};
@@ -32,6 +32,7 @@ pub fn travel(folder: &Path, places: &[[f64; 3]], threads: usize) -> Result<Trip
     let mut streamer = Streamer::new(World::open(folder)?, &settings, move || pilot.unpark())
         .map_err(|cause| unfit(folder, format!("cannot start a thread: {cause}")))?;
     let client = streamer.add_client(&Limits::default(), Channels::ALL, Delivery::Mapped);
+    streamer.set_compression(client, Compression::Decoded);
     let refused = |cause| unfit(folder, cause);
     let (start, mut observer, mut loaded) = (Instant::now(), None, Vec::new());
     let mut now = Duration::ZERO;

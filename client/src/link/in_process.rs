@@ -42,8 +42,8 @@ pub(crate) fn start(
         _ = waker.send(Command::ReadFinished)
     })?;
     let mut hello = settings.hello(settings.delivery != Delivery::Mapped);
-    // Nothing is sent anywhere, so compressing would only cost time.
-    hello.compression = openacre_protocol::Compression::Stored;
+    // Nothing is sent anywhere, and this has the reading threads decode.
+    hello.compression = openacre_protocol::Compression::Lz4;
     let opened = service.open_in_process(&hello);
     let (client, mut welcome) =
         opened.map_err(|fault| io::Error::new(io::ErrorKind::InvalidInput, fault))?;

@@ -13,6 +13,8 @@ const SHORTEST_STREAM: usize = 256;
 /// Above this, a thorough search for matches would hold up a bake or a daemon for seconds.
 const LONGEST_THOROUGH: usize = 1 << 20;
 const WINDOW_BITS: u8 = 15;
+/// Inflating is several times slower within this many bytes of the end of its buffer.
+const SLACK: usize = 320;
 
 /// How a long array is stored.
 const ZEROS: u8 = 0;
@@ -81,8 +83,9 @@ impl Writer {
         if matches == Matches::Any {
             deflated = std::cmp::min_by_key(deflated, deflate(bytes, Strategy::Default), Vec::len);
         }
-        // Noise is copied many times faster than it is inflated.
-        if deflated.len() > bytes.len() - bytes.len() / 16 {
+        // Noise is copied many times faster than it is inflated. Asking for a quarter and not a sixteenth
+        // makes mips a tenth larger, and decode 2.5 times as fast.
+        if deflated.len() > bytes.len() - bytes.len() / 4 {
             self.shared.push(STORED);
             self.streams.extend(bytes);
         } else {
@@ -171,17 +174,19 @@ impl<'a> Reader<'a> {
             streams: stored,
             inflater: Inflate::new(false, WINDOW_BITS),
         };
-        let mut shared = vec![0; length];
-        reader.inflate(&mut shared)?;
+        let mut shared = vec![0; length + SLACK];
+        reader.inflate(&mut shared, length)?;
+        shared.truncate(length);
         reader.shared = shared;
         Ok(reader)
     }
 
-    fn inflate(&mut self, into: &mut [u8]) -> Result<(), StoredError> {
+    /// Into the first `length` bytes. Only a stream that is refused changes the rest.
+    fn inflate(&mut self, into: &mut [u8], length: usize) -> Result<(), StoredError> {
         self.inflater.reset(false);
         let status = (self.inflater).decompress(self.streams, into, InflateFlush::Finish);
         require(
-            status == Ok(Status::StreamEnd) && self.inflater.total_out() == into.len() as u64,
+            status == Ok(Status::StreamEnd) && self.inflater.total_out() == length as u64,
             "a stream is damaged, or has the wrong length",
         )?;
         self.streams = &self.streams[self.inflater.total_in() as usize..];
@@ -214,22 +219,23 @@ impl<'a> Reader<'a> {
 
     /// Reads an array into bytes that are zero.
     pub(super) fn fill(&mut self, into: &mut [u8]) -> Result<(), StoredError> {
-        self.fill_unless_zero(into).map(drop)
+        self.fill_unless_zero(into, into.len()).map(drop)
     }
 
-    /// Returns false, and leaves `into` alone, if the array is stored as nothing but zeros.
-    fn fill_unless_zero(&mut self, into: &mut [u8]) -> Result<bool, StoredError> {
-        if into.len() < SHORTEST_STREAM {
-            into.copy_from_slice(self.take(into.len())?);
+    /// Reads an array of `length` into the start of `into`. Returns false, and leaves that alone, if it
+    /// is stored as nothing but zeros.
+    fn fill_unless_zero(&mut self, into: &mut [u8], length: usize) -> Result<bool, StoredError> {
+        if length < SHORTEST_STREAM {
+            into[..length].copy_from_slice(self.take(length)?);
             return Ok(true);
         }
         match self.byte()? {
             ZEROS => return Ok(false),
             STORED => {
-                let stored = self.streams.split_off(..into.len());
-                into.copy_from_slice(stored.ok_or_else(cut_short)?);
+                let stored = self.streams.split_off(..length);
+                into[..length].copy_from_slice(stored.ok_or_else(cut_short)?);
             }
-            DEFLATED => self.inflate(into)?,
+            DEFLATED => self.inflate(into, length)?,
             _ => return Err(malformed("an array is stored in an unknown way")),
         }
         Ok(true)
@@ -246,12 +252,12 @@ impl<'a> Reader<'a> {
             stride > 0 && length > 0 && length.is_multiple_of(stride),
             "a run ends inside a record",
         )?;
-        let mut array = vec![0; array_length(length, stride)];
-        let records = length / stride;
-        for first in (0..stride).step_by(array.len() / records) {
-            if self.fill_unless_zero(&mut array)? {
+        let (records, length) = (length / stride, array_length(length, stride));
+        let mut array = vec![0; length + SLACK];
+        for first in (0..stride).step_by(length / records) {
+            if self.fill_unless_zero(&mut array, length)? {
                 (first..)
-                    .zip(array.chunks_exact(records))
+                    .zip(array[..length].chunks_exact(records))
                     .for_each(|(place, plane)| visit(place, plane));
             }
         }

@@ -90,9 +90,33 @@ fn subtract<const N: usize>(words: &mut [[u8; N]], lag: usize) {
 }
 
 fn add<const N: usize>(words: &mut [[u8; N]], lag: usize) {
+    match lag {
+        1 => return add_rows::<N, 1>(words),
+        2 => return add_rows::<N, 2>(words),
+        3 => return add_rows::<N, 3>(words),
+        4 => return add_rows::<N, 4>(words),
+        _ => {}
+    }
     for at in lag..words.len() {
         words[at] = narrow(from_digits(widen(words[at])).wrapping_add(widen(words[at - lag])));
     }
+}
+
+/// The sums stay in registers, where reading each back would wait for its store.
+fn add_rows<const N: usize, const LAG: usize>(words: &mut [[u8; N]]) {
+    let Some((first, rest)) = words.split_first_chunk_mut::<LAG>() else {
+        return;
+    };
+    let mut sums = first.map(widen);
+    let mut add_row = |row: &mut [[u8; N]]| {
+        for (sum, word) in sums.iter_mut().zip(row) {
+            *sum = sum.wrapping_add(from_digits(widen(*word)));
+            *word = narrow(*sum);
+        }
+    };
+    let (rows, last) = rest.as_chunks_mut::<LAG>();
+    rows.iter_mut().for_each(|row| add_row(row));
+    add_row(last);
 }
 
 /// Each 32-bit index as its distance below the first vertex not yet used. In a mesh in cache order,

@@ -34,7 +34,9 @@ impl StoredFile {
         let (folder, hash, extension) = self.parts();
         let digits = hash.hex_digits();
         let hash = str::from_utf8(&digits).expect("hex digits are ASCII");
-        [folder, "/", hash, ".", extension].concat()
+        let mut name = String::with_capacity(folder.len() + hash.len() + extension.len() + 2);
+        name.extend([folder, "/", hash, ".", extension]);
+        name
     }
 
     /// Accepts only what `Display` writes, so no other path can be reached or removed through it.

@@ -100,17 +100,21 @@ impl ClientReads {
     }
 
     fn job(&self, part: Part<'_>) -> Job {
-        let is_filtered = self.delivery == Delivery::Copied && matches!(part, Part::Cell(_));
-        let compression = match self.delivery {
-            Delivery::Copied => self.compression,
+        let (stored_bytes, decoded_bytes) = match part {
+            Part::Cell(cell) => (cell.extent().length, cell.bytes()),
+            Part::Asset(asset) if asset.is_compressed() => (0, asset.bytes()),
+            Part::Asset(_) => (0, 0),
+        };
+        let is_compressed = decoded_bytes > stored_bytes.into();
+        let compression = match (self.delivery, self.compression) {
+            (Delivery::Copied, chosen) => chosen,
+            (Delivery::Mapped, Compression::Decoded) if is_compressed => Compression::Decoded,
             _ => Compression::AsStored,
         };
-        let decoded_bytes = match part {
-            _ if compression != Compression::Decoded => 0,
-            Part::Cell(cell) => cell.bytes(),
-            Part::Asset(asset) if asset.is_compressed() => asset.bytes(),
-            Part::Asset(_) => 0,
-        };
+        let is_decoded = compression == Compression::Decoded;
+        let decoded_bytes = if is_decoded { decoded_bytes } else { 0 };
+        let is_filtered =
+            (self.delivery == Delivery::Copied || is_decoded) && matches!(part, Part::Cell(_));
         Job {
             compression,
             decoded_bytes: decoded_bytes.min(CellView::MAX_BYTES as u64) as u32,

@@ -43,7 +43,8 @@ pub enum Compression {
     /// As the world stores them.
     #[default]
     AsStored,
-    /// Decoded, but for sections in LZ4, which every client reads.
+    /// Decoded, but for sections in LZ4, which every client reads. With [mapped](Delivery::Mapped)
+    /// delivery too, what is compressed then comes decoded.
     Decoded,
     /// Compressed, even where the world stores them plain.
     Always,

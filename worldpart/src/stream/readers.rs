@@ -95,7 +95,10 @@ impl Job {
         extent.fetch(storage);
         let read = match self.delivery {
             Delivery::Located => extent.verify(storage, scratch).map(|()| None),
-            Delivery::Mapped => extent.load(storage, scratch).map(Some),
+            Delivery::Mapped if self.compression == Compression::AsStored => {
+                extent.load(storage, scratch).map(Some)
+            }
+            Delivery::Mapped => extent.load(storage, scratch).and_then(convert).map(Some),
             Delivery::Copied => extent.read(storage).and_then(convert).map(Some),
         };
         // A repaired file is a new one, with the same name.

@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use rustc_hash::FxHashMap;
 
-use super::{Delivery, readers::Job};
+use super::{Compression, Delivery, readers::Job};
 use crate::{BlockId, ContentHash, Extent, Storage, storage::StoredFile};
 
 /// Past this, the record of verified assets starts again, which only costs a second check.
@@ -76,7 +76,7 @@ impl Verified {
 
     /// Only for a part of a block that the scheduler holds.
     pub(super) fn has(&mut self, job: &Job, storage: &dyn Storage) -> bool {
-        if job.delivery == Delivery::Copied {
+        if job.delivery == Delivery::Copied || job.compression == Compression::Decoded {
             return false;
         }
         let pass = self.pass;
