@@ -15,9 +15,18 @@ def area_from_above(geometry):
     return sum((b[2] - a[2]) * (c[0] - a[0]) - (b[0] - a[0]) * (c[2] - a[2]) for a, b, c in corners) / 2
 
 
-@pytest.mark.parametrize("delivery", ["inline", "mapped"])
-def test_the_ground_that_arrives_is_the_heightmap(world, address, delivery):
-    with Client(address, delivery=delivery) as client:
+@pytest.fixture
+def plain(copy):
+    """The address of a daemon whose world is not compressed."""
+    copy.file.write_text(copy.file.read_text().replace("compress = true", "compress = false"))
+    run(BIN / "openacre", "bake", copy.file, "-o", copy.baked)
+    with serving(BIN / "streamd", copy.baked) as address:
+        yield address
+
+
+@pytest.mark.parametrize(("delivery", "daemon"), [("inline", "address"), ("mapped", "plain")])
+def test_the_ground_that_arrives_is_the_heightmap(world, delivery, daemon, request):
+    with Client(request.getfixturevalue(daemon), delivery=delivery) as client:
         for x, z in [(1000, 1000), (3300, 2100)]:
             client.set_observer("me", (x, 0, z))
             assert client.settle()["ready"]
@@ -30,6 +39,14 @@ def test_the_ground_that_arrives_is_the_heightmap(world, address, delivery):
         client.remove_observer("me")
         client.settle()
         assert (client.loaded, client.assets, client.errors) == ({}, {}, [])
+
+
+def test_a_mapped_compressed_world_says_how_to_read_it(address):
+    with Client(address, delivery="mapped") as client:
+        client.set_observer("me", HOME)
+        client.settle()
+        with pytest.raises(StreamError, match="inline delivery"):
+            client.active["near.7.7"].terrain()
 
 
 def test_a_prop_has_the_vertices_of_its_file(world, address, tmp_path):
