@@ -102,8 +102,15 @@ fn mipmaps(image: image::RgbaImage) -> Vec<Vec<u8>> {
             let (top, bottom) = rows.split_at(4 * width);
             let pairs = top.as_chunks::<8>().0.iter().zip(bottom.as_chunks::<8>().0);
             half.extend(pairs.flat_map(|(top, bottom)| {
-                let sum = |row: &[u8; 8], at: usize| u16::from(row[at]) + u16::from(row[at + 4]);
-                [0, 1, 2, 3].map(|at| ((sum(top, at) + sum(bottom, at) + 2) / 4) as u8)
+                let (top, bottom) = (u64::from_le_bytes(*top), u64::from_le_bytes(*bottom));
+                // Two channels at a time, each with room for its sum, so that the loop vectorises.
+                let mean = |shift: u32| {
+                    let spread = |pair: u64| (pair >> shift) & 0x00ff_00ff_00ff_00ff;
+                    let sum = spread(top) + spread(bottom);
+                    let sum = sum as u32 + (sum >> 32) as u32 + 0x0002_0002;
+                    ((sum >> 2) & 0x00ff_00ff) << shift
+                };
+                (mean(0) | mean(8)).to_le_bytes()
             }));
         }
         (width, height) = (width / 2, height / 2);
@@ -140,6 +147,9 @@ pub(super) fn teleport() -> Vec<Sides> {
         openacre::bake(&source, folder.path(), &BakeSettings::default()).unwrap();
         folder
     });
+    let texels = vec![255, 0, 10, 1, 255, 1, 20, 2, 255, 0, 30, 3, 255, 0, 42, 255];
+    let square = image::RgbaImage::from_raw(2, 2, texels).unwrap();
+    assert_eq!(mipmaps(square)[1], [255, 0, 26, 65]);
     let theirs = worlds::scratch_folder();
     let files = write_files(&arrive(originals.path()), theirs.path());
     // A proxy's mesh is sized by the bytes that it replaces, and those count textures.

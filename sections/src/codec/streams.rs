@@ -12,6 +12,8 @@ use crate::StoredError;
 const SHORTEST_STREAM: usize = 256;
 /// Above this, a thorough search for matches would hold up a bake or a daemon for seconds.
 const LONGEST_THOROUGH: usize = 1 << 20;
+/// Below this, as in the columns of a cell's plants, inflating costs too little to give up bytes for.
+const SHORTEST_SLOW: usize = 1 << 14;
 const WINDOW_BITS: u8 = 15;
 /// Inflating is several times slower within this many bytes of the end of its buffer.
 const SLACK: usize = 320;
@@ -85,7 +87,8 @@ impl Writer {
         }
         // Noise is copied many times faster than it is inflated. Asking for a quarter and not a sixteenth
         // makes mips a tenth larger, and decode 2.5 times as fast.
-        if deflated.len() > bytes.len() - bytes.len() / 4 {
+        let share = if bytes.len() < SHORTEST_SLOW { 16 } else { 4 };
+        if deflated.len() > bytes.len() - bytes.len() / share {
             self.shared.push(STORED);
             self.streams.extend(bytes);
         } else {
