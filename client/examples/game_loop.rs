@@ -27,10 +27,7 @@ fn main() -> Result<(), Box<dyn Error>> {
                 // A real game uploads here, and keeps the receipt until the upload is done.
                 Event::Load(_cell, _receipt) => {}
                 Event::Activate(cell, _) => {
-                    let ground = cell
-                        .drawing()?
-                        .terrain
-                        .map_or(0, |it| it.triangles().count());
+                    let ground = cell.drawing()?.terrain.map_or(0, |it| it.triangle_count());
                     triangles_shown.insert(cell.hash(), ground);
                 }
                 Event::Deactivate(cell, _) => _ = triangles_shown.remove(&cell.hash()),

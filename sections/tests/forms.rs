@@ -163,6 +163,46 @@ fn a_terrain_patch_reads_back_as_written() {
 }
 
 #[test]
+fn the_triangles_are_those_of_each_square_that_is_no_hole_then_the_free_ones() {
+    for (columns, rows, every) in [(2, 2, 0), (5, 4, 0), (5, 4, 1), (6, 5, 3), (9, 3, 7)] {
+        let line = |count: u8| Vec::from_iter((0..count).map(f32::from));
+        let (xs, zs, samples) = (line(columns), line(rows), usize::from(columns * rows));
+        let [columns, rows] = [columns, rows].map(u32::from);
+        let is_hole = |square: u32| every > 0 && square.is_multiple_of(every);
+        let free = &[[0, 2, 1]][..usize::from(every == 3)];
+        let patch = TerrainPatch {
+            xs: &xs,
+            zs: &zs,
+            us: &xs,
+            vs: &zs,
+            heights: &vec![0.0; samples],
+            normals: &vec![[0; 2]; samples],
+            holes: &Vec::from_iter((0..(columns - 1) * (rows - 1)).map(is_hole)),
+            free: FreeTriangles {
+                triangles: free,
+                ..FreeTriangles::default()
+            },
+            ..TerrainPatch::default()
+        };
+        let mut expected = Vec::new();
+        for square in (0..(columns - 1) * (rows - 1)).filter(|&it| !is_hole(it)) {
+            let near = square + square / (columns - 1);
+            let far = near + columns;
+            expected.extend([[near, far, near + 1], [near + 1, far, far + 1]]);
+        }
+        expected.extend(free);
+
+        let bytes = patch.to_bytes().unwrap();
+        let view = TerrainView::open(&bytes).unwrap();
+        assert_eq!(Vec::from_iter(view.triangles()), expected);
+        assert_eq!(view.triangle_count(), expected.len());
+        assert_eq!(view.is_plain(), every == 0);
+        let one_by_one = (0..samples as u32).map(|vertex| view.position(vertex));
+        assert!(view.positions().eq(one_by_one));
+    }
+}
+
+#[test]
 fn height_follows_the_triangles_and_ends_at_holes_and_edges() {
     let bytes = PATCH.to_bytes().unwrap();
     let view = TerrainView::open(&bytes).unwrap();

@@ -1,6 +1,6 @@
 //! From a teleport into the middle of a world until all in range can be uploaded, with warm files.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hint::black_box;
 use std::path::{Path, PathBuf};
 
@@ -47,9 +47,13 @@ fn prepare(arrived: &Arrived) -> usize {
         .cells
         .iter()
         .filter_map(|it| it.drawing().unwrap().terrain);
+    let mut shared_indices = BTreeSet::new();
     let of_ground = grounds.map(|it| {
         black_box([Vec::from_iter(it.positions()), Vec::from_iter(it.normals())]);
-        black_box(Vec::from_iter(it.triangles())).len()
+        if !it.is_plain() || shared_indices.insert((it.columns(), it.rows())) {
+            black_box(Vec::from_iter(it.triangles()));
+        }
+        it.triangle_count()
     });
     let of_assets = arrived.assets.iter().map(|asset| match &asset.kind() {
         b"MESH" => asset.mesh().unwrap().triangles().len(),

@@ -104,7 +104,7 @@ pub extern "C" fn openacre_cell_terrain(cell: Option<&Cell>, out: Out<Terrain>) 
             zs: first_of(terrain.zs()),
             heights: first_of(terrain.heights()),
             vertex_count: terrain.vertex_count(),
-            triangle_count: terrain.triangles().count(),
+            triangle_count: terrain.triangle_count(),
             base: terrain.base().into(),
             layer_count: terrain.layers().len(),
         })

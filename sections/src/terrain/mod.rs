@@ -74,6 +74,25 @@ pub struct FreeTriangles<'a> {
     pub triangles: &'a [[u32; 3]],
 }
 
+/// Each `[column, row]` of a lattice. One range with counters has a length that `collect` trusts, so it
+/// allocates once and runs a plain loop. Nested ranges take several times as long.
+#[inline]
+fn indices_by_row(columns: usize, rows: usize) -> impl Iterator<Item = [usize; 2]> {
+    let (mut column, mut row) = (0, 0);
+    (0..columns * rows).map(move |_| {
+        if column == columns {
+            (column, row) = (0, row + 1);
+        }
+        column += 1;
+        [column - 1, row]
+    })
+}
+
+#[inline]
+fn pairs_by_row(across: &[f32], down: &[f32]) -> impl Iterator<Item = [f32; 2]> {
+    indices_by_row(across.len(), down.len()).map(|[column, row]| [across[column], down[row]])
+}
+
 /// A terrain patch, read in place. Sample `row * columns + column` is also that vertex's index,
 /// and any free vertices follow the samples.
 #[derive(Clone, Copy, Debug)]
@@ -219,9 +238,9 @@ impl<'a> TerrainView<'a> {
 
     /// Each vertex's position.
     pub fn positions(&self) -> impl Iterator<Item = [f32; 3]> + use<'a> {
-        let xs = self.xs;
-        let rows = self.heights.chunks_exact(xs.len()).zip(self.zs);
-        rows.flat_map(move |(ys, &z)| xs.iter().zip(ys).map(move |(&x, &y)| [x, y, z]))
+        let samples = pairs_by_row(self.xs, self.zs).zip(self.heights);
+        samples
+            .map(|([x, z], &y)| [x, y, z])
             .chain(self.free.positions.iter().copied())
     }
 
@@ -243,9 +262,7 @@ impl<'a> TerrainView<'a> {
             shares[0] + (shares[last] - shares[0]) * (at - line[0]) / (line[last] - line[0])
         };
         let free = self.free.positions.iter();
-        vs.iter()
-            .flat_map(move |&v| us.iter().map(move |&u| [u, v]))
-            .chain(free.map(move |&[x, _, z]| [along(xs, us, x), along(zs, vs, z)]))
+        pairs_by_row(us, vs).chain(free.map(move |&[x, _, z]| [along(xs, us, x), along(zs, vs, z)]))
     }
 
     /// Each vertex's texture coordinates for the textures of `surface`.
@@ -275,16 +292,42 @@ impl<'a> TerrainView<'a> {
     /// Two triangles for each square that is not a hole, counter-clockwise from above; then the free
     /// triangles.
     pub fn triangles(&self) -> impl Iterator<Item = [u32; 3]> + use<'a> {
-        let patch = *self;
-        let width = self.columns();
-        (0..self.rows() - 1)
-            .flat_map(move |row| (0..width - 1).map(move |column| (column, row)))
-            .filter(move |&(column, row)| !patch.is_hole(column, row))
-            .flat_map(move |(column, row)| triangles_of_square(row * width + column, width))
-            .chain(self.valid_free_triangles())
+        let (holes, width) = (self.holes, self.columns());
+        let mut squares = indices_by_row(width - 1, self.rows() - 1)
+            .enumerate()
+            .filter(move |&(square, _)| !bit(holes, square))
+            .map(move |(_, [column, row])| row * width + column);
+        let mut free = self.valid_free_triangles();
+        // Driven by ranges for the reason that `indices_by_row` gives.
+        (0..self.solid_square_count())
+            .flat_map(move |_| triangles_of_square(squares.next().unwrap_or(0), width))
+            .chain((0..free.clone().count()).map(move |_| free.next().unwrap_or_default()))
     }
 
-    fn valid_free_triangles(&self) -> impl Iterator<Item = [u32; 3]> + use<'a> {
+    /// How many [`TerrainView::triangles`] there are.
+    pub fn triangle_count(&self) -> usize {
+        2 * self.solid_square_count() + self.valid_free_triangles().count()
+    }
+
+    /// Whether it has no holes and no free triangles. All such patches with the same columns and rows
+    /// have the same [`TerrainView::triangles`], so they can share one index buffer.
+    pub fn is_plain(&self) -> bool {
+        self.free.triangles.is_empty() && self.holes.iter().all(|&byte| byte == 0)
+    }
+
+    fn solid_square_count(&self) -> usize {
+        let squares = (self.columns() - 1) * (self.rows() - 1);
+        // The last byte may have bits to spare.
+        let whole_bytes = self.holes.iter().take(squares / 8);
+        let last_bits = (squares / 8 * 8..squares).filter(|&it| bit(self.holes, it));
+        squares
+            - whole_bytes
+                .map(|it| it.count_ones() as usize)
+                .sum::<usize>()
+            - last_bits.count()
+    }
+
+    fn valid_free_triangles(&self) -> impl Iterator<Item = [u32; 3]> + Clone + use<'a> {
         let count = self.vertex_count();
         let triangles = self.free.triangles.iter().copied();
         triangles.filter(move |corners| corners.iter().all(|&it| (it as usize) < count))
