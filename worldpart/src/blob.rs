@@ -18,7 +18,14 @@ pub struct Blob {
 #[derive(Clone)]
 enum Owner {
     Heap(Arc<Vec<u8>>),
-    Mapped(Arc<Mmap>),
+    Mapped(Arc<Mapping>),
+}
+
+struct Mapping {
+    bytes: Mmap,
+    /// The system's answer, once it has been asked.
+    #[cfg(all(feature = "stream", target_os = "linux"))]
+    has_huge_pages: std::sync::OnceLock<bool>,
 }
 
 impl Blob {
@@ -27,10 +34,14 @@ impl Blob {
         matches!(self.owner, Owner::Mapped(_))
     }
 
-    pub(crate) fn mapped(map: Arc<Mmap>) -> Self {
+    pub(crate) fn mapped(bytes: Mmap) -> Self {
         Self {
-            range: 0..map.len(),
-            owner: Owner::Mapped(map),
+            range: 0..bytes.len(),
+            owner: Owner::Mapped(Arc::new(Mapping {
+                bytes,
+                #[cfg(all(feature = "stream", target_os = "linux"))]
+                has_huge_pages: Default::default(),
+            })),
         }
     }
 
@@ -94,11 +105,9 @@ impl Blob {
             const SIGN: &str = "/sys/kernel/mm/transparent_hugepage/hugepages-2048kB";
             static IS_ABLE: LazyLock<bool> = LazyLock::new(|| std::path::Path::new(SIGN).exists());
             // Without the second advice, each fault also reads the next 2 MiB.
-            return *IS_ABLE
-                && (map
-                    .advise(Advice::HugePage)
-                    .and_then(|()| map.advise(Advice::Random)))
-                .is_ok();
+            let advise = |advice| map.bytes.advise(advice).is_ok();
+            let ask = || *IS_ABLE && advise(Advice::HugePage) && advise(Advice::Random);
+            return *map.has_huge_pages.get_or_init(ask);
         }
         false
     }
@@ -107,7 +116,8 @@ impl Blob {
     fn advise(&self, advice: memmap2::Advice) -> std::io::Result<()> {
         match &self.owner {
             Owner::Mapped(map) if !self.range.is_empty() => {
-                map.advise_range(advice, self.range.start, self.range.len())
+                map.bytes
+                    .advise_range(advice, self.range.start, self.range.len())
             }
             _ => Ok(()),
         }
@@ -167,7 +177,7 @@ impl Deref for Blob {
     fn deref(&self) -> &[u8] {
         match &self.owner {
             Owner::Heap(bytes) => &bytes[self.range.clone()],
-            Owner::Mapped(map) => &map[self.range.clone()],
+            Owner::Mapped(map) => &map.bytes[self.range.clone()],
         }
     }
 }

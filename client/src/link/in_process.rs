@@ -41,9 +41,7 @@ pub(crate) fn start(
     let mut service = Service::new(world, &stream, Limits::default(), move || {
         _ = waker.send(Command::ReadFinished)
     })?;
-    let mut hello = settings.hello(settings.delivery != Delivery::Mapped);
-    // Nothing is sent anywhere, and this has the reading threads decode.
-    hello.compression = openacre_protocol::Compression::Lz4;
+    let hello = settings.hello(settings.delivery != Delivery::Mapped);
     let opened = service.open_in_process(&hello);
     let (client, mut welcome) =
         opened.map_err(|fault| io::Error::new(io::ErrorKind::InvalidInput, fault))?;

@@ -149,17 +149,21 @@ impl Service {
         }
     }
 
-    /// Starts a session with a client in this process. Mapped bytes come in `data`, with no copy.
+    /// Starts a session with a client in this process. Mapped bytes come in `data`, with no copy, and
+    /// the reading threads decode what is compressed.
     ///
     /// # Errors
     /// If the hello has another version, or a value that is out of range.
     pub fn open_in_process(&mut self, hello: &Hello) -> Result<(ClientId, Welcome), Fault> {
         let can_map = hello.delivery == Delivery::Mapped && self.streamer.world().can_map();
-        if can_map {
-            self.open_with(hello, stream::Delivery::Mapped)
+        let delivery = if can_map {
+            stream::Delivery::Mapped
         } else {
-            self.open_with(hello, stream::Delivery::Copied)
-        }
+            stream::Delivery::Copied
+        };
+        let (client, welcome) = self.open_with(hello, delivery)?;
+        (self.streamer).set_compression(client, stream::Compression::Decoded);
+        Ok((client, welcome))
     }
 
     fn open_with(

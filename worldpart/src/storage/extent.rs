@@ -126,7 +126,17 @@ impl Extent {
     /// # Errors
     /// If the bytes cannot be read, or do not match the hash.
     pub fn load(&self, storage: &dyn Storage, scratch: &mut Vec<u8>) -> Result<Blob, WorldError> {
-        let Some(bytes) = self.map(storage) else {
+        self.load_mapped(self.map(storage), storage, scratch)
+    }
+
+    /// As [`Extent::load`], given what [`Extent::map`] returned.
+    pub(crate) fn load_mapped(
+        &self,
+        mapped: Option<Blob>,
+        storage: &dyn Storage,
+        scratch: &mut Vec<u8>,
+    ) -> Result<Blob, WorldError> {
+        let Some(bytes) = mapped else {
             return self.read(storage);
         };
         match bytes.populate() {
@@ -142,25 +152,11 @@ impl Extent {
         }
     }
 
-    /// Sets the disk to work on the bytes, unless that would bring them in small pages when
-    /// [`Extent::fetch`] can get huge ones.
+    /// Whether its `mapped` bytes are best paged in with their neighbours, 2 MiB at a time. Advice to
+    /// read ahead would bring them in small pages instead.
     #[cfg(feature = "stream")]
-    pub(crate) fn read_ahead(&self, storage: &dyn Storage) {
-        if let Some(bytes) = self.map(storage)
-            && !(self.length >= LARGE_BYTES && bytes.prefer_huge_pages())
-        {
-            bytes.read_ahead();
-        }
-    }
-
-    /// Waits for large bytes to reach the page cache with their neighbours, which streaming soon wants
-    /// too. A failure is left for the read to report.
-    #[cfg(feature = "stream")]
-    pub(crate) fn fetch(&self, storage: &dyn Storage) {
-        let bytes = (self.length >= LARGE_BYTES).then(|| self.map(storage));
-        if let Some(bytes) = bytes.flatten().filter(Blob::prefer_huge_pages) {
-            bytes.page_in();
-        }
+    pub(crate) fn comes_in_huge_pages(&self, mapped: &Blob) -> bool {
+        self.length >= LARGE_BYTES && mapped.prefer_huge_pages()
     }
 
     /// Checks the bytes against the hash through `scratch`, and never through a mapping.

@@ -100,7 +100,7 @@ impl Storage for FolderStorage {
             // SAFETY: a world's files are named by their contents and are replaced only by rename,
             // so a mapping never changes. The type's docs give the risk if others break that rule.
             let map = unsafe { Mmap::map(&open.file) };
-            map.ok().map(|map| Blob::mapped(Arc::new(map)))
+            map.ok().map(Blob::mapped)
         });
         whole.as_ref()?.part(offset, length)
     }

@@ -226,7 +226,8 @@ impl Loader {
             .expect("the caller has found it");
         let (job, lane) = reads.upcoming.pop().expect("the caller has counted them");
         reads.first_load = reads.first_load.saturating_sub(1);
-        if self.verified.knows_block_of(&job) && self.verified.has(&job, self.world.storage()) {
+        if self.verified.knows_block_of(&job) && self.verified.still_has(&job, self.world.storage())
+        {
             // Another client's job did it, while this one waited its turn.
             return notify(Notice::Wake(client));
         }
@@ -371,8 +372,8 @@ impl Loader {
                 self.next_recheck = Some(self.next_recheck.map_or(due, |next| next.min(due)));
                 Availability::Damaged(error)
             }
-            _ if self.verified.has(&job, self.world.storage()) => Availability::Ready,
-            _ => Availability::Pending,
+            None if self.verified.still_has(&job, self.world.storage()) => Availability::Ready,
+            Some(None) | None => Availability::Pending,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{
     io,
-    sync::Arc,
+    sync::{Arc, OnceLock, Weak},
     thread::{self, JoinHandle},
 };
 
@@ -84,21 +84,48 @@ impl Job {
             _ => Ok(stored),
         }
     }
+}
 
-    fn run(&self, world: &World, scratch: &mut Vec<u8>) -> ReadResult {
-        let _span = tracing::trace_span!("read", hash = %self.extent.hash).entered();
-        let (storage, extent) = (world.storage(), self.extent);
-        let convert = |bytes| {
-            self.convert(bytes)
-                .map_err(|it| extent.damaged(storage, it))
-        };
-        extent.fetch(storage);
-        let read = match self.delivery {
+/// A job that has been submitted.
+struct Read {
+    job: Job,
+    /// The revision whose files it reads.
+    world: World,
+    /// Opening and mapping a file takes longer than hashing 100 KB, so it is done once.
+    mapped: OnceLock<Option<Blob>>,
+}
+
+impl Read {
+    fn mapped(&self) -> Option<&Blob> {
+        let map = || self.job.extent.map(self.world.storage());
+        self.mapped.get_or_init(map).as_ref()
+    }
+
+    /// Sets the disk to work, and does not wait.
+    fn advise(&self) {
+        if let Some(bytes) = self.mapped()
+            && !self.job.extent.comes_in_huge_pages(bytes)
+        {
+            bytes.read_ahead();
+        }
+    }
+
+    fn run(&self, scratch: &mut Vec<u8>) -> ReadResult {
+        let (job, extent, storage) = (&self.job, self.job.extent, self.world.storage());
+        let _span = tracing::trace_span!("read", hash = %extent.hash).entered();
+        let convert = |bytes| job.convert(bytes).map_err(|it| extent.damaged(storage, it));
+        let mapped = self.mapped();
+        if let Some(bytes) = mapped.filter(|it| extent.comes_in_huge_pages(it))
+            && job.delivery != Delivery::Mapped
+        {
+            // Only a mapping gets huge pages. A failure is left for the read to report.
+            bytes.page_in();
+        }
+        let read = match job.delivery {
             Delivery::Located => extent.verify(storage, scratch).map(|()| None),
-            Delivery::Mapped if self.compression == Compression::AsStored => {
-                extent.load(storage, scratch).map(Some)
-            }
-            Delivery::Mapped => extent.load(storage, scratch).and_then(convert).map(Some),
+            Delivery::Mapped => (extent.load_mapped(mapped.cloned(), storage, scratch))
+                .and_then(convert)
+                .map(Some),
             Delivery::Copied => extent.read(storage).and_then(convert).map(Some),
         };
         // A repaired file is a new one, with the same name.
@@ -115,30 +142,29 @@ pub(super) enum Lane {
 
 /// What all readers share.
 struct Queues {
-    /// Each with the revision whose files it reads.
-    lanes: [SegQueue<(Job, World)>; 2],
+    lanes: [SegQueue<Arc<Read>>; 2],
     /// The same jobs again, for whichever reader is free first to advise the system of.
-    to_advise: SegQueue<(Extent, World)>,
+    to_advise: SegQueue<Weak<Read>>,
     done: SegQueue<(Job, ReadResult)>,
 }
 
 impl Queues {
-    fn next_job(&self) -> Option<(Job, World)> {
+    fn next_job(&self) -> Option<Arc<Read>> {
         self.lanes.iter().find_map(SegQueue::pop)
     }
 
     /// Returns whether there was a job to do.
     fn work(&self, scratch: &mut Vec<u8>) -> bool {
-        let Some((job, world)) = self.next_job() else {
+        let Some(read) = self.next_job() else {
             return false;
         };
         // The disk then works on every queued job at once, however few readers there are.
-        while let Some((extent, world)) = self.to_advise.pop() {
-            extent.read_ahead(world.storage());
+        while let Some(later) = self.to_advise.pop() {
+            later.upgrade().inspect(|it| it.advise());
         }
-        let result = job.run(&world, scratch);
-        drop(world);
-        self.done.push((job, result));
+        let done = (read.job, read.run(scratch));
+        drop(read);
+        self.done.push(done);
         true
     }
 }
@@ -180,8 +206,13 @@ impl Readers {
     }
 
     pub(super) fn submit(&self, job: Job, world: &World, lane: Lane) {
-        self.queues.to_advise.push((job.extent, world.clone()));
-        self.queues.lanes[lane as usize].push((job, world.clone()));
+        let read = Arc::new(Read {
+            job,
+            world: world.clone(),
+            mapped: OnceLock::new(),
+        });
+        self.queues.to_advise.push(Arc::downgrade(&read));
+        self.queues.lanes[lane as usize].push(read);
         _ = self
             .job_signal
             .as_ref()

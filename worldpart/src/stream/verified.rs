@@ -87,6 +87,13 @@ impl Verified {
         file.is_intact.get(number) == Some(&true)
     }
 
+    /// As [`Verified::has`], but a no is given without a look at the file. That must have its look
+    /// before it is read.
+    pub(super) fn still_has(&mut self, job: &Job, storage: &dyn Storage) -> bool {
+        let (file, number) = self.file(job);
+        file.is_intact.get(number) == Some(&true) && self.has(job, storage)
+    }
+
     pub(super) fn knows_block_of(&self, job: &Job) -> bool {
         (job.cell).is_none_or(|(block, _)| self.blocks.contains_key(&block))
     }

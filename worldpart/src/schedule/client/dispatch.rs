@@ -235,8 +235,13 @@ impl Client {
         for (chunk, bit) in loadable.take(count.max(1)) {
             let chunk = pass.index.chunk(chunk);
             let cost = pass.index.cost(chunk, bit, self.subscription.channels);
-            parts.extend(self.parts(pass.index.cell(chunk, bit), cost));
-            bytes += self.ledger.extra_bytes(Account::Charged, cost);
+            for part in self.parts(pass.index.cell(chunk, bit), cost) {
+                bytes += match part {
+                    Part::Cell(_) => cost.own_bytes,
+                    Part::Asset(asset) => asset.cost,
+                };
+                parts.push(part);
+            }
             if bytes >= MAX_READ_AHEAD_BYTES {
                 break;
             }
