@@ -12,13 +12,9 @@ use std::{
 use mio::Waker;
 use openacre_protocol::{Service, Socket};
 use openacre_worldpart::{Completeness, World, WorldError};
+use prometheus_client::metrics::histogram::Histogram;
 
-use crate::{
-    Settings, Supplement,
-    history::History,
-    http::SocketBuffers,
-    metrics::{Metrics, PassTimes},
-};
+use crate::{Settings, Supplement, history::History, http::SocketBuffers, metrics::Metrics};
 
 /// Of requests, and of sockets.
 const MAX_WAITING: usize = 64;
@@ -28,7 +24,7 @@ pub(crate) struct ServerView<'a> {
     pub(crate) service: &'a Service,
     pub(crate) settings: &'a Settings,
     pub(crate) connections: usize,
-    pub(crate) pass_times: &'a PassTimes,
+    pub(crate) pass_times: &'a Histogram,
     pub(crate) history: &'a History,
     pub(crate) supplement: &'a Option<Arc<dyn Supplement>>,
 }
@@ -42,7 +38,7 @@ impl ServerView<'_> {
             traffic: service.traffic(),
             connections: self.connections,
             damaged_parts: service.damaged_parts(),
-            pass_times: *self.pass_times,
+            pass_times: self.pass_times.clone(),
         }
     }
 }

@@ -1,39 +1,26 @@
 //! The daemon's figures, in Prometheus's text format.
 
-use std::{fmt::Write, time::Duration};
-
 use openacre_protocol::Traffic;
 use openacre_worldpart::{ContentHash, schedule::Totals};
+use prometheus_client::{
+    encoding::prometheus_text,
+    metrics::{counter::ConstCounter, gauge::ConstGauge, histogram::Histogram, info::Info},
+    registry::Registry,
+};
 
-/// The upper ends of the histogram's buckets, in seconds.
-const BUCKETS: [f64; 6] = [0.0001, 0.001, 0.004, 0.016, 0.1, 1.0];
-
-/// How long each turn of reading, planning and writing took.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct PassTimes {
-    at_most: [u64; BUCKETS.len()],
-    count: u64,
-    seconds: f64,
+/// For how long each turn of reading, planning and writing takes, in seconds.
+pub(crate) fn pass_histogram() -> Histogram {
+    Histogram::new([0.0001, 0.001, 0.004, 0.016, 0.1, 1.0])
 }
 
-impl PassTimes {
-    pub(crate) fn add(&mut self, time: Duration) {
-        let seconds = time.as_secs_f64();
-        for (count, end) in self.at_most.iter_mut().zip(BUCKETS) {
-            *count += u64::from(seconds <= end);
-        }
-        (self.count, self.seconds) = (self.count + 1, self.seconds + seconds);
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Metrics {
     pub(crate) world: ContentHash,
     pub(crate) totals: Totals,
     pub(crate) traffic: Traffic,
     pub(crate) connections: usize,
     pub(crate) damaged_parts: usize,
-    pub(crate) pass_times: PassTimes,
+    pub(crate) pass_times: Histogram,
 }
 
 impl Metrics {
@@ -62,45 +49,19 @@ impl Metrics {
     }
 
     pub(crate) fn metrics(&self) -> String {
-        let mut text = String::new();
-        let mut family = |name: &str, kind: &str, help: &str, samples: &[(String, String)]| {
-            _ = writeln!(
-                text,
-                "# HELP openacre_{name} {help}.\n# TYPE openacre_{name} {kind}"
-            );
-            for (suffix, value) in samples {
-                _ = writeln!(text, "openacre_{name}{suffix} {value}");
-            }
-        };
+        let mut registry = Registry::with_prefix("openacre");
         for (name, help, value) in self.figures() {
-            let kind = if name.ends_with("_total") {
-                "counter"
-            } else {
-                "gauge"
-            };
-            family(name, kind, help, &[(String::new(), value.to_string())]);
+            match name.strip_suffix("_total") {
+                Some(name) => registry.register(name, help, ConstCounter::new(value)),
+                None => registry.register(name, help, ConstGauge::new(value)),
+            }
         }
-        let world = (format!("{{hash=\"{}\"}}", self.world), "1".into());
-        family("world_info", "gauge", "The revision being served", &[world]);
-        let PassTimes {
-            at_most,
-            count,
-            seconds,
-        } = self.pass_times;
-        let ends = BUCKETS.iter().map(f64::to_string).chain(["+Inf".into()]);
-        let buckets = ends.zip(at_most.iter().chain([&count]));
-        let buckets = buckets.map(|(end, it)| (format!("_bucket{{le=\"{end}\"}}"), it.to_string()));
-        let sums = [
-            ("_sum".into(), seconds.to_string()),
-            ("_count".into(), count.to_string()),
-        ];
-        let samples: Vec<_> = buckets.chain(sums).collect();
-        family(
-            "pass_seconds",
-            "histogram",
-            "Turns of reading, planning and writing",
-            &samples,
-        );
+        let world = Info::new([("hash", self.world.to_string())]);
+        registry.register("world", "The revision being served", world);
+        let help = "Turns of reading, planning and writing";
+        registry.register("pass_seconds", help, self.pass_times.clone());
+        let mut text = String::new();
+        prometheus_text::encode(&mut text, &registry).expect("a string takes any text");
         text
     }
 
@@ -111,9 +72,13 @@ impl Metrics {
         } else {
             "ok"
         };
-        let (world, damaged) = (self.world, self.damaged_parts);
-        format!(
-            "{{\"status\":\"{status}\",\"world\":\"{world}\",\"damaged_parts\":{damaged},\"revision_refused\":{is_behind},\"files_missing\":{lacks_files}}}\n"
-        )
+        let report = serde_json::json!({
+            "status": status,
+            "world": self.world.to_string(),
+            "damaged_parts": self.damaged_parts,
+            "revision_refused": is_behind,
+            "files_missing": lacks_files,
+        });
+        format!("{report}\n")
     }
 }

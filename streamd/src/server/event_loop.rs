@@ -82,7 +82,7 @@ impl Server {
             self.write(now, &mut scratch);
             self.peers.shed_buffers();
             let time = start.elapsed() - now;
-            self.pass_times.add(time);
+            self.pass_times.observe(time.as_secs_f64());
             self.history.current.passes.add(time);
             self.answer_other_threads();
         }

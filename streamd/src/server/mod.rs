@@ -10,12 +10,13 @@ use std::{io, sync::Arc};
 use mio::{Poll, Token, Waker};
 use openacre_protocol::{Address, Service};
 use openacre_worldpart::World;
+use prometheus_client::metrics::histogram::Histogram;
 
 pub use self::running::Running;
 use self::{parser::Parser, peers::Peers};
 use crate::{
     Handle, ServerError, Settings, Supplement, capacity::Capacity, history::History,
-    listener::Listener, metrics::PassTimes, site::Http,
+    listener::Listener, metrics::pass_histogram, site::Http,
 };
 
 const WAKER: Token = Token(usize::MAX);
@@ -37,7 +38,7 @@ pub struct Server {
     parser: Parser,
     http: Option<Http>,
     supplement: Option<Arc<dyn Supplement>>,
-    pass_times: PassTimes,
+    pass_times: Histogram,
     history: History,
     /// As of the last pass.
     old_revisions: usize,
@@ -86,7 +87,7 @@ impl Server {
             peers: Peers::default(),
             http: None,
             supplement: None,
-            pass_times: PassTimes::default(),
+            pass_times: pass_histogram(),
             history: History::default(),
             old_revisions: 0,
         })

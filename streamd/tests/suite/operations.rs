@@ -194,6 +194,11 @@ fn metrics_count_what_a_client_did_and_need_the_token_where_health_does_not() {
         figures,
         [1, 1, game.loads as u64, game.client.resident_bytes()]
     );
+    let passes = metric(web, "pass_seconds_count");
+    assert!(passes > 0 && metric(web, "pass_seconds_bucket{le=\"+Inf\"}") >= passes);
+    let text = http(web, "GET /metrics HTTP/1.1");
+    assert!(text.contains("# TYPE openacre_loads_total counter\n"));
+    assert!(text.contains("\nopenacre_world_info{hash=\""));
 
     let mut guarded = Settings::default();
     guarded.token = Some("sesame".into());
