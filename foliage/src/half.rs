@@ -1,4 +1,5 @@
-//! IEEE half-precision numbers.
+//! IEEE half-precision numbers. Unlike the `half` crate, this rounds ties up, as stored plants have
+//! them, and reads with no branch and no infinity.
 
 /// Two to the power of the difference between the exponent biases of `f32` and of a half.
 const REBIAS: f32 = f32::from_bits((127 + 112) << 23);

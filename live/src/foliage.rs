@@ -13,11 +13,9 @@ use openacre_protocol::edit::{EditError, ErrorCode, Op};
 
 use crate::changes::Changes;
 use crate::journal::{Operation, OperationId, PlantChange, PlantEntry};
+use crate::limits::SPATIAL_HASH_SIDE;
 use crate::log::EditLog;
 use crate::terrain::RoadPath;
-
-/// About the size of a cell, and so of the areas that are asked for.
-const SPATIAL_HASH_SIDE: f64 = 64.0;
 
 /// An entry's id, and whether it is the procedural layer's.
 type Key = (u64, bool);

@@ -9,6 +9,8 @@ use openacre_protocol::edit::{Brush, EditError, ErrorCode, FoliageBrush, Op, Sha
 use crate::journal::{MOST_IN_A_BATCH, ops_of};
 use crate::tool;
 
+/// Of the squares that edits are found by: about that of a cell, and so of the areas that are asked for.
+pub(crate) const SPATIAL_HASH_SIDE: f64 = 64.0;
 /// The longest side of a shape, the width of a brush, and the most that a stroke lifts, in metres.
 const MAX_SIZE: f64 = 512.0;
 const MIN_SIZE: f64 = 0.01;

@@ -40,6 +40,7 @@
 
 mod attribute;
 mod curve;
+mod disjoint_sets;
 mod error;
 #[cfg(feature = "formats")]
 pub mod formats;
@@ -65,6 +66,7 @@ mod scene;
 
 pub use attribute::Attribute;
 pub use curve::curve_through;
+pub use disjoint_sets::DisjointSets;
 pub use error::{Error, ErrorKind, write_error_location};
 pub use heightfield::{Heightfield, Samples};
 pub use indexed_mesh::{IndexedMesh, Shading};

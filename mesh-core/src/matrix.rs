@@ -13,6 +13,9 @@ pub const IDENTITY: Matrix = [
     [0.0, 0.0, 0.0, 1.0],
 ];
 
+/// The quaternion that turns nothing.
+pub const NO_ROTATION: [f64; 4] = [0.0, 0.0, 0.0, 1.0];
+
 /// Scales, then rotates, then translates. The quaternion `[x, y, z, w]` is normalised first; one of
 /// zero length means no rotation.
 pub fn compose(translation: [f64; 3], rotation: [f64; 4], scale: [f64; 3]) -> Matrix {

@@ -1,6 +1,6 @@
 //! The 128-bit hash that names and checks everything stored.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, fs::File, io, path::Path, str::FromStr};
 
 use bytemuck::{Pod, Zeroable};
 #[cfg(feature = "serde")]
@@ -18,6 +18,20 @@ impl ContentHash {
     /// Hashes `bytes`.
     pub fn of(bytes: &[u8]) -> Self {
         Self(XxHash3_128::oneshot(bytes).to_be_bytes())
+    }
+
+    /// Hashes a file's bytes, without holding them all.
+    ///
+    /// # Errors
+    /// If it cannot be read, or is not a regular file: opening a pipe would block.
+    pub fn of_file(path: &Path) -> io::Result<Self> {
+        if !path.metadata()?.is_file() {
+            return Err(io::ErrorKind::InvalidInput.into());
+        }
+        let mut file = io::BufReader::with_capacity(1 << 16, File::open(path)?);
+        let mut hasher = ContentHasher::default();
+        io::copy(&mut file, &mut hasher)?;
+        Ok(hasher.finish())
     }
 
     /// Wraps a hash that was stored or computed elsewhere.
@@ -50,6 +64,17 @@ impl ContentHasher {
     /// The hash of all the pieces so far.
     pub fn finish(&self) -> ContentHash {
         ContentHash(self.0.finish_128().to_be_bytes())
+    }
+}
+
+impl io::Write for ContentHasher {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.update(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

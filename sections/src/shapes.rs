@@ -26,13 +26,16 @@ pub enum ShapeKind {
     Capsule,
 }
 
-const KINDS: [ShapeKind; 5] = [
-    ShapeKind::Mesh,
-    ShapeKind::Hull,
-    ShapeKind::Box,
-    ShapeKind::Sphere,
-    ShapeKind::Capsule,
-];
+impl ShapeKind {
+    /// Every kind, in the order of their stored numbers.
+    pub const ALL: &[Self] = &[
+        Self::Mesh,
+        Self::Hull,
+        Self::Box,
+        Self::Sphere,
+        Self::Capsule,
+    ];
+}
 
 /// One shape. Every kind has triangles, so an engine that lacks a kind can use its hull.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -158,7 +161,7 @@ impl<'a> ShapesView<'a> {
             let (points, triangles) =
                 spans.ok_or_else(|| FORM.malformed("a shape lies outside its columns"))?;
             check_indices(points, triangles)?;
-            let kind = KINDS
+            let kind = ShapeKind::ALL
                 .get(record.kind as usize)
                 .copied()
                 .unwrap_or(ShapeKind::Hull);

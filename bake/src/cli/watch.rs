@@ -4,8 +4,7 @@
 //! also works on network drives and for editors that save by renaming.
 
 use std::collections::BTreeMap;
-use std::fs::{File, Metadata};
-use std::io::{self, Read};
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
@@ -63,27 +62,13 @@ fn last_change(_: &Metadata) -> Option<(u64, SystemTime)> {
     None
 }
 
-fn hash_of(path: &Path) -> io::Result<ContentHash> {
-    // Opening a pipe would block.
-    if !path.is_file() {
-        return Err(io::ErrorKind::InvalidInput.into());
-    }
-    let (mut file, mut hash) = (File::open(path)?, ContentHash::of(&[]));
-    let mut piece = Vec::new();
-    loop {
-        bytemuck::bytes_of(&hash).clone_into(&mut piece);
-        if file.by_ref().take(1 << 20).read_to_end(&mut piece)? == 0 {
-            return Ok(hash);
-        }
-        hash = ContentHash::of(&piece);
-    }
-}
-
 impl State {
     fn of(path: &Path) -> Self {
         let stamp = Stamp::of(path);
         let is_doubtful = stamp.as_ref().is_some_and(|stamp| !stamp.is_reliable());
-        let contents = is_doubtful.then(|| hash_of(path).ok()).flatten();
+        let contents = is_doubtful
+            .then(|| ContentHash::of_file(path).ok())
+            .flatten();
         Self { stamp, contents }
     }
 
@@ -98,7 +83,7 @@ impl State {
             return false;
         }
         let is_reliable = stamp.is_some_and(|stamp| stamp.is_reliable());
-        let contents = hash_of(path).ok();
+        let contents = ContentHash::of_file(path).ok();
         let has_changed = contents != self.contents;
         self.contents = contents.filter(|_| !is_reliable);
         has_changed
@@ -157,7 +142,7 @@ mod tests {
     fn overwrite_keeping_size_and_time(path: &Path) {
         let time = path.metadata().unwrap().modified().unwrap();
         std::fs::write(path, "x = 2").unwrap();
-        let file = File::options().write(true).open(path).unwrap();
+        let file = std::fs::File::options().write(true).open(path).unwrap();
         file.set_modified(time).unwrap();
     }
 
@@ -178,7 +163,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("w.toml");
         std::fs::write(&path, "x = 1").unwrap();
-        let contents = hash_of(&path).ok();
+        let contents = ContentHash::of_file(&path).ok();
         overwrite_keeping_size_and_time(&path);
         let stamp = Stamp::of(&path);
         let mut known = State { stamp, contents };

@@ -2,14 +2,12 @@
 //!
 //! Samples are kept in strips, an entry each, so that no second copy of a whole map is ever in memory.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bytemuck::Pod;
 use openacre_files::note_read;
-use openacre_mesh_core::stored::ContentHasher;
 use openacre_mesh_core::{Heightfield, Raster, Samples, heightmap};
 use openacre_worldpart::ContentHash;
 
@@ -123,7 +121,7 @@ fn key_of(files: &[PathBuf], settings: &str, reader: &Reader<'_>) -> Option<Cont
     for path in files {
         reader.listing(|| note_read(path));
         print.list(path.file_name()?.as_encoded_bytes());
-        print.value(hash_of(path).ok()?);
+        print.value(ContentHash::of_file(path).ok()?);
     }
     Some(print.finish())
 }
@@ -138,25 +136,10 @@ fn are_unchanged(side_files: &[SideFile], files: &[PathBuf], reader: &Reader<'_>
     })
 }
 
-/// Sizes and times are not trusted: a tool may keep both.
-fn hash_of(path: &Path) -> io::Result<ContentHash> {
-    // Opening a pipe would block.
-    if !path.metadata()?.is_file() {
-        return Err(io::ErrorKind::InvalidInput.into());
-    }
-    let (mut file, mut hasher) = (File::open(path)?, ContentHasher::default());
-    let mut piece = vec![0; 1 << 16];
-    loop {
-        match file.read(&mut piece)? {
-            0 => return Ok(hasher.finish()),
-            length => hasher.update(&piece[..length]),
-        }
-    }
-}
-
-/// `None` for a file that is there, and cannot be read.
+/// `None` for a file that is there, and cannot be read. Sizes and times are not trusted: a tool may
+/// keep both.
 fn hash_or_zero(path: &Path) -> Option<ContentHash> {
-    match hash_of(path) {
+    match ContentHash::of_file(path) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Some(ContentHash::default()),
         hash => hash.ok(),
     }

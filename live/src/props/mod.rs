@@ -30,15 +30,13 @@ use crate::changes::{Changes, Scope};
 use crate::checkpoints::Checkpoints;
 use crate::history::{History, State};
 use crate::journal::OperationId;
+use crate::limits::SPATIAL_HASH_SIDE;
 use crate::log::EditLog;
 use crate::multimap::MultiMap;
 use crate::tool::Tool;
 use edited::{EditedObject, Placement, SavedObject};
 use object::{CutShape, Object};
 use operations::cuttable_prop_of;
-
-/// About the size of a cell, and so of the areas that are asked for.
-const SPATIAL_HASH_SIDE: f64 = 64.0;
 
 /// The world file's props are numbered first, then its bodies. After those, each operation has two
 /// numbers, for a prop that it may place and for that one's body.

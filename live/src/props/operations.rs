@@ -20,7 +20,6 @@ pub(crate) type NamedObjects<'a> = Vec<(ObjectId, Placement<'a>)>;
 
 /// Every later change to a prop looks at all the cells under it.
 const MAX_PROP_SIZE: f64 = 2048.0;
-const UNTURNED: [f64; 4] = [0.0, 0.0, 0.0, 1.0];
 
 fn check_size(bounds: Bounds) -> Result<(), EditError> {
     if bounds.size().iter().all(|&side| side <= MAX_PROP_SIZE) {
@@ -114,7 +113,7 @@ impl<'a> PropEdits<'a> {
         let prop = prop.expect("a prop comes before its bodies");
         let pose = prop.model.source_transform(&prop.transform);
         let (old_rotation, new_rotation) = match to.rotation {
-            None => (UNTURNED, UNTURNED),
+            None => (matrix::NO_ROTATION, matrix::NO_ROTATION),
             Some(new) => {
                 let (_, old, _) = matrix::decompose(&pose).ok_or_else(|| {
                     EditError::new(

@@ -4,9 +4,8 @@
 //! that by their indices alone. Only the rims of the rest are welded and matched through a table.
 
 use glam::DVec3;
+use openacre_mesh_core::DisjointSets;
 use rustc_hash::FxHashMap;
-
-use super::sets::Sets;
 
 /// Past this many pairs of pieces, every inside-out piece is taken for a cavity.
 const MOST_PAIRS: usize = 10_000_000;
@@ -21,7 +20,7 @@ struct Piece {
 
 /// One flag for each triangle, or none at all if nothing is closed.
 pub(super) fn find(positions: &[[f64; 3]], triangles: &[[u32; 3]]) -> Vec<bool> {
-    let mut sets = Sets::new(positions.len());
+    let mut sets = DisjointSets::new(positions.len());
     let is_open = join_pieces(positions, triangles, &mut sets);
     let (mut numbers, mut pieces) = (FxHashMap::default(), Vec::new());
     let mut members = Vec::new();
@@ -75,7 +74,11 @@ pub(super) fn find(positions: &[[f64; 3]], triangles: &[[u32; 3]]) -> Vec<bool> 
 }
 
 /// Joins the vertices of each piece, and says for each piece's root whether it is open.
-fn join_pieces(positions: &[[f64; 3]], triangles: &[[u32; 3]], sets: &mut Sets) -> Vec<bool> {
+fn join_pieces(
+    positions: &[[f64; 3]],
+    triangles: &[[u32; 3]],
+    sets: &mut DisjointSets,
+) -> Vec<bool> {
     // Round a vertex that is on no rim, every neighbour is added once and taken away once.
     let scramble = |vertex: u32| {
         let mixed = (u64::from(vertex) + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);

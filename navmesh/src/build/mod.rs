@@ -34,7 +34,6 @@ mod obstacles;
 mod polygons;
 mod rasterize;
 mod regions;
-mod sets;
 mod settings;
 mod solid;
 mod stages;

@@ -1,8 +1,9 @@
 //! Regions: connected floors of one area type, no two of them in the same column. A region may
 //! have holes.
 
+use openacre_mesh_core::DisjointSets;
+
 use super::floors::{Floors, NONE, State};
-use super::sets::Sets;
 use super::settings::Partition;
 use super::window::Window;
 
@@ -242,7 +243,7 @@ impl Regions {
             rivals[a as usize].push(b);
             rivals[b as usize].push(a);
         }
-        let mut sets = Sets::new(self.sizes.len());
+        let mut sets = DisjointSets::new(self.sizes.len());
         for pair in &self.touching {
             let [mut a, mut b] = pair.map(|region| sets.find(region) as usize);
             if rivals[a].len() < rivals[b].len() {

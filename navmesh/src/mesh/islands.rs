@@ -1,5 +1,7 @@
 //! Labels the parts of a navmesh that can be walked between, and lists the links that join them.
 
+use openacre_mesh_core::DisjointSets;
+
 use super::NavMesh;
 use super::attached::{Key, Kinds};
 
@@ -25,24 +27,18 @@ pub(crate) struct Islands {
 impl Islands {
     /// Takes time in proportion to the tiles and links, not to the polygons.
     pub(super) fn new(mesh: &NavMesh) -> Self {
-        let mut labels = Vec::new();
-        let mut first = Vec::with_capacity(mesh.slots.len());
+        let (mut first, mut count) = (Vec::with_capacity(mesh.slots.len()), 0);
         for tile in &mesh.slots {
-            let start = labels.len() as u32;
-            first.push(start);
-            labels.extend(start..start + tile.parts);
+            first.push(count);
+            count += tile.parts;
         }
+        let mut parts = DisjointSets::new(count as usize);
         for (tile, start) in mesh.slots.iter().zip(&first) {
             for &[part, slot, far_part] in &tile.touches {
-                let [a, b] = [start + part, first[slot as usize] + far_part]
-                    .map(|part| representative(&mut labels, part));
-                labels[a.max(b) as usize] = a.min(b);
+                parts.join_all([start + part, first[slot as usize] + far_part]);
             }
         }
-        // A label never points forward, so one pass settles them all.
-        for part in 0..labels.len() {
-            labels[part] = labels[labels[part] as usize];
-        }
+        let labels = parts.into_names();
         let kinds = mesh.slots.iter().map(|tile| tile.kinds);
         let mut islands = Self {
             first,
@@ -81,12 +77,4 @@ impl Islands {
         let first = self.ferries.partition_point(|ferry| ferry.from < island);
         (self.ferries[first..].iter()).take_while(move |ferry| ferry.from == island)
     }
-}
-
-fn representative(labels: &mut [u32], mut part: u32) -> u32 {
-    while labels[part as usize] != part {
-        labels[part as usize] = labels[labels[part as usize] as usize];
-        part = labels[part as usize];
-    }
-    part
 }

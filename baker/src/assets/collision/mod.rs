@@ -21,8 +21,6 @@ use crate::fingerprint::Fingerprint;
 use crate::grids::centre;
 use crate::source::Collision;
 
-const UNTURNED: [f64; 4] = [0.0, 0.0, 0.0, 1.0];
-
 /// The collision shapes of a model, or of a node of a scene.
 pub struct Body {
     /// Relative to `centre`, a point of the source's space.
@@ -115,7 +113,7 @@ impl Body {
     fn named(shapes: &[Shape], materials: Vec<String>) -> Option<Self> {
         let bounds = mesh_core::Bounds::of_points(shapes.iter().flat_map(Shape::reach))?;
         let centre = bounds.center().map(|at| at + 0.0);
-        let to_centre = matrix::compose(centre.map(|at| -at), UNTURNED, [1.0; 3]);
+        let to_centre = matrix::compose(centre.map(|at| -at), matrix::NO_ROTATION, [1.0; 3]);
         let shapes: Vec<_> = shapes
             .iter()
             .map(|shape| shape.transformed(&to_centre))
@@ -160,11 +158,11 @@ impl Body {
         let linear = [x, y, z, matrix::IDENTITY[3]];
         let (within, rotation, scale) = match matrix::decompose(&linear) {
             Some((_, rotation, scale)) => (
-                matrix::compose([0.0; 3], UNTURNED, scale.map(f64::signum)),
+                matrix::compose([0.0; 3], matrix::NO_ROTATION, scale.map(f64::signum)),
                 rotation,
                 scale.map(f64::abs),
             ),
-            None => (linear, UNTURNED, [1.0; 3]),
+            None => (linear, matrix::NO_ROTATION, [1.0; 3]),
         };
         let is_even = shape::is_even(scale);
         let bounds = self.bounds(transform);

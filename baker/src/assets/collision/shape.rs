@@ -5,7 +5,6 @@ use openacre_mesh_core::{Bounds, IndexedMesh, Matrix, Mesh, matrix};
 use openacre_ops as ops;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::UNTURNED;
 use crate::cache::{Cache, Cached, Decoder, Encoder};
 use crate::fingerprint::Fingerprint;
 use crate::source::Collision;
@@ -15,13 +14,6 @@ pub const HULL_VERTICES: usize = 64;
 
 /// To fewer triangles than this, one shape is fitted sooner than it is read from the cache.
 const FEWEST_CACHED_TRIANGLES: usize = 200;
-const KINDS: [ShapeKind; 5] = [
-    ShapeKind::Mesh,
-    ShapeKind::Hull,
-    ShapeKind::Box,
-    ShapeKind::Sphere,
-    ShapeKind::Capsule,
-];
 
 #[derive(Clone)]
 pub(crate) struct Shape {
@@ -95,7 +87,7 @@ impl Shape {
                 vec![
                     Self::capsule(fitted.radius, 0.0)?.transformed(&matrix::compose(
                         fitted.center,
-                        UNTURNED,
+                        matrix::NO_ROTATION,
                         [1.0; 3],
                     )),
                 ]
@@ -112,7 +104,7 @@ impl Shape {
         Self {
             kind,
             center: [0.0; 3],
-            rotation: UNTURNED,
+            rotation: matrix::NO_ROTATION,
             size: [0.0; 3],
             surface,
         }
@@ -249,7 +241,7 @@ struct Fitted(Vec<Shape>);
 impl Cached for Fitted {
     fn encode(&self, out: &mut Encoder) {
         out.each(&self.0, |shape, out| {
-            out.choice(&KINDS, shape.kind)
+            out.choice(ShapeKind::ALL, shape.kind)
                 .value(shape.center)
                 .value(shape.rotation)
                 .value(shape.size)
@@ -261,7 +253,7 @@ impl Cached for Fitted {
     fn decode(from: &mut Decoder<'_>) -> Option<Self> {
         let shapes = from.each(|from| {
             let shape = Shape {
-                kind: from.choice(&KINDS)?,
+                kind: from.choice(ShapeKind::ALL)?,
                 center: from.value()?,
                 rotation: from.value()?,
                 size: from.value()?,

@@ -3,7 +3,7 @@
 //! Objects that share a vertex stay in one mesh, so that a closed surface stays closed.
 
 use crate::formats::faces::{compact, pick, polygon_ids};
-use crate::{Attribute, IndexedMesh};
+use crate::{Attribute, DisjointSets, IndexedMesh};
 
 /// `faces` and `part_of` give each triangle's polygon and its index into `names`.
 pub(super) fn split(
@@ -12,20 +12,19 @@ pub(super) fn split(
     part_of: &[u32],
     names: &[String],
 ) -> Vec<IndexedMesh> {
-    let mut leaders: Vec<u32> = (0..names.len() as u32).collect();
+    let mut joined = DisjointSets::new(names.len());
     let mut owners = vec![None; whole.positions.len()];
     for (corners, &part) in whole.triangles.iter().zip(part_of) {
         for &vertex in corners {
             let owner = *owners[vertex as usize].get_or_insert(part);
             if owner != part {
-                let (a, b) = (leader(&mut leaders, owner), leader(&mut leaders, part));
-                leaders[a.max(b) as usize] = a.min(b);
+                joined.join_all([owner, part]);
             }
         }
     }
     let mut members = vec![Vec::new(); names.len()];
     for (triangle, &part) in (0..).zip(part_of) {
-        members[leader(&mut leaders, part) as usize].push(triangle);
+        members[joined.find(part) as usize].push(triangle);
     }
     let mut parts: Vec<_> = names
         .iter()
@@ -37,14 +36,6 @@ pub(super) fn split(
         .iter()
         .map(|(name, triangles)| extract(whole, faces, name, triangles))
         .collect()
-}
-
-fn leader(leaders: &mut [u32], mut part: u32) -> u32 {
-    while leaders[part as usize] != part {
-        leaders[part as usize] = leaders[leaders[part as usize] as usize];
-        part = leaders[part as usize];
-    }
-    part
 }
 
 fn extract(whole: &IndexedMesh, faces: &[u32], name: &str, chosen: &[u32]) -> IndexedMesh {
