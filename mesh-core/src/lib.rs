@@ -65,7 +65,7 @@ mod render_mesh;
 mod scene;
 
 pub use attribute::Attribute;
-pub use curve::curve_through;
+pub use curve::{curve_point, curve_through};
 pub use disjoint_sets::DisjointSets;
 pub use error::{Error, ErrorKind, write_error_location};
 pub use heightfield::{Heightfield, Samples};

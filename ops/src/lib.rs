@@ -54,10 +54,10 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `formats` (default) | `Model::read` and `Model::write`, for OBJ, glTF, GLB, PLY and STL |
+//! | `formats` (default) | `Model::read` and `Model::write`, for OBJ, glTF, GLB, PLY and STL; and `bake_maps` |
 //! | `pipeline` (default) | The `pipeline` module: chains of operators in TOML or JSON |
 //! | `deform` (default) | The `deform` module: wind, trampling and shockwaves |
-//! | `parallel` (default) | Deforms large meshes on the current rayon pool |
+//! | `parallel` (default) | Deforms, offsets and bakes maps on the current rayon pool |
 //! | `serde`, `schema` | `Serialize`, `Deserialize` and `JsonSchema` for every operator's settings |
 
 mod bevel;
@@ -66,9 +66,12 @@ mod collision;
 mod corners;
 #[cfg(feature = "deform")]
 pub mod deform;
+mod displace;
 mod error;
 mod extrude;
 mod fracture;
+#[cfg(feature = "formats")]
+mod maps;
 mod model;
 mod numbers;
 mod parts;
@@ -82,13 +85,17 @@ mod rebuild;
 mod region;
 mod remesh;
 mod repair;
+mod sampling;
 mod sculpt;
 mod select;
+mod shell;
 mod simplify;
 mod smooth;
 mod subdivide;
+mod threads;
 mod transform;
 mod uv;
+mod warp;
 
 pub use bevel::{Bevel, BevelReport, bevel};
 pub use boolean::{Boolean, BooleanReport, Operation, boolean};
@@ -96,16 +103,19 @@ pub use collision::{
     ConvexHull, Decompose, FittedBox, FittedCapsule, FittedSphere, convex_hull, decompose, fit_box,
     fit_capsule, fit_sphere,
 };
+pub use displace::{Displace, DisplaceReport, displace};
 pub use error::{Error, MAX_ADDED_TRIANGLES};
 pub use extrude::{Extrude, ExtrudeReport, Inset, InsetReport, extrude, inset};
 pub use fracture::{Fracture, FractureReport, fracture, fracture_pieces};
+#[cfg(feature = "formats")]
+pub use maps::{BakeMaps, BakeMapsReport, bake_maps};
 pub use model::Model;
 pub use openacre_mesh_core::{self as mesh_core, CornerId, EdgeId, Mesh, TriangleId, VertexId};
 pub use parts::{Split, SplitBy, append, extract, partition, split};
 pub use plane_cut::{PlaneCut, plane_cut, plane_split};
 pub use primitives::{
-    Cone, Cuboid, Cylinder, Lathe, Plane, Prism, Sphere, Torus, cone, cuboid, cuboid_between,
-    cylinder, lathe, plane, prism, sphere, torus,
+    Cone, Cuboid, Cylinder, Lathe, Loft, Plane, Prism, Sphere, Sweep, Torus, cone, cuboid,
+    cuboid_between, cylinder, lathe, loft, plane, prism, sphere, sweep, torus,
 };
 pub use remesh::{Remesh, RemeshReport, remesh};
 pub use repair::{
@@ -115,6 +125,7 @@ pub use repair::{
 };
 pub use sculpt::{Brush, Sculpt, SculptReport, sculpt};
 pub use select::{Select, grow, select, select_inside, shrink};
+pub use shell::{Shell, ShellReport, shell};
 pub use simplify::{Simplify, SimplifyReport, simplify};
 pub use smooth::{Smooth, SmoothReport, smooth};
 pub use subdivide::{Refine, RefineReport, Scheme, Subdivide, SubdivideReport, refine, subdivide};
@@ -122,3 +133,4 @@ pub use transform::{Mirror, Transform, mirror, transform};
 pub use uv::{
     Projection, Unwrap, UnwrapReport, UvProject, UvTransform, project_uvs, transform_uvs, unwrap,
 };
+pub use warp::{Bend, Lattice, Taper, Twist, WarpReport, bend, lattice, taper, twist};

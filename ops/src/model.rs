@@ -1,5 +1,7 @@
 //! An editable mesh with its materials and a selection.
 
+#[cfg(feature = "formats")]
+use openacre_mesh_core::formats;
 use openacre_mesh_core::mesh::{Blend, Layer};
 use openacre_mesh_core::{Image, Material, MeshError, Metadata, Scene, Shading};
 
@@ -168,13 +170,68 @@ impl Model {
 
 #[cfg(feature = "formats")]
 impl Model {
+    pub(crate) fn validate(&self) -> Result<(), Error> {
+        self.mesh.validate()?;
+        self.mesh
+            .require(self.selection.as_deref().unwrap_or_default())?;
+        let (materials, images) = (self.materials.len(), self.images.len());
+        let numbers = self
+            .mesh
+            .materials()
+            .map_or(&[][..], |layer| self.mesh.values(layer));
+        let is_missing =
+            |number: &&u32| (materials..u32::MAX as usize).contains(&(**number as usize));
+        if let Some(number) = self
+            .mesh
+            .triangles()
+            .filter_map(|it| numbers.get(it.index()))
+            .find(is_missing)
+        {
+            return Err(Error::unsuitable(
+                "use the model",
+                format!("it has no material {number}; give a name to add one"),
+            ));
+        }
+        if self
+            .materials
+            .iter()
+            .flat_map(Material::all_textures)
+            .any(|it| it.image as usize >= images)
+        {
+            return Err(Error::unsuitable(
+                "use the model",
+                "a material uses an image that it does not have",
+            ));
+        }
+        Ok(())
+    }
+
     /// Reads an OBJ, glTF, GLB, PLY or STL file, as [`from_scene`](Self::from_scene) takes it: its
     /// nodes become one mesh. What the reader had to leave out is in [`warnings`](Self::warnings).
     ///
     /// # Errors
     /// [`Error::File`] if the file cannot be read; or as [`from_scene`](Self::from_scene).
     pub fn read(path: impl AsRef<std::path::Path>) -> Result<Self, Error> {
-        let scene = openacre_mesh_core::formats::read(path).map_err(Error::File)?;
+        Self::read_with(path, &formats::Settings::default())
+    }
+
+    /// As [`read`](Self::read), with the folders that side files may come from. An image file gives
+    /// a model with that image and no triangles, which is how a pipeline takes one.
+    ///
+    /// # Errors
+    /// As [`read`](Self::read).
+    pub fn read_with(
+        path: impl AsRef<std::path::Path>,
+        settings: &formats::Settings,
+    ) -> Result<Self, Error> {
+        if let Some(image) = formats::read_image(path.as_ref()) {
+            let images = vec![image.map_err(Error::File)?];
+            return Ok(Self {
+                images,
+                ..Self::default()
+            });
+        }
+        let scene = formats::read_with(path, settings).map_err(Error::File)?;
         let model = Self::from_scene(&scene)?;
         Ok(Self {
             warnings: scene.warnings,
@@ -188,7 +245,7 @@ impl Model {
     /// # Errors
     /// [`Error::File`] if the format is unknown, the model is not valid, or a file cannot be written.
     pub fn write(&self, path: impl AsRef<std::path::Path>) -> Result<Vec<String>, Error> {
-        openacre_mesh_core::formats::write(&self.to_scene()?, path).map_err(Error::File)
+        formats::write(&self.to_scene()?, path).map_err(Error::File)
     }
 }
 

@@ -28,7 +28,7 @@ pub use ply::read_ply_vertices;
 pub use pool::Pool;
 use side_files::SideFiles;
 
-use crate::{Error, Scene};
+use crate::{Error, Image, Scene};
 
 const LFS_POINTER: &[u8] = b"version https://git-lfs";
 
@@ -82,6 +82,22 @@ pub fn read_with(path: impl AsRef<Path>, settings: &Settings) -> Result<Scene, E
     let bytes =
         read_ordinary(path).map_err(|cause| Error::io("read the file", &cause).in_file(path))?;
     read_bytes(path, &bytes, side_file_reader(path, settings))
+}
+
+/// Reads an image file without decoding it; `None` if the extension is not that of an image.
+pub fn read_image(path: &Path) -> Option<Result<Image, Error>> {
+    let extension = path.extension()?.to_str()?.to_ascii_lowercase();
+    let known = [
+        "png", "jpg", "jpeg", "webp", "tga", "bmp", "tif", "tiff", "exr",
+    ];
+    known.contains(&extension.as_str()).then(|| {
+        let bytes = read_ordinary(path)
+            .map_err(|cause| Error::io("read the file", &cause).in_file(path))?;
+        Ok(Image::new(
+            path.file_stem().unwrap_or_default().to_string_lossy(),
+            bytes,
+        ))
+    })
 }
 
 /// Reads a model from memory. `name` gives the format, and is what errors call the file.

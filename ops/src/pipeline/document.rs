@@ -196,10 +196,9 @@ impl Pipeline {
                     self.error(self.find(name, 0), format!("input {name:?}: {cause}"))
                 };
                 let path = files::portable_path(file).map_err(|it| failed(it.into()))?;
-                let scene = formats::read_with(folder.join(path), &settings)
+                let mut model = Model::read_with(folder.join(path), &settings)
                     .map_err(|it| failed(it.into()))?;
-                let model = Model::from_scene(&scene).map_err(|it| failed(it.into()))?;
-                warnings.extend(scene.warnings);
+                warnings.append(&mut model.warnings);
                 arguments.inputs.insert(name.clone(), Arc::new(model));
             }
         }

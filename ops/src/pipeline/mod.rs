@@ -36,6 +36,7 @@ mod cache;
 mod document;
 mod error;
 mod expression;
+mod images;
 mod model;
 mod operator;
 mod plan;

@@ -1,6 +1,6 @@
 //! What a pipeline needs of the model that flows from step to step: a check, a hash and a size.
 
-use openacre_mesh_core::{Material, Shading};
+use openacre_mesh_core::Shading;
 use twox_hash::XxHash3_128;
 
 use crate::{Error, Model, Normals, TriangleId, VertexId, recompute_normals};
@@ -15,42 +15,6 @@ impl Model {
             };
             recompute_normals(&mut self.mesh, None, &smooth)?;
             self.shading = Shading::Creased;
-        }
-        Ok(())
-    }
-
-    pub(super) fn validate(&self) -> Result<(), Error> {
-        self.mesh.validate()?;
-        self.mesh
-            .require(self.selection.as_deref().unwrap_or_default())?;
-        let (materials, images) = (self.materials.len(), self.images.len());
-        let numbers = self
-            .mesh
-            .materials()
-            .map_or(&[][..], |layer| self.mesh.values(layer));
-        let is_missing =
-            |number: &&u32| (materials..u32::MAX as usize).contains(&(**number as usize));
-        if let Some(number) = self
-            .mesh
-            .triangles()
-            .filter_map(|it| numbers.get(it.index()))
-            .find(is_missing)
-        {
-            return Err(Error::unsuitable(
-                "use the model",
-                format!("it has no material {number}; give a name to add one"),
-            ));
-        }
-        if self
-            .materials
-            .iter()
-            .flat_map(Material::all_textures)
-            .any(|it| it.image as usize >= images)
-        {
-            return Err(Error::unsuitable(
-                "use the model",
-                "a material uses an image that it does not have",
-            ));
         }
         Ok(())
     }

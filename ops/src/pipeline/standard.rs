@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{Cause, Model, Operator};
+use super::{Cause, Model, Operator, images};
 use crate::{self as ops, Error, Mesh, TriangleId, patch};
 
 type Selection<'a> = Option<&'a [TriangleId]>;
@@ -19,6 +19,8 @@ pub(super) fn operators() -> Vec<(&'static str, Operator)> {
         ("torus", Operator::source(ops::torus)),
         ("prism", Operator::source(ops::prism)),
         ("lathe", Operator::source(ops::lathe)),
+        ("sweep", Operator::source(ops::sweep)),
+        ("loft", Operator::source(ops::loft)),
         ("transform", keeping_ids(ops::transform)),
         ("mirror", whole(ops::mirror)),
         (
@@ -63,6 +65,21 @@ pub(super) fn operators() -> Vec<(&'static str, Operator)> {
         ("subdivide", whole(ops::subdivide)),
         ("refine", selecting(ops::refine, |it| &it.triangles)),
         ("sculpt", whole(ops::sculpt)),
+        ("shell", selecting(ops::shell, |it| &it.triangles)),
+        ("bend", selecting(ops::bend, |it| &it.triangles)),
+        ("twist", selecting(ops::twist, |it| &it.triangles)),
+        ("taper", selecting(ops::taper, |it| &it.triangles)),
+        ("lattice", selecting(ops::lattice, |it| &it.triangles)),
+        (
+            "displace",
+            Operator::new(images::displace)
+                .with_operands(0..=1)
+                .on_selection(),
+        ),
+        (
+            "bake-maps",
+            Operator::new(images::bake_maps).with_operands(0..=1),
+        ),
         ("uv-project", keeping_ids(ops::project_uvs)),
         ("uv-transform", keeping_ids(ops::transform_uvs)),
         ("unwrap", keeping_ids(ops::unwrap)),

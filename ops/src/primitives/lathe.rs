@@ -71,26 +71,28 @@ pub fn lathe(settings: &Lathe) -> Result<Mesh, Error> {
         )?;
     }
     let outline = Outline::new("profile", [&settings.profile])?;
-    let mut sweep = Sweep::new(&outline, segments, angle);
+    let mut revolution = Revolution::new(&outline, segments, angle);
     let mut walls = outline.walls(&outline.loops[0], crease_angle);
-    walls.retain(|wall| !wall.ends.iter().all(|&end| sweep.is_on_axis(end)));
+    walls.retain(|wall| !wall.ends.iter().all(|&end| revolution.is_on_axis(end)));
     // v runs down the surface that is left, from the end of the side along the axis.
-    let start = walls.iter().position(|wall| sweep.is_on_axis(wall.ends[0]));
+    let start = walls
+        .iter()
+        .position(|wall| revolution.is_on_axis(wall.ends[0]));
     walls.rotate_left(start.unwrap_or(0));
     let length = |wall: &Wall| wall.shares[1] - wall.shares[0];
     let (whole, mut v) = (walls.iter().map(length).sum::<f64>(), 1.0);
     for wall in &walls {
         let next = v - length(wall) / whole;
-        sweep.band(wall, [v, next], crease_angle);
+        revolution.band(wall, [v, next], crease_angle);
         v = next;
     }
     if angle < 360.0 {
-        sweep.caps()?;
+        revolution.caps()?;
     }
-    sweep.shell.finish(settings.center)
+    revolution.shell.finish(settings.center)
 }
 
-struct Sweep<'a> {
+struct Revolution<'a> {
     outline: &'a Outline,
     /// The way out from the axis at each step, both ends included.
     spokes: Vec<DVec3>,
@@ -100,7 +102,7 @@ struct Sweep<'a> {
     shell: Shell,
 }
 
-impl<'a> Sweep<'a> {
+impl<'a> Revolution<'a> {
     fn new(outline: &'a Outline, segments: u32, angle: f64) -> Self {
         let spoke = |step| {
             let (x, z) = numbers::sin_cos(angle * f64::from(step) / f64::from(segments));

@@ -2,17 +2,22 @@
 
 mod boxes;
 mod lathe;
+mod loft;
 mod outline;
 mod prism;
+mod rings;
 mod round;
+mod sweep;
 
 use glam::{DVec2, DVec3};
 use openacre_mesh_core::{Attribute, IndexedMesh};
 
 pub use boxes::{Cuboid, Plane, cuboid, cuboid_between, plane};
 pub use lathe::{Lathe, lathe};
+pub use loft::{Loft, loft};
 pub use prism::{Prism, prism};
 pub use round::{Cone, Cylinder, Sphere, Torus, cone, cylinder, sphere, torus};
+pub use sweep::{Sweep, sweep};
 
 use crate::{Error, Mesh, numbers};
 

@@ -2,19 +2,21 @@
 
 use glam::DVec3;
 use openacre_mesh_core::mesh::Saved;
-use openacre_mesh_core::polygon::triangulate;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::fairing::curve_lid;
 use super::normals::shade_new;
-use super::span::span;
-use crate::patch::{corner_point, shadow};
+use super::span::{flattened, span};
+use crate::patch::{Crease, corner_point};
 use crate::{CornerId, Error, Mesh, TriangleId};
 
 /// The longest loop that is spanned by least area.
 const MAX_SPANNED: usize = 400;
+/// A lid that meets the surface within this many degrees has no curve to follow.
+const FLUSH_ANGLE: f64 = 0.5;
 
 /// Closes holes with new triangles.
-#[derive(Clone, Debug, PartialEq, Default)]
+#[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(
     feature = "serde",
     derive(serde::Serialize, serde::Deserialize),
@@ -25,6 +27,19 @@ const MAX_SPANNED: usize = 400;
 pub struct FillHoles {
     /// Holes with more edges than this stay open. Default: no limit.
     pub max_edges: Option<usize>,
+    /// The filling follows the curve of the surface, unless most of the rim would turn by more than
+    /// this many degrees into a flat lid, as at the open top of a box; 0 to 180. With 0 every lid
+    /// is flat. Default 60.
+    pub crease_angle: f64,
+}
+
+impl Default for FillHoles {
+    fn default() -> Self {
+        Self {
+            max_edges: None,
+            crease_angle: 60.0,
+        }
+    }
 }
 
 /// What [`fill_holes`] did.
@@ -42,15 +57,17 @@ pub struct FillHolesReport {
 }
 
 /// Spans each loop of open edges with the triangles of least area, as one new polygon that takes
-/// its material and UVs from the rim.
+/// its material and UVs from the rim. Where the surface runs gently into the hole, that lid is refined
+/// and bent to continue it (Liepa, "Filling Holes in Meshes", 2003).
 ///
 /// The outer rim of a sheet is a loop too: `max_edges` leaves it open. Loops are filled one by one,
 /// so an island within a hole is not joined to it. A triangle on its own is left alone. A loop of
 /// over 400 edges is cut up as its shadow on its mean plane is.
 ///
 /// # Errors
-/// If the mesh refuses an edit.
+/// If a setting is out of range, or the mesh refuses an edit.
 pub fn fill_holes(mesh: &mut Mesh, settings: &FillHoles) -> Result<FillHolesReport, Error> {
+    let crease = Crease::new("crease_angle", settings.crease_angle)?;
     mesh.transaction(|mesh| {
         let mut report = FillHolesReport::default();
         for rim in rims(mesh) {
@@ -58,13 +75,35 @@ pub fn fill_holes(mesh: &mut Mesh, settings: &FillHoles) -> Result<FillHolesRepo
             if lone || settings.max_edges.is_some_and(|most| rim.len() > most) {
                 report.skipped += 1;
             } else {
-                report.triangles.extend(fill(mesh, &rim)?);
+                let mut lid = fill(mesh, &rim)?;
+                if continues_a_curve(mesh, &rim, crease) {
+                    curve_lid(mesh, &rim, &mut lid)?;
+                }
+                report.triangles.extend(lid);
                 report.filled += 1;
             }
         }
         shade_new(mesh, &report.triangles);
         Ok(report)
     })
+}
+
+/// Whether most of a filled rim is no crease, and yet the lid is not flush with all around it.
+fn continues_a_curve(mesh: &Mesh, rim: &[CornerId], crease: Crease) -> bool {
+    let edges = || rim.iter().map(|&side| mesh.corner_edge(side));
+    let vote = |edge| {
+        mesh.edge_length(edge)
+            * if crease.is_sharp(mesh, edge) {
+                -1.0
+            } else {
+                1.0
+            }
+    };
+    let is_bent = |edge| {
+        let flush = Crease::new("crease_angle", FLUSH_ANGLE);
+        flush.is_ok_and(|it| it.is_sharp(mesh, edge)) && !crease.is_sharp(mesh, edge)
+    };
+    edges().map(vote).sum::<f64>() > 0.0 && edges().any(is_bent)
 }
 
 /// Loops of open half-edges that pass no vertex twice, each in the order that its filling winds.
@@ -86,23 +125,6 @@ fn rims(mesh: &Mesh) -> Vec<Vec<CornerId>> {
         }
     }
     rims
-}
-
-/// Cuts the loop's shadow on its mean plane into triangles.
-fn flattened(points: &[DVec3]) -> Option<Vec<[usize; 3]>> {
-    let count = points.len();
-    let normal: DVec3 = points
-        .windows(2)
-        .map(|side| (side[0] - points[0]).cross(side[1] - points[0]))
-        .sum();
-    let shadow = shadow(points, normal.try_normalize()?);
-    let faces = triangulate(&shadow, &[(0..count as u32).collect::<Vec<_>>()], 0.0).ok()?;
-    Some(
-        faces
-            .iter()
-            .map(|face| face.map(|at| at as usize))
-            .collect(),
-    )
 }
 
 fn fill(mesh: &mut Mesh, rim: &[CornerId]) -> Result<Vec<TriangleId>, Error> {

@@ -1,6 +1,7 @@
 //! Mending meshes: welding, degenerate triangles, winding, holes, normals and tangents.
 
 mod degenerates;
+mod fairing;
 mod holes;
 pub(crate) mod normals;
 mod orient;

@@ -158,13 +158,13 @@ pub(crate) fn refresh(mesh: &mut Mesh, vertices: impl IntoIterator<Item = Vertex
     }
 }
 
-fn mean_normal(mesh: &Mesh, corners: &[CornerId]) -> Option<DVec3> {
+pub(crate) fn mean_normal(mesh: &Mesh, corners: &[CornerId]) -> Option<DVec3> {
     let part =
         |&at: &CornerId| DVec3::from(mesh.triangle_normal(at.triangle())) * mesh.corner_angle(at);
     corners.iter().map(part).sum::<DVec3>().try_normalize()
 }
 
-fn set_normal(mesh: &mut Mesh, corner: CornerId, normal: DVec3) {
+pub(crate) fn set_normal(mesh: &mut Mesh, corner: CornerId, normal: DVec3) {
     // Adding zero turns -0 into 0, which would otherwise look like a seam.
     let normal = normal.as_vec3() + 0.0;
     if let Some(layer) = mesh.normals() {

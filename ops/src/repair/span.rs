@@ -2,6 +2,9 @@
 //! Boundary of a Polyhedron", 1995). Time grows with the cube of the loop's length.
 
 use glam::DVec3;
+use openacre_mesh_core::polygon::triangulate;
+
+use crate::patch::shadow;
 
 /// Triangles that wind as the loop does, or `None` if the `allowed` diagonals cannot span it.
 pub(crate) fn span(
@@ -46,4 +49,25 @@ pub(crate) fn span(
         }
     }
     Some(triangles)
+}
+
+/// The normal of a loop's mean plane, with twice the area of its shadow there as length.
+pub(crate) fn loop_normal(points: &[DVec3]) -> DVec3 {
+    points
+        .windows(2)
+        .map(|side| (side[0] - points[0]).cross(side[1] - points[0]))
+        .sum()
+}
+
+/// Cuts the loop's shadow on its mean plane into triangles.
+pub(crate) fn flattened(points: &[DVec3]) -> Option<Vec<[usize; 3]>> {
+    let shadow = shadow(points, loop_normal(points).try_normalize()?);
+    let ring: Vec<_> = (0..points.len() as u32).collect();
+    let faces = triangulate(&shadow, &[ring], 0.0).ok()?;
+    Some(
+        faces
+            .iter()
+            .map(|face| face.map(|at| at as usize))
+            .collect(),
+    )
 }

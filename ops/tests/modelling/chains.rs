@@ -79,6 +79,17 @@ fn random_step(random: &mut fastrand::Rng) -> (Value, Volume) {
         (json!({"op": "remove-degenerates"}), Volume::Kept),
         (json!({"op": "normals"}), Volume::Kept),
         (json!({"op": "tangents"}), Volume::Kept),
+        (json!({"op": "bend", "angle": 20, "axis": way}), Volume::Any),
+        (
+            json!({"op": "twist", "angle": 30, "axis": way}),
+            Volume::Any,
+        ),
+        (json!({"op": "taper", "axis": way}), Volume::Any),
+        (
+            json!({"op": "lattice", "moves": [[1, -1, -1, 0, small, 0]]}),
+            Volume::Any,
+        ),
+        (json!({"op": "displace", "edge_length": 0.4}), Volume::Any),
     ];
     let place = random.usize(..steps.len());
     steps.into_iter().nth(place).unwrap()

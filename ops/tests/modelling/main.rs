@@ -12,10 +12,14 @@ macro_rules! with {
 
 mod chains;
 mod collision;
+mod deforming;
 mod manual;
+mod maps;
 mod models;
 mod oracles;
 mod parts;
 mod pipelines;
 mod primitives;
+mod sweeps;
+mod thickness;
 mod uvs;

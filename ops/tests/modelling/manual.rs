@@ -63,14 +63,15 @@ fn checks() -> Image {
 
 /// Pieces stand apart, a selection is orange, and UVs show as checks.
 fn draw(name: &str, mut model: Model) -> Vec<u8> {
-    let shows_uvs = name.contains("uv") || name == "unwrap";
+    let shows_uvs = name.contains("uv") || ["unwrap", "sweep"].contains(&name);
     let [plain, chosen] = ["plain", "chosen"].map(|name| model.material_named(name));
     model.materials[plain as usize].base_color = if shows_uvs {
         [1.0; 4]
     } else {
         [0.45, 0.55, 0.7, 1.0]
     };
-    model.materials[plain as usize].base_color_texture = shows_uvs.then(|| Texture::new(0));
+    model.materials[plain as usize].base_color_texture =
+        shows_uvs.then(|| Texture::new(model.images.len() as u32));
     model.materials[chosen as usize].base_color = [0.9, 0.35, 0.05, 1.0];
     let inside = model.material_named("inside");
     model.materials[inside as usize].base_color = [0.8, 0.7, 0.4, 1.0];
@@ -98,7 +99,8 @@ fn draw(name: &str, mut model: Model) -> Vec<u8> {
     }
     let mut settings = preview::Settings::default();
     (settings.size, settings.background) = ([280, 210], [255; 3]);
-    settings.wireframe = !shows_uvs && !["normals", "tangents", "material"].contains(&name);
+    settings.wireframe =
+        !shows_uvs && !["normals", "tangents", "material", "bake-maps"].contains(&name);
     preview::render(&scene, &settings)
         .unwrap()
         .to_png()

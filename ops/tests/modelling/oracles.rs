@@ -1,7 +1,9 @@
 //! Plain arithmetic to judge meshes by, and a few shapes.
 
 use glam::{DVec3, Vec2, Vec3};
-use openacre_ops::{Mesh, TriangleId, cuboid, prism};
+use openacre_ops::pipeline::{Arguments, Pipeline, PipelineError, Runner};
+use openacre_ops::{Mesh, Model, TriangleId, cuboid, prism};
+use serde_json::Value;
 
 #[track_caller]
 pub(crate) fn assert_near(found: f64, expected: f64) {
@@ -73,4 +75,38 @@ pub(crate) fn horseshoe() -> Mesh {
         outline: outline.map(|point| point.map(f64::from)).to_vec()
     }))
     .unwrap()
+}
+
+/// Runs steps that are given as a JSON list.
+pub(crate) fn run_steps(
+    model: &mut Model,
+    steps: Value,
+    inputs: &[(&str, &Model)],
+) -> Result<(), PipelineError> {
+    let mut arguments = Arguments::default();
+    for &(name, input) in inputs {
+        arguments.inputs.insert(name.into(), input.clone().into());
+    }
+    let pipeline = Pipeline::of_steps(steps.as_array().unwrap().clone())?;
+    Runner::with_cache_limit(0)
+        .run(&pipeline, model, &arguments)
+        .map(drop)
+}
+
+#[track_caller]
+pub(crate) fn made(steps: Value) -> Model {
+    let mut model = Model::default();
+    run_steps(&mut model, steps, &[]).unwrap();
+    model
+}
+
+/// The step fails with these words, and changes nothing.
+#[track_caller]
+pub(crate) fn assert_refused(model: &Model, step: Value, words: &str) {
+    let mut after = model.clone();
+    let error = run_steps(&mut after, Value::Array(vec![step]), &[])
+        .unwrap_err()
+        .to_string();
+    assert!(error.contains(words), "{error}");
+    assert_eq!(&after, model);
 }

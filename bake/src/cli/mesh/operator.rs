@@ -74,8 +74,9 @@ fn subcommand(name: &str, operator: &Operator) -> Command {
             .arg(file("INPUT", "The model to read"))
             .arg(each.help("Work on each connected part by itself"));
     }
-    if *operator.operands().start() > 0 {
-        command = command.arg(file("WITH", "The other models").num_args(1..));
+    if *operator.operands().end() > 0 {
+        let with = file("WITH", "The other models, or an image for `displace`").num_args(1..);
+        command = command.arg(with.required(*operator.operands().start() > 0));
     }
     if operator.uses_selection() {
         let select = Arg::new("select")

@@ -45,7 +45,12 @@ pub(super) struct Delivery {
 }
 
 pub(super) fn read_model(path: &Path, settings: &formats::Settings) -> Outcome<Model> {
-    model_of(&read_scene(path, settings)?, path)
+    let model = Model::read_with(path, settings).map_err(|error| match error {
+        openacre_ops::Error::File(_) => error.to_string(),
+        _ => format!("{}: {error}", path.display()),
+    })?;
+    warn(&model.warnings);
+    Ok(model)
 }
 
 fn model_of(scene: &Scene, path: &Path) -> Outcome<Model> {
