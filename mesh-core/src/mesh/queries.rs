@@ -3,10 +3,10 @@
 
 use std::f64::consts::TAU;
 
-use glam::{DMat3, DVec3};
+use glam::{DMat3, DVec2, DVec3};
 
-use super::bvh::{Bvh, Content, Extent};
-use super::{Mesh, TriangleId};
+use super::bvh::{Bvh, Content, Extent, WideBvh};
+use super::{Mesh, TriangleId, VertexId};
 use crate::Bounds;
 
 /// Widens the tests against boxes by more than their rounding errors.
@@ -30,6 +30,13 @@ impl Mesh {
     /// Builds the BVH, or brings it up to date, now rather than in the next query.
     pub fn prepare_queries(&self) {
         self.index.get(self);
+    }
+
+    /// Builds a second tree, with which [`raycast`](Self::raycast) gives the same hits several times
+    /// as fast. It takes about 85 bytes a triangle, and the next edit drops it. It pays for itself
+    /// after about one ray for every four triangles.
+    pub fn prepare_rays(&self) {
+        (self.index.get(self).wide).get_or_init(|| WideBvh::new(self));
     }
 
     /// The exact box round the triangles, or `None` if there are none. It reads every vertex
@@ -135,16 +142,31 @@ impl Mesh {
     /// triangle. No ray slips between two triangles that share an edge.
     pub fn raycast(&self, origin: [f64; 3], direction: [f64; 3], max_distance: f64) -> Option<Hit> {
         let ray = Ray::new(origin.into(), direction.into())?;
-        self.best_hit(
-            max_distance,
-            |extent| ray.entry(extent),
-            |triangle| {
-                let (areas, depths) = ray.project(self.triangle_positions(triangle));
-                let weights = areas / areas.element_sum();
-                let distance = weights.dot(depths);
-                (weights.min_element() >= 0.0 && distance >= 0.0).then_some((distance, weights))
-            },
-        )
+        let test = |[a, b, c]: [VertexId; 3]| {
+            let (areas, depths) =
+                ray.project([self.position(a), self.position(b), self.position(c)]);
+            let weights = areas / areas.element_sum();
+            let distance = weights.dot(depths);
+            (weights.min_element() >= 0.0 && distance >= 0.0).then_some((distance, weights))
+        };
+        let (bvh, mut best) = (self.index.get(self), Best::within(max_distance));
+        match bvh.wide.get() {
+            Some(Some(wide)) if wide.serves(ray.origin) => {
+                wide.cast(
+                    ray.origin,
+                    ray.to_local.row(2),
+                    max_distance,
+                    |triangle, vertices| {
+                        best.offer(triangle, test(vertices));
+                        best.score
+                    },
+                );
+            }
+            _ => best.search(bvh, 0, &|extent| ray.entry(extent), &|it| {
+                test(self.triangle_vertices(it))
+            }),
+        }
+        best.hit(self)
     }
 
     /// The point of the surface nearest to this one, if it is within `max_distance` metres.
@@ -157,42 +179,22 @@ impl Mesh {
                 .max(DVec3::ZERO)
                 .length_squared()
         };
-        let hit = self.best_hit(max_distance * max_distance, gap, |triangle| {
-            Some(nearest_to_origin(
-                self.triangle_positions(triangle)
-                    .map(|at| DVec3::from(at) - point),
-            ))
-        })?;
+        let test = |triangle| {
+            let corners = self.triangle_positions(triangle);
+            Some(nearest_to_origin(corners.map(|at| DVec3::from(at) - point)))
+        };
+        let mut best = Best::within(max_distance * max_distance);
+        best.search(self.index.get(self), 0, &gap, &test);
+        let hit = best.hit(self)?;
         Some(Hit {
             distance: hit.distance.sqrt(),
             ..hit
         })
     }
 
-    fn best_hit(
-        &self,
-        limit: f64,
-        bound: impl Fn(&Extent) -> f64,
-        test: impl Fn(TriangleId) -> Option<(f64, DVec3)>,
-    ) -> Option<Hit> {
-        let mut best = Best {
-            score: limit,
-            found: None,
-        };
-        best.search(self.index.get(self), 0, &bound, &test);
-        let (triangle, weights) = best.found?;
-        let [a, b, c] = self.triangle_positions(triangle).map(DVec3::from);
-        Some(Hit {
-            triangle,
-            position: (a + (b - a) * weights.y + (c - a) * weights.z).into(),
-            weights: weights.into(),
-            distance: best.score,
-        })
-    }
-
     /// How many times the surface wraps a point: exactly 1 inside a closed solid and 0 outside. For
     /// an open mesh it is the generalised winding number (Jacobson, Kavan and Sorkine-Hornung, 2013),
-    /// with no approximation. It costs one ray, and one arc tangent for each border edge.
+    /// with no approximation. It costs one ray, and a little for each border edge.
     pub fn winding_number(&self, point: [f64; 3]) -> f64 {
         let (bvh, point) = (self.index.get(self), DVec3::from(point));
         let mut winding = 0.0;
@@ -225,14 +227,13 @@ impl Mesh {
             );
             // Strips from the border to infinity, away from the ray, would close the surface.
             // The crossings count the whole, so the strips' solid angle is taken off again.
-            let strips = bvh.borders.iter().fold(0.0, |sum, &edge| {
-                let [a, b] = self
-                    .edge_vertices(edge)
-                    .map(|vertex| ray.local(self.position(vertex)));
+            let strips = sum_of_angles(bvh.borders.iter().map(|&edge| {
+                let [a, b] = self.edge_vertices(edge);
+                let (a, b) = (ray.local(self.position(a)), ray.local(self.position(b)));
                 let (length_a, length_b) = (a.length(), b.length());
                 let across = length_a * length_b + a.dot(b) - a.z * length_b - b.z * length_a;
-                sum + libm::atan2(a.x * b.y - a.y * b.x, across)
-            });
+                DVec2::new(across, a.x * b.y - a.y * b.x)
+            }));
             winding = f64::from(crossings) - strips / TAU;
             if !grazed {
                 break;
@@ -240,6 +241,24 @@ impl Mesh {
         }
         winding
     }
+}
+
+/// Of these vectors from +x. Multiplying them as complex numbers adds their angles, so small ones share
+/// an arc tangent. No product passes a right angle, so none wraps round.
+fn sum_of_angles(vectors: impl Iterator<Item = DVec2>) -> f64 {
+    let (mut sum, mut product) = (0.0, DVec2::X);
+    for vector in vectors {
+        if vector.y.abs() >= vector.x {
+            sum += libm::atan2(vector.y, vector.x);
+            continue;
+        }
+        product = product.rotate(DVec2::new(1.0, vector.y / vector.x));
+        if product.y.abs() >= product.x || product.x > 1e100 {
+            sum += libm::atan2(product.y, product.x);
+            product = DVec2::X;
+        }
+    }
+    sum + libm::atan2(product.y, product.x)
 }
 
 fn walk(
@@ -264,6 +283,32 @@ struct Best {
 }
 
 impl Best {
+    fn within(score: f64) -> Self {
+        Self { score, found: None }
+    }
+
+    #[inline]
+    fn offer(&mut self, triangle: TriangleId, outcome: Option<(f64, DVec3)>) {
+        if let Some((score, weights)) = outcome
+            && (score < self.score
+                || score == self.score && self.found.is_none_or(|best| triangle < best.0))
+        {
+            (self.score, self.found) = (score, Some((triangle, weights)));
+        }
+    }
+
+    #[inline]
+    fn hit(self, mesh: &Mesh) -> Option<Hit> {
+        let (triangle, weights) = self.found?;
+        let [a, b, c] = mesh.triangle_positions(triangle).map(DVec3::from);
+        Some(Hit {
+            triangle,
+            position: (a + (b - a) * weights.y + (c - a) * weights.z).into(),
+            weights: weights.into(),
+            distance: self.score,
+        })
+    }
+
     fn search(
         &mut self,
         bvh: &Bvh,
@@ -282,16 +327,7 @@ impl Best {
             }
             Content::Triangles(triangles) => {
                 for &triangle in triangles {
-                    if let Some((score, weights)) = test(triangle)
-                        && (score < self.score
-                            || score == self.score
-                                && self.found.is_none_or(|best| triangle < best.0))
-                    {
-                        *self = Self {
-                            score,
-                            found: Some((triangle, weights)),
-                        };
-                    }
+                    self.offer(triangle, test(triangle));
                 }
             }
         }

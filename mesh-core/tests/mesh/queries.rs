@@ -141,3 +141,64 @@ fn rays_through_vertices_and_edges_hit_and_a_solid_winds_exactly_once() {
         (0.0, None, None)
     );
 }
+
+#[test]
+fn prepared_rays_give_the_very_same_hits_until_and_after_an_edit() {
+    for seed in 0..24 {
+        let mut random = Rng::with_seed(seed);
+        let mut plain = if seed == 0 {
+            cube()
+        } else {
+            sheet(20, &mut random)
+        };
+        // Tiny, far from the origin, or with one vertex so far off that the rest are a speck.
+        let (scale, shift) = [(1.0, 0.0), (1e-7, 0.0), (1.0, 1e8), (1e4, -3e5)][seed as usize % 4];
+        (plain.positions_mut().iter_mut()).for_each(|at| *at = at.map(|it| it * scale + shift));
+        if seed % 5 == 4 {
+            plain.positions_mut()[0][0] -= 1e7 * scale;
+        }
+        let mut prepared = plain.clone();
+        prepared.prepare_rays();
+        let mut hits = 0;
+        for ray in 0..1_000 {
+            if ray == 900 {
+                for mesh in [&mut plain, &mut prepared] {
+                    let vertex = mesh.vertices().last().unwrap();
+                    mesh.set_position(vertex, [shift, 9.0 * scale + shift, shift]);
+                }
+            }
+            let triangle = TriangleId::new(random.usize(..plain.triangle_count()));
+            let [a, b, c] = plain.triangle_positions(triangle).map(DVec3::from);
+            let target = [a, a.midpoint(b), (a + b + c) / 3.0][ray % 3];
+            let direction = match ray % 7 {
+                0 => DVec3::AXES[random.usize(..3)],
+                1 => DVec3::NEG_Y,
+                2 => (b - a).normalize(),
+                _ => (DVec3::from([(); 3].map(|()| random.f64())) - 0.5).normalize(),
+            };
+            let reach = scale * 10f64.powi(random.i32(-2..9));
+            let limit = [f64::INFINITY, reach, 0.0][ray % 11 % 3];
+            let cast = |mesh: &Mesh| {
+                mesh.raycast((target - direction * reach).into(), direction.into(), limit)
+            };
+            let [ours, expected] = [cast(&prepared), cast(&plain)];
+            // A ray in a triangle's own plane hits wherever rounding says, which may be outside its box.
+            let grazes = |hit: Option<openacre_mesh_core::mesh::Hit>| {
+                hit.is_some_and(|it| {
+                    DVec3::from(plain.triangle_normal(it.triangle))
+                        .dot(direction)
+                        .abs()
+                        < 1e-6
+                })
+            };
+            if !grazes(ours) && !grazes(expected) {
+                assert_eq!(ours, expected, "seed {seed}, ray {ray}");
+                hits += usize::from(ours.is_some());
+            }
+        }
+        assert!(hits > 200, "seed {seed}: {hits}");
+    }
+    let empty = Mesh::new();
+    empty.prepare_rays();
+    assert_eq!(empty.raycast([0.0; 3], [0.0, 1.0, 0.0], 9.0), None);
+}

@@ -67,7 +67,8 @@ impl LazyBvh {
 
     fn note(&mut self, index: u32, list: fn(&mut Stale) -> &mut Vec<u32>) {
         let slot = self.stale.get_mut().unwrap_or_else(PoisonError::into_inner);
-        if let Some(bvh) = self.current.take() {
+        if let Some(mut bvh) = self.current.take() {
+            bvh.wide.take();
             *slot = Some(Stale {
                 bvh,
                 triangles: Vec::new(),

@@ -5,11 +5,14 @@
 mod extent;
 mod lazy;
 mod morton;
+mod wide;
 
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 pub(super) use self::extent::Extent;
 pub(super) use self::lazy::LazyBvh;
+pub(super) use self::wide::WideBvh;
 use super::{EdgeId, Mesh, NONE, TriangleId};
 
 const LEAF_SIZE: usize = 8;
@@ -49,6 +52,8 @@ pub(super) struct Bvh {
     free_buckets: Vec<u32>,
     /// The mesh's border edges, which winding numbers need.
     pub(super) borders: BTreeSet<EdgeId>,
+    /// Built only on request, and dropped by the first edit.
+    pub(super) wide: OnceLock<Option<WideBvh>>,
 }
 
 impl Bvh {
