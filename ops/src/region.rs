@@ -1,29 +1,59 @@
 //! A selection that follows the edits made within it, and the edits that local operators share.
 
+use fixedbitset::FixedBitSet;
 use glam::DVec3;
-use rustc_hash::FxHashSet;
 
-use crate::patch::{along, area_normal, corner_point, distinct, point, triangles_of, vertices_of};
+use crate::patch::{along, area_normal, corner_point, point, triangles_of};
 use crate::{CornerId, EdgeId, Error, Mesh, TriangleId, VertexId};
 
 pub(crate) struct Region {
-    triangles: FxHashSet<TriangleId>,
+    triangles: FixedBitSet,
 }
 
 impl Region {
     pub(crate) fn new(mesh: &Mesh, selection: Option<&[TriangleId]>) -> Result<Self, Error> {
-        Ok(Self {
-            triangles: triangles_of(mesh, selection)?.into_iter().collect(),
-        })
+        let mut triangles = FixedBitSet::with_capacity(mesh.slots::<TriangleId>());
+        triangles.extend(triangles_of(mesh, selection)?.iter().map(|it| it.index()));
+        Ok(Self { triangles })
     }
 
     /// In order of id.
     pub(crate) fn triangles(&self) -> Vec<TriangleId> {
-        distinct(self.triangles.iter().copied())
+        self.triangles.ones().map(TriangleId::new).collect()
+    }
+
+    /// Those of its triangles, in order of id.
+    pub(crate) fn edges(&self, mesh: &Mesh) -> Vec<EdgeId> {
+        let of = |corner| mesh.corner_edge(corner).index();
+        Vec::from_iter(
+            self.at_corners(mesh.slots::<EdgeId>(), of)
+                .ones()
+                .map(EdgeId::new),
+        )
+    }
+
+    /// Those of its triangles, in order of id.
+    pub(crate) fn vertices(&self, mesh: &Mesh) -> Vec<VertexId> {
+        let of = |corner| mesh.corner_vertex(corner).index();
+        Vec::from_iter(
+            self.at_corners(mesh.slots::<VertexId>(), of)
+                .ones()
+                .map(VertexId::new),
+        )
+    }
+
+    fn at_corners(&self, slots: usize, of: impl Fn(CornerId) -> usize) -> FixedBitSet {
+        let mut found = FixedBitSet::with_capacity(slots);
+        for triangle in self.triangles.ones() {
+            for corner in TriangleId::new(triangle).corners() {
+                found.insert(of(corner));
+            }
+        }
+        found
     }
 
     pub(crate) fn contains(&self, triangle: TriangleId) -> bool {
-        self.triangles.contains(&triangle)
+        self.triangles.contains(triangle.index())
     }
 
     /// Whether the region has every triangle at a vertex.
@@ -32,7 +62,9 @@ impl Region {
     }
 
     pub(crate) fn forget(&mut self, triangle: TriangleId) {
-        self.triangles.remove(&triangle);
+        if self.contains(triangle) {
+            self.triangles.remove(triangle.index());
+        }
     }
 
     /// Halves an edge.
@@ -42,7 +74,7 @@ impl Region {
         for side in [Some(first), second].into_iter().flatten() {
             if self.contains(side.triangle()) {
                 self.triangles
-                    .extend(mesh.opposite(side.next()).map(CornerId::triangle));
+                    .extend(mesh.opposite(side.next()).map(|it| it.triangle().index()));
             }
         }
         Ok(middle)
@@ -67,7 +99,8 @@ impl Region {
             (6.0 * mesh.triangle_area(at) / length + sides.iter().sum::<f64>()) / length - 1.0
         };
         Error::check_growth(mesh.triangle_count(), triangles.iter().map(added).sum())?;
-        let reach = vertices_of(mesh, &triangles)
+        let reach = self
+            .vertices(mesh)
             .into_iter()
             .map(|at| point(mesh, at).abs().max_element());
         let fits = length > 1e-12 * reach.fold(0.0, f64::max);
@@ -87,7 +120,7 @@ pub(crate) fn longest_first(mesh: &Mesh, edges: Vec<EdgeId>, length: f64) -> Vec
         .map(|edge| (mesh.edge_length(edge), edge))
         .filter(|of| of.0 > length)
         .collect();
-    long.sort_by(|a, b| b.0.total_cmp(&a.0));
+    long.sort_unstable_by_key(|it| (!it.0.to_bits(), it.1));
     long.into_iter().map(|of| of.1).collect()
 }
 

@@ -168,6 +168,17 @@ fn remeshing_a_plank_keeps_its_edges_and_evens_its_triangles() {
 }
 
 #[test]
+fn remeshing_long_slivers_keeps_the_shape() {
+    let mut rod = cylinder(&with!(Cylinder, segments: 400, height: 40.0)).unwrap();
+    let (volume, before) = (rod.volume(), rod.clone());
+    remesh(&mut rod, None, &with!(Remesh, edge_length: Some(0.15))).unwrap();
+    rod.validate_manifold().unwrap();
+    assert_near(rod.volume(), volume, 0.03 * volume);
+    let is_near = |at| before.nearest_point(rod.position(at), 0.01).is_some();
+    assert!(rod.vertices().all(is_near));
+}
+
+#[test]
 fn remeshing_a_selection_stays_on_the_surface_and_leaves_the_rest() {
     let before = ground(30, |x, z| (x / 4.0).sin() * (z / 5.0).cos());
     for length in [0.4, 2.0] {
