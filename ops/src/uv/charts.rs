@@ -13,13 +13,25 @@ pub(super) struct Chart {
     pub(super) points: Vec<DVec3>,
     /// In metres, with fronts counter-clockwise.
     pub(super) flat: Vec<DVec2>,
-    rim: Vec<[u32; 2]>,
+    /// The sides that only one of its triangles has.
+    pub(super) rim: Vec<[u32; 2]>,
 }
 
 impl Chart {
     /// Triangles that all face the viewer can only overlap if the rim meets itself.
     pub(super) fn overlaps(&self, flat: &[DVec2]) -> bool {
         planar::first_meeting(flat, &self.rim).is_some()
+    }
+
+    /// Whether it is longer than `length`, and of sides short enough that halves of it would not be.
+    fn is_worth_cutting_to(&self, length: f64) -> bool {
+        let [low, high] = planar::span(self.flat.iter().copied());
+        let is_short = |&[a, b]: &[u32; 2]| {
+            self.flat[a as usize].distance(self.flat[b as usize]) < length / 2.0
+        };
+        (high - low).max_element() > length
+            && self.source.len() > 2
+            && self.rim.iter().all(is_short)
     }
 }
 
@@ -29,6 +41,9 @@ const FREE: u32 = u32::MAX - 1;
 /// How much further than the limit a scrap may lean, to join a chart instead of making its own.
 const SCRAP_ALLOWANCE: f64 = 20.0;
 const SCRAP_TRIANGLES: usize = 12;
+/// Of a chart, over the side of a square with the whole area. One longer would leave over half of the
+/// atlas empty, by setting the scale for all.
+const MOST_LENGTH: f64 = 1.5;
 
 struct Cutter<'a> {
     mesh: &'a Mesh,
@@ -55,6 +70,7 @@ pub(super) fn cut(mesh: &Mesh, triangles: &[TriangleId], max_angle: f64) -> Vec<
         .iter()
         .map(|&it| (mesh.triangle_area(it), it))
         .collect();
+    let longest = MOST_LENGTH * seeds.iter().map(|it| it.0).sum::<f64>().sqrt();
     seeds.sort_by(|a, b| b.0.total_cmp(&a.0));
     let least = numbers::sin_cos(max_angle).1;
     for (_, seed) in seeds {
@@ -67,7 +83,7 @@ pub(super) fn cut(mesh: &Mesh, triangles: &[TriangleId], max_angle: f64) -> Vec<
         let (axis, region) = std::mem::take(&mut cutter.regions[next]);
         let chart = cutter.project(axis, region, next as u32);
         next += 1;
-        if chart.overlaps(&chart.flat) {
+        if chart.overlaps(&chart.flat) || chart.is_worth_cutting_to(longest) {
             cutter.halve(axis, &chart.source);
         } else if !chart.source.is_empty() {
             charts.push(chart);

@@ -28,8 +28,8 @@ impl Spring {
     }
 }
 
-/// Leaves the chart as it is if relaxing would fold it or make it overlap.
-pub(super) fn relax(chart: &mut Chart) {
+/// The chart's points once relaxed; `None` if that would fold it or make it overlap.
+pub(super) fn relax(chart: &Chart) -> Option<Vec<DVec2>> {
     let triangles: Vec<_> = chart
         .triangles
         .iter()
@@ -59,9 +59,7 @@ pub(super) fn relax(chart: &mut Chart) {
     let folds = triangles
         .iter()
         .any(|it| faces_front(&chart.flat, it) && !faces_front(&flat, it));
-    if !folds && flat.iter().all(|at| at.is_finite()) && !chart.overlaps(&flat) {
-        chart.flat = flat;
-    }
+    (!folds && flat.iter().all(|at| at.is_finite()) && !chart.overlaps(&flat)).then_some(flat)
 }
 
 fn springs(chart: &Chart, corners: [u32; 3]) -> [Spring; 3] {

@@ -4,7 +4,7 @@ use glam::DVec2;
 
 use super::charts::{self, Chart};
 use super::{packing, relax};
-use crate::{Error, Mesh, TriangleId, patch, planar};
+use crate::{Error, Mesh, TriangleId, patch, planar, threads};
 
 /// Lays a surface out in the unit square with no overlap, for a lightmap or for painting.
 #[derive(Clone, Debug, PartialEq)]
@@ -82,22 +82,29 @@ pub fn unwrap(
         "more than `padding`",
     )?;
     let mut charts = charts::cut(mesh, &patch::triangles_of(mesh, selection)?, max_angle);
-    charts.iter_mut().for_each(relax::relax);
-    let sizes: Vec<_> = charts.iter_mut().map(lay_down).collect();
-    let (scale, corners) = packing::pack(&sizes, f64::from(padding) / f64::from(resolution))
-        .ok_or_else(|| {
-            let cause = format!(
-                "{} charts do not fit; raise `resolution` or lower `padding`",
-                charts.len()
-            );
-            Error::unsuitable("unwrap", cause)
-        })?;
+    for (relaxed, chart) in threads::map(&charts, relax::relax)
+        .into_iter()
+        .zip(&mut charts)
+    {
+        if let Some(flat) = relaxed {
+            chart.flat = flat;
+        }
+        lay_down(chart);
+    }
+    let area = charts.iter().map(flat_area).sum::<f64>();
+    let gap = f64::from(padding) / f64::from(resolution);
+    let (scale, places) = packing::pack(&charts, area, gap, resolution).ok_or_else(|| {
+        let cause = format!(
+            "{} charts do not fit; raise `resolution` or lower `padding`",
+            charts.len()
+        );
+        Error::unsuitable("unwrap", cause)
+    })?;
     let mut uvs = Vec::new();
-    for (chart, corner) in charts.iter().zip(corners) {
+    for (chart, place) in charts.iter().zip(places) {
         // v runs down, so this keeps fronts unmirrored.
-        let place = |point: &u32| {
-            DVec2::Y + (corner + chart.flat[*point as usize] * scale) * DVec2::new(1.0, -1.0)
-        };
+        let place =
+            |point: &u32| DVec2::Y + place.of(chart.flat[*point as usize]) * DVec2::new(1.0, -1.0);
         let corners = chart.source.iter().flat_map(|triangle| triangle.corners());
         uvs.extend(corners.zip(chart.triangles.as_flattened().iter().map(place)));
     }
@@ -105,7 +112,7 @@ pub fn unwrap(
     let scale = if charts.is_empty() { 0.0 } else { scale };
     Ok(UnwrapReport {
         charts: charts.len(),
-        coverage: charts.iter().map(flat_area).sum::<f64>() * scale * scale,
+        coverage: area * scale * scale,
         texels_per_metre: scale * f64::from(resolution),
     })
 }
@@ -116,9 +123,8 @@ fn flat_area(chart: &Chart) -> f64 {
     chart.triangles.iter().map(area).sum()
 }
 
-/// Gives the chart its true area, turns it long side down with a corner at the origin, and returns
-/// its size.
-fn lay_down(chart: &mut Chart) -> DVec2 {
+/// Gives the chart its true area, and turns it square to its tightest box.
+fn lay_down(chart: &mut Chart) {
     let area = |corners: &[u32; 3]| {
         let [a, b, c] = corners.map(|it| chart.points[it as usize]);
         (b - a).cross(c - a).length() / 2.0
@@ -126,16 +132,6 @@ fn lay_down(chart: &mut Chart) -> DVec2 {
     let scale = (chart.triangles.iter().map(area).sum::<f64>() / flat_area(chart)).sqrt();
     let along = planar::tightest_direction(chart.flat.clone());
     // A chart with no area has no true scale.
-    let mut turn = along.with_y(-along.y) * if scale < 10.0 { scale } else { 1.0 };
-    let span = |turn: DVec2| planar::span(chart.flat.iter().map(|&at| turn.rotate(at)));
-    let [low, high] = span(turn);
-    if high.y - low.y > high.x - low.x {
-        turn = turn.perp();
-    }
-    let [low, high] = span(turn);
-    chart
-        .flat
-        .iter_mut()
-        .for_each(|at| *at = turn.rotate(*at) - low);
-    high - low
+    let turn = along.with_y(-along.y) * if scale < 10.0 { scale } else { 1.0 };
+    chart.flat.iter_mut().for_each(|at| *at = turn.rotate(*at));
 }

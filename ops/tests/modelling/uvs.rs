@@ -110,3 +110,85 @@ fn an_unwrap_with_no_room_changes_nothing() {
     assert!(error.to_string().contains("raise `resolution`"), "{error}");
     assert_eq!(mesh, horseshoe());
 }
+
+/// Loose triangles of many sizes and shapes.
+fn shards(seed: u64, count: u32) -> Mesh {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut positions = Vec::new();
+    for _ in 0..count {
+        let size = 0.2 + random.f64().powi(4) * 3.0;
+        positions.extend([(); 3].map(|()| [(); 3].map(|()| size * random.f64())));
+    }
+    Mesh::build(
+        positions,
+        (0..count)
+            .map(|it| [0, 1, 2].map(|at| 3 * it + at))
+            .collect(),
+    )
+    .unwrap()
+    .0
+}
+
+#[test]
+fn charts_nest_into_each_others_boxes_and_keep_their_padding() {
+    for seed in 0..6 {
+        let (mut mesh, padding) = (shards(seed, 120), [0, 2, 9][seed as usize % 3]);
+        let report = unwrap(&mut mesh, None, with!(Unwrap { padding: padding })).unwrap();
+        // A triangle fills at most half of its box.
+        assert!(
+            padding > 2 || report.coverage > 0.6,
+            "seed {seed}: {report:?}"
+        );
+        let flat = Vec::from_iter(
+            mesh.triangles()
+                .map(|it| uvs_of(&mesh, it).map(|uv| uv * 1024.0)),
+        );
+        // Two triangles are apart if a side of one has all of the other beyond it.
+        let is_beyond = |&[a, b, c]: &[Vec2; 3], other: &[Vec2; 3]| {
+            let beyond = |(from, to): (Vec2, Vec2)| {
+                other
+                    .iter()
+                    .all(|&it| (to - from).normalize().perp_dot(it - from) > -1e-3)
+            };
+            [(a, b), (b, c), (c, a)].into_iter().any(beyond)
+        };
+        let gap = |&[a, b, c]: &[Vec2; 3], other: &[Vec2; 3]| {
+            let to_side = |(from, to): (Vec2, Vec2)| {
+                let share = |it: Vec2| {
+                    ((it - from).dot(to - from) / from.distance_squared(to)).clamp(0.0, 1.0)
+                };
+                other.map(|it| it.distance(from.lerp(to, share(it))))
+            };
+            [(a, b), (b, c), (c, a)]
+                .into_iter()
+                .flat_map(to_side)
+                .fold(f32::MAX, f32::min)
+        };
+        let least = padding as f32 - 0.01;
+        for (place, own) in flat.iter().enumerate() {
+            assert!(
+                own.iter()
+                    .all(|it| it.min(1024.0 - it).min_element() >= least / 2.0)
+            );
+            for other in &flat[..place] {
+                assert!(
+                    is_beyond(own, other) || is_beyond(other, own),
+                    "seed {seed}"
+                );
+                assert!(gap(own, other).min(gap(other, own)) >= least, "seed {seed}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_long_strip_is_cut_so_that_it_fills_the_square() {
+    let positions = (0..202).map(|it| [f64::from(it / 2), 0.0, f64::from(it % 2)]);
+    let triangles =
+        (0..100).flat_map(|it| [[0, 1, 2], [2, 1, 3]].map(|of| of.map(|at| 2 * it + at)));
+    let mut mesh = Mesh::build(positions.collect(), triangles.collect())
+        .unwrap()
+        .0;
+    let report = unwrap(&mut mesh, None, with!(Unwrap {})).unwrap();
+    assert!(report.coverage > 0.5 && report.charts <= 16, "{report:?}");
+}
