@@ -1,13 +1,16 @@
 //! Approximate convex decomposition: cut the hollowest fragment in two until none is too deep, then
 //! merge the hulls that lose least by it.
 
+use std::sync::{Mutex, PoisonError};
+
 use glam::DVec3;
+use rustc_hash::FxHashMap;
 
 use super::fit::tightest_frame;
 use super::fragment::{Cut, Fragment, Inside, Verdict};
 use super::hull::Hull;
 use super::{check_vertices, greatest, points_of};
-use crate::{Error, Mesh};
+use crate::{Error, Mesh, threads};
 
 /// Cuts are tried on about this many triangles of a fragment.
 const TRIAL_TRIANGLES: usize = 1200;
@@ -80,8 +83,14 @@ pub fn decompose(mesh: &Mesh, settings: &Decompose) -> Result<Vec<Mesh>, Error> 
     );
     let [low, high] = whole.span();
     let size = low.distance(high);
-    let inside =
-        |at: DVec3| at.clamp(low, high) == at && mesh.winding_number(world(at).to_array()) > 0.5;
+    // Trial cuts share most of their corners, and an open mesh's winding number is slow.
+    let known = Mutex::new(FxHashMap::default());
+    let inside = |at: DVec3| {
+        let find = || mesh.winding_number(world(at).to_array()) > 0.5;
+        let key = at.to_array().map(f64::to_bits);
+        let mut known = known.lock().unwrap_or_else(PoisonError::into_inner);
+        at.clamp(low, high) == at && *known.entry(key).or_insert_with(find)
+    };
 
     let mut fragments = vec![(whole.judge(&inside), whole)];
     for _ in 1..(2 * max_hulls - 1).min(max_hulls + 32) {
@@ -160,10 +169,7 @@ fn best_cut(
                 },
                 tolerance,
             );
-            quarters
-                .iter()
-                .map(|it| it.judge(inside).volume)
-                .sum::<f64>()
+            quarters.iter().map(|it| it.volume(inside)).sum::<f64>()
         };
         (0..3).map(volume).fold(f64::INFINITY, f64::min)
     };
@@ -174,7 +180,10 @@ fn best_cut(
             .map(once_halved)
             .sum::<f64>()
     };
-    greatest((0..3).filter_map(best_along), merit).map(|((cut, _), _)| cut)
+    let cuts = threads::map(&[0, 1, 2], |&axis| {
+        best_along(axis).map(|it| (it.0, merit(it)))
+    });
+    greatest(cuts.into_iter().flatten(), |(_, merit)| merit).map(|((cut, _), _)| cut)
 }
 
 /// Merges the pair that wastes least while there are too many, or while that wastes next to nothing.

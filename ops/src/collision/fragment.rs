@@ -13,6 +13,8 @@ const ROUGH_HULL: usize = 40;
 pub(super) struct Fragment {
     pub(super) triangles: Vec<[DVec3; 3]>,
     region: [DVec3; 2],
+    /// How far inside the region its corners are tested, to be clear of faces that lie in a cut.
+    inset: f64,
 }
 
 /// A plane square to an axis.
@@ -23,7 +25,7 @@ pub(super) struct Cut {
 }
 
 /// Whether a point is inside the whole solid.
-pub(super) type Inside<'a> = &'a dyn Fn(DVec3) -> bool;
+pub(super) type Inside<'a> = &'a (dyn Fn(DVec3) -> bool + Sync);
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Verdict {
@@ -47,6 +49,7 @@ impl Fragment {
         Self {
             triangles,
             region: [low - margin, high + margin],
+            inset: 1e-6 * margin,
         }
     }
 
@@ -64,10 +67,7 @@ impl Fragment {
             let rest = triangles.split_off(most / 2);
             triangles.extend(rest.iter().step_by(rest.len().div_ceil(most / 2)));
         }
-        Self {
-            triangles,
-            region: self.region,
-        }
+        Self { triangles, ..*self }
     }
 
     /// The fragments below and above the cut.
@@ -78,6 +78,7 @@ impl Fragment {
             Self {
                 triangles: Vec::new(),
                 region,
+                inset: self.inset,
             }
         });
         for &triangle in &self.triangles {
@@ -112,8 +113,17 @@ impl Fragment {
             )
         });
         let mut points = self.triangles.as_flattened().to_vec();
-        points.extend(corners.filter(|corner| inside(corner.lerp(low.midpoint(high), 1e-6))));
+        points.extend(
+            corners.filter(|corner| {
+                inside(corner + (low.midpoint(high) - corner).signum() * self.inset)
+            }),
+        );
         (!points.is_empty()).then(|| Hull::solid(&points, most))
+    }
+
+    /// As in its [`Verdict`].
+    pub(super) fn volume(&self, inside: Inside<'_>) -> f64 {
+        self.hull(inside, ROUGH_HULL).map_or(0.0, |it| it.volume())
     }
 
     pub(super) fn judge(&self, inside: Inside<'_>) -> Verdict {
@@ -126,11 +136,17 @@ impl Fragment {
                 triangle.iter().sum::<DVec3>() / 3.0,
                 area_normal(triangle).normalize_or_zero(),
             );
-            let exits = planes.iter().filter(|(_, normal)| normal.dot(way) > 1e-6);
-            let exit = exits
-                .map(|&(point, normal)| (point - from).dot(normal) / normal.dot(way))
-                .reduce(f64::min);
-            exit.unwrap_or(0.0).max(0.0)
+            // The nearest exit has the greatest speed over distance, which needs no branch.
+            let nearness = |&(point, normal): &(DVec3, DVec3)| {
+                let speed = normal.dot(way);
+                let nearness = speed / (point - from).dot(normal).max(f64::MIN_POSITIVE);
+                if speed > 1e-6 { nearness } else { 0.0 }
+            };
+            let nearest = planes
+                .iter()
+                .map(nearness)
+                .fold(0.0, |a, b| if b > a { b } else { a });
+            if nearest > 0.0 { nearest.recip() } else { 0.0 }
         };
         let stride = self.triangles.len() / PROBES + 1;
         let probes: Vec<_> = self

@@ -19,6 +19,8 @@ struct Face {
     corners: [u32; 3],
     /// Across the side that starts at each corner.
     neighbors: [usize; 3],
+    /// With twice its area as length.
+    normal: DVec3,
     /// Points above it that no other face has claimed.
     outside: Vec<u32>,
     is_gone: bool,
@@ -27,6 +29,8 @@ struct Face {
 struct Wrap<'a> {
     points: &'a [DVec3],
     faces: Vec<Face>,
+    /// The most that a height from a face's `normal` can be off by.
+    doubt: f64,
     /// Each face's furthest point, by the bits of its height, which sort as it does.
     tallest: BinaryHeap<(u64, usize, u32)>,
 }
@@ -59,15 +63,19 @@ impl Hull {
     /// `None` if the points lie in one plane.
     pub(super) fn new(points: &[DVec3], most: usize) -> Option<Self> {
         let [a, b, c] = Self::widest_triangle(points)?;
+        // No two points are further apart than twice `a` and `b` are.
+        let size = 2.0 * points[a as usize].distance(points[b as usize]);
         let mut wrap = Wrap {
             points,
-            faces: Vec::new(),
+            faces: Vec::with_capacity(256),
+            doubt: 16.0 * f64::EPSILON * size * size * size + f64::MIN_POSITIVE,
             tallest: BinaryHeap::new(),
         };
         let all = 0..points.len() as u32;
+        let base = Face::new(points, [a, b, c], [0; 3]);
         let (d, _) =
-            greatest(all.clone(), |it| wrap.height([a, b, c], it).abs()).filter(|it| it.1 > 0.0)?;
-        let [b, c] = if wrap.height([a, b, c], d) > 0.0 {
+            greatest(all.clone(), |it| wrap.height(&base, it).abs()).filter(|it| it.1 > 0.0)?;
+        let [b, c] = if wrap.height(&base, d) > 0.0 {
             [c, b]
         } else {
             [b, c]
@@ -78,12 +86,7 @@ impl Hull {
             ([c, b, d], [0, 1, 3]),
             ([a, c, d], [0, 2, 1]),
         ] {
-            wrap.faces.push(Face {
-                corners,
-                neighbors,
-                outside: Vec::new(),
-                is_gone: false,
-            });
+            wrap.faces.push(Face::new(points, corners, neighbors));
         }
         wrap.hand_out(all, 0);
         let mut vertices = 4;
@@ -155,9 +158,43 @@ pub(super) fn normal(points: &[DVec3], corners: [u32; 3]) -> DVec3 {
     (b - a).cross(c - a)
 }
 
+impl Face {
+    fn new(points: &[DVec3], corners: [u32; 3], neighbors: [usize; 3]) -> Self {
+        Self {
+            corners,
+            neighbors,
+            normal: normal(points, corners),
+            outside: Vec::new(),
+            is_gone: false,
+        }
+    }
+}
+
 impl Wrap<'_> {
-    /// Positive above the triangle, and in proportion to its area. The sign is exact.
-    fn height(&self, [a, b, c]: [u32; 3], point: u32) -> f64 {
+    /// Positive above the face, and in proportion to its area. The sign is exact.
+    #[inline]
+    fn height(&self, face: &Face, point: u32) -> f64 {
+        let [origin, at] = [
+            self.points[face.corners[0] as usize],
+            self.points[point as usize],
+        ];
+        let height = face.normal.dot(at - origin);
+        if height.abs() > self.doubt {
+            height
+        } else {
+            self.exact_height(face.corners, point)
+        }
+    }
+
+    #[inline(never)]
+    fn exact_height(&self, [a, b, c]: [u32; 3], point: u32) -> f64 {
+        // Every triangle at a vertex lists it again, and a height of 0 is the slowest to prove.
+        if [a, b, c]
+            .iter()
+            .any(|&it| self.points[it as usize] == self.points[point as usize])
+        {
+            return 0.0;
+        }
         let [a, b, c, point] = [a, b, c, point].map(|it| {
             let DVec3 { x, y, z } = self.points[it as usize];
             robust::Coord3D { x, y, z }
@@ -171,7 +208,7 @@ impl Wrap<'_> {
         for point in points {
             let heights = self.faces[first..]
                 .iter()
-                .map(|face| self.height(face.corners, point));
+                .map(|face| self.height(face, point));
             if let Some((place, height)) = heights.enumerate().find(|&(_, height)| height > 0.0) {
                 self.faces[first + place].outside.push(point);
                 tops[place] = if height > tops[place].0 {
@@ -182,7 +219,7 @@ impl Wrap<'_> {
             }
         }
         for (face, (height, point)) in (first..).zip(tops).filter(|(_, top)| top.0 > 0.0) {
-            let distance = height / normal(self.points, self.faces[face].corners).length();
+            let distance = height / self.faces[face].normal.length();
             self.tallest.push((distance.to_bits(), face, point));
         }
     }
@@ -199,7 +236,7 @@ impl Wrap<'_> {
                 if self.faces[beyond].is_gone {
                     continue;
                 }
-                if self.height(self.faces[beyond].corners, apex) > 0.0 {
+                if self.height(&self.faces[beyond], apex) > 0.0 {
                     self.faces[beyond].is_gone = true;
                     open.push(beyond);
                     continue;
@@ -213,12 +250,8 @@ impl Wrap<'_> {
                     .iter()
                     .position(|&it| it == corners[1]);
                 self.faces[beyond].neighbors[back.expect("neighbours share a side")] = added;
-                self.faces.push(Face {
-                    corners,
-                    neighbors: [beyond; 3],
-                    outside: Vec::new(),
-                    is_gone: false,
-                });
+                self.faces
+                    .push(Face::new(self.points, corners, [beyond; 3]));
             }
         }
         let starting_at: FxHashMap<_, _> = (first..self.faces.len())
