@@ -5,8 +5,8 @@
 //! runs the same rows under criterion.
 
 mod bare_client;
-mod cpp_manifold;
 pub mod memory;
+mod python_peer;
 mod rows;
 mod sizing;
 mod solids;

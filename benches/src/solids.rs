@@ -1,9 +1,13 @@
-//! Closed meshes as plain arrays, for Openacre and for manifold-rust.
+//! Meshes as plain arrays, for Openacre and for its peers.
 
+use std::collections::HashMap;
 use std::f64::consts::{PI, TAU};
 
 use manifold_rust::types::MeshGL64;
+use openacre_mesh_core::formats;
 use openacre_ops::Mesh;
+
+use crate::levels::data_file;
 
 #[derive(Clone, Default)]
 pub(crate) struct Solid {
@@ -12,6 +16,32 @@ pub(crate) struct Solid {
 }
 
 impl Solid {
+    /// One of the real models. glTF splits vertices along seams, so those are welded.
+    pub(crate) fn read(name: &str) -> Option<Self> {
+        let mesh = formats::read(data_file(name)?).unwrap().flatten().unwrap();
+        if name.ends_with(".obj") {
+            return Some(Self {
+                positions: mesh.positions,
+                triangles: mesh.triangles,
+            });
+        }
+        let (mut solid, mut numbers) = (Self::default(), HashMap::new());
+        let mut weld = |corner: u32| {
+            let position = mesh.positions[corner as usize];
+            *numbers
+                .entry(position.map(f64::to_bits))
+                .or_insert_with(|| {
+                    solid.positions.push(position);
+                    solid.positions.len() as u32 - 1
+                })
+        };
+        let triangles = mesh.triangles.iter().map(|it| it.map(&mut weld));
+        solid.triangles = triangles
+            .filter(|[a, b, c]| a != b && b != c && c != a)
+            .collect();
+        Some(solid)
+    }
+
     /// Turns rings of (radius, height) about +Y, from the bottom up, between points on the
     /// axis at the heights of `poles`.
     fn turned(center: [f64; 3], rings: &[[f64; 2]], poles: [f64; 2], sides: u32) -> Self {

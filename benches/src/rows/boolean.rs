@@ -1,37 +1,13 @@
 //! Differences beside C++ Manifold or its Rust port, whichever is faster: arrays in and out, on one thread.
 
-use std::{cell::RefCell, collections::HashMap, rc::Rc};
-
 use glam::{DQuat, DVec3};
 use manifold_rust::manifold::Manifold;
-use openacre_mesh_core::formats;
 use openacre_ops::{Boolean, Mesh, boolean};
 
-use crate::{Sides, cpp_manifold::CppManifold, levels::data_file, solids::Solid, time, worlds};
+use crate::{Sides, python_peer::PythonPeer, solids::Solid, time};
 
-/// glTF splits vertices along seams, so those are welded.
 fn read(name: &str) -> Option<Solid> {
-    let file = data_file(&format!("solids/{name}"))?;
-    let mesh = formats::read(file).unwrap().flatten().unwrap();
-    if name.ends_with(".obj") {
-        let (positions, triangles) = (mesh.positions, mesh.triangles);
-        return Some(Solid {
-            positions,
-            triangles,
-        });
-    }
-    let (mut solid, mut numbers) = (Solid::default(), HashMap::new());
-    let mut weld = |corner: u32| {
-        let position = mesh.positions[corner as usize];
-        *numbers
-            .entry(position.map(f64::to_bits))
-            .or_insert_with(|| {
-                solid.positions.push(position);
-                solid.positions.len() as u32 - 1
-            })
-    };
-    solid.triangles = mesh.triangles.iter().map(|it| it.map(&mut weld)).collect();
-    Some(solid)
+    Solid::read(&format!("solids/{name}"))
 }
 
 /// A copy that is turned about its middle, and one that is slid along X, so that faces lie in each other.
@@ -88,12 +64,9 @@ fn pairs() -> Vec<(String, [Solid; 2])> {
     pairs
 }
 
-fn contest(name: String, pair: [Solid; 2], cpp: Option<Rc<RefCell<CppManifold>>>) -> Sides {
-    let (folder, arrays) = (
-        worlds::scratch_folder(),
-        pair.each_ref().map(Solid::peer_arrays),
-    );
-    CppManifold::save(&pair, folder.path());
+fn contest(name: String, pair: [Solid; 2], cpp: Option<&PythonPeer>) -> Sides {
+    let arrays = pair.each_ref().map(Solid::peer_arrays);
+    let cpp = cpp.map(|it| it.job().put_mesh("a", &pair[0]).put_mesh("b", &pair[1]));
     let scale = pair[0].ours().volume();
     let ours = move || {
         let mut mesh = pair[0].ours();
@@ -104,10 +77,6 @@ fn contest(name: String, pair: [Solid; 2], cpp: Option<Rc<RefCell<CppManifold>>>
         let [a, b] = arrays.each_ref().map(Manifold::from_mesh_gl64);
         a.difference(&b).get_mesh_gl64(-1)
     };
-    let cpp = move || {
-        cpp.as_ref()
-            .map(|it| it.borrow_mut().difference(folder.path()))
-    };
 
     let result = Mesh::from_indexed(&ours()).unwrap().0;
     assert!(
@@ -116,7 +85,9 @@ fn contest(name: String, pair: [Solid; 2], cpp: Option<Rc<RefCell<CppManifold>>>
     );
     let volumes = [
         Some(Manifold::from_mesh_gl64(&port()).volume()),
-        cpp().map(|it| it.1),
+        cpp.as_ref()
+            .inspect(|it| _ = it.run())
+            .map(|it| it.get("volume")[0]),
     ];
     for volume in volumes.into_iter().flatten() {
         let error = (result.volume() - volume) / scale;
@@ -126,19 +97,14 @@ fn contest(name: String, pair: [Solid; 2], cpp: Option<Rc<RefCell<CppManifold>>>
             result.volume()
         );
     }
-    let faster = move || cpp().map(|it| it.0).into_iter().fold(time(&port), Ord::min);
+    let faster = move || cpp.iter().map(|it| it.run()).fold(time(&port), Ord::min);
     Sides::new(faster, move || time(&ours)).on(name)
 }
 
 pub(super) fn booleans() -> Vec<Sides> {
-    let cpp = CppManifold::start().map(|it| Rc::new(RefCell::new(it)));
-    if cpp.is_none() {
-        eprintln!(
-            "warning: only the Rust port is timed; for C++ Manifold, `pip install manifold3d numpy`"
-        );
-    }
+    let cpp = PythonPeer::start("boolean.py", "manifold3d");
     let contests = pairs().into_iter();
     contests
-        .map(|(name, pair)| contest(name, pair, cpp.clone()))
+        .map(|(name, pair)| contest(name, pair, cpp.as_ref()))
         .collect()
 }

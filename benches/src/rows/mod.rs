@@ -13,10 +13,13 @@ mod live;
 pub(crate) mod mesh;
 mod nav_build;
 mod nav_path;
+mod raycast;
 mod rebake;
+mod remesh;
 pub(crate) mod schedule;
 mod schedule_full;
 mod teleport;
+mod unwrap;
 mod wire;
 
 use crate::{Row, Sides, Timing};
@@ -51,6 +54,9 @@ pub const ROWS: &[Row] = &[
     row("mesh.build", 3.0, 11, || vec![mesh::build()]),
     row("mesh.simplify", 1.2, 7, || vec![mesh::simplify()]),
     Row { worst: Some(("mesh.boolean_worst", 1.0)), ..row("mesh.boolean", 3.0, 5, boolean::booleans) },
+    row("mesh.raycast", 0.7, 7, raycast::raycast),
+    row("mesh.remesh", 1.5, 5, remesh::remesh),
+    row("mesh.unwrap", 5.0, 3, unwrap::unwrap),
     row("mesh.hole_scale", 0.5, 7, || vec![hole::hole_scale()]),
     row("mesh.rollback", 20.0, 11, || vec![hole::rollback()]),
     Row { worst: Some(("nav.build_worst", 2.0)), ..row("nav.build", 5.0, 9, nav_build::build) },
