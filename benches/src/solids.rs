@@ -88,6 +88,16 @@ impl Solid {
         )
     }
 
+    /// Has a million triangles.
+    pub(crate) fn rough_ball() -> Self {
+        let mut ball = Self::sphere([0.0; 3], 1.0, 500);
+        for point in &mut ball.positions {
+            let [x, y, z] = point.map(|at| (9.0 * at).sin());
+            *point = point.map(|at| at * (1.0 + 0.2 * x * y * z));
+        }
+        ball
+    }
+
     /// Upright, with 16 sides.
     pub(crate) fn prism(center: [f64; 3], radius: f64, half: f64) -> Self {
         Self::turned(

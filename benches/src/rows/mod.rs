@@ -13,6 +13,7 @@ mod live;
 pub(crate) mod mesh;
 mod nav_build;
 mod nav_path;
+mod operators;
 mod raycast;
 mod rebake;
 mod remesh;
@@ -74,5 +75,8 @@ pub const TIMINGS: &[Timing] = &[
     Timing { name: "bake.incremental", rounds: 9, prepare: live::incremental },
     Timing { name: "live.edit", rounds: 3, prepare: live::edit },
     Timing { name: "live.restart", rounds: 5, prepare: live::restarts },
+    Timing { name: "operators.kit", rounds: 1, prepare: operators::kit },
+    Timing { name: "operators.ship", rounds: 1, prepare: operators::ship },
+    Timing { name: "operators.million", rounds: 1, prepare: operators::million },
     Timing { name: "foliage.query", rounds: 15, prepare: foliage::query },
 ];

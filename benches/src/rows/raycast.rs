@@ -2,6 +2,7 @@
 
 use glam::DVec3;
 
+use super::operators::SHIP;
 use crate::{Sides, python_peer::PythonPeer, solids::Solid, time};
 
 const RAYS: usize = 200_000;
@@ -45,12 +46,8 @@ pub(super) fn raycast() -> Vec<Sides> {
     let Some(embree) = PythonPeer::start("raycast.py", "embreex") else {
         return Vec::new();
     };
-    let mut rough = Solid::sphere([0.0; 3], 1.0, 500);
-    for point in &mut rough.positions {
-        let [x, y, z] = point.map(|at| (9.0 * at).sin());
-        *point = point.map(|at| at * (1.0 + 0.2 * x * y * z));
-    }
-    let ship = Solid::read("art/ship/dutch_ship_medium_1k.gltf");
+    let rough = Solid::rough_ball();
+    let ship = Solid::read(SHIP);
     [
         ("a rough ball of 1M triangles", Some(rough)),
         ("ship", ship),

@@ -3,7 +3,8 @@
 use glam::{DVec2, DVec3};
 use openacre_ops::Unwrap;
 
-use crate::{Sides, levels::data_file, python_peer::PythonPeer, solids::Solid, time};
+use super::operators::{SHIP, kit_names};
+use crate::{Sides, python_peer::PythonPeer, solids::Solid, time};
 
 struct Quality {
     /// The share of the atlas that triangles cover.
@@ -61,14 +62,8 @@ pub(super) fn unwrap() -> Vec<Sides> {
     let Some(xatlas) = PythonPeer::start("unwrap.py", "xatlas") else {
         return Vec::new();
     };
-    let kit = data_file("kit").into_iter();
-    let files = kit.flat_map(|folder| folder.read_dir().unwrap());
-    let mut names: Vec<_> = files
-        .map(|file| format!("kit/{}", file.unwrap().file_name().display()))
-        .filter(|name| name.ends_with(".gltf") || name.ends_with(".glb"))
-        .collect();
-    names.sort();
-    names.extend(["art/ship/dutch_ship_medium_1k.gltf", "meshes/boot.obj"].map(String::from));
+    let mut names = kit_names();
+    names.extend([SHIP, "meshes/boot.obj"].map(String::from));
     let (sides, qualities): (Vec<_>, Vec<_>) = (names.iter())
         .filter_map(|name| Some(contest(name, Solid::read(name)?, &xatlas)))
         .unzip();
