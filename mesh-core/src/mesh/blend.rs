@@ -102,7 +102,7 @@ impl Mesh {
     pub fn same_values<K: Element>(&self, a: K, b: K) -> bool {
         self.columns(K::DOMAIN)
             .iter()
-            .all(|column| column.row(a.raw()) == column.row(b.raw()))
+            .all(|column| same(column.row(a.raw()), column.row(b.raw())))
     }
 
     /// Whether an edge's two triangles differ in any corner layer at either end: a UV seam, a hard
@@ -181,7 +181,7 @@ impl Mesh {
                 let mut corner = self.store.first_corner[vertex.index()];
                 while let Some(&next) = self.store.corner_link.get(corner as usize) {
                     let row = self.columns(Domain::Corner)[slot].row(corner);
-                    if let Some(side) = (0..2).find(|&side| *row == before[side][end][..width]) {
+                    if let Some(side) = (0..2).find(|&side| same(row, &before[side][end])) {
                         self.write_value(Domain::Corner, slot, corner, &after[side][..width]);
                     }
                     corner = next;
@@ -198,6 +198,12 @@ fn padded(words: &[u32]) -> Row {
     row
 }
 
+/// As far as the shorter goes. For so few words, `==` and its call to `memcmp` take several times as long.
+#[inline]
+pub(super) fn same(a: &[u32], b: &[u32]) -> bool {
+    a.iter().zip(b).all(|(a, b)| a == b)
+}
+
 #[inline]
 fn mix<'a, S: Copy>(column: &'a Column, sources: &[(S, f64)], row: impl Fn(S) -> &'a [u32]) -> Row {
     if let [(only, _)] = sources {
@@ -212,7 +218,7 @@ fn mix<'a, S: Copy>(column: &'a Column, sources: &[(S, f64)], row: impl Fn(S) ->
     let heaviest = parts().max_by(|a, b| a.1.total_cmp(&b.1).then_with(|| a.0.cmp(b.0)));
     let nearest = heaviest.map_or(&column.default[..], |part| part.0);
     let mut mixed = padded(nearest);
-    if column.blend == Blend::Nearest || parts().all(|part| part.0 == nearest) {
+    if column.blend == Blend::Nearest || parts().all(|part| same(part.0, nearest)) {
         return mixed;
     }
     let blended = if column.blend == Blend::Direction {

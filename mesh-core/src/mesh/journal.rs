@@ -227,6 +227,9 @@ impl Mesh {
             *next = value[0].wrapping_add(1).max(*next);
         }
         let row = column.row_mut(index);
+        if super::blend::same(row, value) {
+            return;
+        }
         self.journal
             .note_words(Entry::Value(domain, layer as u32, index), row);
         row.copy_from_slice(value);
