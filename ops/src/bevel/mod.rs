@@ -73,6 +73,8 @@ struct Network {
     width: f64,
     /// Whether the surface here passed through itself or another part already.
     was_crossed: bool,
+    /// How often it, and those that it is what was left of, did not fit.
+    failures: usize,
 }
 
 /// For each old vertex where the bevel does not fit, the share of the width to try next.
@@ -84,7 +86,7 @@ type Misfits = FxHashMap<VertexId, f64>;
 /// passes through nothing. Where parts passed through each other before, only the faces limit it.
 /// Strips take their material and UVs from the faces beside them. The flat faces that are touched
 /// are cut into triangles anew, and lose any vertices within them. Open edges are not bevelled, so
-/// weld a mesh that its file has split along hard edges. Each try redoes all edges, so a scan with
+/// weld a mesh that its file has split along hard edges. Each try redoes all edges that meet, so a scan with
 /// thousands of sharp ones takes seconds, and ends with very narrow strips.
 ///
 /// # Errors
@@ -131,62 +133,82 @@ pub fn bevel(
     });
     let added = edges.len() as f64 * 2.0 * f64::from(segments * (segments + 1));
     Error::check_growth(mesh.triangle_count(), added)?;
-    let mut networks = find_networks(mesh, &edges, width);
-    let mut faces = Faces::around(mesh, &networks);
-    for tries in 1.. {
-        let misfits = match mesh
-            .transaction(|mesh| rebuild::rebuild(mesh, &faces, &networks, segments as usize))
-        {
+    let mut networks = find_networks(mesh, &edges, width, 0);
+    for round in 0.. {
+        let faces = Faces::around(mesh, &networks);
+        let attempt =
+            |mesh: &mut Mesh| rebuild::rebuild(mesh, &faces, &networks, segments as usize);
+        let misfits = match mesh.transaction(attempt) {
             Ok(triangles) => {
                 let edges = networks.iter().map(|network| network.edges.len()).sum();
-                let width = networks
-                    .iter()
-                    .map(|network| network.width)
-                    .fold(width, f64::min);
+                let widths = networks.iter().map(|network| network.width);
                 return Ok(BevelReport {
                     edges,
                     skipped_edges: asked - edges,
-                    width,
+                    width: widths.fold(width, f64::min),
                     triangles,
                 });
             }
             Err(misfits) => misfits,
         };
-        let (mut left_out, mut pruned) = (Vec::new(), Vec::new());
-        networks.retain_mut(|network| {
-            let shares = network.vertices.iter().filter_map(|at| misfits.get(at));
-            let Some(share) = shares.copied().reduce(f64::min) else {
-                return true;
-            };
-            network.width *= if tries % TRIES < 3 {
-                share
-            } else {
-                share.min(0.4)
-            };
-            let goes_on = tries % TRIES != 0 && network.width.is_normal();
-            if !goes_on {
-                left_out.append(&mut network.edges);
-            }
-            goes_on
-        });
-        if !left_out.is_empty() {
-            if tries <= TRIES * PRUNINGS {
-                let fits = |&edge: &EdgeId| {
-                    !mesh
-                        .edge_vertices(edge)
-                        .iter()
-                        .any(|end| misfits.contains_key(end))
-                };
-                pruned = distinct(left_out.into_iter().filter(fits));
-            }
-            networks.extend(find_networks(mesh, &pruned, width));
-            faces = Faces::around(mesh, &networks);
+        // A model has many parts, and few that need many tries. So those are tried by themselves.
+        let mut unsettled = narrow(mesh, &mut networks, &misfits, round, width);
+        while !unsettled.is_empty() {
+            let (faces, checkpoint) = (Faces::around(mesh, &unsettled), mesh.begin());
+            let outcome = rebuild::rebuild(mesh, &faces, &unsettled, segments as usize);
+            mesh.rollback(checkpoint);
+            let misfits = outcome.err().unwrap_or_default();
+            let again = narrow(mesh, &mut unsettled, &misfits, round, width);
+            networks.extend(std::mem::replace(&mut unsettled, again));
         }
+        networks.sort_by_key(|network| network.edges[0]);
     }
     unreachable!("late tries only drop networks, and none at all always fits")
 }
 
-fn find_networks(mesh: &Mesh, edges: &[EdgeId], width: f64) -> Vec<Network> {
+/// Takes out the networks that have misfits, and returns what to try instead: each one narrower, or
+/// after many tries its other edges at the full `width`. A network counts as having failed in each
+/// earlier `round`, which bounds their number.
+fn narrow(
+    mesh: &Mesh,
+    networks: &mut Vec<Network>,
+    misfits: &Misfits,
+    round: usize,
+    width: f64,
+) -> Vec<Network> {
+    let share_of = |network: &Network| {
+        let shares = network.vertices.iter().filter_map(|at| misfits.get(at));
+        shares.copied().reduce(f64::min)
+    };
+    let mut next = Vec::new();
+    for mut network in networks.extract_if(.., |it| share_of(it).is_some()) {
+        let (share, tries) = (
+            share_of(&network).unwrap_or(0.0),
+            network.failures.max(round) + 1,
+        );
+        network.width *= if tries % TRIES < 3 {
+            share
+        } else {
+            share.min(0.4)
+        };
+        network.failures = tries;
+        if tries % TRIES != 0 && network.width.is_normal() {
+            next.push(network);
+        } else if tries <= TRIES * PRUNINGS {
+            let fits = |&edge: &EdgeId| {
+                !mesh
+                    .edge_vertices(edge)
+                    .iter()
+                    .any(|end| misfits.contains_key(end))
+            };
+            let pruned = distinct(network.edges.into_iter().filter(fits));
+            next.extend(find_networks(mesh, &pruned, width, tries));
+        }
+    }
+    next
+}
+
+fn find_networks(mesh: &Mesh, edges: &[EdgeId], width: f64, failures: usize) -> Vec<Network> {
     let mut taken = vec![false; edges.len()];
     let mut take = |edge: &EdgeId| {
         edges
@@ -215,6 +237,7 @@ fn find_networks(mesh: &Mesh, edges: &[EdgeId], width: f64) -> Vec<Network> {
             vertices,
             width,
             was_crossed,
+            failures,
         });
     }
     networks
