@@ -113,6 +113,20 @@ impl Region {
     }
 }
 
+/// As [`Mesh::transaction`]. With no selection it edits a copy instead, which costs far less than a
+/// journal of every step.
+pub(crate) fn edit_selection<T>(
+    mesh: &mut Mesh,
+    selection: Option<&[TriangleId]>,
+    edit: impl FnOnce(&mut Mesh) -> Result<T, Error>,
+) -> Result<T, Error> {
+    if selection.is_some() {
+        return mesh.transaction(edit);
+    }
+    let mut copy = mesh.clone();
+    edit(&mut copy).inspect(|_| mesh.replace(copy))
+}
+
 /// The edges longer than `length`.
 pub(crate) fn longest_first(mesh: &Mesh, edges: Vec<EdgeId>, length: f64) -> Vec<EdgeId> {
     let mut long: Vec<_> = edges

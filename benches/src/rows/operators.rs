@@ -12,10 +12,18 @@ use crate::{Named, levels::data_file, named, solids::Solid, time};
 fn steps(model: &Model) -> (Vec<Value>, Arguments) {
     let (mesh, mut arguments) = (&model.mesh, Arguments::default());
     let bounds = mesh.bounds().unwrap();
-    let (middle, size) = (bounds.center(), bounds.size().into_iter().fold(0.0, f64::max));
-    let spot = mesh.nearest_point(bounds.max, f64::INFINITY).unwrap().position;
+    let (middle, size) = (
+        bounds.center(),
+        bounds.size().into_iter().fold(0.0, f64::max),
+    );
+    let spot = mesh
+        .nearest_point(bounds.max, f64::INFINITY)
+        .unwrap()
+        .position;
     let ball = Solid::sphere(spot, size / 5.0, 16).ours();
-    arguments.inputs.insert("ball".into(), Arc::new(ball.into()));
+    arguments
+        .inputs
+        .insert("ball".into(), Arc::new(ball.into()));
     let steps = vec![
         json!({"op": "bend", "angle": 60}),
         json!({"op": "bevel", "width": size / 500.0}),
@@ -65,7 +73,9 @@ fn timings(models: Vec<Model>) -> Vec<Named> {
     let models = Rc::new(models);
     let timing = |(number, step): (usize, Value)| {
         let (name, models) = (step["op"].as_str().unwrap().to_owned(), models.clone());
-        named(name.leak(), move || models.iter().map(|it| run(it, number)).sum())
+        named(name.leak(), move || {
+            models.iter().map(|it| run(it, number)).sum()
+        })
     };
     steps.into_iter().enumerate().map(timing).collect()
 }

@@ -8,7 +8,7 @@ use glam::DVec3;
 
 use self::original::Original;
 use crate::patch::{Crease, corner_point, point};
-use crate::region::{Region, longest_first, slide};
+use crate::region::{Region, edit_selection, longest_first, slide};
 use crate::repair::normals::refresh;
 use crate::simplify::Seams;
 use crate::{CornerId, EdgeId, Error, Mesh, TriangleId, VertexId};
@@ -126,7 +126,7 @@ pub fn remesh(
         shortest: length * 4.0 / 5.0,
         lock_border: settings.lock_border,
     };
-    mesh.transaction(|mesh| {
+    edit_selection(mesh, selection, |mesh| {
         for _ in 0..settings.iterations {
             work.split_long(mesh)?;
             for edge in work.region.edges(mesh) {

@@ -1,8 +1,7 @@
 //! Subdividing a selection in place, longest edge first, which keeps angles from shrinking (Rivara,
 //! "Algorithms for Refining Triangular Grids", 1984).
 
-use crate::patch::edges_of;
-use crate::region::{Region, longest_first};
+use crate::region::{Region, edit_selection, longest_first};
 use crate::{Error, Mesh, TriangleId};
 
 /// Subdivides a selection, and keeps its shape.
@@ -66,10 +65,10 @@ pub fn refine(
             (settings.levels, -1.0)
         }
     };
-    mesh.transaction(|mesh| {
+    edit_selection(mesh, selection, |mesh| {
         let mut split_edges = 0;
         for _ in 0..rounds {
-            let edges = longest_first(mesh, edges_of(mesh, &region.triangles()), longest);
+            let edges = longest_first(mesh, region.edges(mesh), longest);
             let split = edges
                 .into_iter()
                 .filter(|&edge| region.split(mesh, edge).is_ok())
