@@ -106,7 +106,7 @@ pub(crate) fn welded(mesh: &IndexedMesh) -> Result<Mesh, ops::Error> {
     Ok(mesh)
 }
 
-/// Refuses a shape that no boolean would take: one that is open, flat or inside out.
+/// Refuses a shape that no boolean would take: one that is a sheet, flat or inside out.
 pub(crate) fn check(shape: &Shape) -> Result<(), EditError> {
     let solid = mesh_of(shape, &matrix::IDENTITY).and_then(|it| welded(&it));
     let tried = solid.and_then(|it| ops::boolean(&mut Mesh::new(), &it, &Operation::Union.into()));

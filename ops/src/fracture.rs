@@ -4,12 +4,15 @@ use glam::DVec3;
 use openacre_mesh_core::Bounds;
 use openacre_mesh_core::mesh::Blend;
 
-use crate::boolean::Quarry;
+use crate::boolean::{Enclosed, Quarry};
 use crate::{Boolean, Error, Mesh, PlaneCut, TriangleId, parts, plane_cut};
 
 const MOST_PIECES: u32 = 10_000;
 /// Places tried for each point that is chosen.
 const TRIES_PER_PIECE: usize = 32;
+/// Smaller meshes break faster on one thread.
+#[cfg(feature = "parallel")]
+const PARALLEL_TRIANGLES: usize = 2_000;
 
 /// Breaks a solid into the cells of a Voronoi diagram.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,7 +32,7 @@ pub struct Fracture {
     pub impact: Option<[f64; 3]>,
     /// How far from the impact pieces stay small, in metres. Default: a tenth of the mesh's diagonal.
     pub impact_radius: Option<f64>,
-    /// The material of the inner faces. Default: none.
+    /// The material of the inner faces. Default: that of the faces beside them.
     pub material: Option<u32>,
     /// Texture repeats a metre on the inner faces. Default 1.
     pub uv_scale: f64,
@@ -57,32 +60,52 @@ pub struct FractureReport {
     pub volumes: Vec<f64>,
 }
 
-/// Breaks a closed mesh into closed pieces that stay in place, fill it and share no vertex.
+/// Breaks a mesh into closed pieces that stay in place, fill it and share no vertex.
 ///
-/// The `u32` triangle layer `piece` numbers them from 0, and all ids change. A piece of a concave,
-/// hollow or many-part solid may have several shells. An open mesh is refused.
+/// The mesh is first made one solid, as by [`solidify`](crate::solidify), so a piece has no faces
+/// inside it. A piece of a concave or hollow solid may have several shells. Sheets, such as leaves
+/// and decals, stay sheets, and go with the pieces that they lie in. The `u32` triangle layer `piece`
+/// numbers the pieces from 0, and all ids change.
 ///
 /// # Errors
-/// If a setting is out of range, or the mesh is not a closed solid.
+/// If a setting is out of range, or the mesh has no area.
 pub fn fracture(mesh: &mut Mesh, settings: &Fracture) -> Result<FractureReport, Error> {
-    let pieces = fracture_pieces(mesh, settings)?;
+    let pieces = fracture_bodies(mesh, settings)?.into_iter();
+    let (pieces, volumes): (Vec<_>, _) = pieces.map(|it| (it.mesh, it.volume)).unzip();
     mesh.transaction(|mesh| {
-        let mut whole = Quarry::new(mesh)?.into_blank();
+        let mut whole = Mesh::new().with_layers_of(mesh);
         whole.adopt_layers(&pieces[0])?;
         let numbers = whole.add_layer::<TriangleId, u32>(parts::PIECE, u32::MAX, Blend::Nearest)?;
         parts::join_pieces(&mut whole, numbers, &pieces)?;
         mesh.replace(whole);
-        Ok(FractureReport {
-            volumes: pieces.iter().map(Mesh::volume).collect(),
-        })
+        Ok(FractureReport { volumes })
     })
 }
 
 /// As [`fracture`], with each piece as a mesh of its own.
 ///
 /// # Errors
-/// If a setting is out of range, or the mesh is not a closed solid.
+/// If a setting is out of range, or the mesh has no area.
 pub fn fracture_pieces(mesh: &Mesh, settings: &Fracture) -> Result<Vec<Mesh>, Error> {
+    let bodies = fracture_bodies(mesh, settings)?;
+    Ok(bodies.into_iter().map(|body| body.mesh).collect())
+}
+
+/// One piece, as a rigid body. [`convex_hull`](crate::convex_hull) of its mesh is its collision shape.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct FractureBody {
+    /// Its solid, and the sheets that go with it.
+    pub mesh: Mesh,
+    /// That of its solid alone, in cubic metres.
+    pub volume: f64,
+}
+
+/// As [`fracture_pieces`], with what a physics engine needs of each.
+///
+/// # Errors
+/// If a setting is out of range, or the mesh has no area.
+pub fn fracture_bodies(mesh: &Mesh, settings: &Fracture) -> Result<Vec<FractureBody>, Error> {
     let _span = tracing::debug_span!("fracture").entered();
     let Fracture {
         pieces,
@@ -107,26 +130,44 @@ pub fn fracture_pieces(mesh: &Mesh, settings: &Fracture) -> Result<Vec<Mesh>, Er
         radius,
         "above 0",
     )?;
-    if !mesh.is_closed() {
-        return Err(refusal(format!(
-            "it is open, with {} border edges; fill its holes first",
-            mesh.border_edge_count()
-        )));
-    }
-    let bounds = mesh.bounds().filter(|_| mesh.volume() > 0.0);
-    let bounds = bounds.ok_or_else(|| refusal("it has no volume, or is inside out".into()))?;
-    let sites = scatter_sites(mesh, bounds, settings)?;
-    let (quarry, container) = (Quarry::new(mesh)?, container(bounds)?);
+    let Enclosed { solid, sheets, .. } = Enclosed::by(mesh, settings.material, settings.uv_scale)?;
+    let bounds = mesh.bounds().filter(|_| solid.area() + sheets.area() > 0.0);
+    let bounds = bounds.ok_or_else(|| refusal("it has no volume, and no area".into()))?;
+    let sites = if solid.triangle_count() > 0 {
+        scatter_sites(&solid, true, bounds, settings)?
+    } else {
+        scatter_sites(&sheets, false, bounds, settings)?
+    };
+    let (quarries, container) = ([&solid, &sheets].map(Quarry::new), container(bounds)?);
     let cut = Boolean {
         material: settings.material,
         uv_scale: settings.uv_scale,
         ..Boolean::default()
     };
-    let piece = |&site| match quarry.piece(&cell(&container, site, &sites)?, &cut)? {
-        piece if piece.triangle_count() > 0 => Ok(piece),
-        _ => Err(refusal(format!("it is too thin for a piece at {site}"))),
+    let body = |&site: &DVec3| {
+        let cell = cell(&container, site, &sites)?;
+        let mut piece = quarries[0].piece(&cell, &cut)?;
+        let volume = piece.volume();
+        if sheets.triangle_count() > 0 {
+            parts::copy_all(&mut piece, &quarries[1].piece(&cell, &cut)?, &[])?;
+        }
+        if piece.triangle_count() == 0 {
+            return Err(refusal(format!("it is too thin for a piece at {site}")));
+        }
+        piece.declare_convention(mesh.convention());
+        Ok(FractureBody {
+            mesh: piece,
+            volume,
+        })
     };
-    sites.iter().map(piece).collect()
+    #[cfg(feature = "parallel")]
+    if mesh.triangle_count() >= PARALLEL_TRIANGLES {
+        use rayon::prelude::*;
+        // In order, so that the error too is the same on any number of threads.
+        let bodies: Vec<_> = sites.par_iter().map(body).collect();
+        return bodies.into_iter().collect();
+    }
+    sites.iter().map(body).collect()
 }
 
 fn refusal(cause: String) -> Error {
@@ -134,8 +175,13 @@ fn refusal(cause: String) -> Error {
 }
 
 /// Points inside the solid. Each lies on a chord from the surface, which finds even thin walls.
-/// Weighting a chord by its length spreads the points by volume.
-fn scatter_sites(mesh: &Mesh, bounds: Bounds, settings: &Fracture) -> Result<Vec<DVec3>, Error> {
+/// Weighting a chord by its length spreads the points by volume. Sheets get points on them.
+fn scatter_sites(
+    mesh: &Mesh,
+    is_solid: bool,
+    bounds: Bounds,
+    settings: &Fracture,
+) -> Result<Vec<DVec3>, Error> {
     let mut random = fastrand::Rng::with_seed(settings.seed);
     let (count, diagonal) = (
         settings.pieces as usize,
@@ -157,25 +203,26 @@ fn scatter_sites(mesh: &Mesh, bounds: Bounds, settings: &Fracture) -> Result<Vec
             mesh.triangle_positions(triangle).map(DVec3::from),
             -DVec3::from(mesh.triangle_normal(triangle)),
         );
-        let start = a.lerp(b.lerp(c, v), u.sqrt()) + inward * (diagonal * 1e-7);
-        let Some(exit) = mesh.raycast(start.into(), inward.into(), f64::INFINITY) else {
-            continue;
-        };
-        let site = start + inward * (exit.distance * (0.05 + 0.9 * depth));
+        let (mut site, mut weight) = (a.lerp(b.lerp(c, v), u.sqrt()), 1.0);
+        if is_solid {
+            let start = site + inward * (diagonal * 1e-7);
+            let Some(exit) = mesh.raycast(start.into(), inward.into(), f64::INFINITY) else {
+                continue;
+            };
+            weight = exit.distance;
+            site = start + inward * (exit.distance * (0.05 + 0.9 * depth));
+        }
         let remoteness = settings.impact.map_or(0.0, |impact| {
             2.0 * libm::log1p((site.distance(impact.into()) / radius).powi(2))
         });
         // The earliest in a race of exponential times are a weighted draw (Efraimidis and Spirakis, 2006).
-        tries.push((
-            libm::log(-libm::log1p(-luck) / exit.distance) + remoteness,
-            site,
-        ));
+        tries.push((libm::log(-libm::log1p(-luck) / weight) + remoteness, site));
     }
     tries.sort_by(|a, b| a.0.total_cmp(&b.0));
     let inside = tries
         .into_iter()
         .map(|tried| tried.1)
-        .filter(|&site| mesh.winding_number(site.into()) > 0.5);
+        .filter(|&site| !is_solid || mesh.winding_number(site.into()) > 0.5);
     let sites: Vec<_> = inside.take(count).collect();
     if sites.len() == count {
         Ok(sites)

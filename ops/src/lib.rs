@@ -91,6 +91,7 @@ mod select;
 mod shell;
 mod simplify;
 mod smooth;
+mod solidify;
 mod subdivide;
 mod threads;
 mod transform;
@@ -106,7 +107,9 @@ pub use collision::{
 pub use displace::{Displace, DisplaceReport, displace};
 pub use error::{Error, MAX_ADDED_TRIANGLES};
 pub use extrude::{Extrude, ExtrudeReport, Inset, InsetReport, extrude, inset};
-pub use fracture::{Fracture, FractureReport, fracture, fracture_pieces};
+pub use fracture::{
+    Fracture, FractureBody, FractureReport, fracture, fracture_bodies, fracture_pieces,
+};
 #[cfg(feature = "formats")]
 pub use maps::{BakeMaps, BakeMapsReport, bake_maps};
 pub use model::Model;
@@ -128,6 +131,7 @@ pub use select::{Select, grow, select, select_inside, shrink};
 pub use shell::{Shell, ShellReport, shell};
 pub use simplify::{Simplify, SimplifyReport, simplify};
 pub use smooth::{Smooth, SmoothReport, smooth};
+pub use solidify::{Solidify, SolidifyReport, solidify};
 pub use subdivide::{Refine, RefineReport, Scheme, Subdivide, SubdivideReport, refine, subdivide};
 pub use transform::{Mirror, Transform, mirror, transform};
 pub use uv::{

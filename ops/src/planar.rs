@@ -4,7 +4,7 @@ use glam::DVec2;
 use openacre_mesh_core::polygon::convex_outline;
 
 /// Positive if `c` lies to the left of the line from `a` to `b`. The sign is exact.
-fn side(a: DVec2, b: DVec2, c: DVec2) -> f64 {
+pub(crate) fn side(a: DVec2, b: DVec2, c: DVec2) -> f64 {
     let [a, b, c] = [a, b, c].map(|DVec2 { x, y }| robust::Coord { x, y });
     robust::orient2d(a, b, c)
 }

@@ -19,9 +19,9 @@ pub struct PlaneCut {
     pub point: [f64; 3],
     /// Points to the side that is cut away; any length but zero. Default +Y.
     pub normal: [f64; 3],
-    /// Closes the cut through each closed part. Default true.
+    /// Closes the cut through each solid part. Default true.
     pub cap: bool,
-    /// The material of the caps. Default: none.
+    /// The material of the caps. Default: that of the faces beside them.
     pub material: Option<u32>,
     /// Texture repeats a metre on the caps. Default 1.
     pub uv_scale: f64,
@@ -41,7 +41,7 @@ impl Default for PlaneCut {
 
 /// Removes all that is in front of a plane, and caps the cut, with holes where the solid has them.
 ///
-/// Each closed part gets its own cap, and open parts are only trimmed. A face that lies in the plane
+/// Each solid part, open or closed, gets a cap; sheets are only trimmed. A face that lies in the plane
 /// becomes part of the cap. The limits are those of [`boolean`].
 ///
 /// # Errors

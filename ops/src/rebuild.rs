@@ -20,20 +20,26 @@ pub(crate) fn rebuild(old: &Mesh, faces: &[Face]) -> Result<(Mesh, usize), Error
     for vertex in faces.iter().flat_map(|face| face.vertices) {
         numbers[vertex.index()] = 0;
     }
-    let mut sources: Vec<_> = old
+    let sources: Vec<_> = old
         .vertices()
         .filter(|at| numbers[at.index()] == 0)
         .collect();
     for (vertex, number) in sources.iter().zip(0..) {
         numbers[vertex.index()] = number;
     }
-    let (new, report) = Mesh::build(
-        sources.iter().map(|&vertex| old.position(vertex)).collect(),
-        faces
-            .iter()
-            .map(|face| face.vertices.map(|vertex| numbers[vertex.index()]))
-            .collect(),
-    )?;
+    let numbered = |face: &Face| face.vertices.map(|vertex| numbers[vertex.index()]);
+    rebuild_on(old, faces, sources, faces.iter().map(numbered).collect())
+}
+
+/// As [`rebuild`], on copies of the vertices `sources`, which `triangles` number for each face.
+pub(crate) fn rebuild_on(
+    old: &Mesh,
+    faces: &[Face],
+    mut sources: Vec<VertexId>,
+    triangles: Vec<[u32; 3]>,
+) -> Result<(Mesh, usize), Error> {
+    let positions = sources.iter().map(|&vertex| old.position(vertex));
+    let (new, report) = Mesh::build(positions.collect(), triangles)?;
     let mut new = new.with_layers_of(old);
     for &copy in &report.split_vertices {
         sources.push(sources[copy as usize]);

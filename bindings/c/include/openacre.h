@@ -1254,7 +1254,7 @@ OpenacreStatus openacre_mesh_raycast(const struct OpenacreMesh *mesh,
                                      struct OpenacreVec3 *point,
                                      struct OpenacreVec3 *normal);
 
-// An OpenacreOperation with a closed tool, in place: the cost follows the cut, not the mesh.
+// An OpenacreOperation with a solid tool, in place: the cost follows the cut, not the mesh.
 // The tool's material numbers are copied as they are.
 OpenacreStatus openacre_mesh_boolean(struct OpenacreMesh *mesh, const struct OpenacreMesh *tool, uint32_t operation);
 

@@ -253,7 +253,7 @@ pub enum Operation {
     Intersection = 2,
 }
 
-/// An OpenacreOperation with a closed tool, in place: the cost follows the cut, not the mesh.
+/// An OpenacreOperation with a solid tool, in place: the cost follows the cut, not the mesh.
 /// The tool's material numbers are copied as they are.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn openacre_mesh_boolean(

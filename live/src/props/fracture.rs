@@ -6,15 +6,14 @@ use openacre_ops as ops;
 use openacre_protocol::edit::{EditError, ErrorCode, Fracture, Piece};
 
 /// An answer must fit in one message.
-const MAX_TRIANGLES: usize = 50_000;
+const MAX_TRIANGLES: usize = 200_000;
 
 pub(super) fn pieces_of(
     mesh: &Mesh,
     transform: &Matrix,
     asked: &Fracture,
 ) -> Result<Vec<Piece>, EditError> {
-    let mut placed = mesh.to_indexed();
-    if placed.triangles.len() > MAX_TRIANGLES {
+    if mesh.triangle_count() > MAX_TRIANGLES {
         return Err(EditError::new(
             ErrorCode::TooLarge,
             format!(
@@ -23,13 +22,13 @@ pub(super) fn pieces_of(
             ),
         ));
     }
+    let mut placed = mesh.clone();
     placed.transform(transform);
     let mut settings = ops::Fracture::default();
     (settings.pieces, settings.seed, settings.impact) =
         (asked.pieces, asked.seed.into(), asked.impact);
-    settings.material = placed.material(0);
     let broken = || {
-        ops::fracture_pieces(&Mesh::from_indexed(&placed)?.0, &settings)?
+        ops::fracture_bodies(&placed, &settings)?
             .iter()
             .map(piece_of)
             .collect::<Result<_, _>>()
@@ -42,7 +41,8 @@ pub(super) fn pieces_of(
     })
 }
 
-fn piece_of(mesh: &Mesh) -> Result<Piece, ops::Error> {
+fn piece_of(body: &ops::FractureBody) -> Result<Piece, ops::Error> {
+    let mesh = &body.mesh;
     let mut settings = ops::ConvexHull::default();
     settings.max_vertices = Some(HULL_VERTICES);
     let (hull, indexed, mut piece) = (
@@ -58,7 +58,7 @@ fn piece_of(mesh: &Mesh) -> Result<Piece, ops::Error> {
             .collect()
     };
     let mut render = indexed.to_render(IndexedMesh::DEFAULT_CREASE_ANGLE);
-    (piece.center, piece.volume, piece.hull) = (center, indexed.volume(), near(&hull.positions));
+    (piece.center, piece.volume, piece.hull) = (center, body.volume, near(&hull.positions));
     (piece.positions, piece.normals) = (near(&render.positions), render.normals);
     piece.uvs = render
         .uvs

@@ -1,10 +1,9 @@
 //! One prop or collision body, and the geometry of cutting it.
 
-use glam::DVec3;
 use openacre_baker::Fingerprint;
 use openacre_baker::assets::{Body, Model, PlacedBody};
 use openacre_baker::props::PlacedProp;
-use openacre_mesh_core::{Attribute, IndexedMesh, Matrix, Mesh};
+use openacre_mesh_core::{IndexedMesh, Matrix, Mesh};
 use openacre_ops as ops;
 use openacre_worldpart::{Bounds, CellKey, ContentHash};
 
@@ -24,45 +23,6 @@ pub(super) enum CutShape {
     Gone,
     Prop(Box<Model>),
     Body(Box<Body>),
-}
-
-/// Gives a tool the UVs and colour of the target's nearest triangle, and returns that one's material. A texture
-/// that does not repeat may be an atlas, over which a projection would draw stripes.
-fn copy_attributes(tool: &mut IndexedMesh, target: &IndexedMesh) -> Option<u32> {
-    let middle = DVec3::from(tool.bounds()?.center());
-    let distance = |&triangle: &usize| {
-        let corners =
-            target.triangles[triangle].map(|it| DVec3::from(target.positions[it as usize]));
-        (corners.iter().sum::<DVec3>() / 3.0)
-            .distance(middle)
-            .to_bits()
-    };
-    let nearest = (0..target.triangles.len()).min_by_key(distance)?;
-    fn mean_of_triangle<const N: usize>(
-        from: &Attribute<[f32; N]>,
-        target: &IndexedMesh,
-        triangle: usize,
-        count: usize,
-    ) -> Attribute<[f32; N]> {
-        let corners = from.at(&target.triangles, triangle);
-        let mean = std::array::from_fn(|at| corners.iter().map(|it| it[at]).sum::<f32>() / 3.0);
-        Attribute::per_vertex(vec![mean; count])
-    }
-    let (count, uvs) = (tool.positions.len(), target.uvs.iter());
-    if uvs
-        .clone()
-        .flat_map(|it| it.values.as_flattened())
-        .all(|it| (-0.01..=1.01).contains(it))
-    {
-        tool.uvs = uvs
-            .map(|it| mean_of_triangle(it, target, nearest, count))
-            .collect();
-    }
-    tool.colors = target
-        .colors
-        .as_ref()
-        .map(|it| mean_of_triangle(it, target, nearest, count));
-    target.material(nearest)
 }
 
 impl<'a> Object<'a> {
@@ -168,10 +128,8 @@ impl<'a> Object<'a> {
     ) -> Result<Vec<u8>, String> {
         let cut = || {
             let mut mesh = self.mesh(state)?;
-            let report = tool::mesh_of(&tool.shape, to_own_space).and_then(|mut shape| {
-                let mut settings = ops::Boolean::from(tool.operation);
-                settings.material = copy_attributes(&mut shape, &mesh.to_indexed());
-                ops::boolean(&mut mesh, &tool::welded(&shape)?, &settings)
+            let report = tool::mesh_of(&tool.shape, to_own_space).and_then(|shape| {
+                ops::boolean(&mut mesh, &tool::welded(&shape)?, &tool.operation.into())
             });
             let report = report.map_err(|cause| cause.to_string())?;
             if report.removed_triangles + report.added_triangles == 0 {

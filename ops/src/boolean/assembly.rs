@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::crossings::{Crossings, Segment};
 use super::id_map::IdMap;
 use super::operands::Side;
-use super::outlines;
+use super::outlines::{self, Tangles};
 use super::patch::{Home, Origin, Patch};
 use super::windings::{Solid, Windings};
 use crate::{CornerId, Error, TriangleId, VertexId};
@@ -45,7 +45,7 @@ fn sheets(count: i32) -> impl Iterator<Item = i32> {
 /// One operand against one solid of the other. Crossing `i` is point `i` of the patch.
 pub(super) struct Assembly<'a, 'b> {
     patch: &'b mut Patch<'a>,
-    crossings: &'b Crossings,
+    crossings: &'b Crossings<'b>,
     side: Side,
     solid: Solid<'b>,
     rule: Rule,
@@ -63,7 +63,7 @@ impl<'a, 'b> Assembly<'a, 'b> {
     /// Returns whether the solid seems to overlap itself.
     pub(super) fn run(
         patch: &'b mut Patch<'a>,
-        crossings: &'b Crossings,
+        crossings: &'b Crossings<'b>,
         (side, triangles): (Side, &[TriangleId]),
         solid: Solid<'b>,
         rule: Rule,
@@ -135,6 +135,9 @@ impl<'a, 'b> Assembly<'a, 'b> {
                 return;
             }
             self.patch.drop_triangle(triangle);
+        }
+        if winding < 0 && self.solid.tangles == Tangles::Trim {
+            return;
         }
         for sheet in sheets(count) {
             let points = if sheet > 0 { [a, b, c] } else { [a, c, b] }
@@ -242,12 +245,20 @@ impl<'a, 'b> Assembly<'a, 'b> {
             triangle,
             reversed: self.rule.usual_sheet() < 0,
         };
-        let filling = outlines::fill(self.patch, self.crossings, origin, &mut self.links)?;
-        self.overlaps |= filling.is_folded;
-        for points in filling.triangles {
-            let face = self.patch.add_face(points, origin);
-            self.patch.changed.push(face);
-        }
+        let (operands, crossings) = (self.patch.operands, self.crossings);
+        let nudged = |patch: &Patch, point: usize| match patch.points[point].home {
+            Home::Vertex(side, vertex) => operands.nudged(side, vertex),
+            Home::Within(..) => crossings.points[point].nudged,
+        };
+        let corners = operands.nudged_triangle(self.side, triangle);
+        self.overlaps |= outlines::fill(
+            self.patch,
+            origin,
+            corners,
+            &mut self.links,
+            &nudged,
+            self.solid.tangles,
+        )?;
         Ok(())
     }
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use glam::DVec3;
 use rustc_hash::FxHashMap;
 
-use super::operands::{Operands, Side, area_vector, by_place};
+use super::operands::{Operands, Precision, Side, area_vector, by_place};
 use super::predicates::{heights, pierces, side_of};
 use crate::{EdgeId, TriangleId};
 
@@ -39,8 +39,9 @@ pub(super) struct Segment {
     pub(super) ends: [u32; 2],
 }
 
-#[derive(Default)]
-pub(super) struct Crossings {
+pub(super) struct Crossings<'a> {
+    /// Edges of the target that lie together share their points.
+    same_edges: &'a FxHashMap<EdgeId, EdgeId>,
     pub(super) points: Vec<Crossing>,
     /// For each side, in order of that side's triangles.
     segments: [Vec<Segment>; 2],
@@ -49,8 +50,8 @@ pub(super) struct Crossings {
     on_edges: [FxHashMap<EdgeId, Range<u32>>; 2],
 }
 
-impl Crossings {
-    pub(super) fn find(operands: &Operands) -> Self {
+impl<'a> Crossings<'a> {
+    pub(super) fn find(operands: &Operands, same_edges: &'a FxHashMap<EdgeId, EdgeId>) -> Self {
         let mut pairs = Vec::new();
         let reach = operands.precision.reach();
         operands
@@ -77,10 +78,17 @@ impl Crossings {
                 .then_with(|| by_place(a.0[1], b.0[1]))
                 .then(a.1[1].cmp(&b.1[1]))
         });
-        let (mut found, mut known) = (Self::default(), FxHashMap::default());
+        let mut found = Self {
+            same_edges,
+            points: Vec::new(),
+            segments: Default::default(),
+            order: Vec::new(),
+            on_edges: Default::default(),
+        };
+        let mut known = FxHashMap::default();
         for (_, faces, ends) in &pairs {
             let ends = ends.map(|(side, edge)| {
-                let face = faces[side.other() as usize];
+                let (edge, face) = (found.first_of(side, edge), faces[side.other() as usize]);
                 *known.entry((side, edge, face)).or_insert_with(|| {
                     found
                         .points
@@ -122,10 +130,28 @@ impl Crossings {
         }
     }
 
+    #[inline]
+    fn first_of(&self, side: Side, edge: EdgeId) -> EdgeId {
+        match side {
+            Side::Target => self.same_edges.get(&edge).copied().unwrap_or(edge),
+            Side::Tool => edge,
+        }
+    }
+
+    /// The points that several edges share, and so may have several fans.
+    pub(super) fn shared_points(&self) -> impl Iterator<Item = u32> {
+        let is_shared =
+            |it: &Crossing| it.side == Side::Target && self.same_edges.contains_key(&it.edge);
+        (0..)
+            .zip(&self.points)
+            .filter(move |it| is_shared(it.1))
+            .map(|it| it.0)
+    }
+
     /// The points on an edge, from its first end.
     #[inline]
     pub(super) fn on_edge(&self, side: Side, edge: EdgeId) -> &[u32] {
-        let run = self.on_edges[side as usize].get(&edge);
+        let run = self.on_edges[side as usize].get(&self.first_of(side, edge));
         run.map_or(&[], |run| &self.order[run.start as usize..run.end as usize])
     }
 
@@ -189,15 +215,36 @@ fn locate(
     } else {
         0.5
     };
+    Crossing {
+        side,
+        edge,
+        face,
+        host,
+        along: share * exact[0].distance(exact[1]),
+        entering: side_of(nudged_face, nudged[0], side.shift()),
+        nudged: between(nudged, share),
+        position: position_on(
+            exact,
+            exact_face,
+            [share, share.round()],
+            operands.precision,
+        ),
+    }
+}
+
+/// Where an edge passes a face once the nudge is taken away. `share` is how far along it they met
+/// before, and `in_plane` how far along they meet if the edge lies in the face.
+pub(super) fn position_on(
+    exact: [DVec3; 2],
+    exact_face: [DVec3; 3],
+    [share, in_plane]: [f64; 2],
+    precision: Precision,
+) -> DVec3 {
     let [first, second] = heights(exact_face, exact);
     let (true_share, length) = (first / (first - second), exact[0].distance(exact[1]));
-    let lies_in_plane = first.abs().max(second.abs())
-        <= operands.precision.flat() * area_vector(exact_face).length();
-    let true_share = if lies_in_plane {
-        share.round()
-    } else {
-        true_share
-    };
+    let lies_in_plane =
+        first.abs().max(second.abs()) <= precision.flat() * area_vector(exact_face).length();
+    let true_share = if lies_in_plane { in_plane } else { true_share };
     let is_on_face = || {
         let (point, normal) = (
             between(exact, true_share.clamp(0.0, 1.0)),
@@ -205,15 +252,14 @@ fn locate(
         );
         let [a, b, c] = exact_face;
         let is_within = |[from, to]: [DVec3; 2]| {
-            normal.dot(area_vector([from, to, point]))
-                >= -operands.precision.sliver() * from.distance(to)
+            normal.dot(area_vector([from, to, point])) >= -precision.sliver() * from.distance(to)
         };
         !lies_in_plane
             && (-1e-6..1.0 + 1e-6).contains(&true_share)
             && [[a, b], [b, c], [c, a]].into_iter().all(is_within)
     };
-    let returns = (true_share - share).abs() * length <= LONGEST_RETURN * operands.precision.step
-        || is_on_face();
+    let returns =
+        (true_share - share).abs() * length <= LONGEST_RETURN * precision.step || is_on_face();
     let mut position = between(
         exact,
         if returns {
@@ -226,21 +272,12 @@ fn locate(
     for axis in 0..3 {
         let level = exact_face[0][axis];
         if exact_face.iter().all(|corner| corner[axis] == level)
-            && (position[axis] - level).abs() <= operands.precision.flat()
+            && (position[axis] - level).abs() <= precision.flat()
         {
             position[axis] = level;
         }
     }
-    Crossing {
-        side,
-        edge,
-        face,
-        host,
-        along: share * length,
-        entering: side_of(nudged_face, nudged[0], side.shift()),
-        nudged: between(nudged, share),
-        position,
-    }
+    position
 }
 
 /// Exact at both ends, and in any coordinate that they share.

@@ -1,13 +1,15 @@
 //! Union, difference and intersection, in place.
 //!
-//! Exact predicates find where the surfaces cross (`crossings`), and what lies inside (`windings`).
+//! Open parts are closed for the while (`enclosure`). Exact predicates find where the surfaces cross (`crossings`), and what lies inside (`windings`).
 //! The parts to keep go into a patch (`assembly`), which is cleaned (`slivers`, `tidy`) and then
 //! takes the place of the triangles that the tool touched (`replacement`).
 
 mod assembly;
 mod continuity;
 mod crossings;
+mod enclosure;
 mod id_map;
+mod lids;
 mod operands;
 mod outlines;
 mod parts;
@@ -16,22 +18,29 @@ mod plan;
 mod predicates;
 mod replacement;
 mod saddles;
+mod seams;
+mod self_crossings;
+mod self_union;
 mod skirt;
 mod slivers;
+mod solid;
 mod surgery;
+mod tangles;
 mod tidy;
 mod walls;
+mod wide;
 mod windings;
 
 use std::fmt::Display;
 
 use openacre_mesh_core::Bounds;
 
-use self::operands::{Operands, Precision, Side};
-use self::parts::Parts;
+use self::enclosure::Enclosure;
+use self::operands::{Operands, Precision, Side, grown};
 use self::plan::Plan;
+pub(crate) use self::solid::Enclosed;
 use self::walls::Walls;
-use crate::{Error, Mesh};
+use crate::{Error, Mesh, VertexId};
 
 /// Within these, no product of coordinates that the predicates form overflows or vanishes.
 const MAGNITUDES: std::ops::RangeInclusive<f64> = 1e-20..=1e20;
@@ -72,7 +81,8 @@ pub struct Boolean {
     pub terrain: bool,
     /// Adds the tool's faces. Without them the target is only trimmed, and left open. Default true.
     pub walls: bool,
-    /// The material of the tool's faces. Default: the tool's own.
+    /// The material of the tool's faces. Default: the tool's own, or else that of the faces that
+    /// it cuts.
     pub material: Option<u32>,
     /// Texture repeats a metre, for the box projection of faces of a tool that has no UVs. Default 1.
     pub uv_scale: f64,
@@ -110,22 +120,24 @@ pub struct BooleanReport {
     pub added_triangles: usize,
     /// How many of those lie on the tool's surface.
     pub wall_triangles: usize,
-    /// Whether the tool cut a part that got no walls, because it is open or `walls` is off.
+    /// Whether the tool cut a part that got no walls, because it is a sheet or `walls` is off.
     pub trimmed_open_parts: bool,
 }
 
-/// Unites the target with a closed tool, subtracts the tool, or keeps what they share.
+/// Unites the target with a tool, subtracts the tool, or keeps what they share.
 ///
-/// Only the triangles near the tool are touched, and the rest keep their ids. A closed target stays
-/// closed and manifold, with vertices doubled where it touches itself. Each closed part of the
-/// target gets its own walls, even where parts overlap; an open part is only trimmed, unless it is
-/// a `terrain`. Self-intersections are not resolved. Where faces are flush, the tool's are kept.
+/// Both count as solid wherever they look it, even if they are open, split at seams or made of parts
+/// that overlap. Each part of the target gets its own walls, and sheets are only trimmed. Only the
+/// triangles near the tool are touched, and the rest keep their ids. A closed target stays closed and
+/// manifold, with vertices doubled where it touches itself. Where faces are flush, the tool's are
+/// kept. The target's crossings with itself stay; [`solidify`](crate::solidify) resolves them.
 ///
 /// The target gains the tool's layers. Faces from the tool keep its values, and get flat normals and
 /// box-projected UVs if the target has those layers and the tool has not. Material indices are
-/// copied as they are.
+/// copied as they are. Faces with none take the material and colour of those that they cut, and one
+/// point of their texture if that does not repeat.
 ///
-/// A tool that is open, flat or inside out is refused, as are coordinates beyond 10²⁰. Detail
+/// A tool that is a sheet, flat or inside out is refused, as are coordinates beyond 10²⁰. Detail
 /// smaller than 4 × 10⁻¹² of the largest coordinate is lost near the cut.
 ///
 /// # Errors
@@ -143,6 +155,11 @@ pub fn boolean(target: &mut Mesh, tool: &Mesh, settings: &Boolean) -> Result<Boo
                 ..BooleanReport::default()
             });
         };
+        let closed = (!tool.is_closed())
+            .then(|| close_tool(tool, settings))
+            .transpose()?;
+        let tool = closed.as_ref().unwrap_or(tool);
+        let tool_bounds = bounds_of(tool).unwrap_or(tool_bounds);
         check_tool(tool, tool_bounds)?;
         target.adopt_layers(tool)?;
         if settings.material.is_some() {
@@ -156,7 +173,7 @@ pub fn boolean(target: &mut Mesh, tool: &Mesh, settings: &Boolean) -> Result<Boo
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
     AsGiven,
-    /// Its overlapping parts are united.
+    /// Its crossings with itself are resolved.
     Merged,
     /// Its saddles are split too.
     Split,
@@ -171,25 +188,28 @@ fn combine(
     stage: Stage,
 ) -> Result<BooleanReport, Error> {
     let (before, was_closed) = (target.begin(), target.is_closed());
-    let skirt = if settings.terrain {
-        skirt::hang(target, tool_bounds)?
-    } else {
-        Vec::new()
-    };
+    let (mut skirt, mut enclosure) = (Vec::new(), Enclosure::none());
+    if settings.terrain {
+        skirt = skirt::hang(target, tool_bounds)?;
+    } else if settings.walls && !was_closed {
+        let bounds = bounds_of(target).map_or(tool_bounds, |own| own.union(tool_bounds));
+        let region = grown(tool_bounds, precision_for(bounds)?.reach());
+        enclosure = Enclosure::close(target, region, walls)?;
+    }
     // What a tool shares with a terrain is closed by the skirt.
-    let scaffold = if settings.operation == Operation::Intersection {
-        &[]
+    let scaffold = if settings.terrain && settings.operation != Operation::Intersection {
+        &skirt
     } else {
-        &skirt[..]
+        &enclosure.lids
     };
     let operands = operands(target, tool, tool_bounds, settings.operation)?;
-    let plan = Plan::new(&operands, settings, scaffold)?;
+    let plan = Plan::new(&operands, settings, &enclosure, scaffold)?;
     let draft = plan.draft()?;
     let mut saddles = operands.saddles.take();
     saddles.sort_unstable();
     let better_tool = if stage == Stage::AsGiven
         && draft.tool_overlaps
-        && let Some(merged) = merge_parts(tool)?
+        && let Some(merged) = self_union::self_union(tool)?
     {
         Some((merged, Stage::Merged))
     } else if stage != Stage::Split && !saddles.is_empty() {
@@ -206,13 +226,19 @@ fn combine(
     }
     let trimmed_open_parts = draft.trims;
     let replacement = plan.finish(draft, true);
+    let temporary = skirt.len() + enclosure.lids.len();
+    let removed_triangles = replacement.removed.len().saturating_sub(temporary);
+    if removed_triangles == 0 && replacement.faces.is_empty() && skirt.is_empty() {
+        target.rollback(before);
+        return Ok(BooleanReport::default());
+    }
     replacement.write(target, tool, walls)?;
     if was_closed && settings.walls && !target.is_closed() {
         return Err(refusal("the cut does not close"));
     }
     target.commit(before);
     Ok(BooleanReport {
-        removed_triangles: replacement.removed.len().saturating_sub(skirt.len()),
+        removed_triangles,
         added_triangles: replacement.faces.len(),
         wall_triangles: replacement
             .faces
@@ -223,39 +249,30 @@ fn combine(
     })
 }
 
-/// Cuts pieces out of one mesh, each at a cost that follows its own size.
+/// Cuts pieces out of one mesh, each at a cost that follows its own size. Its closed shells must not
+/// overlap, and its open ones are taken for sheets.
 pub(crate) struct Quarry<'a> {
     source: &'a Mesh,
-    /// No elements, and the source's layers in the same slots.
-    blank: Mesh,
+    sheets: Enclosure,
 }
 
 impl<'a> Quarry<'a> {
-    pub(crate) fn new(source: &'a Mesh) -> Result<Self, Error> {
-        let mut blank = source.clone();
-        blank.remove_triangles(&source.triangles().collect::<Vec<_>>())?;
-        for vertex in blank.vertices().collect::<Vec<_>>() {
-            blank.remove_vertex(vertex)?;
-        }
-        blank.compact();
-        Ok(Self { source, blank })
-    }
-
-    pub(crate) fn into_blank(self) -> Mesh {
-        self.blank
+    pub(crate) fn new(source: &'a Mesh) -> Self {
+        let sheets = Enclosure::of_sheets(source);
+        Self { source, sheets }
     }
 
     /// The part of the source in a closed tool that has no layers.
     pub(crate) fn piece(&self, tool: &Mesh, settings: &Boolean) -> Result<Mesh, Error> {
-        let (mut piece, walls) = (self.blank.clone(), settings.walls()?);
+        let (mut piece, walls) = (Mesh::new().with_layers_of(self.source), settings.walls()?);
         let settings = Boolean {
             operation: Operation::Intersection,
             ..settings.clone()
         };
         if let Some(tool_bounds) = bounds_of(tool) {
             let operands = operands(self.source, tool, tool_bounds, settings.operation)?;
-            let plan = Plan::new(&operands, &settings, &[])?;
-            let replacement = plan.finish(plan.draft()?, false);
+            let plan = Plan::new(&operands, &settings, &self.sheets, &[])?;
+            let replacement = plan.finish(plan.draft_whole()?, false);
             if settings.material.is_some() {
                 piece.ensure_materials();
             }
@@ -267,16 +284,7 @@ impl<'a> Quarry<'a> {
 
 impl Boolean {
     fn walls(&self) -> Result<Walls, Error> {
-        Error::check_setting(
-            self.uv_scale.is_finite(),
-            "uv_scale",
-            self.uv_scale,
-            "a finite number",
-        )?;
-        Ok(Walls {
-            material: self.material,
-            uv_scale: self.uv_scale,
-        })
+        Walls::new(self.material, self.uv_scale)
     }
 }
 
@@ -324,13 +332,29 @@ fn operands<'a>(
     ))
 }
 
-fn check_tool(tool: &Mesh, bounds: Bounds) -> Result<(), Error> {
-    if !tool.is_closed() {
-        return Err(refusal(format!(
-            "the tool is open, with {} border edges; fill its holes first",
-            tool.border_edge_count()
-        )));
+/// The solid that an open tool encloses.
+fn close_tool(tool: &Mesh, settings: &Boolean) -> Result<Mesh, Error> {
+    check_finite(tool, "the tool")?;
+    let solid = Enclosed::by(tool, None, settings.uv_scale)?.solid;
+    if solid.triangle_count() == 0 {
+        return Err(refusal(
+            "the tool is an open sheet, or inside out, and encloses nothing; give it a thickness first",
+        ));
     }
+    Ok(solid)
+}
+
+fn check_finite(mesh: &Mesh, name: &str) -> Result<(), Error> {
+    let is_broken = |&at: &VertexId| !mesh.position(at).iter().all(|x| x.is_finite());
+    match mesh.vertices().find(is_broken) {
+        Some(vertex) => Err(refusal(format!(
+            "{vertex} of {name} has a position that is not finite"
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn check_tool(tool: &Mesh, bounds: Bounds) -> Result<(), Error> {
     let [x, y, z] = bounds.size();
     let (volume, least) = (
         tool.volume(),
@@ -342,32 +366,4 @@ fn check_tool(tool: &Mesh, bounds: Bounds) -> Result<(), Error> {
         _ if volume.is_nan() => Err(refusal("the tool has a position that is not finite")),
         _ => Err(refusal("the tool is flat: it has no volume")),
     }
-}
-
-/// The union of a tool's solids; `None` if it has only one.
-fn merge_parts(tool: &Mesh) -> Result<Option<Mesh>, Error> {
-    let triangles: Vec<_> = tool.triangles().collect();
-    let parts = Parts::through(tool, &triangles);
-    let solids = parts.solids();
-    if solids.len() < 2 {
-        return Ok(None);
-    }
-    let (mut merged, settings) = (Mesh::new(), Boolean::from(Operation::Union));
-    merged.adopt_layers(tool)?;
-    for (number, bounds) in solids {
-        let mut solid = tool.clone();
-        let others = triangles
-            .iter()
-            .filter(|&&triangle| parts.solid_of(triangle) != Some(number));
-        solid.remove_triangles(&others.copied().collect::<Vec<_>>())?;
-        combine(
-            &mut merged,
-            &solid,
-            bounds,
-            &settings,
-            &settings.walls()?,
-            Stage::Merged,
-        )?;
-    }
-    Ok(Some(merged))
 }

@@ -12,7 +12,7 @@ use super::predicates::{Shift, passage};
 use crate::{EdgeId, Mesh, TriangleId, VertexId};
 
 /// The longest nudge, in steps. A sharp tip must move far for its faces to move by one step.
-const LONGEST_NUDGE: f64 = 1024.0;
+pub(super) const LONGEST_NUDGE: f64 = 1024.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Side {
@@ -175,10 +175,9 @@ impl<'a> Operands<'a> {
     #[cold]
     fn nudge(&self, vertex: VertexId) -> DVec3 {
         let position = self.exact(Side::Tool, vertex);
-        let normals = face_normals(self.tool, vertex, self.precision);
-        let way = outward(&normals).unwrap_or_else(|| {
+        let way = way_out(&face_normals(self.tool, vertex, self.precision)).unwrap_or_else(|way| {
             self.saddles.borrow_mut().push(vertex);
-            normals.iter().sum::<DVec3>().normalize_or_zero()
+            way
         });
         position
             + (way + jitter(position)).clamp_length_max(LONGEST_NUDGE)
@@ -195,6 +194,11 @@ pub(super) fn face_normals(mesh: &Mesh, vertex: VertexId, precision: Precision) 
     let mut normals: Vec<DVec3> = mesh.triangles_at(vertex).filter_map(normal).collect();
     normals.sort_unstable_by(|a, b| by_place(*a, *b));
     normals
+}
+
+/// The direction of a nudge; as an error, that of a saddle, which does not suit all faces.
+pub(super) fn way_out(normals: &[DVec3]) -> Result<DVec3, DVec3> {
+    outward(normals).ok_or_else(|| normals.iter().sum::<DVec3>().normalize_or_zero())
 }
 
 /// A short vector that is well in front of all these planes, found as a small linear programme is
@@ -239,6 +243,10 @@ pub(super) fn grown(bounds: Bounds, margin: f64) -> Bounds {
         min: bounds.min.map(|x| x - margin),
         max: bounds.max.map(|x| x + margin),
     }
+}
+
+pub(super) fn touch(a: Bounds, b: Bounds) -> bool {
+    (0..3).all(|axis| a.min[axis] <= b.max[axis] && b.min[axis] <= a.max[axis])
 }
 
 /// Orders points by x, then y, then z.

@@ -3,32 +3,41 @@
 use glam::{DVec2, DVec3};
 use openacre_mesh_core::{MeshError, polygon::triangulate};
 
-use super::crossings::Crossings;
 use super::operands::area_vector;
-use super::patch::{Home, Origin, Patch};
+use super::patch::{Origin, Patch};
+use super::tangles;
 use crate::Error;
 
-pub(super) struct Filling {
-    pub(super) triangles: Vec<[u32; 3]>,
-    /// Whether some face the wrong way, as they must if the outlines cross.
-    pub(super) is_folded: bool,
+/// What to do with outlines that cross.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Tangles {
+    /// Faces fold over each other, but their signed areas add up.
+    Fold,
+    /// Each place gets a face for each time that it is wound, reversed if it is wound backwards.
+    Resolve,
+    /// As `Resolve`, but with no reversed faces. That leaves the mesh open.
+    Trim,
 }
 
-/// `links` run from point to point of the patch, and one leaves each point.
+/// Adds faces within `links`, which run from point to point of the patch. `corners` are the
+/// triangle's, and `nudged` gives each point's place on it.
+///
+/// Returns whether some faces turn the wrong way, as they must if the outlines cross.
 pub(super) fn fill(
-    patch: &Patch,
-    crossings: &Crossings,
+    patch: &mut Patch,
     origin: Origin,
+    corners: [DVec3; 3],
     links: &mut [(u32, u32)],
-) -> Result<Filling, Error> {
-    let (operands, precision) = (patch.operands, patch.operands.precision);
+    nudged: &dyn Fn(&Patch, usize) -> DVec3,
+    tangles: Tangles,
+) -> Result<bool, Error> {
+    let precision = patch.operands.precision;
     let loops = trace(links).ok_or_else(|| {
         super::refusal(format!(
             "the cut through {} does not close",
             origin.triangle
         ))
     })?;
-    let corners = operands.nudged_triangle(origin.side, origin.triangle);
     let normal = area_vector(corners);
     let axis = normal.abs().max_position();
     let [u, v] = if (normal[axis] < 0.0) == origin.reversed {
@@ -44,10 +53,7 @@ pub(super) fn fill(
         offsets.map(|offset| [offset[u], offset[v]]).collect()
     };
     let exact = flatten(&|point| patch.points[point].position);
-    let nudged = flatten(&|point| match patch.points[point].home {
-        Home::Vertex(side, vertex) => operands.nudged(side, vertex),
-        Home::Within(..) => crossings.points[point].nudged,
-    });
+    let nudged = flatten(&|point| nudged(patch, point));
     let folded_area = |ear: &[u32; 3]| {
         let [a, b, c] = ear.map(|at| DVec2::from(exact[at as usize]));
         let area = (c - a).perp_dot(b - a);
@@ -75,29 +81,45 @@ pub(super) fn fill(
             break;
         }
     }
-    triangles
-        .as_flattened_mut()
-        .iter_mut()
-        .for_each(|at| *at = links[*at as usize].0);
-    Ok(Filling {
-        triangles,
-        is_folded: least > 0.0,
-    })
+    if least > 0.0 && tangles != Tangles::Fold {
+        let points: Vec<_> = links.iter().map(|link| link.0).collect();
+        let keeps_reversed = tangles == Tangles::Resolve;
+        tangles::fill(patch, origin, (&points, &nudged), &loops, keeps_reversed)?;
+        return Ok(true);
+    }
+    for corners in triangles {
+        patch.add_rough_face(corners.map(|at| links[at as usize].0), origin);
+    }
+    Ok(least > 0.0)
 }
 
-/// Sorts the links, and returns loops of indices into them.
-fn trace(links: &mut [(u32, u32)]) -> Option<Vec<Vec<u32>>> {
+/// Sorts the links, and returns loops of indices into them, which pass no point twice. `None` unless
+/// as many leave each point as reach it.
+pub(super) fn trace(links: &mut [(u32, u32)]) -> Option<Vec<Vec<u32>>> {
     links.sort_unstable();
-    let (mut loops, mut seen) = (Vec::new(), vec![false; links.len()]);
+    let first_from = |point: u32| links.partition_point(|link| link.0 < point);
+    // Both are by the first link from a point: how many are used, and where the path passes it.
+    let mut points: Vec<(usize, Option<usize>)> = vec![(0, None); links.len()];
+    let (mut loops, mut path) = (Vec::new(), Vec::<u32>::new());
     for start in 0..links.len() {
-        let (mut at, mut ring) = (start, Vec::new());
-        while !std::mem::replace(&mut seen[at], true) {
-            ring.push(at as u32);
-            at = links
-                .binary_search_by_key(&links[at].1, |link| link.0)
-                .ok()?;
+        let mut point = links[start].0;
+        loop {
+            let first = first_from(point);
+            links.get(first).filter(|link| link.0 == point)?;
+            if let Some(place) = points[first].1 {
+                let ring = path.split_off(place);
+                (ring.iter()).for_each(|&at| points[first_from(links[at as usize].0)].1 = None);
+                loops.push(ring);
+            }
+            let at = first + points[first].0;
+            if links.get(at).is_none_or(|link| link.0 != point) {
+                path.is_empty().then_some(())?;
+                break;
+            }
+            points[first] = (points[first].0 + 1, Some(path.len()));
+            path.push(at as u32);
+            point = links[at].1;
         }
-        loops.extend(Some(ring).filter(|ring| !ring.is_empty()));
     }
     Some(loops)
 }

@@ -1,25 +1,28 @@
-//! Sorts a mesh's shells into solids: a closed shell, with the cavities that lie in it.
-
-use std::collections::BinaryHeap;
+//! Sorts a mesh's shells into solids: a closed shell, with the cavities that lie in it. An open part
+//! with its lids counts as a closed shell.
 
 use glam::DVec3;
 use openacre_mesh_core::Bounds;
-use rustc_hash::FxHashSet;
 
+use super::enclosure::{Enclosure, is_flat};
 use super::id_map::IdMap;
-use super::operands::{area_vector, by_place};
+use super::operands::{area_vector, by_place, grown};
 use super::predicates::passage;
 use crate::{Mesh, TriangleId};
 
+/// How far an open hollow may reach out of its solid, as a share of its size: their lids differ.
+const OVERHANG: f64 = 0.25;
+
 struct Shell {
-    /// `None` if it is open.
-    bounds: Option<Bounds>,
+    bounds: Bounds,
     /// Six times the volume.
     volume: f64,
+    is_flat: bool,
+    has_lids: bool,
     /// The middle of one triangle.
     sample: DVec3,
-    /// The shell that it is a cavity of, or itself.
-    owner: u32,
+    /// The shell that it is a cavity of, or itself; `None` for an open hollow in no solid.
+    owner: Option<u32>,
 }
 
 pub(super) struct Parts {
@@ -27,145 +30,156 @@ pub(super) struct Parts {
     shells: Vec<Shell>,
 }
 
-/// All triangles of open shells, unless there are more than `budget`.
-pub(super) fn open_triangles(mesh: &Mesh, budget: usize) -> Option<FxHashSet<TriangleId>> {
-    let (mut open, mut stack) = (FxHashSet::default(), Vec::new());
-    for edge in mesh.border_edges() {
-        stack.push(mesh.edge_triangles(edge).0);
-        while let Some(triangle) = stack.pop() {
-            if open.insert(triangle) {
-                stack.extend(mesh.triangle_neighbors(triangle).into_iter().flatten());
-            }
-            if open.len() > budget {
-                return None;
-            }
-        }
-    }
-    Some(open)
-}
-
 impl Parts {
-    /// Follows the shells that hold these triangles.
-    pub(super) fn through(mesh: &Mesh, seeds: &[TriangleId]) -> Self {
-        Self::within(mesh, seeds, usize::MAX).expect("no mesh has that many triangles")
-    }
-
-    /// As `through`, unless that takes more than `budget` triangles.
-    pub(super) fn within(mesh: &Mesh, seeds: &[TriangleId], mut budget: usize) -> Option<Self> {
+    /// The enclosure's parts, and the closed shells that hold these triangles.
+    pub(super) fn through(mesh: &Mesh, enclosure: &Enclosure, seeds: &[TriangleId]) -> Self {
+        let open = enclosure.parts.iter().map(|part| part.len());
         let mut parts = Self {
-            shell_of: IdMap::new(mesh.slots::<TriangleId>(), seeds.len()),
+            shell_of: IdMap::new(
+                mesh.slots::<TriangleId>(),
+                seeds.len() + open.sum::<usize>(),
+            ),
             shells: Vec::new(),
         };
+        for part in &enclosure.parts {
+            for triangle in part {
+                (parts.shell_of).insert(triangle.index(), parts.shells.len() as u32);
+            }
+            parts.add(mesh, part, true);
+        }
         for &seed in seeds {
-            if parts.shell_of.get(seed.index()).is_none() {
-                parts.follow(mesh, seed, &mut budget)?;
+            if parts.shell_of.get(seed.index()).is_none() && !enclosure.is_open(seed) {
+                let shell = follow(mesh, seed, parts.shells.len() as u32, &mut parts.shell_of);
+                parts.add(mesh, &shell, false);
             }
         }
+        let mut placed = Vec::new();
         for at in 0..parts.shells.len() {
-            if parts.shells[at].bounds.is_some() && parts.shells[at].volume < 0.0 {
-                parts.shells[at].owner = parts
-                    .container(mesh, &parts.shells[at])
-                    .unwrap_or(at as u32);
+            let shell = &parts.shells[at];
+            if shell.volume < 0.0 && !shell.is_flat {
+                // The faces of an open hollow may stand out of its solid.
+                let middle = shell.has_lids.then(|| shell.bounds.center().into());
+                let mut samples = middle.into_iter().chain([shell.sample]);
+                let container = samples.find_map(|at| parts.container(mesh, shell, at, &placed));
+                placed.extend(container.map(|container| (container, shell.bounds)));
+                parts.shells[at].owner = container.or(shell.owner.filter(|_| !shell.has_lids));
             }
         }
-        Some(parts)
+        parts
     }
 
-    fn follow(&mut self, mesh: &Mesh, seed: TriangleId, budget: &mut usize) -> Option<()> {
-        let (own, corners) = (self.shells.len() as u32, |at| {
-            mesh.triangle_positions(at).map(DVec3::from)
-        });
-        let sample = corners(seed).into_iter().sum::<DVec3>() / 3.0;
-        let (mut volume, mut bounds) = (0.0, Some(Bounds::at(sample.into())));
-        self.shell_of.insert(seed.index(), own);
-        // Furthest first, which reaches the border of a large sheet without covering it.
-        let mut queue = BinaryHeap::from([(0, seed)]);
-        while let (Some((_, triangle)), Some(known)) = (queue.pop(), bounds) {
-            *budget = budget.checked_sub(1)?;
-            let points = corners(triangle);
-            volume += (points[0] - sample).dot(area_vector(points));
-            bounds = Some(
-                points
-                    .iter()
-                    .fold(known, |sum, &point| sum.union(Bounds::at(point.into()))),
-            );
-            for neighbor in mesh.triangle_neighbors(triangle) {
-                match neighbor.map(|next| (next, self.shell_of.get(next.index()))) {
-                    Some((_, Some(shell))) if shell == own => {}
-                    Some((next, None)) => {
-                        self.shell_of.insert(next.index(), own);
-                        queue.push((corners(next)[0].distance_squared(sample).to_bits(), next));
-                    }
-                    // A border, or a shell that was given up at one.
-                    _ => bounds = None,
-                }
-            }
-        }
+    fn add(&mut self, mesh: &Mesh, triangles: &[TriangleId], has_lids: bool) {
+        let corners = triangles.iter().map(|&it| mesh.triangle_positions(it));
+        let first = mesh.triangle_positions(triangles[0]).map(DVec3::from);
+        let sample = first.into_iter().sum::<DVec3>() / 3.0;
+        let bounds = Bounds::of_points(corners.flatten()).unwrap_or(Bounds::at(sample.into()));
+        let area: f64 = triangles.iter().map(|&it| mesh.triangle_area(it)).sum();
+        let volume = volume_of(mesh, triangles);
         self.shells.push(Shell {
             bounds,
             volume,
+            is_flat: is_flat(volume, 2.0 * area, bounds),
+            has_lids,
             sample,
-            owner: own,
+            owner: Some(self.shells.len() as u32),
         });
-        Some(())
     }
 
-    /// The closed shell that fits a cavity most closely.
-    fn container(&self, mesh: &Mesh, cavity: &Shell) -> Option<u32> {
-        let bounds = cavity.bounds?;
-        let ray = [
-            cavity.sample,
-            cavity
-                .sample
-                .with_y(mesh.bounds()?.max[1] + bounds.size()[1]),
-        ];
-        let slack = |shell: &Shell| {
-            let own = shell.bounds.unwrap_or(bounds);
+    /// The shell that fits a cavity most closely. A cut inside parts that overlap leaves the same
+    /// cavity in each, so a shell is passed over if `placed` gave it one with these bounds.
+    fn container(
+        &self,
+        mesh: &Mesh,
+        cavity: &Shell,
+        sample: DVec3,
+        placed: &[(u32, Bounds)],
+    ) -> Option<u32> {
+        let bounds = cavity.bounds;
+        let size = DVec3::from(bounds.size()).length();
+        let ray = [sample, sample.with_y(mesh.bounds()?.max[1] + size)];
+        let column = Bounds {
+            min: ray[0].into(),
+            max: ray[1].into(),
+        };
+        let mut hits = Vec::new();
+        mesh.for_each_in_box(&column, |triangle| {
+            let corners = mesh.triangle_positions(triangle).map(DVec3::from);
+            let shell = self.shell_of.get(triangle.index());
+            hits.extend(shell.map(|shell| (shell, passage(corners, ray, 1))));
+        });
+        hits.sort_unstable();
+        let fits = |&at: &u32| {
+            let (shell, overhang) = (&self.shells[at as usize], size * OVERHANG);
+            let room = grown(shell.bounds, if cavity.has_lids { overhang } else { 0.0 });
+            room.union(bounds) == room
+                && shell.volume > -cavity.volume
+                && !placed.contains(&(at, bounds))
+        };
+        let slack = |&at: &u32| {
+            let own = self.shells[at as usize].bounds;
             DVec3::from(own.min).distance_squared(bounds.min.into())
                 + DVec3::from(own.max).distance_squared(bounds.max.into())
         };
-        let mut hits = Vec::new();
-        mesh.for_each_in_box(
-            &Bounds {
-                min: ray[0].into(),
-                max: ray[1].into(),
-            },
-            |triangle| {
-                let corners = mesh.triangle_positions(triangle).map(DVec3::from);
-                hits.extend(
-                    self.shell_of
-                        .get(triangle.index())
-                        .map(|shell| (shell, passage(corners, ray, 1))),
-                );
-            },
-        );
-        hits.sort_unstable();
         hits.chunk_by(|a, b| a.0 == b.0)
             .filter(|run| run.iter().map(|hit| hit.1).sum::<i32>() > 0)
-            .map(|run| &self.shells[run[0].0 as usize])
-            .filter(|shell| {
-                shell.bounds.is_some_and(|own| own.union(bounds) == own)
-                    && shell.volume > -cavity.volume
-            })
+            .map(|run| run[0].0)
+            .filter(fits)
             .min_by(|a, b| slack(a).total_cmp(&slack(b)))
-            .map(|shell| shell.owner)
     }
 
     /// Each solid's number and bounds, in order of place.
     pub(super) fn solids(&self) -> Vec<(u32, Bounds)> {
-        let outer = (0..)
-            .zip(&self.shells)
-            .filter(|(at, shell)| shell.owner == *at);
-        let mut solids: Vec<_> = outer
-            .filter_map(|(at, shell)| Some((at, shell.bounds?)))
-            .collect();
+        let mut solids: Vec<Option<Bounds>> = vec![None; self.shells.len()];
+        for shell in &self.shells {
+            if let Some(owner) = shell.owner {
+                let all = &mut solids[owner as usize];
+                *all = Some(all.map_or(shell.bounds, |all| all.union(shell.bounds)));
+            }
+        }
+        let numbered = (0..).zip(solids);
+        let mut solids: Vec<_> = numbered.filter_map(|it| Some((it.0, it.1?))).collect();
         solids.sort_by(|a, b| by_place(a.1.center().into(), b.1.center().into()));
         solids
     }
 
-    /// `None` for a triangle of an open shell.
+    /// `None` for a triangle of a sheet.
     pub(super) fn solid_of(&self, triangle: TriangleId) -> Option<u32> {
-        let shell = &self.shells[self.shell_of.get(triangle.index())? as usize];
-        shell.bounds.map(|_| shell.owner)
+        self.shells[self.shell_of.get(triangle.index())? as usize].owner
     }
+
+    /// Whether a solid is open without its lids.
+    pub(super) fn is_open(&self, solid: u32) -> bool {
+        (self.shells.iter()).any(|shell| shell.has_lids && shell.owner == Some(solid))
+    }
+
+    /// Whether a triangle's solid has a volume: it is neither flat nor inside out.
+    pub(super) fn encloses(&self, triangle: TriangleId) -> bool {
+        let solid = self.solid_of(triangle).map(|at| &self.shells[at as usize]);
+        solid.is_some_and(|solid| solid.volume > 0.0 && !solid.is_flat)
+    }
+}
+
+/// The triangles that edges join to `seed`, which all get `number` in `shells`.
+pub(super) fn follow(
+    mesh: &Mesh,
+    seed: TriangleId,
+    number: u32,
+    shells: &mut IdMap<u32>,
+) -> Vec<TriangleId> {
+    let (mut triangles, mut done) = (vec![seed], 0);
+    shells.insert(seed.index(), number);
+    while let Some(&triangle) = triangles.get(done) {
+        let neighbors = mesh.triangle_neighbors(triangle).into_iter().flatten();
+        triangles.extend(neighbors.filter(|it| shells.insert(it.index(), number).is_none()));
+        done += 1;
+    }
+    triangles
+}
+
+/// Six times the volume of a closed shell.
+pub(super) fn volume_of(mesh: &Mesh, shell: &[TriangleId]) -> f64 {
+    let corners = |&triangle: &TriangleId| mesh.triangle_positions(triangle).map(DVec3::from);
+    let apex = corners(&shell[0])[0];
+    let cone = |face: [DVec3; 3]| (face[0] - apex).dot(area_vector(face));
+    shell.iter().map(corners).map(cone).sum()
 }

@@ -221,6 +221,16 @@ impl<'a> Patch<'a> {
         face
     }
 
+    /// Adds a face that is still to be cleaned. Outlines that touch give some with a point twice, which
+    /// cover nothing and are left out.
+    pub(super) fn add_rough_face(&mut self, points @ [a, b, c]: [u32; 3], origin: Origin) {
+        if a == b || b == c || c == a {
+            return self.tangled.extend(points);
+        }
+        let face = self.add_face(points, origin);
+        self.changed.push(face);
+    }
+
     /// Those between two points, either way.
     fn half_edges(&self, a: u32, b: u32) -> impl Iterator<Item = u32> {
         let (a, b) = if self.points[a as usize].degree <= self.points[b as usize].degree {

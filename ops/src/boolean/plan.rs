@@ -1,13 +1,11 @@
 //! Works out a boolean without changing either mesh.
 
-use std::cell::LazyCell;
-
-use openacre_mesh_core::Bounds;
-
 use super::assembly::{Assembly, Rule};
 use super::crossings::Crossings;
-use super::operands::{Operands, Side, grown};
-use super::parts::{Parts, open_triangles};
+use super::enclosure::Enclosure;
+use super::operands::{Operands, Side, grown, touch};
+use super::outlines::Tangles;
+use super::parts::Parts;
 use super::patch::{Home, Patch};
 use super::replacement::Replacement;
 use super::windings::Solid;
@@ -17,7 +15,8 @@ use crate::{Error, TriangleId};
 pub(super) struct Plan<'a> {
     operands: &'a Operands<'a>,
     settings: &'a Boolean,
-    crossings: Crossings,
+    enclosure: &'a Enclosure,
+    crossings: Crossings<'a>,
     /// The target's triangles in the tool's bounds.
     near: Vec<TriangleId>,
     /// Triangles of the target that help to decide what is inside, and are then left out.
@@ -37,6 +36,7 @@ impl<'a> Plan<'a> {
     pub(super) fn new(
         operands: &'a Operands<'a>,
         settings: &'a Boolean,
+        enclosure: &'a Enclosure,
         scaffold: &'a [TriangleId],
     ) -> Result<Self, Error> {
         let near = operands.target.triangles_in_box(&operands.bounds[1]);
@@ -54,38 +54,46 @@ impl<'a> Plan<'a> {
         Ok(Self {
             operands,
             settings,
-            crossings: Crossings::find(operands),
+            enclosure,
+            crossings: Crossings::find(operands, &enclosure.same_edges),
             near,
             scaffold,
         })
     }
 
-    /// Following parts costs as much as they are large. So if the open ones are quicker to list, all
-    /// the rest is taken for one solid, until the tool finds a place where two parts overlap.
+    /// Following closed parts costs as much as they are large. So they are taken for one solid, until
+    /// the tool finds a place where two overlap.
     pub(super) fn draft(&self) -> Result<Draft<'a>, Error> {
-        let (target, mut column) = (self.operands.target, self.operands.bounds[1]);
-        if self.settings.terrain || !self.settings.walls {
-            return self.as_one_solid(&|_| true);
+        if self.enclosure.parts.is_empty() {
+            let draft = self.draft_whole()?;
+            let has_parts = !self.settings.terrain && self.settings.operation != Operation::Union;
+            if !(draft.target_overlaps && has_parts) {
+                return Ok(draft);
+            }
         }
         // A solid that holds any of the tool has a triangle in it or above it.
+        let (target, mut column) = (self.operands.target, self.operands.bounds[1]);
         column.max[1] = f64::INFINITY;
-        let (seeds, mut budget) = (LazyCell::new(|| target.triangles_in_box(&column)), 64);
-        loop {
-            if let Some(open) = open_triangles(target, budget) {
-                let draft = self.as_one_solid(&|triangle| !open.contains(&triangle))?;
-                if !draft.target_overlaps || self.settings.operation == Operation::Union {
-                    return Ok(draft);
-                }
-                return self.part_by_part(&Parts::through(target, &seeds));
-            }
-            if let Some(parts) = Parts::within(target, &seeds, budget) {
-                return self.part_by_part(&parts);
-            }
-            budget *= 4;
-        }
+        let seeds = target.triangles_in_box(&column);
+        self.part_by_part(&Parts::through(target, self.enclosure, &seeds))
     }
 
-    fn as_one_solid(&self, is_closed: &dyn Fn(TriangleId) -> bool) -> Result<Draft<'a>, Error> {
+    /// Takes all closed shells for one solid.
+    pub(super) fn draft_whole(&self) -> Result<Draft<'a>, Error> {
+        let is_last = self.settings.operation == Operation::Union && !self.settings.terrain;
+        let tangles = if is_last {
+            Tangles::Resolve
+        } else {
+            Tangles::Fold
+        };
+        self.as_one_solid(&|triangle| !self.enclosure.is_open(triangle), tangles)
+    }
+
+    fn as_one_solid(
+        &self,
+        is_closed: &dyn Fn(TriangleId) -> bool,
+        tangles: Tangles,
+    ) -> Result<Draft<'a>, Error> {
         let mut bounds = self.operands.bounds[0];
         if self.settings.terrain {
             bounds.min[1] = f64::NEG_INFINITY;
@@ -94,6 +102,7 @@ impl<'a> Plan<'a> {
             &[Solid {
                 bounds,
                 has: is_closed,
+                tangles,
             }],
             is_closed,
         )
@@ -102,18 +111,24 @@ impl<'a> Plan<'a> {
     fn part_by_part(&self, parts: &Parts) -> Result<Draft<'a>, Error> {
         let is_closed = |triangle| parts.solid_of(triangle).is_some();
         if self.settings.operation == Operation::Union {
-            return self.as_one_solid(&is_closed);
+            return self.as_one_solid(&is_closed, Tangles::Resolve);
         }
         let member = |(number, bounds)| {
             let has = move |triangle| parts.solid_of(triangle) == Some(number);
-            (grown(bounds, self.operands.precision.reach()), has)
+            let tangles = if parts.is_open(number) {
+                Tangles::Trim
+            } else {
+                Tangles::Resolve
+            };
+            (grown(bounds, self.operands.precision.reach()), has, tangles)
         };
         let members: Vec<_> = parts.solids().into_iter().map(member).collect();
         let solids: Vec<_> = members
             .iter()
-            .map(|(bounds, has)| Solid {
+            .map(|(bounds, has, tangles)| Solid {
                 bounds: *bounds,
                 has,
+                tangles: *tangles,
             })
             .collect();
         self.assemble(&solids, &is_closed)
@@ -134,12 +149,14 @@ impl<'a> Plan<'a> {
         for point in &self.crossings.points {
             patch.add_point(point.position, Home::Within(Side::Target, point.host));
         }
+        patch.tangled.extend(self.crossings.shared_points());
         self.scaffold
             .iter()
             .for_each(|&triangle| patch.drop_triangle(triangle));
         let tool = Solid {
             bounds: self.operands.bounds[1],
             has: &|_| true,
+            tangles: Tangles::Fold,
         };
         let tool_overlaps = Assembly::run(
             &mut patch,
@@ -177,34 +194,18 @@ impl<'a> Plan<'a> {
 
     /// Unless `in_place`, the operation is an intersection, and the replacement is all of the result.
     pub(super) fn finish(&self, Draft { mut patch, .. }: Draft, in_place: bool) -> Replacement {
-        // Tidying takes away points that held a fold in place.
-        for _ in 0..4 {
-            let folds = patch.remove_slivers();
-            patch.tidy();
-            if folds.is_empty() {
-                break;
-            }
-            patch.changed = patch.faces_round(&folds);
-        }
+        patch.clean();
         if !in_place {
             self.near
                 .iter()
                 .for_each(|&triangle| patch.draw_in(triangle));
         }
-        let mut replacement = Replacement::new(patch, in_place);
         if in_place && self.settings.operation == Operation::Intersection {
             let mut near = self.near.iter().peekable();
-            let outside = self
-                .operands
-                .target
-                .triangles()
-                .filter(|triangle| near.next_if_eq(&triangle).is_none());
-            replacement.removed.extend(outside);
+            let all = self.operands.target.triangles();
+            all.filter(|triangle| near.next_if_eq(&triangle).is_none())
+                .for_each(|triangle| patch.drop_triangle(triangle));
         }
-        replacement
+        Replacement::new(patch, in_place)
     }
-}
-
-fn touch(a: Bounds, b: Bounds) -> bool {
-    (0..3).all(|axis| a.min[axis] <= b.max[axis] && b.min[axis] <= a.max[axis])
 }

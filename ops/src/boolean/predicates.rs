@@ -2,10 +2,10 @@
 //! (e, e², e³) for a vanishing e (Edelsbrunner and Mücke, "Simulation of Simplicity", 1990), so a
 //! segment never passes through a triangle's border, nor ends in its plane.
 
-use std::ops::{Add, Mul, Sub};
-
 use glam::{DVec2, DVec3};
 use robust::Coord3D;
+
+use super::wide::WideVec;
 
 /// Which way ties move the segment: 1 or -1. The tool always moves forward, so a segment of the
 /// target moves back.
@@ -72,55 +72,6 @@ pub(super) fn passage(triangle: [DVec3; 3], segment: [DVec3; 2], shift: Shift) -
 /// How far each point is in front of a triangle, times twice its area. Twice the usual digits keep
 /// the ratio right for a segment that nearly lies in the plane.
 pub(super) fn heights([a, b, c]: [DVec3; 3], points: [DVec3; 2]) -> [f64; 2] {
-    let offset = |point: DVec3| [0, 1, 2].map(|axis| Wide::sum(point[axis], -a[axis]));
-    let (u, v) = (offset(b), offset(c));
-    let normal = [(1, 2), (2, 0), (0, 1)].map(|(i, j)| u[i] * v[j] - u[j] * v[i]);
-    points
-        .map(offset)
-        .map(|[x, y, z]| (normal[0] * x + normal[1] * y + normal[2] * z).0)
-}
-
-/// A number and its rounding error (Dekker, "A Floating-Point Technique for Extending the
-/// Available Precision", 1971).
-#[derive(Clone, Copy)]
-struct Wide(f64, f64);
-
-impl Wide {
-    fn sum(a: f64, b: f64) -> Self {
-        let sum = a + b;
-        let part = sum - a;
-        Self(sum, (a - (sum - part)) + (b - part))
-    }
-}
-
-impl Add for Wide {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        let Self(sum, error) = Self::sum(self.0, other.0);
-        Self::sum(sum, error + self.1 + other.1)
-    }
-}
-
-impl Sub for Wide {
-    type Output = Self;
-
-    fn sub(self, other: Self) -> Self {
-        self.add(Self(-other.0, -other.1))
-    }
-}
-
-impl Mul for Wide {
-    type Output = Self;
-
-    fn mul(self, other: Self) -> Self {
-        let [(a, b), (c, d)] = [self.0, other.0].map(|x| {
-            let scaled = x * 134_217_729.0;
-            let high = scaled - (scaled - x);
-            (high, x - high)
-        });
-        let product = self.0 * other.0;
-        let error = (a * c - product) + a * d + b * c + b * d;
-        Self(product, error + self.0 * other.1 + self.1 * other.0)
-    }
+    let normal = WideVec::between(a, b).cross(WideVec::between(a, c));
+    points.map(|point| normal.dot(WideVec::between(a, point)).rounded())
 }

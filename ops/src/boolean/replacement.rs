@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::continuity::barycentric;
 use super::operands::{Operands, Side, by_place};
 use super::patch::{Home, Origin, Patch};
-use super::walls::Walls;
+use super::walls::{Finish, Walls};
 use crate::{CornerId, EdgeId, Error, Mesh, TriangleId, VertexId};
 
 /// Where one element's values are.
@@ -63,6 +63,9 @@ pub(super) struct Replacement {
     /// Each new point's position, or the vertex that it already is.
     points: Vec<Result<VertexId, [f64; 3]>>,
     pub(super) faces: Vec<([u32; 3], Origin)>,
+    finishes: Vec<Finish>,
+    /// For each face, its number in `finishes`.
+    finish_of: Vec<Option<u32>>,
     vertices: Values<VertexId>,
     edges: Values<EdgeId>,
     triangles: Values<TriangleId>,
@@ -73,7 +76,10 @@ impl Replacement {
     /// Unless `in_place`, it holds the whole patch, for an empty mesh with the target's layers.
     pub(super) fn new(patch: Patch, in_place: bool) -> Self {
         let (operands, target) = (patch.operands, patch.operands.target);
+        let (finishes, finish_of) = Finish::of_walls(&patch);
         let mut new = Self {
+            finishes,
+            finish_of: Vec::with_capacity(patch.faces.len()),
             removed: Vec::new(),
             points: Vec::new(),
             faces: Vec::with_capacity(patch.faces.len()),
@@ -107,6 +113,7 @@ impl Replacement {
                 })
             });
             new.faces.push((points, own.origin));
+            new.finish_of.push(finish_of[face as usize]);
             new.save_face(&patch, face);
         }
         if in_place {
@@ -164,7 +171,7 @@ impl Replacement {
         let has_layers = mesh
             .layers()
             .any(|layer| matches!(layer.domain, Domain::Corner | Domain::Triangle));
-        let mut groups = FxHashMap::default();
+        let (mut groups, plain) = (FxHashMap::default(), Finish::default());
         for (at, (points, origin)) in self.faces.iter().enumerate() {
             let triangle = mesh.add_triangle(points.map(|point| vertices[point as usize]))?;
             self.triangles.write(at, mesh, triangle, tool);
@@ -178,7 +185,8 @@ impl Replacement {
                 }
             }
             if has_layers {
-                walls.finish(mesh, triangle, *origin, tool, &mut groups);
+                let finish = self.finish_of[at].map_or(&plain, |it| &self.finishes[it as usize]);
+                walls.finish(mesh, triangle, (*origin, finish), tool, &mut groups);
             }
         }
         Ok(())

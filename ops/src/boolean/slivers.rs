@@ -12,8 +12,21 @@ use crate::corners::{next, previous};
 const EDITS_PER_FACE: usize = 64;
 
 impl Patch<'_> {
+    /// Removes slivers and needless points from the faces that have changed.
+    pub(super) fn clean(&mut self) {
+        // Tidying takes away points that held a fold in place.
+        for _ in 0..4 {
+            let folds = self.remove_slivers();
+            self.tidy();
+            if folds.is_empty() {
+                break;
+            }
+            self.changed = self.faces_round(&folds);
+        }
+    }
+
     /// Leaves in `changed` each face that it looked at, and returns the points at folds that stay.
-    pub(super) fn remove_slivers(&mut self) -> Vec<u32> {
+    fn remove_slivers(&mut self) -> Vec<u32> {
         self.untangle();
         let mut budget = (self.changed.len() + 64) * EDITS_PER_FACE;
         let (mut shortened, mut thinned, mut unfolded) = (0, 0, 0);

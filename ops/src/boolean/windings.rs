@@ -6,6 +6,7 @@ use openacre_mesh_core::Bounds;
 use super::crossings::Crossings;
 use super::id_map::IdMap;
 use super::operands::{Operands, Side};
+use super::outlines::Tangles;
 use crate::{TriangleId, VertexId};
 
 /// The triangles of one operand that make up one solid.
@@ -14,6 +15,8 @@ pub(super) struct Solid<'a> {
     /// Nothing outside this is in the solid.
     pub(super) bounds: Bounds,
     pub(super) has: &'a dyn Fn(TriangleId) -> bool,
+    /// For the faces of the other operand that it cuts.
+    pub(super) tangles: Tangles,
 }
 
 pub(super) struct Windings(IdMap<i32>);

@@ -59,6 +59,7 @@ pub(super) fn operators() -> Vec<(&'static str, Operator)> {
         ),
         ("cut", whole(ops::plane_cut).naming_materials()),
         ("fracture", whole(ops::fracture).naming_materials()),
+        ("solidify", whole(solidify).naming_materials()),
         ("simplify", whole(ops::simplify)),
         ("remesh", selecting(ops::remesh, |it| &it.triangles)),
         ("smooth", keeping_ids(ops::smooth)),
@@ -276,10 +277,19 @@ fn boolean(
 
 /// Pieces that are welded together are one.
 fn weld(mesh: &mut Mesh, settings: &ops::Weld) -> Result<ops::WeldReport, Error> {
+    forget_pieces(mesh);
+    ops::weld(mesh, settings)
+}
+
+fn solidify(mesh: &mut Mesh, settings: &ops::Solidify) -> Result<ops::SolidifyReport, Error> {
+    forget_pieces(mesh);
+    ops::solidify(mesh, settings)
+}
+
+fn forget_pieces(mesh: &mut Mesh) {
     if let Some(layer) = mesh.layer::<TriangleId, u32>(crate::parts::PIECE) {
         mesh.remove_layer(layer);
     }
-    ops::weld(mesh, settings)
 }
 
 fn hull(model: &mut Model, _: &[&Model], settings: ops::ConvexHull) -> Result<Value, Cause> {

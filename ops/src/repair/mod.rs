@@ -5,6 +5,7 @@ mod fairing;
 mod holes;
 pub(crate) mod normals;
 mod orient;
+mod pairing;
 pub(crate) mod span;
 mod tangents;
 mod weld;

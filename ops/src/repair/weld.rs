@@ -3,8 +3,9 @@
 use glam::DVec3;
 use rustc_hash::FxHashMap;
 
+use super::pairing::manifold;
 use crate::patch::point;
-use crate::rebuild::{Face, rebuild};
+use crate::rebuild::{Face, rebuild_on};
 use crate::{Error, Mesh, VertexId};
 
 /// Merges vertices that lie together. Each corner keeps its own UVs and normals.
@@ -42,16 +43,16 @@ pub struct WeldReport {
     pub merged_vertices: usize,
     /// How many triangles shrank to a line or a point, and were removed.
     pub removed_triangles: usize,
-    /// How many edges could not be joined: more than two triangles meet there, or two that wind
-    /// against each other.
+    /// How many edges have a triangle that could not be joined to any other there: it is the odd one
+    /// out, or winds against them.
     pub non_manifold_edges: usize,
 }
 
 /// Merges each vertex into the one of lowest id within the tolerance, which does not move.
 ///
-/// The result is manifold: parts that meet only at a point, or where more than two triangles share
-/// an edge, keep vertices of their own. If any vertices lie together, all ids change and unused
-/// vertices are dropped.
+/// The result is manifold: parts that touch at a point, an edge or a face keep vertices of their
+/// own. What was closed before its vertices were split or rounded is closed again. If any vertices
+/// lie together, all ids change and unused vertices are dropped.
 ///
 /// # Errors
 /// If a setting is out of range, or the mesh refuses an edit.
@@ -79,11 +80,12 @@ pub fn weld(mesh: &mut Mesh, settings: &Weld) -> Result<WeldReport, Error> {
              }| a != b && b != c && c != a,
         )
         .collect();
-    let (welded, non_manifold_edges) = rebuild(mesh, &faces)?;
+    let joined = manifold(mesh, &faces);
+    let (welded, _) = rebuild_on(mesh, &faces, joined.sources, joined.triangles)?;
     let report = WeldReport {
         merged_vertices: mesh.vertex_count().saturating_sub(welded.vertex_count()),
         removed_triangles: mesh.triangle_count() - faces.len(),
-        non_manifold_edges,
+        non_manifold_edges: joined.unjoined_edges,
     };
     mesh.replace(welded);
     Ok(report)

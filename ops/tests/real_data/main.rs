@@ -3,4 +3,6 @@
 mod cutting;
 #[cfg(feature = "pipeline")]
 mod every_operator;
+#[cfg(feature = "formats")]
+mod game_models;
 mod reshaping;

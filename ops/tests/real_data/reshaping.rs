@@ -1,5 +1,5 @@
 //! Repair, simplification, subdivision, remeshing and face operators on real models. With
-//! `OPENACRE_PICTURES` set to a folder, each result is drawn there.
+//! `OPENACRE_PICTURES` set to a folder, each result is drawn there; with `OPENACRE_PLAIN`, without edges.
 
 use std::path::PathBuf;
 
@@ -19,7 +19,8 @@ pub(crate) fn draw(name: &str, source: &Scene, mesh: &Mesh) {
         let mut scene = Scene::from(mesh.to_indexed());
         (scene.materials, scene.images) = (source.materials.clone(), source.images.clone());
         let mut settings = preview::Settings::default();
-        (settings.size, settings.wireframe) = ([480, 400], true);
+        (settings.size, settings.wireframe) =
+            ([480, 400], std::env::var_os("OPENACRE_PLAIN").is_none());
         let png = preview::render(&scene, &settings)
             .unwrap()
             .to_png()

@@ -37,6 +37,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("shell", "sail.glb --thickness 0.01 -o thick.glb"),
     ("simplify", "rock.glb --ratio 0.1 --lock-border -o rock_far.glb"),
     ("smooth", "scan.ply --iterations 8 -o smooth.ply"),
+    ("solidify", "house.glb -o solid.glb"),
     ("sphere", "--radius 2 -o ball.obj"),
     ("split", "village.glb --by group -o parts.glb"),
     ("subdivide", "cage.obj --scheme catmull-clark --levels 2 -o smooth.glb"),

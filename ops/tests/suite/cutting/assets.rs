@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 use openacre_ops::Operation::{Difference, Intersection, Union};
-use openacre_ops::{Boolean, Mesh, Operation, boolean};
+use openacre_ops::{Boolean, Mesh, Operation, Solidify, boolean, solidify};
 
 use super::solids::*;
 
@@ -122,6 +122,11 @@ fn self_intersecting_meshes_stay_closed_and_their_volumes_add_up() {
                 .for_each(|x| *x += shake * random.f64());
             mesh
         });
+        // A tool counts once wherever it wraps.
+        let (mut solid, mut settings) = (tool.clone(), Solidify::default());
+        settings.keep_cavities = true;
+        solidify(&mut solid, &settings).unwrap();
+        let tool = solid;
         let [union, difference, shared] =
             [Union, Difference, Intersection].map(|operation| combined(&target, &tool, operation));
         assert_solid(&shared, target.volume() - difference.volume(), seed);

@@ -8,9 +8,9 @@ use openacre_ops::{Boolean, Mesh, boolean};
 
 use super::solids::*;
 
-type Voxels = BTreeSet<[i32; 3]>;
+pub(super) type Voxels = BTreeSet<[i32; 3]>;
 
-fn lattice_block(random: &mut fastrand::Rng, size: i32) -> (Mesh, Voxels) {
+pub(super) fn lattice_block(random: &mut fastrand::Rng, size: i32) -> (Mesh, Voxels) {
     let low = [(); 3].map(|()| random.i32(0..size - 1));
     let high = low.map(|x| (x + random.i32(1..4)).min(size));
     let all = (0..size.pow(3)).map(|at| [at % size, at / size % size, at / size / size]);
@@ -22,7 +22,7 @@ fn lattice_block(random: &mut fastrand::Rng, size: i32) -> (Mesh, Voxels) {
 }
 
 #[track_caller]
-fn assert_voxels(mesh: &Mesh, voxels: &Voxels, case: String) {
+pub(super) fn assert_voxels(mesh: &Mesh, voxels: &Voxels, case: String) {
     assert_solid(mesh, voxels.len() as f64, &case);
     let is_bare = |mut at: [i32; 3], way: usize| {
         at[way / 2] += [-1, 1][way % 2];
@@ -36,7 +36,7 @@ fn assert_voxels(mesh: &Mesh, voxels: &Voxels, case: String) {
 }
 
 /// Every other seed turns the lattice, so that flush faces are flush only to within rounding.
-fn lattice_turn(random: &mut fastrand::Rng, seed: u64) -> DQuat {
+pub(super) fn lattice_turn(random: &mut fastrand::Rng, seed: u64) -> DQuat {
     if seed.is_multiple_of(2) {
         DQuat::IDENTITY
     } else {

@@ -2,6 +2,8 @@
 
 mod assets;
 mod closed;
+mod open;
 mod pieces;
+mod self_union;
 mod solids;
 mod values;

@@ -138,7 +138,7 @@ fn there_are_more_pieces_near_an_impact() {
 }
 
 #[test]
-fn bad_planes_counts_and_open_meshes_are_refused() {
+fn bad_planes_counts_and_empty_meshes_are_refused() {
     let mut cube = hollow_cube();
     let mut far = into(2, 0);
     far.impact = Some([f64::NAN; 3]);
@@ -154,10 +154,6 @@ fn bad_planes_counts_and_open_meshes_are_refused() {
         (fracture(&mut cube, &into(0, 0)).err(), "`pieces`"),
         (fracture(&mut cube, &into(u32::MAX, 0)).err(), "`pieces`"),
         (fracture(&mut cube, &far).err(), "`impact`"),
-        (
-            fracture(&mut ground(2, |_, _| 0.0), &into(2, 0)).err(),
-            "open",
-        ),
         (fracture(&mut Mesh::new(), &into(2, 0)).err(), "no volume"),
     ] {
         assert!(
