@@ -5,7 +5,7 @@ use glam::DVec3;
 use crate::attribute::{Shape, check_indices};
 use crate::matrix::{self, Matrix};
 use crate::stored::BoxMesh;
-use crate::{Attribute, Bounds, Error};
+use crate::{Attribute, Bounds, Error, JointWeights, MorphTarget};
 
 /// A triangle mesh as flat arrays. Front faces wind counter-clockwise.
 ///
@@ -40,6 +40,10 @@ pub struct IndexedMesh {
     pub shading: Shading,
     /// The mesh's glTF `extras`, as JSON text.
     pub extras: Option<String>,
+    /// For each position, the joints of its node's skin that carry it. Empty if there are none.
+    pub joint_weights: Vec<JointWeights>,
+    /// Its other shapes.
+    pub morph_targets: Vec<MorphTarget>,
 }
 
 /// How normals are made for the corners that have none.
@@ -126,7 +130,7 @@ impl IndexedMesh {
                 )));
             }
         }
-        Ok(())
+        self.validate_motion()
     }
 
     /// The material of a triangle.
@@ -186,6 +190,7 @@ impl IndexedMesh {
         if transform[..3] == matrix::IDENTITY[..3] {
             return;
         }
+        self.transform_morph_targets(transform);
         let mirrors = matrix::mirrors(transform);
         let (along, across) = (
             matrix::linear_part(transform),
@@ -224,6 +229,7 @@ impl IndexedMesh {
     /// has an attribute, the other gets zeros, or white for colours. The result has the first
     /// shading that is not the default.
     pub fn append(&mut self, other: &Self) {
+        self.append_motion(other);
         let own = Shape {
             vertices: self.positions.len(),
             triangles: &self.triangles,

@@ -54,6 +54,7 @@ mod indexed_mesh;
 mod material;
 pub mod matrix;
 pub mod mesh;
+mod motion;
 mod normals;
 #[cfg(any(feature = "formats", feature = "preview"))]
 mod pixels;
@@ -73,6 +74,10 @@ pub use indexed_mesh::{IndexedMesh, Shading};
 pub use material::{Image, Material, MaterialExtension, Texture};
 pub use matrix::Matrix;
 pub use mesh::{CornerId, EdgeId, Mesh, MeshError, TriangleId, VertexId};
+pub use motion::{
+    AnimatedProperty, Animation, AnimationChannel, Interpolation, JointWeights, MorphTarget, Skin,
+    heaviest_joints,
+};
 pub use openacre_sections::{
     self as stored, AlphaMode, Bounds, Filter, Sampler, UvTransform, Wrap,
 };

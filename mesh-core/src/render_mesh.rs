@@ -26,6 +26,8 @@ pub struct RenderMesh {
     pub indices: Vec<u32>,
     /// One for each material in use, in the order of their indices, with "no material" first.
     pub parts: Vec<RenderPart>,
+    /// For a mesh with joint weights or morph targets, each vertex's index into those.
+    pub sources: Vec<u32>,
 }
 
 /// The triangles of one material: one draw call.
@@ -90,6 +92,7 @@ impl IndexedMesh {
             });
         }
         let (sources, triangles) = (&seams.sources, &self.triangles);
+        let moves = !(self.joint_weights.is_empty() && self.morph_targets.is_empty());
         RenderMesh {
             positions: gather(&self.positions, triangles, sources),
             normals: gather_attribute(normals, triangles, sources),
@@ -105,6 +108,9 @@ impl IndexedMesh {
                 .collect(),
             indices,
             parts,
+            sources: (sources.iter().filter(|_| moves))
+                .map(|&at| triangles.as_flattened()[at as usize])
+                .collect(),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Everything that one model file holds: meshes, materials, images and the nodes that place them.
 
 use crate::matrix::{self, Matrix};
-use crate::{Bounds, Error, Image, IndexedMesh, Material};
+use crate::{Animation, Bounds, Error, Image, IndexedMesh, Material, Skin};
 
 /// The contents of a model file. A mesh shows only where a node places it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -19,6 +19,10 @@ pub struct Scene {
     pub warnings: Vec<String>,
     /// What the file says about itself.
     pub metadata: Metadata,
+    /// The skins that nodes use. Only glTF stores them.
+    pub skins: Vec<Skin>,
+    /// Only glTF stores them.
+    pub animations: Vec<Animation>,
 }
 
 /// The credit and the application data of a whole file. Each `extras` is glTF's, as JSON text.
@@ -86,6 +90,11 @@ pub struct Node {
     pub camera: Option<String>,
     /// Its light, as the JSON text of `KHR_lights_punctual`.
     pub light: Option<String>,
+    /// An index into [`Scene::skins`].
+    pub skin: Option<usize>,
+    /// The translation, rotation and scale that give `local`, for an animation that sets only some of
+    /// them, or a scale of zero. It is ignored once they no longer do.
+    pub rest: Option<([f64; 3], [f64; 4], [f64; 3])>,
 }
 
 /// An authored collision shape, round its node's origin.
@@ -128,6 +137,8 @@ impl Default for Node {
             hidden_mesh: None,
             camera: None,
             light: None,
+            skin: None,
+            rest: None,
         }
     }
 }
@@ -193,6 +204,7 @@ impl Scene {
         let mut flat = IndexedMesh::default();
         for (node, mesh) in self.instances() {
             let mut placed = mesh.clone();
+            placed.remove_motion();
             placed.transform(&node.world);
             if flat.positions.is_empty() {
                 flat = placed;
@@ -263,6 +275,7 @@ impl Scene {
             };
             let mesh = node.mesh.max(node.hidden_mesh).max(solid);
             (exists("parent", node.parent, at)
+                .and_then(|()| exists("skin", node.skin, self.skins.len()))
                 .and_then(|()| exists("mesh", mesh, self.meshes.len())))
             .map_err(|error| error.within(format!("node {at}")))?;
             if !node
@@ -277,6 +290,6 @@ impl Scene {
                 )));
             }
         }
-        Ok(())
+        self.validate_motion()
     }
 }

@@ -16,7 +16,7 @@
 //! # Ok::<(), openacre_ops::Error>(())
 //! ```
 //!
-//! A [`Model`] is a mesh with its materials and textures, so a file can be edited without losing them.
+//! A [`Model`] is a mesh with its materials, textures, nodes and animations, so a file can be edited without losing them.
 //!
 //! ```
 //! # #[cfg(feature = "formats")] {
@@ -70,6 +70,7 @@ mod displace;
 mod error;
 mod extrude;
 mod fracture;
+mod hierarchy;
 #[cfg(feature = "formats")]
 mod maps;
 mod model;

@@ -1,16 +1,24 @@
-//! An editable mesh with its materials and a selection.
+//! An editable mesh with its materials, its nodes and a selection.
+
+use std::borrow::Cow;
+use std::sync::Arc;
 
 #[cfg(feature = "formats")]
 use openacre_mesh_core::formats;
 use openacre_mesh_core::mesh::{Blend, Layer};
 use openacre_mesh_core::{Image, Material, MeshError, Metadata, Scene, Shading};
 
+use crate::hierarchy::{Hierarchy, NODE, donors};
 use crate::parts::{self, PIECE};
-use crate::{Error, Mesh, TriangleId, Weld, weld};
+use crate::{Error, Mesh, Mirror, Transform, TriangleId};
 
 /// A mesh, the materials that its triangles number, and the triangles that a pipeline's next step acts on.
 ///
 /// A model may be in pieces, as after a fracture: the `u32` triangle layer `piece` numbers them.
+///
+/// One that comes from a scene remembers its nodes, skins and animations. The mesh holds all nodes'
+/// triangles in the scene's space, and [`to_scene`](Self::to_scene) sorts them back by the triangle
+/// layer `node`.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Model {
@@ -28,6 +36,7 @@ pub struct Model {
     pub metadata: Metadata,
     /// What reading its file had to leave out, such as a missing texture.
     pub warnings: Vec<String>,
+    pub(crate) hierarchy: Option<Arc<Hierarchy>>,
 }
 
 impl From<Mesh> for Model {
@@ -51,61 +60,108 @@ impl Model {
             .and_then(|()| scene.check_flattened_size())
             .map_err(MeshError::from)?;
         let mut shadings = scene.instances().map(|(_, mesh)| mesh.shading);
-        let mut model = Self {
+        let (hierarchy, mesh) = Hierarchy::of(scene)?;
+        Ok(Self {
+            mesh,
             materials: scene.materials.clone(),
             images: scene.images.clone(),
             shading: shadings
                 .find(|&it| it != Shading::Creased)
                 .unwrap_or_default(),
             metadata: scene.metadata.clone(),
+            hierarchy: Some(Arc::new(hierarchy)),
             ..Self::default()
-        };
-        for (node, source) in scene.instances() {
-            let (mut mesh, _) = Mesh::from_indexed(source)?;
-            if !mesh.is_closed() {
-                weld(
-                    &mut mesh,
-                    &Weld {
-                        tolerance: 0.0,
-                        borders_only: true,
-                    },
-                )?;
-            }
-            if node.world != openacre_mesh_core::matrix::IDENTITY {
-                mesh.transform(&node.world);
-            }
-            if model.mesh.triangle_count() == 0 {
-                model.mesh = mesh;
-            } else {
-                parts::copy_all(&mut model.mesh, &mesh, &[])?;
-            }
-        }
-        Ok(model)
+        })
     }
 
-    /// A scene with one node, or with one for each piece.
+    /// A scene with the nodes that the model came with, and one for each piece. Nodes that still
+    /// show the same mesh share it. Its `warnings` name those that lost their mesh or their skin.
     ///
     /// # Errors
     /// If the mesh refuses to be copied, which a valid one does not.
     pub fn to_scene(&self) -> Result<Scene, Error> {
-        let mut scene = Scene::default();
+        let hierarchy = self.hierarchy.clone().unwrap_or_default();
+        let mut scene = hierarchy.to_scene(&self.mesh, self.piece_triangles(), self.shading)?;
         (scene.materials, scene.images) = (self.materials.clone(), self.images.clone());
         scene.metadata.clone_from(&self.metadata);
-        let indexed = |mesh: &Mesh| {
-            let mut indexed = mesh.to_indexed();
-            indexed.shading = self.shading;
-            indexed
-        };
-        if self.piece_layer().is_none() {
-            scene.add_mesh(indexed(&self.mesh));
-            return Ok(scene);
-        }
-        for (number, piece) in self.pieces()?.iter().enumerate() {
-            let mut mesh = indexed(piece);
-            mesh.name = format!("piece_{number}");
-            scene.add_mesh(mesh);
-        }
         Ok(scene)
+    }
+
+    /// Forgets the nodes, skins, morph targets and animations. The triangles stay where they are.
+    pub fn flatten(&mut self) {
+        self.hierarchy = None;
+        if let Some(layer) = self.mesh.layer::<TriangleId, u32>(NODE) {
+            self.mesh.remove_layer(layer);
+        }
+        if let Some(layer) = self.mesh.joint_weights() {
+            self.mesh.remove_layer(layer);
+        }
+        for layer in self.mesh.morph_targets().collect::<Vec<_>>() {
+            self.mesh.remove_layer(layer);
+        }
+    }
+
+    /// Whether it was read from a file of pieces, each in a node of its own.
+    pub fn has_pieces_as_nodes(&self) -> bool {
+        self.hierarchy.as_ref().is_some_and(|it| it.is_in_pieces())
+    }
+
+    /// As [`transform`](crate::transform) on the whole mesh, but the nodes move too, so that pivots,
+    /// instances and animations stay right.
+    ///
+    /// # Errors
+    /// If a setting is out of range.
+    pub fn transform(&mut self, settings: &Transform) -> Result<(), Error> {
+        crate::transform(&mut self.mesh, None, settings)?;
+        if let Some(hierarchy) = &mut self.hierarchy {
+            Arc::make_mut(hierarchy).transform(&settings.matrix());
+        }
+        Ok(())
+    }
+
+    /// As [`mirror`](crate::mirror). If the original is not kept, the nodes are reflected too.
+    ///
+    /// # Errors
+    /// If a setting is out of range, or there would be too many triangles.
+    pub fn mirror(&mut self, settings: &Mirror) -> Result<(), Error> {
+        crate::mirror(&mut self.mesh, settings)?;
+        self.selection = None;
+        if let Some(hierarchy) = self.hierarchy.as_mut().filter(|_| !settings.keep_original) {
+            Arc::make_mut(hierarchy).transform(&settings.matrix()?);
+        }
+        Ok(())
+    }
+
+    /// Adds another model with its materials and nodes, and returns the new triangles. Those of a
+    /// model that has no nodes join the nearest node here. Its pieces come after this one's.
+    ///
+    /// # Errors
+    /// If the mesh would grow too large, or the two use one layer name for different types.
+    pub fn append(&mut self, other: &Self) -> Result<Vec<TriangleId>, Error> {
+        Error::check_growth(
+            self.mesh.triangle_count(),
+            other.mesh.triangle_count() as f64,
+        )?;
+        // The last way to fail, tried before the tables change.
+        Mesh::new()
+            .with_layers_of(&self.mesh)
+            .adopt_layers(&other.mesh)?;
+        let (materials, mut added) = (self.adopt_materials(other), Cow::Borrowed(&other.mesh));
+        if self.piece_layer().or(other.piece_layer()).is_some() {
+            let own = self
+                .piece_triangles()
+                .unwrap_or_else(|| vec![self.mesh.triangles().collect()]);
+            let theirs = other
+                .piece_triangles()
+                .unwrap_or_else(|| vec![added.triangles().collect()]);
+            number_pieces(&mut self.mesh, &own, 0)?;
+            number_pieces(added.to_mut(), &theirs, own.len() as u32)?;
+        }
+        if let Some(theirs) = &other.hierarchy {
+            let own = Arc::make_mut(self.hierarchy.get_or_insert_default());
+            own.append(&mut self.mesh, (theirs, added.to_mut()), &materials)?;
+        }
+        parts::copy_all(&mut self.mesh, &added, &materials)
     }
 
     /// A copy of each piece, in order; or of the whole, if it is not in pieces.
@@ -113,12 +169,20 @@ impl Model {
     /// # Errors
     /// If the mesh refuses to be copied, which a valid one does not.
     pub fn pieces(&self) -> Result<Vec<Mesh>, Error> {
-        let Some(layer) = self.piece_layer() else {
-            return Ok(vec![self.mesh.clone()]);
-        };
-        let mut pieces = parts::grouped(&self.mesh, |triangle| self.mesh.get(layer, triangle));
-        pieces.sort_by_key(|triangles| self.mesh.get(layer, triangles[0]));
-        parts::extract_each(&self.mesh, pieces)
+        match self.piece_triangles() {
+            Some(pieces) => parts::extract_each(&self.mesh, pieces),
+            None => Ok(vec![self.mesh.clone()]),
+        }
+    }
+
+    /// The triangles of each piece. One that was made since belongs to the piece beside it.
+    fn piece_triangles(&self) -> Option<Vec<Vec<TriangleId>>> {
+        let (mesh, layer) = (&self.mesh, self.piece_layer()?);
+        let donors = donors(mesh, |it| mesh.get(layer, it) != u32::MAX);
+        let number = |it: TriangleId| donors[it.index()].map(|donor| mesh.get(layer, donor));
+        let mut pieces = parts::grouped(mesh, number);
+        pieces.sort_by_key(|triangles| number(triangles[0]));
+        Some(pieces)
     }
 
     /// Replaces the mesh by these pieces, and clears the selection.
@@ -127,7 +191,7 @@ impl Model {
     /// If the pieces use one layer name for different types, or are too large together.
     pub fn set_pieces(&mut self, pieces: impl IntoIterator<Item = Mesh>) -> Result<(), Error> {
         let mut whole = Mesh::new();
-        let layer = whole.add_layer::<TriangleId, u32>(PIECE, 0, Blend::Nearest)?;
+        let layer = whole.add_layer::<TriangleId, u32>(PIECE, u32::MAX, Blend::Nearest)?;
         parts::join_pieces(&mut whole, layer, pieces)?;
         self.set_mesh(whole);
         Ok(())
@@ -206,8 +270,8 @@ impl Model {
         Ok(())
     }
 
-    /// Reads an OBJ, glTF, GLB, PLY or STL file, as [`from_scene`](Self::from_scene) takes it: its
-    /// nodes become one mesh. What the reader had to leave out is in [`warnings`](Self::warnings).
+    /// Reads an OBJ, glTF, GLB, PLY or STL file, as [`from_scene`](Self::from_scene) takes it.
+    /// What the reader had to leave out is in [`warnings`](Self::warnings).
     ///
     /// # Errors
     /// [`Error::File`] if the file cannot be read; or as [`from_scene`](Self::from_scene).
@@ -240,13 +304,26 @@ impl Model {
     }
 
     /// Writes a file in the format of its extension, whole or not at all. Returns warnings about what
-    /// that format could not hold.
+    /// the operators or that format could not keep.
     ///
     /// # Errors
     /// [`Error::File`] if the format is unknown, the model is not valid, or a file cannot be written.
     pub fn write(&self, path: impl AsRef<std::path::Path>) -> Result<Vec<String>, Error> {
-        formats::write(&self.to_scene()?, path).map_err(Error::File)
+        let mut scene = self.to_scene()?;
+        let unwritten = formats::write(&scene, path).map_err(Error::File)?;
+        scene.warnings.extend(unwritten);
+        Ok(scene.warnings)
     }
+}
+
+fn number_pieces(mesh: &mut Mesh, pieces: &[Vec<TriangleId>], first: u32) -> Result<(), Error> {
+    let layer = mesh.add_layer::<TriangleId, u32>(PIECE, u32::MAX, Blend::Nearest)?;
+    for (piece, number) in pieces.iter().zip(first..) {
+        piece
+            .iter()
+            .for_each(|&triangle| mesh.set(layer, triangle, number));
+    }
+    Ok(())
 }
 
 fn index_of<T: PartialEq>(table: &mut Vec<T>, item: T) -> u32 {

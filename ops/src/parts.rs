@@ -38,6 +38,8 @@ pub enum SplitBy {
     Material,
     /// Triangles in one polygon group.
     Group,
+    /// Triangles of one node of the model's file.
+    Node,
 }
 
 /// Adds a copy of another mesh, and returns the new triangles in the order of the other's.
@@ -128,6 +130,10 @@ pub fn partition(mesh: &Mesh, by: SplitBy) -> Vec<Vec<TriangleId>> {
     match by {
         SplitBy::Material => grouped(mesh, |triangle| mesh.material(triangle)),
         SplitBy::Group => grouped(mesh, |triangle| mesh.group(triangle).ok_or(triangle)),
+        SplitBy::Node => {
+            let labels = mesh.layer::<TriangleId, u32>(crate::hierarchy::NODE);
+            grouped(mesh, |triangle| labels.map(|it| mesh.get(it, triangle)))
+        }
         SplitBy::Connection => {
             let mut seen = vec![false; mesh.slots::<TriangleId>()];
             let part = |seed| {

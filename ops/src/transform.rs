@@ -82,8 +82,7 @@ pub fn transform(
     numbers::finite("rotate", &settings.rotate)?;
     numbers::finite("translate", &settings.translate)?;
     numbers::finite("pivot", &settings.pivot)?;
-    let linear = numbers::rotation(settings.rotate) * DMat3::from_diagonal(settings.scale.into());
-    let matrix = about(settings.pivot.into(), linear, settings.translate.into());
+    let matrix = settings.matrix();
     if let Some(bounds) = selection.is_none().then(|| mesh.bounds()).flatten() {
         let moved = bounds.transformed(&matrix);
         numbers::finite("scale", [moved.min, moved.max].as_flattened())
@@ -115,8 +114,7 @@ pub fn mirror(mesh: &mut Mesh, settings: &Mirror) -> Result<(), Error> {
         DVec3::from(settings.point),
         numbers::direction("normal", settings.normal)?,
     );
-    let outer = DMat3::from_cols(normal * normal.x, normal * normal.y, normal * normal.z);
-    let reflection = about(point, DMat3::IDENTITY - 2.0 * outer, DVec3::ZERO);
+    let reflection = settings.matrix()?;
     if !settings.keep_original {
         mesh.transform(&reflection);
         return Ok(());
@@ -163,6 +161,25 @@ pub fn mirror(mesh: &mut Mesh, settings: &Mirror) -> Result<(), Error> {
         shared.resize(image.slots::<VertexId>(), None);
         parts::copy_into(mesh, &image, image.triangles(), &mut shared, &[]).map(drop)
     })
+}
+
+impl Transform {
+    pub(crate) fn matrix(&self) -> Matrix {
+        let linear = numbers::rotation(self.rotate) * DMat3::from_diagonal(self.scale.into());
+        about(self.pivot.into(), linear, self.translate.into())
+    }
+}
+
+impl Mirror {
+    pub(crate) fn matrix(&self) -> Result<Matrix, Error> {
+        let normal = numbers::direction("normal", self.normal)?;
+        let outer = DMat3::from_cols(normal * normal.x, normal * normal.y, normal * normal.z);
+        Ok(about(
+            self.point.into(),
+            DMat3::IDENTITY - 2.0 * outer,
+            DVec3::ZERO,
+        ))
+    }
 }
 
 fn about(pivot: DVec3, linear: DMat3, translation: DVec3) -> Matrix {

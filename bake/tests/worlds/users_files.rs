@@ -128,7 +128,10 @@ fn an_operator_saves_over_its_model_only_if_nothing_of_it_is_lost() {
     run(&folder, "mesh box -o tool.obj", 0);
     let before = contents(folder.path());
     for (line, cause) in [
-        ("mesh weld parts.glb -o parts.glb", "3 nodes"),
+        (
+            "mesh hull parts.glb -o parts.glb",
+            "no separate mesh for nodes",
+        ),
         ("mesh weld wired.obj -o ./wired.obj", "lines and points"),
         ("mesh boolean union a.gltf tool.obj -o tool.obj", "inputs"),
     ] {

@@ -106,7 +106,7 @@ pub(crate) fn read_scene(
     warnings: &mut Vec<String>,
 ) -> Result<Arc<Scene>, Fault> {
     let folder = &reader.source.folder;
-    let scene = reader
+    let mut scene = reader
         .load(input, |path| {
             parsed::read(path, &read_settings(reader.source), &reader.cache)
         })
@@ -115,6 +115,14 @@ pub(crate) fn read_scene(
         .validate()
         .map_err(|cause| fault_in(key, Some(input), folder, cause.to_string()))?;
     warnings.extend_from_slice(&scene.warnings);
+    if scene.has_motion() {
+        let loss = "skins, morph targets and animations are left out; it keeps the pose that it was saved in";
+        warnings.push(match input {
+            Input::File(path) => format!("{}: {loss}", folder.join(path).display()),
+            _ => format!("{key}: {loss}"),
+        });
+        Arc::make_mut(&mut scene).remove_motion();
+    }
     Ok(node_names::without_ignored(&scene).map_or(scene, Arc::new))
 }
 
@@ -165,6 +173,8 @@ fn run(
     arguments.variables.extend(variables.clone());
     let settings = read_settings(reader.source);
     warnings.extend(reader.listing(|| pipeline.read_inputs_with(&mut arguments, &settings))?);
+    // A prop is drawn as one mesh, and collides as the pipeline's result does.
+    (arguments.inputs.values_mut()).for_each(|it| Arc::make_mut(it).flatten());
     let cache = &reader.cache;
     let key = cache
         .is_on()
@@ -174,6 +184,7 @@ fn run(
         return Ok(known);
     }
     let mut model = pipeline::Model::from_scene(scene)?;
+    model.flatten();
     Runner::with_cache_limit(0).run(&pipeline, &mut model, &arguments)?;
     let result = model.to_scene()?;
     if let Some(key) = key.filter(|_| is_kept_whole(&result)) {

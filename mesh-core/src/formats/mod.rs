@@ -171,6 +171,9 @@ fn encode_as(
     let _span = tracing::debug_span!("encode_model", file = %name.display()).entered();
     let format = Format::of(name)?;
     let mut output = Output::new(name, destination);
+    if scene.has_motion() && !matches!(format, Format::Gltf | Format::Glb) {
+        output.warn("skins, morph targets and animations are left out; only glTF holds them");
+    }
     let bytes = scene.validate().and_then(|()| match format {
         Format::Obj => obj::write(&scene.with_blended_glass(), &mut output),
         Format::Gltf => gltf::write_text(scene, instanced, &mut output),

@@ -221,6 +221,13 @@ fn mix<'a, S: Copy>(column: &'a Column, sources: &[(S, f64)], row: impl Fn(S) ->
     if column.blend == Blend::Nearest || parts().all(|part| same(part.0, nearest)) {
         return mixed;
     }
+    if column.blend == Blend::Joints {
+        let influences = parts().flat_map(|(words, share)| {
+            let pairs = bytemuck::cast_slice::<_, [f32; 2]>(words).iter();
+            pairs.map(move |&[joint, weight]| [f64::from(joint), f64::from(weight) * share])
+        });
+        return bytemuck::cast(crate::heaviest_joints(influences, usize::MAX));
+    }
     let blended = if column.blend == Blend::Direction {
         3
     } else {

@@ -13,7 +13,12 @@ const FORM: Form = Form {
     version: 1,
 };
 const SCALARS: [Scalar; 3] = [Scalar::F32, Scalar::U32, Scalar::I32];
-const BLENDS: [Blend; 3] = [Blend::Linear, Blend::Direction, Blend::Nearest];
+const BLENDS: [Blend; 4] = [
+    Blend::Linear,
+    Blend::Direction,
+    Blend::Nearest,
+    Blend::Joints,
+];
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]

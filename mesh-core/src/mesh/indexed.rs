@@ -4,8 +4,9 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
+use super::standard_layers::morph_target;
 use super::{Blend, BuildReport, CornerId, Layer, Mesh, MeshError, NONE, TriangleId, VertexId};
-use crate::{Attribute, IndexedMesh};
+use crate::{Attribute, IndexedMesh, MorphTarget};
 
 impl Mesh {
     /// Builds a mesh as [`build`](Self::build) does, with the source's attributes as layers and its
@@ -37,7 +38,34 @@ impl Mesh {
             let layer = mesh.ensure_groups();
             mesh.values_mut(layer).copy_from_slice(&source.polygons);
         }
+        if !source.joint_weights.is_empty() {
+            let layer = mesh.ensure_joint_weights();
+            mesh.read_vertices(layer, &source.joint_weights, &report);
+        }
+        for (number, target) in source.morph_targets.iter().enumerate() {
+            let layer = mesh.add_layer(&morph_target(number), [0.0; 6], Blend::Linear)?;
+            mesh.read_vertices(layer, &target.shifts, &report);
+        }
         Ok((mesh, report))
+    }
+
+    fn read_vertices<T: super::Value>(
+        &mut self,
+        layer: Layer<VertexId, T>,
+        given: &[T],
+        report: &BuildReport,
+    ) {
+        let values = self.values_mut(layer);
+        values[..given.len()].copy_from_slice(given);
+        for (copy, &source) in (given.len()..).zip(&report.split_vertices) {
+            values[copy] = values[source as usize];
+        }
+    }
+
+    /// The values of the vertices that triangles use.
+    fn used_values<T: super::Value>(&self, layer: Layer<VertexId, T>) -> Vec<T> {
+        let used = self.vertices().filter(|&vertex| !self.is_isolated(vertex));
+        used.map(|vertex| self.get(layer, vertex)).collect()
     }
 
     fn read_corners<const N: usize>(
@@ -100,6 +128,12 @@ impl Mesh {
             .uv_sets()
             .map(|layer| share(self.values(layer), &order, &out))
             .collect();
+        out.joint_weights = (self.joint_weights()).map_or_else(Vec::new, |it| self.used_values(it));
+        let target = |layer| MorphTarget {
+            shifts: self.used_values(layer),
+            weight: 0.0,
+        };
+        out.morph_targets = self.morph_targets().map(target).collect();
         if self.materials().is_some() {
             out.materials = order
                 .iter()

@@ -52,6 +52,8 @@ pub enum Blend {
     Direction,
     /// The value with the greatest weight.
     Nearest,
+    /// For [`JointWeights`](crate::JointWeights): the weighted sum for each joint, of the heaviest.
+    Joints,
 }
 
 /// A handle to a layer of one mesh, with values `T` on the elements `K`. It also fits a clone.
@@ -184,6 +186,8 @@ impl Column {
             "whole numbers can only blend as `Nearest`"
         } else if self.blend == Blend::Direction && self.width() < 3 {
             "a direction needs three numbers"
+        } else if self.blend == Blend::Joints && self.width() != MAX_WIDTH {
+            "joint weights need 16 numbers"
         } else if self.scalar == Scalar::F32
             && self
                 .default

@@ -1,12 +1,16 @@
 //! The layers that files and renderers know: normals, tangents, UVs, colours, materials and groups.
 
 use super::layers::Column;
-use super::{Blend, CornerId, Domain, Element, Layer, Mesh, NONE, Scalar, TriangleId, Value};
+use super::{
+    Blend, CornerId, Domain, Element, Layer, Mesh, NONE, Scalar, TriangleId, Value, VertexId,
+};
+use crate::JointWeights;
 
 const NORMAL: &str = "normal";
 const TANGENT: &str = "tangent";
 const COLOR: &str = "color";
 const MATERIAL: &str = "material";
+const JOINTS: &str = "joint_weights";
 pub(super) const GROUP: &str = "group";
 
 /// The standard layer with this name, with no values.
@@ -16,10 +20,15 @@ pub(super) fn described(domain: Domain, name: &str) -> Option<Column> {
         (Domain::Corner, TANGENT) => (Scalar::F32, Blend::Direction, &[0; 4]),
         (Domain::Corner, COLOR) => (Scalar::F32, Blend::Linear, &[1f32.to_bits(); 4]),
         (Domain::Corner, _) if uv_set(name).is_some() => (Scalar::F32, Blend::Linear, &[0; 2]),
+        (Domain::Vertex, JOINTS) => (Scalar::F32, Blend::Joints, &[0; 16]),
         (Domain::Triangle, MATERIAL | GROUP) => (Scalar::U32, Blend::Nearest, &[NONE]),
         _ => return None,
     };
     Some(Column::new(domain, name, scalar, blend, default))
+}
+
+pub(super) fn morph_target(target: usize) -> String {
+    format!("morph_target{target}")
 }
 
 fn uv_set(name: &str) -> Option<usize> {
@@ -64,6 +73,22 @@ impl Mesh {
     /// Polygon groups, in the triangle layer `group`. `u32::MAX` marks a triangle on its own.
     pub fn groups(&self) -> Option<Layer<TriangleId, u32>> {
         self.layer(GROUP)
+    }
+
+    /// Skin weights, in the vertex layer `joint_weights`.
+    pub fn joint_weights(&self) -> Option<Layer<VertexId, JointWeights>> {
+        self.layer(JOINTS)
+    }
+
+    /// The [shifts](crate::MorphTarget::shifts) of each morph target, in the vertex layers
+    /// `morph_target0` and on. [`transform`](Self::transform) leaves them as they are.
+    pub fn morph_targets(&self) -> impl Iterator<Item = Layer<VertexId, [f32; 6]>> {
+        (0..).map_while(|target| self.layer(&morph_target(target)))
+    }
+
+    /// The layer of skin weights, added if it is missing.
+    pub fn ensure_joint_weights(&mut self) -> Layer<VertexId, JointWeights> {
+        self.ensure(JOINTS)
     }
 
     /// The layer of normals, added if it is missing.

@@ -4,6 +4,7 @@ use openacre_mesh_core::heightmap::{Channel, read_raster_bytes};
 use openacre_mesh_core::{Image, Raster};
 
 use super::{Cause, Model};
+use crate::hierarchy::once_per_mesh;
 use crate::{self as ops};
 
 pub(super) fn displace(
@@ -56,8 +57,10 @@ pub(super) fn bake_maps(
     with: &[&Model],
     settings: ops::BakeMaps,
 ) -> Result<ops::BakeMapsReport, Cause> {
-    Ok(match with.first() {
-        Some(source) => ops::bake_maps(model, source, &settings),
-        None => ops::bake_maps(model, &model.clone(), &settings),
-    }?)
+    model.selection = None;
+    let own = with.is_empty().then(|| model.clone());
+    let source = own.as_ref().unwrap_or_else(|| with[0]);
+    Ok(once_per_mesh(model, |model| {
+        ops::bake_maps(model, source, &settings)
+    })?)
 }

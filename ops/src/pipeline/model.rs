@@ -19,6 +19,12 @@ impl Model {
         Ok(())
     }
 
+    /// Gives the triangles that a step has made their nodes. With `unite`, each connected surface
+    /// goes to one node.
+    pub(super) fn label_new_triangles(&mut self, unite: bool) -> Result<(), Error> {
+        (self.hierarchy.as_ref()).map_or(Ok(()), |it| it.label_new(&mut self.mesh, unite))
+    }
+
     /// Covers ids too, because results may depend on them.
     pub(super) fn content_hash(&self) -> u128 {
         let (mesh, mut hasher) = (&self.mesh, XxHash3_128::new());
@@ -56,7 +62,7 @@ impl Model {
             field(bytemuck::cast_slice(layer.words));
         }
         field(format!("{:?}", (&self.materials, &self.images, &self.selection)).as_bytes());
-        field(format!("{:?}", (self.shading, &self.metadata)).as_bytes());
+        field(format!("{:?}", (self.shading, &self.metadata, &self.hierarchy)).as_bytes());
         self.images.iter().for_each(|image| field(&image.bytes));
         hasher.finish_128()
     }
@@ -70,6 +76,11 @@ impl Model {
             .sum();
         let selection = size_of_val(self.selection.as_deref().unwrap_or_default());
         let tables = 100 * self.mesh.slots::<TriangleId>() + 32 * self.mesh.slots::<VertexId>();
-        size_of::<Self>() + size_of_val(&self.materials[..]) + layers + selection + tables
+        size_of::<Self>()
+            + size_of_val(&self.materials[..])
+            + layers
+            + selection
+            + tables
+            + self.hierarchy.as_ref().map_or(0, |it| it.bytes())
     }
 }

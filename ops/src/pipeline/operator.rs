@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::{Cause, Model};
 use crate::Mesh;
+use crate::hierarchy::once_per_mesh;
 
 type Run = dyn Fn(&mut Model, &[&Model], &Value) -> Result<Value, Cause> + Send + Sync;
 
@@ -74,7 +75,7 @@ impl Operator {
     ) -> Self {
         let run = move |model: &mut Model, _: &[&Model], settings: S| {
             model.set_mesh(make(&settings).map_err(Into::into)?);
-            (model.materials, model.images) = Default::default();
+            (model.materials, model.images, model.hierarchy) = Default::default();
             Ok(())
         };
         Self {
@@ -94,6 +95,19 @@ impl Operator {
     pub fn on_selection(self) -> Self {
         Self {
             uses_selection: true,
+            ..self
+        }
+    }
+
+    /// Says that it treats a surface the same wherever that lies. A mesh that several nodes show is
+    /// then worked on once, in the largest of them, and they go on sharing it.
+    #[must_use]
+    pub fn once_per_mesh(self) -> Self {
+        let run = self.run;
+        Self {
+            run: Box::new(move |model, operands, keys| {
+                once_per_mesh(model, |model| run(model, operands, keys))
+            }),
             ..self
         }
     }

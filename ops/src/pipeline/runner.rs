@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use openacre_mesh_core::mesh::Blend;
 use serde_json::Value;
 use twox_hash::XxHash3_128;
 
@@ -12,6 +13,8 @@ use super::error::unknown;
 use super::operator::number_materials;
 use super::plan::{Job, SUBJECT, plan};
 use super::{Cause, Model, Operator, Pipeline, PipelineError, standard};
+use crate::TriangleId;
+use crate::hierarchy::NODE;
 
 /// These add no hard edge, so a smooth model needs no normals until they have given it its new shape.
 const KEEP_ONE_SURFACE: [&str; 5] = ["remesh", "select", "simplify", "smooth", "subdivide"];
@@ -106,6 +109,7 @@ impl Runner {
             model.selection.clone(),
             model.shading,
             model.metadata.clone(),
+            model.hierarchy.clone(),
         );
         let checkpoint = model.mesh.begin();
         let report = |(place, job): (usize, &Job<'_>)| {
@@ -128,6 +132,7 @@ impl Runner {
                 model.selection,
                 model.shading,
                 model.metadata,
+                model.hierarchy,
             ) = tables;
             return reports;
         }
@@ -285,10 +290,11 @@ impl<'a> Run<'a> {
                 shading,
                 metadata,
                 warnings: _,
+                hierarchy,
             } = Arc::unwrap_or_clone(self.take(place));
             subject.mesh.replace(mesh);
             (subject.materials, subject.images, subject.selection) = (materials, images, selection);
-            (subject.shading, subject.metadata) = (shading, metadata);
+            (subject.shading, subject.metadata, subject.hierarchy) = (shading, metadata, hierarchy);
         }
     }
 }
@@ -317,26 +323,11 @@ fn apply(job: &Job<'_>, model: &mut Model, operands: &[&Model]) -> Result<Value,
         model.store_smooth_normals()?;
     }
     let report = if job.each {
-        let (mut reports, mut results) = (Vec::new(), Vec::new());
-        for (number, mesh) in model.pieces()?.into_iter().enumerate() {
-            let mut piece = Model {
-                mesh,
-                materials: model.materials.clone(),
-                images: model.images.clone(),
-                ..Model::default()
-            };
-            reports.push(
-                (job.operator.run)(&mut piece, operands, settings)
-                    .map_err(|cause| format!("piece {number}: {cause}"))?,
-            );
-            results.extend(piece.pieces()?);
-            (model.materials, model.images) = (piece.materials, piece.images);
-        }
-        model.set_pieces(results)?;
-        reports.into()
+        on_each_piece(job, model, operands, settings)?
     } else {
         (job.operator.run)(model, operands, settings)?
     };
+    model.label_new_triangles(false)?;
     for operand in operands {
         model.metadata.merge(&operand.metadata);
     }
@@ -344,4 +335,46 @@ fn apply(job: &Job<'_>, model: &mut Model, operands: &[&Model]) -> Result<Value,
         .validate()
         .map_err(|cause| format!("its result is not valid: {cause}"))?;
     Ok(report)
+}
+
+fn on_each_piece(
+    job: &Job<'_>,
+    model: &mut Model,
+    operands: &[&Model],
+    settings: &Value,
+) -> Result<Value, Cause> {
+    // A piece has no nodes that an operand's could be added to.
+    let mut operands: Vec<_> = operands.iter().map(|&it| it.clone()).collect();
+    operands.iter_mut().for_each(Model::flatten);
+    let operands: Vec<_> = operands.iter().collect();
+    let (mut reports, mut results) = (Vec::new(), Vec::new());
+    for (number, mesh) in model.pieces()?.into_iter().enumerate() {
+        let labels = mesh
+            .layer::<TriangleId, u32>(NODE)
+            .map(|it| mesh.values(it));
+        let label = labels.and_then(|all| {
+            all.first()
+                .copied()
+                .filter(|first| all.iter().all(|it| it == first))
+        });
+        let mut piece = Model {
+            mesh,
+            materials: model.materials.clone(),
+            images: model.images.clone(),
+            ..Model::default()
+        };
+        let report = (job.operator.run)(&mut piece, &operands, settings);
+        reports.push(report.map_err(|cause| format!("piece {number}: {cause}"))?);
+        // Whatever has become of it, even a hull, stays in its node.
+        if let Some(label) = label {
+            let layer = piece
+                .mesh
+                .add_layer::<TriangleId, u32>(NODE, u32::MAX, Blend::Nearest)?;
+            piece.mesh.values_mut(layer).fill(label);
+        }
+        results.extend(piece.pieces()?);
+        (model.materials, model.images) = (piece.materials, piece.images);
+    }
+    model.set_pieces(results)?;
+    Ok(reports.into())
 }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::{Cause, Model, Operator, images};
+use crate::hierarchy::once_per_mesh;
 use crate::{self as ops, Error, Mesh, TriangleId, patch};
 
 type Selection<'a> = Option<&'a [TriangleId]>;
@@ -21,8 +22,11 @@ pub(super) fn operators() -> Vec<(&'static str, Operator)> {
         ("lathe", Operator::source(ops::lathe)),
         ("sweep", Operator::source(ops::sweep)),
         ("loft", Operator::source(ops::loft)),
-        ("transform", keeping_ids(ops::transform)),
-        ("mirror", whole(ops::mirror)),
+        ("transform", Operator::new(transform).on_selection()),
+        (
+            "mirror",
+            Operator::new(|model, _, settings| Ok(model.mirror(&settings)?)),
+        ),
         (
             "append",
             Operator::new(append).with_operands(1..=usize::MAX),
@@ -50,7 +54,10 @@ pub(super) fn operators() -> Vec<(&'static str, Operator)> {
                 |it| &it.cap,
             ),
         ),
-        ("bevel", selecting(bevel, |it| &it.triangles)),
+        (
+            "bevel",
+            selecting(bevel, |it| &it.triangles).once_per_mesh(),
+        ),
         (
             "boolean",
             Operator::new(boolean)
@@ -60,13 +67,22 @@ pub(super) fn operators() -> Vec<(&'static str, Operator)> {
         ("cut", whole(ops::plane_cut).naming_materials()),
         ("fracture", whole(ops::fracture).naming_materials()),
         ("solidify", whole(solidify).naming_materials()),
-        ("simplify", whole(ops::simplify)),
-        ("remesh", selecting(ops::remesh, |it| &it.triangles)),
-        ("smooth", keeping_ids(ops::smooth)),
-        ("subdivide", whole(ops::subdivide)),
-        ("refine", selecting(ops::refine, |it| &it.triangles)),
+        ("simplify", Operator::new(simplify)),
+        (
+            "remesh",
+            selecting(ops::remesh, |it| &it.triangles).once_per_mesh(),
+        ),
+        ("smooth", keeping_ids(ops::smooth).once_per_mesh()),
+        ("subdivide", whole(ops::subdivide).once_per_mesh()),
+        (
+            "refine",
+            selecting(ops::refine, |it| &it.triangles).once_per_mesh(),
+        ),
         ("sculpt", whole(ops::sculpt)),
-        ("shell", selecting(ops::shell, |it| &it.triangles)),
+        (
+            "shell",
+            selecting(ops::shell, |it| &it.triangles).once_per_mesh(),
+        ),
         ("bend", selecting(ops::bend, |it| &it.triangles)),
         ("twist", selecting(ops::twist, |it| &it.triangles)),
         ("taper", selecting(ops::taper, |it| &it.triangles)),
@@ -83,16 +99,22 @@ pub(super) fn operators() -> Vec<(&'static str, Operator)> {
         ),
         ("uv-project", keeping_ids(ops::project_uvs)),
         ("uv-transform", keeping_ids(ops::transform_uvs)),
-        ("unwrap", keeping_ids(ops::unwrap)),
+        ("unwrap", keeping_ids(ops::unwrap).once_per_mesh()),
         ("hull", Operator::new(hull)),
         ("fit", Operator::new(fit)),
         ("decompose", Operator::new(decompose)),
-        ("weld", whole(weld)),
-        ("remove-degenerates", whole(ops::remove_degenerates)),
+        ("weld", Operator::new(weld)),
+        (
+            "remove-degenerates",
+            whole(ops::remove_degenerates).once_per_mesh(),
+        ),
         ("orient", whole(ops::orient)),
-        ("fill-holes", whole(ops::fill_holes)),
-        ("normals", keeping_ids(ops::recompute_normals)),
-        ("tangents", whole(ops::recompute_tangents)),
+        ("fill-holes", whole(ops::fill_holes).once_per_mesh()),
+        (
+            "normals",
+            keeping_ids(ops::recompute_normals).once_per_mesh(),
+        ),
+        ("tangents", whole(ops::recompute_tangents).once_per_mesh()),
     ]
 }
 
@@ -146,7 +168,7 @@ fn bevel(
     ops::bevel(mesh, edges.as_deref(), settings)
 }
 
-/// Adds other models, with their materials, and selects what was added.
+/// Adds other models, with their materials and nodes, and selects what was added.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Append {}
@@ -156,25 +178,7 @@ fn append(model: &mut Model, others: &[&Model], _: Append) -> Result<(), Cause> 
     Error::check_growth(model.mesh.triangle_count(), counts.sum())?;
     let mut added = Vec::new();
     for other in others {
-        let materials = model.adopt_materials(other);
-        if model.piece_layer().or(other.piece_layer()).is_none() {
-            added.extend(ops::append(&mut model.mesh, &other.mesh, &materials)?);
-            continue;
-        }
-        // Where either is in pieces, the other's come after the model's.
-        let own = model.piece_layer();
-        let numbers = model
-            .mesh
-            .triangles()
-            .map(|it| own.map_or(0, |layer| model.mesh.get(layer, it)));
-        let first = numbers.max().map_or(0, |last| last + 1);
-        for triangle in ops::append(&mut model.mesh, &other.mesh, &materials)? {
-            let layer = model.piece_layer().expect("appending adopts layers");
-            model
-                .mesh
-                .set(layer, triangle, first + model.mesh.get(layer, triangle));
-            added.push(triangle);
-        }
+        added.extend(model.append(other)?);
     }
     model.selection = Some(added);
     Ok(())
@@ -264,7 +268,10 @@ fn boolean(
 ) -> Result<Vec<ops::BooleanReport>, Cause> {
     model.selection = None;
     let apply = |tool: &&Model| {
-        let (materials, mut mesh) = (model.adopt_materials(tool), tool.mesh.clone());
+        let (materials, mut tool) = (model.adopt_materials(tool), Model::clone(tool));
+        tool.flatten();
+        let mut mesh = tool.mesh;
+        forget_pieces(&mut mesh);
         if let Some(layer) = mesh.materials() {
             mesh.values_mut(layer)
                 .iter_mut()
@@ -275,10 +282,52 @@ fn boolean(
     tools.iter().map(apply).collect()
 }
 
-/// Pieces that are welded together are one.
-fn weld(mesh: &mut Mesh, settings: &ops::Weld) -> Result<ops::WeldReport, Error> {
-    forget_pieces(mesh);
-    ops::weld(mesh, settings)
+fn transform(model: &mut Model, _: &[&Model], settings: ops::Transform) -> Result<(), Cause> {
+    Ok(match model.selection.as_deref() {
+        Some(chosen) if chosen.len() < model.mesh.triangle_count() => {
+            ops::transform(&mut model.mesh, Some(chosen), &settings)
+        }
+        _ => model.transform(&settings),
+    }?)
+}
+
+/// Counts are of the triangles that are drawn, so a shared mesh counts once for each of its nodes.
+fn simplify(
+    model: &mut Model,
+    _: &[&Model],
+    settings: ops::Simplify,
+) -> Result<ops::SimplifyReport, Cause> {
+    model.selection = None;
+    let (target, mut error) = (settings.target(model.mesh.triangle_count())?, 0.0);
+    loop {
+        let (drawn, mut share) = (model.mesh.triangle_count(), 0);
+        let mut report = once_per_mesh(model, |model| {
+            let distinct = model.mesh.triangle_count();
+            share = (target as u128 * distinct as u128 / drawn.max(1) as u128) as usize;
+            let own = ops::Simplify {
+                ratio: None,
+                triangles: Some(share),
+                ..settings.clone()
+            };
+            ops::simplify(&mut model.mesh, &own)
+        })?;
+        let can_go_on = report.triangles <= share && model.mesh.triangle_count() < drawn;
+        error = report.error.max(error);
+        (report.triangles, report.error) = (model.mesh.triangle_count(), error);
+        // The shared meshes may have kept more than their part.
+        if report.triangles <= target || !can_go_on {
+            return Ok(report);
+        }
+    }
+}
+
+/// Pieces and nodes that are welded together are one.
+fn weld(model: &mut Model, _: &[&Model], settings: ops::Weld) -> Result<ops::WeldReport, Cause> {
+    model.selection = None;
+    forget_pieces(&mut model.mesh);
+    let report = ops::weld(&mut model.mesh, &settings)?;
+    model.label_new_triangles(true)?;
+    Ok(report)
 }
 
 fn solidify(mesh: &mut Mesh, settings: &ops::Solidify) -> Result<ops::SolidifyReport, Error> {

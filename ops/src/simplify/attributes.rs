@@ -102,8 +102,9 @@ impl<'a> Wedges<'a> {
                 .all(|at| row(layer, at.index()) == row(layer, source(at).index()))
         };
         let counts = |layer: &LayerInfo| {
-            let blends =
-                weight > 0.0 && layer.scalar == Scalar::F32 && layer.blend != Blend::Nearest;
+            let blends = weight > 0.0
+                && layer.scalar == Scalar::F32
+                && matches!(layer.blend, Blend::Linear | Blend::Direction);
             blends
                 && match (layer.domain, layer.name) {
                     (Domain::Corner, "tangent") => false,

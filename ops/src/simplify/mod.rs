@@ -121,7 +121,7 @@ pub fn simplify(mesh: &mut Mesh, settings: &Simplify) -> Result<SimplifyReport, 
 }
 
 impl Simplify {
-    fn target(&self, count: usize) -> Result<usize, Error> {
+    pub(crate) fn target(&self, count: usize) -> Result<usize, Error> {
         let (ratio, error) = (self.ratio.unwrap_or(0.0), self.max_error.unwrap_or(0.0));
         Error::check_setting((0.0..=1.0).contains(&ratio), "ratio", ratio, "from 0 to 1")?;
         Error::check_setting(error >= 0.0, "max_error", error, "0 or more")?;

@@ -20,6 +20,7 @@ mod oracles;
 mod parts;
 mod pipelines;
 mod primitives;
+mod structure;
 mod sweeps;
 mod thickness;
 mod uvs;

@@ -70,9 +70,12 @@ fn subcommand(name: &str, operator: &Operator) -> Command {
     };
     if !operator.is_source() {
         let each = Arg::new("each").long("each").action(ArgAction::SetTrue);
-        command = command
-            .arg(file("INPUT", "The model to read"))
-            .arg(each.help("Work on each connected part by itself"));
+        command =
+            command
+                .arg(file("INPUT", "The model to read"))
+                .arg(each.help(
+                    "Work on each connected part by itself, or on each piece of a file of pieces",
+                ));
     }
     if *operator.operands().end() > 0 {
         let with = file("WITH", "The other models, or an image for `displace`").num_args(1..);
@@ -135,6 +138,8 @@ pub(super) fn run(Call { name, matches }: Call, settings: &formats::Settings) ->
             .flatten()
     };
 
+    let subject = files("INPUT").next().map(PathBuf::as_path);
+    let mut model = subject.map_or(Ok(Model::default()), |file| read_model(file, settings))?;
     let (mut steps, mut arguments) = (Vec::new(), Arguments::default());
     if let Ok(Some(tests)) = matches.try_get_many::<(String, String)>("select") {
         let (schema, tests) = (
@@ -150,12 +155,14 @@ pub(super) fn run(Call { name, matches }: Call, settings: &formats::Settings) ->
         if !steps.is_empty() {
             return Err("--each and --select cannot be given together".into());
         }
-        steps.push(step("split", []));
+        let by = if model.has_pieces_as_nodes() {
+            "node"
+        } else {
+            "connection"
+        };
+        steps.push(step("split", [("by".to_owned(), by.into())]));
         keys.push(("each".to_owned(), true.into()));
     }
-    let mut model = files("INPUT").next().map_or(Ok(Model::default()), |file| {
-        delivery.read_subject(file, settings)
-    })?;
     let mut names = Vec::new();
     for (file, number) in files("WITH").zip(1..) {
         names.push(format!("model {number}"));
@@ -190,5 +197,5 @@ pub(super) fn run(Call { name, matches }: Call, settings: &formats::Settings) ->
     {
         super::warn(&["the selection is empty".to_owned()]);
     }
-    delivery.deliver(&model, &reports)
+    delivery.deliver(&model, subject, &reports)
 }

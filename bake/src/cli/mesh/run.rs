@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use openacre_files as files;
-use openacre_mesh_core::{Scene, formats};
+use openacre_mesh_core::formats;
 use openacre_ops::pipeline::{Arguments, Model, Pipeline, Runner, StepReport};
 use serde_json::{Value, json};
 
-use super::{Outcome, read_scene, warn};
+use super::{Outcome, warn};
 use crate::cli::flags::{assignment, loose_value};
 use crate::cli::wording::counted;
 
@@ -53,10 +53,6 @@ pub(super) fn read_model(path: &Path, settings: &formats::Settings) -> Outcome<M
     Ok(model)
 }
 
-fn model_of(scene: &Scene, path: &Path) -> Outcome<Model> {
-    Model::from_scene(scene).map_err(|cause| format!("{}: {cause}", path.display()).into())
-}
-
 pub(super) fn run(args: Args, settings: &formats::Settings) -> Outcome {
     args.delivery.check()?;
     let (pipeline, mut arguments) = (Pipeline::read(&args.pipeline)?, Arguments::default());
@@ -95,7 +91,7 @@ pub(super) fn run(args: Args, settings: &formats::Settings) -> Outcome {
         )
     });
     warn(&unused.collect::<Vec<_>>());
-    args.delivery.deliver(&model, &steps)
+    args.delivery.deliver(&model, None, &steps)
 }
 
 /// To six significant digits.
@@ -115,29 +111,32 @@ impl Delivery {
         Ok(formats::encode(&Default::default(), &self.output).map(drop)?)
     }
 
-    /// Reads the model to work on. The result may be saved over it, unless some of the file would be lost.
-    pub(super) fn read_subject(&self, path: &Path, settings: &formats::Settings) -> Outcome<Model> {
-        let scene = read_scene(path, settings)?;
-        if files::real_path(path) == files::real_path(&self.output) {
-            let loss = match scene.warnings.first() {
-                Some(warning) => Some(format!("it was not read whole ({warning})")),
-                None => (scene.nodes.len() > 1)
-                    .then(|| format!("its {} nodes would become one", scene.nodes.len())),
-            };
-            if let Some(loss) = loss {
-                let file = self.output.display();
-                return Err(format!(
-                    "{file}: cannot save over the model, since {loss}; give the output another name"
-                )
-                .into());
+    /// Writes the result. It may be saved over `subject`, the model that was worked on, unless some
+    /// of that file would be lost.
+    pub(super) fn deliver(
+        &self,
+        model: &Model,
+        subject: Option<&Path>,
+        steps: &[StepReport],
+    ) -> Outcome {
+        let (scene, file) = (model.to_scene()?, self.output.display());
+        if subject.is_some_and(|it| files::real_path(it) == files::real_path(&self.output)) {
+            let unread = model
+                .warnings
+                .iter()
+                .map(|it| format!("it was not read whole ({it})"));
+            if let Some(loss) = unread.chain(scene.warnings.iter().cloned()).next() {
+                let advice = "give the output another name";
+                return Err(
+                    format!("{file}: cannot save over the model, since {loss}; {advice}").into(),
+                );
             }
             files::forget_inputs();
         }
-        model_of(&scene, path)
-    }
-
-    pub(super) fn deliver(&self, model: &Model, steps: &[StepReport]) -> Outcome {
-        warn(&formats::write(&model.to_scene()?, &self.output)?);
+        warn(&Vec::from_iter(
+            scene.warnings.iter().map(|it| format!("{file}: {it}")),
+        ));
+        warn(&formats::write(&scene, &self.output)?);
         let (mesh, mut out) = (&model.mesh, io::stdout().lock());
         if self.json {
             let report = json!({

@@ -98,17 +98,10 @@ impl<'a> Accessor<'a> {
         source: &document::Accessor,
         widths: RangeInclusive<usize>,
     ) -> Result<Self, Error> {
-        let name = |width| match width {
-            1 => "SCALAR",
-            2 => "VEC2",
-            3 => "VEC3",
-            4 => "VEC4",
-            _ => "MAT4",
-        };
-        let expected = name(*widths.start());
+        let expected = type_name(*widths.start());
         let width = widths
             .into_iter()
-            .find(|&width| name(width) == source.r#type);
+            .find(|&width| type_name(width) == source.r#type);
         let width = width.ok_or_else(|| {
             Error::invalid(format!(
                 "its type is `{}`, but {expected} is needed",
@@ -174,6 +167,16 @@ impl<'a> Accessor<'a> {
             Some(full) => (self.component.read(bytes, at) / full).max(-1.0),
             None => self.component.read(bytes, at),
         })
+    }
+}
+
+pub(super) fn type_name(width: usize) -> &'static str {
+    match width {
+        1 => "SCALAR",
+        2 => "VEC2",
+        3 => "VEC3",
+        4 => "VEC4",
+        _ => "MAT4",
     }
 }
 

@@ -81,7 +81,8 @@ objects! {
         samplers: Vec<Sampler>,
         images: Vec<Image>,
         cameras: Value,
-        animations: Option<Vec<IgnoredAny>>,
+        /// Parsed apart, since a fault in them should not cost the model.
+        animations: Extras,
         extensions: Value,
         extras: Extras,
     }
@@ -119,7 +120,28 @@ objects! {
     Visibility {
         visible: Option<bool>,
     }
+    Animation {
+        name: Value,
+        channels: Vec<Channel>,
+        samplers: Vec<AnimationSampler>,
+        extras: Extras,
+    }
+    Channel {
+        sampler: Whole,
+        target: ChannelTarget,
+    }
+    ChannelTarget {
+        node: Option<Whole>,
+        path: String,
+    }
+    AnimationSampler {
+        input: Whole,
+        output: Whole,
+        interpolation: String,
+    }
     Skin {
+        name: Value,
+        extras: Extras,
         joints: Vec<Whole>,
         inverse_bind_matrices: Option<Whole>,
     }
@@ -233,5 +255,18 @@ objects! {
         name: Option<String>,
         uri: Option<String>,
         buffer_view: Option<Whole>,
+    }
+}
+
+impl Node {
+    /// Its translation, rotation and scale, unless it has a matrix.
+    pub(super) fn rest(&self) -> Option<([f64; 3], [f64; 4], [f64; 3])> {
+        self.matrix.is_none().then(|| {
+            (
+                self.translation.unwrap_or_default(),
+                self.rotation.unwrap_or([0.0, 0.0, 0.0, 1.0]),
+                self.scale.unwrap_or([1.0; 3]),
+            )
+        })
     }
 }

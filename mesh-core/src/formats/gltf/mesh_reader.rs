@@ -39,7 +39,7 @@ pub(super) fn read_mesh(
         if part.triangles.is_empty() {
             continue;
         }
-        add_vertices(&mut part, &run[0], unpacked, pose, buffers)
+        add_vertices(&mut part, &run[0], unpacked, pose, buffers, sides)
             .map_err(place(number - run.len()))?;
         warn_of_unread(&run[0], &part, sides);
         check_count(mesh.triangles.len() + part.triangles.len(), "triangles")?;
@@ -61,7 +61,8 @@ pub(super) fn read_mesh(
 /// How many values `mesh` gains when it is joined to `other`, which may have more attributes.
 fn blanks(mesh: &IndexedMesh, other: &IndexedMesh) -> usize {
     let sets = other.uvs.len().saturating_sub(mesh.uvs.len())
-        + (other.extra_colors.len()).saturating_sub(mesh.extra_colors.len());
+        + (other.extra_colors.len()).saturating_sub(mesh.extra_colors.len())
+        + (other.morph_targets.len()).saturating_sub(mesh.morph_targets.len());
     let gained = [
         mesh.normals.is_none() && other.normals.is_some(),
         mesh.tangents.is_none() && other.tangents.is_some(),
@@ -82,9 +83,6 @@ fn add_triangles(
         sides.warn("lines, points and primitives without positions are left out");
         return Ok(());
     };
-    if !primitive.targets.is_empty() {
-        sides.warn("morph targets are left out; meshes keep the shape that they were saved in");
-    }
     let (indices, mode) = match unpacked {
         // Draco gives a list, even for a strip.
         Some(unpacked) => (Cow::Borrowed(&unpacked.indices[..]), 4),
@@ -169,6 +167,7 @@ fn add_vertices(
     unpacked: Option<&Unpacked>,
     pose: Pose<'_>,
     buffers: &Buffers<'_>,
+    sides: &mut SideFiles<'_>,
 ) -> Result<(), Error> {
     let used = compact(part.triangles.as_flattened_mut());
     let vertices = Vertices {
@@ -224,6 +223,18 @@ fn add_vertices(
         };
         part.uvs
             .push(gather(&uvs, &used, |uv| uv.map(finite_or_zero)));
+    }
+    match vertices.morph_targets() {
+        Ok(targets) => part.morph_targets = targets,
+        Err(cause) => sides.warn(format_args!("morph targets are left out: {cause}")),
+    }
+    match vertices.joint_weights() {
+        Ok(weights) => part.joint_weights = weights,
+        // The saved pose does not need them.
+        Err(cause) if pose.joints.is_empty() => {
+            sides.warn(format_args!("skin weights are left out: {cause}"))
+        }
+        Err(cause) => return Err(cause),
     }
     vertices.skin(part)
 }

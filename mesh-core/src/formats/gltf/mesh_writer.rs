@@ -5,11 +5,12 @@ use serde_json::{Value, json};
 
 use super::MAX_UV_SETS;
 use super::accessor::Component;
+use super::motion_writer::{self, Binding};
 use super::writer::{Builder, set_extras};
 use crate::formats::faces::unit_or_zero;
 use crate::{Error, IndexedMesh, RenderMesh, RenderPart, Scene};
 
-const ARRAY_BUFFER: u32 = 34962;
+pub(super) const ARRAY_BUFFER: u32 = 34962;
 const ELEMENT_ARRAY_BUFFER: u32 = 34963;
 
 #[derive(Clone, Copy)]
@@ -24,18 +25,33 @@ pub(super) fn write_mesh(
     builder: &mut Builder,
     mesh: &IndexedMesh,
     may_shift: bool,
+    binding: Option<&Binding>,
     scene: &Scene,
 ) -> Result<Option<Written>, Error> {
     if mesh.triangles.is_empty() {
         return Ok(None);
     }
-    let render = mesh.to_written();
-    let origin = local_origin(mesh).filter(|_| may_shift);
-    let primitives = render
-        .parts
-        .iter()
-        .map(|part| write_primitive(builder, &render, part, origin.unwrap_or_default(), scene));
-    let mut entry = json!({ "primitives": primitives.collect::<Result<Vec<_>, _>>()? });
+    let mut render = mesh.to_written();
+    motion_writer::undo_pose(&mut render, mesh, binding);
+    let origin = local_origin(mesh)
+        .filter(|_| may_shift && binding.is_none() && mesh.morph_targets.is_empty());
+    let mut primitives = Vec::new();
+    for part in &render.parts {
+        let mut primitive =
+            write_primitive(builder, &render, part, origin.unwrap_or_default(), scene)?;
+        motion_writer::write_vertices(
+            builder,
+            &mut primitive,
+            (&render, part.vertices.clone()),
+            mesh,
+            binding,
+        );
+        primitives.push(primitive);
+    }
+    let mut entry = json!({ "primitives": primitives });
+    if mesh.morph_targets.iter().any(|it| it.weight != 0.0) {
+        entry["weights"] = mesh.morph_targets.iter().map(|it| it.weight).collect();
+    }
     if !mesh.name.is_empty() {
         entry["name"] = mesh.name.as_str().into();
     }
@@ -72,17 +88,12 @@ fn write_primitive(
     let positions = mesh.positions[span()]
         .iter()
         .map(|&point| (DVec3::from(point) - DVec3::from(origin)).as_vec3());
-    let (low, high) = positions
-        .clone()
-        .fold((Vec3::MAX, Vec3::MIN), |(low, high), point| {
-            (low.min(point), high.max(point))
-        });
-    if !(low.is_finite() && high.is_finite()) {
+    if !positions.clone().all(Vec3::is_finite) {
         return Err(Error::too_large(
             "a mesh is too wide for glTF's 32-bit positions",
         ));
     }
-    let limits = json!({ "min": low.to_array(), "max": high.to_array() });
+    let limits = bounds_of(positions.clone());
     let mut attributes =
         json!({ "POSITION": push_floats(builder, positions.map(Into::into), limits) });
 
@@ -146,7 +157,14 @@ fn write_primitive(
     Ok(primitive)
 }
 
-fn push_floats<const N: usize>(
+/// An accessor's `min` and `max`.
+pub(super) fn bounds_of(points: impl Iterator<Item = Vec3>) -> Value {
+    let widen = |(low, high): (Vec3, Vec3), point| (low.min(point), high.max(point));
+    let (low, high) = points.fold((Vec3::MAX, Vec3::MIN), widen);
+    json!({ "min": low.to_array(), "max": high.to_array() })
+}
+
+pub(super) fn push_floats<const N: usize>(
     builder: &mut Builder,
     values: impl ExactSizeIterator<Item = [f32; N]>,
     mut accessor: Value,

@@ -3,6 +3,7 @@
 //! The reader checks what it uses and nothing more, since real exporters break the rest of the rules.
 
 mod accessor;
+mod animation;
 mod buffers;
 mod container;
 mod document;
@@ -14,6 +15,7 @@ mod mesh_reader;
 mod mesh_writer;
 #[cfg(feature = "meshopt")]
 mod meshopt;
+mod motion_writer;
 mod node_reader;
 mod physics;
 mod pose;
@@ -30,5 +32,7 @@ pub(super) use writer::{write_binary, write_pooled, write_text};
 const MAX_UV_SETS: usize = 16;
 /// And `COLOR_n` up to this many.
 const MAX_COLOR_SETS: usize = 16;
+/// A mesh with more morph targets is read without them.
+const MAX_MORPH_TARGETS: usize = 256;
 
 const LIGHTS: &str = "KHR_lights_punctual";

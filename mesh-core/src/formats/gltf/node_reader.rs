@@ -11,7 +11,7 @@ use super::document::{self, Instancing, Whole, item};
 use super::mesh_reader::read_mesh;
 use super::pose::Pose;
 use super::skin::Skin;
-use super::{LIGHTS, physics};
+use super::{LIGHTS, animation, physics};
 use crate::formats::side_files::SideFiles;
 use crate::{Collider, Error, Matrix, Node, Scene, matrix};
 
@@ -116,12 +116,15 @@ pub(super) fn add_nodes(
                 .map(|&child| (child, Some(placed))),
         );
     }
-    pose_meshes(scene, &places, buffers, sides)?;
+    let skins = pose_meshes(scene, &places, buffers, sides)?;
+    let holders = bind_skins(scene, skins, &places, buffers, sides);
+    animation::read(scene, &places, &holders, buffers, sides);
     hide(scene);
     Ok(())
 }
 
-/// Gives each node whose morph weights or skin reshape its mesh a mesh in that shape.
+/// Gives each node whose morph weights or skin reshape its mesh a mesh in that shape. Returns the skins
+/// that are in use.
 ///
 /// For each of the file's nodes, `places` has the scene's node and then its GPU instances.
 fn pose_meshes(
@@ -129,7 +132,7 @@ fn pose_meshes(
     places: &[Option<Range<usize>>],
     buffers: &Buffers<'_>,
     sides: &mut SideFiles<'_>,
-) -> Result<(), Error> {
+) -> Result<BTreeMap<usize, Skin>, Error> {
     let document = buffers.document;
     let (mut skins, mut posed) = (BTreeMap::new(), Vec::new());
     let mut is_used = vec![false; document.meshes.len()];
@@ -145,10 +148,11 @@ fn pose_meshes(
         if let Some(skin) = source.skin
             && let Entry::Vacant(vacant) = skins.entry(skin.0)
         {
-            sides.warn("skins are left out; meshes keep the pose that they were saved in");
-            let world_of =
-                |node: Whole| Some(scene.nodes[places.get(node.0)?.as_ref()?.start].world);
-            let read = Skin::read(skin, world_of, buffers);
+            let place_of = |node: Whole| {
+                let at = places.get(node.0)?.as_ref()?.start;
+                Some((at, scene.nodes[at].world))
+            };
+            let read = Skin::read(skin, place_of, buffers);
             vacant.insert(read.map_err(|error| error.within(format_args!("skins[{}]", skin.0)))?);
         }
         let bending = (source.skin.map(|it| it.0)).filter(|it| !skins[it].joints.is_empty());
@@ -188,25 +192,65 @@ fn pose_meshes(
             node.mesh = node.mesh.and(Some(index));
         }
     }
-    let hidden = hidden_nodes(scene);
-    for (source, place) in document.nodes.iter().zip(places) {
-        if let Some((skin, place)) = source.skin.zip(place.as_ref())
-            && let Some(mesh) = scene.nodes[place.start].mesh.take()
-        {
-            // Only its joints place a skinned mesh, never its own node.
-            let node = &mut scene.nodes[place.start];
+    Ok(skins)
+}
+
+/// Gives nodes their skins. Only its joints place a skinned mesh, so its node is moved to where they
+/// put it; or, if that would move anything else, a new root takes the mesh. Returns those new roots,
+/// by the index of the file's node.
+fn bind_skins(
+    scene: &mut Scene,
+    skins: BTreeMap<usize, Skin>,
+    places: &[Option<Range<usize>>],
+    buffers: &Buffers<'_>,
+    sides: &mut SideFiles<'_>,
+) -> BTreeMap<usize, usize> {
+    let mut bound = BTreeMap::new();
+    for (index, skin) in skins {
+        bound.insert(
+            index,
+            (skin.root, skin.kept.is_some().then_some(scene.skins.len())),
+        );
+        match skin.kept {
+            Some(kept) => scene.skins.push(kept),
+            None => sides.warn(format_args!(
+                "skins[{index}] is left out, since not all its joints are in the scene; its meshes keep their pose"
+            )),
+        }
+    }
+    let (hidden, is_joint, mut holders) =
+        (hidden_nodes(scene), scene.moving_nodes(), BTreeMap::new());
+    for (at, (source, place)) in buffers.document.nodes.iter().zip(places).enumerate() {
+        let Some((skin, place)) = source.skin.zip(place.as_ref()) else {
+            continue;
+        };
+        let node = &scene.nodes[place.start];
+        let (Some(&(root, skin)), Some(_)) = (bound.get(&skin.0), node.mesh) else {
+            continue;
+        };
+        let above = node
+            .parent
+            .map_or(matrix::IDENTITY, |it| scene.nodes[it].world);
+        let has_more = node.camera.is_some() || node.light.is_some() || node.collider.is_some();
+        let is_free = source.children.is_empty() && !is_joint[place.start] && !has_more;
+        let node = &mut scene.nodes[place.start];
+        if let Some(from_world) = matrix::inverse(&above).filter(|_| is_free) {
+            (node.local, node.world, node.skin) =
+                (matrix::multiply(&from_world, &root), root, skin);
+        } else {
             let root = Node {
                 name: node.name.clone(),
                 extras: node.extras.take(),
-                mesh: Some(mesh),
-                local: skins[&skin.0].root,
+                mesh: node.mesh.take(),
+                skin,
+                local: root,
                 hidden: hidden[place.start],
                 ..Node::default()
             };
-            scene.add_node(root);
+            holders.insert(at, scene.add_node(root));
         }
     }
-    Ok(())
+    holders
 }
 
 /// What reading a mesh again costs besides its vertices, in decoded values.
@@ -282,6 +326,8 @@ fn add_node(
         local,
         mesh: mesh.filter(|_| instancing.is_none()),
         extras: source.extras.text(),
+        // A scale of zero cannot be told from the matrix.
+        rest: (source.rest()).filter(|_| matrix::decompose(&local).is_none()),
         hidden: source.extensions.visibility.visible == Some(false),
         camera: attachment(&buffers.document.cameras, &source.camera, buffers)?,
         light: attachment(lights, &source.extensions.light["light"], buffers)?,

@@ -2,13 +2,13 @@
 
 use std::ops::RangeInclusive;
 
-use glam::DMat4;
-
 use super::accessor::Accessor;
 use super::buffers::Buffers;
 use super::document::{Primitive, Whole};
 use super::draco::Unpacked;
-use crate::{Error, IndexedMesh, Matrix, matrix};
+use crate::formats::faces::finite_or_zero;
+use crate::motion::blend_joints;
+use crate::{Error, IndexedMesh, JointWeights, Matrix, MorphTarget, heaviest_joints, matrix};
 
 #[derive(Clone, Copy)]
 pub(super) struct Pose<'a> {
@@ -99,19 +99,68 @@ impl<'a> Vertices<'a> {
         self.buffers.spend(self.used.len()).map(|()| accessor)
     }
 
-    /// Moves `part`, which holds these vertices, by linear blend skinning.
-    pub(super) fn skin(&self, part: &mut IndexedMesh) -> Result<(), Error> {
-        if self.pose.joints.is_empty() {
-            return Ok(());
+    pub(super) fn morph_targets(&self) -> Result<Vec<MorphTarget>, Error> {
+        if self.primitive.targets.len() > super::MAX_MORPH_TARGETS {
+            return Err(Error::too_large("a mesh has over 256"));
         }
+        let mut targets = Vec::new();
+        for (at, target) in self.primitive.targets.iter().enumerate() {
+            self.buffers.spend(self.used.len())?;
+            let mut shifts = vec![[0.0; 6]; self.used.len()];
+            for (name, first) in [("POSITION", 0), ("NORMAL", 3)] {
+                let Some(&index) = target.get(name) else {
+                    continue;
+                };
+                let source = self.accessor(name, index, 3..=3, None)?;
+                for (shift, &vertex) in shifts.iter_mut().zip(self.used) {
+                    shift[first..][..3]
+                        .copy_from_slice(&source.get::<3>(vertex as usize).map(finite_or_zero));
+                }
+            }
+            let weight = self.pose.weights.get(at).copied().unwrap_or(0.0);
+            targets.push(MorphTarget { shifts, weight });
+        }
+        Ok(targets)
+    }
+
+    /// Empty if the primitive has none.
+    pub(super) fn joint_weights(&self) -> Result<Vec<JointWeights>, Error> {
         let mut sets = Vec::new();
         while let Some((joints, weights)) = (self.open(&format!("JOINTS_{}", sets.len()), 4..=4)?)
             .zip(self.open(&format!("WEIGHTS_{}", sets.len()), 4..=4)?)
         {
             sets.push((joints, weights.normalized()));
         }
-        for (at, &vertex) in self.used.iter().enumerate() {
-            let Some(transform) = self.blend(&sets, vertex)? else {
+        let of_vertex = |&vertex: &u32| {
+            let pairs = (sets.iter())
+                .flat_map(|it| it.0.get::<4>(vertex).into_iter().zip(it.1.get::<4>(vertex)));
+            heaviest_joints(pairs.map(Into::into), usize::MAX)
+        };
+        Ok(self
+            .used
+            .iter()
+            .filter(|_| !sets.is_empty())
+            .map(of_vertex)
+            .collect())
+    }
+
+    /// Moves `part`, which holds these vertices and their weights, by linear blend skinning.
+    pub(super) fn skin(&self, part: &mut IndexedMesh) -> Result<(), Error> {
+        let joints = self.pose.joints;
+        for (at, weights) in part
+            .joint_weights
+            .iter()
+            .enumerate()
+            .filter(|_| !joints.is_empty())
+        {
+            if let Some([joint, _]) = weights.iter().find(|it| it[0] as usize >= joints.len()) {
+                return Err(Error::invalid(format!(
+                    "vertex {} uses joint {joint}, but the skin has only {}",
+                    self.used[at],
+                    joints.len()
+                )));
+            }
+            let Some(transform) = blend_joints(weights, joints) else {
                 continue;
             };
             part.positions[at] = matrix::apply(&transform, part.positions[at]);
@@ -125,32 +174,5 @@ impl<'a> Vertices<'a> {
             }
         }
         Ok(())
-    }
-
-    /// `None` for a vertex with no weights.
-    fn blend(
-        &self,
-        sets: &[(Morphed<'_>, Morphed<'_>)],
-        vertex: u32,
-    ) -> Result<Option<Matrix>, Error> {
-        let (mut sum, mut total) = (DMat4::ZERO, 0.0);
-        for (joints, weights) in sets {
-            let influences = joints
-                .get::<4>(vertex)
-                .into_iter()
-                .zip(weights.get::<4>(vertex));
-            for (joint, weight) in influences.filter(|&(_, weight)| weight > 0.0) {
-                let transform = self.pose.joints.get(joint as usize).ok_or_else(|| {
-                    Error::invalid(format!(
-                        "vertex {vertex} uses joint {joint}, but the skin has only {}",
-                        self.pose.joints.len()
-                    ))
-                })?;
-                sum += DMat4::from_cols_array_2d(transform) * weight;
-                total += weight;
-            }
-        }
-        // Quantised weights do not quite add up to 1.
-        Ok((total > 0.0).then(|| (sum / total).to_cols_array_2d()))
     }
 }

@@ -63,13 +63,6 @@ pub(in crate::formats) fn read(bytes: &[u8], sides: &mut SideFiles<'_>) -> Resul
         );
     }
     add_nodes(&mut scene, &buffers, sides)?;
-    if document
-        .animations
-        .as_ref()
-        .is_some_and(|it| !it.is_empty())
-    {
-        sides.warn("animations are left out");
-    }
     if document.extensions["KHR_materials_variants"].is_object() {
         sides.warn("material variants are left out; each mesh keeps its default material");
     }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use glam::DVec4;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
@@ -9,7 +10,8 @@ use serde_json::{Value, json};
 
 use super::material_writer::{ImageHome, write_materials};
 use super::mesh_writer::{Written, write_mesh};
-use super::{LIGHTS, container, instancing, physics, uri};
+use super::motion_writer::{Binding, write_skins};
+use super::{LIGHTS, animation, container, instancing, physics, uri};
 use crate::formats::Pool;
 use crate::formats::output::Output;
 use crate::{Collider, Error, Matrix, Scene, matrix};
@@ -123,6 +125,8 @@ struct Node {
     #[serde(skip_serializing_if = "Option::is_none")]
     mesh: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    skin: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     translation: Option<[f64; 3]>,
     #[serde(skip_serializing_if = "Option::is_none")]
     rotation: Option<[f64; 4]>,
@@ -141,10 +145,20 @@ struct Node {
 impl Node {
     /// Takes as much of a transform as glTF can hold, and returns the rest. A node cannot shear, so
     /// such a transform is left for its mesh and its children to apply.
-    fn take_transform(&mut self, mut local: Matrix) -> Option<Matrix> {
+    fn take_transform(&mut self, mut local: Matrix, source: &crate::Node) -> Option<Matrix> {
+        let rest = source
+            .rest
+            .filter(|it| matrix::compose(it.0, it.1, it.2) == local);
+        let rest = rest.map(|(at, turn, scale)| {
+            (
+                at,
+                DVec4::from(turn).normalize_or(DVec4::W).to_array(),
+                scale,
+            )
+        });
         let [x, y, z, _] = std::mem::replace(&mut local[3], matrix::IDENTITY[3]);
         self.translation = Some([x, y, z]).filter(|&translation| translation != [0.0; 3]);
-        let Some((_, rotation, scale)) = matrix::decompose(&local) else {
+        let Some((_, rotation, scale)) = rest.or_else(|| matrix::decompose(&local)) else {
             return Some(local);
         };
         self.rotation = Some(rotation.map(|part| part.clamp(-1.0, 1.0)))
@@ -178,12 +192,14 @@ impl Builder {
         }
         set_extras(&mut builder.asset, &metadata.asset_extras).map_err(|it| it.within("asset"))?;
         write_materials(&mut builder, scene, images, output)?;
-        let (nodes, copies) = if instanced {
+        let (nodes, copies) = if instanced && !scene.has_motion() {
             instancing::fold(&scene.nodes)
         } else {
             (scene.nodes.as_slice().into(), BTreeMap::new())
         };
         builder.add_nodes(scene, &nodes, &copies)?;
+        write_skins(&mut builder, scene)?;
+        animation::write(&mut builder, scene)?;
         Ok(builder)
     }
 
@@ -272,9 +288,21 @@ impl Builder {
                 may_shift[mesh] = false;
             }
         }
+        let (mut bindings, mut is_parent) = (BTreeMap::new(), vec![false; nodes.len()]);
+        for node in nodes {
+            node.parent.into_iter().for_each(|it| is_parent[it] = true);
+            if let Some((mesh, binding)) =
+                node.mesh.or(node.hidden_mesh).zip(Binding::of(node, scene))
+            {
+                bindings.entry(mesh).or_insert(binding);
+            }
+        }
+        let is_moving = scene.moving_nodes();
         let meshes: Vec<_> = (scene.meshes.iter().zip(may_shift).enumerate())
             .map(|(index, (mesh, may_shift))| {
-                self.in_buffer_of(index, |it| write_mesh(it, mesh, may_shift, scene))
+                self.in_buffer_of(index, |it| {
+                    write_mesh(it, mesh, may_shift, bindings.get(&index), scene)
+                })
             })
             .collect::<Result<_, _>>()?;
         let (mut roots, mut placements) = (Vec::new(), Vec::new());
@@ -283,19 +311,30 @@ impl Builder {
             let mut node = (self.node(source, &meshes))
                 .map_err(|error| error.within(format_args!("node {at}")))?;
             let inherited = source.parent.and_then(|parent| leftovers[parent]);
-            leftovers.push(node.take_transform(inherited.map_or(source.local, |outer| {
+            let local = inherited.map_or(source.local, |outer| {
                 matrix::multiply(&outer, &source.local)
-            })));
+            });
+            let mesh = source.mesh.or(source.hidden_mesh);
+            node.skin = source.skin.filter(|_| {
+                mesh.is_some_and(|it| meshes[it].is_some() && bindings.contains_key(&it))
+            });
+            // Only its joints place a skinned mesh.
+            let is_placed = node.skin.is_none() || is_parent[at] || is_moving[at];
+            leftovers.push(
+                is_placed
+                    .then(|| node.take_transform(local, source))
+                    .flatten(),
+            );
             source
                 .parent
                 .map_or(&mut roots, |parent| &mut self.nodes[parent].children)
                 .push(at);
             self.nodes.push(node);
-            placements.push(match (source.mesh.or(source.hidden_mesh), &leftovers[at]) {
-                (Some(mesh), Some(leftover)) => {
+            placements.push(match (mesh, &leftovers[at]) {
+                (Some(mesh), Some(leftover)) if self.nodes[at].skin.is_none() => {
                     let mut sheared = scene.meshes[mesh].clone();
                     sheared.transform(leftover);
-                    write_mesh(self, &sheared, true, scene)?
+                    write_mesh(self, &sheared, true, None, scene)?
                 }
                 (mesh, _) => mesh.and_then(|mesh| meshes[mesh]),
             });
@@ -307,7 +346,7 @@ impl Builder {
                     self.nodes[at].extensions[instancing::EXTENSION] =
                         instancing::write(self, copies, written.origin);
                 }
-                (Some(written), None) => self.place(at, written),
+                (Some(written), None) => self.place(at, written, is_moving[at]),
                 (None, _) => {}
             }
         }
@@ -358,10 +397,11 @@ impl Builder {
     }
 
     /// A mesh with an origin of its own gets a child node, unless its node has nothing to disturb.
-    fn place(&mut self, at: usize, Written { index, origin }: Written) {
+    fn place(&mut self, at: usize, Written { index, origin }: Written, is_moving: bool) {
         let child = self.nodes.len();
         let node = &mut self.nodes[at];
-        let is_bare = node.children.is_empty()
+        let is_bare = !is_moving
+            && node.children.is_empty()
             && node.translation.is_none()
             && node.rotation.is_none()
             && node.scale.is_none();
