@@ -87,3 +87,28 @@ def test_godot_ends_up_holding_the_right_cells(world, address, cells, tmp_path):
     for (x, z), report in zip(places, reports, strict=True):
         assert report["ready"]
         world.assert_right_cells([ids[name] for name in report["shown"]], x, z)
+
+
+def test_operators_write_valid_nodes_skins_and_animations(tmp_path):
+    cart = ROOT / "ops/tests/modelling/cart.gltf"
+    lines = [
+        "convert",
+        "simplify",
+        "subdivide",
+        "twist",
+        "transform --scale 2,1,-1",
+        "cut --point 10,2.7,0",
+        "offset --distance 0.1",
+        "fracture --each --pieces 2",
+        "hull",
+    ]
+    for line in lines:
+        name, *flags = line.split()
+        run(BIN / "openacre", "mesh", name, cart, *flags, "-o", tmp_path / f"{name}.glb")
+    run(BIN / "openacre", "mesh", "append", cart, tmp_path / "transform.glb", "-o", tmp_path / "append.glb")
+    run(BIN / "openacre", "mesh", "unwrap", cart, "-o", tmp_path / "unwrap.glb")
+    run(BIN / "openacre", "mesh", "bake-maps", tmp_path / "unwrap.glb", "--resolution=256", "-o", tmp_path / "maps.glb")
+    report = json.loads(run("node", Path(__file__).with_name("validate.mjs"), tmp_path))
+    # The pieces of a skinned mesh are children of its node, which viewers ignore.
+    issues = [issue for issue in report["issues"] if not (issue.startswith("fracture") and "not root" in issue)]
+    assert (report["files"], issues) == (len(lines) + 3, [])

@@ -75,6 +75,7 @@ mod hierarchy;
 mod maps;
 mod model;
 mod numbers;
+mod offset;
 mod parts;
 mod patch;
 #[cfg(feature = "pipeline")]
@@ -114,6 +115,7 @@ pub use fracture::{
 #[cfg(feature = "formats")]
 pub use maps::{BakeMaps, BakeMapsReport, bake_maps};
 pub use model::Model;
+pub use offset::{Offset, OffsetReport, ShrinkWrap, offset, shrink_wrap};
 pub use openacre_mesh_core::{self as mesh_core, CornerId, EdgeId, Mesh, TriangleId, VertexId};
 pub use parts::{Split, SplitBy, append, extract, partition, split};
 pub use plane_cut::{PlaneCut, plane_cut, plane_split};

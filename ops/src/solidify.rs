@@ -1,7 +1,7 @@
 //! One closed surface round all that a model encloses.
 
 use crate::boolean::Enclosed;
-use crate::{Error, Mesh};
+use crate::{Error, Mesh, ShrinkWrap, shrink_wrap};
 
 /// Makes one closed solid of a model's parts, with no faces inside it.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,6 +19,13 @@ pub struct Solidify {
     pub material: Option<u32>,
     /// Texture repeats a metre on those faces. Default 1.
     pub uv_scale: f64,
+    /// Shrink-wraps the model instead, which is not exact, but takes any soup of triangles and keeps
+    /// sheets. Only `gap` and `cell_size` then apply. Default false.
+    pub wrap: bool,
+    /// With `wrap`: gaps narrower than this, or than four cells, are bridged, in metres. Default 0.
+    pub gap: f64,
+    /// With `wrap`: the spacing of the samples, in metres. Default: 1/160 of the model's diagonal.
+    pub cell_size: Option<f64>,
 }
 
 impl Default for Solidify {
@@ -27,6 +34,9 @@ impl Default for Solidify {
             keep_cavities: false,
             material: None,
             uv_scale: 1.0,
+            wrap: false,
+            gap: 0.0,
+            cell_size: None,
         }
     }
 }
@@ -54,11 +64,23 @@ pub struct SolidifyReport {
 /// If a setting is out of range, or the mesh encloses nothing. It is then as it was.
 pub fn solidify(mesh: &mut Mesh, settings: &Solidify) -> Result<SolidifyReport, Error> {
     let _span = tracing::debug_span!("solidify").entered();
+    let Solidify {
+        wrap,
+        gap,
+        cell_size,
+        ..
+    } = *settings;
+    let is_consistent = wrap || gap == 0.0 && cell_size.is_none();
+    Error::check_setting(is_consistent, "wrap", wrap, "true for `gap` or `cell_size`")?;
+    if wrap {
+        return shrink_wrap(mesh, &ShrinkWrap { gap, cell_size })
+            .map(|_| SolidifyReport::default());
+    }
     let mut enclosed = Enclosed::by(mesh, settings.material, settings.uv_scale)?;
     if enclosed.solid.triangle_count() == 0 {
         return Err(Error::unsuitable(
             "solidify the mesh",
-            "it encloses nothing; give its sheets a thickness, or orient it if it is inside out",
+            "it encloses nothing; set `wrap`, give its sheets a thickness with `shell`, or orient it if it is inside out",
         ));
     }
     let mut report = SolidifyReport {

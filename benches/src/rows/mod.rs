@@ -13,6 +13,7 @@ mod live;
 pub(crate) mod mesh;
 mod nav_build;
 mod nav_path;
+mod offset;
 mod operators;
 mod raycast;
 mod rebake;
@@ -56,6 +57,7 @@ pub const ROWS: &[Row] = &[
     row("mesh.simplify", 1.2, 7, || vec![mesh::simplify()]),
     Row { worst: Some(("mesh.boolean_worst", 1.0)), ..row("mesh.boolean", 3.0, 5, boolean::booleans) },
     row("mesh.raycast", 0.7, 7, raycast::raycast),
+    row("mesh.offset", 2.0, 7, offset::offset),
     row("mesh.remesh", 1.5, 5, remesh::remesh),
     row("mesh.unwrap", 5.0, 3, unwrap::unwrap),
     row("mesh.hole_scale", 0.5, 7, || vec![hole::hole_scale()]),

@@ -192,6 +192,24 @@ impl Mesh {
         })
     }
 
+    /// The point of one triangle nearest to this one.
+    pub fn nearest_on_triangle(&self, triangle: TriangleId, point: [f64; 3]) -> Hit {
+        let [a, b, c] = self.triangle_positions(triangle);
+        let (point, a, b, c) = (
+            DVec3::from(point),
+            DVec3::from(a),
+            DVec3::from(b),
+            DVec3::from(c),
+        );
+        let (squared, weights) = nearest_to_origin([a - point, b - point, c - point]);
+        Hit {
+            triangle,
+            position: (a + (b - a) * weights.y + (c - a) * weights.z).into(),
+            weights: weights.into(),
+            distance: squared.sqrt(),
+        }
+    }
+
     /// How many times the surface wraps a point: exactly 1 inside a closed solid and 0 outside. For
     /// an open mesh it is the generalised winding number (Jacobson, Kavan and Sorkine-Hornung, 2013),
     /// with no approximation. It costs one ray, and a little for each border edge.

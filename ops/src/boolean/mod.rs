@@ -37,6 +37,7 @@ use openacre_mesh_core::Bounds;
 
 use self::enclosure::Enclosure;
 use self::operands::{Operands, Precision, Side, grown};
+pub(crate) use self::parts::volume_of;
 use self::plan::Plan;
 pub(crate) use self::solid::Enclosed;
 use self::walls::Walls;

@@ -177,7 +177,7 @@ pub(super) fn follow(
 }
 
 /// Six times the volume of a closed shell.
-pub(super) fn volume_of(mesh: &Mesh, shell: &[TriangleId]) -> f64 {
+pub(crate) fn volume_of(mesh: &Mesh, shell: &[TriangleId]) -> f64 {
     let corners = |&triangle: &TriangleId| mesh.triangle_positions(triangle).map(DVec3::from);
     let apex = corners(&shell[0])[0];
     let cone = |face: [DVec3; 3]| (face[0] - apex).dot(area_vector(face));

@@ -20,6 +20,16 @@ pub(crate) struct Enclosed {
 impl Enclosed {
     /// Lids get `material`, if there is one, and UVs that repeat `uv_scale` times a metre.
     pub(crate) fn by(source: &Mesh, material: Option<u32>, uv_scale: f64) -> Result<Self, Error> {
+        let mut enclosed = Self::with_lids(source, material, uv_scale)?;
+        enclosed.unite().map(|()| enclosed)
+    }
+
+    /// As [`by`](Self::by), but the solid's parts still cross until they are [united](Self::unite).
+    pub(crate) fn with_lids(
+        source: &Mesh,
+        material: Option<u32>,
+        uv_scale: f64,
+    ) -> Result<Self, Error> {
         let walls = Walls::new(material, uv_scale)?;
         check_finite(source, "the mesh")?;
         let (mut solid, mut sheets, mut lids) = (source.clone(), Vec::new(), 0);
@@ -42,10 +52,17 @@ impl Enclosed {
             weld(&mut solid, &exactly)?;
         }
         Ok(Self {
-            solid: self_union(&solid)?.unwrap_or(solid),
+            solid,
             sheets: extract(source, &sheets)?,
             lid_triangles: lids,
         })
+    }
+
+    pub(crate) fn unite(&mut self) -> Result<(), Error> {
+        if let Some(united) = self_union(&self.solid)? {
+            self.solid = united;
+        }
+        Ok(())
     }
 
     /// Fills the solid's cavities, and returns how many there were.
@@ -55,9 +72,7 @@ impl Enclosed {
         if !cavities.is_empty() {
             self.solid.remove_triangles(&cavities.concat())?;
             // What lay in a cavity now lies in the solid.
-            if let Some(united) = self_union(&self.solid)? {
-                self.solid = united;
-            }
+            self.unite()?;
         }
         Ok(cavities.len())
     }

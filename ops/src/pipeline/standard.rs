@@ -83,6 +83,7 @@ pub(super) fn operators() -> Vec<(&'static str, Operator)> {
             "shell",
             selecting(ops::shell, |it| &it.triangles).once_per_mesh(),
         ),
+        ("offset", whole(ops::offset)),
         ("bend", selecting(ops::bend, |it| &it.triangles)),
         ("twist", selecting(ops::twist, |it| &it.triangles)),
         ("taper", selecting(ops::taper, |it| &it.triangles)),

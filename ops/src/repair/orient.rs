@@ -46,7 +46,7 @@ pub struct OrientReport {
 /// If the mesh refuses an edit.
 pub fn orient(mesh: &mut Mesh, settings: &Orient) -> Result<OrientReport, Error> {
     mesh.transaction(|mesh| {
-        let mut targets = merge_targets(mesh, 0.0, true);
+        let mut targets = merge_targets(mesh, 0.0, true, |_, _| true);
         let mut flipped = against_their_neighbors(mesh, &targets);
         if flipped.contains(&true) {
             let kept: Vec<_> = mesh.triangles().map(|at| flipped[at.index()]).collect();

@@ -57,8 +57,17 @@ pub struct WeldReport {
 /// # Errors
 /// If a setting is out of range, or the mesh refuses an edit.
 pub fn weld(mesh: &mut Mesh, settings: &Weld) -> Result<WeldReport, Error> {
+    weld_where(mesh, settings, |_, _| true)
+}
+
+/// As [`weld`], for only the pairs of vertices that `may_merge`.
+pub(crate) fn weld_where(
+    mesh: &mut Mesh,
+    settings: &Weld,
+    may_merge: impl Fn(&Mesh, [VertexId; 2]) -> bool,
+) -> Result<WeldReport, Error> {
     let tolerance = check_tolerance(settings.tolerance)?;
-    let targets = merge_targets(mesh, tolerance, settings.borders_only);
+    let targets = merge_targets(mesh, tolerance, settings.borders_only, may_merge);
     if mesh
         .vertices()
         .all(|vertex| targets[vertex.index()] == vertex)
@@ -98,7 +107,12 @@ pub(super) fn check_tolerance(tolerance: f64) -> Result<f64, Error> {
 }
 
 /// The vertex that each one merges into, by index.
-pub(super) fn merge_targets(mesh: &Mesh, tolerance: f64, borders_only: bool) -> Vec<VertexId> {
+pub(super) fn merge_targets(
+    mesh: &Mesh,
+    tolerance: f64,
+    borders_only: bool,
+    may_merge: impl Fn(&Mesh, [VertexId; 2]) -> bool,
+) -> Vec<VertexId> {
     let mut targets: Vec<_> = (0..mesh.slots::<VertexId>()).map(VertexId::new).collect();
     let reach = (mesh.vertices()).fold(1e-200, |most, at| {
         point(mesh, at).abs().max_element().max(most)
@@ -122,6 +136,7 @@ pub(super) fn merge_targets(mesh: &Mesh, tolerance: f64, borders_only: bool) -> 
                 std::iter::successors(latest.get(&key).copied(), |of| earlier[of.index()])
             })
             .filter(|&other| point(mesh, other).distance(at) <= tolerance)
+            .filter(|&other| may_merge(mesh, [other, vertex]))
             .min();
         match found {
             Some(other) => targets[vertex.index()] = other,

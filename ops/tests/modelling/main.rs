@@ -16,6 +16,7 @@ mod deforming;
 mod manual;
 mod maps;
 mod models;
+mod offsets;
 mod oracles;
 mod parts;
 mod pipelines;

@@ -365,3 +365,26 @@ fn a_failed_run_leaves_the_nodes_as_they_were() {
     assert!(run_steps(&mut model, steps, &[]).is_err());
     assert_eq!(model, before);
 }
+
+#[test]
+fn edges_that_lie_together_are_joined_unless_a_morph_target_parts_them() {
+    for (opening, open_edges) in [(0.0, 6), (0.1, 8)] {
+        let [mut lips, mut lower] = [0.0, 1.0].map(|z| {
+            plane(with!(Plane {
+                center: [0.0, 0.0, z]
+            }))
+            .unwrap()
+            .to_indexed()
+        });
+        lower.morph_targets.push(Default::default());
+        lower.morph_targets[0].shifts = vec![[0.0, 0.0, opening, 0.0, 0.0, 0.0]; 4];
+        lips.append(&lower);
+        assert_eq!(
+            Model::from_scene(&lips.into())
+                .unwrap()
+                .mesh
+                .border_edge_count(),
+            open_edges
+        );
+    }
+}

@@ -1,4 +1,4 @@
-//! Every operator that pipelines know, on every real model.
+//! Every operator that pipelines know, on every real model. `OPENACRE_OPERATORS` names only some.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -27,20 +27,28 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
 #[test]
 #[ignore = "needs OPENACRE_DATA"]
 fn every_operator_gives_a_valid_model_or_a_clear_refusal() {
-    let mut files =
-        files_under(&Path::new(&std::env::var_os("OPENACRE_DATA").unwrap()).join("meshes"));
+    let data = PathBuf::from(std::env::var_os("OPENACRE_DATA").unwrap());
+    let mut files = ["meshes", "kit", "art", "solids"]
+        .map(|it| files_under(&data.join(it)))
+        .concat();
+    files.sort();
     files.retain(|file| {
         file.extension()
             .is_some_and(|it| ["obj", "gltf", "glb"].iter().any(|known| it == *known))
     });
-    assert!(files.len() >= 15);
+    assert!(files.len() >= 40);
     let (mut runner, mut runs, mut refusals) = (Runner::with_cache_limit(0), 0, 0);
     let changing = runner
         .operators()
         .filter(|(_, operator)| !operator.is_source());
-    let names: Vec<_> = changing.map(|(name, _)| name.to_owned()).collect();
+    let mut names: Vec<_> = changing.map(|(name, _)| name.to_owned()).collect();
+    names.extend(["wrap", "shrink"].map(str::to_owned));
+    if let Ok(wanted) = std::env::var("OPENACRE_OPERATORS") {
+        names.retain(|name| wanted.split(',').any(|it| it == name));
+    }
     for file in files {
-        let original = Model::from_scene(&formats::read(&file).unwrap()).unwrap();
+        let scene = formats::read(&file).unwrap();
+        let original = Model::from_scene(&scene).unwrap();
         let bounds = original.mesh.bounds().unwrap();
         let (center, size) = (
             bounds.center(),
@@ -72,13 +80,23 @@ fn every_operator_gives_a_valid_model_or_a_clear_refusal() {
                 "decompose" => json!({"max_hulls": 4}),
                 "material" => json!({"material": "new"}),
                 "transform" => json!({"scale": [-1, 2, 1]}),
+                "shell" => json!({"thickness": size / 200.0}),
+                "bend" => json!({"angle": 45}),
+                "lattice" => json!({"moves": [[-1, 2, -1, size / 4.0, 0, 0]]}),
+                "offset" => json!({"distance": size / 15.0}),
+                "shrink" => {
+                    json!({"op": "offset", "distance": -size / 100.0, "cell_size": size / 60.0})
+                }
+                "wrap" => json!({"op": "solidify", "wrap": true, "cell_size": size / 40.0}),
+                "bake-maps" => json!({"with": "input", "resolution": 256, "samples": 2}),
                 _ => json!({}),
             };
-            step["op"] = name.as_str().into();
+            step["op"] = step.get("op").cloned().unwrap_or(name.as_str().into());
             let needs_some = ["delete", "extrude", "inset"].contains(&name.as_str());
             let steps = needs_some
                 .then(|| json!({"op": "select", "facing": [0.1, 1, 0.1]}))
                 .into_iter()
+                .chain((name == "bake-maps").then(|| json!({"op": "unwrap"})))
                 .chain([step]);
             let (mut model, context) = (original.clone(), format!("{name} on {}", file.display()));
             match runner.run(&Pipeline::of_steps(steps).unwrap(), &mut model, &arguments) {
@@ -87,7 +105,13 @@ fn every_operator_gives_a_valid_model_or_a_clear_refusal() {
                         model.mesh.is_closed() || !original.mesh.is_closed() || name == "delete",
                         "{context}"
                     );
-                    model.to_scene().unwrap().validate().expect(&context);
+                    let closes = ["offset", "shrink", "wrap", "shell"].contains(&name.as_str());
+                    assert!(model.mesh.is_closed() || !closes, "{context}");
+                    let result = model.to_scene().unwrap();
+                    result.validate().expect(&context);
+                    // Each node keeps a mesh, or else a warning says so.
+                    let is_kept = result.instances().count() >= scene.instances().count();
+                    assert!(is_kept || !result.warnings.is_empty(), "{context}");
                 }
                 Err(error) => {
                     assert!(

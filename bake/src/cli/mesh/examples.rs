@@ -27,6 +27,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("material", "rock.glb --select facing=0,1,0 --material moss --color 0.1,0.4,0.05 -o rock.glb"),
     ("mirror", "half.obj -o whole.obj"),
     ("normals", "tower.obj --crease-angle 30 -o tower.glb"),
+    ("offset", "statue.glb --distance 0.05 -o mould.glb"),
     ("orient", "scan.stl -o scan.glb"),
     ("plane", "--size 4,3 --segments 8,6 -o floor.obj"),
     ("prism", "--outline '[[0,0],[4,0],[2,3]]' --height 2 -o wedge.obj"),

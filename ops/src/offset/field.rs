@@ -1,0 +1,77 @@
+//! The distance beyond the offset surface: positive on its far side from the source, and negative
+//! elsewhere. It changes by no more than the distance between two points.
+
+use glam::DVec3;
+
+use super::discs::Discs;
+use crate::{Mesh, TriangleId};
+
+pub(super) struct Field<'a> {
+    /// What distances are taken from.
+    pub(super) surface: &'a Discs<'a>,
+    /// What has an inside. Its faces are among the surface's.
+    pub(super) solid: &'a Mesh,
+    /// The size of the offset.
+    pub(super) reach: f64,
+    pub(super) is_outward: bool,
+}
+
+/// A point, and the field there.
+#[derive(Clone, Copy)]
+pub(super) struct Point {
+    pub(super) position: DVec3,
+    pub(super) value: f64,
+    /// The unit vector along which the value grows.
+    pub(super) gradient: DVec3,
+    /// The nearest point of the source.
+    pub(super) triangle: TriangleId,
+    pub(super) weights: [f64; 3],
+}
+
+/// A ball that no face enters, and so lies all on one side of the source.
+#[derive(Clone, Copy)]
+pub(super) struct Ball {
+    pub(super) center: DVec3,
+    /// Negative on the side away from the offset.
+    pub(super) radius: f64,
+}
+
+impl Point {
+    /// The nearest point at which the value is zero, unless another face is nearer there.
+    pub(super) fn projected(&self) -> Self {
+        Self {
+            position: self.position - self.gradient * self.value,
+            value: 0.0,
+            ..*self
+        }
+    }
+}
+
+impl Field<'_> {
+    /// A ball of `known` that touches the point's own saves the ray that finds its side. `None`
+    /// only for an empty surface.
+    pub(super) fn at(&self, position: DVec3, known: &[Ball]) -> Option<Point> {
+        let hit = self.surface.nearest(position)?;
+        let touches =
+            |it: &&Ball| it.center.distance(position) < 0.999 * (it.radius.abs() + hit.distance);
+        let is_on_offset_side = match known.iter().rev().find(touches) {
+            Some(ball) => ball.radius > 0.0,
+            None => (self.solid.winding_number(position.into()) < 0.5) == self.is_outward,
+        };
+        let sign = if is_on_offset_side { 1.0 } else { -1.0 };
+        Some(Point {
+            position,
+            value: sign * hit.distance - self.reach,
+            gradient: (position - DVec3::from(hit.position)).normalize_or_zero() * sign,
+            triangle: hit.triangle,
+            weights: hit.weights,
+        })
+    }
+
+    pub(super) fn ball(&self, center: DVec3, value: f64) -> Ball {
+        Ball {
+            center,
+            radius: value + self.reach,
+        }
+    }
+}
