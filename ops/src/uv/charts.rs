@@ -23,15 +23,16 @@ impl Chart {
         planar::first_meeting(flat, &self.rim).is_some()
     }
 
-    /// Whether it is longer than `length`, and of sides short enough that halves of it would not be.
+    /// Whether it is longer than `length`, and none of its triangles is.
     fn is_worth_cutting_to(&self, length: f64) -> bool {
         let [low, high] = planar::span(self.flat.iter().copied());
-        let is_short = |&[a, b]: &[u32; 2]| {
-            self.flat[a as usize].distance(self.flat[b as usize]) < length / 2.0
+        let is_short = |corners: &[u32; 3]| {
+            let [a, b, c] = corners.map(|it| self.flat[it as usize]);
+            a.distance(b).max(b.distance(c)).max(c.distance(a)) < length
         };
         (high - low).max_element() > length
             && self.source.len() > 2
-            && self.rim.iter().all(is_short)
+            && self.triangles.iter().all(is_short)
     }
 }
 
