@@ -95,9 +95,11 @@ impl<'a> Discs<'a> {
         self.nodes.len() as u32 - 1
     }
 
-    pub(super) fn nearest(&self, point: DVec3) -> Option<Hit> {
+    /// It may be up to `error` metres further than the nearest, which saves trying each of a flat
+    /// patch's triangles.
+    pub(super) fn nearest(&self, point: DVec3, error: f64) -> Option<Hit> {
         let local = self.local(point);
-        let slack = SLACK * (1.0 + local.length());
+        let slack = SLACK * (1.0 + local.length()) - (error * self.scale) as f32;
         let mut search = Search {
             discs: self,
             point,
@@ -161,7 +163,7 @@ impl Search<'_> {
                 .mesh
                 .nearest_on_triangle(triangle, self.point.into());
             if self.best.is_none_or(|best| hit.distance < best.distance) {
-                let reach = (hit.distance * self.discs.scale) as f32 + self.slack;
+                let reach = ((hit.distance * self.discs.scale) as f32 + self.slack).max(0.0);
                 (self.limit, self.best) = (reach * reach, Some(hit));
             }
         }
@@ -235,7 +237,7 @@ mod tests {
                         .triangles()
                         .map(|it| mesh.nearest_on_triangle(it, point.into()).distance);
                     assert_eq!(
-                        discs.nearest(point).map(|it| it.distance),
+                        discs.nearest(point, 0.0).map(|it| it.distance),
                         all.min_by(f64::total_cmp)
                     );
                 }

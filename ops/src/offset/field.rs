@@ -51,9 +51,16 @@ impl Field<'_> {
     /// A ball of `known` that touches the point's own saves the ray that finds its side. `None`
     /// only for an empty surface.
     pub(super) fn at(&self, position: DVec3, known: &[Ball]) -> Option<Point> {
-        let hit = self.surface.nearest(position)?;
-        let touches =
-            |it: &&Ball| it.center.distance(position) < 0.999 * (it.radius.abs() + hit.distance);
+        // The gradient is then right to within a degree.
+        self.roughly_at(position, known, self.reach * 1e-4)
+    }
+
+    /// As [`at`](Self::at), where the distance may be `error` too long.
+    pub(super) fn roughly_at(&self, position: DVec3, known: &[Ball], error: f64) -> Option<Point> {
+        let hit = self.surface.nearest(position, error)?;
+        let touches = |it: &&Ball| {
+            it.center.distance(position) < 0.99 * (it.radius.abs() + hit.distance) - error
+        };
         let is_on_offset_side = match known.iter().rev().find(touches) {
             Some(ball) => ball.radius > 0.0,
             None => (self.solid.winding_number(position.into()) < 0.5) == self.is_outward,

@@ -117,6 +117,7 @@ impl Grid {
     /// the surface is, so most are never sampled.
     fn fill(&self, field: &Field<'_>, corner: IVec3, ball: Option<Ball>) -> Block {
         let (mut values, mut known) = ([f32::NAN; NODES], Vec::from_iter(ball));
+        let error = field.reach.min(self.cell_size) * 0.005;
         let order = [(4, 2), (2, 1), (1, 0)].into_iter();
         for node in order
             .flat_map(|(stride, first)| nodes(SIDE / stride).map(move |it| it * stride + first))
@@ -126,7 +127,9 @@ impl Grid {
             }
             let position = self.position((corner + node).as_dvec3());
             let recent = &known[known.len().saturating_sub(REMEMBERED)..];
-            let value = field.at(position, recent).map_or(0.0, |it| it.value);
+            let value = field
+                .roughly_at(position, recent, error)
+                .map_or(0.0, |it| it.value);
             known.push(field.ball(position, value));
             spread(&mut values, node, (value / self.cell_size) as f32);
         }

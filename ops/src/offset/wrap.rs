@@ -60,7 +60,7 @@ pub fn shrink_wrap(mesh: &mut Mesh, settings: &ShrinkWrap) -> Result<OffsetRepor
     let (mut wrap, mut points) = level_surface(&inward, cell_size, tolerance)?;
 
     let pulled = threads::map(&points, |point| {
-        let hit = outward.surface.nearest(point.position)?;
+        let hit = outward.surface.nearest(point.position, 0.0)?;
         let kept = (1.0 - 1.15 * cell_size / hit.distance).max(CLEARANCE);
         Some((
             glam::DVec3::from(hit.position).lerp(point.position, kept),
