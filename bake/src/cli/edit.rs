@@ -62,7 +62,7 @@ pub(crate) struct Args {
     /// The operation's settings
     #[arg(value_name = "KEY=VALUE", value_parser = assignment)]
     settings: Vec<(String, String)>,
-    /// A closed model, in world space, as the shape to subtract or add
+    /// A solid model, in world space, as the shape to subtract or add
     #[arg(long, value_name = "FILE", requires = "operation")]
     mesh: Option<PathBuf>,
     /// The edit's id; one that the world has already does nothing [default: a random one]

@@ -54,6 +54,9 @@ pub(super) struct Assembly<'a, 'b> {
     other_points: FxHashMap<(VertexId, i32), u32>,
     /// The sides of the outlines in the triangle in hand.
     links: Vec<(u32, u32)>,
+    /// Scratch space for one side.
+    stops: Vec<u32>,
+    starts: Vec<u32>,
     /// Whether the solid seems to overlap itself.
     overlaps: bool,
 }
@@ -74,6 +77,8 @@ impl<'a, 'b> Assembly<'a, 'b> {
             usual_points: IdMap::new(mesh.slots::<VertexId>(), triangles.len()),
             other_points: FxHashMap::default(),
             links: Vec::new(),
+            stops: Vec::new(),
+            starts: Vec::new(),
             overlaps: false,
             patch,
             crossings,
@@ -194,13 +199,14 @@ impl<'a, 'b> Assembly<'a, 'b> {
         });
         let edge = mesh.corner_edge(corner);
         let [first, last] = operands.ends(self.side, edge);
-        let mut stops = crossings.on_edge(self.side, edge).to_vec();
+        let mut stops = std::mem::take(&mut self.stops);
+        stops.clear();
+        stops.extend(crossings.on_edge(self.side, edge));
         stops.retain(|&at| (self.solid.has)(crossing(at).face));
         let mut winding = self.windings.at(first);
         // Where each open sheet starts, from the one nearest to zero.
-        let mut starts: Vec<u32> = (1..=self.rule.count(winding).abs())
-            .map(|sheet| self.point(first, sheet * self.rule.count(winding).signum()))
-            .collect();
+        let (mut starts, count) = (std::mem::take(&mut self.starts), self.rule.count(winding));
+        starts.extend((1..=count.abs()).map(|sheet| self.point(first, sheet * count.signum())));
         let forward = mesh.corner_vertex(corner) == first;
         let link = |from, to, count: i32| {
             if (count > 0) == forward {
@@ -233,10 +239,11 @@ impl<'a, 'b> Assembly<'a, 'b> {
         }
         self.overlaps |= !(0..=1).contains(&winding);
         let count = self.rule.count(winding);
-        for (start, sheet) in starts.into_iter().zip(1..) {
+        for (start, sheet) in starts.drain(..).zip(1..) {
             let end = self.point(last, sheet * count.signum());
             self.links.push(link(start, end, count));
         }
+        (self.stops, self.starts) = (stops, starts);
     }
 
     fn fill(&mut self, triangle: TriangleId) -> Result<(), Error> {

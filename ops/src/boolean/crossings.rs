@@ -7,7 +7,7 @@ use glam::DVec3;
 use rustc_hash::FxHashMap;
 
 use super::operands::{Operands, Precision, Side, area_vector, by_place};
-use super::predicates::{heights, pierces, side_of};
+use super::predicates::{Plane, heights, pierces};
 use crate::{EdgeId, TriangleId};
 
 /// How many steps a crossing may move when the nudge is taken away, even if it then leaves its
@@ -172,7 +172,10 @@ fn meet(operands: &Operands, faces: [TriangleId; 2]) -> Option<[(Side, EdgeId); 
     let mut sides = [[0; 3]; 2];
     for side in [Side::Target, Side::Tool] {
         let (own, other) = (side as usize, side.other() as usize);
-        sides[own] = corners[own].map(|point| side_of(corners[other], point, side.shift()));
+        let plane = Plane::new(corners[other]);
+        for at in 0..3 {
+            sides[own][at] = plane.side_of(corners[own][at], side.shift());
+        }
         // A triangle with no area has no sides, but its edges still cross the other.
         if sides[own][0] != 0 && sides[own] == [sides[own][0]; 3] {
             return None;
@@ -221,7 +224,7 @@ fn locate(
         face,
         host,
         along: share * exact[0].distance(exact[1]),
-        entering: side_of(nudged_face, nudged[0], side.shift()),
+        entering: Plane::new(nudged_face).side_of(nudged[0], side.shift()),
         nudged: between(nudged, share),
         position: position_on(
             exact,

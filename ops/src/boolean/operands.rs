@@ -110,12 +110,11 @@ impl<'a> Operands<'a> {
 
     #[inline]
     pub(super) fn exact_triangle(&self, side: Side, triangle: TriangleId) -> [DVec3; 3] {
-        self.mesh(side)
-            .triangle_positions(triangle)
-            .map(DVec3::from)
+        let [a, b, c] = self.mesh(side).triangle_positions(triangle);
+        [a.into(), b.into(), c.into()]
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn nudged(&self, side: Side, vertex: VertexId) -> DVec3 {
         if side == Side::Target {
             return self.exact(side, vertex);
@@ -127,7 +126,7 @@ impl<'a> Operands<'a> {
         known.get()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn nudged_triangle(&self, side: Side, triangle: TriangleId) -> [DVec3; 3] {
         let [a, b, c] = self.mesh(side).triangle_vertices(triangle);
         [
@@ -266,11 +265,13 @@ pub(super) fn area_vector([a, b, c]: [DVec3; 3]) -> DVec3 {
 /// Whether a tetrahedron's height over its largest face is at most `limit`.
 #[inline]
 pub(super) fn is_flat([a, b, c, d]: [DVec3; 4], limit: f64) -> bool {
-    let faces = [[a, b, c], [a, b, d], [a, c, d], [b, c, d]].map(area_vector);
-    let volume = faces[0].dot(d - a);
-    faces
-        .iter()
-        .any(|face| volume * volume <= limit * limit * face.length_squared())
+    let base = area_vector([a, b, c]);
+    let volume = base.dot(d - a);
+    let is_over = |face: DVec3| volume * volume <= limit * limit * face.length_squared();
+    is_over(base)
+        || is_over(area_vector([a, b, d]))
+        || is_over(area_vector([a, c, d]))
+        || is_over(area_vector([b, c, d]))
 }
 
 /// A triangle's height over its longest side.

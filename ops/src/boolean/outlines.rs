@@ -3,7 +3,7 @@
 use glam::{DVec2, DVec3};
 use openacre_mesh_core::{MeshError, polygon::triangulate};
 
-use super::operands::area_vector;
+use super::operands::{area_vector, width};
 use super::patch::{Origin, Patch};
 use super::tangles;
 use crate::Error;
@@ -32,13 +32,16 @@ pub(super) fn fill(
     tangles: Tangles,
 ) -> Result<bool, Error> {
     let precision = patch.operands.precision;
+    let normal = area_vector(corners);
+    if add_convex(patch, origin, normal, links) {
+        return Ok(false);
+    }
     let loops = trace(links).ok_or_else(|| {
         super::refusal(format!(
             "the cut through {} does not close",
             origin.triangle
         ))
     })?;
-    let normal = area_vector(corners);
     let axis = normal.abs().max_position();
     let [u, v] = if (normal[axis] < 0.0) == origin.reversed {
         [1, 2]
@@ -91,6 +94,34 @@ pub(super) fn fill(
         patch.add_rough_face(corners.map(|at| links[at as usize].0), origin);
     }
     Ok(least > 0.0)
+}
+
+/// Fills a plain triangle or quadrilateral, which most outlines are. Returns whether it is one.
+fn add_convex(patch: &mut Patch, origin: Origin, normal: DVec3, links: &[(u32, u32)]) -> bool {
+    let (count, mut ring) = (links.len(), [0; 5]);
+    if !(3..=4).contains(&count) {
+        return false;
+    }
+    ring[0] = links.iter().fold(u32::MAX, |least, it| it.0.min(least));
+    for at in 0..count {
+        match links.iter().find(|link| link.0 == ring[at]) {
+            Some(link) if (link.1 == ring[0]) == (at + 1 == count) => ring[at + 1] = link.1,
+            _ => return false,
+        }
+    }
+    let faces = [[ring[0], ring[1], ring[2]], [ring[0], ring[2], ring[3]]];
+    let faces = &faces[..count - 2];
+    let is_sound = |&[a, b, c]: &[u32; 3]| {
+        let at = |point: u32| patch.points[point as usize].position;
+        let corners = [at(a), at(b), at(c)];
+        (area_vector(corners).dot(normal) < 0.0) == origin.reversed
+            && width(corners) > patch.operands.precision.sliver()
+    };
+    let is_plain = faces.iter().all(is_sound);
+    if is_plain {
+        (faces.iter()).for_each(|&face| patch.add_rough_face(face, origin));
+    }
+    is_plain
 }
 
 /// Sorts the links, and returns loops of indices into them, which pass no point twice. `None` unless

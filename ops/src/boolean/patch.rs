@@ -99,19 +99,23 @@ impl<'a> Patch<'a> {
         }
     }
 
+    #[inline]
     pub(super) fn point(&self, corner: u32) -> u32 {
         self.corners[corner as usize].point
     }
 
+    #[inline]
     pub(super) fn twin(&self, corner: u32) -> Option<u32> {
         some(self.corners[corner as usize].twin)
     }
 
+    #[inline]
     pub(super) fn position(&self, corner: u32) -> DVec3 {
         self.points[self.point(corner) as usize].position
     }
 
     /// The positions of a face, from this corner on.
+    #[inline]
     pub(super) fn triangle(&self, corner: u32) -> [DVec3; 3] {
         [
             self.position(corner),
@@ -120,6 +124,7 @@ impl<'a> Patch<'a> {
         ]
     }
 
+    #[inline]
     pub(super) fn origin(&self, corner: u32) -> Origin {
         self.faces[corner as usize / 3].origin
     }
@@ -272,6 +277,7 @@ impl<'a> Patch<'a> {
     }
 
     /// The twin, drawn in if need be; `None` on a true border.
+    #[inline]
     pub(super) fn across(&mut self, corner: u32) -> Option<u32> {
         if self.twin(corner).is_none() {
             self.draw_in(self.outside(self.point(next(corner)), self.point(corner))?);
@@ -333,6 +339,7 @@ impl<'a> Patch<'a> {
         self.points[point as usize].complete = true;
     }
 
+    #[inline]
     pub(super) fn pair(&mut self, a: Option<u32>, b: Option<u32>) {
         for (own, other) in [(a, b), (b, a)] {
             if let Some(own) = own {
@@ -379,6 +386,7 @@ impl<'a> Patch<'a> {
         }
     }
 
+    #[inline]
     pub(super) fn is_alive(&self, face: u32) -> bool {
         self.point(face * 3) != NONE
     }

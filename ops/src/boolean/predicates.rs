@@ -2,7 +2,7 @@
 //! (e, e², e³) for a vanishing e (Edelsbrunner and Mücke, "Simulation of Simplicity", 1990), so a
 //! segment never passes through a triangle's border, nor ends in its plane.
 
-use glam::{DVec2, DVec3};
+use glam::{DVec2, DVec3, Vec3Swizzles};
 use robust::Coord3D;
 
 use super::wide::WideVec;
@@ -15,8 +15,53 @@ fn sign(value: f64) -> i32 {
     i32::from(value > 0.0) - i32::from(value < 0.0)
 }
 
+/// The most that rounding adds to a determinant, as a share of its terms (Shewchuk, "Adaptive
+/// Precision Floating-Point Arithmetic and Fast Robust Geometric Predicates", 1997).
+const ROUNDING: f64 = 4.0 * f64::EPSILON;
+
+/// A triangle's plane, for testing several points against it.
+pub(super) struct Plane {
+    corners: [DVec3; 3],
+    normal: DVec3,
+    /// The most that rounding adds to a height, for each metre along each axis.
+    error: DVec3,
+}
+
+impl Plane {
+    #[inline(always)]
+    pub(super) fn new(corners @ [a, b, c]: [DVec3; 3]) -> Self {
+        let (u, v) = (b - a, c - a);
+        let (first, second) = (u.yzx() * v.zxy(), u.zxy() * v.yzx());
+        Self {
+            corners,
+            normal: first - second,
+            error: (first.abs() + second.abs()) * ROUNDING,
+        }
+    }
+
+    /// 1 in front, -1 behind and 0 in the plane.
+    #[inline(always)]
+    fn orientation(&self, point: DVec3) -> i32 {
+        let ([a, b, c], offset) = (self.corners, point - self.corners[0]);
+        match self.normal.dot(offset) {
+            height if height.abs() > self.error.dot(offset.abs()) => sign(height),
+            _ => orientation([a, b, c, point]),
+        }
+    }
+
+    /// 1 in front of the triangle and -1 behind it; 0 only if it has no area.
+    #[inline(always)]
+    pub(super) fn side_of(&self, point: DVec3, shift: Shift) -> i32 {
+        let [a, b, c] = self.corners;
+        match self.orientation(point) {
+            0 => shift * cross_sign([a, b], [a, c]),
+            side => side,
+        }
+    }
+}
+
 /// Positive if `d` is in front of the triangle `a`, `b`, `c`.
-#[inline]
+#[cold]
 fn orientation(corners: [DVec3; 4]) -> i32 {
     let [a, b, c, d] = corners.map(|DVec3 { x, y, z }| Coord3D { x, y, z });
     -sign(robust::orient3d(a, b, c, d))
@@ -34,15 +79,6 @@ fn cross_sign([a, b]: [DVec3; 2], [c, d]: [DVec3; 2]) -> i32 {
     (0..3).map(component).find(|&sign| sign != 0).unwrap_or(0)
 }
 
-/// 1 in front of the triangle and -1 behind it; 0 only if it has no area.
-#[inline]
-pub(super) fn side_of([a, b, c]: [DVec3; 3], point: DVec3, shift: Shift) -> i32 {
-    match orientation([a, b, c, point]) {
-        0 => shift * cross_sign([a, b], [a, c]),
-        side => side,
-    }
-}
-
 /// Whether a segment that crosses a triangle's plane, and ends on `side` of it, goes through it.
 #[inline]
 pub(super) fn pierces(
@@ -51,17 +87,19 @@ pub(super) fn pierces(
     side: i32,
     shift: Shift,
 ) -> bool {
-    [[a, b], [b, c], [c, a]].into_iter().all(|[p, q]| {
-        side == match orientation([from, to, p, q]) {
+    let passes = |p, q| {
+        side == match Plane::new([from, to, p]).orientation(q) {
             0 => shift * cross_sign([from, to], [p, q]),
             turn => turn,
         }
-    })
+    };
+    passes(a, b) && passes(b, c) && passes(c, a)
 }
 
 /// 1 if a segment passes a triangle from back to front, -1 the other way, or else 0.
 pub(super) fn passage(triangle: [DVec3; 3], segment: [DVec3; 2], shift: Shift) -> i32 {
-    let [start, end] = segment.map(|point| side_of(triangle, point, shift));
+    let plane = Plane::new(triangle);
+    let [start, end] = segment.map(|point| plane.side_of(point, shift));
     if start != end && pierces(triangle, segment, end, shift) {
         end
     } else {

@@ -8,8 +8,10 @@ use super::operands::{Side, area_vector, width};
 use super::patch::{Home, Patch};
 use crate::corners::{next, previous};
 
-/// Edits for each face, after which what is left stays. Only tangled input gets near it.
-const EDITS_PER_FACE: usize = 64;
+/// Edits of one face, after which it stays as it is. Only flips that go round in a circle get near it.
+const EDITS_PER_FACE: u8 = 64;
+/// How much longer than a sliver is wide an edge may be, and still be collapsed to end such a circle.
+const LAST_RESORT: f64 = 16.0;
 
 impl Patch<'_> {
     /// Removes slivers and needless points from the faces that have changed.
@@ -28,10 +30,10 @@ impl Patch<'_> {
     /// Leaves in `changed` each face that it looked at, and returns the points at folds that stay.
     fn remove_slivers(&mut self) -> Vec<u32> {
         self.untangle();
-        let mut budget = (self.changed.len() + 64) * EDITS_PER_FACE;
+        let mut edits = Vec::new();
         let (mut shortened, mut thinned, mut unfolded) = (0, 0, 0);
         // Each kind of edit waits until the simpler kinds are done.
-        while unfolded < self.changed.len() && budget > 0 {
+        while unfolded < self.changed.len() {
             let (cursor, edit): (_, fn(&mut Self, u32) -> bool) = if shortened < self.changed.len()
             {
                 (&mut shortened, Self::remove_short_edge)
@@ -42,24 +44,35 @@ impl Patch<'_> {
             };
             let face = self.changed[*cursor];
             *cursor += 1;
-            if self.is_alive(face) && edit(self, face) {
-                budget -= 1;
+            edits.resize(self.faces.len(), 0);
+            let count = &mut edits[face as usize];
+            if *count < EDITS_PER_FACE && self.is_alive(face) && edit(self, face) {
+                *count += 1;
+                if *count == EDITS_PER_FACE && self.is_alive(face) {
+                    self.remove_edge_under(face, self.operands.precision.sliver() * LAST_RESORT);
+                }
             }
         }
         std::mem::take(&mut self.folds)
     }
 
+    #[inline]
     fn length_squared(&self, corner: u32) -> f64 {
         self.position(corner)
             .distance_squared(self.position(next(corner)))
     }
 
+    #[inline]
     fn is_thin(&self, corner: u32) -> bool {
         width(self.triangle(corner)) <= self.operands.precision.sliver()
     }
 
     fn remove_short_edge(&mut self, face: u32) -> bool {
-        let limit = self.operands.precision.sliver().powi(2);
+        self.remove_edge_under(face, self.operands.precision.sliver())
+    }
+
+    fn remove_edge_under(&mut self, face: u32, length: f64) -> bool {
+        let limit = length * length;
         let Some(corner) =
             (face * 3..face * 3 + 3).find(|&corner| self.length_squared(corner) <= limit)
         else {
@@ -153,9 +166,11 @@ impl Patch<'_> {
                 continue;
             };
             let ([a, b, c], other) = (self.triangle(corner), area_vector(self.triangle(twin)));
+            if normal.dot(other) >= 0.0 {
+                continue;
+            }
             let d = self.position(previous(twin));
-            if normal.dot(other) >= 0.0
-                || normal.dot(d - a).abs() > sliver * normal.length().max(other.length())
+            if normal.dot(d - a).abs() > sliver * normal.length().max(other.length())
                 || self.is_as_modelled(corner, normal) && self.is_as_modelled(twin, other)
             {
                 continue;

@@ -55,8 +55,8 @@ impl Patch<'_> {
     /// Whether nothing changes across an edge: not the plane, and not the run of any layer.
     fn is_smooth(&self, corner: u32, continuity: &mut Continuity) -> bool {
         self.twin(corner).is_some_and(|twin| {
-            let [own, other] = [corner, twin].map(|side| area_vector(self.triangle(side)));
             let ([a, b, c], d) = (self.triangle(corner), self.position(previous(twin)));
+            let (own, other) = (area_vector([a, b, c]), area_vector([b, a, d]));
             own.dot(other) > 0.0
                 && is_flat([a, b, c, d], self.operands.precision.flat())
                 && continuity.holds(self.origin(corner), self.origin(twin))

@@ -11,6 +11,7 @@ use glam::DVec3;
 pub(super) struct Wide(f64, f64);
 
 impl Wide {
+    #[inline(always)]
     fn sum(a: f64, b: f64) -> Self {
         let sum = a + b;
         let part = sum - a;
@@ -39,6 +40,7 @@ impl From<f64> for Wide {
 impl Add for Wide {
     type Output = Self;
 
+    #[inline(always)]
     fn add(self, other: Self) -> Self {
         let Self(sum, error) = Self::sum(self.0, other.0);
         Self::sum(sum, error + self.1 + other.1)
@@ -48,6 +50,7 @@ impl Add for Wide {
 impl Sub for Wide {
     type Output = Self;
 
+    #[inline(always)]
     fn sub(self, other: Self) -> Self {
         self.add(Self(-other.0, -other.1))
     }
@@ -56,12 +59,14 @@ impl Sub for Wide {
 impl Mul for Wide {
     type Output = Self;
 
+    #[inline(always)]
     fn mul(self, other: Self) -> Self {
-        let [(a, b), (c, d)] = [self.0, other.0].map(|x| {
+        let halves = |x: f64| {
             let scaled = x * 134_217_729.0;
             let high = scaled - (scaled - x);
             (high, x - high)
-        });
+        };
+        let ((a, b), (c, d)) = (halves(self.0), halves(other.0));
         let product = self.0 * other.0;
         let error = (a * c - product) + a * d + b * c + b * d;
         Self(product, error + self.0 * other.1 + self.1 * other.0)
@@ -82,19 +87,24 @@ pub(super) struct WideVec([Wide; 3]);
 
 impl WideVec {
     /// Exact.
+    #[inline(always)]
     pub(super) fn between(from: DVec3, to: DVec3) -> Self {
-        Self([0, 1, 2].map(|axis| Wide::sum(to[axis], -from[axis])))
+        let part = |axis: usize| Wide::sum(to[axis], -from[axis]);
+        Self([part(0), part(1), part(2)])
     }
 
     pub(super) fn rounded(self) -> DVec3 {
         self.0.map(Wide::rounded).into()
     }
 
+    #[inline(always)]
     pub(super) fn cross(self, Self(v): Self) -> Self {
         let u = self.0;
-        Self([(1, 2), (2, 0), (0, 1)].map(|(i, j)| u[i] * v[j] - u[j] * v[i]))
+        let part = |i: usize, j: usize| u[i] * v[j] - u[j] * v[i];
+        Self([part(1, 2), part(2, 0), part(0, 1)])
     }
 
+    #[inline(always)]
     pub(super) fn dot(self, Self([x, y, z]): Self) -> Wide {
         self.0[0] * x + self.0[1] * y + self.0[2] * z
     }
@@ -109,6 +119,7 @@ impl From<DVec3> for WideVec {
 impl Add for WideVec {
     type Output = Self;
 
+    #[inline(always)]
     fn add(self, other: Self) -> Self {
         Self([0, 1, 2].map(|axis| self.0[axis] + other.0[axis]))
     }
@@ -117,6 +128,7 @@ impl Add for WideVec {
 impl Sub for WideVec {
     type Output = Self;
 
+    #[inline(always)]
     fn sub(self, other: Self) -> Self {
         Self([0, 1, 2].map(|axis| self.0[axis] - other.0[axis]))
     }
@@ -125,6 +137,7 @@ impl Sub for WideVec {
 impl Mul<Wide> for WideVec {
     type Output = Self;
 
+    #[inline(always)]
     fn mul(self, factor: Wide) -> Self {
         Self(self.0.map(|part| part * factor))
     }

@@ -235,6 +235,35 @@ fn a_cut_prop_leaves_its_twin_alone_and_takes_its_cut_along() {
 }
 
 #[test]
+fn a_house_with_no_underside_gets_a_walled_tunnel_and_breaks_into_solid_pieces() {
+    let (mut source, mut house) = (wooded_field(), cuboid([8.0, 6.0, 20.0]));
+    let positions = house.positions.clone();
+    (house.triangles).retain(|it| it.iter().any(|&at| positions[at as usize][1] > 0.0));
+    source.foliage.clear();
+    source.props = vec![Prop::new(
+        "house",
+        Input::memory(house.into()),
+        [40.0, 10.0, 40.0],
+    )];
+    let (session, ends) = (
+        Session::start(source),
+        [30.0, 58.0].map(|x| [x, 10.0, 50.0]),
+    );
+    assert!(path_length(&session.world(), ends).is_some_and(|it| it > 32.0));
+    let mut tunnel = cut([39.0, 9.0, 48.0], [49.0, 13.0, 52.0]);
+    tunnel["only"] = "props".into();
+    session.apply("tunnel", tunnel);
+    let world = session.checked();
+    assert!(path_length(&world, ends).is_some_and(|it| it < 28.5));
+    let (outside, mouths, walls) = (160.0 + 240.0 + 96.0, 24.0, 80.0);
+    assert!((surface(&world, false).area() - (outside - mouths + walls)).abs() < 0.1);
+
+    let fracture = json!({"op": "fracture", "prop": "house", "pieces": 5});
+    let pieces = session.apply("break", fracture).pieces;
+    assert!((pieces.iter().map(|it| it.volume).sum::<f64>() - (960.0 - 96.0)).abs() < 0.1);
+}
+
+#[test]
 fn brushes_shape_the_ground_and_trees_follow_it() {
     let session = Session::start(wooded_field());
     let stroke = |id: &str, op: &str, radius: f64, more: Value| {
