@@ -192,9 +192,16 @@ fn fracture_keeps_the_volume_and_every_vertex_of_concave_solids() {
         ("wingnut.obj", 0..2),
         ("boot.obj", 0..1),
     ] {
-        let (scene, source) = read(name);
+        let (scene, original) = read(name);
+        // Where a model crosses itself, the overlap counts once.
+        let mut source = original.clone();
+        solidify(
+            &mut source,
+            &edited(|it: &mut Solidify| it.keep_cavities = true),
+        )
+        .unwrap();
         for seed in seeds {
-            let mut mesh = source.clone();
+            let mut mesh = original.clone();
             fracture(
                 &mut mesh,
                 &edited(|it: &mut Fracture| (it.pieces, it.seed) = (40, seed)),
