@@ -8,7 +8,7 @@ use super::operands::{Side, area_vector, width};
 use super::patch::{Home, Patch};
 use crate::corners::{next, previous};
 
-/// Edits of one face, after which it stays as it is. Only flips that go round in a circle get near it.
+/// Edits of one face, after which it is unfolded no more. Only flips that go round in a circle get near it.
 const EDITS_PER_FACE: u8 = 64;
 /// How much longer than a sliver is wide an edge may be, and still be collapsed to end such a circle.
 const LAST_RESORT: f64 = 16.0;
@@ -46,12 +46,17 @@ impl Patch<'_> {
             *cursor += 1;
             edits.resize(self.faces.len(), 0);
             let count = &mut edits[face as usize];
-            if *count < EDITS_PER_FACE && self.is_alive(face) && edit(self, face) {
-                *count += 1;
-                if *count == EDITS_PER_FACE && self.is_alive(face) {
-                    self.remove_edge_under(face, self.operands.precision.sliver() * LAST_RESORT);
-                }
+            if *count == u8::MAX || !self.is_alive(face) {
+                continue;
             }
+            // A face that keeps being flipped may still lose its short edges, and its lack of width.
+            let last_resort = self.operands.precision.sliver() * LAST_RESORT;
+            let is_edited = if *count < EDITS_PER_FACE {
+                edit(self, face)
+            } else {
+                self.remove_edge_under(face, last_resort) || self.remove_if_thin(face)
+            };
+            *count += u8::from(is_edited);
         }
         std::mem::take(&mut self.folds)
     }
