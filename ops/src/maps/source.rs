@@ -75,7 +75,7 @@ impl<'a> Source<'a> {
                 images[number] = Some(openacre_textures::decode(&image.bytes).map_err(failed)?);
             }
         }
-        mesh.prepare_queries();
+        mesh.prepare_rays();
         let bias = DVec3::from(bounds.size()).length() * 1e-5;
         Ok(Self {
             mesh,
