@@ -13,6 +13,7 @@ mod solids;
 mod subject;
 mod worlds;
 
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use openacre_benches_recast::{levels, recast};
@@ -119,4 +120,15 @@ fn time<T>(work: impl FnOnce() -> T) -> Duration {
     let start = Instant::now();
     let _result = std::hint::black_box(work());
     start.elapsed()
+}
+
+/// Holds work that would use every core to one.
+fn on_one_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    static POOL: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(1)
+            .build()
+            .unwrap()
+    });
+    POOL.install(work)
 }

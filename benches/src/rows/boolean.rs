@@ -2,7 +2,7 @@
 
 use glam::{DQuat, DVec3};
 use manifold_rust::manifold::Manifold;
-use openacre_ops::{Boolean, Mesh, boolean};
+use openacre_ops::{Boolean, Mesh, Solidify, boolean, solidify};
 
 use crate::{Sides, python_peer::PythonPeer, solids::Solid, time};
 
@@ -67,7 +67,11 @@ fn pairs() -> Vec<(String, [Solid; 2])> {
 fn contest(name: String, pair: [Solid; 2], cpp: Option<&PythonPeer>) -> Sides {
     let arrays = pair.each_ref().map(Solid::peer_arrays);
     let cpp = cpp.map(|it| it.job().put_mesh("a", &pair[0]).put_mesh("b", &pair[1]));
-    let scale = pair[0].ours().volume();
+    // We resolve a tool's crossings with itself. Manifold counts what they turn inside out as negative.
+    let mut tool = pair[1].ours();
+    let signed_volume = tool.volume();
+    solidify(&mut tool, &Solidify::default()).unwrap();
+    let tolerance = 1e-6 * pair[0].ours().volume() + (tool.volume() - signed_volume).abs();
     let ours = move || {
         let mut mesh = pair[0].ours();
         boolean(&mut mesh, &pair[1].ours(), &Boolean::default()).unwrap();
@@ -90,9 +94,8 @@ fn contest(name: String, pair: [Solid; 2], cpp: Option<&PythonPeer>) -> Sides {
             .map(|it| it.get("volume")[0]),
     ];
     for volume in volumes.into_iter().flatten() {
-        let error = (result.volume() - volume) / scale;
         assert!(
-            error.abs() < 1e-6,
+            (result.volume() - volume).abs() < tolerance,
             "{name}: {} against {volume}",
             result.volume()
         );

@@ -8,7 +8,7 @@ use openacre_ops::deform::{
     Deformed, ObjectPoint, Shockwave, Stack, Trample, Vertices, Wind, WorldPoint,
 };
 
-use crate::{Sides, time};
+use crate::{Sides, on_one_thread, time};
 
 const SIDE: usize = 548;
 
@@ -32,14 +32,6 @@ fn field() -> Vertices {
         &triangles,
     )
     .unwrap()
-}
-
-fn on_one_thread<T: Send>() -> impl Fn(&mut (dyn FnMut() -> T + Send)) -> T {
-    let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(1)
-        .build()
-        .unwrap();
-    move |work| pool.install(work)
 }
 
 /// The three layers as one would write them with glam, from the same numbers. It skips what is out
@@ -112,7 +104,7 @@ pub(super) fn vs_scalar() -> Sides {
             .map(Vec3::from)
         }));
     };
-    let (mut theirs, mut ours, alone) = (Vec::new(), Deformed::default(), on_one_thread());
+    let (mut theirs, mut ours) = (Vec::new(), Deformed::default());
     plain(&mut theirs);
     frame.deform(&vertices, &IDENTITY, &mut ours);
     assert!(
@@ -131,6 +123,6 @@ pub(super) fn vs_scalar() -> Sides {
     );
     Sides::new(
         move || time(|| plain(black_box(&mut theirs))),
-        move || alone(&mut || time(|| frame.deform(&vertices, &IDENTITY, black_box(&mut ours)))),
+        move || on_one_thread(|| time(|| frame.deform(&vertices, &IDENTITY, black_box(&mut ours)))),
     )
 }

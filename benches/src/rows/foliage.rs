@@ -11,7 +11,7 @@ use openacre_foliage::{Area, Band, HeightfieldSurface, Index, Instance, Site, Sp
 use openacre_mesh_core::{Bounds, Heightfield, Samples};
 use rstar::RTree;
 
-use crate::{Named, Sides, named, subject, time};
+use crate::{Named, Sides, named, on_one_thread, subject, time};
 
 const SPACING: f64 = 3.0;
 /// 4 km², with about 300,000 plants.
@@ -99,9 +99,8 @@ fn roberts(tries: u32) -> Vec<Vec2> {
 
 fn scatter_on_one_thread() -> (Duration, Vec<Instance>) {
     let (site, mut plants) = (pines(), Vec::new());
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build();
     let area = Area::new([0.0; 2], [SCATTERED_SIDE; 2]);
-    let took = (pool.unwrap()).install(|| time(|| plants = site.scatter(area).unwrap()));
+    let took = on_one_thread(|| time(|| plants = site.scatter(area).unwrap()));
     (took, plants)
 }
 

@@ -3,7 +3,7 @@
 use glam::DVec3;
 use openacre_ops::{Mesh, Offset};
 
-use crate::{Sides, python_peer::PythonPeer, solids::Solid, time};
+use crate::{Sides, on_one_thread, python_peer::PythonPeer, solids::Solid, time};
 
 /// As a share of the model's diagonal.
 const DISTANCE: f64 = 1.0 / 30.0;
@@ -74,14 +74,8 @@ fn contest(name: &str, solid: Solid, meshlib: &PythonPeer) -> Sides {
         job.run();
         job.get_mesh("result").ours()
     }));
-    let one_thread = std::rc::Rc::new(
-        rayon::ThreadPoolBuilder::new()
-            .num_threads(1)
-            .build()
-            .unwrap(),
-    );
     let ours = move |cell_size| {
-        one_thread.install(|| {
+        on_one_thread(|| {
             let (mut mesh, mut settings) = (solid.ours(), Offset::default());
             (settings.distance, settings.cell_size) = (Some(distance), cell_size);
             openacre_ops::offset(&mut mesh, &settings).unwrap();

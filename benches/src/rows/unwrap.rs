@@ -4,7 +4,7 @@ use glam::{DVec2, DVec3};
 use openacre_ops::Unwrap;
 
 use super::operators::{SHIP, kit_names};
-use crate::{Sides, python_peer::PythonPeer, solids::Solid, time};
+use crate::{Sides, on_one_thread, python_peer::PythonPeer, solids::Solid, time};
 
 struct Quality {
     /// The share of the atlas that triangles cover.
@@ -53,7 +53,7 @@ fn contest(name: &str, solid: Solid, xatlas: &PythonPeer) -> (Sides, [Quality; 2
     };
     let own = quality(&solid, &ours(), DVec2::splat(1024.0));
     (
-        Sides::new(move || job.run(), move || time(&ours)).on(name),
+        Sides::new(move || job.run(), move || on_one_thread(|| time(&ours))).on(name),
         [own, theirs],
     )
 }
