@@ -71,6 +71,7 @@ mod error;
 mod extrude;
 mod fracture;
 mod hierarchy;
+mod lods;
 #[cfg(feature = "formats")]
 mod maps;
 mod model;
@@ -112,6 +113,7 @@ pub use extrude::{Extrude, ExtrudeReport, Inset, InsetReport, extrude, inset};
 pub use fracture::{
     Fracture, FractureBody, FractureReport, fracture, fracture_bodies, fracture_pieces,
 };
+pub use lods::{Lod, Lods, lods};
 #[cfg(feature = "formats")]
 pub use maps::{BakeMaps, BakeMapsReport, bake_maps};
 pub use model::Model;

@@ -19,8 +19,8 @@ use openacre_mesh_core::{
 pub(crate) use self::instancing::once_per_mesh;
 pub(crate) use self::labels::{NODE, donors};
 use self::output::is_piece;
-use crate::repair::weld_where;
-use crate::{Error, Mesh, VertexId, Weld, parts};
+use crate::repair::join_seams;
+use crate::{Error, Mesh, parts};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Hierarchy {
@@ -235,27 +235,9 @@ impl Hierarchy {
     }
 }
 
-/// Most formats split vertices at seams, so open edges that lie exactly together are joined;
-/// unless they move apart, as closed lips do.
 fn editable(source: &IndexedMesh) -> Result<Mesh, Error> {
     let (mut mesh, _) = Mesh::from_indexed(source)?;
-    if !mesh.is_closed() {
-        let (weights, targets) = (mesh.joint_weights(), Vec::from_iter(mesh.morph_targets()));
-        let move_alike = |mesh: &Mesh, [a, b]: [VertexId; 2]| {
-            weights.is_none_or(|it| mesh.get(it, a) == mesh.get(it, b))
-                && targets
-                    .iter()
-                    .all(|&it| mesh.get(it, a)[..3] == mesh.get(it, b)[..3])
-        };
-        weld_where(
-            &mut mesh,
-            &Weld {
-                tolerance: 0.0,
-                borders_only: true,
-            },
-            move_alike,
-        )?;
-    }
+    join_seams(&mut mesh)?;
     Ok(mesh)
 }
 

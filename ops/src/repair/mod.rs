@@ -15,5 +15,5 @@ pub use holes::{FillHoles, FillHolesReport, fill_holes};
 pub use normals::{Normals, NormalsReport, recompute_normals};
 pub use orient::{Orient, OrientReport, orient};
 pub use tangents::{Tangents, TangentsReport, recompute_tangents};
-pub(crate) use weld::weld_where;
+pub(crate) use weld::join_seams;
 pub use weld::{Weld, WeldReport, weld};

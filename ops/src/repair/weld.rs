@@ -60,8 +60,28 @@ pub fn weld(mesh: &mut Mesh, settings: &Weld) -> Result<WeldReport, Error> {
     weld_where(mesh, settings, |_, _| true)
 }
 
+/// Most formats split vertices at seams, so open edges that lie exactly together are joined;
+/// unless they move apart, as closed lips do.
+pub(crate) fn join_seams(mesh: &mut Mesh) -> Result<(), Error> {
+    if mesh.is_closed() {
+        return Ok(());
+    }
+    let (weights, targets) = (mesh.joint_weights(), Vec::from_iter(mesh.morph_targets()));
+    let move_alike = |mesh: &Mesh, [a, b]: [VertexId; 2]| {
+        weights.is_none_or(|it| mesh.get(it, a) == mesh.get(it, b))
+            && targets
+                .iter()
+                .all(|&it| mesh.get(it, a)[..3] == mesh.get(it, b)[..3])
+    };
+    let exactly = Weld {
+        tolerance: 0.0,
+        borders_only: true,
+    };
+    weld_where(mesh, &exactly, move_alike).map(drop)
+}
+
 /// As [`weld`], for only the pairs of vertices that `may_merge`.
-pub(crate) fn weld_where(
+fn weld_where(
     mesh: &mut Mesh,
     settings: &Weld,
     may_merge: impl Fn(&Mesh, [VertexId; 2]) -> bool,

@@ -3,6 +3,7 @@
 mod bevel;
 mod cutting;
 mod extrude;
+mod lods;
 mod repair;
 mod resurface;
 mod samples;
