@@ -10,7 +10,7 @@ use openacre_foliage::{Camera, Draws};
 use openacre_fuzz::golden;
 use openacre_mesh_core::Mesh;
 use openacre_mesh_core::stored::{
-    CollisionView, MaterialsView, MeshView, PropsView, ShapesView, TerrainView,
+    CollisionView, ImpostorsView, MaterialsView, MeshView, PropsView, ShapesView, TerrainView,
 };
 use openacre_worldpart::{
     Blob, Bounds, CellBuilder, CellKey, CellView, Channel, Channels, ContentHash, EntitiesView,
@@ -157,6 +157,17 @@ fn use_form(bytes: &[u8], origin: [f64; 3]) {
     }
     if let Ok(mesh) = Mesh::from_bytes(bytes) {
         _ = black_box((mesh.to_indexed(), mesh.to_bytes()));
+    }
+    for entry in ImpostorsView::open(bytes)
+        .iter()
+        .flat_map(|it| it.iter())
+        .flatten()
+    {
+        black_box(
+            entry
+                .impostor
+                .frame(entry.impostor.nearest_frame([1.0, 2.0, 3.0])),
+        );
     }
     if let Ok(foliage) = FoliageView::open(bytes) {
         for batch in foliage.batches().flatten() {

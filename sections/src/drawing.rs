@@ -1,6 +1,6 @@
 //! Opens all of a cell's drawing sections together.
 
-use crate::{MaterialsView, PropsView, StoredError, TerrainView};
+use crate::{ImpostorsView, MaterialsView, PropsView, StoredError, TerrainView};
 
 /// All that one cell draws. Positions are in metres from the cell's origin.
 #[derive(Clone, Copy, Debug, Default)]
@@ -10,6 +10,8 @@ pub struct Drawing<'a> {
     pub terrain: Option<TerrainView<'a>>,
     /// The cell's props; empty if it has none.
     pub props: PropsView<'a>,
+    /// The impostors of its props and plants.
+    pub impostors: ImpostorsView<'a>,
     /// The table that the terrain's and the props' material numbers refer to.
     pub materials: MaterialsView<'a>,
 }
@@ -23,7 +25,9 @@ impl<'a> Drawing<'a> {
         let terrain = section(TerrainView::TAG).map(TerrainView::open);
         let props = section(PropsView::TAG).map(PropsView::open);
         let materials = section(MaterialsView::TAG).map(MaterialsView::open);
+        let impostors = section(ImpostorsView::TAG).map(ImpostorsView::open);
         Ok(Self {
+            impostors: impostors.transpose()?.unwrap_or_default(),
             terrain: terrain.transpose()?,
             props: props.transpose()?.unwrap_or_default(),
             materials: materials.transpose()?.unwrap_or_default(),

@@ -49,6 +49,16 @@ pub enum StoredError {
     },
 }
 
+impl StoredError {
+    /// For a section that names an asset which its cell does not have.
+    pub fn unlisted_asset() -> Self {
+        Self::Malformed {
+            form: "cell",
+            cause: "it uses an asset that it does not list",
+        }
+    }
+}
+
 /// A run of bytes or of records, by which a record points into another column.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]

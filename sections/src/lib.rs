@@ -24,6 +24,7 @@
 //! |---|---|---|---|
 //! | Terrain patch | cell section | [`TerrainPatch`] | [`TerrainView`] |
 //! | Prop instances | cell section | [`write_props`] | [`PropsView`] |
+//! | Impostors | cell section | [`write_impostors`] | [`ImpostorsView`] |
 //! | Material table | cell section | [`write_materials`] | [`MaterialsView`] |
 //! | Mesh | asset | [`MeshAsset`] | [`MeshView`] |
 //! | Heightfield and bodies | cell section | [`write_collision`] | [`CollisionView`] |
@@ -46,6 +47,7 @@ mod collision;
 mod drawing;
 mod frame;
 mod hash;
+mod impostor;
 pub mod lattice;
 mod materials;
 mod mesh;
@@ -59,10 +61,13 @@ pub use collision::{Body, CollisionView, Ground, write_collision};
 pub use drawing::Drawing;
 pub use frame::{Form, Span, StoredError};
 pub use hash::{ContentHash, ContentHasher, ParseHashError};
+pub use impostor::{
+    Frame, Impostor, ImpostorEntry, ImpostorShader, ImpostorsView, Language, write_impostors,
+};
 pub use materials::{
     AlphaMode, MaterialEntry, MaterialsView, TextureEntry, TextureRole, write_materials,
 };
-pub use mesh::{MeshAsset, MeshPart, MeshView};
+pub use mesh::{MeshAsset, MeshLod, MeshPart, MeshView, PIXEL_ANGLE};
 pub use props::{Prop, PropModel, PropsView, write_props};
 pub use sampler::{Filter, Sampler, UvTransform, Wrap};
 pub use shapes::{Shape, ShapeKind, ShapesView, write_shapes};

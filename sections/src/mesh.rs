@@ -2,6 +2,7 @@
 
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 
+use crate::ContentHash;
 use crate::frame::{Form, StoredError};
 
 const FORM: Form = Form {
@@ -9,6 +10,8 @@ const FORM: Form = Form {
     tag: MeshView::TAG,
     version: MeshView::VERSION as u32,
 };
+
+const REQUIRED_COLUMNS: usize = 8;
 
 /// The triangles of one material slot. A prop maps each part to an entry of its cell's table.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
@@ -28,6 +31,20 @@ impl MeshPart {
     }
 }
 
+/// The width of a pixel at a distance of 1, on a screen 1,080 high at 60 degrees. An error of `e` metres
+/// is under a pixel from `e / PIXEL_ANGLE` metres away.
+pub const PIXEL_ANGLE: f32 = 0.001_069;
+
+/// Marks a mesh as one of a model's LODs. They all have the same origin and the same material slots.
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct MeshLod {
+    /// The same for all LODs of one model, so that no two models share the bytes of one.
+    pub chain: ContentHash,
+    /// How far it is from full detail, in the mesh's own units. It is 0 for the finest.
+    pub error: f32,
+}
+
 /// A mesh asset to write. Each vertex attribute is empty, or has one entry a position.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct MeshAsset<'a> {
@@ -45,6 +62,8 @@ pub struct MeshAsset<'a> {
     pub triangles: &'a [[u32; 3]],
     /// One run of triangles for each material slot.
     pub parts: &'a [MeshPart],
+    /// `None` for a mesh with no other LODs.
+    pub lod: Option<MeshLod>,
 }
 
 impl MeshAsset<'_> {
@@ -68,7 +87,7 @@ impl MeshAsset<'_> {
                 }
             }
         }
-        FORM.write(&[
+        let columns = [
             bytes_of(&bounds),
             cast_slice(self.positions),
             cast_slice(self.normals),
@@ -77,7 +96,9 @@ impl MeshAsset<'_> {
             cast_slice(self.colors),
             cast_slice(self.triangles),
             cast_slice(self.parts),
-        ])
+            cast_slice(self.lod.as_slice()),
+        ];
+        FORM.write(&columns[..REQUIRED_COLUMNS + usize::from(self.lod.is_some())])
     }
 
     fn check_lengths(&self) -> Result<(), StoredError> {
@@ -136,7 +157,8 @@ impl<'a> MeshView<'a> {
             colors,
             triangles,
             parts,
-        ] = FORM.open(bytes)?;
+            lod,
+        ] = FORM.open_with_optional(bytes, REQUIRED_COLUMNS)?;
         let mesh = MeshAsset {
             positions: FORM.records(positions)?,
             normals: FORM.records(normals)?,
@@ -145,6 +167,7 @@ impl<'a> MeshView<'a> {
             colors: FORM.records(colors)?,
             triangles: FORM.records(triangles)?,
             parts: FORM.records(parts)?,
+            lod: FORM.records(lod)?.first().copied(),
         };
         mesh.check_lengths()?;
         let bounds = *FORM.record(bounds)?;
@@ -158,6 +181,16 @@ impl<'a> MeshView<'a> {
     /// If one is out of range.
     pub fn check_indices(&self) -> Result<(), StoredError> {
         self.mesh.check_indices()
+    }
+
+    /// How far it is from its model's full detail, in its own units; 0 if it is that.
+    pub fn error(&self) -> f32 {
+        self.mesh.lod.map_or(0.0, |it| it.error)
+    }
+
+    /// All of its columns, to write again with changes.
+    pub fn contents(&self) -> MeshAsset<'a> {
+        self.mesh
     }
 
     /// The lowest and the highest corner of the positions.

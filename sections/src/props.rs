@@ -2,14 +2,16 @@
 
 use bytemuck::{Pod, Zeroable, cast_slice};
 
-use crate::ContentHash;
 use crate::frame::{Form, Span, StoredError};
+use crate::{ContentHash, PIXEL_ANGLE};
 
 const FORM: Form = Form {
     name: "prop list",
     tag: PropsView::TAG,
     version: PropsView::VERSION as u32,
 };
+
+const REQUIRED_COLUMNS: usize = 3;
 
 const MIRRORED: u32 = 1;
 const ENGINE_ASSET: u32 = 2;
@@ -33,6 +35,9 @@ pub struct Prop<'a> {
     /// For each part of the mesh, an entry of the cell's material table. For an engine's asset,
     /// empty or one entry that overrides its materials.
     pub materials: &'a [u32],
+    /// The diagonal of the box round it and the props that it touches, as a brick does its wall. It
+    /// is too small to see only when they all are. Default 0, for a prop that stands alone.
+    pub group_size: f32,
 }
 
 impl<'a> Prop<'a> {
@@ -52,7 +57,20 @@ impl<'a> Prop<'a> {
             mirrored,
             bounds,
             materials,
+            group_size: 0.0,
         }
+    }
+
+    /// The diagonal of its bounds, in metres.
+    pub fn size(&self) -> f32 {
+        let [min, max] = self.bounds;
+        let squares = (0..3).map(|axis| (max[axis] - min[axis]) * (max[axis] - min[axis]));
+        squares.sum::<f32>().sqrt()
+    }
+
+    /// The distance from which it is too small to see.
+    pub fn cull_distance(&self) -> f32 {
+        self.size().max(self.group_size) / PIXEL_ANGLE
     }
 
     /// Takes a point from the model's space to metres from the cell's origin.
@@ -67,7 +85,8 @@ impl<'a> Prop<'a> {
 /// What a prop draws.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum PropModel<'a> {
-    /// A mesh asset, which [`MeshView`](crate::MeshView) reads.
+    /// A mesh asset, which [`MeshView`](crate::MeshView) reads. It is the model's coarsest LOD, and
+    /// the others are its finer levels.
     Mesh(ContentHash),
     /// An asset that the game's engine loads by name.
     Engine {
@@ -121,7 +140,15 @@ pub fn write_props(props: &[Prop<'_>]) -> Result<Vec<u8>, StoredError> {
             flags: kind | flag(prop.mirrored, MIRRORED) | flag(mesh.is_some(), HAS_MESH),
         });
     }
-    FORM.write(&[cast_slice(&records), cast_slice(&materials), &text])
+    let group_sizes: Vec<_> = props.iter().map(|it| it.group_size).collect();
+    let has_groups = group_sizes.iter().any(|&it| it != 0.0);
+    let columns = [
+        cast_slice(&records),
+        cast_slice(&materials),
+        &text[..],
+        cast_slice(&group_sizes),
+    ];
+    FORM.write(&columns[..REQUIRED_COLUMNS + usize::from(has_groups)])
 }
 
 /// A cell's props, read in place. The default has none.
@@ -130,6 +157,7 @@ pub struct PropsView<'a> {
     records: &'a [Record],
     materials: &'a [u32],
     text: &'a [u8],
+    group_sizes: &'a [f32],
 }
 
 impl<'a> PropsView<'a> {
@@ -143,11 +171,13 @@ impl<'a> PropsView<'a> {
     /// # Errors
     /// If the bytes are misaligned, malformed, or from a later release.
     pub fn open(bytes: &'a [u8]) -> Result<Self, StoredError> {
-        let [records, materials, text] = FORM.open(bytes)?;
+        let [records, materials, text, group_sizes] =
+            FORM.open_with_optional(bytes, REQUIRED_COLUMNS)?;
         Ok(Self {
             records: FORM.records(records)?,
             materials: FORM.records(materials)?,
             text,
+            group_sizes: FORM.records(group_sizes)?,
         })
     }
 
@@ -186,6 +216,7 @@ impl<'a> PropsView<'a> {
             bounds: record.bounds,
             materials: materials
                 .ok_or_else(|| FORM.malformed("a prop's materials lie outside their column"))?,
+            group_size: self.group_sizes.get(index).copied().unwrap_or(0.0),
         })
     }
 

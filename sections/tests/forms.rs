@@ -50,6 +50,7 @@ const MESH: MeshAsset<'static> = MeshAsset {
         MeshPart { first: 0, count: 1 },
         MeshPart { first: 1, count: 1 },
     ],
+    lod: None,
 };
 
 const GATE: Prop<'static> = Prop::new(
@@ -456,6 +457,10 @@ fn an_old_reader_skips_the_columns_that_a_later_writer_adds() {
     for (name, _) in samples() {
         let old = std::fs::read(golden_path(name)).unwrap();
         let (form, mut columns) = split_by_the_manual(&old);
+        if [MeshView::TAG, PropsView::TAG].contains(&form.tag) {
+            // This release knows an optional column of these.
+            columns.push(&[]);
+        }
         columns.extend([&b"a later column"[..], &[], &[7; 40]]);
         let new = form.write(&columns).unwrap();
         assert_eq!(describe(&new).unwrap(), describe(&old).unwrap(), "{name}");

@@ -5,22 +5,12 @@ use std::cell::RefCell;
 use std::fmt::Write;
 use std::ops::{Add, Div, Mul, Sub};
 
+pub use openacre_mesh_core::stored::Language;
+
 use super::dual::{self, Dual};
 use super::real::sum;
 use super::sealed::Sealed;
 use super::{Parameters, Real};
-
-/// A shading language.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Language {
-    /// For WebGPU, wgpu and Bevy.
-    Wgsl,
-    /// For OpenGL 3.3, OpenGL ES 3, WebGL 2 and Vulkan.
-    Glsl,
-    /// For Direct3D, Unreal and Unity.
-    Hlsl,
-}
 
 /// The function's body so far: a statement for each value.
 struct Body {
