@@ -1,13 +1,16 @@
 //! Draws a model with `openacre-render`, to look at it with no GPU and no window.
 //!
-//! It shows base colours and textures, vertex colours, emission and alpha, under a fixed sun and sky.
-//! Back faces are drawn darker, so a face that points the wrong way stands out.
+//! It shows base colours and textures, vertex colours, normal maps, emission and alpha, under a fixed sun
+//! and sky. Back faces are drawn darker, so a face that points the wrong way stands out.
 
-use openacre_render::{self as renderer, Camera, Mipmap, Part};
+use openacre_render::{self as renderer, Camera, Mipmap, Part, Texels};
 pub use openacre_render::{Picture, Settings};
+use rustc_hash::FxHashMap;
 
 use crate::pixels::Pixels;
-use crate::{Error, Image, IndexedMesh, RenderMesh, RenderPart, Scene, Texture, matrix};
+use crate::{
+    AlphaMode, Error, Image, IndexedMesh, Material, RenderMesh, RenderPart, Scene, Texture, matrix,
+};
 
 /// For a part with no material and no vertex colours.
 const CLAY: [f32; 4] = [0.62, 0.58, 0.52, 1.0];
@@ -78,7 +81,7 @@ fn drawn_part<'a>(
     scene: &Scene,
     mesh: &'a RenderMesh,
     part: &RenderPart,
-    mipmaps: &'a [Option<Mipmap>],
+    mipmaps: &'a Mipmaps,
 ) -> Part<'a> {
     let triangles = mesh.indices[part.indices.clone()].as_chunks().0;
     let mut drawn = Part::new(&mesh.positions, triangles);
@@ -89,19 +92,23 @@ fn drawn_part<'a>(
         }
         return drawn;
     };
-    let decoded = |texture: Texture| {
+    let decoded = |(texture, meaning): (Option<Texture>, Texels)| {
+        let texture = texture?;
         let uvs = mesh
             .uvs
             .get(texture.uv_set as usize)
             .map_or(&[][..], Vec::as_slice);
-        let mut decoded = renderer::Texture::new(mipmaps[texture.image as usize].as_ref()?, uvs);
+        let mut decoded = renderer::Texture::new(mipmaps[&(texture.image, meaning)].as_ref()?, uvs);
         (decoded.sampler, decoded.transform) = (texture.sampler, texture.transform);
         Some(decoded)
     };
     drawn.base_color = material.base_color;
-    drawn.base_color_texture = material.base_color_texture.and_then(decoded);
+    [
+        drawn.base_color_texture,
+        drawn.emissive_texture,
+        drawn.normal_texture,
+    ] = shown_textures(material).map(decoded);
     drawn.emissive = material.emissive;
-    drawn.emissive_texture = material.emissive_texture.and_then(decoded);
     drawn.alpha_mode = material.alpha_mode;
     drawn.alpha_cutoff = material.alpha_cutoff;
     drawn.double_sided = material.double_sided;
@@ -109,33 +116,42 @@ fn drawn_part<'a>(
     drawn
 }
 
-fn mipmap_of(image: &Image) -> Result<Mipmap, String> {
+/// Base colour, emission and normals.
+fn shown_textures(material: &Material) -> [(Option<Texture>, Texels); 3] {
+    let color = match material.alpha_mode {
+        AlphaMode::Opaque => Texels::Opaque,
+        AlphaMode::Mask | AlphaMode::Blend => Texels::Translucent,
+    };
+    [
+        (material.base_color_texture, color),
+        (material.emissive_texture, Texels::Opaque),
+        (material.normal_texture, Texels::Normals),
+    ]
+}
+
+/// By image and meaning; `None` if it cannot be decoded.
+type Mipmaps = FxHashMap<(u32, Texels), Option<Mipmap>>;
+
+fn mipmap_of(image: &Image, meaning: Texels) -> Result<Mipmap, String> {
     let Pixels { size, texels } = Pixels::decode(image)?;
-    Mipmap::new(size, texels).map_err(|cause| cause.to_string())
+    Mipmap::new(size, texels, meaning).map_err(|cause| cause.to_string())
 }
 
 /// Decodes only the images that are shown.
-fn decode_images(scene: &Scene) -> (Vec<Option<Mipmap>>, Vec<String>) {
-    let mut is_shown = vec![false; scene.images.len()];
-    for texture in scene
-        .materials
-        .iter()
-        .flat_map(|material| [material.base_color_texture, material.emissive_texture])
-        .flatten()
-    {
-        is_shown[texture.image as usize] = true;
+fn decode_images(scene: &Scene) -> (Mipmaps, Vec<String>) {
+    let (mut mipmaps, mut warnings) = (Mipmaps::default(), Vec::new());
+    for (texture, meaning) in scene.materials.iter().flat_map(shown_textures) {
+        let Some(Texture { image: index, .. }) = texture else {
+            continue;
+        };
+        let image = &scene.images[index as usize];
+        mipmaps.entry((index, meaning)).or_insert_with(|| {
+            let warn = |cause| {
+                let name = &image.name;
+                warnings.push(format!("the texture `{name}` is not shown: {cause}"));
+            };
+            mipmap_of(image, meaning).map_err(warn).ok()
+        });
     }
-    let mut warnings = Vec::new();
-    let mipmaps = scene.images.iter().zip(is_shown).map(|(image, is_shown)| {
-        let decoded = is_shown.then(|| mipmap_of(image))?;
-        decoded
-            .map_err(|cause| {
-                warnings.push(format!(
-                    "the texture `{}` is not shown: {cause}",
-                    image.name
-                ))
-            })
-            .ok()
-    });
-    (mipmaps.collect(), warnings)
+    (mipmaps, warnings)
 }

@@ -123,6 +123,39 @@ pub enum Collider {
     },
 }
 
+impl Node {
+    /// A reader tells no more levels of one thing apart.
+    #[cfg(feature = "formats")]
+    pub(crate) const MOST_LODS: usize = 32;
+
+    /// The thing of which its name makes it a level of detail, and that level. `rock_LOD1`, in any letter
+    /// case, gives `rock` and 1. Blender's copy `rock_LOD1.002` is of `rock.002`.
+    pub fn lod(&self) -> Option<(String, u32)> {
+        let words = self.name.as_bytes().windows(3).enumerate().rev();
+        words
+            .filter(|it| it.1.eq_ignore_ascii_case(b"lod"))
+            .find_map(|(at, _)| {
+                let (before, after) = (&self.name[..at], &self.name[at + 3..]);
+                let after = after.strip_prefix('_').unwrap_or(after);
+                let rest = after.trim_start_matches(|it: char| it.is_ascii_digit());
+                let level = after[..after.len() - rest.len()].parse().ok()?;
+                let stem = before
+                    .strip_suffix(['_', '-', '.', ' '])
+                    .or(before.is_empty().then_some(""))?;
+                let copy = if rest.starts_with('.') { rest } else { "" };
+                (!rest.starts_with(char::is_alphanumeric)).then(|| (format!("{stem}{copy}"), level))
+            })
+    }
+
+    /// Names it as this level of `stem`, unless it is already.
+    #[cfg(feature = "formats")]
+    pub(crate) fn name_as_lod(&mut self, stem: &str, level: u32) {
+        if self.lod().is_none_or(|own| own != (stem.to_owned(), level)) {
+            self.name = format!("{stem}_LOD{level}");
+        }
+    }
+}
+
 impl Default for Node {
     fn default() -> Self {
         Self {

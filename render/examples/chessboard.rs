@@ -2,7 +2,9 @@
 //!
 //! `cargo run -p openacre-render --example chessboard` writes `chessboard.png`.
 
-use openacre_render::{AlphaMode, Camera, Filter, IDENTITY, Mipmap, Part, Settings, Texture};
+use openacre_render::{
+    AlphaMode, Camera, Filter, IDENTITY, Mipmap, Part, Settings, Texels, Texture,
+};
 
 const FLOOR: [[f64; 3]; 4] = [
     [-4.0, 0.0, -4.0],
@@ -20,7 +22,7 @@ const PYRAMID: [[f64; 3]; 5] = [
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (light, dark) = ([230, 220, 200, 255], [70, 50, 40, 255]);
-    let squares = Mipmap::new([2, 2], vec![light, dark, dark, light])?;
+    let squares = Mipmap::new([2, 2], vec![light, dark, dark, light], Texels::Opaque)?;
     let mut texture = Texture::new(&squares, &[[0.0, 0.0], [0.0, 4.0], [4.0, 4.0], [4.0, 0.0]]);
     texture.sampler.mag_filter = Filter::Nearest;
     let mut board = Part::new(&FLOOR, &[[0, 1, 2], [0, 2, 3]]);

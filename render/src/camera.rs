@@ -1,12 +1,13 @@
 //! Places the camera and its lights, and draws parts in order. In view space the eye is at the
 //! origin, and looks along -Z.
 
-use glam::{DMat3, DMat4, DVec3};
+use glam::{DMat3, DMat4, DVec3, Vec3};
 use openacre_sections::{AlphaMode, Bounds};
 
 use crate::canvas::Canvas;
-use crate::shading::{Lights, PlacedPart};
-use crate::{Error, Part, Picture, Settings};
+use crate::shading::Lights;
+use crate::surface::PlacedPart;
+use crate::{Error, Part, Picture, Settings, srgb};
 
 /// From the target towards an eye that was not given.
 const USUAL_SIDE: DVec3 = DVec3::new(0.55, 0.5, 0.8);
@@ -99,11 +100,16 @@ impl Camera {
                 .then(rank(a).total_cmp(&rank(b)))
         });
 
-        let mut canvas = Canvas::new(&self.settings, self.slope);
+        let side = self.settings.supersampling as usize;
+        let mut canvas = Canvas::new(
+            self.settings.size.map(|pixels| pixels as usize * side),
+            self.slope,
+            Vec3::from(self.settings.background.map(srgb::linear_from_byte)),
+        );
         for part in &parts {
-            part.draw(&mut canvas, &self.lights, &self.settings);
+            self.lights.draw(part, &mut canvas, &self.settings);
         }
-        Picture::new(self.settings.size, canvas.resolve())
+        Picture::new(self.settings.size, canvas.resolve(side))
     }
 }
 

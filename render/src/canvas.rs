@@ -3,19 +3,17 @@
 //! Edges are tested as planes through the eye (Olano and Greer, 1997). That needs no clipping, gives
 //! perspective-correct weights, and leaves no crack between triangles that share an edge.
 
-use glam::{DVec2, DVec3, Vec3, Vec4};
+use glam::{DVec2, DVec3, Vec3};
 
-use crate::{Settings, srgb};
+use crate::srgb;
 
-pub(crate) struct Canvas {
+pub(crate) struct Canvas<T> {
     /// In samples.
     width: usize,
     height: usize,
-    supersampling: usize,
     /// The width of a sample, one metre from the eye.
     step: f64,
-    culls: bool,
-    colors: Vec<Vec3>,
+    samples: Vec<T>,
     /// One over the depth, so that 0 is infinitely far.
     nearness: Vec<f32>,
 }
@@ -26,6 +24,8 @@ pub(crate) struct Fragment {
     raw: DVec3,
     steps: [DVec3; 2],
     pub(crate) is_back: bool,
+    /// One over its depth.
+    pub(crate) nearness: f32,
 }
 
 impl Fragment {
@@ -48,30 +48,26 @@ impl Fragment {
     }
 }
 
-impl Canvas {
+impl<T: Copy> Canvas<T> {
     /// `slope` is the tangent of half the vertical angle of view.
-    pub(crate) fn new(settings: &Settings, slope: f64) -> Self {
-        let supersampling = settings.supersampling as usize;
-        let [width, height] = settings.size.map(|pixels| pixels as usize * supersampling);
-        let background = Vec3::from(settings.background.map(srgb::linear_from_byte));
-        let step = 2.0 * slope / height as f64;
+    pub(crate) fn new([width, height]: [usize; 2], slope: f64, background: T) -> Self {
         Self {
             width,
             height,
-            supersampling,
-            step,
-            culls: settings.cull,
-            colors: vec![background; width * height],
+            step: 2.0 * slope / height as f64,
+            samples: vec![background; width * height],
             nearness: vec![0.0; width * height],
         }
     }
 
-    /// Draws a triangle given in view space. `shade` gives a linear colour and its opacity.
+    /// Draws a triangle given in view space, unless it `culls` and sees the back. `shade` changes a
+    /// sample, and returns whether the triangle hides what lies behind it there.
     pub(crate) fn triangle(
         &mut self,
         [a, b, c]: [DVec3; 3],
         is_mirrored: bool,
-        mut shade: impl FnMut(&Fragment) -> Vec4,
+        culls: bool,
+        mut shade: impl FnMut(&Fragment, &mut T) -> bool,
     ) {
         let volume = a.dot((b - a).cross(c - a));
         let Some([low, high]) = self.extent([a, b, c]).filter(|_| volume.is_normal()) else {
@@ -82,7 +78,7 @@ impl Canvas {
             [0, 1, 2].map(|axis| DVec3::from(planes.map(|plane| plane[axis])));
         let steps = [along_x * self.step, -along_y * self.step];
         let is_back = (volume > 0.0) != is_mirrored;
-        if is_back && self.culls {
+        if is_back && culls {
             return;
         }
         // Where a front and a back coincide, the front wins.
@@ -104,15 +100,14 @@ impl Canvas {
                 let (raw, at) = (row + steps[0] * x as f64, y * self.width + x);
                 let nearness = (raw.element_sum() * to_nearness) as f32;
                 if raw.min_element() >= 0.0 && nearness > self.nearness[at] {
-                    let color = shade(&Fragment {
+                    let fragment = Fragment {
                         raw,
                         steps,
                         is_back,
-                    });
-                    if color.w >= 1.0 {
-                        (self.colors[at], self.nearness[at]) = (color.truncate(), nearness);
-                    } else if color.w > 0.0 {
-                        self.colors[at] = self.colors[at].lerp(color.truncate(), color.w);
+                        nearness,
+                    };
+                    if shade(&fragment, &mut self.samples[at]) {
+                        self.nearness[at] = nearness;
                     }
                 }
             }
@@ -136,21 +131,23 @@ impl Canvas {
         }
     }
 
-    /// Averages the samples of each pixel.
-    pub(crate) fn resolve(self) -> Vec<[u8; 3]> {
-        let side = self.supersampling;
-        let mut pixels = Vec::with_capacity(self.colors.len() / (side * side));
-        for band in self.colors.chunks_exact(self.width * side) {
-            pixels.extend((0..self.width).step_by(side).map(|left| {
-                let samples = band
-                    .chunks_exact(self.width)
-                    .flat_map(|row| &row[left..left + side]);
-                let sum: Vec3 = samples.map(|color| color.min(Vec3::ONE)).sum();
-                (sum / (side * side) as f32)
-                    .to_array()
-                    .map(srgb::byte_from_linear)
-            }));
-        }
-        pixels
+    /// The samples of each pixel, row after row, where a pixel has `side` along each side.
+    pub(crate) fn pixels(&self, side: usize) -> impl Iterator<Item = impl Iterator<Item = &T>> {
+        let bands = self.samples.chunks_exact(self.width * side);
+        bands.flat_map(move |band| {
+            (0..self.width).step_by(side).map(move |left| {
+                (band.chunks_exact(self.width)).flat_map(move |row| &row[left..left + side])
+            })
+        })
+    }
+}
+
+impl Canvas<Vec3> {
+    /// Averages the linear colours of each pixel.
+    pub(crate) fn resolve(&self, side: usize) -> Vec<[u8; 3]> {
+        let means = self.pixels(side).map(|samples| {
+            samples.map(|color| color.min(Vec3::ONE)).sum::<Vec3>() / (side * side) as f32
+        });
+        (means.map(|it| it.to_array().map(srgb::byte_from_linear))).collect()
     }
 }

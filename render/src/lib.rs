@@ -1,8 +1,9 @@
 //! A small software renderer, for pictures with no GPU and no window.
 //!
 //! A [`Camera`] draws [`Part`]s, each the triangles of one material as plain arrays, into a
-//! [`Picture`]. It shows base colours and textures, vertex colours, emission and alpha, under a fixed
-//! sun and sky. Back faces are drawn darker, so a face that points the wrong way stands out.
+//! [`Picture`]. It shows base colours and textures, vertex colours, normal maps, emission and alpha,
+//! under a fixed sun and sky. Back faces are drawn darker, so a face that points the wrong way stands out.
+//! [`bake_impostor`] draws the same parts from many sides, into an [`Atlas`].
 //!
 //! ```
 //! use openacre_render::{Camera, IDENTITY, Part, Settings};
@@ -25,16 +26,19 @@
 mod camera;
 mod canvas;
 mod error;
+mod impostor;
 mod mipmap;
 mod part;
 mod picture;
 mod settings;
 mod shading;
+mod surface;
 
 pub use camera::Camera;
 pub use error::Error;
-pub use mipmap::Mipmap;
-pub use openacre_sections::{AlphaMode, Filter, Sampler, UvTransform, Wrap};
+pub use impostor::{Atlas, bake_impostor};
+pub use mipmap::{Mipmap, Texels};
+pub use openacre_sections::{AlphaMode, Filter, Impostor, Sampler, UvTransform, Wrap};
 pub use openacre_textures::srgb;
 pub use part::{IDENTITY, Part, Texture};
 pub use picture::{Compression, Picture, Pixels, encode_png};

@@ -2,14 +2,32 @@
 
 use glam::{DVec2, Vec4};
 use openacre_sections::{Filter, Sampler};
-use openacre_textures::{Alpha, Bitmap, Settings, mip_chain};
+use openacre_textures::{Alpha, Bitmap, Role, Settings, mip_chain};
 
 use crate::{Error, srgb};
 
 /// A decoded image, ready to be drawn at any distance.
 pub struct Mipmap {
     levels: Vec<Bitmap>,
+    /// The value of each byte of red, green or blue.
+    values: [f32; 256],
 }
+
+/// What a [`Mipmap`]'s texels mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Texels {
+    /// sRGB colours, which show whatever their alpha.
+    Opaque,
+    /// sRGB colours, of which the clear ones do not show.
+    Translucent,
+    /// Tangent-space normals.
+    Normals,
+}
+
+/// How far away the next samples across and down lie, in UV.
+#[derive(Clone, Copy)]
+pub(crate) struct Footprint(pub(crate) [DVec2; 2]);
 
 impl std::fmt::Debug for Mipmap {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -18,42 +36,73 @@ impl std::fmt::Debug for Mipmap {
 }
 
 impl Mipmap {
-    /// Takes texels of sRGB and alpha, row after row from the top.
+    /// Takes texels row after row from the top.
     ///
     /// # Errors
     /// If they do not match the width and height, or there are none.
-    pub fn new(size: [usize; 2], texels: Vec<[u8; 4]>) -> Result<Self, Error> {
+    pub fn new(size: [usize; 2], texels: Vec<[u8; 4]>, meaning: Texels) -> Result<Self, Error> {
         Error::check_pixel_count(size, texels.len())?;
-        // An opaque material shows the colour of clear texels, so alpha must not weight it.
         let mut settings = Settings::default();
-        settings.alpha = Alpha::Separate;
+        let (role, alpha, value): (_, _, fn(u8) -> f32) = match meaning {
+            Texels::Opaque => (Role::Color, Alpha::Separate, srgb::linear_from_byte),
+            Texels::Translucent => (Role::Color, Alpha::Blend, srgb::linear_from_byte),
+            Texels::Normals => (Role::Data, Alpha::Separate, |it| f32::from(it) / 255.0),
+        };
+        (settings.role, settings.alpha) = (role, alpha);
         let levels = Bitmap::new(size, texels).and_then(|image| mip_chain(image, &settings));
         Ok(Self {
             levels: levels.expect("the size is checked, and the settings are fixed"),
+            values: std::array::from_fn(|byte| value(byte as u8)),
         })
     }
 
-    /// The linear colour at `uv`, where the next samples across and down lie `steps` away.
-    pub(crate) fn sample(&self, sampler: &Sampler, uv: DVec2, steps: [DVec2; 2]) -> Vec4 {
+    /// The linear value at `uv`.
+    pub(crate) fn sample(&self, sampler: &Sampler, uv: DVec2, Footprint(steps): Footprint) -> Vec4 {
         let size = DVec2::from(self.levels[0].size().map(|side| side as f64));
         // The mean of the two footprints blurs less than the longer one where the view is glancing.
-        let footprint = ((steps[0] * size).length() * (steps[1] * size).length()).sqrt();
-        let depth = (footprint as u64).max(1).ilog2() as usize;
-        let level = &self.levels[depth.min(self.levels.len() - 1)];
-        let at = uv * DVec2::from(level.size().map(|side| side as f64));
-        let texel = |x: f64, y: f64| {
-            let [x, y] = [(0, x), (1, y)]
-                .map(|(axis, at)| sampler.wrap[axis].apply(at as i32, level.size()[axis] as i32));
-            let [r, g, b, alpha] = level.texels()[y * level.size()[0] + x];
-            let [r, g, b] = [r, g, b].map(srgb::linear_from_byte);
+        let area = ((steps[0] * size).length_squared() * (steps[1] * size).length_squared()).sqrt();
+        let depth = (area as u64).max(1).ilog2() as usize / 2;
+        self.filtered(depth, sampler, uv, |[r, g, b, alpha]| {
+            let [r, g, b] = [r, g, b].map(|it| self.values[usize::from(it)]);
             Vec4::new(r, g, b, f32::from(alpha) / 255.0)
+        })
+    }
+
+    /// The alpha of the largest level.
+    pub(crate) fn alpha(&self, sampler: &Sampler, uv: DVec2) -> f32 {
+        self.filtered(0, sampler, uv, |texel| f32::from(texel[3])) / 255.0
+    }
+
+    #[inline]
+    fn filtered<T>(
+        &self,
+        depth: usize,
+        sampler: &Sampler,
+        uv: DVec2,
+        value: impl Fn([u8; 4]) -> T,
+    ) -> T
+    where
+        T: std::ops::Add<Output = T> + std::ops::Mul<f32, Output = T>,
+    {
+        let level = &self.levels[depth.min(self.levels.len() - 1)];
+        let is_nearest = sampler.mag_filter == Filter::Nearest && depth == 0;
+        let [(columns, across), (rows, down)] = [0, 1].map(|axis| {
+            let side = level.size()[axis] as i32;
+            let at = uv[axis] * f64::from(side) - if is_nearest { 0.0 } else { 0.5 };
+            // `floor` is a call on plain x86-64.
+            let first = (at as i32).saturating_sub(i32::from(at < f64::from(at as i32)));
+            let places = if (0..side - 1).contains(&first) {
+                [first as usize, first as usize + 1]
+            } else {
+                [0, 1].map(|next| sampler.wrap[axis].apply(first.saturating_add(next), side))
+            };
+            let share = (at - f64::from(first)).clamp(0.0, 1.0) as f32;
+            (places, if is_nearest { 0.0 } else { share })
+        });
+        let row = |y: usize| {
+            let [left, right] = columns.map(|x| value(level.texels()[y * level.size()[0] + x]));
+            left * (1.0 - across) + right * across
         };
-        if sampler.mag_filter == Filter::Nearest && depth == 0 {
-            return texel(at.x.floor(), at.y.floor());
-        }
-        let first = (at - 0.5).floor();
-        let share = (at - 0.5 - first).as_vec2();
-        let row = |y: f64| texel(first.x, y).lerp(texel(first.x + 1.0, y), share.x);
-        row(first.y).lerp(row(first.y + 1.0), share.y)
+        row(rows[0]) * (1.0 - down) + row(rows[1]) * down
     }
 }

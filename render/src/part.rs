@@ -28,6 +28,8 @@ pub struct Part<'a> {
     pub emissive: [f32; 3],
     /// Multiplies that light. Default none.
     pub emissive_texture: Option<Texture<'a>>,
+    /// Tilts the normals. Default none.
+    pub normal_texture: Option<Texture<'a>>,
     /// What alpha means. Default opaque.
     pub alpha_mode: AlphaMode,
     /// With [`AlphaMode::Mask`], the least alpha that is drawn. Default 0.5.
@@ -50,6 +52,7 @@ impl<'a> Part<'a> {
             base_color_texture: None,
             emissive: [0.0; 3],
             emissive_texture: None,
+            normal_texture: None,
             alpha_mode: AlphaMode::Opaque,
             alpha_cutoff: 0.5,
             double_sided: false,
@@ -65,6 +68,7 @@ impl<'a> Part<'a> {
             ("colours", self.colors.len()),
             ("base colour UVs", uv_count(self.base_color_texture)),
             ("emissive UVs", uv_count(self.emissive_texture)),
+            ("normal UVs", uv_count(self.normal_texture)),
         ] {
             if length != 0 && length != count {
                 return Err(Error::Invalid(format!(

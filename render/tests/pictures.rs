@@ -1,7 +1,8 @@
 //! Drawing from plain arrays, and the PNG encoder.
 
 use openacre_render::{
-    Camera, Compression, Error, IDENTITY, Mipmap, Part, Picture, Pixels, Settings, encode_png,
+    Camera, Compression, Error, IDENTITY, Mipmap, Part, Picture, Pixels, Settings, Texels,
+    encode_png,
 };
 use png::{BitDepth, ColorType};
 
@@ -35,8 +36,8 @@ fn arrays_that_do_not_fit_together_are_refused() {
     assert!(draw(&part).unwrap_err().to_string().contains("vertex 3"));
     (part.triangles, part.normals) = (&[[0, 1, 2]], &[[0.0, 0.0, 1.0]]);
     assert!(draw(&part).unwrap_err().to_string().contains("1 normals"));
-    assert!(Mipmap::new([2, 2], vec![[0; 4]; 3]).is_err());
-    assert!(Mipmap::new([0, 0], Vec::new()).is_err());
+    assert!(Mipmap::new([2, 2], vec![[0; 4]; 3], Texels::Opaque).is_err());
+    assert!(Mipmap::new([0, 0], Vec::new(), Texels::Opaque).is_err());
     assert!(encode_png([2, 2], Pixels::Grey(&[0; 3]), Compression::Fast).is_err());
 }
 

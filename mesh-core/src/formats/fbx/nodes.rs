@@ -67,7 +67,9 @@ pub(super) fn read(
                 }
             });
         }
-        let hidden = !node.visible || is_coarser_level(node);
+        let level = level_of(node);
+        // Together the levels would be drawn over each other.
+        let hidden = !node.visible || level.is_some_and(|it| it.1 > 0);
         let is_shown = !hidden && !is_under_hidden;
         let index = scene.add_node(Node {
             name,
@@ -79,6 +81,14 @@ pub(super) fn read(
             extras: extras(node),
             ..Node::default()
         });
+        if let Some((finest, level)) = level {
+            let named = Node {
+                name: finest.element.name.to_string(),
+                ..Node::default()
+            };
+            let stem = named.lod().map_or(named.name, |it| it.0);
+            scene.nodes[index].name_as_lod(&stem, level);
+        }
         waiting.extend(
             node.children
                 .iter()
@@ -90,14 +100,15 @@ pub(super) fn read(
     Ok(scene)
 }
 
-/// The children of a LOD group are its levels, finest first. Together they would be drawn over each other.
-fn is_coarser_level(node: &ufbx::Node) -> bool {
-    let group = node
-        .parent
-        .as_ref()
-        .filter(|it| it.attrib_type == ElementType::LodGroup);
-    let finest = group.and_then(|group| group.children.first());
-    finest.is_some_and(|finest| finest.element.typed_id != node.element.typed_id)
+/// The children of a LOD group are its levels, finest first. Gives the finest, and this one's number.
+fn level_of(node: &ufbx::Node) -> Option<(&ufbx::Node, u32)> {
+    let group = (node.parent.as_ref()).filter(|it| it.attrib_type == ElementType::LodGroup)?;
+    let mut levels = group.children.iter().take(Node::MOST_LODS);
+    let level = levels.position(|it| it.element.typed_id == node.element.typed_id);
+    Some((
+        group.children.first()?,
+        level.unwrap_or(Node::MOST_LODS) as u32,
+    ))
 }
 
 /// The properties that the artist added, as glTF's `extras` would hold them.

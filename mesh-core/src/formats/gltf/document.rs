@@ -116,6 +116,11 @@ objects! {
         visibility: Visibility,
         #[serde(rename = "KHR_lights_punctual")]
         light: Value,
+        #[serde(rename = "MSFT_lod")]
+        lods: Lods,
+    }
+    Lods {
+        ids: Vec<Whole>,
     }
     Visibility {
         visible: Option<bool>,

@@ -89,6 +89,7 @@ pub(super) fn add_nodes(
     let mut pending: Vec<(Whole, Option<usize>)> =
         roots.iter().rev().map(|&root| (root, None)).collect();
     let mut places = vec![None; parents.len()];
+    let levels = coarser_levels(&document.nodes);
     while let Some((index, parent)) = pending.pop() {
         let source = item(&document.nodes, index, "nodes")?;
         if places[index.0].is_some() {
@@ -100,6 +101,19 @@ pub(super) fn add_nodes(
         let placed = add_node(scene, source, parent, buffers)
             .map_err(|error| error.within(format_args!("nodes[{}]", index.0)))?;
         places[index.0] = Some(placed..scene.nodes.len());
+        if let Some((stem, level)) = levels.get(&index.0) {
+            scene.nodes[placed].name_as_lod(stem, *level);
+            // Together the levels would be drawn over each other.
+            scene.nodes[placed].hidden |= *level > 0;
+        }
+        let coarser = source
+            .extensions
+            .lods
+            .ids
+            .iter()
+            .take(Node::MOST_LODS)
+            .rev();
+        pending.extend(coarser.map(|&level| (level, parent)));
         let shapes = &document.extensions["OMI_physics_shape"];
         match physics::collider(&source.extensions.body, shapes, scene.meshes.len()) {
             Ok(collider) => scene.nodes[placed].collider = collider,
@@ -121,6 +135,25 @@ pub(super) fn add_nodes(
     animation::read(scene, &places, &holders, buffers, sides);
     hide(scene);
     Ok(())
+}
+
+/// For each node that `MSFT_lod` makes a level of detail: the name of the finest, and its number.
+fn coarser_levels(nodes: &[document::Node]) -> BTreeMap<usize, (String, u32)> {
+    let mut levels = BTreeMap::new();
+    for (at, node) in nodes.iter().enumerate() {
+        let ids = &node.extensions.lods.ids;
+        if ids.is_empty() {
+            continue;
+        }
+        let finest = Node {
+            name: node.name.clone().unwrap_or(format!("node{at}")),
+            ..Node::default()
+        };
+        let stem = finest.lod().map_or(finest.name, |it| it.0);
+        let all = std::iter::once(at).chain(ids.iter().take(Node::MOST_LODS).map(|it| it.0));
+        levels.extend(all.zip(0..).map(|(id, level)| (id, (stem.clone(), level))));
+    }
+    levels
 }
 
 /// Gives each node whose morph weights or skin reshape its mesh a mesh in that shape. Returns the skins

@@ -13,7 +13,7 @@ use crate::formats::side_files::SideFiles;
 use crate::{Error, Metadata, Scene};
 
 /// Required extensions that start like this are read, or do not change the geometry.
-const HARMLESS: [&str; 20] = [
+const HARMLESS: [&str; 21] = [
     draco::EXTENSION,
     "EXT_meshopt_compression",
     "KHR_meshopt_compression",
@@ -24,6 +24,7 @@ const HARMLESS: [&str; 20] = [
     "KHR_texture_",
     "EXT_texture_",
     "MSFT_texture_",
+    "MSFT_lod",
     "KHR_materials_",
     "KHR_lights_",
     "EXT_lights_",
