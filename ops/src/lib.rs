@@ -113,7 +113,7 @@ pub use extrude::{Extrude, ExtrudeReport, Inset, InsetReport, extrude, inset};
 pub use fracture::{
     Fracture, FractureBody, FractureReport, fracture, fracture_bodies, fracture_pieces,
 };
-pub use lods::{Lod, Lods, lods};
+pub use lods::{Lod, Lods, lod_error, lods};
 #[cfg(feature = "formats")]
 pub use maps::{BakeMaps, BakeMapsReport, bake_maps};
 pub use model::Model;

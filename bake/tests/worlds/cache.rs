@@ -16,7 +16,8 @@ const WORLD: &str = r##"
 grid = [{ name = "near", cell_size = 16, loading_range = 64, hlod_levels = 2 }]
 material = [{ name = "road", color = "#808080" }, { name = "moss", color = "#208020" }]
 placements = [{ file = "rings.csv", mesh = "ring.obj", collision = "hull", on_ground = true }]
-prop = [{ mesh = "ring.obj", pipeline = "grow.toml", variables = { by = 2 }, position = [70, 3, 20], material = "moss" }]
+prop = [{ mesh = "ring.obj", pipeline = "grow.toml", variables = { by = 2 }, position = [70, 3, 20], material = "moss" }, { asset = "tower", position = [30, 3, 60] }]
+asset = [{ name = "tower", stand_in = "ring.obj" }]
 foliage = [{ name = "pine", mesh = "ring.obj", spacing = 9, collision_radius = 0.3, avoid = ["road"] }]
 grass = [{ name = "tuft", mesh = "ring.obj", spacing = 1, material = "moss", avoid = ["road"] }]
 navmesh = { areas = { road = 3 } }
@@ -116,6 +117,7 @@ fn later_bakes_shards_and_servers_work_nothing_out_again() {
     let first = project.bake("out");
     for kind in [
         "foliage",
+        "impostors",
         "maps",
         "meshes",
         "models",

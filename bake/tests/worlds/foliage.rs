@@ -331,7 +331,7 @@ fn trunks_are_in_the_collision_channel_and_paths_keep_clear_of_them() {
 }
 
 #[test]
-fn proxies_keep_a_share_of_the_trees_with_their_coarsest_mesh_and_drop_what_is_culled_nearer() {
+fn proxies_keep_each_tree_where_it_stands_with_its_coarsest_mesh_and_drop_what_is_culled_nearer() {
     let mut source = plain(32.0, kind("pine", 2.0, |_| {}));
     source.foliage[0]
         .lods
@@ -344,13 +344,25 @@ fn proxies_keep_a_share_of_the_trees_with_their_coarsest_mesh_and_drop_what_is_c
             .into_iter()
             .filter(move |it| it.level == level)
     };
-    let pines = [0, 1, 3].map(|it| level(it).map(|cell| cell.plants["pine"]).sum::<usize>() as f64);
-    assert!(
-        (pines[1] / pines[0] - 0.5).abs() < 0.02
-            && pines[2] > 500.0
-            && level(1).all(|it| it.plants.len() == 1)
-    );
-    assert!(level(3).map(|it| it.bytes).sum::<u64>() * 4 < level(0).map(|it| it.bytes).sum());
+    assert!(level(1).all(|it| it.plants.len() == 1));
+    let pines = |level| {
+        let mut settings = export::Settings::default();
+        settings.level = level;
+        let Points {
+            types, instances, ..
+        } = export::to_points(&world, &settings).unwrap();
+        Vec::from_iter(
+            instances
+                .into_iter()
+                .filter(|it| types[it.species as usize] == "pine"),
+        )
+    };
+    let (near, far) = (pines(0), pines(3));
+    assert!(near.len() > 5000 && near.len() == far.len());
+    for (near, far) in near.iter().zip(&far) {
+        assert!((0..3).all(|axis| (near.position[axis] - far.position[axis]).abs() < 0.01));
+        assert_eq!((near.id, near.scale), (far.id, far.scale));
+    }
     each_cell(&world, |cell, drawing| {
         let batch = FoliageView::open(cell.section(FoliageView::TAG).unwrap().bytes)
             .unwrap()

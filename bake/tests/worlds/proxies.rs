@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use fastrand::Rng;
 use openacre::mesh_core::stored::TerrainView;
 use openacre::mesh_core::{Image, IndexedMesh};
-use openacre::source::{Entity, HoleColor, Input, Material, PaintLayer, Prop};
+use openacre::source::{EngineAsset, Entity, HoleColor, Input, Material, PaintLayer, Prop};
 use openacre::worldpart::CellKey;
 use openacre::{BakeSettings, MemoryStorage, World, WorldSource, export};
 
@@ -157,6 +157,16 @@ fn merged_props(world: &World, level: u16) -> IndexedMesh {
         .unwrap()
 }
 
+/// Proxies then merge them, whatever their size.
+fn make_props_stand_ins(source: &mut WorldSource) {
+    for prop in &mut source.props {
+        let asset = source
+            .assets
+            .push_mut(EngineAsset::new(&prop.name, [0.0; 3], [0.0; 3], 1));
+        (asset.stand_in, prop.asset) = (prop.mesh.take(), Some(prop.name.clone()));
+    }
+}
+
 #[test]
 fn ktx2_and_dds_textures_colour_a_proxy() {
     use openacre_textures::{Bitmap, Settings, Texture};
@@ -171,6 +181,7 @@ fn ktx2_and_dds_textures_colour_a_proxy() {
         let ball = openacre::ops::sphere(&ball).unwrap().to_indexed();
         let dome = Prop::new("dome", Input::memory(ball.into()), [180.0, 30.0, 60.0]);
         source.props.push_mut(dome).material = Some("blue".into());
+        make_props_stand_ins(&mut source);
         let colors = merged_props(&bake(&source), 1).colors.unwrap().values;
         assert!(!colors.is_empty());
         assert!(colors.iter().all(|it| it[0] < 0.01 && it[2] > 0.99));
@@ -200,8 +211,9 @@ fn merged_props_keep_their_outline_and_their_colours() {
     source.props = vec![
         house,
         dome,
-        Prop::new("cup", model([0.1; 3]), [10.0, 30.0, 10.0]),
+        Prop::new("cup", model([0.05; 3]), [10.0, 30.0, 10.0]),
     ];
+    make_props_stand_ins(&mut source);
 
     let world = bake(&source);
     for level in [1, 2] {

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use openacre_mesh_core::stored::ShapesView;
-use openacre_worldpart::{AssetRef, Channel, ContentHash, Tag, WorldError, WorldWriter};
+use openacre_worldpart::{
+    AssetRef, Channel, ContentHash, FinerLevel, Tag, WorldError, WorldWriter,
+};
 
 /// Bytes that cells share. They are written when a cell that is being built first lists them.
 pub struct Asset {
@@ -30,8 +32,8 @@ impl Asset {
         })
     }
 
-    /// A finer level of another asset.
-    pub(crate) fn finer(kind: Tag, bytes: Arc<[u8]>, level: u32) -> Arc<Self> {
+    /// From 1 up, a finer level of another asset.
+    pub(crate) fn level(kind: Tag, bytes: Arc<[u8]>, level: u32) -> Arc<Self> {
         Arc::new(Self {
             kind,
             hash: ContentHash::of(&bytes),
@@ -70,5 +72,27 @@ impl Asset {
             self.declared_cost,
             self.level,
         )
+    }
+}
+
+/// Rounds up to one of four steps in each doubling, so that neighbouring cells mostly share their distances.
+pub(super) fn level_distance(distance: f32) -> f32 {
+    const STEP: u32 = 1 << (f32::MANTISSA_DIGITS - 3);
+    let distance = if distance >= 1.0 { distance } else { 1.0 };
+    let bits = distance.min(FinerLevel::MAX_DISTANCE).to_bits();
+    f32::from_bits(bits.next_multiple_of(STEP)).min(FinerLevel::MAX_DISTANCE)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_distance_is_level_distance_by_at_most_a_quarter_and_is_always_valid() {
+        for (given, expected) in [(64.0, 64.0), (64.1, 80.0), (100.0, 112.0), (0.0, 1.0)] {
+            assert_eq!(level_distance(given), expected);
+        }
+        assert_eq!(level_distance(f32::INFINITY), FinerLevel::MAX_DISTANCE);
+        assert_eq!(level_distance(f32::NAN), 1.0);
     }
 }

@@ -58,7 +58,7 @@ pub(crate) fn in_cache_order(mesh: &MeshAsset<'_>) -> Result<Vec<u8>, StoredErro
         uvs: &numbering.reordered(mesh.uvs),
         colors: &numbering.reordered(mesh.colors),
         triangles: &triangles,
-        parts: mesh.parts,
+        ..*mesh
     }
     .to_bytes()
 }

@@ -6,13 +6,9 @@ use openacre_mesh_core::Scene;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::collision::{
-    Body,
-    authored::{self, NodeCollider},
-};
-use super::model::{Model, materials_of};
-use super::recipe::{Recipe, fault_in, read_scene};
-use super::{Material, node_names};
+use super::recipe::{Recipe, fault_in};
+use super::split_scene::SplitScene;
+use super::{BakedImpostor, Material, Model};
 use crate::error::{Error, Fault};
 use crate::parallel::in_order;
 use crate::source::{self, Collision, Input, PlacementTable, Prop, Reader};
@@ -23,18 +19,13 @@ pub struct Library<'a> {
     models: Distinct<Recipe<'a>, Model>,
     scenes: Distinct<(&'a Input<Scene>, Collision), SplitScene>,
     engine_assets: FxHashMap<&'a str, Model>,
+    /// By the name of a type of foliage.
+    impostors: FxHashMap<&'a str, BakedImpostor>,
 }
 
 pub(crate) struct NamedMaterial<'a> {
     pub(crate) source: &'a source::Material,
     pub(crate) material: Arc<Material>,
-}
-
-/// A scene's nodes, a model for each of its meshes that is drawn, and a body for each node that is solid.
-pub(crate) struct SplitScene {
-    pub(crate) nodes: Vec<openacre_mesh_core::Node>,
-    pub(crate) models: Vec<Option<Model>>,
-    pub(crate) bodies: Vec<Option<Arc<Body>>>,
 }
 
 type CheckCancelled<'a> = dyn Fn() -> Result<(), Error> + Sync + 'a;
@@ -99,12 +90,48 @@ impl<'a> Library<'a> {
             let stand_in = Recipe::of_stand_in(asset).map(|recipe| models.get(recipe));
             (asset.name.as_str(), Model::engine(asset, stand_in))
         });
-        Ok(Self {
+        let mut library = Self {
             materials: read_materials(reader).map_err(|fault| source.explain(fault))?,
             engine_assets: engine_assets.collect(),
             models,
             scenes,
-        })
+            impostors: FxHashMap::default(),
+        };
+        let types = source.foliage.par_iter().enumerate();
+        let impostors = in_order(types.map(|(index, plant_type)| {
+            check_cancelled()?;
+            (library.make_impostor(plant_type, reader))
+                .map_err(|fault| source.explain(fault.within(format!("foliage[{index}]"))))
+        }))?;
+        let named = source.foliage.iter().zip(impostors);
+        (library.impostors).extend(named.filter_map(|(it, made)| Some((&*it.species.name, made?))));
+        Ok(library)
+    }
+
+    fn make_impostor(
+        &self,
+        plant_type: &'a source::Foliage,
+        reader: &Reader<'_>,
+    ) -> Result<Option<BakedImpostor>, Fault> {
+        let Some(mesh) = plant_type
+            .mesh
+            .as_ref()
+            .filter(|_| plant_type.lods.is_empty())
+        else {
+            return Ok(None);
+        };
+        let material = plant_type.material.as_deref().map(|it| self.material(it));
+        let material = material.transpose()?.map(|it| &*it.material);
+        BakedImpostor::of_plant(
+            self.models.get(Recipe::of_plant(mesh, true)),
+            material,
+            reader,
+        )
+        .map_err(|cause| fault_in("mesh", Some(mesh), &reader.source.folder, cause))
+    }
+
+    pub(crate) fn impostor_of(&self, foliage: &str) -> Option<&BakedImpostor> {
+        self.impostors.get(foliage)
     }
 
     pub(crate) fn material(&self, name: &str) -> Result<&NamedMaterial<'a>, Fault> {
@@ -124,9 +151,10 @@ impl<'a> Library<'a> {
         &self,
         mesh: Option<&'a Input<Scene>>,
         asset: Option<&str>,
+        gets_lods: bool,
     ) -> Result<&Model, Fault> {
         match mesh {
-            Some(mesh) => Ok(self.models.get(Recipe::of_plant(mesh))),
+            Some(mesh) => Ok(self.models.get(Recipe::of_plant(mesh, gets_lods))),
             None => self.engine_asset(asset.unwrap_or_default()),
         }
     }
@@ -173,7 +201,10 @@ fn plant_recipes<'a>(
             let meshes = [(&plant_type.mesh, Mention::Entry(table, index))]
                 .into_iter()
                 .chain(lods);
-            meshes.filter_map(|(mesh, mention)| Some((Recipe::of_plant(mesh.as_ref()?), mention)))
+            let gets_lods = table == "foliage" && plant_type.lods.is_empty();
+            meshes.filter_map(move |(mesh, mention)| {
+                Some((Recipe::of_plant(mesh.as_ref()?, gets_lods), mention))
+            })
         })
 }
 
@@ -188,71 +219,6 @@ fn read_materials<'a>(reader: &Reader<'a>) -> Result<FxHashMap<&'a str, NamedMat
             .into_iter()
             .collect(),
     )
-}
-
-impl SplitScene {
-    fn read(
-        (input, collision): (&Input<Scene>, Collision),
-        reader: &Reader<'_>,
-        warnings: &mut Vec<String>,
-    ) -> Result<Self, Fault> {
-        let scene = read_scene("file", input, reader, warnings)?;
-        Self::new(&scene, collision, reader)
-            .map_err(|cause| fault_in("file", Some(input), &reader.source.folder, cause))
-    }
-
-    fn new(scene: &Scene, collision: Collision, reader: &Reader<'_>) -> Result<Self, String> {
-        let (materials, cache) = (materials_of(scene, reader)?, &reader.cache);
-        let mut is_drawn = vec![false; scene.meshes.len()];
-        let drawn = scene.nodes.iter().filter(|node| node_names::is_drawn(node));
-        drawn
-            .filter_map(|node| node.mesh)
-            .for_each(|mesh| is_drawn[mesh] = true);
-        let models = scene
-            .meshes
-            .par_iter()
-            .zip(is_drawn)
-            .map(|(mesh, is_drawn)| {
-                let model = if is_drawn {
-                    Model::with_cache(mesh, &materials, cache)
-                } else {
-                    Ok(None)
-                };
-                model.map_err(|cause| format!("mesh {:?}: {cause}", mesh.name))
-            });
-        let models = in_order(models)?;
-
-        // Nodes that share a mesh share its body.
-        let (mut indices, mut firsts) = (FxHashMap::default(), Vec::new());
-        let mut index_of = |part: NodeCollider, node: usize| {
-            let key = match part {
-                NodeCollider::Fitted(kind, mesh) => Ok((kind, mesh)),
-                NodeCollider::Given(collider) => Err(format!("{collider:?}")),
-            };
-            *indices.entry(key).or_insert_with(|| {
-                firsts.push((part, node));
-                firsts.len() - 1
-            })
-        };
-        let parts = authored::parts(scene, collision).into_iter().enumerate();
-        let indices: Vec<_> = parts
-            .map(|(node, part)| Some(index_of(part?, node)))
-            .collect();
-        let bodies = in_order(firsts.par_iter().map(
-            |&(part, node)| match part.shapes(scene, cache) {
-                Ok(shapes) => Ok(Body::new(&shapes, scene).map(Arc::new)),
-                Err(cause) => Err(format!("node {:?}: {cause}", scene.nodes[node].name)),
-            },
-        ))?;
-        Ok(Self {
-            nodes: scene.nodes.clone(),
-            models,
-            bodies: indices
-                .into_iter()
-                .map(|index| bodies[index?].clone())
-                .collect(),
-        })
-    }
 }
 
 impl<K: Copy + Eq + std::hash::Hash + Sync, T: Send> Distinct<K, T> {

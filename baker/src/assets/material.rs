@@ -60,6 +60,10 @@ impl Material {
         Ok(Arc::new(made))
     }
 
+    pub(super) fn texture(&self, role: TextureRole) -> Option<&(TextureEntry, Arc<Texture>)> {
+        self.textures[role as usize].as_ref()
+    }
+
     /// What a cell that uses it needs resident.
     pub(crate) fn images(&self) -> impl Iterator<Item = &Arc<Asset>> {
         self.textures.iter().flatten().map(|it| &it.1.image)

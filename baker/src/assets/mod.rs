@@ -1,10 +1,13 @@
 //! Models, materials and collision shapes, each read once and named by its contents.
 
 mod asset;
+mod authored_lods;
 mod cache_order;
 mod collision;
+mod impostor;
 mod library;
 mod linear_texture;
+mod lod_chain;
 mod material;
 mod model;
 pub(crate) mod node_names;
@@ -13,12 +16,14 @@ mod point_tree;
 mod prepared_mesh;
 mod recipe;
 mod scene_encoding;
+mod split_scene;
 mod stored_mesh;
 mod texture;
 
 pub use asset::Asset;
 pub(crate) use cache_order::in_cache_order;
 pub use collision::{Body, HULL_VERTICES, PlacedBody};
+pub(crate) use impostor::BakedImpostor;
 pub use library::Library;
 pub use linear_texture::LinearTexture;
 pub use material::Material;

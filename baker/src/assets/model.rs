@@ -3,14 +3,16 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use openacre_mesh_core::stored::{MeshView, PropModel, StoredError};
+use openacre_mesh_core::stored::{MeshView, PIXEL_ANGLE, PropModel, StoredError};
 use openacre_mesh_core::{self as mesh_core, AlphaMode, IndexedMesh, Matrix, Scene, matrix};
 use openacre_worldpart::{Blob, Bounds, CellKey, ContentHash, Tag};
 
+use super::asset::level_distance;
 use super::collision::{Body, PlacedBody};
+use super::lod_chain::Lods;
 use super::point_tree::{PointTree, about_centre};
 use super::prepared_mesh::PreparedMesh;
-use super::{Asset, Material, Texture, UvScale, indexed_mesh_of, node_names};
+use super::{Asset, BakedImpostor, Material, Texture, UvScale, indexed_mesh_of, node_names};
 use crate::cache::Cache;
 use crate::fingerprint::Fingerprint;
 use crate::source::{EngineAsset, Reader};
@@ -29,6 +31,9 @@ pub struct Model {
     /// One for each part too.
     uv_scales: Vec<UvScale>,
     pub(crate) body: Option<Arc<Body>>,
+    pub(super) has_authored_lods: bool,
+    /// With its own materials, as a prop.
+    pub(crate) impostor: Option<BakedImpostor>,
     /// Covers `points`.
     pub(crate) shape_hash: ContentHash,
     /// Covers the shape and the materials.
@@ -36,13 +41,27 @@ pub struct Model {
 }
 
 enum Shape {
-    Mesh(Arc<Asset>),
+    /// From coarse to fine. Cells list the first, and the others are its finer levels.
+    Mesh(Vec<Lod>),
     Engine {
         name: String,
         cost: Arc<Asset>,
         stand_in: Option<Arc<Asset>>,
         stand_in_offset: [f32; 3],
     },
+}
+
+pub(super) struct Lod {
+    asset: Arc<Asset>,
+    pub(super) error: f32,
+    pub(super) triangles: u32,
+}
+
+impl Lod {
+    /// A view needs alignment that the shared bytes do not promise.
+    pub(super) fn aligned(&self) -> Blob {
+        Blob::from(self.asset.bytes().to_vec())
+    }
 }
 
 /// A scene's materials, in the scene's order.
@@ -71,14 +90,7 @@ pub(crate) fn materials_of(
 }
 
 impl Model {
-    /// All of a scene as one mesh.
-    pub(crate) fn whole(scene: &Scene, reader: &Reader<'_>) -> Result<Self, String> {
-        let mesh = scene.flatten().map_err(|cause| cause.to_string())?;
-        let model = Self::with_cache(&mesh, &materials_of(scene, reader)?, &reader.cache)?;
-        model.ok_or_else(|| "it has no triangles".to_owned())
-    }
-
-    /// A model with no collision, whose triangles' materials index `all_materials`; `None` if it has no
+    /// A model with no collision and no LODs, whose triangles' materials index `all_materials`; `None` if it has no
     /// triangles.
     ///
     /// # Errors
@@ -87,18 +99,26 @@ impl Model {
         mesh: &IndexedMesh,
         all_materials: &[Arc<Material>],
     ) -> Result<Option<Self>, String> {
-        Self::with_cache(mesh, all_materials, &Cache::default())
+        Self::with_lods(mesh, Lods::None, all_materials, &Cache::default())
     }
 
-    pub(crate) fn with_cache(
+    pub(crate) fn with_lods(
         mesh: &IndexedMesh,
+        lods: Lods<'_>,
         all_materials: &[Arc<Material>],
         cache: &Cache,
     ) -> Result<Option<Self>, String> {
-        let Some(prepared) = PreparedMesh::of(mesh, cache)? else {
+        let Some(prepared) = PreparedMesh::of(mesh, lods, cache)? else {
             return Ok(None);
         };
-        let asset = Asset::new(MeshView::TAG, prepared.bytes, None);
+        let levels = (0..).zip(prepared.levels).map(|(level, it)| Lod {
+            asset: Asset::level(MeshView::TAG, it.bytes, level),
+            error: it.error,
+            triangles: it.triangles,
+        });
+        let levels: Vec<_> = levels.collect();
+        // Each level's bytes have the hash of the whole chain.
+        let shape_hash = levels[0].asset.hash();
         let material_of = |material: Option<u32>| {
             material.map_or_else(
                 || Material::blank(""),
@@ -108,19 +128,32 @@ impl Model {
         let materials: Vec<_> = prepared.materials.into_iter().map(material_of).collect();
         let material_hashes: Vec<_> = materials.iter().map(|material| material.hash).collect();
         let hash = Fingerprint::new()
-            .value(asset.hash())
+            .value(shape_hash)
             .list(&material_hashes)
             .finish();
         Ok(Some(Self {
-            shape_hash: asset.hash(),
-            shape: Shape::Mesh(asset),
+            shape_hash,
+            shape: Shape::Mesh(levels),
             centre: prepared.centre,
             points: prepared.points,
             materials,
             uv_scales: prepared.uv_scales,
             body: None,
+            has_authored_lods: matches!(lods, Lods::Authored(_)),
+            impostor: None,
             hash,
         }))
+    }
+
+    /// Gives it an impostor for when it is a prop, if it gains from one.
+    pub(super) fn with_impostor(mut self, reader: &Reader<'_>) -> Result<Self, String> {
+        self.impostor = BakedImpostor::of_prop(&self, reader)?;
+        if let Some(impostor) = &self.impostor {
+            self.hash = Fingerprint::new()
+                .value([self.hash, impostor.hash()])
+                .finish();
+        }
+        Ok(self)
     }
 
     pub(crate) fn engine(asset: &EngineAsset, stand_in: Option<&Self>) -> Self {
@@ -172,6 +205,8 @@ impl Model {
             materials: Vec::new(),
             uv_scales: Vec::new(),
             body,
+            has_authored_lods: false,
+            impostor: None,
             hash,
         }
     }
@@ -207,29 +242,38 @@ impl Model {
 
     /// Whether only the game's engine has its shape.
     pub fn is_engine_asset(&self) -> bool {
-        self.mesh_bytes().is_none()
+        self.lods().is_empty()
     }
 
-    fn mesh_bytes(&self) -> Option<&[u8]> {
+    /// From coarse to fine; none for an engine's asset.
+    pub(super) fn lods(&self) -> &[Lod] {
         match &self.shape {
-            Shape::Mesh(mesh) => Some(mesh.bytes()),
-            Shape::Engine { .. } => None,
+            Shape::Mesh(levels) => levels,
+            Shape::Engine { .. } => &[],
         }
     }
 
-    /// The stored mesh, with its parts' numbers for materials.
+    /// Each finer level, with the mesh that it is of, and the distance within which the level before
+    /// errs by a pixel, for a copy of `scale` times the size.
+    pub(crate) fn levels(&self, scale: f32) -> impl Iterator<Item = (&Asset, ContentHash, f32)> {
+        self.lods().windows(2).map(move |pair| {
+            let distance = level_distance(pair[0].error * scale / PIXEL_ANGLE);
+            (&*pair[1].asset, self.shape_hash, distance)
+        })
+    }
+
+    /// The stored mesh at full detail, with its parts' numbers for materials.
     ///
     /// # Errors
     /// If it is an engine's asset.
     pub fn surface(&self) -> Result<IndexedMesh, StoredError> {
-        // A view needs alignment that the shared bytes do not promise.
-        let bytes = Blob::from(self.mesh_bytes().unwrap_or_default().to_vec());
+        let bytes = (self.lods().last()).map_or_else(|| Vec::new().into(), Lod::aligned);
         indexed_mesh_of(&bytes, &Vec::from_iter(0..self.materials.len() as u32))
     }
 
     pub(crate) fn stored(&self) -> PropModel<'_> {
         match &self.shape {
-            Shape::Mesh(mesh) => PropModel::Mesh(mesh.hash()),
+            Shape::Mesh(levels) => PropModel::Mesh(levels[0].asset.hash()),
             Shape::Engine {
                 name,
                 stand_in,
@@ -252,7 +296,7 @@ impl Model {
     /// What it needs resident, images aside.
     pub(crate) fn assets(&self) -> impl Iterator<Item = &Arc<Asset>> {
         let (first, second) = match &self.shape {
-            Shape::Mesh(mesh) => (mesh, None),
+            Shape::Mesh(levels) => (&levels[0].asset, None),
             Shape::Engine { cost, stand_in, .. } => (cost, stand_in.as_ref()),
         };
         [first].into_iter().chain(second)

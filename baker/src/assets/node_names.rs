@@ -60,10 +60,13 @@ pub(crate) fn godot_collision(node: &Node, scene: &Scene) -> Option<Collision> {
     godot(&node.name).or_else(on_mesh)?.0
 }
 
+/// Whether its mesh is only for collision, navigation or the like.
+pub(crate) fn is_helper(node: &Node) -> bool {
+    unreal_collision(node).is_some() || godot(&node.name).is_some_and(|(_, is_drawn)| !is_drawn)
+}
+
 pub(crate) fn is_drawn(node: &Node) -> bool {
-    node.mesh.is_some()
-        && unreal_collision(node).is_none()
-        && godot(&node.name).is_none_or(|(_, is_drawn)| is_drawn)
+    node.mesh.is_some() && !is_helper(node)
 }
 
 /// The scene without the nodes marked `-noimp` and all below them; `None` if it has none.

@@ -41,6 +41,12 @@ impl PointTree {
         }
     }
 
+    /// The distance of the furthest point from the origin.
+    pub(crate) fn radius(&self) -> f32 {
+        let lengths = self.points.iter().map(|&it| glam::Vec3::from(it).length());
+        lengths.fold(0.0, f32::max)
+    }
+
     fn furthest(&self, direction: [f64; 3], branch: usize, points: &[[f32; 3]], best: f64) -> f64 {
         if points.len() <= LEAF_POINTS {
             return points

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use openacre_mesh_core::Image;
+use openacre_mesh_core::stored::PIXEL_ANGLE;
 use openacre_render::{Compression, Pixels, encode_png};
 use openacre_textures::{self as textures, Error, Format, Header, Settings};
-use openacre_worldpart::{ContentHash, FinerLevel, Tag};
+use openacre_worldpart::{ContentHash, Tag};
 
 use super::Asset;
+use super::asset::level_distance;
 use crate::cache::{Cached, Decoder, Encoder};
 use crate::fingerprint::Fingerprint;
 use crate::source::{Reader, TextureFormat};
@@ -16,9 +18,6 @@ use crate::source::{Reader, TextureFormat};
 pub(crate) const IMAGE_ASSET: Tag = *b"IMAG";
 /// The kind of a finer level that holds one mip, as a KTX2 file.
 const MIP_ASSET: Tag = *b"MIPS";
-
-/// The width of a pixel at a distance of 1, on a screen 1,080 high at 60 degrees.
-const PIXEL_ANGLE: f32 = 0.001_069;
 
 /// An image of no more texels is not compressed. It is often a palette, whose colours must not mix.
 const MOST_UNCOMPRESSED_TEXELS: usize = 32 * 32;
@@ -33,8 +32,8 @@ pub(crate) struct Texture {
     coarse_side: f32,
 }
 
-/// The file of an image, and then those of its finer mips.
-struct Files(Vec<Arc<[u8]>>);
+/// Image files, such as that of an image and then those of its finer mips.
+pub(super) struct Files(pub(super) Vec<Arc<[u8]>>);
 
 impl Texture {
     /// `settings` say what it is used for.
@@ -89,17 +88,24 @@ impl Texture {
         let finer = (1..).zip(&files[1..]);
         Ok(Arc::new(Self {
             image: Asset::new(IMAGE_ASSET, files[0].clone(), Some(header.gpu_bytes())),
-            finer: (finer.map(|(level, file)| Asset::finer(MIP_ASSET, file.clone(), level)))
+            finer: (finer.map(|(level, file)| Asset::level(MIP_ASSET, file.clone(), level)))
                 .collect(),
             coarse_side: ((header.size[0] * header.size[1]) as f32).sqrt(),
         }))
+    }
+
+    /// The first mip with a side of about `least_side`, or else the largest.
+    pub(super) fn decode(&self, least_side: f32) -> Result<textures::Bitmap, Error> {
+        let sides = std::iter::successors(Some(self.coarse_side), |it| Some(it * 2.0));
+        let wanted = (self.finer.iter().zip(sides)).take_while(|it| it.1 < least_side);
+        textures::decode(wanted.last().map_or(&self.image, |it| it.0).bytes())
     }
 
     /// Each finer mip, with the distance within which a texel of the one before is larger than a pixel.
     pub(crate) fn levels(&self, metres_per_uv: f32) -> impl Iterator<Item = (&Asset, f32)> {
         let first = metres_per_uv / self.coarse_side / PIXEL_ANGLE;
         let distances = std::iter::successors(Some(first), |it| Some(it / 2.0));
-        (self.finer.iter().map(|it| &**it)).zip(distances.map(rounded_up))
+        (self.finer.iter().map(|it| &**it)).zip(distances.map(level_distance))
     }
 }
 
@@ -113,14 +119,6 @@ fn is_plain(header: Header, file: &[u8]) -> bool {
         textures::FileType::of(file).is_some_and(|it| ["dds", "ktx2"].contains(&it.extension));
     let is_special = matches!(header.format, Format::Bc6h | Format::Other { .. });
     header.layers == 1 && !(is_gpu_file && is_special)
-}
-
-/// To one of four steps in each doubling, so that neighbouring cells mostly share their distances.
-fn rounded_up(distance: f32) -> f32 {
-    const STEP: u32 = 1 << (f32::MANTISSA_DIGITS - 3);
-    let distance = if distance >= 1.0 { distance } else { 1.0 };
-    let bits = distance.min(FinerLevel::MAX_DISTANCE).to_bits();
-    f32::from_bits(bits.next_multiple_of(STEP)).min(FinerLevel::MAX_DISTANCE)
 }
 
 fn encode(file: &[u8], mut settings: Settings) -> Result<Files, Error> {
@@ -157,19 +155,5 @@ impl Cached for Files {
     fn decode(from: &mut Decoder<'_>) -> Option<Self> {
         let files = from.each(|from| from.bytes().map(Arc::from))?;
         (!files.is_empty()).then_some(Self(files))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_distance_is_rounded_up_by_at_most_a_quarter_and_is_always_valid() {
-        for (given, expected) in [(64.0, 64.0), (64.1, 80.0), (100.0, 112.0), (0.0, 1.0)] {
-            assert_eq!(rounded_up(given), expected);
-        }
-        assert_eq!(rounded_up(f32::INFINITY), FinerLevel::MAX_DISTANCE);
-        assert_eq!(rounded_up(f32::NAN), 1.0);
     }
 }

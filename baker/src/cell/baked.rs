@@ -6,7 +6,7 @@ use openacre_foliage::stored::{FoliageView, GrassView, TrunksView};
 use openacre_mesh_core::stored::{ContentHash, Drawing, StoredError};
 use openacre_textures::Mips;
 use openacre_worldpart::{
-    AssetRef, Blob, BlockId, CellKey, CellView, EntitiesView, Entity, Extent, World,
+    AssetRef, Blob, BlockId, CellKey, CellView, EntitiesView, Entity, Extent, FinerLevel, World,
 };
 
 use crate::error::Error;
@@ -29,6 +29,14 @@ impl BakedCell {
         let bytes = world
             .read_cell(extent)
             .map_err(|cause| Error::cell(&id, cause))?;
+        Self::new(id, bytes)
+    }
+
+    /// From bytes that a client holds.
+    ///
+    /// # Errors
+    /// If they are not a cell.
+    pub fn new(id: String, bytes: Blob) -> Result<Self, Error> {
         CellView::new(&bytes).map_err(|cause| Error::cell(&id, cause))?;
         Ok(Self { id, bytes })
     }
@@ -114,9 +122,39 @@ impl BakedCell {
     /// # Errors
     /// If it is not listed, or cannot be read.
     pub fn asset(&self, world: &World, hash: ContentHash) -> Result<Blob, Error> {
-        let listed = self.listed(hash);
-        let asset = listed.ok_or_else(|| self.error("it uses an asset that it does not list"))?;
-        world.read_asset(&asset).map_err(|cause| self.error(cause))
+        (world.read_asset(&self.required(hash)?)).map_err(|cause| self.error(cause))
+    }
+
+    /// As [`BakedCell::listed`], for an asset that the cell uses.
+    ///
+    /// # Errors
+    /// If it is not listed.
+    pub fn required(&self, hash: ContentHash) -> Result<AssetRef, Error> {
+        (self.listed(hash)).ok_or_else(|| self.error(StoredError::unlisted_asset()))
+    }
+
+    /// The LOD of one of its meshes that a client holds at this `distance`. At 0 it is full detail.
+    ///
+    /// # Errors
+    /// If the mesh is not listed, or the index cannot be read.
+    pub fn lod_at(
+        &self,
+        world: &World,
+        mesh: ContentHash,
+        distance: f64,
+    ) -> Result<AssetRef, Error> {
+        let levels = self.levels_of(world, mesh)?.into_iter();
+        let held = levels.filter(|it| f64::from(it.distance) > distance);
+        (held.map(|it| it.asset).max_by_key(AssetRef::level))
+            .map_or_else(|| self.required(mesh), Ok)
+    }
+
+    fn levels_of(&self, world: &World, hash: ContentHash) -> Result<Vec<FinerLevel>, Error> {
+        let key = self.view().key();
+        let block = world.find_block(key.block())?.map(|id| world.block(id));
+        let block = block.transpose()?.unwrap_or_default();
+        let levels = block.find(key).into_iter().flat_map(|it| it.finer_levels());
+        Ok(levels.filter(|it| it.of == hash).collect())
     }
 
     /// The file of one of its images: the first level with a side of `least_side`, or else the finest.
@@ -133,13 +171,9 @@ impl BakedCell {
         let Ok([width, height]) = Mips::open(&coarse).map(|it| it.size) else {
             return Ok(coarse);
         };
-        let key = self.view().key();
-        let block = world.find_block(key.block())?.map(|id| world.block(id));
-        let block = block.transpose()?.unwrap_or_default();
-        let levels = block.find(key).into_iter().flat_map(|it| it.finer_levels());
         let follows_too_small =
             |level: u32| width.max(height) < least_side.unbounded_shr(level - 1);
-        let own = levels.filter(|it| it.of == hash).map(|it| it.asset);
+        let own = self.levels_of(world, hash)?.into_iter().map(|it| it.asset);
         match own
             .filter(|it| follows_too_small(it.level()))
             .max_by_key(AssetRef::level)

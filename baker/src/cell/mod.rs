@@ -6,6 +6,7 @@
 mod added;
 mod baked;
 mod blocks;
+mod models;
 mod writer;
 
 use openacre_worldpart::{BlockKey, Bounds, CellKey};

@@ -3,13 +3,16 @@
 
 use std::fmt::Display;
 
-use openacre_mesh_core::stored::{self, CollisionView, MaterialEntry, MaterialsView};
+use openacre_mesh_core::stored::{
+    self, CollisionView, ImpostorsView, MaterialEntry, MaterialsView,
+};
 use openacre_worldpart::{
     AssetRef, Bounds, BuiltCell, CellBuilder, CellKey, Channel, Channels, ContentHash, Entity,
     FinerLevel, Grid, Tag, WorldWriter,
 };
 use rustc_hash::FxHashMap;
 
+use super::models::ModelTable;
 use crate::assets::{Asset, Material, UvScale};
 use crate::error::{Error, Fault};
 use crate::source::WorldSource;
@@ -32,6 +35,7 @@ pub struct CellWriter<'a> {
     pub(crate) fallback_point: Option<[f64; 3]>,
     pub(crate) priority: i32,
     pub(crate) materials: MaterialTable<'a>,
+    pub(crate) models: ModelTable<'a>,
     /// The collision heightfield's extent, heights and holes.
     pub(crate) heightfield: Option<(stored::Ground, Vec<f32>, Vec<bool>)>,
     pub(crate) bodies: Vec<stored::Body<'a>>,
@@ -59,6 +63,7 @@ impl<'a> CellWriter<'a> {
             fallback_point: None,
             priority: 0,
             materials: MaterialTable::default(),
+            models: ModelTable::default(),
             heightfield: None,
             bodies: Vec::new(),
             entities: Vec::new(),
@@ -117,6 +122,7 @@ impl<'a> CellWriter<'a> {
     }
 
     pub(super) fn finish(mut self, compress: Channels) -> Result<BuiltCell, Error> {
+        self.write_models()?;
         self.write_materials()?;
         self.write_collision()?;
         let point = self.fallback_point.map(|at| Bounds { min: at, max: at });
@@ -139,6 +145,32 @@ impl<'a> CellWriter<'a> {
         Ok(cell.finish()?)
     }
 
+    fn list_levels<'b>(
+        &mut self,
+        levels: impl Iterator<Item = (&'b Asset, ContentHash, f32)>,
+    ) -> Result<(), Error> {
+        for (level, of, distance) in levels {
+            (self.levels).push(FinerLevel::new(level.store(self.store)?, of, distance));
+        }
+        Ok(())
+    }
+
+    fn write_models(&mut self) -> Result<(), Error> {
+        let table = std::mem::take(&mut self.models);
+        (table.models()).try_for_each(|(model, scale)| self.list_levels(model.levels(scale)))?;
+        let impostors = table.impostors();
+        if !impostors.is_empty() {
+            let bytes = stored::write_impostors(&impostors).map_err(|it| self.error(it))?;
+            self.section(
+                ImpostorsView::TAG,
+                ImpostorsView::VERSION,
+                Channel::RENDER,
+                bytes,
+            );
+        }
+        Ok(())
+    }
+
     fn write_materials(&mut self) -> Result<(), Error> {
         let table = std::mem::take(&mut self.materials);
         if !table.entries.is_empty() {
@@ -152,9 +184,7 @@ impl<'a> CellWriter<'a> {
         }
         for (material, scale) in table.materials {
             material.images().try_for_each(|image| self.list(image))?;
-            for (level, of, distance) in material.levels(scale) {
-                (self.levels).push(FinerLevel::new(level.store(self.store)?, of, distance));
-            }
+            self.list_levels(material.levels(scale))?;
         }
         Ok(())
     }

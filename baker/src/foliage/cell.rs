@@ -25,7 +25,7 @@ struct Scattered<'a> {
 }
 
 /// Round a plant as it is stored, with its trunk.
-pub(crate) fn bounds_of(plant: &Instance, model: &openacre_mesh_core::Bounds) -> Bounds {
+fn bounds_of(plant: &Instance, model: &openacre_mesh_core::Bounds) -> Bounds {
     let bounds = plant.bounds(&model.union(openacre_mesh_core::Bounds::at([0.0; 3])));
     let slack = bounds.size().iter().sum::<f64>() * PACKING_SLACK + 0.01;
     Bounds {
@@ -161,9 +161,14 @@ impl<'a> Scattered<'a> {
         let types: Vec<_> = types
             .chain(self.covers.iter().map(|(plant_type, _)| *plant_type))
             .collect();
-        let materials: Vec<_> = types
-            .iter()
-            .map(|plant_type| plant_type.materials(&mut cell.materials))
+        // Imported plants may be larger than any that the rules grow.
+        let mut scales = Vec::from_iter(types.iter().map(|it| it.source.species.scale.max as f32));
+        for plant in &self.plants {
+            let largest = &mut scales[plant.species as usize];
+            *largest = (plant.scale.iter()).fold(*largest, |most, it| most.max(it.abs()));
+        }
+        let materials: Vec<_> = (types.iter().zip(scales))
+            .map(|(plant_type, scale)| plant_type.add_to(cell, scale))
             .collect();
         let lods: Vec<_> = types
             .iter()

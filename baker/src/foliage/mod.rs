@@ -15,8 +15,6 @@ use openacre_foliage::{Area, Exclusion, Id, Instance, Layers, Mask, Site, Specie
 use openacre_mesh_core::Bounds;
 use openacre_worldpart::{BlockKey, CellKey, ContentHash, Grid};
 
-pub(crate) use cell::bounds_of;
-
 use crate::assets::Library;
 use crate::cache::Cache;
 use crate::error::{Error, Fault};

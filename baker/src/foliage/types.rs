@@ -7,20 +7,23 @@ use openacre_mesh_core::stored::PropModel;
 use openacre_mesh_core::{Bounds, matrix};
 use openacre_worldpart::ContentHash;
 
-use crate::assets::{Asset, Library, Material, Model};
-use crate::cell::MaterialTable;
+use crate::assets::{Asset, BakedImpostor, Library, Material, Model};
+use crate::cell::{CellWriter, MaterialTable};
 use crate::error::Fault;
 use crate::fingerprint::Fingerprint;
 use crate::source::Foliage;
 
-/// At this many times its size, a plant is some seven pixels high on a 1080p screen.
-const CULL_IN_SIZES: f64 = 150.0;
+/// At this many times its size, a plant is a pixel and a half high on a 1080p screen.
+const CULL_IN_SIZES: f64 = 600.0;
+/// Some 70,000 tufts of grass are then in range.
+const CULL_IN_SPACINGS: f64 = 150.0;
 
 pub(super) struct FoliageType<'a> {
     pub(super) source: &'a Foliage,
     /// Each with the distance that it is drawn from.
     models: Vec<(&'a Model, f64)>,
     material: Option<&'a Material>,
+    impostor: Option<&'a BakedImpostor>,
     /// Round all the models, from the root.
     pub(super) bounds: Bounds,
     fade: [f64; 2],
@@ -36,12 +39,13 @@ impl<'a> FoliageType<'a> {
         is_grass: bool,
         library: &'a Library<'a>,
     ) -> Result<Self, Fault> {
+        let gets_lods = !is_grass && source.lods.is_empty();
         let mut models = vec![(
-            library.plant_model(source.mesh.as_ref(), source.asset.as_deref())?,
+            library.plant_model(source.mesh.as_ref(), source.asset.as_deref(), gets_lods)?,
             0.0,
         )];
         for (index, lod) in source.lods.iter().enumerate() {
-            let model = library.plant_model(lod.mesh.as_ref(), lod.asset.as_deref());
+            let model = library.plant_model(lod.mesh.as_ref(), lod.asset.as_deref(), false);
             models.push((
                 model.map_err(|fault| fault.within(format!("lods[{index}]")))?,
                 lod.distance,
@@ -63,11 +67,14 @@ impl<'a> FoliageType<'a> {
             .flat_map(|it| [it.min, it.max])
             .map(|corner| corner.map(|at| at + 0.0));
         let bounds = Bounds::of_points(corners).expect("there is a model");
-        let size = match source.species.least_distance() {
-            Some(spacing) if is_grass => spacing,
-            _ => bounds.size().into_iter().fold(0.0, f64::max) * source.species.scale.max,
-        };
-        let cull = source.cull_distance.unwrap_or(size * CULL_IN_SIZES);
+        let size = bounds.size().into_iter().fold(0.0, f64::max) * source.species.scale.max;
+        let cull = source
+            .cull_distance
+            .unwrap_or(match source.species.least_distance() {
+                Some(spacing) if is_grass => spacing * CULL_IN_SPACINGS,
+                _ => size * CULL_IN_SIZES,
+            });
+        let impostor = (library.impostor_of(&source.species.name)).filter(|_| !is_grass);
         let fade = [
             source
                 .fade_distance
@@ -80,7 +87,9 @@ impl<'a> FoliageType<'a> {
             .text(&format!("{:?} {:?}", source.species, source.resolution))
             .value([bounds.min, bounds.max]);
         let rules_hash = print.finish();
-        print.value(fade);
+        print
+            .value(fade)
+            .value(impostor.map(BakedImpostor::hash).unwrap_or_default());
         print.value(material.map(|material| material.hash).unwrap_or_default());
         models.iter().for_each(|(model, distance)| {
             _ = print
@@ -92,6 +101,7 @@ impl<'a> FoliageType<'a> {
             source,
             models,
             material,
+            impostor,
             bounds,
             fade,
             rules_hash,
@@ -99,9 +109,15 @@ impl<'a> FoliageType<'a> {
         })
     }
 
-    /// Each LOD's entries of the cell's material table.
-    pub(super) fn materials(&self, table: &mut MaterialTable<'a>) -> Vec<Vec<u32>> {
-        let scale = self.source.species.scale.max;
+    /// Gives a cell its models and materials. Returns each LOD's entries of the material table.
+    pub(super) fn add_to(&self, cell: &mut CellWriter<'a>, scale: f32) -> Vec<Vec<u32>> {
+        let numbers = self.materials(&mut cell.materials, scale.into());
+        let drawn = (self.models[0].0, self.impostor);
+        (cell.models).add(drawn, scale, &numbers[0], &mut cell.materials);
+        numbers
+    }
+
+    fn materials(&self, table: &mut MaterialTable<'a>, scale: f64) -> Vec<Vec<u32>> {
         let of_model = |&(model, _): &(&'a Model, f64)| match model.stored() {
             PropModel::Mesh(_) => (model.parts(scale as f32))
                 .map(|(own, scale)| table.number_of(self.material.unwrap_or(own), None, scale))

@@ -1,115 +1,74 @@
-//! A proxy's foliage: a share of its children's plants, a little larger, each with only its coarsest
-//! model. They stay instances, so they keep their materials and textures.
+//! A proxy's foliage: each of its children's plants that can be seen from as far, where it stands.
 
 use std::collections::BTreeMap;
 
-use openacre_foliage::Instance;
-use openacre_foliage::stored::{
-    Appearance, AppearanceView, FoliageView, Lod, LodModel, write_foliage,
-};
-use openacre_worldpart::{AssetRef, Bounds, CellBuilder, CellKey, Channel};
+use openacre_foliage::stored::{Appearance, FoliageView, Lod, LodModel, write_foliage};
+use openacre_worldpart::{AssetRef, CellBuilder, CellKey, Channel};
 
 use super::materials::Materials;
 use super::{Child, Level};
 use crate::assets::ENGINE_ASSET;
 use crate::error::Error;
-use crate::foliage::bounds_of;
-
-/// The share of plants that the first level keeps, and that each further one keeps of those.
-const KEPT: [f32; 2] = [0.5, 0.35];
-/// Larger plants make up for some of the lost cover.
-const GROWTH: f32 = 1.25;
-
-#[derive(Default)]
-pub(super) struct Thinned<'a> {
-    /// Each type, with the first child that has it.
-    types: Vec<(AppearanceView<'a>, &'a Child<'a>)>,
-    plants: Vec<Instance>,
-    pub(super) bounds: Option<Bounds>,
-}
 
 impl Level<'_> {
-    /// Leaves out the types that are culled before the proxy is first seen.
-    pub(super) fn thin_foliage<'a>(
-        &self,
-        key: CellKey,
-        children: &'a [Child<'a>],
-    ) -> Result<Thinned<'a>, Error> {
-        let share = (1..key.level).fold(KEPT[0], |share, _| share * KEPT[1]);
-        let (mut thinned, mut numbers) = (Thinned::default(), BTreeMap::new());
-        for child in children {
-            for batch in child.cell.foliage()?.batches() {
-                let batch = batch.map_err(|cause| child.cell.error(cause))?;
-                let (appearance, mut plants) = (
-                    batch.appearance(),
-                    batch.instances(child.cell.view().origin()),
-                );
-                plants.retain(|plant| plant.id.rank() < share);
-                if plants.is_empty()
-                    || f64::from(appearance.fade()[1]) <= self.grid.range_at(key.level - 1)
-                {
-                    continue;
-                }
-                let species = *numbers.entry(appearance.name()).or_insert_with(|| {
-                    thinned.types.push((appearance, child));
-                    thinned.types.len() as u32 - 1
-                });
-                let [min, max] = appearance.bounds().map(|corner| corner.map(f64::from));
-                for mut plant in plants {
-                    (plant.species, plant.scale) =
-                        (species, plant.scale.map(|factor| factor * GROWTH));
-                    let bounds = bounds_of(&plant, &openacre_mesh_core::Bounds { min, max });
-                    thinned.bounds = Some(thinned.bounds.map_or(bounds, |all| all.union(bounds)));
-                    thinned.plants.push(plant);
-                }
-            }
-        }
-        Ok(thinned)
-    }
-
+    /// Leaves out the types that are culled, and the LODs that have given way, before the proxy is first seen.
     pub(super) fn add_foliage<'a>(
         &self,
-        thinned: &Thinned<'a>,
+        key: CellKey,
+        children: &[Child<'a>],
         origin: [f64; 3],
         materials: &mut Materials<'a>,
         proxy: &mut CellBuilder,
     ) -> Result<(), Error> {
-        let Some((_, first)) = thinned.types.first() else {
-            return Ok(());
-        };
-        let mut coarsest = Vec::new();
-        for (appearance, child) in &thinned.types {
-            let lod = appearance.lods().last().expect("a type has a LOD");
-            let numbers: Result<Vec<_>, _> = lod
-                .materials
-                .iter()
-                .map(|&number| materials.take(child, number))
-                .collect();
-            proxy.asset(self.asset_of(&lod, child)?);
-            coarsest.push((lod, numbers.map_err(|cause| child.cell.error(cause))?));
+        let nearest = self.nearest_view(key) as f32;
+        let (mut numbers, mut types, mut plants) = (BTreeMap::new(), Vec::new(), Vec::new());
+        for child in children {
+            for batch in child.cell.foliage()?.batches() {
+                let batch = batch.map_err(|cause| child.cell.error(cause))?;
+                let appearance = batch.appearance();
+                if appearance.fade()[1] <= nearest {
+                    continue;
+                }
+                let species = *numbers.entry(appearance.name()).or_insert(types.len());
+                if species == types.len() {
+                    let passed = appearance
+                        .lods()
+                        .skip(1)
+                        .filter(|it| it.distance <= nearest);
+                    let lods = appearance.lods().skip(passed.count()).map(|lod| {
+                        let asset = self.asset_of(&lod, child)?;
+                        Ok((lod, materials.take_model(child, asset, lod.materials)?))
+                    });
+                    types.push((appearance, lods.collect::<Result<Vec<_>, Error>>()?));
+                }
+                let own = batch.instances(child.cell.view().origin());
+                plants.extend(own.into_iter().map(|mut plant| {
+                    plant.species = species as u32;
+                    plant
+                }));
+            }
         }
-        let lods = coarsest.iter().map(|(lod, numbers)| {
-            let mut lod: Lod<'_> = *lod;
-            (lod.distance, lod.materials) = (0.0, numbers);
-            [lod]
+        if types.is_empty() {
+            return Ok(());
+        }
+        let lods = types.iter().map(|(_, lods)| {
+            let own = lods.iter().enumerate().map(|(index, (lod, numbers))| {
+                let mut lod: Lod<'_> = *lod;
+                (lod.distance, lod.materials) =
+                    (if index == 0 { 0.0 } else { lod.distance }, numbers);
+                lod
+            });
+            Vec::from_iter(own)
         });
         let lods: Vec<_> = lods.collect();
-        let appearances = thinned
-            .types
-            .iter()
-            .zip(&lods)
-            .map(|((appearance, _), lods)| {
-                let mut own = Appearance::new(
-                    appearance.name(),
-                    lods,
-                    appearance.bounds(),
-                    appearance.fade()[1],
-                );
-                own.fade_distance = appearance.fade()[0];
-                own
-            });
-        let bytes = write_foliage(&appearances.collect::<Vec<_>>(), &thinned.plants, origin)
-            .map_err(|cause| first.cell.error(cause))?;
+        let appearances = types.iter().zip(&lods).map(|((appearance, _), lods)| {
+            let [fade, cull] = appearance.fade();
+            let mut own = Appearance::new(appearance.name(), lods, appearance.bounds(), cull);
+            own.fade_distance = fade;
+            own
+        });
+        let bytes = write_foliage(&Vec::from_iter(appearances), &plants, origin)
+            .map_err(|cause| Error::cell(self.world.cell_id(key), cause))?;
         proxy.section(
             FoliageView::TAG,
             FoliageView::VERSION,

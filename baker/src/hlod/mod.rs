@@ -4,6 +4,7 @@
 mod cluster;
 mod foliage;
 mod materials;
+mod merged;
 mod props;
 mod terrain;
 
@@ -24,11 +25,11 @@ use crate::fingerprint::Fingerprint;
 use crate::grids::Grids;
 use crate::parallel::{in_order, one_at_a_time};
 use materials::Materials;
-pub use props::ProxyCache;
+pub use merged::ProxyCache;
 
 /// A proxy is first seen from the range of the level below. Detail under this share of that
-/// distance, some four pixels of a 1080p screen, is merged away.
-const DETAIL: f64 = 1.0 / 256.0;
+/// distance, some two pixels of a 1080p screen, is merged away.
+const DETAIL: f64 = 1.0 / 512.0;
 
 /// Raise this when textures would give a proxy other colours. Proxies with none are then kept.
 const TEXTURE_DECODING_VERSION: u32 = 1;
@@ -184,6 +185,11 @@ impl Level<'_> {
             .finish()
     }
 
+    /// The distance from which a proxy is first seen.
+    fn nearest_view(&self, proxy: CellKey) -> f64 {
+        self.grid.range_at(proxy.level - 1)
+    }
+
     /// The size of the smallest thing worth keeping, in metres.
     fn detail(&self, proxy: CellKey) -> f64 {
         let below = proxy.level - 1;
@@ -212,11 +218,6 @@ impl Level<'_> {
         });
         let children = children.collect::<Result<Vec<_>, _>>()?;
 
-        let plants = self.thin_foliage(key, &children)?;
-        let bounds = plants
-            .bounds
-            .map_or(bounds, |it| bounds.union(padded(it, origin)));
-
         let (mut proxy, mut materials) =
             (CellBuilder::new(key, origin, bounds), Materials::default());
         let terrain = terrain::merge(&children, &mut materials, &self.cache.on_disk);
@@ -229,15 +230,9 @@ impl Level<'_> {
             );
         }
         // Even with no props: a proxy always has a render section, so that clients are offered it.
-        let bytes = self.merge_props(
-            key,
-            &children,
-            bytes_of(entries),
-            &mut materials,
-            &mut proxy,
-        )?;
+        let bytes = self.props(key, &children, entries, &mut materials)?;
         proxy.section(PropsView::TAG, PropsView::VERSION, Channel::RENDER, bytes);
-        self.add_foliage(&plants, origin, &mut materials, &mut proxy)?;
+        self.add_foliage(key, &children, origin, &mut materials, &mut proxy)?;
         materials.add_to(&mut proxy, entries).map_err(malformed)?;
         let priority = entries.iter().map(CellRef::priority).max();
         proxy
@@ -245,11 +240,4 @@ impl Level<'_> {
             .compress(Channels::from_bits(self.settings.compress));
         Ok(proxy.finish()?)
     }
-}
-
-/// What the cells cost together, with each of their assets once.
-fn bytes_of(cells: &[CellRef<'_>]) -> u64 {
-    let assets: BTreeSet<_> = cells.iter().flat_map(CellRef::assets).collect();
-    let assets = assets.into_iter().map(|it| it.bytes());
-    cells.iter().map(CellRef::bytes).chain(assets).sum()
 }

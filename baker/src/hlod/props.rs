@@ -1,289 +1,164 @@
-//! A proxy's props: one mesh, with their materials' and textures' colours at its vertices.
+//! A proxy's props. They stay instances, with their own materials, LODs and impostors. It merges only
+//! those that are too small to see alone, or too costly to keep.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, LazyLock};
+use std::collections::hash_map::Entry;
 
-use glam::{DVec3, Vec2, Vec3};
-use openacre_mesh_core::stored::{
-    self, MaterialEntry, MeshAsset, MeshPart, MeshView, Prop, PropModel, PropsView, TextureRole,
-};
-use openacre_mesh_core::{Image, Material, Wrap};
-use openacre_worldpart::{CellBuilder, CellKey, Channel, ContentHash};
+use glam::{DVec3, Vec3};
+use openacre_mesh_core::stored::{self, AlphaMode, Prop, PropModel};
+use openacre_worldpart::{AssetRef, CellKey, CellRef, ContentHash};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::cluster::Soup;
 use super::materials::Materials;
-use super::{Child, Level, TEXTURE_DECODING_VERSION};
-use crate::assets::LinearTexture;
-use crate::cache::Cache;
+use super::merged::{VERTEX_COLORED, is_merged};
+use super::{Child, Level};
 use crate::error::Error;
-use crate::fingerprint::Fingerprint;
-use crate::parallel::Memo;
 
-/// Textures are shrunk to this many texels a side. Fewer would blur the patches of a colour atlas.
-const TEXTURE_SIDE: usize = 256;
+/// A proxy's instances may need this many bytes of assets, or half of what its children's do if that is
+/// more. A town of a few dozen models fits, and one where each house has its own textures does not.
+const ASSET_BYTES: u64 = 4 << 20;
 
-/// Where a texture is read within a triangle, as shares of its second and third corners.
-const TAPS: [[f32; 2]; 7] = [
-    [0.333, 0.333],
-    [0.13, 0.15],
-    [0.71, 0.16],
-    [0.14, 0.73],
-    [0.43, 0.11],
-    [0.45, 0.44],
-    [0.12, 0.42],
-];
-
-/// About what a merged triangle takes, with its share of the vertices.
-const BYTES_OF_A_TRIANGLE: u64 = 72;
-/// Enough for a lone building to keep its shape, however small its cell.
-const FEWEST_TRIANGLES: u64 = 400;
-
-static VERTEX_COLORED: LazyLock<Material> = LazyLock::new(|| {
-    let mut material = Material::default();
-    (material.name, material.double_sided) = ("proxy".into(), true);
-    (material.metallic, material.roughness) = (0.0, 1.0);
-    material
-});
-
-/// Models, coloured and simplified once for all their instances.
-#[derive(Default)]
-pub struct ProxyCache {
-    /// By mesh, materials, and the exponent of the detail that was dropped.
-    models: Memo<(ContentHash, ContentHash, i32), Arc<Soup>>,
-    textures: Memo<ContentHash, Option<Arc<LinearTexture>>>,
-    /// Keeps merged meshes and terrain.
-    pub(super) on_disk: Cache,
-}
-
-impl ProxyCache {
-    pub(super) fn over(cache: &Cache) -> Self {
-        Self {
-            on_disk: cache.clone(),
-            ..Self::default()
-        }
-    }
+pub(super) struct ChildProp<'c, 'a> {
+    pub(super) child: &'c Child<'a>,
+    pub(super) prop: Prop<'a>,
 }
 
 impl Level<'_> {
-    /// The prop section. The merged mesh is stored as an asset, and listed in `proxy`. Instances
-    /// are cheap until they are merged, so it is held to half of the bytes that the proxy replaces.
-    pub(super) fn merge_props<'a>(
+    /// The prop section.
+    pub(super) fn props<'a>(
         &self,
         key: CellKey,
         children: &[Child<'a>],
-        bytes_replaced: u64,
+        entries: &[CellRef<'_>],
         materials: &mut Materials<'a>,
-        proxy: &mut CellBuilder,
     ) -> Result<Vec<u8>, Error> {
-        let malformed = |cause| Error::cell(self.world.cell_id(key), cause);
-        let affordable = (bytes_replaced / 2 / BYTES_OF_A_TRIANGLE).max(FEWEST_TRIANGLES);
-        let most = affordable.min(self.settings.triangles.into());
-        let merge = || self.merged_mesh(key, children, most);
-        let has_props = |child: &Child<'_>| child.drawing.props.iter().next().is_some();
-        let cache = &self.cache.on_disk;
-        let bytes = if cache.is_on() && children.iter().any(has_props) {
-            cache.get_or_make_alone(
-                "proxy-props",
-                self.hash_of_props(key, children, most)?,
-                merge,
-            )?
-        } else {
-            merge()?
-        };
-        if bytes.is_empty() {
-            return stored::write_props(&[]).map_err(malformed);
-        }
-        let asset = self
-            .writer
-            .put_asset(MeshView::TAG, Channel::RENDER, &bytes, None)?;
-        proxy.asset(asset);
-        let material = materials.add(VERTEX_COLORED.to_entry(|_| ContentHash::default()));
-        let prop = Prop::new(
-            "",
-            PropModel::Mesh(asset.hash()),
-            [Vec3::X, Vec3::Y, Vec3::Z, Vec3::ZERO].map(Into::into),
-            false,
-            MeshView::open(&bytes).map_err(malformed)?.bounds(),
-            std::slice::from_ref(&material),
-        );
-        stored::write_props(&[prop]).map_err(malformed)
-    }
-
-    /// Covers all that [`Level::merged_mesh`] reads.
-    fn hash_of_props(
-        &self,
-        key: CellKey,
-        children: &[Child<'_>],
-        most_triangles: u64,
-    ) -> Result<ContentHash, Error> {
-        let mut print = Fingerprint::new();
-        print.value(TEXTURE_DECODING_VERSION).value(key.level);
-        print.value(self.detail(key)).value(most_triangles);
+        let mut seen = Vec::new();
         for child in children {
-            let Some(section) = child.cell.view().section(PropsView::TAG) else {
+            for prop in child.drawing.props.iter() {
+                let prop = prop.map_err(|cause| child.cell.error(cause))?;
+                if f64::from(prop.cull_distance()) > self.nearest_view(key) {
+                    seen.push(ChildProp { child, prop });
+                }
+            }
+        }
+        let assets = BTreeSet::from_iter(entries.iter().flat_map(CellRef::assets));
+        let asset_bytes: u64 = assets.into_iter().map(|it| it.bytes()).sum();
+        let is_kept = self.choose_instances(key, &seen, ASSET_BYTES.max(asset_bytes / 2))?;
+
+        let (mut kept, mut merged, mut numbers) = (Vec::new(), Vec::new(), FxHashMap::default());
+        for (it, is_kept) in seen.into_iter().zip(is_kept) {
+            let Some(mesh) = it.mesh().filter(|_| is_kept) else {
+                merged.push(it);
                 continue;
             };
-            let malformed = |cause| child.cell.error(cause);
-            let mut numbers = BTreeSet::<u32>::new();
-            for prop in child.drawing.props.iter() {
-                numbers.extend(prop.map_err(malformed)?.materials);
+            if let Entry::Vacant(vacant) = numbers.entry(it.model()) {
+                let asset = it.child.cell.required(mesh)?;
+                vacant.insert(materials.take_model(it.child, asset, it.prop.materials)?);
             }
-            let used = numbers.iter().map(|&it| child.drawing.materials.get(it));
-            let used = used.collect::<Result<Vec<_>, _>>().map_err(malformed)?;
-            print.value(child.offset).list(section.bytes);
-            print.list(&stored::write_materials(&used).map_err(malformed)?);
+            kept.push(it);
         }
-        Ok(print.finish())
+        let mut props = Vec::from_iter(kept.iter().map(|it| it.moved(&numbers[&it.model()])));
+
+        let bytes_replaced = asset_bytes + entries.iter().map(CellRef::bytes).sum::<u64>();
+        let material;
+        if let Some((asset, bounds)) = self.merge(key, &merged, bytes_replaced)? {
+            materials.list(asset);
+            material = [materials.add(VERTEX_COLORED.to_entry(|_| ContentHash::default()))];
+            let unmoved = [Vec3::X, Vec3::Y, Vec3::Z, Vec3::ZERO].map(Into::into);
+            let model = PropModel::Mesh(asset.hash());
+            props.push(Prop::new("", model, unmoved, false, bounds, &material));
+        }
+        stored::write_props(&props).map_err(|cause| Error::cell(self.world.cell_id(key), cause))
     }
 
-    /// The bytes of its asset; none if no triangle is left.
-    fn merged_mesh(
+    /// Whether each stays an instance. The largest go first, while there is room for them and their assets.
+    fn choose_instances(
         &self,
         key: CellKey,
-        children: &[Child<'_>],
-        most_triangles: u64,
-    ) -> Result<Vec<u8>, Error> {
-        let malformed = |cause| Error::cell(self.world.cell_id(key), cause);
-        let (mut soup, mut detail) = (Soup::default(), self.detail(key) as f32);
-        for child in children {
-            for prop in child.drawing.props.iter() {
-                self.add_prop(&prop.map_err(malformed)?, child, key, &mut soup)?;
+        props: &[ChildProp<'_, '_>],
+        mut room: u64,
+    ) -> Result<Vec<bool>, Error> {
+        let wanted = (0..props.len()).filter(|&it| props[it].is_worth_keeping(self.detail(key)));
+        let mut wanted: Vec<_> = wanted.collect();
+        wanted.sort_by(|&a, &b| props[b].prop.size().total_cmp(&props[a].prop.size()));
+        let (mut is_kept, mut count) = (vec![false; props.len()], 0);
+        let (mut fits, mut listed) = (FxHashMap::default(), FxHashSet::default());
+        for index in wanted {
+            if count == self.settings.triangles {
+                break;
             }
-        }
-        let finest = soup.clustered(detail);
-        let mut merged = finest.clone();
-        while merged.triangles.len() as u64 > most_triangles {
-            // Each try leaves about three fifths of the triangles.
-            detail *= 1.3;
-            merged = finest.clustered(detail);
-        }
-        let mesh = merged.shaded();
-        if mesh.triangles.is_empty() {
-            return Ok(Vec::new());
-        }
-        let asset = MeshAsset {
-            positions: &mesh.positions,
-            normals: &mesh.normals,
-            colors: &mesh.colors,
-            triangles: &mesh.triangles,
-            parts: &[MeshPart {
-                first: 0,
-                count: mesh.triangles.len() as u32,
-            }],
-            ..MeshAsset::default()
-        };
-        crate::assets::in_cache_order(&asset).map_err(malformed)
-    }
-
-    fn add_prop(
-        &self,
-        prop: &Prop<'_>,
-        child: &Child<'_>,
-        proxy: CellKey,
-        soup: &mut Soup,
-    ) -> Result<(), Error> {
-        let (mesh, shift) = match prop.model {
-            PropModel::Mesh(mesh) => (mesh, Vec3::ZERO),
-            PropModel::Engine {
-                stand_in: Some(mesh),
-                stand_in_offset,
-                ..
-            } => (mesh, stand_in_offset.into()),
-            PropModel::Engine { stand_in: None, .. } => return Ok(()),
-        };
-        let (detail, [low, high]) = (self.detail(proxy) as f32, prop.bounds.map(Vec3::from));
-        if (high - low).max_element() < detail / 2.0 {
-            return Ok(());
-        }
-        let malformed = |cause| child.cell.error(cause);
-        let materials = prop
-            .materials
-            .iter()
-            .map(|&it| child.drawing.materials.get(it));
-        let materials = materials
-            .collect::<Result<Vec<_>, _>>()
-            .map_err(malformed)?;
-        let model = if proxy.level > 1 {
-            Arc::new(self.colored(child, mesh, &materials)?)
-        } else {
-            let lengths = prop.transform[..3]
-                .iter()
-                .map(|&it| Vec3::from(it).length());
-            let exponent = libm::ilogbf(detail / 2.0 / lengths.fold(0.0, f32::max));
-            let materials_hash =
-                ContentHash::of(&stored::write_materials(&materials).map_err(malformed)?);
-            self.cache
-                .models
-                .get((mesh, materials_hash, exponent), || {
-                    let whole = self.colored(child, mesh, &materials)?;
-                    Ok::<_, Error>(Arc::new(whole.clustered(libm::ldexpf(1.0, exponent))))
-                })?
-        };
-        let offset = DVec3::from(child.offset);
-        let place =
-            |at: Vec3| (offset + DVec3::from(prop.transform_point((at + shift).into()))).as_vec3();
-        soup.append(&model, place, prop.mirrored);
-        Ok(())
-    }
-
-    fn colored(
-        &self,
-        child: &Child<'_>,
-        mesh: ContentHash,
-        materials: &[MaterialEntry<'_>],
-    ) -> Result<Soup, Error> {
-        let bytes = child.cell.asset(self.world, mesh)?;
-        let mesh = MeshView::open(&bytes).and_then(|it| it.check_indices().map(|()| it));
-        let mesh = mesh.map_err(|cause| child.cell.error(cause))?;
-        let mut soup = Soup {
-            positions: mesh.positions().iter().map(|&it| it.into()).collect(),
-            ..Soup::default()
-        };
-        for slot in 0..mesh.parts().len() {
-            // A stand-in has at most one material, for all of its parts.
-            let material = materials.get(slot).or(materials.first());
-            let base = material.map_or(Vec3::ONE, |it| Vec3::from_slice(&it.base_color));
-            let texture = material.and_then(|it| it.texture(TextureRole::BaseColor));
-            let linear_texture = texture
-                .map(|it| self.linear_texture(child, it.image))
-                .transpose()?
-                .flatten();
-            let uvs = texture.and_then(|it| mesh.uv_sets().nth(it.uv_set as usize));
-            for &corners in mesh.part_triangles(slot).unwrap_or_default() {
-                let mut color = base;
-                if !mesh.colors().is_empty() {
-                    let own = corners.map(|it| Vec3::from_slice(&mesh.colors()[it as usize]));
-                    color *= own.iter().sum::<Vec3>() / 3.0;
+            is_kept[index] = *match fits.entry(props[index].model()) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(vacant) => {
+                    let mut assets = props[index].assets()?;
+                    assets.retain(|it| !listed.contains(&it.hash()));
+                    let left = room.checked_sub(assets.iter().map(|it| it.bytes()).sum());
+                    if let Some(left) = left {
+                        room = left;
+                        listed.extend(assets.iter().map(AssetRef::hash));
+                    }
+                    vacant.insert(left.is_some())
                 }
-                if let (Some(texture), Some(linear_texture), Some(uvs)) =
-                    (texture, &linear_texture, uvs)
-                {
-                    let [a, b, c] =
-                        corners.map(|it| Vec2::from(texture.transform.apply(uvs[it as usize])));
-                    let repeats = texture.sampler.wrap != [Wrap::Clamp; 2];
-                    let texels = TAPS.map(|[s, t]| {
-                        linear_texture.sample((a + (b - a) * s + (c - a) * t).into(), repeats)
-                    });
-                    color *= texels.map(Vec3::from).iter().sum::<Vec3>() / TAPS.len() as f32;
-                }
-                soup.triangles.push(corners);
-                soup.colors.push(color);
-            }
+            };
+            count += u32::from(is_kept[index]);
         }
-        Ok(soup)
+        Ok(is_kept)
+    }
+}
+
+impl<'a> ChildProp<'_, 'a> {
+    fn mesh(&self) -> Option<ContentHash> {
+        match self.prop.model {
+            PropModel::Mesh(mesh) => Some(mesh),
+            PropModel::Engine { .. } => None,
+        }
     }
 
-    /// `None` for a format that only the engine can decode; the material's own colour then stands.
-    fn linear_texture(
-        &self,
-        child: &Child<'_>,
-        image: ContentHash,
-    ) -> Result<Option<Arc<LinearTexture>>, Error> {
-        self.cache.textures.get(image, || {
-            let image = Image::new("", &*child.cell.image(self.world, image, TEXTURE_SIDE)?);
-            Ok(LinearTexture::of(&image, [TEXTURE_SIDE; 2])
-                .ok()
-                .map(Arc::new))
-        })
+    /// The same for the props of one child that look alike.
+    fn model(&self) -> (&'a str, Option<ContentHash>, &'a [u32]) {
+        (&self.child.cell.id, self.mesh(), self.prop.materials)
+    }
+
+    fn is_worth_keeping(&self, detail: f64) -> bool {
+        let Self { child, prop } = self;
+        // The merged mesh is opaque and gives no light.
+        let is_special = |&number: &u32| {
+            (child.drawing.materials.get(number))
+                .is_ok_and(|it| it.alpha_mode != AlphaMode::Opaque || it.emissive != [0.0; 3])
+        };
+        let is_part_of_more = prop.group_size > 0.0 && f64::from(prop.size()) < detail;
+        self.mesh().is_some()
+            && !is_merged(prop, child)
+            && (!is_part_of_more || prop.materials.iter().any(is_special))
+    }
+
+    /// Its mesh and its images, with those of its impostor.
+    fn assets(&self) -> Result<BTreeSet<AssetRef>, Error> {
+        let (Child { cell, drawing, .. }, mut hashes) = (self.child, Vec::from_iter(self.mesh()));
+        let malformed = |cause| cell.error(cause);
+        let impostor =
+            (drawing.impostors).find(self.mesh().unwrap_or_default(), self.prop.materials);
+        let atlas = impostor.map_err(malformed)?.map(|it| it.atlas);
+        for &number in self.prop.materials.iter().chain(&atlas) {
+            let textures = drawing.materials.get(number).map_err(malformed)?.textures;
+            hashes.extend(textures.iter().flatten().map(|it| it.image));
+        }
+        hashes.into_iter().map(|it| cell.required(it)).collect()
+    }
+
+    /// As the proxy has it, with no name.
+    fn moved<'b>(&self, materials: &'b [u32]) -> Prop<'b>
+    where
+        'a: 'b,
+    {
+        let shift = |at: [f32; 3]| {
+            (Vec3::from(at).as_dvec3() + DVec3::from(self.child.offset))
+                .as_vec3()
+                .into()
+        };
+        let mut prop = self.prop;
+        (prop.name, prop.materials) = ("", materials);
+        (prop.transform[3], prop.bounds) = (shift(prop.transform[3]), prop.bounds.map(shift));
+        prop
     }
 }

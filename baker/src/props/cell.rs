@@ -7,6 +7,7 @@ use openacre_mesh_core::matrix;
 use openacre_mesh_core::stored::{self, PropModel, PropsView};
 use openacre_worldpart::{BlockKey, Bounds, CellKey, Channel};
 
+use super::groups::group_sizes;
 use super::{Objects, PlacedEntity, PlacedProp};
 use crate::assets::{Material, PlacedBody};
 use crate::cell::{CellWriter, Content, MaterialTable, OriginRank, Part, padded};
@@ -106,36 +107,57 @@ fn write_props<'a>(props: &[PlacedProp<'a>], cell: &mut CellWriter<'a>) -> Resul
         .map(|prop| {
             let start = numbers.len();
             add_materials(prop, &mut cell.materials, &mut numbers);
+            // An impostor shows the model's own materials.
+            let is_own = prop.material.is_none() && prop.engine_material.is_none();
+            let drawn = (prop.model, prop.model.impostor.as_ref().filter(|_| is_own));
+            (cell.models).add(
+                drawn,
+                scale_of(prop),
+                &numbers[start..],
+                &mut cell.materials,
+            );
             start..numbers.len()
         })
         .collect();
-    let stored = props.iter().zip(spans).map(|(prop, span)| {
-        let [x, y, z, position] = prop.transform.map(|[x, y, z, _]| [x, y, z]);
-        let [x, y, z] = [x, y, z].map(|axis| axis.map(|it| it as f32));
-        let bounds = padded(prop.bounds, cell.origin());
-        stored::Prop::new(
-            &prop.name,
-            prop.model.stored(),
-            [x, y, z, cell.local(position)],
-            matrix::mirrors(&prop.transform),
-            [cell.local(bounds.min), cell.local(bounds.max)],
-            &numbers[span],
-        )
-    });
+    let groups = group_sizes(&Vec::from_iter(props.iter().map(|it| it.bounds)));
+    let stored = props
+        .iter()
+        .zip(spans)
+        .zip(groups)
+        .map(|((prop, span), group_size)| {
+            let [x, y, z, position] = prop.transform.map(|[x, y, z, _]| [x, y, z]);
+            let [x, y, z] = [x, y, z].map(|axis| axis.map(|it| it as f32));
+            let bounds = padded(prop.bounds, cell.origin());
+            let mut stored = stored::Prop::new(
+                &prop.name,
+                prop.model.stored(),
+                [x, y, z, cell.local(position)],
+                matrix::mirrors(&prop.transform),
+                [cell.local(bounds.min), cell.local(bounds.max)],
+                &numbers[span],
+            );
+            stored.group_size = group_size;
+            stored
+        });
     let bytes = stored::write_props(&stored.collect::<Vec<_>>()).map_err(|it| cell.error(it))?;
     cell.section(PropsView::TAG, PropsView::VERSION, Channel::RENDER, bytes);
     let mut assets = props.iter().flat_map(|prop| prop.model.assets());
     assets.try_for_each(|asset| cell.list(asset))
 }
 
+/// The length of its longest axis.
+fn scale_of(prop: &PlacedProp<'_>) -> f32 {
+    let lengths = prop.transform[..3]
+        .iter()
+        .map(|it| DVec3::from_slice(it).length());
+    lengths.fold(0.0, f64::max) as f32
+}
+
 /// A mesh has a material for each part. An engine's asset has one only if the prop overrides its own.
 fn add_materials<'a>(prop: &PlacedProp<'a>, table: &mut MaterialTable<'a>, numbers: &mut Vec<u32>) {
     let engine = prop.engine_material;
     if let PropModel::Mesh(_) = prop.model.stored() {
-        let lengths = prop.transform[..3]
-            .iter()
-            .map(|it| DVec3::from_slice(it).length());
-        for (own, scale) in prop.model.parts(lengths.fold(0.0, f64::max) as f32) {
+        for (own, scale) in prop.model.parts(scale_of(prop)) {
             numbers.push(table.number_of(prop.material.unwrap_or(own), engine, scale));
         }
     } else if let Some(material) = prop.material.or(engine.map(|_| Material::plain())) {

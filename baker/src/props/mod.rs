@@ -1,6 +1,7 @@
 //! Gives every prop, collision body and entity its transform, its bounds and its cell.
 
 mod cell;
+mod groups;
 mod list;
 mod pose;
 mod references;

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::values::{PerAxis, exactly, properties, some_exactly};
-use super::{DecimalMark, Input, words};
+use super::{DecimalMark, Input, PropLod, words};
 
 /// A model that is scaled, rotated, then moved. It is stored whole, in the cell under its centre.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -18,6 +18,8 @@ pub struct Prop {
     pub name: String,
     /// An OBJ, glTF, GLB, PLY or STL file. Give this, `pipeline` or both; or else `asset`.
     pub mesh: Option<Input<Scene>>,
+    /// Coarser models for further away, nearest first. Default: those in its file, or else made by the bake.
+    pub lods: Vec<PropLod>,
     /// A pipeline file that makes the model, from `mesh` if there is one.
     pub pipeline: Option<Input<Pipeline>>,
     /// Values for the pipeline's variables.
@@ -65,6 +67,7 @@ impl Default for Prop {
         Self {
             name: String::new(),
             mesh: None,
+            lods: Vec::new(),
             pipeline: None,
             variables: Map::new(),
             collision: Collision::Auto,

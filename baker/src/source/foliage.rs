@@ -25,11 +25,11 @@ pub struct Foliage {
     pub mesh: Option<Input<Scene>>,
     /// The name of an engine's asset to draw.
     pub asset: Option<String>,
-    /// Coarser models for further away, nearest first.
+    /// Coarser models for further away, nearest first. Default: those in its file, or else made by the bake.
     pub lods: Vec<FoliageLod>,
     /// A material that replaces the models' own.
     pub material: Option<String>,
-    /// Beyond this many metres none is drawn. Default: 150 times its size, and for grass 150 spacings.
+    /// Beyond this many metres none is drawn. Default: 600 times its size, and for grass 150 spacings.
     pub cull_distance: Option<f64>,
     /// Beyond this many metres ever fewer are. Default: three quarters of `cull_distance`.
     pub fade_distance: Option<f64>,

@@ -3,11 +3,9 @@
 use openacre_foliage::stored::MAX_RANGE_IN_SPACINGS;
 use openacre_foliage::{self as foliage, Area, Region};
 
-use super::rules::{MAX_COORDINATE, distinct, each, within};
+use super::rules::{DISTANCES, MAX_COORDINATE, distinct, each, within};
 use super::{Exclusion, Foliage, WorldSource};
 use crate::error::Fault;
-
-const DISTANCES: std::ops::RangeInclusive<f64> = 0.0..=1e6;
 
 impl From<foliage::Error> for Fault {
     fn from(error: foliage::Error) -> Self {

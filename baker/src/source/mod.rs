@@ -4,6 +4,7 @@
 //! Schema. Space is right-handed with +Y up, lengths are in metres and angles in degrees.
 
 mod content;
+mod detail;
 mod file;
 mod foliage;
 mod foliage_rules;
@@ -28,6 +29,7 @@ use serde::Deserialize;
 pub use content::{
     AssetBounds, Collision, EngineAsset, Entity, NodeEntities, PlacedScene, Placements, Prop,
 };
+pub use detail::{Detail, PropLod};
 pub(crate) use file::{read_bytes, read_text};
 pub use foliage::{Exclusion, Foliage, FoliageLayers, FoliageLod, ImportedPoints, Mask};
 pub(crate) use foliage_rules::area_of;
@@ -68,6 +70,8 @@ pub struct WorldSource {
     pub materials: Vec<Material>,
     /// How images are stored.
     pub textures: Textures,
+    /// LODs and impostors.
+    pub detail: Detail,
     /// The ground.
     pub terrain: Option<Terrain>,
     /// Assets that the game's engine loads by name.

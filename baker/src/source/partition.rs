@@ -28,7 +28,8 @@ pub struct Grid {
     #[serde(default)]
     #[schemars(range(max = 12))]
     pub hlod_levels: u16,
-    /// The most triangles that the props of one proxy are merged into; at least 64. Default 8192.
+    /// The most triangles that the small props of one proxy are merged into, and the most props that
+    /// it keeps as instances; at least 64. Default 8192.
     #[serde(default = "Grid::default_hlod_triangles")]
     pub hlod_triangles: u32,
     /// Cuts props and entities into storeys this high, in metres. Default: no storeys.

@@ -18,6 +18,7 @@ pub(crate) const MAX_COORDINATE: f64 = 1e9;
 pub(crate) const MAX_CELL_SIZE: f64 = 32_768.0;
 pub(crate) const SPACING: RangeInclusive<f64> = 0.001..=MAX_CELL_SIZE;
 const COORDINATES: RangeInclusive<f64> = -MAX_COORDINATE..=MAX_COORDINATE;
+pub(super) const DISTANCES: RangeInclusive<f64> = 0.0..=1e6;
 const MAX_PAINT_LAYERS: usize = 64;
 
 pub(crate) fn check(source: &WorldSource) -> Result<(), Fault> {
@@ -236,6 +237,7 @@ pub(crate) fn check_prop(prop: &Prop) -> Result<(), Fault> {
             "an engine's asset collides as its [[asset]] says, or as \"none\"",
         ));
     }
+    check_lods(prop)?;
     not_empty("engine_material", &prop.engine_material)?;
     if prop.name.is_empty() && !prop.references.is_empty() {
         return Err(Fault::new(
@@ -245,6 +247,26 @@ pub(crate) fn check_prop(prop: &Prop) -> Result<(), Fault> {
     }
     check_cell_choice(prop.cell_choice())?;
     check_pose(prop.position, prop.rotation, prop.euler, prop.scale)
+}
+
+fn check_lods(prop: &Prop) -> Result<(), Fault> {
+    if prop.asset.is_some() && !prop.lods.is_empty() {
+        return Err(Fault::new(
+            "lods",
+            "an engine's asset has the engine's own LODs",
+        ));
+    }
+    let mut nearer = 0.0;
+    for (index, lod) in prop.lods.iter().enumerate() {
+        within(
+            "distance",
+            lod.distance.as_slice(),
+            nearer..=*DISTANCES.end(),
+        )
+        .map_err(|fault| fault.within(format!("lods[{index}]")))?;
+        nearer = lod.distance.unwrap_or(nearer);
+    }
+    Ok(())
 }
 
 fn check_placements(table: &Placements) -> Result<(), Fault> {

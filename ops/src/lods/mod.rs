@@ -83,3 +83,8 @@ pub fn lods(mesh: &Mesh, settings: &Lods) -> Result<Vec<Lod>, Error> {
     }
     Ok(chain)
 }
+
+/// How far the look of `level` is from that of `original`, in metres, as [`Lod::error`] has it.
+pub fn lod_error(original: &Mesh, level: &Mesh) -> f64 {
+    Original::new(original).deviation(level)
+}

@@ -223,6 +223,7 @@ impl Row<'_> {
         Ok(Prop {
             name: text_or(Column::Name, &None).unwrap_or_default(),
             mesh,
+            lods: Vec::new(),
             pipeline: table.pipeline.clone(),
             variables: table.variables.clone(),
             collision: table.collision,
