@@ -45,6 +45,7 @@ pub mod export;
 pub mod inspect;
 pub mod navigation;
 mod picture;
+mod resting;
 mod starter;
 
 pub use bake::{bake, bake_in_memory, bake_shard, with_foliage};

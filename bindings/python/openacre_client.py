@@ -151,6 +151,7 @@ class Client:
         """By id and hash, since two revisions of a cell may be held at once."""
         self.active: dict[str, Cell] = {}
         self.assets: dict[str, bytes] = {}
+        self._owners: dict[str, str] = {}  # Of each finer level, in the order that they came.
         self.errors: list[Message] = []
         """What the daemon has reported, such as a damaged cell. The caller may clear it."""
         self._received = bytearray()
@@ -233,8 +234,12 @@ class Client:
         return self._ask("edited", "edit", **{"id": uuid.uuid4().hex, "op": op, **fields})
 
     def mesh(self, asset: str) -> Geometry:
-        """The mesh with this hash, in its own space. It is there while a cell that uses it is loaded."""
-        columns = _columns(self.assets[asset], b"MESH")
+        """The mesh with this hash, in its own space, at the finest LOD that has come.
+
+        It is there while a cell that uses it is loaded.
+        """
+        finer = [level for level, owner in self._owners.items() if owner == asset]
+        columns = _columns(self.assets[finer[-1] if finer else asset], b"MESH")
         return Geometry(list(struct.iter_unpack("<3f", columns[1])), list(struct.iter_unpack("<3I", columns[6])))
 
     def _ask(self, answer: str, kind: str, /, refusable: bool = True, **fields: Any) -> Message:
@@ -286,8 +291,11 @@ class Client:
                 cell = self.loaded.pop(revision)
             case "asset":
                 self.assets[message["hash"]] = self._bytes_of(message)
+                if owner := message.get("of"):
+                    self._owners[message["hash"]] = owner
             case "drop_asset":
                 del self.assets[message["hash"]]
+                self._owners.pop(message["hash"], None)
             case "world":
                 self.welcome = message
             case "error" if message.get("fatal"):

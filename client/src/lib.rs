@@ -38,7 +38,7 @@
 //! | `remote` | `Client::connect`, to a daemon |
 //! | `in-process` | `Client::in_process`, with no daemon |
 //! | `mesh` | Views of a cell's terrain, props, materials and collision, and of meshes and textures |
-//! | `foliage` | Views of its plants, grass and trunks |
+//! | `foliage` | Views of its plants, grass and trunks, and `drawing`: what a camera should draw |
 //! | `navigation` | `Navigation`: a navmesh that follows the active cells |
 //!
 //! All are on by default.
@@ -48,6 +48,8 @@
 
 mod cell;
 mod client;
+#[cfg(feature = "foliage")]
+pub mod drawing;
 mod event;
 mod link;
 mod mirror;

@@ -84,6 +84,10 @@ impl Mirror {
             .map(|held| &held.cell)
     }
 
+    pub(crate) fn asset(&self, hash: ContentHash) -> Option<&Asset> {
+        self.assets.get(&hash).map(|held| &held.asset)
+    }
+
     pub(crate) fn levels_of(&self, asset: ContentHash) -> &[Asset] {
         self.assets.get(&asset).map_or(&[], |held| &held.levels)
     }

@@ -1,6 +1,7 @@
 //! What a camera sees, and the matrices that come of it.
 
 use glam::{DVec3, Mat4, Quat, Vec3, Vec4};
+use openacre_sections::PIXEL_ANGLE;
 
 /// A point of view. Near and far planes play no part: each type has its own cull distance.
 #[derive(Clone, Debug, PartialEq)]
@@ -62,6 +63,23 @@ impl Camera {
             planes,
             ..Self::all_round(eye)
         }
+    }
+
+    /// Sets [`distance_scale`](Self::distance_scale) so that no LOD errs by more than a pixel on a screen
+    /// `height` pixels high. The angle of view is vertical.
+    pub fn fit_to_screen(&mut self, height: f32, field_of_view: f32) {
+        let pixel = 2.0 * libm::tanf(field_of_view.to_radians() / 2.0) / height;
+        self.distance_scale = PIXEL_ANGLE / pixel;
+    }
+
+    /// Moves each side of the view outward, as for things outside it that cast shadows into it.
+    pub fn widen(&mut self, metres: f32) {
+        self.planes.iter_mut().for_each(|plane| plane[3] += metres);
+    }
+
+    /// The four sides of the view: unit normals that point inward, and offsets, measured from the eye.
+    pub fn planes(&self) -> [[f32; 4]; 4] {
+        self.planes
     }
 
     /// Whether a sphere reaches inside all four sides of the view.

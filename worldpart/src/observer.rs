@@ -114,6 +114,9 @@ pub(crate) fn check_range(
 }
 
 impl Observer {
+    /// The most that `range_scale` may be.
+    pub const MAX_RANGE_SCALE: f64 = 128.0;
+
     /// Checks each field that does not depend on the world.
     ///
     /// # Errors
@@ -123,7 +126,7 @@ impl Observer {
         check_finite(self.velocity)?;
         check_range("look_ahead", self.look_ahead, 0.0, 60.0)?;
         check_range("range_growth", self.range_growth, 0.0, 60.0)?;
-        check_range("range_scale", self.range_scale, 0.0, 128.0)?;
+        check_range("range_scale", self.range_scale, 0.0, Self::MAX_RANGE_SCALE)?;
         check_range("must_have", self.must_have.unwrap_or(0.0), 0.0, 1e9)?;
         let grids = self.grids.as_ref().map_or(0, Vec::len) as f64;
         check_range("the number of grids", grids, 0.0, Grid::MAX_COUNT as f64)?;

@@ -1,8 +1,10 @@
-//! The most bytes that a client with one observer can hold, and what they are spent on.
+//! The most bytes that a client with one observer can hold, what they are spent on, and the triangles
+//! that it draws.
 //!
 //! [`worst_case`] says what the figures mean.
 
 mod blame;
+mod triangles;
 mod users;
 
 use openacre_worldpart::World;
@@ -11,6 +13,7 @@ use serde::Serialize;
 
 use crate::{Error, Place};
 pub use blame::{AssetShare, CellShare, Share};
+pub use triangles::{TriangleReport, survey_triangles};
 pub use worst_case::{HeatMap, Settings};
 
 /// What [`survey`] found.

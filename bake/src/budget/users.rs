@@ -27,7 +27,7 @@ impl Users {
 
     pub(super) fn add(&mut self, cell: &BakedCell) -> Result<(), Error> {
         let drawing = cell.drawing()?;
-        // A proxy's props are merged copies of others.
+        // A proxy's props are copies of others.
         if cell.view().key().level == 0 {
             for prop in drawing.props.iter().flatten() {
                 if let PropModel::Mesh(mesh)

@@ -8,18 +8,20 @@ use openacre::budget::{self, AssetShare, Report};
 use openacre::worldpart::Channel;
 
 use super::Outcome;
-use super::chart::{Chart, FAINT, INK, LINE, blend, extent, ramp};
+use super::heat::{self, Heat};
 use super::inputs::open_world;
 use super::wording::counted;
 
-/// Find the most bytes that a client can hold, where, and what is to blame
+/// Find the most bytes that a client can hold, or triangles that it draws, where, and what is to blame
 #[derive(clap::Args)]
 #[command(after_help = "\
-Each figure is an upper bound for a client with one observer, worked out from the bake alone.
+Bytes are an upper bound for a client with one observer, worked out from the bake alone. Triangles are
+counted all round an eye 2 m above the ground, at each point of a lattice.
 
 Examples:
   openacre budget baked -o heat.png
   openacre budget baked --limit 256MiB --speed 40     # exits with 1 if any place needs more
+  openacre budget baked --triangle-limit 3000000      # and if any place draws more
   openacre budget baked --channels collision,navigation --layers ''")]
 pub(crate) struct Args {
     /// The baked world
@@ -31,6 +33,12 @@ pub(crate) struct Args {
     /// Fail if any place needs more, such as 50MB or 1.5GiB
     #[arg(long, value_name = "BYTES", value_parser = |text: &str| parse_size::parse_size(text))]
     limit: Option<u64>,
+    /// Count triangles too, and map them beside the bytes
+    #[arg(long)]
+    triangles: bool,
+    /// Do that, and fail if any place draws more
+    #[arg(long, value_name = "N")]
+    triangle_limit: Option<u64>,
     /// The data layers that the client holds; '' is none [default: all]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     layers: Option<Vec<String>>,
@@ -43,7 +51,7 @@ pub(crate) struct Args {
     /// The side of a pixel, in metres; smaller is tighter [default: by the world's size]
     #[arg(long, value_name = "METRES")]
     resolution: Option<f64>,
-    /// Leave out finer mips, to find the least budget at which no cell is missing
+    /// Leave out finer mips and LODs, to find the least budget at which no cell is missing
     #[arg(long)]
     coarsest: bool,
     /// Print the report as JSON
@@ -62,40 +70,41 @@ pub(crate) fn run(args: Args) -> Outcome {
     (settings.speed, settings.resolution) = (args.speed, args.resolution);
     settings.coarsest = args.coarsest;
     let report = budget::survey(&world, &settings)?;
+    let triangles = (args.triangles || args.triangle_limit.is_some())
+        .then(|| budget::survey_triangles(&world, &settings))
+        .transpose()?;
+    let mut maps = vec![Heat::of_bytes(&report, args.limit)];
+    maps.extend(
+        triangles
+            .iter()
+            .map(|it| Heat::of_triangles(it, args.triangle_limit)),
+    );
     if let Some(path) = &args.output {
-        draw(&report, args.limit).save(path)?;
+        heat::draw(&maps).save(path)?;
     }
     let out = &mut io::stdout().lock();
     let printed = if args.json {
-        writeln!(out, "{}", serde_json::to_string(&report)?)
+        let mut json = serde_json::to_value(&report)?;
+        if let Some(triangles) = &triangles {
+            json["triangles"] = serde_json::to_value(triangles)?;
+        }
+        writeln!(out, "{json}")
     } else {
-        print(out, &report)
+        let summary =
+            |it: &Heat<'_>| writeln!(out, "worst   {}\nmedian  {}", it.worst(), it.median());
+        maps.iter()
+            .try_for_each(summary)
+            .and_then(|()| print(out, &report))
     };
     // A closed pipe must not hide a failure from CI.
-    if let Some(limit) = args.limit.filter(|&limit| report.worst_bytes > limit) {
-        let over = report.map.bytes.iter().filter(|&&it| it > limit).count();
-        let share = 100.0 * over as f64 / report.map.bytes.len() as f64;
-        let (folder, worst, limit) = (args.world.display(), worst(&report), HumanBytes(limit));
-        return Err(format!(
-            "{folder}: {worst} is over the limit of {limit}, as is {share:.1}% of the map"
-        )
-        .into());
+    let excesses = Vec::from_iter(maps.iter().filter_map(Heat::excess));
+    if !excesses.is_empty() {
+        return Err(format!("{}: {}", args.world.display(), excesses.join("; ")).into());
     }
     Ok(printed?)
 }
 
-fn worst(report: &Report) -> String {
-    let [x, y, z] = report.worst_at;
-    format!("{} at {x:.0},{y:.0},{z:.0}", HumanBytes(report.worst_bytes))
-}
-
 fn print(out: &mut impl Write, report: &Report) -> io::Result<()> {
-    writeln!(
-        out,
-        "worst   {}\nmedian  {}",
-        worst(report),
-        HumanBytes(report.median_bytes)
-    )?;
     let mut row = |title: &str, bytes: u64, what: String| {
         writeln!(out, "{title}{:>12}  {what}", HumanBytes(bytes).to_string())
     };
@@ -160,53 +169,4 @@ fn describe(asset: &AssetShare) -> String {
         (count, names) => format!(", used by {count} props such as {names}"),
     };
     format!("{} {name}, in {cells}{users}", asset.kind)
-}
-
-fn draw(report: &Report, limit: Option<u64>) -> Chart {
-    const SIDE: f64 = 800.0;
-    let (map, corner) = (&report.map, [LINE, 3.0 * LINE]);
-    let zoom = SIDE / map.size[0].max(map.size[1]).max(1) as f64;
-    let [width, height] = map.size.map(|it| it as f64 * zoom);
-    let mut chart = Chart::new([width.max(600.0) + 2.0 * LINE, height + 6.0 * LINE]);
-    let least = map.bytes.iter().copied().min().unwrap_or(0);
-    // Where pixels share one of the picture's, the largest is drawn last.
-    let mut order: Vec<_> = map.bytes.iter().copied().zip(0_usize..).collect();
-    order.sort_unstable();
-    for (bytes, place) in order {
-        let mut color = ramp((bytes - least) as f64 / (report.worst_bytes - least).max(1) as f64);
-        if limit.is_some_and(|limit| bytes > limit) {
-            color = blend(color, [235, 45, 45], 0.7);
-        }
-        let pixel = [place % map.size[0], place / map.size[0]];
-        let at = |step: usize| [0, 1].map(|axis| corner[axis] + (pixel[axis] + step) as f64 * zoom);
-        chart.fill(at(0), at(1), color, 1.0);
-    }
-    let spot = [0, 1].map(|axis| {
-        corner[axis] + (report.worst_at[2 * axis] - map.corner[axis]) / map.pixel * zoom
-    });
-    for (reach, color) in [(9.0, [0; 3]), (8.0, INK), (7.0, INK), (6.0, [0; 3])] {
-        chart.outline(
-            spot.map(|it| it - reach),
-            spot.map(|it| it + reach),
-            color,
-            1.0,
-        );
-    }
-    let over = limit
-        .map(|it| format!("; red is over {}", HumanBytes(it)))
-        .unwrap_or_default();
-    chart.write(
-        [LINE, 0.6 * LINE],
-        &format!("Resident bytes: at most {}{over}", worst(report)),
-        INK,
-    );
-    let end = [0, 1].map(|axis| map.corner[axis] + map.size[axis] as f64 * map.pixel);
-    chart.write([LINE, 1.6 * LINE], &extent(map.corner, end), FAINT);
-    let ends = [least, report.worst_bytes].map(|it| HumanBytes(it).to_string());
-    chart.legend(
-        [LINE, corner[1] + height + 0.7 * LINE],
-        400.0,
-        [&ends[0], &ends[1]],
-    );
-    chart
 }

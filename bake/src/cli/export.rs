@@ -4,11 +4,12 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use openacre::{World, export};
+use openacre_foliage::Camera;
 
 use super::Outcome;
 use super::inputs::open_world;
 use super::terminal::warn;
-use super::values::corners;
+use super::values::{corners, point};
 use super::wording::counted;
 
 /// Write a baked world, or a part of it, as one model or as a model for each cell
@@ -20,6 +21,7 @@ Examples:
   openacre export baked -o world.glb
   openacre export baked --only foliage -o trees.csv
   openacre export baked --only terrain --region -500,-500,500,500 -o ground.obj
+  openacre export baked --eye 120,35,80 -o seen.glb
   openacre export baked --cells -o game/cells")]
 pub(crate) struct Args {
     /// The baked world
@@ -37,6 +39,9 @@ pub(crate) struct Args {
     /// Export the proxies of this HLOD level instead
     #[arg(long, value_name = "N", default_value_t = 0)]
     level: u16,
+    /// Export what a client at rest here draws: proxies, LODs and impostors, but no grass
+    #[arg(long, value_name = "X,Y,Z", allow_hyphen_values = true, value_parser = point, conflicts_with_all = ["level", "cells"])]
+    eye: Option<[f64; 3]>,
     /// Refuse to export more triangles than this
     #[arg(long, value_name = "N", default_value_t = export::Settings::default().max_triangles)]
     max_triangles: u64,
@@ -70,6 +75,7 @@ pub(crate) fn run(args: Args) -> Outcome {
     settings.collision = args.only.contains(&Content::Collision);
     (settings.region, settings.max_triangles) = (args.region, args.max_triangles);
     settings.level = args.level;
+    (settings.camera, settings.grass) = (args.eye.map(Camera::all_round), false);
     settings.foliage = wants(Content::Foliage);
     if args.cells {
         return write_cells(&world, &settings, &args);

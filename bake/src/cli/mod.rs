@@ -16,6 +16,7 @@ mod explain;
 mod export;
 mod flags;
 mod foliage;
+mod heat;
 mod init;
 mod inputs;
 mod inspect;

@@ -9,17 +9,19 @@ mod foliage;
 mod images;
 mod pool;
 mod props;
+mod seen;
 mod terrain;
 
 use std::path::Path;
 use std::sync::PoisonError;
 
+use openacre_baker::assets::indexed_mesh_of;
 use openacre_baker::cell::{BakedCell, blocks_at};
 use openacre_foliage::Camera;
 use openacre_foliage::formats::Points;
 use openacre_mesh_core::stored::{ContentHash, MaterialEntry};
-use openacre_mesh_core::{Image, Material, Scene, formats};
-use openacre_worldpart::{Bounds, World};
+use openacre_mesh_core::{Image, IndexedMesh, Material, Scene, formats};
+use openacre_worldpart::{AssetRef, Bounds, World};
 use rustc_hash::FxHashMap;
 
 use crate::Error;
@@ -39,9 +41,14 @@ pub struct Settings {
     pub props: bool,
     /// Whether to export the plants whose roots are in the region. Default true.
     pub foliage: bool,
-    /// With a camera, plants are culled and take their LODs as in a game, and grass is exported too.
-    /// Default: every plant, at full detail.
+    /// With a camera, the export is what a client at rest there draws: its active cells and proxies,
+    /// each thing at the LOD for its distance, and the mips that it holds. `level` and `collision` then
+    /// play no part. Default: everything, at full detail.
     pub camera: Option<Camera>,
+    /// With a camera, whether to export the grass round it. Default true.
+    pub grass: bool,
+    /// With a camera, what multiplies the ranges in which cells are loaded. Default 1.
+    pub range_scale: f64,
     /// Whether to export the collision of the cells that touch the region. Default false.
     pub collision: bool,
     /// The HLOD level whose cells are exported. Default 0, which is full detail.
@@ -61,6 +68,8 @@ impl Default for Settings {
             props: true,
             foliage: true,
             camera: None,
+            grass: true,
+            range_scale: 1.0,
             collision: false,
             level: 0,
             region: None,
@@ -95,7 +104,7 @@ pub fn to_file(
         .instances()
         .map(|(_, mesh)| mesh.triangles.len() as u64)
         .sum();
-    // Only plants have parents.
+    // Only instances have parents.
     let written = if scene.nodes.iter().any(|node| node.parent.is_some()) {
         formats::write_instanced(&scene, path)
     } else {
@@ -116,6 +125,10 @@ pub fn to_scene(world: &World, settings: &Settings) -> Result<Scene, Error> {
     let _span = tracing::info_span!("export").entered();
     let (textures, mut contents) = (Textures::default(), Contents::default());
     let mut draft = Draft::new(world, &textures, settings.max_triangles);
+    if let Some(camera) = &settings.camera {
+        seen::add(camera, settings, &mut draft)?;
+        return Ok(draft.scene);
+    }
     each_cell(world, settings, |cell| {
         contents.add(cell, settings, &mut draft)
     })?;
@@ -140,10 +153,8 @@ impl Contents {
         draft: &mut Draft<'_>,
     ) -> Result<(), Error> {
         let region = Region::new(settings.region);
-        match &settings.camera {
-            _ if !settings.foliage => {}
-            Some(camera) => self.plants.add_seen(&cell, &region, camera, draft)?,
-            None => self.plants.gather(&cell, &region, Some(draft))?,
+        if settings.foliage {
+            self.plants.gather(&cell, &region, Some(draft))?;
         }
         if settings.props {
             self.props.add(&cell, &region, draft)?;
@@ -152,7 +163,7 @@ impl Contents {
             self.bodies.add(&cell, draft)?;
         }
         if settings.terrain {
-            self.tiles.extend(Tile::crop(cell, &region, draft)?);
+            self.tiles.extend(Tile::crop(cell, None, &region, draft)?);
         }
         Ok(())
     }
@@ -211,6 +222,10 @@ impl Region {
         }
     }
 
+    fn holds(&self, point: [f64; 3]) -> bool {
+        self.touches(&Bounds::at(point))
+    }
+
     fn touches(&self, bounds: &Bounds) -> bool {
         (0..2).all(|axis| {
             bounds.min[2 * axis] <= self.max[axis] && bounds.max[2 * axis] >= self.min[axis]
@@ -255,10 +270,36 @@ impl<'a> Draft<'a> {
         }
     }
 
+    /// Full detail; or for a proxy, the LOD that a client holds where it first shows.
+    fn lod(&self, cell: &BakedCell, mesh: ContentHash) -> Result<AssetRef, Error> {
+        let key = cell.view().key();
+        let grid = self.world.grids().iter().find(|it| it.id() == key.grid);
+        let nearest = grid
+            .zip(key.level.checked_sub(1))
+            .map_or(0.0, |(it, below)| it.range_at(below));
+        cell.lod_at(self.world, mesh, nearest)
+    }
+
+    /// The mesh that [`Draft::lod`] gives.
+    fn mesh(
+        &self,
+        cell: &BakedCell,
+        mesh: ContentHash,
+        materials: &[u32],
+    ) -> Result<IndexedMesh, Error> {
+        let bytes = self.world.read_asset(&self.lod(cell, mesh)?);
+        indexed_mesh_of(&bytes.map_err(|it| cell.error(it))?, materials)
+            .map_err(|it| cell.error(it))
+    }
+
     /// The scene's index for an entry of `cell`'s material table.
     fn material(&mut self, cell: &BakedCell, entry: &MaterialEntry<'_>) -> Result<u32, Error> {
-        let material =
-            openacre_mesh_core::Material::from_entry(entry, |hash| self.image(cell, hash))?;
+        let world = self.world;
+        let material = Material::from_entry(entry, |hash| {
+            self.image(hash, || {
+                images::file_of(&cell.image(world, hash, usize::MAX)?).map_err(|it| cell.error(it))
+            })
+        })?;
         Ok(self.add_material(material))
     }
 
@@ -278,7 +319,11 @@ impl<'a> Draft<'a> {
         })
     }
 
-    fn image(&mut self, cell: &BakedCell, hash: ContentHash) -> Result<u32, Error> {
+    fn image(
+        &mut self,
+        hash: ContentHash,
+        file_of: impl FnOnce() -> Result<Vec<u8>, Error>,
+    ) -> Result<u32, Error> {
         if let Some(&index) = self.images.get(&hash) {
             return Ok(index);
         }
@@ -287,7 +332,7 @@ impl<'a> Draft<'a> {
         let file = known().get(&hash).cloned();
         let file = match file {
             Some(file) => file,
-            None => images::file_of(cell, self.world, hash)?.into(),
+            None => file_of()?.into(),
         };
         known().insert(hash, file.clone());
         (self.scene.images).push(Image::new(format!("texture{index}"), file));

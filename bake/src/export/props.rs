@@ -2,7 +2,6 @@
 
 use std::collections::hash_map::Entry;
 
-use openacre_baker::assets::indexed_mesh_of;
 use openacre_baker::cell::BakedCell;
 use openacre_mesh_core::stored::{ContentHash, Prop, PropModel, StoredError};
 use openacre_mesh_core::{self as mesh_core, IndexedMesh, Matrix, Node, matrix};
@@ -63,8 +62,7 @@ impl Props {
             Entry::Vacant(vacant) => vacant,
         };
         let mesh = match asset {
-            Some(hash) => indexed_mesh_of(&cell.asset(draft.world, hash)?, &vacant.key().1)
-                .map_err(|cause| cell.error(cause))?,
+            Some(hash) => draft.mesh(cell, hash, &vacant.key().1)?,
             None => unit_box(vacant.key().1.first().copied()),
         };
         draft.scene.meshes.push(mesh);

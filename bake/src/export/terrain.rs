@@ -16,6 +16,8 @@ pub(super) struct Tile {
     pub(super) cell: BakedCell,
     /// Along x, then along z; neither is empty.
     squares: [Range<usize>; 2],
+    /// Fewer than the patch has, for ground that is seen from afar.
+    triangles: Option<Vec<[u32; 3]>>,
     /// What those squares cover.
     pub(super) area: Region,
 }
@@ -23,6 +25,7 @@ pub(super) struct Tile {
 impl Tile {
     pub(super) fn crop(
         cell: BakedCell,
+        triangles: Option<Vec<[u32; 3]>>,
         region: &Region,
         draft: &mut Draft<'_>,
     ) -> Result<Option<Self>, Error> {
@@ -41,7 +44,9 @@ impl Tile {
         if squares.iter().any(Range::is_empty) {
             return Ok(None);
         }
-        draft.count(2 * squares[0].len() * squares[1].len())?;
+        draft.count(
+            (triangles.as_ref()).map_or(2 * squares[0].len() * squares[1].len(), Vec::len),
+        )?;
         let area = Region {
             min: [0, 1].map(|axis| world(axis, lines[axis][squares[axis].start])),
             max: [0, 1].map(|axis| world(axis, lines[axis][squares[axis].end])),
@@ -49,6 +54,7 @@ impl Tile {
         Ok(Some(Self {
             cell,
             squares,
+            triangles,
             area,
         }))
     }
@@ -157,7 +163,8 @@ fn weld(tiles: &[Tile], mapping: &Mapping) -> IndexedMesh {
                 push()
             }
         };
-        for corners in patch.triangles() {
+        let all = || patch.triangles().collect();
+        for corners in tile.triangles.clone().unwrap_or_else(all) {
             let is_within = |axis: usize| {
                 let (line, squares) = ([patch.xs(), patch.zs()][axis], &tile.squares[axis]);
                 let along = corners.map(|it| samples[it as usize].0.0[2 * axis]);

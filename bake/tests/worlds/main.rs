@@ -10,10 +10,12 @@ mod collision;
 mod commands;
 #[cfg(feature = "cli")]
 mod compression;
+mod drawing;
 mod exports;
 mod files_read;
 mod foliage;
 mod live;
+mod lods;
 mod navigation;
 mod partition;
 mod props;

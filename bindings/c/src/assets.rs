@@ -1,12 +1,12 @@
 //! Materials, textures and mesh assets, read in place.
 
-use openacre_client::stored::{MeshPart, TextureEntry};
+use openacre_client::stored::{MaterialsView, MeshPart, TextureEntry};
 use openacre_client::textures::Format;
 
 use crate::cell::{Asset, Cell};
 use crate::drawing::drawing_of;
 use crate::pointers::Out;
-use crate::status::{Status, bad_data, given, missing};
+use crate::status::{Fallible, Status, bad_data, given, missing};
 use crate::values::{Bytes, Hash, Part, Text, first_of};
 
 /// An image, and how it is sampled.
@@ -77,30 +77,31 @@ pub extern "C" fn openacre_cell_material(
     index: u32,
     out: Out<Material>,
 ) -> Status {
-    out.fill(|| {
-        let table = drawing_of(cell)?.materials;
-        if index as usize >= table.len() {
-            return Err(missing(index as usize, table.len(), "material"));
-        }
-        let entry = table.get(index).map_err(bad_data)?;
-        Ok(Material {
-            struct_size: 0,
-            name: entry.name.into(),
-            engine_material: entry.engine.unwrap_or_default().into(),
-            base_color: entry.base_color,
-            emissive: entry.emissive,
-            metallic: entry.metallic,
-            roughness: entry.roughness,
-            alpha_mode: entry.alpha_mode as u32,
-            alpha_cutoff: entry.alpha_cutoff,
-            normal_scale: entry.normal_scale,
-            occlusion_strength: entry.occlusion_strength,
-            double_sided: entry.double_sided,
-            unlit: entry.unlit,
-            textures: entry
-                .textures
-                .map(|it| it.map(Texture::from).unwrap_or_default()),
-        })
+    out.fill(|| material_of(drawing_of(cell)?.materials, index))
+}
+
+pub(crate) fn material_of(table: MaterialsView<'_>, index: u32) -> Fallible<Material> {
+    if index as usize >= table.len() {
+        return Err(missing(index as usize, table.len(), "material"));
+    }
+    let entry = table.get(index).map_err(bad_data)?;
+    Ok(Material {
+        struct_size: 0,
+        name: entry.name.into(),
+        engine_material: entry.engine.unwrap_or_default().into(),
+        base_color: entry.base_color,
+        emissive: entry.emissive,
+        metallic: entry.metallic,
+        roughness: entry.roughness,
+        alpha_mode: entry.alpha_mode as u32,
+        alpha_cutoff: entry.alpha_cutoff,
+        normal_scale: entry.normal_scale,
+        occlusion_strength: entry.occlusion_strength,
+        double_sided: entry.double_sided,
+        unlit: entry.unlit,
+        textures: entry
+            .textures
+            .map(|it| it.map(Texture::from).unwrap_or_default()),
     })
 }
 
@@ -183,6 +184,8 @@ pub struct MeshAsset {
     pub indices: *const u32,
     pub parts: *const Part,
     pub part_count: usize,
+    /// How far it is from its model's full detail, in its own units.
+    pub error: f64,
 }
 
 const _: () = assert!(size_of::<Part>() == size_of::<MeshPart>());
@@ -206,6 +209,7 @@ pub extern "C" fn openacre_asset_mesh(asset: Option<&Asset>, out: Out<MeshAsset>
             indices: first_of(mesh.triangles()),
             parts: first_of(mesh.parts()),
             part_count: mesh.parts().len(),
+            error: mesh.error().into(),
         })
     })
 }

@@ -186,7 +186,7 @@ pub extern "C" fn openacre_cell_paint_layer(
 pub struct Prop {
     pub struct_size: usize,
     pub name: Text,
-    /// Its mesh asset, or an engine asset's stand-in.
+    /// Its coarsest mesh asset, whose finer levels are its other LODs; or an engine asset's stand-in.
     pub mesh: Hash,
     /// If not empty, the engine draws its own asset of this name.
     pub engine_asset: Text,

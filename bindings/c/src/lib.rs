@@ -18,6 +18,8 @@ mod collision;
 #[cfg(feature = "navigation")]
 mod crowd;
 #[cfg(feature = "cells")]
+mod draw_list;
+#[cfg(feature = "cells")]
 mod drawing;
 #[cfg(feature = "edits")]
 mod edits;

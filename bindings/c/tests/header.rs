@@ -16,6 +16,7 @@ const MODULES: &[&str] = &[
     "drawing",
     "assets",
     "foliage",
+    "draw_list",
     "collision",
     "edits",
     "mesh",
@@ -49,7 +50,7 @@ after_includes = """
 prefix = "Openacre"
 item_types = ["enums", "structs", "opaque", "functions"]
 # Arguments take these as plain numbers, since C could pass any.
-include = ["Delivery", "Channel", "LayerState", "Reach", "Operation", "Partition", "VolumeKind"]
+include = ["Delivery", "Channel", "LayerState", "Reach", "Operation", "Partition", "VolumeKind", "Language"]
 
 [enum]
 rename_variants = "QualifiedScreamingSnakeCase"

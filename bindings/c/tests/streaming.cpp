@@ -27,10 +27,13 @@ static double height(double x, double z) {
     return (u + v - 1) * sample(column + 1, row + 1) + (1 - v) * across + (1 - u) * down;
 }
 
+static std::string key(OpenacreHash hash) { return {std::begin(hash.bytes), std::end(hash.bytes)}; }
+
 struct Game {
     Client client;
     NavMesh navmesh{openacre_navmesh_new, 0};
     std::map<std::string, Cell> shown{};
+    std::map<std::string, double> errors{};
     std::vector<Receipt> kept{};
     bool keeps_receipts = false;
     int loaded = 0, assets = 0, levels = 0;
@@ -60,10 +63,19 @@ struct Game {
         news[event.kind] = event.entity ? std::string(text(event.entity->properties)) : name;
         loaded += (event.kind == OPENACRE_EVENT_KIND_LOAD) - (event.kind == OPENACRE_EVENT_KIND_UNLOAD);
         assets += (event.kind == OPENACRE_EVENT_KIND_ASSET) - (event.kind == OPENACRE_EVENT_KIND_DROP_ASSET);
+        if (event.kind == OPENACRE_EVENT_KIND_ASSET || event.kind == OPENACRE_EVENT_KIND_LEVEL) {
+            const auto info = get<OpenacreAssetInfo>(openacre_asset_info, event.asset);
+            if (!std::strcmp(info.kind, "MESH")) errors[key(info.hash)] = get<OpenacreMeshAsset>(openacre_asset_mesh, event.asset).error;
+        }
         if (event.kind == OPENACRE_EVENT_KIND_LEVEL) {
             const auto level = get<OpenacreAssetInfo>(openacre_asset_info, event.asset);
-            EXPECT(!std::strcmp(level.kind, "MIPS") && std::memcmp(&level.level_of, &level.hash, sizeof level.hash));
-            EXPECT(get<OpenacreMip>(openacre_asset_mip, event.asset, 0).width == 128u << level.level);
+            EXPECT(std::memcmp(&level.level_of, &level.hash, sizeof level.hash));
+            if (!std::strcmp(level.kind, "MIPS")) {
+                const uint32_t width = get<OpenacreMip>(openacre_asset_mip, event.asset, 0).width;
+                EXPECT(width > 64u << level.level && width <= 128u << level.level);
+            } else {
+                EXPECT(!std::strcmp(level.kind, "MESH"));
+            }
         }
         levels += (event.kind == OPENACRE_EVENT_KIND_LEVEL) - (event.kind == OPENACRE_EVENT_KIND_DROP_LEVEL);
         if (event.kind == OPENACRE_EVENT_KIND_LOAD && keeps_receipts) kept.emplace_back(openacre_client_keep_receipt, client);
@@ -128,7 +140,7 @@ static void the_house_is_whole_textured_and_solid(const Cell& cell) {
     for (size_t corner = 0; corner < 3 * mesh.triangle_count; ++corner) {
         lowest = std::fmin(lowest, mesh.positions[3 * mesh.indices[corner] + 1] + house.transform[3][1]);
     }
-    EXPECT_NEAR(lowest, house.bounds[0][1], 1e-3);
+    EXPECT_NEAR(lowest, house.bounds[0][1], 1e-3 + 2 * mesh.error);
     EXPECT(mesh.part_count == house.material_count && mesh.parts[0].triangle_count > 0);
 
     const auto rock = get<OpenacrePaintLayer>(openacre_cell_paint_layer, cell, 0);
@@ -154,6 +166,37 @@ static void the_house_is_whole_textured_and_solid(const Cell& cell) {
     check(openacre_cell_section(cell, "PROP", &bytes));
     EXPECT(!std::memcmp(bytes.data, "PROP", 4));
     EXPECT_REFUSED(openacre_cell_section(cell, "mine", &bytes), NOT_FOUND, "near.7.7");
+}
+
+static void plants_are_drawn_on_the_ground_within_a_pixel(const Game& game) {
+    DrawList list(openacre_draw_list_new, nullptr);
+    auto camera = get<OpenacreCamera>(openacre_camera_defaults);
+    camera.eye = {1010, height(1010, 1010) + 2, 1010};
+    size_t draws, grounds, counts[3] = {};
+    check(openacre_draw_list_update(list, game.client, &camera, 0, &draws, &grounds));
+    EXPECT(grounds == game.shown.size() && get<OpenacreGroundDraw>(openacre_draw_list_ground, list, 0).triangle_count > 100);
+    for (size_t index = 0; index < draws; ++index) {
+        const auto draw = get<OpenacreDraw>(openacre_draw_list_draw, list, index);
+        counts[draw.kind] += draw.instance_count;
+        if (draw.kind != OPENACRE_DRAW_KIND_PLANT) continue;
+        const auto material = get<OpenacreMaterial>(openacre_draw_list_material, list, index, 0);
+        EXPECT(text(draw.name) == "pine" && (text(material.name) == "impostor") == (draw.impostor_frames > 0));
+        for (const OpenacreDrawInstance* it = draw.instances; it < draw.instances + draw.instance_count; ++it) {
+            double root[3];
+            for (int axis = 0; axis < 3; ++axis) {
+                const float* row = it->rows[axis];
+                root[axis] = row[0] * draw.root[0] + row[1] * draw.root[1] + row[2] * draw.root[2] + row[3];
+            }
+            EXPECT_NEAR(camera.eye.y + root[1], height(camera.eye.x + root[0], camera.eye.z + root[2]), 0.5);
+            EXPECT(draw.impostor_frames > 0 || game.errors.at(key(draw.mesh)) < 0.0011 * std::hypot(root[0], root[1], root[2]));
+        }
+    }
+    EXPECT(counts[OPENACRE_DRAW_KIND_PROP] == 3 && counts[OPENACRE_DRAW_KIND_PLANT] > 50 && counts[OPENACRE_DRAW_KIND_GRASS] > 50);
+    camera.distance_scale = 0;
+    EXPECT_REFUSED(openacre_draw_list_update(list, game.client, &camera, 0, nullptr, nullptr), INVALID, "distance_scale");
+    OpenacreText vertex;
+    check(openacre_impostor_shader(OPENACRE_LANGUAGE_HLSL, &vertex, nullptr));
+    EXPECT(text(vertex).find("float3 impostor_corner(") != std::string_view::npos);
 }
 
 static void stream(Client client) {
@@ -196,6 +239,7 @@ static void stream(Client client) {
 
     game.settle();
     EXPECT(game.levels >= 2);
+    plants_are_drawn_on_the_ground_within_a_pixel(game);
     const int sharp = game.levels;
     check(openacre_client_set_budget(game.client, 1));
     game.run_until([&] { return game.levels == 0 && game.shown.empty(); });

@@ -262,6 +262,11 @@ impl Client {
         status
     }
 
+    /// The mesh or image with this hash, between its [`Event::Asset`] and its [`Event::DropAsset`].
+    pub fn asset(&self, hash: ContentHash) -> Option<&crate::Asset> {
+        self.mirror.asset(hash)
+    }
+
     /// The finer levels that the game has been given of an asset, from 1 up.
     pub fn levels_of(&self, asset: ContentHash) -> &[crate::Asset] {
         self.mirror.levels_of(asset)

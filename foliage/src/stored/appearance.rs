@@ -244,6 +244,12 @@ impl<'a> AppearanceView<'a> {
     pub fn fade(&self) -> [f32; 2] {
         [self.record.fade_distance, self.record.cull_distance]
     }
+
+    /// The distance from which this plant is not drawn at all.
+    pub fn cull_distance_of(&self, id: Id) -> f32 {
+        let [start, end] = self.fade();
+        end - (end - start) * id.rank() * (1.0 - SHRINK)
+    }
 }
 
 /// Decides for one camera and one type which plants are drawn, and with which LOD.

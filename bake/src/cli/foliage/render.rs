@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use openacre::{BakeSettings, MemoryStorage, WorldSource, export};
+use openacre_worldpart::Observer;
 
 use crate::cli::Outcome;
 use crate::cli::camera::{Camera, is_png};
@@ -61,7 +62,11 @@ pub(super) fn run(args: &Args) -> Outcome {
     let mut settings = export::Settings::default();
     (settings.region, settings.level, settings.max_triangles) =
         (args.region, args.level, args.max_triangles);
-    settings.camera = args.camera.for_culling();
+    settings.camera = args.camera.for_culling().filter(|_| args.level == 0);
+    if world.grids().iter().all(|it| it.hlod_levels == 0) {
+        // With no proxies, what is out of range would be missing from the picture.
+        settings.range_scale = Observer::MAX_RANGE_SCALE;
+    }
     let scene = export::to_scene(&world, &settings).map_err(|error| match error {
         openacre::Error::ExportTooLarge { .. } => format!(
             "{}: {error} with --region X0,Z0,X1,Z1, or raise --max-triangles",
