@@ -4,7 +4,7 @@ import { fromBase64, token } from "../api.js";
 import { openCell } from "./container.js";
 import { readMips } from "./mips.js";
 import { readFoliage, readGrass } from "./plants.js";
-import { BOX, boxMesh, readMaterials, readMesh, readNavigation, readProps } from "./sections.js";
+import { BOX, QUAD, boxMesh, quadMesh, readImpostors, readMaterials, readMesh, readNavigation, readProps } from "./sections.js";
 import { Terrain } from "./terrain.js";
 
 /** @typedef {ReturnType<typeof readCell>} Cell */
@@ -13,7 +13,8 @@ import { Terrain } from "./terrain.js";
  * @property {import("./sections.js").Mesh} [mesh]
  * @property {Uint8Array<ArrayBuffer>} [image] A file for the browser to decode.
  * @property {import("./mips.js").Mip[]} [mips] All that have come, from the largest.
- * @property {Asset} [of] For a finer level, the asset whose `mips` have it.
+ * @property {string[]} [lods] The hashes of a mesh's finer levels that have come, from the coarsest.
+ * @property {Asset} [of] For a finer level, the asset whose `mips` or `lods` have it.
  */
 
 const BUDGET = 512 * 2 ** 20;
@@ -24,10 +25,12 @@ function readCell(id, bytes) {
   const { section, ...head } = openCell(bytes);
   const table = section("MATS");
   const materials = table ? readMaterials(table) : [];
-  /** @template T @param {string} tag @param {(bytes: Uint8Array, table: typeof materials) => T} read */
+  const impostors = section("IMPO");
+  const tables = { materials, impostors: impostors ? readImpostors(impostors, materials) : new Map() };
+  /** @template T @param {string} tag @param {(bytes: Uint8Array, all: typeof tables) => T} read */
   const part = (tag, read) => {
     const found = section(tag);
-    return found && read(found, materials);
+    return found && read(found, tables);
   };
   return {
     id,
@@ -43,7 +46,7 @@ function readCell(id, bytes) {
 /**
  * @typedef {object} Listener
  * @property {(mayEdit: boolean) => void} welcomed
- * @property {() => void} changed The active cells, or the mips of a texture, are others.
+ * @property {() => void} changed The active cells, or the levels of an asset, are others.
  * @property {(gone: Cell | Asset) => void} released
  * @property {() => void} revised The world has a new revision.
  * @property {(message: string) => void} complained
@@ -53,7 +56,7 @@ export class Client {
   /** @type {Set<Cell>} */
   active = new Set();
   /** @type {Map<string, Asset>} */
-  assets = new Map([[BOX, { mesh: boxMesh() }]]);
+  assets = new Map([[BOX, { mesh: boxMesh() }], [QUAD, { mesh: quadMesh() }]]);
   /** As of the last `synced`. */
   status = { ready: false, idle: false, resident_bytes: 0 };
   /** The daemon's number for this client, while it is connected. @type {number | undefined} */
@@ -124,7 +127,7 @@ export class Client {
       this.#flush();
     };
     socket.onclose = () => {
-      for (const hash of this.assets.keys()) if (hash !== BOX) this.#drop(this.assets, hash);
+      for (const hash of this.assets.keys()) if (hash !== BOX && hash !== QUAD) this.#drop(this.assets, hash);
       for (const revision of this.#held.keys()) this.#drop(this.#held, revision);
       this.active.clear();
       [this.number, this.#swap, this.#syncsOwed] = [undefined, [], 0];
@@ -153,7 +156,7 @@ export class Client {
         break;
       case "asset":
         this.#attempt(`The asset ${hash}`, () => {
-          if (message.kind === "MESH") this.assets.set(hash, { mesh: readMesh(fromBase64(message.data)) });
+          if (message.kind === "MESH") this.#takeMesh(hash, this.assets.get(message.of), fromBase64(message.data));
           if (message.kind === "IMAG") this.#takeImage(hash, fromBase64(message.data));
           if (message.kind === "MIPS") this.#takeLevel(hash, this.assets.get(message.of), fromBase64(message.data));
         });
@@ -161,6 +164,7 @@ export class Client {
       case "drop_asset": {
         const of = this.assets.get(hash)?.of;
         if (of?.mips) this.#setMips(of, of.mips.slice(1));
+        if (of?.lods?.pop()) this.#listener.changed();
         this.#drop(this.assets, hash);
         break;
       }
@@ -188,6 +192,14 @@ export class Client {
       case "error":
         this.#listener.complained(message.message);
     }
+  }
+
+  /** @param {string} hash @param {Asset | undefined} of @param {Uint8Array} bytes */
+  #takeMesh(hash, of, bytes) {
+    this.assets.set(hash, { mesh: readMesh(bytes), of });
+    if (!of) return;
+    (of.lods ??= []).push(hash);
+    this.#listener.changed();
   }
 
   /** @param {string} hash @param {Uint8Array<ArrayBuffer>} file */

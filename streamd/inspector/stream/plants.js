@@ -5,16 +5,17 @@
 import { Record, columns, floats, records, words } from "./container.js";
 import { BOX, model } from "./sections.js";
 
-/** @typedef {import("./sections.js").Material} Material */
+/** @typedef {import("./sections.js").Tables} Tables */
 /** @typedef {ReturnType<typeof readAppearance>} Appearance */
 /** @typedef {ReturnType<typeof readGrass>[number]} Grass */
 
-/** @param {Record} record @param {Uint8Array[]} pools @param {Material[]} materials */
-function readAppearance(record, [lods, entries, text], materials) {
+/** @param {Record} record @param {Uint8Array[]} pools @param {Tables} tables */
+function readAppearance(record, [lods, entries, text], tables) {
   const stem = Math.max(record.f32(32), 0.01);
   return {
     name: record.text(0, text),
     stem,
+    size: Math.hypot(...[0, 4, 8].map((at) => record.f32(28 + at) - record.f32(16 + at))),
     fade: record.f32(40),
     cull: record.f32(44),
     lods: record.span(8, records(lods, 48)).map((lod) => {
@@ -23,11 +24,10 @@ function readAppearance(record, [lods, entries, text], materials) {
         distance: lod.f32(44),
         model: model({
           mesh: isEngines ? BOX : lod.hash(0),
-          materials: Array.from(lod.span(24, words(entries)), (entry) => materials[entry]),
           offset: isEngines ? [-0.5, 0, -0.5] : lod.floats(32, 3),
           isMirrored: false,
           stem,
-        }),
+        }, lod.span(24, words(entries)), tables),
       };
     }),
   };
@@ -49,8 +49,8 @@ function unpackRotation(bits) {
   return [0, 1, 2, 3].map((at) => parts[(at + 4 - (bits >>> 30)) % 4]);
 }
 
-/** @param {Uint8Array} bytes @param {Material[]} materials */
-export function readFoliage(bytes, materials) {
+/** @param {Uint8Array} bytes @param {Tables} tables */
+export function readFoliage(bytes, tables) {
   const [batches, nodeBytes, plantBytes, widthBytes, ...pools] = columns(bytes, "FOLI");
   const [boxes, plants, widths] = [floats(nodeBytes), new Record(plantBytes), new Record(widthBytes)];
   return records(batches, 80).map((batch) => {
@@ -74,15 +74,15 @@ export function readFoliage(bytes, materials) {
       }
     };
     visit(0, 0, count);
-    return { look: readAppearance(batch, pools, materials), rows };
+    return { look: readAppearance(batch, pools, tables), rows };
   });
 }
 
-/** @param {Uint8Array} bytes @param {Material[]} materials */
-export function readGrass(bytes, materials) {
+/** @param {Uint8Array} bytes @param {Tables} tables */
+export function readGrass(bytes, tables) {
   const [layers, masks, ...pools] = columns(bytes, "GRAS");
   return records(layers, 124).map((layer) => ({
-    look: readAppearance(layer, pools, materials),
+    look: readAppearance(layer, pools, tables),
     salt: layer.u32(48),
     spacing: layer.f32(56),
     scale: layer.floats(60, 2),

@@ -1,10 +1,24 @@
-// Reads materials, props, meshes and navigation. docs/sections.md gives the bytes.
+// Reads materials, props, meshes, impostors and navigation. docs/sections.md gives the bytes.
 
 import { Record, columns, floats, records, words } from "./container.js";
 
 /** @typedef {import("../view/math.js").Vector} Vector */
 /** @typedef {ReturnType<typeof readMaterials>[number]} Material */
 /** @typedef {ReturnType<typeof readMesh>} Mesh */
+/**
+ * @typedef {object} Impostor
+ * @property {number[]} sphere Its centre and its radius.
+ * @property {number} error
+ * @property {number} frames
+ * @property {number} hemisphere 0 or 1.
+ * @property {Material} atlas
+ */
+/**
+ * What the numbers of a cell's props and plants refer to.
+ * @typedef {object} Tables
+ * @property {Material[]} materials
+ * @property {Map<string, Impostor>} impostors By mesh and material numbers.
+ */
 /**
  * A mesh as it is drawn. Models with the same key are drawn together.
  * @typedef {object} Model
@@ -13,15 +27,29 @@ import { Record, columns, floats, records, words } from "./container.js";
  * @property {Material[]} materials
  * @property {Vector} offset Added to the mesh's positions.
  * @property {boolean} isMirrored
+ * @property {Impostor} [impostor] What may stand for it from afar.
  * @property {number} stem A plant's height, by which the wind bends it; otherwise 0.
  */
 
 /** What stands for an engine's asset that has no stand-in: a cube from 0 to 1. */
 export const BOX = "box";
+/** What an impostor is drawn on: a square from -1 to 1. */
+export const QUAD = "quad";
 
-/** @param {Omit<Model, "key">} parts @returns {Model} */
-export function model(parts) {
-  return { ...parts, key: [parts.mesh, parts.offset, parts.isMirrored, parts.stem, parts.materials.map((it) => it.key)].join("|") };
+/** @param {Omit<Model, "key" | "materials">} parts @param {Uint32Array} numbers @param {Tables} tables @returns {Model} */
+export function model(parts, numbers, tables) {
+  const [materials, impostor] = [Array.from(numbers, (it) => tables.materials[it]), tables.impostors.get(`${parts.mesh} ${numbers}`)];
+  const key = [parts.mesh, parts.offset, parts.isMirrored, parts.stem, impostor?.atlas.key, materials.map((it) => it.key)].join("|");
+  return { ...parts, materials, impostor, key };
+}
+
+/** @param {Uint8Array} bytes @param {Material[]} materials @returns {Tables["impostors"]} */
+export function readImpostors(bytes, materials) {
+  const [impostors, entries] = columns(bytes, "IMPO");
+  return new Map(records(impostors, 56).map((record) => [
+    `${record.hash(0)} ${record.span(16, words(entries))}`,
+    { sphere: record.floats(24, 4), error: record.f32(40), frames: record.u32(44), atlas: materials[record.u32(48)], hemisphere: record.u32(52) & 1 },
+  ]));
 }
 
 /** @param {Uint8Array} bytes */
@@ -29,7 +57,18 @@ export function readMaterials(bytes) {
   const [materials, textures] = columns(bytes, "MATS");
   const all = records(textures, 48);
   return records(materials, 80).map((record) => {
-    const base = record.span(16, all).find((it) => it.bytes[16] === 0);
+    /** @param {number} role */
+    const texture = (role) => {
+      const found = record.span(16, all).find((it) => it.bytes[16] === role);
+      return found && {
+        image: found.hash(0),
+        isColor: role !== 2,
+        wrap: [found.bytes[17], found.bytes[18]],
+        isNearest: found.bytes[19] === 0,
+        set: found.u32(24),
+        transform: found.floats(28, 5),
+      };
+    };
     const look = {
       color: record.floats(24, 4),
       emission: record.floats(40, 3),
@@ -38,22 +77,19 @@ export function readMaterials(bytes) {
       isBlended: record.u32(72) === 2,
       isDoubleSided: (record.u32(76) & 1) !== 0,
       isUnlit: (record.u32(76) & 2) !== 0,
-      texture: base && {
-        image: base.hash(0),
-        wrap: [base.bytes[17], base.bytes[18]],
-        isNearest: base.bytes[19] === 0,
-        set: base.u32(24),
-        transform: base.floats(28, 5),
-      },
+      texture: texture(0),
+      normals: texture(2),
+      glow: texture(4),
     };
     return { ...look, key: JSON.stringify(look) };
   });
 }
 
-/** Each prop's `rows` are those of its transform. @param {Uint8Array} bytes @param {Material[]} materials */
-export function readProps(bytes, materials) {
-  const [props, entries, text] = columns(bytes, "PROP");
-  return records(props, 128).map((record) => {
+/** Each prop's `rows` are those of its transform. @param {Uint8Array} bytes @param {Tables} tables */
+export function readProps(bytes, tables) {
+  const [props, entries, text, groups] = columns(bytes, "PROP");
+  const groupSizes = floats(groups ?? new Uint8Array());
+  return records(props, 128).map((record, place) => {
     const [stored, min, max, flags] = [record.floats(0, 12), record.floats(64, 3), record.floats(76, 3), record.u32(124)];
     const hasMesh = (flags & 4) !== 0;
     /** @param {number} axis */
@@ -65,22 +101,23 @@ export function readProps(bytes, materials) {
       name: record.text(88, text),
       min,
       max,
+      groupSize: groupSizes[place] ?? 0,
       rows: [0, 1, 2].flatMap(row),
       model: model({
         mesh: hasMesh ? record.hash(48) : BOX,
-        materials: Array.from(record.span(104, words(entries)), (entry) => materials[entry]),
         offset: hasMesh ? record.floats(112, 3) : [0, 0, 0],
         isMirrored: hasMesh && (flags & 1) !== 0,
         stem: 0,
-      }),
+      }, record.span(104, words(entries)), tables),
     };
   });
 }
 
 /** @param {Uint8Array} bytes */
 export function readMesh(bytes) {
-  const [, positions, normals, , uvs, colors, triangles, parts] = columns(bytes, "MESH");
+  const [, positions, normals, , uvs, colors, triangles, parts, lod] = columns(bytes, "MESH");
   return {
+    error: lod?.length ? new Record(lod).f32(16) : 0,
     positions: floats(positions),
     normals: floats(normals),
     uvs: floats(uvs),
@@ -104,7 +141,13 @@ export function boxMesh() {
     indices.push(...[0, 1, 2, 0, 2, 3].map((corner) => 4 * face + corner));
   }
   const [none, parts] = [new Float32Array(), [{ first: 0, count: 12 }]];
-  return { positions: Float32Array.from(positions), normals: Float32Array.from(normals), uvs: none, colors: none, indices: Uint32Array.from(indices), parts };
+  return { error: 0, positions: Float32Array.from(positions), normals: Float32Array.from(normals), uvs: none, colors: none, indices: Uint32Array.from(indices), parts };
+}
+
+/** @returns {Mesh} */
+export function quadMesh() {
+  const [none, positions] = [new Float32Array(), Float32Array.of(-1, -1, 0, 1, -1, 0, 1, 1, 0, -1, 1, 0)];
+  return { error: 0, positions, normals: none, uvs: none, colors: none, indices: Uint32Array.of(0, 1, 2, 0, 2, 3), parts: [{ first: 0, count: 2 }] };
 }
 
 /**

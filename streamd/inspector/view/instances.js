@@ -1,7 +1,9 @@
-// Gathers the props and plants of all active cells by model, so that each model is one draw.
+// Gathers the props and plants of all active cells by model and LOD, so that each is one draw. It chooses
+// LODs as the Rust client's `DrawList` does.
 
 import { PATCH, chance, sow } from "../stream/plants.js";
-import { distanceToBox, minus, plus } from "./math.js";
+import { QUAD } from "../stream/sections.js";
+import { distance, distanceToBox, minus, plus, times } from "./math.js";
 
 /** @typedef {import("./math.js").Vector} Vector */
 /** @typedef {import("../stream/client.js").Cell} Cell */
@@ -9,6 +11,27 @@ import { distanceToBox, minus, plus } from "./math.js";
 
 /** Past these, further cells show no plants, and grass stops. */
 const [MOST_PLANTS, MOST_PATCHES_AWAY] = [300_000, 6];
+
+/** The width of a pixel at a distance of 1, on a screen 1,080 high at 60 degrees. */
+const PIXEL_ANGLE = 0.001069;
+
+/**
+ * From coarse to fine, each with the distance from which it is within a pixel of full detail at a scale of 1.
+ * @param {Model} model @param {import("../stream/client.js").Client["assets"]} assets
+ */
+function lodsOf(model, assets) {
+  const meshes = [model.mesh, ...(assets.get(model.mesh)?.lods ?? [])].map((mesh) => ({ mesh, error: assets.get(mesh)?.mesh?.error ?? 0 }));
+  const limit = model.impostor?.error ?? Infinity;
+  const lods = [...(model.impostor ? [{ mesh: QUAD, error: limit }] : []), ...meshes.filter((it) => it.error < limit)];
+  return lods.map(({ mesh, error }) => ({ from: error / PIXEL_ANGLE, model: { ...model, mesh, key: `${mesh} ${model.key}` } }));
+}
+
+/** The length of a transform's longest axis. @param {ArrayLike<number>} rows @param {number} at */
+function scaleOf(rows, at) {
+  let most = 0;
+  for (let axis = at; axis < at + 3; axis++) most = Math.max(most, rows[axis] ** 2 + rows[axis + 4] ** 2 + rows[axis + 8] ** 2);
+  return Math.sqrt(most);
+}
 
 export class Group {
   /** The three rows of each transform, from the anchor. */
@@ -54,16 +77,16 @@ function patchesNear(grass, { terrain }, eye, reach) {
   return grass.sown.values();
 }
 
-/** @param {Iterable<Cell>} cells @param {Vector} camera @param {Vector} anchor @param {boolean} hasFoliage */
-export function gather(cells, camera, anchor, hasFoliage) {
+/** @param {import("../stream/client.js").Client} client @param {Vector} camera @param {Vector} anchor @param {boolean} hasFoliage */
+export function gather({ active, assets }, camera, anchor, hasFoliage) {
   /** @type {Map<string, Group>} */
   const groups = new Map();
   let plants = 0;
-  const ranked = Array.from(cells, (cell) => ({ cell, away: distanceToBox(camera, cell) })).sort((a, b) => a.away - b.away);
+  const ranked = Array.from(active, (cell) => ({ cell, away: distanceToBox(camera, cell) })).sort((a, b) => a.away - b.away);
   for (const { cell, away } of ranked) {
     const [shift, eye] = [minus(cell.origin, anchor), minus(camera, cell.origin)];
-    /** @param {Model} model */
-    const groupOf = (model, isGrass = false) => {
+    /** @param {Model} model @param {boolean} isGrass */
+    const groupOf = (model, isGrass) => {
       const key = `${cell.level} ${isGrass} ${model.key}`;
       const group = groups.get(key) ?? new Group(model, cell.level, isGrass);
       group.min = group.min.map((at, axis) => Math.min(at, cell.min[axis]));
@@ -71,19 +94,31 @@ export function gather(cells, camera, anchor, hasFoliage) {
       groups.set(key, group);
       return group;
     };
+    /** @type {Map<string, {from: number, model: Model, group?: Group}[]>} */
+    const chains = new Map();
+    /** @param {Model} model @param {number} far In the model's own units. */
+    const groupAt = (model, far, isGrass = false) => {
+      const chain = chains.get(model.key) ?? lodsOf(model, assets).map((it) => ({ ...it, group: undefined }));
+      chains.set(model.key, chain);
+      const lod = chain.find((it) => it.from <= far) ?? chain[chain.length - 1];
+      return lod.group?.isGrass === isGrass ? lod.group : (lod.group = groupOf(lod.model, isGrass));
+    };
     /** @param {import("../stream/plants.js").Appearance} look @param {Float32Array} rows @param {number} cull @param {boolean} isGrass */
-    const plant = ({ lods, fade }, rows, cull, isGrass) => {
-      const [targets, full] = [lods.map((lod) => groupOf(lod.model, isGrass)), isGrass ? cull / 3 : fade];
+    const plant = ({ lods, fade, size }, rows, cull, isGrass) => {
+      const full = isGrass ? cull / 3 : fade;
       for (let at = 0; at < rows.length; at += 12) {
         const far = Math.sqrt((rows[at + 3] - eye[0]) ** 2 + (rows[at + 7] - eye[1]) ** 2 + (rows[at + 11] - eye[2]) ** 2);
         if (far > full + (cull - full) * chance(at)) continue;
         let lod = lods.length - 1;
         while (lod > 0 && lods[lod].distance > far) lod--;
-        targets[lod].add(rows, at, shift);
+        groupAt(lods[lod].model, far / scaleOf(rows, at) - size / 2, isGrass).add(rows, at, shift);
         plants++;
       }
     };
-    for (const prop of cell.props) groupOf(prop.model).add(prop.rows, 0, shift);
+    for (const { model, rows, min, max, groupSize } of cell.props) {
+      const [far, size] = [distance(times(plus(min, max), 0.5), eye), distance(min, max)];
+      if (far * PIXEL_ANGLE < Math.max(size, groupSize)) groupAt(model, (far - size / 2) / scaleOf(rows, 0)).add(rows, 0, shift);
+    }
     if (!hasFoliage || plants > MOST_PLANTS) continue;
     for (const { look, rows } of cell.foliage) if (away < look.cull) plant(look, rows, look.cull, false);
     for (const grass of cell.grass) {

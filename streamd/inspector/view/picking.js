@@ -41,7 +41,7 @@ export function pick({ active, assets }, eye, way) {
     const [from, { terrain }] = [minus(eye, cell.origin), cell];
     let along = terrain ? nearestHit(from, way, terrain.indices, (it) => vertexOf(terrain.positions, it)) : Infinity;
     for (const prop of cell.props) {
-      const mesh = assets.get(prop.model.mesh)?.mesh;
+      const mesh = assets.get(assets.get(prop.model.mesh)?.lods?.at(-1) ?? prop.model.mesh)?.mesh;
       if (!mesh || entry(from, way, prop) >= along) continue;
       const rows = [0, 4, 8].map((start) => prop.rows.slice(start, start + 4));
       /** @param {number} vertex */

@@ -1,10 +1,11 @@
 // Draws one frame: two shadow maps, then ground, models, sky, and what is see-through.
 
+import { QUAD } from "../stream/sections.js";
 import { Geometry, Program } from "./gl.js";
 import { gather } from "./instances.js";
 import { cross, distance, distanceToBox, dot, measuring, minus, plus, sieve, times, unit } from "./math.js";
 import { Resources } from "./resources.js";
-import { GROUND, GROUND_SHADOW, NAVMESH, PATH, SKY, SURFACES, modelShaders } from "./shaders.js";
+import { GROUND, GROUND_SHADOW, IMPOSTOR, IMPOSTOR_SHADOW, NAVMESH, PATH, SKY, SURFACES, modelShaders } from "./shaders.js";
 
 /** @typedef {import("./math.js").Vector} Vector */
 /** @typedef {import("./instances.js").Group} Group */
@@ -22,13 +23,13 @@ import { GROUND, GROUND_SHADOW, NAVMESH, PATH, SKY, SURFACES, modelShaders } fro
 
 const SUN = unit([-0.72, 0.5, 0.42]);
 const SHADOW_PIXELS = 2048;
-/** Plants take their levels of detail anew after the camera has moved this many metres. */
+/** Props and plants take their levels of detail anew after the camera has moved this many metres. */
 const REGATHER = 6;
 export const LEVEL_COLORS = [[0.1, 0.75, 0.4], [0.1, 0.4, 1], [0.55, 0.25, 1], [1, 0.25, 0.45], [1, 0.6, 0.1]];
 /** @type {import("../stream/sections.js").Material} */
 const PLAIN = {
   key: "", color: [0.6, 0.6, 0.6, 1], emission: [0, 0, 0], roughness: 1, cutoff: 0,
-  isBlended: false, isDoubleSided: false, isUnlit: false, texture: undefined,
+  isBlended: false, isDoubleSided: false, isUnlit: false, texture: undefined, normals: undefined, glow: undefined,
 };
 
 /** As in KHR_texture_transform. @param {number[]} transform */
@@ -56,7 +57,8 @@ export class Renderer {
     this.#client = client;
     this.resources = new Resources(gl, client.assets, changed);
     const [sky, ground, groundShadow, navmesh, path] = [SKY, GROUND, GROUND_SHADOW, NAVMESH, PATH].map((it) => new Program(gl, it));
-    this.#programs = { sky, ground, groundShadow, navmesh, path, ...this.#modelPrograms() };
+    const [impostor, impostorShadow] = [IMPOSTOR, IMPOSTOR_SHADOW].map((it) => new Program(gl, it));
+    this.#programs = { sky, ground, groundShadow, navmesh, path, impostor, impostorShadow, ...this.#modelPrograms() };
     this.#instances = gl.createBuffer();
     this.#cascades = [0, 1].map((place) => this.#shadowMap(SURFACES + place));
   }
@@ -87,7 +89,7 @@ export class Renderer {
 
   /** @param {Scene} scene */
   #gather({ camera, anchor, shows }) {
-    const [gl, groups] = [this.#gl, gather(this.#client.active, camera.position, anchor, shows.foliage)];
+    const [gl, groups] = [this.#gl, gather(this.#client, camera.position, anchor, shows.foliage)];
     gl.bindBuffer(gl.ARRAY_BUFFER, this.#instances);
     gl.bufferData(gl.ARRAY_BUFFER, 48 * groups.reduce((sum, it) => sum + it.count, 0), gl.DYNAMIC_DRAW);
     let used = 0;
@@ -116,6 +118,8 @@ export class Renderer {
     const [shared, isSeen] = [{ toClip: cascade.matrix, deform_uniforms: scene.wind }, sieve(cascade.matrix, scene.anchor)];
     this.#drawGround(this.#programs.groundShadow, shared, scene, isSeen);
     this.#drawModels(this.#programs.modelShadow, shared, scene, (group) => !group.isGrass && isSeen(group), false);
+    const viewer = plus(minus(centre, scene.anchor), times(SUN, 10 * scene.sight));
+    this.#drawImpostors(this.#programs.impostorShadow, { ...shared, viewer }, scene, isSeen);
   }
 
   /** @param {Scene} scene */
@@ -154,6 +158,7 @@ export class Renderer {
     gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
     this.#drawGround(programs.ground, shared, scene, isSeen);
     this.#drawModels(programs.model, shared, scene, isSeen, false);
+    this.#drawImpostors(programs.impostor, { ...shared, viewer: shared.eye }, scene, isSeen);
     gl.depthMask(false);
     gl.disable(gl.CULL_FACE);
     gl.bindVertexArray(null);
@@ -199,17 +204,15 @@ export class Renderer {
     program.use(shared);
     for (const { group, offset } of this.#groups) {
       const { model } = group;
-      const mesh = (!blends || model.materials.some((it) => it.isBlended)) && isSeen(group) && this.resources.mesh(model.mesh);
+      const isWanted = model.mesh !== QUAD && (!blends || model.materials.some((it) => it.isBlended));
+      const mesh = isWanted && isSeen(group) && this.#bindMesh(model.mesh, offset);
       if (!mesh) continue;
-      gl.bindVertexArray(mesh.array);
-      gl.bindBuffer(gl.ARRAY_BUFFER, this.#instances);
-      for (const row of [0, 1, 2]) gl.vertexAttribPointer(5 + row, 4, gl.FLOAT, false, 48, offset + 16 * row);
       gl.frontFace(model.isMirrored ? gl.CW : gl.CCW);
       const [handedness, upright] = [model.isMirrored ? -1 : 1, group.isGrass ? 0.7 : 0];
       program.set({ offset: model.offset, stem: model.stem, handedness, upright, tint: this.#tint(scene, group.level) });
       mesh.parts.forEach(({ first, count }, place) => {
         const { color, emission, roughness, cutoff, texture, isBlended, isDoubleSided, isUnlit } = model.materials[place] ?? model.materials[0] ?? PLAIN;
-        if (isBlended !== blends) return;
+        if (isBlended !== blends || count === 0) return;
         if (isDoubleSided) gl.disable(gl.CULL_FACE);
         else gl.enable(gl.CULL_FACE);
         program.set({ baseColor: color, emission, roughness, cutoff, unlit: Number(isUnlit), blended: Number(isBlended) });
@@ -218,6 +221,34 @@ export class Renderer {
         gl.drawElementsInstanced(gl.TRIANGLES, 3 * count, gl.UNSIGNED_INT, 12 * first, group.count);
         this.drawn.triangles += count * group.count;
       });
+    }
+  }
+
+  /** @param {string} hash @param {number} offset Of its instances. */
+  #bindMesh(hash, offset) {
+    const [gl, mesh] = [this.#gl, this.resources.mesh(hash)];
+    if (!mesh) return undefined;
+    gl.bindVertexArray(mesh.array);
+    gl.bindBuffer(gl.ARRAY_BUFFER, this.#instances);
+    for (const row of [0, 1, 2]) gl.vertexAttribPointer(5 + row, 4, gl.FLOAT, false, 48, offset + 16 * row);
+    return mesh;
+  }
+
+  /** @param {Program} program @param {Record<string, any>} shared @param {Scene} scene @param {(group: Group) => boolean} isSeen */
+  #drawImpostors(program, shared, scene, isSeen) {
+    const gl = this.#gl;
+    program.use({ ...shared, images: [0, 1, 2] });
+    gl.disable(gl.CULL_FACE);
+    for (const { group, offset } of this.#groups) {
+      const { model } = group;
+      if (model.mesh !== QUAD || !model.impostor || !isSeen(group)) continue;
+      const { sphere, frames, hemisphere, atlas } = model.impostor;
+      this.#bindMesh(QUAD, offset);
+      program.set({ sphere, frames, hemisphere, offset: model.offset, stem: model.stem, tint: this.#tint(scene, group.level) });
+      program.set({ emission: atlas.emission, unlit: Number(atlas.isUnlit) });
+      [atlas.texture, atlas.normals, atlas.glow].forEach((texture, place) => this.resources.bind(place, texture));
+      gl.drawElementsInstanced(gl.TRIANGLES, 6, gl.UNSIGNED_INT, 0, group.count);
+      this.drawn.triangles += 2 * group.count;
     }
   }
 

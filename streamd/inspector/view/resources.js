@@ -7,12 +7,14 @@ import { SURFACES } from "./shaders.js";
 /** @typedef {import("../stream/client.js").Asset} Asset */
 /** @typedef {import("../stream/sections.js").Material} Material */
 
-const VULKAN_RGBA8 = 43;
-/** The formats of colour textures: by Vulkan's number, WebGL's extension and its number there. */
-const COMPRESSED = new Map([
-  [132, { extension: "WEBGL_compressed_texture_s3tc_srgb", format: 0x8c4c }],
-  [138, { extension: "WEBGL_compressed_texture_s3tc_srgb", format: 0x8c4f }],
-  [146, { extension: "EXT_texture_compression_bptc", format: 0x8e8d }],
+/** By Vulkan's number for a format: WebGL's, and the extension of one that is compressed. */
+const FORMATS = new Map([
+  [37, { format: 0x8058 }],
+  [43, { format: 0x8c43 }],
+  [132, { format: 0x8c4c, extension: "WEBGL_compressed_texture_s3tc_srgb" }],
+  [138, { format: 0x8c4f, extension: "WEBGL_compressed_texture_s3tc_srgb" }],
+  [145, { format: 0x8e8c, extension: "EXT_texture_compression_bptc" }],
+  [146, { format: 0x8e8d, extension: "EXT_texture_compression_bptc" }],
 ]);
 
 export class Resources {
@@ -104,42 +106,42 @@ export class Resources {
     });
   }
 
-  /** Binds a material's colour texture; white until that is decoded, or if the browser cannot. @param {number} unit @param {Material["texture"]} use */
+  /** Binds one of a material's textures; white until that is decoded, or if the browser cannot. @param {number} unit @param {Material["texture"]} use */
   bind(unit, use) {
     const [gl, asset] = [this.#gl, use && this.#assets.get(use.image)];
     const { image, mips } = asset ?? {};
     gl.activeTexture(gl.TEXTURE0 + unit);
     let texture = this.#white;
     if (asset && mips) texture = this.#once(asset, "image", () => this.#upload(mips)).texture;
-    if (asset && image) texture = this.#once(asset, "image", () => this.#decode(asset, image)).texture;
+    if (asset && image) texture = this.#once(asset, "image", () => this.#decode(asset, image, use?.isColor)).texture;
     gl.bindTexture(gl.TEXTURE_2D, texture);
     gl.bindSampler(unit, use ? this.#sampler(use) : null);
   }
 
   /** @param {import("../stream/mips.js").Mip[]} mips */
   #upload(mips) {
-    const [gl, compressed] = [this.#gl, COMPRESSED.get(mips[0]?.format)];
-    if (compressed ? !gl.getExtension(compressed.extension) : mips[0]?.format !== VULKAN_RGBA8) {
+    const [gl, { format = 0, extension = "" } = {}] = [this.#gl, FORMATS.get(mips[0]?.format)];
+    if (!format || (extension && !gl.getExtension(extension))) {
       console.warn('This GPU does not read a texture\'s format. For such a device, bake with textures.format = "original".');
       return { texture: this.#white, free() {} };
     }
     const texture = gl.createTexture();
     gl.bindTexture(gl.TEXTURE_2D, texture);
     mips.forEach(({ width, height, data }, level) => {
-      if (compressed) gl.compressedTexImage2D(gl.TEXTURE_2D, level, compressed.format, width, height, 0, data);
-      else gl.texImage2D(gl.TEXTURE_2D, level, gl.SRGB8_ALPHA8, width, height, 0, gl.RGBA, gl.UNSIGNED_BYTE, data);
+      if (extension) gl.compressedTexImage2D(gl.TEXTURE_2D, level, format, width, height, 0, data);
+      else gl.texImage2D(gl.TEXTURE_2D, level, format, width, height, 0, gl.RGBA, gl.UNSIGNED_BYTE, data);
     });
     gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MAX_LEVEL, mips.length - 1);
     return { texture, free: () => gl.deleteTexture(texture) };
   }
 
   /** @param {Asset} asset @param {Uint8Array<ArrayBuffer>} file */
-  #decode(asset, file) {
+  #decode(asset, file, isColor = true) {
     const image = { texture: this.#white, free: () => void (image.texture !== this.#white && this.#gl.deleteTexture(image.texture)) };
     this.pending++;
     createImageBitmap(new Blob([file]), { premultiplyAlpha: "none", colorSpaceConversion: "none" })
       .then((bitmap) => {
-        if (this.#made.has(asset)) image.texture = this.#texture(bitmap);
+        if (this.#made.has(asset)) image.texture = this.#texture(bitmap, isColor);
         bitmap.close();
       })
       .catch(() => console.warn("An image is in a format that this browser does not read."))
@@ -151,11 +153,11 @@ export class Resources {
   }
 
   /** @param {TexImageSource} source */
-  #texture(source) {
+  #texture(source, isColor = true) {
     const [gl, texture] = [this.#gl, this.#gl.createTexture()];
     gl.activeTexture(gl.TEXTURE0);
     gl.bindTexture(gl.TEXTURE_2D, texture);
-    gl.texImage2D(gl.TEXTURE_2D, 0, gl.SRGB8_ALPHA8, gl.RGBA, gl.UNSIGNED_BYTE, source);
+    gl.texImage2D(gl.TEXTURE_2D, 0, isColor ? gl.SRGB8_ALPHA8 : gl.RGBA8, gl.RGBA, gl.UNSIGNED_BYTE, source);
     gl.generateMipmap(gl.TEXTURE_2D);
     return texture;
   }

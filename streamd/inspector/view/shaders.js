@@ -1,5 +1,7 @@
 // The shaders. Positions count from an anchor near the camera, and colours are linear until `finish`.
 
+import * as impostor from "./impostor.js";
+
 /** The most paint layers, the base among them, that one patch of ground is drawn with. */
 export const SURFACES = 12;
 
@@ -65,6 +67,11 @@ vec3 throughAir(vec3 color, vec3 at) {
   vec3 way = normalize(at - eye), clear = exp(-depth * max(haze, 4e-5) * vec3(0.34, 0.44, 0.62) - pow(depth * haze, 6.0));
   return finish(mix(sky(vec3(way.x, 0.0, way.z)), color, clear));
 }
+`;
+
+// A plant is darker towards its foot, and each differs a little.
+const PLANT_SHADE = `
+float plantShade(float rise, float seed) { return (0.72 + 0.4 * clamp(rise, 0.0, 1.0)) * (0.85 + 0.3 * fract(97.0 * seed)); }
 `;
 
 const EMPTY = "void main() {}";
@@ -155,7 +162,7 @@ export function modelShaders(wind) {
       at = moved.position;
       facing = moved.normal;
     }`;
-  const vertex = `
+  const vertex = `${PLANT_SHADE}
   layout(location = 0) in vec3 position;
   layout(location = 1) in vec3 normal;
   layout(location = 2) in vec4 color;
@@ -181,7 +188,7 @@ export function modelShaders(wind) {
     facing = mix(facing, vec3(0.0, 1.0, 0.0), upright);
     uv = (uvTransform * vec3(uvSet == 1.0 ? secondUv : firstUv, 1.0)).xy;
     shading = color;
-    if (stem > 0.0) shading.rgb *= (0.72 + 0.4 * clamp(local.y / stem, 0.0, 1.0)) * (0.85 + 0.3 * fract(97.0 * row0.x));
+    if (stem > 0.0) shading.rgb *= plantShade(local.y / stem, row0.x);
     gl_Position = toClip * vec4(at, 1.0);
   }`;
   const surface = `
@@ -207,6 +214,67 @@ export function modelShaders(wind) {
   }`;
   return { sight: [vertex, fragment], shadow: [vertex, shadow] };
 }
+
+const IMPOSTOR_VERTEX = `${impostor.VERTEX}
+layout(location = 0) in vec3 position;
+layout(location = 5) in mat3x4 rows;
+uniform mat4 toClip;
+uniform vec3 offset, viewer;
+uniform vec4 sphere;
+out vec3 onQuad;
+flat out vec3 localEye;
+flat out mat3x4 placement;
+void main() {
+  placement = rows;
+  localEye = (viewer - vec4(offset, 1.0) * rows) * inverse(mat3(rows));
+  onQuad = impostor_corner(position.xy, localEye, sphere);
+  gl_Position = toClip * vec4(vec4(onQuad + offset, 1.0) * rows, 1.0);
+}`;
+
+const IMPOSTOR_HIT = `
+uniform sampler2D images[3];
+uniform vec4 sphere;
+uniform float frames, hemisphere;
+in vec3 onQuad;
+flat in vec3 localEye;
+flat in mat3x4 placement;
+vec4 texel(sampler2D image, vec2 uv, float footprint) { return textureGrad(image, uv, vec2(footprint, 0.0), vec2(0.0, footprint)); }
+float impostor_depth(vec2 uv, float footprint) { return texel(images[1], uv, footprint).a; }
+${impostor.FRAGMENT}
+ImpostorHit hitHere() {
+  float dither = fract(52.98 * fract(dot(gl_FragCoord.xy, vec2(0.06711, 0.00584))));
+  return impostor_hit(onQuad, localEye, sphere, frames, hemisphere, dither);
+}`;
+
+export const IMPOSTOR = [
+  IMPOSTOR_VERTEX,
+  `${LIGHT}${PLANT_SHADE}${IMPOSTOR_HIT}
+  uniform vec3 offset, emission;
+  uniform float stem, unlit;
+  out vec4 pixel;
+  void main() {
+    ImpostorHit hit = hitHere();
+    vec4 albedo = texel(images[0], hit.uv, hit.footprint);
+    if (albedo.a * hit.inside < 0.5) discard;
+    vec3 facing = mat3(hit.right, hit.up, hit.back) * (2.0 * texel(images[1], hit.uv, hit.footprint).xyz - 1.0);
+    vec3 local = hit.position + offset, at = vec4(local, 1.0) * placement;
+    if (stem > 0.0) albedo.rgb *= plantShade(local.y / stem, placement[0].x);
+    // The quad that casts its shadow passes through its middle, so the sun is looked for outside it.
+    vec3 sunward = (vec4(sphere.xyz + offset, 1.0) * placement - at), lit = at + sun * (max(dot(sunward, sun), 0.0) + 0.5);
+    vec3 color = shade(albedo.rgb, lit, normalize(inverse(mat3(placement)) * facing), 1.0);
+    color += emission * texel(images[2], hit.uv, hit.footprint).rgb;
+    pixel = vec4(throughAir(mix(color, albedo.rgb, unlit), at), 1.0);
+  }`,
+];
+
+export const IMPOSTOR_SHADOW = [
+  IMPOSTOR_VERTEX,
+  `${IMPOSTOR_HIT}
+  void main() {
+    ImpostorHit hit = hitHere();
+    if (texel(images[0], hit.uv, hit.footprint).a * hit.inside < 0.5) discard;
+  }`,
+];
 
 // What lies on the navmesh is drawn nearer than it is, since that follows the ground only roughly.
 const LIFT = `

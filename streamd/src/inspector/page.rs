@@ -1,6 +1,10 @@
 //! The page's files, as they lie in `inspector/`.
 
+use openacre_sections::{ImpostorShader, Language};
+
 use crate::http::Response;
+
+const JAVASCRIPT: &str = "text/javascript; charset=utf-8";
 
 macro_rules! files {
     ($($name:literal,)*) => {
@@ -43,6 +47,7 @@ const FILES: &[(&str, &[u8])] = files![
 pub(crate) fn file(path: &str) -> Option<Response> {
     let wanted = match path.strip_prefix('/')? {
         "" => "index.html",
+        "view/impostor.js" => return Some(impostor_shader()),
         name => name,
     };
     let &(name, bytes) = FILES.iter().find(|(name, _)| *name == wanted)?;
@@ -50,7 +55,14 @@ pub(crate) fn file(path: &str) -> Option<Response> {
         "html" => "text/html; charset=utf-8",
         "css" => "text/css; charset=utf-8",
         "svg" => "image/svg+xml",
-        _ => "text/javascript; charset=utf-8",
+        _ => JAVASCRIPT,
     };
     Some(Response::ok(kind, bytes))
+}
+
+fn impostor_shader() -> Response {
+    let shader = ImpostorShader::new(Language::Glsl);
+    let [vertex, fragment] = [shader.vertex, shader.fragment].map(serde_json::Value::from);
+    let module = format!("export const VERTEX = {vertex};\nexport const FRAGMENT = {fragment};\n");
+    Response::ok(JAVASCRIPT, module.into_bytes())
 }

@@ -1,0 +1,4 @@
+// The daemon serves `impostor.js`, with the GLSL of `ImpostorShader`.
+
+export const VERTEX: string;
+export const FRAGMENT: string;
