@@ -51,6 +51,7 @@ mod impostor;
 pub mod lattice;
 mod materials;
 mod mesh;
+mod prefetch;
 mod props;
 mod sampler;
 mod shapes;
@@ -68,6 +69,8 @@ pub use materials::{
     AlphaMode, MaterialEntry, MaterialsView, TextureEntry, TextureRole, write_materials,
 };
 pub use mesh::{MeshAsset, MeshLod, MeshPart, MeshView, PIXEL_ANGLE};
+#[doc(hidden)]
+pub use prefetch::prefetch;
 pub use props::{Prop, PropModel, PropsView, write_props};
 pub use sampler::{Filter, Sampler, UvTransform, Wrap};
 pub use shapes::{Shape, ShapeKind, ShapesView, write_shapes};

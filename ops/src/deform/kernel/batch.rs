@@ -31,14 +31,8 @@ pub(super) fn interleave(columns: &Columns, out: &mut [[f32; 3]]) {
 
 /// Starts fetching a value that need not exist. Without this, memory rests while a batch is worked on.
 #[inline(always)]
-#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
 pub(super) fn prefetch<T>(value: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    for offset in (0..size_of::<T>()).step_by(64) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: every x86-64 processor has SSE, and a prefetch never faults, whatever the address.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(value.cast::<i8>().wrapping_add(offset)) }
-    }
+    openacre_mesh_core::stored::prefetch(value, size_of::<T>());
 }
 
 /// Emits nothing. Without it the compiler vectorises across a loop's turns, with gathers, and no

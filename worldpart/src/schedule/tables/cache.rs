@@ -8,22 +8,8 @@ const CACHE_LINE: usize = 64;
 pub(crate) fn prefetch<T: ?Sized>(value: &T) {
     let start = std::ptr::from_ref(value).cast::<u8>();
     let lead = start.addr() % CACHE_LINE;
-    for offset in (0..lead + size_of_val(value)).step_by(CACHE_LINE) {
-        prefetch_line(start.wrapping_add(offset).wrapping_sub(lead));
-    }
+    openacre_sections::prefetch(start.wrapping_sub(lead), lead + size_of_val(value));
 }
-
-#[cfg(target_arch = "x86_64")]
-#[inline(always)]
-fn prefetch_line(at: *const u8) {
-    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-    // SAFETY: every x86-64 processor has SSE, and a prefetch never faults, whatever the address.
-    unsafe { _mm_prefetch::<_MM_HINT_T0>(at.cast()) }
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-#[inline(always)]
-fn prefetch_line(_: *const u8) {}
 
 /// Asks that the whole huge pages within `memory` be such, once they are touched.
 #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]

@@ -130,9 +130,7 @@ impl WideBvh {
                 .wrapping_add((child & !LEAF) as usize)
                 .cast()
         };
-        for line in 0..4 {
-            prefetch(start.wrapping_add(64 * line));
-        }
+        openacre_sections::prefetch(start, 256);
     }
 
     /// Shows `test` each triangle that the ray may hit within `limit` metres, roughly nearest first.
@@ -215,14 +213,5 @@ impl WideBvh {
                 }
             };
         }
-    }
-}
-
-#[inline(always)]
-fn prefetch(_at: *const u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: it reads nothing and never faults, and every x86-64 has SSE.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_at.cast());
     }
 }
