@@ -5,13 +5,12 @@ use openacre_mesh_core::Bounds;
 use openacre_mesh_core::mesh::Blend;
 
 use crate::boolean::{Enclosed, Quarry};
-use crate::{Boolean, Error, Mesh, PlaneCut, TriangleId, parts, plane_cut};
+use crate::{Boolean, Error, Mesh, PlaneCut, TriangleId, parts, plane_cut, threads};
 
 const MOST_PIECES: u32 = 10_000;
 /// Places tried for each point that is chosen.
 const TRIES_PER_PIECE: usize = 32;
 /// Smaller meshes break faster on one thread.
-#[cfg(feature = "parallel")]
 const PARALLEL_TRIANGLES: usize = 2_000;
 
 /// Breaks a solid into the cells of a Voronoi diagram.
@@ -160,14 +159,11 @@ pub fn fracture_bodies(mesh: &Mesh, settings: &Fracture) -> Result<Vec<FractureB
             volume,
         })
     };
-    #[cfg(feature = "parallel")]
-    if mesh.triangle_count() >= PARALLEL_TRIANGLES {
-        use rayon::prelude::*;
-        // In order, so that the error too is the same on any number of threads.
-        let bodies: Vec<_> = sites.par_iter().map(body).collect();
-        return bodies.into_iter().collect();
-    }
-    sites.iter().map(body).collect()
+    // In order, so that the error too is the same on any number of threads.
+    let is_large = mesh.triangle_count() >= PARALLEL_TRIANGLES;
+    threads::map_if(is_large, &sites, body)
+        .into_iter()
+        .collect()
 }
 
 fn refusal(cause: String) -> Error {

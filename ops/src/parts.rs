@@ -5,6 +5,7 @@ use std::borrow::Borrow;
 use openacre_mesh_core::mesh::Layer;
 use rustc_hash::FxHashMap;
 
+use crate::region::edit_triangles;
 use crate::{Error, Mesh, TriangleId, VertexId, patch};
 
 /// Takes a mesh apart.
@@ -61,7 +62,9 @@ pub(crate) fn copy_all(
     materials: &[u32],
 ) -> Result<Vec<TriangleId>, Error> {
     let mut vertices = vec![None; other.slots::<VertexId>()];
-    mesh.transaction(|mesh| copy_into(mesh, other, other.triangles(), &mut vertices, materials))
+    let copy =
+        |mesh: &mut Mesh| copy_into(mesh, other, other.triangles(), &mut vertices, materials);
+    mesh.transaction(|mesh| edit_triangles(mesh, other.triangle_count(), copy))
 }
 
 /// The name of the triangle layer that numbers a mesh's pieces.

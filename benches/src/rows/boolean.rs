@@ -4,7 +4,7 @@ use glam::{DQuat, DVec3};
 use manifold_rust::manifold::Manifold;
 use openacre_ops::{Boolean, Mesh, Solidify, boolean, solidify};
 
-use crate::{Sides, python_peer::PythonPeer, solids::Solid, time};
+use crate::{Sides, on_one_thread, python_peer::PythonPeer, solids::Solid, time};
 
 fn read(name: &str) -> Option<Solid> {
     Solid::read(&format!("solids/{name}"))
@@ -101,7 +101,10 @@ fn contest(name: String, pair: [Solid; 2], cpp: Option<&PythonPeer>) -> Sides {
         );
     }
     let faster = move || cpp.iter().map(|it| it.run()).fold(time(&port), Ord::min);
-    Sides::new(faster, move || time(&ours)).on(name)
+    let threaded = ours.clone();
+    Sides::new(faster, move || on_one_thread(|| time(&ours)))
+        .beside("ours on all cores", move || time(&threaded))
+        .on(name)
 }
 
 pub(super) fn booleans() -> Vec<Sides> {

@@ -150,6 +150,22 @@ impl Mesh {
         self.index = other.index;
     }
 
+    /// Runs an edit of much of the mesh. In a transaction it copies the mesh first, which then costs less
+    /// than a journal of every step. It drops the BVH.
+    pub fn edit_in_bulk<T>(&mut self, edit: impl FnOnce(&mut Self) -> T) -> T {
+        if self.journal.is_open() {
+            let copy = Box::new(self.store.clone());
+            self.journal.note(Entry::Everything(copy));
+            self.journal
+                .note(Entry::Convention(Box::new(self.convention)));
+        }
+        self.touch_all();
+        let journal = std::mem::take(&mut self.journal);
+        let result = edit(self);
+        self.journal = journal;
+        result
+    }
+
     /// All positions, by vertex index. In a transaction each call copies them first.
     pub fn positions_mut(&mut self) -> &mut [[f64; 3]] {
         if self.journal.is_open() {

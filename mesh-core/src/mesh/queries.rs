@@ -27,6 +27,9 @@ pub struct Hit {
 }
 
 impl Mesh {
+    /// The most triangles in a cluster of [`for_each_near_cluster`](Self::for_each_near_cluster).
+    pub const MAX_CLUSTER: usize = super::bvh::LEAF_SIZE;
+
     /// Builds the BVH, or brings it up to date, now rather than in the next query.
     pub fn prepare_queries(&self) {
         self.index.get(self);
@@ -97,36 +100,43 @@ impl Mesh {
         margin: f64,
         mut visit: impl FnMut(TriangleId, TriangleId),
     ) {
-        let grown = |Extent { min, max }| Extent {
-            min: min - margin,
-            max: max + margin,
-        };
+        let mut near = Vec::new();
+        self.for_each_near_cluster(other, margin, |own, others| {
+            near.clear();
+            near.extend(
+                others
+                    .iter()
+                    .map(|&at| (at, Extent::of(other, at).grown(margin))),
+            );
+            for &triangle in own {
+                let extent = Extent::of(self, triangle);
+                near.iter()
+                    .filter(|(_, of)| of.touches(&extent))
+                    .for_each(|&(at, _)| visit(triangle, at));
+            }
+        });
+    }
+
+    /// As [`for_each_near_pair`](Self::for_each_near_pair), but it only narrows the search: each such
+    /// pair lies in one pair of clusters, which have at most [`Self::MAX_CLUSTER`] triangles each.
+    pub fn for_each_near_cluster<'a>(
+        &'a self,
+        other: &'a Self,
+        margin: f64,
+        mut visit: impl FnMut(&'a [TriangleId], &'a [TriangleId]),
+    ) {
         let (ours, theirs) = (self.index.get(self), other.index.get(other));
-        let (mut pairs, mut near) = (vec![(0, 0)], Vec::new());
+        let mut pairs = vec![(0, 0)];
         while let Some((a, b)) = pairs.pop() {
             let (box_a, box_b) = (
                 &ours.nodes[a as usize].extent,
-                &grown(theirs.nodes[b as usize].extent),
+                &theirs.nodes[b as usize].extent.grown(margin),
             );
             if !box_a.touches(box_b) {
                 continue;
             }
             match (ours.content(a), theirs.content(b)) {
-                (Content::Triangles(own), Content::Triangles(others)) => {
-                    near.clear();
-                    near.extend(
-                        others
-                            .iter()
-                            .map(|&at| (at, grown(Extent::of(other, at))))
-                            .filter(|(_, of)| of.touches(box_a)),
-                    );
-                    for &triangle in own.iter().filter(|_| !near.is_empty()) {
-                        let extent = Extent::of(self, triangle);
-                        near.iter()
-                            .filter(|(_, of)| of.touches(&extent))
-                            .for_each(|&(at, _)| visit(triangle, at));
-                    }
-                }
+                (Content::Triangles(own), Content::Triangles(others)) => visit(own, others),
                 (Content::Children(..), Content::Children(x, y))
                     if box_b.girth() > box_a.girth() =>
                 {

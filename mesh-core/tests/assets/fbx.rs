@@ -418,6 +418,14 @@ fn posed() -> Fbx {
 }
 
 #[test]
+fn motion_that_is_left_out_is_warned_of() {
+    let animated = posed().add(object("AnimationCurve", 30, "", ""), &[]);
+    let warnings = load(&animated).warnings.join("\n");
+    assert!(warnings.contains("animations are left out"), "{warnings}");
+    assert!(warnings.contains("skins and morph targets are left out"));
+}
+
+#[test]
 fn a_mesh_is_read_in_its_saved_pose() {
     let mesh = assert_corners(
         &load(&posed()),

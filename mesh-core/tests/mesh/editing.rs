@@ -43,6 +43,7 @@ fn random_edits_stay_valid_and_nested_rollbacks_are_exact() {
                     Some(colors) => mesh.values_mut(colors).fill([random.f32(); 4]),
                     None => drop(mesh.ensure_colors()),
                 },
+                12 => mesh.edit_in_bulk(|mesh| drop(edit(mesh, &mut random))),
                 _ => drop(edit(&mut mesh, &mut random)),
             }
             assert_eq!(mesh.validate(), Ok(()), "seed {seed}, step {step}");

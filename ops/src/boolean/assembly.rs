@@ -67,13 +67,13 @@ impl<'a, 'b> Assembly<'a, 'b> {
     pub(super) fn run(
         patch: &'b mut Patch<'a>,
         crossings: &'b Crossings<'b>,
-        (side, triangles): (Side, &[TriangleId]),
+        (side, triangles, windings): (Side, &[TriangleId], Windings),
         solid: Solid<'b>,
         rule: Rule,
     ) -> Result<bool, Error> {
         let mesh = patch.operands.mesh(side);
         let mut assembly = Self {
-            windings: Windings::new(patch.operands, crossings, side, triangles, solid),
+            windings,
             usual_points: IdMap::new(mesh.slots::<VertexId>(), triangles.len()),
             other_points: FxHashMap::default(),
             links: Vec::new(),

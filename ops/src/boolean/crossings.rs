@@ -1,18 +1,23 @@
 //! Where the two surfaces meet: points at which an edge of one passes a triangle of the other, and
 //! a segment between two such points for each pair of triangles that cross.
 
-use std::ops::Range;
+use std::num::NonZeroU32;
 
 use glam::DVec3;
 use rustc_hash::FxHashMap;
 
+use super::id_map::IdMap;
+use super::near_pairs;
 use super::operands::{Operands, Precision, Side, area_vector, by_place};
 use super::predicates::{Plane, heights, pierces};
-use crate::{EdgeId, TriangleId};
+use crate::{EdgeId, TriangleId, threads};
 
 /// How many steps a crossing may move when the nudge is taken away, even if it then leaves its
 /// triangle. Only one at a grazing angle would go further.
 const LONGEST_RETURN: f64 = 65_536.0;
+
+/// About a millisecond's work.
+const CLUSTERS_IN_A_TASK: usize = 2_048;
 
 pub(super) struct Crossing {
     /// Whose edge it is.
@@ -47,30 +52,30 @@ pub(super) struct Crossings<'a> {
     segments: [Vec<Segment>; 2],
     /// Indices of points, edge by edge and in order along each.
     order: Vec<u32>,
-    on_edges: [FxHashMap<EdgeId, Range<u32>>; 2],
+    /// By side and edge: where its points start in `order`, and how many there are.
+    on_edges: [IdMap<(u32, NonZeroU32)>; 2],
 }
 
 impl<'a> Crossings<'a> {
     pub(super) fn find(operands: &Operands, same_edges: &'a FxHashMap<EdgeId, EdgeId>) -> Self {
-        let mut pairs = Vec::new();
-        let reach = operands.precision.reach();
-        operands
-            .target
-            .for_each_near_pair(operands.tool, reach, |own, other| {
-                if let Some(ends) = meet(operands, [own, other]) {
-                    let middle = |side, face| {
-                        operands
-                            .exact_triangle(side, face)
-                            .into_iter()
-                            .sum::<DVec3>()
-                    };
-                    pairs.push((
-                        [middle(Side::Target, own), middle(Side::Tool, other)],
-                        [own, other],
-                        ends,
-                    ));
+        let (meshes, reach) = ([operands.target, operands.tool], operands.precision.reach());
+        let mut clusters = Vec::new();
+        (meshes[0]).for_each_near_cluster(meshes[1], reach, |a, b| clusters.push([a, b]));
+        let crossed = |clusters: &&[[&[TriangleId]; 2]]| {
+            let mut pairs = Vec::new();
+            near_pairs::for_each(meshes, clusters, reach, |faces| {
+                let middle = |side: Side| {
+                    let [a, b, c] = operands.exact_triangle(side, faces[side as usize]);
+                    a + b + c
+                };
+                if let Some(ends) = meet(operands, faces) {
+                    pairs.push(([middle(Side::Target), middle(Side::Tool)], faces, ends));
                 }
             });
+            pairs
+        };
+        let tasks = Vec::from_iter(clusters.chunks(CLUSTERS_IN_A_TASK));
+        let mut pairs = threads::map_if(tasks.len() > 1, &tasks, crossed).concat();
         // By place, so that neither the trees' shapes nor ids decide what comes first.
         pairs.sort_unstable_by(|a, b| {
             by_place(a.0[0], b.0[0])
@@ -83,17 +88,17 @@ impl<'a> Crossings<'a> {
             points: Vec::new(),
             segments: Default::default(),
             order: Vec::new(),
-            on_edges: Default::default(),
+            on_edges: meshes.map(|it| IdMap::new(it.slots::<EdgeId>(), pairs.len())),
         };
-        let mut known = FxHashMap::default();
+        let mut known = FxHashMap::with_capacity_and_hasher(pairs.len(), Default::default());
+        let mut wanted = Vec::with_capacity(pairs.len());
+        found.segments[0].reserve_exact(pairs.len());
         for (_, faces, ends) in &pairs {
             let ends = ends.map(|(side, edge)| {
                 let (edge, face) = (found.first_of(side, edge), faces[side.other() as usize]);
                 *known.entry((side, edge, face)).or_insert_with(|| {
-                    found
-                        .points
-                        .push(locate(operands, side, edge, face, faces[0]));
-                    found.points.len() as u32 - 1
+                    wanted.push((side, edge, face, faces[0]));
+                    wanted.len() as u32 - 1
                 })
             });
             found.segments[0].push(Segment {
@@ -101,6 +106,10 @@ impl<'a> Crossings<'a> {
                 ends,
             });
         }
+        let is_large = wanted.len() >= super::PARALLEL_TRIANGLES;
+        found.points = threads::map_if(is_large, &wanted, |&(side, edge, face, host)| {
+            locate(operands, side, edge, face, host)
+        });
         let mut by_tool: Vec<usize> = (0..pairs.len()).collect();
         by_tool.sort_by(|&a, &b| {
             by_place(pairs[a].0[1], pairs[b].0[1]).then(pairs[a].1[1].cmp(&pairs[b].1[1]))
@@ -124,9 +133,10 @@ impl<'a> Crossings<'a> {
         });
         let mut start = 0;
         for run in self.order.chunk_by(|a, b| edge(a) == edge(b)) {
-            let ((side, edge), end) = (edge(&run[0]), start + run.len() as u32);
-            self.on_edges[side as usize].insert(edge, start..end);
-            start = end;
+            let ((side, edge), count) = (edge(&run[0]), run.len() as u32);
+            let run = (start, NonZeroU32::new(count).expect("no run is empty"));
+            self.on_edges[side as usize].insert(edge.index(), run);
+            start += count;
         }
     }
 
@@ -151,8 +161,10 @@ impl<'a> Crossings<'a> {
     /// The points on an edge, from its first end.
     #[inline]
     pub(super) fn on_edge(&self, side: Side, edge: EdgeId) -> &[u32] {
-        let run = self.on_edges[side as usize].get(&self.first_of(side, edge));
-        run.map_or(&[], |run| &self.order[run.start as usize..run.end as usize])
+        let run = self.on_edges[side as usize].get(self.first_of(side, edge).index());
+        run.map_or(&[], |(start, count)| {
+            &self.order[start as usize..][..count.get() as usize]
+        })
     }
 
     /// The segments of each triangle that has any.

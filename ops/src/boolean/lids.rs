@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use glam::{DVec2, DVec3};
+use openacre_mesh_core::DisjointSets;
 use openacre_mesh_core::polygon::triangulate;
 
 use super::operands::area_vector;
@@ -17,8 +18,21 @@ use crate::repair::span::span;
 const MAX_SPANNED: usize = 100;
 /// How far from an outline's plane a loop may be, as a share of its size, to be a hole in it.
 const HOLE_DEPTH: f64 = 0.02;
+/// The most sides of openings that are bridged, which takes square time.
+const MAX_BRIDGED: usize = 4096;
 /// A loop is flat if it keeps within this share of its size of a plane.
 const FLATNESS: f64 = 1e-5;
+
+/// Three of the seams' points, and a side of the rim that the triangle closes.
+pub(super) type Lid = ([u32; 3], Side);
+
+/// The lids over one opening with its holes, or over several that are bridged.
+#[derive(Default)]
+pub(super) struct Closure {
+    /// Those of each opening.
+    pub(super) rims: Vec<Vec<Side>>,
+    pub(super) lids: Vec<Lid>,
+}
 
 /// One opening, wound as its lid is.
 struct Opening {
@@ -27,32 +41,108 @@ struct Opening {
     /// Along the normal, and twice as long as the area.
     area: DVec3,
     size: f64,
-    rim: Side,
+    rims: Vec<Side>,
 }
 
-/// Triangles of `seams`' points that run against every one of `rims`, each with a side of its rim.
-pub(super) fn close(seams: &Seams, rims: &[Side]) -> Vec<([u32; 3], Side)> {
+/// Triangles that run against every one of `rims`.
+pub(super) fn close(seams: &Seams, rims: &[Side]) -> Vec<Closure> {
     let mut rims = rims.to_vec();
     rims.sort_by_key(|side| (side.ends[1], side.ends[0]));
     let mut links: Vec<_> = rims.iter().map(|it| (it.ends[1], it.ends[0])).collect();
     let rings = trace(&mut links).unwrap_or_default();
-    let opening = |ring: Vec<u32>| {
-        let points: Vec<_> = ring.iter().map(|&at| links[at as usize].0).collect();
-        Opening::new(seams, points, rims[ring[0] as usize])
-    };
+    let opening =
+        |ring: Vec<u32>| Opening::new(seams, ring.iter().map(|&at| rims[at as usize]).collect());
     let mut openings: Vec<_> = rings.into_iter().map(opening).collect();
     openings.sort_by(|a, b| a.area.length().total_cmp(&b.area.length()));
-    let mut lids = Vec::new();
+    let mut closures = Vec::new();
     while let Some(outline) = openings.pop() {
         let holes: Vec<_> = openings.extract_if(.., |it| outline.holds(it)).collect();
-        lids.extend(outline.lid(&holes).into_iter().map(|it| (it, outline.rim)));
+        let lids = outline.lid(&holes).into_iter().filter(has_three_points);
+        let lids = lids.map(|it| (it, outline.rims[0])).collect();
+        let rims = [outline].into_iter().chain(holes).flat_map(|it| it.rims);
+        let rims = vec![rims.collect()];
+        closures.push(Closure { rims, lids });
     }
-    lids.retain(|&([a, b, c], _)| a != b && b != c && c != a);
-    lids
+    closures
+}
+
+fn has_three_points(&[a, b, c]: &[u32; 3]) -> bool {
+    a != b && b != c && c != a
+}
+
+impl Closure {
+    /// Spans the gaps between groups of rims; `None` if there are too many.
+    pub(super) fn between(seams: &Seams, rims: Vec<Vec<Side>>) -> Option<Self> {
+        if rims.iter().map(Vec::len).sum::<usize>() > MAX_BRIDGED {
+            return None;
+        }
+        let (mut lids, left) = bridge(seams, &rims);
+        lids.retain(|it| has_three_points(&it.0));
+        lids.extend(close(seams, &left).into_iter().flat_map(|it| it.lids));
+        Some(Self { rims, lids })
+    }
+
+    pub(super) fn faces(&self, seams: &Seams) -> Vec<[DVec3; 3]> {
+        let corners = |lid: &Lid| lid.0.map(|at| seams.position(at));
+        self.lids.iter().map(corners).collect()
+    }
+}
+
+/// Lays a quad between the nearest sides of two loops of different groups, which makes them one loop,
+/// until all the groups hang together (as in Borůvka's spanning tree).
+/// Returns the quads' triangles, and the rims that are left.
+fn bridge(seams: &Seams, groups: &[Vec<Side>]) -> (Vec<Lid>, Vec<Side>) {
+    let numbered = (0..)
+        .zip(groups)
+        .flat_map(|(number, rims)| rims.iter().map(move |_| number));
+    let (old, owners) = (groups.concat(), Vec::<u32>::from_iter(numbered));
+    let (mut rims, mut lids, mut is_bridged) = (old.clone(), Vec::new(), vec![false; old.len()]);
+    let ends = Vec::from_iter(old.iter().map(|it| it.ends.map(|end| seams.position(end))));
+    let gap =
+        |i: usize, j: usize| ends[i][0].distance(ends[j][1]) + ends[i][1].distance(ends[j][0]);
+    let mut joined = DisjointSets::new(groups.len());
+    let (mut loops, mut widest) = (DisjointSets::new(seams.points.len()), 0.0);
+    old.iter().for_each(|it| loops.join_all(it.ends));
+    loop {
+        let names = Vec::from_iter(old.iter().map(|it| loops.find(it.ends[0])));
+        let free = Vec::from_iter((0..old.len()).filter(|&it| !is_bridged[it]));
+        let nearest = |&i: &usize| {
+            let others = (free.iter()).filter(|&&j| owners[j] != owners[i] && names[j] != names[i]);
+            others.map(|&j| (gap(i, j).to_bits(), i, j)).min()
+        };
+        let (mut pairs, laid) = (Vec::from_iter(free.iter().filter_map(nearest)), lids.len());
+        pairs.sort_unstable();
+        for (_, i, j) in pairs {
+            let ([a, b], [c, d]) = (old[i].ends, old[j].ends);
+            // A further loop that is far from all others, such as a window, gets a lid of its own.
+            let is_needed = joined.find(owners[i]) != joined.find(owners[j]);
+            let is_wanted = is_needed || gap(i, j) <= 2.0 * widest;
+            let is_free = !is_bridged[i] && !is_bridged[j];
+            if is_wanted && is_free && loops.find(a) != loops.find(c) {
+                joined.join(owners[i], owners[j]);
+                loops.join(a, c);
+                widest = gap(i, j).max(widest);
+                (is_bridged[i], is_bridged[j]) = (true, true);
+                lids.extend([([b, a, d], old[i]), ([d, c, b], old[j])]);
+                rims[i] = Side {
+                    ends: [a, d],
+                    ..old[i]
+                };
+                rims[j] = Side {
+                    ends: [c, b],
+                    ..old[j]
+                };
+            }
+        }
+        if lids.len() == laid {
+            return (lids, rims);
+        }
+    }
 }
 
 impl Opening {
-    fn new(seams: &Seams, points: Vec<u32>, rim: Side) -> Self {
+    fn new(seams: &Seams, rims: Vec<Side>) -> Self {
+        let points: Vec<_> = rims.iter().map(|it| it.ends[1]).collect();
         let positions: Vec<_> = points.iter().map(|&at| seams.position(at)).collect();
         let offsets = || positions.iter().map(|&at| at - positions[0]);
         Self {
@@ -62,7 +152,7 @@ impl Opening {
             size: offsets().map(DVec3::length).fold(0.0, f64::max),
             points,
             positions,
-            rim,
+            rims,
         }
     }
 

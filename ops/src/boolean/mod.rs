@@ -5,11 +5,14 @@
 //! takes the place of the triangles that the tool touched (`replacement`).
 
 mod assembly;
+mod candidate;
 mod continuity;
 mod crossings;
 mod enclosure;
+mod facing;
 mod id_map;
 mod lids;
+mod near_pairs;
 mod operands;
 mod outlines;
 mod parts;
@@ -21,6 +24,7 @@ mod saddles;
 mod seams;
 mod self_crossings;
 mod self_union;
+mod sheets;
 mod skirt;
 mod slivers;
 mod solid;
@@ -41,10 +45,13 @@ pub(crate) use self::parts::volume_of;
 use self::plan::Plan;
 pub(crate) use self::solid::Enclosed;
 use self::walls::Walls;
-use crate::{Error, Mesh, VertexId};
+use crate::{Error, Mesh, VertexId, threads};
 
 /// Within these, no product of coordinates that the predicates form overflows or vanishes.
 const MAGNITUDES: std::ops::RangeInclusive<f64> = 1e-20..=1e20;
+
+/// Work on fewer triangles than this is done sooner on one thread.
+const PARALLEL_TRIANGLES: usize = 4_096;
 
 /// What a [`boolean`] keeps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -146,6 +153,8 @@ pub struct BooleanReport {
 pub fn boolean(target: &mut Mesh, tool: &Mesh, settings: &Boolean) -> Result<BooleanReport, Error> {
     let _span = tracing::debug_span!("boolean").entered();
     let walls = settings.walls()?;
+    let is_large = target.triangle_count().min(tool.triangle_count()) >= PARALLEL_TRIANGLES;
+    threads::map_if(is_large, &[&*target, tool], |it| it.prepare_queries());
     target.transaction(|target| {
         let Some(tool_bounds) = bounds_of(tool) else {
             let emptied = settings.operation == Operation::Intersection;
@@ -206,8 +215,7 @@ fn combine(
     let operands = operands(target, tool, tool_bounds, settings.operation)?;
     let plan = Plan::new(&operands, settings, &enclosure, scaffold)?;
     let draft = plan.draft()?;
-    let mut saddles = operands.saddles.take();
-    saddles.sort_unstable();
+    let saddles = operands.saddles();
     let better_tool = if stage == Stage::AsGiven
         && draft.tool_overlaps
         && let Some(merged) = self_union::self_union(tool)?

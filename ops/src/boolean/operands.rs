@@ -2,8 +2,8 @@
 //! that faces which are flush, exactly or nearly, fall on the side that leaves no skin. The nudge
 //! decides topology only; no position of the result has it.
 
-use std::cell::{Cell, RefCell};
 use std::cmp::Ordering;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use glam::DVec3;
 use openacre_mesh_core::Bounds;
@@ -74,10 +74,9 @@ pub(super) struct Operands<'a> {
     pub(super) bounds: [Bounds; 2],
     /// 1 grows the tool and -1 shrinks it.
     growth: f64,
-    /// By tool vertex; NaN until someone asks.
-    nudged: Vec<Cell<DVec3>>,
-    /// The tool's vertices so far for which no nudge suits all faces.
-    pub(super) saddles: RefCell<Vec<VertexId>>,
+    /// By tool vertex, once someone asks.
+    nudged: Vec<OnceLock<DVec3>>,
+    saddles: Mutex<Vec<VertexId>>,
 }
 
 impl<'a> Operands<'a> {
@@ -93,8 +92,8 @@ impl<'a> Operands<'a> {
             precision,
             bounds: bounds.map(|bounds| grown(bounds, precision.reach())),
             growth,
-            saddles: RefCell::default(),
-            nudged: vec![Cell::new(DVec3::NAN); tool.slots::<VertexId>()],
+            saddles: Mutex::default(),
+            nudged: vec![OnceLock::new(); tool.slots::<VertexId>()],
         }
     }
 
@@ -119,11 +118,13 @@ impl<'a> Operands<'a> {
         if side == Side::Target {
             return self.exact(side, vertex);
         }
-        let known = &self.nudged[vertex.index()];
-        if known.get().x.is_nan() {
-            known.set(self.nudge(vertex));
-        }
-        known.get()
+        *self.nudged[vertex.index()].get_or_init(|| self.nudge(vertex))
+    }
+
+    /// The tool's vertices so far for which no nudge suits all faces, in order of id.
+    pub(super) fn saddles(&self) -> Vec<VertexId> {
+        let saddles = self.saddles.lock().unwrap_or_else(PoisonError::into_inner);
+        crate::patch::distinct(saddles.iter().copied())
     }
 
     #[inline(always)]
@@ -175,7 +176,7 @@ impl<'a> Operands<'a> {
     fn nudge(&self, vertex: VertexId) -> DVec3 {
         let position = self.exact(Side::Tool, vertex);
         let way = way_out(&face_normals(self.tool, vertex, self.precision)).unwrap_or_else(|way| {
-            self.saddles.borrow_mut().push(vertex);
+            (self.saddles.lock().unwrap_or_else(PoisonError::into_inner)).push(vertex);
             way
         });
         position

@@ -2,11 +2,12 @@
 //! with its lids counts as a closed shell.
 
 use glam::DVec3;
-use openacre_mesh_core::Bounds;
+use openacre_mesh_core::{Bounds, DisjointSets};
 
-use super::enclosure::{Enclosure, is_flat};
+use super::candidate::is_flat;
+use super::enclosure::Enclosure;
 use super::id_map::IdMap;
-use super::operands::{area_vector, by_place, grown};
+use super::operands::{area_vector, by_place, grown, touch};
 use super::predicates::passage;
 use crate::{Mesh, TriangleId};
 
@@ -65,7 +66,22 @@ impl Parts {
                 parts.shells[at].owner = container.or(shell.owner.filter(|_| !shell.has_lids));
             }
         }
+        parts.share_hollows();
         parts
+    }
+
+    /// An open hollow takes away from every open part that reaches into it, so those count as one solid.
+    fn share_hollows(&mut self) {
+        let mut solids = DisjointSets::new(self.shells.len());
+        let open =
+            || (self.shells.iter().filter(|it| it.has_lids)).filter_map(|it| Some((it.owner?, it)));
+        for (solid, hollow) in open().filter(|it| it.1.volume < 0.0) {
+            let others = open().filter(|it| touch(it.1.bounds, hollow.bounds));
+            others.for_each(|it| solids.join(solid, it.0));
+        }
+        for shell in &mut self.shells {
+            shell.owner = shell.owner.map(|it| solids.find(it));
+        }
     }
 
     fn add(&mut self, mesh: &Mesh, triangles: &[TriangleId], has_lids: bool) {

@@ -99,6 +99,13 @@ impl<'a> Patch<'a> {
         }
     }
 
+    /// Makes room for what this many crossings usually lead to.
+    pub(super) fn reserve(&mut self, crossings: usize) {
+        self.points.reserve(3 * crossings);
+        self.faces.reserve(6 * crossings);
+        self.corners.reserve(18 * crossings);
+    }
+
     #[inline]
     pub(super) fn point(&self, corner: u32) -> u32 {
         self.corners[corner as usize].point

@@ -8,9 +8,9 @@ use super::outlines::Tangles;
 use super::parts::Parts;
 use super::patch::{Home, Patch};
 use super::replacement::Replacement;
-use super::windings::Solid;
+use super::windings::{Solid, Windings};
 use super::{Boolean, Operation};
-use crate::{Error, TriangleId};
+use crate::{Error, TriangleId, threads};
 
 pub(super) struct Plan<'a> {
     operands: &'a Operands<'a>,
@@ -91,7 +91,7 @@ impl<'a> Plan<'a> {
 
     fn as_one_solid(
         &self,
-        is_closed: &dyn Fn(TriangleId) -> bool,
+        is_closed: &(dyn Fn(TriangleId) -> bool + Sync),
         tangles: Tangles,
     ) -> Result<Draft<'a>, Error> {
         let mut bounds = self.operands.bounds[0];
@@ -146,6 +146,7 @@ impl<'a> Plan<'a> {
         }
         .map(|(base, slope)| Rule { base, slope });
         let mut patch = Patch::new(self.operands, self.near.len());
+        patch.reserve(self.crossings.points.len());
         for point in &self.crossings.points {
             patch.add_point(point.position, Home::Within(Side::Target, point.host));
         }
@@ -158,27 +159,28 @@ impl<'a> Plan<'a> {
             has: &|_| true,
             tangles: Tangles::Fold,
         };
-        let tool_overlaps = Assembly::run(
-            &mut patch,
-            &self.crossings,
-            (Side::Target, &self.near),
-            tool,
-            target_rule,
-        )?;
         let triangles: Vec<_> = self.operands.tool.triangles().collect();
-        let mut target_overlaps = false;
         let matters = |solid: &&Solid| {
             self.settings.walls && (tool_rule.base != 0 || touch(solid.bounds, tool.bounds))
         };
-        for &solid in solids.iter().filter(matters) {
-            target_overlaps |= Assembly::run(
-                &mut patch,
-                &self.crossings,
-                (Side::Tool, &triangles),
-                solid,
-                tool_rule,
-            )?;
+        let walls = solids.iter().filter(matters);
+        let walls = walls.map(|&solid| (Side::Tool, &triangles[..], solid, tool_rule));
+        let first = (Side::Target, &self.near[..], tool, target_rule);
+        let jobs = Vec::from_iter([first].into_iter().chain(walls));
+        let is_large = self.near.len().min(triangles.len()) >= super::PARALLEL_TRIANGLES;
+        let mut overlaps = [false; 2];
+        // Two at a time, since each holds a table as large as its mesh.
+        for jobs in jobs.chunks(2) {
+            let windings = threads::map_if(is_large, jobs, |&(side, triangles, solid, _)| {
+                Windings::new(self.operands, &self.crossings, side, triangles, solid)
+            });
+            for (&(side, triangles, solid, rule), windings) in jobs.iter().zip(windings) {
+                let operand = (side, triangles, windings);
+                overlaps[side.other() as usize] |=
+                    Assembly::run(&mut patch, &self.crossings, operand, solid, rule)?;
+            }
         }
+        let [target_overlaps, tool_overlaps] = overlaps;
         let trims = self
             .crossings
             .points

@@ -49,6 +49,20 @@ impl Plane {
         }
     }
 
+    /// Whether all the points surely lie on one side, and further off than `margin`.
+    #[inline(always)]
+    pub(super) fn clears(&self, [a, b, c]: [DVec3; 3], margin: f64) -> bool {
+        let (a, b, c) = (
+            a - self.corners[0],
+            b - self.corners[0],
+            c - self.corners[0],
+        );
+        let doubt = self.error.dot(a.abs() + b.abs() + c.abs())
+            + (self.normal.abs() + self.error).element_sum() * margin;
+        let (a, b, c) = (self.normal.dot(a), self.normal.dot(b), self.normal.dot(c));
+        (a > doubt) & (b > doubt) & (c > doubt) | (a < -doubt) & (b < -doubt) & (c < -doubt)
+    }
+
     /// 1 in front of the triangle and -1 behind it; 0 only if it has no area.
     #[inline(always)]
     pub(super) fn side_of(&self, point: DVec3, shift: Shift) -> i32 {

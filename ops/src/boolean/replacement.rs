@@ -8,6 +8,7 @@ use super::continuity::barycentric;
 use super::operands::{Operands, Side, by_place};
 use super::patch::{Home, Origin, Patch};
 use super::walls::{Finish, Walls};
+use crate::region::edit_triangles;
 use crate::{CornerId, EdgeId, Error, Mesh, TriangleId, VertexId};
 
 /// Where one element's values are.
@@ -159,6 +160,11 @@ impl Replacement {
     }
 
     pub(super) fn write(&self, mesh: &mut Mesh, tool: &Mesh, walls: &Walls) -> Result<(), Error> {
+        let count = self.removed.len() + self.faces.len();
+        edit_triangles(mesh, count, |mesh| self.write_each(mesh, tool, walls))
+    }
+
+    fn write_each(&self, mesh: &mut Mesh, tool: &Mesh, walls: &Walls) -> Result<(), Error> {
         self.remove(mesh)?;
         let mut vertices = Vec::with_capacity(self.points.len());
         for (at, point) in self.points.iter().enumerate() {

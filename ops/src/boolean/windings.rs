@@ -14,7 +14,7 @@ use crate::{TriangleId, VertexId};
 pub(super) struct Solid<'a> {
     /// Nothing outside this is in the solid.
     pub(super) bounds: Bounds,
-    pub(super) has: &'a dyn Fn(TriangleId) -> bool,
+    pub(super) has: &'a (dyn Fn(TriangleId) -> bool + Sync),
     /// For the faces of the other operand that it cuts.
     pub(super) tangles: Tangles,
 }

@@ -98,7 +98,7 @@ fn compare(
     // Dense leaves wind a few places by chance.
     let is_foliage =
         source.border_edge_count() > source.triangle_count() / 2 && counts[1] < counts[0] / 10;
-    let is_right = |side: usize| wrong[side] <= counts[side] / 20 + 1;
+    let is_right = |side: usize| wrong[side] <= counts[side] / 25 + 1;
     ensure(is_right(0) && (is_right(1) || is_foliage), fault)
 }
 

@@ -36,6 +36,14 @@ impl Extent {
     }
 
     #[inline]
+    pub(in crate::mesh) fn grown(self, margin: f64) -> Self {
+        Self {
+            min: self.min - margin,
+            max: self.max + margin,
+        }
+    }
+
+    #[inline]
     pub(in crate::mesh) fn touches(&self, other: &Self) -> bool {
         (self.min.cmple(other.max) & other.min.cmple(self.max)).all()
     }

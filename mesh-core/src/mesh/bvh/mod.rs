@@ -15,7 +15,7 @@ pub(super) use self::lazy::LazyBvh;
 pub(super) use self::wide::WideBvh;
 use super::{EdgeId, Mesh, NONE, TriangleId};
 
-const LEAF_SIZE: usize = 8;
+pub(super) const LEAF_SIZE: usize = 8;
 
 #[derive(Clone, Copy)]
 pub(super) struct Node {

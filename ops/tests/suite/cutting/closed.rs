@@ -307,3 +307,22 @@ fn a_tool_that_is_no_solid_is_refused_by_name() {
         assert_eq!(target, cube);
     }
 }
+
+#[test]
+fn any_number_of_threads_gives_the_same_large_boolean_and_it_can_be_undone() {
+    let [target, tool] = [[0.0; 3], [0.1, 0.05, 0.02]].map(|center| ball(center, 1.0, 90));
+    assert!(tool.triangle_count() > 10_000);
+    let on_threads = |count| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(count).build();
+        let mut mesh = target.clone();
+        let before = mesh.begin();
+        pool.unwrap()
+            .install(|| boolean(&mut mesh, &tool, &Difference.into()))
+            .unwrap();
+        let result = mesh.clone();
+        mesh.rollback(before);
+        assert!(mesh == target && result != target);
+        result
+    };
+    assert!(on_threads(1) == on_threads(3));
+}

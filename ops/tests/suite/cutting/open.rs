@@ -149,6 +149,121 @@ fn a_tile_and_a_roof_get_walls_but_a_sail_gets_none() {
     );
 }
 
+/// The block from the origin to 4, with each side a loose sheet of `cells` by `cells` squares that falls
+/// short of the block's edges, or passes them, by about `gap`.
+fn loose_sides(gap: f64, cells: u32, random: &mut fastrand::Rng) -> Vec<Mesh> {
+    let side = |normal: DVec3| {
+        let turn = glam::DQuat::from_rotation_arc(DVec3::Y, normal);
+        let half = 2.0 - gap * (0.5 + 0.5 * random.f64());
+        let mut sheet = ground(cells, |_, _| 0.0);
+        for point in sheet.positions_mut() {
+            let flat = (DVec3::from(*point) / f64::from(cells) * 2.0 - 1.0) * half;
+            *point = (turn * flat.with_y(2.0) + 2.0).into();
+        }
+        sheet
+    };
+    let normals = [DVec3::X, DVec3::Z, DVec3::Y].into_iter();
+    normals.flat_map(|it| [it, -it]).map(side).collect()
+}
+
+#[test]
+fn loose_sheets_that_enclose_a_space_get_its_walls_and_its_volume() {
+    for seed in 0..seeds(18) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let gap = [0.03, 0.15, -0.1][seed as usize % 3];
+        let mut sides = loose_sides(gap, [1, 3, 9][seed as usize / 3 % 3], &mut random);
+        // Some have no underside.
+        sides.truncate(6 - seed as usize / 9 % 2);
+        let turn = random_turn(&mut random);
+        let mut pair = [together(&sides), block([0.0; 3], [4.0; 3])].map(|it| rotated(it, turn));
+        let mut solid = pair[0].clone();
+        solidify(&mut solid, &Solidify::default()).unwrap_or_else(|it| panic!("seed {seed}: {it}"));
+        // A gap at an open end takes its whole width off the block.
+        let slack = 0.01 + gap.abs() * (6 - sides.len()) as f64 / 3.0 + gap * gap;
+        assert!(
+            solid.is_closed() && (solid.volume() / 64.0 - 1.0).abs() < slack,
+            "seed {seed}: {}",
+            solid.volume()
+        );
+        for cut in 0..3 {
+            let center = DVec3::from(random_point(&mut random, 4.0));
+            let center = [center.with_x(0.0), center.with_z(4.0), center.with_x(4.0)][cut];
+            let tool = rotated(ball(center.with_y(2.0).into(), 1.2, 5), turn);
+            let [found, expected] = pair.map(|it| wall_area(it, &tool, Difference));
+            let ratio = found.0 / expected.0;
+            assert!(
+                (ratio - 1.0).abs() < 0.03,
+                "seed {seed}, cut {cut}: {ratio}"
+            );
+            pair = [found.1, expected.1];
+        }
+    }
+}
+
+#[test]
+fn an_opening_ends_at_the_floor_or_the_roof_that_faces_it() {
+    let mut tower = block([0.0; 3], [4.0; 3]);
+    let top = Vec::from_iter(
+        tower
+            .triangles()
+            .filter(|&it| tower.triangle_normal(it)[1] > 0.99),
+    );
+    tower.remove_triangles(&top).unwrap();
+    let floor = |height: f64| {
+        let mut floor = ground(2, |_, _| height);
+        for [x, _, z] in floor.positions_mut() {
+            [*x, *z] = [*x, *z].map(|it| 0.05 + 1.95 * it);
+        }
+        floor
+    };
+    let roof = without_underside(block([0.0, 4.3, 0.0], [4.0, 6.0, 4.0]));
+    for (cover, height) in [
+        (floor(3.5), 3.5),
+        (floor(4.0), 4.0),
+        (floor(4.4), 4.4),
+        (roof, 6.0),
+    ] {
+        let mut mesh = together(&[tower.clone(), cover]);
+        // The first shaft joins the two shells, and the second must still find both rims.
+        for (shafts, x) in [(1.0, 0.8), (2.0, 2.3)] {
+            let shaft = block([x, -1.0, 1.5], [x + 1.0, 9.0, 2.5]);
+            let (area, cut) = wall_area(mesh, &shaft, Difference);
+            assert_near(area, shafts * 4.0 * height, format!("{height}, {shafts}"));
+            mesh = cut;
+        }
+    }
+}
+
+#[test]
+fn an_open_hollow_takes_away_from_each_open_part_that_reaches_into_it() {
+    let mut room = without_underside(block([2.0, 0.0, 2.0], [6.0, 3.0, 6.0]));
+    room.reverse_winding();
+    let house = without_underside(block([0.0; 3], [8.0, 4.0, 8.0]));
+    // Where the house has a notch, the porch alone is inside the room.
+    let house = combined(
+        &house,
+        &block([-1.0, -1.0, 3.0], [3.0, 5.0, 5.0]),
+        Difference,
+    );
+    let porch = without_underside(block([-1.0, 0.0, 3.5], [2.8, 2.5, 4.5]));
+    let (mut mesh, mut plane) = (together(&[house, room, porch]), PlaneCut::default());
+    plane.point = [2.0; 3];
+    plane_cut(&mut mesh, &plane).unwrap();
+    let has_cap = |[x, z]: [f64; 2]| mesh.nearest_point([x, 2.0, z], 1e-6).is_some();
+    let found = [[7.0, 4.0], [1.0, 4.0], [5.0, 4.0], [2.4, 4.0]].map(has_cap);
+    assert_eq!(found, [true, true, false, false]);
+}
+
+#[test]
+fn sheets_that_face_each_other_or_stand_far_apart_get_no_walls() {
+    let sides = loose_sides(0.1, 2, &mut fastrand::Rng::with_seed(1));
+    let (mut room, tool) = (together(&sides), ball([0.0, 2.0, 2.0], 1.0, 5));
+    room.reverse_winding();
+    for mesh in [room, together(&sides[..2])] {
+        assert_eq!(wall_area(mesh, &tool, Difference).0, 0.0);
+    }
+}
+
 #[test]
 fn a_sheet_breaks_into_sheets_and_cannot_be_solidified() {
     let mut sheet = ground(4, |_, _| 0.0);
