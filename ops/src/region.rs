@@ -127,6 +127,20 @@ pub(crate) fn edit_selection<T>(
     edit(&mut copy).inspect(|_| mesh.replace(copy))
 }
 
+/// Runs an edit that adds or removes `count` triangles, in bulk if that is cheaper. The journal takes
+/// about four times as much for a triangle as the mesh does.
+pub(crate) fn edit_triangles<T>(
+    mesh: &mut Mesh,
+    count: usize,
+    edit: impl FnOnce(&mut Mesh) -> T,
+) -> T {
+    if 4 * count > mesh.triangle_count() {
+        mesh.edit_in_bulk(edit)
+    } else {
+        edit(mesh)
+    }
+}
+
 /// The edges longer than `length`.
 pub(crate) fn longest_first(mesh: &Mesh, edges: Vec<EdgeId>, length: f64) -> Vec<EdgeId> {
     let mut long: Vec<_> = edges

@@ -3,10 +3,12 @@
 use glam::{DMat3, DVec3, Vec2};
 
 use crate::repair::normals::shade_new;
-use crate::{CornerId, Error, Mesh, TriangleId, VertexId, numbers, parts, patch};
+use crate::{CornerId, Error, Mesh, TriangleId, VertexId, numbers, parts, patch, threads};
 
 /// A vertex at a sharp fold moves at most this many times the thickness.
 const MOST_MITRE: f64 = 3.0;
+/// Fewer are moved sooner on one thread.
+const PARALLEL_VERTICES: usize = 2_048;
 
 /// Gives a sheet thickness, or hollows a solid.
 #[derive(Clone, Debug, PartialEq)]
@@ -64,7 +66,14 @@ pub fn shell(
     numbers::positive("thickness", [thickness])?;
     Error::check_setting((0.0..=1.0).contains(&share), "front", share, "from 0 to 1")?;
     let chosen = patch::triangles_of(mesh, selection)?;
-    let mut front = parts::extract(mesh, &chosen)?;
+    let is_whole = chosen.len() == mesh.triangle_count();
+    let mut front = if is_whole {
+        let mut all = mesh.clone();
+        all.compact();
+        all
+    } else {
+        parts::extract(mesh, &chosen)?
+    };
     Error::check_growth(
         mesh.triangle_count(),
         (chosen.len() + 2 * front.border_edge_count()) as f64,
@@ -72,10 +81,9 @@ pub fn shell(
     for vertex in front.vertices().collect::<Vec<_>>() {
         front.split_bow_tie(vertex)?;
     }
-    let steps: Vec<_> = front
-        .vertices()
-        .map(|it| mitre(&front, it) * thickness)
-        .collect();
+    let vertices = Vec::from_iter(front.vertices());
+    let is_large = vertices.len() >= PARALLEL_VERTICES;
+    let steps = threads::map_if(is_large, &vertices, |&it| mitre(&front, it) * thickness);
     let facing: Vec<_> = front
         .triangles()
         .map(|it| patch::area_normal(&front, it))
@@ -103,13 +111,18 @@ pub fn shell(
         walls.extend(add_wall(&mut solid, side, &behind, thickness)?);
     }
     shade_new(&mut solid, &walls);
-    mesh.transaction(|mesh| {
-        mesh.remove_triangles(&chosen)?;
-        let triangles = parts::copy_all(mesh, &solid, &[])?;
-        Ok(ShellReport {
-            folded_triangles,
-            triangles,
-        })
+    let triangles = if is_whole {
+        mesh.replace(solid);
+        mesh.triangles().collect()
+    } else {
+        mesh.transaction(|mesh| {
+            mesh.remove_triangles(&chosen)?;
+            parts::copy_all(mesh, &solid, &[])
+        })?
+    };
+    Ok(ShellReport {
+        folded_triangles,
+        triangles,
     })
 }
 

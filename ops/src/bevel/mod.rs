@@ -137,8 +137,11 @@ pub fn bevel(
     for round in 0.. {
         let faces = Faces::around(mesh, &networks);
         let attempt =
-            |mesh: &mut Mesh| rebuild::rebuild(mesh, &faces, &networks, segments as usize);
-        let misfits = match mesh.transaction(attempt) {
+            |mesh: &mut Mesh| rebuild::rebuild(mesh, &faces, &networks, segments as usize, false);
+        // Most meshes fit at once, but one that does not seldom fits the next time.
+        let trial = (round > 0).then(|| misfits_of(mesh, &faces, &networks, segments as usize));
+        let trial = trial.filter(|it| !it.is_empty());
+        let misfits = match trial.map_or_else(|| mesh.transaction(attempt), Err) {
             Ok(triangles) => {
                 let edges = networks.iter().map(|network| network.edges.len()).sum();
                 let widths = networks.iter().map(|network| network.width);
@@ -154,16 +157,22 @@ pub fn bevel(
         // A model has many parts, and few that need many tries. So those are tried by themselves.
         let mut unsettled = narrow(mesh, &mut networks, &misfits, round, width);
         while !unsettled.is_empty() {
-            let (faces, checkpoint) = (Faces::around(mesh, &unsettled), mesh.begin());
-            let outcome = rebuild::rebuild(mesh, &faces, &unsettled, segments as usize);
-            mesh.rollback(checkpoint);
-            let misfits = outcome.err().unwrap_or_default();
+            let faces = Faces::around(mesh, &unsettled);
+            let misfits = misfits_of(mesh, &faces, &unsettled, segments as usize);
             let again = narrow(mesh, &mut unsettled, &misfits, round, width);
             networks.extend(std::mem::replace(&mut unsettled, again));
         }
         networks.sort_by_key(|network| network.edges[0]);
     }
     unreachable!("late tries only drop networks, and none at all always fits")
+}
+
+/// Tries the networks, and leaves the mesh as it was.
+fn misfits_of(mesh: &mut Mesh, faces: &Faces, networks: &[Network], segments: usize) -> Misfits {
+    let checkpoint = mesh.begin();
+    let outcome = rebuild::rebuild(mesh, faces, networks, segments, true);
+    mesh.rollback(checkpoint);
+    outcome.err().unwrap_or_default()
 }
 
 /// Takes out the networks that have misfits, and returns what to try instead: each one narrower, or

@@ -34,6 +34,7 @@ struct Piece {
 
 struct Plan<'a> {
     faces: &'a Faces,
+    is_trial: bool,
     layout: Layout,
     corners: Saved<CornerId>,
     triangles: Saved<TriangleId>,
@@ -45,15 +46,17 @@ struct Plan<'a> {
     misfits: Misfits,
 }
 
-/// Returns the triangles of the strips and patches.
+/// Returns the triangles of the strips and patches. A trial gives them no values.
 pub(super) fn rebuild(
     mesh: &mut Mesh,
     faces: &Faces,
     networks: &[Network],
     segments: usize,
+    is_trial: bool,
 ) -> Result<Vec<TriangleId>, Misfits> {
     let mut plan = Plan {
         faces,
+        is_trial,
         layout: Layout::default(),
         corners: Saved::new(mesh),
         triangles: Saved::new(mesh),
@@ -91,7 +94,9 @@ pub(super) fn rebuild(
     }
     plan.check()?;
     let fillers: Vec<_> = fillers.into_iter().map(|of| of.0).collect();
-    shade_new(mesh, &fillers);
+    if !is_trial {
+        shade_new(mesh, &fillers);
+    }
     Ok(fillers)
 }
 
@@ -146,6 +151,9 @@ impl Plan<'_> {
 
     /// Saves the values that a face has at a point, and returns their row.
     fn sample(&mut self, mesh: &Mesh, corner: CornerId, at: DVec3) -> usize {
+        if self.is_trial {
+            return 0;
+        }
         let face = self.faces.of(corner);
         let is_in_face = |of: &TriangleId| std::ptr::eq(self.faces.of(of.corners()[0]), face);
         let vertex = mesh.corner_vertex(corner);
@@ -172,6 +180,7 @@ impl Plan<'_> {
                     points.push((vertex, [self.sample(mesh, side, at); 2], 0.0));
                     origins.push(old);
                     if vertex != old
+                        && !self.is_trial
                         && mesh.has_layers::<VertexId>()
                         && let Some(parts) = locate(mesh, face.triangles.iter().copied(), at)
                     {
@@ -355,17 +364,20 @@ impl Plan<'_> {
                 }
                 continue;
             };
+            fillers.extend(piece.filler.map(|it| (triangle, it.0)));
+            if self.is_trial {
+                continue;
+            }
             mesh.copy_saved(triangle, &self.triangles, piece.values);
             for (corner, (_, [from, to], share)) in triangle.corners().into_iter().zip(piece.points)
             {
                 mesh.blend_saved(corner, &self.corners, &[(from, 1.0 - share), (to, share)]);
             }
-            if let Some((origins, polygon)) = piece.filler {
+            if let Some((_, polygon)) = piece.filler {
                 mesh.set_group(triangle, Some(first_group.saturating_add(polygon)));
-                fillers.push((triangle, origins));
             }
         }
-        for (row, &[from, to]) in self.remnants.iter().enumerate() {
+        for (row, &[from, to]) in self.remnants.iter().enumerate().filter(|_| !self.is_trial) {
             if let Some(edge) = mesh.find_edge(from, to) {
                 mesh.copy_saved(edge, &self.edges, row);
             }

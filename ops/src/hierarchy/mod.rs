@@ -8,6 +8,8 @@ mod copies;
 mod instancing;
 mod labels;
 mod output;
+#[cfg(feature = "pipeline")]
+mod pivots;
 
 use std::hash::{Hash, Hasher};
 

@@ -13,21 +13,75 @@ use crate::repair::span::span;
 pub(super) type Edge = (u8, u8);
 
 /// By the bits of the positive corners: triangles that face those corners.
-pub(super) static CASES: LazyLock<[Vec<[Edge; 3]>; 256]> =
-    LazyLock::new(|| std::array::from_fn(triangles));
+static CASES: LazyLock<[Vec<[Edge; 3]>; 256]> = LazyLock::new(|| std::array::from_fn(triangles));
+
+/// Those of a cube, given the number of the point on each edge that has one.
+pub(super) fn triangles_of(
+    case: u8,
+    point_on: impl Fn(Edge) -> Option<u32>,
+) -> impl Iterator<Item = [u32; 3]> {
+    let triangles = CASES[usize::from(case)].iter();
+    triangles.filter_map(move |&[a, b, c]| Some([point_on(a)?, point_on(b)?, point_on(c)?]))
+}
 
 pub(super) fn corner_offset(corner: u8) -> IVec3 {
     IVec3::from([0, 1, 2].map(|axis| i32::from(corner >> axis & 1)))
 }
 
-fn triangles(case: usize) -> Vec<[Edge; 3]> {
-    let (mut segments, mut triangles) = (segments(case), Vec::new());
-    while let Some((first, mut next)) = segments.pop() {
-        let mut ring = vec![first];
-        while let Some(at) = segments.iter().position(|it| it.0 == next) {
-            ring.push(next);
-            next = segments.swap_remove(at).1;
+/// The corners of each face of the cube, counter-clockwise as seen from outside, and the way out.
+pub(super) fn faces() -> impl Iterator<Item = ([u8; 4], IVec3)> {
+    let face = |axis: usize, side: u8| {
+        let (u, v) = (1 << ((axis + 1) % 3), 1 << ((axis + 2) % 3));
+        let face = if side == 1 {
+            [0, u, u + v, v]
+        } else {
+            [0, v, u + v, u]
+        };
+        (
+            face.map(|it| it + (side << axis)),
+            IVec3::AXES[axis] * (2 * i32::from(side) - 1),
+        )
+    };
+    (0..3).flat_map(move |axis| [face(axis, 0), face(axis, 1)])
+}
+
+/// A segment cuts off each run of positive nodes round a face, and has it on its left. It goes from
+/// between one pair of nodes to between another.
+pub(super) fn cut_face<T: Copy>(
+    ring: &[T],
+    is_positive: impl Fn(T) -> bool,
+) -> impl Iterator<Item = [[T; 2]; 2]> {
+    let node = move |at: usize| ring[at % ring.len()];
+    (0..ring.len()).filter_map(move |before| {
+        if is_positive(node(before)) || !is_positive(node(before + 1)) {
+            return None;
         }
+        let last = (before + 1..).find(|&at| !is_positive(node(at + 1)))?;
+        Some([last, before].map(|at| [node(at), node(at + 1)]))
+    })
+}
+
+/// The loops that segments make, which each start where another ends.
+pub(super) fn loops<T: Copy + PartialEq>(mut segments: Vec<[T; 2]>) -> Vec<Vec<T>> {
+    let mut loops = Vec::new();
+    while let Some([first, mut next]) = segments.pop() {
+        let mut ring = vec![first];
+        while let Some(at) = segments.iter().position(|it| it[0] == next) {
+            ring.push(next);
+            next = segments.swap_remove(at)[1];
+        }
+        loops.push(ring);
+    }
+    loops
+}
+
+fn triangles(case: usize) -> Vec<[Edge; 3]> {
+    let edge = |[a, b]: [u8; 2]| (a.min(b), (a ^ b).trailing_zeros() as u8);
+    let (mut segments, mut triangles) = (Vec::new(), Vec::new());
+    for (face, _) in faces() {
+        segments.extend(cut_face(&face, |corner| case >> corner & 1 == 1).map(|it| it.map(edge)));
+    }
+    for ring in loops(segments) {
         let middle = |&(corner, axis): &Edge| {
             corner_offset(corner).as_dvec3() + IVec3::AXES[usize::from(axis)].as_dvec3() / 2.0
         };
@@ -40,31 +94,4 @@ fn triangles(case: usize) -> Vec<[Edge; 3]> {
         triangles.extend(faces.into_iter().map(|face| face.map(|at| ring[at])));
     }
     triangles
-}
-
-/// On each face, a segment cuts off each run of positive corners, and has it on its left.
-fn segments(case: usize) -> Vec<(Edge, Edge)> {
-    let is_positive = |corner: u8| case >> corner & 1 == 1;
-    let edge = |a: u8, b: u8| (a.min(b), (a ^ b).trailing_zeros() as u8);
-    let mut segments = Vec::new();
-    for (axis, side) in (0..3).flat_map(|axis| [(axis, 0), (axis, 1)]) {
-        let (u, v) = (1 << ((axis + 1) % 3), 1 << ((axis + 2) % 3));
-        // Counter-clockwise, seen from outside.
-        let face = if side == 1 {
-            [0, u, u + v, v]
-        } else {
-            [0, v, u + v, u]
-        };
-        let corner = |at: usize| face[at % 4] + (side << axis);
-        for before in (0..4).filter(|&at| !is_positive(corner(at)) && is_positive(corner(at + 1))) {
-            let last = (before + 1..)
-                .find(|&at| !is_positive(corner(at + 1)))
-                .unwrap_or(before);
-            segments.push((
-                edge(corner(last), corner(last + 1)),
-                edge(corner(before), corner(before + 1)),
-            ));
-        }
-    }
-    segments
 }

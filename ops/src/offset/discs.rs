@@ -6,17 +6,23 @@
 use glam::{DVec3, Vec3, Vec4};
 use openacre_mesh_core::mesh::Hit;
 
+use super::leaf::Leaf;
 use crate::{Mesh, TriangleId, patch};
 
-/// Marks a child that is a triangle.
+/// Marks a child that is a leaf.
 const LEAF: u32 = 1 << 31;
 /// Covers the rounding of `f32`, as a share of the coordinates.
-const SLACK: f32 = 2e-6;
+const SLACK: f32 = 1e-6;
+/// Each level has a quarter of the triangles, and leaves at most three children waiting.
+const MOST_WAITING: usize = 64;
 
 pub(super) struct Discs<'a> {
     pub(super) mesh: &'a Mesh,
     /// The root is the last.
     nodes: Vec<Node>,
+    leaves: Vec<Leaf>,
+    /// By triangle.
+    leaf_of: Vec<u32>,
     origin: DVec3,
     /// Lengths here are metres times this, which keeps their squares within `f32`.
     scale: f64,
@@ -48,6 +54,8 @@ impl<'a> Discs<'a> {
         let mut discs = Self {
             mesh,
             nodes: Vec::new(),
+            leaves: Vec::with_capacity(mesh.triangle_count().div_ceil(4)),
+            leaf_of: vec![0; mesh.slots::<TriangleId>()],
             origin,
             scale: 1.0 / size.max(1e-30),
         };
@@ -86,94 +94,164 @@ impl<'a> Discs<'a> {
                 (node.center[at][lane], node.axis[at][lane]) = (center[at], axis[at]);
             }
             (node.half_thickness[lane], node.radius[lane]) = (half_thickness, radius);
-            node.children[lane] = match part {
-                [only] => only.triangle.index() as u32 | LEAF,
-                _ => self.add_node(part),
+            node.children[lane] = if part.len() <= 4 {
+                self.add_leaf(part)
+            } else {
+                self.add_node(part)
             };
         }
         self.nodes.push(node);
         self.nodes.len() as u32 - 1
     }
 
+    fn add_leaf(&mut self, faces: &[Face]) -> u32 {
+        let number = self.leaves.len() as u32;
+        (faces.iter()).for_each(|it| self.leaf_of[it.triangle.index()] = number);
+        let face = |at: usize| (faces[at].triangle, faces[at].corners);
+        self.leaves.push(Leaf::new(face, faces.len()));
+        number | LEAF
+    }
+
     /// It may be up to `error` metres further than the nearest, which saves trying each of a flat
-    /// patch's triangles.
-    pub(super) fn nearest(&self, point: DVec3, error: f64) -> Option<Hit> {
+    /// patch's triangles. A `hint` that is nearly the nearest saves most of the search.
+    pub(super) fn nearest(
+        &self,
+        point: DVec3,
+        error: f64,
+        hint: Option<TriangleId>,
+    ) -> Option<Hit> {
+        if self.leaves.is_empty() {
+            return None;
+        }
         let local = self.local(point);
-        let slack = SLACK * (1.0 + local.length()) - (error * self.scale) as f32;
         let mut search = Search {
-            discs: self,
+            mesh: self.mesh,
             point,
-            local,
-            slack,
+            local: local.to_array().map(Vec4::splat),
+            slack: SLACK * (1.0 + local.length()) - (error * self.scale) as f32,
             limit: f32::INFINITY,
-            best: None,
+            best: (f64::INFINITY, 0),
         };
-        search.visit(self.nodes.len() - 1);
-        search.best
+        let root = self.nodes.len() as u32 - 1;
+        let first = hint.map_or_else(
+            || self.descend(root, search.local),
+            |it| self.leaf_of[it.index()] | LEAF,
+        );
+        search.try_leaf(&self.leaves[(first & !LEAF) as usize]);
+        let (mut waiting, mut count) = ([root; MOST_WAITING], 1);
+        while count > 0 {
+            count -= 1;
+            let next = waiting[count % MOST_WAITING];
+            if next & LEAF != 0 {
+                search.try_leaf(&self.leaves[(next & !LEAF) as usize]);
+                continue;
+            }
+            let node = &self.nodes[next as usize];
+            let near = node
+                .squared_gaps(search.local)
+                .cmplt(Vec4::splat(search.limit))
+                .bitmask();
+            // Each is written, and only a near one is kept: no branch would be predicted here.
+            for (lane, &child) in node.children.iter().enumerate() {
+                waiting[count % MOST_WAITING] = child;
+                count += (near >> lane & u32::from(child != first)) as usize;
+            }
+        }
+        let triangle = TriangleId::new(search.best.1 as usize);
+        let is_found = search.best.0.is_finite();
+        is_found.then(|| self.mesh.nearest_on_triangle(triangle, point.into()))
+    }
+
+    /// The nearest of the few triangles round `hint`, and a distance that it is surely within.
+    pub(super) fn nearest_beside(&self, point: DVec3, hint: TriangleId) -> (f64, TriangleId) {
+        let (local, leaf) = (
+            self.local(point),
+            &self.leaves[self.leaf_of[hint.index()] as usize],
+        );
+        let gaps = leaf.squared_distances(local.to_array().map(Vec4::splat));
+        let distance = gaps.min_element().sqrt() + SLACK * (1.0 + local.length());
+        (
+            f64::from(distance) / self.scale,
+            TriangleId::new(leaf.triangles[least_lane(gaps)] as usize),
+        )
+    }
+
+    /// The leaf that the nearest disc of each level leads to.
+    fn descend(&self, mut next: u32, point: [Vec4; 3]) -> u32 {
+        while next & LEAF == 0 {
+            let node = &self.nodes[next as usize];
+            next = node.children[least_lane(node.squared_gaps(point))];
+        }
+        next
     }
 }
 
-struct Search<'a> {
-    discs: &'a Discs<'a>,
-    point: DVec3,
-    local: Vec3,
-    slack: f32,
-    /// The square of the local distance past which nothing is nearer than the best.
-    limit: f32,
-    best: Option<Hit>,
+#[inline(always)]
+fn least_lane(values: Vec4) -> usize {
+    let is_least = values.cmpeq(Vec4::splat(values.min_element()));
+    is_least.bitmask().trailing_zeros() as usize & 3
 }
 
-impl Search<'_> {
-    fn visit(&mut self, node: usize) {
-        let Node {
-            center,
-            axis,
-            half_thickness,
-            radius,
-            children,
-        } = &self.discs.nodes[node];
-        let (x, y, z) = (
-            self.local.x - center[0],
-            self.local.y - center[1],
-            self.local.z - center[2],
-        );
+impl Node {
+    #[inline(always)]
+    fn squared_gaps(&self, [x, y, z]: [Vec4; 3]) -> Vec4 {
+        let (center, axis) = (&self.center, &self.axis);
+        let (x, y, z) = (x - center[0], y - center[1], z - center[2]);
         let along = x * axis[0] + y * axis[1] + z * axis[2];
         let (x, y, z) = (
             x - along * axis[0],
             y - along * axis[1],
             z - along * axis[2],
         );
-        let across = ((x * x + y * y + z * z).sqrt() - *radius).max(Vec4::ZERO);
-        let along = (along.abs() - *half_thickness).max(Vec4::ZERO);
-        let mut gaps = along * along + across * across;
-        loop {
-            let least = gaps.min_element();
-            if least >= self.limit || least.is_nan() {
-                return;
+        let across = ((x * x + y * y + z * z).sqrt() - self.radius).max(Vec4::ZERO);
+        let along = (along.abs() - self.half_thickness).max(Vec4::ZERO);
+        along * along + across * across
+    }
+}
+
+struct Search<'a> {
+    mesh: &'a Mesh,
+    point: DVec3,
+    local: [Vec4; 3],
+    /// What rounding may hide, less the error that is allowed.
+    slack: f32,
+    /// The square of the local distance past which nothing is nearer than the best.
+    limit: f32,
+    /// A measure of its distance, and the triangle.
+    best: (f64, u32),
+}
+
+impl Search<'_> {
+    #[inline(always)]
+    fn try_leaf(&mut self, leaf: &Leaf) {
+        let gaps = leaf.squared_distances(self.local);
+        let least = gaps.min_element();
+        if least < self.limit {
+            let reach = (least.sqrt() + self.slack).max(0.0);
+            self.limit = self.limit.min(reach * reach);
+            if self.slack > 0.0 {
+                return self.try_exactly(leaf, gaps);
             }
-            let lane = gaps.cmpeq(Vec4::splat(least)).bitmask().trailing_zeros() as usize & 3;
-            gaps[lane] = f32::INFINITY;
-            if children[lane] & LEAF == 0 {
-                self.visit(children[lane] as usize);
-                continue;
-            }
-            let triangle = TriangleId::new((children[lane] & !LEAF) as usize);
-            let hit = self
-                .discs
-                .mesh
-                .nearest_on_triangle(triangle, self.point.into());
-            if self.best.is_none_or(|best| hit.distance < best.distance) {
-                let reach = ((hit.distance * self.discs.scale) as f32 + self.slack).max(0.0);
-                (self.limit, self.best) = (reach * reach, Some(hit));
+            self.best = (least.into(), leaf.triangles[least_lane(gaps)]);
+        }
+    }
+
+    #[cold]
+    fn try_exactly(&mut self, leaf: &Leaf, gaps: Vec4) {
+        for lane in (0..4).filter(|&lane| gaps[lane] <= self.limit) {
+            let triangle = TriangleId::new(leaf.triangles[lane] as usize);
+            let hit = self.mesh.nearest_on_triangle(triangle, self.point.into());
+            if hit.distance < self.best.0 {
+                self.best = (hit.distance, leaf.triangles[lane]);
             }
         }
     }
 }
 
-/// Split across their longest side.
+/// Split across their longest side, so that the first half fills its leaves.
 fn halves(faces: &mut [Face]) -> [&mut [Face]; 2] {
-    let middle = faces.len() / 2;
-    if faces.len() > 2 {
+    let middle = (faces.len().div_ceil(8) * 4).min(faces.len());
+    if middle < faces.len() {
         let widen = |(low, high): (Vec3, Vec3), it: &Face| (low.min(it.sum), high.max(it.sum));
         let (low, high) = faces.iter().fold((Vec3::MAX, Vec3::MIN), widen);
         let axis = (high - low).max_position();
@@ -236,10 +314,13 @@ mod tests {
                     let all = mesh
                         .triangles()
                         .map(|it| mesh.nearest_on_triangle(it, point.into()).distance);
-                    assert_eq!(
-                        discs.nearest(point, 0.0).map(|it| it.distance),
-                        all.min_by(f64::total_cmp)
-                    );
+                    let least = all.min_by(f64::total_cmp);
+                    for hint in [None, mesh.triangles().last()] {
+                        let distance =
+                            |error| discs.nearest(point, error, hint).map(|it| it.distance);
+                        assert_eq!(distance(0.0), least);
+                        assert!(distance(0.1) <= least.map(|it| it + 0.1));
+                    }
                 }
             }
         }

@@ -37,6 +37,11 @@ pub(super) struct Ball {
 }
 
 impl Point {
+    /// Whether the two lie on opposite sides of a slit, or of a groove that is sharper than 60°.
+    pub(super) fn faces(&self, other: &Self) -> bool {
+        self.gradient.dot(other.gradient) < -0.5
+    }
+
     /// The nearest point at which the value is zero, unless another face is nearer there.
     pub(super) fn projected(&self) -> Self {
         Self {
@@ -48,16 +53,36 @@ impl Point {
 }
 
 impl Field<'_> {
-    /// A ball of `known` that touches the point's own saves the ray that finds its side. `None`
-    /// only for an empty surface.
-    pub(super) fn at(&self, position: DVec3, known: &[Ball]) -> Option<Point> {
-        // The gradient is then right to within a degree.
-        self.roughly_at(position, known, self.reach * 1e-4)
+    /// A ball of `known` that touches the point's own saves the ray that finds its side. `hint` is the
+    /// nearest triangle to a point close by. `None` only for an empty surface.
+    pub(super) fn at(
+        &self,
+        position: DVec3,
+        known: &[Ball],
+        hint: Option<TriangleId>,
+    ) -> Option<Point> {
+        // The gradient is then right to within about a degree.
+        self.roughly_at(position, known, hint, self.reach * 2e-4)
+    }
+
+    /// As [`at`](Self::at), close to a known point.
+    pub(super) fn beside(&self, position: DVec3, near: &Point) -> Option<Point> {
+        self.at(
+            position,
+            &[self.ball(near.position, near.value)],
+            Some(near.triangle),
+        )
     }
 
     /// As [`at`](Self::at), where the distance may be `error` too long.
-    pub(super) fn roughly_at(&self, position: DVec3, known: &[Ball], error: f64) -> Option<Point> {
-        let hit = self.surface.nearest(position, error)?;
+    pub(super) fn roughly_at(
+        &self,
+        position: DVec3,
+        known: &[Ball],
+        hint: Option<TriangleId>,
+        error: f64,
+    ) -> Option<Point> {
+        let hit = self.surface.nearest(position, error, hint)?;
         let touches = |it: &&Ball| {
             it.center.distance(position) < 0.99 * (it.radius.abs() + hit.distance) - error
         };
@@ -73,6 +98,17 @@ impl Field<'_> {
             triangle: hit.triangle,
             weights: hit.weights,
         })
+    }
+
+    /// If a triangle beside `hint` is well within reach, the field is negative whichever is the nearest.
+    /// Returns a bound on it, and that triangle.
+    pub(super) fn short_of_surface(
+        &self,
+        position: DVec3,
+        hint: TriangleId,
+    ) -> Option<(f64, TriangleId)> {
+        let (distance, triangle) = self.surface.nearest_beside(position, hint);
+        (distance < self.reach).then_some((distance - self.reach, triangle))
     }
 
     pub(super) fn ball(&self, center: DVec3, value: f64) -> Ball {

@@ -4,7 +4,7 @@ use glam::{DVec3, IVec3};
 use rustc_hash::FxHashMap;
 
 use super::field::{Ball, Field};
-use crate::{Error, threads};
+use crate::{Error, TriangleId, threads};
 
 /// Nodes along a block's side.
 pub(super) const SIDE: i32 = 8;
@@ -27,6 +27,17 @@ pub(super) struct Block {
     pub(super) corner: IVec3,
     /// In cells, with x running fastest. Each has the field's sign, and is no larger than the field.
     pub(super) values: [f32; NODES],
+    /// The nearest triangle, for the nodes that were sampled.
+    pub(super) hints: [Option<TriangleId>; NODES],
+}
+
+/// What is known at a node.
+#[derive(Clone, Copy)]
+pub(super) struct Sample {
+    pub(super) position: DVec3,
+    /// In metres. It has the field's sign, and is no larger than the field.
+    pub(super) value: f64,
+    pub(super) hint: Option<TriangleId>,
 }
 
 pub(super) fn node_number(node: IVec3) -> usize {
@@ -97,7 +108,7 @@ impl Grid {
             let children = threads::map(&boxes, |&(parent, known): &(IVec3, Option<Ball>)| {
                 let near = |corner: IVec3| {
                     let center = self.position(corner.as_dvec3() + f64::from(side - 1) / 2.0);
-                    let value = field.at(center, known.as_slice())?.value;
+                    let value = field.at(center, known.as_slice(), None)?.value;
                     let radius = f64::from(side + 1) * self.cell_size * 0.87;
                     (value.abs() <= radius).then(|| (corner, Some(field.ball(center, value))))
                 };
@@ -117,29 +128,71 @@ impl Grid {
     /// the surface is, so most are never sampled.
     fn fill(&self, field: &Field<'_>, corner: IVec3, ball: Option<Ball>) -> Block {
         let (mut values, mut known) = ([f32::NAN; NODES], Vec::from_iter(ball));
+        let mut hints = [None; NODES];
         let error = field.reach.min(self.cell_size) * 0.005;
         let order = [(4, 2), (2, 1), (1, 0)].into_iter();
-        for node in order
-            .flat_map(|(stride, first)| nodes(SIDE / stride).map(move |it| it * stride + first))
-        {
+        for (node, stride) in order.flat_map(|(stride, first)| {
+            nodes(SIDE / stride).map(move |it| (it * stride + first, stride))
+        }) {
             if !values[node_number(node)].is_nan() {
                 continue;
             }
             let position = self.position((corner + node).as_dvec3());
             let recent = &known[known.len().saturating_sub(REMEMBERED)..];
-            let value = field
-                .roughly_at(position, recent, error)
-                .map_or(0.0, |it| it.value);
+            let before = IVec3::AXES.into_iter().map(|step| node - step * stride);
+            // The stride before has been through the nodes with odd numbers.
+            let mut near = before
+                .chain([node | 1])
+                .filter(|it| it.min_element() >= 0 && stride <= 2);
+            let hint = near.find_map(|it| hints[node_number(it)]);
+            if let Some((value, triangle)) = hint
+                .filter(|_| stride == 1)
+                .and_then(|it| field.short_of_surface(position, it))
+            {
+                values[node_number(node)] = (value / self.cell_size) as f32;
+                hints[node_number(node)] = Some(triangle);
+                continue;
+            }
+            let point = field.roughly_at(position, recent, hint, error);
+            let value = point.map_or(0.0, |it| it.value);
+            hints[node_number(node)] = point.map(|it| it.triangle);
             known.push(field.ball(position, value));
             spread(&mut values, node, (value / self.cell_size) as f32);
         }
-        Block { corner, values }
+        Block {
+            corner,
+            values,
+            hints,
+        }
+    }
+
+    /// `None` far from the surface.
+    pub(super) fn sample_at(&self, node: IVec3) -> Option<Sample> {
+        let block = &self.blocks[self.find(node & !(SIDE - 1))?];
+        Some(self.sample_in(block, node & (SIDE - 1)))
+    }
+
+    /// As [`sample_at`](Self::sample_at), for a node that is counted from a block's corner.
+    pub(super) fn sample_in(&self, block: &Block, node: IVec3) -> Sample {
+        Sample {
+            position: self.position((block.corner + node).as_dvec3()),
+            value: f64::from(block.values[node_number(node)]) * self.cell_size,
+            hint: block.hints[node_number(node)],
+        }
+    }
+
+    /// The cell that holds a point.
+    pub(super) fn cell_at(&self, point: DVec3) -> IVec3 {
+        ((point - self.origin) / self.cell_size).floor().as_ivec3()
     }
 }
 
 fn spread(values: &mut [f32; NODES], node: IVec3, value: f32) {
     values[node_number(node)] = value;
     let radius = (value.abs() - 0.01).min(2.0 * SIDE as f32);
+    if radius <= 1.0 {
+        return;
+    }
     let (low, high) = (
         (node - radius as i32).max(IVec3::ZERO),
         (node + radius as i32).min(IVec3::splat(SIDE - 1)),

@@ -2,13 +2,17 @@
 //!
 //! The distance is sampled on a sparse grid and contoured by marching cubes, which is closed and
 //! manifold whatever the input. Edges that then stray from the true surface are split onto it.
+//! Where faces stray even so, as across a slit, the cells are split and the surface is made again.
 
 mod cases;
 mod contour;
 mod discs;
 mod field;
 mod grid;
+mod leaf;
 mod refinement;
+mod split_cells;
+mod strays;
 mod transfer;
 mod wrap;
 
@@ -16,9 +20,11 @@ use std::f64::consts::PI;
 
 use glam::DVec3;
 
+use self::contour::Contour;
 use self::discs::Discs;
 use self::field::{Field, Point};
-use self::grid::Grid;
+use self::grid::{Grid, nodes};
+use self::split_cells::SplitCells;
 pub use self::wrap::{ShrinkWrap, shrink_wrap};
 use crate::boolean::Enclosed;
 use crate::{Error, Mesh, SplitBy, TriangleId, numbers, partition, parts, patch};
@@ -28,6 +34,15 @@ const CELL_SHARE: f64 = 0.4;
 const TOLERANCE_SHARE: f64 = 0.025;
 /// By default the surface crosses at most about this many cells.
 const USUAL_CELLS: f64 = 250_000.0;
+
+/// In tolerances: how far a face may stray before its cells are split. What is measured is a few points.
+const MOST_STRAY: f64 = 1.7;
+/// In tolerances: a cell this wide closes no slit whose middle is over twice the tolerance from its sides.
+const FINE_CELL: f64 = 4.0;
+/// The most parts along the side of a cell that is split.
+const MOST_PARTS: f64 = 8.0;
+/// How many times the surface is made again with more cells split.
+const MOST_PASSES: usize = 5;
 
 /// Grows or shrinks what a model encloses by a distance.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -58,6 +73,8 @@ pub struct Offset {
 pub struct OffsetReport {
     /// The `cell_size` that was used, in metres.
     pub cell_size: f64,
+    /// If a face of an offset strays by more than twice the `tolerance`, how far the worst does, in metres.
+    pub error: Option<f64>,
 }
 
 /// Replaces a mesh by the closed, manifold surface at a distance from what it encloses, which is
@@ -111,7 +128,16 @@ pub fn offset(mesh: &mut Mesh, settings: &Offset) -> Result<OffsetReport, Error>
         reach,
         is_outward,
     };
-    let (mut result, points) = level_surface(&field, cell_size, tolerance)?;
+    // A cell wider than the distance misses too much for a few finer ones to mend.
+    let parts = (cell_size / (FINE_CELL * tolerance) - 1e-9)
+        .ceil()
+        .clamp(1.0, MOST_PARTS);
+    let parts = if cell_size <= reach { parts as i32 } else { 1 };
+    let Surface {
+        mesh: mut result,
+        points,
+        error,
+    } = level_surface(&field, cell_size, tolerance, parts)?;
     if is_outward && !settings.keep_cavities {
         remove_cavities(&mut result)?;
     }
@@ -124,7 +150,8 @@ pub fn offset(mesh: &mut Mesh, settings: &Offset) -> Result<OffsetReport, Error>
         return Err(Error::unsuitable("offset the mesh", cause));
     }
     mesh.replace(transfer::with_values(result, &points, surface, cell_size)?);
-    Ok(OffsetReport { cell_size })
+    let error = (error > 2.0 * tolerance).then_some(error);
+    Ok(OffsetReport { cell_size, error })
 }
 
 fn diagonal_of(mesh: &Mesh) -> Result<f64, Error> {
@@ -141,12 +168,23 @@ fn joined(enclosed: &Enclosed) -> Result<Mesh, Error> {
     Ok(all)
 }
 
-/// The surface on which the field is zero, with no layers, and what is known of each vertex.
+/// Where the field is zero.
+struct Surface {
+    /// With no layers.
+    mesh: Mesh,
+    /// What is known of each vertex.
+    points: Vec<Point>,
+    /// How far the worst face that strays does so.
+    error: f64,
+}
+
+/// A cell is split into `parts` along each side where that is needed.
 fn level_surface(
     field: &Field<'_>,
     cell_size: f64,
     tolerance: f64,
-) -> Result<(Mesh, Vec<Point>), Error> {
+    parts: i32,
+) -> Result<Surface, Error> {
     let ball = if field.is_outward {
         4.0 * PI * field.reach * field.reach
     } else {
@@ -157,16 +195,72 @@ fn level_surface(
         3.0 * (field.surface.mesh.area() + ball) / (cell_size * cell_size),
     )?;
     let grid = Grid::sample(field, cell_size)?;
-    let (mut points, triangles) = contour::contour(&grid, field, tolerance);
+    let contour = Contour::new(&grid, field, tolerance);
+    let (mut split, mut passes) = (
+        SplitCells::new(&grid, field, tolerance, parts),
+        0..MOST_PASSES,
+    );
+    if parts > 1 {
+        split.split(contour.cells_with_slits());
+    }
+    loop {
+        let (mut mesh, mut points) = closed_mesh(split.merged_with(&contour), field.is_outward)?;
+        refinement::refine(&mut mesh, &mut points, field, cell_size, tolerance)?;
+        let strays = strays::find(&mesh, &points, field, MOST_STRAY * tolerance);
+        // A face that strays near a cell's side may belong to the next.
+        let round = |it: &(DVec3, f64)| {
+            let (middle, grid) = (it.0, &grid);
+            nodes(2)
+                .map(move |step| grid.cell_at(middle + (step.as_dvec3() - 0.5) * (cell_size / 2.0)))
+        };
+        if parts == 1
+            || passes.next().is_none()
+            || !split.split(strays.iter().flat_map(round).collect())
+        {
+            if !split.is_empty() {
+                remove_specks(&mut mesh, cell_size / 2.0)?;
+            }
+            let error = strays.iter().map(|it| it.1).fold(0.0, f64::max);
+            return Ok(Surface {
+                mesh,
+                points,
+                error,
+            });
+        }
+    }
+}
+
+/// Leaves out the points that no triangle uses. The triangles face the field's positive side.
+fn closed_mesh(
+    (all, mut triangles): (Vec<Point>, Vec<[u32; 3]>),
+    is_outward: bool,
+) -> Result<(Mesh, Vec<Point>), Error> {
+    let (mut numbers, mut points) = (vec![None; all.len()], Vec::with_capacity(all.len()));
+    for corner in triangles.as_flattened_mut() {
+        *corner = *numbers[*corner as usize].get_or_insert_with(|| {
+            points.push(all[*corner as usize]);
+            points.len() as u32 - 1
+        });
+    }
+    if !is_outward {
+        triangles.iter_mut().for_each(|it| it.swap(1, 2));
+    }
     let positions = points.iter().map(|it| it.position.to_array()).collect();
-    let (mut mesh, _) = Mesh::build(positions, triangles)?;
+    let (mesh, _) = Mesh::build(positions, triangles)?;
     if !mesh.is_closed() || mesh.vertex_count() != points.len() {
         let cause =
             "its inside is unclear at this `cell_size`; lower that, or run `solidify` first";
         return Err(Error::unsuitable("offset the mesh", cause));
     }
-    refinement::refine(&mut mesh, &mut points, field, cell_size, tolerance)?;
     Ok((mesh, points))
+}
+
+/// Removes the shells that hold less than a cube with this side. The thin end of a slit or of a wedge
+/// breaks up into such.
+fn remove_specks(mesh: &mut Mesh, side: f64) -> Result<(), Error> {
+    let mut shells = partition(mesh, SplitBy::Connection);
+    shells.retain(|it| crate::boolean::volume_of(mesh, it).abs() < 6.0 * side * side * side);
+    Ok(mesh.remove_triangles(&shells.concat())?)
 }
 
 /// Removes the shells that face inward, and all that lies in them. Shells must not cross.

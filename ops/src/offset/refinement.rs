@@ -7,6 +7,7 @@
 use glam::{DMat3, DVec3};
 
 use super::field::{Field, Point};
+use super::strays::most_stray;
 use crate::patch::{area_normal, corner_point, distinct, edges_of, point};
 use crate::{CornerId, EdgeId, Error, Mesh, TriangleId, VertexId, threads};
 
@@ -16,6 +17,9 @@ const MOST_ROUNDS: usize = 7;
 const CREASE_COSINE: f64 = 0.94;
 /// A new vertex lies within this many cells of its edge. The tip of a thin wedge may be further.
 const MOST_CELLS: f64 = 3.0;
+
+/// In tolerances: the diagonal of a cell that was split.
+const THIN_SLIT: f64 = 7.0;
 
 struct Refiner<'a> {
     field: &'a Field<'a>,
@@ -104,15 +108,14 @@ pub(super) fn refine(
 }
 
 impl Refiner<'_> {
-    fn at(&self, position: DVec3, near: &Point) -> Option<Point> {
-        self.field
-            .at(position, &[self.field.ball(near.position, near.value)])
-    }
-
     fn split_of(&self, [a, b]: [&Point; 2], ends_on_crease: bool) -> Option<Split> {
         let side = b.position - a.position;
         // How far each end lies beyond the other's tangent plane.
         let (rise_a, rise_b) = (-b.gradient.dot(side), a.gradient.dot(side));
+        // It closes a slit that is too thin to matter, whose end may be far off.
+        if side.length() < THIN_SLIT * self.tolerance && a.faces(b) {
+            return None;
+        }
         if !ends_on_crease {
             if rise_a > 0.0 && rise_b > 0.0 && a.gradient.dot(b.gradient) < CREASE_COSINE {
                 let t = rise_a / (rise_a + rise_b);
@@ -123,17 +126,11 @@ impl Refiner<'_> {
                     return Some(split);
                 }
             }
-            // An arc sags by a quarter of that, and a crease by at most half.
-            let share = if rise_a <= 0.0 && rise_b <= 0.0 {
-                0.3
-            } else {
-                0.5
-            };
-            if rise_a.abs().max(rise_b.abs()) * share <= self.tolerance {
+            if most_stray([a, b]) <= self.tolerance {
                 return None;
             }
         }
-        let middle = self.at(a.position.midpoint(b.position), a)?;
+        let middle = self.field.beside(a.position.midpoint(b.position), a)?;
         // An edge straight across a narrow gap would only have its middle pulled to one end.
         let strays = (self.tolerance..0.42 * side.length()).contains(&middle.value.abs());
         strays.then(|| Split {
@@ -154,7 +151,7 @@ impl Refiner<'_> {
             if step.length() > MOST_CELLS * self.cell_size {
                 return None;
             }
-            let point = self.at(start + step, &sides[0])?;
+            let point = self.field.beside(start + step, &sides[0])?;
             if point.value.abs() <= self.tolerance / 2.0 {
                 return Some(Split {
                     point,
@@ -181,7 +178,7 @@ impl Refiner<'_> {
             .filter(|_| spread.determinant() > 0.05)?
             * pull;
         let is_worthwhile = (self.tolerance..MOST_CELLS * self.cell_size).contains(&step.length());
-        let point = is_worthwhile.then(|| self.at(middle + step, corners[0].0))??;
+        let point = is_worthwhile.then(|| self.field.beside(middle + step, corners[0].0))??;
         (point.value.abs() <= self.tolerance / 2.0).then_some(Split {
             point,
             crease: Some([point.gradient; 2]),
@@ -212,20 +209,35 @@ fn unfold(mesh: &mut Mesh, triangles: &[TriangleId], outward: impl Fn(VertexId) 
         ))
         .max(0.0)
     };
-    for &triangle in triangles.iter().cycle().take(3 * triangles.len()) {
-        let own = backness(mesh, mesh.triangle_vertices(triangle));
-        let gain = |side: CornerId| {
-            let other = mesh.opposite(side)?;
-            let [a, b, c, d] =
-                [side, other, side.previous(), other.previous()].map(|it| mesh.corner_vertex(it));
-            let gain = own + backness(mesh, [b, a, d])
-                - backness(mesh, [c, a, d])
-                - backness(mesh, [d, b, c]);
-            (gain > 0.0 && mesh.find_edge(c, d).is_none()).then(|| (gain, mesh.corner_edge(side)))
-        };
-        let sides = triangle.corners().into_iter().filter(|_| own > 0.0);
-        if let Some((_, edge)) = sides.filter_map(gain).max_by(|a, b| a.0.total_cmp(&b.0)) {
-            _ = mesh.flip_edge(edge);
+    let mut folded = triangles.to_vec();
+    for _ in 0..3 {
+        for triangle in std::mem::take(&mut folded) {
+            let own = backness(mesh, mesh.triangle_vertices(triangle));
+            if own == 0.0 {
+                continue;
+            }
+            folded.push(triangle);
+            let gain = |side: CornerId| {
+                let other = mesh.opposite(side)?;
+                let [a, b, c, d] = [side, other, side.previous(), other.previous()]
+                    .map(|it| mesh.corner_vertex(it));
+                let gain = own + backness(mesh, [b, a, d])
+                    - backness(mesh, [c, a, d])
+                    - backness(mesh, [d, b, c]);
+                (gain > 0.0 && mesh.find_edge(c, d).is_none())
+                    .then(|| (gain, mesh.corner_edge(side)))
+            };
+            let sides = triangle.corners().into_iter();
+            if let Some((_, edge)) = sides.filter_map(gain).max_by(|a, b| a.0.total_cmp(&b.0)) {
+                let (first, second) = mesh.edge_triangles(edge);
+                folded.extend(
+                    [Some(first), second]
+                        .into_iter()
+                        .flatten()
+                        .filter(|&it| it != triangle),
+                );
+                _ = mesh.flip_edge(edge);
+            }
         }
     }
 }

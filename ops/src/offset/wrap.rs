@@ -2,7 +2,7 @@
 
 use super::discs::Discs;
 use super::field::Field;
-use super::{OffsetReport, diagonal_of, joined, level_surface, remove_cavities, transfer};
+use super::{OffsetReport, Surface, diagonal_of, joined, level_surface, remove_cavities, transfer};
 use crate::boolean::Enclosed;
 use crate::{Error, Mesh, VertexId, numbers, threads};
 
@@ -48,7 +48,7 @@ pub fn shrink_wrap(mesh: &mut Mesh, settings: &ShrinkWrap) -> Result<OffsetRepor
         reach,
         is_outward: true,
     };
-    let (mut grown, _) = level_surface(&outward, cell_size.max(reach / 8.0), tolerance)?;
+    let mut grown = level_surface(&outward, cell_size.max(reach / 8.0), tolerance, 1)?.mesh;
     remove_cavities(&mut grown)?;
     // It stops a cell short, or sheets would fall between the samples.
     let inward = Field {
@@ -57,10 +57,14 @@ pub fn shrink_wrap(mesh: &mut Mesh, settings: &ShrinkWrap) -> Result<OffsetRepor
         reach: reach - cell_size,
         is_outward: false,
     };
-    let (mut wrap, mut points) = level_surface(&inward, cell_size, tolerance)?;
+    let Surface {
+        mesh: mut wrap,
+        mut points,
+        ..
+    } = level_surface(&inward, cell_size, tolerance, 1)?;
 
     let pulled = threads::map(&points, |point| {
-        let hit = outward.surface.nearest(point.position, 0.0)?;
+        let hit = outward.surface.nearest(point.position, 0.0, None)?;
         let kept = (1.0 - 1.15 * cell_size / hit.distance).max(CLEARANCE);
         Some((
             glam::DVec3::from(hit.position).lerp(point.position, kept),
@@ -74,5 +78,8 @@ pub fn shrink_wrap(mesh: &mut Mesh, settings: &ShrinkWrap) -> Result<OffsetRepor
         }
     }
     mesh.replace(transfer::with_values(wrap, &points, &surface, cell_size)?);
-    Ok(OffsetReport { cell_size })
+    Ok(OffsetReport {
+        cell_size,
+        error: None,
+    })
 }

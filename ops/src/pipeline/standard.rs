@@ -1,11 +1,14 @@
 //! The crate's operators, by the names that pipelines and the command use.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::{Cause, Model, Operator, images};
 use crate::hierarchy::once_per_mesh;
+use crate::warp::{self, Warp};
 use crate::{self as ops, Error, Mesh, TriangleId, patch};
 
 type Selection<'a> = Option<&'a [TriangleId]>;
@@ -84,10 +87,10 @@ pub(super) fn operators() -> Vec<(&'static str, Operator)> {
             selecting(ops::shell, |it| &it.triangles).once_per_mesh(),
         ),
         ("offset", whole(ops::offset)),
-        ("bend", selecting(ops::bend, |it| &it.triangles)),
-        ("twist", selecting(ops::twist, |it| &it.triangles)),
-        ("taper", selecting(ops::taper, |it| &it.triangles)),
-        ("lattice", selecting(ops::lattice, |it| &it.triangles)),
+        ("bend", warping(warp::bending)),
+        ("twist", warping(warp::twisting)),
+        ("taper", warping(warp::tapering)),
+        ("lattice", warping(warp::by_lattice)),
         (
             "displace",
             Operator::new(images::displace)
@@ -147,6 +150,23 @@ fn selecting<S: DeserializeOwned + JsonSchema + 'static, R: Serialize + 'static>
     let run = move |model: &mut Model, _: &[&Model], settings| {
         let report = run(&mut model.mesh, model.selection.as_deref(), &settings)?;
         model.selection = Some(became(&report).to_vec());
+        Ok(report)
+    };
+    Operator::new(run).on_selection()
+}
+
+/// As [`selecting`]. If that is all of the model, its nodes move too.
+fn warping<S: DeserializeOwned + JsonSchema + 'static>(
+    plan: fn(&Mesh, Selection<'_>, &S) -> Result<Warp, Error>,
+) -> Operator {
+    let run = move |model: &mut Model, _: &[&Model], settings| {
+        let warp = plan(&model.mesh, model.selection.as_deref(), &settings)?;
+        let report = warp.apply(&mut model.mesh)?;
+        let is_whole = report.triangles.len() == model.mesh.triangle_count();
+        if let Some(hierarchy) = model.hierarchy.as_mut().filter(|_| is_whole) {
+            Arc::make_mut(hierarchy).move_pivots(|point| warp.motion_at(point));
+        }
+        model.selection = Some(report.triangles.clone());
         Ok(report)
     };
     Operator::new(run).on_selection()

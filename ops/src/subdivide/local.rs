@@ -1,8 +1,10 @@
 //! Subdividing a selection in place, longest edge first, which keeps angles from shrinking (Rivara,
 //! "Algorithms for Refining Triangular Grids", 1984).
 
-use crate::region::{Region, edit_selection, longest_first};
-use crate::{Error, Mesh, TriangleId};
+use std::cmp::Reverse;
+
+use crate::region::{Region, edit_selection};
+use crate::{EdgeId, Error, Mesh, TriangleId};
 
 /// Subdivides a selection, and keeps its shape.
 #[derive(Clone, Debug, PartialEq)]
@@ -68,7 +70,7 @@ pub fn refine(
     edit_selection(mesh, selection, |mesh| {
         let mut split_edges = 0;
         for _ in 0..rounds {
-            let edges = longest_first(mesh, region.edges(mesh), longest);
+            let edges = in_order_of_splitting(mesh, &region.edges(mesh), longest);
             let split = edges
                 .into_iter()
                 .filter(|&edge| region.split(mesh, edge).is_ok())
@@ -84,4 +86,35 @@ pub fn refine(
             triangles: region.triangles(),
         })
     })
+}
+
+/// The edges longer than `length`, each after the longer ones of its triangles. That gives the shape that
+/// sorting them all would, but neighbours stay together in memory.
+fn in_order_of_splitting(mesh: &Mesh, edges: &[EdgeId], length: f64) -> Vec<EdgeId> {
+    // An edge's length, until it has its place.
+    let mut waiting = vec![None; mesh.slots::<EdgeId>()];
+    for &edge in edges {
+        waiting[edge.index()] = Some(mesh.edge_length(edge)).filter(|&it| it > length);
+    }
+    let (mut order, mut stack) = (Vec::with_capacity(edges.len()), Vec::new());
+    for &first in edges {
+        stack.extend(waiting[first.index()].map(|_| first));
+        while let Some(&edge) = stack.last() {
+            let rank = |it: EdgeId| (waiting[it.index()], Reverse(it));
+            let (own, other) = mesh.edge_triangles(edge);
+            let beside = [own, other.unwrap_or(own)].map(|it| mesh.triangle_edges(it));
+            match beside
+                .as_flattened()
+                .iter()
+                .find(|&&it| rank(it) > rank(edge))
+            {
+                Some(&longer) => stack.push(longer),
+                None => {
+                    waiting[edge.index()] = None;
+                    order.extend(stack.pop());
+                }
+            }
+        }
+    }
+    order
 }

@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::{Range, WarpReport, warp};
+use super::{Range, Warp, WarpReport};
 use crate::{Error, Mesh, TriangleId, numbers, patch};
 
 /// A slice for each turn of this many degrees looks round.
@@ -128,6 +128,14 @@ pub fn bend(
     selection: Option<&[TriangleId]>,
     settings: &Bend,
 ) -> Result<WarpReport, Error> {
+    bending(mesh, selection, settings)?.apply(mesh)
+}
+
+pub(crate) fn bending(
+    mesh: &Mesh,
+    selection: Option<&[TriangleId]>,
+    settings: &Bend,
+) -> Result<Warp, Error> {
     numbers::finite("angle", &[settings.angle])?;
     let triangles = patch::triangles_of(mesh, selection)?;
     let spine = Spine::new(
@@ -166,7 +174,7 @@ pub fn bend(
         let cause = format!("its inner side would turn inside out; keep `angle` below {most:.1}°");
         return Err(Error::unsuitable("bend the model", cause));
     }
-    let map = |point: DVec3| {
+    let map = move |point: DVec3| {
         let (height, offset) = (spine.height(point), (point - spine.origin).dot(side));
         // The arc starts at the origin, or as near to it as the range allows.
         let root = 0f64.clamp(spine.start, spine.end);
@@ -181,12 +189,8 @@ pub fn bend(
         let across = 2.0 * half * half / curvature + offset * cos + beyond * sin;
         point + spine.axis * (along - height) + side * (across - offset)
     };
-    spine.warp(
-        mesh,
-        triangles,
-        settings.segments.unwrap_or(slices_for(settings.angle)),
-        map,
-    )
+    let segments = settings.segments.unwrap_or(slices_for(settings.angle));
+    Ok(spine.warp(triangles, segments, map))
 }
 
 /// Twists the selected triangles, or all. What lies beyond the range turns as its end does.
@@ -198,6 +202,14 @@ pub fn twist(
     selection: Option<&[TriangleId]>,
     settings: &Twist,
 ) -> Result<WarpReport, Error> {
+    twisting(mesh, selection, settings)?.apply(mesh)
+}
+
+pub(crate) fn twisting(
+    mesh: &Mesh,
+    selection: Option<&[TriangleId]>,
+    settings: &Twist,
+) -> Result<Warp, Error> {
     numbers::finite("angle", &[settings.angle])?;
     let triangles = patch::triangles_of(mesh, selection)?;
     let spine = Spine::new(
@@ -207,18 +219,14 @@ pub fn twist(
         settings.origin,
         settings.range,
     )?;
-    let map = |point: DVec3| {
-        let (sin, cos) =
-            numbers::sin_cos(settings.angle * (spine.share(point) - spine.share(spine.origin)));
+    let angle = settings.angle;
+    let map = move |point: DVec3| {
+        let (sin, cos) = numbers::sin_cos(angle * (spine.share(point) - spine.share(spine.origin)));
         let spoke = spine.spoke(point);
         point + spoke * (cos - 1.0) + spine.axis.cross(spoke) * sin
     };
-    spine.warp(
-        mesh,
-        triangles,
-        settings.segments.unwrap_or(slices_for(settings.angle)),
-        map,
-    )
+    let segments = settings.segments.unwrap_or(slices_for(settings.angle));
+    Ok(spine.warp(triangles, segments, map))
 }
 
 /// Tapers the selected triangles, or all. What lies beyond the range is scaled as its end is.
@@ -230,6 +238,14 @@ pub fn taper(
     selection: Option<&[TriangleId]>,
     settings: &Taper,
 ) -> Result<WarpReport, Error> {
+    tapering(mesh, selection, settings)?.apply(mesh)
+}
+
+pub(crate) fn tapering(
+    mesh: &Mesh,
+    selection: Option<&[TriangleId]>,
+    settings: &Taper,
+) -> Result<Warp, Error> {
     let Taper { scale, bulge, .. } = *settings;
     numbers::positive("scale", [scale])?;
     numbers::finite("bulge", &[bulge])?;
@@ -249,14 +265,14 @@ pub fn taper(
         settings.origin,
         settings.range,
     )?;
-    let map = |point: DVec3| {
+    let map = move |point: DVec3| {
         let t = spine.share(point);
         point + spine.spoke(point) * ((scale - 1.0) * t + 4.0 * bulge * t * (1.0 - t))
     };
     let segments = settings
         .segments
         .unwrap_or(if bulge == 0.0 { 1 } else { 12 });
-    spine.warp(mesh, triangles, segments, map)
+    Ok(spine.warp(triangles, segments, map))
 }
 
 fn slices_for(degrees: f64) -> u32 {
@@ -264,6 +280,7 @@ fn slices_for(degrees: f64) -> u32 {
 }
 
 /// An axis, and the heights along it from `origin` between which the deformation grows.
+#[derive(Clone, Copy)]
 struct Spine {
     axis: DVec3,
     origin: DVec3,
@@ -341,11 +358,10 @@ impl Spine {
 
     fn warp(
         &self,
-        mesh: &mut Mesh,
         triangles: Vec<TriangleId>,
         segments: u32,
-        map: impl Fn(DVec3) -> DVec3,
-    ) -> Result<WarpReport, Error> {
+        map: impl Fn(DVec3) -> DVec3 + 'static,
+    ) -> Warp {
         let base = self.origin.dot(self.axis);
         let range = Range {
             axis: self.axis,
@@ -353,6 +369,10 @@ impl Spine {
             end: base + self.end,
             segments,
         };
-        warp(mesh, triangles, &[range], map)
+        Warp {
+            triangles,
+            ranges: vec![range],
+            map: Box::new(map),
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::{Range, WarpReport, box_of, warp};
+use super::{Range, Warp, WarpReport, box_of};
 use crate::{Error, Mesh, TriangleId, numbers, patch};
 
 const MOST_POINTS: usize = 16;
@@ -50,6 +50,14 @@ pub fn lattice(
     selection: Option<&[TriangleId]>,
     settings: &Lattice,
 ) -> Result<WarpReport, Error> {
+    by_lattice(mesh, selection, settings)?.apply(mesh)
+}
+
+pub(crate) fn by_lattice(
+    mesh: &Mesh,
+    selection: Option<&[TriangleId]>,
+    settings: &Lattice,
+) -> Result<Warp, Error> {
     let counts = settings.points.map(|count| count as usize);
     let allowed = counts.iter().all(|count| (2..=MOST_POINTS).contains(count));
     Error::check_setting(
@@ -95,11 +103,16 @@ pub fn lattice(
             segments,
         }
     };
-    warp(mesh, triangles, &[0, 1, 2].map(range), |point| {
+    let map = move |point: DVec3| {
         let shares = ((point - low) / (high - low)).clamp(DVec3::ZERO, DVec3::ONE);
         let [x, y, z] = [0, 1, 2].map(|axis| bernstein(counts[axis], shares[axis]));
         let pull = |&([i, j, k], step): &([usize; 3], DVec3)| step * (x[i] * y[j] * z[k]);
         point + moves.iter().map(pull).sum::<DVec3>()
+    };
+    Ok(Warp {
+        triangles,
+        ranges: (0..3).map(range).collect(),
+        map: Box::new(map),
     })
 }
 

@@ -9,6 +9,11 @@ use openacre_mesh_core::Bounds;
 
 pub use axial::{Bend, Taper, Twist, bend, taper, twist};
 pub use lattice::{Lattice, lattice};
+#[cfg(feature = "pipeline")]
+pub(crate) use {
+    axial::{bending, tapering, twisting},
+    lattice::by_lattice,
+};
 
 use crate::repair::normals;
 use crate::{Error, Mesh, TriangleId, numbers, patch};
@@ -34,44 +39,58 @@ struct Range {
     segments: u32,
 }
 
-/// Slices the triangles, and then moves their vertices by `map`, which is smooth within the ranges.
-fn warp(
-    mesh: &mut Mesh,
-    mut triangles: Vec<TriangleId>,
-    ranges: &[Range],
-    map: impl Fn(DVec3) -> DVec3,
-) -> Result<WarpReport, Error> {
-    let present = mesh.triangle_count();
-    mesh.transaction(|mesh| {
-        for range in ranges {
-            triangles = slices::slice(mesh, &triangles, range)?;
-        }
-        let is_whole = triangles.len() == mesh.triangle_count();
-        let vertices = patch::vertices_of(mesh, &triangles);
-        for &vertex in &vertices {
-            let old = patch::point(mesh, vertex);
-            let new = map(old).to_array();
-            numbers::finite("position", &new)
-                .map_err(|_| Error::unsuitable("deform", "the mesh would reach past 1e15 m"))?;
-            mesh.set_position(vertex, new);
-            if mesh.normals().is_some() {
-                turn_corners(mesh, vertex, jacobian(&map, old, ranges));
+/// A map of space, which is smooth within the ranges, and the triangles that it is for.
+pub(crate) struct Warp {
+    triangles: Vec<TriangleId>,
+    ranges: Vec<Range>,
+    map: Box<dyn Fn(DVec3) -> DVec3>,
+}
+
+impl Warp {
+    /// Slices the triangles, and then moves their vertices.
+    pub(crate) fn apply(&self, mesh: &mut Mesh) -> Result<WarpReport, Error> {
+        let (present, mut triangles) = (mesh.triangle_count(), self.triangles.clone());
+        mesh.transaction(|mesh| {
+            for range in &self.ranges {
+                triangles = slices::slice(mesh, &triangles, range)?;
             }
-        }
-        if !is_whole {
-            // The faces beside the selection are stretched, which the map knows nothing of.
-            let around = vertices.iter().flat_map(|&at| mesh.triangles_at(at));
-            let beside: Vec<_> = around
-                .filter(|it| triangles.binary_search(it).is_err())
-                .collect();
-            normals::refresh(mesh, patch::vertices_of(mesh, &beside));
-        }
-        let added_triangles = mesh.triangle_count() - present;
-        Ok(WarpReport {
-            added_triangles,
-            triangles,
+            let is_whole = triangles.len() == mesh.triangle_count();
+            let vertices = patch::vertices_of(mesh, &triangles);
+            for &vertex in &vertices {
+                let old = patch::point(mesh, vertex);
+                let new = (self.map)(old).to_array();
+                numbers::finite("position", &new)
+                    .map_err(|_| Error::unsuitable("deform", "the mesh would reach past 1e15 m"))?;
+                mesh.set_position(vertex, new);
+                if mesh.normals().is_some() {
+                    turn_corners(mesh, vertex, jacobian(&self.map, old, &self.ranges));
+                }
+            }
+            if !is_whole {
+                // The faces beside the selection are stretched, which the map knows nothing of.
+                let around = vertices.iter().flat_map(|&at| mesh.triangles_at(at));
+                let beside: Vec<_> = around
+                    .filter(|it| triangles.binary_search(it).is_err())
+                    .collect();
+                normals::refresh(mesh, patch::vertices_of(mesh, &beside));
+            }
+            let added_triangles = mesh.triangle_count() - present;
+            Ok(WarpReport {
+                added_triangles,
+                triangles,
+            })
         })
-    })
+    }
+
+    /// Where a point goes, and the turn that is nearest to what happens round it (Higham, "Computing
+    /// the Polar Decomposition, with Applications", 1986).
+    #[cfg(feature = "pipeline")]
+    pub(crate) fn motion_at(&self, point: DVec3) -> (DVec3, DMat3) {
+        let along = jacobian(&self.map, point, &self.ranges);
+        let average = |turn: DMat3, _| (turn + turn.inverse().transpose()) * 0.5;
+        let turn = (along.determinant() > 1e-6).then(|| (0..32).fold(along, average));
+        ((self.map)(point), turn.unwrap_or(DMat3::IDENTITY))
+    }
 }
 
 /// The lowest and the highest corner of the box round some triangles.

@@ -121,36 +121,30 @@ fn the_reference_has_a_working_example_a_picture_and_the_settings_of_every_opera
     let mut current = sections.next().unwrap().to_owned();
     for section in sections {
         let name = section.lines().next().unwrap();
-        let (prose, rest) = section.split_once("```toml\n").unwrap();
-        let (example, rest) = rest.split_once("```\n").unwrap();
-        let (mut model, picture) = (Model::default(), docs.join(format!("operators/{name}.png")));
-        let steps = runner
-            .run(
-                &Pipeline::parse(example, name).unwrap(),
-                &mut model,
-                &Arguments::default(),
-            )
-            .unwrap();
-        assert!(
-            steps.iter().any(|step| step.op == name) && model.mesh.triangle_count() > 0,
-            "{name}"
-        );
-        if rewrites {
-            files::write_whole(&picture, &draw(name, model)).unwrap();
+        let (examples, rest) = section.rsplit_once("\n```\n").unwrap();
+        for example in examples.split("\n```\n") {
+            let (prose, example) = example.split_once("```toml\n").unwrap();
+            let (_, file) = prose.split_once("](operators/").unwrap();
+            let picture = docs.join("operators").join(file.split_once(')').unwrap().0);
+            let (pipeline, mut model) = (Pipeline::parse(example, name).unwrap(), Model::default());
+            let steps = runner
+                .run(&pipeline, &mut model, &Arguments::default())
+                .unwrap();
+            assert!(
+                steps.iter().any(|step| step.op == name) && model.mesh.triangle_count() > 0,
+                "{name}"
+            );
+            if rewrites {
+                files::write_whole(&picture, &draw(name, model)).unwrap();
+            }
+            assert!(picture.is_file() && file.starts_with(name), "{name}");
         }
-        assert!(
-            picture.is_file() && prose.contains(&format!("operators/{name}.png")),
-            "{name}"
-        );
         let (_, operator) = runner
             .operators()
             .find(|(known, _)| *known == name)
             .unwrap();
         let next_heading = rest.find("\n## ").map_or("", |at| &rest[at..]);
-        current += &format!(
-            "\n### {prose}```toml\n{example}```\n{}{next_heading}",
-            table(operator)
-        );
+        current += &format!("\n### {examples}\n```\n{}{next_heading}", table(operator));
         covered.push(name);
     }
     covered.sort_unstable();

@@ -80,6 +80,92 @@ fn the_offset_of_overlapping_open_boxes_keeps_its_distance() {
     }
 }
 
+/// The most that the middle of a face or of an edge strays, as a share of the distance, and how much of
+/// the area faces the wrong way.
+fn strays(mesh: &Mesh, distance: f64, to_source: impl Fn(DVec3) -> f64) -> [f64; 2] {
+    let middle = |it| {
+        mesh.edge_vertices(it)
+            .map(|at| DVec3::from(mesh.position(at)))
+    };
+    let edges = mesh.edges().map(middle).map(|[a, b]| a.midpoint(b));
+    let errors =
+        (middles(mesh).map(|it| it.1).chain(edges)).map(|it| to_source(it) / distance - 1.0);
+    let is_folded = |&(face, middle): &(TriangleId, DVec3)| {
+        let step = DVec3::from(mesh.triangle_normal(face)) * 1e-6;
+        to_source(middle + step) - to_source(middle) < -0.5e-6
+    };
+    let folded: f64 = middles(mesh)
+        .filter(is_folded)
+        .map(|it| mesh.triangle_area(it.0))
+        .sum();
+    [
+        errors.fold(0.0, |most, it| it.abs().max(most)),
+        folded / mesh.area(),
+    ]
+}
+
+#[test]
+fn an_offset_keeps_its_distance_in_a_slit_that_narrows_to_nothing() {
+    for seed in 0..6 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let turn = |angles: [f64; 3]| glam::DQuat::from_scaled_axis(angles.into());
+        let whole = turn([(); 3].map(|()| 3.0 * random.f64()));
+        // Their offsets part from nothing at one end to about a cell at the other.
+        let (distance, slant) = (0.1, 0.01 + 0.02 * random.f64());
+        let turns = [slant, -slant].map(|it| whole * turn([0.0, 0.0, it]));
+        let boxes = [0.305, -0.305].map(|y| ([0.0, y, 0.0], [1.0, 0.4, 0.6]));
+        let mut mesh = Mesh::new();
+        for (turn, (center, size)) in turns.into_iter().zip(boxes) {
+            let mut part = block(center, size);
+            part.transform(&glam::DMat4::from_quat(turn).to_cols_array_2d());
+            append(&mut mesh, &part, &[]).unwrap();
+        }
+        let settings = with!(Offset {
+            distance: Some(distance),
+            cell_size: Some(0.04)
+        });
+        let report = offset(&mut mesh, settings).unwrap();
+        assert_closed(&mesh, 1);
+        let [error, folded] = strays(&mesh, distance, |point| {
+            let to_box = |at: usize| distance_to_box(turns[at].inverse() * point, boxes[at]);
+            to_box(0).min(to_box(1))
+        });
+        assert!(
+            error < 0.05 && report.error.is_none(),
+            "seed {seed}: {error}"
+        );
+        assert!(folded < 1e-4, "seed {seed}: {folded}");
+    }
+}
+
+#[test]
+fn a_shrunk_wedge_keeps_its_distance_up_to_its_thin_edge() {
+    let outline = [[0.0, 0.0], [3.0, -0.2], [3.0, 0.2]];
+    let steps =
+        json!([{"op": "prism", "outline": outline}, {"op": "transform", "rotate": [20, 30, 40]}]);
+    let wedge = made(steps).mesh;
+    let mut mesh = wedge.clone();
+    offset(
+        &mut mesh,
+        with!(Offset {
+            distance: Some(-0.08)
+        }),
+    )
+    .unwrap();
+    assert_closed(&mesh, 1);
+    let height = |point: DVec3, face| {
+        (point - DVec3::from(wedge.triangle_positions(face)[0]))
+            .dot(wedge.triangle_normal(face).into())
+    };
+    let [error, folded] = strays(&mesh, -0.08, |point| {
+        wedge
+            .triangles()
+            .map(|it| height(point, it))
+            .fold(f64::MIN, f64::max)
+    });
+    assert!(error < 0.05 && folded < 1e-4, "{error}, {folded}");
+}
+
 #[test]
 fn a_grown_box_has_steiners_volume_and_a_shrunk_one_keeps_its_corners() {
     let turned = json!({"op": "transform", "rotate": [20, 30, 40]});
@@ -247,12 +333,14 @@ fn a_wrap_keeps_sheets_and_bridges_only_the_gaps_that_it_is_told_to() {
 
 #[test]
 fn any_number_of_threads_gives_the_same_offset() {
+    // Its hole all but closes, so some cells are split.
+    let torus = json!({"op": "torus", "radius": 0.51, "tube_radius": 0.4});
     let on_threads = |count| {
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(count)
             .build()
             .unwrap();
-        pool.install(|| made(json!([{"op": "torus"}, {"op": "offset", "distance": 0.1}])))
+        pool.install(|| made(json!([torus, {"op": "offset", "distance": 0.1}])))
     };
     assert_eq!(on_threads(1), on_threads(3));
 }

@@ -4,8 +4,10 @@
 //! and an arm 2 m long. That is saved bent, and its elbow's weight is half its height before bending.
 //! Its morph target doubles its width.
 
-use glam::DVec3;
-use openacre_mesh_core::{IndexedMesh, Node, Scene, formats, matrix};
+use glam::{DMat4, DVec3};
+use openacre_mesh_core::{
+    AnimatedProperty, AnimationChannel, IndexedMesh, Interpolation, Node, Scene, formats, matrix,
+};
 use openacre_ops::*;
 use serde_json::{Value, json};
 
@@ -263,6 +265,45 @@ fn a_transform_moves_pivots_and_animations_with_the_model() {
         .transform(with!(Transform { scale: [2.0; 3] }))
         .unwrap();
     assert_eq!(plain.to_scene().unwrap().meshes[0].volume(), 8.0);
+}
+
+#[test]
+fn a_warp_moves_pivots_and_joints_and_their_animations_with_the_mesh() {
+    let bend = json!({"op": "bend", "axis": [1, 0, 0], "origin": [0, 0, 0], "range": [0, 20], "angle": 90});
+    let (before, scene) = (cart(), after(json!([bend])));
+    let radius = 40.0 / std::f64::consts::PI;
+    for name in ["cart", "wheel_a", "wheel_b", "wheel_c", "seat", "elbow"] {
+        let [old, new] =
+            [&before, &scene].map(|it| DMat4::from_cols_array_2d(&node(it, name).world));
+        // The x axis is wound onto a circle round this point.
+        let center = DMat4::from_translation(DVec3::Y * radius);
+        let back = DMat4::from_translation(DVec3::new(-old.w_axis.x, -radius, 0.0));
+        let expected = center * DMat4::from_rotation_z(old.w_axis.x / radius) * back * old;
+        assert!(new.abs_diff_eq(expected, 1e-5), "{name}");
+    }
+    // A key frame stands to its node's rest pose as it did.
+    let channels = |it: &Scene| it.animations[0].channels.clone();
+    for (old, new) in channels(&before).iter().zip(&channels(&scene)) {
+        let first_pose = |scene: &Scene, channel: &AnimationChannel| {
+            let (mut rest, local) = (
+                scene.nodes[channel.node].rest?,
+                scene.nodes[channel.node].local,
+            );
+            let skipped = usize::from(channel.interpolation == Interpolation::CubicSpline);
+            let value =
+                |at: usize| f64::from(channel.values[skipped * channel.width().unwrap() + at]);
+            match channel.property {
+                AnimatedProperty::Translation => rest.0 = std::array::from_fn(value),
+                AnimatedProperty::Rotation => rest.1 = std::array::from_fn(value),
+                _ => return None,
+            }
+            let pose = matrix::compose(rest.0, rest.1, rest.2);
+            let relative = matrix::multiply(&matrix::inverse(&local)?, &pose);
+            Some(DMat4::from_cols_array_2d(&relative))
+        };
+        let [old, new] = [first_pose(&before, old), first_pose(&scene, new)];
+        assert!(old.is_none_or(|it| it.abs_diff_eq(new.unwrap(), 1e-4)));
+    }
 }
 
 #[test]
