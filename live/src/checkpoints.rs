@@ -48,9 +48,10 @@ impl Checkpoints {
     }
 
     /// A torn file fails its checksum, so nothing is synced. `body` is called only if there is a folder.
-    pub(crate) fn write(&self, name: &str, body: impl FnOnce() -> Vec<u8>) {
+    pub(crate) fn write(&self, name: &str, body: impl FnOnce() -> Option<Vec<u8>>) {
         let Some(folder) = &self.own else { return };
-        let (body, draft) = (body(), folder.join("draft"));
+        let Some(body) = body() else { return };
+        let draft = folder.join("draft");
         let written = fs::create_dir_all(folder).and_then(|()| {
             let mut file = fs::File::create(&draft)?;
             file.write_all(&body)?;

@@ -1,8 +1,8 @@
 //! The operations that one cell of terrain, or one prop, has been through, and the state that they give.
 //!
-//! A state is bytes, and each step is a function of those bytes alone. So it comes out the same
-//! whether it was built step by step, replayed from the start, or resumed from a checkpoint. A chain
-//! of hashes tells whether a saved state is on the way to the present one.
+//! Each step is a function of what a state stores. So a state comes out the same whether it was built
+//! step by step, replayed from the start, or resumed from a checkpoint. A chain of hashes tells whether
+//! a saved state is on the way to the present one.
 
 use bytemuck::{Pod, Zeroable};
 use openacre_baker::Fingerprint;
@@ -41,30 +41,57 @@ pub(crate) struct History {
     hashed_steps: usize,
 }
 
+/// What steps work on. The default stands for the original.
+pub(crate) trait Content: Default {
+    /// `None` if the bytes are not well formed.
+    fn from_bytes(bytes: &[u8]) -> Option<Self>;
+
+    /// All that a later step depends on; `None` if it is too large to store.
+    fn to_bytes(&self) -> Option<Vec<u8>>;
+}
+
+impl Content for Vec<u8> {
+    fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        Some(bytes.to_vec())
+    }
+
+    fn to_bytes(&self) -> Option<Vec<u8>> {
+        Some(self.clone())
+    }
+}
+
 /// What the first `step_count` steps of some history gave.
 #[derive(Clone)]
-pub(crate) struct State {
+pub(crate) struct State<T> {
     step_count: usize,
     /// That of its last step.
     pub(crate) chain: ContentHash,
-    /// Empty for the original.
-    pub(crate) bytes: Vec<u8>,
+    pub(crate) content: T,
 }
 
-impl State {
+impl State<Vec<u8>> {
     fn from_bytes(stored: &[u8]) -> Option<Self> {
         let (count, rest) = stored.split_first_chunk()?;
         let (chain, bytes) = rest.split_first_chunk()?;
         Some(Self {
             step_count: u64::from_le_bytes(*count) as usize,
             chain: ContentHash::from_bytes(*chain),
-            bytes: bytes.to_vec(),
+            content: bytes.to_vec(),
         })
     }
+}
 
-    fn to_bytes(&self) -> Vec<u8> {
+impl<T: Content> State<T> {
+    fn to_bytes(&self) -> Option<Vec<u8>> {
         let count = (self.step_count as u64).to_le_bytes();
-        [&count[..], &self.chain.to_bytes(), &self.bytes].concat()
+        Some(
+            [
+                &count[..],
+                &self.chain.to_bytes(),
+                &self.content.to_bytes()?,
+            ]
+            .concat(),
+        )
     }
 }
 
@@ -121,7 +148,7 @@ impl History {
     }
 
     /// Whether its first steps are those that gave `state`.
-    fn passes_through(&self, state: &State) -> bool {
+    fn passes_through<T>(&self, state: &State<T>) -> bool {
         let last = (state.step_count.checked_sub(1)).and_then(|it| self.steps.get(it));
         last.is_some_and(|it| it.chain == state.chain)
     }
@@ -144,47 +171,47 @@ impl History {
         });
     }
 
-    fn read_checkpoint(&self, checkpoints: &Checkpoints, name: String) -> Option<State> {
+    fn read_checkpoint(&self, checkpoints: &Checkpoints, name: String) -> Option<State<Vec<u8>>> {
         let mut files = checkpoints.read(name);
         files.find_map(|it| State::from_bytes(&it).filter(|it| self.passes_through(it)))
     }
 
     /// The state after the last step. It starts from `current` or a checkpoint, if either is on the
-    /// way. A step that fails changes nothing, and its cause is added to `warnings`.
-    pub(crate) fn replay(
+    /// way. A step that fails must change nothing, and its cause is added to `warnings`.
+    pub(crate) fn replay<T: Content>(
         &self,
-        current: Option<&State>,
+        current: Option<State<T>>,
         checkpoints: &Checkpoints,
         warnings: &mut Vec<String>,
-        apply: impl Fn(&[u8], OperationId) -> Result<Vec<u8>, String>,
-    ) -> State {
+        apply: impl Fn(&mut T, OperationId) -> Result<(), String>,
+    ) -> State<T> {
         let saved = || {
             let mut names = self.file_names().into_iter().filter(|_| !self.is_empty());
-            names.find_map(|name| self.read_checkpoint(checkpoints, name))
+            names.find_map(|name| {
+                let saved = self.read_checkpoint(checkpoints, name)?;
+                Some((saved.step_count, T::from_bytes(&saved.content)?))
+            })
         };
         let current = current.filter(|it| self.passes_through(it));
-        let start = current.cloned().or_else(saved);
-        let (done, mut bytes) = start.map_or((0, Vec::new()), |it| (it.step_count, it.bytes));
+        let start = current.map(|it| (it.step_count, it.content)).or_else(saved);
+        let (done, mut content) = start.unwrap_or_default();
         for step in &self.steps[done..] {
-            match apply(&bytes, step.operation) {
-                Ok(next) => bytes = next,
-                Err(cause) => warnings.push(cause),
-            }
+            warnings.extend(apply(&mut content, step.operation).err());
         }
         State {
             step_count: self.steps.len(),
             chain: self.chain(),
-            bytes,
+            content,
         }
     }
 
     /// Saves `state`, which is this history's, as the latest checkpoint.
-    pub(crate) fn save(&self, state: &State, checkpoints: &Checkpoints) {
+    pub(crate) fn save<T: Content>(&self, state: &State<T>, checkpoints: &Checkpoints) {
         let [latest, older] = self.file_names();
-        let interval = |state: &State| state.step_count / STEPS_BETWEEN_CHECKPOINTS;
+        let interval = |step_count: usize| step_count / STEPS_BETWEEN_CHECKPOINTS;
         match self.read_checkpoint(checkpoints, latest.clone()) {
             Some(saved) if saved.chain == state.chain => return,
-            Some(saved) if interval(&saved) != interval(state) => {
+            Some(saved) if interval(saved.step_count) != interval(state.step_count) => {
                 checkpoints.rename(&latest, &older)
             }
             _ => {}

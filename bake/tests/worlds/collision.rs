@@ -9,7 +9,7 @@ use openacre::{World, export};
 
 use crate::samples::*;
 
-fn solid(world: &World) -> IndexedMesh {
+pub(crate) fn solid(world: &World) -> IndexedMesh {
     let mut settings = export::Settings::default();
     (settings.terrain, settings.props, settings.collision) = (false, false, true);
     export::to_scene(world, &settings)

@@ -7,10 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::authored_lods::{LodGroup, keep_finest_lods};
-use super::collision::{
-    Body,
-    authored::{self, NodeCollider},
-};
+use super::collision::{Body, authored};
 use super::lod_chain::{AuthoredLod, Lods};
 use super::model::{Model, materials_of};
 use super::node_names::{is_drawn, mesh_of};
@@ -53,26 +50,21 @@ impl SplitScene {
 
         // Nodes that share a mesh share its body.
         let (mut indices, mut firsts) = (FxHashMap::default(), Vec::new());
-        let mut index_of = |part: NodeCollider, node: usize| {
-            let key = match part {
-                NodeCollider::Fitted(kind, mesh) => Ok((kind, mesh)),
-                NodeCollider::Given(collider) => Err(format!("{collider:?}")),
-            };
-            *indices.entry(key).or_insert_with(|| {
-                firsts.push((part, node));
+        let compounds = authored::compounds(scene, collision);
+        let index_of = |(node, compound): (usize, &authored::Compound)| {
+            let key = (!compound.is_empty()).then(|| format!("{compound:?}"))?;
+            Some(*indices.entry(key).or_insert_with(|| {
+                firsts.push(node);
                 firsts.len() - 1
-            })
+            }))
         };
-        let parts = authored::parts(scene, collision).into_iter().enumerate();
-        let indices: Vec<_> = parts
-            .map(|(node, part)| Some(index_of(part?, node)))
-            .collect();
-        let bodies = in_order(firsts.par_iter().map(
-            |&(part, node)| match part.shapes(scene, cache) {
+        let indices: Vec<_> = compounds.iter().enumerate().map(index_of).collect();
+        let bodies = in_order(firsts.par_iter().map(|&node| {
+            match authored::shapes_of(&compounds[node], scene, cache) {
                 Ok(shapes) => Ok(Body::new(&shapes, scene).map(Arc::new)),
                 Err(cause) => Err(format!("node {:?}: {cause}", scene.nodes[node].name)),
-            },
-        ))?;
+            }
+        }))?;
         Ok(Self {
             nodes,
             models,

@@ -246,6 +246,43 @@ fn restart(strokes: usize) -> impl FnMut() -> Duration {
     }
 }
 
+/// The median time of a live hole in one wall, once that has `earlier` holes.
+fn hole(earlier: usize, has_underside: bool) -> impl FnMut() -> Duration {
+    const TIMED: usize = 21;
+    move || {
+        let mut block = openacre_ops::Cuboid::default();
+        block.size = [20.0, 10.0, 0.5];
+        let mut wall = openacre_ops::cuboid(&block).unwrap();
+        let mut under = Vec::from_iter(wall.triangles());
+        under.retain(|&it| !has_underside && wall.triangle_normal(it)[1] < -0.5);
+        wall.remove_triangles(&under).unwrap();
+        let (mut source, wall) = (WorldSource::default(), wall.to_indexed().into());
+        (source.grids).push(Grid::new("near", worlds::CELL_SIZE, 256.0));
+        (source.props).push(Prop::new("wall", Input::memory(wall), [30.0, 5.0, 30.0]));
+        let (folder, mut settings) = (worlds::scratch_folder(), live::Settings::default());
+        (settings.bake, settings.journal) = (one_thread(), Some(folder.path().join("edits")));
+        let (live, _) = Live::start(source, folder.path().join("out"), &settings).unwrap();
+        let mut random = fastrand::Rng::with_seed(1);
+        let shoot = |number: usize| {
+            let center = [20.5 + 19.0 * random.f64(), 0.5 + 9.0 * random.f64(), 30.0];
+            let radius = 0.3;
+            let hole = Op::Subtract(Carve::new(Shape::Sphere { center, radius }));
+            let edit = Edit::new(number.to_string(), hole);
+            time(|| assert!(live.edit(edit).unwrap().warnings.is_empty()))
+        };
+        median(Vec::from_iter((0..earlier + TIMED).map(shoot)).split_off(earlier))
+    }
+}
+
+pub(super) fn holes() -> Vec<Named> {
+    vec![
+        named("after 20 holes", hole(20, true)),
+        named("after 200", hole(200, true)),
+        named("with no underside, after 20", hole(20, false)),
+        named("with no underside, after 200", hole(200, false)),
+    ]
+}
+
 pub(super) fn scale() -> Sides {
     let [mut small, mut large] = [Country::new(SMALL), Country::large()].map(Match::start);
     Sides::new(move || small.round(), move || large.round())

@@ -76,6 +76,7 @@ pub const TIMINGS: &[Timing] = &[
     Timing { name: "schedule.full", rounds: 9, prepare: schedule_full::full },
     Timing { name: "bake.incremental", rounds: 9, prepare: live::incremental },
     Timing { name: "live.edit", rounds: 3, prepare: live::edit },
+    Timing { name: "live.hole", rounds: 1, prepare: live::holes },
     Timing { name: "live.restart", rounds: 5, prepare: live::restarts },
     Timing { name: "operators.kit", rounds: 1, prepare: operators::kit },
     Timing { name: "operators.ship", rounds: 1, prepare: operators::ship },

@@ -96,10 +96,12 @@ impl<'a> Placement<'a> {
     }
 
     pub(super) fn is_hit_by(&self, area_cut: Bounds) -> bool {
-        let own = self.largest_bounds();
-        self.object.can_be_cut()
-            && (0..3).all(|it| own.min[it] <= area_cut.max[it] && area_cut.min[it] <= own.max[it])
+        self.object.can_be_cut() && touch(self.largest_bounds(), area_cut)
     }
+}
+
+pub(super) fn touch(a: Bounds, b: Bounds) -> bool {
+    (0..3).all(|it| a.min[it] <= b.max[it] && b.min[it] <= a.max[it])
 }
 
 impl<'a> EditedObject<'a> {

@@ -10,7 +10,6 @@ mod object;
 mod operations;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use openacre_baker::assets::Model;
 use openacre_baker::props::{Objects, Props, affected_area};
@@ -35,7 +34,7 @@ use crate::log::EditLog;
 use crate::multimap::MultiMap;
 use crate::tool::Tool;
 use edited::{EditedObject, Placement, SavedObject};
-use object::{CutShape, Object};
+use object::{CutMesh, CutShape, Object};
 use operations::cuttable_prop_of;
 
 /// The world file's props are numbered first, then its bodies. After those, each operation has two
@@ -81,8 +80,44 @@ struct Built {
     hash: ContentHash,
     cell: CellKey,
     area: Area,
-    state: State,
-    shape: Arc<CutShape>,
+    state: State<CutMesh>,
+    shape: CutShape,
+}
+
+impl Built {
+    /// Brings `current` up to date, and also returns why any cut failed.
+    fn replay(
+        current: Option<Self>,
+        edited: &EditedObject<'_>,
+        log: &EditLog,
+        checkpoints: &Checkpoints,
+    ) -> (Self, Vec<String>) {
+        let (object, cuts) = (&edited.placement.object, &edited.edits.cuts);
+        let step = |mesh: &mut CutMesh, id: OperationId| {
+            let tool = Tool::of(log.record(id.record()).operation(id).op).expect("only shapes cut");
+            object.cut(mesh, &tool, &edited.edits.tool_transforms[&id])
+        };
+        let mut warnings = Vec::new();
+        let (state, shape) = match current {
+            // A move alone keeps the shape.
+            Some(it) if it.state.chain == cuts.chain() => (it.state, it.shape),
+            _ => {
+                let current = current.map(|it| it.state);
+                let state = cuts.replay(current, checkpoints, &mut warnings, step);
+                let shape = object.shape_of(&state.content);
+                let shape = shape.map_err(|it| warnings.push(it));
+                (state, shape.unwrap_or(CutShape::Unchanged))
+            }
+        };
+        let built = Self {
+            hash: edited.hash(),
+            cell: object.cell(),
+            area: edited.placement.area(),
+            state,
+            shape,
+        };
+        (built, warnings)
+    }
 }
 
 impl<'a> PropEdits<'a> {
@@ -264,7 +299,7 @@ impl<'a> PropEdits<'a> {
     pub(crate) fn fracture(&self, asked: &Fracture) -> Result<Vec<Piece>, EditError> {
         let objects = self.objects_named(&asked.prop);
         let prop = &cuttable_prop_of(&objects, &asked.prop)?.object;
-        let state = (self.built.get(&objects[0].0)).map_or(&[][..], |it| &it.state.bytes);
+        let state = self.built.get(&objects[0].0).map(|it| &it.state.content);
         let mesh = prop
             .mesh(state)
             .map_err(|cause| EditError::new(ErrorCode::BuildFailed, cause))?;
@@ -286,11 +321,16 @@ impl<'a> PropEdits<'a> {
             });
             wanted != self.built.get(id).map(|it| it.hash)
         });
-        let replay = |&id: &_| Some(self.replay(id, self.edited(id)?, log, checkpoints));
-        let replayed: Vec<_> = dirty.par_iter().map(replay).collect();
-        for (id, replayed) in dirty.into_iter().zip(replayed) {
+        let dirty = Vec::from_iter(dirty.into_iter().map(|id| (id, self.built.remove(&id))));
+        let replay = |(id, current): (ObjectId, Option<Built>)| {
+            let old = current.as_ref().map(|it| (it.cell, it.area));
+            let edited = self.edited(id);
+            let replayed = edited.map(|it| Built::replay(current, it, log, checkpoints));
+            (id, old, replayed)
+        };
+        let replayed: Vec<_> = dirty.into_par_iter().map(replay).collect();
+        for (id, old, replayed) in replayed {
             let original = (self.original(id)).map(|it| (it.cell(), affected_area(it.bounds())));
-            let old = self.built.remove(&id).map(|it| (it.cell, it.area));
             let new = replayed.map(|(built, warnings)| {
                 changes.warnings.extend(warnings);
                 self.unsaved.insert(id);
@@ -302,42 +342,6 @@ impl<'a> PropEdits<'a> {
                 changes.areas.push(area);
             }
         }
-    }
-
-    /// Also returns why any cut failed.
-    fn replay(
-        &self,
-        id: ObjectId,
-        edited: &EditedObject<'a>,
-        log: &EditLog,
-        checkpoints: &Checkpoints,
-    ) -> (Built, Vec<String>) {
-        let (object, current) = (&edited.placement.object, self.built.get(&id));
-        let step = |state: &[u8], id: OperationId| {
-            let tool = Tool::of(log.record(id.record()).operation(id).op).expect("only shapes cut");
-            object.after_cut(state, &tool, &edited.edits.tool_transforms[&id])
-        };
-        let mut warnings = Vec::new();
-        let current_state = current.map(|it| &it.state);
-        let state = (edited.edits.cuts).replay(current_state, checkpoints, &mut warnings, step);
-        // A move alone keeps the shape.
-        let shape = match current.filter(|it| it.state.chain == state.chain) {
-            Some(current) => current.shape.clone(),
-            None => {
-                let shape = object
-                    .shape_of(&state.bytes)
-                    .map_err(|it| warnings.push(it));
-                Arc::new(shape.unwrap_or(CutShape::Unchanged))
-            }
-        };
-        let built = Built {
-            hash: edited.hash(),
-            cell: object.cell(),
-            area: edited.placement.area(),
-            state,
-            shape,
-        };
-        (built, warnings)
     }
 
     /// Call it once rebuilt.

@@ -3,10 +3,11 @@
 use openacre_baker::Fingerprint;
 use openacre_baker::assets::{Body, Model, PlacedBody};
 use openacre_baker::props::PlacedProp;
-use openacre_mesh_core::{IndexedMesh, Matrix, Mesh};
+use openacre_mesh_core::{Matrix, Mesh};
 use openacre_ops as ops;
 use openacre_worldpart::{Bounds, CellKey, ContentHash};
 
+use crate::history::Content;
 use crate::tool::{self, Tool};
 
 /// A prop or a body where it now is, with its original shape.
@@ -14,6 +15,23 @@ use crate::tool::{self, Tool};
 pub(super) enum Object<'a> {
     Prop(PlacedProp<'a>),
     Body(PlacedBody<'a>),
+}
+
+/// An object's mesh in its own space, once a cut has changed it. It is kept between cuts with its BVH, so
+/// that each costs what it touches. Its stored form has every id, and no cut depends on the BVH.
+#[derive(Default)]
+pub(super) struct CutMesh(Option<Mesh>);
+
+impl Content for CutMesh {
+    fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let mesh = (!bytes.is_empty()).then(|| Mesh::from_bytes(bytes));
+        mesh.transpose().ok().map(Self)
+    }
+
+    fn to_bytes(&self) -> Option<Vec<u8>> {
+        let bytes = self.0.as_ref().map(Mesh::to_bytes);
+        bytes.unwrap_or(Ok(Vec::new())).ok()
+    }
 }
 
 /// What cuts have made of an object.
@@ -111,42 +129,40 @@ impl<'a> Object<'a> {
         tool::welded(&mesh).map_err(|cause| cause.to_string())
     }
 
-    /// Its mesh in its own space, given the bytes of its state.
-    pub(super) fn mesh(&self, state: &[u8]) -> Result<Mesh, String> {
-        match state {
-            [] => self.original_mesh(),
-            _ => Mesh::from_bytes(state).map_err(|cause| cause.to_string()),
-        }
+    /// A copy of its mesh in its own space, after any cuts.
+    pub(super) fn mesh(&self, cut: Option<&CutMesh>) -> Result<Mesh, String> {
+        let cut = cut.and_then(|it| it.0.clone());
+        cut.map_or_else(|| self.original_mesh(), Ok)
     }
 
     /// One step of its history.
-    pub(super) fn after_cut(
+    pub(super) fn cut(
         &self,
-        state: &[u8],
+        CutMesh(state): &mut CutMesh,
         tool: &Tool,
         to_own_space: &Matrix,
-    ) -> Result<Vec<u8>, String> {
-        let cut = || {
-            let mut mesh = self.mesh(state)?;
+    ) -> Result<(), String> {
+        let failure = |cause: String| format!("{:?} was not cut: {cause}", self.name());
+        let cut = |mesh: &mut Mesh| {
             let report = tool::mesh_of(&tool.shape, to_own_space).and_then(|shape| {
-                ops::boolean(&mut mesh, &tool::welded(&shape)?, &tool.operation.into())
+                ops::boolean(mesh, &tool::welded(&shape)?, &tool.operation.into())
             });
-            let report = report.map_err(|cause| cause.to_string())?;
-            if report.removed_triangles + report.added_triangles == 0 {
-                return Ok(state.to_vec());
-            }
-            mesh.compact();
-            mesh.to_bytes().map_err(|cause| cause.to_string())
+            report.map_err(|cause| failure(cause.to_string()))
         };
-        cut().map_err(|cause: String| format!("{:?} was not cut: {cause}", self.name()))
+        if let Some(mesh) = state {
+            return cut(mesh).map(drop);
+        }
+        let mut mesh = self.original_mesh().map_err(failure)?;
+        let report = cut(&mut mesh)?;
+        *state = (report.removed_triangles + report.added_triangles > 0).then_some(mesh);
+        Ok(())
     }
 
     /// What a state of its history comes to.
-    pub(super) fn shape_of(&self, state: &[u8]) -> Result<CutShape, String> {
-        if state.is_empty() {
+    pub(super) fn shape_of(&self, CutMesh(state): &CutMesh) -> Result<CutShape, String> {
+        let Some(mesh) = state.as_ref().map(Mesh::to_indexed) else {
             return Ok(CutShape::Unchanged);
-        }
-        let mesh: IndexedMesh = self.mesh(state)?.to_indexed();
+        };
         let left = match self {
             Self::Prop(it) => {
                 Model::new(&mesh, &it.model.materials)?.map(|it| CutShape::Prop(it.into()))

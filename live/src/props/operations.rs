@@ -9,7 +9,7 @@ use openacre_mesh_core::matrix;
 use openacre_protocol::edit::{EditError, ErrorCode, Move, Op, Place};
 use openacre_worldpart::Bounds;
 
-use super::edited::Placement;
+use super::edited::{Placement, touch};
 use super::object::Object;
 use super::{ObjectId, PropEdits};
 use crate::journal::Operation;
@@ -197,13 +197,14 @@ impl<'a> PropEdits<'a> {
     }
 
     /// The body of one of the world file's props. A scene's bodies are not its models' own, so it is
-    /// the nearest with the same name, cell, rotation and scale.
+    /// the nearest with the same name, rotation and scale that shares its cell or touches it.
     fn body_of(&self, prop: &PlacedProp<'a>) -> Option<PlacedBody<'a>> {
         let Objects { props, bodies, .. } = self.inputs.objects;
         let ids = self.originals_by_name[&*prop.name].iter();
         let namesakes = ids.filter_map(|id| bodies.get((id.0 as usize).checked_sub(props.len())?));
         namesakes
-            .filter(|it| it.transform[..3] == prop.transform[..3] && it.cell == prop.cell)
+            .filter(|it| it.transform[..3] == prop.transform[..3])
+            .filter(|it| it.cell == prop.cell || touch(it.bounds, prop.bounds))
             .min_by_key(|it| {
                 DVec3::from(it.anchor)
                     .distance(prop.anchor.into())

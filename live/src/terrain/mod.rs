@@ -34,7 +34,7 @@ pub(crate) type Histories = BTreeMap<GridSquare, History>;
 pub(crate) struct TerrainEdits {
     histories: Histories,
     /// What the terrain now shows.
-    built: BTreeMap<GridSquare, State>,
+    built: BTreeMap<GridSquare, State<Vec<u8>>>,
     /// Where `built` may be out of date.
     dirty: CellAreas,
     /// Cells whose checkpoints are out of date.
@@ -46,7 +46,7 @@ struct Replayed {
     /// Each sample's stored value.
     heights: Vec<f32>,
     /// `None` if it has no operation left.
-    edited: Option<(State, EditedCell)>,
+    edited: Option<(State<Vec<u8>>, EditedCell)>,
     warnings: Vec<String>,
 }
 
@@ -177,13 +177,14 @@ impl TerrainEdits {
                 warnings,
             };
         };
-        let step = |bytes: &[u8], id: OperationId| {
+        let step = |bytes: &mut Vec<u8>, id: OperationId| {
             let stroke = Stroke::of(log.record(id.record()).operation(id), Some(terrain));
             let stroke = stroke.ok().flatten().expect("it was indexed here");
-            CellState::after(bytes, &stroke, &samples)
+            CellState::after(bytes, &stroke, &samples).map(|after| *bytes = after)
         };
-        let state = history.replay(self.built.get(&square), checkpoints, &mut warnings, step);
-        let cell = CellState::read(&state.bytes, &samples)
+        let current = self.built.get(&square).cloned();
+        let state = history.replay(current, checkpoints, &mut warnings, step);
+        let cell = CellState::read(&state.content, &samples)
             .expect("a state that passed its checksum is well formed");
         let edited = EditedCell {
             is_sculpted: cell.heights != samples.original_heights(),

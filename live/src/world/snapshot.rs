@@ -110,7 +110,7 @@ impl EditedWorld<'_> {
             let mut bytes = self.inputs_hash.to_bytes().to_vec();
             bincode::serde::encode_into_std_write(snapshot, &mut bytes, config::legacy())
                 .expect("a snapshot is plain data");
-            bytes
+            Some(bytes)
         });
         let histories =
             (self.terrain_edits.histories().values()).chain(self.prop_edits.histories());

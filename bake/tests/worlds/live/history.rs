@@ -37,6 +37,28 @@ fn an_undone_edit_is_as_if_it_had_never_been_made() {
 }
 
 #[test]
+fn holes_in_one_prop_come_out_the_same_live_from_a_checkpoint_and_replayed() {
+    let (mut source, mut wall) = (field(), crate::samples::cuboid([8.0, 5.0, 0.5]));
+    let positions = wall.positions.clone();
+    (wall.triangles).retain(|it| it.iter().any(|&at| positions[at as usize][1] > 0.0));
+    let wall = openacre::source::Input::memory(wall.into());
+    source.props = vec![Prop::new("wall", wall, [40.0, 12.0, 40.0])];
+    let (mut session, mut random) = (Session::start(source), fastrand::Rng::with_seed(1));
+    for number in 0..16 {
+        let center = [40.0 + 8.0 * random.f64(), 12.0 + 5.0 * random.f64(), 40.2];
+        session.apply(&number.to_string(), crater(center, 0.7));
+        if number % 5 == 4 {
+            session.checked();
+            let (source, folder) = session.stop();
+            session = Session::resume(source, folder);
+        }
+    }
+    assert!(surface(&session.checked(), false).triangles.len() > 1_000);
+    session.apply("undo", json!({"op": "undo", "edit": "7"}));
+    session.checked();
+}
+
+#[test]
 fn a_layer_is_switched_off_alone_and_an_id_counts_once_even_after_a_restart() {
     let session = Session::start(field());
     let hill = json!({"op": "raise", "center": [30, 0, 90], "radius": 9, "height": 2});

@@ -3,12 +3,15 @@
 use std::f64::consts::PI;
 
 use openacre::edit::Editor;
-use openacre::mesh_core::{Attribute, stored::lattice::height_in_triangle};
+use openacre::mesh_core::{
+    Attribute, Collider, Node, Scene, matrix, stored::lattice::height_in_triangle,
+};
 use openacre::navigation;
 use openacre::navmesh::{PathOptions, Scratch};
-use openacre::source::Input;
+use openacre::source::{Input, PlacedScene};
 
 use super::*;
+use crate::collision::solid;
 use crate::samples::{cuboid, each_cell};
 
 /// Every height at which the ground passes over a point, from the lowest.
@@ -261,6 +264,57 @@ fn a_house_with_no_underside_gets_a_walled_tunnel_and_breaks_into_solid_pieces()
     let fracture = json!({"op": "fracture", "prop": "house", "pieces": 5});
     let pieces = session.apply("break", fracture).pieces;
     assert!((pieces.iter().map(|it| it.volume).sum::<f64>() - (960.0 - 96.0)).abs() < 0.1);
+}
+
+#[test]
+fn an_edit_that_names_a_prop_reaches_the_colliders_that_were_authored_for_it() {
+    let at = |position| matrix::compose(position, matrix::NO_ROTATION, [1.0; 3]);
+    let with_meshes = |meshes: &[(&str, f64, f64)]| {
+        let mut scene = Scene::default();
+        for &(name, start, length) in meshes {
+            let mut mesh = cuboid([2.0, 6.0, length]);
+            mesh.transform(&at([0.0, 0.0, start]));
+            mesh.name = name.into();
+            scene.add_mesh(mesh);
+        }
+        scene
+    };
+    let wall = ("wall", 0.0, 20.0);
+    let unreal = with_meshes(&[wall, ("UCX_wall_01", 0.0, 10.0), ("UBX_wall", 10.0, 10.0)]);
+    let godot = with_meshes(&[wall, ("wall-convcolonly", 0.0, 20.0)]);
+    let (mut physics, mut child) = (with_meshes(&[wall]), Node::default());
+    (child.parent, child.local) = (Some(0), at([1.0, 3.0, 10.0]));
+    child.collider = Some(Collider::Box([2.0, 6.0, 20.0]));
+    physics.add_node(child);
+    for (scene, is_level) in [
+        (&unreal, false),
+        (&unreal, true),
+        (&godot, true),
+        (&physics, true),
+    ] {
+        let (mut source, scene) = (field(), Input::memory(scene.clone()));
+        (source.props, source.navmesh) = (Vec::new(), Some(Navmesh::default()));
+        if is_level {
+            source.scenes.push_mut(PlacedScene::new(scene)).position = [40.0, 10.0, 40.0];
+        } else {
+            (source.props).push(Prop::new("wall", scene, [40.0, 10.0, 40.0]));
+        }
+        let (session, ends) = (
+            Session::start(source),
+            [30.0, 52.0].map(|x| [x, 10.0, 50.0]),
+        );
+        let volume = || solid(&session.checked()).volume().round();
+        assert!(path_length(&session.world(), ends).is_some_and(|it| it > 28.0));
+        let mut door = cut([39.0, 9.0, 48.0], [43.0, 13.0, 52.0]);
+        door["prop"] = "wall".into();
+        session.apply("door", door);
+        assert_eq!(volume(), 240.0 - 24.0);
+        assert!(path_length(&session.world(), ends).is_some_and(|it| it < 22.5));
+        let copy = json!({"op": "place", "prop": "copy", "like": "wall", "position": [90, 10, 9]});
+        session.apply("copy", copy);
+        session.apply("remove", json!({"op": "remove", "prop": "wall"}));
+        assert_eq!(volume(), 240.0);
+    }
 }
 
 #[test]

@@ -1,9 +1,9 @@
 //! Finds the collision that an artist put in a file: glTF physics shapes, and meshes named as Unreal
 //! and Godot ask.
 
-use openacre_mesh_core::{Collider, Node, Scene};
+use openacre_mesh_core::{Collider, Matrix, Node, Scene, matrix};
 use openacre_ops as ops;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Shape;
 use crate::assets::node_names::{godot_collision, is_drawn, mesh_of, unreal_collision};
@@ -18,15 +18,20 @@ fn without_number(name: &str, mark: char) -> &str {
     }
 }
 
+/// The names that an Unreal collider may mean by what follows its prefix.
+fn spellings(name: &str) -> [&str; 2] {
+    [name, without_number(without_number(name, '.'), '_')]
+}
+
 /// What a node collides as, in its own space.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum NodeCollider {
     Fitted(Collision, usize),
     Given(Collider),
 }
 
 impl NodeCollider {
-    pub(crate) fn shapes(self, scene: &Scene, cache: &Cache) -> Result<Vec<Shape>, ops::Error> {
+    fn shapes(self, scene: &Scene, cache: &Cache) -> Result<Vec<Shape>, ops::Error> {
         let fit = |kind, mesh: usize| Shape::fit(kind, &scene.meshes[mesh], cache);
         Ok(match self {
             Self::Fitted(kind, mesh) => fit(kind, mesh)?,
@@ -50,7 +55,7 @@ impl NodeCollider {
 ///
 /// Unreal's meshes replace the node that they name. Physics shapes and Godot's suffixes say all
 /// that is solid in their file, so its other meshes then get no collision.
-pub(crate) fn parts(scene: &Scene, kind: Collision) -> Vec<Option<NodeCollider>> {
+fn parts(scene: &Scene, kind: Collision) -> Vec<Option<NodeCollider>> {
     let says_all = scene
         .nodes
         .iter()
@@ -60,9 +65,7 @@ pub(crate) fn parts(scene: &Scene, kind: Collision) -> Vec<Option<NodeCollider>>
         .iter()
         .filter_map(unreal_collision)
         .map(|(_, name)| name);
-    let replaced: FxHashSet<_> = named
-        .flat_map(|name| [name, without_number(without_number(name, '.'), '_')])
-        .collect();
+    let replaced: FxHashSet<_> = named.flat_map(spellings).collect();
     // An exporter may rename the one mesh that is drawn.
     let is_alone =
         !replaced.is_empty() && scene.nodes.iter().filter(|node| is_drawn(node)).count() == 1;
@@ -84,6 +87,59 @@ pub(crate) fn parts(scene: &Scene, kind: Collision) -> Vec<Option<NodeCollider>>
         }
     };
     scene.nodes.iter().map(part).collect()
+}
+
+/// The colliders of one node's body. Those of other nodes come with the transform into its space.
+pub(crate) type Compound = Vec<(NodeCollider, Option<Matrix>)>;
+
+/// The body of each node. A collider that is not drawn joins the drawn node that it stands for, so
+/// that they load, move and are cut together.
+pub(crate) fn compounds(scene: &Scene, kind: Collision) -> Vec<Compound> {
+    let nodes = &scene.nodes;
+    // `None` where there are several.
+    let (mut by_name, mut by_parent) = (FxHashMap::default(), FxHashMap::default());
+    for (at, node) in nodes.iter().enumerate().filter(|it| is_drawn(it.1)) {
+        let several = |known: &mut Option<usize>| *known = None;
+        (by_name.entry(&*node.name).and_modify(several)).or_insert(Some(at));
+        (by_parent.entry(node.parent).and_modify(several)).or_insert(Some(at));
+    }
+    let owner_of = |node: &Node| {
+        let stem = || Some(node.name.rsplit_once(['-', '_'])?.0);
+        let name = unreal_collision(node).map(|it| it.1);
+        let name = name.or_else(|| godot_collision(node, scene).and(stem()));
+        let mut names = name.into_iter().flat_map(spellings);
+        let parent = node.parent;
+        (names.find_map(|it| *by_name.get(it)?))
+            .or(parent.filter(|&it| is_drawn(&nodes[it])))
+            .or_else(|| *by_parent.get(&Some(parent?))?)
+            .or_else(|| nodes[parent?].parent.filter(|&it| is_drawn(&nodes[it])))
+    };
+    let mut compounds = vec![Compound::new(); nodes.len()];
+    for (at, (node, part)) in nodes.iter().zip(parts(scene, kind)).enumerate() {
+        let Some(part) = part else { continue };
+        let owner = owner_of(node).filter(|_| !is_drawn(node));
+        match owner.and_then(|it| Some((it, matrix::inverse(&nodes[it].world)?))) {
+            Some((owner, back)) => {
+                compounds[owner].push((part, Some(matrix::multiply(&back, &node.world))));
+            }
+            None => compounds[at].push((part, None)),
+        }
+    }
+    compounds
+}
+
+/// The shapes of one node's body, in its own space.
+pub(crate) fn shapes_of(
+    compound: &Compound,
+    scene: &Scene,
+    cache: &Cache,
+) -> Result<Vec<Shape>, ops::Error> {
+    let mut all = Vec::new();
+    for (part, transform) in compound {
+        let moved = |shape: Shape| transform.map(|it| shape.transformed(&it)).unwrap_or(shape);
+        all.extend(part.shapes(scene, cache)?.into_iter().map(moved));
+    }
+    Ok(all)
 }
 
 /// The shapes of a whole scene, in its own space.
