@@ -3,7 +3,7 @@
 use openacre_mesh_core::stored::ShapeKind;
 use openacre_mesh_core::{Bounds, IndexedMesh, Matrix, Mesh, matrix};
 use openacre_ops as ops;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::cache::{Cache, Cached, Decoder, Encoder};
 use crate::fingerprint::Fingerprint;
@@ -168,13 +168,10 @@ impl Shape {
     /// Points whose hull holds the shape.
     pub(super) fn reach(&self) -> Vec<[f64; 3]> {
         if !self.is_primitive() {
-            return self
-                .surface
-                .triangles
-                .as_flattened()
-                .iter()
-                .map(|&it| self.surface.positions[it as usize])
-                .collect();
+            let mut is_seen = vec![false; self.surface.positions.len()];
+            let corners = self.surface.triangles.as_flattened().iter();
+            let used = corners.filter(|&&it| !std::mem::replace(&mut is_seen[it as usize], true));
+            return used.map(|&it| self.surface.positions[it as usize]).collect();
         }
         let own = Bounds {
             min: self.size.map(|side| -side / 2.0),
@@ -209,22 +206,29 @@ impl Shape {
     /// catch on their edges.
     pub(super) fn cook(&self) -> (Vec<[f32; 3]>, Vec<[u32; 3]>) {
         let (mut points, mut triangles) = (Vec::new(), Vec::new());
-        let (mut indices, mut seen) = (FxHashMap::default(), FxHashSet::default());
-        for corners in &self.surface.triangles {
-            let corners =
-                corners.map(|it| self.surface.positions[it as usize].map(|at| at as f32 + 0.0));
+        let rounded = |position: &[f64; 3]| position.map(|at| at as f32 + 0.0);
+        let positions = Vec::from_iter(self.surface.positions.iter().map(rounded));
+        // By vertex, which saves looking a position up for each of its corners.
+        let mut welded = vec![None; positions.len()];
+        let mut indices = FxHashMap::with_capacity_and_hasher(positions.len(), FxBuildHasher);
+        let mut seen =
+            FxHashSet::with_capacity_and_hasher(self.surface.triangles.len(), FxBuildHasher);
+        for vertices in &self.surface.triangles {
+            let corners = vertices.map(|it| positions[it as usize]);
             let [a, b] = [1, 2].map(|end| {
                 [0, 1, 2].map(|axis| f64::from(corners[end][axis]) - f64::from(corners[0][axis]))
             });
             if (0..3).all(|axis| a[axis] * b[(axis + 1) % 3] == b[axis] * a[(axis + 1) % 3]) {
                 continue;
             }
-            let mut triangle = corners.map(|point| {
+            let mut weld = |point: [f32; 3]| {
                 *indices.entry(point.map(f32::to_bits)).or_insert_with(|| {
                     points.push(point);
                     points.len() as u32 - 1
                 })
-            });
+            };
+            let mut triangle = vertices
+                .map(|it| *welded[it as usize].get_or_insert_with(|| weld(positions[it as usize])));
             let lowest = (0..3).min_by_key(|&index| triangle[index]).unwrap_or(0);
             triangle.rotate_left(lowest);
             if seen.insert(triangle) {
