@@ -71,7 +71,6 @@ mod error;
 mod extrude;
 mod fracture;
 mod hierarchy;
-mod lods;
 #[cfg(feature = "formats")]
 mod maps;
 mod model;
@@ -83,6 +82,7 @@ mod patch;
 pub mod pipeline;
 mod planar;
 mod plane_cut;
+mod prefetch;
 mod primitives;
 mod rebuild;
 mod region;
@@ -113,7 +113,6 @@ pub use extrude::{Extrude, ExtrudeReport, Inset, InsetReport, extrude, inset};
 pub use fracture::{
     Fracture, FractureBody, FractureReport, fracture, fracture_bodies, fracture_pieces,
 };
-pub use lods::{Lod, Lods, lod_error, lods};
 #[cfg(feature = "formats")]
 pub use maps::{BakeMaps, BakeMapsReport, bake_maps};
 pub use model::Model;
@@ -134,7 +133,7 @@ pub use repair::{
 pub use sculpt::{Brush, Sculpt, SculptReport, sculpt};
 pub use select::{Select, grow, select, select_inside, shrink};
 pub use shell::{Shell, ShellReport, shell};
-pub use simplify::{Simplify, SimplifyReport, simplify};
+pub use simplify::{Lod, Lods, Simplify, SimplifyReport, lod_error, lods, simplify};
 pub use smooth::{Smooth, SmoothReport, smooth};
 pub use solidify::{Solidify, SolidifyReport, solidify};
 pub use subdivide::{Refine, RefineReport, Scheme, Subdivide, SubdivideReport, refine, subdivide};

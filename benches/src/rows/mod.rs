@@ -20,6 +20,7 @@ mod rebake;
 mod remesh;
 pub(crate) mod schedule;
 mod schedule_full;
+mod simplify_kit;
 mod teleport;
 mod unwrap;
 mod wire;
@@ -55,6 +56,7 @@ pub const ROWS: &[Row] = &[
     row("live.scale", 0.67, 3, || vec![live::scale()]),
     row("mesh.build", 3.0, 11, || vec![mesh::build()]),
     row("mesh.simplify", 1.2, 7, || vec![mesh::simplify()]),
+    row("mesh.simplify_kit", 1.2, 15, simplify_kit::simplify_kit),
     Row { worst: Some(("mesh.boolean_worst", 1.0)), ..row("mesh.boolean", 3.0, 5, boolean::booleans) },
     row("mesh.raycast", 0.7, 7, raycast::raycast),
     row("mesh.offset", 2.0, 7, offset::offset),
@@ -81,5 +83,6 @@ pub const TIMINGS: &[Timing] = &[
     Timing { name: "operators.kit", rounds: 1, prepare: operators::kit },
     Timing { name: "operators.ship", rounds: 1, prepare: operators::ship },
     Timing { name: "operators.million", rounds: 1, prepare: operators::million },
+    Timing { name: "mesh.lods", rounds: 5, prepare: simplify_kit::chains },
     Timing { name: "foliage.query", rounds: 15, prepare: foliage::query },
 ];

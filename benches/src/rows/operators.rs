@@ -82,7 +82,7 @@ fn timings(models: Vec<Model>) -> Vec<Named> {
     steps.into_iter().enumerate().map(timing).collect()
 }
 
-fn read(name: &str) -> Option<Model> {
+pub(super) fn read(name: &str) -> Option<Model> {
     Some(Model::read(data_file(name)?).unwrap())
 }
 

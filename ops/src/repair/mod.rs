@@ -14,6 +14,7 @@ pub use degenerates::{RemoveDegenerates, RemoveDegeneratesReport, remove_degener
 pub use holes::{FillHoles, FillHolesReport, fill_holes};
 pub use normals::{Normals, NormalsReport, recompute_normals};
 pub use orient::{Orient, OrientReport, orient};
+pub(crate) use pairing::manifold_anew;
 pub use tangents::{Tangents, TangentsReport, recompute_tangents};
 pub(crate) use weld::join_seams;
 pub use weld::{Weld, WeldReport, weld};

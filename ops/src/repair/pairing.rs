@@ -14,10 +14,10 @@ use crate::{CornerId, Mesh, VertexId};
 const ROUNDING: f64 = 4e-7;
 
 /// The faces, with a vertex for each fan.
-pub(super) struct Manifold {
+pub(crate) struct Manifold {
     /// The old vertex that each new one copies.
-    pub(super) sources: Vec<VertexId>,
-    pub(super) triangles: Vec<[u32; 3]>,
+    pub(crate) sources: Vec<VertexId>,
+    pub(crate) triangles: Vec<[u32; 3]>,
     /// How many edges have faces that found no partner among the others there.
     pub(super) unjoined_edges: usize,
 }
@@ -31,7 +31,17 @@ struct Pairing<'a> {
     sources: Vec<VertexId>,
 }
 
+/// Faces that are joined in the mesh stay so.
 pub(super) fn manifold(mesh: &Mesh, faces: &[Face]) -> Manifold {
+    pair(mesh, faces, true)
+}
+
+/// For faces whose corners no longer lie where they did in the mesh.
+pub(crate) fn manifold_anew(mesh: &Mesh, faces: &[Face]) -> Manifold {
+    pair(mesh, faces, false)
+}
+
+fn pair(mesh: &Mesh, faces: &[Face], keep_old_joins: bool) -> Manifold {
     let count = faces.len() * 3;
     let mut pairing = Pairing {
         mesh,
@@ -40,7 +50,9 @@ pub(super) fn manifold(mesh: &Mesh, faces: &[Face]) -> Manifold {
         fans: vec![None; count],
         sources: Vec::new(),
     };
-    pairing.keep_old_joins();
+    if keep_old_joins {
+        pairing.keep_old_joins();
+    }
     let mut sides: Vec<_> = (0..count as u32)
         .map(|side| {
             let [a, b] = [side, next(side)].map(|at| pairing.vertex(at));

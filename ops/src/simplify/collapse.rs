@@ -1,81 +1,67 @@
 //! Making one collapse. A vertex always moves onto a neighbour, so the values that stay are the
 //! input's own.
 
-use super::ring::{Ring, Spoke};
-use super::surface::{GONE, LINE, Surface};
-use crate::corners::{next, previous};
+use super::pricing::{Choice, Move};
+use super::ring::{Ring, Sector};
+use super::surface::Surface;
 
 impl Surface<'_> {
-    pub(super) fn collapse(&mut self, vertex: u32, ring: &Ring, to: usize) {
-        let Spoke {
-            vertex: onto,
-            step,
-            error,
-            ..
-        } = ring.spokes[to];
-        let fan = &ring.spokes[..ring.triangles];
-        self.worst = self.worst.max(error.into());
-        let moved = self.quadrics[vertex as usize].moved(step.as_vec3());
+    /// Afterwards `choice.other` is the ring of the vertex that stays.
+    #[inline]
+    pub(super) fn collapse(&mut self, chosen: Move, choice: &mut Choice) {
+        let (Move { step, onto, .. }, vertex) = (chosen, choice.ring.vertex);
+        let mut moved = self.quadrics[vertex as usize].moved(step);
+        moved.lose(chosen.lost);
         self.quadrics[onto as usize].add(&moved);
-        if !self.wedges.of_side.is_empty() {
-            for ends in self.wedge_moves(ring, to) {
-                self.wedges.merge(ends, step.as_vec3());
-                for spoke in fan {
-                    let wedge = &mut self.wedges.of_side[spoke.side as usize];
-                    *wedge = if *wedge == ends[0] { ends[1] } else { *wedge };
+        for &pair in &choice.wedges {
+            self.wedges.merge(pair, step);
+        }
+        for &[from, to] in choice.wedges.iter().filter(|it| it[0] != it[1]) {
+            for sector in &choice.ring.sectors {
+                if self.wedges.of(sector.corner) == from {
+                    self.wedges.set(sector.corner, to);
                 }
             }
         }
-        fan.iter()
-            .for_each(|spoke| self.sides[spoke.side as usize].vertex = onto);
-        self.vertices[vertex as usize].first = GONE;
-        let [before, after] = ring.flanks(to);
-        let doomed = [
-            before.map(|at| previous(fan[at].side)),
-            after.map(|at| fan[at].side),
-        ];
-        // For each lost triangle, the half-edges across from its other two sides: one leaves its
-        // tip, and one arrives there.
-        let mut joined = [None; 2];
-        for (side, joined) in doomed.into_iter().flatten().zip(&mut joined) {
-            let [leaving, arriving] =
-                [next(side), previous(side)].map(|at| self.sides[at as usize]);
-            let line = (leaving.link | arriving.link) & LINE;
-            for (own, other) in [(leaving, arriving), (arriving, leaving)] {
-                if !own.is_border() {
-                    self.sides[own.opposite() as usize].link = other.link | line;
-                }
-            }
-            for at in [side, next(side), previous(side)] {
-                self.sides[at as usize].vertex = GONE;
-            }
-            self.triangles -= 1;
-            *joined = Some(if leaving.is_border() {
-                [next(arriving.opposite()), arriving.opposite()]
+        let (merged, before) = (&mut choice.other, self.triangle_count);
+        merged.sectors.retain(|it| !it.has(vertex));
+        for &sector in &choice.ring.sectors {
+            let corner = sector.corner;
+            if sector.has(onto) {
+                self.remove_triangle(corner.triangle());
             } else {
-                [leaving.opposite(), next(leaving.opposite())]
-            });
+                self.triangles[corner.triangle()].set_vertex(corner, onto);
+                merged.sectors.push(sector);
+            }
         }
-        for side in joined.into_iter().flatten().flatten() {
-            self.restart(side, ring.lines > 0);
+        self.cards
+            .note_removal(vertex, before - self.triangle_count);
+        if chosen.pinches {
+            self.is_pinched = true;
+            self.remove_fins(merged);
         }
+        if self.lists.len() + merged.sectors.len() > self.lists.capacity() {
+            self.list_corners();
+        }
+        let on_border = self.vertices[vertex as usize].on_border;
+        self.vertices[vertex as usize].count = 0;
+        let kept = &mut self.vertices[onto as usize];
+        kept.on_border |= on_border;
+        (kept.first, kept.count) = (self.lists.len() as u32, merged.sectors.len() as u32);
+        self.lists.extend(merged.sectors.iter().map(|it| it.corner));
     }
 
-    /// Mends the first half-edge of the vertex that a live half-edge leaves.
-    #[inline]
-    fn restart(&mut self, side: u32, near_border: bool) {
-        let vertex = self.sides[side as usize].vertex as usize;
-        let old = self.sides[self.vertices[vertex].first as usize];
-        if old.vertex != GONE && !near_border {
-            return;
-        }
-        let mut first = side;
-        while (near_border || old.is_border()) && !self.sides[first as usize].is_border() {
-            first = next(self.sides[first as usize].opposite());
-            if first == side {
-                break;
+    /// Removes the triangles that lie back to back. They go in pairs, so what was closed stays so.
+    fn remove_fins(&mut self, ring: &mut Ring) {
+        let mut kept = Vec::<Sector>::with_capacity(ring.sectors.len());
+        for sector in &ring.sectors {
+            if let Some(at) = kept.iter().position(|it| it.backs(sector)) {
+                self.remove_triangle(kept.swap_remove(at).corner.triangle());
+                self.remove_triangle(sector.corner.triangle());
+            } else {
+                kept.push(*sector);
             }
         }
-        self.vertices[vertex].first = first;
+        ring.sectors = kept;
     }
 }

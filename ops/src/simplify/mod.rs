@@ -1,24 +1,31 @@
 //! Fewer triangles for the same look, by collapsing edges in order of quadric error.
 //!
-//! The work is done on a copy in flat tables. Each pass takes the cheapest share of the vertices
-//! and visits them in memory order, which comes close to a priority queue without its cache misses.
+//! Seams, hard edges and topology forbid nothing. They have a price, and give way where keeping them
+//! would cost more.
 
 mod attributes;
+mod cards;
 mod collapse;
+mod deviation;
 mod fit;
+mod lods;
+mod lookahead;
+mod output;
 mod passes;
+mod pricing;
 mod quadric;
 mod ring;
+mod seams;
+mod shading;
 mod soundness;
 mod surface;
 
-use glam::Vec3;
-
-pub(crate) use self::attributes::Seams;
-use self::surface::{GONE, Surface};
-use crate::patch::area_normal;
-use crate::rebuild::rebuild;
-use crate::{Error, Mesh, TriangleId};
+pub use self::deviation::lod_error;
+pub use self::lods::{Lod, Lods, lods};
+use self::passes::Queue;
+pub(crate) use self::seams::Seams;
+use self::surface::Surface;
+use crate::{Error, Mesh};
 
 /// Reduces the number of triangles. It stops at the first of the given limits that it meets.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,16 +42,19 @@ pub struct Simplify {
     /// How many triangles to keep at most.
     pub triangles: Option<usize>,
     /// The largest error to accept, in metres; 0 or more. A vertex's error is its root mean square
-    /// distance from the faces that it replaces, so single points can lie further off.
+    /// distance from the faces that it replaces, with the price of the seams and the area that it gives
+    /// up. Single points can lie further off.
     pub max_error: Option<f64>,
     /// Whether every vertex on an open border stays, so that neighbouring meshes still fit.
     /// Default false.
     pub lock_border: bool,
-    /// How much UVs, normals, colours and other `f32` layers count beside the shape; 0 to 1000.
+    /// Whether every part, hole and handle stays, even if the count is then not reached. Default false.
+    pub keep_topology: bool,
+    /// How much UVs, colours and other `f32` layers count beside the shape; 0 to 1000.
     /// Default 1.
     pub attribute_weight: f64,
-    /// Whether the vertices that stay are left exactly in place. Otherwise those off seams and
-    /// borders move along their normals to fit the old shape better. Default false.
+    /// Whether the vertices that stay are left exactly in place. Otherwise those off borders move
+    /// to fit the old shape better, and leaves grow as they merge. Default false.
     pub keep_positions: bool,
 }
 
@@ -55,6 +65,7 @@ impl Default for Simplify {
             triangles: None,
             max_error: None,
             lock_border: false,
+            keep_topology: false,
             attribute_weight: 1.0,
             keep_positions: false,
         }
@@ -70,20 +81,20 @@ pub struct SimplifyReport {
     pub triangles: usize,
     /// The largest error accepted, in metres, measured as for [`Simplify::max_error`].
     pub error: f64,
-    /// Whether it stopped short of every limit, because seams, borders or topology left no edge.
+    /// Whether it stopped short of every limit, because locked borders or kept topology left no edge.
     pub stuck: bool,
 }
 
 /// Simplifies the whole mesh. All ids change, unless nothing can be removed.
 ///
-/// A count that seams or topology rule out is approached at any cost in shape, unless `max_error`
-/// is set too.
+/// The count is always reached, unless `max_error`, `lock_border` or `keep_topology` rules it out.
+/// Seams, borders and hard edges move, holes close and small parts go where that is the cheapest way.
+/// Many small open parts that look alike, such as leaves, merge and grow so that their area stays.
 ///
-/// Parts, holes and handles all stay. UV seams, mirror lines of UVs, material borders and open
-/// borders only get shorter along themselves, and their junctions stay. No triangle is turned over,
-/// in space or in UV space, and a sheet that faces along one axis throughout, as terrain does, still
-/// does. Polygon groups are not respected. Open edges are borders even where another part lies
-/// against them, so weld a mesh that its file has split along seams.
+/// Each triangle keeps its material and its UV island. What is closed stays closed. No triangle is
+/// turned over while any other collapse is left, and a sheet that faces along one axis throughout, as
+/// terrain does, still does. Polygon groups are not respected. Open edges are borders even where
+/// another part lies against them, so weld a mesh that its file has split along seams.
 ///
 /// # Errors
 /// If a setting is out of range, or the mesh refuses an edit.
@@ -97,24 +108,12 @@ pub fn simplify(mesh: &mut Mesh, settings: &Simplify) -> Result<SimplifyReport, 
         return Ok(report);
     }
     let mut surface = Surface::new(mesh, settings);
-    let limit = settings
-        .max_error
-        .map_or(f64::INFINITY, |error| error * surface.scale);
-    surface.reduce(target, limit * limit);
-    report.error = surface.worst.sqrt() / surface.scale;
-    report.stuck = surface.triangles > target && !surface.met_limit;
-    if surface.triangles < report.triangles {
-        report.triangles = surface.triangles;
-        let moved = if settings.keep_positions {
-            Vec::new()
-        } else {
-            surface.fit()
-        };
-        let (mut simple, _) = rebuild(mesh, &surface.faces())?;
-        for (vertex, position) in moved {
-            simple.set_position(vertex, position);
-        }
-        choose_hard_normals(&mut simple, mesh, &surface);
+    Queue::new(&surface).reduce(&mut surface, target);
+    report.error = f64::from(surface.worst).sqrt() / surface.scale;
+    report.stuck = surface.triangle_count > target && !surface.met_limit;
+    if surface.triangle_count < report.triangles {
+        report.triangles = surface.triangle_count;
+        let simple = surface.to_mesh()?;
         mesh.replace(simple);
     }
     Ok(report)
@@ -136,33 +135,5 @@ impl Simplify {
             (None, None, None) => count / 2,
             _ => ((count as f64 * ratio) as usize).max(self.triangles.unwrap_or(0)),
         })
-    }
-}
-
-/// Hard edges do not bind the collapses, or nothing flat-shaded could be simplified. Instead each
-/// corner takes, of the normals that its vertex had, the one nearest its triangle's.
-fn choose_hard_normals(simple: &mut Mesh, old: &Mesh, surface: &Surface) {
-    let Some(normals) = old.normals() else {
-        return;
-    };
-    let kept = surface
-        .sides
-        .iter()
-        .enumerate()
-        .filter(|(_, side)| side.vertex != GONE);
-    for (at, (side, _)) in kept.enumerate() {
-        let corner = TriangleId::new(at / 3).corners()[at % 3];
-        let source = surface.source(side as u32);
-        let facing = area_normal(simple, corner.triangle());
-        let fit = |at| Vec3::from(old.get(normals, at)).as_dvec3().dot(facing);
-        let others = old.corners_at(old.corner_vertex(source)).take(64);
-        let best =
-            others
-                .filter(|&at| surface.share_a_wedge(at, source))
-                .fold(
-                    source,
-                    |best, at| if fit(at) > fit(best) { at } else { best },
-                );
-        simple.copy_values_from(corner, old, best);
     }
 }

@@ -1,134 +1,176 @@
-//! Pricing collapses, and taking the cheapest in passes.
+//! Taking the cheapest collapses and card merges, in passes.
+//!
+//! Each pass takes the cheapest share and visits it in memory order, which comes close to a priority
+//! queue without its cache misses. A stored cost may be too low; the visit then corrects it.
 
-use super::ring::{Ring, Spoke, WARM_BATCH};
-use super::surface::{Freedom, GONE, Surface};
+use super::pricing::Choice;
+use super::surface::{Freedom, Surface};
 
-/// Where errors tie, as on a plane, short edges go first, which keeps triangles even.
-const LENGTH_COST: f32 = 1e-5;
-/// What rounding can add to a squared error, as a share of the squared step.
-const ROUNDING: f32 = 5e-7;
-/// In place of a cost: the vertex's surroundings have changed.
-const STALE: f32 = -1.0;
-/// The same, and it has taken in another vertex, so it rests until the next pass.
-const RESTING: f32 = f32::MAX;
-/// The vertex is gone.
-const COLLAPSED: f32 = -2.0;
+/// The cost of what is gone or locked.
+const CLOSED: f32 = -1.0;
+/// The shares of the costs that one pass may take. Fewer passes are faster, and keep less to the order.
+const LEAST_SHARE: f32 = 0.05;
+const MOST_SHARE: f32 = 0.65;
+/// About how many costs a pass's threshold is estimated from.
+const SAMPLES: usize = 256;
+/// Topology is kept while it holds on to under one vertex in this many.
+const SPARED_SHARE: usize = 16;
+/// What each vertex counts as having on top of its own weight, as a share of the mean.
+const EXTRA_WEIGHT: f32 = 0.4;
+/// The tables of a mesh up to this size stay in the cache.
+const CACHED_TRIANGLES: usize = 30_000;
 
-impl Surface<'_> {
-    /// Collapses until `target` triangles are left, or no collapse within the squared `limit` is.
-    pub(super) fn reduce(&mut self, target: usize, limit: f64) {
-        let is_free = |&at: &u32| {
-            self.vertices[at as usize].first != GONE
-                && self.vertices[at as usize].freedom == Freedom::Free
+/// The vertices, and after them the cards.
+pub(super) struct Queue {
+    costs: Vec<f32>,
+    /// Where each vertex is likely to go.
+    targets: Vec<u32>,
+    /// Those that are not `CLOSED`, as of the last pass.
+    open: Vec<u32>,
+    /// Vertices whose neighbours were in the way, and have changed.
+    woken: Vec<u32>,
+    choice: Choice,
+}
+
+impl Queue {
+    pub(super) fn new(surface: &Surface) -> Self {
+        let count = surface.vertices.len() + surface.cards.len();
+        let mut queue = Self {
+            costs: vec![0.0; count],
+            targets: (0..count as u32).collect(),
+            open: (0..count as u32).collect(),
+            woken: Vec::new(),
+            choice: Choice::default(),
         };
-        let mut open: Vec<u32> = (0..self.vertices.len() as u32).filter(is_free).collect();
-        let mut costs = vec![STALE; self.vertices.len()];
-        let (mut ring, mut chosen, mut sample) = (Ring::default(), Vec::new(), Vec::new());
-        while self.triangles > target {
-            open.retain(|&vertex| costs[vertex as usize] != COLLAPSED);
-            chosen.clear();
-            chosen
-                .extend((open.iter()).filter(|&&at| matches!(costs[at as usize], STALE | RESTING)));
-            for batch in chosen.chunks(WARM_BATCH) {
-                self.warm(batch);
-                for &vertex in batch {
-                    self.survey(vertex, limit, &mut ring);
-                    costs[vertex as usize] = ring.cheapest().1;
-                }
+        (0..count as u32).for_each(|item| queue.price(surface, item));
+        queue
+    }
+
+    /// Collapses until `target` triangles are left, or nothing within the limit is.
+    pub(super) fn reduce(&mut self, surface: &mut Surface, target: usize) {
+        let (mut chosen, mut sample) = (Vec::new(), Vec::new());
+        while surface.triangle_count > target {
+            self.loosen(surface, false);
+            while let Some(vertex) = self.woken.pop() {
+                self.price(surface, vertex);
             }
-            let needed = (self.triangles - target).div_ceil(2);
-            let share = (needed as f64 * 0.7 / open.len() as f64).clamp(0.02, 0.33);
-            sample.clear();
-            sample.extend(
-                open.iter()
-                    .step_by((open.len() / 4096) | 1)
-                    .map(|&at| costs[at as usize]),
-            );
-            sample.retain(|cost| cost.is_finite());
-            let rank = (sample.len() as f64 * share) as usize;
-            let threshold = if sample.is_empty() {
-                RESTING / 2.0
-            } else {
-                *sample.select_nth_unstable_by(rank, f32::total_cmp).1
-            };
-            chosen.clear();
-            chosen.extend(open.iter().filter(|&&at| costs[at as usize] <= threshold));
-            if chosen.is_empty() {
+            keep(&mut self.open, |it| self.costs[it as usize] != CLOSED);
+            surface.extra_weight = EXTRA_WEIGHT * surface.weight / self.open.len() as f32;
+            let needed = (surface.triangle_count - target).div_ceil(2);
+            let threshold = self.threshold(needed, &mut sample);
+            chosen.clone_from(&self.open);
+            keep(&mut chosen, |it| self.costs[it as usize] <= threshold);
+            if chosen.is_empty() && !self.loosen(surface, true) {
                 return;
             }
             if chosen.len() > needed {
-                chosen
-                    .sort_by(|&a: &u32, &b: &u32| costs[a as usize].total_cmp(&costs[b as usize]));
+                chosen.sort_by(|&a, &b| self.costs[a as usize].total_cmp(&self.costs[b as usize]));
             }
-            for batch in chosen.chunks(WARM_BATCH) {
-                self.warm(batch);
-                for &vertex in batch {
-                    if self.triangles > target && costs[vertex as usize] != RESTING {
-                        self.survey(vertex, limit, &mut ring);
-                        self.try_collapse(vertex, threshold, &mut ring, &mut costs);
-                    }
+            let is_large = surface.triangles.len() > CACHED_TRIANGLES;
+            for (at, &item) in chosen.iter().enumerate() {
+                if is_large {
+                    surface.prefetch(&chosen[at..], &self.targets);
+                }
+                let cost = self.costs[item as usize];
+                if surface.triangle_count > target && cost != CLOSED && cost <= threshold {
+                    self.visit(surface, item, threshold);
                 }
             }
         }
     }
 
-    fn try_collapse(&mut self, vertex: u32, threshold: f32, ring: &mut Ring, costs: &mut [f32]) {
-        loop {
-            let (to, cost) = ring.cheapest();
-            if cost > threshold {
-                costs[vertex as usize] = cost;
-                return;
+    fn threshold(&self, needed: usize, sample: &mut Vec<f32>) -> f32 {
+        // A little under what is needed, so that the last collapses are the cheapest that are left.
+        let share = (0.9 * needed as f32 / self.open.len() as f32).clamp(LEAST_SHARE, MOST_SHARE);
+        let stride = (self.open.len() / SAMPLES) | 1;
+        // A few may be left that the first sample misses.
+        for stride in [stride, 1] {
+            sample.clear();
+            sample.extend((self.open.iter().step_by(stride)).map(|&it| self.costs[it as usize]));
+            sample.retain(|cost| cost.is_finite());
+            if !sample.is_empty() {
+                let rank = (sample.len() as f32 * share) as usize;
+                return *sample.select_nth_unstable_by(rank, f32::total_cmp).1;
             }
-            let Spoke {
-                step, vertex: onto, ..
-            } = ring.spokes[to];
-            if self.keeps_facing(ring, step, onto, ring.flanks(to))
-                && self.keeps_topology(ring, to)
-                && self.keeps_uv_winding(ring, to)
-            {
-                self.collapse(vertex, ring, to);
-                costs[vertex as usize] = COLLAPSED;
-                for spoke in &ring.spokes {
-                    let cost = &mut costs[spoke.vertex as usize];
-                    *cost = if *cost == RESTING || spoke.vertex == onto {
-                        RESTING
-                    } else {
-                        STALE
-                    };
-                }
-                return;
-            }
-            ring.spokes[to].cost = f32::INFINITY;
         }
+        0.0
     }
 
-    /// Gathers a vertex's ring, and prices each move that its seams allow.
-    fn survey(&mut self, vertex: u32, limit: f64, ring: &mut Ring) {
-        self.gather(vertex, ring);
-        if ring.lines != 0 && ring.lines != 2 {
+    /// Topology gives way once it holds on to a share of the mesh that matters, and facing only when
+    /// nothing else is left and the count must be reached. Returns whether either has now.
+    fn loosen(&mut self, surface: &mut Surface, is_stuck: bool) -> bool {
+        let settings = surface.settings;
+        match surface.freedom {
+            Freedom::KeepsTopology if !settings.keep_topology => {
+                keep(&mut surface.spared, |it| self.costs[it as usize] != CLOSED);
+                if !is_stuck && surface.spared.len() * SPARED_SHARE <= self.open.len() {
+                    return false;
+                }
+                surface.freedom = Freedom::Pinches;
+                self.woken.append(&mut surface.spared);
+            }
+            Freedom::Pinches if is_stuck && !surface.met_limit && !settings.lock_border => {
+                surface.freedom = Freedom::Flips;
+                self.woken.extend(&self.open);
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    #[inline]
+    fn price(&mut self, surface: &Surface, item: u32) {
+        self.costs[item as usize] = match surface.vertices.get(item as usize) {
+            Some(vertex) if vertex.is_locked || vertex.count == 0 => CLOSED,
+            Some(_) => {
+                surface.gather(item, &mut self.choice.ring);
+                let (cost, onto) = surface.least_cost(&self.choice.ring);
+                self.targets[item as usize] = onto;
+                cost
+            }
+            None => (surface.cheapest_merge(item as usize - surface.vertices.len()))
+                .map_or(CLOSED, |merge| merge.cost),
+        };
+    }
+
+    #[inline]
+    fn visit(&mut self, surface: &mut Surface, item: u32, threshold: f32) {
+        if let Some(card) = (item as usize).checked_sub(surface.vertices.len()) {
+            self.costs[item as usize] = surface.try_merge(card, threshold).unwrap_or(CLOSED);
             return;
         }
-        let quadric = self.quadrics[vertex as usize];
-        let per_area = quadric.weight.max(1e-30).recip();
-        for at in 0..ring.spokes.len() {
-            if ring.spokes[at].is_line != (ring.lines == 2) {
-                continue;
+        let chosen = match surface.choose(item, threshold, &mut self.choice) {
+            Ok(found) => found,
+            Err(cost) => {
+                let is_left = !self.choice.ring.sectors.is_empty();
+                self.costs[item as usize] = if is_left { cost } else { CLOSED };
+                return;
             }
-            let step = ring.spokes[at].step.as_vec3();
-            let mut sum = quadric.at(step);
-            if !self.wedges.of_side.is_empty() {
-                sum += self
-                    .wedge_moves(ring, at)
-                    .map(|ends| self.wedges.error(ends, step))
-                    .sum::<f32>();
-            }
-            let error = (sum * per_area - ROUNDING * step.length_squared()).max(0.0);
-            if f64::from(error) <= limit {
-                ring.spokes[at].error = error;
-                ring.spokes[at].cost = error + LENGTH_COST * step.length_squared();
-            } else {
-                self.met_limit = true;
+        };
+        surface.worst = surface.worst.max(chosen.error);
+        surface.collapse(chosen, &mut self.choice);
+        self.costs[item as usize] = CLOSED;
+        for sector in &self.choice.ring.sectors {
+            let neighbor = &mut surface.vertices[sector.next as usize];
+            if std::mem::take(&mut neighbor.is_blocked) {
+                self.woken.push(sector.next);
             }
         }
+        if !surface.vertices[chosen.onto as usize].is_locked {
+            let at = chosen.onto as usize;
+            (self.costs[at], self.targets[at]) = surface.least_cost(&self.choice.other);
+        }
     }
+}
+
+/// As `retain`, with no branch to mispredict.
+#[inline]
+fn keep(items: &mut Vec<u32>, is_kept: impl Fn(u32) -> bool) {
+    let (all, mut kept) = (&mut items[..], 0);
+    for at in 0..all.len() {
+        let item = all[at];
+        all[kept] = item;
+        kept += usize::from(is_kept(item));
+    }
+    items.truncate(kept);
 }

@@ -3,7 +3,7 @@
 use openacre_mesh_core::IndexedMesh;
 use openacre_ops::*;
 
-use crate::samples::{ball, with};
+use crate::samples::{ball, facade, leaves, with};
 
 /// With vertices of its own for each triangle.
 fn soup(mesh: &Mesh) -> Mesh {
@@ -35,4 +35,45 @@ fn a_ball_in_loose_triangles_halves_to_a_dozen_with_errors_like_its_sag() {
     }
     assert!(count <= 13);
     assert!(lods(&source, &with!(Lods, ratio: 1.0)).is_err());
+}
+
+#[test]
+fn a_flat_wall_has_an_error_only_once_its_windows_change() {
+    let chain = lods(&facade(), &with!(Lods, min_triangles: 2)).unwrap();
+    for level in &chain {
+        let (mesh, uvs) = (&level.mesh, level.mesh.uvs(0).unwrap());
+        let is_glass = |it: &TriangleId| mesh.get(uvs, it.corners()[0])[0] == 1.0;
+        let glass: f64 = mesh
+            .triangles()
+            .filter(is_glass)
+            .map(|it| mesh.triangle_area(it))
+            .sum();
+        if mesh.triangle_count() > 44 {
+            assert!(level.error < 0.01, "{}", level.error);
+        } else if (glass - 64.0).abs() > 16.0 {
+            assert!(level.error > 0.5, "{}", level.error);
+        }
+    }
+    assert!(chain.last().unwrap().error > 1.0);
+}
+
+#[test]
+fn the_error_of_leaves_is_like_the_gaps_between_them() {
+    for level in lods(&leaves(), &Lods::default()).unwrap() {
+        let gap = (64.0 / (level.mesh.triangle_count() / 2) as f64).cbrt();
+        assert!(
+            (gap / 4.0..gap).contains(&level.error),
+            "{} for {gap}",
+            level.error
+        );
+    }
+}
+
+#[test]
+fn a_level_made_elsewhere_has_an_error_like_its_distance() {
+    let (original, mut larger) = (ball(3), ball(3));
+    (larger.positions_mut().iter_mut()).for_each(|at| *at = at.map(|x| 1.1 * x));
+    assert!((0.1..0.2).contains(&lod_error(&original, &larger)));
+    assert!(lod_error(&original, &original) < 1e-9);
+    assert!(lod_error(&original, &Mesh::new()) >= 2.0);
 }

@@ -1,5 +1,6 @@
 //! Small meshes with known measures, for the operators that reshape and repair.
 
+use glam::DVec3;
 use openacre_mesh_core::mesh::Blend;
 use openacre_ops::{CornerId, Mesh, Scheme, Subdivide, TriangleId, subdivide};
 
@@ -83,6 +84,34 @@ pub(crate) fn ground(side: u32, height: impl Fn(f64, f64) -> f64) -> Mesh {
         mesh.set(east, mesh.corner_vertex(corner), x);
     }
     mesh
+}
+
+/// A flat wall with four windows of 4 by 4. The u of glass is 1, and all other UVs are 0.
+pub(crate) fn facade() -> Mesh {
+    let mut mesh = ground(24, |_, _| 0.0);
+    let uvs = mesh.ensure_uvs(0);
+    mesh.remove_layer(mesh.layer::<openacre_ops::VertexId, f32>("east").unwrap());
+    for corner in mesh.corners().collect::<Vec<_>>() {
+        let [a, b, c] = mesh.triangle_positions(corner.triangle());
+        let is_within =
+            |axis: usize| (4.0..8.0).contains(&((a[axis] + b[axis] + c[axis]) / 3.0 % 12.0));
+        mesh.set(uvs, corner, [f32::from(is_within(0) && is_within(2)), 0.0]);
+    }
+    mesh
+}
+
+/// A thousand square cards, 0.2 wide, that face every way in a box 4 wide.
+pub(crate) fn leaves() -> Mesh {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut point = || DVec3::from([(); 3].map(|()| random.f64() - 0.5));
+    let mut points = Vec::new();
+    for _ in 0..1000 {
+        let (middle, (u, v)) = (4.0 * point(), point().normalize().any_orthonormal_pair());
+        points.extend([-u - v, u - v, u + v, v - u].map(|it| (middle + 0.1 * it).to_array()));
+    }
+    let triangles =
+        (0..1000).flat_map(|at| [[0, 1, 2], [0, 2, 3]].map(|it| it.map(|k| 4 * at + k)));
+    Mesh::from_arrays(&points, &Vec::from_iter(triangles)).unwrap()
 }
 
 /// Checks that the layers of [`ground`] still follow the positions.

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use openacre_ops::*;
 
 use crate::samples::{
-    assert_ground_layers, assert_near, ball, blocks, cube, euler, ground, place, with,
+    assert_ground_layers, assert_near, ball, blocks, cube, euler, facade, ground, leaves, place,
+    with,
 };
 
 fn rim(mesh: &Mesh) -> BTreeSet<[u64; 3]> {
@@ -13,6 +14,22 @@ fn rim(mesh: &Mesh) -> BTreeSet<[u64; 3]> {
         .filter(|&at| mesh.is_border_vertex(at))
         .map(|at| mesh.position(at).map(f64::to_bits))
         .collect()
+}
+
+/// Blocks that touch at faces, edges and corners. An even seed leaves holes in them.
+fn rubble(seed: u64) -> Mesh {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let cells: Vec<_> = (0..48)
+        .filter(|_| random.bool())
+        .map(|at| [at % 4, at / 4 % 4, at / 16])
+        .collect();
+    let mut mesh = blocks(&cells);
+    let holes: Vec<_> = mesh
+        .triangles()
+        .filter(|_| seed.is_multiple_of(2) && random.u8(..12) == 0)
+        .collect();
+    mesh.remove_triangles(&holes).unwrap();
+    mesh
 }
 
 #[test]
@@ -107,25 +124,18 @@ fn material_borders_and_a_painted_spot_stay_on_flat_ground() {
 }
 
 #[test]
-fn topology_survives_a_ratio_of_zero() {
+fn kept_topology_survives_a_ratio_of_zero() {
     for seed in 0..100 {
-        let mut random = fastrand::Rng::with_seed(seed);
-        let cells: Vec<_> = (0..48)
-            .filter(|_| random.bool())
-            .map(|at| [at % 4, at / 4 % 4, at / 16])
-            .collect();
-        let mut mesh = blocks(&cells);
+        let mut mesh = rubble(seed);
         mesh.remove_layer(mesh.uvs(0).unwrap());
-        let holes: Vec<_> = mesh
-            .triangles()
-            .filter(|_| seed % 2 == 0 && random.u8(..12) == 0)
-            .collect();
-        mesh.remove_triangles(&holes).unwrap();
         let before = (euler(&mesh), mesh.is_closed(), mesh.triangle_count());
         assert!(
-            simplify(&mut mesh, &with!(Simplify, ratio: Some(0.0)))
-                .unwrap()
-                .stuck
+            simplify(
+                &mut mesh,
+                &with!(Simplify, ratio: Some(0.0), keep_topology: true)
+            )
+            .unwrap()
+            .stuck
         );
         mesh.validate().unwrap();
         assert!(
@@ -150,4 +160,103 @@ fn the_error_follows_its_limit_far_from_the_origin() {
             .all(|&at| mesh.nearest_point(at, 0.015).is_some())
     );
     assert!(simplify(&mut mesh, &with!(Simplify, ratio: Some(f64::NAN))).is_err());
+}
+
+#[test]
+fn every_count_is_reached_and_what_was_closed_stays_so() {
+    for seed in 0..60 {
+        let mut source = rubble(seed);
+        recompute_normals(&mut source, None, &Normals::default()).unwrap();
+        for ratio in [0.0, 0.05, 0.2, 0.5] {
+            let mut mesh = source.clone();
+            let report = simplify(&mut mesh, &with!(Simplify, ratio: Some(ratio))).unwrap();
+            mesh.validate().unwrap();
+            let most = (source.triangle_count() as f64 * ratio) as usize;
+            assert!(!report.stuck && report.triangles == mesh.triangle_count());
+            assert!(
+                (most.saturating_sub(8)..=most).contains(&report.triangles),
+                "seed {seed}"
+            );
+            assert!(
+                mesh.is_closed() || !source.is_closed(),
+                "seed {seed} at {ratio}"
+            );
+        }
+    }
+}
+
+#[test]
+fn any_soup_of_triangles_reaches_its_count() {
+    for seed in 0..200 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let scale = [1e-30, 1.0, 1e30][seed as usize % 3];
+        let points =
+            Vec::from_iter((0..12).map(|_| [(); 3].map(|()| f64::from(random.u8(..3)) * scale)));
+        let triangles = Vec::from_iter((0..60).map(|_| [(); 3].map(|()| random.u32(..12))));
+        let mut mesh = Mesh::from_arrays(&points, &triangles).unwrap();
+        let uvs = mesh.ensure_uvs(0);
+        mesh.values_mut(uvs)
+            .fill_with(|| [random.f32(), [0.0, 1e30][random.usize(..2)]]);
+        for level in lods(&mesh, &with!(Lods, min_triangles: 1)).unwrap() {
+            level.mesh.validate().unwrap();
+            assert!(level.error.is_finite(), "seed {seed}");
+        }
+        let most = random.usize(..40);
+        simplify(&mut mesh, &with!(Simplify, triangles: Some(most))).unwrap();
+        mesh.validate().unwrap();
+        assert!(mesh.triangle_count() <= most, "seed {seed}");
+    }
+}
+
+#[test]
+fn a_cone_of_many_sides_keeps_its_shape() {
+    let mut mesh = cone(&with!(Cone, segments: 5000)).unwrap();
+    let volume = mesh.volume();
+    simplify(&mut mesh, &with!(Simplify, triangles: Some(60))).unwrap();
+    assert!(mesh.is_closed() && mesh.triangle_count() <= 60);
+    assert_near(mesh.volume(), volume, 0.03 * volume);
+}
+
+#[test]
+fn specks_go_before_the_body_does() {
+    let mut mesh = ball(2);
+    let body = mesh.triangle_count();
+    for at in 0..40 {
+        let corner = [2.0, f64::from(at) / 40.0, 0.0];
+        let speck = cuboid_between(corner, corner.map(|x| x + 0.004)).unwrap();
+        append(&mut mesh, &speck, &[]).unwrap();
+    }
+    simplify(&mut mesh, &with!(Simplify, triangles: Some(body))).unwrap();
+    assert!(mesh.triangle_count() > body * 9 / 10 && mesh.bounds().unwrap().max[0] < 1.1);
+}
+
+#[test]
+fn windows_on_a_palette_keep_their_colour_and_place() {
+    let mut mesh = facade();
+    simplify(&mut mesh, &with!(Simplify, triangles: Some(44))).unwrap();
+    let uvs = mesh.uvs(0).unwrap();
+    let mut glass = 0.0;
+    for triangle in mesh.triangles() {
+        let [a, b, c] = triangle.corners().map(|at| mesh.get(uvs, at));
+        assert!(a == b && b == c, "{triangle} runs across the palette");
+        glass += f64::from(a[0]) * mesh.triangle_area(triangle);
+    }
+    assert_near(glass, 4.0 * 16.0, 1e-6);
+}
+
+#[test]
+fn leaves_keep_their_area_and_their_crown_as_they_merge() {
+    let source = leaves();
+    for ratio in [0.5, 0.1, 0.02] {
+        let mut mesh = source.clone();
+        simplify(&mut mesh, &with!(Simplify, ratio: Some(ratio))).unwrap();
+        assert_near(mesh.area() / source.area(), 1.0, 0.1);
+        assert_eq!(
+            mesh.vertex_count(),
+            2 * mesh.triangle_count(),
+            "cards are whole"
+        );
+        let [old, new] = [&source, &mesh].map(|it| it.bounds().unwrap().size());
+        (0..3).for_each(|axis| assert_near(new[axis] / old[axis], 1.0, 0.25));
+    }
 }

@@ -29,12 +29,6 @@ pub(super) fn interleave(columns: &Columns, out: &mut [[f32; 3]]) {
     }
 }
 
-/// Starts fetching a value that need not exist. Without this, memory rests while a batch is worked on.
-#[inline(always)]
-pub(super) fn prefetch<T>(value: *const T) {
-    openacre_mesh_core::stored::prefetch(value, size_of::<T>());
-}
-
 /// Emits nothing. Without it the compiler vectorises across a loop's turns, with gathers, and no
 /// longer within each.
 #[inline(always)]

@@ -2,12 +2,13 @@
 
 use multiversion::multiversion;
 
-use super::batch::{Columns, interleave, one_vector_at_a_time, prefetch, put};
+use super::batch::{Columns, interleave, one_vector_at_a_time, put};
 use super::placing::{Bending, Placing};
 use crate::deform::dual::Dual;
 use crate::deform::real::{LANES, Lanes, sum};
 use crate::deform::vertices::Rest;
 use crate::deform::{Deformer, Frame, Real, Vertices};
+use crate::prefetch::prefetch;
 
 /// Vectors in a batch of this pass. Each asks for 21 cache lines, so a longer batch would ask for more
 /// than a core can wait for at once, and then leave memory idle while the layers run.

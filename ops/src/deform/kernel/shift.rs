@@ -3,12 +3,13 @@
 use multiversion::multiversion;
 
 use super::Routines;
-use super::batch::{AHEAD, BATCH, Columns, interleave, one_vector_at_a_time, prefetch, put};
+use super::batch::{AHEAD, BATCH, Columns, interleave, one_vector_at_a_time, put};
 use super::placing::Placing;
 use crate::Error;
 use crate::deform::real::{LANES, Lanes, sum};
 use crate::deform::vertices::Rest;
 use crate::deform::{Deformer, Frame, Moment, Parameters, Real};
+use crate::prefetch::prefetch;
 
 pub(super) fn shift_all(
     frame: &Frame,

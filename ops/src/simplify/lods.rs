@@ -1,10 +1,10 @@
 //! A chain of ever simpler meshes, each with its error against the original.
 
-mod deviation;
-
-use self::deviation::Original;
+use super::deviation::Original;
+use super::passes::Queue;
+use super::surface::Surface;
 use crate::repair::join_seams;
-use crate::{Error, Mesh, Simplify, simplify};
+use crate::{Error, Mesh, Simplify};
 
 /// A level that keeps more than this share of the one before is not worth its bytes.
 const MOST_KEPT: f64 = 0.9;
@@ -60,31 +60,24 @@ pub fn lods(mesh: &Mesh, settings: &Lods) -> Result<Vec<Lod>, Error> {
     Error::check_setting(least > 0, "min_triangles", least, "1 or more")?;
     let mut joined = mesh.clone();
     join_seams(&mut joined)?;
-    let original = Original::new(&joined);
-    let mut simple = joined.clone();
-    let mut chain = Vec::<Lod>::new();
+    let each = Simplify {
+        lock_border: settings.lock_border,
+        ..Simplify::default()
+    };
+    // One run goes through all levels, so each is priced against the original.
+    let mut surface = Surface::new(&joined, &each);
+    let (original, mut queue) = (Original::new(&surface), Queue::new(&surface));
+    let (mut chain, mut error) = (Vec::new(), 0.0);
     let (mut count, mut target) = (mesh.triangle_count(), mesh.triangle_count());
     while target > least {
         target = ((target as f64 * ratio) as usize).max(least);
-        let step = Simplify {
-            triangles: Some(target),
-            lock_border: settings.lock_border,
-            ..Simplify::default()
-        };
-        let left = simplify(&mut simple, &step)?.triangles;
+        queue.reduce(&mut surface, target);
+        let left = surface.triangle_count;
         if left > 0 && left as f64 <= count as f64 * MOST_KEPT {
-            count = left;
-            let before = chain.last().map_or(0.0, |it| it.error);
-            chain.push(Lod {
-                error: original.deviation(&simple).max(before),
-                mesh: simple.clone(),
-            });
+            let mesh = surface.to_mesh()?;
+            (count, error) = (left, original.error_of(&surface, &mesh).max(error));
+            chain.push(Lod { mesh, error });
         }
     }
     Ok(chain)
-}
-
-/// How far the look of `level` is from that of `original`, in metres, as [`Lod::error`] has it.
-pub fn lod_error(original: &Mesh, level: &Mesh) -> f64 {
-    Original::new(original).deviation(level)
 }
