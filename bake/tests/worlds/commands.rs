@@ -270,6 +270,27 @@ fn serve_bakes_a_world_file_and_streams_it() {
 }
 
 #[test]
+fn a_chain_of_lods_is_written_as_named_nodes_with_their_errors() {
+    let folder = tempfile::tempdir().unwrap();
+    run(&folder, "mesh torus -o ring.obj", 0);
+    let report = json(&folder, "mesh lods ring.obj --ratio 0.25 -o chain.glb");
+    let scene = openacre_mesh_core::formats::read(folder.path().join("chain.glb")).unwrap();
+    let levels = report["levels"].as_array().unwrap();
+    assert!(levels.len() > 2 && levels.len() == scene.instances().count());
+    for (number, ((node, mesh), level)) in scene.instances().zip(levels).enumerate() {
+        let extras: serde_json::Value =
+            serde_json::from_str(node.extras.as_ref().unwrap()).unwrap();
+        assert_eq!(node.name, format!("ring_LOD{number}"));
+        assert_eq!(level["triangles"], mesh.triangles.len());
+        assert_eq!(level["error"], extras["error"]);
+        assert_eq!(level["error"] == 0.0, number == 0);
+    }
+    let error = run(&folder, "mesh lods ring.obj --ratio 1 -o chain.glb", 1);
+    assert!(error.contains("ring.obj: `ratio` is 1"), "{error}");
+    run(&folder, "mesh lods chain.glb -o chain.glb", 1);
+}
+
+#[test]
 fn operators_run_from_flags_and_from_a_pipeline_file() {
     let folder = tempfile::tempdir().unwrap();
     let volume = |line: &str| {

@@ -1,6 +1,7 @@
 //! `openacre mesh`: converts, describes, draws and changes model files.
 
 mod examples;
+mod lods;
 mod operator;
 mod run;
 
@@ -49,6 +50,8 @@ Examples:
   openacre mesh render gate.glb -o gate.png
   openacre mesh render house.glb --eye 9,6,9 --target 0,1,0 --cull -o rooms.png")]
     Render(Render),
+    /// Make a chain of levels of detail, each with its error in metres
+    Lods(lods::Args),
     /// Run a pipeline of operators
     Run(run::Args),
     #[command(flatten)]
@@ -86,6 +89,7 @@ pub(crate) fn run(args: Args) -> Outcome {
             }
         }
         Action::Render(args) => args.camera.draw(&read(&args.input)?, &args.output),
+        Action::Lods(args) => lods::run(args, &settings),
         Action::Run(args) => run::run(args, &settings),
         Action::Operator(call) => operator::run(call, &settings),
     }

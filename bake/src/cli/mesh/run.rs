@@ -38,10 +38,10 @@ pub(super) struct Args {
 pub(super) struct Delivery {
     /// The model to write; its extension picks the format
     #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
+    pub(super) output: PathBuf,
     /// Print one JSON document
     #[arg(long)]
-    json: bool,
+    pub(super) json: bool,
 }
 
 pub(super) fn read_model(path: &Path, settings: &formats::Settings) -> Outcome<Model> {
