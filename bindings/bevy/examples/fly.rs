@@ -125,11 +125,12 @@ fn mark_the_way(
     }
 }
 
-/// Waits a few frames after the cells, for the grass.
+/// Waits a few frames after the cells and their levels, for the grass.
 fn photograph(path: String) -> impl FnMut(Commands, Res<Stream>) {
     let mut frames_ready = 0;
     move |mut commands, stream| {
-        frames_ready += u32::from(frames_ready > 0 || stream.is_ready());
+        frames_ready +=
+            u32::from(frames_ready > 0 || stream.is_ready() && stream.client().status().idle);
         if frames_ready == 10 {
             commands
                 .spawn(Screenshot::primary_window())

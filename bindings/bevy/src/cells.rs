@@ -8,19 +8,17 @@ use openacre_client::{Cell, ContentHash, Receipt};
 
 use crate::library::Library;
 use crate::loading::{Loading, Step};
-use crate::plants::Gardener;
 use crate::stream::Budget;
 use crate::{ActiveCell, FloatingOrigin, StreamedCell};
 
 #[derive(Resource, Default)]
 pub(crate) struct Cells {
-    roots: HashMap<ContentHash, Entity>,
+    pub(crate) roots: HashMap<ContentHash, Entity>,
     /// In the order in which they were offered, which is the best first.
     loading: Vec<(Loading, Receipt)>,
     /// A cell counts against the client's budget until the last of it is gone.
     leaving: VecDeque<(Entity, Option<Receipt>)>,
     pub(crate) library: Library,
-    gardener: Gardener,
 }
 
 impl Cells {
@@ -54,7 +52,6 @@ impl Cells {
     pub(crate) fn unload(&mut self, cell: &Cell, receipt: Receipt) {
         if let Some(root) = self.roots.remove(&cell.hash()) {
             self.loading.retain(|(loading, _)| loading.root != root);
-            self.gardener.forget(root);
             self.leaving.push_back((root, Some(receipt)));
         }
     }
@@ -66,11 +63,10 @@ impl Cells {
             if let Ok(mut root) = world.get_entity_mut(root) {
                 root.insert(Visibility::Hidden).remove::<ActiveCell>();
             }
-            self.gardener.forget(root);
             self.leaving.push_back((root, None));
         }
         self.loading.clear();
-        self.library.textures.forget_levels();
+        self.library.forget_assets();
         self.library.memory.forget_budget();
         had_any
     }
@@ -87,7 +83,6 @@ impl Cells {
         self.library.collect(world);
         let mut next = 0;
         budget.spend(|| self.load_some(world, &mut next));
-        self.gardener.tend(world, budget);
         self.library.drop_unused();
     }
 
@@ -114,10 +109,7 @@ impl Cells {
                     continue;
                 }
                 Ok(Step::Working) => {}
-                Ok(Step::Done) => {
-                    let planting = self.loading.remove(*next).0.planting;
-                    self.gardener.adopt(planting);
-                }
+                Ok(Step::Done) => _ = self.loading.remove(*next),
                 Err(cause) => {
                     let (loading, receipt) = self.loading.remove(*next);
                     warn!("cell {} cannot be spawned: {cause}", loading.cell.id());

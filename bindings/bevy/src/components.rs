@@ -1,8 +1,11 @@
 //! What a game finds on the entities of a cell.
 
+use std::sync::Arc;
+
+use bevy::math::Affine3A;
 use bevy::prelude::*;
 use openacre_client::Cell;
-use openacre_foliage::Id;
+use openacre_client::drawing::{Instance, Kind};
 
 /// The root of one revision of a cell. The cell itself has its collision and your own sections.
 #[derive(Component, Clone, Debug, Deref)]
@@ -20,23 +23,49 @@ pub struct Ground {
     pub layer: Option<String>,
 }
 
-/// A placed model, with a `Name`. It has a child for each of its materials, or an [`EngineAsset`].
+/// A placed model, with a `Name`. It is drawn among the [`Instances`] of its model, unless its `Visibility`
+/// is `Hidden`; or else has an [`EngineAsset`]. Moving it does not move what is drawn.
 #[derive(Component, Clone, Copy, Debug)]
-pub struct Prop;
+pub struct Prop(pub(crate) usize);
 
-/// A plant or a tuft of grass near the camera. It is spawned anew when its level of detail changes.
-#[derive(Component, Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Plant {
-    /// The same in every bake.
-    pub id: Id,
-    /// Its level of detail, from 0.
-    pub lod: usize,
-    /// Whether it is grass.
-    pub is_grass: bool,
+/// The props, plants or tufts in view that share one level of detail of one model. Each of its materials
+/// has such an entity, with the `Name` of a plant's type.
+#[derive(Component, Clone, Debug)]
+pub struct Instances {
+    pub(crate) kind: Kind,
+    pub(crate) all: Arc<[Instance]>,
+    /// How many at the start cast shadows.
+    pub(crate) casting: usize,
+    /// The translation that their matrices count from.
+    pub(crate) eye: Vec3,
+    pub(crate) root: Vec3,
 }
 
-/// The name of what the game itself is to draw for this prop or plant.
+impl Instances {
+    /// What they are.
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// For each, from the space of the mesh or the engine's asset to Bevy's.
+    pub fn transforms(&self) -> impl ExactSizeIterator<Item = Affine3A> {
+        self.all.iter().map(
+            |&Instance {
+                 rows: [x, y, z], ..
+             }| {
+                let from_eye = Mat4::from_cols_array_2d(&[x, y, z, Vec4::W.into()]).transpose();
+                Affine3A::from_translation(self.eye) * Affine3A::from_mat4(from_eye)
+            },
+        )
+    }
+
+    /// Where a plant stands, in the space of its mesh.
+    pub fn root(&self) -> Vec3 {
+        self.root
+    }
+}
+
+/// The name of what the game itself is to draw for this prop, or for these [`Instances`] of a plant.
 #[derive(Component, Clone, Debug, Deref)]
 pub struct EngineAsset(pub String);
 

@@ -2,14 +2,63 @@
 //! our own, and takes any number of layers.
 
 use bevy::light::NotShadowCaster;
+use bevy::mesh::VertexAttributeValues;
 use bevy::prelude::*;
-use openacre_client::Cell;
+use openacre_client::drawing::DrawList;
 use openacre_client::stored::{PaintLayer, Surface, TerrainView};
+use openacre_client::{Cell, ContentHash};
 
 use crate::Ground;
+use crate::cells::Cells;
 use crate::library::Library;
 use crate::loading::Fault;
-use crate::meshes::triangle_list;
+use crate::meshes::{narrowest, triangle_list};
+
+/// Each takes an upload of all the cell's ground.
+const MOST_CHANGES_A_FRAME: usize = 4;
+
+/// Names the triangles that a cell's ground has now.
+#[derive(Component, PartialEq)]
+struct Triangles(ContentHash);
+
+/// Gives the ground in view the triangles that its distance needs, the nearest first.
+pub(crate) fn follow(world: &mut World, list: &DrawList, cells: &Cells) {
+    let stale = list.ground().filter_map(|ground| {
+        let root = world
+            .get_entity(*cells.roots.get(&ground.cell.hash())?)
+            .ok()?;
+        let parts = root
+            .get::<Children>()?
+            .iter()
+            .map_while(|it| world.get::<Mesh3d>(it));
+        let is_stale = root.get() != Some(&Triangles(ground.id));
+        is_stale.then(|| (ground, root.id(), Vec::from_iter(parts.map(|it| it.id()))))
+    });
+    for (ground, root, parts) in Vec::from_iter(stale.take(MOST_CHANGES_A_FRAME)) {
+        world.entity_mut(root).insert(Triangles(ground.id));
+        let mut meshes = world.resource_mut::<Assets<Mesh>>();
+        for part in parts {
+            if let Some(mut mesh) = meshes.get_mut(part) {
+                set_triangles(&mut mesh, ground.triangles.iter().copied());
+            }
+        }
+    }
+}
+
+/// A layer has only those that it shows on.
+fn set_triangles(mesh: &mut Mesh, triangles: impl Iterator<Item = [u32; 3]>) {
+    let shows = |corners: &[u32; 3]| match mesh.attribute(Mesh::ATTRIBUTE_COLOR) {
+        Some(VertexAttributeValues::Float32x4(colors)) => {
+            corners.iter().any(|&it| colors[it as usize][3] > 0.0)
+        }
+        _ => true,
+    };
+    let indices = narrowest(
+        triangles.filter(shows).flatten().collect(),
+        mesh.count_vertices(),
+    );
+    mesh.insert_indices(indices);
+}
 
 pub(crate) fn spawn(
     world: &mut World,
@@ -24,7 +73,7 @@ pub(crate) fn spawn(
     for place in [None].into_iter().chain((0..layers.len()).map(Some)) {
         let layer = place.map(|place| &layers[place]);
         let (surface, source) = (layer.map_or(terrain.base(), |it| it.surface), cell.clone());
-        let material = library.material(world, cell, surface.material, layer.map(|it| it.index))?;
+        let material = library.material(world, cell, surface.material, place.map(|it| it as u32))?;
         let mesh = library.make_mesh(world, cell.hash(), move || {
             let terrain = source
                 .drawing()
@@ -68,19 +117,13 @@ fn coverage(layers: &[PaintLayer<'_>]) -> Vec<f32> {
 
 /// A layer keeps every vertex, so that all have one centre, and Bevy sorts them by their bias alone.
 fn mesh_of(terrain: &TerrainView<'_>, surface: Surface, alpha: Option<Vec<f32>>) -> Mesh {
-    let shows = |corners: &[u32; 3]| {
-        alpha
-            .as_ref()
-            .is_none_or(|alpha| corners.iter().any(|&it| alpha[it as usize] > 0.0))
-    };
-    let indices = terrain.triangles().filter(shows).flatten().collect();
     let tangent = |normal| {
         Vec3::X
             .reject_from_normalized(Vec3::from(normal))
             .normalize_or(Vec3::Z)
             .extend(1.0)
     };
-    let mut mesh = triangle_list(terrain.positions().collect(), indices)
+    let mut mesh = triangle_list(terrain.positions().collect(), Vec::new())
         .with_inserted_attribute(Mesh::ATTRIBUTE_NORMAL, Vec::from_iter(terrain.normals()))
         .with_inserted_attribute(
             Mesh::ATTRIBUTE_TANGENT,
@@ -97,5 +140,6 @@ fn mesh_of(terrain: &TerrainView<'_>, surface: Surface, alpha: Option<Vec<f32>>)
             .collect();
         mesh.insert_attribute(Mesh::ATTRIBUTE_COLOR, colors);
     }
+    set_triangles(&mut mesh, terrain.triangles());
     mesh
 }

@@ -16,28 +16,33 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! Each cell is an entity with a [`StreamedCell`], whose children are its [`Ground`], [`Prop`]s, [`Plant`]s
-//! and [`Placed`] entities. [`FloatingOrigin`] keeps them near zero, and [`Navigation`] has their navmesh.
+//! Each cell is an entity with a [`StreamedCell`], whose children are its [`Ground`], [`Prop`]s and
+//! [`Placed`] entities. Props, plants and grass are drawn as [`Instances`].
+//! [`FloatingOrigin`] keeps them near zero, and [`Navigation`] has their navmesh.
 
 mod cells;
 mod components;
+mod draws;
 mod ground;
 mod images;
+mod instancing;
 mod library;
 mod loading;
 mod memory;
 mod meshes;
 mod navigation;
 mod origin;
-mod plants;
 mod stream;
 mod textures;
 mod viewer;
 
+use bevy::asset::AssetEventSystems;
 use bevy::prelude::*;
-pub use components::{ActiveCell, EngineAsset, Ground, Placed, Plant, Prop, StreamedCell};
+pub use components::{ActiveCell, EngineAsset, Ground, Instances, Placed, Prop, StreamedCell};
+pub use instancing::{InstancedMaterial, Instancing};
 pub use navigation::Navigation;
 pub use openacre_client as client;
+pub use openacre_ops::deform::Wind;
 pub use origin::{FloatingOrigin, IgnoresOrigin, OriginShifted};
 pub use stream::{Notice, Stream, StreamSettings};
 pub use viewer::Viewer;
@@ -48,14 +53,17 @@ pub use viewer::Viewer;
 #[derive(Debug, Default)]
 pub struct OpenacrePlugin;
 
-/// Cells come and go in `PreUpdate`. Viewers and the origin move in `PostUpdate`, before transforms propagate.
+/// Cells come and go in `PreUpdate`. Viewers and the origin move in `PostUpdate`, before transforms
+/// propagate, and what to draw is chosen then.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub struct OpenacreSystems;
 
 impl Plugin for OpenacrePlugin {
     fn build(&self, app: &mut App) {
-        let follow = (viewer::report, origin::recenter).chain();
-        app.init_resource::<StreamSettings>()
+        let follow = (viewer::report, origin::recenter, draws::update).chain();
+        app.add_plugins(instancing::plugin)
+            .init_resource::<draws::Draws>()
+            .init_resource::<StreamSettings>()
             .init_resource::<FloatingOrigin>()
             .init_resource::<Navigation>()
             .init_resource::<cells::Cells>()
@@ -67,6 +75,7 @@ impl Plugin for OpenacrePlugin {
                 PostUpdate,
                 follow
                     .in_set(OpenacreSystems)
+                    .before(AssetEventSystems)
                     .before(TransformSystems::Propagate),
             );
     }

@@ -10,7 +10,7 @@ use bevy::prelude::*;
 use bevy::render::render_resource::Face;
 use bevy::tasks::futures::check_ready;
 use bevy::tasks::{AsyncComputeTaskPool, Task};
-use openacre_client::stored::{MaterialEntry, TextureRole};
+use openacre_client::stored::{MaterialEntry, StoredError, TextureRole};
 use openacre_client::{Cell, Client, ContentHash};
 use openacre_mesh_core as source;
 
@@ -18,10 +18,7 @@ use crate::images::Usage;
 use crate::loading::Fault;
 use crate::memory::{Memory, Needs, image_bytes, mesh_bytes};
 use crate::textures::{Textures, gpu_has_bc};
-use crate::{images, meshes};
-
-/// One draw of a model.
-pub(crate) type Part = (Mesh3d, MeshMaterial3d<StandardMaterial>);
+use crate::{InstancedMaterial, images, meshes};
 
 /// An asset that is finished, and the handle that it is for.
 enum Made {
@@ -31,8 +28,12 @@ enum Made {
 
 #[derive(Default)]
 pub(crate) struct Library {
-    /// By asset, part, and the bits of the matrix that is baked in.
-    meshes: HashMap<(ContentHash, usize, [u32; 9]), Handle<Mesh>>,
+    /// By asset and part, for as long as the client holds the asset.
+    meshes: HashMap<ContentHash, HashMap<usize, Handle<Mesh>>>,
+    /// What impostors are drawn on.
+    quad: Option<Handle<Mesh>>,
+    /// Since the draws were last looked through.
+    pub(crate) has_lost_assets: bool,
     pub(crate) textures: Textures,
     /// By all of an entry's fields, as text, and its place as a paint layer.
     materials: HashMap<(String, Option<u32>), Handle<StandardMaterial>>,
@@ -143,25 +144,13 @@ impl Library {
         if replaced.is_empty() {
             return;
         }
-        let mut all = world.resource_mut::<Assets<StandardMaterial>>();
-        for handle in self.materials.values() {
-            let is_stale = |it: &&StandardMaterial| {
-                let images = [
-                    &it.base_color_texture,
-                    &it.metallic_roughness_texture,
-                    &it.normal_map_texture,
-                    &it.occlusion_texture,
-                    &it.emissive_texture,
-                ];
-                images
-                    .into_iter()
-                    .flatten()
-                    .any(|it| replaced.contains(&it.id()))
-            };
-            if let Some(material) = all.get(handle).filter(is_stale).cloned() {
-                _ = all.insert(handle, material);
-            }
-        }
+        let ground = self.materials.values().map(Handle::id).collect();
+        touch(world, ground, |it| it, &replaced);
+        let instanced = world
+            .resource::<Assets<InstancedMaterial>>()
+            .ids()
+            .collect();
+        touch(world, instanced, |it| &it.base, &replaced);
     }
 
     pub(crate) fn steer(&mut self, client: &mut Client) {
@@ -182,38 +171,89 @@ impl Library {
 
     pub(crate) fn drop_unused(&mut self) {
         if !self.waiting.is_empty() {
-            let shared = self.meshes.values().map(Handle::id).collect();
+            let shared = self
+                .meshes
+                .values()
+                .flat_map(HashMap::values)
+                .map(Handle::id)
+                .collect();
             self.waiting.retain(|it| it.1.is_wanted(&shared));
         }
-        self.meshes.retain(|_, handle| is_used(handle));
+        self.quad.take_if(|it| !is_used(it));
         self.textures.drop_unused();
         self.materials.retain(|_, handle| is_used(handle));
     }
 
-    /// A mesh asset with `linear` baked in, and one of the cell's materials for each of its parts.
-    pub(crate) fn model(
-        &mut self,
-        world: &mut World,
-        cell: &Cell,
-        mesh: ContentHash,
-        linear: Mat3,
-        materials: &[u32],
-    ) -> Result<Vec<Part>, Fault> {
-        let asset = listed(cell, mesh)?;
-        let mut parts = Vec::new();
-        for (part, &material) in (0..asset.mesh()?.parts().len()).zip(materials) {
-            let key = (mesh, part, linear.to_cols_array().map(f32::to_bits));
-            if !self.meshes.contains_key(&key) {
-                let asset = asset.clone();
-                let handle = self.make_mesh(world, asset.hash(), move || {
-                    meshes::of_part(&asset, part, linear)
-                });
-                self.meshes.insert(key, handle);
-            }
-            let material = self.material(world, cell, material, None)?;
-            parts.push((Mesh3d(self.meshes[&key].clone()), MeshMaterial3d(material)));
+    /// Starts on a mesh, or takes a texture's finer level.
+    pub(crate) fn take_asset(&mut self, world: &World, asset: openacre_client::Asset) {
+        let Ok(parts) = meshes::used_parts(&asset) else {
+            return self.textures.take_level(asset);
+        };
+        let made = parts.into_iter().map(|part| {
+            let source = asset.clone();
+            (
+                part,
+                self.make_mesh(world, asset.hash(), move || meshes::of_part(&source, part)),
+            )
+        });
+        let made = made.collect();
+        self.meshes.insert(asset.hash(), made);
+    }
+
+    pub(crate) fn drop_asset(&mut self, asset: &openacre_client::Asset) {
+        self.has_lost_assets = true;
+        if self.meshes.remove(&asset.hash()).is_none() {
+            self.textures.drop_level(asset);
         }
-        Ok(parts)
+    }
+
+    /// For a new client.
+    pub(crate) fn forget_assets(&mut self) {
+        self.meshes.clear();
+        self.textures.forget_levels();
+    }
+
+    /// A part of this level of a mesh, or else of the finest coarser one that is ready.
+    pub(crate) fn best_mesh(
+        &self,
+        world: &World,
+        client: &Client,
+        level: &openacre_client::Asset,
+        part: usize,
+    ) -> Option<Handle<Mesh>> {
+        let coarsest = level.level_of().unwrap_or(level.hash());
+        let finer = client
+            .levels_of(coarsest)
+            .iter()
+            .take(level.level() as usize);
+        let hashes = finer.rev().map(|it| it.hash()).chain([coarsest]);
+        let mut handles = hashes.filter_map(|it| self.meshes.get(&it)?.get(&part));
+        handles
+            .find(|&it| world.resource::<Assets<Mesh>>().contains(it))
+            .cloned()
+    }
+
+    pub(crate) fn quad(&mut self, world: &mut World) -> Handle<Mesh> {
+        let make = || {
+            world
+                .resource_mut::<Assets<Mesh>>()
+                .add(Rectangle::new(2.0, 2.0))
+        };
+        self.quad.get_or_insert_with(make).clone()
+    }
+
+    /// Starts on the images of all of a cell's materials.
+    pub(crate) fn prepare(
+        &mut self,
+        world: &World,
+        cell: &Cell,
+    ) -> Result<Vec<Handle<Image>>, Fault> {
+        let mut images = Vec::new();
+        for entry in cell.drawing()?.materials.iter() {
+            let material = self.convert(world, &entry?, &|hash| cell.asset(hash))?;
+            images.extend(images_of(&material).cloned());
+        }
+        Ok(images)
     }
 
     /// With a `layer`, it blends by its vertices' alpha, over the layers of lower number.
@@ -229,7 +269,7 @@ impl Library {
         if let Some(known) = self.materials.get(&key) {
             return Ok(known.clone());
         }
-        let mut material = self.convert(world, cell, &entry)?;
+        let mut material = self.convert(world, &entry, &|hash| cell.asset(hash))?;
         if let Some(layer) = layer {
             (material.alpha_mode, material.depth_bias) = (AlphaMode::Blend, (layer + 1) as f32);
         }
@@ -240,18 +280,22 @@ impl Library {
         Ok(handle)
     }
 
-    fn convert(
+    pub(crate) fn convert<'a>(
         &mut self,
         world: &World,
-        cell: &Cell,
         entry: &MaterialEntry<'_>,
+        asset: &dyn Fn(ContentHash) -> Option<&'a openacre_client::Asset>,
     ) -> Result<StandardMaterial, Fault> {
         let mut texture = |role| -> Result<_, Fault> {
             let Some(texture) = entry.texture(role) else {
                 return Ok((None, UvChannel::Uv0));
             };
             let usage = Usage::new(role, texture.sampler);
-            let image = self.image(world, listed(cell, texture.image)?, usage);
+            let image = self.image(
+                world,
+                asset(texture.image).ok_or_else(StoredError::unlisted_asset)?,
+                usage,
+            );
             let channel = if texture.uv_set == 1 {
                 UvChannel::Uv1
             } else {
@@ -298,8 +342,31 @@ impl Library {
     }
 }
 
-fn listed(cell: &Cell, hash: ContentHash) -> Result<&openacre_client::Asset, Fault> {
-    Ok(cell
-        .asset(hash)
-        .ok_or("it uses an asset that it does not list")?)
+fn images_of(material: &StandardMaterial) -> impl Iterator<Item = &Handle<Image>> {
+    let images = [
+        &material.base_color_texture,
+        &material.metallic_roughness_texture,
+        &material.normal_map_texture,
+        &material.occlusion_texture,
+        &material.emissive_texture,
+    ];
+    images.into_iter().flatten()
+}
+
+/// Marks each of these materials as changed if its `base` has one of the `replaced` images.
+fn touch<M: Asset>(
+    world: &mut World,
+    ids: Vec<AssetId<M>>,
+    base: fn(&M) -> &StandardMaterial,
+    replaced: &[AssetId<Image>],
+) {
+    let mut all = world.resource_mut::<Assets<M>>();
+    for id in ids {
+        if all
+            .get(id)
+            .is_some_and(|it| images_of(base(it)).any(|it| replaced.contains(&it.id())))
+        {
+            all.get_mut(id).map(|it| it.into_inner());
+        }
+    }
 }

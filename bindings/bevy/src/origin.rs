@@ -57,7 +57,7 @@ pub(crate) fn recenter(
     mut roots: Query<(&mut Transform, Option<&StreamedCell>), Shifted>,
     mut shifts: MessageWriter<OriginShifted>,
 ) {
-    let strayed = eye.0.map(|eye| origin.to_local(eye));
+    let strayed = eye.position.map(|eye| origin.to_local(eye));
     let Some(strayed) = strayed.filter(|it| it.length() > origin.leash) else {
         return;
     };

@@ -7,7 +7,7 @@ use bevy::prelude::*;
 use openacre_client::{Client, Event};
 
 use crate::cells::Cells;
-use crate::{Navigation, viewer};
+use crate::{Navigation, Wind, viewer};
 
 /// The client that cells come from: of a daemon, or in-process.
 #[derive(Resource, Debug)]
@@ -42,11 +42,17 @@ impl Stream {
 #[derive(Resource, Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct StreamSettings {
-    /// Time for spawning and despawning in each frame. Unloading, loading and planting each take one step
+    /// Time for spawning and despawning in each frame. Unloading and loading each take one step
     /// even when it is spent, and showing and hiding never wait. Default 2 ms.
     pub frame_budget: Duration,
-    /// Multiplies the LOD and cull distances of plants and grass. With 0 there are none. Default 1.
+    /// Multiplies the LOD and cull distances of plants, grass and props. Default 1.
     pub foliage_distance: f32,
+    /// What sways plants and grass. Default: a light breeze.
+    pub wind: Wind,
+    /// Props and plants further than this cast no shadows, in metres. Default 200.
+    pub shadow_distance: f32,
+    /// Those within this many metres of the view are drawn too, for their shadows. Default 25.
+    pub shadow_length: f32,
 }
 
 impl Default for StreamSettings {
@@ -54,6 +60,9 @@ impl Default for StreamSettings {
         Self {
             frame_budget: Duration::from_millis(2),
             foliage_distance: 1.0,
+            wind: Wind::default(),
+            shadow_distance: 200.0,
+            shadow_length: 25.0,
         }
     }
 }
@@ -97,10 +106,8 @@ pub(crate) fn advance(world: &mut World) {
                 Event::Activate(cell, _) => cells.show(world, &cell, true),
                 Event::Deactivate(cell, _) => cells.show(world, &cell, false),
                 Event::Unload(cell, receipt) => cells.unload(&cell, receipt),
-                // A cell carries its assets, and Bevy's handles free them.
-                Event::Asset(_) | Event::DropAsset(_) => {}
-                Event::Level(level) => cells.library.textures.take_level(level),
-                Event::DropLevel(level) => cells.library.textures.drop_level(&level),
+                Event::Asset(it) | Event::Level(it) => cells.library.take_asset(world, it),
+                Event::DropAsset(it) | Event::DropLevel(it) => cells.library.drop_asset(&it),
                 other => {
                     match &other {
                         Event::Error(fault) => warn!("{fault}"),

@@ -10,7 +10,7 @@ use crate::{FloatingOrigin, Stream};
 /// A move faster than this, in metres a second, is a teleport and says nothing of where it is going.
 const TELEPORT_SPEED: f64 = 1000.0;
 
-/// Cells load round this entity. Plants and the origin follow the viewer that is an active camera, or else any.
+/// Cells load round this entity. Levels of detail and the origin follow the viewer that is an active camera, or else any.
 #[derive(Component, Clone, Debug)]
 #[require(Transform)]
 #[non_exhaustive]
@@ -32,17 +32,23 @@ pub(crate) type Reported = HashMap<Entity, DVec3>;
 
 /// Where the leading viewer is in the world.
 #[derive(Resource, Default)]
-pub(crate) struct Eye(pub(crate) Option<DVec3>);
+pub(crate) struct Eye {
+    pub(crate) position: Option<DVec3>,
+    /// From metres from there to clip space, if it is the only camera that shows the world.
+    pub(crate) view: Option<Mat4>,
+}
 
 pub(crate) fn report(
     viewers: Query<(Entity, &Viewer, Option<&Camera>)>,
+    cameras: Query<&Camera, With<Camera3d>>,
     transforms: TransformHelper,
     (origin, time): (Res<FloatingOrigin>, Res<Time>),
     mut stream: Option<ResMut<Stream>>,
     mut eye: ResMut<Eye>,
 ) {
     let mut reported = Reported::new();
-    eye.0 = None;
+    *eye = Eye::default();
+    let is_one_view = cameras.iter().filter(|it| it.is_active).count() == 1;
     for (entity, viewer, camera) in &viewers {
         let Ok(transform) = transforms.compute_global_transform(entity) else {
             continue;
@@ -51,8 +57,12 @@ pub(crate) fn report(
             origin.to_world(transform.translation()),
             viewer.observer.clone(),
         );
-        if position.is_finite() && (eye.0.is_none() || camera.is_some_and(|it| it.is_active)) {
-            eye.0 = Some(position);
+        if position.is_finite() && (eye.position.is_none() || camera.is_some_and(|it| it.is_active))
+        {
+            let turn = Mat4::from_quat(transform.rotation().inverse());
+            let camera = camera.filter(|it| it.is_active && is_one_view);
+            (eye.position, eye.view) =
+                (Some(position), camera.map(|it| it.clip_from_view() * turn));
         }
         let Some(stream) = &stream else {
             continue;

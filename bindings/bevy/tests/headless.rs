@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use bevy::math::DVec3;
 use bevy::prelude::*;
+use openacre_bevy::client::drawing::Kind;
 use openacre_bevy::client::edit::{Carve, Edit, Op, Shape};
 use openacre_bevy::client::{Client, LayerState, Settings};
 use openacre_bevy::*;
@@ -179,6 +180,25 @@ impl Game {
             .unwrap()
     }
 
+    /// In the world, of the instances that stand where this prop does.
+    fn triangles_of(&mut self, prop: Entity) -> Vec<[DVec3; 3]> {
+        let (place, mut triangles) = (self.get::<GlobalTransform>(prop).translation(), Vec::new());
+        for (entity, instances) in self.all::<Instances>() {
+            for pose in instances
+                .transforms()
+                .filter(|it| it.translation.distance(place.into()) < 0.01)
+            {
+                let own = self
+                    .asset(&self.get::<Mesh3d>(entity).0)
+                    .triangles()
+                    .unwrap();
+                let placed = |corner| self.origin().to_world(pose.transform_point3(corner));
+                triangles.extend(own.map(|it| it.vertices.map(placed)));
+            }
+        }
+        triangles
+    }
+
     fn assert_ground_round(&mut self, place: DVec3) {
         let (ground, mut area_near) = (self.ground(), 0.0);
         for [a, b, c] in ground {
@@ -189,10 +209,13 @@ impl Game {
                 "{a}"
             );
             assert!(a.xz().distance(place.xz()) < 800.0, "{a} was left behind");
-            let is_near = ((a + b + c) / 3.0 - place).xz().abs().max_element() < 140.0;
+            // The cell underfoot and the eight round it.
+            let cells_away =
+                ((a + b + c).xz() / 3.0 / 128.0).floor() - (place.xz() / 128.0).floor();
+            let is_near = cells_away.abs().max_element() < 2.0;
             area_near += f64::from(is_near) * (b - a).cross(c - a).y / 2.0;
         }
-        assert!((area_near - 280.0 * 280.0).abs() < 1.0, "{area_near}");
+        assert!((area_near - 384.0 * 384.0).abs() < 1.0, "{area_near}");
     }
 }
 
@@ -244,11 +267,7 @@ fn props_paint_plants_and_the_navmesh_are_where_the_world_file_put_them() {
         ("mirrored cottage", DVec3::new(1030.0, 0.0, 985.0)),
     ] {
         let (prop, foot) = (game.prop(name), game.on_ground(place));
-        let triangles: Vec<_> = game
-            .get::<Children>(prop)
-            .iter()
-            .flat_map(|it| game.triangles(it))
-            .collect();
+        let triangles = game.triangles_of(prop);
         assert!(
             triangles
                 .as_flattened()
@@ -260,7 +279,13 @@ fn props_paint_plants_and_the_navmesh_are_where_the_world_file_put_them() {
             .iter()
             .map(|&[a, b, c]| (a - foot).dot((b - foot).cross(c - foot)))
             .sum();
-        assert!(volume > 0.0, "{name} is inside out");
+        assert_eq!(
+            volume > 0.0,
+            name == "house",
+            "only a mirror turns {name} inside out"
+        );
+        *game.app.world_mut().get_mut(prop).unwrap() = Visibility::Hidden;
+        game.run_until(|game| game.triangles_of(prop).is_empty());
     }
     let tower = game.prop("tower");
     assert_eq!(**game.get::<EngineAsset>(tower), "/Game/Tower");
@@ -286,14 +311,23 @@ fn props_paint_plants_and_the_navmesh_are_where_the_world_file_put_them() {
         game.go_to(place);
         game.settle();
         let (eye, mut counts) = (game.on_ground(place), [0, 0]);
-        for (entity, plant) in game.all::<Plant>() {
-            let root = game.place_of(entity, Vec3::ZERO);
-            assert!((root.y - game.height(root)).abs() < 0.05, "{root}");
-            assert!(
-                root.distance(eye) < if plant.is_grass { 43.0 } else { 192.0 },
-                "{root}"
-            );
-            counts[usize::from(plant.is_grass)] += 1;
+        let mut roots = bevy::platform::collections::HashSet::new();
+        for (_, plants) in game
+            .all::<Instances>()
+            .into_iter()
+            .filter(|it| it.1.kind() != Kind::Prop)
+        {
+            let is_grass = plants.kind() == Kind::Grass;
+            for pose in plants.transforms() {
+                let root = game.origin().to_world(pose.transform_point3(plants.root()));
+                assert!((root.y - game.height(root)).abs() < 0.05, "{root}");
+                assert!(
+                    root.distance(eye) < if is_grass { 43.0 } else { 200.0 },
+                    "{root}"
+                );
+                counts[usize::from(is_grass)] +=
+                    usize::from(roots.insert((root * 10.0).as_ivec3()));
+            }
         }
         // Disks of the spacing cover half of the ground, out to the middle of the fade.
         assert!(
@@ -341,8 +375,8 @@ fn with_no_time_to_spare_each_frame_takes_one_step_and_no_cell_shows_unfinished(
         .frame_budget = Duration::ZERO;
     let mut before = 0;
     game.run_until(|game| {
-        let now = game.all::<Plant>().len() + game.all::<Prop>().len();
-        assert!(now <= std::mem::replace(&mut before, now) + 2);
+        let now = game.all::<Prop>().len();
+        assert!(now <= std::mem::replace(&mut before, now) + 1);
         for (root, _) in game.all::<ActiveCell>() {
             let ground = game.get::<Children>(root)[0];
             assert!(game.asset(&game.get::<Mesh3d>(ground).0).count_vertices() > 0);
@@ -420,11 +454,6 @@ fn fly_within(budget: Option<usize>, address: &str, [from, to]: [DVec3; 2]) -> (
     let mut settings = Settings::default();
     settings.resident_bytes = budget.map(|it| it as u64);
     let mut game = Game::with(address, &settings, from);
-    // Plants share their meshes, so their number changes nothing but the time.
-    game.app
-        .world_mut()
-        .resource_mut::<StreamSettings>()
-        .foliage_distance = 0.1;
     let most = game.fly(from, to);
     let (meshes, images, widest) = game.bytes();
     println!(
@@ -434,7 +463,7 @@ fn fly_within(budget: Option<usize>, address: &str, [from, to]: [DVec3; 2]) -> (
         budget.is_none_or(|budget| most <= budget),
         "{most} is over {budget:?}"
     );
-    let underfoot = |[a, b, c]: &[DVec3; 3]| ((*a + *b + *c) / 3.0 - to).xz().length() < 4.0;
+    let underfoot = |[a, b, c]: &[DVec3; 3]| ((*a + *b + *c) / 3.0 - to).xz().length() < 40.0;
     assert!(
         game.ground().iter().any(underfoot),
         "the nearest cell has gone"
