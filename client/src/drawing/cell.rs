@@ -187,12 +187,9 @@ impl PreparedCell {
     pub(super) fn draw(&mut self, eye: [f64; 3], view: &View, models: &mut Models) {
         let shift = (self.origin - DVec3::from(eye)).as_vec3();
         self.clusters.draw(shift, view, models);
-        if let Some(terrain) = self.cell.drawing().ok().and_then(|it| it.terrain) {
-            let eye = DVec3::from(eye);
-            let distance =
-                eye.distance(eye.max(self.bounds.min.into()).min(self.bounds.max.into()));
-            let error = distance as f32 * PIXEL_ANGLE / view.distance_scale;
-            (self.ground).update(&self.cell, terrain, error, view.hysteresis);
-        }
+        let eye = DVec3::from(eye);
+        let distance = eye.distance(eye.max(self.bounds.min.into()).min(self.bounds.max.into()));
+        let error = distance as f32 * PIXEL_ANGLE / view.distance_scale;
+        self.ground.update(&self.cell, error, view.hysteresis);
     }
 }

@@ -18,6 +18,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod bintree;
 mod cell;
 mod cluster;
 mod draw;
