@@ -5,6 +5,7 @@ mod boolean;
 mod bystander;
 mod cell;
 mod cold;
+mod cull;
 mod deform;
 pub(crate) mod foliage;
 mod hole;
@@ -51,6 +52,7 @@ pub const ROWS: &[Row] = &[
     row("schedule.bystander", 0.5, 5, bystander::bystander),
     row("bake.scale", 0.9, 7, || vec![bake::scale()]),
     row("bake.threads", 1.6, 11, || vec![bake::threads()]),
+    row("bake.harbour", 0.5, 3, rebake::against_release),
     row("bake.unchanged", 100.0, 3, rebake::unchanged),
     row("bake.recolour", 15.0, 3, rebake::recolour),
     row("live.scale", 0.67, 3, || vec![live::scale()]),
@@ -68,6 +70,7 @@ pub const ROWS: &[Row] = &[
     row("nav.path", 4.0, 21, || vec![nav_path::path()]),
     row("nav.unreachable", 10.0, 11, || vec![nav_path::unreachable()]),
     row("foliage.scatter", 5.0, 11, || vec![foliage::scatter()]),
+    row("foliage.cull", 3.0, 11, cull::cull),
     row("deform.vs_scalar", 8.0, 31, || vec![deform::vs_scalar()]),
 ];
 

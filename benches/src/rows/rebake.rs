@@ -1,6 +1,7 @@
-//! A whole bake of a real world from an empty cache, against later bakes of it.
+//! A whole bake of a real world from an empty cache, against later bakes of it and against the first release.
 
 use std::path::PathBuf;
+use std::process::Command;
 use std::time::Duration;
 
 use openacre::{BakeSettings, Baked, CacheLocation, MemoryStorage, WorldSource};
@@ -78,4 +79,29 @@ pub(super) fn recolour() -> Vec<Sides> {
         red *= 0.99;
         time(|| assert!(warm.bake(Some(red)).rebuilt > 0))
     })
+}
+
+/// `OPENACRE_RELEASED` names the `openacre` of release 0.1.0, which makes no LODs, impostors or GPU textures.
+pub(super) fn against_release() -> Vec<Sides> {
+    let (Some(world), Some(program)) = (
+        worlds::own_world_file(),
+        std::env::var_os("OPENACRE_RELEASED"),
+    ) else {
+        eprintln!("warning: bake.harbour needs OPENACRE_WORLD and OPENACRE_RELEASED");
+        return Vec::new();
+    };
+    let own = world.clone();
+    let released = move || {
+        let (folder, mut bake) = (worlds::scratch_folder(), Command::new(&program));
+        bake.arg("bake")
+            .arg(&world)
+            .args(["--threads", "1", "-o"])
+            .arg(folder.path().join("out"));
+        time(|| assert!(bake.output().unwrap().status.success()))
+    };
+    let ours = move || {
+        let empty = Workspace::new(own.clone());
+        time(|| assert!(empty.bake(None).rebuilt > 0))
+    };
+    vec![Sides::new(released, ours)]
 }
