@@ -9,7 +9,7 @@ use super::noise::Noise;
 use super::shapes::Workshop;
 use super::textures::Srgb;
 use super::villages::{RADIUS, standing};
-use crate::source::{Exclusion, Foliage, FoliageLod, Input, Prop, WorldSource};
+use crate::source::{Exclusion, Foliage, Input, Prop, WorldSource};
 
 /// Metres between the places where a boulder may lie.
 const STEP: f32 = 9.0;
@@ -22,7 +22,7 @@ pub(crate) fn pine(needles: Srgb) -> Scene {
     shop.turn(
         needles,
         [0.0; 2],
-        6,
+        12,
         &[
             [0.0, 2.6],
             [3.3, 2.2],
@@ -40,9 +40,17 @@ fn oak(noise: Noise, leaves: Srgb) -> Scene {
     let mut shop = Workshop::default();
     let (bark, leaves) = (shop.painted("bark", BARK), shop.painted("leaves", leaves));
     shop.turn(bark, [0.0; 2], 4, &[[0.6, -1.0], [0.35, 3.6]]);
-    let crown = [[0.0, 2.8], [3.5, 3.9], [4.4, 6.4], [3.0, 9.0], [0.0, 10.2]];
-    shop.turn_rough(leaves, [0.0; 2], 7, &crown, |side, ring| {
-        0.82 + 0.36 * f64::from(noise.white(side, ring))
+    let crown = [
+        [0.0, 2.8],
+        [2.2, 3.1],
+        [3.6, 4.2],
+        [4.4, 6.2],
+        [3.9, 7.9],
+        [2.6, 9.4],
+        [0.0, 10.2],
+    ];
+    shop.turn_rough(leaves, [0.0; 2], 12, &crown, |side, ring| {
+        0.86 + 0.28 * f64::from(noise.white(side, ring))
     });
     shop.into_scene("oak")
 }
@@ -102,24 +110,13 @@ pub(super) fn plant(source: &mut WorldSource, cover: &Cover<'_>) {
         (species.scale, species.altitude) = (Band::new(0.8, 1.3), Some(Band::new(3.0, 330.0)));
         species
     };
-    let tree = |name, spacing, model: Scene, far: Input<Scene>, change: &dyn Fn(&mut Species)| {
+    let tree = |name, spacing, model: Scene, change: &dyn Fn(&mut Species)| {
         let mut species = wild(name, spacing);
         (species.grow_on, species.group) = (named(&["forest"]), Some("canopy".to_owned()));
         (species.collision_radius, species.shade_radius, species.sink) = (0.45, 3.0, 0.2);
         (species.tilt, species.stand_depth, species.young_scale) = (Band::new(0.0, 4.0), 24.0, 0.6);
         change(&mut species);
-        let mut foliage = Foliage::new(species, Input::memory(model));
-        (foliage.lods, foliage.cull_distance) = (vec![FoliageLod::new(far, 200.0)], Some(4000.0));
-        foliage
-    };
-    let cone = |color| solid("needles", color, 4, &[[3.2, 2.0], [0.0, 14.0]]);
-    let ball = |color| {
-        solid(
-            "leaves",
-            color,
-            5,
-            &[[0.0, 0.5], [4.4, 4.6], [3.6, 8.4], [0.0, 10.2]],
-        )
+        Foliage::new(species, Input::memory(model))
     };
     let [dark, light, green, gold] = [[40, 82, 56], [62, 110, 62], [88, 138, 54], [176, 150, 56]];
     let lowland = Some(Band::new(6.0, 30.0).soft(80.0));
@@ -127,27 +124,17 @@ pub(super) fn plant(source: &mut WorldSource, cover: &Cover<'_>) {
     (shrub.noise, shrub.align, shrub.density) =
         (Some(foliage::Noise::new(70.0, 0.35)), 0.6, Some(0.004));
     source.foliage = vec![
-        tree("pine", 7.5, pine(dark), cone(dark), &|_| {}),
-        tree("larch", 8.0, pine(light), cone(light), &|it| {
+        tree("pine", 7.5, pine(dark), &|_| {}),
+        tree("larch", 8.0, pine(light), &|it| {
             (it.aspect, it.viability) = (Some(Band::new(120.0, 240.0).soft(60.0)), 1.15)
         }),
-        tree(
-            "oak",
-            10.0,
-            oak(cover.noise.other(1), green),
-            ball(green),
-            &|it| (it.altitude, it.viability) = (lowland, 2.0),
-        ),
-        tree(
-            "maple",
-            10.0,
-            oak(cover.noise.other(2), gold),
-            ball(gold),
-            &|it| {
-                (it.altitude, it.viability, it.noise) =
-                    (lowland, 2.2, Some(foliage::Noise::new(50.0, 0.2)))
-            },
-        ),
+        tree("oak", 10.0, oak(cover.noise.other(1), green), &|it| {
+            (it.altitude, it.viability) = (lowland, 2.0)
+        }),
+        tree("maple", 10.0, oak(cover.noise.other(2), gold), &|it| {
+            (it.altitude, it.viability, it.noise) =
+                (lowland, 2.2, Some(foliage::Noise::new(50.0, 0.2)))
+        }),
         Foliage::new(
             shrub,
             solid(

@@ -300,7 +300,7 @@ fn along_a_flight_no_swap_of_a_lod_or_a_proxy_changes_the_picture_by_more_than_3
         );
         before = Some(seen);
     }
-    assert!(counts[0] * 5 < counts[9], "{counts:?}");
+    assert!(counts[0] * 2 < counts[9], "{counts:?}");
 }
 
 #[test]

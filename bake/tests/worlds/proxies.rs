@@ -3,9 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
+use openacre::foliage::{Band, Species};
 use openacre::mesh_core::stored::TerrainView;
 use openacre::mesh_core::{Image, IndexedMesh};
-use openacre::source::{EngineAsset, Entity, HoleColor, Input, Material, PaintLayer, Prop};
+use openacre::source::{
+    EngineAsset, Entity, Foliage, HoleColor, Input, Material, PaintLayer, Prop,
+};
 use openacre::worldpart::CellKey;
 use openacre::{BakeSettings, MemoryStorage, World, WorldSource, export};
 
@@ -87,6 +90,95 @@ fn a_proxy_has_the_very_border_of_the_ground_that_it_replaces() {
             assert!(coarse.len() <= fine.len());
         }
     }
+}
+
+/// Level 1 is seen from 256 m, where two pixels are half a metre.
+#[test]
+fn proxy_ground_is_within_two_pixels_of_every_sample_of_summits_and_cliffs() {
+    for seed in 0..2 {
+        let (mut source, random) = (on_grid(64.0), &mut Rng::with_seed(seed));
+        // The first lies under the rim of the top proxy.
+        let mut summits = vec![[3.0, 77.0]];
+        summits.extend((0..6).map(|_| [(); 2].map(|()| between(random, 0.0, 256.0))));
+        let height = |x: usize, z: usize| {
+            let cone = |[a, b]: &[f64; 2]| 2500.0 - 300.0 * (x as f64 - a).hypot(z as f64 - b);
+            let cliff = if x + 2 * z < 90 { 1500.0 } else { 0.0 };
+            (summits.iter().map(cone).fold(0.0, f64::max) + cliff) as u16
+        };
+        (source.terrain.insert(ground([257, 257], 2.0, height))).height_scale = Some(0.01);
+        (source.grids[0].hlod_levels, source.grids[0].loading_range) = (3, 256.0);
+        let mut checked = 0;
+        each_cell(&bake(&source), |cell, drawing| {
+            let (level, [left, base, top]) = (cell.key().level, cell.origin());
+            let patch = drawing.terrain.unwrap();
+            for (x, z) in (0..257).flat_map(|x| (0..257).map(move |z| (x, z))) {
+                let at = [2.0 * x as f64 - left, 2.0 * z as f64 - top].map(|it| it as f32);
+                if level > 0 && patch.height_at(at[0], at[1]).is_some() {
+                    // On a cliff, ground that is a little to one side is as near.
+                    let most = 0.25 * f32::from(1_u16 << level);
+                    let near = [
+                        [0.0, 0.0],
+                        [most, most],
+                        [most, -most],
+                        [-most, most],
+                        [-most, -most],
+                    ];
+                    let near = near
+                        .iter()
+                        .filter_map(|it| patch.height_at(at[0] + it[0], at[1] + it[1]));
+                    let [low, high] =
+                        [f32::min, f32::max].map(|pick| near.clone().reduce(pick).unwrap());
+                    let exact = (f64::from(height(x, z)) * 0.01 - base) as f32;
+                    assert!(
+                        (low - most..high + most).contains(&exact),
+                        "{exact} is not near {low} to {high} at {x}, {z}: {:?}",
+                        cell.key()
+                    );
+                    checked += 1;
+                }
+            }
+        });
+        assert!(checked >= 3 * 257 * 257);
+    }
+}
+
+#[test]
+fn plants_too_small_to_see_colour_the_ground_where_they_stand() {
+    let mut source = hills(3);
+    source.grids[0].loading_range = 256.0;
+    (source.materials.push_mut(Material::new("heather"))).color = [0.4, 0.1, 0.5, 1.0];
+    let mut heather = Species::new("heather", 1.5);
+    heather.altitude = Some(Band::new(24.0, 100.0));
+    let heather = (source.foliage).push_mut(Foliage::new(heather, model([1.0; 3])));
+    (heather.material, heather.cull_distance) = (Some("heather".into()), Some(600.0));
+    let mut seen = 0;
+    each_cell(&bake(&source), |cell, drawing| {
+        let patch = drawing.terrain.unwrap();
+        let Some(layer) = patch.layers().next().map(Result::unwrap) else {
+            return;
+        };
+        assert!(cell.key().level >= 2 && layer.name == "canopy of heather");
+        let color = drawing
+            .materials
+            .get(layer.surface.material)
+            .unwrap()
+            .base_color;
+        assert!(
+            (color[0] - 0.4).abs() + (color[2] - 0.5).abs() < 1e-3,
+            "{color:?}"
+        );
+        let mean = |heights: std::ops::Range<f64>| {
+            let within = (patch.positions().zip(layer.weights))
+                .filter(|it| heights.contains(&(cell.origin()[1] + f64::from(it.0[1]))));
+            let weights = Vec::from_iter(within.map(|it| f64::from(*it.1)));
+            weights.iter().sum::<f64>() / weights.len() as f64
+        };
+        if cell.key().level == 3 {
+            assert!(mean(0.0..21.0) == 0.0 && (30.0..200.0).contains(&mean(26.0..99.0)));
+            seen += 1;
+        }
+    });
+    assert_eq!(seen, 1);
 }
 
 fn hills(levels: u16) -> WorldSource {

@@ -11,6 +11,7 @@ use openacre_mesh_core::{Image, Material, Wrap};
 use openacre_worldpart::{AssetRef, CellKey, Channel, ContentHash};
 
 use super::cluster::Soup;
+use super::crowns::Crown;
 use super::props::ChildProp;
 use super::{Child, Level, TEXTURE_DECODING_VERSION};
 use crate::assets::LinearTexture;
@@ -56,6 +57,8 @@ pub(super) fn is_merged(prop: &Prop<'_>, child: &Child<'_>) -> bool {
 pub struct ProxyCache {
     /// By mesh, materials, and the exponent of the detail that was dropped.
     models: Memo<(ContentHash, ContentHash, i32), Arc<Soup>>,
+    /// By mesh and materials.
+    pub(super) crowns: Memo<(ContentHash, ContentHash), Option<Crown>>,
     textures: Memo<ContentHash, Option<Arc<LinearTexture>>>,
     /// Keeps merged meshes and terrain.
     pub(super) on_disk: Cache,
@@ -207,7 +210,7 @@ impl Level<'_> {
         Ok(())
     }
 
-    fn colored(
+    pub(super) fn colored(
         &self,
         child: &Child<'_>,
         mesh: ContentHash,

@@ -2,6 +2,7 @@
 //! hashes tell whether it must be built again.
 
 mod cluster;
+mod crowns;
 mod foliage;
 mod materials;
 mod merged;
@@ -220,7 +221,13 @@ impl Level<'_> {
 
         let (mut proxy, mut materials) =
             (CellBuilder::new(key, origin, bounds), Materials::default());
-        let terrain = terrain::merge(&children, &mut materials, &self.cache.on_disk);
+        // Each level doubles it, so the errors of all the levels add up to less than the detail.
+        let tolerance = self.detail(key) as f32 / 2.0;
+        let (canopies, cache) = (
+            self.canopies(key, &children, &mut materials)?,
+            &self.cache.on_disk,
+        );
+        let terrain = terrain::merge(&children, &canopies, tolerance, &mut materials, cache);
         if let Some(bytes) = terrain.map_err(malformed)? {
             proxy.section(
                 TerrainView::TAG,

@@ -1,6 +1,10 @@
 //! A proxy's terrain: every second sample of its children's, with their paint, inside a rim that keeps
 //! every vertex of their outer border. It therefore meets a neighbour of any level with no crack.
 
+mod canopy;
+mod insertion;
+mod refine;
+
 use std::collections::BTreeMap;
 
 use openacre_mesh_core::stored::lattice::{normals_of, round_height, upward_part};
@@ -10,6 +14,8 @@ use openacre_mesh_core::stored::{
 use openacre_worldpart::ContentHash;
 use rustc_hash::FxHashMap;
 
+pub(super) use self::canopy::Canopy;
+use self::refine::Ground;
 use super::Child;
 use super::materials::Materials;
 use crate::cache::Cache;
@@ -21,6 +27,7 @@ struct Piece<'a> {
     patch: TerrainView<'a>,
     /// Its columns' x, and its rows' z.
     lines: [Vec<f32>; 2],
+    positions: Vec<[f32; 3]>,
     normals: Vec<[f32; 3]>,
     /// Each with its index among the proxy's layers.
     layers: Vec<(usize, &'a [u8])>,
@@ -37,7 +44,7 @@ struct Lines {
     slack: f32,
 }
 
-/// The samples, and then the vertices of the rim.
+/// The samples, and then the free vertices.
 #[derive(Default)]
 struct Vertices {
     heights: Vec<f32>,
@@ -46,9 +53,12 @@ struct Vertices {
     weights: Vec<Vec<u8>>,
 }
 
-/// The terrain section; `None` if no child has terrain.
+/// The terrain section; `None` if no child has terrain. It keeps within `tolerance` metres of the
+/// children's vertices, unless the ground is so rough that it would hardly be smaller than they are.
 pub(super) fn merge<'a>(
     children: &'a [Child<'a>],
+    canopies: &'a [Canopy],
+    tolerance: f32,
     materials: &mut Materials<'a>,
     cache: &Cache,
 ) -> Result<Option<Vec<u8>>, StoredError> {
@@ -64,8 +74,20 @@ pub(super) fn merge<'a>(
             layers.entry(layer.index).or_insert(layer);
         }
     }
+    for canopy in canopies {
+        let surface = Surface {
+            material: canopy.material,
+            ..Surface::default()
+        };
+        let layer = PaintLayer::new(&canopy.name, canopy.index(), surface, &[]);
+        layers.entry(layer.index).or_insert(layer);
+    }
     let mut print = Fingerprint::new();
     if cache.is_on() {
+        print.value(tolerance);
+        for canopy in canopies {
+            print.list(canopy.name.as_bytes()).list(&canopy.crowns);
+        }
         for it in layers.values().map(|it| it.surface).chain([base]) {
             print.value(it.material).value(it.tile_size).value(it.phase);
         }
@@ -77,7 +99,7 @@ pub(super) fn merge<'a>(
             }
         }
     }
-    let resample = || resample(children, base, layers);
+    let resample = || resample(children, canopies, tolerance, base, layers);
     (cache.get_or_make_alone("proxy-terrain", print.finish(), resample)).map(Some)
 }
 
@@ -92,6 +114,8 @@ fn patches<'a>(
 /// `base` and `layers` have the proxy's numbers for their materials.
 fn resample<'a>(
     children: &'a [Child<'a>],
+    canopies: &[Canopy],
+    tolerance: f32,
     base: Surface,
     layers: BTreeMap<u32, PaintLayer<'a>>,
 ) -> Result<Vec<u8>, StoredError> {
@@ -110,7 +134,24 @@ fn resample<'a>(
             vertices.add_sample(nearest.expect("there is a piece"), [x, z]);
         }
     }
-    let triangles = stitch_rim(&pieces, &lines, &mut vertices);
+    let mut triangles = stitch_rim(&pieces, &lines, &mut vertices);
+    let mut holes = holes(&pieces, &lines);
+    // A free vertex takes about five times the bytes of a sample, and makes two triangles.
+    let most = vertices.heights.len() / if pieces[0].is_proxy() { 1 } else { 2 };
+    let replaced: usize = pieces.iter().map(|it| it.patch.triangle_count()).sum();
+    let own = triangles.len() + 2 * holes.iter().filter(|&&it| !it).count();
+    let most = most.min(replaced.saturating_sub(own) / 2);
+    let mut ground = Ground {
+        lines: &lines,
+        vertices: &mut vertices,
+        holes: &mut holes,
+        free: &mut triangles,
+    };
+    ground.refine(&pieces, tolerance, most);
+    for canopy in canopies {
+        let layer = layers.range(..canopy.index()).count();
+        canopy.paint(layer, &lines, &mut vertices);
+    }
     let layers: Vec<_> = (layers.into_values().zip(&vertices.weights))
         .map(|(layer, weights)| PaintLayer::new(layer.name, layer.index, layer.surface, weights))
         .collect();
@@ -121,7 +162,7 @@ fn resample<'a>(
         vs: &lines[1].shares,
         heights: &vertices.heights,
         normals: &normals_of(&lines[0].kept, &lines[1].kept, &vertices.heights),
-        holes: &holes(&pieces, &lines),
+        holes: &holes,
         base,
         layers: &layers,
         free: FreeTriangles {
@@ -201,8 +242,9 @@ impl Lines {
         }
     }
 
-    fn is_edge(&self, at: f32) -> bool {
-        at <= self.kept[0] || at >= self.kept[self.kept.len() - 1]
+    /// A bit for the first line and one for the last, if `at` is on it.
+    fn ends_at(&self, at: f32) -> u8 {
+        u8::from(at <= self.kept[0]) | u8::from(at >= self.kept[self.kept.len() - 1]) << 1
     }
 
     /// The kept line nearest to `at` that is not an edge, if there is any.
@@ -231,13 +273,32 @@ impl<'a> Piece<'a> {
                 .collect()
         };
         let index = |layer: PaintLayer<'a>| (layers.range(..layer.index).count(), layer.weights);
-        Self {
+        let mut piece = Self {
             child,
             patch,
             lines: [0, 1].map(moved),
+            positions: Vec::new(),
             normals: patch.normals().collect(),
             layers: patch.layers().flatten().map(index).collect(),
+        };
+        piece.positions = piece.positions(lines);
+        piece
+    }
+
+    fn is_proxy(&self) -> bool {
+        self.child.cell.view().key().level > 0
+    }
+
+    /// A vertex, at the height of the highest ground there, so that a crater or a mound shows from afar too.
+    #[inline]
+    fn top(&self, vertex: usize) -> [f32; 3] {
+        let (patch, at @ [x, _, z]) = (self.patch, self.positions[vertex]);
+        if patch.free().triangles.is_empty() || self.is_proxy() {
+            return at;
         }
+        let [own_x, _, own_z] = patch.position(vertex as u32);
+        (patch.height_at(own_x, own_z))
+            .map_or(at, |y| [x, self.height(round_height(y.into()) as f32), z])
     }
 
     fn gap_to(&self, point: [f32; 2]) -> f32 {
@@ -273,21 +334,13 @@ impl Vertices {
             |at: usize, count: usize| [at.saturating_sub(1), at, at, (at + 1).min(count - 1)];
         let taps = around(row, height).map(|row| around(column, width).map(|it| row * width + it));
         let taps = taps.as_flattened();
-        // A crater or a mound shows from afar too. In a proxy, free triangles are only the rim.
-        let patch = piece.patch;
-        let is_cut = piece.child.cell.view().key().level == 0 && !patch.free().triangles.is_empty();
-        let top = is_cut
-            .then(|| patch.height_at(patch.xs()[column], patch.zs()[row]))
-            .flatten()
-            .map(|y| round_height(y.into()) as f32);
-        self.heights
-            .push(piece.height(top.unwrap_or(patch.heights()[row * width + column])));
+        self.heights.push(piece.top(row * width + column)[1]);
         self.add_weights(piece, |weights| {
             (taps.iter().map(|&it| u32::from(weights[it])).sum::<u32>() / 16) as u8
         });
     }
 
-    fn add_rim(&mut self, piece: &Piece<'_>, vertex: usize, position: [f32; 3]) -> u32 {
+    fn add_free(&mut self, piece: &Piece<'_>, vertex: usize, position: [f32; 3]) -> u32 {
         self.rim.push(position);
         self.rim_normals.push(rim_normal(piece.normals[vertex]));
         self.add_weights(piece, |weights| weights[vertex]);
@@ -310,29 +363,38 @@ fn rim_normal([x, y, z]: [f32; 3]) -> [i16; 3] {
     [x, if y < 0.0 { -up } else { up }, z]
 }
 
-/// The children's triangles that touch the outer border, with their other corners moved to the
-/// nearest inner sample. Moving vertices opens no gap, and keeping their order flips nothing.
+/// Joins each edge of the children's outer border to the inner samples nearest to its ends. A lattice with
+/// no inner sample takes their triangles as they are.
 fn stitch_rim(pieces: &[Piece<'_>], lines: &[Lines; 2], vertices: &mut Vertices) -> Vec<[u32; 3]> {
     let (mut triangles, mut numbers) = (Vec::new(), FxHashMap::default());
     let [across, down] = lines;
+    let sample = |[column, row]: [usize; 2]| (row * across.kept.len() + column) as u32;
     for piece in pieces {
-        let positions = piece.positions(lines);
-        let on_edge: Vec<_> = (positions.iter())
-            .map(|&[x, _, z]| across.is_edge(x) || down.is_edge(z))
-            .collect();
-        let mut moved = |vertex: u32| {
-            let (vertex, position @ [x, _, z]) = (vertex as usize, positions[vertex as usize]);
-            match (on_edge[vertex], across.inner(x), down.inner(z)) {
-                (false, Some(column), Some(row)) => (row * across.kept.len() + column) as u32,
-                _ => *(numbers.entry(position.map(f32::to_bits)))
-                    .or_insert_with(|| vertices.add_rim(piece, vertex, position)),
-            }
+        let at = |vertex: u32| piece.positions[vertex as usize];
+        let inner = |vertex| Some([across.inner(at(vertex)[0])?, down.inner(at(vertex)[2])?]);
+        let mut copy = |vertex: u32| {
+            *(numbers.entry(at(vertex).map(f32::to_bits)))
+                .or_insert_with(|| vertices.add_free(piece, vertex as usize, at(vertex)))
         };
-        let touching =
-            (piece.patch.triangles()).filter(|it| it.iter().any(|&it| on_edge[it as usize]));
-        let moved = touching.map(|corners| corners.map(&mut moved));
-        triangles.extend(moved.filter(|[a, b, c]| a != b && b != c && c != a));
+        if inner(0).is_none() {
+            triangles.extend(piece.patch.triangles().map(|it| it.map(&mut copy)));
+            continue;
+        }
+        let sides = |&[x, _, z]: &[f32; 3]| across.ends_at(x) | down.ends_at(z) << 2;
+        let sides = Vec::from_iter(piece.positions.iter().map(sides));
+        let edges = (piece.patch.triangles()).flat_map(|[a, b, c]| [[a, b], [b, c], [c, a]]);
+        for ends in edges.filter(|&[from, to]| sides[from as usize] & sides[to as usize] != 0) {
+            let [from, to] = ends.map(&mut copy);
+            let [last, mut place] = ends.map(|it| inner(it).expect("vertex 0 has one"));
+            triangles.push([from, to, sample(place)]);
+            while let Some(axis) = (0..2).find(|&it| place[it] != last[it]) {
+                let before = sample(place);
+                place[axis] = last[axis].clamp(place[axis] - 1, place[axis] + 1);
+                triangles.push([from, before, sample(place)]);
+            }
+        }
     }
+    triangles.retain(|[a, b, c]| a != b && b != c && c != a);
     triangles
 }
 
@@ -356,7 +418,6 @@ fn holes(pieces: &[Piece<'_>], lines: &[Lines; 2]) -> Vec<bool> {
         }
         for corners in piece.patch.free().triangles {
             let corners = corners.map(|it| piece.patch.position(it));
-            // A triangle of a rim lies within one row or column of squares, but a cut can be long.
             let [columns, rows] = [0, 1].map(|axis| {
                 let along = corners
                     .map(|it| (piece.child.offset[2 * axis] + f64::from(it[2 * axis])) as f32);
