@@ -73,7 +73,8 @@ pub(crate) fn spawn(
     for place in [None].into_iter().chain((0..layers.len()).map(Some)) {
         let layer = place.map(|place| &layers[place]);
         let (surface, source) = (layer.map_or(terrain.base(), |it| it.surface), cell.clone());
-        let material = library.material(world, cell, surface.material, place.map(|it| it as u32))?;
+        let material =
+            library.material(world, cell, surface.material, place.map(|it| it as u32))?;
         let mesh = library.make_mesh(world, cell.hash(), move || {
             let terrain = source
                 .drawing()

@@ -171,7 +171,9 @@ impl Shape {
             let mut is_seen = vec![false; self.surface.positions.len()];
             let corners = self.surface.triangles.as_flattened().iter();
             let used = corners.filter(|&&it| !std::mem::replace(&mut is_seen[it as usize], true));
-            return used.map(|&it| self.surface.positions[it as usize]).collect();
+            return used
+                .map(|&it| self.surface.positions[it as usize])
+                .collect();
         }
         let own = Bounds {
             min: self.size.map(|side| -side / 2.0),
