@@ -165,6 +165,11 @@ impl Cards {
         self.cards.len()
     }
 
+    /// Of them all, before any has changed.
+    pub(super) fn area(&self) -> f64 {
+        self.cards.iter().map(|it| f64::from(it.own_area)).sum()
+    }
+
     #[inline]
     fn number_of(&self, vertex: u32) -> Option<usize> {
         let number = self

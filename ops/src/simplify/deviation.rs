@@ -24,6 +24,9 @@ const FAINT: f64 = 6.0;
 const MOST_FAINT: usize = SAMPLES / 50;
 /// No error is less than this share of the worst collapse's.
 const QUADRIC_SHARE: f64 = 0.25;
+/// A leaf that moves by less than its width still covers most of where it was, and hides the twig that
+/// has gone. So in a crown, an error under this many widths of a card shrinks in proportion.
+const MASKING_WIDTHS: f64 = 1.5;
 /// Errors under this share of the mesh's size are not searched further.
 const NEGLIGIBLE: f64 = 1e-5;
 
@@ -61,6 +64,8 @@ pub(super) struct Original<'a> {
     samples: Vec<Sample>,
     /// In metres.
     size: f64,
+    /// The error under which cards mask it, in metres; 0 with no cards.
+    masking: f64,
 }
 
 /// The error of a level that was made in another way, in metres, to set beside a [`Lod`](super::Lod)'s.
@@ -75,6 +80,7 @@ pub fn lod_error(original: &Mesh, level: &Mesh) -> f64 {
         size: diagonal(original).max(diagonal(level.mesh)),
         shape,
         islands: vec![Island::BOUNDLESS],
+        masking: 0.0,
     };
     original.deviation(&level)
 }
@@ -124,7 +130,10 @@ impl<'a> Original<'a> {
                 shape.islands[at] = count as u32;
             }
         }
+        let card_area = surface.cards.area() / (surface.scale * surface.scale);
+        let card_width = (card_area / surface.cards.len().max(1) as f64).sqrt();
         Self {
+            masking: MASKING_WIDTHS * card_width * card_area / mesh.area().max(f64::MIN_POSITIVE),
             samples: shape.samples(),
             shape,
             islands,
@@ -141,7 +150,12 @@ impl<'a> Original<'a> {
         };
         // The samples may miss a small thing that has gone, but its quadric has not.
         let least = QUADRIC_SHARE * f64::from(surface.worst).sqrt().min(1.0) / surface.scale;
-        self.deviation(&level).max(least)
+        let error = self.deviation(&level).max(least);
+        if error < self.masking {
+            error * error / self.masking
+        } else {
+            error
+        }
     }
 
     /// In metres. It is a mean of fourth powers, which lets a small part that has moved far count as it

@@ -1,5 +1,6 @@
 //! Chains of levels of detail.
 
+use glam::DVec3;
 use openacre_mesh_core::IndexedMesh;
 use openacre_ops::*;
 
@@ -67,6 +68,19 @@ fn the_error_of_leaves_is_like_the_gaps_between_them() {
             level.error
         );
     }
+}
+
+#[test]
+fn leaves_that_overlap_hide_most_of_a_merge() {
+    let first_error = |growth: f64| {
+        let mut crown = leaves();
+        for corners in crown.positions_mut().as_chunks_mut::<4>().0 {
+            let middle = corners.map(DVec3::from).iter().sum::<DVec3>() / 4.0;
+            *corners = corners.map(|it| middle.lerp(it.into(), growth).into());
+        }
+        lods(&crown, &Lods::default()).unwrap()[0].error
+    };
+    assert!(first_error(5.0) < first_error(1.0) / 2.0);
 }
 
 #[test]
