@@ -14,7 +14,7 @@ use crate::fingerprint::Fingerprint;
 use crate::source::Reader;
 
 /// A prop gets an impostor only if the LOD that it would replace has more triangles. Each takes some
-/// 400 KB, and a world has many more kinds of prop than of plant.
+/// 900 KB, and a world has many more kinds of prop than of plant.
 const MOST_TRIANGLES_OF_A_PROP: u32 = 128;
 const MOST_TRIANGLES_OF_A_PLANT: u32 = 8;
 /// A plant with more is a mass of leaves, whose look survives a coarse picture better than a solid's.
@@ -39,9 +39,9 @@ struct Layout {
 }
 
 impl Layout {
-    /// Neighbouring views are some 12 degrees apart, so the nearest can be off by a tenth of the radius.
+    /// No view is over 6 degrees from a frame's, so the nearest can be off by a tenth of the radius.
     const PROP: Self = Self {
-        frames: 16,
+        frames: 24,
         frame_side: 24,
         is_hemisphere: false,
         error: 0.1,

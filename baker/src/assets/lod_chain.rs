@@ -15,7 +15,8 @@ const LARGEST_ERROR: f64 = 1.0 / 12.0;
 /// A LOD is left out if the next one takes over within this multiple of its distance.
 const LEAST_STEP: f64 = 1.2;
 /// An artist's second level shows no sooner than when the model fills half the screen's height, and
-/// each further one at twice that distance. It may differ in ways that are not measured, such as textures.
+/// each further one where its triangles are as large on screen as those of the last were, or at twice that
+/// distance if that is nearer. It may differ in ways that are not measured, such as textures.
 const LEAST_AUTHORED_ERROR: f64 = 1.0 / 540.0;
 
 /// Where a model's coarser meshes come from.
@@ -93,12 +94,15 @@ fn measured(
     let (original, mut least) = (Mesh::from_indexed(finest)?.0, size * LEAST_AUTHORED_ERROR);
     let mut chain = Vec::<(IndexedMesh, f64)>::new();
     for lod in authored.iter().filter(|it| !it.mesh.triangles.is_empty()) {
+        if let Some((last, error)) = chain.last() {
+            let fewer = last.triangles.len() as f64 / lod.mesh.triangles.len() as f64;
+            least = least.max(*error) * fewer.sqrt().clamp(LEAST_STEP, 2.0);
+        }
         let error = match lod.error {
             Some(error) => error,
             None => ops::lod_error(&original, &Mesh::from_indexed(&lod.mesh)?.0).max(least),
         };
         let error = error.max(chain.last().map_or(0.0, |it| it.1));
-        least = least.max(error) * 2.0;
         chain.push((lod.mesh.clone(), error));
     }
     Ok(chain)

@@ -73,15 +73,17 @@ impl ProxyCache {
     }
 }
 
+/// With its bounds.
+type MergedAsset = (AssetRef, [[f32; 3]; 2]);
+
 impl Level<'_> {
-    /// The asset of the merged mesh, and its bounds; `None` if no triangle is left. It is held to half of
-    /// the bytes that the proxy replaces.
+    /// `None` if no triangle is left. It is held to half of the bytes that the proxy replaces.
     pub(super) fn merge(
         &self,
         key: CellKey,
         props: &[ChildProp<'_, '_>],
         bytes_replaced: u64,
-    ) -> Result<Option<(AssetRef, [[f32; 3]; 2])>, Error> {
+    ) -> Result<Option<MergedAsset>, Error> {
         if props.is_empty() {
             return Ok(None);
         }
