@@ -67,7 +67,7 @@ fn camera_of(world: &World) -> Option<Camera> {
         Camera::from_view_projection(position, view.to_cols_array_2d())
     });
     camera.widen(settings.shadow_length);
-    camera.distance_scale = settings.foliage_distance;
+    camera.distance_scale = settings.lod_distance;
     camera.sway =
         (settings.wind.lean.abs() + settings.wind.gust.abs() + settings.wind.flutter.abs()) as f32;
     Some(camera)
@@ -77,6 +77,7 @@ impl Draws {
     fn show(&mut self, world: &mut World, client: &Client, camera: &Camera, cells: &mut Cells) {
         self.follow_visibility(world);
         let seconds = world.resource::<Time>().delta_secs();
+        self.list.settings.foliage_distance = world.resource::<StreamSettings>().foliage_distance;
         if let Err(cause) = self.list.update(client, camera, seconds) {
             warn!("{cause}");
         }

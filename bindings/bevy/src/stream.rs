@@ -45,7 +45,9 @@ pub struct StreamSettings {
     /// Time for spawning and despawning in each frame. Unloading and loading each take one step
     /// even when it is spent, and showing and hiding never wait. Default 2 ms.
     pub frame_budget: Duration,
-    /// Multiplies the LOD and cull distances of plants, grass and props. Default 1.
+    /// Multiplies every LOD and cull distance. Default 1, for a screen 1,080 high at 60 degrees.
+    pub lod_distance: f32,
+    /// Multiplies those of plants and grass again. With 0 there are none. Default 1.
     pub foliage_distance: f32,
     /// What sways plants and grass. Default: a light breeze.
     pub wind: Wind,
@@ -59,6 +61,7 @@ impl Default for StreamSettings {
     fn default() -> Self {
         Self {
             frame_budget: Duration::from_millis(2),
+            lod_distance: 1.0,
             foliage_distance: 1.0,
             wind: Wind::default(),
             shadow_distance: 200.0,

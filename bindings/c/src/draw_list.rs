@@ -28,6 +28,8 @@ pub struct DrawSettings {
     pub hysteresis: f32,
     /// The most tufts of grass that one update generates. With 0 there is no grass. Default 2,000.
     pub tufts_per_update: usize,
+    /// Multiplies the LOD and cull distances of plants and grass. With 0 there are none. Default 1.
+    pub foliage_distance: f32,
 }
 
 impl Default for DrawSettings {
@@ -38,6 +40,7 @@ impl Default for DrawSettings {
             fade_seconds: usual.fade_seconds,
             hysteresis: usual.hysteresis,
             tufts_per_update: usual.tufts_per_update,
+            foliage_distance: usual.foliage_distance,
         }
     }
 }
@@ -55,6 +58,7 @@ pub extern "C" fn openacre_draw_list_new(settings: In<DrawSettings>, out: New<Dr
         inner.settings.fade_seconds = settings.fade_seconds;
         inner.settings.hysteresis = settings.hysteresis;
         inner.settings.tufts_per_update = settings.tufts_per_update;
+        inner.settings.foliage_distance = settings.foliage_distance;
         Ok(DrawList {
             inner,
             draws: Vec::new(),

@@ -19,6 +19,8 @@ pub(super) struct PreparedCell {
     pub(super) cell: Cell,
     pub(super) bounds: Bounds,
     pub(super) last_active: u64,
+    /// Whether it has yet to be filled, or must be again.
+    pub(super) is_stale: bool,
     pub(super) ground: GroundLod,
     /// The model of each layer of grass.
     pub(super) grass: Vec<ModelId>,
@@ -38,6 +40,7 @@ impl PreparedCell {
             cell: cell.clone(),
             bounds: cell.view().bounds(),
             last_active: 0,
+            is_stale: true,
             ground: GroundLod::default(),
             grass: Vec::new(),
             grass_range: 0.0,
@@ -54,6 +57,7 @@ impl PreparedCell {
         is_hidden: &dyn Fn(usize) -> bool,
         models: &mut Models,
     ) -> Result<(), StoredError> {
+        self.is_stale = false;
         let cell = &self.cell.clone();
         let source = Source {
             cell,

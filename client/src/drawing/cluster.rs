@@ -22,6 +22,8 @@ pub(super) struct View {
     pub(super) frame: u64,
     pub(super) sway: f32,
     pub(super) distance_scale: f32,
+    /// Takes its place for plants.
+    pub(super) foliage_scale: f32,
     /// 1 or more.
     pub(super) hysteresis: f32,
     /// The share of a fade that this update covers.
@@ -44,6 +46,8 @@ pub(super) struct Placement {
 }
 
 type Rows = [Vec4; 3];
+/// What multiplies the distances of LODs: to take a finer one, and to give one up.
+type Slacks = [f32; 2];
 
 impl Placement {
     pub(super) fn new(transform: Mat4, sphere: Sphere) -> Self {
@@ -151,6 +155,8 @@ impl Clusters {
                 continue;
             }
             let (model, range) = (&mut models[cluster.model], cluster.range.clone());
+            let scale = [view.distance_scale, view.foliage_scale][usize::from(cluster.sways)];
+            let slacks = [scale, scale * view.hysteresis];
             let members = Members {
                 rows: &self.rows[range.clone()],
                 spheres: &self.spheres[range.clone()],
@@ -160,7 +166,7 @@ impl Clusters {
             };
             // What has just come into view has nothing to fade from.
             let is_new = std::mem::replace(&mut cluster.last_seen, view.frame) != view.frame - 1;
-            match cluster.lasting_lod(center, is_new, view, model) {
+            match cluster.lasting_lod(center, is_new, slacks, model) {
                 Some(lod) => {
                     cluster.shared_lod = Some(lod);
                     members.draw_all(lod, model);
@@ -170,7 +176,7 @@ impl Clusters {
                     if let Some(lod) = cluster.shared_lod {
                         fades.fill(Fade::ended(lod));
                     }
-                    cluster.shared_lod = members.draw_each(fades, is_new, model);
+                    cluster.shared_lod = members.draw_each(fades, is_new, slacks, model);
                 }
             }
         }
@@ -196,21 +202,21 @@ fn lod_at(
 
 impl Cluster {
     /// The LOD that all of its instances have and keep, if there is one.
-    fn lasting_lod(&self, center: Vec3, is_new: bool, view: &View, model: &Model) -> Option<u8> {
+    fn lasting_lod(
+        &self,
+        center: Vec3,
+        is_new: bool,
+        [tight, loose]: Slacks,
+        model: &Model,
+    ) -> Option<u8> {
         let nearest = (center.abs() - self.half).max(Vec3::ZERO).length();
         let furthest = (center.abs() + self.half).length();
         let [least, most] = self.extremes.map(<[f32; 3]>::from);
-        let needed = lod_at(nearest, most, view.distance_scale, model);
+        let needed = lod_at(nearest, most, tight, model);
         if is_new {
-            return (needed == lod_at(furthest, least, view.distance_scale, model))
-                .then_some(needed);
+            return (needed == lod_at(furthest, least, tight, model)).then_some(needed);
         }
-        let allowed = lod_at(
-            furthest,
-            least,
-            view.distance_scale * view.hysteresis,
-            model,
-        );
+        let allowed = lod_at(furthest, least, loose, model);
         self.shared_lod.filter(|it| (needed..=allowed).contains(it))
     }
 }
@@ -261,20 +267,25 @@ impl Members<'_> {
     }
 
     /// Returns the LOD of them all, if none is fading.
-    fn draw_each(&self, fades: &mut [Fade], is_new: bool, model: &mut Model) -> Option<u8> {
-        let view = self.view;
-        let step = (view.fade_step * f32::from(u16::MAX)) as u16;
+    fn draw_each(
+        &self,
+        fades: &mut [Fade],
+        is_new: bool,
+        [tight, loose]: Slacks,
+        model: &mut Model,
+    ) -> Option<u8> {
+        let step = (self.view.fade_step * f32::from(u16::MAX)) as u16;
         for ((rows, sphere), fade) in self.rows.iter().zip(self.spheres).zip(&mut *fades) {
             let distance = (sphere.center + self.shift).length();
             let own = [sphere.radius, sphere.scale, sphere.cull_distance];
-            let needed = lod_at(distance, own, view.distance_scale, model);
+            let needed = lod_at(distance, own, tight, model);
             // A level that the client has dropped cannot be faded from.
             if is_new || usize::from(fade.lod.max(fade.from)) > model.steps.len() {
                 *fade = Fade::ended(needed);
             } else if fade.lod <= needed {
                 fade.advance(needed, step);
             } else {
-                let allowed = lod_at(distance, own, view.distance_scale * view.hysteresis, model);
+                let allowed = lod_at(distance, own, loose, model);
                 fade.advance(fade.lod.min(allowed), step);
             }
             if fade.progress == u16::MAX {

@@ -27,7 +27,6 @@ mod ground;
 mod model;
 
 use std::collections::BTreeSet;
-use std::collections::hash_map::Entry;
 
 pub use draw::{Draw, Instance, Kind, Shape};
 pub use ground::Ground;
@@ -53,6 +52,8 @@ pub struct Settings {
     pub hysteresis: f32,
     /// The most tufts of grass that one update generates. With 0 there is no grass. Default 2,000.
     pub tufts_per_update: usize,
+    /// Multiplies the LOD and cull distances of plants and grass. With 0 there are none. Default 1.
+    pub foliage_distance: f32,
 }
 
 impl Default for Settings {
@@ -61,6 +62,7 @@ impl Default for Settings {
             fade_seconds: 0.25,
             hysteresis: 0.1,
             tufts_per_update: 2000,
+            foliage_distance: 1.0,
         }
     }
 }
@@ -110,11 +112,14 @@ impl DrawList {
         let frustum = Frustum::of(camera);
         let outcome = self.follow_cells(client, camera, &frustum);
         self.models.start_frame(client);
+        let mut for_foliage = camera.clone();
+        for_foliage.distance_scale *= self.settings.foliage_distance;
         let view = View {
             frustum,
             frame: self.frame,
             sway: camera.sway,
             distance_scale: camera.distance_scale,
+            foliage_scale: for_foliage.distance_scale,
             hysteresis: 1.0 + self.settings.hysteresis.max(0.0),
             fade_step: match self.settings.fade_seconds {
                 fade if fade > 0.0 => seconds.max(0.0) / fade,
@@ -125,7 +130,7 @@ impl DrawList {
             let prepared = self.cells.get_mut(&cell.hash()).expect("it is active");
             prepared.draw(camera.eye, &view, &mut self.models);
         }
-        self.draw_grass(camera);
+        self.draw_grass(&for_foliage);
         outcome
     }
 
@@ -153,9 +158,8 @@ impl DrawList {
         } else {
             self.hidden.remove(&(cell, prop))
         };
-        if has_changed && let Some(stale) = self.cells.remove(&cell) {
-            self.in_view.retain(|it| it.1.hash() != cell);
-            stale.release(&mut self.models);
+        if has_changed && let Some(prepared) = self.cells.get_mut(&cell) {
+            prepared.is_stale = true;
         }
     }
 
@@ -173,18 +177,17 @@ impl DrawList {
         let mut outcome = Ok(());
         self.in_view.clear();
         for cell in client.active_cells() {
-            let prepared = match self.cells.entry(cell.hash()) {
-                Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(vacant) => {
-                    let prepared = vacant.insert(PreparedCell::empty(cell));
-                    let is_hidden = |prop| self.hidden.contains(&(cell.hash(), prop));
-                    if let Err(cause) = prepared.fill(&is_hidden, &mut self.models) {
-                        let cell = cell.id().to_owned();
-                        outcome = Err(DrawError { cell, cause });
-                    }
-                    prepared
+            let prepared =
+                (self.cells.entry(cell.hash())).or_insert_with(|| PreparedCell::empty(cell));
+            if prepared.is_stale {
+                let stale = std::mem::replace(prepared, PreparedCell::empty(cell));
+                let is_hidden = |prop| self.hidden.contains(&(cell.hash(), prop));
+                if let Err(cause) = prepared.fill(&is_hidden, &mut self.models) {
+                    let cell = cell.id().to_owned();
+                    outcome = Err(DrawError { cell, cause });
                 }
-            };
+                stale.release(&mut self.models);
+            }
             prepared.last_active = self.frame;
             if prepared.may_be_seen(camera, frustum) {
                 let distance = prepared.bounds.horizontal_distance(camera.eye);
