@@ -77,6 +77,11 @@ pub(crate) fn run(args: Args) -> Outcome {
     settings.level = args.level;
     (settings.camera, settings.grass) = (args.eye.map(Camera::all_round), false);
     settings.foliage = wants(Content::Foliage);
+    if settings.collision && args.eye.is_some() {
+        return Err(
+            "collision is not drawn; leave out --eye, or give --region in its place".into(),
+        );
+    }
     if args.cells {
         return write_cells(&world, &settings, &args);
     }
@@ -92,6 +97,10 @@ pub(crate) fn run(args: Args) -> Outcome {
                 args.output.display()
             )
             .into());
+        }
+        if args.eye.is_some() {
+            let file = args.output.display();
+            return Err(format!("{file}: points have no LODs; leave out --eye").into());
         }
         return super::foliage::write_points(&export::to_points(&world, &settings)?, &args.output);
     }

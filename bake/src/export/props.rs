@@ -15,9 +15,18 @@ use crate::Error;
 #[derive(Default)]
 pub(super) struct Props {
     meshes: FxHashMap<(Option<ContentHash>, Vec<u32>), usize>,
+    is_for_engine_assets: bool,
 }
 
 impl Props {
+    /// Leaves out those that have a mesh of their own.
+    pub(super) fn of_engine_assets() -> Self {
+        Self {
+            is_for_engine_assets: true,
+            ..Self::default()
+        }
+    }
+
     pub(super) fn add(
         &mut self,
         cell: &BakedCell,
@@ -32,7 +41,8 @@ impl Props {
                 .bounds
                 .map(|corner| [0, 1, 2].map(|axis| origin[axis] + f64::from(corner[axis])));
             let bounds = Bounds { min, max };
-            if !region.touches(&bounds) {
+            let has_mesh = matches!(prop.model, PropModel::Mesh(_));
+            if !region.touches(&bounds) || has_mesh && self.is_for_engine_assets {
                 continue;
             }
             let materials = (prop.materials.iter())

@@ -6,9 +6,10 @@ use openacre_baker::cell::BakedCell;
 use openacre_client::Client;
 use openacre_client::drawing::{Camera, Draw, DrawList, Ground, Kind, Shape};
 use openacre_mesh_core::stored::Impostor;
-use openacre_mesh_core::{Attribute, IndexedMesh, Material, Node};
+use openacre_mesh_core::{Attribute, IndexedMesh, Material, Node, matrix};
 use rustc_hash::FxHashMap;
 
+use super::props::{Props, unit_box};
 use super::terrain::Tile;
 use super::{Draft, Region, Settings, images};
 use crate::Error;
@@ -27,9 +28,21 @@ pub(super) fn add(
     let mut draws: Vec<_> = list.draws().collect();
     draws.sort_by_key(|it| it.id);
     for draw in draws {
-        if [settings.foliage, settings.props][usize::from(draw.kind == Kind::Prop)] {
+        let is_wanted = match draw.kind {
+            Kind::Prop => settings.props && !matches!(draw.shape, Shape::Engine(_)),
+            _ => settings.foliage,
+        };
+        if is_wanted {
             add_draw(&draw, &client, camera.eye.into(), &region, draft)?;
         }
+    }
+    // A draw has only the name of an engine's asset, and its cell has the stand-in.
+    let mut cells = Vec::from_iter(client.active_cells().filter(|_| settings.props));
+    cells.sort_by_key(|it| it.id());
+    let mut stand_ins = Props::of_engine_assets();
+    for cell in cells {
+        let cell = BakedCell::new(cell.id().to_owned(), cell.data().clone())?;
+        stand_ins.add(&cell, &region, draft)?;
     }
     let mut tiles = Vec::new();
     for Ground {
@@ -84,7 +97,7 @@ fn add_draw(
                     indexed_mesh_of(asset.data(), &materials).map_err(|it| failed(&it))?
                 }
                 Shape::Impostor(impostor) => quad(&impostor, frame, materials[0]),
-                Shape::Engine(_) => super::props::unit_box(materials.first().copied()),
+                Shape::Engine(_) => plant_box(draw, materials.first().copied()),
             };
             draw.name.clone_into(&mut mesh.name);
             vacant.insert(draft.scene.meshes.len());
@@ -100,6 +113,19 @@ fn add_draw(
         draft.scene.add_node(node);
     }
     Ok(())
+}
+
+/// Stands for a plant that only the engine has.
+fn plant_box(draw: &Draw<'_>, material: Option<u32>) -> IndexedMesh {
+    let size = DVec3::new(0.5, 1.0, 0.5) * f64::from(draw.height);
+    let corner = Vec3::from(draw.root).as_dvec3() - size.with_y(0.0) / 2.0;
+    let mut mesh = unit_box(material);
+    mesh.transform(&matrix::compose(
+        corner.into(),
+        [0.0, 0.0, 0.0, 1.0],
+        size.into(),
+    ));
+    mesh
 }
 
 /// One frame of an atlas, where its camera saw it.

@@ -344,3 +344,36 @@ fn a_hidden_prop_is_left_out_until_it_is_shown_again() {
     });
     assert_eq!(counts, [0, 1, 1, 0].map(|hidden| counts[0] - hidden));
 }
+
+#[test]
+fn no_foliage_distance_leaves_only_the_props_as_they_were() {
+    let eye = [250.0, 12.0, 250.0];
+    let client = client_at(eye);
+    let [all, bare] = [1.0, 0.0].map(|distance| {
+        let mut list = DrawList::default();
+        list.settings.foliage_distance = distance;
+        list.update(&client, &Camera::all_round(eye), 0.0).unwrap();
+        Vec::from_iter(list.draws().map(|it| (it.kind, it.id, it.instances.len())))
+    });
+    let props = Vec::from_iter(all.iter().copied().filter(|it| it.0 == Kind::Prop));
+    assert!(!props.is_empty() && props.len() < all.len());
+    assert_eq!(bare, props);
+}
+
+#[test]
+fn an_engines_asset_is_exported_from_an_eye_as_large_as_it_is() {
+    let mut source = on_grid(32.0);
+    (source.assets).push(source::EngineAsset::new(
+        "tower",
+        [0.0; 3],
+        [4.0, 20.0, 4.0],
+        1000,
+    ));
+    source.props.push_mut(Prop::default()).asset = Some("tower".into());
+    let (world, mut settings) = (bake(&source), export::Settings::default());
+    let whole = export::to_scene(&world, &settings).unwrap();
+    settings.camera = Some(Camera::all_round([10.0, 2.0, 10.0]));
+    let seen = export::to_scene(&world, &settings).unwrap();
+    let [whole, seen] = [whole, seen].map(|it| it.flatten().unwrap().bounds().unwrap());
+    assert!(whole == seen && seen.size()[1] == 20.0);
+}
