@@ -4,6 +4,7 @@ mod collection;
 mod fairness;
 mod fixture;
 mod forgeries;
+mod hlod_changes;
 mod levels;
 mod model;
 mod observers;

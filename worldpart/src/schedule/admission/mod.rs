@@ -163,6 +163,8 @@ impl Admission {
         self.ranking.list(from, client, &mut self.candidates);
         client.budget.safe_rank = from;
         let safe_bytes = client.budget.allowance - client.budget.allowance / SAFETY_DIVISOR;
+        let orphaned_proxies = client.orphaned_proxies(index, |_| true);
+        let mut tried_orphans = FxHashSet::default();
         for next in 0..self.candidates.len() {
             let candidate = self.candidates[next];
             let has_all_fitted = self.admitted.least_that_fits_more == u64::MAX;
@@ -174,6 +176,13 @@ impl Admission {
             // Children come after their proxy, and are never admitted without it.
             let lacks_proxy = cell.is_in(self.left_out[cell.state.index()].cells);
             if !lacks_proxy && self.try_group(client, index) {
+                // An orphaned proxy ranks with the best cell that it is shown for.
+                if !orphaned_proxies.is_empty()
+                    && let Some(orphan) = orphaned_proxies.above(client.entry(cell, index).key())
+                    && tried_orphans.insert(orphan)
+                {
+                    self.try_orphan(orphan, client, index);
+                }
                 continue;
             }
             for &(id, cells) in &self.group {
@@ -183,12 +192,9 @@ impl Admission {
                 self.left_out[cell.state.index()].parents |= cell.mask();
             }
         }
-        if let Some(mut migration) = client.migration.take() {
-            for orphan in &mut migration.orphans {
-                let alone = [(orphan.cell.state, orphan.cell.mask())];
-                orphan.goes_at_once |= !self.admitted.try_add(&alone, client, index);
-            }
-            client.migration = Some(migration);
+        let orphans = client.migration.as_ref().map_or(0, |it| it.orphans.len());
+        for orphan in (0..orphans).filter(|it| !tried_orphans.contains(it)) {
+            self.try_orphan(orphan, client, index);
         }
         client
             .budget
@@ -238,6 +244,16 @@ impl Admission {
             .into_iter()
             .for_each(|(new, _)| client.drop_from_revision_swap(new));
         self.admitted.try_add(&self.group, client, index)
+    }
+
+    /// The orphan at `position` stays until the swap, if it fits.
+    fn try_orphan(&mut self, position: usize, client: &mut Client, index: &ResidentIndex) {
+        if let Some(mut migration) = client.migration.take() {
+            let orphan = &mut migration.orphans[position];
+            let alone = [(orphan.cell.state, orphan.cell.mask())];
+            orphan.goes_at_once |= !self.admitted.try_add(&alone, client, index);
+            client.migration = Some(migration);
+        }
     }
 
     fn refill_queue(&mut self, client: &mut Client, index: &ResidentIndex) {

@@ -6,7 +6,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Client, ClientCell, Pass, StateId, migration::Orphan};
+use super::{Client, ClientCell, Pass, StateId, orphans::Orphan};
 use crate::schedule::{
     interface::{Host, Step},
     resident::{IndexCell, ResidentIndex},
@@ -177,6 +177,7 @@ impl Activation {
             .as_ref()
             .is_some_and(|it| !it.orphans.is_empty())
         {
+            client.defer_activations_under_orphans(&mut self.to_activate, pass.index);
             let key = |client: &Client, cell| client.entry(cell, pass.index).key();
             let keys: Vec<_> = self.to_activate.iter().map(|&it| key(client, it)).collect();
             self.deactivate_orphans(client, |client, orphan| {
@@ -207,6 +208,7 @@ impl Activation {
         {
             return;
         }
+        client.update_swap_under_orphans(pass.index);
         let is_ready = client
             .chunks
             .values()

@@ -8,7 +8,7 @@ use std::{ops::RangeInclusive, sync::Arc};
 
 use rustc_hash::FxHashMap;
 
-use super::{Client, ClientCell, StateId};
+use super::{Client, ClientCell, StateId, orphans::Orphan};
 use crate::schedule::{
     resident::ResidentIndex,
     tables::{CellMask, bits},
@@ -27,14 +27,6 @@ pub(crate) struct Migration {
     old_worlds: Vec<OldWorld>,
     /// The last that was issued under an old revision.
     last_ticket: u64,
-}
-
-/// An active cell of an old revision, which no cell that awaits the swap replaces.
-#[derive(Clone, Copy)]
-pub(crate) struct Orphan {
-    pub(crate) cell: ClientCell,
-    /// Its room is needed, so it does not wait for the swap.
-    pub(crate) goes_at_once: bool,
 }
 
 /// An old revision, whose files must stay while its cells are held or what was sent from it is unacked.
@@ -56,6 +48,7 @@ impl Client {
         });
         migration.is_swap_pending = true;
         migration.last_ticket = last_ticket;
+        self.clear_cut_under_orphans(index);
         self.leave_retired_chunks(index);
         self.rebuild_hlod_state(index);
         self.queue.clear();
@@ -101,7 +94,7 @@ impl Client {
                     _ => {}
                 }
             }
-            client.chunks[id].cut.retire();
+            client.chunks[id].cut.clear(CellMask::MAX);
         });
         for new in predecessors.keys() {
             self.chunks[new.state].cut.join_revision_swap(new.mask());

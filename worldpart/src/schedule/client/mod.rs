@@ -7,6 +7,7 @@ mod dispatch;
 mod ledger;
 mod levels;
 mod migration;
+mod orphans;
 mod queue;
 mod ranking;
 mod subscription;

@@ -94,12 +94,10 @@ impl Run {
             0 => self.source = self.earlier.clone(),
             _ => self.source.edit(&mut self.random),
         }
-        let is_reshaped =
-            (&before.grids, &before.layers) != (&self.source.grids, &self.source.layers);
         let world = self.source.bake();
         (self.earlier, self.referee.facts) = (before, Facts::of(&world));
         for player in self.referee.players.values_mut() {
-            (player.is_revised, player.is_reshaped) = (true, player.is_reshaped || is_reshaped);
+            player.is_revised = true;
             player.last_in_range.clear();
             let unchosen =
                 (self.source.layers.iter()).filter(|it| !player.chosen_layers.contains(&it.id()));
@@ -300,7 +298,7 @@ impl Run {
                     player.active.contains_key(&key)
                 );
             }
-            (player.is_revised, player.is_reshaped) = (false, false);
+            player.is_revised = false;
             player.failed.clear();
         }
     }

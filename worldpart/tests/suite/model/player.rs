@@ -53,9 +53,8 @@ pub(super) struct Player {
     pub(super) refused: BTreeSet<ContentHash>,
     /// Cells whose load it failed, and when.
     pub(super) failed: BTreeMap<ContentHash, Duration>,
-    /// Since it was last at rest, there has been a new revision; or one that changed a grid.
+    /// Since it was last at rest, there has been a new revision.
     pub(super) is_revised: bool,
-    pub(super) is_reshaped: bool,
     /// The last pass did not finish with it, so its next decisions may follow from earlier inputs.
     pub(super) is_behind: bool,
     /// The full-detail squares that were covered, and in view, after the last pass.
@@ -205,8 +204,7 @@ impl Player {
     /// Ground that was covered stays so while its top proxy, or with none the cell, is in range.
     pub(super) fn check_for_holes(&mut self, facts: &Facts) {
         let before = std::mem::take(&mut self.covered);
-        let is_excused = self.is_reshaped
-            || !self.refused.is_empty()
+        let is_excused = !self.refused.is_empty()
             || !self.failed.is_empty()
             || self.has_budget && self.is_revised;
         let is_top = |cell: &&Rc<Cell>| {
@@ -221,7 +219,9 @@ impl Player {
             if !self.shows(top, Cell::is_in_range) || self.has_budget && !self.is_loaded(top) {
                 continue;
             }
-            let mut stack = vec![(top, false)];
+            // An old revision may have had more levels.
+            let is_under_proxy = lineage(top.key).any(|it| self.active.contains_key(&it));
+            let mut stack = vec![(top, is_under_proxy)];
             while let Some((cell, is_covered)) = stack.pop() {
                 let is_covered = is_covered || self.active.contains_key(&cell.key);
                 match facts.children.get(&cell.key) {

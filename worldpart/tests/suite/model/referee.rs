@@ -188,10 +188,7 @@ impl Referee {
                 // A cell that lingers keeps its family wanted.
                 let may_linger = cell.grid.unload_delay > 0.0 && cell.grid.hlod_levels > 0;
                 assert!(
-                    may_linger
-                        || player.is_reshaped
-                        || player.is_behind
-                        || player.may_want(cell, &self.facts, None),
+                    may_linger || player.is_behind || player.may_want(cell, &self.facts, None),
                     "{key:?} is far away"
                 );
                 let own = cell.bytes[player.channels].unwrap();
@@ -231,10 +228,8 @@ impl Referee {
             Step::Deactivate => assert_eq!(player.active.remove(&key), Some(hash)),
             Step::Unload => {
                 assert!(matches!(before, Some((Step::Load | Step::Deactivate, _))));
-                let is_free = !player.has_budget
-                    && !player.is_reshaped
-                    && !player.is_behind
-                    && !player.failed.contains_key(&hash);
+                let is_free =
+                    !player.has_budget && !player.is_behind && !player.failed.contains_key(&hash);
                 if let Some(cell) = current.filter(|it| is_free && player.takes(it)) {
                     assert!(
                         !player.has_in_range(cell),

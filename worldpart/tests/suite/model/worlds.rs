@@ -124,9 +124,10 @@ impl Source {
         }
         match random.u8(..24) {
             0 => self.grids[0].loading_range = random.f64() * 90.0,
-            1 => self.grids[0].hlod_levels = random.u16(..4),
-            2 => self.layers[1].initial = STATES[random.usize(..3)],
-            3..8 => self.proxy_bytes = random.usize(1..1500),
+            1 => self.layers[1].initial = STATES[random.usize(..3)],
+            2..7 => self.proxy_bytes = random.usize(1..1500),
+            7..13 => self.grids[0].hlod_levels = random.u16(..4),
+            13 | 14 => self.grids[1].hlod_levels = random.u16(..3),
             _ => {}
         }
     }

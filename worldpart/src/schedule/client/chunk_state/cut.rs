@@ -78,8 +78,9 @@ impl HlodCut {
         before != self.children_covered
     }
 
-    /// For a proxy whose descendants are shown already.
+    /// For a proxy whose descendants are shown already, so that it no longer counts as shown itself.
     pub(crate) fn force_refined(&mut self, proxy: CellMask) {
+        self.leave_revision_swap(proxy);
         self.refined |= proxy;
     }
 
@@ -102,10 +103,10 @@ impl HlodCut {
         move_bit(&mut self.refined, bit, &mut to.refined, to_bit);
     }
 
-    /// For a chunk whose block has been replaced.
-    pub(crate) fn retire(&mut self) {
-        self.awaiting_revision_swap = 0;
-        self.refined = 0;
+    /// They are no longer refined, and await no swap.
+    pub(crate) fn clear(&mut self, cells: CellMask) {
+        self.awaiting_revision_swap &= !cells;
+        self.refined &= !cells;
     }
 
     pub(super) fn forget_hlod_links(&mut self) {
