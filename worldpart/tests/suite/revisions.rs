@@ -1,6 +1,7 @@
 //! The scheduler follows later revisions of its world.
 
 use std::{
+    collections::BTreeMap,
     io,
     sync::{
         Arc,
@@ -88,6 +89,41 @@ fn a_cell_that_is_split_under_a_hidden_proxy_gives_way_to_its_pieces_in_one_swap
     assert_eq!(steps, [Deactivate, Activate, Activate, Activate, Activate]);
     assert_eq!(rig.log.active.len(), 19);
     assert_is_current(&rig);
+}
+
+#[test]
+fn cells_of_another_size_replace_the_old_ones_with_no_hole_and_no_overlap() {
+    let world = |cell_size: f64, levels| {
+        let mut grid = near();
+        (grid.cell_size, grid.hlod_levels) = (cell_size, levels);
+        let side = (2048.0 / cell_size) as i32;
+        let cells = with_proxies(&grid, field(&grid, side, side, 10), 10);
+        in_memory(&[grid], &cells)
+    };
+    let one = limits(|it| it.loads_in_flight = Some(1));
+    let in_range = [-170.5, -90.5, 0.5, 90.5, 170.5].map(|offset| HERE[0] + offset);
+    for (from, to, levels) in [(128.0, 64.0, 0), (64.0, 128.0, 0), (128.0, 100.0, 2)] {
+        let worlds = [world(from, levels), world(to, levels)];
+        let mut bounds = BTreeMap::new();
+        for world in &worlds {
+            for id in world.blocks().unwrap() {
+                let block = world.block(id).unwrap();
+                bounds.extend(block.cells().map(|it| (it.hash(), it.bounds())));
+            }
+        }
+        let (mut rig, ..) = Rig::settled(worlds[0].clone(), one, HERE);
+        rig.revise(worlds[1].clone());
+        rig.drain_with(0, None, |log| {
+            let shown: Vec<_> = log.active.values().map(|hash| bounds[hash]).collect();
+            for at in in_range.iter().flat_map(|&x| in_range.map(|z| [x, 0.0, z])) {
+                let over = shown.iter().filter(|it| it.horizontal_distance(at) == 0.0);
+                assert_eq!(over.count(), 1, "at {at:?}");
+            }
+        });
+        let (fresh, ..) = Rig::settled(worlds[1].clone(), one, HERE);
+        assert_eq!(rig.log.active, fresh.log.active);
+        assert_is_current(&rig);
+    }
 }
 
 #[test]

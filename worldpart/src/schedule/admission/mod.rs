@@ -163,7 +163,7 @@ impl Admission {
         self.ranking.list(from, client, &mut self.candidates);
         client.budget.safe_rank = from;
         let safe_bytes = client.budget.allowance - client.budget.allowance / SAFETY_DIVISOR;
-        let orphaned_proxies = client.orphaned_proxies(index, |_| true);
+        let cover = client.orphan_cover(index, |_| true);
         let mut tried_orphans = FxHashSet::default();
         for next in 0..self.candidates.len() {
             let candidate = self.candidates[next];
@@ -177,8 +177,8 @@ impl Admission {
             let lacks_proxy = cell.is_in(self.left_out[cell.state.index()].cells);
             if !lacks_proxy && self.try_group(client, index) {
                 // An orphaned proxy ranks with the best cell that it is shown for.
-                if !orphaned_proxies.is_empty()
-                    && let Some(orphan) = orphaned_proxies.above(client.entry(cell, index).key())
+                if !cover.is_empty()
+                    && let Some(orphan) = cover.proxy_above(client.entry(cell, index).key())
                     && tried_orphans.insert(orphan)
                 {
                     self.try_orphan(orphan, client, index);

@@ -177,10 +177,13 @@ impl Activation {
             .as_ref()
             .is_some_and(|it| !it.orphans.is_empty())
         {
-            client.defer_activations_under_orphans(&mut self.to_activate, pass.index);
+            client.defer_blocked_activations(&mut self.to_activate, pass.index);
             let key = |client: &Client, cell| client.entry(cell, pass.index).key();
             let keys: Vec<_> = self.to_activate.iter().map(|&it| key(client, it)).collect();
             self.deactivate_orphans(client, |client, orphan| {
+                if orphan.is_resized {
+                    return orphan.goes_at_once;
+                }
                 keys.iter()
                     .any(|&new| overlap(new, key(client, orphan.cell)))
             });

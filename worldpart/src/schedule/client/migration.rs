@@ -31,7 +31,7 @@ pub(crate) struct Migration {
 
 /// An old revision, whose files must stay while its cells are held or what was sent from it is unacked.
 struct OldWorld {
-    _world: Arc<World>,
+    world: Arc<World>,
     revision: u64,
     tickets: RangeInclusive<u64>,
 }
@@ -42,7 +42,7 @@ impl Client {
         let last_ticket = self.tickets.last();
         let migration = self.migration.get_or_insert_default();
         migration.old_worlds.push(OldWorld {
-            _world: old.clone(),
+            world: old.clone(),
             revision: index.revision - 1,
             tickets: migration.last_ticket + 1..=last_ticket,
         });
@@ -75,7 +75,9 @@ impl Client {
             let in_cut = state.cut.awaiting_revision_swap() | state.cut.refined();
             for bit in bits(in_use | in_cut) {
                 let old = ClientCell { state: id, bit };
-                let new = client.successor(old, index);
+                let is_resized = client.is_resized(old, index);
+                let new = (client.successor(old, index))
+                    .filter(|&new| !is_resized || client.is_unchanged(old, new, index));
                 if let Some(new) = new {
                     let [from, to] = client.chunks.pair_mut(old.state, new.state);
                     from.cut.move_cell(old.bit, &mut to.cut, new.bit);
@@ -90,6 +92,7 @@ impl Client {
                     None if is_active => orphans.push(Orphan {
                         cell: old,
                         goes_at_once: false,
+                        is_resized,
                     }),
                     _ => {}
                 }
@@ -104,6 +107,17 @@ impl Client {
         migration.predecessors = predecessors;
         migration.orphans = orphans;
         migration.retired_states = retired_states;
+    }
+
+    /// Whether the grid of a retired cell has had its cell size changed since.
+    fn is_resized(&self, old: ClientCell, index: &ResidentIndex) -> bool {
+        let grid = self.entry(old, index).key().grid;
+        let revision = index.chunk(self.chunks[old.state].chunk).last_revision;
+        let mut old_worlds = self.migration.iter().flat_map(|it| &it.old_worlds);
+        let before = old_worlds.find(|it| it.revision == revision);
+        (before.and_then(|it| it.world.grid(grid)))
+            .zip(index.world.grid(grid))
+            .is_some_and(|(before, now)| before.cell_size != now.cell_size)
     }
 
     /// The same cell in the current world.
@@ -202,6 +216,7 @@ impl Client {
             migration.orphans.push(Orphan {
                 cell,
                 goes_at_once: true,
+                is_resized: false,
             });
         }
     }

@@ -12,7 +12,10 @@ use openacre_worldpart::{
     schedule::{Limits, ObserverId, Step},
 };
 
-use super::facts::{Cell, Facts, channel_sets};
+use super::{
+    facts::{Cell, Facts, channel_sets},
+    worlds::ground,
+};
 
 pub(super) struct Held {
     pub(super) cell: Rc<Cell>,
@@ -33,6 +36,8 @@ pub(super) struct Player {
     /// Each revision that is still charged, or still owes an ack.
     pub(super) held: BTreeMap<ContentHash, Held>,
     pub(super) active: BTreeMap<CellKey, ContentHash>,
+    /// The [`ground`] of each active cell.
+    pub(super) drawn: BTreeSet<CellKey>,
     pub(super) assets: BTreeMap<ContentHash, u64>,
     pub(super) levels: BTreeMap<ContentHash, FinerLevel>,
     /// Levels that it was told are damaged, and that have not come since.
@@ -62,7 +67,7 @@ pub(super) struct Player {
 }
 
 fn lineage(key: CellKey) -> impl Iterator<Item = CellKey> {
-    std::iter::successors(Some(key), |it| (it.level < 3).then(|| it.parent()))
+    std::iter::successors(Some(key), |it| (it.level < 4).then(|| it.parent()))
 }
 
 impl Player {
@@ -188,17 +193,23 @@ impl Player {
         !matches!(observer.shape, Shape::Sector { .. }) && !self.is_revised
     }
 
-    pub(super) fn check_activation(&self, key: CellKey) {
+    pub(super) fn draw(&mut self, cell: &Cell) {
+        let key = ground(cell);
         let is_below =
             |other: &CellKey| other.level < key.level && lineage(*other).any(|it| it == key);
+        assert!(!self.is_drawn(key), "{key:?} is drawn twice");
         assert!(
-            !lineage(key).any(|it| self.active.contains_key(&it)),
-            "{key:?} is drawn twice"
-        );
-        assert!(
-            key.level == 0 || !self.active.keys().any(is_below),
+            key.level == 0 || !self.drawn.iter().any(is_below),
             "{key:?} overlaps its cells"
         );
+        self.drawn.insert(key);
+        let before = self.active.insert(cell.key, cell.hash);
+        assert_eq!(before, None, "{:?} is active twice", cell.key);
+    }
+
+    /// By a cell or a proxy of any revision.
+    fn is_drawn(&self, ground: CellKey) -> bool {
+        lineage(ground).any(|it| self.drawn.contains(&it))
     }
 
     /// Ground that was covered stays so while its top proxy, or with none the cell, is in range.
@@ -219,17 +230,14 @@ impl Player {
             if !self.shows(top, Cell::is_in_range) || self.has_budget && !self.is_loaded(top) {
                 continue;
             }
-            // An old revision may have had more levels.
-            let is_under_proxy = lineage(top.key).any(|it| self.active.contains_key(&it));
-            let mut stack = vec![(top, is_under_proxy)];
-            while let Some((cell, is_covered)) = stack.pop() {
-                let is_covered = is_covered || self.active.contains_key(&cell.key);
+            let mut stack = vec![top];
+            while let Some(cell) = stack.pop() {
                 match facts.children.get(&cell.key) {
-                    Some(children) => stack.extend(children.iter().map(|it| (it, is_covered))),
+                    Some(children) => stack.extend(children),
                     None if !self.takes(cell) => {}
-                    None if is_covered => _ = covered.insert(cell.key),
+                    None if self.is_drawn(ground(cell)) => _ = covered.insert(ground(cell)),
                     None => assert!(
-                        is_excused || !before.contains(&cell.key),
+                        is_excused || !before.contains(&ground(cell)),
                         "a hole at {:?}",
                         cell.key
                     ),

@@ -16,6 +16,7 @@ use openacre_worldpart::{
 use super::{
     facts::Facts,
     player::{Held, Player},
+    worlds::ground,
 };
 use crate::rig::damage;
 
@@ -222,10 +223,12 @@ impl Referee {
                     player.layer(cell) == LayerState::Active || player.is_behind,
                     "a layer that is off shows"
                 );
-                player.check_activation(key);
-                player.active.insert(key, hash);
+                player.draw(cell);
             }
-            Step::Deactivate => assert_eq!(player.active.remove(&key), Some(hash)),
+            Step::Deactivate => {
+                assert_eq!(player.active.remove(&key), Some(hash));
+                assert!(player.drawn.remove(&ground(&player.held[&hash].cell)));
+            }
             Step::Unload => {
                 assert!(matches!(before, Some((Step::Load | Step::Deactivate, _))));
                 let is_free =

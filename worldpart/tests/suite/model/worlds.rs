@@ -2,9 +2,11 @@
 
 use fastrand::Rng;
 use openacre_worldpart::{
-    Channel, Grid, Layer, LayerState, NameId, Observer, Shape, Target, World, schedule::Limits,
+    CellKey, Channel, Grid, Layer, LayerState, NameId, Observer, Shape, Target, World,
+    schedule::Limits,
 };
 
+use super::facts::Cell;
 use crate::{
     fixture::{self, Sketch},
     rig::{layered, with_proxies},
@@ -12,6 +14,20 @@ use crate::{
 
 pub(super) const STATES: [LayerState; 3] =
     [LayerState::Unloaded, LayerState::Loaded, LayerState::Active];
+
+const NEAR_CELL_SIZE: f64 = 32.0;
+
+/// The key of the same ground at the grid's first cell size.
+pub(super) fn ground(cell: &Cell) -> CellKey {
+    let mut key = cell.key;
+    if cell.grid.name == "near" && cell.grid.cell_size != NEAR_CELL_SIZE {
+        match key.level {
+            0 => key.depth -= 1,
+            _ => key.level += 1,
+        }
+    }
+    key
+}
 
 /// A grid with proxies, a 3D one and one that is always loaded; with holes, small props, props that
 /// reach out of their squares, split squares, layers, channels, and shared assets with finer levels.
@@ -21,6 +37,8 @@ pub(super) struct Source {
     pub(super) layers: Vec<Layer>,
     cells: Vec<Sketch>,
     proxy_bytes: usize,
+    /// The first grid is baked with cells twice as wide, of which `cells` are pieces.
+    is_doubled: bool,
 }
 
 fn cell(random: &mut Rng, grid: &Grid, x: i32, z: i32) -> Sketch {
@@ -57,7 +75,7 @@ fn split(whole: &Sketch) -> impl Iterator<Item = Sketch> + use<> {
 impl Source {
     pub(super) fn new(random: &mut Rng) -> Self {
         let mut grids = vec![
-            Grid::new("near", 32.0, random.f64() * 90.0),
+            Grid::new("near", NEAR_CELL_SIZE, random.f64() * 90.0),
             Grid::new("tall", 100.0, random.f64() * 200.0),
             Grid::new("always", 100.0, 0.0),
         ];
@@ -101,6 +119,7 @@ impl Source {
             layers,
             cells,
             proxy_bytes: random.usize(1..1500),
+            is_doubled: false,
         }
     }
 
@@ -128,17 +147,31 @@ impl Source {
             2..7 => self.proxy_bytes = random.usize(1..1500),
             7..13 => self.grids[0].hlod_levels = random.u16(..4),
             13 | 14 => self.grids[1].hlod_levels = random.u16(..3),
+            15..19 => self.is_doubled ^= true,
             _ => {}
         }
     }
 
     pub(super) fn bake(&self) -> World {
+        let (mut grids, mut cells) = (self.grids.clone(), self.cells.clone());
+        if self.is_doubled {
+            grids[0].cell_size *= 2.0;
+            let near = cells.iter_mut().filter(|it| it.key.grid == grids[0].id());
+            near.for_each(|it| it.key.depth += 1);
+        }
         let of_grid = |grid: &Grid| {
-            let cells = self.cells.iter().filter(|it| it.key.grid == grid.id());
+            let cells = cells.iter().filter(|it| it.key.grid == grid.id());
             with_proxies(grid, cells.cloned().collect(), self.proxy_bytes)
         };
-        let sketches: Vec<_> = self.grids.iter().flat_map(of_grid).collect();
-        layered(&self.grids, &self.layers, &sketches)
+        let mut sketches: Vec<_> = grids.iter().flat_map(of_grid).collect();
+        if self.is_doubled {
+            // A cell with the same bytes at both sizes would have two keys for its ground.
+            let near = sketches
+                .iter_mut()
+                .filter(|it| it.key.grid == grids[0].id());
+            near.for_each(|it| it.payload[0] = u8::MAX);
+        }
+        layered(&grids, &self.layers, &sketches)
     }
 }
 
