@@ -191,6 +191,23 @@ typedef uint32_t OpenacreTextureFormat;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+enum OpenacreDrawKind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  OPENACRE_DRAW_KIND_PROP = 0,
+  OPENACRE_DRAW_KIND_PLANT = 1,
+  OPENACRE_DRAW_KIND_GRASS = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum OpenacreDrawKind OpenacreDrawKind;
+#else
+typedef uint32_t OpenacreDrawKind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 enum OpenacreShapeKind
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : uint32_t
@@ -387,6 +404,23 @@ typedef uint32_t OpenacreVolumeKind;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+enum OpenacreLanguage
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  OPENACRE_LANGUAGE_WGSL = 0,
+  OPENACRE_LANGUAGE_GLSL = 1,
+  OPENACRE_LANGUAGE_HLSL = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum OpenacreLanguage OpenacreLanguage;
+#else
+typedef uint32_t OpenacreLanguage;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // A mesh, image or body that cells share. What is read from it lasts as long as it does.
 typedef struct OpenacreAsset OpenacreAsset;
 
@@ -398,6 +432,9 @@ typedef struct OpenacreClient OpenacreClient;
 
 // Agents that avoid each other, take links, and plan again when tiles change.
 typedef struct OpenacreCrowd OpenacreCrowd;
+
+// What one camera draws. What is read from it lasts until its next update.
+typedef struct OpenacreDrawList OpenacreDrawList;
 
 // All that a navmesh is built from. It owns copies of what it is given.
 typedef struct OpenacreGeometry OpenacreGeometry;
@@ -654,7 +691,7 @@ typedef struct OpenacrePaintLayer {
 typedef struct OpenacreProp {
   size_t struct_size;
   struct OpenacreText name;
-  // Its mesh asset, or an engine asset's stand-in.
+  // Its coarsest mesh asset, whose finer levels are its other LODs; or an engine asset's stand-in.
   struct OpenacreHash mesh;
   // If not empty, the engine draws its own asset of this name.
   struct OpenacreText engine_asset;
@@ -745,6 +782,8 @@ typedef struct OpenacreMeshAsset {
   const uint32_t *indices;
   const struct OpenacrePart *parts;
   size_t part_count;
+  // How far it is from its model's full detail, in its own units.
+  double error;
 } OpenacreMeshAsset;
 
 // The plants of one type in one cell.
@@ -781,6 +820,77 @@ typedef struct OpenacrePlant {
   float rotation[4];
   float scale[3];
 } OpenacrePlant;
+
+typedef struct OpenacreDrawSettings {
+  size_t struct_size;
+  // How long one LOD takes to fade into another. With 0, every weight is 1. Default 0.25.
+  float fade_seconds;
+  // An instance keeps its LOD until it is this share further away than it need be. Default 0.1.
+  float hysteresis;
+  // The most tufts of grass that one update generates. With 0 there is no grass. Default 2,000.
+  size_t tufts_per_update;
+  // Multiplies the LOD and cull distances of plants and grass. With 0 there are none. Default 1.
+  float foliage_distance;
+} OpenacreDrawSettings;
+
+typedef struct OpenacreCamera {
+  size_t struct_size;
+  struct OpenacreVec3 eye;
+  // The columns of a matrix from metres from the eye to clip space, with any depth range. Default all
+  // zeros, which sees in every direction.
+  float view_projection[4][4];
+  // Multiplies every LOD and cull distance. Default 1, for a screen 1,080 high at 60 degrees.
+  float distance_scale;
+  // How far wind moves a vertex of a plant of scale 1, in metres. Default 0.
+  float sway;
+} OpenacreCamera;
+
+// 52 bytes, for a vertex buffer.
+typedef struct OpenacreDrawInstance {
+  // The rows of a matrix from the shape's own space to metres from the eye.
+  float rows[3][4];
+  // 1, unless it is fading. With a dither value d from 0 to 1, keep a pixel if d < weight, or if
+  // weight < 0 and d >= 1 + weight.
+  float weight;
+} OpenacreDrawInstance;
+
+// The instances of one LOD of one model: a mesh, an impostor, or else an engine's asset.
+typedef struct OpenacreDraw {
+  size_t struct_size;
+  // Covers all but the instances.
+  struct OpenacreHash id;
+  OpenacreDrawKind kind;
+  // Of a type of plant or grass.
+  struct OpenacreText name;
+  // A mesh that came with an ASSET or a LEVEL event; or zeros.
+  struct OpenacreHash mesh;
+  // Not 0 for an impostor. These three are what its shader takes.
+  uint32_t impostor_frames;
+  float impostor_sphere[4];
+  bool impostor_hemisphere;
+  struct OpenacreText engine_asset;
+  // One for each part of the mesh, or an impostor's atlas.
+  uint32_t material_count;
+  // Whether front faces become clockwise.
+  bool mirrored;
+  // A plant's root in the shape's own space, and its height above that.
+  float root[3];
+  float height;
+  const struct OpenacreDrawInstance *instances;
+  size_t instance_count;
+} OpenacreDraw;
+
+// The ground of one cell in view.
+typedef struct OpenacreGroundDraw {
+  size_t struct_size;
+  // The revision of the active cell whose terrain has the vertices.
+  struct OpenacreHash cell;
+  // Covers the indices.
+  struct OpenacreHash id;
+  // 3 a triangle.
+  const uint32_t *indices;
+  size_t triangle_count;
+} OpenacreGroundDraw;
 
 typedef struct OpenacreCollision {
   size_t struct_size;
@@ -1194,6 +1304,45 @@ OpenacreStatus openacre_cell_copy_plants(const struct OpenacreCell *cell,
                                          size_t batch,
                                          struct OpenacrePlant *plants,
                                          size_t capacity);
+
+OpenacreStatus openacre_draw_settings_defaults(struct OpenacreDrawSettings *out);
+
+// `settings` may be null.
+OpenacreStatus openacre_draw_list_new(const struct OpenacreDrawSettings *settings, struct OpenacreDrawList **out);
+
+void openacre_draw_list_free(struct OpenacreDrawList *list);
+
+OpenacreStatus openacre_camera_defaults(struct OpenacreCamera *out);
+
+// Culls the client's active cells and chooses their LODs. Call it once a frame, after taking all events.
+// It fails once for a cell that is malformed, and lists all else all the same.
+OpenacreStatus openacre_draw_list_update(struct OpenacreDrawList *list,
+                                         const struct OpenacreClient *client,
+                                         const struct OpenacreCamera *camera,
+                                         float seconds,
+                                         size_t *draw_count,
+                                         size_t *ground_count);
+
+OpenacreStatus openacre_draw_list_draw(const struct OpenacreDrawList *list, size_t index, struct OpenacreDraw *out);
+
+OpenacreStatus openacre_draw_list_material(const struct OpenacreDrawList *list,
+                                           size_t draw,
+                                           uint32_t index,
+                                           struct OpenacreMaterial *out);
+
+// Hides or shows one prop of a cell's revision. The list is empty until its next update.
+OpenacreStatus openacre_draw_list_set_hidden(struct OpenacreDrawList *list,
+                                             struct OpenacreHash cell,
+                                             size_t prop,
+                                             bool hidden);
+
+// Nearest first.
+OpenacreStatus openacre_draw_list_ground(const struct OpenacreDrawList *list,
+                                         size_t index,
+                                         struct OpenacreGroundDraw *out);
+
+// The functions that draw an impostor, in an OpenacreLanguage, to paste into shaders. They last for good.
+OpenacreStatus openacre_impostor_shader(uint32_t language, struct OpenacreText *vertex, struct OpenacreText *fragment);
 
 OpenacreStatus openacre_cell_collision(const struct OpenacreCell *cell, struct OpenacreCollision *out);
 
