@@ -37,8 +37,8 @@ const USUAL_CELLS: f64 = 250_000.0;
 
 /// In tolerances: how far a face may stray before its cells are split. What is measured is a few points.
 const MOST_STRAY: f64 = 1.7;
-/// In tolerances: a cell this wide closes no slit whose middle is over twice the tolerance from its sides.
-const FINE_CELL: f64 = 4.0;
+/// In tolerances: where a cell this wide closes a slit, its middle is within twice the tolerance of its sides.
+const FINE_CELL: f64 = 3.0;
 /// The most parts along the side of a cell that is split.
 const MOST_PARTS: f64 = 8.0;
 /// How many times the surface is made again with more cells split.
