@@ -22,7 +22,7 @@ fn streams_to_a_client(world: &World) {
     .unwrap();
     let (address, _running) = (server.addresses()[0].to_string(), server.spawn().unwrap());
     let mut bodies = Vec::new();
-    let (mut props, mut textures, mut ground_underfoot) = (0, 0, None);
+    let (mut props, mut textures, mut ground_underfoot) = (Vec::new(), 0, None);
     for cell in streamed::cells_round(&address, [9000.0, 0.0, 9000.0]) {
         let (drawing, [x, _, z]) = (cell.drawing().unwrap(), cell.view().origin());
         let height = drawing
@@ -30,7 +30,8 @@ fn streams_to_a_client(world: &World) {
             .and_then(|it| it.height_at((9000.0 - x) as f32, (9000.0 - z) as f32));
         ground_underfoot = ground_underfoot.or(height);
         for prop in drawing.props.iter() {
-            let PropModel::Mesh(hash) = prop.unwrap().model else {
+            let prop = prop.unwrap();
+            let PropModel::Mesh(hash) = prop.model else {
                 panic!("every prop has a mesh")
             };
             cell.asset(hash)
@@ -39,7 +40,7 @@ fn streams_to_a_client(world: &World) {
                 .unwrap()
                 .check_indices()
                 .unwrap();
-            props += 1;
+            props.push(prop.name.to_owned());
         }
         for body in cell.collision().unwrap().bodies().map(Result::unwrap) {
             let shapes = cell.asset(body.shapes).unwrap().shapes().unwrap();
@@ -57,18 +58,15 @@ fn streams_to_a_client(world: &World) {
         }
     }
     assert!(ground_underfoot.is_some() && textures >= 3);
-    let authored = bodies
-        .iter()
-        .filter(|name| name.ends_with("Collider"))
-        .count();
+    let unowned = bodies.iter().filter(|it| !props.contains(it));
     assert!(
-        props >= 21,
+        props.len() >= 21,
         "the distant windmill is in range only of large cells"
     );
     assert_eq!(
-        (authored, bodies.len()),
-        (20, props),
-        "the town has its own shapes"
+        (unowned.count(), bodies.len()),
+        (3, props.len()),
+        "the town's own shapes join their props, but for those that name none"
     );
 }
 

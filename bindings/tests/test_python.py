@@ -78,10 +78,11 @@ def test_layers_entities_and_budgets_work(address):
         client.set_layer("night", "active")
         needed = client.settle()["resident_bytes"]
         assert "/Game/Tower" in [prop.engine_asset for cell in client.active.values() for prop in cell.props()]
-    with Client(address, resident_bytes=needed // 2) as client:
+    # Most of that is finer levels, which give way before any cell is over budget.
+    with Client(address, resident_bytes=needed // 8) as client:
         client.set_observer("me", HOME)
         status = client.settle()
-        assert status["over_budget"] and 0 < status["resident_bytes"] <= needed // 2
+        assert status["over_budget"] and 0 < status["resident_bytes"] <= needed // 8
 
 
 def test_one_thread_drives_many_clients(address):

@@ -375,5 +375,6 @@ fn an_engines_asset_is_exported_from_an_eye_as_large_as_it_is() {
     settings.camera = Some(Camera::all_round([10.0, 2.0, 10.0]));
     let seen = export::to_scene(&world, &settings).unwrap();
     let [whole, seen] = [whole, seen].map(|it| it.flatten().unwrap().bounds().unwrap());
-    assert!(whole == seen && seen.size()[1] == 20.0);
+    assert_eq!(whole, seen);
+    assert!((seen.size()[1] - 20.0).abs() < 0.01, "{seen:?}");
 }

@@ -193,7 +193,7 @@ static void plants_are_drawn_on_the_ground_within_a_pixel(const Game& game) {
     }
     EXPECT(counts[OPENACRE_DRAW_KIND_PROP] == 3 && counts[OPENACRE_DRAW_KIND_PLANT] > 50 && counts[OPENACRE_DRAW_KIND_GRASS] > 50);
     camera.distance_scale = 0;
-    EXPECT_REFUSED(openacre_draw_list_update(list, game.client, &camera, 0, nullptr, nullptr), INVALID, "distance_scale");
+    EXPECT_REFUSED(openacre_draw_list_update(list, game.client, &camera, 0, nullptr, nullptr), INVALID_ARGUMENT, "distance_scale");
     OpenacreText vertex;
     check(openacre_impostor_shader(OPENACRE_LANGUAGE_HLSL, &vertex, nullptr));
     EXPECT(text(vertex).find("float3 impostor_corner(") != std::string_view::npos);

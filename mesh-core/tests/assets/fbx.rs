@@ -190,7 +190,7 @@ fn hidden_nodes_and_coarser_levels_are_not_drawn_and_own_properties_are_extras()
     let scene = load(&file.add(triangle(), &[2, 3, 4, 5]));
     assert_eq!(
         Vec::from_iter(scene.instances().map(|it| it.0.name.as_str())),
-        ["fine"]
+        ["fine_LOD0"]
     );
     assert_eq!(
         scene

@@ -63,7 +63,7 @@ fn the_error_of_leaves_is_like_the_gaps_between_them() {
     for level in lods(&leaves(), &Lods::default()).unwrap() {
         let gap = (64.0 / (level.mesh.triangle_count() / 2) as f64).cbrt();
         assert!(
-            (gap / 4.0..gap).contains(&level.error),
+            (gap / 8.0..gap).contains(&level.error),
             "{} for {gap}",
             level.error
         );

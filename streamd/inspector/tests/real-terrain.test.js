@@ -49,10 +49,16 @@ test("the browser receives an SRTM tile's heights and a real model", { skip: !DA
   assert.ok(checked > 20_000 && highest > 1900, "Mount Washington is in range");
   assert.deepEqual([...new Set(cells.map((it) => it.level))].sort(), [0, 1, 2, 3]);
 
+  await page.evaluate(async ([x, z]) => {
+    const { client, camera } = inspector.view;
+    camera.place([x, (await import("/view/picking.js")).groundUnder(client, [x, 0, z]) + 2, z], 0, -20);
+  }, [x, z]);
+  await settled(page);
   const windmill = await page.evaluate(() => {
     const { active, assets } = inspector.view.client;
     const [{ model }] = [...active].flatMap((cell) => cell.props).filter((it) => it.name === "windmill");
-    return { triangles: assets.get(model.mesh).mesh.indices.length / 3, mips: assets.get(model.materials[0].texture.image).mips.map((it) => it.width) };
+    const finest = assets.get(model.mesh).lods.at(-1);
+    return { triangles: assets.get(finest).mesh.indices.length / 3, mips: assets.get(model.materials[0].texture.image).mips.map((it) => it.width) };
   });
   const folder = join(DATA, "meshes/kaykit");
   const { meshes, accessors } = JSON.parse(readFileSync(join(folder, "building_windmill_blue.gltf"), "utf8"));

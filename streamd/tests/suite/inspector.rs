@@ -80,6 +80,10 @@ fn every_file_of_the_page_is_built_in() {
     for part in ["map", "panels", "stream", "view"] {
         for entry in fs::read_dir(root.join(part)).unwrap().map(Result::unwrap) {
             let target = format!("/{part}/{}", entry.file_name().display());
+            // Only the type checker reads these.
+            if target.ends_with(".d.ts") {
+                continue;
+            }
             assert_eq!(
                 body(web, &target),
                 fs::read_to_string(entry.path()).unwrap(),
