@@ -7,6 +7,7 @@ use openacre_mesh_core::stored::{ContentHash, Impostor, MeshView, TextureRole};
 use openacre_mesh_core::{self as mesh_core, AlphaMode, Image, Wrap};
 use openacre_render::{self as render, Compression, Mipmap, Part, Pixels, Texels, encode_png};
 
+use super::lod_chain::MOST_TRIANGLES_LEFT_ALONE;
 use super::model::Lod;
 use super::texture::Files;
 use super::{Material, Model, Texture, UvScale};
@@ -15,7 +16,7 @@ use crate::source::Reader;
 
 /// A prop gets an impostor only if the LOD that it would replace has more triangles. Each takes some
 /// 900 KB, and a world has many more kinds of prop than of plant.
-const MOST_TRIANGLES_OF_A_PROP: u32 = 128;
+const MOST_TRIANGLES_OF_A_PROP: u32 = MOST_TRIANGLES_LEFT_ALONE as u32;
 const MOST_TRIANGLES_OF_A_PLANT: u32 = 8;
 /// A plant with more is a mass of leaves, whose look survives a coarse picture better than a solid's.
 const MOST_TRIANGLES_OF_A_SOLID_PLANT: u32 = 1000;
