@@ -18,7 +18,9 @@ def test_the_plugin_with_no_renderer(world, address, editable):
 
 def test_the_example_draws_the_world_in_a_window(world, address, tmp_path):
     start, picture = f"1010,{world.height(1008, 1040) + 22},1040", tmp_path / "fly.png"
-    run("xvfb-run", "-a", "cargo", "run", *CARGO, "--example", "fly", "--", address, start, picture, timeout=3600)
+    example = ["cargo", "run", *CARGO, "--example", "fly", "--", address, start, picture]
+    # Bevy only logs a shader that does not compile, and draws all else.
+    assert "ERROR" not in run("sh", "-c", 'xvfb-run -a "$@" 2>&1', "sh", *example, timeout=3600)
     # An empty sky packs into a fraction of this.
     assert picture.stat().st_size > 200_000
     shutil.copy(picture, ROOT / "bindings/bevy/target")

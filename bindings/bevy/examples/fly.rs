@@ -7,12 +7,14 @@
 
 use std::error::Error;
 use std::path::Path;
+use std::time::Duration;
 
 use bevy::core_pipeline::tonemapping::Tonemapping;
 use bevy::math::DVec3;
 use bevy::prelude::*;
 use bevy::render::RenderPlugin;
 use bevy::render::view::screenshot::{Screenshot, ScreenshotCaptured, save_to_disk};
+use bevy::time::TimeUpdateStrategy;
 use openacre_bevy::client::navmesh::Scratch;
 use openacre_bevy::client::{self, Client, Settings};
 use openacre_bevy::{FloatingOrigin, Navigation, OpenacrePlugin, Stream, StreamSettings, Viewer};
@@ -48,6 +50,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         app.world_mut()
             .resource_mut::<StreamSettings>()
             .frame_budget *= 500;
+        // With no time between frames, no LOD would end its fade.
+        let step = TimeUpdateStrategy::ManualDuration(Duration::from_millis(100));
+        app.insert_resource(step);
         app.add_systems(Update, photograph(path));
     }
     app.run();
@@ -125,13 +130,17 @@ fn mark_the_way(
     }
 }
 
-/// Waits a few frames after the cells and their levels, for the grass.
-fn photograph(path: String) -> impl FnMut(Commands, Res<Stream>) {
+/// Waits some frames after the cells and their levels, for the grass. Only the last few are drawn, since
+/// a software GPU takes many seconds over each.
+fn photograph(
+    path: String,
+) -> impl FnMut(Commands, Res<Stream>, Single<&mut Camera, With<Viewer>>) {
     let mut frames_ready = 0;
-    move |mut commands, stream| {
+    move |mut commands, stream, mut camera| {
         frames_ready +=
             u32::from(frames_ready > 0 || stream.is_ready() && stream.client().status().idle);
-        if frames_ready == 10 {
+        camera.is_active = (38..=40).contains(&frames_ready);
+        if frames_ready == 40 {
             commands
                 .spawn(Screenshot::primary_window())
                 .observe(save_to_disk(path.clone()))

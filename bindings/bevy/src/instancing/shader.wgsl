@@ -145,7 +145,7 @@ fn dither(pixel: vec2f) -> f32 {
 
 fn is_faded(in: Varying) -> bool {
     let chance = dither(in.clip.yx);
-    return select(chance < 1.0 + in.weight, chance >= in.weight, in.weight > 0.0);
+    return select((chance < 1.0 + in.weight), (chance >= in.weight), in.weight > 0.0);
 }
 
 fn atlas(image: texture_2d<f32>, filtering: sampler, uv: vec2f, footprint: f32) -> vec4f {
