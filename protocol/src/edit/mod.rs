@@ -57,6 +57,13 @@ pub struct Edit {
     /// What it does.
     #[serde(flatten)]
     pub op: Op,
+    /// Who makes it. A daemon takes this from the session, and never from the message.
+    #[serde(skip)]
+    pub author: Option<String>,
+    /// If set, it is refused as unauthorized unless all that it changes lies within one of these
+    /// rectangles, each `[x0, z0, x1, z1]`. A daemon takes them from the player's ticket.
+    #[serde(skip)]
+    pub within: Option<Vec<[f64; 4]>>,
 }
 
 impl Edit {
@@ -66,6 +73,8 @@ impl Edit {
             id: id.into(),
             layer: String::new(),
             op,
+            author: None,
+            within: None,
         }
     }
 
