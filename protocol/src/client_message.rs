@@ -1,11 +1,11 @@
 //! What a client says.
 
-use openacre_worldpart::{Channels, LayerState, Shape, Target};
+use openacre_worldpart::{Blob, Channels, ContentHash, LayerState, Shape, Target};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     edit::{EditRequest, ListEdits},
-    fields::{channels, whole},
+    fields::{channels, data, whole},
     form::messages,
 };
 
@@ -36,6 +36,16 @@ messages! {
         11 "list_edits" ListEdits(ListEdits),
         /// Lowers this client's budget, or restores it.
         12 "budget" Budget(SetBudget),
+        /// Asks for the bytes of a cell or an asset that was offered; answered by [`Data`](crate::Data).
+        13 "fetch" Fetch(Fetch),
+        /// Gives a player's session a newer ticket.
+        14 "renew" Renew(Renew),
+        /// From an operator: keeps a player's observers near a position.
+        15 "pin" Pin(Pin),
+        /// From an operator: asks for a [`Proposal`](crate::Proposal) of each edit that needs approval.
+        16 "review_edits" ReviewEdits,
+        /// From an operator: answers one of those.
+        17 "verdict" Verdict(Verdict),
     }
 }
 
@@ -77,7 +87,7 @@ pub struct Hello {
     /// How it wants its bytes.
     #[serde(default)]
     pub delivery: Delivery,
-    /// The daemon's token, if it has one.
+    /// The daemon's token, if it has one; or a player's [ticket](crate::ticket).
     #[serde(default)]
     pub token: Option<String>,
     /// The most bytes that it holds.
@@ -107,6 +117,12 @@ pub struct Hello {
     /// Which compressed bytes it takes inline.
     #[serde(default, skip_serializing_if = "crate::binary::is_default")]
     pub compression: Compression,
+    /// If its bytes come inline, it is to get only those that it asks for with [`Fetch`].
+    #[serde(default, skip_serializing_if = "crate::binary::is_default")]
+    pub fetches: bool,
+    /// The most that it is sent in a second.
+    #[serde(default, deserialize_with = "whole::optional", skip_serializing_if = "Option::is_none")]
+    pub bytes_per_second: Option<u64>,
 }
 
 impl Default for Hello {
@@ -124,6 +140,8 @@ impl Default for Hello {
             name: None,
             edit_token: None,
             compression: Compression::Lz4,
+            fetches: false,
+            bytes_per_second: None,
         }
     }
 }
@@ -300,5 +318,93 @@ impl Ack {
     /// Acks `ticket`.
     pub fn new(ticket: u64) -> Self {
         Self { ticket }
+    }
+}
+
+/// Asks for the bytes of a cell or an asset, whole or as a [delta](openacre_worldpart::delta).
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Fetch {
+    /// As it was offered.
+    pub hash: ContentHash,
+    /// Asks for a delta from this one, which the client has been offered and not told to free.
+    pub base: Option<ContentHash>,
+    /// Or from the bytes that have this [signature](openacre_worldpart::delta::Signature).
+    #[serde(default, with = "data")]
+    pub signature: Option<Blob>,
+}
+
+impl Fetch {
+    /// Asks for the whole.
+    pub fn new(hash: ContentHash) -> Self {
+        Self {
+            hash,
+            base: None,
+            signature: None,
+        }
+    }
+}
+
+/// A newer ticket for the same player.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Renew {
+    /// As in [`Hello::token`].
+    pub token: String,
+}
+
+impl Renew {
+    /// Carries `token`.
+    pub fn new(token: impl Into<String>) -> Self {
+        let token = token.into();
+        Self { token }
+    }
+}
+
+impl std::fmt::Debug for Renew {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Renew").finish_non_exhaustive()
+    }
+}
+
+/// Where the game's server knows a player to be.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Pin {
+    /// As in their ticket.
+    pub player: String,
+    /// `None` takes the pin away.
+    pub position: Option<[f64; 3]>,
+}
+
+impl Pin {
+    /// Pins `player` to `position`.
+    pub fn new(player: impl Into<String>, position: Option<[f64; 3]>) -> Self {
+        let player = player.into();
+        Self { player, position }
+    }
+}
+
+/// Approves or refuses a player's edit.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// As in the [`Proposal`](crate::Proposal).
+    #[serde(deserialize_with = "whole::required")]
+    pub request: u64,
+    /// Whether the edit is to be made.
+    pub approved: bool,
+    /// What the player is told if not.
+    pub reason: Option<String>,
+}
+
+impl Verdict {
+    /// Approves the edit, unless there is a `refusal`.
+    pub fn new(request: u64, refusal: Option<&str>) -> Self {
+        Self {
+            request,
+            approved: refusal.is_none(),
+            reason: refusal.map(String::from),
+        }
     }
 }

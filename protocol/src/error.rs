@@ -103,6 +103,10 @@ error_codes! {
     EditsDisabled = 26 "edits_disabled",
     /// The edit's geometry or cells cannot be built.
     BuildFailed = 27 "build_failed",
+    /// The player's ticket has expired.
+    Expired = 28 "expired",
+    /// The game's server refused the edit.
+    Denied = 29 "denied",
 }
 
 impl ErrorCode {

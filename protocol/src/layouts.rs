@@ -7,9 +7,9 @@ use openacre_worldpart::{
 
 use crate::binary::{Field, Reader, Record, choice, record};
 use crate::{
-    Ack, Asset, Change, ClientFindings, Compression, Delivery, DropAsset, EntityAnswer, ErrorCode,
-    Explain, Explained, Failure, Fault, FoundEntity, Hello, Load, Named, Observer, ObserverState,
-    SetBudget, SetLayer, Synced, Welcome,
+    Ack, Asset, Change, ClientFindings, Compression, Data, Delivery, DropAsset, EntityAnswer, ErrorCode,
+    Explain, Explained, Failure, Fault, Fetch, FoundEntity, Hello, Load, Named, Observer, ObserverState,
+    Pin, Proposal, Renew, SetBudget, SetLayer, Synced, Verdict, Welcome,
     edit::{EditEntry, EditList, EditRequest, EditState, Edited, ListEdits, Piece},
     records::{BoundsRecord, ExplanationRecord, GridRecord, LayerRecord, OnWire, SwapRecord},
 };
@@ -19,7 +19,7 @@ record! { Hello {
     version;
     optional delivery, token, resident_bytes, loads_in_flight, bytes_in_flight, loads_per_tick,
         bytes_per_tick, channels, name, edit_token;
-    later compression
+    later compression, fetches, bytes_per_second
 } }
 record! { Observer {
     id, position;
@@ -33,6 +33,10 @@ record! { Failure { ticket; optional reason } }
 record! { Explain { ; optional cell, at, client } }
 record! { ListEdits { ; optional after } }
 record! { SetBudget { ; optional resident_bytes } }
+record! { Fetch { hash; optional base, signature } }
+record! { Renew { token } }
+record! { Pin { player; optional position } }
+record! { Verdict { request, approved; optional reason } }
 
 // From the daemon.
 record! { Welcome {
@@ -49,6 +53,8 @@ record! { ObserverState { id, ready, blocked, seen } }
 record! { Explained { clients } }
 record! { Edited { id, number, repeated, world, sync_micros, pieces, warnings } }
 record! { EditList { total, edits } }
+record! { Data { hash; optional data } }
+record! { Proposal { request, player, edit } }
 
 // Nested.
 record! { GridRecord {

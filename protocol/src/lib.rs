@@ -19,7 +19,8 @@
 //! ```
 //!
 //! The default feature `service` adds the `Service`. The feature `socket` adds `Connection`, which
-//! carries messages over a non-blocking socket. Bytes that are not a message give a
+//! carries messages over a non-blocking socket, and `signing` adds the key for a player's
+//! [`ticket`]. Bytes that are not a message give a
 //! [`DecodeError`], and a request that is refused is answered with a [`Fault`], which has an [`ErrorCode`].
 
 mod address;
@@ -39,18 +40,19 @@ mod server_message;
 mod service;
 #[cfg(feature = "socket")]
 mod socket;
+pub mod ticket;
 
 pub use address::{Address, AddressError};
 pub use client_message::{
-    Ack, ClientMessage, Compression, Delivery, Explain, Failure, Hello, Named, Observer, SetBudget,
-    SetLayer,
+    Ack, ClientMessage, Compression, Delivery, Explain, Failure, Fetch, Hello, Named, Observer, Pin, Renew, SetBudget,
+    SetLayer, Verdict,
 };
 pub use error::{DecodeError, ErrorCode, Fault};
 pub use form::{Decoder, Form, Message};
 pub use openacre_worldpart as worldpart;
 pub use server_message::{
-    Asset, Change, ClientFindings, DropAsset, EntityAnswer, Explained, FoundEntity, Load,
-    ObserverState, ServerMessage, Synced, Welcome,
+    Asset, Change, ClientFindings, Data, DropAsset, EntityAnswer, Explained, FoundEntity, Load,
+    ObserverState, Proposal, ServerMessage, Synced, Welcome,
 };
 #[cfg(feature = "service")]
 pub use service::{ClientInfo, Service, Traffic};

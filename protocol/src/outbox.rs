@@ -55,7 +55,8 @@ impl Shared {
         let mut letters = [0; PIECE_BYTES];
         let piece = &rest[..rest.len().min(PIECE_BYTES / 4 * 3)];
         let count = BASE64_STANDARD.encode_slice(piece, &mut letters);
-        out.write(&letters[self.sent % 4..count.expect("the piece fits")])
+        let letters = &letters[self.sent % 4..count.expect("the piece fits")];
+        out.write(&letters[..letters.len().min(most)])
     }
 }
 
@@ -100,7 +101,7 @@ impl Outbox {
         self.bytes.capacity() + self.shared.capacity() * size_of::<Shared>()
     }
 
-    /// Writes once, up to about `most` bytes. Only call it with a backlog.
+    /// Writes once, up to `most` bytes. Only call it with a backlog.
     pub(crate) fn write_some(&mut self, out: &mut impl Write, most: usize) -> io::Result<usize> {
         if let Some(shared) = self.shared.front_mut().filter(|it| it.at == self.sent) {
             let count = shared.write_some(out, most)?;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Fault,
-    edit::{EditList, Edited},
+    edit::{EditList, EditRequest, Edited},
     fields::data,
     form::messages,
     records,
@@ -47,17 +47,21 @@ messages! {
         14 "edited" Edited(Edited),
         /// The answer to a request for the world's history.
         15 "edits" Edits(EditList),
+        /// The answer to a fetch.
+        16 "data" Data(Data),
+        /// For the operator that reviews edits: a player's edit waits for its verdict.
+        17 "proposal" Proposal(Proposal),
     }
 }
 
 impl crate::form::sealed::Data for ServerMessage {
     fn without_data(&self, least: usize) -> Option<(Self, Blob)> {
-        let (Self::Load(Load { data, .. }) | Self::Asset(Asset { data, .. })) = self else {
+        let (Self::Load(Load { data, .. }) | Self::Asset(Asset { data, .. }) | Self::Data(Data { data, .. })) = self else {
             return None;
         };
         let data = data.clone().filter(|data| data.len() >= least)?;
         let mut rest = self.clone();
-        if let Self::Load(Load { data, .. }) | Self::Asset(Asset { data, .. }) = &mut rest {
+        if let Self::Load(Load { data, .. }) | Self::Asset(Asset { data, .. }) | Self::Data(Data { data, .. }) = &mut rest {
             *data = None;
         }
         Some((rest, data))
@@ -87,7 +91,7 @@ pub struct Welcome {
     /// The world's data layers.
     #[serde(with = "records")]
     pub layers: Vec<Layer>,
-    /// This client's number, in logs and explanations.
+    /// This client's number, in logs and explanations; 0 for a player with a ticket.
     pub client: u64,
     /// Whether it may edit the world.
     #[serde(default)]
@@ -171,6 +175,30 @@ impl Asset {
     pub fn extent(&self) -> Option<Extent> {
         Extent::new(&self.file, self.offset, self.length, self.hash)
     }
+}
+
+/// The bytes that a client asked for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Data {
+    /// As in the request.
+    pub hash: ContentHash,
+    /// A delta if the request had a base, and otherwise as for inline delivery. `None` if it is no longer
+    /// offered, or it or the base cannot be read.
+    #[serde(default, with = "data")]
+    pub data: Option<Blob>,
+}
+
+/// A player's edit, which is refused unless a [`Verdict`](crate::Verdict) approves it within 10 s.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Proposal {
+    /// What the verdict names.
+    pub request: u64,
+    /// As in their ticket.
+    pub player: String,
+    /// Its id starts with the player's name and a colon.
+    pub edit: EditRequest,
 }
 
 /// Names an asset that no held cell needs.

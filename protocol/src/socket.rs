@@ -70,14 +70,14 @@ impl Connection {
         self.outbox.push(form, message);
     }
 
-    /// Writes as much as the socket takes, up to about `most` bytes, and returns how much that was.
+    /// Writes as much as the socket takes, up to `most` bytes, and returns how much that was.
     ///
     /// # Errors
     /// If the socket fails, or is closed.
     pub fn flush(&mut self, most: usize) -> io::Result<usize> {
         let mut written = 0;
         while self.backlog() > 0 && written < most {
-            match without_blocking(|| self.outbox.write_some(&mut self.socket, most))? {
+            match without_blocking(|| self.outbox.write_some(&mut self.socket, most - written))? {
                 Some(0) => return Err(io::ErrorKind::WriteZero.into()),
                 Some(count) => written += count,
                 None => break,

@@ -9,7 +9,7 @@ use std::{
 };
 
 use clap::value_parser;
-use openacre_protocol::Address;
+use openacre_protocol::{Address, ticket};
 use openacre_worldpart::World;
 use tracing_subscriber::{Layer, registry::LookupSpan};
 
@@ -18,6 +18,7 @@ use crate::{Handle, Server, Settings, tokens};
 const TOKEN_VARIABLE: &str = "OPENACRE_TOKEN";
 const OPERATOR_TOKEN_VARIABLE: &str = "OPENACRE_OPERATOR_TOKEN";
 const EDIT_TOKEN_VARIABLE: &str = "OPENACRE_EDIT_TOKEN";
+const TICKET_KEY_VARIABLE: &str = "OPENACRE_TICKET_KEY";
 const EACH: &str = "Limits on each client (sizes as in 50000000, 50MB or 1.5GiB)";
 const ALL: &str = "Limits on all clients together";
 
@@ -34,6 +35,8 @@ pub struct Flags {
     /// A file with the token that shows the other clients, in `explain` and the inspector [or set OPENACRE_OPERATOR_TOKEN]
     #[arg(long, value_name = "FILE")]
     operator_token_file: Option<PathBuf>,
+    #[command(flatten)]
+    ticket_key: TicketKeyFlag,
     /// Threads that read and verify cells [default: 2]
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..))]
     read_threads: Option<u8>,
@@ -71,6 +74,9 @@ pub struct Flags {
     /// Bytes of those loads
     #[arg(long, value_name = "SIZE", value_parser = size, help_heading = EACH)]
     client_bytes_per_tick: Option<u64>,
+    /// Bytes sent in a second
+    #[arg(long, value_name = "SIZE", value_parser = size, help_heading = EACH)]
+    client_bytes_per_second: Option<u64>,
     /// Observers [default: 16384]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=65_534), help_heading = EACH)]
     max_observers: Option<u16>,
@@ -108,6 +114,28 @@ pub struct EditFlags {
     /// Operations a second from each client [default: 100]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     edit_rate: Option<u32>,
+}
+
+/// The flag that names the key of players' tickets.
+#[derive(Clone, Debug, clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct TicketKeyFlag {
+    /// A file with the secret that signs players' tickets [or set OPENACRE_TICKET_KEY]
+    #[arg(long, value_name = "FILE")]
+    ticket_key_file: Option<PathBuf>,
+}
+
+impl TicketKeyFlag {
+    /// The key, if one was given.
+    ///
+    /// # Errors
+    /// As [`Flags::token`]; or if it is too short.
+    pub fn key(&self) -> Result<Option<ticket::Key>, String> {
+        let file = self.ticket_key_file.as_deref();
+        let source = file.unwrap_or(Path::new(TICKET_KEY_VARIABLE)).display();
+        let key = tokens::read(file, TICKET_KEY_VARIABLE)?.map(ticket::Key::new);
+        (key.transpose()).map_err(|cause| format!("{source}: {cause}"))
+    }
 }
 
 /// The `--trace` flag, for a program that sets up its own logging.
@@ -276,6 +304,8 @@ impl Flags {
                 self.operator_token_file.as_deref(),
                 OPERATOR_TOKEN_VARIABLE,
             )?,
+            ticket_key: self.ticket_key.key()?,
+            bytes_per_second: self.client_bytes_per_second,
             follows_folder: !self.no_follow,
             ..Settings::default()
         };

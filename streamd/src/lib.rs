@@ -36,6 +36,7 @@ mod http;
 mod inspector;
 mod listener;
 mod metrics;
+mod pace;
 mod peer;
 mod server;
 mod settings;

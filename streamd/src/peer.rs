@@ -2,7 +2,7 @@
 
 use std::{
     io,
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
 use openacre_protocol::{
@@ -11,7 +11,7 @@ use openacre_protocol::{
 };
 use openacre_worldpart::schedule::ClientId;
 
-use crate::{Settings, history::Stopwatch, http::SocketBuffers, settings::Role};
+use crate::{Settings, history::Stopwatch, http::SocketBuffers, pace::Pace, settings::Role};
 
 pub(crate) type Decoded = Result<Option<ClientMessage>, DecodeError>;
 
@@ -65,6 +65,11 @@ pub(crate) struct Peer {
     owes_read: bool,
     /// Its socket would take more than its turn allowed.
     is_writable: bool,
+    /// It came with a ticket, and so is told of no folder.
+    is_player: bool,
+    pace: Option<Pace>,
+    /// Its socket would take more than its rate allowed.
+    is_paced: bool,
     /// It is closed after the next flush.
     pub(crate) is_closing: bool,
     /// It is in the server's list of peers to visit.
@@ -93,6 +98,9 @@ impl Peer {
             has_hung_up: false,
             owes_read: false,
             is_writable: false,
+            is_player: false,
+            pace: None,
+            is_paced: false,
             is_closing: false,
             is_listed: false,
             counted_bytes: 0,
@@ -116,7 +124,13 @@ impl Peer {
             }
         }
         self.stopwatch.start(message);
-        self.connection.queue(message);
+        match self.is_player.then(|| message.without_paths()).flatten() {
+            Some(shown) if shown != *message => {
+                tracing::info!(?message, "a player is told less than this");
+                self.connection.queue(&shown);
+            }
+            _ => self.connection.queue(message),
+        }
     }
 
     /// Tells it why it is about to be dropped, which is no cause for a warning.
@@ -256,7 +270,13 @@ impl Peer {
                 reason.escape_debug()
             );
         }
-        context.service.handle(context.now, client, message)
+        match (message, &context.settings.ticket_key) {
+            (ClientMessage::Renew(renew), Some(key)) => {
+                let ticket = key.verify(&renew.token, unix_time())?;
+                context.service.renew_ticket(client, ticket)
+            }
+            (message, _) => context.service.handle(context.now, client, message),
+        }
     }
 
     fn handle_hello(&mut self, hello: &Hello, context: &mut Context<'_>) -> Result<(), Fault> {
@@ -264,22 +284,36 @@ impl Peer {
             service, settings, ..
         } = context;
         let role = settings.role(hello.token.as_deref());
-        let role = role.ok_or_else(|| {
-            Fault::fatal(ErrorCode::Unauthorized, "the token is missing or wrong")
-        })?;
+        let ticket = match (role, &settings.ticket_key, &hello.token) {
+            (Some(_), ..) => None,
+            (None, Some(key), Some(token)) if token.contains('.') => {
+                let verified = key.verify(token, unix_time());
+                Some(verified.map_err(|it| Fault::fatal(it.code, it))?)
+            }
+            _ => {
+                let cause = "the token is missing or wrong";
+                return Err(Fault::fatal(ErrorCode::Unauthorized, cause));
+            }
+        };
         if let Some(most) = context.full_at {
             return Err(Fault::fatal(
                 ErrorCode::LimitReached,
                 format!("the daemon has its limit of {most} connections"),
             ));
         }
-        let (client, mut welcome) = service.open(hello)?;
-        if role == Role::Operator {
+        let rate = ticket.as_ref().and_then(|it| it.bytes_per_second);
+        let has_ops = ticket.as_ref().is_none_or(|it| !it.ops.is_empty());
+        let ((client, mut welcome), interval) = match ticket {
+            Some(ticket) => (service.open_for_player(hello, ticket)?, settings.any_edit_interval()),
+            None => (service.open(hello)?, settings.edit_interval(hello.edit_token.as_deref())),
+        };
+        if role == Some(Role::Operator) {
             service.grant_operator(client);
         }
-        let interval = settings.edit_interval(hello.edit_token.as_deref());
-        welcome.may_edit = interval.is_some_and(|it| service.grant_edits(client, it));
-        let (name, delivery) = (&hello.name, hello.delivery);
+        welcome.may_edit = interval.is_some_and(|it| service.grant_edits(client, it)) && has_ops;
+        (self.is_player, self.pace) = (role.is_none(), settings.pace([hello.bytes_per_second, rate]));
+        let name = service.ticket(client).map(|it| &it.player);
+        let (name, delivery) = (name.or(hello.name.as_ref()), hello.delivery);
         tracing::info!(client = client.number(), ?name, ?delivery, "connected");
         self.client = Some(client);
         self.connection.decoder().limit_frames(None);
@@ -293,18 +327,36 @@ impl Peer {
         } else {
             WRITTEN_PER_TURN
         };
-        let written = self.connection.flush(most);
+        let pace = self.pace.as_mut().filter(|_| !self.is_closing);
+        let allowed = pace.map_or(most, |it| it.allowance(now).min(most));
+        let written = self.connection.flush(allowed);
         let backlog = self.connection.backlog();
         self.is_closing |= written.is_err() || self.is_done(service);
-        self.is_writable = backlog > 0 && written.as_ref().is_ok_and(|&it| it >= most);
+        let written = written.unwrap_or(0);
+        self.is_writable = backlog > 0 && written >= most;
+        self.is_paced = backlog > 0 && written >= allowed && !self.is_writable;
         self.stalled = match written {
             _ if backlog == 0 => None,
-            Ok(0) => self.stalled.or(Some(now)),
+            0 if !self.is_paced => self.stalled.or(Some(now)),
             _ => Some(now),
         };
-        if let Some(client) = self.client {
-            service.set_paused(client, backlog >= PAUSE_BACKLOG);
+        let mut pause_backlog = PAUSE_BACKLOG;
+        if let Some(pace) = &mut self.pace {
+            pace.charge(written);
+            pause_backlog = (pace.bytes_per_second / 4).min(PAUSE_BACKLOG as u64) as usize;
         }
+        if let Some(client) = self.client {
+            service.set_paused(client, backlog >= pause_backlog);
+            // It cannot ack what its rate holds back.
+            if self.is_paced && written > 0 {
+                service.restart_ack_timeout(client);
+            }
+        }
+    }
+
+    /// When to write again, if only its rate holds it back.
+    pub(crate) fn paced_until(&self) -> Option<Duration> {
+        Some(self.pace.as_ref().filter(|_| self.is_paced)?.due())
     }
 
     /// It has closed its half of the connection, and has had all its answers.
@@ -319,7 +371,7 @@ impl Peer {
         (self.connection.buffer_bytes() + self.socket_buffers.bytes()).saturating_sub(RESTING_BYTES)
     }
 
-    /// Starts closing it if it never said hello, or has stopped reading.
+    /// Starts closing it if it never said hello, its ticket has expired, or it has stopped reading.
     pub(crate) fn check_timeouts(&mut self, now: Duration, settings: &Settings, service: &Service) {
         let schedule = &settings.stream.schedule;
         let holds_up_others = service.waits_for_memory() && self.connection.holds_shared_data();
@@ -334,6 +386,10 @@ impl Peer {
                 ErrorCode::TimedOut,
                 "no hello came in time",
             )));
+        } else if let Some(ticket) = self.client.and_then(|it| service.ticket(it))
+            && let Err(fault) = ticket.validate(unix_time())
+        {
+            self.send(&ServerMessage::Error(Fault::fatal(fault.code, fault)));
         } else if self.stalled.zip(timeout).is_some_and(has_stalled) {
             self.send(&ServerMessage::Error(Fault::fatal(
                 ErrorCode::TimedOut,
@@ -342,4 +398,8 @@ impl Peer {
         }
         self.is_closing |= self.is_done(service);
     }
+}
+
+fn unix_time() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |it| it.as_secs())
 }

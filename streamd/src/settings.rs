@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use openacre_protocol::ticket;
 use openacre_worldpart::{schedule::Limits, stream};
 
-use crate::ServerError;
+use crate::{ServerError, pace::Pace};
 
 /// How a [`Server`](crate::Server) behaves.
 #[derive(Clone, PartialEq, Eq)]
@@ -20,6 +21,10 @@ pub struct Settings {
     /// In place of `token`, this lets a client or the inspector see the other clients, and so where they
     /// are. Default none: if there is a `token` no one may, and otherwise all may.
     pub operator_token: Option<String>,
+    /// Lets in the players whose `token` is a ticket that this key has signed. Default none.
+    pub ticket_key: Option<ticket::Key>,
+    /// The most that each client is sent in a second, if at least 4,000. Default no limit.
+    pub bytes_per_second: Option<u64>,
     /// Clients past this get an error and are closed; so do those that would take the descriptors which
     /// reading needs. Connections that have not said hello do not count. Default 4,096.
     pub max_connections: usize,
@@ -43,6 +48,8 @@ impl Default for Settings {
             per_client,
             token: None,
             operator_token: None,
+            ticket_key: None,
+            bytes_per_second: None,
             max_connections: 4096,
             hello_timeout: Duration::from_secs(10),
             follows_folder: true,
@@ -85,7 +92,13 @@ impl Settings {
     }
 
     pub(crate) fn has_token(&self) -> bool {
-        self.token.is_some()
+        self.token.is_some() || self.ticket_key.is_some()
+    }
+
+    /// The slowest of the daemon's rate and these.
+    pub(crate) fn pace(&self, asked: [Option<u64>; 2]) -> Option<Pace> {
+        let rates = asked.into_iter().chain([self.bytes_per_second]);
+        Some(Pace::new(rates.flatten().min()?.max(Pace::LEAST)))
     }
 
     /// `None` if `given` does not let it in.
@@ -98,15 +111,19 @@ impl Settings {
         if is_operator {
             Some(Role::Operator)
         } else {
-            opens(self.token.as_deref(), given).then_some(Role::Player)
+            let needs_ticket = self.token.is_none() && self.ticket_key.is_some();
+            (!needs_ticket && opens(self.token.as_deref(), given)).then_some(Role::Player)
         }
     }
 
     /// The time that one operation uses up, for a client that gave this edit token; `None` if it may not edit.
     pub(crate) fn edit_interval(&self, given: Option<&str>) -> Option<Duration> {
-        Duration::from_secs(1)
-            .checked_div(self.edit_rate)
-            .filter(|_| opens(self.edit_token.as_deref(), given))
+        (self.any_edit_interval()).filter(|_| opens(self.edit_token.as_deref(), given))
+    }
+
+    /// As [`Settings::edit_interval`], for one who needs no edit token.
+    pub(crate) fn any_edit_interval(&self) -> Option<Duration> {
+        Duration::from_secs(1).checked_div(self.edit_rate)
     }
 }
 

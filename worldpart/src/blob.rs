@@ -1,6 +1,6 @@
 //! Shared, aligned bytes, on the heap or in a mapped file.
 
-use std::{fmt, ops::Deref, ops::Range, sync::Arc};
+use std::{fmt, ops::Deref, ops::Range, sync::{Arc, Weak}};
 
 use memmap2::Mmap;
 
@@ -45,8 +45,8 @@ impl Blob {
         }
     }
 
-    /// `None` if the part lies outside, or would not be aligned.
-    pub(crate) fn part(&self, offset: u64, length: usize) -> Option<Self> {
+    /// Some of its bytes, with no copy; `None` if the part lies outside, or would not be aligned.
+    pub fn part(&self, offset: u64, length: usize) -> Option<Self> {
         let start = self
             .range
             .start
@@ -124,32 +124,36 @@ impl Blob {
     }
 }
 
-/// Finds bytes on the heap again for as long as some [`Blob`] holds them.
-#[cfg(feature = "stream")]
-pub(crate) struct WeakBlob(std::sync::Weak<Vec<u8>>, Range<usize>);
+/// Finds bytes again for as long as some [`Blob`] holds them.
+#[derive(Clone, Debug)]
+pub struct WeakBlob(WeakOwner, Range<usize>);
 
-#[cfg(feature = "stream")]
+#[derive(Clone, Debug)]
+enum WeakOwner {
+    Heap(Weak<Vec<u8>>),
+    Mapped(Weak<Mapping>),
+}
+
 impl Blob {
-    /// `None` if it is mapped.
-    pub(crate) fn downgrade(&self) -> Option<WeakBlob> {
-        match &self.owner {
-            Owner::Heap(bytes) => Some(WeakBlob(Arc::downgrade(bytes), self.range.clone())),
-            Owner::Mapped(_) => None,
-        }
+    /// A handle that does not keep the bytes.
+    pub fn downgrade(&self) -> WeakBlob {
+        let owner = match &self.owner {
+            Owner::Heap(bytes) => WeakOwner::Heap(Arc::downgrade(bytes)),
+            Owner::Mapped(map) => WeakOwner::Mapped(Arc::downgrade(map)),
+        };
+        WeakBlob(owner, self.range.clone())
     }
 }
 
-#[cfg(feature = "stream")]
 impl WeakBlob {
-    pub(crate) fn upgrade(&self) -> Option<Blob> {
-        Some(Blob {
-            owner: Owner::Heap(self.0.upgrade()?),
-            range: self.1.clone(),
-        })
-    }
-
-    pub(crate) fn is_alive(&self) -> bool {
-        self.0.strong_count() > 0
+    /// The bytes, unless every holder has dropped them.
+    pub fn upgrade(&self) -> Option<Blob> {
+        let owner = match &self.0 {
+            WeakOwner::Heap(bytes) => Owner::Heap(bytes.upgrade()?),
+            WeakOwner::Mapped(map) => Owner::Mapped(map.upgrade()?),
+        };
+        let range = self.1.clone();
+        Some(Blob { owner, range })
     }
 }
 

@@ -3,6 +3,7 @@
 //! - A cell is a run of tagged sections. [`CellBuilder`] lays one out, and [`CellView`] reads it in place.
 //! - [`WorldWriter`] stores cells and shared assets, incrementally and atomically. [`World`] reads
 //!   them from a folder, from memory, or from your own [`Storage`].
+//! - [`delta`] sends one revision of a cell as its difference from another.
 //! - [`schedule::Scheduler`] decides what each client loads, under hard budgets.
 //!   [`stream::Streamer`] adds reading ahead and verifying.
 //!
@@ -47,6 +48,7 @@ mod cell_builder;
 mod channel;
 mod codec;
 mod completeness;
+pub mod delta;
 mod entity;
 mod error;
 pub mod file_names;
@@ -73,7 +75,7 @@ pub mod worst_case;
 mod writer;
 
 pub use asset::{AssetRef, FinerLevel};
-pub use blob::Blob;
+pub use blob::{Blob, WeakBlob};
 pub use cell::{CellView, Section, Tag};
 #[cfg(feature = "write")]
 pub use cell_builder::{BuiltCell, CellBuilder};

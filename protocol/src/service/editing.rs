@@ -7,14 +7,16 @@ use openacre_worldpart::{World, schedule::ClientId};
 
 use super::{Service, Waker};
 use crate::{
-    ErrorCode, Fault, ServerMessage,
-    edit::{EditError, EditRequest, Editor, ListEdits, Op},
+    ErrorCode, Fault, ServerMessage, Verdict,
+    edit::{EditError, EditRequest, Edited, Editor, ListEdits, Op},
 };
 
 const MAX_WAITING_PER_CLIENT: u32 = 256;
 const MAX_WAITING: u32 = 4096;
 /// The memory of the edits that wait. A client may take no more of it than it leaves.
 const MAX_WAITING_BYTES: usize = 256 << 20;
+/// Of one edit by a player.
+const MAX_PLAYER_BYTES: usize = 1 << 20;
 /// An upper bound on the memory of one answer to `list_edits`.
 const LIST_BYTES: usize = ListEdits::MAX_COUNT << 10;
 /// A client may be this far ahead of its rate.
@@ -115,8 +117,9 @@ impl Service {
         client: ClientId,
         request: EditRequest,
     ) -> Result<(), Fault> {
-        let (bytes, edit) = (request.bytes, request.into_edit()?);
-        let refuse = |code, cause| Fault::refusing(&edit.id, &EditError::new(code, cause));
+        let (bytes, mut edit) = (request.bytes, request.into_edit()?);
+        let id = edit.id.clone();
+        let refuse = |code, cause| Fault::refusing(&id, &EditError::new(code, cause));
         let busy = |cause| refuse(ErrorCode::Busy, cause);
         let both = self.editing.as_mut().zip(self.sessions.get_mut(&client));
         let (editing, session) =
@@ -128,7 +131,10 @@ impl Service {
                 "the edit token is missing or wrong",
             )
         })?;
-        if bytes > MAX_WAITING_BYTES / 2 {
+        edit.author.clone_from(&session.name);
+        let player = session.player.as_ref();
+        (player.map(|it| it.claim(&mut edit)).transpose()).map_err(|it| Fault::refusing(&id, &it))?;
+        if bytes > player.map_or(MAX_WAITING_BYTES / 2, |_| MAX_PLAYER_BYTES) {
             return Err(refuse(
                 ErrorCode::TooLarge,
                 "it is too large; split it into several",
@@ -145,16 +151,35 @@ impl Service {
             .paid_at
             .max(now)
             .saturating_add(interval.saturating_mul(count));
-        let id = edit.id.clone();
-        let refused = move |cause| ServerMessage::Error(Fault::refusing(&id, &cause));
-        let reply = move |answer: Result<_, EditError>| {
-            sender.answer(
-                client,
-                bytes,
-                answer.map_or_else(refused, ServerMessage::Edited),
-            )
-        };
-        editing.editor.submit(edit, Box::new(reply));
+        let reply = Box::new(move |answer| {
+            // A player knows the edit by the id that they gave it.
+            let message = match answer {
+                Ok(edited) => ServerMessage::Edited(Edited { id, ..edited }),
+                Err(cause) => ServerMessage::Error(Fault::refusing(&id, &cause)),
+            };
+            sender.answer(client, bytes, message)
+        });
+        if player.is_some_and(|it| it.ticket.approve) {
+            let proposed = self.approvals.propose(now, (edit, reply));
+            (self.notices).extend(proposed.map(|(to, it)| (to, ServerMessage::Proposal(it))));
+        } else {
+            editing.editor.submit(edit, reply);
+        }
+        Ok(())
+    }
+
+    pub(super) fn take_verdict(&mut self, verdict: Verdict) -> Result<(), Fault> {
+        let waiting = self.approvals.take(verdict.request).zip(self.editing.as_ref());
+        let ((edit, reply), editing) = waiting.ok_or_else(|| {
+            let cause = format!("no edit waits under request {}", verdict.request);
+            Fault::new(ErrorCode::NoSuchEdit, cause)
+        })?;
+        if verdict.approved {
+            editing.editor.submit(edit, reply);
+        } else {
+            let reason = verdict.reason.as_deref().unwrap_or("the game's server refused it");
+            reply(Err(EditError::new(ErrorCode::Denied, reason)));
+        }
         Ok(())
     }
 

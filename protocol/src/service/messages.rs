@@ -11,9 +11,10 @@ pub(super) fn decision(
     world: &World,
     decision: Decision<'_>,
     channels: Channels,
+    names_files: bool,
     data: Option<Blob>,
 ) -> ServerMessage {
-    match decision {
+    let mut message = match decision {
         Decision::Cell {
             step,
             ticket,
@@ -59,7 +60,14 @@ pub(super) fn decision(
             ErrorCode::Unsupported,
             format!("this protocol cannot carry {other:?}"),
         )),
+    };
+    if let ServerMessage::Load(Load { file, offset, .. })
+    | ServerMessage::Asset(Asset { file, offset, .. }) = &mut message
+        && !names_files
+    {
+        (*file, *offset) = Default::default();
     }
+    message
 }
 
 fn offer(asset: &AssetRef, of: Option<ContentHash>, data: Option<Blob>) -> ServerMessage {

@@ -1,11 +1,13 @@
 //! Answers clients' messages from a world. The daemon and the in-process client both run one.
 
+mod approval;
 mod clients;
 mod editing;
 mod entity_search;
 mod explaining;
 mod messages;
 mod observer_memory;
+mod players;
 mod session;
 mod traffic;
 
@@ -13,17 +15,19 @@ use std::{io, sync::Arc, time::Duration};
 
 use openacre_worldpart::{
     InputError, World, WorldError,
+    delta::Signature,
     schedule::{ClientId, Limits, Totals},
     stream::{self, Streamer},
 };
 use rustc_hash::FxHashMap;
 
 use crate::{
-    ClientMessage, Delivery, ErrorCode, Explain, Fault, Hello, Observer, ServerMessage, VERSION,
+    ClientMessage, Data, Delivery, ErrorCode, Explain, Fault, Fetch, Hello, Observer, ServerMessage, VERSION,
     Welcome,
 };
 pub use clients::ClientInfo;
 use entity_search::EntitySearch;
+use players::{Players, unauthorized};
 use session::{Session, folder_of};
 pub use traffic::Traffic;
 use traffic::{Router, mark_changed};
@@ -53,6 +57,10 @@ pub struct Service {
     has_unfinished_answers: bool,
     traffic: Traffic,
     editing: Option<editing::Editing>,
+    approvals: approval::Approvals,
+    players: Players,
+    /// Messages that one client's request has caused for another.
+    notices: Vec<(ClientId, ServerMessage)>,
     waker: Waker,
 }
 
@@ -83,6 +91,9 @@ impl Service {
             has_unfinished_answers: false,
             traffic: Traffic::default(),
             editing: None,
+            approvals: Default::default(),
+            players: Players::default(),
+            notices: Vec::new(),
             waker,
         })
     }
@@ -144,6 +155,8 @@ impl Service {
         // With nowhere to point to, the bytes come inline all the same.
         if hello.delivery == Delivery::Mapped && folder_of(self.world()).is_some() {
             self.open_with(hello, stream::Delivery::Located)
+        } else if hello.fetches {
+            self.open_with(hello, stream::Delivery::Fetched)
         } else {
             self.open_with(hello, stream::Delivery::Copied)
         }
@@ -200,6 +213,7 @@ impl Service {
             channels: hello.channels,
             resident_bytes: limits.resident_bytes,
             is_located: delivery == stream::Delivery::Located,
+            fetches: delivery == stream::Delivery::Fetched,
             ..Session::default()
         };
         let welcome = session.welcome(id, self.world());
@@ -215,10 +229,13 @@ impl Service {
     }
 
     fn end_session(&mut self, client: ClientId) {
-        self.observer_bytes -= self
-            .sessions
-            .remove(&client)
-            .map_or(0, |it| it.memory.charged);
+        if let Some(session) = self.sessions.remove(&client) {
+            self.observer_bytes -= session.memory.charged;
+            if let Some(player) = session.player {
+                self.players.sessions.remove(&player.ticket.player);
+            }
+        }
+        self.approvals.forget(client);
         self.search.forget(client);
     }
 
@@ -274,7 +291,8 @@ impl Service {
                 return Err(Fault::new(ErrorCode::BadMessage, "hello was sent already"));
             }
             ClientMessage::Observer(it) => {
-                session.set_observer(client, it, &mut self.streamer, &mut self.observer_bytes)?;
+                session.observer_messages += 1;
+                return self.place_observer(client, it);
             }
             ClientMessage::RemoveObserver(named) => {
                 let unknown = || {
@@ -289,6 +307,9 @@ impl Service {
                     (session.memory).with(estimate, Default::default(), self.streamer.world());
                 session.memory.replace(memory, &mut self.observer_bytes);
                 session.subscribed.remove(&observer);
+                if let Some(player) = &mut session.player {
+                    player.asked.remove(&named.id);
+                }
                 self.streamer.remove_observer(observer)?;
             }
             ClientMessage::Ack(ack) => self.streamer.ack(client, ack.ticket)?,
@@ -297,6 +318,12 @@ impl Service {
                     self.syncing.push((client, now + SYNC_WAIT));
                 }
                 session.syncs_owed += 1;
+            }
+            ClientMessage::FindEntity(named) if (session.player.as_ref()).is_some_and(|it| !it.ticket.find_entities) => {
+                let (id, found) = (named.id, None);
+                let fault = unauthorized("the ticket does not allow `find_entity`");
+                let answers = [ServerMessage::Error(fault), ServerMessage::Entity(crate::EntityAnswer { id, found })];
+                self.notices.extend(answers.map(|it| (client, it)));
             }
             ClientMessage::FindEntity(named) => {
                 self.search.ask(client, self.streamer.world(), named.id)?;
@@ -319,10 +346,40 @@ impl Service {
             }
             ClientMessage::Explain(request) => self.to_explain.push((client, request)),
             ClientMessage::Edit(request) => return self.edit(now, client, request),
+            ClientMessage::ListEdits(_) if session.player.is_some() => {
+                return Err(unauthorized("a player may not list the world's edits"));
+            }
             ClientMessage::ListEdits(request) => return self.list_edits(client, request),
+            ClientMessage::Fetch(_) if !session.fetches => {
+                let cause = "only a client whose bytes come inline, and whose hello has `fetches`, may fetch";
+                return Err(Fault::new(ErrorCode::BadMessage, cause));
+            }
+            ClientMessage::Fetch(request) => return self.fetch(client, request),
+            ClientMessage::Renew(_) => return Err(unauthorized("this session has no ticket")),
+            ClientMessage::Pin(_) | ClientMessage::ReviewEdits | ClientMessage::Verdict(_)
+                if !session.is_operator =>
+            {
+                return Err(unauthorized("only an operator may pin players or review edits"));
+            }
+            ClientMessage::Pin(pin) => return self.pin(pin),
+            ClientMessage::ReviewEdits => self.approvals.reviewer = Some(client),
+            ClientMessage::Verdict(verdict) => return self.take_verdict(verdict),
         }
         mark_changed(client, session, &mut self.changed);
         Ok(())
+    }
+
+    fn fetch(&mut self, client: ClientId, request: Fetch) -> Result<(), Fault> {
+        let signature = request.signature.map(|it| Signature::from_bytes(&it));
+        let signature = (signature.transpose()).map_err(|it| Fault::new(ErrorCode::BadMessage, it))?;
+        let base = (signature.map(stream::Base::Signed)).or(request.base.map(stream::Base::Held));
+        self.streamer.fetch(client, request.hash, base);
+        Ok(())
+    }
+
+    /// As [`Streamer::restart_ack_timeout`].
+    pub fn restart_ack_timeout(&mut self, client: ClientId) {
+        self.streamer.restart_ack_timeout(client);
     }
 
     /// Holds back a client's loads, say while its socket is full.
@@ -332,6 +389,8 @@ impl Service {
 
     /// Plans, and gives `send` every message that is due. After a fatal fault, that session is closed.
     pub fn poll(&mut self, now: Duration, mut send: impl FnMut(ClientId, ServerMessage)) {
+        self.notices.drain(..).for_each(|(client, it)| send(client, it));
+        self.approvals.refuse_overdue(now);
         self.poll_editor(&mut send);
         let (world, mut timed_out) = (self.streamer.world().clone(), Vec::new());
         let mut router = Router {
@@ -344,6 +403,10 @@ impl Service {
         self.streamer.poll(now, |client, decision, data| {
             send(client, router.route(client, decision, data));
         });
+        for (client, hash, data) in self.streamer.fetched() {
+            self.traffic.fetched_bytes += data.as_ref().map_or(0, |it| it.len() as u64);
+            send(client, ServerMessage::Data(Data { hash, data }));
+        }
         timed_out.into_iter().for_each(|it| self.end_session(it));
         self.has_unfinished_answers = false;
         self.notify(&mut send);
@@ -413,6 +476,8 @@ impl Service {
         let syncs = self.syncing.iter().map(|&(_, deadline)| deadline);
         syncs
             .chain(self.streamer.next_wake())
+            .chain(self.approvals.next_deadline())
+            .chain(self.notices.first().map(|_| Duration::ZERO))
             .chain(self.search.has_work_for_caller().then_some(Duration::ZERO))
             .chain(self.has_unfinished_answers.then_some(Duration::ZERO))
             .chain(self.has_editor_events().then_some(Duration::ZERO))

@@ -18,11 +18,15 @@ pub(super) struct Session {
     pub(super) resident_bytes: Option<u64>,
     /// It finds the bytes in the world's folder.
     pub(super) is_located: bool,
+    /// It asks for the bytes that it lacks, and so needs no file's name.
+    pub(super) fetches: bool,
     /// Each observer, with the estimate of its memory. Clients choose the keys, so the map keeps the
     /// standard, seeded hasher.
     pub(super) observers: HashMap<String, (ObserverId, Estimate)>,
     pub(super) memory: ClientMemory,
     pub(super) is_operator: bool,
+    /// If it came with a ticket.
+    pub(super) player: Option<Box<super::players::Player>>,
     /// Those that asked to be told of their state, and what each was last told.
     pub(super) subscribed: std::collections::BTreeMap<ObserverId, Subscribed>,
     pub(super) observer_messages: u64,
@@ -60,8 +64,10 @@ impl Session {
             bounds: world.bounds(),
             resident_bytes: self.resident_bytes,
             layers: world.layers().to_vec(),
-            client: client.number(),
-            may_edit: self.edit_quota.interval.is_some(),
+            // The number tells how many have connected.
+            client: self.player.as_ref().map_or(client.number(), |_| 0),
+            may_edit: self.edit_quota.interval.is_some()
+                && (self.player.as_ref()).is_none_or(|it| !it.ticket.ops.is_empty()),
         }
     }
 
@@ -73,7 +79,6 @@ impl Session {
         streamer: &mut Streamer,
         total_bytes: &mut u64,
     ) -> Result<(), Fault> {
-        self.observer_messages += 1;
         if message.id.len() > Observer::MAX_ID_BYTES {
             let most = Observer::MAX_ID_BYTES;
             return Err(Fault::new(

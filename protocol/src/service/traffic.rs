@@ -19,6 +19,8 @@ pub struct Traffic {
     pub loads: u64,
     /// What those and their assets count for in budgets.
     pub loaded_bytes: u64,
+    /// The bytes of the answers to fetches.
+    pub fetched_bytes: u64,
     /// Cells that were taken back.
     pub unloads: u64,
     /// Loads that a client reported as failed.
@@ -69,13 +71,14 @@ impl Router<'_> {
     ) -> ServerMessage {
         let session = self.sessions.get_mut(&client);
         let channels = session.as_ref().map(|it| it.channels).unwrap_or_default();
+        let fetches = session.as_ref().is_some_and(|it| it.fetches);
         if let Some(session) = session {
             mark_changed(client, session, self.changed);
         }
         if matches!(decision, Decision::TimedOut) {
             self.timed_out.push(client);
         }
-        let message = messages::decision(self.world, decision, channels, data);
+        let message = messages::decision(self.world, decision, channels, !fetches, data);
         self.traffic.count(&message);
         message
     }

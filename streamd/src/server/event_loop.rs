@@ -39,10 +39,8 @@ impl Server {
         let follow = || Follower::start(self.service.world(), self.handle());
         let _follower = self.settings.follows_folder.then(follow).transpose()?;
         while !self.handle.is_stopping() {
-            let wake = self
-                .service
-                .next_wake()
-                .map_or(next_sweep, |at| at.min(next_sweep));
+            let wakes = [self.service.next_wake(), self.peers.paced_until];
+            let wake = wakes.into_iter().flatten().fold(next_sweep, Duration::min);
             let timeout = if self.peers.listed.is_empty() && !self.has_more_to_accept {
                 wake.saturating_sub(start.elapsed())
             } else {
@@ -74,6 +72,7 @@ impl Server {
                 (0..self.listeners.len()).for_each(|listener| self.accept(listener, now));
             }
             self.adopt(now);
+            self.peers.list_paced(now);
             self.history.advance(now);
             self.read(now, &mut scratch);
             self.parse_large_messages(now);
@@ -233,6 +232,8 @@ impl Server {
             token_of,
             pending,
             listed,
+            paced,
+            paced_until,
             buffer_bytes,
         } = &mut self.peers;
         listed.retain(|token| {
@@ -243,6 +244,10 @@ impl Server {
             if !peer.is_closing {
                 peer.counted_bytes = peer.buffer_bytes();
                 *buffer_bytes += peer.counted_bytes;
+                if let Some(until) = peer.paced_until() {
+                    paced.insert(*token);
+                    *paced_until = Some(paced_until.map_or(until, |it| it.min(until)));
+                }
                 peer.is_listed = peer.wants_a_turn();
                 return peer.is_listed;
             }

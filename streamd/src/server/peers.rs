@@ -1,6 +1,6 @@
 //! The open connections, which of them have work waiting, and what they take in all.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
 
 use mio::Token;
 use openacre_protocol::{ErrorCode, Fault, ServerMessage};
@@ -20,6 +20,9 @@ pub(super) struct Peers {
     pub(super) pending: BTreeSet<Token>,
     /// Those with something to read, write or close.
     pub(super) listed: Vec<Token>,
+    /// Those that wait for their rate to allow more, and when the first of them may go on.
+    pub(super) paced: BTreeSet<Token>,
+    pub(super) paced_until: Option<Duration>,
     /// The sum of each one's `counted_bytes`.
     pub(super) buffer_bytes: usize,
 }
@@ -31,6 +34,14 @@ impl Peers {
             self.listed.push(token);
         }
         Some(peer)
+    }
+
+    pub(super) fn list_paced(&mut self, now: Duration) {
+        if self.paced_until.take_if(|until| *until <= now).is_some() {
+            for token in std::mem::take(&mut self.paced) {
+                self.list(token);
+            }
+        }
     }
 
     pub(super) fn send(&mut self, client: ClientId, message: &ServerMessage) {

@@ -73,6 +73,11 @@ impl Block {
         (0..self.cells.len()).map(|index| self.cell(index))
     }
 
+    /// The assets of its cells, and their finer levels.
+    pub fn assets(&self) -> &[AssetRef] {
+        &self.assets
+    }
+
     /// The cell with this key.
     pub fn find(&self, key: CellKey) -> Option<CellRef<'_>> {
         self.position(key).map(|index| self.cell(index))

@@ -378,6 +378,13 @@ impl Scheduler {
         }
     }
 
+    /// Counts the client's ack timeout from the last pass, as when its loads are still on their way.
+    pub fn restart_ack_timeout(&mut self, id: ClientId) {
+        if self.client(id).is_ok() {
+            self.clients[id.slot].tickets.timeout_restarted_at = self.now;
+        }
+    }
+
     /// A part that the host called [`Availability::Pending`] may be ready now.
     pub fn wake(&mut self, id: ClientId) {
         if self.client(id).is_ok() {

@@ -132,7 +132,8 @@ impl Scheduler {
     }
 
     fn ack_deadline(&self, client: &Client) -> Option<Nanos> {
-        Some(client.tickets.oldest()?.saturating_add(self.ack_timeout?))
+        let since = (client.tickets.oldest()?).max(client.tickets.timeout_restarted_at);
+        Some(since.saturating_add(self.ack_timeout?))
     }
 
     /// Marks the clients whose wake-up has come as dirty, or drops them if an ack is overdue.

@@ -4,7 +4,7 @@
 use rustc_hash::FxHashMap;
 
 use super::readers::Job;
-use crate::{Blob, blob::WeakBlob};
+use crate::{Blob, WeakBlob};
 
 /// Why a copy is wanted.
 #[derive(Clone, Copy)]
@@ -69,7 +69,7 @@ impl Copies {
 
     pub(super) fn finish_reading(&mut self, job: Job, copy: Option<&Blob>) {
         self.reading -= job.copy_bytes();
-        let Some(weak) = copy.and_then(Blob::downgrade) else {
+        let Some(weak) = copy.map(Blob::downgrade) else {
             return;
         };
         if self.shared.insert(job, weak).is_none() {
@@ -82,7 +82,7 @@ impl Copies {
     }
 
     fn prune(&mut self) {
-        self.shared.retain(|_, copy| copy.is_alive());
+        self.shared.retain(|_, copy| copy.upgrade().is_some());
         let lengths = self.shared.keys().map(Job::copy_bytes);
         self.bytes = lengths.sum();
         (self.count_after_pruning, self.is_pruned) = (self.shared.len(), true);

@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 use super::{
     Compression, Delivery,
     copies::{Copies, Need},
+    fetcher::Fetcher,
     readers::{Job, Lane, ReadResult, Readers},
     recording::Recorder,
     verified::Verified,
@@ -38,6 +39,7 @@ pub(super) struct Loader {
     pub(super) world: World,
     pub(super) readers: Readers,
     pub(super) clients: FxHashMap<ClientId, ClientReads>,
+    pub(super) fetcher: Fetcher,
     pub(super) now: Duration,
     verified: Verified,
     /// Each job under way, with the clients that wait for it.
@@ -99,7 +101,16 @@ impl ClientReads {
         }
     }
 
+    /// What must be done before a part is offered. One that is fetched is only verified.
     fn job(&self, part: Part<'_>) -> Job {
+        match self.delivery {
+            Delivery::Fetched => Job::check(part),
+            _ => self.job_to_deliver(part),
+        }
+    }
+
+    fn job_to_deliver(&self, part: Part<'_>) -> Job {
+        let is_copied = matches!(self.delivery, Delivery::Copied | Delivery::Fetched);
         let (stored_bytes, decoded_bytes) = match part {
             Part::Cell(cell) => (cell.extent().length, cell.bytes()),
             Part::Asset(asset) if asset.is_compressed() => (0, asset.bytes()),
@@ -107,14 +118,14 @@ impl ClientReads {
         };
         let is_compressed = decoded_bytes > stored_bytes.into();
         let compression = match (self.delivery, self.compression) {
-            (Delivery::Copied, chosen) => chosen,
+            (_, chosen) if is_copied => chosen,
             (Delivery::Mapped, Compression::Decoded) if is_compressed => Compression::Decoded,
             _ => Compression::AsStored,
         };
         let is_decoded = compression == Compression::Decoded;
         let decoded_bytes = if is_decoded { decoded_bytes } else { 0 };
         let is_filtered =
-            (self.delivery == Delivery::Copied || is_decoded) && matches!(part, Part::Cell(_));
+            (is_copied || is_decoded) && matches!(part, Part::Cell(_));
         Job {
             compression,
             decoded_bytes: decoded_bytes.min(CellView::MAX_BYTES as u64) as u32,
@@ -140,6 +151,7 @@ impl Loader {
             world,
             readers,
             clients: FxHashMap::default(),
+            fetcher: Fetcher::default(),
             now: Duration::ZERO,
             verified: Verified::default(),
             under_way: FxHashMap::default(),
@@ -154,7 +166,7 @@ impl Loader {
     }
 
     pub(super) fn waits_for_memory(&self) -> bool {
-        !self.waiting_for_memory.is_empty()
+        !self.waiting_for_memory.is_empty() || self.fetcher.waits_for_memory
     }
 
     pub(super) fn next_wake(&self) -> Option<Duration> {
@@ -168,6 +180,8 @@ impl Loader {
         if self.waits_for_memory() && self.next_memory_retry <= self.now {
             self.retry_for_memory(&mut notify);
         }
+        let (copies, most) = (&mut self.copies, self.most_under_way);
+        (self.fetcher).start(&self.world, &self.readers, copies, most);
         while self.under_way.len() < self.most_under_way
             && let Some(client) = self.queued.pop_front()
         {
@@ -244,7 +258,7 @@ impl Loader {
             if job.delivery == Delivery::Copied {
                 self.copies.start_reading(&job);
             }
-            self.readers.submit(job, &self.world, lane);
+            self.readers.submit(job, None, &self.world, lane);
             Vec::new()
         });
         if !waiting.contains(&client) {
@@ -286,7 +300,7 @@ impl Loader {
                 damage.wait = LONGEST_RECHECK.min(damage.wait * 2);
                 damage.due = self.now + damage.wait;
                 self.under_way.entry(*job).or_insert_with(|| {
-                    self.readers.submit(*job, &self.world, Lane::Usual);
+                    self.readers.submit(*job, None, &self.world, Lane::Usual);
                     Vec::new()
                 });
             }
@@ -300,7 +314,17 @@ impl Loader {
     pub(super) fn collect(&mut self, mut notify: impl FnMut(Notice)) {
         self.verified.pass += 1;
         let mut repaired = std::collections::BTreeMap::<_, Vec<_>>::new();
+        for client in self.fetcher.have_acked.drain(..) {
+            if let Some(fetches) = self.fetcher.clients.get_mut(&client) {
+                fetches.window.take_acks(self.now);
+                notify(Notice::Wake(client));
+            }
+        }
         while let Some((job, result)) = self.readers.next_finished() {
+            if job.delivery == Delivery::Fetched {
+                (self.fetcher).finish(job, result.ok().flatten(), &mut self.copies);
+                continue;
+            }
             self.verified.set(&job, result.is_ok());
             if job.delivery == Delivery::Copied {
                 let copy = result.as_ref().ok().and_then(Option::as_ref);
@@ -342,17 +366,60 @@ impl Loader {
         let result = reads.started.remove(&extent).flatten();
         let bytes = result.and_then(|result| result.ok()?);
         match reads.delivery {
-            Delivery::Located => None,
+            Delivery::Located | Delivery::Fetched => None,
             Delivery::Mapped => bytes.or_else(|| extent.map(self.world.storage())),
             Delivery::Copied => bytes,
         }
     }
 
+    pub(super) fn remove_client(&mut self, client: ClientId) {
+        self.clients.remove(&client);
+        self.fetcher.clients.remove(&client);
+    }
+
+    pub(super) fn note_ack(&mut self, client: ClientId, ticket: u64) {
+        let (fetches, have_acked) = (&mut self.fetcher.clients, &mut self.fetcher.have_acked);
+        if (fetches.get_mut(&client)).is_some_and(|it| it.window.note_ack(ticket))
+            && have_acked.last() != Some(&client)
+        {
+            have_acked.push(client);
+        }
+    }
+
+    /// A client may fetch what it has been offered, until it is told to free it.
+    fn note_decision(&mut self, client: ClientId, decision: &Decision<'_>) {
+        let Some(fetches) = self.fetcher.clients.get_mut(&client) else {
+            return;
+        };
+        let job = |part| self.clients[&client].job_to_deliver(part);
+        match decision {
+            Decision::Cell {
+                step, ticket, cell, ..
+            } => match step {
+                Step::Load => {
+                    (fetches.window).add_load(*ticket, cell.extent().length, self.now);
+                    fetches.offer(job(Part::Cell(*cell)), false);
+                }
+                Step::Unload => fetches.withdraw(cell.hash()),
+                Step::Activate | Step::Deactivate => {}
+            },
+            Decision::Asset(asset) => {
+                fetches.window.add_asset(asset.stored_length());
+                fetches.offer(job(Part::Asset(asset)), false);
+            }
+            Decision::Level(level) => fetches.offer(job(Part::Asset(&level.asset)), true),
+            Decision::DropAsset(asset) => fetches.withdraw(asset.hash()),
+            Decision::DropLevel(level) => fetches.withdraw(level.asset.hash()),
+            _ => {}
+        }
+    }
+
     fn availability(&mut self, client: ClientId, part: Part<'_>) -> Availability {
+        let is_full = (self.fetcher.clients.get(&client)).is_some_and(|it| it.window.is_full());
         let Some(reads) = self
             .clients
             .get_mut(&client)
-            .filter(|reads| !reads.is_paused)
+            .filter(|reads| !reads.is_paused && !is_full)
         else {
             return Availability::Pending;
         };
@@ -436,6 +503,7 @@ impl<F: FnMut(ClientId, Decision<'_>, Option<Blob>)> Host for LoaderHost<'_, F> 
         if let Some(recorder) = self.recorder {
             recorder.note_decision(client, &decision);
         }
+        self.loader.note_decision(client, &decision);
         let bytes = match decision {
             Decision::Cell {
                 step: Step::Load,
@@ -445,7 +513,7 @@ impl<F: FnMut(ClientId, Decision<'_>, Option<Blob>)> Host for LoaderHost<'_, F> 
             Decision::Asset(asset) => self.loader.take_bytes(client, Part::Asset(asset)),
             Decision::Level(level) => self.loader.take_bytes(client, Part::Asset(&level.asset)),
             Decision::TimedOut => {
-                self.loader.clients.remove(&client);
+                self.loader.remove_client(client);
                 None
             }
             _ => None,

@@ -3,19 +3,22 @@
 //! Beside it are two ways to run a scheduler with no game: a [`Flight`], and a [`replay()`].
 
 mod copies;
+mod fetcher;
 mod flight;
 mod loader;
 mod readers;
 mod recording;
 mod replay;
 mod verified;
+mod window;
 
 use std::{io, sync::Arc, time::Duration};
 
 use crate::{
-    Blob, Channels, InputError, LayerState, Observer, World, WorldError,
+    Blob, Channels, ContentHash, InputError, LayerState, Observer, World, WorldError,
     schedule::{self, ClientId, Decision, Limits, ObserverId, Scheduler},
 };
+pub use fetcher::Base;
 pub use flight::{Flight, FlightError, FlightReport, PopIn};
 use loader::{ClientReads, Loader, LoaderHost, Notice};
 use readers::Readers;
@@ -34,6 +37,8 @@ pub enum Delivery {
     Mapped,
     /// As the very copy that was verified, less the channels that the client does not take.
     Copied,
+    /// It [asks](Streamer::fetch) for those that it lacks, and gets a copy or a delta.
+    Fetched,
 }
 
 /// How the [copies](Delivery::Copied) for a client are compressed. The reading threads do the work.
@@ -178,6 +183,9 @@ impl Streamer {
         self.loader
             .clients
             .insert(id, ClientReads::new(delivery, channels));
+        if delivery == Delivery::Fetched {
+            self.loader.fetcher.clients.entry(id).or_default();
+        }
         self.note(|| Entry::AddClient(id, *limits, channels));
         id
     }
@@ -191,7 +199,7 @@ impl Streamer {
 
     /// As [`Scheduler::remove_client`].
     pub fn remove_client(&mut self, id: ClientId) -> bool {
-        self.loader.clients.remove(&id);
+        self.loader.remove_client(id);
         self.note(|| Entry::RemoveClient(id));
         self.scheduler.remove_client(id)
     }
@@ -256,6 +264,7 @@ impl Streamer {
     /// As [`Scheduler::ack`].
     pub fn ack(&mut self, id: ClientId, ticket: u64) -> Result<(), InputError> {
         self.scheduler.ack(id, ticket)?;
+        self.loader.note_ack(id, ticket);
         self.note(|| Entry::Ack(id, ticket));
         Ok(())
     }
@@ -267,12 +276,35 @@ impl Streamer {
     pub fn fail(&mut self, id: ClientId, ticket: u64) -> Result<(), InputError> {
         self.loader
             .forget_verified(self.scheduler.entry_of_load(id, ticket)?);
+        self.loader.note_ack(id, ticket);
         self.note(|| Entry::Fail(id, ticket));
         self.scheduler.fail(id, ticket)
     }
 
+    /// As [`Scheduler::restart_ack_timeout`].
+    pub fn restart_ack_timeout(&mut self, id: ClientId) {
+        self.scheduler.restart_ack_timeout(id);
+        self.note(|| Entry::RestartAckTimeout(id));
+    }
+
+    /// Asks for the bytes of a cell or an asset, for a client whose delivery is
+    /// [fetched](Delivery::Fetched). With a `base` they come as a [delta](crate::delta) between the
+    /// decoded bytes of the client's channels. Each request gets one answer from [`Streamer::fetched`].
+    pub fn fetch(&mut self, id: ClientId, hash: ContentHash, base: Option<Base>) {
+        self.loader.fetcher.ask(id, hash, base);
+    }
+
+    /// The answers that the last poll has made ready. One has no bytes if the client is not offered
+    /// that hash, has asked for it twice at once, or it or its base cannot be read.
+    pub fn fetched(&mut self) -> impl Iterator<Item = (ClientId, ContentHash, Option<Blob>)> {
+        self.loader.fetcher.answers.drain(..)
+    }
+
     /// Holds back a client's loads, say while its socket is full. Other decisions go on.
     pub fn set_paused(&mut self, id: ClientId, is_paused: bool) {
+        if let Some(fetches) = self.loader.fetcher.clients.get_mut(&id) {
+            fetches.is_paused = is_paused;
+        }
         if let Some(reads) = self.loader.clients.get_mut(&id)
             && std::mem::replace(&mut reads.is_paused, is_paused)
             && !is_paused

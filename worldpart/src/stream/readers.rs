@@ -13,7 +13,7 @@ use crossbeam::{
 
 use super::{Compression, Delivery, Waker};
 use crate::{
-    Blob, BlockId, Channels, Extent, FormatError, World, WorldError, layout, packed_asset,
+    Blob, BlockId, Channels, ContentHash, Extent, FormatError, World, WorldError, delta::{self, Signature}, layout, packed_asset,
     schedule::Part,
 };
 
@@ -28,6 +28,14 @@ pub(super) struct Job {
     pub(super) compression: Compression,
     /// The most that a copy takes if it is decoded; otherwise 0.
     pub(super) decoded_bytes: u32,
+    /// For a delta, what names its base.
+    pub(super) base: Option<ContentHash>,
+}
+
+/// What a delta starts from.
+pub(super) enum Source {
+    Stored(Job),
+    Signed(Signature),
 }
 
 /// The bytes, if the delivery has any.
@@ -47,6 +55,7 @@ impl Job {
             channels: Channels::ALL,
             compression: Compression::AsStored,
             decoded_bytes: 0,
+            base: None,
         }
     }
 
@@ -63,6 +72,17 @@ impl Job {
     /// The most memory that its copy takes.
     pub(super) fn copy_bytes(&self) -> u64 {
         self.extent.length.max(self.decoded_bytes).into()
+    }
+
+    /// The bytes as the client holds them: decoded, and with only its channels.
+    fn read_decoded(&self, world: &World) -> Result<Blob, WorldError> {
+        let (stored, channels) = (world.read(self.extent)?, self.channels);
+        let decoded = match self.cell {
+            Some(_) => layout::select_channels(&stored, channels)
+                .and_then(|selected| layout::unpack(selected, channels)),
+            None => packed_asset::unpack_asset(stored, self.extent.hash),
+        };
+        decoded.map_err(|cause| self.extent.damaged(world.storage(), cause))
     }
 
     /// What the client is to get of these stored bytes.
@@ -89,6 +109,7 @@ impl Job {
 /// A job that has been submitted.
 struct Read {
     job: Job,
+    base: Option<Source>,
     /// The revision whose files it reads.
     world: World,
     /// Opening and mapping a file takes longer than hashing 100 KB, so it is done once.
@@ -110,6 +131,14 @@ impl Read {
         }
     }
 
+    fn delta_from(&self, base: &Source) -> Result<Blob, WorldError> {
+        let result = self.job.read_decoded(&self.world)?;
+        Ok(Blob::from(match base {
+            Source::Stored(base) => delta::between(&base.read_decoded(&self.world)?, &result),
+            Source::Signed(signature) => delta::from_signature(signature, &result),
+        }))
+    }
+
     fn run(&self, scratch: &mut Vec<u8>) -> ReadResult {
         let (job, extent, storage) = (&self.job, self.job.extent, self.world.storage());
         let _span = tracing::trace_span!("read", hash = %extent.hash).entered();
@@ -126,7 +155,10 @@ impl Read {
             Delivery::Mapped => (extent.load_mapped(mapped.cloned(), storage, scratch))
                 .and_then(convert)
                 .map(Some),
-            Delivery::Copied => extent.read(storage).and_then(convert).map(Some),
+            Delivery::Copied | Delivery::Fetched => match &self.base {
+                None => extent.read(storage).and_then(convert).map(Some),
+                Some(base) => self.delta_from(base).map(Some),
+            },
         };
         // A repaired file is a new one, with the same name.
         Ok(read.inspect_err(|_| storage.forget(&extent.file()))?)
@@ -205,9 +237,10 @@ impl Readers {
         })
     }
 
-    pub(super) fn submit(&self, job: Job, world: &World, lane: Lane) {
+    pub(super) fn submit(&self, job: Job, base: Option<Source>, world: &World, lane: Lane) {
         let read = Arc::new(Read {
             job,
+            base,
             world: world.clone(),
             mapped: OnceLock::new(),
         });

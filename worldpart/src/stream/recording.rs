@@ -41,6 +41,7 @@ pub(super) enum Entry {
     RemoveObserver(ObserverId),
     Ack(ClientId, u64),
     Fail(ClientId, u64),
+    RestartAckTimeout(ClientId),
     Wake(ClientId),
     #[serde(rename = "mend")]
     Repaired(ClientId, Vec<ContentHash>),

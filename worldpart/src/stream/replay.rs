@@ -284,7 +284,9 @@ impl<'a, 'w> Player<'a, 'w> {
             }
             Entry::Wake(id) if is_exact => self.scheduler.wake(id),
             Entry::Repaired(id, hashes) if is_exact => self.scheduler.mark_repaired(id, &hashes),
+            Entry::RestartAckTimeout(id) if is_exact => self.scheduler.restart_ack_timeout(id),
             Entry::Ack(..) | Entry::Fail(..) | Entry::Wake(_) | Entry::Repaired(..) => {}
+            Entry::RestartAckTimeout(_) => {}
             Entry::Plan(now, answers, digest) if is_exact => {
                 (self.host.answers, self.host.answers_given) = (answers, 0);
                 self.host.answers.reverse();

@@ -1,6 +1,7 @@
 //! The crate's tests through its public API, in one binary to keep linking short.
 
 mod collection;
+mod deltas;
 mod fairness;
 mod fixture;
 mod forgeries;

@@ -26,6 +26,7 @@ pub(crate) struct Tickets {
     entries: VecDeque<(u64, Option<Unacked>)>,
     unacked_count: usize,
     last_ack_at: Nanos,
+    pub(crate) timeout_restarted_at: Nanos,
     last_swap: u64,
 }
 
