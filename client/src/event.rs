@@ -2,7 +2,7 @@
 
 use crossbeam::channel::Sender;
 use openacre_protocol::{
-    EntityAnswer, Explained, Fault, ObserverState,
+    EntityAnswer, Explained, Fault, ObserverState, Proposal,
     edit::{EditList, Edited},
 };
 use openacre_worldpart::{ContentHash, Swap};
@@ -42,6 +42,8 @@ pub enum Event {
     Edited(Edited),
     /// The answer to [`Client::list_edits`](crate::Client::list_edits).
     Edits(EditList),
+    /// A player's edit waits for [`Client::give_verdict`](crate::Client::give_verdict).
+    Proposal(Proposal),
     /// An observer has become ready or blocked, or is no longer. For one that only loads, `ready`
     /// says that the teleport can go ahead.
     Observer(ObserverState),

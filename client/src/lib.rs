@@ -38,7 +38,7 @@
 //! | `remote` | `Client::connect`, to a daemon |
 //! | `in-process` | `Client::in_process`, with no daemon |
 //! | `mesh` | Views of a cell's terrain, props, materials and collision, and of meshes and textures |
-//! | `foliage` | Views of its plants, grass and trunks, and `drawing`: what a camera should draw |
+//! | `foliage` | Views of its plants, grass and trunks, `drawing`: what a camera should draw, and `collision`: rays and sweeps |
 //! | `navigation` | `Navigation`: a navmesh that follows the active cells |
 //!
 //! All are on by default.
@@ -48,6 +48,8 @@
 
 mod cell;
 mod client;
+#[cfg(feature = "foliage")]
+pub mod collision;
 #[cfg(feature = "foliage")]
 pub mod drawing;
 mod event;
@@ -74,7 +76,7 @@ pub use openacre_mesh_core::{self as mesh_core, stored};
 pub use openacre_navmesh as navmesh;
 pub use openacre_protocol::{
     Address, ClientFindings, EntityAnswer, ErrorCode, Explain, Explained, Fault, FoundEntity,
-    ObserverState, Synced, Welcome, edit,
+    ObserverState, Proposal, Synced, Welcome, edit,
 };
 #[cfg(feature = "mesh")]
 pub use openacre_textures as textures;

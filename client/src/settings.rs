@@ -1,6 +1,6 @@
 //! What a client asks for.
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use openacre_protocol::{Compression, Hello};
 use openacre_worldpart::{Channels, ContentHash};
@@ -18,7 +18,7 @@ pub enum Delivery {
     Mapped,
     /// Copied from the files and checked again, which is safe whatever happens to them.
     Copied,
-    /// Sent through the socket, for a game on another machine.
+    /// Sent through the socket, for a game on another machine. Only what the client lacks is sent.
     Inline,
 }
 
@@ -49,7 +49,16 @@ pub struct Settings {
     pub loads_per_tick: Option<u64>,
     /// The most bytes in those loads. A cell that alone is larger is refused.
     pub bytes_per_tick: Option<u64>,
-    /// The daemon's token, if it has one.
+    /// The most that a daemon sends in a second, if at least 4,000.
+    pub bytes_per_second: Option<u64>,
+    /// A baked world that came with the game, and is only read. What it has is not downloaded, and what
+    /// has changed since comes as a delta.
+    pub installed: Option<PathBuf>,
+    /// A folder in which to keep downloads between runs. Games may share one.
+    pub cache: Option<PathBuf>,
+    /// The most that the cache holds. Default 2 GiB.
+    pub cache_bytes: u64,
+    /// The daemon's token, if it has one; or the player's ticket.
     pub token: Option<String>,
     /// The daemon's token for editing, if it has one.
     pub edit_token: Option<String>,
@@ -75,6 +84,10 @@ impl Default for Settings {
             bytes_in_flight: None,
             loads_per_tick: None,
             bytes_per_tick: None,
+            bytes_per_second: None,
+            installed: None,
+            cache: None,
+            cache_bytes: 2 << 30,
             token: None,
             edit_token: None,
             silence_timeout: Duration::from_secs(15),

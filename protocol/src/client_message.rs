@@ -121,7 +121,11 @@ pub struct Hello {
     #[serde(default, skip_serializing_if = "crate::binary::is_default")]
     pub fetches: bool,
     /// The most that it is sent in a second.
-    #[serde(default, deserialize_with = "whole::optional", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        default,
+        deserialize_with = "whole::optional",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub bytes_per_second: Option<u64>,
 }
 

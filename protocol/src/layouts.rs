@@ -7,9 +7,9 @@ use openacre_worldpart::{
 
 use crate::binary::{Field, Reader, Record, choice, record};
 use crate::{
-    Ack, Asset, Change, ClientFindings, Compression, Data, Delivery, DropAsset, EntityAnswer, ErrorCode,
-    Explain, Explained, Failure, Fault, Fetch, FoundEntity, Hello, Load, Named, Observer, ObserverState,
-    Pin, Proposal, Renew, SetBudget, SetLayer, Synced, Verdict, Welcome,
+    Ack, Asset, Change, ClientFindings, Compression, Data, Delivery, DropAsset, EntityAnswer,
+    ErrorCode, Explain, Explained, Failure, Fault, Fetch, FoundEntity, Hello, Load, Named,
+    Observer, ObserverState, Pin, Proposal, Renew, SetBudget, SetLayer, Synced, Verdict, Welcome,
     edit::{EditEntry, EditList, EditRequest, EditState, Edited, ListEdits, Piece},
     records::{BoundsRecord, ExplanationRecord, GridRecord, LayerRecord, OnWire, SwapRecord},
 };

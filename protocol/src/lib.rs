@@ -44,8 +44,8 @@ pub mod ticket;
 
 pub use address::{Address, AddressError};
 pub use client_message::{
-    Ack, ClientMessage, Compression, Delivery, Explain, Failure, Fetch, Hello, Named, Observer, Pin, Renew, SetBudget,
-    SetLayer, Verdict,
+    Ack, ClientMessage, Compression, Delivery, Explain, Failure, Fetch, Hello, Named, Observer,
+    Pin, Renew, SetBudget, SetLayer, Verdict,
 };
 pub use error::{DecodeError, ErrorCode, Fault};
 pub use form::{Decoder, Form, Message};

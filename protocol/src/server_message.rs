@@ -56,12 +56,18 @@ messages! {
 
 impl crate::form::sealed::Data for ServerMessage {
     fn without_data(&self, least: usize) -> Option<(Self, Blob)> {
-        let (Self::Load(Load { data, .. }) | Self::Asset(Asset { data, .. }) | Self::Data(Data { data, .. })) = self else {
+        let (Self::Load(Load { data, .. })
+        | Self::Asset(Asset { data, .. })
+        | Self::Data(Data { data, .. })) = self
+        else {
             return None;
         };
         let data = data.clone().filter(|data| data.len() >= least)?;
         let mut rest = self.clone();
-        if let Self::Load(Load { data, .. }) | Self::Asset(Asset { data, .. }) | Self::Data(Data { data, .. }) = &mut rest {
+        if let Self::Load(Load { data, .. })
+        | Self::Asset(Asset { data, .. })
+        | Self::Data(Data { data, .. }) = &mut rest
+        {
             *data = None;
         }
         Some((rest, data))

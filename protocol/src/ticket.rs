@@ -173,7 +173,8 @@ mod signing {
         /// # Errors
         /// If it is under 32 bytes. Any player could try to guess it from their own ticket.
         pub fn new(secret: impl Into<Vec<u8>>) -> Result<Self, Fault> {
-            let short = "a ticket key needs at least 32 bytes, such as `openssl rand -hex 32` gives";
+            let short =
+                "a ticket key needs at least 32 bytes, such as `openssl rand -hex 32` gives";
             let key = Some(Self(secret.into())).filter(|it| it.0.len() >= 32);
             key.ok_or_else(|| Fault::new(ErrorCode::InvalidValue, short))
         }

@@ -47,9 +47,9 @@ mod tokens;
 
 pub use error::ServerError;
 #[cfg(feature = "cli")]
-pub use flags::{EditFlags, Flags, TraceFlag};
+pub use flags::{EditFlags, Flags, TicketKeyFlag, TraceFlag};
 pub use handle::Handle;
-pub use openacre_protocol::{Address, edit};
+pub use openacre_protocol::{Address, edit, ticket};
 pub use openacre_worldpart::{self as worldpart, World};
 pub use server::{Running, Server};
 pub use settings::Settings;

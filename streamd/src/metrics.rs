@@ -40,6 +40,7 @@ impl Metrics {
             ("sessions_total", "Sessions opened", ever.sessions),
             ("loads_total", "Cells offered", ever.loads),
             ("loaded_bytes_total", "Bytes of cells and assets offered", ever.loaded_bytes),
+            ("fetched_bytes_total", "Bytes sent to clients that asked for what they lack", ever.fetched_bytes),
             ("unloads_total", "Cells taken back", ever.unloads),
             ("failed_loads_total", "Loads that a client reported as failed", ever.failed_loads),
             ("refusals_total", "Wanted cells not offered, being damaged or too large", ever.refusals),

@@ -304,14 +304,23 @@ impl Peer {
         let rate = ticket.as_ref().and_then(|it| it.bytes_per_second);
         let has_ops = ticket.as_ref().is_none_or(|it| !it.ops.is_empty());
         let ((client, mut welcome), interval) = match ticket {
-            Some(ticket) => (service.open_for_player(hello, ticket)?, settings.any_edit_interval()),
-            None => (service.open(hello)?, settings.edit_interval(hello.edit_token.as_deref())),
+            Some(ticket) => (
+                service.open_for_player(hello, ticket)?,
+                settings.any_edit_interval(),
+            ),
+            None => (
+                service.open(hello)?,
+                settings.edit_interval(hello.edit_token.as_deref()),
+            ),
         };
         if role == Some(Role::Operator) {
             service.grant_operator(client);
         }
         welcome.may_edit = interval.is_some_and(|it| service.grant_edits(client, it)) && has_ops;
-        (self.is_player, self.pace) = (role.is_none(), settings.pace([hello.bytes_per_second, rate]));
+        (self.is_player, self.pace) = (
+            role.is_none(),
+            settings.pace([hello.bytes_per_second, rate]),
+        );
         let name = service.ticket(client).map(|it| &it.player);
         let (name, delivery) = (name.or(hello.name.as_ref()), hello.delivery);
         tracing::info!(client = client.number(), ?name, ?delivery, "connected");
@@ -401,5 +410,7 @@ impl Peer {
 }
 
 fn unix_time() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |it| it.as_secs())
+    SystemTime::UNIX_EPOCH
+        .elapsed()
+        .map_or(0, |it| it.as_secs())
 }

@@ -1,6 +1,11 @@
 //! Shared, aligned bytes, on the heap or in a mapped file.
 
-use std::{fmt, ops::Deref, ops::Range, sync::{Arc, Weak}};
+use std::{
+    fmt,
+    ops::Deref,
+    ops::Range,
+    sync::{Arc, Weak},
+};
 
 use memmap2::Mmap;
 

@@ -8,6 +8,7 @@ mod bench;
 mod budget;
 mod camera;
 mod chart;
+mod client;
 mod completions;
 mod daemon;
 mod demo;
@@ -34,6 +35,7 @@ mod supplement;
 mod terminal;
 #[cfg(test)]
 mod tests;
+mod ticket;
 mod values;
 mod verify;
 mod watch;
@@ -87,6 +89,8 @@ enum Command {
     Diff(patch::DiffArgs),
     Apply(patch::ApplyArgs),
     Explain(Box<explain::Args>),
+    Client(Box<client::Args>),
+    Ticket(Box<ticket::Args>),
     Simulate(Box<simulate::Args>),
     Replay(replay::Args),
     Bench(bench::Args),
@@ -132,6 +136,8 @@ fn run(command: Command) -> Outcome {
         Command::Diff(args) => patch::diff(args),
         Command::Apply(args) => patch::apply(args),
         Command::Explain(args) => explain::run(*args),
+        Command::Client(args) => client::run(*args),
+        Command::Ticket(args) => ticket::run(*args),
         Command::Simulate(args) => simulate::run(*args),
         Command::Replay(args) => replay::run(args),
         Command::Schema(args) => schema::run(args),

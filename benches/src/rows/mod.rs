@@ -25,6 +25,7 @@ mod simplify_kit;
 mod teleport;
 mod unwrap;
 mod wire;
+mod world_rays;
 
 use crate::{Row, Sides, Timing};
 
@@ -56,6 +57,7 @@ pub const ROWS: &[Row] = &[
     row("bake.unchanged", 100.0, 3, rebake::unchanged),
     row("bake.recolour", 15.0, 3, rebake::recolour),
     row("live.scale", 0.67, 3, || vec![live::scale()]),
+    row("world.raycast", 2.0, 5, world_rays::raycast),
     row("mesh.build", 3.0, 11, || vec![mesh::build()]),
     row("mesh.simplify", 1.2, 7, || vec![mesh::simplify()]),
     row("mesh.simplify_kit", 1.2, 15, simplify_kit::simplify_kit),

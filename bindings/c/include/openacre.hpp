@@ -58,6 +58,7 @@ using Cell = Handle<OpenacreCell, openacre_cell_free>;
 using Crowd = Handle<OpenacreCrowd, openacre_crowd_free>;
 using DrawList = Handle<OpenacreDrawList, openacre_draw_list_free>;
 using Geometry = Handle<OpenacreGeometry, openacre_geometry_free>;
+using Colliders = Handle<OpenacreColliders, openacre_colliders_free>;
 using NavMesh = Handle<OpenacreNavMesh, openacre_navmesh_free>;
 using Obstacles = Handle<OpenacreObstacles, openacre_obstacles_free>;
 using Pipeline = Handle<OpenacrePipeline, openacre_pipeline_free>;

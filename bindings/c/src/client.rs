@@ -58,7 +58,7 @@ pub struct ClientSettings {
     pub channels: u32,
     /// What the daemon's log calls this client; may be null.
     pub name: Str,
-    /// The daemon's token; may be null.
+    /// The daemon's token, or the player's ticket; may be null.
     pub token: Str,
     /// Its token for editing; may be null.
     pub edit_token: Str,
@@ -78,6 +78,14 @@ pub struct ClientSettings {
     pub reads_per_poll: u32,
     /// If not 0, a daemon compresses what it sends inline, even if the world was baked plain. Default 0.
     pub compress: u64,
+    /// The most that a daemon sends in a second, if at least 4,000.
+    pub bytes_per_second: u64,
+    /// A baked world that came with the game; may be null. What it has is not downloaded.
+    pub installed: Str,
+    /// A folder in which to keep downloads between runs; may be null. Games may share one.
+    pub cache: Str,
+    /// The most that it holds. Default, and if 0, 2 GiB.
+    pub cache_bytes: u64,
 }
 
 impl Default for ClientSettings {
@@ -100,6 +108,10 @@ impl Default for ClientSettings {
             threads: usual.threads as u32,
             reads_per_poll: usual.reads_per_poll as u32,
             compress: usual.compress.into(),
+            bytes_per_second: 0,
+            installed: Str::default(),
+            cache: Str::default(),
+            cache_bytes: usual.cache_bytes,
         }
     }
 }
@@ -119,6 +131,10 @@ pub(crate) fn settings_of(settings: In<ClientSettings>) -> Fallible<rust::Settin
     to.token = from.token.optional("token")?.map(String::from);
     to.edit_token = from.edit_token.optional("edit_token")?.map(String::from);
     to.world = (from.world.bytes != [0; 16]).then(|| ContentHash::from_bytes(from.world.bytes));
+    to.installed = from.installed.optional("installed")?.map(Into::into);
+    to.cache = from.cache.optional("cache")?.map(Into::into);
+    to.cache_bytes = limit(from.cache_bytes).unwrap_or(to.cache_bytes);
+    to.bytes_per_second = limit(from.bytes_per_second);
     to.resident_bytes = limit(from.resident_bytes);
     (to.loads_in_flight, to.bytes_in_flight) =
         (limit(from.loads_in_flight), limit(from.bytes_in_flight));

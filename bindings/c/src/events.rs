@@ -46,6 +46,8 @@ pub enum EventKind {
     Level = 16,
     /// Free `asset`, the finest level of another.
     DropLevel = 17,
+    /// An edit by the player `text` waits for a verdict. `openacre_client_proposal` has the rest.
+    Proposal = 18,
 }
 
 /// Why an ERROR or a DISCONNECTED event came. Later releases may add codes.
@@ -109,6 +111,10 @@ pub enum ErrorCode {
     EditsDisabled = 26,
     /// The edit's geometry or cells cannot be built.
     BuildFailed = 27,
+    /// The player's ticket has expired.
+    Expired = 28,
+    /// The game's server refused the edit.
+    Denied = 29,
 }
 
 impl From<rust::ErrorCode> for ErrorCode {
@@ -141,6 +147,8 @@ impl From<rust::ErrorCode> for ErrorCode {
             rust::ErrorCode::NotApplicable => Self::NotApplicable,
             rust::ErrorCode::EditsDisabled => Self::EditsDisabled,
             rust::ErrorCode::BuildFailed => Self::BuildFailed,
+            rust::ErrorCode::Expired => Self::Expired,
+            rust::ErrorCode::Denied => Self::Denied,
             _ => Self::Unknown,
         }
     }
@@ -183,6 +191,8 @@ pub(crate) struct Current {
     entity: Option<Box<Entity>>,
     /// What its texts point into.
     pub(crate) rest: Option<RustEvent>,
+    /// The edit of a proposal.
+    pub(crate) json: String,
 }
 
 impl Current {
@@ -245,6 +255,11 @@ impl Current {
                     )
                 }
                 RustEvent::Edits(_) => (EventKind::Edits, "", None),
+                #[cfg(feature = "edits")]
+                RustEvent::Proposal(proposal) => {
+                    self.json = serde_json::to_string(&proposal.edit).ok()?;
+                    (EventKind::Proposal, &*proposal.player, None)
+                }
                 _ => return None,
             },
         };

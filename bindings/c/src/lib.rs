@@ -14,6 +14,8 @@ mod cell;
 #[cfg(feature = "client")]
 mod client;
 #[cfg(feature = "cells")]
+mod colliders;
+#[cfg(feature = "cells")]
 mod collision;
 #[cfg(feature = "navigation")]
 mod crowd;
@@ -41,6 +43,8 @@ mod observer;
 mod obstacles;
 #[cfg(feature = "meshes")]
 mod pipeline;
+#[cfg(feature = "edits")]
+mod players;
 mod pointers;
 #[cfg(feature = "navigation")]
 mod query;

@@ -145,9 +145,21 @@ impl<T> Buffer<T> {
         Self(first, capacity)
     }
 
+    /// Does nothing if there is no room at `index`.
+    pub(crate) fn set(&mut self, index: usize, item: T) {
+        if !self.0.is_null() && index < self.1 {
+            // SAFETY: `index` is below the capacity.
+            unsafe { self.0.add(index).write_unaligned(item) };
+        }
+    }
+
     /// Returns how many items there are, or with null 0.
-    pub(crate) fn fill(self, items: impl IntoIterator<Item = T>, name: &str) -> Fallible<usize> {
-        let (Self(first, capacity), mut items, mut count) = (self, items.into_iter(), 0);
+    pub(crate) fn fill(
+        mut self,
+        items: impl IntoIterator<Item = T>,
+        name: &str,
+    ) -> Fallible<usize> {
+        let (first, capacity, mut items, mut count) = (self.0, self.1, items.into_iter(), 0);
         while let Some(item) = items.next().filter(|_| !first.is_null()) {
             if count == capacity {
                 let needed = count + 1 + items.count();
@@ -155,8 +167,7 @@ impl<T> Buffer<T> {
                     "`{name}` has room for {capacity}, but there are {needed}"
                 )));
             }
-            // SAFETY: `count` is below the capacity.
-            unsafe { first.add(count).write_unaligned(item) };
+            self.set(count, item);
             count += 1;
         }
         Ok(count)

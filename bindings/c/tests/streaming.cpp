@@ -32,6 +32,7 @@ static std::string key(OpenacreHash hash) { return {std::begin(hash.bytes), std:
 struct Game {
     Client client;
     NavMesh navmesh{openacre_navmesh_new, 0};
+    Colliders colliders{openacre_colliders_new};
     std::map<std::string, Cell> shown{};
     std::map<std::string, double> errors{};
     std::vector<Receipt> kept{};
@@ -59,6 +60,7 @@ struct Game {
     void handle(const OpenacreEvent& event) {
         const std::string name(text(event.text));
         check(openacre_navmesh_follow(navmesh, client));
+        check(openacre_colliders_follow(colliders, client));
         hear_of_edits(event);
         news[event.kind] = event.entity ? std::string(text(event.entity->properties)) : name;
         loaded += (event.kind == OPENACRE_EVENT_KIND_LOAD) - (event.kind == OPENACRE_EVENT_KIND_UNLOAD);
@@ -168,6 +170,23 @@ static void the_house_is_whole_textured_and_solid(const Cell& cell) {
     EXPECT_REFUSED(openacre_cell_section(cell, "mine", &bytes), NOT_FOUND, "near.7.7");
 }
 
+static void rays_and_spheres_find_the_ground(const Game& game) {
+    const Colliders copy(openacre_colliders_clone, game.colliders);
+    const Vec3 above{1013, height(1013, 986) + 50, 986};
+    double ground;
+    check(openacre_colliders_ground_height(copy, above.x, above.z, &ground));
+    EXPECT_NEAR(ground, above.y - 50, 0.002);
+    OpenacreHit hit;
+    check(openacre_colliders_cast(copy, above, 0, {0, -1, 0}, 100, OPENACRE_THING_GROUND, &hit));
+    EXPECT(hit.thing == OPENACRE_THING_GROUND && hit.normal.y > 0);
+    EXPECT_NEAR(hit.distance, 50, 0.002);
+    size_t count;
+    check(openacre_colliders_overlap(copy, hit.position, 60, &hit, 1, &count));
+    EXPECT(count > 1);
+    check(openacre_colliders_cast(copy, above, 1, {0, 1, 0}, 100, OPENACRE_THING_ANY, &hit));
+    EXPECT(hit.thing == OPENACRE_THING_NONE);
+}
+
 static void plants_are_drawn_on_the_ground_within_a_pixel(const Game& game) {
     DrawList list(openacre_draw_list_new, nullptr);
     auto camera = get<OpenacreCamera>(openacre_camera_defaults);
@@ -240,6 +259,7 @@ static void stream(Client client) {
     game.settle();
     EXPECT(game.levels >= 2);
     plants_are_drawn_on_the_ground_within_a_pixel(game);
+    rays_and_spheres_find_the_ground(game);
     const int sharp = game.levels;
     check(openacre_client_set_budget(game.client, 1));
     game.run_until([&] { return game.levels == 0 && game.shown.empty(); });

@@ -1,5 +1,6 @@
 //! The game's side: it only ever touches queues, so it never waits.
 
+mod players;
 mod session;
 
 use std::{collections::BTreeMap, time::Duration};
@@ -12,7 +13,7 @@ use openacre_protocol::{
 };
 use openacre_worldpart::{ContentHash, LayerState, Observer, World};
 
-use self::session::Session;
+use self::{players::Players, session::Session};
 use crate::{
     Cell, Event, ObserverError, Settings,
     link::{Batch, Incoming, Link},
@@ -42,6 +43,7 @@ pub struct Client {
     searches: Vec<String>,
     /// Edits that were sent, and not yet answered.
     edits: Vec<Edit>,
+    players: Players,
     unsent: Vec<ClientMessage>,
     mirror: Mirror,
     readiness: Readiness,
@@ -52,7 +54,8 @@ impl Client {
     /// error if the daemon is not running yet.
     ///
     /// # Errors
-    /// If the client's thread cannot be started.
+    /// If the installed world cannot be opened, the cache's folder cannot be made, or the client's thread
+    /// cannot be started.
     #[cfg(feature = "remote")]
     pub fn connect(address: crate::Address, settings: &Settings) -> std::io::Result<Self> {
         let (to_client, incoming) = crossbeam::channel::unbounded();
@@ -115,6 +118,7 @@ impl Client {
             swap: Vec::new(),
             searches: Vec::new(),
             edits: Vec::new(),
+            players: Players::default(),
             unsent: Vec::new(),
             mirror: Mirror::new(settings.channels),
             readiness: Readiness::default(),

@@ -66,6 +66,7 @@ impl Client {
             (self.lowered_budget).map(|it| ClientMessage::Budget(SetBudget::new(Some(it))));
         self.unsent = layers
             .chain(budget)
+            .chain(self.players.begin_session())
             .chain(observers)
             .chain(searches)
             .chain(edits)
@@ -102,6 +103,9 @@ impl Client {
                 self.mirror.events.push(Event::Edited(edited));
             }
             ServerMessage::Edits(list) => self.mirror.events.push(Event::Edits(list)),
+            ServerMessage::Proposal(it) => {
+                (self.mirror.events).push(Event::Proposal(self.players.number(it)));
+            }
             ServerMessage::Entity(answer) => {
                 if let Some(index) = self.searches.iter().position(|id| *id == answer.id) {
                     self.searches.remove(index);

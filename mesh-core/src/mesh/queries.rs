@@ -7,7 +7,7 @@ use glam::{DMat3, DVec2, DVec3};
 
 use super::bvh::{Bvh, Content, Extent, WideBvh};
 use super::{Mesh, TriangleId, VertexId};
-use crate::Bounds;
+use crate::{Bounds, polygon::nearest_to_origin};
 
 /// Widens the tests against boxes by more than their rounding errors.
 const SLACK: f64 = 1.0 + 1e-12;
@@ -423,32 +423,4 @@ impl Ray {
             f64::INFINITY
         }
     }
-}
-
-/// The squared distance from the origin to a triangle, and the weights of the nearest point.
-#[inline]
-fn nearest_to_origin(corners @ [a, b, c]: [DVec3; 3]) -> (f64, DVec3) {
-    let normal = (b - a).cross(c - a);
-    let areas = DVec3::new(
-        normal.dot(b.cross(c - b)),
-        normal.dot(c.cross(a - c)),
-        normal.dot(a.cross(b - a)),
-    );
-    if areas.min_element() > 0.0 {
-        let weights = areas / areas.element_sum();
-        return (
-            (a + (b - a) * weights.y + (c - a) * weights.z).length_squared(),
-            weights,
-        );
-    }
-    let mut best = (a.length_squared(), DVec3::X);
-    for (from, to) in [(0, 1), (1, 2), (2, 0)] {
-        let side = corners[to] - corners[from];
-        let t = (-corners[from].dot(side) / side.length_squared()).clamp(0.0, 1.0);
-        let gap = (corners[from] + side * t).length_squared();
-        if gap < best.0 {
-            best = (gap, DVec3::AXES[from] * (1.0 - t) + DVec3::AXES[to] * t);
-        }
-    }
-    best
 }

@@ -22,11 +22,13 @@
 mod ears;
 mod exact;
 mod holes;
+mod nearest;
 mod ring;
 
 pub use ears::Triangulator;
 pub use exact::ExactTriangulator;
 pub use holes::triangulate;
+pub use nearest::nearest_to_origin;
 use ring::by_x_then_y;
 
 /// The convex outline of some points, counter-clockwise, by Andrew's monotone chain. `side` is positive

@@ -133,7 +133,8 @@ impl Service {
         })?;
         edit.author.clone_from(&session.name);
         let player = session.player.as_ref();
-        (player.map(|it| it.claim(&mut edit)).transpose()).map_err(|it| Fault::refusing(&id, &it))?;
+        (player.map(|it| it.claim(&mut edit)).transpose())
+            .map_err(|it| Fault::refusing(&id, &it))?;
         if bytes > player.map_or(MAX_WAITING_BYTES / 2, |_| MAX_PLAYER_BYTES) {
             return Err(refuse(
                 ErrorCode::TooLarge,
@@ -169,7 +170,10 @@ impl Service {
     }
 
     pub(super) fn take_verdict(&mut self, verdict: Verdict) -> Result<(), Fault> {
-        let waiting = self.approvals.take(verdict.request).zip(self.editing.as_ref());
+        let waiting = self
+            .approvals
+            .take(verdict.request)
+            .zip(self.editing.as_ref());
         let ((edit, reply), editing) = waiting.ok_or_else(|| {
             let cause = format!("no edit waits under request {}", verdict.request);
             Fault::new(ErrorCode::NoSuchEdit, cause)
@@ -177,7 +181,10 @@ impl Service {
         if verdict.approved {
             editing.editor.submit(edit, reply);
         } else {
-            let reason = verdict.reason.as_deref().unwrap_or("the game's server refused it");
+            let reason = verdict
+                .reason
+                .as_deref()
+                .unwrap_or("the game's server refused it");
             reply(Err(EditError::new(ErrorCode::Denied, reason)));
         }
         Ok(())

@@ -22,8 +22,8 @@ use openacre_worldpart::{
 use rustc_hash::FxHashMap;
 
 use crate::{
-    ClientMessage, Data, Delivery, ErrorCode, Explain, Fault, Fetch, Hello, Observer, ServerMessage, VERSION,
-    Welcome,
+    ClientMessage, Data, Delivery, ErrorCode, Explain, Fault, Fetch, Hello, Observer,
+    ServerMessage, VERSION, Welcome,
 };
 pub use clients::ClientInfo;
 use entity_search::EntitySearch;
@@ -319,10 +319,15 @@ impl Service {
                 }
                 session.syncs_owed += 1;
             }
-            ClientMessage::FindEntity(named) if (session.player.as_ref()).is_some_and(|it| !it.ticket.find_entities) => {
+            ClientMessage::FindEntity(named)
+                if (session.player.as_ref()).is_some_and(|it| !it.ticket.find_entities) =>
+            {
                 let (id, found) = (named.id, None);
                 let fault = unauthorized("the ticket does not allow `find_entity`");
-                let answers = [ServerMessage::Error(fault), ServerMessage::Entity(crate::EntityAnswer { id, found })];
+                let answers = [
+                    ServerMessage::Error(fault),
+                    ServerMessage::Entity(crate::EntityAnswer { id, found }),
+                ];
                 self.notices.extend(answers.map(|it| (client, it)));
             }
             ClientMessage::FindEntity(named) => {
@@ -359,7 +364,9 @@ impl Service {
             ClientMessage::Pin(_) | ClientMessage::ReviewEdits | ClientMessage::Verdict(_)
                 if !session.is_operator =>
             {
-                return Err(unauthorized("only an operator may pin players or review edits"));
+                return Err(unauthorized(
+                    "only an operator may pin players or review edits",
+                ));
             }
             ClientMessage::Pin(pin) => return self.pin(pin),
             ClientMessage::ReviewEdits => self.approvals.reviewer = Some(client),
@@ -371,7 +378,8 @@ impl Service {
 
     fn fetch(&mut self, client: ClientId, request: Fetch) -> Result<(), Fault> {
         let signature = request.signature.map(|it| Signature::from_bytes(&it));
-        let signature = (signature.transpose()).map_err(|it| Fault::new(ErrorCode::BadMessage, it))?;
+        let signature =
+            (signature.transpose()).map_err(|it| Fault::new(ErrorCode::BadMessage, it))?;
         let base = (signature.map(stream::Base::Signed)).or(request.base.map(stream::Base::Held));
         self.streamer.fetch(client, request.hash, base);
         Ok(())
@@ -389,7 +397,9 @@ impl Service {
 
     /// Plans, and gives `send` every message that is due. After a fatal fault, that session is closed.
     pub fn poll(&mut self, now: Duration, mut send: impl FnMut(ClientId, ServerMessage)) {
-        self.notices.drain(..).for_each(|(client, it)| send(client, it));
+        self.notices
+            .drain(..)
+            .for_each(|(client, it)| send(client, it));
         self.approvals.refuse_overdue(now);
         self.poll_editor(&mut send);
         let (world, mut timed_out) = (self.streamer.world().clone(), Vec::new());

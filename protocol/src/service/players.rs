@@ -139,7 +139,8 @@ impl Service {
         let session = self.sessions.get_mut(&client);
         let player = session.and_then(|it| it.player.as_mut());
         let player = player.filter(|it| it.ticket.player == ticket.player);
-        let player = player.ok_or_else(|| unauthorized("the ticket is not this session's player's"))?;
+        let player =
+            player.ok_or_else(|| unauthorized("the ticket is not this session's player's"))?;
         player.ticket = ticket;
         self.place_again(client);
         Ok(())
@@ -151,7 +152,10 @@ impl Service {
     /// # Errors
     /// If the position is not finite, or 65,536 players are pinned already.
     pub fn pin(&mut self, pin: Pin) -> Result<(), Fault> {
-        let (pins, client) = (&mut self.players.pins, self.players.sessions.get(&pin.player));
+        let (pins, client) = (
+            &mut self.players.pins,
+            self.players.sessions.get(&pin.player),
+        );
         match pin.position {
             None => _ = pins.remove(&pin.player),
             Some(_) if pin.player.len() > Ticket::MAX_PLAYER_BYTES => {
@@ -167,7 +171,10 @@ impl Service {
                 pins.insert(pin.player, position);
             }
         }
-        client.copied().into_iter().for_each(|it| self.place_again(it));
+        client
+            .copied()
+            .into_iter()
+            .for_each(|it| self.place_again(it));
         Ok(())
     }
 
@@ -185,8 +192,15 @@ impl Service {
     }
 
     /// Adds or moves an observer, as far as the client's ticket allows if it has one.
-    pub(super) fn place_observer(&mut self, client: ClientId, asked: Observer) -> Result<(), Fault> {
-        let session = self.sessions.get_mut(&client).expect("the caller has found it");
+    pub(super) fn place_observer(
+        &mut self,
+        client: ClientId,
+        asked: Observer,
+    ) -> Result<(), Fault> {
+        let session = self
+            .sessions
+            .get_mut(&client)
+            .expect("the caller has found it");
         let (streamer, total) = (&mut self.streamer, &mut self.observer_bytes);
         if let Some(player) = &session.player {
             player.check_observer(&asked)?;

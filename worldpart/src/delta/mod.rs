@@ -138,7 +138,11 @@ fn encode(base_hash: ContentHash, base: &[u8], result: &[u8], matches: &[Match])
         steps: steps.len() as u32,
         body_length: body.len() as u32,
     };
-    [bytemuck::bytes_of(&head), &codec::compress(&body, None).bytes].concat()
+    [
+        bytemuck::bytes_of(&head),
+        &codec::compress(&body, None).bytes,
+    ]
+    .concat()
 }
 
 /// The bytes that `delta` was made for, checked against their hash.

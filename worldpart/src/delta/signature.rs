@@ -23,7 +23,9 @@ pub struct Signature {
 }
 
 fn rolling(block: &[u8]) -> u32 {
-    (block.iter()).fold(0, |sum, &it| sum.wrapping_mul(FACTOR).wrapping_add(it.into()))
+    (block.iter()).fold(0, |sum, &it| {
+        sum.wrapping_mul(FACTOR).wrapping_add(it.into())
+    })
 }
 
 fn strong(block: &[u8]) -> u32 {
@@ -63,7 +65,9 @@ impl Signature {
         let block_length: u32 = bytemuck::pod_read_unaligned(&head[16..]);
         let lengths = SMALLEST_BLOCK..=blob::MAX_BYTES / MAX_BLOCKS;
         match blocks.as_chunks::<8>() {
-            (blocks, []) if blocks.len() <= MAX_BLOCKS && lengths.contains(&(block_length as _)) => {
+            (blocks, [])
+                if blocks.len() <= MAX_BLOCKS && lengths.contains(&(block_length as _)) =>
+            {
                 Ok(Self {
                     hash: bytemuck::pod_read_unaligned(&head[..16]),
                     block_length,
@@ -109,7 +113,8 @@ impl Signature {
             let Some(&entering) = result.get(at + length).filter(|_| false_alarms_left > 0) else {
                 break;
             };
-            let kept = (weak.wrapping_mul(FACTOR)).wrapping_sub(leaving.wrapping_mul(block[0].into()));
+            let kept =
+                (weak.wrapping_mul(FACTOR)).wrapping_sub(leaving.wrapping_mul(block[0].into()));
             (at, sum) = (at + 1, Some(kept.wrapping_add(entering.into())));
         }
         matches

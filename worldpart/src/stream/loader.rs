@@ -124,8 +124,7 @@ impl ClientReads {
         };
         let is_decoded = compression == Compression::Decoded;
         let decoded_bytes = if is_decoded { decoded_bytes } else { 0 };
-        let is_filtered =
-            (is_copied || is_decoded) && matches!(part, Part::Cell(_));
+        let is_filtered = (is_copied || is_decoded) && matches!(part, Part::Cell(_));
         Job {
             compression,
             decoded_bytes: decoded_bytes.min(CellView::MAX_BYTES as u64) as u32,

@@ -13,7 +13,9 @@ use crossbeam::{
 
 use super::{Compression, Delivery, Waker};
 use crate::{
-    Blob, BlockId, Channels, ContentHash, Extent, FormatError, World, WorldError, delta::{self, Signature}, layout, packed_asset,
+    Blob, BlockId, Channels, ContentHash, Extent, FormatError, World, WorldError,
+    delta::{self, Signature},
+    layout, packed_asset,
     schedule::Part,
 };
 

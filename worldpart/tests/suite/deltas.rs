@@ -73,3 +73,21 @@ fn a_damaged_delta_or_another_base_is_an_error() {
         assert!(Signature::from_bytes(bad).is_err());
     }
 }
+
+#[test]
+fn the_golden_delta_applies() {
+    let old = Vec::from_iter((0..3000_u32).map(|it| (it * it / 7) as u8));
+    let mut new = [&old[..900], b"a new door", &old[1000..]].concat();
+    new[2000..2400]
+        .iter_mut()
+        .step_by(4)
+        .for_each(|it| *it ^= 1);
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/golden/delta-v1.bin");
+    if !std::path::Path::new(path).exists() {
+        std::fs::write(path, delta::between(&old, &new)).unwrap();
+    } // ONCE
+    assert_eq!(
+        delta::apply(&old, &std::fs::read(path).unwrap()).unwrap(),
+        new
+    );
+}

@@ -4,6 +4,9 @@ mod history;
 mod journal;
 mod limits;
 mod operations;
+#[cfg(feature = "cli")]
+mod players;
+mod queries;
 mod random;
 mod refusals;
 mod rewrites;

@@ -12,10 +12,10 @@ use fastrand::Rng;
 use super::*;
 use crate::commands::{baked_starter, command, json as run_json, run};
 
-struct Daemon(Child);
+pub(super) struct Daemon(Child);
 
 impl Daemon {
-    fn spawn(folder: &TempDir, flags: &str) -> Self {
+    pub(super) fn spawn(folder: &TempDir, flags: &str) -> Self {
         let line = format!("serve world.toml -o out --listen 127.0.0.1:0 {flags}");
         Self(
             command(folder.path(), line.trim())
@@ -26,7 +26,7 @@ impl Daemon {
         )
     }
 
-    fn address(&mut self) -> String {
+    pub(super) fn address(&mut self) -> String {
         let line = BufReader::new(self.0.stdout.take().unwrap())
             .lines()
             .next()

@@ -1,6 +1,12 @@
 //! A thread that keeps a session with a daemon going, and does all that could block: connecting,
 //! reading and writing, mapping, and paging in.
 
+mod cache;
+mod downloads;
+mod inbox;
+mod installed;
+mod sources;
+
 use std::{
     io,
     net::ToSocketAddrs,
@@ -11,11 +17,12 @@ use std::{
 use crossbeam::channel::{Receiver, RecvTimeoutError, Sender, TryRecvError, unbounded};
 use mio::{Events, Interest, Poll, Token, Waker};
 use openacre_protocol::{
-    Address, ClientMessage, Connection, DecodeError, ErrorCode, Form, ServerMessage, Socket,
-    Welcome,
+    Address, Asset, ClientMessage, Connection, DecodeError, ErrorCode, Form, Load, ServerMessage,
+    Socket, Welcome,
 };
 use openacre_worldpart::{Blob, ContentHash, Extent, FolderStorage, Storage, World, WorldError};
 
+use self::{inbox::Inbox, sources::Sources};
 use super::{Batch, Incoming, Link, fetch_data};
 use crate::{Delivery, Settings};
 
@@ -35,6 +42,7 @@ pub(crate) fn start(
     let worker = Worker {
         address,
         settings: settings.clone(),
+        sources: Sources::open(settings)?,
         poll,
         outgoing,
         to_client,
@@ -88,6 +96,7 @@ impl From<io::Error> for End {
 struct Worker {
     address: Address,
     settings: Settings,
+    sources: Sources,
     poll: Poll,
     outgoing: Receiver<Option<Batch>>,
     to_client: Sender<Incoming>,
@@ -99,9 +108,17 @@ struct Session {
     is_welcomed: bool,
     /// Where the daemon says that the files are, and its world's hash.
     folder: Option<(FolderStorage, ContentHash)>,
+    /// Unless there is such a folder.
+    inbox: Option<Inbox>,
     /// Since when an answer has been due and nothing has come.
     silent_since: Option<Instant>,
     answers_due: u32,
+}
+
+impl Session {
+    fn awaits_answer(&self) -> bool {
+        self.answers_due > 0 || self.inbox.as_ref().is_some_and(Inbox::awaits_bytes)
+    }
 }
 
 impl Worker {
@@ -141,13 +158,20 @@ impl Worker {
     }
 
     /// Returns false if the client is dropped meanwhile.
-    fn sleep(&self, time: Duration) -> bool {
+    fn sleep(&mut self, time: Duration) -> bool {
         let deadline = Instant::now() + time;
         loop {
             match self.outgoing.recv_deadline(deadline) {
-                Ok(Some(_)) => {}
+                Ok(Some(batch)) => self.note_ticket(&batch),
                 other => return other.is_err_and(|error| error == RecvTimeoutError::Timeout),
             }
+        }
+    }
+
+    /// The next session starts with the newest ticket.
+    fn note_ticket(&mut self, batch: &Batch) {
+        if let [ClientMessage::Renew(renew)] = &batch.messages[..] {
+            self.settings.token = Some(renew.token.clone());
         }
     }
 
@@ -159,12 +183,15 @@ impl Worker {
             Interest::READABLE | Interest::WRITABLE,
         )?;
         let mut connection = Connection::connected(socket, Form::Binary);
-        connection.queue(&ClientMessage::Hello(self.settings.hello(is_inline)));
+        let mut hello = self.settings.hello(is_inline);
+        (hello.fetches, hello.bytes_per_second) = (true, self.settings.bytes_per_second);
+        connection.queue(&ClientMessage::Hello(hello));
         let silent_since = Some(Instant::now());
         let mut session = Session {
             connection,
             is_welcomed: false,
             folder: None,
+            inbox: None,
             silent_since,
             answers_due: 1,
         };
@@ -175,7 +202,7 @@ impl Worker {
             // The daemon's final error says more than a failed write does, so it is read first.
             if session.connection.receive(&mut scratch)? {
                 self.deliver(&mut session)?;
-                session.silent_since = (session.answers_due > 0).then(Instant::now);
+                session.silent_since = session.awaits_answer().then(Instant::now);
                 continue;
             }
             flushed?;
@@ -199,13 +226,14 @@ impl Worker {
         }
     }
 
-    fn queue_outgoing(&self, session: &mut Session) -> Result<(), End> {
+    fn queue_outgoing(&mut self, session: &mut Session) -> Result<(), End> {
         loop {
             let batch = match self.outgoing.try_recv() {
                 Ok(Some(batch)) => batch,
                 Err(TryRecvError::Empty) => return Ok(()),
                 Ok(None) | Err(TryRecvError::Disconnected) => return Err(End::ClientDropped),
             };
+            self.note_ticket(&batch);
             for message in batch
                 .messages
                 .iter()
@@ -239,7 +267,9 @@ impl Worker {
                 _ => {}
             }
             let fetch = |extent| self.fetch(session, extent);
-            if let Err(fault) = fetch_data(&mut message, self.settings.channels, fetch) {
+            if (session.inbox.is_none() || names_file(&message))
+                && let Err(fault) = fetch_data(&mut message, self.settings.channels, fetch)
+            {
                 if session
                     .folder
                     .as_ref()
@@ -249,20 +279,26 @@ impl Worker {
                 }
                 _ = (self.to_client).send(Incoming::Message(ServerMessage::Error(fault)));
             }
-            let incoming = match message {
-                ServerMessage::Welcome(welcome) => {
-                    if let Some(folder) = &welcome.folder {
-                        World::open(folder).map_err(|error| End::NeedsInline(error.to_string()))?;
+            // If the client is gone, its queue of messages says so.
+            let pass = |incoming| _ = self.to_client.send(incoming);
+            match (message, &mut session.inbox) {
+                (ServerMessage::Welcome(welcome), inbox) => {
+                    match &welcome.folder {
+                        Some(folder) => {
+                            World::open(folder).map_err(|it| End::NeedsInline(it.to_string()))?;
+                        }
+                        None => *inbox = Some(Inbox::new(&self.settings, &mut self.sources)),
                     }
                     (session.is_welcomed, session.folder) = (true, folder_of(&welcome));
                     self.sessions += 1;
-                    Incoming::Connected(welcome)
+                    pass(Incoming::Connected(welcome));
                 }
-                message => Incoming::Message(message),
-            };
-            self.to_client
-                .send(incoming)
-                .map_err(|_| End::ClientDropped)?;
+                (message, Some(inbox)) => {
+                    inbox.push(message, &mut self.sources, |it| pass(Incoming::Message(it)));
+                    (inbox.requests()).for_each(|it| session.connection.queue(&it));
+                }
+                (message, None) => pass(Incoming::Message(message)),
+            }
         }
     }
 
@@ -281,6 +317,11 @@ impl Worker {
                 .inspect_err(|_| folder.forget(&extent.file())),
         }
     }
+}
+
+/// A daemon of the first release names files, and sends their bytes unasked.
+fn names_file(message: &ServerMessage) -> bool {
+    matches!(message, ServerMessage::Load(Load { file, .. }) | ServerMessage::Asset(Asset { file, .. }) if !file.is_empty())
 }
 
 /// Starting afresh at each revision closes the old one's files.
