@@ -55,9 +55,6 @@ fn check_golden<M: Message + Debug + PartialEq>(side: &str, count: usize) {
         messages
             .iter()
             .for_each(|message| file.0.encode(message, &mut written));
-        if side.ends_with("players") {
-            fs::write(format!("tests/golden/{}", file.1), &written).unwrap();
-        } // ONCE
         assert!(
             written == golden(&file.1),
             "{} is no longer what is written",

@@ -25,7 +25,7 @@ pub(crate) struct Metrics {
 
 impl Metrics {
     #[rustfmt::skip]
-    pub(crate) fn figures(&self) -> [(&str, &str, u64); 17] {
+    pub(crate) fn figures(&self) -> [(&str, &str, u64); 18] {
         let (now, ever) = (&self.totals, &self.traffic);
         [
             ("connections", "Open sockets", self.connections as u64),

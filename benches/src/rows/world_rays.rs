@@ -67,19 +67,21 @@ fn flight() -> Option<Vec<Stop>> {
     Some((0..STOPS).map(stop).collect())
 }
 
+type Shapes = Vec<(Pose, SharedShape)>;
+
 #[derive(Default)]
 struct Physics {
     world: PhysicsWorld,
     cells: HashMap<ContentHash, Vec<ColliderHandle>>,
     /// Rapier has no scale, so bodies share a shape only if theirs is the same.
-    shapes: HashMap<(ContentHash, [u32; 3]), Vec<(Pose, SharedShape)>>,
+    shapes: HashMap<(ContentHash, [u32; 3]), Shapes>,
 }
 
 fn vector(from: DVec3) -> Vector {
     from.as_vec3().to_array().into()
 }
 
-fn shapes_of(cell: &Cell, body: &Body<'_>) -> Vec<(Pose, SharedShape)> {
+fn shapes_of(cell: &Cell, body: &Body<'_>) -> Shapes {
     let (view, scale) = (
         cell.asset(body.shapes).unwrap().shapes().unwrap(),
         Vector::from(body.scale),

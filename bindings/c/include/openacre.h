@@ -88,6 +88,8 @@ enum OpenacreEventKind
   OPENACRE_EVENT_KIND_LEVEL = 16,
   // Free `asset`, the finest level of another.
   OPENACRE_EVENT_KIND_DROP_LEVEL = 17,
+  // An edit by the player `text` waits for a verdict. `openacre_client_proposal` has the rest.
+  OPENACRE_EVENT_KIND_PROPOSAL = 18,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -159,6 +161,10 @@ enum OpenacreErrorCode
   OPENACRE_ERROR_CODE_EDITS_DISABLED = 26,
   // The edit's geometry or cells cannot be built.
   OPENACRE_ERROR_CODE_BUILD_FAILED = 27,
+  // The player's ticket has expired.
+  OPENACRE_ERROR_CODE_EXPIRED = 28,
+  // The game's server refused the edit.
+  OPENACRE_ERROR_CODE_DENIED = 29,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -225,6 +231,26 @@ enum OpenacreShapeKind
 typedef enum OpenacreShapeKind OpenacreShapeKind;
 #else
 typedef uint32_t OpenacreShapeKind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What was hit; and, as bits, what a query may hit.
+enum OpenacreThing
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  OPENACRE_THING_NONE = 0,
+  OPENACRE_THING_GROUND = 1,
+  OPENACRE_THING_BODY = 2,
+  OPENACRE_THING_TRUNK = 4,
+  OPENACRE_THING_ANY = 2147483647,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum OpenacreThing OpenacreThing;
+#else
+typedef uint32_t OpenacreThing;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -430,6 +456,10 @@ typedef struct OpenacreCell OpenacreCell;
 // One game's view of a streamed world.
 typedef struct OpenacreClient OpenacreClient;
 
+// The collision of the active cells. Any number of threads may query it while none changes it, and no
+// query allocates. A query with a number that is not finite hits nothing.
+typedef struct OpenacreColliders OpenacreColliders;
+
 // Agents that avoid each other, take links, and plan again when tiles change.
 typedef struct OpenacreCrowd OpenacreCrowd;
 
@@ -471,7 +501,7 @@ typedef struct OpenacreClientSettings {
   uint32_t channels;
   // What the daemon's log calls this client; may be null.
   const char *name;
-  // The daemon's token; may be null.
+  // The daemon's token, or the player's ticket; may be null.
   const char *token;
   // Its token for editing; may be null.
   const char *edit_token;
@@ -491,6 +521,14 @@ typedef struct OpenacreClientSettings {
   uint32_t reads_per_poll;
   // If not 0, a daemon compresses what it sends inline, even if the world was baked plain. Default 0.
   uint64_t compress;
+  // The most that a daemon sends in a second, if at least 4,000.
+  uint64_t bytes_per_second;
+  // A baked world that came with the game; may be null. What it has is not downloaded.
+  const char *installed;
+  // A folder in which to keep downloads between runs; may be null. Games may share one.
+  const char *cache;
+  // The most that it holds. Default, and if 0, 2 GiB.
+  uint64_t cache_bytes;
 } OpenacreClientSettings;
 
 // A point or direction in the world, in metres: right-handed, with +Y up.
@@ -932,6 +970,20 @@ typedef struct OpenacreShape {
   size_t triangle_count;
 } OpenacreShape;
 
+// Its name lasts until the colliders change.
+typedef struct OpenacreHit {
+  OpenacreThing thing;
+  // A body's or a trunk's place in its cell.
+  size_t index;
+  // A body's name.
+  struct OpenacreText name;
+  struct OpenacreHash cell;
+  // How far the ray, or the sphere's centre, goes first.
+  double distance;
+  struct OpenacreVec3 position;
+  struct OpenacreVec3 normal;
+} OpenacreHit;
+
 // More about the current EDITED event. It lasts as long as that does.
 typedef struct OpenacreEdited {
   size_t struct_size;
@@ -978,6 +1030,15 @@ typedef struct OpenacreEditEntry {
   // Why it is stranded.
   struct OpenacreText problem;
 } OpenacreEditEntry;
+
+// More about the current PROPOSAL event. It lasts as long as that does.
+typedef struct OpenacreProposal {
+  size_t struct_size;
+  // What the verdict names.
+  uint64_t request;
+  // A JSON object.
+  struct OpenacreText edit;
+} OpenacreProposal;
 
 // Triangles to copy. Front faces are counter-clockwise, and vertices that coincide stay distinct.
 typedef struct OpenacreMeshArrays {
@@ -1355,6 +1416,40 @@ OpenacreStatus openacre_asset_shape_count(const struct OpenacreAsset *asset, siz
 
 OpenacreStatus openacre_asset_shape(const struct OpenacreAsset *asset, size_t index, struct OpenacreShape *out);
 
+OpenacreStatus openacre_colliders_new(struct OpenacreColliders **out);
+
+// A copy that shares the cells, for a thread to keep while the game goes on.
+OpenacreStatus openacre_colliders_clone(const struct OpenacreColliders *colliders, struct OpenacreColliders **out);
+
+void openacre_colliders_free(struct OpenacreColliders *colliders);
+
+// Call it after every event. It attaches an activated cell, and detaches it again.
+OpenacreStatus openacre_colliders_follow(struct OpenacreColliders *colliders, const struct OpenacreClient *client);
+
+// The first of `things` that a moving sphere touches; with a radius of 0, that a ray meets. If there is
+// none, the hit's `thing` is NONE.
+OpenacreStatus openacre_colliders_cast(const struct OpenacreColliders *colliders,
+                                       struct OpenacreVec3 origin,
+                                       double radius,
+                                       struct OpenacreVec3 direction,
+                                       double max_distance,
+                                       uint32_t things,
+                                       struct OpenacreHit *hit);
+
+// Writes what a sphere touches, in no order. `count` is how many there are, even if that is over `capacity`.
+OpenacreStatus openacre_colliders_overlap(const struct OpenacreColliders *colliders,
+                                          struct OpenacreVec3 center,
+                                          double radius,
+                                          struct OpenacreHit *hits,
+                                          size_t capacity,
+                                          size_t *count);
+
+// The height of the highest ground at a point, as it has been dug; NaN if there is none.
+OpenacreStatus openacre_colliders_ground_height(const struct OpenacreColliders *colliders,
+                                                double x,
+                                                double z,
+                                                double *height);
+
 // Changes the world for every client. `edit` is a JSON object, as in docs/live.md:
 // {"id": "e1", "op": "subtract", "shape": {"sphere": {"center": [0, 0, 0], "radius": 4}}}
 // An EDITED event answers, or an ERROR whose `edit` is the id. Until then it outlasts lost connections.
@@ -1373,6 +1468,22 @@ OpenacreStatus openacre_client_edited_piece(const struct OpenacreClient *client,
 OpenacreStatus openacre_client_listed_edit(const struct OpenacreClient *client,
                                            size_t index,
                                            struct OpenacreEditEntry *out);
+
+// Gives a player a newer ticket, for this session and any later one.
+OpenacreStatus openacre_client_renew_ticket(struct OpenacreClient *client, const char *token);
+
+// For an operator: keeps a player's observers near `position`, or with null frees them.
+OpenacreStatus openacre_client_pin(struct OpenacreClient *client,
+                                   const char *player,
+                                   const struct OpenacreVec3 *position);
+
+// For an operator: asks for a PROPOSAL event of each edit by a player whose ticket has `approve`.
+OpenacreStatus openacre_client_review_edits(struct OpenacreClient *client);
+
+OpenacreStatus openacre_client_proposal(const struct OpenacreClient *client, struct OpenacreProposal *out);
+
+// Approves a proposal if `refusal` is null. Otherwise that is what the player is told.
+OpenacreStatus openacre_client_give_verdict(struct OpenacreClient *client, uint64_t request, const char *refusal);
 
 // With null `arrays` the mesh is empty, as for a pipeline that makes its own.
 OpenacreStatus openacre_mesh_new(const struct OpenacreMeshArrays *arrays, struct OpenacreMesh **out);

@@ -117,7 +117,8 @@ impl Fetcher {
     pub(super) fn ask(&mut self, client: ClientId, hash: ContentHash, base: Option<Base>) {
         let fetches = self.clients.get_mut(&client);
         match fetches.and_then(|it| it.request(hash, base).map(|()| it)) {
-            Some(fetches) if !std::mem::replace(&mut fetches.is_listed, true) => {
+            Some(fetches) if !fetches.is_listed => {
+                fetches.is_listed = true;
                 self.asking.push_back(client);
             }
             Some(_) => {}

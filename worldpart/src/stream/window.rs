@@ -62,7 +62,7 @@ impl Window {
             };
             self.quickest = self.quickest.min(now - sent);
             if now - sent > self.quickest + QUEUEING {
-                self.limit = self.limit.saturating_sub(bytes).max(LEAST_BYTES);
+                self.limit = self.limit.saturating_sub(bytes / 4).max(LEAST_BYTES);
             } else if 2 * self.bytes >= self.limit {
                 self.limit += bytes;
             }

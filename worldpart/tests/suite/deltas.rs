@@ -83,9 +83,6 @@ fn the_golden_delta_applies() {
         .step_by(4)
         .for_each(|it| *it ^= 1);
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/golden/delta-v1.bin");
-    if !std::path::Path::new(path).exists() {
-        std::fs::write(path, delta::between(&old, &new)).unwrap();
-    } // ONCE
     assert_eq!(
         delta::apply(&old, &std::fs::read(path).unwrap()).unwrap(),
         new

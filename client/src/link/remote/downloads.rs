@@ -35,13 +35,6 @@ struct Download {
     was_withdrawn: bool,
 }
 
-/// An asset that another has taken the place of.
-struct Replaced {
-    hash: ContentHash,
-    /// Its finer levels. The game is told to free them before the new ones are offered.
-    levels: FxHashMap<ContentHash, Blob>,
-}
-
 /// One session's downloads.
 pub(super) struct Downloads {
     channels: Channels,
@@ -51,7 +44,8 @@ pub(super) struct Downloads {
     under_way: FxHashMap<ContentHash, Download>,
     /// Assets that the next load needs.
     next_assets: Vec<ContentHash>,
-    replaced: FxHashMap<ContentHash, Replaced>,
+    /// For a new asset, the one that it has taken the place of.
+    replaced: FxHashMap<ContentHash, ContentHash>,
     /// What has ended, with its bytes unless it failed.
     pub(super) finished: Vec<(ContentHash, Option<Blob>)>,
     pub(super) requests: Vec<ClientMessage>,
@@ -81,18 +75,11 @@ impl Downloads {
     pub(super) fn offer_asset(&mut self, offer: &wire::Asset, sources: &Sources) -> Option<Blob> {
         self.offered.insert(offer.hash);
         let found = sources.find(None, offer.hash);
-        let base = offer.of.zip(offer.level).and_then(|(of, level)| {
-            let old = self.replaced.get_mut(&of)?;
-            let hash = sources.level(old.hash, level)?;
-            Some((hash, old.levels.remove(&hash)))
-        });
         if found.is_none() && !self.under_way.contains_key(&offer.hash) {
             self.under_way.insert(offer.hash, Download::default());
-            if offer.of.is_some() {
-                let base = base.and_then(|(hash, kept)| {
-                    Some((hash, kept.or_else(|| sources.find(None, hash))?))
-                });
-                self.start(offer.hash, base);
+            if let Some((of, level)) = offer.of.zip(offer.level) {
+                let base = (self.replaced.get(&of)).and_then(|&old| sources.level(old, level));
+                self.start(offer.hash, base.and_then(|it| sources.find_asset(it)));
             } else {
                 self.next_assets.push(offer.hash);
             }
@@ -234,11 +221,7 @@ impl Downloads {
                 sources.find_asset(nearest.hash())
             });
             if let Some(&(base, _)) = base.as_ref().filter(|_| self.offered.contains(&hash)) {
-                let levels = (1..).map_while(|level| sources.level(base, level));
-                let levels = levels
-                    .filter_map(|it| Some((it, sources.held(it)?)))
-                    .collect();
-                self.replaced.insert(hash, Replaced { hash: base, levels });
+                self.replaced.insert(hash, base);
             }
             self.start(hash, base);
         }

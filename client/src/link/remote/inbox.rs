@@ -11,6 +11,9 @@ use rustc_hash::FxHashMap;
 use super::{downloads::Downloads, sources::Sources};
 use crate::Settings;
 
+/// The most that is kept, outside the budget, as bases for a revision's deltas.
+const KEPT_BYTES: usize = 32 << 20;
+
 pub(super) struct Inbox {
     downloads: Downloads,
     queue: VecDeque<ServerMessage>,
@@ -18,8 +21,11 @@ pub(super) struct Inbox {
     levels: FxHashMap<ContentHash, VecDeque<wire::Asset>>,
     /// Of each offer in those two that came with no bytes.
     states: FxHashMap<ContentHash, State>,
-    /// What the game held when the session began. It frees its levels then, and may be offered them again.
-    inherited: Vec<Blob>,
+    /// What the game frees when a session or a revision begins, and may be offered again, or as a delta.
+    /// It is kept until the client is idle.
+    kept: Vec<Blob>,
+    /// How many more bytes may be kept.
+    room: usize,
 }
 
 enum State {
@@ -34,7 +40,8 @@ impl Inbox {
             queue: VecDeque::new(),
             levels: FxHashMap::default(),
             states: FxHashMap::default(),
-            inherited: sources.begin_session(),
+            kept: sources.begin_session(),
+            room: 0,
         }
     }
 
@@ -72,7 +79,20 @@ impl Inbox {
                     is_queued = false;
                 }
             }
-            ServerMessage::DropAsset(asset) => _ = self.withdraw(asset.hash),
+            ServerMessage::DropAsset(asset) => {
+                self.withdraw(asset.hash);
+                if let Some(bytes) = sources.held(asset.hash).filter(|it| it.len() <= self.room) {
+                    self.room -= bytes.len();
+                    self.kept.push(bytes);
+                }
+            }
+            ServerMessage::World(_) => {
+                // A client that is never idle keeps only the newest.
+                while self.kept.iter().map(|it| it.len()).sum::<usize>() > KEPT_BYTES / 2 {
+                    self.kept.drain(..self.kept.len().div_ceil(2));
+                }
+                self.room = KEPT_BYTES / 2;
+            }
             _ => {}
         }
         match message {
@@ -138,7 +158,9 @@ impl Inbox {
                 ServerMessage::Asset(it) => fill(&mut self.states, it.hash, &mut it.data),
                 ServerMessage::Load(it) => fill(&mut self.states, it.hash, &mut it.data),
                 ServerMessage::Synced(status) => {
-                    self.inherited.retain(|_| !status.idle);
+                    if status.idle {
+                        (self.kept, self.room) = Default::default();
+                    }
                     status.idle &= self.levels.is_empty();
                     true
                 }
