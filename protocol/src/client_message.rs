@@ -331,7 +331,7 @@ impl Ack {
 pub struct Fetch {
     /// As it was offered.
     pub hash: ContentHash,
-    /// Asks for a delta from this one, which the client has been offered and not told to free.
+    /// Asks for a delta from this one, which the client has, or has just had, on offer.
     pub base: Option<ContentHash>,
     /// Or from the bytes that have this [signature](openacre_worldpart::delta::Signature).
     #[serde(default, with = "data")]

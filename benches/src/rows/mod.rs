@@ -58,6 +58,7 @@ pub const ROWS: &[Row] = &[
     row("bake.recolour", 15.0, 3, rebake::recolour),
     row("live.scale", 0.67, 3, || vec![live::scale()]),
     row("world.raycast", 2.0, 5, world_rays::raycast),
+    row("world.sweep", 2.0, 5, world_rays::sweep),
     row("mesh.build", 3.0, 11, || vec![mesh::build()]),
     row("mesh.simplify", 1.2, 7, || vec![mesh::simplify()]),
     row("mesh.simplify_kit", 1.2, 15, simplify_kit::simplify_kit),

@@ -186,10 +186,31 @@ impl Physics {
         };
         Some(distance.into())
     }
+
+    /// Rapier's sweeps often stop late, so an earlier touch counts if its nearest point confirms it.
+    fn confirms(
+        &self,
+        ray @ [origin, direction]: [DVec3; 2],
+        radius: f64,
+        ours: Option<f64>,
+    ) -> bool {
+        let [ours, theirs] = [ours, self.cast(ray, radius)].map(|it| it.unwrap_or(RANGE));
+        let (at, reach) = (vector(origin + direction * ours), radius as f32 + 0.01);
+        let nearest = || {
+            self.world
+                .project_point(at, reach, true, QueryFilter::default())
+        };
+        (ours - theirs).abs() < 0.02
+            || ours < theirs && nearest().is_some_and(|it| it.1.point.distance(at) < reach)
+    }
 }
 
-/// How far each of the first `count` rays of each stop goes.
-fn by_rapier(stops: &[Stop], count: usize, radius: f64) -> Vec<Option<f64>> {
+/// Gives `ask` the first `count` rays of each stop.
+fn by_rapier<T>(
+    stops: &[Stop],
+    count: usize,
+    mut ask: impl FnMut(&Physics, [DVec3; 2]) -> T,
+) -> Vec<T> {
     let (mut physics, mut distances) = (Physics::default(), Vec::new());
     for stop in stops {
         for (cell, comes) in &stop.cells {
@@ -201,16 +222,12 @@ fn by_rapier(stops: &[Stop], count: usize, radius: f64) -> Vec<Option<f64>> {
             }
         }
         physics.world.detect_collisions(&(), &());
-        distances.extend(
-            stop.rays
-                .iter()
-                .take(count)
-                .map(|&it| physics.cast(it, radius)),
-        );
+        distances.extend(stop.rays.iter().take(count).map(|&it| ask(&physics, it)));
     }
     distances
 }
 
+/// How far each of those goes.
 fn by_us(stops: &[Stop], count: usize, radius: f64) -> Vec<Option<f64>> {
     let (mut colliders, mut distances) = (Colliders::default(), Vec::new());
     for stop in stops {
@@ -234,39 +251,39 @@ fn by_us(stops: &[Stop], count: usize, radius: f64) -> Vec<Option<f64>> {
 
 /// With few rays the time is mostly set-up, and with many mostly rays.
 pub(super) fn raycast() -> Vec<Sides> {
+    contests(&[50, 5000], 0.0, "rays")
+}
+
+pub(super) fn sweep() -> Vec<Sides> {
+    contests(&[500], RADIUS, "spheres")
+}
+
+fn contests(counts: &[usize], radius: f64, what: &str) -> Vec<Sides> {
     let Some(stops) = flight().map(Rc::new) else {
         return Vec::new();
     };
     let cells = stops.iter().flat_map(|it| &it.cells);
     let cells = cells.map(|it| it.0.hash()).collect::<BTreeSet<_>>().len();
-    let cases = [
-        (50, 0.0, "rays"),
-        (5000, 0.0, "rays"),
-        (500, RADIUS, "spheres"),
-    ];
-    let sides = |(count, radius, what)| {
-        let (theirs, own) = (
-            by_rapier(&stops, count, radius),
-            by_us(&stops, count, radius),
-        );
-        let agree = |pair: &(&Option<f64>, &Option<f64>)| match pair {
-            (Some(a), Some(b)) => (a - b).abs() < 0.02 + a * 1e-3,
-            (a, b) => a == b,
-        };
-        // Rapier works in `f32`, so a grazing ray may go either way.
-        let agreed = theirs.iter().zip(&own).filter(agree).count();
+    let sides = |&count: &usize| {
+        let own = by_us(&stops, count, radius);
+        let mut distances = own.iter();
+        let verdicts = by_rapier(&stops, count, |physics, ray| {
+            physics.confirms(ray, radius, *distances.next().unwrap())
+        });
+        let wrong = verdicts.iter().filter(|it| !**it).count();
+        // Rapier also hits a trunk that a ray misses by a millimetre.
         assert!(
-            agreed * 100 >= own.len() * 99,
-            "{agreed} of {} {what} agree",
+            wrong <= own.len() / 1000,
+            "{wrong} of {} {what} differ",
             own.len()
         );
         assert!(own.iter().flatten().count() > own.len() / 4);
         let (for_them, for_us) = (stops.clone(), stops.clone());
         let sides = Sides::new(
-            move || time(|| by_rapier(&for_them, count, radius)),
+            move || time(|| by_rapier(&for_them, count, |physics, ray| physics.cast(ray, radius))),
             move || time(|| by_us(&for_us, count, radius)),
         );
         sides.on(format!("{cells} cells, {} {what}", own.len()))
     };
-    cases.map(sides).into()
+    counts.iter().map(sides).collect()
 }

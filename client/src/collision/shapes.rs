@@ -75,13 +75,11 @@ impl Shapes {
                         }
                         Solid::Hull(faces, extent) => {
                             let at = (sweep.origin / scale).as_vec3a();
-                            let is_behind = |it: &[Vec3; 3]| {
-                                let [a, b, c] = it.map(Vec3A::from);
-                                (b - a).cross(c - a).dot(at - a) <= 0.0
-                            };
                             let is_in_box = (extent.min.cmple(at) & at.cmple(extent.max)).all();
-                            (is_in_box && self.triangles[faces.clone()].iter().all(is_behind))
-                                .then(|| sweep.at_start())
+                            let faces = self.triangles[faces.clone()]
+                                .iter()
+                                .map(|it| it.map(scaled));
+                            (is_in_box && sweep.starts_within(faces)).then(|| sweep.at_start())
                         }
                     },
                 };

@@ -63,6 +63,18 @@ impl Sweep {
         })
     }
 
+    /// Whether its centre starts inside a convex solid: a ray from there leaves, and never enters. The
+    /// faces' planes cannot tell, as a sliver's may lie anywhere.
+    pub(super) fn starts_within(&self, faces: impl Iterator<Item = [DVec3; 3]>) -> bool {
+        let ray = Self {
+            radius: 0.0,
+            ..*self
+        };
+        let met = faces.filter(|&it| ray.triangle(it, f64::INFINITY).is_some());
+        let leaves = met.map(|[a, b, c]| (b - a).cross(c - a).dot(self.direction) > 0.0);
+        leaves.reduce(|all, it| all && it) == Some(true)
+    }
+
     /// All within `radius` of the line between two points.
     pub(super) fn capsule(&self, [a, b]: [DVec3; 2], radius: f64, limit: f64) -> Option<Touch> {
         let radius = self.radius + radius;

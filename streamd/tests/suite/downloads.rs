@@ -158,7 +158,7 @@ fn a_change_comes_as_a_delta_from_whichever_revision_is_at_hand() {
 
         let (world, count) = (bake(live.path(), 1, served), files(cache.path()).len());
         let sent = daemon.visit(&mut bystander, &world);
-        assert!((1..BYTES / 20).contains(&sent), "{sent} to a bystander");
+        assert!((1..600).contains(&sent), "{sent} to a bystander");
         let sent = daemon.visit(&mut daemon.game(cached), &world);
         // The cache does not know which level was the old asset's.
         assert!((1..BYTES + BYTES / 10).contains(&sent), "{sent} to a cache");

@@ -15,6 +15,8 @@ use crate::{Blob, ContentHash, World, delta::Signature, schedule::ClientId};
 const MOST_UNDER_WAY_FOR_EACH: usize = 4;
 /// Signatures take up to 33 KB each.
 const MOST_SIGNATURES_FOR_EACH: usize = 256;
+/// A hidden cell is taken back before its next revision is offered, and so is a finer level.
+const KEPT_BASES_FOR_EACH: usize = 256;
 /// Bystanders ask for the same deltas, one after another.
 const KEPT_DELTA_BYTES: usize = 8 << 20;
 
@@ -22,7 +24,7 @@ const KEPT_DELTA_BYTES: usize = 8 << 20;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Base {
-    /// One that it has been offered, and not yet told to free.
+    /// One that it has been offered, and told to free only just now, if at all.
     Held(ContentHash),
     /// Any other.
     Signed(Signature),
@@ -43,6 +45,8 @@ struct Request {
 #[derive(Default)]
 pub(super) struct Fetches {
     offers: FxHashMap<ContentHash, Offer>,
+    /// The latest that were taken back, which may still be bases.
+    withdrawn: VecDeque<Job>,
     /// For loads, and then for finer levels, which can wait.
     queues: [VecDeque<Request>; 2],
     signatures: usize,
@@ -63,14 +67,27 @@ impl Fetches {
     }
 
     pub(super) fn withdraw(&mut self, hash: ContentHash) {
-        self.offers.remove(&hash);
+        if self.withdrawn.len() == KEPT_BASES_FOR_EACH {
+            self.withdrawn.pop_front();
+        }
+        self.withdrawn
+            .extend(self.offers.remove(&hash).map(|it| it.job));
+    }
+
+    fn base(&self, hash: ContentHash) -> Option<Job> {
+        let withdrawn = || self.withdrawn.iter().rfind(|it| it.extent.hash == hash);
+        self.offers
+            .get(&hash)
+            .map(|it| &it.job)
+            .or_else(withdrawn)
+            .copied()
     }
 
     /// `None` if there is nothing to send.
     fn request(&mut self, hash: ContentHash, base: Option<Base>) -> Option<()> {
         let base = match base {
             None => None,
-            Some(Base::Held(base)) => Some((base, Source::Stored(self.offers.get(&base)?.job))),
+            Some(Base::Held(base)) => Some((base, Source::Stored(self.base(base)?))),
             Some(Base::Signed(_)) if self.signatures >= MOST_SIGNATURES_FOR_EACH => return None,
             Some(Base::Signed(it)) => Some((ContentHash::of(&it.to_bytes()), Source::Signed(it))),
         };

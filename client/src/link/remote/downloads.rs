@@ -14,7 +14,7 @@ use crate::Settings;
 /// The ways to ask, from the one that costs the fewest bytes. Each is tried if the one before fails.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Way {
-    /// The daemon has the base too.
+    /// The daemon may have the base too.
     Named,
     Signed,
     Whole,
@@ -79,7 +79,11 @@ impl Downloads {
             self.under_way.insert(offer.hash, Download::default());
             if let Some((of, level)) = offer.of.zip(offer.level) {
                 let base = (self.replaced.get(&of)).and_then(|&old| sources.level(old, level));
-                self.start(offer.hash, base.and_then(|it| sources.find_asset(it)));
+                self.start(
+                    offer.hash,
+                    base.and_then(|it| sources.find_asset(it)),
+                    sources,
+                );
             } else {
                 self.next_assets.push(offer.hash);
             }
@@ -104,9 +108,11 @@ impl Downloads {
                 ..Download::default()
             };
             self.under_way.insert(offer.hash, download);
-            self.start(offer.hash, base);
+            self.start(offer.hash, base, sources);
         }
-        assets.into_iter().for_each(|hash| self.start(hash, None));
+        assets
+            .into_iter()
+            .for_each(|hash| self.start(hash, None, sources));
         found
     }
 
@@ -116,9 +122,9 @@ impl Downloads {
         (self.under_way.entry(hash)).and_modify(|it| it.was_withdrawn = true);
     }
 
-    fn start(&mut self, hash: ContentHash, base: Option<Revision>) {
+    fn start(&mut self, hash: ContentHash, base: Option<Revision>, sources: &Sources) {
         let way = match &base {
-            Some((base, _)) if self.offered.contains(base) => Way::Named,
+            Some((base, _)) if sources.held(*base).is_some() => Way::Named,
             Some(_) => Way::Signed,
             None => Way::Whole,
         };
@@ -223,7 +229,7 @@ impl Downloads {
             if let Some(&(base, _)) = base.as_ref().filter(|_| self.offered.contains(&hash)) {
                 self.replaced.insert(hash, base);
             }
-            self.start(hash, base);
+            self.start(hash, base, sources);
         }
     }
 }

@@ -72,20 +72,14 @@ impl Inbox {
                 self.expect(asset.hash, &asset.data, asset.of);
             }
             ServerMessage::Unload(unload) => {
-                if let Some(ServerMessage::Load(load)) = self.withdraw(unload.hash) {
+                if let Some(ServerMessage::Load(load)) = self.withdraw(unload.hash, sources) {
                     let acks =
                         [load.ticket, unload.ticket].map(|it| ClientMessage::Ack(Ack::new(it)));
                     self.downloads.requests.extend(acks);
                     is_queued = false;
                 }
             }
-            ServerMessage::DropAsset(asset) => {
-                self.withdraw(asset.hash);
-                if let Some(bytes) = sources.held(asset.hash).filter(|it| it.len() <= self.room) {
-                    self.room -= bytes.len();
-                    self.kept.push(bytes);
-                }
-            }
+            ServerMessage::DropAsset(asset) => _ = self.withdraw(asset.hash, sources),
             ServerMessage::World(_) => {
                 // A client that is never idle keeps only the newest.
                 while self.kept.iter().map(|it| it.len()).sum::<usize>() > KEPT_BYTES / 2 {
@@ -123,7 +117,11 @@ impl Inbox {
     }
 
     /// Takes back an offer, and returns it if it was still in the queue.
-    fn withdraw(&mut self, hash: ContentHash) -> Option<ServerMessage> {
+    fn withdraw(&mut self, hash: ContentHash, sources: &Sources) -> Option<ServerMessage> {
+        if let Some(bytes) = sources.held(hash).filter(|it| it.len() <= self.room) {
+            self.room -= bytes.len();
+            self.kept.push(bytes);
+        }
         self.downloads.withdraw(hash);
         self.states.remove(&hash);
         self.levels.retain(|_, levels| {
