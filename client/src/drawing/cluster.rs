@@ -253,16 +253,16 @@ impl Members<'_> {
         let Some(step) = model.steps.get_mut(usize::from(lod).wrapping_sub(1)) else {
             return;
         };
-        if self.margin.is_none() && step.shift == Vec3::ZERO {
-            let [x, y, z] = self.shift.to_array().map(|it| Vec4::W * it);
-            step.instances
-                .extend(self.rows.iter().map(|&[a, b, c]| Instance {
-                    rows: [(a + x).into(), (b + y).into(), (c + z).into()],
-                    weight: 1.0,
-                }));
-        } else {
-            let seen = (self.rows.iter().zip(self.spheres)).filter(|it| self.is_seen(it.1));
-            (step.instances).extend(seen.map(|it| self.instance(it.0, step.shift, 1.0)));
+        let [x, y, z] = self.shift.to_array().map(|it| Vec4::W * it);
+        let moved = |&[a, b, c]: &Rows| Instance {
+            rows: [(a + x).into(), (b + y).into(), (c + z).into()],
+            weight: 1.0,
+        };
+        let seen = (self.rows.iter().zip(self.spheres)).filter(|it| self.is_seen(it.1));
+        match (step.shift == Vec3::ZERO, self.margin) {
+            (true, None) => step.instances.extend(self.rows.iter().map(moved)),
+            (true, _) => step.instances.extend(seen.map(|it| moved(it.0))),
+            _ => (step.instances).extend(seen.map(|it| self.instance(it.0, step.shift, 1.0))),
         }
     }
 

@@ -194,7 +194,8 @@ impl DrawList {
                 self.in_view.push((distance, cell.clone()));
             }
         }
-        (self.in_view).sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.id().cmp(b.1.id())));
+        (self.in_view)
+            .sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then_with(|| a.1.id().cmp(b.1.id())));
         let gone = self.cells.extract_if(|_, it| it.last_active != self.frame);
         gone.for_each(|(_, cell)| cell.release(&mut self.models));
         outcome
