@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use openacre_foliage::{Area, Layers, Site};
-use openacre_worldpart::{CellKey, Commit, World, WorldWriter};
+use openacre_worldpart::{CellKey, Commit, ContentHash, World, WorldWriter};
 
 use crate::cache::{Cache, CacheUse};
 use crate::cell::{ChangedCell, Content, Contents};
@@ -105,25 +105,54 @@ impl WorldState<'_> {
     }
 
     /// Brings `cells` up to date, and keeps the rest of the writer's last revision. Proxies are left as
-    /// they were.
+    /// they were. `cache` takes the place of the bake's, which a state between two edits would only fill.
     ///
     /// # Errors
     /// As [`bake`].
     pub fn write_cells(
-        mut self,
+        self,
         cells: &BTreeSet<CellKey>,
         previous: &PreviousTiles<'_>,
+        cache: &Cache,
         writer: &WorldWriter,
     ) -> Result<Vec<ChangedCell>, Error> {
+        self.with_contents(Some(previous), cache, |it| it.write_cells(cells, writer))
+    }
+
+    /// Does the costly part of [`WorldState::write_cells`] ahead of time, and leaves its results in `cache`.
+    ///
+    /// # Errors
+    /// As [`bake`].
+    pub fn prepare_cells(
+        self,
+        cells: &BTreeSet<CellKey>,
+        previous: &PreviousTiles<'_>,
+        cache: &Cache,
+    ) -> Result<(), Error> {
+        self.with_contents(Some(previous), cache, |it| it.prepare_cells(cells))
+    }
+
+    /// Covers all that every cell is built from, so two states with the same give the same cells.
+    ///
+    /// # Errors
+    /// If the world's foliage or navigation is at fault.
+    pub fn fingerprint(self) -> Result<ContentHash, Error> {
+        self.with_contents(None, &Cache::default(), |it| Ok(it.fingerprint()))
+    }
+
+    fn with_contents<T>(
+        mut self,
+        previous: Option<&PreviousTiles<'_>>,
+        cache: &Cache,
+        work: impl FnOnce(&Contents<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let mut foliage = self.plan_foliage()?;
-        // A state between two edits is seldom seen again, so keeping it would only fill the disk.
         if let Some(foliage) = &mut foliage {
-            foliage.cache = Cache::default();
+            foliage.cache = cache.clone();
         }
         let navigation = self.plan_navigation(foliage.as_ref())?;
-        let navigation = navigation.map(|it| it.reusing(previous));
-        let contents = self.contents(foliage.as_ref(), navigation.as_ref());
-        contents.write_cells(cells, writer)
+        let navigation = navigation.map(|it| it.reusing(previous, cache));
+        work(&self.contents(foliage.as_ref(), navigation.as_ref()))
     }
 }
 
@@ -215,7 +244,7 @@ impl<'a> WorldState<'a> {
         Contents::new(all, self.inputs.source, self.inputs.grids)
     }
 
-    /// Writes the blocks of full detail whose indices in the world's list pass `is_wanted`.
+    /// Lists all entities, and writes the blocks of full detail whose indices in the world's list pass `is_wanted`.
     pub(crate) fn write_blocks(
         &self,
         contents: &Contents<'_>,
@@ -223,6 +252,9 @@ impl<'a> WorldState<'a> {
         writer: &WorldWriter,
     ) -> Result<Progress, Error> {
         let report = |done, total| self.inputs.settings.report(Progress { done, total });
+        for placed in &self.objects.entities {
+            writer.list_entity(&placed.entity.id, placed.cell)?;
+        }
         let total = contents.write_blocks(is_wanted, writer, &report)?;
         Ok(Progress { done: total, total })
     }

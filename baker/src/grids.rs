@@ -103,6 +103,17 @@ impl Grids {
         Ok(cell_at(grid, centre(bounds), self.layer(choice.layer)?))
     }
 
+    /// The cell for an object of `cell` whose anchor moves between two points within the limit on
+    /// coordinates. One that is stored with the objects that it refers to stays with them.
+    pub fn cell_after_move(&self, cell: CellKey, from: [f64; 3], to: [f64; 3]) -> CellKey {
+        let grid = self.with_id(cell.grid);
+        if cell.group == cell_at(grid, from, cell.layer).group {
+            cell_at(grid, to, cell.layer)
+        } else {
+            cell
+        }
+    }
+
     pub(crate) fn table(&self, id: NameId) -> &source::Grid {
         &self.tables[self.index_of(id)]
     }

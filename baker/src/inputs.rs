@@ -87,7 +87,7 @@ impl Inputs<'_> {
         self.reader.listing(read)
     }
 
-    /// A writer that knows the world's grids, layers and entities.
+    /// A writer that knows the world's grids and layers.
     ///
     /// # Errors
     /// If the folder cannot be written, or another bake has it.
@@ -100,9 +100,6 @@ impl Inputs<'_> {
         writer.compress_assets(self.grids.compressed_assets());
         if self.settings.force {
             writer.rebuild_everything();
-        }
-        for placed in &self.objects.entities {
-            writer.list_entity(&placed.entity.id, placed.cell)?;
         }
         Ok(writer)
     }

@@ -8,6 +8,7 @@ use slab::Slab;
 const MOST_SQUARES: f64 = 64.0;
 
 /// Items with rectangles, listed under each square of a grid that those touch.
+#[derive(Clone)]
 pub struct SpatialHash<T> {
     side: f64,
     items: Slab<(Area, T)>,
@@ -16,6 +17,7 @@ pub struct SpatialHash<T> {
 }
 
 /// Names an item until it is removed.
+#[derive(Clone)]
 pub struct Handle(u32);
 
 /// The squares of a grid of this `side` that `area` touches; `None` if there are more than `most`.

@@ -11,7 +11,7 @@ use std::{
 
 use openacre::{
     WorldSource,
-    edit::{Brush, Edit, Op, Sculpt},
+    edit::{Brush, Edit, Editor, Op, Sculpt},
     live::Live,
 };
 use openacre_mesh_core::Mesh;
@@ -58,6 +58,11 @@ pub const LINES: &[Line] = &[
         measure: first_stroke,
     },
     Line {
+        name: "memory.journal_growth",
+        limit: 1.25,
+        measure: journal_growth,
+    },
+    Line {
         name: "memory.daemon_mib",
         limit: 256.0,
         measure: daemon,
@@ -100,6 +105,9 @@ pub fn be_subject(role: &str, path: &Path) {
         thread::sleep(Duration::from_millis(100));
         assert!(mesh.is_closed() && mesh.triangle_count() == mesh::TRIANGLES);
         return;
+    }
+    if let Some(count) = role.strip_prefix("edit-") {
+        return take_edits(path, count.parse().unwrap());
     }
     if let Some(side) = role.strip_prefix("nav-") {
         return build_navmesh(side, &path.to_string_lossy());
@@ -174,6 +182,35 @@ fn first_stroke() -> (f64, String) {
         format!(
             "{small:.1} MiB to bake with one stroke, and {large:.1} MiB on ten times the area, heightmaps aside"
         ),
+    )
+}
+
+/// Starts a server on the journal that is there, and takes `count` more strokes, all in the same few cells.
+fn take_edits(folder: &Path, count: u64) {
+    const AT_ONCE: u64 = 64;
+    let world = WorldSource::read(folder.join("world.toml")).unwrap();
+    let (live, _) = Live::start(world, folder.join("live"), &Default::default()).unwrap();
+    let first = live.list(0, 0).unwrap().total;
+    let (answer, answers) = std::sync::mpsc::channel();
+    for number in first..first + count {
+        let mut random = fastrand::Rng::with_seed(number);
+        let flatten = Op::Flatten(Brush::new([(); 3].map(|()| 128.0 * random.f64()), 4.0));
+        let answer = answer.clone();
+        let reply = Box::new(move |edited| _ = answer.send(edited));
+        live.submit(Edit::new(number.to_string(), flatten), reply);
+        if number - first >= AT_ONCE {
+            answers.recv().unwrap().unwrap();
+        }
+    }
+}
+
+/// The second server starts on the first one's journal, and makes it ten times as long.
+fn journal_growth() -> (f64, String) {
+    let source = worlds::terrain_source(65, "r16");
+    let [short, long] = ["edit-20000", "edit-180000"].map(|it| peak_mib(it, source.path(), |_| {}));
+    (
+        long / short,
+        format!("{short:.1} MiB to take 20,000 edits, and {long:.1} MiB up to 200,000"),
     )
 }
 

@@ -1,35 +1,72 @@
 //! A folder of checksummed files that spare a bake from doing its edits again. It is only a cache:
 //! a file that is missing, damaged or stale is passed over.
 
-use std::fs;
-use std::io::Write;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use memmap2::Mmap;
 use openacre_files as files;
 use openacre_worldpart::ContentHash;
 
 const FOLDER: &str = "openacre.checkpoints";
+/// That of a file which is named by its hash.
+pub(crate) const MAPPED_EXTENSION: &str = "run";
+/// That of a file which is being written, or was when its writer was killed.
+pub(crate) const DRAFT_EXTENSION: &str = "draft";
 
 /// The default keeps none.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Checkpoints {
     own: Option<PathBuf>,
-    /// Those of a shared bake, which are only read.
-    base: Option<PathBuf>,
+    /// These are only read, as are those of a shared bake.
+    others: Vec<PathBuf>,
 }
+
+/// A file that is read in place.
+pub(crate) struct Mapped {
+    pub(crate) hash: ContentHash,
+    map: Mmap,
+}
+
+impl Mapped {
+    fn open(path: &Path) -> io::Result<Self> {
+        // SAFETY: a file here is written whole under a name of its own, and never changed after that.
+        let map = unsafe { Mmap::map(&File::open(path)?) }?;
+        let hash = ContentHash::of(&map);
+        Ok(Self { hash, map })
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.map
+    }
+}
+
+type Out<'a> = BufWriter<&'a File>;
 
 impl Checkpoints {
     /// Inside a baked world's folder.
     pub(crate) fn inside(world: &Path) -> Self {
         Self {
             own: Some(world.join(FOLDER)),
-            base: None,
+            others: Vec::new(),
         }
     }
 
-    pub(crate) fn with_base(self, base: Option<&Path>) -> Self {
-        let base = base.map(|it| it.join(FOLDER));
-        Self { base, ..self }
+    pub(crate) fn with_base(mut self, base: Option<&Path>) -> Self {
+        self.others.extend(base.map(|it| it.join(FOLDER)));
+        self
+    }
+
+    pub(crate) fn read_only(&self) -> Self {
+        Self {
+            own: None,
+            others: self.folders().cloned().collect(),
+        }
+    }
+
+    fn folders(&self) -> impl Iterator<Item = &PathBuf> {
+        self.own.iter().chain(&self.others)
     }
 
     pub(crate) fn clear(&self) {
@@ -38,7 +75,7 @@ impl Checkpoints {
 
     /// The contents of each whole file with this name, its own first.
     pub(crate) fn read(&self, name: String) -> impl Iterator<Item = Vec<u8>> {
-        self.own.iter().chain(&self.base).filter_map(move |folder| {
+        self.folders().filter_map(move |folder| {
             let mut bytes = fs::read(folder.join(&name)).ok()?;
             let (body, checksum) = bytes.split_last_chunk()?;
             let length = (ContentHash::of(body).to_bytes() == *checksum).then_some(body.len())?;
@@ -47,21 +84,49 @@ impl Checkpoints {
         })
     }
 
-    /// A torn file fails its checksum, so nothing is synced. `body` is called only if there is a folder.
+    /// `body` is called only if there is a folder.
     pub(crate) fn write(&self, name: &str, body: impl FnOnce() -> Option<Vec<u8>>) {
-        let Some(folder) = &self.own else { return };
-        let Some(body) = body() else { return };
-        let draft = folder.join("draft");
-        let written = fs::create_dir_all(folder).and_then(|()| {
-            let mut file = fs::File::create(&draft)?;
-            file.write_all(&body)?;
-            file.write_all(&ContentHash::of(&body).to_bytes())?;
-            drop(file);
-            files::rename(&draft, folder.join(name))
-        });
-        if let Err(error) = written {
-            tracing::debug!(%error, "a checkpoint was not saved");
+        if let Some(body) = self.own.as_ref().and_then(|_| body()) {
+            let checksum = ContentHash::of(&body).to_bytes();
+            let fill = |out: &mut Out<'_>| out.write_all(&body).and(out.write_all(&checksum));
+            self.write_file(fill, |_| Ok(name.to_owned()));
         }
+    }
+
+    /// Writes a file that is named by its hash.
+    pub(crate) fn write_mapped(
+        &self,
+        fill: impl FnOnce(&mut Out<'_>) -> io::Result<()>,
+    ) -> Option<Mapped> {
+        let name = |draft: &Path| Ok(format!("{}.{MAPPED_EXTENSION}", Mapped::open(draft)?.hash));
+        Mapped::open(&self.write_file(fill, name)?).ok()
+    }
+
+    /// What [`Checkpoints::write_mapped`] wrote, if it is still whole.
+    pub(crate) fn map(&self, hash: ContentHash) -> Option<Mapped> {
+        let paths = (self.folders()).map(|it| it.join(format!("{hash}.{MAPPED_EXTENSION}")));
+        (paths.flat_map(|it| Mapped::open(&it))).find(|it| it.hash == hash)
+    }
+
+    /// A torn file fails its checksum, so nothing is synced.
+    fn write_file(
+        &self,
+        fill: impl FnOnce(&mut Out<'_>) -> io::Result<()>,
+        name: impl FnOnce(&Path) -> io::Result<String>,
+    ) -> Option<PathBuf> {
+        let folder = self.own.as_ref()?;
+        let written = fs::create_dir_all(folder).and_then(|()| {
+            let suffix = format!(".{DRAFT_EXTENSION}");
+            let mut drafts = tempfile::Builder::new();
+            let draft = (drafts.suffix(&suffix)).make_in(folder, |path| File::create_new(path))?;
+            let mut out = BufWriter::new(draft.as_file());
+            fill(&mut out).and_then(|()| out.flush())?;
+            drop(out);
+            let draft = draft.into_temp_path();
+            let path = folder.join(name(&draft)?);
+            files::rename(&draft, &path).map(|()| path)
+        });
+        (written.inspect_err(|error| tracing::debug!(%error, "a checkpoint was not saved"))).ok()
     }
 
     pub(crate) fn remove_if(&self, is_unused: impl Fn(&str) -> bool) {

@@ -2,6 +2,7 @@
 //! that they change in the foliage layers, so replaying them scatters nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use openacre_baker::Fingerprint;
 use openacre_baker::foliage::{FoliageFiles, FoliagePlan};
@@ -9,25 +10,29 @@ use openacre_baker::spatial_hash::{Handle, SpatialHash};
 use openacre_foliage::{
     Area, Brush, Editor, Exclusion, HandEdits, Id, Layer, Layers, Region, Site, Species,
 };
-use openacre_protocol::edit::{EditError, ErrorCode, Op};
+use openacre_protocol::edit::{EditError, ErrorCode, Op, Road};
 
 use crate::changes::Changes;
-use crate::journal::{Operation, OperationId, PlantChange, PlantEntry};
-use crate::limits::SPATIAL_HASH_SIDE;
+use crate::journal::{Operation, OperationId, Outcome, Part, PlantChange, PlantEntry, Record};
+use crate::limits::{self, SPATIAL_HASH_SIDE};
 use crate::log::EditLog;
 use crate::terrain::RoadPath;
 
 /// An entry's id, and whether it is the procedural layer's.
 type Key = (u64, bool);
 
-/// What a snapshot keeps: the changed entries, and the roads.
+/// A record of a snapshot has at most this many entries.
+const ENTRIES_IN_A_PART: usize = 4096;
+
+/// What a saved index keeps: the changed entries, and the roads.
 pub(crate) type Saved = (Vec<(Key, Option<PlantEntry>)>, Vec<OperationId>);
 
+#[derive(Clone)]
 pub(crate) struct FoliageEdits {
     pub(crate) species: Vec<Species>,
     /// As the world's files have them.
-    original: FoliageFiles,
-    originals_by_area: SpatialHash<Id>,
+    original: Arc<FoliageFiles>,
+    originals_by_area: Arc<SpatialHash<Id>>,
     /// Where each plant that the hand layer moves came from, and where it went.
     moves: BTreeMap<Id, [Area; 2]>,
     /// The entries that differ from the layer files'. `None` is one that was dropped.
@@ -42,13 +47,16 @@ pub(crate) struct FoliageEdits {
 }
 
 /// Where an operation changes plants, if it does.
-pub(crate) fn region_of(op: &Op) -> Result<Option<Region>, EditError> {
-    let region = match op {
+pub(crate) fn region_of(operation: Operation<'_>) -> Result<Option<Region>, EditError> {
+    let region = match operation.op {
         Op::Road(road) => Region::path(&RoadPath::new(road, None).center_line(), road.width),
         Op::PaintFoliage(asked) | Op::EraseFoliage(asked) | Op::RegenerateFoliage(asked) => {
             Region::circle([asked.center[0], asked.center[2]], asked.radius)
         }
-        _ => return Ok(None),
+        _ => match operation.outcome.plant_at {
+            Some(at) => Region::circle(at, 0.001),
+            None => return Ok(None),
+        },
     };
     region
         .map(Some)
@@ -87,10 +95,10 @@ impl FoliageEdits {
             (home != entry.position_xz()).then(|| (id, [home, entry.position_xz()].map(point)))
         });
         Self {
-            originals_by_area: SpatialHash::new(SPATIAL_HASH_SIDE, places.collect()),
+            originals_by_area: SpatialHash::new(SPATIAL_HASH_SIDE, places.collect()).into(),
             moves: moves.collect(),
             species: site.species.to_vec(),
-            original,
+            original: original.into(),
             changed: BTreeMap::new(),
             changed_by_area: SpatialHash::new(SPATIAL_HASH_SIDE, Vec::new()),
             roads: BTreeMap::new(),
@@ -120,20 +128,69 @@ impl FoliageEdits {
             self.put(key, Some(entry));
         }
         for id in roads {
-            if let Ok(Some(region)) = region_of(log.record(id.record()).operation(id).op) {
+            if let Ok(Some(region)) = region_of(log.record(id.record()).operation(id)) {
                 self.set_road(id, Some(region));
             }
         }
     }
 
-    /// Notes that an operation, which lies in `region`, is now applied or is not.
-    pub(crate) fn index(&mut self, operation: Operation<'_>, is_applied: bool, region: Region) {
-        let plants = operation.outcome.plants.iter();
+    /// Notes that an operation, which lies in `region`, is now applied or is not. A snapshot's has none.
+    pub(crate) fn index(
+        &mut self,
+        operation: Operation<'_>,
+        is_applied: bool,
+        region: Option<Region>,
+    ) {
+        let plants = operation.plants().iter();
         self.dirty.extend(plants.map(|it| (it.id, it.procedural)));
-        self.dirty_areas.push(region.bounds());
+        self.dirty_areas.extend(region.as_ref().map(Region::bounds));
         if matches!(operation.op, Op::Road(_)) {
-            self.set_road(operation.id, is_applied.then_some(region));
+            self.set_road(operation.id, region.filter(|_| is_applied));
         }
+    }
+
+    /// A plant that the hand layer moves can come or go at either end, whichever an operation lay over.
+    pub(crate) fn ends_of_move(&self, id: u64) -> impl Iterator<Item = Area> + use<> {
+        self.moves.get(&Id(id)).copied().into_iter().flatten()
+    }
+
+    /// Where the layers have the plant with this id, if they do.
+    pub(crate) fn stored_position(&self, id: Id) -> Option<[f64; 2]> {
+        let changed =
+            [false, true].map(|it| self.changed.get(&(id.0, it)).and_then(Option::as_ref));
+        let changed = changed
+            .into_iter()
+            .flatten()
+            .map(|it| it.0.to_entry().position_xz());
+        { changed }
+            .next()
+            .or_else(|| Some(self.original.layers.entry(id)?.position_xz()))
+    }
+
+    /// Records that bring the layers to what they were last rebuilt as. The terrain's must follow them,
+    /// to replace what their roads do to it.
+    pub(crate) fn folded(&self, log: &EditLog) -> Vec<Record> {
+        let (entries, roads) = self.saved();
+        let road = |id: OperationId| match log.record(id.record()).operation(id).op {
+            Op::Road(road) => {
+                let mut unpainted = Road::new(road.points.clone(), road.width);
+                unpainted.shoulder = road.shoulder;
+                Some(Record::folded(Op::Road(unpainted)))
+            }
+            _ => None,
+        };
+        let change = |((id, procedural), entry): &(Key, Option<PlantEntry>)| PlantChange {
+            id: *id,
+            procedural: *procedural,
+            entry: entry.clone(),
+        };
+        let parts = (entries.chunks(ENTRIES_IN_A_PART))
+            .map(|it| Part::Plants(it.iter().map(change).collect()));
+        (roads
+            .into_iter()
+            .filter_map(road)
+            .chain(parts.map(Record::of_part)))
+        .collect()
     }
 
     /// A road keeps grass and scatter off itself.
@@ -176,15 +233,14 @@ impl FoliageEdits {
             let entry_from = |id: OperationId| {
                 let plants = entries_of.entry(id).or_insert_with(|| {
                     let record = log.record(id.record());
-                    let plants = record.operation(id).outcome.plants.iter();
+                    let plants = record.operation(id).plants().iter();
                     BTreeMap::from_iter(plants.map(|it| ((it.id, it.procedural), it.entry.clone())))
                 });
                 plants.remove(&key)
             };
             let change = log.changing_plant(key.0).find_map(entry_from);
             self.put(key, change);
-            // A moved plant can come or go at either end, whichever the operation lay over.
-            (self.dirty_areas).extend(self.moves.get(&Id(key.0)).into_iter().flatten());
+            self.dirty_areas.extend(self.ends_of_move(key.0));
         }
         changes.areas.append(&mut self.dirty_areas);
     }
@@ -250,15 +306,8 @@ pub(crate) fn plant_changes(
         }
         _ => None,
     };
-    let species = asked
-        .and_then(|it| it.foliage.as_ref())
-        .map(|name| site.species_named(name));
-    let species = species.transpose().map_err(|cause| {
-        EditError::new(
-            ErrorCode::NoSuchFoliage,
-            format!("foliage: {}", cause.message),
-        )
-    })?;
+    let species = asked.and_then(|it| it.foliage.as_ref());
+    let species = species.map(|it| species_named(it, site)).transpose()?;
     (brush.strength, brush.seed) = (asked.map_or(1.0, |it| it.strength as f32), seed);
     let done = match op {
         Op::PaintFoliage(_) => editor.paint(
@@ -279,15 +328,58 @@ pub(crate) fn plant_changes(
         _ => editor.erase(site, species, &brush),
     };
     done.map_err(|cause| EditError::new(ErrorCode::InvalidValue, cause))?;
-    let after = editor.layers();
-    let procedural = before
-        .procedural
-        .iter()
-        .zip(&after.procedural)
+    Ok(changes_between(before, editor.layers()))
+}
+
+/// The id of the one plant that an operation names.
+pub(crate) fn plant_named_by(op: &Op) -> Option<Id> {
+    match op {
+        Op::RemovePlant { plant } => limits::plant_id(plant).ok(),
+        Op::ReplacePlant(asked) => limits::plant_id(&asked.plant).ok(),
+        _ => None,
+    }
+}
+
+/// What an operation does to the one plant that it names; `None` if that does not stand on this site.
+pub(crate) fn change_of_one_plant(
+    op: &Op,
+    id: Id,
+    site: &Site<'_>,
+    before: &Layers,
+) -> Result<Option<Outcome>, EditError> {
+    let refuse = |cause| EditError::new(ErrorCode::InvalidValue, cause);
+    let Some(mut plant) = before.plant(site, id).map_err(refuse)? else {
+        return Ok(None);
+    };
+    let mut editor = Editor::new(before.clone());
+    let done = if let Op::ReplacePlant(asked) = op {
+        plant.species = species_named(&asked.foliage, site)?;
+        plant.scale = asked.scale.map_or(plant.scale, |it| it.map(|it| it as f32));
+        editor.place(site, &[plant])
+    } else {
+        editor.delete(site, &[id])
+    };
+    done.map_err(refuse)?;
+    Ok(Some(Outcome {
+        plants: changes_between(before, editor.layers()),
+        plant_at: Some(plant.position_xz()),
+        ..Outcome::default()
+    }))
+}
+
+fn species_named(name: &str, site: &Site<'_>) -> Result<u32, EditError> {
+    site.species_named(name).map_err(|cause| {
+        EditError::new(
+            ErrorCode::NoSuchFoliage,
+            format!("foliage: {}", cause.message),
+        )
+    })
+}
+
+fn changes_between(before: &Layers, after: &Layers) -> Vec<PlantChange> {
+    let procedural = (before.procedural.iter().zip(&after.procedural))
         .flat_map(|(old, new)| differences(old, new, true));
-    Ok(differences(&before.hand, &after.hand, false)
-        .chain(procedural)
-        .collect())
+    (differences(&before.hand, &after.hand, false).chain(procedural)).collect()
 }
 
 fn differences<'a>(

@@ -110,7 +110,7 @@ impl Live {
     /// # Errors
     /// If the edit is refused, and so changed nothing; or the editing thread has ended.
     pub fn edit(&self, edit: Edit) -> Result<Edited, EditError> {
-        let answer = self.ask(|reply| Request::Edit(edit, reply));
+        let answer = self.ask(|reply| Request::Edit(edit.into(), reply));
         answer.unwrap_or_else(|_| Err(stopped()))
     }
 
@@ -159,7 +159,7 @@ impl Editor for Live {
     }
 
     fn submit(&self, edit: Edit, reply: Reply<Result<Edited, EditError>>) {
-        if let Some(Request::Edit(_, reply)) = self.send(Request::Edit(edit, reply)) {
+        if let Some(Request::Edit(_, reply)) = self.send(Request::Edit(edit.into(), reply)) {
             reply(Err(stopped()));
         }
     }

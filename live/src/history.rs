@@ -4,153 +4,202 @@
 //! step by step, replayed from the start, or resumed from a checkpoint. A chain of hashes tells whether
 //! a saved state is on the way to the present one.
 
-use bytemuck::{Pod, Zeroable};
+use std::collections::VecDeque;
+
 use openacre_baker::Fingerprint;
 use openacre_worldpart::ContentHash;
-use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::checkpoints::Checkpoints;
 use crate::journal::OperationId;
-use crate::raw;
+use crate::store::{List, Store, Value};
 
-/// An older checkpoint is kept from before the last multiple of this many steps. Undoing an edit that
-/// came before it replays from the start.
-const STEPS_BETWEEN_CHECKPOINTS: usize = 32;
+/// An older checkpoint is kept from before the last multiple of this many steps.
+const STEPS_BETWEEN_CHECKPOINTS: u64 = 32;
 /// The extensions of the latest checkpoint's file, and of the older one's.
-const EXTENSIONS: [&str; 2] = ["head", "mark"];
+pub(crate) const EXTENSIONS: [&str; 2] = ["head", "mark"];
+/// Of the states that edits have replaced, this many are kept for undos, in at most this much memory.
+const RECENT_STATES: usize = 256;
+const RECENT_BYTES: usize = 64 << 20;
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
+#[derive(Clone, Copy)]
 struct Step {
-    operation: OperationId,
-    /// A hash of the step's inputs, except the state before it.
+    /// Of the step's inputs, except the state before it.
     hash: ContentHash,
     /// Covers it, all the steps before it, and the original that they started from.
     chain: ContentHash,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct History {
-    /// Covers the terrain or the prop before any step.
-    original: ContentHash,
-    /// In the order of their operations.
-    #[serde(with = "raw")]
-    steps: Vec<Step>,
-    /// How many of them have the right `chain`.
-    hashed_steps: usize,
+impl Step {
+    fn read(value: Value) -> Self {
+        let [hash, chain] = bytemuck::cast(value);
+        Self { hash, chain }
+    }
+
+    fn value(self) -> Value {
+        bytemuck::cast([self.hash, self.chain])
+    }
 }
 
-/// What steps work on. The default stands for the original.
-pub(crate) trait Content: Default {
+/// Its steps are a list of a [`Store`], by operation.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct History {
+    list: List,
+    /// Covers the terrain or the prop before any step.
+    pub(crate) original: ContentHash,
+    /// Where the last step leads, once it is hashed.
+    end: Position,
+    /// The steps from this one on may have the wrong `chain`.
+    stale_from: Option<OperationId>,
+}
+
+/// A place along some history.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Position {
+    step_count: u64,
+    /// Just after the last step's operation.
+    next: u64,
+    chain: ContentHash,
+}
+
+/// What steps work on. The default stands for the original, and clones share what is large.
+pub(crate) trait Content: Clone + Default {
     /// `None` if the bytes are not well formed.
     fn from_bytes(bytes: &[u8]) -> Option<Self>;
 
     /// All that a later step depends on; `None` if it is too large to store.
     fn to_bytes(&self) -> Option<Vec<u8>>;
+
+    /// About the memory that it does not share with `other`.
+    fn bytes_beside(&self, other: &Self) -> usize;
 }
 
-impl Content for Vec<u8> {
-    fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        Some(bytes.to_vec())
-    }
-
-    fn to_bytes(&self) -> Option<Vec<u8>> {
-        Some(self.clone())
-    }
-}
-
-/// What the first `step_count` steps of some history gave.
-#[derive(Clone)]
+/// What the first steps of some history gave.
+#[derive(Clone, Default)]
 pub(crate) struct State<T> {
-    step_count: usize,
-    /// That of its last step.
-    pub(crate) chain: ContentHash,
+    position: Position,
     pub(crate) content: T,
 }
 
-impl State<Vec<u8>> {
-    fn from_bytes(stored: &[u8]) -> Option<Self> {
-        let (count, rest) = stored.split_first_chunk()?;
-        let (chain, bytes) = rest.split_first_chunk()?;
-        Some(Self {
-            step_count: u64::from_le_bytes(*count) as usize,
-            chain: ContentHash::from_bytes(*chain),
-            content: bytes.to_vec(),
-        })
+impl<T> State<T> {
+    /// That of its last step.
+    pub(crate) fn chain(&self) -> ContentHash {
+        self.position.chain
     }
 }
 
-impl<T: Content> State<T> {
-    fn to_bytes(&self) -> Option<Vec<u8>> {
-        let count = (self.step_count as u64).to_le_bytes();
-        Some(
-            [
-                &count[..],
-                &self.chain.to_bytes(),
-                &self.content.to_bytes()?,
-            ]
-            .concat(),
-        )
+/// The states that the latest edits replaced, so that undoing those replays little or nothing.
+#[derive(Clone, Default)]
+pub(crate) struct RecentStates<T> {
+    /// The oldest first, each with its bytes.
+    states: VecDeque<(State<T>, usize)>,
+    bytes: usize,
+}
+
+impl<T: Content> RecentStates<T> {
+    pub(crate) fn push(&mut self, old: State<T>, new: &T) {
+        let bytes = old.content.bytes_beside(new);
+        while (self.states.len() >= RECENT_STATES || self.bytes + bytes > RECENT_BYTES)
+            && let Some((_, freed)) = self.states.pop_front()
+        {
+            self.bytes -= freed;
+        }
+        self.states.push_back((old, bytes));
+        self.bytes += bytes;
     }
+}
+
+/// Where a replay may start from.
+pub(crate) struct Sources<'a, T> {
+    pub(crate) steps: &'a Store,
+    pub(crate) recent: &'a RecentStates<T>,
+    pub(crate) checkpoints: &'a Checkpoints,
 }
 
 impl History {
-    pub(crate) fn new(original: ContentHash) -> Self {
+    /// `list` must be empty.
+    pub(crate) fn new(list: List, original: ContentHash) -> Self {
+        let end = Position {
+            chain: original,
+            ..Position::default()
+        };
         Self {
+            list,
             original,
-            steps: Vec::new(),
-            hashed_steps: 0,
+            end,
+            stale_from: None,
         }
     }
 
     /// Keeps the steps, for an original that may have changed.
     pub(crate) fn set_original(&mut self, original: ContentHash) {
         if std::mem::replace(&mut self.original, original) != original {
-            self.hashed_steps = 0;
+            self.stale_from = Some(OperationId::FIRST);
         }
     }
 
     /// Adds an operation's step, with this hash; or with none, removes it.
-    pub(crate) fn set_step(&mut self, operation: OperationId, hash: Option<ContentHash>) {
-        let start = self.steps.partition_point(|it| it.operation < operation);
-        let known = self.steps.get(start).filter(|it| it.operation == operation);
-        if known.map(|it| it.hash) != hash {
-            let end = start + usize::from(known.is_some());
-            let step = hash.map(|hash| Step {
-                operation,
-                hash,
-                chain: self.original,
-            });
-            self.steps.splice(start..end, step);
-            self.hashed_steps = self.hashed_steps.min(start);
+    pub(crate) fn set_step(
+        &mut self,
+        steps: &mut Store,
+        id: OperationId,
+        hash: Option<ContentHash>,
+    ) {
+        let known = steps.get(self.list, id.0).map(|it| Step::read(it).hash);
+        if known == hash {
+            return;
         }
+        let chain = self.original;
+        match hash {
+            Some(hash) => steps.set(self.list, id.0, Step { hash, chain }.value()),
+            None => steps.remove(self.list, id.0),
+        }
+        self.end.step_count += u64::from(hash.is_some());
+        self.end.step_count -= u64::from(known.is_some());
+        self.stale_from = Some(self.stale_from.map_or(id, |it| it.min(id)));
+    }
+
+    pub(crate) fn operations(&self, steps: &Store) -> Vec<OperationId> {
+        steps.positions(self.list).map(OperationId).collect()
     }
 
     /// Brings the chain of hashes up to date. Call it after any change, before the methods below.
-    pub(crate) fn rehash(&mut self) {
-        for index in self.hashed_steps..self.steps.len() {
-            let before = (index.checked_sub(1)).map_or(self.original, |it| self.steps[it].chain);
-            let step = &mut self.steps[index];
-            step.chain = Fingerprint::new().value([before, step.hash]).finish();
+    pub(crate) fn rehash(&mut self, steps: &mut Store) {
+        let Some(OperationId(from)) = self.stale_from.take() else {
+            return;
+        };
+        let before = steps.range(self.list, 0..from).next_back();
+        (self.end.next, self.end.chain) = before.map_or((0, self.original), |(id, it)| {
+            (id + 1, Step::read(it).chain)
+        });
+        for (id, value) in Vec::from_iter(steps.range(self.list, from..u64::MAX)) {
+            let hash = Step::read(value).hash;
+            let chain = Fingerprint::new().value([self.end.chain, hash]).finish();
+            steps.set(self.list, id, Step { hash, chain }.value());
+            (self.end.next, self.end.chain) = (id + 1, chain);
         }
-        self.hashed_steps = self.steps.len();
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.steps.is_empty()
+        self.end.step_count == 0
     }
 
     /// Covers the state after the last step.
     pub(crate) fn chain(&self) -> ContentHash {
-        debug_assert_eq!(self.hashed_steps, self.steps.len());
-        self.steps.last().map_or(self.original, |it| it.chain)
+        debug_assert!(self.stale_from.is_none());
+        self.end.chain
     }
 
-    /// Whether its first steps are those that gave `state`.
-    fn passes_through<T>(&self, state: &State<T>) -> bool {
-        let last = (state.step_count.checked_sub(1)).and_then(|it| self.steps.get(it));
-        last.is_some_and(|it| it.chain == state.chain)
+    /// Its last state, given what that holds.
+    pub(crate) fn state_of<T>(&self, content: T) -> State<T> {
+        let position = self.end;
+        State { position, content }
+    }
+
+    /// Whether its first steps are those that led to `position`.
+    fn passes_through(&self, steps: &Store, position: Position) -> bool {
+        let last = (position.next.checked_sub(1)).and_then(|it| steps.get(self.list, it));
+        last.is_some_and(|it| Step::read(it).chain == position.chain)
     }
 
     /// The latest checkpoint's, then the older one's.
@@ -158,64 +207,79 @@ impl History {
         EXTENSIONS.map(|extension| format!("{}.{extension}", self.original))
     }
 
-    /// Debris that is placed, cut and removed would otherwise fill the disk.
-    pub(crate) fn remove_checkpoints_of_all_but<'a>(
-        kept: impl Iterator<Item = &'a Self>,
+    fn read_checkpoint(
+        &self,
+        steps: &Store,
         checkpoints: &Checkpoints,
-    ) {
-        let kept: FxHashSet<_> = (kept.filter(|it| !it.is_empty()).map(|it| it.original)).collect();
-        checkpoints.remove_if(|name| {
-            let own = name.split_once('.').filter(|it| EXTENSIONS.contains(&it.1));
-            (own.and_then(|it| it.0.parse::<ContentHash>().ok()))
-                .is_some_and(|it| !kept.contains(&it))
-        });
+        name: String,
+    ) -> Option<State<Vec<u8>>> {
+        checkpoints.read(name).find_map(|mut content| {
+            let (body, trailer) = content.split_last_chunk::<32>()?;
+            let [numbers, chain]: [[u8; 16]; 2] = bytemuck::cast(*trailer);
+            let [step_count, next] = bytemuck::cast(numbers);
+            let chain = ContentHash::from_bytes(chain);
+            let position = Position {
+                step_count,
+                next,
+                chain,
+            };
+            content.truncate(body.len());
+            (self.passes_through(steps, position)).then_some(State { position, content })
+        })
     }
 
-    fn read_checkpoint(&self, checkpoints: &Checkpoints, name: String) -> Option<State<Vec<u8>>> {
-        let mut files = checkpoints.read(name);
-        files.find_map(|it| State::from_bytes(&it).filter(|it| self.passes_through(it)))
-    }
-
-    /// The state after the last step. It starts from `current` or a checkpoint, if either is on the
-    /// way. A step that fails must change nothing, and its cause is added to `warnings`.
+    /// The state after the last step. It starts from the latest state that is on the way: `current`, a
+    /// recent one, or a checkpoint. A step that fails must change nothing, and its cause is added to
+    /// `warnings`.
     pub(crate) fn replay<T: Content>(
         &self,
-        current: Option<State<T>>,
-        checkpoints: &Checkpoints,
+        current: Option<&State<T>>,
+        from: &Sources<'_, T>,
         warnings: &mut Vec<String>,
         apply: impl Fn(&mut T, OperationId) -> Result<(), String>,
     ) -> State<T> {
+        let is_on_the_way = |it: &&State<T>| self.passes_through(from.steps, it.position);
+        let recent = || {
+            let states = from.recent.states.iter().map(|it| &it.0);
+            states
+                .filter(is_on_the_way)
+                .max_by_key(|it| it.position.next)
+        };
         let saved = || {
             let mut names = self.file_names().into_iter().filter(|_| !self.is_empty());
             names.find_map(|name| {
-                let saved = self.read_checkpoint(checkpoints, name)?;
-                Some((saved.step_count, T::from_bytes(&saved.content)?))
+                let State { position, content } =
+                    self.read_checkpoint(from.steps, from.checkpoints, name)?;
+                T::from_bytes(&content).map(|content| State { position, content })
             })
         };
-        let current = current.filter(|it| self.passes_through(it));
-        let start = current.map(|it| (it.step_count, it.content)).or_else(saved);
-        let (done, mut content) = start.unwrap_or_default();
-        for step in &self.steps[done..] {
-            warnings.extend(apply(&mut content, step.operation).err());
+        let start = current.filter(is_on_the_way).or_else(recent).cloned();
+        let State {
+            position,
+            mut content,
+        } = start.or_else(saved).unwrap_or_default();
+        for (id, _) in from.steps.range(self.list, position.next..u64::MAX) {
+            warnings.extend(apply(&mut content, OperationId(id)).err());
         }
-        State {
-            step_count: self.steps.len(),
-            chain: self.chain(),
-            content,
-        }
+        self.state_of(content)
     }
 
-    /// Saves `state`, which is this history's, as the latest checkpoint.
-    pub(crate) fn save<T: Content>(&self, state: &State<T>, checkpoints: &Checkpoints) {
+    /// Saves `content`, which is that of its last state, as the latest checkpoint.
+    pub(crate) fn save(&self, content: &impl Content, steps: &Store, checkpoints: &Checkpoints) {
         let [latest, older] = self.file_names();
-        let interval = |step_count: usize| step_count / STEPS_BETWEEN_CHECKPOINTS;
-        match self.read_checkpoint(checkpoints, latest.clone()) {
-            Some(saved) if saved.chain == state.chain => return,
-            Some(saved) if interval(saved.step_count) != interval(state.step_count) => {
+        let interval = |it: Position| it.step_count / STEPS_BETWEEN_CHECKPOINTS;
+        match self.read_checkpoint(steps, checkpoints, latest.clone()) {
+            Some(saved) if saved.chain() == self.chain() => return,
+            Some(saved) if interval(saved.position) != interval(self.end) => {
                 checkpoints.rename(&latest, &older)
             }
             _ => {}
         }
-        checkpoints.write(&latest, || state.to_bytes());
+        checkpoints.write(&latest, || {
+            let mut bytes = content.to_bytes()?;
+            bytes.extend(bytemuck::bytes_of(&[self.end.step_count, self.end.next]));
+            bytes.extend(self.chain().to_bytes());
+            Some(bytes)
+        });
     }
 }

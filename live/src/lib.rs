@@ -26,25 +26,28 @@
 //! ```
 
 // From the top down: `handle` talks to the thread in `editor`, which owns a `world::EditedWorld`. That
-// keeps the `log` of records, and hands each operation to `terrain`, `props` and `foliage`.
+// keeps the `log` of records, and hands each operation to `terrain`, `props`, `entities` and `foliage`.
 mod changes;
 mod checkpoints;
+mod coarsen;
+mod compaction;
 mod editor;
+mod entities;
 mod foliage;
 mod handle;
 mod history;
 mod journal;
 mod limits;
 mod log;
-mod multimap;
 mod props;
-mod raw;
 mod replay;
 mod settings;
+mod store;
 mod terrain;
 mod tool;
 mod world;
 
+pub use compaction::{Compacted, Compaction, compact};
 pub use handle::Live;
 pub use openacre_baker as baker;
 pub use openacre_protocol::edit;

@@ -4,7 +4,7 @@ use openacre_baker::terrain::Terrain;
 use openacre_baker::{Edits, Error, Inputs, NoEdits, Output, WorldState};
 
 use crate::checkpoints::Checkpoints;
-use crate::journal::Journal;
+use crate::journal::{Journal, Scrutiny};
 use crate::world::EditedWorld;
 
 /// The edits in the journal that a world names, for [`openacre_baker::bake`]. A journal that does not
@@ -37,12 +37,17 @@ impl Edits for Replay {
             self.checkpoints.clear();
         }
         let path = (inputs.source.edits.as_ref()).map(|it| inputs.source.folder.join(it));
-        let journal = path.map(|it| inputs.listing_files(|| Journal::read(&it)));
+        let journal = path.map(|it| inputs.listing_files(|| Journal::open(&it)));
         let Some(journal) = journal.transpose()?.filter(Journal::has_unread) else {
             return NoEdits.apply(inputs, terrain, bake);
         };
-        let (mut world, warnings) =
-            EditedWorld::open(inputs, terrain, vec![journal], self.checkpoints.clone())?;
+        let (mut world, warnings) = EditedWorld::open(
+            inputs,
+            terrain,
+            vec![journal],
+            self.checkpoints.clone(),
+            Scrutiny::Always,
+        )?;
         world.save_all();
         world.with_state(None, |mut state| {
             state.warnings = warnings;

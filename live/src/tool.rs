@@ -3,19 +3,28 @@
 use glam::{DMat4, DQuat, DVec3};
 use openacre_mesh_core::{Bounds, IndexedMesh, Matrix, Mesh, matrix};
 use openacre_ops::{self as ops, Operation};
-use openacre_protocol::edit::{EditError, ErrorCode, Op, Shape};
+use openacre_protocol::edit::{Carve, EditError, ErrorCode, Op, Shape};
+
+use crate::journal;
+use crate::limits::MAX_TOLERANCE;
+
+/// The default tolerance of a round shape, as a share of its radius, and at most in metres.
+const TOLERANCE_SHARE: f64 = 0.08;
+const LARGEST_DEFAULT_TOLERANCE: f64 = 0.06;
 
 /// A shape, and what is done with it.
 pub(crate) struct Tool {
     pub(crate) shape: Shape,
     pub(crate) operation: Operation,
     pub(crate) bounds: Bounds,
+    /// How far the new faces may stray from the shape, in metres.
+    pub(crate) tolerance: f64,
 }
 
 impl Tool {
     /// `None` for an operation that has no shape.
-    pub(crate) fn of(op: &Op) -> Option<Self> {
-        let (carve, operation) = match op {
+    pub(crate) fn of(source: journal::Operation<'_>) -> Option<Self> {
+        let (carve, operation) = match source.op {
             Op::Subtract(carve) => (carve, Operation::Difference),
             Op::Add(carve) => (carve, Operation::Union),
             _ => return None,
@@ -24,8 +33,38 @@ impl Tool {
             shape: carve.shape.clone(),
             operation,
             bounds: bounds_of(&carve.shape)?,
+            tolerance: (carve.tolerance.or(source.outcome.tolerance))
+                .map_or(0.0, |it| it.clamp(0.0, MAX_TOLERANCE)),
         })
     }
+}
+
+/// `None` if it has a tolerance of its own, or is to be exact.
+pub(crate) fn default_tolerance(carve: &Carve) -> Option<f64> {
+    match carve.shape {
+        Shape::Sphere { radius, .. } | Shape::Cylinder { radius, .. }
+            if carve.tolerance.is_none() =>
+        {
+            Some((radius * TOLERANCE_SHARE).min(LARGEST_DEFAULT_TOLERANCE))
+        }
+        _ => None,
+    }
+}
+
+/// The same shape, measured from `origin`. Its mesh then has the same digits anywhere in the world.
+pub(crate) fn measured_from(origin: [f64; 3], shape: &Shape) -> Shape {
+    let mut shape = shape.clone();
+    let points = match &mut shape {
+        Shape::Box { min, max } => vec![min, max],
+        Shape::Sphere { center, .. } => vec![center],
+        Shape::Cylinder { start, end, .. } => vec![start, end],
+        Shape::Mesh { positions, .. } => positions.iter_mut().collect(),
+        _ => Vec::new(),
+    };
+    for point in points {
+        *point = [0, 1, 2].map(|axis| point[axis] - origin[axis]);
+    }
+    shape
 }
 
 /// The bounds of a shape that is within the limits.

@@ -2,12 +2,14 @@
 //! area, and not that of the whole grid.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::Samples;
 
 const SIDE: usize = 64;
 
-type Tile = Box<[f32; SIDE * SIDE]>;
+/// Clones of a heightfield share their tiles until one is written to.
+type Tile = Arc<[f32; SIDE * SIDE]>;
 
 /// Tiles that stand in for the samples under them.
 #[derive(Clone, Debug, Default)]
@@ -67,10 +69,11 @@ impl EditedTiles {
                 // What lies past the grid's edge is never read.
                 let index = |at: usize| (top + at / SIDE) * width + left + at % SIDE;
                 let last = original.len() - 1;
-                Box::new(std::array::from_fn(|at| original.get(index(at).min(last))))
+                Arc::new(std::array::from_fn(|at| original.get(index(at).min(last))))
             });
             let new = &values[columns.start - first_column..][..columns.len()];
-            tile[index_in_tile(columns.start, row)..][..new.len()].copy_from_slice(new);
+            Arc::make_mut(tile)[index_in_tile(columns.start, row)..][..new.len()]
+                .copy_from_slice(new);
         }
     }
 }

@@ -48,7 +48,7 @@ record! { EntityAnswer { id; optional found } }
 record! { ObserverState { id, ready, blocked, seen } }
 record! { Explained { clients } }
 record! { Edited { id, number, repeated, world, sync_micros, pieces, warnings } }
-record! { EditList { total, edits } }
+record! { EditList { total, edits; later folded } }
 
 // Nested.
 record! { GridRecord {
@@ -62,7 +62,7 @@ record! { ExplanationRecord { cell, state, cause, reason, remedy } }
 record! { FoundEntity { cell, class, position, rotation, scale, properties } }
 record! { ClientFindings { client, name, cells } }
 record! { Piece { center, volume, hull, positions, normals, uvs, triangles, parts } }
-record! { EditEntry { number, id, layer, op, state, problem } }
+record! { EditEntry { number, id, layer, op, state, problem; later edit, author, time } }
 
 choice! { Delivery: Mapped, Inline }
 choice! { Compression: Lz4, Stored, Always; else Lz4 }

@@ -38,6 +38,8 @@ pub struct Prop<'a> {
     /// The diagonal of the box round it and the props that it touches, as a brick does its wall. It
     /// is too small to see only when they all are. Default 0, for a prop that stands alone.
     pub group_size: f32,
+    /// The game's own keys and values, as the text of a JSON object. Default: empty, for none.
+    pub properties: &'a str,
 }
 
 impl<'a> Prop<'a> {
@@ -58,6 +60,7 @@ impl<'a> Prop<'a> {
             bounds,
             materials,
             group_size: 0.0,
+            properties: "",
         }
     }
 
@@ -142,13 +145,24 @@ pub fn write_props(props: &[Prop<'_>]) -> Result<Vec<u8>, StoredError> {
     }
     let group_sizes: Vec<_> = props.iter().map(|it| it.group_size).collect();
     let has_groups = group_sizes.iter().any(|&it| it != 0.0);
+    let mut properties = Vec::new();
+    if props.iter().any(|it| !it.properties.is_empty()) {
+        let texts = props.iter().map(|it| it.properties.as_bytes());
+        properties.extend(texts.map(|it| Span::append(&mut text, it)));
+    }
+    let optional = if properties.is_empty() {
+        usize::from(has_groups)
+    } else {
+        2
+    };
     let columns = [
         cast_slice(&records),
         cast_slice(&materials),
         &text[..],
         cast_slice(&group_sizes),
+        cast_slice(&properties),
     ];
-    FORM.write(&columns[..REQUIRED_COLUMNS + usize::from(has_groups)])
+    FORM.write(&columns[..REQUIRED_COLUMNS + optional])
 }
 
 /// A cell's props, read in place. The default has none.
@@ -158,6 +172,7 @@ pub struct PropsView<'a> {
     materials: &'a [u32],
     text: &'a [u8],
     group_sizes: &'a [f32],
+    properties: &'a [Span],
 }
 
 impl<'a> PropsView<'a> {
@@ -171,13 +186,14 @@ impl<'a> PropsView<'a> {
     /// # Errors
     /// If the bytes are misaligned, malformed, or from a later release.
     pub fn open(bytes: &'a [u8]) -> Result<Self, StoredError> {
-        let [records, materials, text, group_sizes] =
+        let [records, materials, text, group_sizes, properties] =
             FORM.open_with_optional(bytes, REQUIRED_COLUMNS)?;
         Ok(Self {
             records: FORM.records(records)?,
             materials: FORM.records(materials)?,
             text,
             group_sizes: FORM.records(group_sizes)?,
+            properties: FORM.records(properties)?,
         })
     }
 
@@ -217,6 +233,8 @@ impl<'a> PropsView<'a> {
             materials: materials
                 .ok_or_else(|| FORM.malformed("a prop's materials lie outside their column"))?,
             group_size: self.group_sizes.get(index).copied().unwrap_or(0.0),
+            properties: (self.properties.get(index))
+                .map_or(Ok(""), |&it| FORM.text(self.text, it))?,
         })
     }
 

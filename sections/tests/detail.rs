@@ -15,7 +15,7 @@ fn golden(name: &str, bytes: &[u8]) -> Vec<u8> {
 }
 
 #[test]
-fn a_lod_keeps_its_error_and_a_prop_its_group() {
+fn a_lod_keeps_its_error_and_a_prop_its_group_and_its_properties() {
     let mesh = MeshAsset {
         positions: &[[1.0, 2.0, 3.0]],
         lod: Some(MeshLod {
@@ -36,6 +36,11 @@ fn a_lod_keeps_its_error_and_a_prop_its_group() {
         read.map(|it| (it.cull_distance() * PIXEL_ANGLE).round())
             .eq([5.0, 20.0])
     );
+
+    props[0].properties = r#"{"owner":"ada"}"#;
+    let bytes = golden("props-properties", &write_props(&props).unwrap());
+    let read = PropsView::open(&bytes).unwrap().iter().map(Result::unwrap);
+    assert!(read.eq(props));
 }
 
 #[test]

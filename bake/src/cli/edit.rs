@@ -17,7 +17,10 @@ use super::flags::{assignment, loose_value};
 use super::terminal::warn;
 
 /// Settings whose values are names, even if they look like numbers.
-const NAMES: [&str; 8] = [
+const NAMES: [&str; 11] = [
+    "entity",
+    "class",
+    "plant",
     "prop",
     "like",
     "paint",
@@ -33,7 +36,8 @@ const SHAPES: [&str; 3] = ["box", "sphere", "cylinder"];
 #[derive(clap::Args)]
 #[command(after_help = "\
 Operations: subtract, add, raise, lower, flatten, smooth, paint, road, place, move, remove, fracture,
-paint_foliage, erase_foliage, regenerate_foliage, batch, undo, switch_layer. Their keys are in docs/live.md.
+change_prop, add_entity, move_entity, change_entity, remove_entity, paint_foliage, erase_foliage,
+regenerate_foliage, remove_plant, replace_plant, batch, undo, switch_layer. Their keys are in docs/live.md.
 
 Examples:
   openacre edit --daemon 127.0.0.1:7420 subtract sphere.center=250,12,250 sphere.radius=4
@@ -121,11 +125,27 @@ pub(crate) fn run(args: Args) -> Outcome {
 
 fn list(target: &mut Target, as_json: bool) -> Outcome {
     let (mut all, mut out) = (target.list(0)?, io::stdout().lock());
-    while (all.edits.len() as u64) < all.total {
-        all.edits.extend(target.list(all.edits.len() as u64)?.edits);
+    while let Some(last) = all
+        .edits
+        .last()
+        .map(|it| it.number)
+        .filter(|&it| it < all.total)
+    {
+        let more = target.list(last)?.edits;
+        if more.is_empty() {
+            break;
+        }
+        all.edits.extend(more);
     }
     if as_json {
-        return Ok(writeln!(out, "{}", json!({ "edits": all.edits }))?);
+        return Ok(writeln!(
+            out,
+            "{}",
+            json!({ "edits": all.edits, "folded": all.folded })
+        )?);
+    }
+    if all.folded > 0 {
+        writeln!(out, "edits 1 to {} are in a snapshot", all.folded)?;
     }
     for it in all.edits {
         let layer = if it.layer.is_empty() {
@@ -134,10 +154,14 @@ fn list(target: &mut Target, as_json: bool) -> Outcome {
             format!(" on {:?}", it.layer)
         };
         let problem = it.problem.map(|it| format!(": {it}")).unwrap_or_default();
+        let author = it
+            .author
+            .map(|it| format!(" by {it:?}"))
+            .unwrap_or_default();
         let state = json!(it.state);
         writeln!(
             out,
-            "{:>6} {:?} {}{layer}, {}{problem}",
+            "{:>6} {:?} {}{layer}{author}, {}{problem}",
             it.number,
             it.id,
             it.op,

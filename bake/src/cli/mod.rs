@@ -8,6 +8,7 @@ mod bench;
 mod budget;
 mod camera;
 mod chart;
+mod compact;
 mod completions;
 mod daemon;
 mod demo;
@@ -78,6 +79,7 @@ enum Command {
     Bake(bake::Args),
     Serve(Box<serve::Args>),
     Edit(Box<edit::Args>),
+    Compact(compact::Args),
     Merge(merge::Args),
     Inspect(inspect::Args),
     Verify(verify::Args),
@@ -104,7 +106,7 @@ impl Command {
     /// Whether its job is to change files that it reads: a journal, a layer or a baked world.
     fn edits_in_place(&self) -> bool {
         match self {
-            Self::Demo(_) | Self::Serve(_) | Self::Edit(_) => true,
+            Self::Demo(_) | Self::Serve(_) | Self::Edit(_) | Self::Compact(_) => true,
             Self::Bake(_) | Self::Merge(_) | Self::Apply(_) => true,
             Self::Foliage(args) => args.edits_layers(),
             _ => false,
@@ -120,6 +122,7 @@ fn run(command: Command) -> Outcome {
         Command::Demo(args) => demo::run(*args),
         Command::Serve(args) => serve::run(*args),
         Command::Edit(args) => edit::run(*args),
+        Command::Compact(args) => compact::run(args),
         Command::Merge(args) => merge::run(args),
         Command::Bench(args) => bench::run(args),
         Command::Init(args) => init::run(args),

@@ -245,6 +245,11 @@ impl Model {
         self.lods().is_empty()
     }
 
+    /// At full detail.
+    pub fn triangle_count(&self) -> usize {
+        self.lods().last().map_or(0, |it| it.triangles as usize)
+    }
+
     /// From coarse to fine; none for an engine's asset.
     pub(super) fn lods(&self) -> &[Lod] {
         match &self.shape {

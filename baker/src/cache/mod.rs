@@ -12,10 +12,10 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use openacre_worldpart::ContentHash;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use encoding::{Cached, Decoder, Encoder};
 
@@ -64,6 +64,8 @@ pub struct Cache(Option<Arc<Shared>>);
 struct Shared {
     /// All are read, and the first that can be is written.
     folders: Vec<PathBuf>,
+    /// The entries, if there is no folder.
+    memory: Mutex<FxHashMap<ContentHash, Vec<u8>>>,
     limit: u64,
     /// Opened by the first write, so that a bake with nothing to keep makes no folder.
     writable: OnceLock<Option<Writable>>,
@@ -106,16 +108,12 @@ impl Cache {
     }
 
     fn in_folders(folders: Vec<PathBuf>, limit: u64, is_forced: bool) -> Self {
-        Self((!folders.is_empty()).then(|| {
-            Arc::new(Shared {
-                folders,
-                limit,
-                writable: OnceLock::new(),
-                trusted: is_forced.then(Mutex::default),
-                reused: AtomicU64::new(0),
-                made: AtomicU64::new(0),
-            })
-        }))
+        Self((!folders.is_empty()).then(|| Shared::new(folders, limit, is_forced)))
+    }
+
+    /// Keeps every result until it is dropped. It is for [`WorldState::prepare_cells`](crate::WorldState::prepare_cells).
+    pub fn in_memory() -> Self {
+        Self(Some(Shared::new(Vec::new(), u64::MAX, false)))
     }
 
     /// Whether it keeps anything, and so whether a key is worth working out.
@@ -151,7 +149,8 @@ impl Cache {
             let trusted = trusted.lock().unwrap_or_else(PoisonError::into_inner);
             trusted.get(&name.hash)?;
         }
-        let bytes = (shared.folders.iter()).find_map(|it| folder::read(it, name, shared.limit))?;
+        let on_disk = (shared.folders.iter()).find_map(|it| folder::read(it, name, shared.limit));
+        let bytes = on_disk.or_else(|| shared.memory().get(&name.hash).cloned())?;
         shared.reused.fetch_add(1, Relaxed);
         Some(bytes)
     }
@@ -161,6 +160,9 @@ impl Cache {
         let Some(shared) = &self.0 else { return };
         let name = name_of(kind, key);
         shared.made.fetch_add(1, Relaxed);
+        if shared.folders.is_empty() {
+            shared.memory().insert(name.hash, bytes.to_vec());
+        }
         match shared.writable().map(|it| it.write(name, bytes)) {
             Some(Ok(())) => {
                 if let Some(trusted) = &shared.trusted {
@@ -219,6 +221,22 @@ impl Cache {
 }
 
 impl Shared {
+    fn new(folders: Vec<PathBuf>, limit: u64, is_forced: bool) -> Arc<Self> {
+        Arc::new(Self {
+            folders,
+            memory: Mutex::default(),
+            limit,
+            writable: OnceLock::new(),
+            trusted: is_forced.then(Mutex::default),
+            reused: AtomicU64::new(0),
+            made: AtomicU64::new(0),
+        })
+    }
+
+    fn memory(&self) -> MutexGuard<'_, FxHashMap<ContentHash, Vec<u8>>> {
+        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn writable(&self) -> Option<&Writable> {
         let open = || (self.folders.iter()).find_map(|it| Writable::open(it, self.limit).ok());
         self.writable.get_or_init(open).as_ref()

@@ -108,6 +108,14 @@ impl<'a> Contents<'a> {
         Ok(changed.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 
+    /// Works out the parts of `cells`, only so that their caches are filled.
+    pub(crate) fn prepare_cells(&self, cells: &BTreeSet<CellKey>) -> Result<(), Error> {
+        let planned = self.plan(&Vec::from_iter(cells.iter().copied()));
+        one_at_a_time(&planned, |cell| {
+            (cell.contents.iter()).try_for_each(|it| it.build(cell.key).map(drop))
+        })
+    }
+
     /// Covers the inputs of every cell.
     pub(crate) fn fingerprint(&self) -> ContentHash {
         let of_block = |block| {

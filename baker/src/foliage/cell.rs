@@ -128,23 +128,22 @@ impl<'a> Scattered<'a> {
         if let Some(bounds) = self.bounds {
             cell.cover_instance(bounds);
         }
-        let trunks = self
-            .plants
-            .iter()
-            .filter_map(|plant| self.foliage.trunk_of(plant));
-        let trunks: Vec<_> = trunks
-            .map(|([base, top], radius)| Trunk {
+        let trunks = self.plants.iter().filter_map(|plant| {
+            let ([base, top], radius) = self.foliage.trunk_of(plant)?;
+            let trunk = Trunk {
                 base: cell.local(base),
                 top: cell.local(top),
                 radius: radius as f32,
-            })
-            .collect();
+            };
+            Some((trunk, plant.id))
+        });
+        let trunks: Vec<_> = trunks.collect();
         if !trunks.is_empty() {
             cell.section(
                 TrunksView::TAG,
                 TrunksView::VERSION,
                 Channel::COLLISION,
-                stored::write_trunks(&trunks).map_err(|it| cell.error(it))?,
+                stored::write_trunks_with_ids(&trunks).map_err(|it| cell.error(it))?,
             );
         }
 

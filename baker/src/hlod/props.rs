@@ -146,7 +146,7 @@ impl<'a> ChildProp<'_, 'a> {
         hashes.into_iter().map(|it| cell.required(it)).collect()
     }
 
-    /// As the proxy has it, with no name.
+    /// As the proxy has it, with no name or properties.
     fn moved<'b>(&self, materials: &'b [u32]) -> Prop<'b>
     where
         'a: 'b,
@@ -157,7 +157,7 @@ impl<'a> ChildProp<'_, 'a> {
                 .into()
         };
         let mut prop = self.prop;
-        (prop.name, prop.materials) = ("", materials);
+        (prop.name, prop.properties, prop.materials) = ("", "", materials);
         (prop.transform[3], prop.bounds) = (shift(prop.transform[3]), prop.bounds.map(shift));
         prop
     }

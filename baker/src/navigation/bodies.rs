@@ -28,7 +28,8 @@ pub(super) struct NavBodies<'a> {
     runs: SpatialHash<Range<usize>>,
 }
 
-pub(super) struct NavModel {
+#[derive(Clone)]
+pub(crate) struct NavModel {
     pub(super) model: Arc<Model<'static>>,
     /// Covers the model.
     pub(super) hash: ContentHash,
@@ -62,7 +63,9 @@ impl<'a> NavBodies<'a> {
             });
         }
         let models = firsts.par_iter();
-        let models = in_order(models.map(|&(body, area)| NavModel::new(source, body, area)))?;
+        let models = in_order(models.map(|&(body, area)| {
+            (body.nav_models).get(area, || NavModel::new(source, body, area))
+        }))?;
         let footprints: Vec<_> = ((0..bodies.len()).into_par_iter())
             .map(|it| area_under(bodies.at(it).bounds))
             .collect();
@@ -116,9 +119,15 @@ impl NavModel {
             .list(&surface.positions)
             .list(&surface.triangles)
             .list(&areas)
+            .value(u8::from(body.is_cut))
             .finish();
         let model = Model::new(surface.positions, surface.triangles)?;
-        let model = Arc::new(model.with_areas(|triangle| areas[triangle])?);
+        let model = model.with_areas(|triangle| areas[triangle])?;
+        let model = Arc::new(if body.is_cut {
+            model.keeping_voxels()
+        } else {
+            model
+        });
         Ok(Self { model, hash })
     }
 }

@@ -16,6 +16,7 @@ use openacre_navmesh::build::{Builder, Lattice, Scratch};
 use openacre_worldpart::{BlockKey, ContentHash, Grid};
 
 use bodies::NavBodies;
+pub(crate) use bodies::NavModel;
 pub use previous::PreviousTiles;
 
 use crate::cache::Cache;
@@ -123,12 +124,11 @@ impl<'a> Navigation<'a> {
         Ok(blocks)
     }
 
-    /// Builds only the tiles that have changed since `previous`, and leaves the cache alone.
-    pub(crate) fn reusing(self, previous: &'a PreviousTiles<'a>) -> Self {
-        let previous = Some(previous);
+    /// Builds only the tiles that have changed since `previous`, with `cache` in place of the bake's.
+    pub(crate) fn reusing(self, previous: Option<&'a PreviousTiles<'a>>, cache: &Cache) -> Self {
         Self {
             previous,
-            cache: Cache::default(),
+            cache: cache.clone(),
             ..self
         }
     }

@@ -37,7 +37,7 @@ fn only_the_tiles_that_a_change_touches_are_built_again() {
         |inputs, terrain| {
             let mut writer = inputs.open(Output::Memory(&storage))?;
             let state = WorldState::new(inputs, terrain.as_ref());
-            state.write_cells(&[key].into(), &previous, &writer)?;
+            state.write_cells(&[key].into(), &previous, &Default::default(), &writer)?;
             Ok(writer.publish()?.world)
         },
     );

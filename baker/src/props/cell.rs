@@ -6,6 +6,7 @@ use glam::DVec3;
 use openacre_mesh_core::matrix;
 use openacre_mesh_core::stored::{self, PropModel, PropsView};
 use openacre_worldpart::{BlockKey, Bounds, CellKey, Channel};
+use rustc_hash::FxHashMap;
 
 use super::groups::group_sizes;
 use super::{Objects, PlacedEntity, PlacedProp};
@@ -19,6 +20,7 @@ struct CellObjects<'a> {
     /// Each with its name, which must last until the cell is finished.
     bodies: Vec<(&'a str, PlacedBody<'a>)>,
     entities: &'a [PlacedEntity],
+    prop_properties: &'a FxHashMap<&'a str, &'a str>,
 }
 
 impl Content for Objects<'_> {
@@ -37,6 +39,7 @@ impl Content for Objects<'_> {
         for prop in props.map(|it| self.props.at(it)) {
             print
                 .text(&prop.name)
+                .text(self.prop_properties.get(&*prop.name).unwrap_or(&""))
                 .value(prop.model.hash)
                 .value(prop.transform)
                 .value(prop.bounds)
@@ -69,6 +72,7 @@ impl Content for Objects<'_> {
             props: props.map(|it| self.props.at(it)).collect(),
             bodies: Vec::from_iter(bodies.map(|it| (self.bodies.name(it), self.bodies.at(it)))),
             entities: &self.entities[entities],
+            prop_properties: &self.prop_properties,
         };
         let bounds = own.instance_bounds().reduce(|a, b| a.union(b));
         let hint = bounds.map(|it| (OriginRank::Props, it));
@@ -86,7 +90,7 @@ impl<'a> CellObjects<'a> {
             .for_each(|it| cell.cover_instance(it));
         if let Some(priority) = self.props.iter().map(|prop| prop.priority).max() {
             cell.priority = priority;
-            write_props(&self.props, cell)?;
+            write_props(&self.props, self.prop_properties, cell)?;
         }
         for (name, body) in self.bodies {
             cell.bodies.push(body.stored(name, cell.origin()));
@@ -101,7 +105,11 @@ impl<'a> CellObjects<'a> {
     }
 }
 
-fn write_props<'a>(props: &[PlacedProp<'a>], cell: &mut CellWriter<'a>) -> Result<(), Error> {
+fn write_props<'a>(
+    props: &[PlacedProp<'a>],
+    properties: &FxHashMap<&str, &str>,
+    cell: &mut CellWriter<'a>,
+) -> Result<(), Error> {
     let mut numbers = Vec::new();
     let spans: Vec<Range<usize>> = (props.iter())
         .map(|prop| {
@@ -137,6 +145,7 @@ fn write_props<'a>(props: &[PlacedProp<'a>], cell: &mut CellWriter<'a>) -> Resul
                 &numbers[span],
             );
             stored.group_size = group_size;
+            stored.properties = properties.get(&*prop.name).unwrap_or(&"");
             stored
         });
     let bytes = stored::write_props(&stored.collect::<Vec<_>>()).map_err(|it| cell.error(it))?;

@@ -41,6 +41,8 @@ pub struct Objects<'a> {
     pub bodies: Bodies<'a>,
     /// What has no mesh.
     pub entities: Vec<PlacedEntity>,
+    /// The JSON objects that edits have given to props, by name.
+    pub prop_properties: FxHashMap<&'a str, &'a str>,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -74,7 +76,45 @@ pub struct PlacedEntity {
     /// The cell that holds it.
     pub cell: CellKey,
     pub(crate) anchor: [f64; 3],
-    pub(crate) entity: worldpart::Entity<'static>,
+    /// As its cell stores it.
+    pub entity: worldpart::Entity<'static>,
+}
+
+impl PlacedEntity {
+    /// In the finest grid's cell under it.
+    ///
+    /// # Errors
+    /// If it is past the limit on coordinates, or the world has no such data layer.
+    pub fn new(
+        entity: worldpart::Entity<'static>,
+        layer: Option<&str>,
+        grids: &Grids,
+    ) -> Result<Self, Fault> {
+        let choice = CellChoice {
+            layer,
+            ..CellChoice::default()
+        };
+        Self::with_choice(entity, choice, grids)
+    }
+
+    fn with_choice(
+        entity: worldpart::Entity<'static>,
+        choice: CellChoice<'_>,
+        grids: &Grids,
+    ) -> Result<Self, Fault> {
+        let at = entity.position;
+        Ok(Self {
+            cell: cell_of(Bounds { min: at, max: at }, choice, grids)?,
+            anchor: at,
+            entity,
+        })
+    }
+
+    /// Moves it to a point within the limit on coordinates, and to the cell there.
+    pub fn move_to(&mut self, position: [f64; 3], grids: &Grids) {
+        self.cell = grids.cell_after_move(self.cell, self.anchor, position);
+        (self.anchor, self.entity.position) = (position, position);
+    }
 }
 
 impl<'a> PlacedProp<'a> {
@@ -344,24 +384,12 @@ impl<'a> Placer<'a, '_> {
         mut properties: Value,
         choice: CellChoice<'_>,
     ) -> Result<PlacedEntity, Fault> {
-        let cell = cell_of(
-            Bounds {
-                min: pose.position,
-                max: pose.position,
-            },
-            choice,
-            self.grids,
-        )?;
         // Another crate in the build can make serde_json keep keys in their first order.
         properties.sort_all_objects();
         let mut entity = worldpart::Entity::new(id, class.to_owned(), pose.position);
         (entity.rotation, entity.scale) = (pose.rotation, pose.scale);
         entity.properties = properties.to_string().into();
-        Ok(PlacedEntity {
-            cell,
-            anchor: pose.position,
-            entity,
-        })
+        PlacedEntity::with_choice(entity, choice, self.grids)
     }
 }
 

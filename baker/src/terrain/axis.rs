@@ -8,7 +8,7 @@ use std::ops::{Range, RangeInclusive};
 use openacre_worldpart::BlockKey;
 
 /// The samples of one row, or of one column.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Axis {
     /// How many there are.
     pub samples: usize,
@@ -37,6 +37,15 @@ impl Span {
     /// Its samples, the last of which is also the next cell's first.
     pub fn samples(&self) -> Range<usize> {
         self.squares.start..self.squares.end + 1
+    }
+
+    /// Some of its squares, counted from its first.
+    pub fn part(&self, squares: Range<usize>) -> Self {
+        let first = self.squares.start;
+        Self {
+            cell: self.cell,
+            squares: first + squares.start..first + squares.end,
+        }
     }
 
     pub(crate) fn block(&self) -> i32 {
@@ -118,15 +127,6 @@ impl Axis {
         let square = |at: f64| (((at - self.origin) / self.spacing) as usize).min(self.samples - 2);
         let squares = square(from).saturating_sub(1)..(square(to) + 2).min(self.samples - 1);
         Span { cell: 0, squares }
-    }
-
-    /// The border between two cells that lies within `reach` of `at`, if one does.
-    pub fn border_near(&self, at: f64, reach: f64) -> Option<f64> {
-        let near = self.spans_over(&self.squares_round(at, at).samples());
-        let borders = near.iter().map(|it| it.squares.start).filter(|&it| it > 0);
-        borders
-            .map(|it| self.coordinate(it))
-            .find(|it| (it - at).abs() <= reach)
     }
 
     /// The squares of one column or row of cells, if it has any.

@@ -9,7 +9,8 @@ use openacre_mesh_core::stored::{
 };
 use openacre_worldpart::{BlockKey, Bounds, CellKey, Channel};
 
-use super::{Axis, Cut, Span, Terrain, TerrainMaterial, paint};
+use super::slots::Slots;
+use super::{Axis, Cut, FreeVertex, Span, Terrain, TerrainMaterial, paint};
 use crate::cell::{CellWriter, Content, MaterialTable, OriginRank, Part};
 use crate::error::{Error, Fault};
 use crate::fingerprint::Fingerprint;
@@ -31,6 +32,14 @@ pub(crate) struct Sampled<'a> {
     /// Round the samples.
     extent: Bounds,
     pub(crate) bounds: Bounds,
+}
+
+/// The free vertices and triangles of a cell, as they are stored.
+#[derive(Default)]
+struct Free {
+    positions: Vec<[f32; 3]>,
+    normals: Vec<[i16; 3]>,
+    triangles: Vec<[u32; 3]>,
 }
 
 impl Content for Terrain<'_> {
@@ -152,8 +161,10 @@ impl<'a> CellTerrain<'a> {
             .edits
             .cut(spans)
             .into_iter()
+            .flat_map(|it| it.chunks.values())
             .flat_map(|it| &it.vertices);
-        let has_painted_cut = vertices.any(|it| matches!(it.paint, Some(Some(_))));
+        let has_painted_cut =
+            !terrain.layers.is_empty() && vertices.any(|it| matches!(it.paint, Some(Some(_))));
         let shown = (1..).zip(&terrain.layers).filter(|&(index, layer)| {
             let footprint = paint::footprint(&layer.weights, &terrain.axes, spans);
             has_painted_cut
@@ -208,9 +219,9 @@ impl<'a> CellTerrain<'a> {
             heights,
             normals,
             cut,
-            bounds: cut
-                .and_then(|it| it.bounds)
-                .map_or(bounds, |it| bounds.union(it)),
+            bounds: (cut.iter().flat_map(|it| it.chunks.values()))
+                .filter_map(|it| it.bounds)
+                .fold(bounds, |all, it| all.union(it)),
             extent: bounds,
         }
     }
@@ -324,49 +335,51 @@ impl<'a> Sampled<'a> {
         })
     }
 
-    /// The positions and normals of a cut's own vertices. Their paint is added to `weights`.
-    fn free_vertices(
-        &self,
-        origin: [f64; 3],
-        weights: &mut [Vec<u8>],
-    ) -> (Vec<[f32; 3]>, Vec<[i16; 3]>) {
+    /// The paint of the free vertices is added to `weights`.
+    fn free(&self, origin: [f64; 3], weights: &mut [Vec<u8>]) -> Free {
         let Some(cut) = self.cut else {
-            return Default::default();
+            return Free::default();
         };
-        for (index, layer) in weights.iter_mut().enumerate() {
-            layer.resize(self.heights.len(), 0);
-            for vertex in &cut.vertices {
-                let blended = vertex
-                    .blend
-                    .iter()
-                    .map(|&(sample, share)| f64::from(layer[sample]) * share);
-                let own = vertex
-                    .paint
-                    .map(|layer| if layer == Some(index) { 255 } else { 0 });
-                layer.push(own.unwrap_or((blended.sum::<f64>() + 1e-6) as u8));
-            }
+        let counts = (cut.chunks.iter()).map(|(&key, it)| (key as usize, it.vertices.len()));
+        let (slots, samples) = (Slots::new(&Vec::from_iter(counts)), self.heights.len());
+        let local = |at: [f64; 3]| [0, 1, 2].map(|axis| (at[axis] - origin[axis]) as f32);
+        // A slot that no triangle uses is put on the first sample, so that it adds to no bounds.
+        let unused = local([self.extent.min[0], self.heights[0], self.extent.min[2]]);
+        let mut free = Free {
+            positions: vec![unused; slots.count],
+            normals: vec![[0, i16::MAX, 0]; slots.count],
+            triangles: Vec::with_capacity(cut.chunks.values().map(|it| it.triangles.len()).sum()),
+        };
+        for layer in &mut *weights {
+            layer.resize(samples + slots.count, 0);
         }
+        for (index, chunk) in cut.chunks.values().enumerate() {
+            for (own, vertex) in chunk.vertices.iter().enumerate() {
+                let slot = slots.number(index, own);
+                free.positions[slot] = local(vertex.position);
+                free.normals[slot] = (vertex.normal).unwrap_or_else(|| self.normal_of(vertex));
+                for (number, layer) in weights.iter_mut().enumerate() {
+                    layer[samples + slot] = vertex.weight(number, layer);
+                }
+            }
+            let number = |corner: u32| match (corner as usize).checked_sub(samples) {
+                Some(own) => (samples + slots.number(index, own)) as u32,
+                None => corner,
+            };
+            let triangles = chunk.triangles.iter();
+            (free.triangles).extend(triangles.map(|&[a, b, c]| [number(a), number(b), number(c)]));
+        }
+        free
+    }
+
+    /// That of the samples round it.
+    fn normal_of(&self, vertex: &FreeVertex) -> [i16; 3] {
         let upward = |&(sample, share): &(usize, f64)| {
             let [x, z] = self.normals[sample].map(|it| f32::from(it) / 32767.0);
             glam::Vec3::new(x, (1.0 - x * x - z * z).max(0.0).sqrt(), z) * share as f32
         };
-        let vertices = cut.vertices.iter().map(|vertex| {
-            let blended = || {
-                vertex
-                    .blend
-                    .iter()
-                    .map(upward)
-                    .sum::<glam::Vec3>()
-                    .normalize_or(glam::Vec3::Y)
-                    .into()
-            };
-            let normal: [f32; 3] = vertex.normal.unwrap_or_else(blended);
-            (
-                [0, 1, 2].map(|axis| (vertex.position[axis] - origin[axis]) as f32),
-                normal.map(|it| (it * 32767.0).round() as i16),
-            )
-        });
-        vertices.unzip()
+        let sum: glam::Vec3 = vertex.blend.iter().map(upward).sum();
+        FreeVertex::packed(sum.normalize_or(glam::Vec3::Y).into())
     }
 
     /// The terrain section of a cell at `origin`. Its materials are added to `materials`.
@@ -406,7 +419,7 @@ impl<'a> Sampled<'a> {
         };
         let base = surface(&terrain.base);
         let mut weights = paint::weights(terrain, spans);
-        let (positions, normals) = self.free_vertices(origin, &mut weights);
+        let free = self.free(origin, &mut weights);
         let layers: Vec<_> = (0..)
             .zip(terrain.layers.iter().zip(&weights))
             .filter(|(_, (_, weights))| weights.iter().any(|&weight| weight > 0))
@@ -425,9 +438,9 @@ impl<'a> Sampled<'a> {
             base,
             layers: &layers,
             free: stored::FreeTriangles {
-                positions: &positions,
-                normals: &normals,
-                triangles: self.cut.map_or(&[], |it| &it.triangles),
+                positions: &free.positions,
+                normals: &free.normals,
+                triangles: &free.triangles,
             },
         }
         .to_bytes()

@@ -1,9 +1,12 @@
 //! What edits have done to the terrain, in the form that the bake reads: the paint that was added,
 //! the squares that were cut away, and the free triangles that stand in their place.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use openacre_mesh_core::IndexedMesh;
+use openacre_mesh_core::stored::lattice::height_in_triangle;
 use openacre_worldpart::{Bounds, ContentHash};
 use rustc_hash::FxHashMap;
 
@@ -14,8 +17,8 @@ use crate::assets::Body;
 const THINNEST_COVER: f64 = 0.05;
 
 /// The edited cells of a terrain, by column and row. Their heights are in the terrain itself.
-#[derive(Default)]
-pub struct EditedCells(pub FxHashMap<[i32; 2], EditedCell>);
+#[derive(Clone, Default)]
+pub struct EditedCells(pub FxHashMap<[i32; 2], Arc<EditedCell>>);
 
 /// What edits have done to one cell's terrain.
 pub struct EditedCell {
@@ -30,10 +33,20 @@ pub struct EditedCell {
 
 /// The part of a cell's terrain that is no longer a heightfield, such as a crater or a tunnel.
 pub struct Cut {
+    /// For each square, the key of the chunk that takes its place, if one does.
+    pub carved: Vec<Option<u32>>,
+    /// A chunk keeps its key through every edit.
+    pub chunks: BTreeMap<u32, Arc<CutChunk>>,
+    /// The collision of all the chunks, if the terrain is solid. Each has a hash that covers it.
+    pub bodies: Vec<(ContentHash, Arc<Body>)>,
+}
+
+/// A few metres of a [`Cut`].
+pub struct CutChunk {
     /// Covers all that follows.
     pub hash: ContentHash,
-    /// For each square, whether the free triangles take its place.
-    pub carved: Vec<bool>,
+    /// The cell's squares whose place it takes.
+    pub squares: Vec<usize>,
     /// The vertices that are not samples.
     pub vertices: Vec<FreeVertex>,
     /// The free triangles. Their corners number the cell's samples, and then `vertices`.
@@ -42,20 +55,35 @@ pub struct Cut {
     pub surface: IndexedMesh,
     /// Round the free triangles, if there are any.
     pub bounds: Option<Bounds>,
-    /// Their collision, if the terrain is solid.
-    pub body: Option<Body>,
 }
 
-/// A vertex of a [`Cut`].
+/// A vertex of a [`CutChunk`].
 pub struct FreeVertex {
     /// In world space.
     pub position: [f64; 3],
     /// The samples above or below it, and their shares.
     pub blend: [(usize, f64); 3],
-    /// `None` on the terrain's old surface, which takes the samples' normals.
-    pub normal: Option<[f32; 3]>,
+    /// [Packed](Self::packed). `None` on the terrain's old surface, which takes the samples' normals.
+    pub normal: Option<[i16; 3]>,
     /// The one layer that covers it, or `Some(None)` for the base material. `None` takes the samples' paint.
     pub paint: Option<Option<usize>>,
+}
+
+impl FreeVertex {
+    /// A unit normal as it is stored.
+    pub fn packed(normal: [f32; 3]) -> [i16; 3] {
+        normal.map(|it| (it * 32767.0).round() as i16)
+    }
+
+    /// Its weight in the paint layer with this number, given the samples'.
+    pub(super) fn weight(&self, layer: usize, samples: &[u8]) -> u8 {
+        let part = |&(sample, share): &(usize, f64)| f64::from(samples[sample]) * share;
+        match self.paint {
+            Some(own) if own == Some(layer) => 255,
+            Some(_) => 0,
+            None => (self.blend.iter().map(part).sum::<f64>() + 1e-6) as u8,
+        }
+    }
 }
 
 fn shared(a: &Range<usize>, b: &Range<usize>) -> Range<usize> {
@@ -83,7 +111,7 @@ impl EditedCells {
         let cells = rows
             .iter()
             .flat_map(move |down| columns.iter().map(move |across| [across, down]));
-        cells.filter_map(|it| Some((it, self.0.get(&it.map(|it| it.cell))?)))
+        cells.filter_map(|it| Some((it, &**self.0.get(&it.map(|it| it.cell))?)))
     }
 
     pub(crate) fn is_sculpted(&self, terrain: &Terrain<'_>, samples: [Range<usize>; 2]) -> bool {
@@ -123,7 +151,7 @@ impl EditedCells {
     }
 
     /// Adds the carved squares to a window's `holes`, which are empty if there are none. Returns the
-    /// hashes of the cuts that they belong to.
+    /// hashes of the chunks that they belong to.
     pub(crate) fn carve(
         &self,
         terrain: &Terrain<'_>,
@@ -139,10 +167,10 @@ impl EditedCells {
                     let index = |[x, z]: [&Span; 2]| {
                         (row - z.squares.start) * x.squares.len() + column - x.squares.start
                     };
-                    if cut.carved[index([own_across, own_down])] {
+                    if let Some(chunk) = cut.chunk_over(index([own_across, own_down])) {
                         holes.resize(across.squares.len() * down.squares.len(), false);
                         holes[index([across, down])] = true;
-                        hashes.push(cut.hash);
+                        hashes.push(chunk.hash);
                     }
                 }
             }
@@ -152,7 +180,7 @@ impl EditedCells {
     }
 
     /// Whether the surface at a point was dug away or buried, so that nothing grows there.
-    pub(crate) fn is_dug_or_buried(&self, terrain: &Terrain<'_>, at: [f64; 2]) -> bool {
+    pub fn is_dug_or_buried(&self, terrain: &Terrain<'_>, at: [f64; 2]) -> bool {
         let find = || {
             let square = |axis: usize| Some(terrain.axes[axis].locate(at[axis])?.0);
             let [column, row] = [square(0)?, square(1)?];
@@ -160,9 +188,9 @@ impl EditedCells {
             let own @ [across, down] = [span(0, column)?, span(1, row)?];
             let index =
                 (row - down.squares.start) * across.squares.len() + column - across.squares.start;
-            self.cut(own).filter(|cut| cut.carved[index])
+            self.cut(own)?.chunk_over(index)
         };
-        !self.0.is_empty() && find().is_some_and(|cut| cut.is_dug_or_buried(at))
+        !self.0.is_empty() && find().is_some_and(|chunk| chunk.is_dug_or_buried(at))
     }
 }
 
@@ -170,20 +198,21 @@ impl Cut {
     /// The material number of the terrain's own surface, as against faces that a tool left.
     pub const OLD_SURFACE: u32 = 0;
 
+    fn chunk_over(&self, square: usize) -> Option<&CutChunk> {
+        Some(&self.chunks[&self.carved[square]?])
+    }
+}
+
+impl CutChunk {
     fn is_dug_or_buried(&self, at: [f64; 2]) -> bool {
-        // The highest of the terrain's own faces there, and of the others.
-        let mut tops = [None::<f64>; 2];
-        for (corners, kind) in self.surface.triangles.iter().zip(&self.surface.materials) {
-            let corners = corners.map(|it| self.surface.positions[it as usize]);
-            let top = &mut tops[usize::from(*kind != Some(Self::OLD_SURFACE))];
-            *top = top
-                .iter()
-                .copied()
-                .chain(openacre_mesh_core::stored::lattice::height_in_triangle(
-                    corners, at,
-                ))
-                .reduce(f64::max);
-        }
-        tops[0].is_none_or(|own| tops[1].is_some_and(|other| other > own + THINNEST_COVER))
+        let top = |is_old: bool| {
+            let faces = self.surface.triangles.iter().zip(&self.surface.materials);
+            let faces = faces.filter(|(_, kind)| (**kind == Some(Cut::OLD_SURFACE)) == is_old);
+            let corners = faces.map(|(it, _)| it.map(|it| self.surface.positions[it as usize]));
+            corners
+                .filter_map(|it| height_in_triangle(it, at))
+                .reduce(f64::max)
+        };
+        top(true).is_none_or(|old| top(false).is_some_and(|new| new > old + THINNEST_COVER))
     }
 }

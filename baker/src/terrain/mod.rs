@@ -6,6 +6,7 @@ mod decoded;
 mod edited;
 mod files;
 pub mod paint;
+mod slots;
 mod summary;
 
 use std::ops::Range;
@@ -18,7 +19,7 @@ use openacre_worldpart::{CellKey, ContentHash, NameId};
 
 pub use axis::{Axis, Span};
 pub(crate) use cell::CellTerrain;
-pub use edited::{Cut, EditedCell, EditedCells, FreeVertex};
+pub use edited::{Cut, CutChunk, EditedCell, EditedCells, FreeVertex};
 pub(crate) use files::{TerrainFiles, read_raster, seems_swapped};
 pub use summary::{Heightmap, heightmap};
 
@@ -32,6 +33,7 @@ const MAX_SQUARES_ALONG_A_CELL: usize = 2048;
 const MAX_CELLS: usize = 1 << 24;
 
 /// A world's terrain, cut along the borders of one grid's cells.
+#[derive(Clone)]
 pub struct Terrain<'a> {
     /// That grid.
     pub grid: NameId,
@@ -61,12 +63,14 @@ pub struct Terrain<'a> {
 }
 
 /// A material, and the metres between repeats of its textures.
+#[derive(Clone)]
 pub(crate) struct TerrainMaterial {
     pub(crate) material: Arc<Material>,
     pub(crate) tile_size: f64,
 }
 
 /// A material that is painted over part of the terrain.
+#[derive(Clone)]
 pub struct PaintLayer<'a> {
     /// Its name in the world file.
     pub name: &'a str,

@@ -16,6 +16,7 @@ mod nav_build;
 mod nav_path;
 mod offset;
 mod operators;
+mod pit;
 mod raycast;
 mod rebake;
 mod remesh;
@@ -56,6 +57,9 @@ pub const ROWS: &[Row] = &[
     row("bake.unchanged", 100.0, 3, rebake::unchanged),
     row("bake.recolour", 15.0, 3, rebake::recolour),
     row("live.scale", 0.67, 3, || vec![live::scale()]),
+    row("live.pit", 0.5, 1, || vec![pit::pit()]),
+    row("live.undo", 0.5, 21, || vec![pit::undo()]),
+    row("live.bystander", 0.5, 3, || vec![pit::bystander()]),
     row("mesh.build", 3.0, 11, || vec![mesh::build()]),
     row("mesh.simplify", 1.2, 7, || vec![mesh::simplify()]),
     row("mesh.simplify_kit", 1.2, 15, simplify_kit::simplify_kit),

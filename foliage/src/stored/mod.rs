@@ -37,4 +37,4 @@ pub use batches::{Batch, FoliageView, write_foliage};
 pub(crate) use grass::GrassPlacement;
 pub use grass::{GrassCover, GrassLayer, GrassView, MAX_RANGE_IN_SPACINGS, write_grass};
 pub use openacre_sections::StoredError;
-pub use trunks::{Trunk, TrunksView, write_trunks};
+pub use trunks::{Trunk, TrunksView, write_trunks, write_trunks_with_ids};

@@ -303,6 +303,14 @@ fn sections_are_as_they_were_and_damage_never_panics() {
             .trunks(),
         trunk
     );
+    let id = openacre_foliage::Id(0x0123_4567_89ab_cdef);
+    let with_ids = openacre_foliage::stored::write_trunks_with_ids(&[(trunk[0], id)]).unwrap();
+    let with_ids = golden("trunks-ids.bin", &with_ids);
+    let view = TrunksView::open(&with_ids).unwrap();
+    assert_eq!(
+        (view.trunks(), view.id(0), view.id(1)),
+        (&trunk[..], Some(id), None)
+    );
     let [grass, terrain] = lawn_bytes(square(24.0), 8.0);
     let (grass, camera) = (golden("grass-v1.bin", &grass), Camera::all_round([5.0; 3]));
 

@@ -1,11 +1,10 @@
 //! One operation of one edit. An edit has one, a batch has several, and an undo or a switch has none.
 
-use bytemuck::{Pod, Zeroable};
 use openacre_protocol::edit::{Op, Surfaces};
 use openacre_worldpart::{Bounds, ContentHash};
 use serde::{Deserialize, Serialize};
 
-use super::{Outcome, Record};
+use super::{Outcome, Part, PlantChange, Record};
 use crate::tool;
 
 pub(crate) const MOST_IN_A_BATCH: usize = 256;
@@ -13,15 +12,18 @@ pub(crate) const MOST_IN_A_BATCH: usize = 256;
 static NO_OUTCOME: Outcome = Outcome {
     shifts: None,
     plants: Vec::new(),
+    plant_at: None,
+    tolerance: None,
 };
 
 /// A record's position among those of all of a world's journals, from 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub(crate) struct RecordNumber(pub(crate) usize);
 
 /// Operations apply in the order of these.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable, Serialize, Deserialize)]
-#[repr(transparent)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct OperationId(pub(crate) u64);
 
 #[derive(Clone, Copy)]
@@ -30,13 +32,15 @@ pub(crate) struct Operation<'a> {
     edit_id: &'a str,
     pub(crate) op: &'a Op,
     pub(crate) outcome: &'a Outcome,
+    /// With one, `op` is an empty batch.
+    pub(crate) part: Option<&'a Part>,
 }
 
-impl RecordNumber {
-    /// Users count edits from 1.
-    pub(crate) fn for_users(self) -> u64 {
-        self.0 as u64 + 1
-    }
+/// What an operation names. Only operations that give the same name decide whether each other apply.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Name {
+    Prop(String),
+    Entity(String),
 }
 
 impl OperationId {
@@ -51,7 +55,7 @@ impl OperationId {
         RecordNumber((self.0 / MOST_IN_A_BATCH as u64) as usize)
     }
 
-    fn index_in_batch(self) -> usize {
+    pub(crate) fn index_in_batch(self) -> usize {
         (self.0 % MOST_IN_A_BATCH as u64) as usize
     }
 }
@@ -70,7 +74,8 @@ impl Record {
         Operation {
             id,
             edit_id: &self.edit.id,
-            op: &ops_of(&self.edit.op)[id.index_in_batch()],
+            op: (ops_of(&self.edit.op).get(id.index_in_batch())).unwrap_or(&self.edit.op),
+            part: self.part.as_ref(),
             outcome: self
                 .outcomes
                 .get(id.index_in_batch())
@@ -80,12 +85,23 @@ impl Record {
 
     /// Only for a record that is within the limits. `number` is its own.
     pub(crate) fn operations(&self, number: RecordNumber) -> impl Iterator<Item = Operation<'_>> {
-        let indices = 0..ops_of(&self.edit.op).len();
+        let indices = 0..ops_of(&self.edit.op).len() + usize::from(self.part.is_some());
         indices.map(move |index| self.operation(OperationId::new(number, index)))
     }
 }
 
 impl<'a> Operation<'a> {
+    /// One that is in no record, and has no outcome yet.
+    pub(crate) fn proposed(op: &'a Op) -> Self {
+        Self {
+            id: OperationId::END,
+            edit_id: "",
+            op,
+            outcome: &NO_OUTCOME,
+            part: None,
+        }
+    }
+
     /// Covers all that it says, but not its position in the log.
     pub(crate) fn hash(&self) -> ContentHash {
         let all = (
@@ -93,6 +109,7 @@ impl<'a> Operation<'a> {
             self.id.index_in_batch(),
             self.op,
             self.outcome,
+            self.part,
         );
         ContentHash::of(&serde_json::to_vec(&all).expect("edits are plain data"))
     }
@@ -103,14 +120,41 @@ impl<'a> Operation<'a> {
             Op::Subtract(carve) | Op::Add(carve) => carve.prop.as_deref(),
             Op::Place(place) => Some(&place.prop),
             Op::Move(to) => Some(&to.prop),
-            Op::Remove { prop } => Some(prop),
+            Op::Remove { prop } | Op::ChangeProp { prop, .. } => Some(prop),
             Op::Fracture(asked) => Some(&asked.prop),
+            _ => match self.part? {
+                Part::Poses { prop, .. } => Some(prop),
+                _ => None,
+            },
+        }
+    }
+
+    /// The entity that it names.
+    pub(crate) fn entity_id(&self) -> Option<&'a str> {
+        match self.op {
+            Op::AddEntity(asked) => Some(&asked.entity),
+            Op::MoveEntity(asked) => Some(&asked.entity),
+            Op::ChangeEntity(asked) => Some(&asked.entity),
+            Op::RemoveEntity { entity } => Some(entity),
             _ => None,
         }
     }
 
+    pub(crate) fn name(&self) -> Option<Name> {
+        let prop = self.prop_name().map(|it| Name::Prop(it.to_owned()));
+        prop.or_else(|| Some(Name::Entity(self.entity_id()?.to_owned())))
+    }
+
+    /// The entries of the foliage layers that it changes.
+    pub(crate) fn plants(&self) -> &'a [PlantChange] {
+        match self.part {
+            Some(Part::Plants(plants)) => plants,
+            _ => &self.outcome.plants,
+        }
+    }
+
     /// The bounds of its shape, if it is an *area cut*: a subtraction that names no prop, and so cuts
-    /// whichever it touches.
+    /// whichever it touches. A snapshot's mesh counts as one, since its prop need have no name.
     pub(crate) fn area_cut(&self) -> Option<Bounds> {
         match self.op {
             Op::Subtract(carve)
@@ -118,7 +162,10 @@ impl<'a> Operation<'a> {
             {
                 tool::bounds_of(&carve.shape)
             }
-            _ => None,
+            _ => match self.part? {
+                Part::Mesh(mesh) => Bounds::of_points(mesh.bounds),
+                _ => None,
+            },
         }
     }
 }

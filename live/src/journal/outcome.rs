@@ -11,6 +11,12 @@ pub(crate) struct Outcome {
     pub(crate) shifts: Option<HeightShifts>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) plants: Vec<PlantChange>,
+    /// The x and z of the one plant that it names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) plant_at: Option<[f64; 2]>,
+    /// The default that a shape was given. With none, here or in the edit, its cut is exact.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) tolerance: Option<f64>,
 }
 
 /// How far smoothing moved the terrain, on a lattice of its own.
@@ -62,6 +68,26 @@ impl HeightShifts {
             self.corner,
             [0, 1].map(|axis| self.corner[axis] + counts[axis] as f64 * self.step[axis]),
         )
+    }
+
+    /// Round all that it moves, if it moves anything.
+    pub(crate) fn area_moved(&self) -> Option<Area> {
+        let rows = (0..).zip(&self.rows);
+        let moved = rows.flat_map(|(row, own)| {
+            (0..)
+                .zip(own)
+                .filter(|it| *it.1 != 0)
+                .map(move |it| [it.0, row])
+        });
+        let round = |at: [i32; 2]| {
+            // The next points of the lattice do not move, so it stops just short of those.
+            let [min, max] = [-0.999, 0.999].map(|side| {
+                [0, 1]
+                    .map(|axis| self.corner[axis] + (f64::from(at[axis]) + side) * self.step[axis])
+            });
+            Area::new(min, max)
+        };
+        moved.map(round).reduce(Area::union)
     }
 
     /// In metres, interpolated; 0 outside.

@@ -1,46 +1,25 @@
 //! Adds records to a journal, all or none, and syncs them.
 
-use std::fs::{File, Metadata, TryLockError};
-use std::io::{self, Seek, Write};
+use std::fs::{File, TryLockError};
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::Path;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use openacre_baker::Error;
-use openacre_files::{sync_file, write_whole};
+use openacre_files::{sync_file, write_whole, write_whole_with};
 use openacre_protocol::edit::{EditError, ErrorCode};
 use openacre_worldpart::HeldLock;
 
-use super::{Journal, MAGIC, MAX_LINE_BYTES, Record, VERSION, checksum, failed, parse};
+use super::{Extent, Journal, Record, Stamp, failed, line};
+
+const CHANGED: &str = "the journal was changed by another program";
 
 /// The right to add to a journal. One process at a time can have it.
 pub(crate) struct Writer {
     /// Opened when there is first something to add.
     file: Option<File>,
-    /// The file as this process last left it, if there was one.
-    stamp: Option<Stamp>,
     _lock: HeldLock,
-}
-
-/// Changes when a file grows, shrinks, or has another put in its place.
-#[derive(PartialEq)]
-struct Stamp {
-    length: u64,
-    #[cfg(unix)]
-    inode: u64,
-    #[cfg(not(unix))]
-    created: Option<std::time::SystemTime>,
-}
-
-impl Stamp {
-    fn of(file: io::Result<Metadata>) -> Option<Self> {
-        file.ok().filter(Metadata::is_file).map(|file| Self {
-            length: file.len(),
-            #[cfg(unix)]
-            inode: std::os::unix::fs::MetadataExt::ino(&file),
-            #[cfg(not(unix))]
-            created: file.created().ok(),
-        })
-    }
 }
 
 impl Writer {
@@ -50,11 +29,11 @@ impl Writer {
         let lock =
             lock.map_err(|cause| failed(path, None, format!("cannot write beside it: {cause}")))?;
         lock.try_lock().map_err(|cause| match cause {
-            TryLockError::WouldBlock => failed(path, None, "another program is taking edits into it; send them there, or give this one a journal of its own"),
+            TryLockError::WouldBlock => failed(path, None, "another program is taking edits into it; send them there, stop it, or give this one a journal of its own"),
             TryLockError::Error(cause) => failed(path, None, format!("cannot lock it: {cause}")),
         })?;
         let lock = HeldLock(lock);
-        let (stamp, journal) = (Stamp::of(path.metadata()), Journal::read(path)?);
+        let journal = Journal::open(path)?;
         // A server that was killed may not have synced its last record, which is now answered as repeated.
         if let Ok(file) = File::options().write(true).open(path) {
             sync_file(&file)
@@ -62,72 +41,54 @@ impl Writer {
         }
         let writer = Self {
             file: None,
-            stamp,
             _lock: lock,
         };
         Ok((writer, journal))
     }
 
-    /// Adds all of `records` or none, and returns how long the disk took to make that certain.
+    /// Adds all of `records` or none. Returns where each is, and how long the disk took to make that certain.
     pub(crate) fn append<'a>(
         &mut self,
         journal: &mut Journal,
         records: impl Iterator<Item = &'a Record>,
-    ) -> Result<Duration, EditError> {
-        let (mut text, mut starts) = (String::new(), Vec::new());
+    ) -> Result<(Vec<Extent>, Duration), EditError> {
+        let mut lines = Vec::new();
         for (record, number) in records.zip(journal.count() + 1..) {
-            let json = serde_json::to_string(record).expect("a record is plain data");
-            let body = format!("{number} {json}");
-            let line = format!("{} {body}", checksum(body.as_bytes()));
-            let id = &record.edit.id;
-            if line.len() > MAX_LINE_BYTES {
-                return Err(EditError::new(
-                    ErrorCode::TooLarge,
-                    format!("edit {id:?} would take over 64 MiB in the journal"),
-                ));
-            }
-            // JSON cannot hold a number that is not finite.
-            parse(line.as_bytes(), number).map_err(|_| {
-                EditError::new(
-                    ErrorCode::InvalidValue,
-                    format!("edit {id:?} has a number that cannot be stored"),
-                )
+            let (json, id) = (record.to_json(), &record.edit.id);
+            lines.push(line::of(&json, number).ok_or_else(|| {
+                let message = format!("edit {id:?} would take over 64 MiB in the journal");
+                EditError::new(ErrorCode::TooLarge, message)
+            })?);
+            // JSON cannot hold a number that is not finite, and is not read to any depth.
+            Record::from_json(&json).map_err(|_| {
+                let message = format!("edit {id:?} has a value that cannot be stored");
+                EditError::new(ErrorCode::InvalidValue, message)
             })?;
-            starts.push(text.len());
-            text.extend([&line, "\n"]);
         }
-        // The lock keeps out only Openacre. Writing on would cut off what another program added, or
-        // go to a file that no longer has this name.
-        if Stamp::of(journal.path.metadata()) != self.stamp {
-            return Err(EditError::new(
-                ErrorCode::Io,
-                format!(
-                    "{}: the journal was changed by another program; restart the server",
-                    journal.path.display()
-                ),
-            ));
+        let path = journal.path.display().to_string();
+        if !is_as_it_was_left(journal) {
+            let message = format!("{path}: {CHANGED}; restart the server");
+            return Err(EditError::new(ErrorCode::Io, message));
         }
         let start = Instant::now();
-        let written = self.write(journal, text.as_bytes());
-        let (sync, length) = (start.elapsed(), journal.bytes.len());
-        journal.prefix.length = length;
-        if let Err(cause) = written {
+        let written = self.write(journal, &lines.concat());
+        let sync = start.elapsed();
+        if written.is_err() {
             // What did reach the file must not come back after a restart.
-            _ = (self.file.take())
-                .map(|file| file.set_len(length as u64).and_then(|()| sync_file(&file)));
-            self.stamp = Stamp::of(journal.path.metadata());
-            return Err(EditError::new(
-                ErrorCode::from(&cause),
-                format!(
-                    "{}: cannot write the journal: {cause}",
-                    journal.path.display()
-                ),
-            ));
+            _ = (self.file.take()).map(|it| it.set_len(journal.end).and_then(|()| sync_file(&it)));
         }
-        journal.bytes.extend(text.as_bytes());
-        journal.prefix.length = journal.bytes.len();
-        (journal.prefix.starts).extend(starts.into_iter().map(|it| (length + it) as u64));
-        Ok(sync)
+        journal.stamp = Stamp::of(journal.path.metadata());
+        written.map_err(|cause| {
+            let message = format!("{path}: cannot write the journal: {cause}");
+            EditError::new(ErrorCode::from(&cause), message)
+        })?;
+        let extents = lines.iter().map(|line| {
+            let (start, length) = (journal.end, line.len() as u64);
+            journal.prefix.record_count += 1;
+            journal.extend(line);
+            Extent { start, length }
+        });
+        Ok((extents.collect(), sync))
     }
 
     fn write(&mut self, journal: &mut Journal, bytes: &[u8]) -> io::Result<()> {
@@ -136,25 +97,69 @@ impl Writer {
             closed => closed.insert(reopen(journal)?),
         };
         file.write_all(bytes)?;
-        sync_file(file)?;
-        self.stamp = Stamp::of(file.metadata());
-        Ok(())
+        sync_file(file)
+    }
+
+    /// Puts a journal that starts with a snapshot in the place of `old`, in one step, if `check` passes it.
+    /// `records` are the JSON of each.
+    pub(crate) fn replace<T>(
+        self,
+        old: &Journal,
+        records: impl Iterator<Item = Result<Vec<u8>, Error>>,
+        check: impl FnOnce(Journal) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let refuse = |message: &str| io::Error::other(failed(&old.path, None, message));
+        let written = write_whole_with(&old.path, |file| {
+            let mut out = BufWriter::new(&*file);
+            out.write_all(line::header(true).as_bytes())?;
+            for (json, number) in records.zip(1..) {
+                let line = line::of(&json.map_err(io::Error::other)?, number);
+                out.write_all(
+                    &line.ok_or_else(|| refuse("a cell or a prop would take over 64 MiB"))?,
+                )?;
+            }
+            out.flush()?;
+            let checked = Journal::over(&old.path, Some(file.try_clone()?)).and_then(check);
+            let checked = checked.map_err(io::Error::other)?;
+            (is_as_it_was_left(old).then_some(checked)).ok_or_else(|| refuse(CHANGED))
+        });
+        written.map_err(|cause| {
+            let unwritable = |cause| failed(&old.path, None, format!("cannot replace it: {cause}"));
+            cause.downcast().unwrap_or_else(unwritable)
+        })
     }
 }
 
-/// Opens the file at the end of its last whole record, on a new line.
-fn reopen(Journal { path, bytes, .. }: &mut Journal) -> io::Result<File> {
-    if bytes.is_empty() {
-        let header = format!("{MAGIC} {VERSION}\n");
-        write_whole(&*path, header.as_bytes())?;
-        *bytes = header.into_bytes();
+impl Journal {
+    /// Takes note of a line that was added.
+    fn extend(&mut self, line: &[u8]) {
+        self.prefix.push(line);
+        self.end = self.prefix.length;
     }
-    let mut file = File::options().write(true).open(path)?;
-    file.set_len(bytes.len() as u64)?;
-    file.seek(io::SeekFrom::End(0))?;
-    if !bytes.ends_with(b"\n") {
+}
+
+/// The lock keeps out only Openacre. Writing on would cut off what another program added, or go to a
+/// file that no longer has this name.
+fn is_as_it_was_left(journal: &Journal) -> bool {
+    let now = Stamp::of(journal.path.metadata());
+    now.as_ref().map(Stamp::shape) == journal.stamp.as_ref().map(Stamp::shape)
+}
+
+/// Opens the file at the end of its last whole record, on a new line.
+fn reopen(journal: &mut Journal) -> io::Result<File> {
+    if journal.end == 0 {
+        let header = line::header(false);
+        write_whole(&journal.path, header.as_bytes())?;
+        journal.file = Some(Arc::new(Mutex::new(File::open(&journal.path)?)));
+        journal.extend(header.as_bytes());
+    }
+    let last = journal.read_from(journal.end - 1, 1, |it| super::next_line(it))?;
+    let mut file = File::options().write(true).open(&journal.path)?;
+    file.set_len(journal.end)?;
+    file.seek(SeekFrom::End(0))?;
+    if last != b"\n" {
         file.write_all(b"\n")?;
-        bytes.push(b'\n');
+        journal.extend(b"\n");
     }
     Ok(file)
 }

@@ -1,4 +1,4 @@
-//! Finds the records that bear on an id, a layer, a prop, an area or a plant, whatever their state.
+//! Finds the records that bear on an id, a layer, a name, an area or a plant, whatever their state.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -8,11 +8,10 @@ use openacre_baker::spatial_hash::squares_of;
 use openacre_foliage::Area;
 use openacre_protocol::edit::Op;
 use openacre_worldpart::ContentHash;
-use serde::{Deserialize, Serialize};
 
-use crate::journal::{Operation, OperationId, Record, RecordNumber};
-use crate::limits;
-use crate::multimap::MultiMap;
+use super::EditLog;
+use crate::journal::{Name, Operation, OperationId, Record, RecordNumber};
+use crate::store::List;
 
 /// Area cuts are listed under each square of this side that they touch.
 const SQUARE_SIDE: f64 = 64.0;
@@ -24,8 +23,12 @@ const ANYWHERE: u64 = 1 << 63;
 /// One of the index's tables. Names are hashed, so what is found by one must be checked against its record.
 #[derive(Clone, Copy)]
 pub(super) enum Table {
+    /// One list, with each record's extent and state.
+    Records,
     /// Records, by their edit's id.
     ById,
+    /// The numbers that users know folded edits by, by their ids.
+    Folded,
     /// Records, by their edit's layer.
     ByLayer,
     /// Switches, by the layer that they switch.
@@ -34,20 +37,37 @@ pub(super) enum Table {
     Undos,
     /// Records, by a prop that they name.
     ByProp,
+    /// Records, by an entity that they name.
+    ByEntity,
     /// Operations that are area cuts, by square.
     AreaCuts,
     /// Operations, by the id of a plant that they change.
     ByPlant,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Index([MultiMap; 7]);
+impl Table {
+    pub(super) fn list(self, key: u64) -> List {
+        [self as u64, key]
+    }
 
-/// A table, a key and a value.
-pub(super) type Entry = (Table, u64, u64);
+    pub(super) fn named(self, name: &str) -> List {
+        self.list(key_of(name))
+    }
+}
 
-fn key_of(name: &str) -> u64 {
+/// A list, and a position in it.
+pub(super) type Entry = (List, u64);
+
+/// A snapshot stores these for ids, so it may never change.
+pub(crate) fn key_of(name: &str) -> u64 {
     u128::from_be_bytes(ContentHash::of(name.as_bytes()).to_bytes()) as u64
+}
+
+fn list_of(name: &Name) -> List {
+    match name {
+        Name::Prop(name) => Table::ByProp.named(name),
+        Name::Entity(id) => Table::ByEntity.named(id),
+    }
 }
 
 fn keys_over(area: Area) -> Vec<u64> {
@@ -62,79 +82,66 @@ pub(super) fn entries_of(
     record: &Record,
     undone: Option<RecordNumber>,
 ) -> Vec<Entry> {
-    let (edit, value) = (&record.edit, number.0 as u64);
-    let mut entries = vec![(Table::ById, key_of(&edit.id), value)];
+    let (edit, at) = (&record.edit, number.0 as u64);
+    let mut entries = Vec::new();
     match &edit.op {
-        Op::Undo { .. } => entries.extend(undone.map(|it| (Table::Undos, it.0 as u64, value))),
-        Op::SwitchLayer { name, .. } => entries.push((Table::Switches, key_of(name), value)),
-        op => {
-            entries.push((Table::ByLayer, key_of(&edit.layer), value));
-            if limits::check(op).is_ok() {
+        Op::Undo { .. } => entries.extend(undone.map(|it| (Table::Undos.list(it.0 as u64), at))),
+        Op::SwitchLayer { name, .. } => entries.push((Table::Switches.named(name), at)),
+        _ => {
+            entries.extend((!record.is_folded()).then(|| (Table::ByLayer.named(&edit.layer), at)));
+            if record.check_limits().is_ok() {
                 entries.extend(record.operations(number).flat_map(entries_of_operation));
             }
         }
     }
+    entries.extend((!record.is_folded()).then(|| (Table::ById.named(&edit.id), at)));
     entries
 }
 
 pub(super) fn entries_of_operation(operation: Operation<'_>) -> impl Iterator<Item = Entry> {
     let (id, record) = (operation.id.0, operation.id.record().0 as u64);
-    let prop = (operation.prop_name()).map(|it| (Table::ByProp, key_of(it), record));
+    let named = operation.name().map(|it| (list_of(&it), record));
     let squares = (operation.area_cut().into_iter())
         .flat_map(|it| keys_over(area_under(it)).into_iter().chain([ANYWHERE]));
-    let cuts = squares.map(move |key| (Table::AreaCuts, key, id));
-    let plants = (operation.outcome.plants.iter()).map(move |it| (Table::ByPlant, it.id, id));
-    prop.into_iter().chain(cuts).chain(plants)
+    let cuts = squares.map(move |key| (Table::AreaCuts.list(key), id));
+    let plants = (operation.plants().iter()).map(move |it| (Table::ByPlant.list(it.id), id));
+    named.into_iter().chain(cuts).chain(plants)
 }
 
-impl Index {
-    fn table(&self, table: Table) -> &MultiMap {
-        &self.0[table as usize]
+impl EditLog {
+    /// For the tables that list records.
+    pub(super) fn records_in(&self, list: List) -> impl DoubleEndedIterator<Item = RecordNumber> {
+        (self.index.positions(list)).map(|it| RecordNumber(it as usize))
     }
 
-    /// For the tables that list records by name.
-    pub(super) fn records(
-        &self,
-        table: Table,
-        name: &str,
-    ) -> impl DoubleEndedIterator<Item = RecordNumber> {
-        let values = self.table(table).get(key_of(name));
-        values.map(|it| RecordNumber(it as usize))
+    /// The edits that may give this name, in order, whatever their state.
+    pub(crate) fn naming(&self, name: &Name) -> impl Iterator<Item = RecordNumber> + use<'_> {
+        self.records_in(list_of(name))
     }
 
-    pub(super) fn undos_of(
-        &self,
-        number: RecordNumber,
-    ) -> impl DoubleEndedIterator<Item = RecordNumber> {
-        let values = self.table(Table::Undos).get(number.0 as u64);
-        values.map(|it| RecordNumber(it as usize))
+    /// The area cuts in `span` that may lie over `area`, whatever their state.
+    pub(crate) fn area_cuts(&self, area: Area, span: Range<OperationId>) -> BTreeSet<OperationId> {
+        let lists = keys_over(area)
+            .into_iter()
+            .map(|it| Table::AreaCuts.list(it));
+        let cuts = lists.flat_map(|it| self.index.range(it, span.start.0..span.end.0));
+        cuts.map(|it| OperationId(it.0)).collect()
     }
 
-    pub(super) fn area_cuts(&self, area: Area, span: Range<OperationId>) -> BTreeSet<OperationId> {
-        let cuts = self.table(Table::AreaCuts);
-        let keys = keys_over(area).into_iter();
-        let ids = keys.flat_map(|key| cuts.get_within(key, span.start.0..span.end.0));
-        ids.map(OperationId).collect()
+    /// The applied operations that change a plant with this id, the latest first.
+    pub(crate) fn changing_plant(&self, id: u64) -> impl Iterator<Item = OperationId> {
+        let operations = self.index.positions(Table::ByPlant.list(id)).rev();
+        (operations.map(OperationId)).filter(|it| self.is_applied(it.record()))
     }
 
-    pub(super) fn changing_plant(&self, id: u64) -> impl DoubleEndedIterator<Item = OperationId> {
-        self.table(Table::ByPlant).get(id).map(OperationId)
+    /// The first edit with this id, unless it is folded.
+    pub(crate) fn find(&self, id: &str) -> Option<RecordNumber> {
+        let mut candidates = self.records_in(Table::ById.named(id));
+        candidates.find(|&it| self.record(it).edit.id == id)
     }
 
-    pub(super) fn insert(&mut self, entries: impl IntoIterator<Item = Entry>) {
-        for (table, key, value) in entries {
-            self.0[table as usize].insert(key, value);
-        }
-    }
-
-    /// Only for entries that were added since [`Index::compact`].
-    pub(super) fn remove(&mut self, entries: Vec<Entry>) {
-        for (table, key, value) in entries {
-            self.0[table as usize].remove(key, value);
-        }
-    }
-
-    pub(super) fn compact(&mut self) {
-        self.0.iter_mut().for_each(MultiMap::compact);
+    /// The number that users know a folded edit by.
+    pub(crate) fn find_folded(&self, id: &str) -> Option<u64> {
+        self.index.positions(Table::Folded.named(id)).next()
     }
 }

@@ -6,7 +6,15 @@ use openacre_protocol::edit::{EditState, Op};
 
 use super::EditLog;
 use super::index::Table;
-use crate::journal::RecordNumber;
+use crate::journal::{Extent, RecordNumber};
+
+/// The index numbers states by their places here.
+const STATES: [EditState; 4] = [
+    EditState::Undone,
+    EditState::Applied,
+    EditState::SwitchedOff,
+    EditState::Stranded,
+];
 
 /// Edits whose state may have changed, with the state that each had.
 pub(crate) type OldStates = BTreeMap<RecordNumber, EditState>;
@@ -45,7 +53,7 @@ impl EditLog {
                     continue;
                 }
             }
-            self.summary.states[number.0] = state;
+            self.set_state(number, state);
         }
         for name in switched_layers {
             let has_changed = match self.last_switch(&name) {
@@ -53,13 +61,14 @@ impl EditLog {
                 _ => self.summary.layers_off.remove(&name),
             };
             if has_changed {
-                edits.extend(self.summary.index.records(Table::ByLayer, &name));
+                edits.extend(self.records_in(Table::ByLayer.named(&name)));
             }
         }
         let update = |number| {
+            let record = self.record(number);
             let state = if is_withdrawn(number) || self.has_applied_undo(number) {
                 EditState::Undone
-            } else if self.is_off(&self.record(number).edit.layer) {
+            } else if !record.is_folded() && self.is_off(&record.edit.layer) {
                 EditState::SwitchedOff
             } else {
                 EditState::Applied
@@ -70,13 +79,13 @@ impl EditLog {
     }
 
     fn has_applied_undo(&self, number: RecordNumber) -> bool {
-        let mut undos = self.summary.index.undos_of(number).rev();
+        let mut undos = self.records_in(Table::Undos.list(number.0 as u64)).rev();
         undos.any(|it| self.is_applied(it))
     }
 
     /// Whether the last applied switch of a layer turned it on; `None` if it has had none.
-    fn last_switch(&self, layer: &str) -> Option<bool> {
-        let switches = self.summary.index.records(Table::Switches, layer).rev();
+    pub(crate) fn last_switch(&self, layer: &str) -> Option<bool> {
+        let switches = self.records_in(Table::Switches.named(layer)).rev();
         let mut switches = switches.filter(|&it| self.is_applied(it));
         switches.find_map(|number| match &self.record(number).edit.op {
             Op::SwitchLayer { name, on } if name == layer => Some(*on),
@@ -88,8 +97,29 @@ impl EditLog {
         self.summary.layers_off.contains(layer)
     }
 
+    /// A layer that is off, although a snapshot shows edits of it.
+    pub(crate) fn folded_layer_that_is_off(&self) -> Option<&String> {
+        (self
+            .summary
+            .layers_off
+            .intersection(&self.summary.folded.layers))
+        .next()
+    }
+
+    pub(super) fn entry(&self, number: RecordNumber) -> (Extent, EditState) {
+        let entry = self.index.get(Table::Records.list(0), number.0 as u64);
+        let [start, length, state, _] = entry.expect("each record is listed");
+        (Extent { start, length }, STATES[state as usize])
+    }
+
+    pub(super) fn set_entry(&mut self, number: RecordNumber, extent: Extent, state: EditState) {
+        let state = STATES.iter().position(|&it| it == state).unwrap_or(0) as u64;
+        let entry = [extent.start, extent.length, state, 0];
+        (self.index).set(Table::Records.list(0), number.0 as u64, entry);
+    }
+
     pub(crate) fn state(&self, number: RecordNumber) -> EditState {
-        self.summary.states[number.0]
+        self.entry(number).1
     }
 
     pub(crate) fn is_applied(&self, number: RecordNumber) -> bool {
@@ -104,12 +134,16 @@ impl EditLog {
     /// Returns the state that it had.
     pub(crate) fn set_state(&mut self, number: RecordNumber, state: EditState) -> EditState {
         self.summary.problems.remove(&number);
-        std::mem::replace(&mut self.summary.states[number.0], state)
+        let (extent, old) = self.entry(number);
+        if old != state {
+            self.set_entry(number, extent, state);
+        }
+        old
     }
 
     /// Marks an edit that cannot apply, as when its prop is gone. It is tried again when that changes.
     pub(crate) fn strand(&mut self, number: RecordNumber, problem: String) {
-        self.summary.states[number.0] = EditState::Stranded;
+        self.set_state(number, EditState::Stranded);
         self.summary.problems.insert(number, problem);
     }
 
@@ -120,7 +154,12 @@ impl EditLog {
     /// What to tell users of an edit, if it is stranded.
     pub(crate) fn warning(&self, number: RecordNumber) -> Option<String> {
         let problem = self.summary.problems.get(&number)?;
-        let id = &self.record(number).edit.id;
-        Some(format!("edit {id:?} is kept, but not applied: {problem}"))
+        let record = self.record(number);
+        let subject = if record.is_folded() {
+            "a part of the snapshot".to_owned()
+        } else {
+            format!("edit {:?}", record.edit.id)
+        };
+        Some(format!("{subject} is kept, but not applied: {problem}"))
     }
 }

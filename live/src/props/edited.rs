@@ -1,7 +1,5 @@
 //! What edits have made of one object: where it is, and the cuts that it has had.
 
-use std::collections::BTreeMap;
-
 use openacre_baker::Fingerprint;
 use openacre_baker::props::affected_area;
 use openacre_foliage::Area;
@@ -10,26 +8,20 @@ use openacre_worldpart::{Bounds, CellKey, ContentHash};
 use serde::{Deserialize, Serialize};
 
 use super::object::Object;
+use super::{ObjectId, Table};
 use crate::history::History;
-use crate::journal::{Operation, OperationId};
+use crate::journal::{FoldedPose, Operation, OperationId, Part};
+use crate::store::Store;
 
 /// Where an object is, and how large it can be. That alone decides whether an edit can apply to it and
 /// which area cuts hit it, so neither needs its geometry.
 #[derive(Clone)]
 pub(crate) struct Placement<'a> {
     pub(super) object: Object<'a>,
-    delta: PlacementDelta,
+    pub(super) pose: FoldedPose,
 }
 
-/// All that it takes to get a placement from the object as it first was.
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct PlacementDelta {
-    /// The transform, the cell's key as plain numbers, and the anchor that its last move gave.
-    moved_to: Option<(Matrix, [u32; 7], [f64; 3])>,
-    /// The corners of the box round all the shapes that were added to it, in its own space.
-    added: Option<[[f64; 3]; 2]>,
-}
-
+#[derive(Clone)]
 pub(super) struct EditedObject<'a> {
     pub(super) placement: Placement<'a>,
     pub(super) edits: ObjectEdits,
@@ -37,36 +29,44 @@ pub(super) struct EditedObject<'a> {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct ObjectEdits {
+    id: ObjectId,
     pub(super) last_named_by: Option<OperationId>,
     /// The shapes that were subtracted from it or added to it.
     pub(super) cuts: History,
-    /// For each cut, from the world into the object's own space as it then was.
-    pub(super) tool_transforms: BTreeMap<OperationId, Matrix>,
     /// Only the world file's objects are kept once they are removed.
     pub(super) is_removed: bool,
 }
 
+/// With its cell's key as plain numbers.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct SavedObject(PlacementDelta, ObjectEdits);
+pub(crate) struct SavedObject(FoldedPose, [u32; 7], ObjectEdits);
 
 impl<'a> Placement<'a> {
     pub(super) fn new(object: Object<'a>) -> Self {
         Self {
             object,
-            delta: PlacementDelta::default(),
+            pose: FoldedPose::default(),
         }
     }
 
     pub(super) fn is_moved(&self) -> bool {
-        self.delta.moved_to.is_some()
+        self.pose.moved_to.is_some()
     }
 
     pub(super) fn move_to(&mut self, transform: Matrix, cell: CellKey, anchor: [f64; 3]) {
-        self.delta.moved_to = Some((transform, bytemuck::cast(cell), anchor));
+        self.pose.moved_to = Some((transform, anchor));
         self.object = self.object.moved(transform, cell);
         if let Object::Prop(prop) = &mut self.object {
             prop.anchor = anchor;
         }
+    }
+
+    /// Only for one that is where it first was. It goes to `cell` if the pose has moved it.
+    pub(super) fn set_pose(&mut self, pose: FoldedPose, cell: CellKey) {
+        if let Some((transform, anchor)) = pose.moved_to {
+            self.move_to(transform, cell, anchor);
+        }
+        self.pose = pose;
     }
 
     /// Makes room for a shape with these bounds in the world.
@@ -74,12 +74,12 @@ impl<'a> Placement<'a> {
         if let Some(to_own_space) = matrix::inverse(&self.object.transform()) {
             let new = shape.transformed(&to_own_space);
             let all = self.added().map_or(new, |it| it.union(new));
-            self.delta.added = Some([all.min, all.max]);
+            self.pose.added = Some([all.min, all.max]);
         }
     }
 
     fn added(&self) -> Option<Bounds> {
-        self.delta.added.map(|[min, max]| Bounds { min, max })
+        self.pose.added.map(|[min, max]| Bounds { min, max })
     }
 
     /// Round the object and all that was added to it, whatever has been cut away.
@@ -95,8 +95,12 @@ impl<'a> Placement<'a> {
         affected_area(self.largest_bounds())
     }
 
-    pub(super) fn is_hit_by(&self, area_cut: Bounds) -> bool {
-        self.object.can_be_cut() && touch(self.largest_bounds(), area_cut)
+    pub(super) fn is_hit_by(&self, area_cut: Operation<'_>) -> bool {
+        self.object.can_be_cut()
+            && match area_cut.part {
+                Some(Part::Mesh(folded)) => self.object.is_origin_of(folded),
+                _ => (area_cut.area_cut()).is_some_and(|it| touch(self.largest_bounds(), it)),
+            }
     }
 }
 
@@ -105,11 +109,11 @@ pub(super) fn touch(a: Bounds, b: Bounds) -> bool {
 }
 
 impl<'a> EditedObject<'a> {
-    pub(super) fn new(object: Object<'a>) -> Self {
+    pub(super) fn new(id: ObjectId, object: Object<'a>) -> Self {
         let edits = ObjectEdits {
+            id,
             last_named_by: None,
-            cuts: History::new(object.hash()),
-            tool_transforms: BTreeMap::new(),
+            cuts: History::new(Table::Cuts.of(id.0), object.hash()),
             is_removed: false,
         };
         Self {
@@ -118,24 +122,25 @@ impl<'a> EditedObject<'a> {
         }
     }
 
-    pub(super) fn removed(object: Object<'a>, by: OperationId) -> Self {
-        let mut removed = Self::new(object);
+    pub(super) fn removed(id: ObjectId, object: Object<'a>, by: OperationId) -> Self {
+        let mut removed = Self::new(id, object);
         removed.edits.last_named_by = Some(by);
         removed.edits.is_removed = true;
         removed
     }
 
     pub(super) fn saved(&self) -> SavedObject {
-        SavedObject(self.placement.delta.clone(), self.edits.clone())
+        let cell = bytemuck::cast(self.placement.object.cell());
+        SavedObject(self.placement.pose.clone(), cell, self.edits.clone())
     }
 
     /// `object` is as it first was.
-    pub(super) fn restored(object: Object<'a>, SavedObject(delta, edits): SavedObject) -> Self {
+    pub(super) fn restored(
+        object: Object<'a>,
+        SavedObject(pose, cell, edits): SavedObject,
+    ) -> Self {
         let mut placement = Placement::new(object);
-        if let Some((transform, cell, anchor)) = delta.moved_to {
-            placement.move_to(transform, bytemuck::cast(cell), anchor);
-        }
-        placement.delta = delta;
+        placement.set_pose(pose, bytemuck::cast(cell));
         Self { placement, edits }
     }
 
@@ -145,25 +150,43 @@ impl<'a> EditedObject<'a> {
         Fingerprint::new()
             .value([self.placement.object.hash(), self.edits.cuts.chain()])
             .value(flags)
+            .text(&self.placement.pose.properties)
             .finish()
     }
 
+    /// Where the store has the columns of a cut's transform.
+    fn columns(cut: OperationId) -> [u64; 4] {
+        [0, 1, 2, 3].map(|column| 4 * cut.0 + column)
+    }
+
+    /// From the world into the object's own space, as it was at the time of a cut.
+    pub(super) fn tool_transform(&self, store: &Store, cut: OperationId) -> Matrix {
+        let column = |at| store.get(Table::ToolTransforms.of(self.edits.id.0), at);
+        Self::columns(cut).map(|at| column(at).unwrap_or_default().map(f64::from_bits))
+    }
+
     /// Only for an operation that came while the object was where it is now.
-    pub(super) fn add_cut(&mut self, operation: Operation<'_>) {
+    pub(super) fn add_cut(&mut self, store: &mut Store, operation: Operation<'_>) {
         if let Some(to_own_space) = matrix::inverse(&self.placement.object.transform()) {
             let hash = (Fingerprint::new()
                 .value(operation.hash())
                 .value(to_own_space))
             .finish();
-            self.edits.cuts.set_step(operation.id, Some(hash));
-            self.edits
-                .tool_transforms
-                .insert(operation.id, to_own_space);
+            self.edits.cuts.set_step(store, operation.id, Some(hash));
+            for (at, column) in Self::columns(operation.id).into_iter().zip(to_own_space) {
+                store.set(
+                    Table::ToolTransforms.of(self.edits.id.0),
+                    at,
+                    column.map(f64::to_bits),
+                );
+            }
         }
     }
 
-    pub(super) fn remove_cut(&mut self, operation: OperationId) {
-        self.edits.cuts.set_step(operation, None);
-        self.edits.tool_transforms.remove(&operation);
+    pub(super) fn remove_cut(&mut self, store: &mut Store, cut: OperationId) {
+        self.edits.cuts.set_step(store, cut, None);
+        for at in Self::columns(cut) {
+            store.remove(Table::ToolTransforms.of(self.edits.id.0), at);
+        }
     }
 }

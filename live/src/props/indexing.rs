@@ -9,12 +9,14 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use openacre_baker::props::area_under;
+use openacre_foliage::Area;
 use openacre_protocol::edit::{EditError, Op};
 
 use super::edited::EditedObject;
-use super::{ObjectId, PropEdits};
-use crate::journal::{Operation, OperationId};
+use super::{ObjectId, PropEdits, Table};
+use crate::journal::{Name, Operation, OperationId};
 use crate::log::EditLog;
+use crate::store::Store;
 
 impl PropEdits<'_> {
     /// Indexes an operation that follows all others that name its prop. If it cannot apply, or names
@@ -29,17 +31,19 @@ impl PropEdits<'_> {
         if objects.is_empty() {
             // One of the world file's needs an entry to say that it is gone. A placed one just goes.
             for id in before {
-                let removed = (self.original(id)).map(|it| EditedObject::removed(it, operation.id));
+                self.reset(id);
+                let removed =
+                    (self.original(id)).map(|it| EditedObject::removed(id, it, operation.id));
                 self.put(id, removed);
             }
         }
         for (id, placement) in objects {
-            let new = || EditedObject::new(placement.object.clone());
+            let new = || EditedObject::new(id, placement.object.clone());
             let mut edited = self.take(id).unwrap_or_else(new);
             edited.placement = placement;
             edited.edits.last_named_by = Some(operation.id);
             if matches!(operation.op, Op::Subtract(_) | Op::Add(_)) {
-                edited.add_cut(operation);
+                edited.add_cut(&mut self.store, operation);
             }
             self.put(id, Some(edited));
         }
@@ -56,8 +60,7 @@ impl PropEdits<'_> {
         let Some(bounds) = operation.area_cut() else {
             return Vec::new();
         };
-        let targets: BTreeSet<_> =
-            (self.area_cut_targets.get(operation.id.0).map(ObjectId)).collect();
+        let targets: BTreeSet<_> = self.targets_of(operation.id).collect();
         let mut ids = targets.clone();
         ids.extend(self.ids_over(area_under(bounds)));
         let mut names = Vec::new();
@@ -68,11 +71,11 @@ impl PropEdits<'_> {
             let last_named_by = self.edited(id).and_then(|it| it.edits.last_named_by);
             let is_where_it_was = last_named_by < Some(operation.id);
             if is_where_it_was {
-                if placement.is_hit_by(bounds) {
+                if placement.is_hit_by(operation) {
                     self.index_hit(id, operation, is_applied);
                 }
             } else if !is_applied {
-                self.change_cuts(id, |edited| edited.remove_cut(operation.id));
+                self.change_cuts(id, |edited, store| edited.remove_cut(store, operation.id));
             } else if targets.contains(&id) {
                 names.push(placement.object.name().to_owned());
             }
@@ -80,19 +83,48 @@ impl PropEdits<'_> {
         names
     }
 
+    /// For an area cut, applied or not, at least the objects that were in its way.
+    pub(crate) fn targets_of(&self, area_cut: OperationId) -> impl Iterator<Item = ObjectId> {
+        (self.store.positions(Table::Targets.of(area_cut.0))).map(ObjectId)
+    }
+
+    /// Where the objects now are that have been moved since an area cut hit them.
+    pub(crate) fn areas_of_moved_targets(
+        &self,
+        area_cut: OperationId,
+    ) -> impl Iterator<Item = Area> {
+        let targets = self.targets_of(area_cut).filter_map(|id| self.edited(id));
+        let moved = targets
+            .filter(move |it| it.edits.last_named_by > Some(area_cut) && it.placement.is_moved());
+        moved.map(|it| area_under(it.placement.largest_bounds()))
+    }
+
+    /// Makes an object as the world file has it, or not exist.
+    fn reset(&mut self, id: ObjectId) {
+        if let Some(mut edited) = self.take(id) {
+            for cut in edited.edits.cuts.operations(&self.store) {
+                edited.remove_cut(&mut self.store, cut);
+            }
+        }
+    }
+
     fn index_hit(&mut self, id: ObjectId, area_cut: Operation<'_>, is_applied: bool) {
-        self.area_cut_targets.insert(area_cut.id.0, id.0);
+        self.store.add(Table::Targets.of(area_cut.id.0), id.0);
         if is_applied {
-            self.change_cuts(id, |edited| edited.add_cut(area_cut));
+            self.change_cuts(id, |edited, store| edited.add_cut(store, area_cut));
         } else {
-            self.change_cuts(id, |edited| edited.remove_cut(area_cut.id));
+            self.change_cuts(id, |edited, store| edited.remove_cut(store, area_cut.id));
         }
     }
 
     /// Only for an object that exists.
-    fn change_cuts(&mut self, id: ObjectId, change: impl FnOnce(&mut EditedObject<'_>)) {
+    fn change_cuts(
+        &mut self,
+        id: ObjectId,
+        change: impl FnOnce(&mut EditedObject<'_>, &mut Store),
+    ) {
         let mut edited = self.take(id).expect("it exists");
-        change(&mut edited);
+        change(&mut edited, &mut self.store);
         let is_edited = edited.edits.last_named_by.is_some() || !edited.edits.cuts.is_empty();
         self.put(id, is_edited.then_some(edited));
     }
@@ -101,14 +133,18 @@ impl PropEdits<'_> {
     /// those the area cuts in their way.
     pub(crate) fn reindex_name(&mut self, name: &str, log: &EditLog) {
         for id in self.ids_named(name) {
-            self.put(id, None);
+            self.reset(id);
         }
         let mut from = OperationId::FIRST;
-        for number in log.naming_prop(name).filter(|&it| log.is_applied(it)) {
+        for number in log
+            .naming(&Name::Prop(name.to_owned()))
+            .filter(|&it| log.is_applied(it))
+        {
             let record = log.record(number);
             for operation in (record.operations(number)).filter(|it| it.prop_name() == Some(name)) {
                 self.index_area_cuts_in(from..operation.id, name, log);
-                self.index_named(operation).expect("it was validated");
+                // It was validated.
+                _ = self.index_named(operation);
                 from = operation.id;
             }
         }
@@ -121,10 +157,7 @@ impl PropEdits<'_> {
             for cut in log.area_cuts(area_under(placement.largest_bounds()), span.clone()) {
                 let record = log.record(cut.record());
                 let operation = record.operation(cut);
-                if operation
-                    .area_cut()
-                    .is_some_and(|it| placement.is_hit_by(it))
-                {
+                if placement.is_hit_by(operation) {
                     self.index_hit(id, operation, log.is_applied(cut.record()));
                 }
             }

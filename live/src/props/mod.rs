@@ -4,20 +4,23 @@
 //! is cut by itself, since a body may have shapes of its own.
 
 mod edited;
+mod folded;
 mod fracture;
 mod indexing;
 mod object;
 mod operations;
+mod pieces;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use openacre_baker::assets::Model;
-use openacre_baker::props::{Objects, Props, affected_area};
+use openacre_baker::props::{Objects, Props, affected_area, area_under};
 use openacre_baker::spatial_hash::{Handle, SpatialHash};
 use openacre_baker::{Fingerprint, Inputs};
 use openacre_foliage::Area;
 use openacre_mesh_core::matrix;
-use openacre_protocol::edit::{EditError, ErrorCode, Fracture, Op, Piece};
+use openacre_protocol::edit::{EditError, ErrorCode, Fracture, Op, Piece, Place};
 use openacre_worldpart::{CellKey, ContentHash, NameId};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -27,11 +30,11 @@ pub(crate) use operations::NamedObjects;
 
 use crate::changes::{Changes, Scope};
 use crate::checkpoints::Checkpoints;
-use crate::history::{History, State};
-use crate::journal::OperationId;
+use crate::history::{History, RecentStates, Sources, State};
+use crate::journal::{OperationId, Part};
 use crate::limits::SPATIAL_HASH_SIDE;
 use crate::log::EditLog;
-use crate::multimap::MultiMap;
+use crate::store::{List, Store};
 use crate::tool::Tool;
 use edited::{EditedObject, Placement, SavedObject};
 use object::{CutMesh, CutShape, Object};
@@ -52,23 +55,43 @@ impl ObjectId {
     }
 }
 
-/// What a snapshot keeps: the edited objects, and the targets of each area cut.
-pub(crate) type Saved = (Vec<(ObjectId, SavedObject)>, MultiMap);
+/// The kinds of list in the store.
+#[derive(Clone, Copy)]
+enum Table {
+    /// For each object, the steps of its history.
+    Cuts,
+    /// For each object, the transform of each of those steps' tools.
+    ToolTransforms,
+    /// For each area cut, the objects in its way.
+    Targets,
+}
 
+impl Table {
+    fn of(self, key: u64) -> List {
+        [self as u64, key]
+    }
+}
+
+/// What a saved index keeps of the edited objects.
+pub(crate) type Saved = Vec<(ObjectId, SavedObject)>;
+
+#[derive(Clone)]
 pub(crate) struct PropEdits<'a> {
     inputs: Inputs<'a>,
-    originals_by_name: FxHashMap<&'a str, Vec<ObjectId>>,
-    originals_by_area: SpatialHash<ObjectId>,
+    originals_by_name: Arc<FxHashMap<&'a str, Vec<ObjectId>>>,
+    originals_by_area: Arc<SpatialHash<ObjectId>>,
     /// The objects that are not as the world file has them, each with its entry in `edited_by_area`.
     edited: BTreeMap<ObjectId, (EditedObject<'a>, Handle)>,
     edited_by_area: SpatialHash<ObjectId>,
     edited_by_cell: BTreeSet<(CellKey, ObjectId)>,
     /// Only those that edits have placed.
     placed_by_name: BTreeSet<(String, ObjectId)>,
-    /// For each area cut, applied or not, at least the objects that were in its way.
-    area_cut_targets: MultiMap,
+    pub(crate) store: Store,
     /// What cells now show of each edited object.
     built: BTreeMap<ObjectId, Built>,
+    recent: RecentStates<CutMesh>,
+    /// What a rehearsal has built, by the chain of its cuts, which the next rebuild may take.
+    rehearsed: FxHashMap<ContentHash, Built>,
     /// Those for which `built` may be out of date.
     dirty: BTreeSet<ObjectId>,
     /// Objects whose checkpoints are out of date.
@@ -76,48 +99,13 @@ pub(crate) struct PropEdits<'a> {
 }
 
 /// An edited object's geometry, and what it was built from.
+#[derive(Clone)]
 struct Built {
     hash: ContentHash,
     cell: CellKey,
     area: Area,
     state: State<CutMesh>,
     shape: CutShape,
-}
-
-impl Built {
-    /// Brings `current` up to date, and also returns why any cut failed.
-    fn replay(
-        current: Option<Self>,
-        edited: &EditedObject<'_>,
-        log: &EditLog,
-        checkpoints: &Checkpoints,
-    ) -> (Self, Vec<String>) {
-        let (object, cuts) = (&edited.placement.object, &edited.edits.cuts);
-        let step = |mesh: &mut CutMesh, id: OperationId| {
-            let tool = Tool::of(log.record(id.record()).operation(id).op).expect("only shapes cut");
-            object.cut(mesh, &tool, &edited.edits.tool_transforms[&id])
-        };
-        let mut warnings = Vec::new();
-        let (state, shape) = match current {
-            // A move alone keeps the shape.
-            Some(it) if it.state.chain == cuts.chain() => (it.state, it.shape),
-            _ => {
-                let current = current.map(|it| it.state);
-                let state = cuts.replay(current, checkpoints, &mut warnings, step);
-                let shape = object.shape_of(&state.content);
-                let shape = shape.map_err(|it| warnings.push(it));
-                (state, shape.unwrap_or(CutShape::Unchanged))
-            }
-        };
-        let built = Self {
-            hash: edited.hash(),
-            cell: object.cell(),
-            area: edited.placement.area(),
-            state,
-            shape,
-        };
-        (built, warnings)
-    }
 }
 
 impl<'a> PropEdits<'a> {
@@ -134,14 +122,16 @@ impl<'a> PropEdits<'a> {
         by_name.remove("");
         Self {
             inputs,
-            originals_by_name: by_name,
-            originals_by_area: SpatialHash::new(SPATIAL_HASH_SIDE, areas),
+            originals_by_name: by_name.into(),
+            originals_by_area: SpatialHash::new(SPATIAL_HASH_SIDE, areas).into(),
             edited: BTreeMap::new(),
             edited_by_area: SpatialHash::new(SPATIAL_HASH_SIDE, Vec::new()),
             edited_by_cell: BTreeSet::new(),
             placed_by_name: BTreeSet::new(),
-            area_cut_targets: MultiMap::default(),
+            store: Store::default(),
             built: BTreeMap::new(),
+            recent: RecentStates::default(),
+            rehearsed: FxHashMap::default(),
             dirty: BTreeSet::new(),
             unsaved: BTreeSet::new(),
         }
@@ -172,17 +162,14 @@ impl<'a> PropEdits<'a> {
         }
     }
 
-    /// Serialises as [`Saved`].
-    pub(crate) fn saved(&mut self) -> (Vec<(ObjectId, SavedObject)>, &MultiMap) {
-        self.area_cut_targets.compact();
-        let objects = self.edited.iter().map(|(&id, it)| (id, it.0.saved()));
-        (objects.collect(), &self.area_cut_targets)
+    pub(crate) fn saved(&self) -> Saved {
+        (self.edited.iter().map(|(&id, it)| (id, it.0.saved()))).collect()
     }
 
-    pub(crate) fn restore(&mut self, (objects, area_cut_targets): Saved, log: &EditLog) {
-        self.area_cut_targets = area_cut_targets;
+    pub(crate) fn restore(&mut self, objects: Saved, store: Store, log: &EditLog) {
+        self.store = store;
         for (id, saved) in objects {
-            let object = self.original(id).or_else(|| self.as_placed(id, log));
+            let object = self.as_it_first_was(id, log);
             self.put(id, object.map(|it| EditedObject::restored(it, saved)));
         }
     }
@@ -216,15 +203,28 @@ impl<'a> PropEdits<'a> {
         props.get(index).map(Object::Prop).or_else(body)
     }
 
-    /// An object as an edit placed it.
-    fn as_placed(&self, id: ObjectId, log: &EditLog) -> Option<Object<'a>> {
-        let operation = OperationId((id.0 - self.first_placed_id().0) / 2);
-        let record = log.record(operation.record());
-        let Op::Place(place) = record.operation(operation).op else {
-            return None;
-        };
-        let mut objects = self.objects_placed_by(place).ok()?.into_iter();
-        objects.nth((id.0 - self.id_placed_by(operation).0) as usize)
+    fn placed_by(&self, id: ObjectId) -> Option<OperationId> {
+        Some(OperationId(id.0.checked_sub(self.first_placed_id().0)? / 2))
+    }
+
+    /// The operation that placed an object; `None` for one of the world file's.
+    fn placing(&self, id: ObjectId, log: &EditLog) -> Option<Place> {
+        let operation = self.placed_by(id)?;
+        match log.record(operation.record()).operation(operation).op {
+            Op::Place(place) => Some(place.clone()),
+            _ => None,
+        }
+    }
+
+    /// An object as the world file has it, or as an edit placed it.
+    fn as_it_first_was(&self, id: ObjectId, log: &EditLog) -> Option<Object<'a>> {
+        self.original(id).or_else(|| {
+            let mut objects = self
+                .objects_placed_by(&self.placing(id, log)?)
+                .ok()?
+                .into_iter();
+            objects.nth((id.0 - self.id_placed_by(self.placed_by(id)?).0) as usize)
+        })
     }
 
     fn edited(&self, id: ObjectId) -> Option<&EditedObject<'a>> {
@@ -243,7 +243,7 @@ impl<'a> PropEdits<'a> {
     fn take(&mut self, id: ObjectId) -> Option<EditedObject<'a>> {
         self.dirty.insert(id);
         let Some((edited, handle)) = self.edited.remove(&id) else {
-            return self.original(id).map(EditedObject::new);
+            return self.original(id).map(|it| EditedObject::new(id, it));
         };
         let object = &edited.placement.object;
         self.edited_by_area.remove(handle);
@@ -289,6 +289,24 @@ impl<'a> PropEdits<'a> {
             .collect()
     }
 
+    /// What the objects with this name now lie over.
+    pub(crate) fn areas_named(&self, name: &str) -> Vec<Area> {
+        let objects = self.objects_named(name).into_iter();
+        (objects.map(|it| area_under(it.1.largest_bounds()))).collect()
+    }
+
+    /// The triangles of the props over `area` that have not been cut yet, all of which a first cut reads.
+    pub(crate) fn uncut_triangles_over(&self, area: Area) -> usize {
+        let uncut = (self.ids_over(area)).filter(|id| {
+            self.built
+                .get(id)
+                .is_none_or(|it| it.state.content.0.is_none())
+        });
+        let placements = uncut.filter_map(|id| self.placement(id));
+        let over = placements.filter(|it| area_under(it.largest_bounds()).overlap(&area).is_some());
+        (over.filter_map(|it| Some(it.object.as_prop()?.model.triangle_count()))).sum()
+    }
+
     /// As the world file has them.
     pub(crate) fn originals_named(&self, name: &str) -> NamedObjects<'a> {
         let ids = self.originals_by_name.get(name).into_iter().flatten();
@@ -306,6 +324,63 @@ impl<'a> PropEdits<'a> {
         fracture::pieces_of(&mesh, &prop.transform(), asked)
     }
 
+    /// With `None`, forgets the last one's.
+    pub(crate) fn take_from_rehearsal(&mut self, rehearsal: Option<Self>) {
+        let built = rehearsal.into_iter().flat_map(|it| it.built.into_values());
+        self.rehearsed = built.map(|it| (it.state.chain(), it)).collect();
+    }
+
+    /// Brings `current` up to date, and also returns why any cut failed.
+    fn replay(
+        &self,
+        current: Option<&Built>,
+        edited: &EditedObject<'_>,
+        log: &EditLog,
+        checkpoints: &Checkpoints,
+    ) -> (Built, Vec<String>) {
+        let (object, cuts) = (&edited.placement.object, &edited.edits.cuts);
+        let step = |mesh: &mut CutMesh, id: OperationId| {
+            let record = log.record(id.record());
+            if let Some(Part::Mesh(folded)) = &record.part {
+                match folded::unfold(folded) {
+                    Some(unfolded) => *mesh = unfolded,
+                    None => log.note_damage(id.record(), "its mesh is malformed"),
+                }
+            }
+            let to_own_space = edited.tool_transform(&self.store, id);
+            (Tool::of(record.operation(id)))
+                .map_or(Ok(()), |it| object.cut(mesh, &it, &to_own_space))
+        };
+        let mut warnings = Vec::new();
+        // A move alone keeps the shape.
+        let same = current.filter(|it| it.state.chain() == cuts.chain());
+        let (state, shape) = match same.or(self.rehearsed.get(&cuts.chain())) {
+            Some(it) => (cuts.state_of(it.state.content.clone()), it.shape.clone()),
+            None => {
+                let sources = Sources {
+                    steps: &self.store,
+                    recent: &self.recent,
+                    checkpoints,
+                };
+                let state = cuts.replay(current.map(|it| &it.state), &sources, &mut warnings, step);
+                let old = current.map_or(&CutShape::Unchanged, |it| &it.shape);
+                let shape = object.shape_of(&state.content, old);
+                (
+                    state,
+                    shape.map_err(|it| warnings.push(it)).unwrap_or_default(),
+                )
+            }
+        };
+        let built = Built {
+            hash: edited.hash(),
+            cell: object.cell(),
+            area: edited.placement.area(),
+            state,
+            shape,
+        };
+        (built, warnings)
+    }
+
     /// Replays the objects that have changed, in parallel.
     pub(crate) fn rebuild(
         &mut self,
@@ -316,20 +391,25 @@ impl<'a> PropEdits<'a> {
         let mut dirty = Vec::from_iter(std::mem::take(&mut self.dirty));
         dirty.retain(|id| {
             let wanted = self.edited.get_mut(id).map(|(edited, _)| {
-                edited.edits.cuts.rehash();
+                edited.edits.cuts.rehash(&mut self.store);
                 edited.hash()
             });
             wanted != self.built.get(id).map(|it| it.hash)
         });
-        let dirty = Vec::from_iter(dirty.into_iter().map(|id| (id, self.built.remove(&id))));
-        let replay = |(id, current): (ObjectId, Option<Built>)| {
-            let old = current.as_ref().map(|it| (it.cell, it.area));
-            let edited = self.edited(id);
-            let replayed = edited.map(|it| Built::replay(current, it, log, checkpoints));
-            (id, old, replayed)
+        let replay = |id: &ObjectId| {
+            Some(self.replay(self.built.get(id), self.edited(*id)?, log, checkpoints))
         };
-        let replayed: Vec<_> = dirty.into_par_iter().map(replay).collect();
-        for (id, old, replayed) in replayed {
+        let replayed: Vec<_> = dirty.par_iter().map(replay).collect();
+        for (id, replayed) in dirty.into_iter().zip(replayed) {
+            let current = self.built.remove(&id);
+            let old = current.as_ref().map(|it| (it.cell, it.area));
+            let new_chain = replayed.as_ref().map(|it| it.0.state.chain());
+            if let Some(Built { state, .. }) = current
+                && state.content.0.is_some()
+                && Some(state.chain()) != new_chain
+            {
+                self.recent.push(state, &CutMesh::default());
+            }
             let original = (self.original(id)).map(|it| (it.cell(), affected_area(it.bounds())));
             let new = replayed.map(|(built, warnings)| {
                 changes.warnings.extend(warnings);
@@ -349,7 +429,7 @@ impl<'a> PropEdits<'a> {
         for id in std::mem::take(&mut self.unsaved) {
             let cuts = (self.edited(id).map(|it| &it.edits.cuts)).filter(|it| !it.is_empty());
             if let Some((cuts, built)) = cuts.zip(self.built.get(&id)) {
-                cuts.save(&built.state, checkpoints);
+                cuts.save(&built.state.content, &self.store, checkpoints);
             }
         }
     }
@@ -374,11 +454,12 @@ impl<'a> PropEdits<'a> {
     /// The props and bodies as they were last rebuilt, not yet sorted.
     pub(crate) fn objects(&self, scope: Option<&Scope>) -> Objects<'_> {
         let current = |id| {
-            let object = self.placement(id)?.object;
-            match self.built.get(&id) {
-                Some(built) => object.with_shape(&built.shape),
-                None => Some(object),
-            }
+            let shape = self
+                .built
+                .get(&id)
+                .map_or(&CutShape::Unchanged, |it| &it.shape);
+            self.placement(id)
+                .map_or(Vec::new(), |it| it.object.with_shape(shape))
         };
         let Objects { props, bodies, .. } = self.inputs.objects;
         let mut objects = Objects::default();
@@ -393,10 +474,15 @@ impl<'a> PropEdits<'a> {
                 }
                 continue;
             }
-            match current(id) {
-                Some(Object::Prop(prop)) => objects.props.push(prop),
-                Some(Object::Body(body)) => objects.bodies.push(body),
-                None => {}
+            for piece in current(id) {
+                match piece {
+                    Object::Prop(prop) => objects.props.push(prop),
+                    Object::Body(body) => objects.bodies.push(body),
+                }
+            }
+            let placement = self.edited(id).map(|it| &it.placement);
+            if let Some(it) = placement.filter(|it| !it.pose.properties.is_empty()) {
+                (objects.prop_properties).insert(it.object.name(), &it.pose.properties);
             }
         }
         objects

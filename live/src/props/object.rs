@@ -1,14 +1,25 @@
 //! One prop or collision body, and the geometry of cutting it.
 
+use std::sync::Arc;
+
+use glam::DVec3;
 use openacre_baker::Fingerprint;
 use openacre_baker::assets::{Body, Model, PlacedBody};
 use openacre_baker::props::PlacedProp;
+use openacre_mesh_core::mesh::Blend;
 use openacre_mesh_core::{Matrix, Mesh};
-use openacre_ops as ops;
+use openacre_ops::{self as ops, TriangleId};
 use openacre_worldpart::{Bounds, CellKey, ContentHash};
 
+use super::pieces::{self, Pieces};
+use crate::coarsen::{self, Freedom};
 use crate::history::Content;
 use crate::tool::{self, Tool};
+
+/// A layer of a cut mesh, which is 1 for the triangles of tools that had a tolerance.
+const LOOSE_LAYER: &str = "loose";
+/// About what a triangle takes in a mesh with layers and a BVH.
+const BYTES_OF_A_TRIANGLE: usize = 300;
 
 /// A prop or a body where it now is, with its original shape.
 #[derive(Clone)]
@@ -19,28 +30,40 @@ pub(super) enum Object<'a> {
 
 /// An object's mesh in its own space, once a cut has changed it. It is kept between cuts with its BVH, so
 /// that each costs what it touches. Its stored form has every id, and no cut depends on the BVH.
-#[derive(Default)]
-pub(super) struct CutMesh(Option<Mesh>);
+#[derive(Clone, Default)]
+pub(super) struct CutMesh(pub(super) Option<Arc<Mesh>>);
 
 impl Content for CutMesh {
     fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        let mesh = (!bytes.is_empty()).then(|| Mesh::from_bytes(bytes));
+        let mesh = (!bytes.is_empty()).then(|| Mesh::from_bytes(bytes).map(Arc::new));
         mesh.transpose().ok().map(Self)
     }
 
     fn to_bytes(&self) -> Option<Vec<u8>> {
-        let bytes = self.0.as_ref().map(Mesh::to_bytes);
+        let bytes = self.0.as_deref().map(Mesh::to_bytes);
         bytes.unwrap_or(Ok(Vec::new())).ok()
+    }
+
+    fn bytes_beside(&self, _: &Self) -> usize {
+        self.0.as_ref().map_or(0, |it| it.triangle_count()) * BYTES_OF_A_TRIANGLE
     }
 }
 
-/// What cuts have made of an object.
+/// What cuts have made of an object. They may have left no piece.
+#[derive(Clone, Default)]
 pub(super) enum CutShape {
     /// They all missed.
+    #[default]
     Unchanged,
-    Gone,
-    Prop(Box<Model>),
-    Body(Box<Body>),
+    Prop(Pieces<Model>),
+    Body(Pieces<Body>),
+}
+
+fn freedom(mesh: &Mesh, triangle: TriangleId) -> Freedom {
+    match mesh.layer(LOOSE_LAYER).map(|it| mesh.get(it, triangle)) {
+        Some(1_u32) => Freedom::Loose,
+        _ => Freedom::Flat,
+    }
 }
 
 impl<'a> Object<'a> {
@@ -88,6 +111,13 @@ impl<'a> Object<'a> {
         }
     }
 
+    pub(super) fn material_count(&self) -> usize {
+        match self {
+            Self::Prop(it) => it.model.materials.len(),
+            Self::Body(it) => it.body.materials.len(),
+        }
+    }
+
     /// The same object, with this transform, in `cell`.
     pub(super) fn moved(&self, transform: Matrix, cell: CellKey) -> Self {
         match self {
@@ -131,7 +161,7 @@ impl<'a> Object<'a> {
 
     /// A copy of its mesh in its own space, after any cuts.
     pub(super) fn mesh(&self, cut: Option<&CutMesh>) -> Result<Mesh, String> {
-        let cut = cut.and_then(|it| it.0.clone());
+        let cut = cut.and_then(|it| it.0.as_deref().cloned());
         cut.map_or_else(|| self.original_mesh(), Ok)
     }
 
@@ -143,50 +173,71 @@ impl<'a> Object<'a> {
         to_own_space: &Matrix,
     ) -> Result<(), String> {
         let failure = |cause: String| format!("{:?} was not cut: {cause}", self.name());
-        let cut = |mesh: &mut Mesh| {
-            let report = tool::mesh_of(&tool.shape, to_own_space).and_then(|shape| {
-                ops::boolean(mesh, &tool::welded(&shape)?, &tool.operation.into())
-            });
-            report.map_err(|cause| failure(cause.to_string()))
+        let axes = to_own_space[..3]
+            .iter()
+            .map(|it| DVec3::from_slice(it).length());
+        let tolerance = tool.tolerance * axes.fold(f64::MAX, f64::min);
+        let cut = |mesh: &mut Mesh| -> Result<bool, ops::Error> {
+            let mut shape = tool::welded(&tool::mesh_of(&tool.shape, to_own_space)?)?;
+            if tolerance > 0.0 {
+                let layer = shape.add_layer::<TriangleId, u32>(LOOSE_LAYER, 0, Blend::Nearest)?;
+                shape.values_mut(layer).fill(1);
+            }
+            coarsen::cut(mesh, &shape, tool.operation, tolerance, freedom)
         };
+        let cut = |mesh: &mut Mesh| cut(mesh).map_err(|cause| failure(cause.to_string()));
         if let Some(mesh) = state {
-            return cut(mesh).map(drop);
+            return cut(Arc::make_mut(mesh)).map(drop);
         }
         let mut mesh = self.original_mesh().map_err(failure)?;
-        let report = cut(&mut mesh)?;
-        *state = (report.removed_triangles + report.added_triangles > 0).then_some(mesh);
+        *state = cut(&mut mesh)?.then(|| mesh.into());
         Ok(())
     }
 
-    /// What a state of its history comes to.
-    pub(super) fn shape_of(&self, CutMesh(state): &CutMesh) -> Result<CutShape, String> {
-        let Some(mesh) = state.as_ref().map(Mesh::to_indexed) else {
+    /// What a state of its history comes to. Pieces that `old` has are not made again.
+    pub(super) fn shape_of(
+        &self,
+        CutMesh(state): &CutMesh,
+        old: &CutShape,
+    ) -> Result<CutShape, String> {
+        let Some(mesh) = state else {
             return Ok(CutShape::Unchanged);
         };
-        let left = match self {
-            Self::Prop(it) => {
-                Model::new(&mesh, &it.model.materials)?.map(|it| CutShape::Prop(it.into()))
-            }
-            Self::Body(it) => Body::of_triangles(&mesh, it.body.materials.clone())
-                .map(|it| CutShape::Body(it.into())),
+        let (models, bodies) = match old {
+            CutShape::Unchanged => (&[][..], &[][..]),
+            CutShape::Prop(models) => (&models[..], &[][..]),
+            CutShape::Body(bodies) => (&[][..], &bodies[..]),
         };
-        Ok(left.unwrap_or(CutShape::Gone))
+        match self {
+            Self::Prop(it) => {
+                pieces::of(mesh, models, |piece| Model::new(piece, &it.model.materials))
+                    .map(CutShape::Prop)
+            }
+            Self::Body(it) => {
+                let body = |piece: &_| Ok(Body::of_cut(piece, it.body.materials.clone()));
+                pieces::of(mesh, bodies, body).map(CutShape::Body)
+            }
+        }
     }
 
-    /// The object with the shape that cuts have left it; `None` if they have left nothing.
-    pub(super) fn with_shape(&self, shape: &'a CutShape) -> Option<Self> {
-        Some(match (self, shape) {
-            (_, CutShape::Gone) => return None,
-            (Self::Prop(it), CutShape::Prop(model)) => {
-                let mut prop = it.clone();
-                (prop.model, prop.transform) = (model, model.stored_transform(&it.transform));
-                prop.bounds = model.bounds(&prop.transform);
-                Self::Prop(prop)
+    /// The pieces that cuts have left of it, each as an object with its name.
+    pub(super) fn with_shape(&self, shape: &'a CutShape) -> Vec<Self> {
+        match (self, shape) {
+            (Self::Prop(it), CutShape::Prop(models)) => {
+                Vec::from_iter(models.iter().map(|(_, model)| {
+                    let mut prop = it.clone();
+                    (prop.model, prop.transform) = (model, model.stored_transform(&it.transform));
+                    prop.bounds = model.bounds(&prop.transform);
+                    Self::Prop(prop)
+                }))
             }
-            (Self::Body(it), CutShape::Body(body)) => {
-                Self::Body(it.replaced(body, it.cell, &it.transform))
+            (Self::Body(it), CutShape::Body(bodies)) => {
+                let bodies = bodies
+                    .iter()
+                    .map(|(_, body)| it.replaced(body, it.cell, &it.transform));
+                bodies.map(Self::Body).collect()
             }
-            _ => self.clone(),
-        })
+            _ => vec![self.clone()],
+        }
     }
 }

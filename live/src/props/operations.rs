@@ -3,17 +3,16 @@
 
 use glam::DVec3;
 use openacre_baker::assets::PlacedBody;
-use openacre_baker::grids::cell_at;
 use openacre_baker::props::{Objects, PlacedProp, Pose};
 use openacre_mesh_core::matrix;
-use openacre_protocol::edit::{EditError, ErrorCode, Move, Op, Place};
+use openacre_protocol::edit::{EditError, ErrorCode, Move, Op, Place, Properties};
 use openacre_worldpart::Bounds;
 
 use super::edited::{Placement, touch};
 use super::object::Object;
 use super::{ObjectId, PropEdits};
-use crate::journal::Operation;
-use crate::tool;
+use crate::journal::{FoldedPose, Operation, Part};
+use crate::{limits, tool};
 
 /// The objects that share one name, in order of id: a prop comes before its bodies.
 pub(crate) type NamedObjects<'a> = Vec<(ObjectId, Placement<'a>)>;
@@ -29,6 +28,16 @@ fn check_size(bounds: Bounds) -> Result<(), EditError> {
         ErrorCode::TooLarge,
         format!("the prop would be over {MAX_PROP_SIZE} m across"),
     ))
+}
+
+fn change_properties(prop: &mut Placement<'_>, changes: &Properties) -> Result<(), EditError> {
+    let merged = limits::merged_properties(&prop.pose.properties, changes)?;
+    prop.pose.properties = if merged == "{}" {
+        String::new()
+    } else {
+        merged
+    };
+    Ok(())
 }
 
 /// The one prop among `objects`.
@@ -71,6 +80,9 @@ impl<'a> PropEdits<'a> {
         objects: &mut NamedObjects<'a>,
     ) -> Result<(), EditError> {
         let name = operation.prop_name().unwrap_or_default();
+        if let Some(Part::Poses { poses, .. }) = operation.part {
+            return self.set_poses(objects, name, poses);
+        }
         match operation.op {
             Op::Subtract(_) => _ = cuttable_prop_of(objects, name)?,
             Op::Add(carve) => {
@@ -91,18 +103,44 @@ impl<'a> PropEdits<'a> {
                 ));
             }
             Op::Place(place) => {
-                let new = self
-                    .objects_placed_by(place)?
-                    .into_iter()
-                    .map(Placement::new);
+                let mut new = Vec::from_iter(
+                    self.objects_placed_by(place)?
+                        .into_iter()
+                        .map(Placement::new),
+                );
+                (place.properties.iter()).try_for_each(|it| change_properties(&mut new[0], it))?;
                 objects.extend(self.id_placed_by(operation.id).onwards().zip(new));
             }
             Op::Move(to) => self.move_all(objects, to)?,
+            Op::ChangeProp { properties, .. } => {
+                prop_of(objects, name)?;
+                change_properties(&mut objects[0].1, properties)?;
+            }
             // Removing and fracturing.
             _ => {
                 prop_of(objects, name)?;
                 objects.clear();
             }
+        }
+        Ok(())
+    }
+
+    fn set_poses(
+        &self,
+        objects: &mut NamedObjects<'a>,
+        name: &str,
+        poses: &[FoldedPose],
+    ) -> Result<(), EditError> {
+        let prop = prop_of(objects, name)?.object.as_prop();
+        let prop = prop.expect("a prop comes before its bodies");
+        if poses.len() != objects.len() {
+            let message = format!("{name:?} no longer has the bodies that it had");
+            return Err(EditError::new(ErrorCode::NotApplicable, message));
+        }
+        let anchor = poses[0].moved_to.map_or(prop.anchor, |it| it.1);
+        let cell = (self.inputs.grids).cell_after_move(prop.cell, prop.anchor, anchor);
+        for ((_, placement), pose) in objects.iter_mut().zip(poses) {
+            placement.set_pose(pose.clone(), cell);
         }
         Ok(())
     }
@@ -131,14 +169,7 @@ impl<'a> PropEdits<'a> {
         let motion = matrix::multiply(&rigid(to.position, new_rotation), &back);
 
         let anchor = matrix::apply(&motion, prop.bounds.center());
-        let grid = self.inputs.grids.with_id(prop.cell.grid);
-        // One that is stored with the objects that it refers to stays with them.
-        let is_in_a_group = prop.cell.group != cell_at(grid, prop.anchor, prop.cell.layer).group;
-        let cell = if is_in_a_group {
-            prop.cell
-        } else {
-            cell_at(grid, anchor, prop.cell.layer)
-        };
+        let cell = (self.inputs.grids).cell_after_move(prop.cell, prop.anchor, anchor);
         for (_, placement) in objects {
             let transform = matrix::multiply(&motion, &placement.object.transform());
             placement.move_to(transform, cell, anchor);
@@ -168,10 +199,7 @@ impl<'a> PropEdits<'a> {
         let transform = Pose::new(place.position, place.rotation, None, scale).matrix();
         let (name, layer) = (place.prop.clone().into(), place.data_layer.as_deref());
         let prop = PlacedProp::new(name, model, &transform, layer, self.inputs.grids);
-        let mut prop = prop.map_err(|fault| match &*fault.key {
-            "layer" => EditError::new(ErrorCode::NoSuchLayer, fault.message),
-            _ => EditError::new(ErrorCode::InvalidValue, fault.message),
-        })?;
+        let mut prop = prop.map_err(limits::refuse_placing)?;
         check_size(prop.bounds)?;
 
         let mut body = match template {

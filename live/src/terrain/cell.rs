@@ -1,249 +1,218 @@
-//! The terrain of one cell as edits change it: its samples, its paint, and once it is cut, a solid.
+//! The terrain of one cell as edits change it: its samples, its paint, and a solid for each chunk that is
+//! cut. What happens to a chunk depends only on the strokes that reach it.
 
-use bytemuck::cast_slice;
-use openacre_baker::props::area_under;
-use openacre_baker::terrain::{Cut, Terrain};
-use openacre_mesh_core::stored::{Form, StoredError};
-use openacre_mesh_core::{Bounds, IndexedMesh, Mesh, matrix};
-use openacre_ops::{self as ops, Operation};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use super::samples::{BORDER_CLEARANCE, CellSamples};
+use bytemuck::{cast_slice, pod_collect_to_vec};
+use openacre_foliage::Area;
+use openacre_mesh_core::IndexedMesh;
+use openacre_mesh_core::stored::Form;
+use openacre_ops as ops;
+use rayon::prelude::*;
+
+use super::chunk::{Cutter, face, mend_walls};
+use super::samples::{CellSamples, ChunkKey};
 use super::stroke::{Paint, Stroke};
-use crate::tool::{self, Tool};
+use crate::history::Content;
+use crate::tool::Tool;
 
 const FORM: Form = Form {
     name: "edited terrain",
     tag: *b"TILE",
-    version: 1,
+    version: 2,
 };
 
-/// How far below a cell's lowest sample its solid reaches, in metres.
-const DEPTH: f64 = 2048.0;
-
-/// What a triangle of the solid is, as its material number.
-pub(super) mod face {
-    /// The terrain's own surface.
-    pub(crate) const SURFACE: u32 = super::Cut::OLD_SURFACE;
-    /// A side or the bottom, which only close the solid.
-    pub(crate) const HIDDEN: u32 = 1;
-    /// Left by a tool, and painted as the terrain above or below it.
-    pub(crate) const CUT: u32 = 2;
-    /// Left by a tool, in the terrain's base material. Each paint layer follows.
-    pub(crate) const PAINTED: u32 = 3;
-}
-
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct CellState {
-    /// Each sample's stored value.
-    pub(super) heights: Vec<f32>,
+    /// Each sample's stored value. Empty until it is sculpted.
+    pub(super) heights: Arc<Vec<f32>>,
     /// For each sample, the share of its original paint that is left, then the cover that each layer has
     /// gained. Empty until it is painted.
-    pub(super) paint: Vec<f32>,
-    /// Empty until it is cut.
-    pub(super) solid: IndexedMesh,
-    pub(super) is_cut: bool,
+    pub(super) paint: Arc<Vec<f32>>,
+    pub(super) solids: BTreeMap<ChunkKey, Arc<IndexedMesh>>,
 }
 
-impl CellState {
-    /// Empty `bytes` mean unedited terrain.
-    pub(super) fn read(bytes: &[u8], samples: &CellSamples<'_>) -> Result<Self, StoredError> {
-        if bytes.is_empty() {
-            return Ok(Self {
-                heights: samples.original_heights(),
-                ..Self::default()
-            });
-        }
-        let [heights, paint, positions, triangles, faces, is_cut] = FORM.open(bytes)?;
-        let mut solid = IndexedMesh::new(
-            bytemuck::pod_collect_to_vec(positions),
-            bytemuck::pod_collect_to_vec(triangles),
-        );
-        solid.materials = bytemuck::pod_collect_to_vec(faces)
-            .into_iter()
-            .map(Some)
-            .collect();
-        let [heights, paint] = [heights, paint].map(bytemuck::pod_collect_to_vec);
-        Ok(Self {
-            heights,
-            paint,
-            solid,
-            is_cut: is_cut == [1],
+impl Content for CellState {
+    fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let [heights, paint, chunks, positions, triangles, faces] = FORM.open(bytes).ok()?;
+        let positions: Vec<[f64; 3]> = pod_collect_to_vec(positions);
+        let triangles: Vec<[u32; 3]> = pod_collect_to_vec(triangles);
+        let faces: Vec<u32> = pod_collect_to_vec(faces);
+        let (mut positions, mut triangles, mut faces) =
+            (&positions[..], &triangles[..], &faces[..]);
+        let solid = |[key, vertex_count, count]: [u32; 3]| {
+            let mut solid = IndexedMesh::new(
+                positions.split_off(..vertex_count as usize)?.to_vec(),
+                triangles.split_off(..count as usize)?.to_vec(),
+            );
+            solid.materials = faces
+                .split_off(..count as usize)?
+                .iter()
+                .map(|&it| Some(it))
+                .collect();
+            solid.validate().is_ok().then(|| (key, Arc::new(solid)))
+        };
+        Some(Self {
+            heights: Arc::new(pod_collect_to_vec(heights)),
+            paint: Arc::new(pod_collect_to_vec(paint)),
+            solids: (pod_collect_to_vec(chunks).into_iter().map(solid)).collect::<Option<_>>()?,
         })
     }
 
-    fn to_bytes(&self) -> Result<Vec<u8>, StoredError> {
-        let faces: Vec<u32> = self
-            .solid
-            .materials
-            .iter()
-            .map(|it| it.unwrap_or(face::CUT))
-            .collect();
-        FORM.write(&[
+    fn to_bytes(&self) -> Option<Vec<u8>> {
+        let (mut chunks, mut positions) = (Vec::new(), Vec::<[f64; 3]>::new());
+        let (mut triangles, mut faces) = (Vec::<[u32; 3]>::new(), Vec::new());
+        for (&key, solid) in &self.solids {
+            chunks.push([
+                key,
+                solid.positions.len() as u32,
+                solid.triangles.len() as u32,
+            ]);
+            positions.extend(&solid.positions);
+            triangles.extend(&solid.triangles);
+            faces.extend(
+                (0..solid.triangles.len()).map(|it| solid.material(it).unwrap_or(face::CUT)),
+            );
+        }
+        let columns = [
             cast_slice(&self.heights),
             cast_slice(&self.paint),
-            cast_slice(&self.solid.positions),
-            cast_slice(&self.solid.triangles),
+            cast_slice(&chunks),
+            cast_slice(&positions),
+            cast_slice(&triangles),
             cast_slice(&faces),
-            &[self.is_cut.into()],
-        ])
+        ];
+        FORM.write(&columns).ok()
     }
 
-    /// One step of a cell's history.
-    pub(super) fn after(
-        bytes: &[u8],
+    fn bytes_beside(&self, other: &Self) -> usize {
+        let lists = [(&self.heights, &other.heights), (&self.paint, &other.paint)];
+        let lists =
+            (lists.into_iter().filter(|(a, b)| !Arc::ptr_eq(a, b))).map(|it| 4 * it.0.len());
+        let solids = (self.solids.iter())
+            .filter(|(key, it)| {
+                !other
+                    .solids
+                    .get(key)
+                    .is_some_and(|other| Arc::ptr_eq(it, other))
+            })
+            .map(|(_, it)| 24 * it.positions.len() + 20 * it.triangles.len());
+        lists.chain(solids).sum()
+    }
+}
+
+impl CellState {
+    pub(super) fn heights(&self, samples: &CellSamples<'_>) -> Arc<Vec<f32>> {
+        if self.heights.is_empty() {
+            Arc::new(samples.original_heights())
+        } else {
+            self.heights.clone()
+        }
+    }
+
+    /// One step of a cell's history. Only the chunks that touch `wanted` are brought up to date.
+    pub(super) fn apply(
+        &mut self,
         stroke: &Stroke,
         samples: &CellSamples<'_>,
-    ) -> Result<Vec<u8>, String> {
-        let mut cell = Self::read(bytes, samples).map_err(|cause| cause.to_string())?;
+        wanted: Area,
+    ) -> Result<(), String> {
         match stroke {
-            Stroke::Cut(tool, paint) => cell.cut(tool, *paint, samples)?,
-            _ => cell.sculpt_and_paint(stroke, samples),
+            Stroke::Cut(tool, paint) => {
+                let mut chunks = Vec::from_iter(samples.chunks_touching(stroke.areas()[0]));
+                chunks.retain(|&it| samples.chunk_area(it).overlap(&wanted).is_some());
+                self.cut(tool, *paint, samples, &chunks).map_err(|cause| {
+                    format!(
+                        "the terrain near {:?} was not all cut: {cause}",
+                        tool.bounds.center()
+                    )
+                })
+            }
+            _ => {
+                self.sculpt_and_paint(stroke, samples, wanted);
+                Ok(())
+            }
         }
-        cell.to_bytes().map_err(|cause| cause.to_string())
     }
 
-    fn sculpt_and_paint(&mut self, stroke: &Stroke, samples: &CellSamples<'_>) {
+    fn sculpt_and_paint(&mut self, stroke: &Stroke, samples: &CellSamples<'_>, wanted: Area) {
         let (terrain, effect) = (samples.terrain, stroke.effect_in(samples.area()));
-        let width = 1 + terrain.layers.len();
-        if stroke.paint().is_some() && self.paint.is_empty() {
-            self.paint = (0..self.heights.len() * width)
-                .map(|it| f32::from(it % width == 0))
-                .collect();
+        let (mut heights, width) = (self.heights(samples).to_vec(), 1 + terrain.layers.len());
+        let mut paint = stroke
+            .paint()
+            .map(|layer| (layer, Arc::make_mut(&mut self.paint)));
+        if let Some((_, paint)) = paint.as_mut().filter(|it| it.1.is_empty()) {
+            paint.extend((0..heights.len() * width).map(|it| f32::from(it % width == 0)));
         }
-        let mut shifts = Vec::with_capacity(self.heights.len());
-        for (sample, (at, value)) in samples.points().zip(&mut self.heights).enumerate() {
+        for (sample, (at, value)) in samples.points().zip(&mut heights).enumerate() {
             let before = terrain.height_of(*value);
             let (after, share) = effect(at, before);
             if after != before {
                 *value = ((after - terrain.height_offset) / terrain.height_scale) as f32;
             }
-            shifts.push(terrain.height_of(*value) - before);
-            if let Some(layer) = stroke.paint() {
-                let paint = &mut self.paint[sample * width..][..width];
+            if let Some((layer, paint)) = &mut paint {
+                let paint = &mut paint[sample * width..][..width];
                 paint.iter_mut().for_each(|it| *it *= 1.0 - share as f32);
-                layer
-                    .into_iter()
-                    .for_each(|layer| paint[1 + layer] += share as f32);
+                (layer.iter()).for_each(|layer| paint[1 + layer] += share as f32);
             }
         }
-        // Craters and tunnels move with the terrain that they are in.
-        for [x, y, z] in &mut self.solid.positions {
-            *y += samples
-                .blend([*x, *z])
-                .iter()
-                .map(|&(sample, share)| shifts[sample] * share)
-                .sum::<f64>();
-        }
+        self.set_heights(heights, samples, wanted);
     }
 
+    /// Craters and tunnels move with the terrain that they are in.
+    pub(super) fn set_heights(
+        &mut self,
+        heights: Vec<f32>,
+        samples: &CellSamples<'_>,
+        wanted: Area,
+    ) {
+        let (old, terrain, [x0, z0]) = (self.heights(samples), samples.terrain, samples.area().min);
+        let shift = |(new, old): (&f32, &f32)| terrain.height_of(*new) - terrain.height_of(*old);
+        let shifts = Vec::from_iter(heights.iter().zip(old.iter()).map(shift));
+        for (&key, solid) in &mut self.solids {
+            if samples.chunk_area(key).overlap(&wanted).is_none() {
+                continue;
+            }
+            let chunk = samples.chunk(key);
+            let shifts = samples.window(&chunk, &shifts, 1);
+            if shifts.iter().any(|&it| it != 0.0) {
+                let solid = Arc::make_mut(solid);
+                for [x, y, z] in &mut solid.positions {
+                    let blend = chunk.blend([*x + x0, *z + z0]);
+                    *y +=
+                        (blend.iter().map(|&(sample, share)| shifts[sample] * share)).sum::<f64>();
+                }
+                mend_walls(solid);
+            }
+        }
+        self.heights = Arc::new(heights);
+    }
+
+    /// A chunk that cannot be cut stays as it was, and the others do not depend on that.
     fn cut(
         &mut self,
         tool: &Tool,
         paint: Option<Paint>,
         samples: &CellSamples<'_>,
-    ) -> Result<(), String> {
-        let failed = |cause: ops::Error| {
-            format!(
-                "the terrain near {:?} was not cut: {cause}",
-                tool.bounds.center()
-            )
+        chunks: &[ChunkKey],
+    ) -> Result<(), ops::Error> {
+        if chunks.is_empty() {
+            return Ok(());
+        }
+        let (cutter, heights) = (Cutter::new(tool, paint, samples)?, self.heights(samples));
+        let cut = |key: &ChunkKey| {
+            let (chunk, solid) = (samples.chunk(*key), self.solids.get(key).map(|it| &**it));
+            cutter.cut(solid, &chunk, &samples.window(&chunk, &heights, 1))
         };
-        let shape = tool::mesh_of(&tool.shape, &matrix::IDENTITY).map_err(failed)?;
-        let mut shape = tool::welded(&off_borders(shape, samples.terrain)).map_err(failed)?;
-        let heights = || self.heights.iter().map(|&it| samples.terrain.height_of(it));
-        let whole = (!self.is_cut)
-            .then(|| samples.solid(heights(), heights().fold(f64::MAX, f64::min) - DEPTH));
-        let mut solid = Mesh::from_indexed(whole.as_ref().unwrap_or(&self.solid))
-            .map_err(|it| failed(it.into()))?
-            .0;
-        let new_face = paint.map_or(face::CUT, |it| {
-            face::PAINTED + it.map_or(0, |layer| layer as u32 + 1)
-        });
-        let layer = shape.ensure_materials();
-        shape.values_mut(layer).fill(new_face);
-        if tool.operation == Operation::Union {
-            clip_to_cell(&mut shape, tool.bounds, samples).map_err(failed)?;
+        let results: Vec<_> = chunks.par_iter().map(cut).collect();
+        let mut outcome = Ok(());
+        for (&key, result) in chunks.iter().zip(results) {
+            match result {
+                Ok(solid) => self.solids.extend(solid.map(|it| (key, Arc::new(it)))),
+                Err(cause) => outcome = Err(cause),
+            }
         }
-        let report = ops::boolean(&mut solid, &shape, &tool.operation.into()).map_err(failed)?;
-        if report.removed_triangles + report.added_triangles > 0 {
-            (self.solid, self.is_cut) = (solid.to_indexed(), true);
-        }
-        Ok(())
+        outcome
     }
-}
-
-impl CellSamples<'_> {
-    /// The samples' triangles, with walls down from their border and a floor. A closed solid needs no
-    /// special case in a boolean, and neighbours' walls are cut along the very same lines.
-    fn solid(&self, heights: impl Iterator<Item = f64>, floor: f64) -> IndexedMesh {
-        let mut positions: Vec<_> = self
-            .points()
-            .zip(heights)
-            .map(|([x, z], y)| [x, y, z])
-            .collect();
-        let mut triangles: Vec<_> = self.squares().flat_map(|it| self.halves(it)).collect();
-        let mut materials = vec![Some(face::SURFACE); triangles.len()];
-
-        let [width, height] = self.lines.each_ref().map(|it| it.len() as u32);
-        let rim: Vec<u32> = (0..height - 1)
-            .map(|row| row * width)
-            .chain((0..width - 1).map(|column| (height - 1) * width + column))
-            .chain((1..height).rev().map(|row| row * width + width - 1))
-            .chain((1..width).rev())
-            .collect();
-        let (feet, area) = (positions.len() as u32, self.area());
-        for &top in &rim {
-            let [x, _, z] = positions[top as usize];
-            positions.push([x, floor, z]);
-        }
-        let middle = positions.len() as u32;
-        positions.push([
-            area.min[0].midpoint(area.max[0]),
-            floor,
-            area.min[1].midpoint(area.max[1]),
-        ]);
-        for (this, next) in (0..rim.len()).map(|it| (it, (it + 1) % rim.len())) {
-            let (a, b, below_a, below_b) =
-                (rim[this], rim[next], feet + this as u32, feet + next as u32);
-            triangles.extend([
-                [b, a, below_a],
-                [b, below_a, below_b],
-                [below_b, below_a, middle],
-            ]);
-        }
-        materials.resize(triangles.len(), Some(face::HIDDEN));
-        let mut solid = IndexedMesh::new(positions, triangles);
-        solid.materials = materials;
-        solid
-    }
-}
-
-/// A face that lay exactly on a border would belong to neither cell, so it is moved into one.
-fn off_borders(mut shape: IndexedMesh, terrain: &Terrain<'_>) -> IndexedMesh {
-    for position in &mut shape.positions {
-        for (axis, at) in terrain.axes.iter().zip(position.iter_mut().step_by(2)) {
-            *at = axis
-                .border_near(*at, BORDER_CLEARANCE)
-                .map_or(*at, |it| it + BORDER_CLEARANCE);
-        }
-    }
-    shape
-}
-
-/// Cuts off what lies over other cells, which add it themselves. The cut has a vertex at each line of
-/// samples, so that both sides bend alike when the terrain is sculpted.
-fn clip_to_cell(
-    shape: &mut Mesh,
-    bounds: Bounds,
-    samples: &CellSamples<'_>,
-) -> Result<(), ops::Error> {
-    let reach = area_under(bounds).grown(2.0 * BORDER_CLEARANCE);
-    if samples.area().union(reach) == samples.area() {
-        return Ok(());
-    }
-    let column = samples.solid(std::iter::repeat(bounds.max[1] + 1.0), bounds.min[1] - 1.0);
-    let mut settings = ops::Boolean::from(Operation::Intersection);
-    settings.material = Some(face::HIDDEN);
-    let column = Mesh::from_indexed(&IndexedMesh::new(column.positions, column.triangles))?.0;
-    ops::boolean(shape, &column, &settings).map(drop)
 }

@@ -1,40 +1,48 @@
 //! The terrain under edits: the history of each of its cells, and bringing it up to date with those.
 
 mod cell;
+mod chunk;
 mod cut;
+mod folded;
 mod samples;
 mod stroke;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use openacre_baker::Fingerprint;
 use openacre_baker::assets::PlacedBody;
-use openacre_baker::props::area_under;
 use openacre_baker::terrain::{EditedCell, Terrain};
 use openacre_foliage::Area;
 use openacre_mesh_core::matrix;
 use openacre_worldpart::{CellKey, ContentHash};
 use rayon::prelude::*;
 
-pub(crate) use samples::{CellAreas, GridSquare, cells_under, samples_in};
+pub(crate) use folded::check_fit;
+pub(crate) use samples::{CellAreas, GridSquare, cells_under, samples_in, squares_round_samples};
 pub(crate) use stroke::{RoadPath, Stroke, area_of_disk, smoothing};
 
 use crate::changes::Changes;
 use crate::checkpoints::Checkpoints;
-use crate::history::{History, State};
-use crate::journal::{Operation, OperationId};
+use crate::history::{History, RecentStates, Sources, State};
+use crate::journal::{FoldedCell, Operation, OperationId, Part};
 use crate::log::EditLog;
+use crate::store::Store;
 use cell::CellState;
 use samples::{CellSamples, widen};
 
 /// Only cells that have an applied operation are listed.
 pub(crate) type Histories = BTreeMap<GridSquare, History>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct TerrainEdits {
     histories: Histories,
+    pub(crate) steps: Store,
     /// What the terrain now shows.
-    built: BTreeMap<GridSquare, State<Vec<u8>>>,
+    built: BTreeMap<GridSquare, Built>,
+    recent: RecentStates<CellState>,
+    /// What a rehearsal has built, which the next rebuild may take.
+    rehearsed: BTreeMap<GridSquare, Built>,
     /// Where `built` may be out of date.
     dirty: CellAreas,
     /// Cells whose checkpoints are out of date.
@@ -42,12 +50,10 @@ pub(crate) struct TerrainEdits {
 }
 
 /// One cell's terrain after all its operations.
-struct Replayed {
-    /// Each sample's stored value.
-    heights: Vec<f32>,
-    /// `None` if it has no operation left.
-    edited: Option<(State<Vec<u8>>, EditedCell)>,
-    warnings: Vec<String>,
+#[derive(Clone)]
+struct Built {
+    state: State<CellState>,
+    cell: Arc<EditedCell>,
 }
 
 /// Covers a cell's terrain before any edit.
@@ -61,11 +67,6 @@ fn hash_original(square: GridSquare, terrain: &Terrain<'_>) -> ContentHash {
         .finish()
 }
 
-fn area_of_cut(square: GridSquare, terrain: &Terrain<'_>) -> Option<Area> {
-    let cut = terrain.edits.0.get(&square)?.cut.as_ref()?;
-    cut.bounds.map(area_under)
-}
-
 /// The collision of the cut cells that touch `areas`, or of all of them.
 pub(crate) fn bodies_of_cuts<'a>(
     terrain: &'a Terrain<'_>,
@@ -75,12 +76,13 @@ pub(crate) fn bodies_of_cuts<'a>(
         Some(areas) => (areas.iter().flat_map(|&it| cells_under(terrain, it))).collect(),
         None => terrain.edits.0.keys().copied().collect(),
     };
-    let body = |square @ [x, z]: GridSquare| {
-        let body = terrain.edits.0.get(&square)?.cut.as_ref()?.body.as_ref()?;
+    let bodies = |square @ [x, z]: GridSquare| {
+        let cut = terrain.edits.0.get(&square).and_then(|it| it.cut.as_ref());
         let cell = CellKey::new(terrain.grid, x, z);
-        Some(body.place(cell, "terrain".into(), &matrix::IDENTITY))
+        (cut.into_iter().flat_map(|it| &it.bodies))
+            .map(move |(_, body)| body.place(cell, "terrain".into(), &matrix::IDENTITY))
     };
-    squares.into_iter().filter_map(body).collect()
+    squares.into_iter().flat_map(bodies).collect()
 }
 
 impl TerrainEdits {
@@ -88,9 +90,9 @@ impl TerrainEdits {
         &self.histories
     }
 
-    /// Takes up a snapshot's. The heightmap's samples may have changed since.
-    pub(crate) fn restore(&mut self, histories: Histories, terrain: &Terrain<'_>) {
-        self.histories = histories;
+    /// Takes up a saved index's. The heightmap's samples may have changed since.
+    pub(crate) fn restore(&mut self, histories: Histories, steps: Store, terrain: &Terrain<'_>) {
+        (self.histories, self.steps) = (histories, steps);
         for (&square, history) in &mut self.histories {
             history.set_original(hash_original(square, terrain));
             self.dirty.insert(square, Area::ALL);
@@ -107,14 +109,20 @@ impl TerrainEdits {
     ) {
         let hash = is_applied.then(|| operation.hash());
         for (square, area) in cells {
-            let unedited = || History::new(hash_original(square, terrain));
+            let list = square.map(|it| it as u64);
+            let unedited = || History::new(list, hash_original(square, terrain));
             let history = self.histories.entry(square).or_insert_with(unedited);
-            history.set_step(operation.id, hash);
+            history.set_step(&mut self.steps, operation.id, hash);
             if history.is_empty() {
                 self.histories.remove(&square);
             }
             widen(&mut self.dirty, square, area);
         }
+    }
+
+    /// With `None`, forgets the last one's.
+    pub(crate) fn take_from_rehearsal(&mut self, rehearsal: Option<Self>) {
+        self.rehearsed = rehearsal.map(|it| it.built).unwrap_or_default();
     }
 
     /// Replays the cells whose histories have changed, in parallel, and writes them into `terrain`.
@@ -128,82 +136,126 @@ impl TerrainEdits {
         let mut dirty = Vec::from_iter(std::mem::take(&mut self.dirty));
         dirty.retain(|(square, _)| {
             let wanted = self.histories.get_mut(square).map(|history| {
-                history.rehash();
+                history.rehash(&mut self.steps);
                 history.chain()
             });
-            wanted != self.built.get(square).map(|it| it.chain)
+            wanted != self.built.get(square).map(|it| it.state.chain())
         });
-        let replay = |&(square, _): &_| self.replay(square, terrain, log, checkpoints);
+        let replay = |&(square, area): &_| {
+            let mut warnings = Vec::new();
+            (
+                self.replay(square, area, terrain, log, checkpoints, &mut warnings),
+                warnings,
+            )
+        };
         let replayed: Vec<_> = dirty.par_iter().map(replay).collect();
-        for ((square, area), replayed) in dirty.into_iter().zip(replayed) {
-            let samples = CellSamples::of(terrain, square);
-            let [columns, rows] = samples.spans.map(|it| it.samples());
+        for ((square, area), (new, warnings)) in dirty.into_iter().zip(replayed) {
+            let (samples, old) = (CellSamples::of(terrain, square), self.built.remove(&square));
+            let state = new
+                .as_ref()
+                .map(|it| it.state.content.clone())
+                .unwrap_or_default();
+            let is_cut = |key: &_| {
+                (old.iter().chain(&new)).any(|it| it.state.content.solids.contains_key(key))
+            };
+            // A cut can reshape any triangle of its chunk.
+            let chunks = samples
+                .chunks_touching(area)
+                .filter(is_cut)
+                .map(|it| samples.chunk_area(it));
             let area = area.overlap(&samples.area()).unwrap_or(samples.area());
-            let old_cut = area_of_cut(square, terrain);
+            changes.areas.push(chunks.fold(area, Area::union));
+            changes.warnings.extend(warnings);
 
-            terrain.write_samples(
-                [columns.start, rows.start],
-                columns.len(),
-                &replayed.heights,
-            );
-            if let Some((state, cell)) = replayed.edited {
-                self.built.insert(square, state);
+            let [columns, rows] = samples.spans.each_ref().map(|it| it.samples());
+            let heights = state.heights(&samples);
+            terrain.write_samples([columns.start, rows.start], columns.len(), &heights);
+            if let Some(old) = old {
+                self.recent.push(old.state, &state);
+            }
+            if let Some(new) = new {
+                terrain.edits.0.insert(square, new.cell.clone());
+                self.built.insert(square, new);
                 self.unsaved.insert(square);
-                terrain.edits.0.insert(square, cell);
             } else {
-                self.built.remove(&square);
                 terrain.edits.0.remove(&square);
             }
-
-            // A new cut can reshape the triangles of the old ones, and they are all one body.
-            let cuts = old_cut.into_iter().chain(area_of_cut(square, terrain));
-            changes.areas.push(cuts.fold(area, Area::union));
-            changes.warnings.extend(replayed.warnings);
         }
     }
 
+    /// `None` if the cell has no operation left. Only the chunks that touch `dirty` can differ from those
+    /// that it has now, so the others are neither replayed nor built.
     fn replay(
         &self,
         square: GridSquare,
+        dirty: Area,
         terrain: &Terrain<'_>,
         log: &EditLog,
         checkpoints: &Checkpoints,
-    ) -> Replayed {
-        let (samples, mut warnings) = (CellSamples::of(terrain, square), Vec::new());
-        let Some(history) = self.histories.get(&square) else {
-            return Replayed {
-                heights: samples.original_heights(),
-                edited: None,
-                warnings,
-            };
+        warnings: &mut Vec<String>,
+    ) -> Option<Built> {
+        let (samples, history) = (
+            CellSamples::of(terrain, square),
+            self.histories.get(&square)?,
+        );
+        if let Some(ready) =
+            (self.rehearsed.get(&square)).filter(|it| it.state.chain() == history.chain())
+        {
+            let state = history.state_of(ready.state.content.clone());
+            return Some(Built {
+                state,
+                cell: ready.cell.clone(),
+            });
+        }
+        let current = self.built.get(&square);
+        let dirty = current.map_or(Area::ALL, |_| dirty);
+        let step = |state: &mut CellState, id: OperationId| {
+            let record = log.record(id.record());
+            if let Some(Part::Terrain(cell)) = &record.part {
+                match folded::unfold(cell, &samples) {
+                    Some(unfolded) => *state = unfolded,
+                    None => log.note_damage(id.record(), "its terrain is malformed"),
+                }
+            }
+            let stroke = Stroke::of(record.operation(id), Some(terrain))
+                .ok()
+                .flatten();
+            stroke.map_or(Ok(()), |it| state.apply(&it, &samples, dirty))
         };
-        let step = |bytes: &mut Vec<u8>, id: OperationId| {
-            let stroke = Stroke::of(log.record(id.record()).operation(id), Some(terrain));
-            let stroke = stroke.ok().flatten().expect("it was indexed here");
-            CellState::after(bytes, &stroke, &samples).map(|after| *bytes = after)
+        let sources = Sources {
+            steps: &self.steps,
+            recent: &self.recent,
+            checkpoints,
         };
-        let current = self.built.get(&square).cloned();
-        let state = history.replay(current, checkpoints, &mut warnings, step);
-        let cell = CellState::read(&state.content, &samples)
-            .expect("a state that passed its checksum is well formed");
-        let edited = EditedCell {
-            is_sculpted: cell.heights != samples.original_heights(),
-            cut: cut::visible_cut(&cell, &samples, state.chain),
-            paint: cell.paint,
-        };
-        Replayed {
-            heights: cell.heights,
-            edited: Some((state, edited)),
-            warnings,
+        let mut state = history.replay(current.map(|it| &it.state), &sources, warnings, step);
+        let is_dirty = |key| samples.chunk_area(key).overlap(&dirty).is_some();
+        let solids = &mut state.content.solids;
+        solids.retain(|&key, _| is_dirty(key));
+        let kept = current.iter().flat_map(|it| &it.state.content.solids);
+        solids.extend((kept.filter(|it| !is_dirty(*it.0))).map(|(&key, it)| (key, it.clone())));
+
+        let old_cut = current.and_then(|it| it.cell.cut.as_ref());
+        let cell = Arc::new(EditedCell {
+            is_sculpted: *state.content.heights(&samples) != samples.original_heights(),
+            cut: cut::visible_cut(&state.content, &samples, old_cut, is_dirty),
+            paint: state.content.paint.to_vec(),
+        });
+        Some(Built { state, cell })
+    }
+
+    /// Call it once rebuilt.
+    pub(crate) fn save(&mut self, checkpoints: &Checkpoints) {
+        for square in std::mem::take(&mut self.unsaved) {
+            if let Some((history, built)) = self.histories.get(&square).zip(self.built.get(&square))
+            {
+                history.save(&built.state.content, &self.steps, checkpoints);
+            }
         }
     }
 
-    pub(crate) fn save(&mut self, checkpoints: &Checkpoints) {
-        for square in std::mem::take(&mut self.unsaved) {
-            if let Some((history, state)) = self.histories.get(&square).zip(self.built.get(&square))
-            {
-                history.save(state, checkpoints);
-            }
-        }
+    /// Every edited cell, as it was last rebuilt; `None` if one is too large to store.
+    pub(crate) fn folded(&self, terrain: &Terrain<'_>) -> Option<Vec<FoldedCell>> {
+        let cells = self.built.par_iter();
+        (cells.map(|(&square, it)| folded::fold(square, &it.state.content, terrain))).collect()
     }
 }

@@ -99,7 +99,7 @@ impl Stroke {
                     (None, None) if !has_terrain && !is_union => Ok(None),
                     (None, _) => {
                         let paint = terrain().and(carve.paint.as_ref().map(paint).transpose())?;
-                        Ok(Tool::of(operation.op).map(|tool| Self::Cut(tool, paint)))
+                        Ok(Tool::of(operation).map(|tool| Self::Cut(tool, paint)))
                     }
                 };
             }

@@ -50,7 +50,7 @@ pub(super) fn check_plants(operations: &[Op], species: &[Species]) -> Result<(),
     };
     let (mut painted, mut under_brushes) = (0.0, 0.0);
     for op in operations {
-        let Some(region) = region_of(op)? else {
+        let Some(region) = region_of(Operation::proposed(op))? else {
             continue;
         };
         let [width, depth] =

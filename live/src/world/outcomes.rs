@@ -4,14 +4,15 @@
 use std::collections::BTreeSet;
 
 use openacre_baker::foliage::FoliagePlan;
-use openacre_foliage::Region;
+use openacre_baker::terrain::Terrain;
+use openacre_foliage::{Area, Id, Layers, Site};
 use openacre_protocol::edit::{EditError, ErrorCode, Op, Piece};
 use openacre_worldpart::ContentHash;
 
 use super::EditedWorld;
 use crate::changes::Scope;
-use crate::foliage::{plant_changes, region_of};
-use crate::journal::{Outcome, PlantChange};
+use crate::foliage::{change_of_one_plant, plant_changes, plant_named_by, region_of};
+use crate::journal::{Operation, Outcome};
 use crate::terrain::smoothing;
 use crate::tool;
 
@@ -24,7 +25,10 @@ impl EditedWorld<'_> {
     ) -> Result<(Outcome, Vec<Piece>), EditError> {
         let (mut outcome, mut pieces) = (Outcome::default(), Vec::new());
         match op {
-            Op::Subtract(carve) | Op::Add(carve) => tool::check(&carve.shape)?,
+            Op::Subtract(carve) | Op::Add(carve) => {
+                tool::check(&carve.shape)?;
+                outcome.tolerance = tool::default_tolerance(carve);
+            }
             Op::Smooth(brush) => {
                 self.rebuild();
                 outcome.shifts = self.terrain.as_ref().map(|it| smoothing(brush, it));
@@ -35,21 +39,64 @@ impl EditedWorld<'_> {
             }
             _ => {}
         }
-        if let Some(region) = region_of(op)?.filter(|_| self.foliage_edits.is_some()) {
+        if let Some(region) =
+            region_of(Operation::proposed(op))?.filter(|_| self.foliage_edits.is_some())
+        {
             self.rebuild();
-            outcome.plants = self.plant_changes(op, region, edit_id)?;
+            let seed = u128::from_be_bytes(ContentHash::of(edit_id.as_bytes()).to_bytes()) as u64;
+            outcome.plants = self.with_plants(region.bounds(), |site, layers| {
+                plant_changes(op, region, seed, site, layers)
+            })?;
+        }
+        if let Some(id) = plant_named_by(op) {
+            outcome = self.outcome_for_plant(op, id)?;
         }
         Ok((outcome, pieces))
     }
 
-    fn plant_changes(
+    /// A scattered plant's id tells where it may stand, so only those few spots are looked at.
+    fn outcome_for_plant(&mut self, op: &Op, id: Id) -> Result<Outcome, EditError> {
+        self.rebuild();
+        let missing = || {
+            EditError::new(
+                ErrorCode::NotApplicable,
+                format!("no plant has the id {id}"),
+            )
+        };
+        let point = |at| Area::new(at, at);
+        let stored = self
+            .foliage_edits
+            .as_ref()
+            .ok_or_else(missing)?
+            .stored_position(id);
+        let scattered = |site: &Site<'_>, _: &_| Ok(Vec::from_iter(site.scattered_positions(id)));
+        let spots = stored.map_or_else(
+            || self.with_plants(point([0.0; 2]), scattered),
+            |it| Ok(vec![it]),
+        );
+        for at in spots? {
+            let change = |site: &Site<'_>, layers: &_| change_of_one_plant(op, id, site, layers);
+            let found = self.with_plants(point(at), change)?;
+            // The scatter does not see cuts, so it still has the plants that those have taken.
+            let is_dug = |it: &Terrain<'_>| stored.is_none() && it.edits.is_dug_or_buried(it, at);
+            if let Some(outcome) = found
+                && (outcome.plant_at).is_some_and(|it| point(at).distance(it) < 0.01)
+                && !self.terrain.as_ref().is_some_and(is_dug)
+            {
+                return Ok(outcome);
+            }
+        }
+        Err(missing())
+    }
+
+    /// Runs `work` on the foliage in `area`, as it was last rebuilt. The world must have some.
+    fn with_plants<T>(
         &self,
-        op: &Op,
-        region: Region,
-        edit_id: &str,
-    ) -> Result<Vec<PlantChange>, EditError> {
-        // Spacing is kept from plants just outside the brush too.
-        let near = region.bounds().grown(self.plant_reach);
+        area: Area,
+        work: impl FnOnce(&Site<'_>, &Layers) -> Result<T, EditError>,
+    ) -> Result<T, EditError> {
+        // Spacing is kept from plants just outside too.
+        let near = area.grown(self.plant_reach);
         let scope = Scope {
             cells: BTreeSet::new(),
             areas: vec![near.grown(self.plant_reach)],
@@ -60,9 +107,6 @@ impl EditedWorld<'_> {
         let plan = plan
             .map_err(|cause| EditError::new(ErrorCode::InvalidValue, cause))?
             .expect("the world has foliage");
-        let seed = u128::from_be_bytes(ContentHash::of(edit_id.as_bytes()).to_bytes()) as u64;
-        plan.with_site(near, |site| {
-            plant_changes(op, region, seed, site, plan.layers())
-        })
+        plan.with_site(near, |site| work(site, plan.layers()))
     }
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::EditedWorld;
 use crate::checkpoints::Checkpoints;
-use crate::journal::Writer;
+use crate::journal::{Scrutiny, Writer};
 
 /// Level terrain, in one cell of 64 m.
 fn field(height: u16) -> WorldSource {
@@ -41,12 +41,17 @@ fn records_read(folder: &Path, edits: Vec<Value>) -> Vec<usize> {
         |inputs, terrain| {
             let (mut writer, journal) = Writer::open(&folder.join("edits"))?;
             let checkpoints = Checkpoints::inside(folder);
-            let (mut world, warnings) =
-                EditedWorld::open(inputs, terrain, vec![journal], checkpoints)?;
+            let (mut world, warnings) = EditedWorld::open(
+                inputs,
+                terrain,
+                vec![journal],
+                checkpoints,
+                Scrutiny::IfChanged,
+            )?;
             let mut counts = vec![world.log.clear_cache()];
             for edit in edits {
                 world
-                    .accept(&serde_json::from_value(edit).unwrap())
+                    .accept(&serde_json::from_value(edit).unwrap(), None)
                     .unwrap();
                 world.rebuild();
                 counts.push(world.log.clear_cache());
@@ -85,7 +90,7 @@ fn a_restart_an_undo_and_a_switch_read_no_more_of_a_long_history_than_of_a_short
         }
         let folder = tempfile::tempdir().unwrap();
         records_read(folder.path(), history);
-        // As after a crash, the snapshot then lacks the last record.
+        // As after a crash, the saved index then lacks the last record.
         let snapshot = folder.path().join("openacre.checkpoints/books");
         let stale = std::fs::read(&snapshot).unwrap();
         let last = json!({"id": "last", "op": "move", "prop": "cart", "position": [31, 10, 10]});
@@ -117,7 +122,7 @@ fn the_checkpoint_of_a_cut_prop_goes_when_the_prop_does() {
         let shape = json!({"box": {"min": [x, 10, 10], "max": [x + 3.0, 15, 15]}});
         json!({"id": id, "op": "subtract", "only": "props", "shape": shape})
     };
-    // The snapshot, and a file each for a prop's mesh and its collision.
+    // The index, and a file each for a prop's mesh and its collision.
     assert_eq!(files_after(vec![chip("a", 10.0)]), 3);
     let place = json!({"id": "b", "op": "place", "prop": "debris", "like": "cart", "position": [50, 10, 10]});
     assert_eq!(files_after(vec![place, chip("c", 50.0)]), 5);

@@ -9,6 +9,7 @@ use openacre_mesh_core::{Bounds, Heightfield, IndexedMesh, Material, Matrix, Sce
 
 use super::error::{BuildError, OUT_OF_WORLD, is_in_world};
 use super::volume::Shape;
+use super::voxels::KeptVoxels;
 use super::{UNWALKABLE, WALK, closed};
 use crate::tile::AREA_TYPES;
 
@@ -33,6 +34,7 @@ pub struct Model<'a> {
     pub(super) areas: Vec<u8>,
     pub(super) closed: Vec<bool>,
     bounds: Option<Bounds>,
+    pub(super) voxels: Option<KeptVoxels>,
 }
 
 impl<'a> Model<'a> {
@@ -77,6 +79,7 @@ impl<'a> Model<'a> {
             closed: closed::find(&positions, &triangles),
             bounds: (!triangles.is_empty()).then_some(Bounds { min, max }),
             areas: Vec::new(),
+            voxels: None,
             positions,
             triangles,
         })
@@ -94,7 +97,15 @@ impl<'a> Model<'a> {
         for (at, &area) in self.areas.iter().enumerate() {
             check_area(area, || format!("triangle {at}"))?;
         }
+        self.voxels = self.voxels.map(|_| KeptVoxels::default());
         Ok(self)
+    }
+
+    /// Has it keep its voxels for the last few tiles that it was built in. That suits a small, dense model
+    /// that is placed once, in tiles that are built again and again.
+    pub fn keeping_voxels(mut self) -> Self {
+        self.voxels = Some(KeptVoxels::default());
+        self
     }
 }
 

@@ -41,6 +41,7 @@ mod straighten;
 mod sweep;
 mod triangulation;
 mod volume;
+mod voxels;
 mod window;
 
 pub use builder::{Builder, build, build_each};

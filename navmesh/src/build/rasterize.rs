@@ -6,6 +6,7 @@ use super::bins::Bin;
 use super::geometry::{Geometry, Part, PlacedTerrain};
 use super::settings::Settings;
 use super::solid::{Solid, Surface, higher, lower};
+use super::voxels::{KeptVoxels, Voxels};
 use super::window::Window;
 
 /// Beyond this height `f32` is coarser than a millimetre, so the window moves its base.
@@ -31,12 +32,14 @@ pub(super) fn rasterize(
         for &terrain in &bin.terrains {
             feed.add_terrain(&geometry.terrains[terrain as usize]);
         }
-        for (part, run) in &bin.runs {
-            feed.add_run(
-                &geometry.parts[*part as usize],
-                run.clone(),
-                settings.fill_solids,
-            );
+        let mut apart = Solid::default();
+        for runs in bin.runs.chunk_by(|a, b| a.0 == b.0) {
+            let part = &geometry.parts[runs[0].0 as usize];
+            match (part.model.voxels.as_ref()).filter(|_| window.chart.radius.is_none()) {
+                Some(kept) => feed.add_kept(part, kept, &mut apart, settings.fill_solids),
+                None => (runs.iter())
+                    .for_each(|it| feed.add_run(part, it.1.clone(), settings.fill_solids)),
+            }
         }
         feed.heights
     };
@@ -59,6 +62,47 @@ struct Feed<'a> {
 }
 
 impl Feed<'_> {
+    /// The first time too, the part is rasterised by itself, in `apart`. So the result is the same
+    /// whether or not it was kept.
+    fn add_kept(
+        &mut self,
+        part: &Part<'_>,
+        kept: &KeptVoxels,
+        apart: &mut Solid,
+        fill_solids: bool,
+    ) {
+        let (window, to_local) = (
+            self.window,
+            self.window.chart.local_from_world() * part.transform,
+        );
+        let numbers = [
+            window.base,
+            window.gap.into(),
+            window.chart.cell_size,
+            self.level,
+        ];
+        let numbers = (to_local.to_cols_array().into_iter().chain(numbers))
+            .chain(window.corner.to_array())
+            .chain(self.extent.to_array());
+        let placing = numbers.map(f64::to_bits).chain([fill_solids.into()]);
+        let voxels = kept.get(placing.collect(), || {
+            apart.reset(window.size, window.gap);
+            let mut feed = Feed {
+                solid: apart,
+                heights: [f64::INFINITY, f64::NEG_INFINITY],
+                ..*self
+            };
+            feed.add_run(part, 0..part.model.triangles.len() as u32, fill_solids);
+            Voxels {
+                heights: feed.heights,
+                spans: apart.spans().collect(),
+            }
+        });
+        self.solid.add_spans(&voxels.spans);
+        let ([low, high], [least, most]) = (self.heights, voxels.heights);
+        self.heights = [lower(low, least), higher(high, most)];
+    }
+
     fn add_run(&mut self, part: &Part<'_>, run: std::ops::Range<u32>, fill_solids: bool) {
         let (model, to_local) = (
             &*part.model,

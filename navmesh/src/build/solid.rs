@@ -135,6 +135,24 @@ impl Solid {
         Some(&self.spans[cell]).filter(|span| span.above == 0)
     }
 
+    /// Every span, with its column and its row.
+    pub(super) fn spans(&self) -> impl Iterator<Item = ([u32; 2], Span)> {
+        let cells = (0..self.size[1]).flat_map(|z| self.used(z).map(move |x| [x, z]));
+        cells.flat_map(|[x, z]| {
+            let spans = self.column(z * self.size[0] + x);
+            spans.map(move |span| ([x as u32, z as u32], Span { above: 0, ..*span }))
+        })
+    }
+
+    /// Adds what [`Solid::spans`] gave for a window of the same size.
+    pub(super) fn add_spans(&mut self, spans: &[([u32; 2], Span)]) {
+        for &([x, z], span) in spans {
+            let (x, z) = (x as usize, z as usize);
+            self.note_used(z, &(x..x + 1));
+            self.insert(z * self.size[0] + x, span);
+        }
+    }
+
     /// Adds a triangle whose x and z are in cells, and whose y is in metres.
     #[inline]
     pub(super) fn add_triangle(&mut self, corners: &[DVec3; 3], surface: Surface) {

@@ -3,6 +3,9 @@
 use openacre_worldpart::ContentHash;
 use serde::{Deserialize, Serialize};
 
+use super::EditRequest;
+use crate::binary::is_default;
+
 /// An edit is durable, and its cells are on their way to clients.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -53,6 +56,9 @@ pub struct EditList {
     pub total: u64,
     /// Oldest first.
     pub edits: Vec<EditEntry>,
+    /// How many of the first edits a snapshot stands for. Those are not listed, and cannot be undone.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub folded: u64,
 }
 
 /// One edit of a world's history.
@@ -71,6 +77,15 @@ pub struct EditEntry {
     pub state: EditState,
     /// Why it is stranded.
     pub problem: Option<String>,
+    /// The whole edit, as it was sent. A daemon of 0.1.0 gives none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edit: Option<EditRequest>,
+    /// Who made it, if that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub author: Option<String>,
+    /// When it was made, in milliseconds since 1970 began in UTC, if that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time: Option<u64>,
 }
 
 /// Whether the world shows an edit.

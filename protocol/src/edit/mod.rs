@@ -11,6 +11,7 @@
 //! ```
 
 mod answers;
+mod entities;
 mod operations;
 mod request;
 
@@ -20,8 +21,10 @@ use serde_json::Value;
 
 pub use crate::error::{EditError, ErrorCode};
 pub use answers::{EditEntry, EditList, EditState, Edited, Piece};
+pub use entities::{AddEntity, ChangeEntity, MoveEntity, Properties};
 pub use operations::{
-    Brush, Carve, FoliageBrush, Fracture, Move, Paint, Place, Road, Sculpt, Shape, Surfaces,
+    Brush, Carve, FoliageBrush, Fracture, Move, Paint, Place, ReplacePlant, Road, Sculpt, Shape,
+    Surfaces,
 };
 pub use request::{EditRequest, ListEdits};
 
@@ -41,7 +44,8 @@ pub trait Editor: Send + Sync {
     /// refused, and changed nothing.
     fn submit(&self, edit: Edit, reply: Reply<Result<Edited, EditError>>);
 
-    /// Replies with at most `count` edits, from the one after number `after`.
+    /// Replies with at most `count` edits, from the one after number `after`. Large edits come fewer at
+    /// a time.
     fn request_list(&self, after: u64, count: usize, reply: Reply<EditList>);
 }
 
@@ -153,6 +157,31 @@ pub enum Op {
     },
     /// Removes a prop, and answers with its pieces.
     Fracture(Fracture),
+    /// Sets or removes some of a prop's properties.
+    ChangeProp {
+        /// Its name.
+        prop: String,
+        /// The keys to set or remove.
+        properties: Properties,
+    },
+    /// Adds an entity.
+    AddEntity(AddEntity),
+    /// Moves an entity.
+    MoveEntity(MoveEntity),
+    /// Changes an entity's class, scale or properties.
+    ChangeEntity(ChangeEntity),
+    /// Removes an entity.
+    RemoveEntity {
+        /// Its id.
+        entity: String,
+    },
+    /// Removes one plant.
+    RemovePlant {
+        /// Its id: `i` and 16 hex digits.
+        plant: String,
+    },
+    /// Puts a plant of another type in the place of one, under the same id.
+    ReplacePlant(ReplacePlant),
     /// Plants one type, at its spacing from the others of that type.
     PaintFoliage(FoliageBrush),
     /// Removes plants.
@@ -194,6 +223,13 @@ impl Op {
             Self::Move(_) => "move",
             Self::Remove { .. } => "remove",
             Self::Fracture(_) => "fracture",
+            Self::ChangeProp { .. } => "change_prop",
+            Self::AddEntity(_) => "add_entity",
+            Self::MoveEntity(_) => "move_entity",
+            Self::ChangeEntity(_) => "change_entity",
+            Self::RemoveEntity { .. } => "remove_entity",
+            Self::RemovePlant { .. } => "remove_plant",
+            Self::ReplacePlant(_) => "replace_plant",
             Self::PaintFoliage(_) => "paint_foliage",
             Self::EraseFoliage(_) => "erase_foliage",
             Self::RegenerateFoliage(_) => "regenerate_foliage",

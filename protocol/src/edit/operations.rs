@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Properties;
+
 /// A closed solid.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -14,7 +16,7 @@ pub enum Shape {
         /// Its highest corner.
         max: [f64; 3],
     },
-    /// A ball, true to 3% of its radius.
+    /// A ball, true to 3% of its radius before any [`tolerance`](Carve::tolerance).
     Sphere {
         /// Its middle.
         center: [f64; 3],
@@ -65,6 +67,10 @@ pub struct Carve {
     /// The terrain's paint layer for the new faces. Default: that of the ground above or below.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub paint: Option<String>,
+    /// How far the new faces may stray from the shape, to save triangles; 0 to 1 m. Default: for a
+    /// sphere or a cylinder, 8% of its radius but at most 6 cm; for other shapes, 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tolerance: Option<f64>,
 }
 
 impl Carve {
@@ -75,6 +81,7 @@ impl Carve {
             only: None,
             prop: None,
             paint: None,
+            tolerance: None,
         }
     }
 }
@@ -201,6 +208,9 @@ pub struct Place {
     /// A data layer. Default none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub data_layer: Option<String>,
+    /// The game's own, such as an owner. Default none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub properties: Option<Properties>,
 }
 
 impl Place {
@@ -213,6 +223,7 @@ impl Place {
             rotation: None,
             scale: None,
             data_layer: None,
+            properties: None,
         }
     }
 }
@@ -297,6 +308,30 @@ impl FoliageBrush {
             foliage: None,
             strength: one(),
             discard_hand_work: false,
+        }
+    }
+}
+
+/// A plant to replace, as a tree by its stump. The new one keeps its place and its turn.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ReplacePlant {
+    /// Its id: `i` and 16 hex digits.
+    pub plant: String,
+    /// The name of the new type.
+    pub foliage: String,
+    /// Default: as it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scale: Option<[f64; 3]>,
+}
+
+impl ReplacePlant {
+    /// At the old one's scale.
+    pub fn new(plant: impl Into<String>, foliage: impl Into<String>) -> Self {
+        Self {
+            plant: plant.into(),
+            foliage: foliage.into(),
+            scale: None,
         }
     }
 }

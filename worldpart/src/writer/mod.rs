@@ -324,6 +324,19 @@ impl WorldWriter {
         }
     }
 
+    /// Records that the entity `id` is now in this cell, or with `None` is gone. It is for revisions
+    /// after the first.
+    pub fn relist_entity(&self, id: &str, cell: Option<CellKey>) {
+        let (mut written, id) = (self.written(), ContentHash::of(id.as_bytes()));
+        let before = match cell {
+            Some(cell) => written.entities.insert(id, cell),
+            None => written.entities.remove(&id),
+        };
+        if before != cell {
+            written.directory = None;
+        }
+    }
+
     fn put_page(&self, bytes: Vec<u8>) -> Result<ContentHash, WorldError> {
         let hash = ContentHash::of(&bytes);
         self.target.put(StoredFile::Page(hash), bytes)?;

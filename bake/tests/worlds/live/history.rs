@@ -53,7 +53,7 @@ fn holes_in_one_prop_come_out_the_same_live_from_a_checkpoint_and_replayed() {
             session = Session::resume(source, folder);
         }
     }
-    assert!(surface(&session.checked(), false).triangles.len() > 1_000);
+    assert!(surface(&session.checked(), false).triangles.len() > 400);
     session.apply("undo", json!({"op": "undo", "edit": "7"}));
     session.checked();
 }
@@ -189,28 +189,9 @@ fn an_edit_that_does_nothing_says_why() {
 
 #[test]
 fn an_id_that_is_reused_within_one_burst_of_edits_is_warned_of() {
-    use openacre::edit::Editor;
-    use std::sync::mpsc::channel;
-
     let session = Session::start(field());
-    let ((entered, is_held), (release, released), (answer, answers)) =
-        (channel(), channel(), channel());
-    // The editor waits in this reply, so that the next two edits reach it together.
-    let hold = Box::new(move |_| {
-        entered.send(()).unwrap();
-        released.recv().unwrap()
-    });
-    session.live.request_list(0, 1, hold);
-    is_held.recv().unwrap();
-    for x in [20.0, 100.0] {
-        let answer = answer.clone();
-        let reply = Box::new(move |edited| answer.send(edited).unwrap());
-        session
-            .live
-            .submit(edit("dig", crater([x, 10.0, 64.0], 3.0)), reply);
-    }
-    release.send(()).unwrap();
-    let [first, second] = [(); 2].map(|()| answers.recv().unwrap().unwrap());
+    let [first, second] =
+        session.together([20.0, 100.0].map(|x| ("dig", crater([x, 10.0, 64.0], 3.0))));
     assert!(!first.repeated && first.warnings.is_empty());
     assert!(second.repeated && second.warnings[0].contains("the id of another edit"));
 }

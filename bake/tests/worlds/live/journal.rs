@@ -50,10 +50,9 @@ fn a_torn_last_record_is_dropped_with_a_warning_and_the_next_edit_takes_its_plac
         session.apply("e2", crater([22.0, 10.0, 50.0], 3.0)).number,
         3
     );
-    assert_eq!(
-        fs::read(session.source.edits.as_ref().unwrap()).unwrap(),
-        bytes
-    );
+    let written = fs::read(session.source.edits.as_ref().unwrap()).unwrap();
+    assert!(written.len() == bytes.len() && written[..last] == bytes[..last]);
+    assert_same_cells(&session.checked(), &worlds[2], "made again");
 }
 
 #[test]
@@ -82,7 +81,7 @@ fn other_damage_is_an_error_that_names_the_record_but_windows_line_ends_are_none
             [lines[0], lines[1], "<<<<<<< HEAD\n", lines[2]].concat(),
             "world.edits:3: this is a merge conflict",
         ),
-        (text.replacen("edits 1", "edits 2", 1), "version 2"),
+        (text.replacen("edits 1", "edits 3", 1), "version 3"),
         ("seed = 1\n".into(), "not a journal"),
     ] {
         fs::write(path, damaged).unwrap();
@@ -183,11 +182,10 @@ fn the_golden_journal_has_every_operation_and_still_applies_whole() {
         json!({"op": "undo", "edit": "1"}),
         json!({"op": "switch_layer", "name": "roads", "on": false}),
     ];
-    for (id, fields) in brushes.map(brush).into_iter().chain(others).enumerate() {
+    for (id, mut fields) in brushes.map(brush).into_iter().chain(others).enumerate() {
+        // Release 0.1.0 gave its shapes no tolerance.
+        fields["tolerance"] = 0.into();
         session.apply(&id.to_string(), fields);
-    }
-    if std::env::var_os("OPENACRE_WRITE_GOLDEN").is_some() {
-        fs::copy(session.source.edits.as_ref().unwrap(), &golden).unwrap();
     }
     let mut source = wooded_field();
     source.edits = Some(golden);

@@ -1,9 +1,12 @@
 //! Live edits, judged by arithmetic and against bakes from scratch.
 
+mod compaction;
+mod games;
 mod history;
 mod journal;
 mod limits;
 mod operations;
+mod pits;
 mod random;
 mod refusals;
 mod rewrites;
@@ -12,11 +15,11 @@ mod served;
 
 use std::collections::BTreeMap;
 
-use openacre::edit::{Edit, Edited};
+use openacre::edit::{Edit, Edited, Editor};
 use openacre::foliage::Species;
 use openacre::live::Live;
 use openacre::mesh_core::IndexedMesh;
-use openacre::source::{Foliage, Grid, Navmesh, PaintLayer, Prop};
+use openacre::source::{Entity, Foliage, Grid, Navmesh, PaintLayer, Prop};
 use openacre::worldpart::ContentHash;
 use openacre::{World, WorldSource, export};
 use serde_json::{Value, json};
@@ -55,6 +58,17 @@ fn wooded_field() -> WorldSource {
         .grass
         .push(Foliage::new(Species::new("grass", 0.5), model([0.2; 3])));
     (source.navmesh, source.grids[0].hlod_levels) = (Some(Navmesh::default()), 1);
+    source
+}
+
+/// With an entity too.
+fn peopled_field() -> WorldSource {
+    let (mut source, mut start) = (
+        wooded_field(),
+        Entity::new("start", "spawn", [50.0, 10.0, 50.0]),
+    );
+    start.properties.insert("team".into(), "red".into());
+    source.entities.push(start);
     source
 }
 
@@ -140,6 +154,30 @@ impl Session {
             edited.warnings
         );
         edited
+    }
+
+    /// Makes edits that reach the editor all at once.
+    fn together<const N: usize>(&self, edits: [(&str, Value); N]) -> [Edited; N] {
+        use std::sync::mpsc::channel;
+
+        let ((entered, is_held), (release, released)) = (channel(), channel());
+        // The editor waits in this reply.
+        let hold = Box::new(move |_| {
+            entered.send(()).unwrap();
+            released.recv().unwrap()
+        });
+        self.live.request_list(0, 1, hold);
+        is_held.recv().unwrap();
+        let answers = edits.map(|(id, fields)| {
+            let (answer, answered) = channel();
+            (self.live).submit(
+                edit(id, fields),
+                Box::new(move |it| answer.send(it).unwrap()),
+            );
+            answered
+        });
+        release.send(()).unwrap();
+        answers.map(|it| it.recv().unwrap().unwrap())
     }
 
     /// The reason, once it is seen that nothing has changed.

@@ -2,7 +2,6 @@
 
 use std::f64::consts::PI;
 
-use openacre::edit::Editor;
 use openacre::mesh_core::{
     Attribute, Collider, Node, Scene, matrix, stored::lattice::height_in_triangle,
 };

@@ -11,7 +11,7 @@ use super::*;
 use crate::samples::between;
 
 /// Half of them lie on the lattice of the cells, where faces are flush and corners meet.
-fn random_op(random: &mut Rng, earlier: &[String]) -> Value {
+pub(super) fn random_op(random: &mut Rng, earlier: &[String]) -> Value {
     let is_flush = random.bool();
     let mut number = |low, high| {
         Some(between(random, low, high))

@@ -19,6 +19,8 @@ use super::point_tree::{PointTree, about_centre};
 use crate::cache::Cache;
 use crate::fingerprint::Fingerprint;
 use crate::grids::centre;
+use crate::navigation::NavModel;
+use crate::parallel::Memo;
 use crate::source::Collision;
 
 /// The collision shapes of a model, or of a node of a scene.
@@ -32,6 +34,10 @@ pub struct Body {
     /// Covers the shapes. With a transform, that settles all that a cell stores of a placed body.
     pub(crate) hash: ContentHash,
     variants: Mutex<FxHashMap<Variant, Arc<Asset>>>,
+    /// Whether edits have made it, so that it lies in one place, whose tiles are likely to be built again.
+    pub(crate) is_cut: bool,
+    /// By the area type that replaces its own. They are kept, so that an edit makes only the new ones.
+    pub(crate) nav_models: Memo<Option<u8>, NavModel>,
 }
 
 /// The bits of the transform that is applied to the shapes, and whether primitives become hulls.
@@ -94,10 +100,13 @@ impl Body {
         )
     }
 
-    /// One triangle mesh, whose material numbers have these names; `None` if it is empty.
-    pub fn of_triangles(mesh: &IndexedMesh, materials: Vec<String>) -> Option<Self> {
+    /// What a cut has left: one triangle mesh, whose material numbers have these names. `None` if it is empty.
+    pub fn of_cut(mesh: &IndexedMesh, materials: Vec<String>) -> Option<Self> {
         let shapes = Shape::fit(Collision::Mesh, mesh, &Cache::default());
-        Self::named(&shapes.ok()?, materials)
+        Some(Self {
+            is_cut: true,
+            ..Self::named(&shapes.ok()?, materials)?
+        })
     }
 
     /// The transform for its source's points, given one for its surface.
@@ -131,6 +140,8 @@ impl Body {
             centre,
             materials,
             variants: Mutex::default(),
+            is_cut: false,
+            nav_models: Memo::default(),
         })
     }
 

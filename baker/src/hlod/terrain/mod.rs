@@ -2,12 +2,13 @@
 //! every vertex of their outer border. It therefore meets a neighbour of any level with no crack.
 
 mod canopy;
+mod cuts;
 mod insertion;
 mod refine;
 
 use std::collections::BTreeMap;
 
-use openacre_mesh_core::stored::lattice::{normals_of, round_height, upward_part};
+use openacre_mesh_core::stored::lattice::{normals_of, upward_part};
 use openacre_mesh_core::stored::{
     FreeTriangles, PaintLayer, StoredError, Surface, TerrainPatch, TerrainView,
 };
@@ -15,6 +16,7 @@ use openacre_worldpart::ContentHash;
 use rustc_hash::FxHashMap;
 
 pub(super) use self::canopy::Canopy;
+use self::cuts::FromAbove;
 use self::refine::Ground;
 use super::Child;
 use super::materials::Materials;
@@ -31,6 +33,7 @@ struct Piece<'a> {
     normals: Vec<[f32; 3]>,
     /// Each with its index among the proxy's layers.
     layers: Vec<(usize, &'a [u8])>,
+    cuts: FromAbove,
 }
 
 /// The columns or the rows of a proxy.
@@ -121,7 +124,7 @@ fn resample<'a>(
 ) -> Result<Vec<u8>, StoredError> {
     let lines = [0, 1].map(|axis| Lines::of(patches(children), axis));
     let pieces: Vec<_> = patches(children)
-        .map(|(child, patch)| Piece::new(child, patch, &lines, &layers))
+        .map(|(child, patch)| Piece::new(child, patch, &lines, &layers, tolerance))
         .collect();
 
     let mut vertices = Vertices {
@@ -266,6 +269,7 @@ impl<'a> Piece<'a> {
         patch: TerrainView<'a>,
         lines: &[Lines; 2],
         layers: &BTreeMap<u32, PaintLayer<'_>>,
+        tolerance: f32,
     ) -> Self {
         let moved = |axis: usize| {
             let own = [patch.xs(), patch.zs()][axis].iter();
@@ -280,7 +284,11 @@ impl<'a> Piece<'a> {
             positions: Vec::new(),
             normals: patch.normals().collect(),
             layers: patch.layers().flatten().map(index).collect(),
+            cuts: FromAbove::default(),
         };
+        if !piece.is_proxy() {
+            piece.cuts = FromAbove::of(&patch, tolerance);
+        }
         piece.positions = piece.positions(lines);
         piece
     }
@@ -289,16 +297,12 @@ impl<'a> Piece<'a> {
         self.child.cell.view().key().level > 0
     }
 
-    /// A vertex, at the height of the highest ground there, so that a crater or a mound shows from afar too.
+    /// A sample, at the height of the highest ground there.
     #[inline]
-    fn top(&self, vertex: usize) -> [f32; 3] {
-        let (patch, at @ [x, _, z]) = (self.patch, self.positions[vertex]);
-        if patch.free().triangles.is_empty() || self.is_proxy() {
-            return at;
-        }
-        let [own_x, _, own_z] = patch.position(vertex as u32);
-        (patch.height_at(own_x, own_z))
-            .map_or(at, |y| [x, self.height(round_height(y.into()) as f32), z])
+    fn top(&self, sample: usize) -> [f32; 3] {
+        let at @ [x, _, z] = self.positions[sample];
+        let top = self.cuts.tops.get(sample).copied().flatten();
+        top.map_or(at, |y| [x, self.height(y), z])
     }
 
     fn gap_to(&self, point: [f32; 2]) -> f32 {

@@ -158,7 +158,8 @@ impl Ground<'_> {
                 for (column, &across) in columns.iter().enumerate() {
                     let vertex = row * columns.len() + column;
                     point(vertex, piece.top(vertex), [across, down]);
-                    if !piece.patch.is_hole(column, row) {
+                    let is_barely_cut = piece.cuts.is_barely_cut.get(vertex) == Some(&true);
+                    if is_barely_cut || !piece.patch.is_hole(column, row) {
                         let [from, to] = [1, columns.len()].map(|it| piece.positions[vertex + it]);
                         let places = [middle_columns[column], middle_rows[row]];
                         point(vertex, middle(from, to), places);

@@ -1,43 +1,41 @@
-//! The thread of a live world. It takes all the edits that are waiting, builds their cells in
+//! The thread of a live world. It takes all the edits whose turn has come, builds their cells in
 //! parallel, syncs them together, and publishes one revision.
 //! Proxies and checkpoints wait until it is idle.
 
+mod influence;
+mod queue;
+mod rehearsal;
+
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::OnceLock;
+use std::thread;
 use std::time::{Duration, Instant};
 
-use crossbeam::channel::{Receiver, RecvTimeoutError};
+use crossbeam::channel::{Receiver, after, never, select_biased, unbounded};
 use openacre_baker::cell::ChangedCell;
 use openacre_baker::hlod::{Proxies, ProxyCache};
-use openacre_baker::navigation::{Navigation, PreviousTiles};
-use openacre_baker::{Baked, Cache, Error, Inputs, Output, Place, WorldSource};
-use openacre_foliage::Area;
-use openacre_protocol::edit::{Edit, EditError, EditList, Edited, ErrorCode, Reply};
-use openacre_worldpart::{BlockKey, CellKey, Grid, World, WorldError, WorldWriter};
+use openacre_baker::{Baked, Cache, Error, Inputs, Output, WorldSource};
+use openacre_protocol::edit::{Edit, EditError, Edited, ErrorCode};
+use openacre_worldpart::{BlockKey, CellKey, World, WorldError, WorldWriter};
+use rayon::ThreadPoolBuilder;
 
-use crate::changes::{Changes, Scope};
+pub(crate) use queue::Request;
+
 use crate::checkpoints::Checkpoints;
-use crate::journal::{Journal, Writer};
+use crate::journal::{Scrutiny, Writer};
 use crate::settings::Settings;
-use crate::world::{EditedWorld, MAX_RESULT_BYTES};
+use crate::world::{EditedWorld, MAX_RESULT_BYTES, Rehearsed};
+use influence::Influence;
+use queue::{Answer, Queue, Turn};
 
-/// Proxies and checkpoints are brought up to date after this long with no edit, or at the latest this often.
+/// Proxies are brought up to date after this long with no edit, or at the latest this often.
 const IDLE_DELAY: Duration = Duration::from_millis(100);
 const LONGEST_DELAY: Duration = Duration::from_secs(2);
-/// Removing old files takes at most one part in this many of the time.
-const CLEANUP_SPACING: u32 = 10;
+/// Removing old files takes at most one part in this many of the time, and so does saving checkpoints.
+const CHORE_SPACING: u32 = 10;
 /// While a reader holds an old revision, its files are tried again this often.
 const CLEANUP_RETRY: Duration = Duration::from_millis(500);
-/// Bounds how long the first of a burst of edits waits for the last.
-const MOST_IN_A_REVISION: usize = 64;
-
-pub(crate) enum Request {
-    Edit(Edit, Reply<Result<Edited, EditError>>),
-    /// How many to skip, and the most to list.
-    List(u64, usize, Reply<EditList>),
-    /// Answered once proxies have caught up.
-    CatchUp(Reply<()>),
-}
 
 /// Is told of each revision after the first.
 pub(crate) type OnRevision = Box<dyn FnMut(&World)>;
@@ -55,21 +53,16 @@ struct Editor<'a> {
     /// The blocks whose proxies are out of date.
     stale_proxies: BTreeSet<BlockKey>,
     proxy_cache: ProxyCache,
-    /// When the first edit was made that proxies and checkpoints do not show yet.
+    /// What the edit in hand has left from its rehearsal, if it had one.
+    rehearsed: Option<Rehearsed<'a>>,
+    cell_cache: Cache,
+    /// When the first edit was made that proxies do not show yet.
     busy_since: Option<Instant>,
     /// Some files may be of no more use, though not yet removed.
     has_old_files: bool,
     next_cleanup: Instant,
-}
-
-/// Which cells a change in some area bears on.
-struct Influence<'a> {
-    /// The grids whose cells hold terrain, plants or navigation.
-    grids: Vec<&'a Grid>,
-    /// How far from a change the terrain and the plants can differ.
-    spread: f64,
-    /// `spread`, plus how far outside its square a cell reads.
-    reach: f64,
+    has_unsaved: bool,
+    next_save: Instant,
 }
 
 /// Bakes, then takes requests until their sender is dropped.
@@ -80,14 +73,15 @@ pub(crate) fn edit_until_closed(
     on_start: OnStart,
     requests: &Receiver<Request>,
 ) -> Result<(), Error> {
-    let (journal, journals) = open_journals(source, settings)?;
+    let (journal, journals) = settings.open_journals(source)?;
     let checkpoints = Checkpoints::inside(folder).with_base(settings.base.as_deref());
     let cache = Cache::of(source, &settings.bake, Some(Output::Folder(folder)));
     Inputs::read(source, &settings.bake, cache, |inputs, terrain| {
         let mut writer = inputs.open(Output::Folder(folder))?;
         // No one can deploy into a folder whose manifest this server keeps replacing.
         writer.retire_old_revisions();
-        let (mut world, warnings) = EditedWorld::open(inputs, terrain, journals, checkpoints)?;
+        let (mut world, warnings) =
+            EditedWorld::open(inputs, terrain, journals, checkpoints, Scrutiny::IfChanged)?;
         world.save();
         let mut baked = world.with_state(None, |state| state.write_world(&mut writer))?;
         baked.warnings.extend(warnings);
@@ -101,8 +95,12 @@ pub(crate) fn edit_until_closed(
             writer,
             stale_proxies: BTreeSet::new(),
             proxy_cache: ProxyCache::default(),
+            rehearsed: None,
+            cell_cache: Cache::default(),
             busy_since: None,
             next_cleanup: Instant::now(),
+            has_unsaved: false,
+            next_save: Instant::now(),
         };
         editor.run(requests);
         editor.world.save_all();
@@ -110,115 +108,89 @@ pub(crate) fn edit_until_closed(
     })
 }
 
-/// The world file's journal, then this server's own if that is another; and a writer for the last.
-fn open_journals(
-    source: &WorldSource,
-    settings: &Settings,
-) -> Result<(Writer, Vec<Journal>), Error> {
-    let shared = source.edits.as_ref().map(|it| source.folder.join(it));
-    let path = settings.journal.as_deref().or(shared.as_deref());
-    let path = path.ok_or_else(|| {
-        let message = "a world that is described in code needs a journal for its edits";
-        Error::input(Place::default(), message)
-    })?;
-    let (writer, own) = Writer::open(path)?;
-    let is_another = |it: &&Path| {
-        it.canonicalize()
-            .is_ok_and(|it| path.canonicalize().ok() != Some(it))
-    };
-    let earlier = shared.as_deref().filter(is_another).map(Journal::read);
-    Ok((
-        writer,
-        earlier.transpose()?.into_iter().chain([own]).collect(),
-    ))
-}
-
-impl<'a> Influence<'a> {
-    fn of(world: &EditedWorld<'a>) -> Result<Self, Error> {
-        let (grids, terrain) = (world.inputs.grids, world.terrain.as_ref());
-        let terrain_grid = terrain.map_or(&grids.all()[0], |it| grids.with_id(it.grid));
-        let no_bodies = Default::default();
-        let navigation = Navigation::plan(world.inputs, None, &no_bodies, None)?;
-        // Terrain is cut at the nearest sample, its normals read one more, and a third covers the square between.
-        // The last metre is slack for rounding.
-        let spacing = terrain.map_or(0.0, |it| it.axes[0].spacing.max(it.axes[1].spacing));
-        let spread = world.plant_reach + 3.0 * spacing + 1.0;
-        let navigation_grid = (navigation.as_ref()).map(|it| grids.with_id(it.grid().id()));
-        Ok(Self {
-            grids: [terrain_grid].into_iter().chain(navigation_grid).collect(),
-            spread,
-            reach: spread + navigation.as_ref().map_or(0.0, Navigation::reach),
-        })
-    }
-
-    fn scope_of(&self, changes: &Changes) -> Scope {
-        let mut cells = changes.cells.clone();
-        for grid in &self.grids {
-            for area in changes.areas.iter().map(|it| it.grown(self.reach)) {
-                let [first, last] = [area.min, area.max]
-                    .map(|it| it.map(|at| (at / grid.cell_size).floor() as i32));
-                let keys =
-                    (first[1]..=last[1]).flat_map(|z| (first[0]..=last[0]).map(move |x| (x, z)));
-                cells.extend(keys.map(|(x, z)| CellKey::new(grid.id(), x, z)));
-            }
-        }
-        let area_read_by = |cell: &CellKey| {
-            let mut grids = self.grids.iter();
-            let grid = grids.find(|it| CellKey::new(it.id(), cell.x, cell.z) == *cell)?;
-            Some(Area::tile([cell.x, cell.z], grid.cell_size).grown(self.reach))
-        };
-        Scope {
-            areas: cells.iter().filter_map(area_read_by).collect(),
-            cells,
-        }
-    }
-}
-
-impl Editor<'_> {
+impl<'a> Editor<'a> {
     fn run(&mut self, requests: &Receiver<Request>) {
-        loop {
-            let first = match self.busy_since {
-                Some(_) => requests.recv_timeout(IDLE_DELAY),
-                None if self.has_old_files => requests.recv_timeout(CLEANUP_RETRY),
-                None => requests.recv().map_err(|_| RecvTimeoutError::Disconnected),
-            };
-            match first {
-                Ok(first) => {
-                    let waiting = [first].into_iter().chain(requests.try_iter());
-                    self.serve(waiting.take(MOST_IN_A_REVISION));
+        let (mut queue, mut requests) = (Queue::default(), Some(requests));
+        let ((finished, rehearsals), closed) = (unbounded(), never());
+        // Rehearsals have threads of their own, or this one would take up their work while it waits for its own.
+        let (pool, threads) = (OnceLock::new(), (rayon::current_num_threads() - 1).max(1));
+        let pool =
+            || pool.get_or_init(|| ThreadPoolBuilder::new().num_threads(threads).build().ok());
+        let (mut is_quiet, mut done) = (true, None);
+        thread::scope(|scope| {
+            while requests.is_some() || !is_quiet || queue.is_rehearsing() {
+                let delay = match self.busy_since {
+                    _ if !is_quiet => Some(Duration::ZERO),
+                    Some(_) => Some(IDLE_DELAY),
+                    None => (self.has_old_files || self.has_unsaved).then_some(CLEANUP_RETRY),
+                };
+                let mut is_idle = false;
+                select_biased! {
+                    recv(rehearsals) -> rehearsal => done = rehearsal.ok(),
+                    recv(requests.unwrap_or(&closed)) -> request => match request {
+                        Ok(request) => queue.push(request),
+                        Err(_) => requests = None,
+                    },
+                    recv(delay.map_or_else(never, after)) -> _ => is_idle = is_quiet,
                 }
-                Err(RecvTimeoutError::Timeout) if self.busy_since.is_none() => {}
-                Err(RecvTimeoutError::Timeout) => self.catch_up(),
-                Err(RecvTimeoutError::Disconnected) => return self.catch_up(),
+                if let Some((edit, results)) = done.take() {
+                    let (edit, results): (Edit, _) = (edit, results);
+                    queue.end_rehearsal(&edit.id)(self.make_rehearsed(edit, results));
+                }
+                (requests.iter().flat_map(|it| it.try_iter())).for_each(|it| queue.push(it));
+
+                let turn = queue.next_turn(self.influence.reach, |edit| {
+                    let mut reach = self.world.reach_of(edit);
+                    // An edit that was made already is only answered.
+                    reach.is_heavy = reach.is_heavy && self.answer_if_known(edit).is_none();
+                    for area in reach.areas.iter_mut().filter(|_| reach.is_heavy) {
+                        *area = self.influence.cells_round(*area);
+                    }
+                    reach
+                });
+                is_quiet = turn.is_empty();
+                for edit in self.serve(turn) {
+                    let (world, revision) = (self.world.copy(), self.revision.clone());
+                    let (influence, finished, pool) =
+                        (self.influence.clone(), finished.clone(), pool());
+                    scope.spawn(move || {
+                        let work = || rehearsal::rehearse(world, &edit, &revision, &influence);
+                        let results = match pool {
+                            Some(pool) => pool.install(work),
+                            None => work(),
+                        };
+                        _ = finished.send((edit, results));
+                    });
+                }
+                self.do_chores(is_idle);
             }
-            if (self.busy_since).is_some_and(|it| it.elapsed() > LONGEST_DELAY) {
-                self.catch_up();
-            }
-            self.remove_old_files();
-        }
+        });
+        self.catch_up();
     }
 
-    fn remove_old_files(&mut self) {
+    fn do_chores(&mut self, is_idle: bool) {
+        let is_due = (self.busy_since).is_some_and(|it| is_idle || it.elapsed() > LONGEST_DELAY);
+        if is_due {
+            self.catch_up();
+        }
+        let start = Instant::now();
+        if self.has_unsaved && self.busy_since.is_none() && start >= self.next_save {
+            self.world.save();
+            self.has_unsaved = false;
+            self.next_save = start + start.elapsed() * CHORE_SPACING;
+        }
         let start = Instant::now();
         if self.has_old_files && start >= self.next_cleanup {
             self.has_old_files = !self.writer.remove_old_files();
-            self.next_cleanup = start + start.elapsed() * CLEANUP_SPACING;
+            self.next_cleanup = start + start.elapsed() * CHORE_SPACING;
         }
+        self.world.spill();
+        self.world.log.clear_cache();
     }
 
-    /// Answers the edits first, so that the other requests see them.
-    fn serve(&mut self, requests: impl Iterator<Item = Request>) {
-        let _span = tracing::info_span!("edits").entered();
-        let (mut edits, mut replies, mut others) = (Vec::new(), Vec::new(), Vec::new());
-        for request in requests {
-            match request {
-                Request::Edit(edit, reply) => {
-                    edits.push(edit);
-                    replies.push(reply);
-                }
-                other => others.push(other),
-            }
-        }
+    /// Answers the light edits first, so that the other requests see them. Returns the heavy ones.
+    fn serve(&mut self, turn: Turn) -> Vec<Edit> {
+        let (edits, replies): (Vec<_>, Vec<_>) = turn.light.into_iter().unzip();
         let (mut left, mut replies) = (&edits[..], replies.into_iter());
         while !left.is_empty() {
             let answers = self.make_revision(left);
@@ -226,9 +198,8 @@ impl Editor<'_> {
             for (answer, reply) in answers.into_iter().zip(&mut replies) {
                 reply(answer);
             }
-            self.world.log.clear_cache();
         }
-        for request in others {
+        for request in turn.others {
             match request {
                 Request::List(skip, count, reply) => reply(self.world.log.list(skip, count)),
                 Request::CatchUp(reply) => {
@@ -238,31 +209,62 @@ impl Editor<'_> {
                 Request::Edit(..) => unreachable!("edits were answered above"),
             }
         }
-        self.world.log.clear_cache();
+        turn.heavy
+    }
+
+    fn make_rehearsed(&mut self, edit: Edit, results: rehearsal::Results<'a>) -> Answer {
+        let (rehearsed, cache) = results?;
+        (self.rehearsed, self.cell_cache) = (Some(rehearsed), cache);
+        let answer = self.make_revision(&[edit]).remove(0);
+        (self.rehearsed, self.cell_cache) = Default::default();
+        self.world.forget_rehearsal();
+        answer
     }
 
     /// An edit whose id is known is answered as before, and not made again.
-    fn accept(&mut self, edit: &Edit) -> Result<Edited, EditError> {
-        let known = self.world.log.find(&edit.id);
-        let mut edited = Edited::default();
-        edited.id.clone_from(&edit.id);
-        edited.repeated = known.is_some();
-        edited.number = known.unwrap_or(self.world.log.end()).for_users();
-        match known.map(|it| self.world.log.record(it)) {
-            None => edited.pieces = self.world.accept(edit)?,
-            Some(first) if first.edit != *edit => edited.warnings.push(format!(
+    fn answer_if_known(&self, edit: &Edit) -> Option<Edited> {
+        let (log, mut edited) = (&self.world.log, Edited::default());
+        let known = log.find(&edit.id);
+        edited.number = known
+            .map(|it| log.for_users(it))
+            .or_else(|| log.find_folded(&edit.id))?;
+        (edited.id, edited.repeated) = (edit.id.clone(), true);
+        if (known.map(|it| log.record(it)))
+            .is_some_and(|it| (&it.edit.layer, &it.edit.op) != (&edit.layer, &edit.op))
+        {
+            edited.warnings.push(format!(
                 "{:?} is the id of another edit, so this one was not made; give it a new id",
                 edit.id
-            )),
-            Some(_) => {}
+            ));
         }
-        Ok(edited)
+        Some(edited)
+    }
+
+    fn accept(&mut self, edit: &Edit) -> Answer {
+        let known = self.answer_if_known(edit);
+        self.check_damage()?;
+        known.map(Ok).unwrap_or_else(|| {
+            let mut edited = Edited::default();
+            edited.pieces = self.world.accept(edit, self.rehearsed.take())?;
+            (edited.id, edited.number) = (edit.id.clone(), self.world.log.total());
+            Ok(edited)
+        })
+    }
+
+    fn check_damage(&self) -> Result<(), EditError> {
+        self.world.check_damage().map_err(|cause| {
+            EditError::new(
+                ErrorCode::Damaged,
+                format!("{cause}; mend the journal, and restart the server"),
+            )
+        })
     }
 
     /// Makes one revision of the first edit, and of as many more as there is memory for. Returns their
     /// answers.
-    fn make_revision(&mut self, edits: &[Edit]) -> Vec<Result<Edited, EditError>> {
-        let first_new = self.world.log.end();
+    fn make_revision(&mut self, edits: &[Edit]) -> Vec<Answer> {
+        let _span = tracing::info_span!("edits").entered();
+        let (first_new, old_total) = (self.world.log.end(), self.world.log.total());
         let mut answers = Vec::new();
         self.world.result_bytes = 0;
         while answers.len() < edits.len() && self.world.result_bytes < MAX_RESULT_BYTES {
@@ -270,6 +272,7 @@ impl Editor<'_> {
         }
         if self.world.log.end() > first_new {
             self.busy_since.get_or_insert_with(Instant::now);
+            self.has_unsaved = true;
             let committed = self.commit();
             if committed.is_err() {
                 self.world.withdraw(first_new);
@@ -282,9 +285,7 @@ impl Editor<'_> {
             }
             for answer in &mut answers {
                 match (&mut *answer, &committed) {
-                    (Ok(edited), Ok((sync, warnings)))
-                        if edited.number >= first_new.for_users() =>
-                    {
+                    (Ok(edited), Ok((sync, warnings))) if edited.number > old_total => {
                         edited.sync_micros = sync.as_micros().try_into().unwrap_or(u32::MAX);
                         edited.warnings.extend_from_slice(warnings);
                     }
@@ -302,7 +303,9 @@ impl Editor<'_> {
     /// Builds the pending edits' cells, then syncs the edits, then publishes. In that order the journal
     /// never holds an edit that no later bake could build. Returns how long the sync took, and any warnings.
     fn commit(&mut self) -> Result<(Duration, Vec<String>), EditError> {
-        let written = match self.write_cells() {
+        let written = self.write_cells();
+        self.check_damage()?;
+        let written = match written {
             // A full disk is not the edit's fault, so its cells are tried again later.
             Err(cause) if !matches!(cause, Error::World(WorldError::Io { .. })) => {
                 return Err(EditError::new(
@@ -316,6 +319,9 @@ impl Editor<'_> {
         let before = self.revision.clone();
         let published = written.and_then(|touched| self.publish().map(|()| touched));
         let mut warnings = std::mem::take(&mut self.world.changes.warnings);
+        // Each cell that a cut fails in says so, and so does a rehearsal.
+        let mut seen = BTreeSet::new();
+        warnings.retain(|it| seen.insert(it.clone()));
         if let Err(cause) = &published {
             warnings.push(format!("its cells are not written yet: {cause}"));
         }
@@ -344,13 +350,12 @@ impl Editor<'_> {
         }
         // Even a write that fails leaves files.
         self.has_old_files = true;
-        let changed = self.world.changes.areas.iter();
-        let previous = PreviousTiles {
-            world: &self.revision,
-            changed: changed.map(|it| it.grown(self.influence.spread)).collect(),
-        };
+        for (id, cell) in std::mem::take(&mut self.world.changes.entities) {
+            self.writer.relist_entity(&id, cell);
+        }
+        let previous = (self.influence).previous_tiles(&self.revision, &self.world.changes);
         let mut written = self.world.with_state(Some(&scope), |state| {
-            state.write_cells(&scope.cells, &previous, &self.writer)
+            state.write_cells(&scope.cells, &previous, &self.cell_cache, &self.writer)
         })?;
         written.retain(|it| self.world.inputs.grids.with_id(it.key.grid).hlod_levels > 0);
         (self.stale_proxies).extend(written.iter().map(|it| it.key.block()));
@@ -387,10 +392,12 @@ impl Editor<'_> {
         Ok(())
     }
 
-    /// Does the work that was put off: cells that failed, proxies and checkpoints.
+    /// Does the work that was put off: cells that failed, and proxies.
     fn catch_up(&mut self) {
         self.busy_since = match self.publish_stale() {
             Ok(()) => None,
+            // Every edit is refused with that cause.
+            Err(_) if self.world.check_damage().is_err() => None,
             Err(cause) => {
                 tracing::warn!("edited cells are not written yet: {cause}");
                 // A full disk is tried again later, without a flood of warnings.
@@ -398,12 +405,12 @@ impl Editor<'_> {
                 Some(Instant::now())
             }
         };
-        self.world.save();
     }
 
     fn publish_stale(&mut self) -> Result<(), Error> {
-        self.write_cells()?;
-        if !self.world.changes.areas.is_empty() {
+        let touched = self.write_cells()?;
+        self.world.check_damage()?;
+        if !touched.is_empty() {
             self.publish()?;
         }
         if !self.stale_proxies.is_empty() {
