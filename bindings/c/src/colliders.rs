@@ -77,6 +77,8 @@ pub struct Hit {
     pub index: usize,
     /// A body's name.
     pub name: Text,
+    /// A trunk's plant, or 0. An edit names it as "i%016llx".
+    pub plant: u64,
     pub cell: Hash,
     /// How far the ray, or the sphere's centre, goes first.
     pub distance: f64,
@@ -91,6 +93,10 @@ impl From<rust::Hit<'_>> for Hit {
             thing,
             index,
             name: name.into(),
+            plant: match hit.thing {
+                RustThing::Trunk { plant: Some(id), .. } => id.0,
+                _ => 0,
+            },
             cell: hit.cell.hash().into(),
             distance: hit.distance,
             position: hit.position.into(),

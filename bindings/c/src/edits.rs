@@ -134,6 +134,11 @@ pub struct EditEntry {
     pub applied: bool,
     /// Why it is stranded.
     pub problem: Text,
+    /// The whole edit, as JSON; "null" from a daemon of 0.1.0.
+    pub edit: Text,
+    /// Who made it, and when, in milliseconds since 1970; empty and 0 if that is not known.
+    pub author: Text,
+    pub time: u64,
 }
 
 /// Ask for each index in turn, until NOT_FOUND.
@@ -144,7 +149,8 @@ pub extern "C" fn openacre_client_listed_edit(
     out: Out<EditEntry>,
 ) -> Status {
     out.fill(|| {
-        let Some(RustEvent::Edits(list)) = &given(client, "client")?.current.rest else {
+        let current = &given(client, "client")?.current;
+        let Some(RustEvent::Edits(list)) = &current.rest else {
             return Err(invalid("the current event is not EDITS"));
         };
         let entry = nth(list.edits.iter(), index, "edit")?;
@@ -157,6 +163,9 @@ pub extern "C" fn openacre_client_listed_edit(
             op: entry.op.as_str().into(),
             applied: entry.state == rust::EditState::Applied,
             problem: entry.problem.as_deref().unwrap_or_default().into(),
+            edit: current.json[index].as_str().into(),
+            author: entry.author.as_deref().unwrap_or_default().into(),
+            time: entry.time.unwrap_or(0),
         })
     })
 }

@@ -191,8 +191,8 @@ pub(crate) struct Current {
     entity: Option<Box<Entity>>,
     /// What its texts point into.
     pub(crate) rest: Option<RustEvent>,
-    /// The edit of a proposal.
-    pub(crate) json: String,
+    /// The edit of a proposal, or each of a list.
+    pub(crate) json: Vec<String>,
 }
 
 impl Current {
@@ -254,10 +254,15 @@ impl Current {
                         Some(&edited.world),
                     )
                 }
-                RustEvent::Edits(_) => (EventKind::Edits, "", None),
+                #[cfg(feature = "edits")]
+                RustEvent::Edits(list) => {
+                    let texts = list.edits.iter().map(|it| serde_json::to_string(&it.edit));
+                    self.json = texts.collect::<Result<_, _>>().ok()?;
+                    (EventKind::Edits, "", None)
+                }
                 #[cfg(feature = "edits")]
                 RustEvent::Proposal(proposal) => {
-                    self.json = serde_json::to_string(&proposal.edit).ok()?;
+                    self.json.push(serde_json::to_string(&proposal.edit).ok()?);
                     (EventKind::Proposal, &*proposal.player, None)
                 }
                 _ => return None,

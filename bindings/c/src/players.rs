@@ -64,7 +64,7 @@ pub extern "C" fn openacre_client_proposal(client: Option<&Client>, out: Out<Pro
         Ok(Proposal {
             struct_size: 0,
             request: proposal.request,
-            edit: current.json.as_str().into(),
+            edit: current.json[0].as_str().into(),
         })
     })
 }

@@ -53,6 +53,7 @@ struct Game {
         }
         auto entry = OPENACRE_STRUCT(OpenacreEditEntry);
         for (size_t index = 0; openacre_client_listed_edit(client, index, &entry) == OPENACRE_STATUS_OK; ++index) {
+            EXPECT(entry.time > 0 && text(entry.edit).find(text(entry.op)) != std::string::npos);
             history.append(entry.applied ? "+" : "-").append(text(entry.id));
         }
     }

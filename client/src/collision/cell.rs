@@ -6,7 +6,7 @@ use std::{
 };
 
 use glam::{DMat3, DVec3, Mat3A, Quat, Vec3, Vec3A};
-use openacre_foliage::stored::Trunk;
+use openacre_foliage::{Id, stored::Trunk};
 use openacre_mesh_core::stored::{CollisionView, StoredError};
 use openacre_worldpart::ContentHash;
 use rustc_hash::FxHashMap;
@@ -30,7 +30,7 @@ pub(super) struct CellColliders {
     pub(super) origin: DVec3,
     /// Its items are the trunks, the bodies, and then the ground's patches.
     pub(super) tree: Tree,
-    trunks: Vec<Trunk>,
+    trunks: Vec<(Trunk, Option<Id>)>,
     bodies: Vec<Body>,
     names: String,
     ground: Option<Ground>,
@@ -70,7 +70,9 @@ impl Body {
 impl CellColliders {
     /// `None` if the cell has nothing to collide with.
     pub(super) fn new(cell: &Cell, shared: &mut SharedShapes) -> Result<Option<Self>, StoredError> {
-        let (collision, trunks) = (cell.collision()?, cell.trunks()?.trunks().to_vec());
+        let (collision, trunks) = (cell.collision()?, cell.trunks()?);
+        let ids = (0..).map(|index| trunks.id(index));
+        let trunks: Vec<_> = trunks.trunks().iter().copied().zip(ids).collect();
         let (mut bodies, mut names) = (Vec::new(), String::new());
         for body in collision.bodies() {
             let body = body?;
@@ -96,7 +98,7 @@ impl CellColliders {
         }
         let ground = Ground::of(&collision);
         let round =
-            |it: &Trunk| Extent::of([it.base.into(), it.top.into()]).grown(Vec3A::splat(it.radius));
+            |(it, _): &(Trunk, _)| Extent::of([it.base.into(), it.top.into()]).grown(Vec3A::splat(it.radius));
         let extents: Vec<_> = (trunks.iter().map(round))
             .chain(bodies.iter().map(Body::extent))
             .chain(ground.iter().flat_map(|it| it.patches(collision.heights())))
@@ -133,13 +135,13 @@ impl CellColliders {
                 let index = item.wrapping_sub(self.trunks.len());
                 let (trunk, body) = (self.trunks.get(item), self.bodies.get(index));
                 let thing = match (trunk, body.map(|it| &self.names[it.name.clone()])) {
-                    (Some(_), _) => Thing::Trunk { index: item },
+                    (Some(&(_, plant)), _) => Thing::Trunk { index: item, plant },
                     (_, Some(name)) if name != DUG_GROUND => Thing::Body { index, name },
                     _ => Thing::Ground,
                 };
                 let touch = match (trunk, body, &self.ground) {
                     _ if !accepts(thing) => None,
-                    (Some(it), ..) => {
+                    (Some((it, _)), ..) => {
                         let ends = [it.base, it.top].map(|it| Vec3::from(it).as_dvec3());
                         sweep.cylinder(ends, it.radius.into(), *limit)
                     }

@@ -57,6 +57,8 @@ pub enum Thing<'a> {
     Trunk {
         /// Its place among them.
         index: usize,
+        /// Its plant's id, for an edit; `None` in a cell that 0.1.0 baked.
+        plant: Option<openacre_foliage::Id>,
     },
 }
 

@@ -10,7 +10,7 @@ use super::served::Daemon;
 use super::*;
 use crate::commands::{baked_starter, command, run};
 
-fn next<T>(client: &mut Client, pick: impl Fn(Event) -> Option<T>) -> T {
+pub(super) fn next<T>(client: &mut Client, pick: impl Fn(Event) -> Option<T>) -> T {
     let deadline = Instant::now() + Duration::from_secs(120);
     loop {
         assert!(Instant::now() < deadline);
