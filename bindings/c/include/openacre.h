@@ -977,6 +977,8 @@ typedef struct OpenacreHit {
   size_t index;
   // A body's name.
   struct OpenacreText name;
+  // A trunk's plant, or 0. An edit names it as "i%016llx".
+  uint64_t plant;
   struct OpenacreHash cell;
   // How far the ray, or the sphere's centre, goes first.
   double distance;
@@ -1029,6 +1031,11 @@ typedef struct OpenacreEditEntry {
   bool applied;
   // Why it is stranded.
   struct OpenacreText problem;
+  // The whole edit, as JSON; "null" from a daemon of 0.1.0.
+  struct OpenacreText edit;
+  // Who made it, and when, in milliseconds since 1970; empty and 0 if that is not known.
+  struct OpenacreText author;
+  uint64_t time;
 } OpenacreEditEntry;
 
 // More about the current PROPOSAL event. It lasts as long as that does.

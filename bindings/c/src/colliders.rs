@@ -94,7 +94,9 @@ impl From<rust::Hit<'_>> for Hit {
             index,
             name: name.into(),
             plant: match hit.thing {
-                RustThing::Trunk { plant: Some(id), .. } => id.0,
+                RustThing::Trunk {
+                    plant: Some(id), ..
+                } => id.0,
                 _ => 0,
             },
             cell: hit.cell.hash().into(),

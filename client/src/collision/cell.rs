@@ -97,8 +97,9 @@ impl CellColliders {
             });
         }
         let ground = Ground::of(&collision);
-        let round =
-            |(it, _): &(Trunk, _)| Extent::of([it.base.into(), it.top.into()]).grown(Vec3A::splat(it.radius));
+        let round = |(it, _): &(Trunk, _)| {
+            Extent::of([it.base.into(), it.top.into()]).grown(Vec3A::splat(it.radius))
+        };
         let extents: Vec<_> = (trunks.iter().map(round))
             .chain(bodies.iter().map(Body::extent))
             .chain(ground.iter().flat_map(|it| it.patches(collision.heights())))

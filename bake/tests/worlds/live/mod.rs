@@ -6,10 +6,10 @@ mod history;
 mod journal;
 mod limits;
 mod operations;
+mod pits;
 #[cfg(feature = "cli")]
 mod players;
 mod queries;
-mod pits;
 mod random;
 mod refusals;
 mod rewrites;

@@ -158,13 +158,21 @@ fn the_tree_that_a_ray_hits_can_be_felled() {
     source.grids[0].hlod_levels = 0;
     let session = Session::start(source);
     let first_plant = || {
-        let (colliders, is_trunk) = (stream(session.world(), &[here]), |it: Thing<'_>| matches!(it, Thing::Trunk { .. }));
-        match colliders.sweep_sphere_where(here, 0.9, [0.0, 0.0, 1.0], 80.0, is_trunk)?.thing {
+        let (colliders, is_trunk) = (stream(session.world(), &[here]), |it: Thing<'_>| {
+            matches!(it, Thing::Trunk { .. })
+        });
+        match colliders
+            .sweep_sphere_where(here, 0.9, [0.0, 0.0, 1.0], 80.0, is_trunk)?
+            .thing
+        {
             Thing::Trunk { plant, .. } => plant,
             _ => None,
         }
     };
     let plant = first_plant().unwrap();
-    session.apply("fell", json!({"op": "remove_plant", "plant": plant.to_string()}));
+    session.apply(
+        "fell",
+        json!({"op": "remove_plant", "plant": plant.to_string()}),
+    );
     assert_ne!(first_plant(), Some(plant));
 }

@@ -53,11 +53,21 @@ impl Server {
     }
 
     fn start(&mut self) {
-        let mut command = self.command("serve", "-o live --base shipped --allow-edits --listen 127.0.0.1:0");
-        command.env("OPENACRE_TICKET_KEY", KEY).env("OPENACRE_OPERATOR_TOKEN", "ours");
+        let mut command = self.command(
+            "serve",
+            "-o live --base shipped --allow-edits --listen 127.0.0.1:0",
+        );
+        command
+            .env("OPENACRE_TICKET_KEY", KEY)
+            .env("OPENACRE_OPERATOR_TOKEN", "ours");
         let process = self.process.insert(command.spawn().unwrap());
-        let line = BufReader::new(process.stdout.take().unwrap()).lines().next();
-        *self.address.lock().unwrap() = line.expect("it starts").unwrap().replace("listening on ", "");
+        let line = BufReader::new(process.stdout.take().unwrap())
+            .lines()
+            .next();
+        *self.address.lock().unwrap() = line
+            .expect("it starts")
+            .unwrap()
+            .replace("listening on ", "");
     }
 
     fn kill(&mut self) {
@@ -72,9 +82,22 @@ impl Server {
                 (_, about) => about.map_or(0, |it| if it.nlink() == 1 { it.len() } else { 0 }),
             }
         }
-        let status = fs::read_to_string(format!("/proc/{}/status", self.process.as_ref().unwrap().id())).unwrap();
-        let memory = status.split("RssAnon:").nth(1).unwrap().split_whitespace().next().unwrap();
-        [memory.parse::<u64>().unwrap() / 1000, own_bytes(&self.folder.path().join("live")) / 1_000_000]
+        let status = fs::read_to_string(format!(
+            "/proc/{}/status",
+            self.process.as_ref().unwrap().id()
+        ))
+        .unwrap();
+        let memory = status
+            .split("RssAnon:")
+            .nth(1)
+            .unwrap()
+            .split_whitespace()
+            .next()
+            .unwrap();
+        [
+            memory.parse::<u64>().unwrap() / 1000,
+            own_bytes(&self.folder.path().join("live")) / 1_000_000,
+        ]
     }
 }
 
@@ -98,12 +121,20 @@ struct Player {
 impl Player {
     fn act(&mut self, prop: &str, random: &mut Rng) {
         let [x, y, z] = self.home;
-        let at = [x + between(random, -6.0, 6.0), y + between(random, -1.5, 0.5), z + between(random, -6.0, 6.0)];
+        let at = [
+            x + between(random, -6.0, 6.0),
+            y + between(random, -1.5, 0.5),
+            z + between(random, -6.0, 6.0),
+        ];
         let name = format!("{} {}", self.name, self.sent);
         let fields = match (random.usize(..20), self.last_made.take()) {
             (0, Some(last)) => json!({"op": "undo", "edit": last}),
-            (1, _) => json!({"op": "place", "prop": name, "like": prop, "position": [at[0] + 14.0, y, at[2]], "scale": [0.2, 0.2, 0.2]}),
-            _ => json!({"op": "subtract", "only": "terrain", "shape": {"sphere": {"center": at, "radius": 0.75}}}),
+            (1, _) => {
+                json!({"op": "place", "prop": name, "like": prop, "position": [at[0] + 14.0, y, at[2]], "scale": [0.2, 0.2, 0.2]})
+            }
+            _ => {
+                json!({"op": "subtract", "only": "terrain", "shape": {"sphere": {"center": at, "radius": 0.75}}})
+            }
         };
         let id = format!("{}{}", fields["op"].as_str().unwrap(), self.sent);
         self.client.edit(edit(&id, fields));
@@ -115,12 +146,20 @@ impl Player {
         for event in self.client.poll() {
             match event {
                 Event::Edited(it) => {
-                    let earlier = acknowledged.insert(it.number, format!("{}:{}", self.name, it.id));
-                    assert_eq!(earlier, None, "an acknowledged edit was lost, and its number given again");
-                    (self.is_waiting, self.last_made) = (false, Some(it.id).filter(|it| !it.starts_with("undo")));
+                    let earlier =
+                        acknowledged.insert(it.number, format!("{}:{}", self.name, it.id));
+                    assert_eq!(
+                        earlier, None,
+                        "an acknowledged edit was lost, and its number given again"
+                    );
+                    (self.is_waiting, self.last_made) =
+                        (false, Some(it.id).filter(|it| !it.starts_with("undo")));
                 }
                 // The compaction may have folded what it would undo.
-                Event::Error(it) if it.edit.as_ref().is_some_and(|id| id.starts_with("undo")) && it.code != ErrorCode::Damaged => {
+                Event::Error(it)
+                    if it.edit.as_ref().is_some_and(|id| id.starts_with("undo"))
+                        && it.code != ErrorCode::Damaged =>
+                {
                     self.is_waiting = false;
                 }
                 Event::Error(fault) => panic!("{}: {fault}", self.name),
@@ -137,21 +176,32 @@ fn join(plan: &Plan<'_>, server: &Server, random: &mut Rng) -> Vec<Player> {
     let (bounds, mut camp) = (world.bounds().unwrap(), [0.0; 2]);
     let player = |number: usize| {
         if number.is_multiple_of(5) {
-            camp = [0, 2].map(|axis| bounds.min[axis] + bounds.size()[axis] * between(random, 0.2, 0.8));
+            camp = [0, 2]
+                .map(|axis| bounds.min[axis] + bounds.size()[axis] * between(random, 0.2, 0.8));
         }
         let [x, z] = camp.map(|it| it + between(random, -60.0, 60.0));
         let mut ticket = Ticket::new(format!("p{number}"), u32::MAX.into());
         ticket.ops = ["subtract", "place", "undo"].map(String::from).into();
         let mut settings = Settings::default();
-        (settings.token, settings.installed) = (Some(key.sign(&ticket).unwrap()), Some(shipped.clone()));
-        settings.cache = number.is_multiple_of(2).then(|| server.folder.path().join("downloads"));
+        (settings.token, settings.installed) =
+            (Some(key.sign(&ticket).unwrap()), Some(shipped.clone()));
+        settings.cache = number
+            .is_multiple_of(2)
+            .then(|| server.folder.path().join("downloads"));
         let delay = Duration::from_millis(random.u64(10..60));
         let link = SlowLink::new(server.address.clone(), delay, random.fork());
         Player {
             name: ticket.player,
             client: Client::connect(link.address.to_string().parse().unwrap(), &settings).unwrap(),
             link,
-            home: [x, inspect::ground_at(&world, [x, z]).unwrap().unwrap().position[1], z],
+            home: [
+                x,
+                inspect::ground_at(&world, [x, z])
+                    .unwrap()
+                    .unwrap()
+                    .position[1],
+                z,
+            ],
             sent: 0,
             is_waiting: false,
             last_made: None,
@@ -183,22 +233,33 @@ fn soak(plan: &Plan<'_>) {
                 players[random.usize(..plan.players)].link.cut();
             }
         }
-        assert!(progress.1.elapsed().as_secs() < 180, "stuck after {count} edits");
+        assert!(
+            progress.1.elapsed().as_secs() < 180,
+            "stuck after {count} edits"
+        );
         if count * 10 >= plan.edits * (footprints.len() + 1) {
             footprints.push(server.footprint());
-            println!("{count} edits at {:.0?}: {:?} MB in memory and on disk", began.elapsed(), footprints.last().unwrap());
+            println!(
+                "{count} edits at {:.0?}: {:?} MB in memory and on disk",
+                began.elapsed(),
+                footprints.last().unwrap()
+            );
         }
         // The last two fifths run unbroken, to show a leak.
         if kills < plan.kills && count * plan.kills * 5 >= plan.edits * (kills + 1) * 3 {
             server.kill();
             kills += 1;
             if kills == plan.kills / 2 {
-                server.run("compact", "--journal live/openacre.edits --baked live --keep 10");
+                server.run(
+                    "compact",
+                    "--journal live/openacre.edits --baked live --keep 10",
+                );
             }
             server.start();
         }
         if count < plan.edits {
-            (players.iter_mut().filter(|it| !it.is_waiting)).for_each(|it| it.act(plan.prop, &mut random));
+            (players.iter_mut().filter(|it| !it.is_waiting))
+                .for_each(|it| it.act(plan.prop, &mut random));
         } else if players.iter().all(|it| !it.is_waiting) {
             break;
         }
@@ -206,37 +267,66 @@ fn soak(plan: &Plan<'_>) {
     let minutes = began.elapsed().as_secs_f64() / 60.0;
     let mut received: Vec<_> = players.iter().map(|it| it.link.received()).collect();
     received.sort_unstable();
-    let rates = [0, plan.players / 2, plan.players - 1].map(|it| (received[it] as f64 / minutes / 1e3).round());
-    println!("{:.0} edits a minute. Least, median and most kB a minute: {rates:?}", acknowledged.len() as f64 / minutes);
+    let rates = [0, plan.players / 2, plan.players - 1]
+        .map(|it| (received[it] as f64 / minutes / 1e3).round());
+    println!(
+        "{:.0} edits a minute. Least, median and most kB a minute: {rates:?}",
+        acknowledged.len() as f64 / minutes
+    );
 
     let mut source = WorldSource::read(&plan.world).unwrap();
     source.edits = Some(server.folder.path().join("live/openacre.edits"));
-    let (fresh, deadline) = (hashes(&bake(&source)), Instant::now() + Duration::from_secs(180));
+    let (fresh, deadline) = (
+        hashes(&bake(&source)),
+        Instant::now() + Duration::from_secs(180),
+    );
     let is_current = |it: &Player| {
         let mut cells = it.client.active_cells();
-        it.client.is_ready() && it.client.status().idle && cells.all(|it| fresh.get(it.id()) == Some(&it.hash()))
+        it.client.is_ready()
+            && it.client.status().idle
+            && cells.all(|it| fresh.get(it.id()) == Some(&it.hash()))
     };
     while let Some(behind) = players.iter().find(|it| !is_current(it)) {
-        assert!(Instant::now() < deadline, "{} lacks the cells of a fresh bake", behind.name);
+        assert!(
+            Instant::now() < deadline,
+            "{} lacks the cells of a fresh bake",
+            behind.name
+        );
         thread::sleep(Duration::from_millis(20));
         players.iter_mut().for_each(|it| it.poll(&mut acknowledged));
     }
-    assert!(players.iter().all(|it| it.client.active_cells().count() > 9));
+    assert!(
+        players
+            .iter()
+            .all(|it| it.client.active_cells().count() > 9)
+    );
     check_history(&server, &acknowledged);
     let (settled, last) = (footprints[7], footprints[9]);
-    assert!((0..2).all(|it| last[it] < settled[it] * 3 / 2 + 50), "{footprints:?}");
+    assert!(
+        (0..2).all(|it| last[it] < settled[it] * 3 / 2 + 50),
+        "{footprints:?}"
+    );
 }
 
 /// Every acknowledged edit still has its number, and there is no other.
 fn check_history(server: &Server, acknowledged: &BTreeMap<u64, String>) {
     let mut settings = Settings::default();
     settings.token = Some("ours".into());
-    let mut operator = Client::connect(server.address.lock().unwrap().parse().unwrap(), &settings).unwrap();
+    let mut operator =
+        Client::connect(server.address.lock().unwrap().parse().unwrap(), &settings).unwrap();
     let mut listed = BTreeSet::new();
-    super::players::next(&mut operator, |it| matches!(it, Event::Connected).then_some(()));
+    super::players::next(&mut operator, |it| {
+        matches!(it, Event::Connected).then_some(())
+    });
     loop {
         operator.list_edits(listed.last().copied().unwrap_or(0));
-        let list = super::players::next(&mut operator, |it| if let Event::Edits(it) = it { Some(it) } else { None });
+        let list = super::players::next(&mut operator, |it| {
+            if let Event::Edits(it) = it {
+                Some(it)
+            } else {
+                None
+            }
+        });
         assert!(list.folded > 0 && acknowledged.keys().copied().eq(1..=list.total));
         if list.edits.is_empty() {
             return assert!(listed.into_iter().eq(list.folded + 1..=list.total));
@@ -264,7 +354,9 @@ fn a_few_players_lose_nothing_to_kills_and_a_compaction() {
 #[ignore = "it takes a long time, and OPENACRE_WORLD must name a world with a prop `boulder`"]
 fn sixty_players_make_twenty_thousand_edits() {
     soak(&Plan {
-        world: env::var_os("OPENACRE_WORLD").expect("set OPENACRE_WORLD").into(),
+        world: env::var_os("OPENACRE_WORLD")
+            .expect("set OPENACRE_WORLD")
+            .into(),
         prop: "boulder",
         players: 60,
         edits: 20_000,
