@@ -99,8 +99,12 @@ fn a_later_releases_tail_changes_no_message() {
         // the first byte as a code that it does not know.
         let tail = [[200].as_slice(), &[0; 200]].concat().repeat(5);
         for body in bodies(stream) {
-            // An asset's tail starts with two fields that are known.
-            let known: &[u8] = if body[0] == 6 { &[0, 0] } else { &[] };
+            // An asset's tail starts with two fields that are known, and a list's with its one edit's tail and a field.
+            let known: &[u8] = if matches!(body[0], 6 | 15) {
+                &[0, 0]
+            } else {
+                &[]
+            };
             assert_eq!(
                 read::<M>(&[body, known, &tail].concat()).unwrap(),
                 read(body).unwrap()
@@ -109,6 +113,27 @@ fn a_later_releases_tail_changes_no_message() {
     }
     check::<ClientMessage>(CLIENT_V1);
     check::<ServerMessage>(DAEMON_V1);
+}
+
+#[test]
+fn a_listed_edit_comes_whole_in_both_forms() {
+    let line = r#"{"type":"edits","total":9,"folded":8,"edits":[{"number":9,"id":"a","layer":"","op":"remove","state":"applied","author":"ada","time":1800000000000,"edit":{"id":"a","op":"remove","prop":"hut"}}]}"#;
+    let message: ServerMessage = decode(Form::Json, format!("{line}\n").as_bytes()).unwrap();
+    let ServerMessage::Edits(list) = &message else {
+        panic!("{message:?}");
+    };
+    let entry = list.edits[0].clone();
+    assert_eq!(
+        (list.folded, entry.author.as_deref(), entry.time),
+        (8, Some("ada"), Some(1_800_000_000_000))
+    );
+    assert_eq!(
+        entry.edit.unwrap().into_edit().unwrap().op,
+        edit::Op::Remove { prop: "hut".into() }
+    );
+    for form in [Form::Binary, Form::Json] {
+        assert_eq!(decode(form, &encode(form, &message)), Ok(message.clone()));
+    }
 }
 
 #[test]

@@ -457,10 +457,13 @@ fn an_old_reader_skips_the_columns_that_a_later_writer_adds() {
     for (name, _) in samples() {
         let old = std::fs::read(golden_path(name)).unwrap();
         let (form, mut columns) = split_by_the_manual(&old);
-        if [MeshView::TAG, PropsView::TAG].contains(&form.tag) {
-            // This release knows an optional column of these.
-            columns.push(&[]);
-        }
+        // This release knows these optional columns.
+        let known = match form.tag {
+            MeshView::TAG => 1,
+            PropsView::TAG => 2,
+            _ => 0,
+        };
+        columns.resize(columns.len() + known, &[]);
         columns.extend([&b"a later column"[..], &[], &[7; 40]]);
         let new = form.write(&columns).unwrap();
         assert_eq!(describe(&new).unwrap(), describe(&old).unwrap(), "{name}");

@@ -153,6 +153,28 @@ fn a_model_can_be_placed_again_and_mirrored() {
 }
 
 #[test]
+fn a_model_that_keeps_its_voxels_gives_the_same_mesh_wherever_and_however_it_is_built_again() {
+    for seed in 0..3 {
+        let level = Level::jumble(seed);
+        let plain = Model::new(level.positions, level.triangles).unwrap();
+        let models = [plain.clone(), plain.keeping_voxels()].map(Arc::new);
+        for (x, slope) in [(0.0, 45.0), (0.0, 45.0), (0.4, 45.0), (0.4, 20.0)] {
+            let [expected, kept] = models.clone().map(|model| {
+                let (mut geometry, place) = (Geometry::new(), [x, 0.0, 0.0]);
+                let transform = matrix::compose(place, matrix::NO_ROTATION, [1.0; 3]);
+                geometry.add_model(model, &transform).unwrap();
+                let settings = settings(|it| (it.max_slope, it.tile_size) = (slope, Some(24.0)));
+                build(&geometry, &settings).unwrap().to_bytes().unwrap()
+            });
+            assert!(
+                kept == expected,
+                "seed {seed}, at {x}, up to {slope} degrees"
+            );
+        }
+    }
+}
+
+#[test]
 fn volumes_mark_their_own_area_on_their_own_storey() {
     let level = Level::floor(30.0, 0.0).and(Level::floor(30.0, 5.0));
     let mut geometry = level.geometry();
