@@ -86,7 +86,13 @@ fn check_borders(seed: u64, corner: f64) {
 
 #[test]
 fn every_edge_meets_its_twin_to_the_bit_even_131_km_from_the_origin() {
-    for (seed, corner) in [(0, 0.0), (1, 131_072.0), (2, 131_056.0), (3, -131_104.0), (13, 131_072.0)] {
+    for (seed, corner) in [
+        (0, 0.0),
+        (1, 131_072.0),
+        (2, 131_056.0),
+        (3, -131_104.0),
+        (13, 131_072.0),
+    ] {
         check_borders(seed, corner);
     }
 }
@@ -125,11 +131,18 @@ fn a_pit_keeps_to_its_tolerance_with_far_fewer_triangles_than_an_exact_one() {
     let gaps = loose.triangles.iter().flat_map(|corners| {
         let [a, b, c] = corners.map(|it| DVec3::from(loose.positions[it as usize]));
         let points = [a, (a + b + c) / 3.0].into_iter().filter(|it| it.y < 9.999);
-        points.map(|point| (centers.iter().map(|&it| point.distance(it.into()) - 0.75)).fold(f64::MAX, f64::min))
+        points.map(|point| {
+            (centers.iter().map(|&it| point.distance(it.into()) - 0.75)).fold(f64::MAX, f64::min)
+        })
     });
-    let [least, most] = gaps.fold([0.0_f64; 2], |[least, most], gap| [least.min(gap), most.max(gap)]);
+    let [least, most] = gaps.fold([0.0_f64; 2], |[least, most], gap| {
+        [least.min(gap), most.max(gap)]
+    });
     // The tolerance holds at corners and edges, and a ball's own triangles lie up to 3% of its radius inside it.
-    assert!(least > -1.5 * 0.06 - 0.03 * 0.75 && most < 0.06, "from {least} to {most}");
+    assert!(
+        least > -1.5 * 0.06 - 0.03 * 0.75 && most < 0.06,
+        "from {least} to {most}"
+    );
 }
 
 #[test]
