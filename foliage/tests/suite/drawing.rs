@@ -364,7 +364,7 @@ fn a_column_from_a_later_release_is_skipped() {
         describe(&grass)
     );
 
-    let trunks = include_bytes!("golden/trunks-v1.bin").to_vec();
+    let trunks = include_bytes!("golden/trunks-ids.bin").to_vec();
     let read = |bytes: &[u8]| TrunksView::open(bytes).unwrap().trunks().to_vec();
-    assert_eq!(read(&with_a_later_column::<1>(&trunks)), read(&trunks));
+    assert_eq!(read(&with_a_later_column::<2>(&trunks)), read(&trunks));
 }

@@ -34,6 +34,18 @@ fn unmatched_edges(world: &World, rim: [f64; 2]) -> Vec<[[f64; 3]; 2]> {
             }
         }
     });
+    // A box's edge can pass exactly through a sample, which then splits it on one side only. It is still
+    // closed if as much of that line along an axis is walked one way as the other.
+    for axis in 0..3 {
+        let across = |at: [u64; 3]| [1, 2].map(|it| at[(axis + it) % 3]);
+        let line = |&[a, b]: &[[u64; 3]; 2]| Some(across(a)).filter(|it| *it == across(b));
+        let mut walked = BTreeMap::<_, f64>::new();
+        for (ends, &count) in balance.iter().filter(|it| line(it.0).is_some()) {
+            let [from, to] = ends.map(|it| f64::from_bits(it[axis]));
+            *walked.entry(line(ends)).or_default() += f64::from(count) * (to - from);
+        }
+        balance.retain(|ends, _| walked.get(&line(ends)) != Some(&0.0));
+    }
     let open = (balance.into_iter().filter(|it| it.1 != 0))
         .map(|it| it.0.map(|it| it.map(f64::from_bits)));
     let is_rim = |[a, b]: &[[f64; 3]; 2]| {
