@@ -75,6 +75,9 @@ fn players_edit_only_what_their_tickets_and_the_games_server_allow() {
     second.edit(edit("early", pit.clone()));
     assert_eq!(answer(&mut second), Err(ErrorCode::Busy));
 
+    next(&mut operator, |it| {
+        matches!(it, Event::Connected).then_some(())
+    });
     operator.review_edits();
     operator.list_edits(0);
     let list = next(&mut operator, |it| {

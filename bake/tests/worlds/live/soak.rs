@@ -289,8 +289,15 @@ fn soak(plan: &Plan<'_>) {
     while let Some(behind) = players.iter().find(|it| !is_current(it)) {
         assert!(
             Instant::now() < deadline,
-            "{} lacks the cells of a fresh bake",
-            behind.name
+            "{} at {:?} lacks a fresh bake's {:?}",
+            behind.name,
+            behind.client,
+            Vec::from_iter(
+                behind
+                    .client
+                    .active_cells()
+                    .filter(|it| fresh.get(it.id()) != Some(&it.hash()))
+            )
         );
         thread::sleep(Duration::from_millis(20));
         players.iter_mut().for_each(|it| it.poll(&mut acknowledged));

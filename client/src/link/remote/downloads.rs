@@ -31,6 +31,8 @@ struct Download {
     way: Option<Way>,
     /// The new assets of a cell, which wait for it to show what they replace.
     assets: Vec<ContentHash>,
+    /// Likewise the finer levels of such an asset, each with its number.
+    levels: Vec<(ContentHash, u32)>,
     /// It has been taken back since it was asked for, so no answer would be no failure.
     was_withdrawn: bool,
 }
@@ -77,15 +79,9 @@ impl Downloads {
         let found = sources.find(None, offer.hash);
         if found.is_none() && !self.under_way.contains_key(&offer.hash) {
             self.under_way.insert(offer.hash, Download::default());
-            if let Some((of, level)) = offer.of.zip(offer.level) {
-                let base = (self.replaced.get(&of)).and_then(|&old| sources.level(old, level));
-                self.start(
-                    offer.hash,
-                    base.and_then(|it| sources.find_asset(it)),
-                    sources,
-                );
-            } else {
-                self.next_assets.push(offer.hash);
+            match offer.of.zip(offer.level) {
+                Some((of, level)) => self.start_level(offer.hash, of, level, sources),
+                None => self.next_assets.push(offer.hash),
             }
         }
         found
@@ -130,6 +126,18 @@ impl Downloads {
         };
         (self.under_way.entry(hash)).and_modify(|it| it.base = base);
         self.ask(hash, way);
+        let levels = (self.under_way.get_mut(&hash)).map(|it| std::mem::take(&mut it.levels));
+        for (own, level) in levels.unwrap_or_default() {
+            self.start_level(own, hash, level, sources);
+        }
+    }
+
+    fn start_level(&mut self, hash: ContentHash, of: ContentHash, level: u32, sources: &Sources) {
+        if let Some(asset) = self.under_way.get_mut(&of).filter(|it| it.way.is_none()) {
+            return asset.levels.push((hash, level));
+        }
+        let base = (self.replaced.get(&of)).and_then(|&old| sources.level(old, level));
+        self.start(hash, base.and_then(|it| sources.find_asset(it)), sources);
     }
 
     fn ask(&mut self, hash: ContentHash, way: Way) {
