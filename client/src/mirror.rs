@@ -127,11 +127,21 @@ impl Mirror {
         self.receipts.values_mut().for_each(|it| it.ticket = None);
         self.resumption =
             Resumption::new(self.active_cells().map(|it| (it.view().key(), it.hash())));
-        self.inherited = self
-            .cells
-            .iter()
-            .map(|(&hash, held)| (held.cell.view().key(), hash))
-            .collect();
+        // The last session may have ended in mid-swap. Of a cell's revisions, the one on show stays.
+        let mut held = Vec::from_iter(self.cells.iter().map(|(&hash, held)| {
+            (
+                held.activate_receipt.is_some(),
+                hash,
+                held.cell.view().key(),
+            )
+        }));
+        held.sort_unstable();
+        self.inherited.clear();
+        for (_, hash, key) in held {
+            if let Some(other) = self.inherited.insert(key, hash) {
+                self.unload(other, None);
+            }
+        }
         self.assets
             .values_mut()
             .for_each(|held| held.is_offered = false);

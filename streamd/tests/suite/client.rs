@@ -274,3 +274,23 @@ fn over_the_games_own_storage_reads_are_rationed_on_its_thread_or_kept_off_it() 
         );
     }
 }
+
+#[test]
+fn a_session_that_ends_in_mid_swap_leaves_no_old_revision_behind() {
+    let folder = tempfile::tempdir().unwrap();
+    let (address, usual) = (local_address(folder.path()), Default::default());
+    let server = serve(&bake(folder.path(), 3000, |_, _| 1), &address, &usual);
+    let mut game = Game::new(Client::connect(server.1.clone(), &Settings::default()));
+    game.go(HERE);
+    game.unfinished = Some(Vec::new());
+    bake(folder.path(), 3000, |_, _| 2);
+    game.play_until(|game| game.loaded.len() > game.active.len() + 10);
+    drop(server);
+    game.play_until(|game| game.was_disconnected_by(""));
+    game.unfinished = None;
+
+    let world = bake(folder.path(), 3000, |_, _| 3);
+    let _server = serve(&world, &address, &usual);
+    game.go(HERE);
+    game.assert_covers(&world, HERE);
+}

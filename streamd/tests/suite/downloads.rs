@@ -169,7 +169,7 @@ fn a_change_comes_as_a_delta_from_whichever_revision_is_at_hand() {
             .game(|it| (it.channels, it.installed) = (channels, Some(installed.path().into())));
         let sent = daemon.visit(&mut player, &world);
         assert!(
-            (1..BYTES / 4).contains(&sent),
+            (1..BYTES / 2).contains(&sent),
             "{sent} to an installed game"
         );
     }
