@@ -69,7 +69,6 @@ pub use materials::{
     AlphaMode, MaterialEntry, MaterialsView, TextureEntry, TextureRole, write_materials,
 };
 pub use mesh::{MeshAsset, MeshLod, MeshPart, MeshView, PIXEL_ANGLE};
-#[doc(hidden)]
 pub use prefetch::prefetch;
 pub use props::{Prop, PropModel, PropsView, write_props};
 pub use sampler::{Filter, Sampler, UvTransform, Wrap};

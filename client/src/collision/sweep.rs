@@ -48,8 +48,8 @@ impl Sweep {
     pub(super) fn triangle(&self, corners @ [a, b, c]: [DVec3; 3], limit: f64) -> Option<Touch> {
         if self.radius > 0.0 {
             return self.convex(limit, |at| {
-                let weights = nearest_to_origin(corners.map(|it| it - at)).1;
-                a + (b - a) * weights.y + (c - a) * weights.z
+                let (_, [_, to_b, to_c]) = nearest_to_origin(corners.map(|it| (it - at).into()));
+                a + (b - a) * to_b + (c - a) * to_c
             });
         }
         let (normal, from) = ((b - a).cross(c - a), self.origin - a);

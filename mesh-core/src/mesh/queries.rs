@@ -7,7 +7,7 @@ use glam::{DMat3, DVec2, DVec3};
 
 use super::bvh::{Bvh, Content, Extent, WideBvh};
 use super::{Mesh, TriangleId, VertexId};
-use crate::{Bounds, polygon::nearest_to_origin};
+use crate::{Bounds, polygon::nearest};
 
 /// Widens the tests against boxes by more than their rounding errors.
 const SLACK: f64 = 1.0 + 1e-12;
@@ -191,7 +191,7 @@ impl Mesh {
         };
         let test = |triangle| {
             let corners = self.triangle_positions(triangle);
-            Some(nearest_to_origin(corners.map(|at| DVec3::from(at) - point)))
+            Some(nearest(corners.map(|at| DVec3::from(at) - point)))
         };
         let mut best = Best::within(max_distance * max_distance);
         best.search(self.index.get(self), 0, &gap, &test);
@@ -211,7 +211,7 @@ impl Mesh {
             DVec3::from(b),
             DVec3::from(c),
         );
-        let (squared, weights) = nearest_to_origin([a - point, b - point, c - point]);
+        let (squared, weights) = nearest([a - point, b - point, c - point]);
         Hit {
             triangle,
             position: (a + (b - a) * weights.y + (c - a) * weights.z).into(),

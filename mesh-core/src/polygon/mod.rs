@@ -28,6 +28,7 @@ mod ring;
 pub use ears::Triangulator;
 pub use exact::ExactTriangulator;
 pub use holes::triangulate;
+pub(crate) use nearest::nearest;
 pub use nearest::nearest_to_origin;
 use ring::by_x_then_y;
 

@@ -2,10 +2,16 @@
 
 use glam::DVec3;
 
-/// The squared distance to the point of a triangle that is nearest to the origin, and its weights.
-#[doc(hidden)]
+/// The squared distance to the point of a triangle that is nearest to the origin, and its
+/// barycentric weights.
 #[inline]
-pub fn nearest_to_origin(corners @ [a, b, c]: [DVec3; 3]) -> (f64, DVec3) {
+pub fn nearest_to_origin(corners: [[f64; 3]; 3]) -> (f64, [f64; 3]) {
+    let (squared, weights) = nearest(corners.map(DVec3::from));
+    (squared, weights.into())
+}
+
+#[inline]
+pub(crate) fn nearest(corners @ [a, b, c]: [DVec3; 3]) -> (f64, DVec3) {
     let normal = (b - a).cross(c - a);
     let areas = DVec3::new(
         normal.dot(b.cross(c - b)),
