@@ -80,6 +80,14 @@ impl Cell {
         CellView::new(&self.0.data).expect("it was checked on arrival")
     }
 
+    /// Where a section lies in [`Cell::data`], for what outlives a view.
+    #[cfg(any(feature = "foliage", feature = "navigation"))]
+    pub(crate) fn section_range(&self, tag: [u8; 4]) -> Option<std::ops::Range<usize>> {
+        let bytes = self.view().section(tag)?.bytes;
+        let start = bytes.as_ptr().addr() - self.data().as_ptr().addr();
+        Some(start..start + bytes.len())
+    }
+
     /// Its terrain, props and materials, relative to [`CellView::origin`].
     ///
     /// # Errors

@@ -66,15 +66,11 @@ impl Navigation {
     pub fn attach(&mut self, cell: &Cell) -> Result<(), NavError> {
         let Some(section) = NavMesh::CELL_SECTIONS
             .get(self.agent)
-            .and_then(|&tag| cell.view().section(tag))
+            .and_then(|&tag| cell.section_range(tag))
         else {
             return Ok(());
         };
-        let start = section.bytes.as_ptr().addr() - cell.data().as_ptr().addr();
-        let tiles = Tile::read_list(Section(
-            cell.data().clone(),
-            start..start + section.bytes.len(),
-        ))?;
+        let tiles = Tile::read_list(Section(cell.data().clone(), section))?;
         let tiles = self.tiles.entry(cell.hash()).insert_entry(tiles).into_mut();
         tiles
             .iter()

@@ -104,10 +104,7 @@ impl CellColliders {
             .chain(bodies.iter().map(Body::extent))
             .chain(ground.iter().flat_map(|it| it.patches(collision.heights())))
             .collect();
-        let section = cell.view().section(CollisionView::TAG).map_or(0..0, |it| {
-            let start = it.bytes.as_ptr().addr() - cell.data().as_ptr().addr();
-            start..start + it.bytes.len()
-        });
+        let section = cell.section_range(CollisionView::TAG).unwrap_or_default();
         Ok((!extents.is_empty()).then(|| Self {
             cell: cell.clone(),
             origin: cell.view().origin().into(),
