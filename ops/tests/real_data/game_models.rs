@@ -79,6 +79,23 @@ fn point_in_bounds(mesh: &Mesh, random: &mut fastrand::Rng) -> DVec3 {
         + DVec3::from(bounds.size()) * DVec3::from([(); 3].map(|()| random.f64()))
 }
 
+/// Whether no ray escapes from a point, and some meet the back of a face. The winding number is near 0
+/// at the foot of a bottomless tower that stands on a sheet, although that is inside the tower.
+fn is_walled_in(mesh: &Mesh, point: DVec3) -> bool {
+    let mut meets_a_back = false;
+    for step in 0..64 {
+        let height = (f64::from(step) + 0.5) / 32.0 - 1.0;
+        // The golden angle spreads them evenly.
+        let (sin, cos) = (f64::from(step) * 2.399_963).sin_cos();
+        let way = (DVec3::new(cos, 0.0, sin) * (1.0 - height * height).sqrt()).with_y(height);
+        let Some(hit) = mesh.raycast(point.into(), way.into(), f64::INFINITY) else {
+            return false;
+        };
+        meets_a_back |= DVec3::from(mesh.triangle_normal(hit.triangle)).dot(way) > 0.0;
+    }
+    meets_a_back
+}
+
 /// `is_solid` must hold where the source clearly is, and not where it clearly is not.
 fn compare(
     source: &Mesh,
@@ -88,7 +105,7 @@ fn compare(
     let (mut counts, mut wrong) = ([0; 2], [0; 2]);
     for &point in points {
         let inside = winding(source, point);
-        if !(0.15..=0.75).contains(&inside) {
+        if inside > 0.75 || inside < 0.15 && !is_walled_in(source, point) {
             let side = usize::from(inside > 0.75);
             counts[side] += 1;
             wrong[side] += usize::from(is_solid(point) != (side == 1));
