@@ -39,7 +39,7 @@ pub(crate) struct Sampled<'a> {
 struct Free {
     positions: Vec<[f32; 3]>,
     normals: Vec<[i16; 3]>,
-    triangles: Vec<[u32; 3]>,
+    corners: Vec<u32>,
 }
 
 impl Content for Terrain<'_> {
@@ -348,26 +348,26 @@ impl<'a> Sampled<'a> {
         let mut free = Free {
             positions: vec![unused; slots.count],
             normals: vec![[0, i16::MAX, 0]; slots.count],
-            triangles: Vec::with_capacity(cut.chunks.values().map(|it| it.triangles.len()).sum()),
+            corners: Vec::with_capacity(cut.chunks.values().map(|it| 3 * it.triangles.len()).sum()),
         };
         for layer in &mut *weights {
             layer.resize(samples + slots.count, 0);
         }
+        // By a chunk's own numbers, in which its free vertices follow the samples.
+        let mut numbers = Vec::from_iter(0..samples as u32);
         for (index, chunk) in cut.chunks.values().enumerate() {
+            numbers.truncate(samples);
             for (own, vertex) in chunk.vertices.iter().enumerate() {
                 let slot = slots.number(index, own);
+                numbers.push((samples + slot) as u32);
                 free.positions[slot] = local(vertex.position);
                 free.normals[slot] = (vertex.normal).unwrap_or_else(|| self.normal_of(vertex));
                 for (number, layer) in weights.iter_mut().enumerate() {
                     layer[samples + slot] = vertex.weight(number, layer);
                 }
             }
-            let number = |corner: u32| match (corner as usize).checked_sub(samples) {
-                Some(own) => (samples + slots.number(index, own)) as u32,
-                None => corner,
-            };
-            let triangles = chunk.triangles.iter();
-            (free.triangles).extend(triangles.map(|&[a, b, c]| [number(a), number(b), number(c)]));
+            let corners = chunk.triangles.as_flattened().iter();
+            (free.corners).extend(corners.map(|&it| numbers[it as usize]));
         }
         free
     }
@@ -378,7 +378,7 @@ impl<'a> Sampled<'a> {
             let [x, z] = self.normals[sample].map(|it| f32::from(it) / 32767.0);
             glam::Vec3::new(x, (1.0 - x * x - z * z).max(0.0).sqrt(), z) * share as f32
         };
-        let sum: glam::Vec3 = vertex.blend.iter().map(upward).sum();
+        let sum: glam::Vec3 = vertex.blend().iter().map(upward).sum();
         FreeVertex::packed(sum.normalize_or(glam::Vec3::Y).into())
     }
 
@@ -440,7 +440,7 @@ impl<'a> Sampled<'a> {
             free: stored::FreeTriangles {
                 positions: &free.positions,
                 normals: &free.normals,
-                triangles: &free.triangles,
+                triangles: free.corners.as_chunks().0,
             },
         }
         .to_bytes()

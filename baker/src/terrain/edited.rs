@@ -61,12 +61,14 @@ pub struct CutChunk {
 pub struct FreeVertex {
     /// In world space.
     pub position: [f64; 3],
-    /// The samples above or below it, and their shares.
-    pub blend: [(usize, f64); 3],
+    /// The samples above or below it.
+    pub samples: [u32; 3],
+    /// What it takes from each of those.
+    pub shares: [f64; 3],
     /// [Packed](Self::packed). `None` on the terrain's old surface, which takes the samples' normals.
     pub normal: Option<[i16; 3]>,
     /// The one layer that covers it, or `Some(None)` for the base material. `None` takes the samples' paint.
-    pub paint: Option<Option<usize>>,
+    pub paint: Option<Option<u16>>,
 }
 
 impl FreeVertex {
@@ -75,13 +77,17 @@ impl FreeVertex {
         normal.map(|it| (it * 32767.0).round() as i16)
     }
 
+    pub(super) fn blend(&self) -> [(usize, f64); 3] {
+        [0, 1, 2].map(|it| (self.samples[it] as usize, self.shares[it]))
+    }
+
     /// Its weight in the paint layer with this number, given the samples'.
     pub(super) fn weight(&self, layer: usize, samples: &[u8]) -> u8 {
         let part = |&(sample, share): &(usize, f64)| f64::from(samples[sample]) * share;
         match self.paint {
-            Some(own) if own == Some(layer) => 255,
+            Some(own) if own.map(usize::from) == Some(layer) => 255,
             Some(_) => 0,
-            None => (self.blend.iter().map(part).sum::<f64>() + 1e-6) as u8,
+            None => (self.blend().iter().map(part).sum::<f64>() + 1e-6) as u8,
         }
     }
 }

@@ -101,10 +101,10 @@ fn visible_chunk(
     let squares =
         Some(Vec::from_iter(squares.map(|it| in_cell(it, 1)))).filter(|it| !it.is_empty())?;
 
-    let surface = surface_over(&carved, &chunk, samples);
+    let mut surface = surface_over(&carved, &chunk, samples);
     let (mut vertices, mut triangles) = shade(&surface, &chunk, samples);
-    for (sample, _) in vertices.iter_mut().flat_map(|it| &mut it.blend) {
-        *sample = in_cell(*sample, 0);
+    for sample in vertices.iter_mut().flat_map(|it| &mut it.samples) {
+        *sample = in_cell(*sample as usize, 0) as u32;
     }
     for corner in triangles.as_flattened_mut() {
         let free = (*corner as usize).checked_sub(chunk.heights.len());
@@ -122,6 +122,11 @@ fn visible_chunk(
     // A cell that outgrows its proxies' bounds must wait for new ones, so these sink a metre at a time.
     let mut bounds = Bounds::of_points(surface.positions.iter().copied());
     (bounds.iter_mut()).for_each(|it| it.min[1] = it.min[1].floor());
+    // A server holds these for as long as it runs.
+    vertices.shrink_to_fit();
+    surface.positions.shrink_to_fit();
+    surface.triangles.shrink_to_fit();
+    surface.materials.shrink_to_fit();
     Some(CutChunk {
         hash,
         squares,
@@ -293,13 +298,15 @@ fn shade(
                     .then(|| sample_at(position, chunk, samples))
                     .flatten()
                     .unwrap_or_else(|| {
+                        let blend = samples.blend([position[0], position[2]]);
                         vertices.push(FreeVertex {
                             position,
-                            blend: samples.blend([position[0], position[2]]),
+                            samples: blend.map(|it| it.0 as u32),
+                            shares: blend.map(|it| it.1),
                             normal: (!is_own).then(|| FreeVertex::packed(render.normals[vertex])),
                             paint: kind
                                 .checked_sub(face::PAINTED)
-                                .map(|it| (it as usize).checked_sub(1)),
+                                .map(|it| (it as u16).checked_sub(1)),
                         });
                         (chunk.heights.len() + vertices.len() - 1) as u32
                     }),
