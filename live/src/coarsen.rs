@@ -17,6 +17,8 @@ const LEAST_COSINE: f64 = 0.5;
 const THINNEST: f64 = 1e-5;
 /// A point this near to a line or a plane is in it.
 const FLAT: f64 = 1e-8;
+/// Few vertices have more triangles round them than this.
+const USUAL_VALENCE: usize = 12;
 
 /// What may happen to a triangle.
 #[derive(Clone, Copy, PartialEq)]
@@ -144,7 +146,9 @@ impl<F: Fn(&Mesh, TriangleId) -> Freedom> Coarsening<'_, F> {
                 rim: rim.map(|it| (it, self.at(it))),
             }
         };
-        self.mesh.corners_at(vertex).map(blade).collect()
+        let mut fan = Vec::with_capacity(USUAL_VALENCE);
+        fan.extend(self.mesh.corners_at(vertex).map(blade));
+        fan
     }
 
     /// Returns whether the vertex is on a shared triangle. If it then lies on a straight line, it is
@@ -200,16 +204,18 @@ impl<F: Fn(&Mesh, TriangleId) -> Freedom> Coarsening<'_, F> {
         if !fan.iter().any(|it| it.is_loose) || self.mesh.is_bow_tie(vertex) {
             return false;
         }
-        let mut edges = Vec::from_iter(self.mesh.edges_at(vertex));
-        match edges.iter().filter(|&&it| self.is_feature(it)).count() {
+        let mut edges = Vec::with_capacity(fan.len() + 1);
+        let with_rank = |it| (self.mesh.edge_length(it).to_bits(), it, self.is_feature(it));
+        edges.extend(self.mesh.edges_at(vertex).map(with_rank));
+        match edges.iter().filter(|it| it.2).count() {
             0 => {}
-            2 => edges.retain(|&it| self.is_feature(it)),
+            2 => edges.retain(|it| it.2),
             _ => return false,
         }
-        edges.sort_by_cached_key(|&it| (self.mesh.edge_length(it).to_bits(), it));
+        edges.sort_unstable();
         let earlier = fan.iter().filter_map(|it| self.dropped.get(&it.triangle));
         let gone = Vec::from_iter([vertex].into_iter().chain(earlier.flatten().copied()));
-        for edge in edges {
+        for (_, edge, _) in edges {
             let keep = self.other_end(edge, vertex);
             // A new edge between two shared vertices would lay a triangle flat on the shared ones.
             let is_newly_joined = |it| it != keep && self.mesh.find_edge(keep, it).is_none();
@@ -253,8 +259,11 @@ impl<F: Fn(&Mesh, TriangleId) -> Freedom> Coarsening<'_, F> {
                 && (blade.is_loose || (to - from).dot(blade.normal).abs() < FLAT);
             is_sound.then_some((blade.triangle, corners))
         };
-        let left = fan.iter().filter(|it| it.rim.iter().all(|it| it.0 != keep));
-        left.map(moved).collect()
+        let mut left = Vec::with_capacity(fan.len());
+        for blade in fan.iter().filter(|it| it.rim.iter().all(|it| it.0 != keep)) {
+            left.push(moved(blade)?);
+        }
+        Some(left)
     }
 
     /// The nearest triangle to where each vertex was; `None` if one is further than the tolerance.
