@@ -352,8 +352,7 @@ impl World {
                 height => {
                     // A page then fits in one place only, so a few cannot make a vast or deep tree.
                     let below = self.branch(child.page)?;
-                    let is_inside = |it: &Child| it.at.map(|at| at >> STEP) == child.at;
-                    if below.height != height - 1 || !below.children.iter().all(is_inside) {
+                    if below.height != height - 1 || !below.lies_under(child) {
                         let cause =
                             FormatError::malformed("the page does not fit under its parent");
                         return Err(

@@ -38,6 +38,12 @@ pub(crate) struct Branch {
 }
 
 impl Branch {
+    /// Its children are sorted by their parent, so the first and the last speak for all.
+    pub(crate) fn lies_under(&self, parent: &Child) -> bool {
+        let ends = [self.children.first(), self.children.last()];
+        (ends.into_iter().flatten()).all(|it| it.parent_at() == parent.at)
+    }
+
     pub(crate) fn decode(bytes: &[u8]) -> Result<Self, FormatError> {
         let mut records = Records(bytes);
         records.opening(MAGIC, PAGE_VERSION)?;

@@ -178,6 +178,7 @@ impl Scheduler {
         self.shared.keeps_reserve = false;
         self.stall_timeout = None;
         self.revisions_rescan_all = true;
+        self.observers.are_unstaggered = true;
     }
 
     pub(crate) fn settings_if_unused(&self) -> Option<&Settings> {

@@ -67,6 +67,30 @@ fn pacing_to_and_fro_is_silent_with_or_without_a_binding_budget() {
 }
 
 #[test]
+fn observers_that_start_together_do_not_come_due_together() {
+    let mut rig = Rig::on_a_field(Limits::default());
+    let row = |number: u32| [600.0 + 0.64 * f64::from(number), 0.0, 600.0];
+    let mut join = |number| {
+        let client = rig.scheduler.add_client(&Limits::default(), Channels::ALL);
+        rig.scheduler.add_observer(client, row(number)).unwrap()
+    };
+    let observers = Vec::from_iter((0..100).map(&mut join));
+    rig.drain(0);
+    let mut stride = |step: u32| {
+        for (number, &observer) in (0..).zip(&observers) {
+            let [x, y, z] = row(number);
+            let position = [x + 0.25 * f64::from(step), y, z];
+            (rig.scheduler.move_observer(observer, position, [0.0; 3])).unwrap();
+        }
+        rig.drain(0).len()
+    };
+    let decisions = Vec::from_iter((1..=256).map(&mut stride));
+    let (most, total) = (decisions.iter().max().unwrap(), decisions.iter().sum());
+    // In step, they would all be in 8 of the strides.
+    assert!(*most > 0 && most * 32 < total, "{most} of {total}");
+}
+
+#[test]
 fn after_outrunning_a_slow_client_the_cell_underfoot_is_next_and_those_left_behind_never_come() {
     let mut rig = Rig::on_a_field(Limits::default());
     let client = rig

@@ -12,7 +12,7 @@ use std::num::NonZeroU32;
 use crate::schedule::{
     client::{Client, Rescan},
     interface::{ClientSlot, Host, ObserverId, ObserverSlot},
-    resident::{GridLevelId, ResidentIndex, heading, length},
+    resident::{GridLevelId, MIN_MARGIN, ResidentIndex, heading, length},
     tables::{Id, IdSlab},
 };
 use crate::{Observer, Shape};
@@ -74,6 +74,16 @@ pub(crate) struct Observers {
     states: IdSlab<ObserverSlot, ObserverState>,
     /// Those that are due for a scan. Some may have been removed since.
     pub(crate) due: Vec<ObserverId>,
+    /// The first scan after a jump waits for the whole margin, as all others do.
+    pub(crate) are_unstaggered: bool,
+}
+
+/// How far an observer moves from where it joined or jumped to before its next scan: from half of the
+/// margin to all of it. Otherwise those that start together would keep coming due together.
+fn staggered(margin: f64, slot: ObserverSlot) -> f64 {
+    // Multiples of the golden ratio spread evenly, however many there are.
+    let share = 1.0 - (slot.index() as f64 * 0.618_033_988_749_895).fract() / 2.0;
+    (margin * share).max(MIN_MARGIN)
 }
 
 #[inline]
@@ -299,15 +309,21 @@ impl Observers {
                 drift += f64::from(movement.velocity_weight) * weigh(change, climb_weight);
             }
             // Far enough out, the distance is not a number.
-            if is_full_scan || drift > rescan.share_of_margin() * margin || drift.is_nan() {
-                // Newly wanted cells are queued without the observer's priority, so one with any needs a ranking.
+            if is_full_scan || drift > rescan.share_of_margin() * view.due_at || drift.is_nan() {
                 // Within two margins it has walked, and what it newly wants is at the edge of its range.
-                if !is_full_scan && drift < 2.0 * margin && observer.priority == 0 {
+                let has_walked = !is_full_scan && drift < 2.0 * margin;
+                // Newly wanted cells are queued without the observer's priority, so one with any needs a ranking.
+                if has_walked && observer.priority == 0 {
                     client.note_short_move();
                 } else {
                     client.invalidate_ranks();
                 }
                 view.anchor = motion;
+                view.due_at = if has_walked || self.are_unstaggered {
+                    margin
+                } else {
+                    staggered(margin, slot)
+                };
                 drift = 0.0;
                 scanned.has_new_anchor = true;
                 if is_full_scan || view.needs_query(&region, level) {
@@ -324,7 +340,7 @@ impl Observers {
                 );
             }
             // The next moves may all be climbs.
-            margin_left = margin_left.min((margin - drift) / climb_weight);
+            margin_left = margin_left.min((view.due_at - drift) / climb_weight);
             scanned.has_unread_pages |= view.has_unread_pages;
         }
         if is_full_scan {

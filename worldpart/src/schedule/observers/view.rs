@@ -23,6 +23,8 @@ pub(crate) struct View {
     pub(crate) chunks: Vec<NearbyChunk>,
     /// The observer as it was at the last scan.
     pub(crate) anchor: Motion,
+    /// How far from there the next scan is due: the margin, or less.
+    pub(super) due_at: f64,
     /// The circle of the last query.
     query_centre: [f64; 2],
     query_radius: f64,
@@ -54,6 +56,8 @@ pub(crate) struct Scratch {
     pub(super) found: Vec<NearbyChunk>,
     /// The positions in a view of the chunks to test, and whether any of their cells may be in reach.
     to_test: Vec<(usize, bool)>,
+    /// The positions of those whose requests have changed, with the new requests.
+    changed: Vec<(usize, CellMask)>,
     /// The work done since it was last charged to a client.
     pub(crate) steps: usize,
 }
@@ -76,6 +80,7 @@ impl View {
                 position: [0.0; 3],
                 velocity: [0.0; 3],
             },
+            due_at: 0.0,
             query_centre: [0.0; 2],
             query_radius: -1.0,
             has_unread_pages: false,
@@ -208,7 +213,6 @@ impl View {
         &self,
         level: &GridLevel,
         region: &Region,
-        client: &Client,
         index: &ResidentIndex,
         to_test: &mut Vec<(usize, bool)>,
     ) {
@@ -221,6 +225,7 @@ impl View {
             0.0
         };
         to_test.clear();
+        let mut fetched = None;
         for (position, nearby) in self.chunks.iter().enumerate() {
             let [below_x, below_z] = [0, 1].map(|axis| nearby.low[axis] - eye[axis]);
             let [above_x, above_z] = [0, 1].map(|axis| eye[axis] - nearby.high[axis]);
@@ -235,9 +240,8 @@ impl View {
             }
             to_test.push((position, is_in_reach));
             index.chunk(nearby.chunk).prefetch();
-            prefetch(&index.footprints[nearby.footprints]);
-            if nearby.requested != 0 {
-                prefetch(&client.chunks[nearby.state]);
+            if fetched.replace(nearby.footprints) != Some(nearby.footprints) {
+                prefetch(&index.footprints[nearby.footprints]);
             }
         }
     }
@@ -252,7 +256,7 @@ impl View {
         index: &ResidentIndex,
         scratch: &mut Scratch,
     ) {
-        self.find_chunks_to_test(level, region, client, index, &mut scratch.to_test);
+        self.find_chunks_to_test(level, region, index, &mut scratch.to_test);
         let radii = [
             region.radius(level.margin),
             region.radius(level.keep_margin),
@@ -289,11 +293,19 @@ impl View {
             if requested == nearby.requested {
                 continue;
             }
+            if nearby.requested != 0 {
+                prefetch(&client.chunks[nearby.state]);
+            }
+            bits(requested & !nearby.requested).for_each(|bit| index.prefetch_cell(chunk, bit));
+            scratch.changed.push((position, requested));
+        }
+        // A second loop gives the prefetches their time.
+        for (position, requested) in scratch.changed.drain(..) {
+            let nearby = &mut self.chunks[position];
             if nearby.requested == 0 {
                 nearby.state = client.ensure_state(nearby.chunk, index);
             }
             client.change_request(nearby.state, target, nearby.requested, requested);
-            bits(requested & !nearby.requested).for_each(|bit| index.prefetch_cell(chunk, bit));
             nearby.requested = requested;
         }
     }

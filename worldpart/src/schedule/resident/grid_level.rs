@@ -9,7 +9,7 @@ use crate::schedule::{
 use crate::{Grid, InputError, NameId, Observer, Shape, observer::check_range};
 
 /// Movement under this many metres counts as jitter, and never causes a scan.
-const MIN_MARGIN: f64 = 2.0;
+pub(crate) const MIN_MARGIN: f64 = 2.0;
 
 id_type! {
     /// A position in the list that [`GridLevel::all`] gives.

@@ -24,7 +24,7 @@ pub(super) use chunk::{Chunk, ChunkId, IndexCell};
 use footprints::FootprintStore;
 pub(super) use footprints::{FootprintsId, LANE_BITS, larger};
 pub(super) use geometry::{heading, length};
-pub(super) use grid_level::{GridLevel, GridLevelId};
+pub(super) use grid_level::{GridLevel, GridLevelId, MIN_MARGIN};
 use hlod_links::HlodLinks;
 
 /// Blocks kept with no observer near, so that a quick return does not read and verify them again.
