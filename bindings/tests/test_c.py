@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from conftest import BIN, ROOT, run
+from conftest import BIN, ROOT, run, serving
 
 
 @pytest.fixture(scope="module")
@@ -58,3 +58,13 @@ def test_edits_through_a_daemon(programs, world, editable):
 
 def test_edits_in_process(programs, copy):
     run(programs / "test_streaming", "live", copy.baked, copy.heightmap, cwd=copy.folder)
+
+
+def test_tickets_pins_and_verdicts(programs, copy, monkeypatch):
+    monkeypatch.setenv("OPENACRE_TICKET_KEY", "0123456789abcdef" * 2)
+    monkeypatch.setenv("OPENACRE_OPERATOR_TOKEN", "ours")
+    monkeypatch.setenv("OPERATOR_TOKEN", "ours")
+    monkeypatch.setenv("FIRST_TICKET", run(BIN / "openacre", "ticket", "p1").strip())
+    monkeypatch.setenv("SECOND_TICKET", run(BIN / "openacre", "ticket", "p1", "--ops", "subtract", "--approve").strip())
+    with serving(BIN / "openacre", "serve", copy.file, "-o", copy.baked, "--allow-edits") as address:
+        run(programs / "test_streaming", "players", address, copy.heightmap)

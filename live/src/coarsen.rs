@@ -5,7 +5,7 @@
 //! nothing behind. That keeps the triangles in proportion to the surface, however often it is cut.
 
 use glam::DVec3;
-use openacre_mesh_core::Bounds;
+use openacre_mesh_core::{Bounds, polygon::nearest_to_origin};
 use openacre_ops::{self as ops, EdgeId, Mesh, TriangleId, VertexId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -337,12 +337,9 @@ fn distance_to_edge(point: DVec3, [from, to]: [DVec3; 2]) -> f64 {
 }
 
 /// From a point to the nearest of a triangle.
-fn distance(point: DVec3, &[a, b, c]: &Corners) -> f64 {
-    let (normal, edges) = ((b - a).cross(c - a), [[a, b], [b, c], [c, a]]);
-    if (edges.iter()).all(|&[from, to]| (to - from).cross(point - from).dot(normal) >= 0.0) {
-        return (point - a).dot(normal).abs() / normal.length();
-    }
-    (edges.into_iter().map(|it| distance_to_edge(point, it))).fold(f64::MAX, f64::min)
+fn distance(point: DVec3, corners: &Corners) -> f64 {
+    let (squared, _) = nearest_to_origin(corners.map(|it| (it - point).into()));
+    squared.sqrt()
 }
 
 /// Whether an edge of one triangle passes through another, and does not just touch it.

@@ -4,7 +4,7 @@ use openacre_client::stored::{CollisionView, ShapeKind as Kind};
 
 use crate::cell::{Asset, Cell};
 use crate::pointers::{Buffer, Out, Put};
-use crate::status::{Fallible, Status, bad_data, call, given, nth};
+use crate::status::{Fallible, Status, bad_data, call, given, missing, nth};
 use crate::values::{Hash, Text, first_of};
 
 fn collision_of(cell: Option<&Cell>) -> Fallible<CollisionView<'_>> {
@@ -50,6 +50,23 @@ pub extern "C" fn openacre_cell_collision(cell: Option<&Cell>, out: Out<Collisio
             trunks: first_of(trunks),
             trunk_count: trunks.len(),
         })
+    })
+}
+
+/// The id of a trunk's plant, or 0 in a cell that 0.1.0 baked. An edit names it as "i%016llx".
+#[unsafe(no_mangle)]
+pub extern "C" fn openacre_cell_trunk_plant(
+    cell: Option<&Cell>,
+    index: usize,
+    plant: Put<u64>,
+) -> Status {
+    call(|| {
+        let trunks = given(cell, "cell")?.0.trunks().map_err(bad_data)?;
+        if index >= trunks.trunks().len() {
+            return Err(missing(index, trunks.trunks().len(), "trunk"));
+        }
+        plant.set(trunks.id(index).map_or(0, |it| it.0));
+        Ok(())
     })
 }
 

@@ -200,6 +200,8 @@ pub struct Prop {
     /// One of the cell's materials for each part of the mesh.
     pub materials: *const u32,
     pub material_count: usize,
+    /// A JSON object of the game's own keys and values; or empty.
+    pub properties: Text,
 }
 
 #[unsafe(no_mangle)]
@@ -229,6 +231,7 @@ pub extern "C" fn openacre_cell_prop(cell: Option<&Cell>, index: usize, out: Out
             bounds: prop.bounds,
             materials: first_of(prop.materials),
             material_count: prop.materials.len(),
+            properties: prop.properties.into(),
         })
     })
 }

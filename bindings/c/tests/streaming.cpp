@@ -1,10 +1,12 @@
 // Streams the world of `bindings/tests`, and judges what arrives by its heightmap.
 //
-//   test_streaming daemon|folder|storage|reopen|edits|live SOURCE HEIGHTMAP
+//   test_streaming daemon|folder|storage|reopen|edits|live|players SOURCE HEIGHTMAP
 #include <atomic>
 #include <chrono>
+#include <cinttypes>
 #include <fstream>
 #include <map>
+#include <set>
 #include <string>
 
 #include "expect.hpp"
@@ -39,7 +41,9 @@ struct Game {
     bool keeps_receipts = false;
     int loaded = 0, assets = 0, levels = 0;
     std::map<OpenacreEventKind, std::string> news{};
-    std::string answered{}, history{};
+    std::string answered{}, history{}, proposed{};
+    uint64_t request = 0;
+    OpenacreErrorCode code = OPENACRE_ERROR_CODE_UNKNOWN;
     double rubble = 0;
 
     void hear_of_edits(const OpenacreEvent& event) {
@@ -50,6 +54,11 @@ struct Game {
                 EXPECT(std::fabs(piece.positions[3 * piece.indices[3 * piece.triangle_count - 1] + 2]) < 2);
                 rubble += piece.volume;
             }
+        }
+        if (event.kind == OPENACRE_EVENT_KIND_ERROR) code = event.code;
+        if (event.kind == OPENACRE_EVENT_KIND_PROPOSAL) {
+            const auto proposal = get<OpenacreProposal>(openacre_client_proposal, client);
+            request = proposal.request, proposed = text(proposal.edit);
         }
         auto entry = OPENACRE_STRUCT(OpenacreEditEntry);
         for (size_t index = 0; openacre_client_listed_edit(client, index, &entry) == OPENACRE_STATUS_OK; ++index) {
@@ -314,6 +323,62 @@ static void edit(Client client) {
     check(openacre_client_list_edits(game.client, 0));
     game.run_until([&] { return game.news.count(OPENACRE_EVENT_KIND_EDITS); });
     EXPECT(game.history == "-shell+oops+smash");
+
+    make("sold", R"("op": "change_prop", "prop": "house", "properties": {"owner": "p1"})");
+    EXPECT(text(get<OpenacreProp>(openacre_cell_prop, game.shown.at("near.7.7"), 0).properties) == R"({"owner":"p1"})");
+    const auto plants = [&] {
+        const Cell& cell = game.shown.at("near.8.8");
+        std::vector<uint64_t> ids(get<OpenacreCollision>(openacre_cell_collision, cell).trunk_count);
+        for (size_t index = 0; index < ids.size(); ++index) check(openacre_cell_trunk_plant(cell, index, &ids[index]));
+        EXPECT_REFUSED(openacre_cell_trunk_plant(cell, ids.size(), nullptr), NOT_FOUND, "trunk");
+        return std::set<uint64_t>(ids.begin(), ids.end());
+    };
+    auto standing = plants();
+    char felled[18];
+    std::snprintf(felled, sizeof felled, "i%016" PRIx64, standing.extract(standing.begin()).value());
+    make("timber", R"("op": "remove_plant", "plant": ")" + std::string(felled) + "\"");
+    EXPECT(plants() == standing);
+}
+
+// The environment has the operator's token, and two tickets of `p1`: the second may dig, if that is approved.
+static void play(const char* address) {
+    const auto connect = [&](const char* variable) {
+        auto settings = get<OpenacreClientSettings>(openacre_client_settings_defaults);
+        settings.token = std::getenv(variable);
+        return Client::connect(address, &settings);
+    };
+    Game server{connect("OPERATOR_TOKEN")}, player{connect("FIRST_TICKET")};
+    const auto run_both_until = [&](auto is_met) {
+        player.run_until([&] { return server.run_until([] { return true; }), is_met(); });
+    };
+    check(openacre_client_review_edits(server.client));
+    check(openacre_client_pin(server.client, "p1", &home));
+    player.client.set_observer("player", {3000, 0, 3000});
+    run_both_until([&] { return player.shown.count("near.7.7") && !player.shown.count("near.23.23"); });
+    check(openacre_client_pin(server.client, "p1", nullptr));
+    run_both_until([&] { return player.shown.count("near.23.23"); });
+
+    const auto dig = [&](const std::string& id) {
+        const std::string center = "[3000, " + std::to_string(height(3000, 3000)) + ", 3000]";
+        player.client.edit((R"({"op": "subtract", "shape": {"sphere": {"radius": 2, "center": )" + center + R"(}}, "id": ")" + id + "\"}").c_str());
+        server.proposed.clear();
+        run_both_until([&] { return player.answered == id || !server.proposed.empty(); });
+    };
+    dig("unlicensed");
+    EXPECT(player.code == OPENACRE_ERROR_CODE_UNAUTHORIZED);
+
+    check(openacre_client_renew_ticket(player.client, std::getenv("SECOND_TICKET")));
+    dig("trespass");
+    EXPECT(server.news[OPENACRE_EVENT_KIND_PROPOSAL] == "p1" && server.proposed.find("trespass") != std::string::npos);
+    check(openacre_client_give_verdict(server.client, server.request, "not your land"));
+    run_both_until([&] { return player.answered == "trespass"; });
+    EXPECT(player.code == OPENACRE_ERROR_CODE_DENIED && player.news[OPENACRE_EVENT_KIND_ERROR].find("not your land") != std::string::npos);
+
+    dig("well");
+    check(openacre_client_give_verdict(server.client, server.request, nullptr));
+    run_both_until([&] { return player.news.count(OPENACRE_EVENT_KIND_EDITED); });
+    player.settle();
+    EXPECT(floor_at(player.shown.at("near.23.23"), 3000, 3000) < height(3000, 3000) - 1.8);
 }
 
 // The later bake, in the current folder, has the house 3 m higher.
@@ -365,5 +430,6 @@ int main(int count, char** arguments) {
     else if (mode == "reopen") reopen(arguments[2]);
     else if (mode == "edits") edit(Client::connect(arguments[2]));
     else if (mode == "live") edit(Client(openacre_client_open_live, "world.toml", arguments[2], nullptr, nullptr));
+    else if (mode == "players") play(arguments[2]);
     else EXPECT(!"a known mode");
 }

@@ -79,7 +79,13 @@ impl Inbox {
                     is_queued = false;
                 }
             }
-            ServerMessage::DropAsset(asset) => _ = self.withdraw(asset.hash, sources),
+            ServerMessage::DropAsset(asset) => {
+                self.withdraw(asset.hash, sources);
+                self.levels.retain(|_, levels| {
+                    levels.retain(|it| it.hash != asset.hash);
+                    !levels.is_empty()
+                });
+            }
             ServerMessage::World(_) => {
                 // A client that is never idle keeps only the newest.
                 while self.kept.iter().map(|it| it.len()).sum::<usize>() > KEPT_BYTES / 2 {
@@ -124,10 +130,6 @@ impl Inbox {
         }
         self.downloads.withdraw(hash);
         self.states.remove(&hash);
-        self.levels.retain(|_, levels| {
-            levels.retain(|it| it.hash != hash);
-            !levels.is_empty()
-        });
         let at = self.queue.iter().rposition(|message| match message {
             ServerMessage::Load(it) => it.hash == hash,
             ServerMessage::Asset(it) => it.hash == hash,
