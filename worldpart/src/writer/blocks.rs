@@ -198,7 +198,8 @@ impl WorldWriter {
         old: &'a OldBlock,
         cells: &[(CellKey, ContentHash)],
     ) -> Vec<Option<CellRef<'a>>> {
-        let missing: Vec<_> = (old.block.files())
+        // This writer has seen to the files of its own revisions, and a much dug block has thousands.
+        let missing: Vec<_> = (old.block.files().filter(|_| !self.has_published))
             .filter(|&(file, length)| {
                 self.target.storage().length(&file.to_string()).ok() != Some(length)
             })
