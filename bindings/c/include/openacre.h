@@ -743,6 +743,8 @@ typedef struct OpenacreProp {
   // One of the cell's materials for each part of the mesh.
   const uint32_t *materials;
   size_t material_count;
+  // A JSON object of the game's own keys and values; or empty.
+  struct OpenacreText properties;
 } OpenacreProp;
 
 // An image, and how it is sampled.
@@ -1413,6 +1415,9 @@ OpenacreStatus openacre_draw_list_ground(const struct OpenacreDrawList *list,
 OpenacreStatus openacre_impostor_shader(uint32_t language, struct OpenacreText *vertex, struct OpenacreText *fragment);
 
 OpenacreStatus openacre_cell_collision(const struct OpenacreCell *cell, struct OpenacreCollision *out);
+
+// The id of a trunk's plant, or 0 in a cell that 0.1.0 baked. An edit names it as "i%016llx".
+OpenacreStatus openacre_cell_trunk_plant(const struct OpenacreCell *cell, size_t index, uint64_t *plant);
 
 // Writes whether each of the heightfield's (columns - 1) * (rows - 1) squares is a hole.
 OpenacreStatus openacre_cell_copy_holes(const struct OpenacreCell *cell, bool *holes, size_t capacity);
