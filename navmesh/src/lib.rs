@@ -59,6 +59,7 @@
 //! |---|---|
 //! | `build` (default) | The `build` module. A game that only queries does not need it |
 //! | `parallel` (default) | Builds tiles on the current rayon pool |
+//! | `threads` (with `parallel`) | Updates crowds, and prepares costs, on the current rayon pool |
 //! | `detour` (default) | Export to Detour's tile format |
 //! | `draw` (default) | Coloured meshes of navmeshes, paths and build stages |
 //! | `formats` (default) | `mesh_core::formats`, which reads OBJ, glTF, GLB, PLY and STL |
@@ -90,6 +91,7 @@ pub use mesh::{Location, NavMesh, PolygonInfo, PolygonRef};
 pub use openacre_mesh_core as mesh_core;
 pub use openacre_sections::StoredError;
 pub use query::{
-    CoarseRoute, Filter, Hit, LinkCrossing, Outcome, Path, PathOptions, Scratch, Walk, Wall,
+    CoarseRoute, Filter, Hit, LinkCrossing, Outcome, Path, PathOptions, Planning, Scratch, Walk,
+    Wall,
 };
 pub use tile::{Tile, TileId};

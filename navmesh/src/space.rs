@@ -17,6 +17,13 @@ pub(crate) struct Space {
 }
 
 impl Space {
+    /// Measures as any flat world's does, in mesh space.
+    pub(crate) const FLAT: Self = Self {
+        planet: false,
+        center: DVec3::ZERO,
+        axes: DMat3::IDENTITY,
+    };
+
     pub(crate) fn new(gravity: Gravity) -> Self {
         let (planet, center) = match gravity {
             Gravity::Fixed { .. } => (false, DVec3::ZERO),
@@ -75,6 +82,19 @@ impl Space {
         } else {
             vector.with_y(0.0)
         }
+    }
+
+    /// Multiplies away the height of a short vector. On a planet, where that is no one axis, it keeps all.
+    #[inline]
+    pub(crate) fn level_axes(&self) -> DVec3 {
+        DVec3::new(1.0, f64::from(u8::from(self.planet)), 1.0)
+    }
+
+    /// The longest level side of a box.
+    #[inline]
+    pub(crate) fn width(&self, extent: &Extent) -> f64 {
+        let sides = (extent.max - extent.min) * self.level_axes();
+        sides.max_element().max(1e-3)
     }
 
     /// The level distance. On a planet it is measured on the sphere of `radius`.

@@ -1,115 +1,119 @@
-//! What the coarse graph knows of one tile.
+//! What the coarse graph knows of one tile, and its stored form.
+
+use std::ops::Range;
+use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 use glam::DVec3;
 use openacre_sections::Form;
 
-use crate::mesh::Key;
-use crate::mesh::rim::{RimEdge, SEAM_WIDTH};
+use super::ground;
+use super::regions::{NODE_SPACING, node_count};
+use crate::mesh::rim::RimEdge;
 use crate::space::{Extent, Space, between, widen};
-use crate::tile::{Head, are_near};
-use crate::{NavMesh, StoredError, Tile, TileId};
+use crate::tile::{AREA_TYPES, Head, are_near};
+use crate::{StoredError, TileId};
 
-/// Columns: the tile's head, a box for each part, gates, the gates' heights, links.
+/// The columns are the fields of [`TileSummary`], in order.
 const FORM: Form = Form {
     name: "navmesh tile summary",
     tag: *b"NAVS",
-    version: 1,
+    version: 2,
 };
+/// It has the first five columns. Its regions are not split by kind.
+const FIRST_FORM: Form = Form { version: 1, ..FORM };
 
-/// Stands for the part under a link's end that is on another tile.
+/// Stands for the region under a link's end, where the graph must find that.
 pub(super) const ELSEWHERE: u32 = u32::MAX;
-/// A gate's height is kept to within this many metres.
-const HEIGHT_ERROR: f64 = 0.05;
+/// A region with more nodes than this has no table of detours.
+pub(super) const MOST_MEASURED_NODES: usize = 128;
+/// The longest detour that can be stored, in widths of the tile.
+const LONGEST_DETOUR: f64 = 8.0;
 
-/// A straight run of one part's border edges.
+/// A straight run of one region's border edges.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C)]
-struct Gate {
-    ends: [[f32; 3]; 2],
-    part: u32,
+pub(super) struct Gate {
+    pub(super) ends: [[f32; 3]; 2],
+    pub(super) region: u32,
     /// How many entries of the column of heights are its own.
-    heights: u32,
+    pub(super) heights: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Link {
     pub(super) ends: [[f32; 3]; 2],
-    pub(super) parts: [u32; 2],
+    pub(super) regions: [u32; 2],
     pub(super) radius: f32,
     pub(super) two_way: u32,
 }
 
-/// The connected parts of one tile, and the borders and links that lead out of each. It is made
-/// from that tile alone, so a bake can keep it beside the tile and remake only what changes.
+/// What all polygons of a region share.
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Kind {
+    pub(super) area: u16,
+    pub(super) flags: u16,
+    /// How many bytes of the column of grounds are its own.
+    pub(super) ground_bytes: u32,
+}
+
+/// A point where one can step between two regions of the tile.
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Crossing {
+    pub(super) point: [f32; 3],
+    pub(super) regions: [u32; 2],
+}
+
+/// A tile's regions, each connected and of one area type and one set of flags, with the ways into
+/// each and the distances between those. It serves any filter, and is made from that tile alone.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TileSummary {
     pub(super) head: Head,
-    parts: Vec<[[f32; 3]; 2]>,
-    gates: Vec<Gate>,
-    heights: Vec<[f32; 2]>,
+    pub(super) boxes: Vec<[[f32; 3]; 2]>,
+    pub(super) gates: Vec<Gate>,
+    pub(super) heights: Vec<[f32; 2]>,
     pub(super) links: Vec<Link>,
+    /// Of the tile and its marks. Version 1 has none, and nothing in the fields below.
+    pub(super) hash: Option<u64>,
+    pub(super) kinds: Vec<Kind>,
+    pub(super) height_errors: Vec<f32>,
+    /// Area type and flags.
+    pub(super) link_kinds: Vec<[u16; 2]>,
+    pub(super) crossings: Vec<Crossing>,
+    /// For each region and each two of its nodes, the square root of how many
+    /// [units](Self::detour_unit) longer the walk is than the straight line.
+    pub(super) detours: Arc<[u8]>,
+    pub(super) grounds: Arc<[u8]>,
+}
+
+/// A summary's nodes, in mesh space.
+pub(super) struct Layout {
+    /// By region: those of its gates, then those of its crossings.
+    pub(super) points: Vec<Vec<DVec3>>,
+    /// Each gate as an edge whose polygon is its region, and its nodes there.
+    pub(super) gates: Vec<(RimEdge, Range<usize>)>,
+    /// The region and the node on each side of each crossing.
+    pub(super) crossings: Vec<[(usize, usize); 2]>,
 }
 
 impl TileSummary {
-    /// Sums up a tile.
-    pub fn of(tile: &Tile) -> Self {
-        let mesh = NavMesh::from_tiles([tile.clone()]).expect("one tile has one gravity");
-        let (attached, view) = (mesh.slot(0), tile.view());
-        let local = |point: DVec3| (point - attached.origin).as_vec3().to_array();
-        let part = |key: Key| mesh.entry(key).part;
-
-        let mut boxes = vec![None::<Extent>; attached.parts as usize];
-        for (polygon, entry) in view.polygons().zip(&attached.polygons) {
-            for vertex in polygon.triangles().flatten() {
-                let point = Extent::of([attached.place(view.vertices()[vertex as usize]); 2]);
-                let extent = &mut boxes[entry.part as usize];
-                *extent = Some(extent.unwrap_or(point).union(point));
-            }
-        }
-        let (mut gates, mut heights) = (Vec::new(), Vec::new());
-        let mut edges = attached.rim.clone();
-        (edges.iter_mut())
-            .for_each(|edge| edge.polygon = attached.polygons[edge.polygon as usize].part);
-        for run in join_runs(&mesh.space, edges) {
-            heights.extend(
-                run.profile
-                    .iter()
-                    .map(|sample| sample.map(|value| value as f32)),
-            );
-            gates.push(Gate {
-                ends: run.ends.map(local),
-                part: run.polygon,
-                heights: run.profile.len() as u32,
-            });
-        }
-        let mut links: Vec<_> = (view.links())
-            .map(|link| {
-                let land = |end| mesh.landing(attached.place(end), link.radius.into(), attached);
-                Link {
-                    ends: [link.start, link.end],
-                    parts: [link.start, link.end]
-                        .map(|end| land(end).map_or(ELSEWHERE, |at| part(at.0))),
-                    radius: link.radius,
-                    two_way: link.two_way.into(),
-                }
-            })
-            .collect();
-        // One link between two parts of the tile says as much as many.
-        let mut kinds = std::collections::BTreeSet::new();
-        links.retain(|link| {
-            link.parts.contains(&ELSEWHERE)
-                || (link.parts[0] != link.parts[1] && kinds.insert((link.parts, link.two_way)))
-        });
+    pub(super) fn empty(head: Head, hash: u64) -> Self {
         Self {
-            head: view.head(),
-            parts: (boxes.into_iter().flatten())
-                .map(|part| [part.min, part.max].map(local))
-                .collect(),
-            gates,
-            heights,
-            links,
+            head,
+            boxes: Vec::new(),
+            gates: Vec::new(),
+            heights: Vec::new(),
+            links: Vec::new(),
+            hash: Some(hash),
+            kinds: Vec::new(),
+            height_errors: Vec::new(),
+            link_kinds: Vec::new(),
+            crossings: Vec::new(),
+            detours: Arc::default(),
+            grounds: Arc::default(),
         }
     }
 
@@ -123,13 +127,25 @@ impl TileSummary {
     /// # Errors
     /// If it would pass 4 GiB.
     pub fn to_bytes(&self) -> Result<Vec<u8>, StoredError> {
-        FORM.write(&[
+        let hash = self.hash.unwrap_or(0).to_le_bytes();
+        let columns = [
             bytes_of(&self.head),
-            cast_slice(&self.parts),
+            cast_slice(&self.boxes),
             cast_slice(&self.gates),
             cast_slice(&self.heights),
             cast_slice(&self.links),
-        ])
+            &hash,
+            cast_slice(&self.kinds),
+            cast_slice(&self.height_errors),
+            cast_slice(&self.link_kinds),
+            cast_slice(&self.crossings),
+            &self.detours,
+            &self.grounds,
+        ];
+        match self.hash {
+            Some(_) => FORM.write(&columns),
+            None => FIRST_FORM.write(&columns[..5]),
+        }
     }
 
     /// Reads the stored form, which must start at an address that is a multiple of 4.
@@ -137,33 +153,51 @@ impl TileSummary {
     /// # Errors
     /// If the bytes are damaged, misaligned, or from a later release.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, StoredError> {
-        let [head, parts, gates, heights, links] = FORM.open(bytes)?;
+        let (mut columns, mut hash) = ([&bytes[..0]; 12], None);
+        if let Err(StoredError::Version { found: 1, .. }) = FORM.open::<0>(bytes) {
+            columns[..5].copy_from_slice(&FIRST_FORM.open::<5>(bytes)?);
+        } else {
+            columns = FORM.open(bytes)?;
+            hash = Some(u64::from_le_bytes(*FORM.record(columns[5])?));
+        }
         let summary = Self {
-            head: *FORM.record(head)?,
-            parts: FORM.records(parts)?.to_vec(),
-            gates: FORM.records(gates)?.to_vec(),
-            heights: FORM.records(heights)?.to_vec(),
-            links: FORM.records(links)?.to_vec(),
+            head: *FORM.record(columns[0])?,
+            boxes: FORM.records(columns[1])?.to_vec(),
+            gates: FORM.records(columns[2])?.to_vec(),
+            heights: FORM.records(columns[3])?.to_vec(),
+            links: FORM.records(columns[4])?.to_vec(),
+            hash,
+            kinds: FORM.records(columns[6])?.to_vec(),
+            height_errors: FORM.records(columns[7])?.to_vec(),
+            link_kinds: FORM.records(columns[8])?.to_vec(),
+            crossings: FORM.records(columns[9])?.to_vec(),
+            detours: columns[10].into(),
+            grounds: columns[11].into(),
         };
-        summary.check()?;
+        summary.check_outline()?;
+        if hash.is_some() {
+            summary.check_regions()?;
+        }
         Ok(summary)
     }
 
-    fn check(&self) -> Result<(), StoredError> {
+    fn is_region(&self, region: u32) -> bool {
+        (region as usize) < self.boxes.len()
+    }
+
+    fn check_outline(&self) -> Result<(), StoredError> {
         self.head.check(&FORM)?;
-        let is_part = |part: u32| (part as usize) < self.parts.len();
-        let gate_is_sound = |gate: &Gate| is_part(gate.part) && are_near(gate.ends.as_flattened());
+        let gate_is_sound =
+            |gate: &Gate| self.is_region(gate.region) && are_near(gate.ends.as_flattened());
         let link_is_sound = |link: &Link| {
-            link.parts
-                .iter()
-                .all(|&part| part == ELSEWHERE || is_part(part))
+            (link.regions.iter()).all(|&region| region == ELSEWHERE || self.is_region(region))
                 && are_near(link.ends.as_flattened())
                 && are_near(&[link.radius])
                 && link.radius >= 0.0
         };
         let heights: u64 = self.gates.iter().map(|gate| u64::from(gate.heights)).sum();
         FORM.require(
-            are_near(self.parts.as_flattened().as_flattened())
+            are_near(self.boxes.as_flattened().as_flattened())
                 && are_near(self.heights.as_flattened())
                 && heights == self.heights.len() as u64,
             "a box or a height is out of range",
@@ -174,82 +208,105 @@ impl TileSummary {
         )
     }
 
+    fn check_regions(&self) -> Result<(), StoredError> {
+        FORM.require(
+            self.kinds.len() == self.boxes.len()
+                && self.height_errors.len() == self.gates.len()
+                && self.link_kinds.len() == self.links.len(),
+            "its columns differ in length",
+        )?;
+        let mut areas =
+            (self.kinds.iter().map(|it| it.area)).chain(self.link_kinds.iter().map(|it| it[0]));
+        let is_sound =
+            |it: &Crossing| are_near(&it.point) && it.regions.iter().all(|&it| self.is_region(it));
+        FORM.require(
+            areas.all(|area| usize::from(area) < AREA_TYPES)
+                && self.height_errors.iter().all(|it| (0.0..=1.0).contains(it))
+                && self.crossings.iter().all(is_sound),
+            "an area type, a height or a crossing is out of range",
+        )?;
+        let layout = self.layout(&Space::new(self.head.gravity()));
+        let counts = layout
+            .points
+            .iter()
+            .map(|points| detour_count(points.len()));
+        FORM.require(
+            counts.sum::<usize>() == self.detours.len(),
+            "its detours do not fit its nodes",
+        )?;
+        let (mut rest, mut vertices) = (&self.grounds[..], Vec::new());
+        let is_whole = self.kinds.iter().all(|kind| {
+            let own = rest.split_off(..kind.ground_bytes as usize);
+            own.is_some_and(|own| ground::decode(own, &mut vertices, |_| {}).is_some())
+        });
+        FORM.require(is_whole && rest.is_empty(), "a region's ground is damaged")
+    }
+
     pub(super) fn place(&self, space: &Space, local: [f32; 3]) -> DVec3 {
         space.to_mesh(self.head.origin) + widen(local)
     }
 
-    pub(super) fn boxes(&self, space: &Space) -> impl Iterator<Item = Extent> {
-        (self.parts.iter()).map(|part| Extent::of(part.map(|corner| self.place(space, corner))))
+    fn width(&self, space: &Space) -> f64 {
+        let boxes = self.boxes.iter().map(|it| Extent::of(it.map(widen)));
+        space.width(&boxes.reduce(Extent::union).unwrap_or_default())
     }
 
-    /// The gates, as edges whose polygon is their part.
-    pub(super) fn rim(&self, space: &Space) -> Vec<RimEdge> {
+    pub(super) fn node_spacing(&self, space: &Space) -> f64 {
+        NODE_SPACING * self.width(space)
+    }
+
+    /// In metres.
+    pub(super) fn detour_unit(&self, space: &Space) -> f32 {
+        (LONGEST_DETOUR * self.width(space) / (255.0 * 255.0)) as f32
+    }
+
+    /// Nodes lie at the middles of equal shares of each gate.
+    pub(super) fn layout(&self, space: &Space) -> Layout {
+        let mut points = vec![Vec::new(); self.boxes.len()];
         let mut heights = self.heights.iter().map(|sample| sample.map(f64::from));
-        let edge = |gate: &Gate| RimEdge {
-            polygon: gate.part,
-            edge: 0,
-            ends: gate.ends.map(|end| self.place(space, end)),
-            profile: heights.by_ref().take(gate.heights as usize).collect(),
-        };
-        self.gates.iter().map(edge).collect()
-    }
-}
-
-/// Joins the edges of one part that go straight on from each other.
-fn join_runs(space: &Space, mut edges: Vec<RimEdge>) -> Vec<RimEdge> {
-    let follows = |edge: &RimEdge, next: &RimEdge| {
-        edge.polygon == next.polygon && edge.ends[1] == next.ends[0] && {
-            let straight = space.nearest_on([edge.ends[0], next.ends[1]], edge.ends[1]);
-            space.distance(straight, edge.ends[1]) < 0.05 * SEAM_WIDTH
-        }
-    };
-    let mut runs = Vec::new();
-    while let Some(edge) = edges.pop() {
-        let mut chain = vec![edge];
-        while let Some(next) = edges
-            .iter()
-            .position(|next| follows(&chain[chain.len() - 1], next))
-        {
-            chain.push(edges.swap_remove(next));
-        }
-        while let Some(before) = edges.iter().position(|before| follows(before, &chain[0])) {
-            chain.insert(0, edges.swap_remove(before));
-        }
-        let ends = [chain[0].ends[0], chain[chain.len() - 1].ends[1]];
-        let mut samples = Vec::new();
-        for edge in &chain {
-            for &[along, lift] in [[0.0; 2]].iter().chain(&edge.profile) {
+        let (spacing, mut gates) = (self.node_spacing(space), Vec::new());
+        for gate in &self.gates {
+            let edge = RimEdge {
+                polygon: gate.region,
+                edge: 0,
+                ends: gate.ends.map(|end| self.place(space, end)),
+                profile: heights.by_ref().take(gate.heights as usize).collect(),
+            };
+            let length =
+                ((widen(gate.ends[1]) - widen(gate.ends[0])) * space.level_axes()).length();
+            let (own, count) = (
+                &mut points[gate.region as usize],
+                node_count(length, spacing),
+            );
+            own.extend((0..count).map(|node| {
+                let along = (node as f64 + 0.5) / count as f64;
                 let point = between(edge.ends, along);
-                let along = space.along(ends, point);
-                samples.push([
-                    along,
-                    space.height(point) + lift - space.height(between(ends, along)),
-                ]);
-            }
+                let lift = edge.height(space, along) - space.height(point);
+                // Damaged heights must not make a point that is not a number.
+                point + space.up(point) * if lift.abs() < 1e6 { lift } else { 0.0 }
+            }));
+            gates.push((edge, own.len() - count..own.len()));
         }
-        samples.push([1.0, 0.0]);
-        let mut profile = Vec::new();
-        keep_bends(&samples, &mut profile);
-        runs.push(RimEdge {
-            ends,
-            profile,
-            ..chain.swap_remove(0)
-        });
+        let mut add = |crossing: &Crossing| {
+            crossing.regions.map(|region| {
+                let own = &mut points[region as usize];
+                own.push(self.place(space, crossing.point));
+                (region as usize, own.len() - 1)
+            })
+        };
+        Layout {
+            crossings: self.crossings.iter().map(&mut add).collect(),
+            points,
+            gates,
+        }
     }
-    runs
 }
 
-/// Adds the inner samples that a line through the rest would miss by over [`HEIGHT_ERROR`].
-fn keep_bends(samples: &[[f64; 2]], kept: &mut Vec<[f64; 2]>) {
-    let ([from, low], [to, high]) = (samples[0], samples[samples.len() - 1]);
-    let miss = |index: usize| {
-        let [along, lift] = samples[index];
-        (lift - low - (high - low) * (along - from) / (to - from)).abs()
-    };
-    let worst = (1..samples.len() - 1).max_by(|&a, &b| miss(a).total_cmp(&miss(b)));
-    if let Some(worst) = worst.filter(|&worst| miss(worst) > HEIGHT_ERROR) {
-        keep_bends(&samples[..=worst], kept);
-        kept.push(samples[worst]);
-        keep_bends(&samples[worst..], kept);
+/// The size of a region's table of detours.
+pub(super) fn detour_count(nodes: usize) -> usize {
+    if nodes <= MOST_MEASURED_NODES {
+        nodes * nodes
+    } else {
+        0
     }
 }

@@ -2,190 +2,345 @@
 
 use glam::DVec3;
 
-use super::Crowd;
-use super::agent::{Activity, Agent};
-use super::avoidance::{shove, steer};
-use crate::{NavMesh, Outcome, Scratch};
+use super::agent::{Activity, Agent, Body, Heading};
+use super::avoidance::{shove, spacing, steer};
+use super::threads::for_each_agent;
+use super::{Crowd, World};
+use crate::{NavMesh, Scratch};
 
 /// Rounds of pushing apart in one step. Pressure travels one agent further in each.
 const ROUNDS: usize = 4;
-/// How near its target an agent must come, in metres.
+/// How near its target an agent must come, in metres; and how near the edge of what is loaded.
 const ARRIVAL: f64 = 0.1;
+const EDGE_ARRIVAL: f64 = 2.0;
 /// The most seconds of being held up that are remembered.
 const LONGEST_GRUDGE: f64 = 3.0;
+/// Neighbours and walls are looked for at least once in this many steps.
+const LONGEST_PERIOD: u64 = 4;
+/// An agent keeps its corner until it is this many metres off the line to it.
+const DRIFT: f64 = 0.25;
+/// An agent that is pressed within this share of its distance from another eases off by this share a round.
+const CRUSH: f64 = 0.85;
+const EASING: f64 = 0.15;
+/// An agent that is held back in a queue loses its stride over this many seconds, so it is off at once when a gap opens.
+const PERSISTENCE: f64 = 0.6;
 
 impl Crowd {
-    pub(super) fn step(&mut self, mesh: &NavMesh, seconds: f64) {
-        let space = &mesh.space;
-        self.neighbors.find(space, &self.agents);
-        for agent in &mut self.agents {
-            agent.wish = agent.find_wish(mesh);
-        }
-        self.vectors.clear();
-        for (index, agent) in self.agents.iter().enumerate() {
-            let others = self.neighbors.of(index).map(|other| &self.agents[other]);
-            self.vectors.push(steer(space, agent, others));
-        }
-        for (agent, vector) in self.agents.iter_mut().zip(&mut self.vectors) {
-            let change =
-                (*vector - agent.velocity).clamp_length_max(agent.walker.acceleration * seconds);
-            *vector = agent.point;
-            if agent.is_afoot() {
-                agent.shift(mesh, (agent.velocity + change) * seconds, &mut self.scratch);
-            } else if agent.activity != Activity::Stranded {
-                agent.cross_link(mesh, seconds);
-            }
-        }
-        for index in (0..ROUNDS).flat_map(|_| 0..self.vectors.len()) {
-            let agent = &self.agents[index];
-            let others = self.neighbors.of(index).map(|other| &self.agents[other]);
-            let push: DVec3 = (others.filter(|other| other.is_afoot()))
-                .map(|other| shove(space, agent, other))
-                .sum();
-            if agent.is_afoot() {
-                let push = push.clamp_length_max(agent.walker.speed * seconds);
-                self.agents[index].shift(mesh, push, &mut self.scratch);
-            }
-        }
-        for index in 0..self.agents.len() {
-            let has_joined = self.has_joined_huddle(mesh, index);
-            let agent = &mut self.agents[index];
-            let moved = (agent.point - self.vectors[index]) / seconds;
-            let moved = if agent.is_afoot() {
-                space.level(agent.point, moved)
-            } else {
-                moved
-            };
-            agent.velocity = moved.clamp_length_max(agent.walker.speed);
-            let is_slow = agent.velocity.dot(agent.wish) < 0.1 * agent.wish.length_squared();
-            let is_boxed_in = is_slow && agent.is_beside_wall(mesh, &mut self.scratch);
-            let waited = if is_boxed_in { seconds } else { -seconds };
-            agent.held_up = (agent.held_up + waited).clamp(0.0, LONGEST_GRUDGE);
-            if has_joined {
-                agent.halt();
-            }
-        }
-    }
+    /// `self.bodies` must be up to date, and is again afterwards.
+    pub(super) fn step(&mut self, world: World<'_>, seconds: f64) {
+        let (mesh, space, now) = (world.mesh, &world.mesh.space, self.updates);
+        self.grid.fill(space, &self.bodies, self.largest_radius);
+        self.steps += 1;
+        // No two can come from out of range to touching between one look and the next.
+        let period = (self.largest_radius / (self.highest_speed * seconds)) as u64;
+        let period = if std::mem::take(&mut self.has_new_places) {
+            1
+        } else {
+            period.clamp(1, LONGEST_PERIOD)
+        };
+        let (steps, agents, scratches) = (self.steps, &mut self.agents[..], &mut self.scratches);
+        let is_turn = |place: usize| (steps + place as u64).is_multiple_of(period);
 
-    /// Many who share a target cannot all stand on it. Touching one who has arrived will do, once
-    /// the agent is as near as their number allows, or can get no nearer.
-    fn has_joined_huddle(&self, mesh: &NavMesh, index: usize) -> bool {
-        let agent = &self.agents[index];
-        let is_there = |other: &&Agent| {
-            matches!(other.activity, Activity::Arrived | Activity::Blocked)
-                && other.target == agent.target
-                && other.corridor.outcome() == agent.corridor.outcome()
-        };
-        let touches = |other: &Agent| {
-            other.point.distance(agent.point) < 1.05 * (agent.walker.radius + other.walker.radius)
-        };
-        let neighbors = self.neighbors.of(index).map(|other| &self.agents[other]);
-        if agent.activity != Activity::Walking || !neighbors.filter(is_there).any(touches) {
-            return false;
+        let (before, grid) = (&self.bodies, &self.grid);
+        self.moved.resize(before.len(), before[0]);
+        for_each_agent(
+            agents,
+            &mut self.moved,
+            scratches,
+            |place, agent, scratch| {
+                if is_turn(place) {
+                    agent.find_neighbors(mesh, grid, place);
+                }
+                agent.body.is_crowded = false;
+                if agent.body.is_afoot {
+                    agent.body.wish = agent.find_wish(mesh, seconds);
+                }
+                match agent.body.activity {
+                    _ if agent.body.is_afoot => agent.walk(mesh, before, seconds, scratch),
+                    Activity::OnLink(_) => agent.cross_link(world, seconds, now),
+                    Activity::Travelling => agent.travel(mesh, seconds),
+                    _ => {}
+                }
+                agent.body
+            },
+        );
+
+        let (moved, [points, pushed]) = (&self.moved, &mut self.points);
+        points.clear();
+        points.extend(moved.iter().map(|body| body.point));
+        pushed.resize(points.len(), DVec3::ZERO);
+        for _ in 0..ROUNDS {
+            for_each_agent(agents, pushed, scratches, |place, agent, scratch| {
+                if !moved[place].is_crowded {
+                    return points[place];
+                }
+                agent.make_room(mesh, moved, points, seconds, scratch);
+                agent.body.point
+            });
+            std::mem::swap(points, pushed);
+            if points == pushed {
+                break;
+            }
         }
-        let count = self.agents.iter().filter(is_there).count();
-        let extent = agent.walker.radius * (1.0 + 1.3 * (count as f64).sqrt());
-        let end = agent
-            .corridor
-            .corners(mesh)
-            .next()
-            .filter(|corner| corner.is_end);
-        agent.held_up == LONGEST_GRUDGE
-            || end.is_some_and(|end| mesh.space.to_mesh(end.point).distance(agent.point) < extent)
+
+        self.huddles.clear();
+        for body in moved
+            .iter()
+            .filter(|body| body.is_crowded && has_stopped(body))
+        {
+            *self.huddles.entry(body.goal).or_default() += 1;
+        }
+        let (starts, huddles) = (pushed, &self.huddles);
+        starts
+            .iter_mut()
+            .zip(&self.bodies)
+            .for_each(|(start, body)| *start = body.point);
+        for_each_agent(
+            agents,
+            &mut self.bodies,
+            scratches,
+            |place, agent, scratch| {
+                agent.measure_speed(mesh, starts[place], seconds);
+                agent.measure_delay(mesh, seconds, is_turn(place), scratch);
+                if agent.body.is_crowded
+                    && agent.body.activity == Activity::Walking
+                    && let Some(&count) = huddles.get(&agent.body.goal)
+                    && agent.has_joined_huddle(moved, count)
+                {
+                    agent.halt();
+                }
+                agent.show(mesh);
+                agent.body
+            },
+        );
     }
 }
 
+fn has_stopped(body: &Body) -> bool {
+    matches!(
+        body.activity,
+        Activity::Arrived | Activity::Blocked | Activity::Waiting
+    )
+}
+
 impl Agent {
-    /// Makes the one search that it most needs, and tells whether there was one.
-    pub(super) fn plan(&mut self, mesh: &NavMesh, scratch: &mut Scratch) -> bool {
-        let planned = match self.activity {
-            Activity::OnLink(_) => return false,
-            _ if self.must_plan => self
-                .corridor
-                .set_target(mesh, self.target, scratch)
-                .map(|_| true),
-            _ => self.corridor.repair(mesh, scratch),
+    #[inline]
+    pub(super) fn show(&mut self, mesh: &NavMesh) {
+        let (space, body) = (&mesh.space, &self.body);
+        self.shown = if body.activity == Activity::Stranded {
+            // The navmesh may be empty now, and have lost its axes.
+            [self.shown[0], [0.0; 3]]
+        } else {
+            [
+                space.to_world(body.point),
+                space.direction_to_world(body.velocity),
+            ]
         };
-        match planned {
-            Ok(false) => {
-                let must_tighten =
-                    self.activity == Activity::Walking && self.corridor.has_strayed();
-                return must_tighten && self.corridor.tighten(mesh, scratch).is_ok();
-            }
-            Ok(true) => {
-                self.must_plan = false;
-                self.point = mesh.space.to_mesh(self.corridor.position().point);
-                self.activity = match (self.target, self.corridor.outcome()) {
-                    (None, _) => Activity::Idle,
-                    (_, Outcome::Unreachable) => Activity::Blocked,
-                    _ => Activity::Walking,
-                };
-            }
-            Err(_) => (self.activity, self.shown[1]) = (Activity::Stranded, [0.0; 3]),
+    }
+
+    fn find_neighbors(&mut self, mesh: &NavMesh, grid: &super::Grid, place: usize) {
+        self.neighbors = if self.body.is_afoot {
+            grid.neighbors(&mesh.space, place, self.body.point, self.height)
+        } else {
+            Default::default()
+        };
+    }
+
+    /// The corner to steer for. Pulling the string is most of an agent's work, so the last one
+    /// serves while the agent keeps to the line that leads there.
+    #[inline]
+    fn find_heading(&mut self, mesh: &NavMesh, seconds: f64) -> Option<Heading> {
+        let (space, point) = (&mesh.space, self.body.point);
+        let holds = |Heading { corner, line }: &Heading| {
+            let (left, to_go) = (space.left_of(line[0], line[1]), line[1] - point);
+            let (aside, length) = (left.dot(to_go), left.length_squared());
+            let ahead = space.level(point, line[1] - line[0]).dot(to_go);
+            let stride = if corner.is_end {
+                0.0
+            } else {
+                self.speed * seconds
+            };
+            aside * aside <= DRIFT * DRIFT * length
+                && ahead > 0.0
+                && ahead * ahead > stride * stride * length
+        };
+        if !self.heading.as_ref().is_some_and(holds) {
+            self.heading = self.corridor.corners(mesh).next().map(|corner| Heading {
+                corner,
+                line: [point, space.to_mesh(corner.point)],
+            });
         }
-        true
-    }
-
-    fn is_beside_wall(&self, mesh: &NavMesh, scratch: &mut Scratch) -> bool {
-        let (position, filter) = (self.corridor.position(), &self.walker.paths.filter);
-        matches!(
-            mesh.nearest_wall(position, self.walker.radius, filter, scratch),
-            Ok(Some(_))
-        )
-    }
-
-    fn halt(&mut self) {
-        self.activity = match self.corridor.outcome() {
-            _ if self.must_plan => Activity::Planning,
-            Outcome::Complete => Activity::Arrived,
-            _ => Activity::Blocked,
-        };
+        self.heading
     }
 
     /// The velocity that leads to the next corner. Arrives, or steps onto a link, if it is there.
-    fn find_wish(&mut self, mesh: &NavMesh) -> DVec3 {
-        let corner =
-            (self.activity == Activity::Walking).then(|| self.corridor.corners(mesh).next());
-        let Some(corner) = corner.flatten() else {
+    #[inline]
+    fn find_wish(&mut self, mesh: &NavMesh, seconds: f64) -> DVec3 {
+        let is_going = matches!(self.body.activity, Activity::Walking | Activity::Planning);
+        let Some(Heading { corner, line }) =
+            is_going.then(|| self.find_heading(mesh, seconds)).flatten()
+        else {
             return DVec3::ZERO;
         };
-        let point = mesh.space.to_mesh(corner.point);
-        let distance = mesh.space.distance(self.point, point);
-        let mut speed = self.walker.speed;
-        if let Some(user_id) = corner.link.filter(|_| distance < 1.5 * self.walker.radius) {
-            self.corridor.take_link(mesh);
-            (self.activity, self.takeoff) = (Activity::OnLink(user_id), Some(point));
-            return DVec3::ZERO;
-        } else if corner.is_end && distance < ARRIVAL {
-            self.halt();
+        let to_go = mesh.space.level(self.body.point, line[1] - self.body.point);
+        let (distance, mut speed) = (to_go.length(), self.speed);
+        if let Some(user_id) = corner.link.filter(|_| distance < 1.5 * self.body.radius) {
+            if self.corridor.take_link(mesh).is_some() {
+                self.takeoff = Some(line[1]);
+                self.lift(Activity::OnLink(user_id));
+            }
             return DVec3::ZERO;
         } else if corner.is_end {
+            if distance
+                < if self.corridor.is_on_leg() {
+                    EDGE_ARRIVAL
+                } else {
+                    ARRIVAL
+                }
+            {
+                self.halt();
+                return DVec3::ZERO;
+            }
             // Half of what it could brake from, which leaves room to turn as well.
-            speed = speed.min((self.walker.acceleration * distance).sqrt());
+            speed = speed.min((self.acceleration * distance).sqrt());
         }
-        mesh.space
-            .level(self.point, point - self.point)
-            .normalize_or_zero()
-            * speed
+        to_go * (speed / distance.max(1e-9))
     }
 
+    #[inline]
+    fn walk(&mut self, mesh: &NavMesh, bodies: &[Body], seconds: f64, scratch: &mut Scratch) {
+        let (body, mut is_crowded) = (&self.body, false);
+        let others = self.neighbors.iter().map(|other| &bodies[other]);
+        let mut others = others.filter(|other| other.is_afoot).inspect(|other| {
+            // Each may walk one stride and be pushed another.
+            let reach = body.radius + other.radius + 3.0 * self.speed * seconds;
+            is_crowded |= body.point.distance_squared(other.point) < reach * reach;
+        });
+        let wanted = steer(&mesh.space, body, others.by_ref());
+        others.for_each(drop);
+        let change = (wanted - self.drive).clamp_length_max(self.acceleration * seconds);
+        self.body.is_crowded = is_crowded;
+        self.drive += change;
+        self.shift(mesh, self.drive * seconds, scratch);
+    }
+
+    #[inline]
+    fn make_room(
+        &mut self,
+        mesh: &NavMesh,
+        bodies: &[Body],
+        points: &[DVec3],
+        seconds: f64,
+        scratch: &mut Scratch,
+    ) {
+        let (body, mut push) = (&self.body, DVec3::ZERO);
+        for place in self.neighbors.iter() {
+            let (away, other) = (
+                mesh.space.level(body.point, body.point - points[place]),
+                &bodies[place],
+            );
+            if away.length_squared() < (body.radius + other.radius).powi(2) && other.is_afoot {
+                push += shove(&mesh.space, body, other, away);
+                let (squared, pressing) = (away.length_squared(), self.drive.dot(away));
+                if pressing < 0.0 && squared < (CRUSH * spacing(body, other)).powi(2) {
+                    self.drive -= away * (EASING * pressing / squared);
+                }
+            }
+        }
+        self.shift(mesh, push.clamp_length_max(self.speed * seconds), scratch);
+    }
+
+    #[inline]
     fn shift(&mut self, mesh: &NavMesh, by: DVec3, scratch: &mut Scratch) {
-        // On a tile that has gone, it stands still until its turn to plan comes.
-        if by.length_squared() > 1e-10
-            && let Ok(moved) =
-                self.corridor
-                    .move_to(mesh, mesh.space.to_world(self.point + by), scratch)
+        let wanted = self.body.point + by;
+        if by.length_squared() > 1e-8
+            && let Ok(point) = self.corridor.slide_to(mesh, wanted, scratch)
         {
-            self.point = mesh.space.to_mesh(moved.point);
+            self.body.point = point;
+            // A wall in the way means that the corner is no longer in sight.
+            if mesh.space.level(point, wanted - point).length_squared() > 1e-6 {
+                self.heading = None;
+            }
         }
     }
 
-    fn cross_link(&mut self, mesh: &NavMesh, seconds: f64) {
-        let next =
-            (self.takeoff).unwrap_or_else(|| mesh.space.to_mesh(self.corridor.position().point));
-        self.point = self.point.move_towards(next, self.walker.speed * seconds);
-        if self.point == next && self.takeoff.take().is_none() {
-            self.activity = Activity::Walking;
+    fn cross_link(&mut self, world: World<'_>, seconds: f64, now: u64) {
+        let landing = || world.mesh.space.to_mesh(self.corridor.position().point);
+        let next = self.takeoff.unwrap_or_else(landing);
+        self.body.point = self.body.point.move_towards(next, self.speed * seconds);
+        if self.body.point == next && self.takeoff.take().is_none() {
+            self.set_down(world.mesh, Activity::Walking);
+            if self.corridor.revision != world.mesh.revision {
+                self.heed_change(world, now);
+            }
         }
+    }
+
+    fn travel(&mut self, mesh: &NavMesh, seconds: f64) {
+        if self.corridor.travel(self.speed * seconds) && self.request.is_none() {
+            self.body.activity = Activity::Arrived;
+        }
+        self.body.point = mesh.space.to_mesh(self.corridor.position().point);
+    }
+
+    #[inline]
+    fn measure_speed(&mut self, mesh: &NavMesh, start: DVec3, seconds: f64) {
+        let body = &mut self.body;
+        let moved = (body.point - start) * seconds.recip();
+        let moved = if body.is_afoot {
+            mesh.space.level(body.point, moved)
+        } else {
+            moved
+        };
+        body.velocity = moved.clamp_length_max(self.speed);
+        let lost = (seconds / (PERSISTENCE * body.closeness())).min(1.0);
+        self.drive = mesh
+            .space
+            .level(body.point, self.drive.lerp(body.velocity, lost));
+    }
+
+    #[inline]
+    fn measure_delay(
+        &mut self,
+        mesh: &NavMesh,
+        seconds: f64,
+        may_look: bool,
+        scratch: &mut Scratch,
+    ) {
+        let body = &mut self.body;
+        let is_slow = body.velocity.dot(body.wish) < 0.1 * body.wish.length_squared();
+        if is_slow && may_look {
+            let (position, filter) = (self.corridor.position(), &self.corridor.options().filter);
+            let wall = mesh.nearest_wall(position, body.radius, filter, scratch);
+            self.is_beside_wall = matches!(wall, Ok(Some(_)));
+        }
+        let is_queuing = body.velocity.dot(body.wish) < 0.8 * body.wish.length_squared();
+        body.queued = (body.queued + if is_queuing { seconds } else { -0.5 * seconds })
+            .clamp(0.0, Body::LONGEST_QUEUED);
+        let waited = if is_slow && self.is_beside_wall {
+            seconds
+        } else {
+            -seconds
+        };
+        body.held_up = (body.held_up + waited).clamp(0.0, LONGEST_GRUDGE);
+    }
+
+    /// Many who share a target cannot all stand on it. Touching one who has stopped there will do,
+    /// once the agent is as near as their number allows, or can get no nearer.
+    fn has_joined_huddle(&self, bodies: &[Body], count: u32) -> bool {
+        let body = &self.body;
+        let stop = match self.corridor.outcome() {
+            crate::Outcome::Complete => Activity::Arrived,
+            _ if self.corridor.is_on_leg() => Activity::Waiting,
+            _ => Activity::Blocked,
+        };
+        let touches = |other: &Body| {
+            (other.goal, other.activity) == (body.goal, stop)
+                && other.point.distance(body.point) < 1.05 * (body.radius + other.radius)
+        };
+        let extent = body.radius * (1.0 + 1.3 * f64::from(count).sqrt());
+        let is_near = |it: Heading| it.corner.is_end && it.line[1].distance(body.point) < extent;
+        self.neighbors.iter().any(|other| touches(&bodies[other]))
+            && (body.held_up == LONGEST_GRUDGE || self.heading.is_some_and(is_near))
     }
 }

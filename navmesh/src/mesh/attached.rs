@@ -61,6 +61,14 @@ impl Default for Kinds {
 }
 
 impl Kinds {
+    pub(crate) fn of(area: u8, flags: u16) -> Self {
+        Self {
+            areas: 1 << area,
+            flags_on_any: flags,
+            flags_on_all: flags,
+        }
+    }
+
     pub(crate) fn union(self, other: Self) -> Self {
         Self {
             areas: self.areas | other.areas,
@@ -211,11 +219,7 @@ impl Attached {
     }
 
     pub(crate) fn find_kinds(&mut self) {
-        let kinds = self.polygons.iter().map(|entry| Kinds {
-            areas: 1 << entry.area,
-            flags_on_any: entry.flags,
-            flags_on_all: entry.flags,
-        });
+        let kinds = self.polygons.iter().map(|it| Kinds::of(it.area, it.flags));
         self.kinds = kinds.fold(Kinds::default(), Kinds::union);
     }
 

@@ -16,14 +16,20 @@ use glam::DVec3;
 
 pub(crate) use attached::{Attached, Entry, Key, Kinds, Portal};
 use box_index::BoxIndex;
+pub(crate) use hops::Hop;
 pub(crate) use islands::Islands;
 
+use crate::coarse::TableCache;
 use crate::space::Space;
 use crate::tile::AREA_TYPES;
 use crate::{Gravity, NavError, Tile, TileId};
 
 /// Shared by all navmeshes, so that a reference into one is stale in any other.
 static NEXT_REVISION: AtomicU64 = AtomicU64::new(1);
+
+pub(crate) fn next_revision() -> u64 {
+    NEXT_REVISION.fetch_add(1, Ordering::Relaxed)
+}
 
 /// Names a polygon for as long as its tile stays attached. After that it is stale, and queries
 /// say so: it never comes to name another polygon.
@@ -71,6 +77,7 @@ pub struct NavMesh {
     pub(crate) surfaces: BoxIndex,
     link_ends: BoxIndex,
     islands: OnceLock<Islands>,
+    pub(crate) table_cache: TableCache,
     pub(crate) revision: u64,
 }
 
@@ -97,6 +104,7 @@ impl NavMesh {
             surfaces: BoxIndex::new(space.planet),
             link_ends: BoxIndex::new(space.planet),
             islands: OnceLock::new(),
+            table_cache: TableCache::default(),
             revision: 0,
         }
     }
@@ -168,7 +176,7 @@ impl NavMesh {
     }
 
     fn begin_change(&mut self) {
-        self.revision = NEXT_REVISION.fetch_add(1, Ordering::Relaxed);
+        self.revision = next_revision();
         self.islands.take();
     }
 

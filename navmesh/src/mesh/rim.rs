@@ -68,7 +68,7 @@ impl RimEdge {
         reach.grown(SEAM_WIDTH)
     }
 
-    fn height(&self, space: &Space, along: f64) -> f64 {
+    pub(crate) fn height(&self, space: &Space, along: f64) -> f64 {
         let next = self.profile.partition_point(|sample| sample[0] < along);
         let [from, low] = next.checked_sub(1).map_or([0.0; 2], |i| self.profile[i]);
         let [to, high] = self.profile.get(next).copied().unwrap_or([1.0, 0.0]);

@@ -1,23 +1,25 @@
 //! The search over the coarse graph.
 
-use glam::DVec3;
-use rustc_hash::{FxHashMap, FxHashSet};
+use glam::{DVec3, IVec3};
+use rustc_hash::FxHashSet;
 
-use super::Scratch;
-use super::reach::Queue;
-use crate::coarse::CoarseGraph;
-use crate::space::{Extent, between};
+use super::{Budget, CLUSTER_STEPS, LOOKUP_STEPS, Scratch};
+use crate::coarse::{CoarseGraph, Estimate, Field, Graph, Leg, RegionGraph};
 use crate::{Filter, NavError, NavMesh, TileId};
 
-/// Stands for "none" among passages and visits.
-const NONE: u32 = u32::MAX;
+/// What it counts as to find the region under a point.
+const STANDING_STEPS: usize = 8 * LOOKUP_STEPS;
 
 /// A way through tiles.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CoarseRoute {
     tiles: Vec<TileId>,
     points: Vec<[f64; 3]>,
+    /// For each point, the tile that it is on, and the tile that must be there to get to it: the
+    /// same, unless it is the end of a link that another stores.
+    pub(crate) needs: Vec<[TileId; 2]>,
     length: f64,
+    cost: f64,
 }
 
 impl CoarseRoute {
@@ -34,8 +36,8 @@ impl CoarseRoute {
             .filter(|&id| mesh.tile(id).is_none())
     }
 
-    /// The start, where it crosses each border, the ends of links, and the end. The last that is
-    /// on a loaded tile makes a good target until more have come.
+    /// The start, where it leaves each tile or area, the ends of links, and the end.
+    /// [`Corridor::set_route`](crate::Corridor::set_route) follows them as their tiles come.
     pub fn points(&self) -> &[[f64; 3]] {
         &self.points
     }
@@ -44,37 +46,44 @@ impl CoarseRoute {
     pub fn length(&self) -> f64 {
         self.length
     }
+
+    /// An estimate of what the path will cost. It counts area costs, and detours in all but the
+    /// first and last tiles.
+    pub fn cost(&self) -> f64 {
+        self.cost
+    }
 }
 
-#[derive(Clone, Copy, Debug)]
-struct Visit {
-    /// [`NONE`] at the goal.
-    part: u32,
-    passage: u32,
-    parent: u32,
-    point: DVec3,
-    length: f64,
+/// What a route is asked for.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Trip {
+    pub(crate) start: [f64; 3],
+    pub(crate) end: [f64; 3],
+    pub(crate) reach: f64,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Planner {
-    visits: Vec<Visit>,
-    open: Queue,
-    /// The lowest estimate so far by way of each passage; minus infinity once it has been taken.
-    estimates: FxHashMap<u32, f64>,
-    /// The parts that the start may be on, and the end.
+pub(crate) struct Planner {
+    /// Whether the field serves the next search too, if that has the same end.
+    pub(crate) is_shared: bool,
+    field: Field,
+    /// The field's end, the reach, and its filter's hash.
+    goal: Option<([f64; 3], f64, u64)>,
+    /// The state of the graph that the field was last checked against.
+    revision: u64,
+    trip: Trip,
+    /// Whether the field has been turned towards the trip's start.
+    is_aimed: bool,
+    /// The regions that the start may be on, and the end.
     ends: [Vec<u32>; 2],
+    vertices: Vec<IVec3>,
+    legs: Vec<Leg>,
     listed: FxHashSet<TileId>,
-    route: CoarseRoute,
+    pub(crate) route: CoarseRoute,
 }
 
 impl CoarseGraph {
-    /// A route between two points that are within `reach` metres of the navmesh; `None` if there is
-    /// no way.
-    ///
-    /// `loaded` settles which part of its tile an end stands on. Where it lacks that tile, any part
-    /// whose box is within reach will do, so a route may turn out not to exist: ask again once its
-    /// tiles are attached. An empty navmesh is fine.
+    /// [`Self::route_with`] the default filter.
     ///
     /// # Errors
     /// If an end is not finite, or `reach` is not 0 or more.
@@ -86,147 +95,157 @@ impl CoarseGraph {
         loaded: &NavMesh,
         scratch: &'s mut Scratch,
     ) -> Result<Option<&'s CoarseRoute>, NavError> {
+        self.route_with(start, end, reach, &Filter::default(), loaded, scratch)
+    }
+
+    /// A cheap route between two points; `None` if there is no way that `filter` allows, or if an
+    /// end is over `reach` metres from the navmesh.
+    ///
+    /// `loaded` may be empty. It matters only to summaries stored by release 0.1.0, which know no
+    /// costs or flags, and only a box round each part of a tile: it settles which part an end is on.
+    ///
+    /// # Errors
+    /// If an end is not finite, or `reach` is not 0 or more.
+    pub fn route_with<'s>(
+        &self,
+        start: [f64; 3],
+        end: [f64; 3],
+        reach: f64,
+        filter: &Filter,
+        loaded: &NavMesh,
+        scratch: &'s mut Scratch,
+    ) -> Result<Option<&'s CoarseRoute>, NavError> {
         NavError::unless_point(start, "the start")?;
         NavError::unless_point(end, "the end")?;
         NavError::unless_radius(reach)?;
-        let planner = &mut scratch.planner;
-        for (point, parts) in [start, end].into_iter().zip(&mut planner.ends) {
-            self.find_parts(point, reach.min(1e12), loaded, parts);
-        }
-        let last = planner.search(self, [start, end].map(|point| self.space.to_mesh(point)));
-        Ok(last.map(|last| planner.write_route(self, last)))
-    }
-
-    fn tile_of(&self, part: u32) -> TileId {
-        self.summaries[self.parts[part as usize].0 as usize].id()
-    }
-
-    fn find_parts(&self, point: [f64; 3], reach: f64, loaded: &NavMesh, parts: &mut Vec<u32>) {
-        let center = self.space.to_mesh(point);
-        let standing = loaded.nearest(point, reach, &Filter::default());
-        // A tile that is not loaded matters only if it might come nearer than those that are.
-        let gap = standing.map_or(reach, |at| {
-            DVec3::from(at.point).distance(point.into()) - 1e-3
-        });
-        let standing = standing.map(|at| {
-            (
-                loaded.slot(at.polygon.key.slot).id,
-                loaded.entry(at.polygon.key).part,
-            )
-        });
-        parts.clear();
-        self.index
-            .search(&Extent::of([center; 2]).grown(reach + 1e-3), |part| {
-                let ((tile, extent), id) = (self.parts[part as usize], self.tile_of(part));
-                if standing == Some((id, part - self.first_parts[tile as usize]))
-                    || (loaded.tile(id).is_none() && extent.distance_squared(center).sqrt() <= gap)
-                {
-                    parts.push(part);
-                }
-            });
-        parts.sort_unstable();
+        let (planner, mut endless) = (&mut scratch.planner, Budget::default());
+        endless.set(usize::MAX);
+        planner.begin(Trip { start, end, reach });
+        let graph = RegionGraph {
+            graph: self,
+            filter,
+        };
+        let is_found = planner.advance(graph, loaded, &mut endless) == Some(true);
+        Ok(is_found.then_some(&planner.route))
     }
 }
 
 impl Planner {
-    /// Gives the visit that reaches the goal.
-    fn search(&mut self, graph: &CoarseGraph, [start, goal]: [DVec3; 2]) -> Option<u32> {
-        let distance = |from, to| graph.space.distance_at(start.length(), from, to);
-        self.visits.clear();
-        self.open.clear();
-        self.estimates.clear();
-        self.ends[1].first()?;
-        for &part in &self.ends[0] {
-            self.open.push(0.0, self.visits.len() as u32);
-            self.visits.push(Visit {
-                part,
-                passage: NONE,
-                parent: NONE,
-                point: start,
-                length: 0.0,
-            });
+    pub(crate) fn begin(&mut self, trip: Trip) {
+        (self.trip, self.is_aimed) = (trip, false);
+        self.goal = self.goal.filter(|_| self.is_shared);
+    }
+
+    /// Works until the budget is spent. Once it is known, tells whether there is a route.
+    pub(crate) fn advance(
+        &mut self,
+        graph: RegionGraph<'_>,
+        loaded: &NavMesh,
+        budget: &mut Budget,
+    ) -> Option<bool> {
+        if std::mem::replace(&mut self.revision, graph.graph.revision) != self.revision {
+            self.is_aimed = false;
+            // An end that stood nowhere has no labels to outdate.
+            let holds = !self.ends[1].is_empty() && self.field.is_current(&graph);
+            self.goal = self.goal.filter(|_| holds);
         }
-        loop {
-            let parent = self.open.pop()?;
-            let here = self.visits[parent as usize];
-            if here.part == NONE {
-                return Some(parent);
+        if !std::mem::replace(&mut self.is_aimed, true) {
+            self.place_ends(graph, loaded, budget);
+        }
+        while !self.ends[0].is_empty() && self.field.upcoming().is_some() {
+            if budget.is_spent() {
+                return None;
             }
-            let taken = f64::NEG_INFINITY;
-            if here.passage != NONE && self.estimates.insert(here.passage, taken) == Some(taken) {
-                continue;
+            self.field.visit(&graph);
+            budget.spend(2 * CLUSTER_STEPS);
+        }
+        let cost = self.field.trace(&mut self.legs);
+        budget.spend(self.legs.len());
+        Some(cost.map(|cost| self.write_route(graph, cost)).is_some())
+    }
+
+    fn place_ends(&mut self, graph: RegionGraph<'_>, loaded: &NavMesh, budget: &mut Budget) {
+        let (Trip { start, end, reach }, space) = (self.trip, &graph.graph.space);
+        let [from, to] = [start, end].map(|point| space.to_mesh(point));
+        let fill = |region, point, costs: &mut [f32]| {
+            for (cost, &node) in costs.iter_mut().zip(graph.points(region)) {
+                *cost = graph.straight_cost(region, point, node);
             }
-            let mut offer = |part, passage, point, metres: f64| {
-                let length = here.length + metres;
-                // Slight haste keeps a long route from filling a wide ellipse.
-                let estimate = length + 1.02 * distance(point, goal);
-                let best = self.estimates.entry(passage).or_insert(f64::INFINITY);
-                if estimate < *best {
-                    *best = estimate;
-                    self.open.push(estimate, self.visits.len() as u32);
-                    self.visits.push(Visit {
-                        part,
-                        passage,
-                        parent,
-                        point,
-                        length,
-                    });
-                }
-            };
-            if self.ends[1].binary_search(&here.part).is_ok() {
-                offer(NONE, NONE, goal, distance(here.point, goal));
+        };
+        let goal = Some((end, reach, graph.filter.hash()));
+        if std::mem::replace(&mut self.goal, goal) != goal {
+            graph.find_regions((end, reach), loaded, &mut self.vertices, &mut self.ends[1]);
+            self.field.clear();
+            for &region in &self.ends[1] {
+                (self.field).add_goal(&graph, region, |costs| fill(region, to, costs));
             }
-            let first = graph
-                .passages
-                .partition_point(|passage| passage.from < here.part);
-            let ways = graph.passages[first..]
-                .iter()
-                .take_while(|way| way.from == here.part);
-            for (way, number) in ways.zip(first as u32..) {
-                let [from, to] = way.ends;
-                if way.link_owner.is_some() {
-                    offer(
-                        way.to,
-                        number,
-                        to,
-                        distance(here.point, from) + from.distance(to),
-                    );
-                } else {
-                    let along = graph.space.crossing(way.ends, here.point, goal);
-                    let point = between(way.ends, along.clamp(0.0, 1.0));
-                    offer(way.to, number, point, distance(here.point, point));
-                }
+            budget.spend(STANDING_STEPS);
+        }
+        let estimate = Estimate {
+            start: from,
+            level: space.level_axes(),
+            least_rate: graph.least_rate(),
+        };
+        budget.spend(STANDING_STEPS + self.field.aim(&graph, estimate));
+        graph.find_regions(
+            (start, reach),
+            loaded,
+            &mut self.vertices,
+            &mut self.ends[0],
+        );
+        for &region in &self.ends[0] {
+            (self.field).add_start(&graph, region, |costs| fill(region, from, costs));
+            if self.ends[1].contains(&region) {
+                (self.field).add_direct_way(graph.straight_cost(region, from, to));
             }
         }
     }
 
-    fn write_route(&mut self, graph: &CoarseGraph, mut index: u32) -> &CoarseRoute {
-        let route = &mut self.route;
-        route.tiles.clear();
-        route.points.clear();
-        route.length = self.visits[index as usize].length;
-        while let Some(visit) = self.visits.get(index as usize) {
-            route.points.push(graph.space.to_world(visit.point));
-            let link = graph
-                .passages
-                .get(visit.passage as usize)
-                .filter(|way| way.link_owner.is_some());
-            route
-                .points
-                .extend(link.map(|link| graph.space.to_world(link.ends[0])));
-            route
-                .tiles
-                .extend((visit.part != NONE).then(|| graph.tile_of(visit.part)));
-            // A link is there only while the tile that stores it is, though neither end be on it.
-            route.tiles.extend(
-                link.and_then(|link| Some(graph.summaries[link.link_owner? as usize].id())),
-            );
-            index = visit.parent;
+    fn write_route(&mut self, graph: RegionGraph<'_>, cost: f32) {
+        if self.legs.is_empty() {
+            let shared = self.ends[0].iter().find(|it| self.ends[1].contains(it));
+            self.legs.extend(shared.map(|&cluster| Leg {
+                cluster,
+                entry: None,
+                exit: None,
+            }));
         }
-        route.points.reverse();
-        route.tiles.reverse();
+        let (route, space) = (&mut self.route, &graph.graph.space);
+        route.points.clear();
+        route.needs.clear();
+        let mut left = None;
+        for leg in &self.legs {
+            let (tile, points) = (graph.tile_of(leg.cluster), graph.points(leg.cluster));
+            let mut add = |point, owner| {
+                route.points.push(point);
+                route.needs.push([tile, owner]);
+            };
+            match left.zip(leg.entry) {
+                None => add(self.trip.start, tile),
+                Some((from, entry)) => {
+                    if let Some(owner) = graph.link_between(from, [leg.cluster, entry as u32]) {
+                        add(space.to_world(points[entry]), owner);
+                    }
+                }
+            }
+            add(
+                leg.exit
+                    .map_or(self.trip.end, |exit| space.to_world(points[exit])),
+                tile,
+            );
+            left = leg.exit.map(|exit| [leg.cluster, exit as u32]);
+        }
         self.listed.clear();
-        route.tiles.retain(|&id| self.listed.insert(id));
+        route.tiles.clear();
+        let needed = route.needs.iter().flat_map(|&[tile, owner]| [owner, tile]);
         route
+            .tiles
+            .extend(needed.filter(|&id| self.listed.insert(id)));
+        let radius = space.to_mesh(self.trip.start).length();
+        let metres = |pair: &[[f64; 3]]| -> f64 {
+            let [from, to]: [DVec3; 2] = [pair[0], pair[1]].map(|it| space.to_mesh(it));
+            space.distance_at(radius, from, to)
+        };
+        (route.length, route.cost) = (route.points.windows(2).map(metres).sum(), cost.into());
     }
 }

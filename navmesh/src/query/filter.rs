@@ -51,7 +51,7 @@ impl Filter {
         self.cost(entry.area, entry.flags).is_some()
     }
 
-    pub(crate) fn costs_of(&self, areas: u64) -> impl Iterator<Item = f32> + Clone {
+    fn costs_of(&self, areas: u64) -> impl Iterator<Item = f32> + Clone {
         let first = (areas != 0).then_some(areas);
         std::iter::successors(first, |rest| {
             Some(rest & (rest - 1)).filter(|rest| *rest != 0)
@@ -66,8 +66,31 @@ impl Filter {
             && self.costs_of(kinds.areas).all(f32::is_finite)
     }
 
+    /// The same for equal filters, on any machine.
+    pub(crate) fn hash(&self) -> u64 {
+        let flags = [
+            self.include.map_or(u32::MAX, u32::from),
+            self.exclude.into(),
+        ];
+        hash_words(flags.into_iter().chain(self.costs.map(f32::to_bits)))
+    }
+
+    /// The lowest cost among these area types, and whether another allowed one differs from it.
+    pub(crate) fn least_cost_of(&self, areas: u64) -> (f32, bool) {
+        let mut costs = self.costs_of(areas).filter(|cost| cost.is_finite());
+        let least = costs.clone().reduce(f32::min).unwrap_or(1.0);
+        (least, costs.any(|cost| cost != least))
+    }
+
     /// Makes every allowed type cost 1.
     pub(crate) fn level_costs(&mut self) {
         (self.costs.iter_mut().filter(|cost| cost.is_finite())).for_each(|cost| *cost = 1.0);
     }
+}
+
+/// Tells apart what differs by chance. It is no guard against a forger.
+pub(crate) fn hash_words(words: impl Iterator<Item = u32>) -> u64 {
+    words.fold(1, |hash: u64, word| {
+        (hash.rotate_left(29) ^ u64::from(word)).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+    })
 }

@@ -19,6 +19,22 @@ pub struct PathOptions {
     /// If the end cannot be reached, go to the reachable point nearest to it. By default such a
     /// search gives up at once, with no points.
     pub partial: bool,
+    /// Whether to plan over tiles first. An `exact` search never does.
+    pub planning: Planning,
+}
+
+/// How many levels a search plans in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Planning {
+    /// Two levels where costs differ and the ends are over half a tile apart, or where one level
+    /// would take long. Otherwise one.
+    #[default]
+    Auto,
+    /// Polygon by polygon. It keeps nothing between searches, so it suits a filter that is used once.
+    OneLevel,
+    /// Over the borders of tiles first, and then along that route, unless the ends share a tile.
+    TwoLevels,
 }
 
 /// How far a path gets.

@@ -1,34 +1,11 @@
 //! Whether there is a way at all: from island labels where they settle it, or else by a flood.
 
-use std::{cmp::Reverse, collections::BinaryHeap};
-
 use glam::DVec3;
 use rustc_hash::FxHashSet;
 
-use super::{Filter, Scratch};
+use super::{Filter, Queue, Scratch};
 use crate::mesh::Key;
 use crate::{Location, NavError, NavMesh};
-
-/// A queue that gives the lowest cost first, and of equal costs the latest item.
-#[derive(Debug, Default)]
-pub(super) struct Queue(BinaryHeap<Reverse<(u64, u32)>>);
-
-impl Queue {
-    /// `cost` must not be negative, so that its bits sort as it does.
-    #[inline]
-    pub(super) fn push(&mut self, cost: f64, item: u32) {
-        self.0.push(Reverse((cost.to_bits(), !item)));
-    }
-
-    #[inline]
-    pub(super) fn pop(&mut self) -> Option<u32> {
-        self.0.pop().map(|Reverse((_, item))| !item)
-    }
-
-    pub(super) fn clear(&mut self) {
-        self.0.clear();
-    }
-}
 
 /// What a query may walk on.
 #[derive(Clone, Copy)]

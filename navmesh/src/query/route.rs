@@ -8,10 +8,15 @@ use super::{LinkCrossing, Path};
 use crate::mesh::Key;
 use crate::space::between;
 
+/// Sliding one bend gives its neighbours room to slide again, this many times at most.
+const SWEEPS: usize = 4;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Role {
     /// The path goes straight through this portal.
     Crossing([DVec3; 2]),
+    /// It turns at an end of this portal.
+    Corner([DVec3; 2]),
     /// It bends on this portal, at whatever point is cheapest.
     Refraction([DVec3; 2]),
     /// A corner, an end of the path, or the end of a link.
@@ -31,6 +36,9 @@ pub(super) struct Stop {
 #[derive(Debug, Default)]
 pub(super) struct Route {
     pub(super) stops: Vec<Stop>,
+    /// Working memory.
+    pub(super) spare: Vec<Stop>,
+    pub(super) samples: Vec<u32>,
 }
 
 impl Route {
@@ -79,8 +87,10 @@ impl Route {
             index = node.parent;
         }
         self.stops.reverse();
-        if terms.rates_differ {
-            self.settle_refractions(rules, terms);
+        for _ in 0..SWEEPS {
+            if !(terms.rates_differ && self.slide_refractions(rules, terms)) {
+                break;
+            }
         }
     }
 

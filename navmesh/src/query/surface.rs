@@ -65,28 +65,13 @@ impl<'a> Patch<'a> {
     /// `point`, moved up or down onto the surface. Outside the polygon, the nearest height serves.
     pub(crate) fn drape(&self, point: DVec3) -> DVec3 {
         let space = self.space;
-        let inside = self.triangles().find_map(|[a, b, c]| {
-            let [to_a, to_b, to_c] = [a, b, c].map(|corner| space.left_of(point, corner));
-            let weights = DVec3::new(
-                to_b.dot(c - point),
-                to_c.dot(a - point),
-                to_a.dot(b - point),
-            );
-            let total = weights.element_sum();
-            let weights = weights / total;
-            (total.abs() > 1e-12 && weights.min_element() >= -1e-6)
-                .then(|| a + (b - a) * weights.y + (c - a) * weights.z)
-        });
+        let inside = (self.triangles()).find_map(|it| under_triangle(space, it, point, -1e-6));
         let ground = inside.unwrap_or_else(|| {
             let sides = self.triangles().flat_map(sides);
             let gap = |other: DVec3| space.level(point, other - point).length_squared();
             least_by(sides.map(|side| space.nearest_on(side, point)), gap).unwrap_or(point)
         });
-        if space.planet {
-            space.up(point) * ground.length()
-        } else {
-            point.with_y(ground.y)
-        }
+        at_height_of(space, point, ground)
     }
 
     /// The point of the polygon that is nearest to `point`, seen from above. Its height is rough.
@@ -107,6 +92,34 @@ impl<'a> Patch<'a> {
     }
 }
 
+#[inline]
+pub(crate) fn at_height_of(space: &Space, point: DVec3, ground: DVec3) -> DVec3 {
+    if space.planet {
+        space.up(point) * ground.length()
+    } else {
+        point.with_y(ground.y)
+    }
+}
+
+/// The point of a triangle straight above or below `point`, if no corner weighs less than `least` there.
+#[inline]
+pub(crate) fn under_triangle(
+    space: &Space,
+    [a, b, c]: [DVec3; 3],
+    point: DVec3,
+    least: f64,
+) -> Option<DVec3> {
+    let weights = DVec3::new(
+        space.left_of(point, b).dot(c - point),
+        space.left_of(point, c).dot(a - point),
+        space.left_of(point, a).dot(b - point),
+    );
+    let total = weights.element_sum();
+    let weights = weights / total;
+    (total.abs() > 1e-12 && weights.min_element() >= least)
+        .then(|| a + (b - a) * weights.y + (c - a) * weights.z)
+}
+
 pub(crate) fn sides([a, b, c]: [DVec3; 3]) -> [[DVec3; 2]; 3] {
     [[a, b], [b, c], [c, a]]
 }
@@ -116,7 +129,7 @@ fn least_by(points: impl Iterator<Item = DVec3>, gap: impl Fn(DVec3) -> f64) -> 
     Some(measured.min_by(|a, b| a.0.total_cmp(&b.0))?.1)
 }
 
-fn closest_on_triangle(corners @ [a, b, c]: [DVec3; 3], point: DVec3) -> DVec3 {
+pub(crate) fn closest_on_triangle(corners @ [a, b, c]: [DVec3; 3], point: DVec3) -> DVec3 {
     let normal = (b - a).cross(c - a);
     let within = |[from, to]: [DVec3; 2]| normal.cross(to - from).dot(point - from) > 0.0;
     if sides(corners).into_iter().all(within) {

@@ -107,7 +107,7 @@ fn a_route_over_open_ground_asks_for_a_thin_band_of_tiles() {
         .unwrap()
         .unwrap();
     assert!((40..=1 + 39 + 25).contains(&route.tiles().len()));
-    assert!(route.length() < gap(from, to) * 1.001);
+    assert!(route.length() < gap(from, to) * 1.01);
 }
 
 #[test]

@@ -1,7 +1,8 @@
-//! Paths over ground of several costs.
+//! Paths over ground of several costs, in one level.
 
-use openacre_navmesh::PathOptions;
+use openacre_navmesh::{PathOptions, Planning};
 
+use crate::cheapest::{FINE, least_costs};
 use crate::levels::*;
 use crate::oracle::Oracle;
 use crate::paths::seeds;
@@ -10,6 +11,7 @@ const COSTS: [f32; 3] = [1.0, 0.5, 4.0];
 
 fn priced() -> PathOptions {
     let mut options = PathOptions::default();
+    options.planning = Planning::OneLevel;
     (0..3).for_each(|area| {
         options
             .filter
@@ -37,34 +39,8 @@ fn a_path_into_dearer_ground_bends_by_snells_law() {
     );
 }
 
-/// Dijkstra over twelve points a side on every cell's edge, straight across each cell.
-fn least_cost(level: &Level, costs: [f32; 3], from: [usize; 2], to: [usize; 2]) -> f64 {
-    const FINE: usize = 12;
-    let width = level.size * FINE + 1;
-    let mut best = vec![f64::INFINITY; width * width];
-    let mut open = std::collections::BTreeSet::from([(0, from.map(|i| i * FINE))]);
-    while let Some((cost, [x, z])) = open.pop_first() {
-        let cost = f64::from_bits(cost);
-        if [x, z] == to.map(|i| i * FINE) {
-            return cost;
-        }
-        let cells = |at: usize| at.saturating_sub(1) / FINE..=at / FINE;
-        for (cx, cz) in cells(x).flat_map(|cx| cells(z).map(move |cz| (cx, cz))) {
-            let Some(area) = level.cell(cx, cz) else {
-                continue;
-            };
-            for [u, v] in (0..=FINE).flat_map(|i| [[i, 0], [i, FINE], [0, i], [FINE, i]]) {
-                let [nx, nz] = [cx * FINE + u, cz * FINE + v];
-                let metres = (nx as f64 - x as f64).hypot(nz as f64 - z as f64) * 1.2 / FINE as f64;
-                let total = cost + metres * f64::from(costs[usize::from(area)]);
-                if total < best[nz * width + nx] - 1e-9 {
-                    best[nz * width + nx] = total;
-                    open.insert((total.to_bits(), [nx, nz]));
-                }
-            }
-        }
-    }
-    f64::INFINITY
+fn least_cost(level: &Level, from: [usize; 2], to: [usize; 2]) -> f64 {
+    least_costs(level, &priced().filter, from.map(|it| it * FINE))(to.map(|it| it * FINE))
 }
 
 #[test]
@@ -90,7 +66,7 @@ fn paths_over_random_costs_are_within_four_percent_of_the_cheapest() {
             let [start, end] = [from, to].map(|[x, z]| level.world(level.corner(x, z)));
             let (found, least) = (
                 path(&mesh, start, end, &options),
-                least_cost(&level, COSTS, from, to),
+                least_cost(&level, from, to),
             );
             assert_eq!(found.is_complete(), least.is_finite(), "seed {seed}");
             let fair = least * 0.99 - 0.01..=least * 1.04 + 0.01;
@@ -113,7 +89,7 @@ fn long_paths_stay_within_four_percent_though_their_crossings_are_sampled_coarse
         let (from, to) = ([1, random.usize(..48)], [47, random.usize(..48)]);
         let [start, end] = [from, to].map(|[x, z]| level.world(level.corner(x, z)));
         let found = path(&level.mesh(8), start, end, &priced()).cost();
-        let least = least_cost(&level, COSTS, from, to);
+        let least = least_cost(&level, from, to);
         assert!(
             (least * 0.99..least * 1.04).contains(&found),
             "seed {seed}: {found} for {least}"

@@ -171,7 +171,7 @@ impl Level {
         NavMesh::from_tiles(self.tiles(span)).unwrap()
     }
 
-    fn tile(&self, place: [usize; 2], span: usize) -> TileData {
+    pub(crate) fn tile(&self, place: [usize; 2], span: usize) -> TileData {
         let [left, top] = place.map(|i| i * span);
         let [right, bottom] = [left, top].map(|i| (i + span).min(self.size));
         let base = self.corner(left, top);

@@ -2,6 +2,9 @@
 
 mod allocation;
 mod attaching;
+mod budgets;
+mod changing;
+mod cheapest;
 mod coarse;
 mod costs;
 mod crowds;
@@ -10,3 +13,4 @@ mod nearby;
 mod oracle;
 mod paths;
 mod stored;
+mod streaming;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use openacre_navmesh::tile::{Edge, TileData};
-use openacre_navmesh::{CoarseGraph, NavMesh, Scratch, Tile, TileSummary};
+use openacre_navmesh::{CoarseGraph, NavMesh, Scratch, Tile, TileId, TileSummary};
 use openacre_sections::Form;
 
 use crate::levels::*;
@@ -39,8 +39,8 @@ fn forms() -> [(&'static str, Vec<u8>); 4] {
     [
         ("tile", mesh.tiles().next().unwrap().bytes().to_vec()),
         ("navmesh", mesh.to_bytes().unwrap()),
-        ("summary", graph.summaries()[1].to_bytes().unwrap()),
-        ("coarse", graph.to_bytes().unwrap()),
+        ("summary-v2", graph.summaries()[1].to_bytes().unwrap()),
+        ("coarse-v2", graph.to_bytes().unwrap()),
     ]
 }
 
@@ -79,7 +79,7 @@ fn use_form(name: &str, bytes: &[u8]) -> Result<Vec<u8>, Box<dyn std::error::Err
             query(&mesh)?;
             mesh.to_bytes()?
         }
-        "summary" => {
+        "summary" | "summary-v2" => {
             let summary = TileSummary::from_bytes(bytes)?;
             route(&CoarseGraph::new([summary.clone()])?)?;
             summary.to_bytes()?
@@ -92,12 +92,39 @@ fn use_form(name: &str, bytes: &[u8]) -> Result<Vec<u8>, Box<dyn std::error::Err
     })
 }
 
+fn golden(name: &str) -> std::path::PathBuf {
+    std::path::Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join(format!("tests/querying/golden/{name}.bin"))
+}
+
+#[test]
+fn a_coarse_graph_of_version_1_still_answers_and_takes_new_summaries() {
+    let bytes = std::fs::read(golden("coarse")).unwrap();
+    assert_eq!(use_form("coarse", &bytes).unwrap(), bytes);
+    let (mut graph, mesh) = (CoarseGraph::from_bytes(&bytes).unwrap(), sample());
+    let check = |graph: &CoarseGraph| {
+        for loaded in [&NavMesh::new(), &mesh] {
+            let (from, to, mut scratch) = ([3.0, 0.0, 3.0], [5.0, 0.0, 3.5], Scratch::new());
+            let route = graph
+                .route(from, to, 0.5, loaded, &mut scratch)
+                .unwrap()
+                .unwrap();
+            assert_eq!(route.tiles().last(), Some(&TileId::new(1, 0)));
+            assert!((1.5..3.0).contains(&route.length()));
+        }
+    };
+    check(&graph);
+    for tile in mesh.tiles() {
+        graph.insert(TileSummary::of(tile)).unwrap();
+        check(&graph);
+    }
+}
+
 /// A change here breaks shipped worlds: raise the form's version, then run with `OPENACRE_WRITE_GOLDEN=1`.
 #[test]
 fn every_form_matches_its_golden_bytes_and_reads_them_back() {
-    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/querying/golden");
     for (name, bytes) in forms() {
-        let path = folder.join(format!("{name}.bin"));
+        let path = golden(name);
         if std::env::var_os("OPENACRE_WRITE_GOLDEN").is_some() {
             std::fs::write(&path, &bytes).unwrap();
         }
@@ -112,7 +139,7 @@ fn with_a_later_column<const N: usize>(bytes: &[u8]) -> Vec<u8> {
     let form = Form {
         name: "golden form",
         tag: bytes[..4].try_into().unwrap(),
-        version: 1,
+        version: bytes[4].into(),
     };
     assert_eq!(usize::from(bytes[8]), N);
     let columns: [_; N] = form.open(bytes).unwrap();
@@ -124,7 +151,7 @@ fn a_column_from_a_later_release_is_skipped() {
     let [(_, tile), (_, navmesh), (_, summary), (_, coarse)] = forms();
     for (name, old, new) in [
         ("navmesh", &navmesh, with_a_later_column::<2>(&navmesh)),
-        ("summary", &summary, with_a_later_column::<5>(&summary)),
+        ("summary", &summary, with_a_later_column::<12>(&summary)),
         ("coarse", &coarse, with_a_later_column::<2>(&coarse)),
     ] {
         assert_eq!(&use_form(name, &new).unwrap(), old, "{name}");
@@ -136,7 +163,8 @@ fn a_column_from_a_later_release_is_skipped() {
 
 #[test]
 fn damaged_bytes_give_an_error_or_an_answer_but_never_a_panic() {
-    for (name, bytes) in forms() {
+    let released = ["summary", "coarse"].map(|name| (name, std::fs::read(golden(name)).unwrap()));
+    for (name, bytes) in forms().into_iter().chain(released) {
         for length in 0..bytes.len() {
             assert!(
                 use_form(name, &bytes[..length]).is_err(),
@@ -161,12 +189,12 @@ fn damaged_bytes_give_an_error_or_an_answer_but_never_a_panic() {
             drop(use_form(name, &damaged));
         }
         let mut newer = bytes.clone();
-        newer[4] = 2;
+        newer[4] = 3;
         assert!(
             use_form(name, &newer)
                 .unwrap_err()
                 .to_string()
-                .contains("has version 2")
+                .contains("has version 3")
         );
     }
 }

@@ -11,14 +11,16 @@ mod sweep;
 use glam::DVec3;
 use rustc_hash::FxHashMap;
 
-use super::reach::{Queue, Rules};
+use super::Queue;
+use super::reach::Rules;
 use crate::mesh::{Attached, Key, Portal};
 use crate::space::Space;
+use crate::{Filter, NavMesh};
 
 pub(super) const NONE: u32 = u32::MAX;
 
 /// What stays the same throughout one search.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Terms {
     pub(super) goal: (Key, DVec3),
     /// On a planet, the sphere that distances are measured on.
@@ -27,6 +29,8 @@ pub(super) struct Terms {
     /// The lowest cost of a metre anywhere.
     pub(super) least_rate: f64,
     pub(super) rates_differ: bool,
+    /// Whether the world is flat, and every polygon is allowed at one cost.
+    pub(super) is_plain: bool,
     /// Metres between the roots on a portal where the cost changes.
     pub(super) sample_spacing: f64,
 }
@@ -108,8 +112,30 @@ impl Cones {
         self.nodes.push(node);
     }
 
+    /// Expands at most `allowed` nodes, and tells how many it did.
+    pub(super) fn advance(
+        &mut self,
+        rules: Rules<'_>,
+        terms: &Terms,
+        allowed: usize,
+    ) -> (Progress, usize) {
+        for taken in 1..=allowed {
+            let progress = if terms.is_plain {
+                self.expand::<true>(rules, terms)
+            } else {
+                self.expand::<false>(rules, terms)
+            };
+            match progress {
+                Progress::Going => {}
+                progress => return (progress, taken),
+            }
+        }
+        (Progress::Going, allowed)
+    }
+
     /// Expands the most promising node.
-    pub(super) fn advance(&mut self, rules: Rules<'_>, terms: &Terms) -> Progress {
+    #[inline]
+    fn expand<const PLAIN: bool>(&mut self, rules: Rules<'_>, terms: &Terms) -> Progress {
         let Some(index) = self.open.pop() else {
             return Progress::Exhausted;
         };
@@ -119,17 +145,17 @@ impl Cones {
             return Progress::Arrived(index);
         }
         if root.cost.is_finite() {
-            let mut step = Step {
+            let mut step = Step::<PLAIN> {
                 cones: self,
                 rules,
                 terms,
-                space: &rules.mesh.space,
                 tile: rules.mesh.slot(node.polygon.slot),
-                rate: rules.rate(node.polygon).unwrap_or(terms.least_rate),
+                rate: terms.least_rate,
                 index,
                 node,
                 root,
             };
+            step.rate = step.rate_of(node.polygon).unwrap_or(step.rate);
             match node.kind {
                 Kind::Cone(span) => step.look_through(span),
                 Kind::Turn(end) => step.turn(end),
@@ -149,12 +175,11 @@ impl Rules<'_> {
     }
 }
 
-/// The expansion of one node.
-struct Step<'a> {
+/// The expansion of one node. It is compiled apart for [plain](Terms::is_plain) searches.
+struct Step<'a, const PLAIN: bool> {
     cones: &'a mut Cones,
     rules: Rules<'a>,
     terms: &'a Terms,
-    space: &'a Space,
     tile: &'a Attached,
     rate: f64,
     index: u32,
@@ -162,10 +187,28 @@ struct Step<'a> {
     root: Root,
 }
 
-impl<'a> Step<'a> {
+impl<'a, const PLAIN: bool> Step<'a, PLAIN> {
+    #[inline(always)]
+    fn space(&self) -> &'a Space {
+        if PLAIN {
+            &Space::FLAT
+        } else {
+            &self.rules.mesh.space
+        }
+    }
+
+    #[inline(always)]
+    fn rate_of(&self, key: Key) -> Option<f64> {
+        if PLAIN {
+            Some(self.rate)
+        } else {
+            self.rules.rate(key)
+        }
+    }
+
     #[inline]
     fn distance(&self, from: DVec3, to: DVec3) -> f64 {
-        self.space.distance_at(self.terms.radius, from, to)
+        self.space().distance_at(self.terms.radius, from, to)
     }
 
     #[inline]
@@ -175,15 +218,36 @@ impl<'a> Step<'a> {
 
     /// The allowed ways out, with their numbers and the cost of a metre beyond.
     #[inline]
-    fn exits(&self) -> impl Iterator<Item = (u32, &'a Portal, f64)> + use<'a> {
-        let (rules, polygon) = (self.rules, self.node.polygon.polygon);
+    fn exits(&self) -> impl Iterator<Item = (u32, &'a Portal, f64)> + use<'a, PLAIN> {
+        let (rules, rate, polygon) = (self.rules, self.rate, self.node.polygon.polygon);
         let first = self.tile.polygons[polygon as usize].portals[0];
-        ((first..).zip(self.tile.exits(polygon)))
-            .filter_map(move |(number, exit)| Some((number, exit, rules.rate(exit.to)?)))
+        ((first..).zip(self.tile.exits(polygon))).filter_map(move |(number, exit)| {
+            Some((
+                number,
+                exit,
+                if PLAIN { rate } else { rules.rate(exit.to)? },
+            ))
+        })
     }
 }
 
 impl Terms {
+    pub(super) fn new(mesh: &NavMesh, filter: &Filter, start: DVec3, goal: (Key, DVec3)) -> Self {
+        let islands = mesh.islands();
+        let (least, rates_differ) =
+            filter.least_cost_of(islands.polygon_kinds.areas | islands.link_areas);
+        Self {
+            goal,
+            radius: start.length(),
+            least_rate: least.into(),
+            rates_differ,
+            is_plain: !mesh.space.planet
+                && !rates_differ
+                && filter.allows_all(islands.polygon_kinds),
+            ..Self::default()
+        }
+    }
+
     /// Never less than the level distance, so that the estimate of the way to go stays low enough.
     pub(super) fn link_length(&self, space: &Space, [from, to]: [DVec3; 2]) -> f64 {
         from.distance(to)

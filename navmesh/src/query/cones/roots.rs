@@ -13,7 +13,7 @@ const MOST_GAPS: f64 = 16.0;
 /// A vertex with more polygons round it than this is taken for a corner, which is always safe.
 const WIDEST_FAN: usize = 64;
 
-impl Step<'_> {
+impl<const PLAIN: bool> Step<'_, PLAIN> {
     /// Whether the root with this number and cost is the cheapest so far at `place`.
     pub(super) fn claim(&mut self, place: (Key, [u32; 3], bool), root: u32, cost: f64) -> bool {
         match self.cones.best_roots.entry(place) {
@@ -55,7 +55,7 @@ impl Step<'_> {
         for _ in 0..WIDEST_FAN {
             vertex = mesh.slot(polygon.slot).portals[portal as usize].ends[end];
             let next = (mesh.exits(polygon).iter()).find(|exit| exit.ends[1 - end] == vertex);
-            let Some(next) = next.filter(|next| self.rules.rate(next.to) == Some(self.rate)) else {
+            let Some(next) = next.filter(|next| self.rate_of(next.to) == Some(self.rate)) else {
                 break;
             };
             if next.to == first {
@@ -68,10 +68,10 @@ impl Step<'_> {
 
     /// Enters a portal that lies in line with the root, at its nearest point.
     pub(super) fn slide(&mut self, exit: &Portal, gate: [DVec3; 2], rate: f64) {
-        if rate != self.rate {
+        if !PLAIN && rate != self.rate {
             return self.refract(exit, gate, [0.0, 1.0]);
         }
-        let along = self.space.along(gate, self.root.point);
+        let along = self.space().along(gate, self.root.point);
         let nearest = along.clamp(0.0, 1.0);
         let twin = self.rules.mesh.twin(self.node.polygon.slot, exit);
         // Away from the root and with no corner there, other cones see past this portal.
@@ -106,6 +106,7 @@ impl Step<'_> {
         }
     }
 
+    #[inline]
     pub(super) fn add_root(
         &mut self,
         kind: Kind,
@@ -141,11 +142,11 @@ impl Step<'_> {
         for number in self.tile.hops_from(self.node.polygon.polygon) {
             let hop = &self.tile.hops[number];
             if self.rules.links
-                && self.rules.rate(hop.to).is_some()
+                && self.rate_of(hop.to).is_some()
                 && let Some(rate) = self.rules.filter.cost(hop.link.area, hop.link.flags)
             {
                 let (cost, delay) = self.approach(hop.ends[0], window, &mut hides);
-                let cost = cost + f64::from(rate) * self.terms.link_length(self.space, hop.ends);
+                let cost = cost + f64::from(rate) * self.terms.link_length(self.space(), hop.ends);
                 self.add_root(
                     Kind::Landing(number as u32),
                     hop.to,
@@ -170,7 +171,7 @@ impl Step<'_> {
         hides: &mut [bool; 2],
     ) -> (f64, f64) {
         if let Some((gate, span)) = window {
-            let along = self.space.crossing(gate, self.root.point, point);
+            let along = self.space().crossing(gate, self.root.point, point);
             let slack = f64::from(self.tile.portals[self.node.portal as usize].slack);
             if along < span[0] - slack || along > span[1] + slack {
                 let end = usize::from(along > span[1]);

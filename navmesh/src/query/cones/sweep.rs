@@ -6,9 +6,9 @@ use super::{Kind, Node, Step};
 use crate::mesh::Portal;
 use crate::space::between;
 
-impl Step<'_> {
+impl<const PLAIN: bool> Step<'_, PLAIN> {
     pub(super) fn look_through(&mut self, span: [f64; 2]) {
-        let (space, root) = (self.space, self.root.point);
+        let (space, root) = (self.space(), self.root.point);
         let entrance = self
             .tile
             .gate(&self.tile.portals[self.node.portal as usize]);
@@ -66,7 +66,7 @@ impl Step<'_> {
         ) {
             let parent = self.cones.nodes[self.node.parent as usize];
             let behind = self.cones.roots[parent.root as usize].point;
-            let left = self.space.left_of(behind, self.root.point);
+            let left = self.space().left_of(behind, self.root.point);
             self.shine(if end == 0 { left } else { -left }, end);
         }
     }
@@ -81,7 +81,7 @@ impl Step<'_> {
     /// Expands a root that lies in the polygon, over the side that `toward` points to; all of it
     /// if that is zero. `end` is the end of each portal that may stick out of that side.
     fn shine(&mut self, toward: DVec3, end: usize) {
-        let (space, root, tolerance) = (self.space, self.root.point, self.tile.tolerance);
+        let (space, root, tolerance) = (self.space(), self.root.point, self.tile.tolerance);
         self.seek_targets(None);
         for (number, exit, rate) in self.exits() {
             // Only a change of cost makes it worth going back, further along the same portal.
@@ -105,7 +105,7 @@ impl Step<'_> {
     }
 
     /// Carries the root's view through the part `seen` of a portal.
-    #[inline]
+    #[inline(always)]
     fn cross(&mut self, exit: &Portal, gate: [DVec3; 2], seen: [f64; 2], rate: f64) {
         let slack = f64::from(exit.slack);
         let [from, to] = seen.map(|along| match along {
@@ -116,7 +116,7 @@ impl Step<'_> {
         if from.partial_cmp(&to).is_none_or(|order| order.is_ge()) {
             return;
         }
-        if rate != self.rate {
+        if !PLAIN && rate != self.rate {
             return self.refract(exit, gate, [from, to]);
         }
         let (mesh, terms, root) = (self.rules.mesh, self.terms, self.root.point);
@@ -126,15 +126,15 @@ impl Step<'_> {
             return;
         }
         let portal = mesh.twin(self.node.polygon.slot, exit);
-        let via = self.space.crossing(gate, root, terms.goal.1);
+        let via = self.space().crossing(gate, root, terms.goal.1);
         let via = between(gate, via.max(from).min(to));
         let metres = self.distance(root, via) + terms.haste * self.distance(via, terms.goal.1);
         let mut estimate = self.root.cost + terms.least_rate * metres;
-        if terms.rates_differ {
+        if !PLAIN && terms.rates_differ {
             if self.is_outdone([exit.to.slot, portal], gate, [from, to]) {
                 return;
             }
-            let nearest = between(gate, self.space.along(gate, root).max(from).min(to));
+            let nearest = between(gate, self.space().along(gate, root).max(from).min(to));
             estimate += (self.rate - terms.least_rate).max(0.0) * self.distance(root, nearest);
         }
         let node = Node {
