@@ -16,7 +16,7 @@ mod worlds;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use openacre_benches_recast::{levels, recast};
+use openacre_benches_recast::{crowd, levels, recast, town};
 pub use rows::{ROWS, TIMINGS};
 
 /// One comparison, on one input or several.

@@ -178,3 +178,13 @@ pub(crate) fn own_world_file() -> Option<std::path::PathBuf> {
     }
     file.map(Into::into)
 }
+
+/// The navmesh of the world that `OPENACRE_WORLD` names.
+pub(crate) fn own_navmesh() -> Option<openacre_navmesh::NavMesh> {
+    let (source, folder) = (
+        WorldSource::read(own_world_file()?).unwrap(),
+        scratch_folder(),
+    );
+    let baked = openacre::bake(&source, folder.path(), &BakeSettings::default()).unwrap();
+    Some(openacre::navigation::navmesh(&baked.world, 0).unwrap())
+}

@@ -4,12 +4,14 @@ use recastnavigation_rs::detour::*;
 use recastnavigation_rs::recast::*;
 
 use crate::levels::Level;
+use crate::town::Painted;
 
 /// A level in the types that Recast takes.
 #[derive(Clone, Debug)]
 pub struct Recast {
     positions: Vec<[f32; 3]>,
     triangles: Vec<[i32; 3]>,
+    patches: Vec<(Vec<[f32; 3]>, u8)>,
     tile_cells: Option<i32>,
     cell_size: f32,
     cell_height: f32,
@@ -56,7 +58,18 @@ impl Recast {
                 .iter()
                 .map(|corners| corners.map(|at| at as i32))
                 .collect(),
+            patches: Vec::new(),
             tile_cells: level.recast_tile_cells,
+        }
+    }
+
+    /// With area types. Ground that has none is type 63, where ours is 0.
+    pub fn painted(painted: &Painted) -> Self {
+        let narrow = |points: &[[f64; 3]]| points.iter().map(|it| it.map(|at| at as f32)).collect();
+        let patches = painted.patches.iter();
+        Self {
+            patches: patches.map(|it| (narrow(&it.0), it.1)).collect(),
+            ..Self::new(&painted.level)
         }
     }
 
@@ -163,6 +176,9 @@ impl Recast {
             .unwrap();
         drop((solid, areas));
         rc_erode_walkable_area(context, self.radius, &mut floors).unwrap();
+        for (points, area) in &self.patches {
+            rc_mark_convex_poly_area(context, points, -1.0, 1.0, *area, &mut floors);
+        }
         rc_build_distance_field(context, &mut floors).unwrap();
         rc_build_regions(context, &mut floors, field.border, 8 * 8, 20 * 20).unwrap();
 
@@ -217,8 +233,8 @@ pub type Place = (DtPolyRef, [f32; 3]);
 pub struct Detour {
     // It points into the mesh, so it is dropped first.
     query: DtNavMeshQuery,
-    mesh: DtNavMesh,
-    filter: DtQueryFilter,
+    pub(crate) mesh: DtNavMesh,
+    pub(crate) filter: DtQueryFilter,
     corridor: Vec<DtPolyRef>,
     corners: Vec<[f32; 3]>,
 }
@@ -233,6 +249,11 @@ impl Detour {
             corridor: vec![DtPolyRef::default(); 16_384],
             corners: vec![[0.0; 3]; 16_384],
         }
+    }
+
+    /// Sets what a metre of an area type costs.
+    pub fn set_cost(&mut self, area: u8, cost: f32) {
+        self.filter.area_cost[usize::from(area)] = cost;
     }
 
     /// `findNearestPoly`, in a box of the given half size.
@@ -277,6 +298,29 @@ impl Detour {
             corridor.last() == Some(&end.0),
             &self.corners[..count.unwrap()],
         ))
+    }
+
+    /// What the path of [`Self::path`] costs, by the area types of this mesh.
+    pub fn path_cost(&mut self, start: Place, end: Place) -> f64 {
+        let (query, corridor) = (&mut self.query, &mut self.corridor);
+        let count = query.find_path(start.0, end.0, &start.1, &end.1, &self.filter, corridor);
+        let mut polygons = vec![DtPolyRef::default(); self.corners.len()];
+        let count = query.find_straight_path(
+            &start.1,
+            &end.1,
+            &corridor[..count.unwrap()],
+            &mut self.corners,
+            None,
+            Some(&mut polygons),
+            DT_STRAIGHTPATH_ALL_CROSSINGS,
+        );
+        let legs = self.corners[..count.unwrap()].windows(2).zip(polygons);
+        let cost = |(pair, polygon): (&[[f32; 3]], _)| {
+            let area = self.mesh.get_poly_area(polygon).unwrap();
+            let metres = (pair[1][0] - pair[0][0]).hypot(pair[1][2] - pair[0][2]);
+            f64::from(metres * self.filter.area_cost[usize::from(area)])
+        };
+        legs.map(cost).sum()
     }
 
     /// The corners of every ground polygon.

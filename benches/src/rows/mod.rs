@@ -13,7 +13,10 @@ mod incremental_scheduler;
 mod live;
 pub(crate) mod mesh;
 mod nav_build;
+mod nav_crowd;
 mod nav_path;
+mod nav_route;
+mod nav_town;
 mod offset;
 mod operators;
 mod pit;
@@ -28,7 +31,7 @@ mod unwrap;
 mod wire;
 mod world_rays;
 
-use crate::{Row, Sides, Timing};
+use crate::{Row, Sides, Timing, worlds};
 
 const fn row(name: &'static str, target: f64, rounds: usize, prepare: fn() -> Vec<Sides>) -> Row {
     Row {
@@ -76,6 +79,11 @@ pub const ROWS: &[Row] = &[
     Row { worst: Some(("nav.build_worst", 2.0)), ..row("nav.build", 5.0, 9, nav_build::build) },
     row("nav.path", 4.0, 21, || vec![nav_path::path()]),
     row("nav.unreachable", 10.0, 11, || vec![nav_path::unreachable()]),
+    row("nav.path_small", 2.0, 21, nav_town::small),
+    row("nav.path_costs", 2.0, 21, nav_town::costs),
+    row("nav.route", 20.0, 3, || worlds::own_navmesh().map_or(Vec::new(), nav_route::route)),
+    row("nav.crowd", 5.0, 101, || vec![nav_crowd::crowd()]),
+    row("nav.crowd_worst", 0.33, 5, nav_crowd::worst),
     row("foliage.scatter", 5.0, 11, || vec![foliage::scatter()]),
     row("foliage.cull", 3.0, 11, cull::cull),
     row("deform.vs_scalar", 8.0, 31, || vec![deform::vs_scalar()]),
