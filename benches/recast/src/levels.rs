@@ -72,6 +72,9 @@ impl Level {
             settings.agent_height,
             settings.agent_climb,
         ) = (0.3, 1.8, 0.5);
+        // Recast counts these in cells.
+        (settings.max_edge_length, settings.max_edge_error) = (6.0, 0.195);
+        (settings.detail_spacing, settings.detail_error) = (0.9, 0.1);
         Some(level)
     }
 

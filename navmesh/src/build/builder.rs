@@ -69,9 +69,13 @@ pub fn build_each(
         reach.agent_radius = reach.agent_radius.max(settings.agent_radius);
         reach.agent_height = reach.agent_height.max(settings.agent_height);
     }
+    // A door that any of them fits through must lead into a room.
+    let mut shortest = widest.settings.clone();
+    shortest.agent_height = (agents.iter().map(|it| it.agent_height)).fold(f64::MAX, f64::min);
     let bins = Bins::new(&widest.lattice, &reach, geometry)?;
     let tiles = for_each_tile(&bins, &|_, _| true, |tile, bin, scratch| {
         let mut work = widest.begin_with(tile, geometry, Cow::Borrowed(bin), scratch)?;
+        work.settings = &shortest;
         work.run_to(Stage::Solid)?;
         let mut tiles = Vec::new();
         for builder in &builders {

@@ -1,4 +1,4 @@
-//! Finds the triangles of a mesh that belong to closed solids.
+//! Finds the triangles of a mesh that belong to closed solids, and the rims of the other pieces.
 //!
 //! A piece is closed if each of its edges is run as often one way as the other. Most pieces show
 //! that by their indices alone. Only the rims of the rest are welded and matched through a table.
@@ -18,10 +18,35 @@ struct Piece {
     high: DVec3,
 }
 
+/// An edge that is run more often one way than the other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct RimEdge {
+    /// The root of its piece, and a number that the edges round one hole of that piece share.
+    pub(super) piece: u32,
+    pub(super) hole: u32,
+    /// One triangle that has it, and its vertices.
+    pub(super) triangle: u32,
+    pub(super) ends: [u32; 2],
+}
+
+/// The connected pieces of a mesh.
+pub(super) struct Pieces {
+    /// Of vertices.
+    pub(super) sets: DisjointSets,
+    /// By piece, and then by hole.
+    pub(super) rims: Vec<RimEdge>,
+}
+
 /// One flag for each triangle, or none at all if nothing is closed.
-pub(super) fn find(positions: &[[f64; 3]], triangles: &[[u32; 3]]) -> Vec<bool> {
-    let mut sets = DisjointSets::new(positions.len());
-    let is_open = join_pieces(positions, triangles, &mut sets);
+pub(super) fn find(
+    positions: &[[f64; 3]],
+    triangles: &[[u32; 3]],
+    joined: &mut Pieces,
+) -> Vec<bool> {
+    let (sets, mut is_open) = (&mut joined.sets, vec![false; positions.len()]);
+    for edge in &joined.rims {
+        is_open[edge.piece as usize] = true;
+    }
     let (mut numbers, mut pieces) = (FxHashMap::default(), Vec::new());
     let mut members = Vec::new();
     for (id, corners) in triangles.iter().enumerate() {
@@ -73,12 +98,9 @@ pub(super) fn find(positions: &[[f64; 3]], triangles: &[[u32; 3]]) -> Vec<bool> 
     closed
 }
 
-/// Joins the vertices of each piece, and says for each piece's root whether it is open.
-fn join_pieces(
-    positions: &[[f64; 3]],
-    triangles: &[[u32; 3]],
-    sets: &mut DisjointSets,
-) -> Vec<bool> {
+/// Joins the vertices of each piece, and lists the edges round its holes.
+pub(super) fn join_pieces(positions: &[[f64; 3]], triangles: &[[u32; 3]]) -> Pieces {
+    let mut sets = DisjointSets::new(positions.len());
     // Round a vertex that is on no rim, every neighbour is added once and taken away once.
     let scramble = |vertex: u32| {
         let mixed = (u64::from(vertex) + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
@@ -109,21 +131,49 @@ fn join_pieces(
             .or_insert(fresh);
     }
     let mut edges = FxHashMap::with_capacity_and_hasher(points.len() * 2, Default::default());
-    for &[a, b, c] in triangles {
+    for (&[a, b, c], triangle) in triangles.iter().zip(0..) {
         for (from, to) in [(a, b), (b, c), (c, a)] {
             let (start, end) = (balance[from as usize], balance[to as usize]);
             if start != 0 && end != 0 && start != end {
-                let (sum, first) = edges
-                    .entry((start.min(end), start.max(end)))
-                    .or_insert((0i32, from));
-                *sum += if start < end { 1 } else { -1 };
-                sets.join(*first, from);
+                let (sum, _, ends) = edges.entry((start.min(end), start.max(end))).or_insert((
+                    0i32,
+                    triangle,
+                    [from, to],
+                ));
+                *sum += if balance[ends[0] as usize] == start {
+                    1
+                } else {
+                    -1
+                };
+                sets.join(ends[0], from);
             }
         }
     }
-    let mut is_open = vec![false; positions.len()];
-    for &(_, vertex) in edges.values().filter(|(sum, _)| *sum != 0) {
-        is_open[sets.find(vertex) as usize] = true;
+    let open = edges.into_values().filter(|&(sum, ..)| sum != 0);
+    let mut rims: Vec<_> = (open.map(|(sum, triangle, [from, to])| RimEdge {
+        piece: sets.find(from),
+        hole: 0,
+        triangle,
+        ends: if sum > 0 { [from, to] } else { [to, from] },
+    }))
+    .collect();
+    rims.sort_unstable();
+    // Pieces may touch at a point, so each names its points afresh.
+    let (mut holes, mut firsts) = (
+        DisjointSets::new(rims.len()),
+        vec![(u32::MAX, 0); points.len() + 1],
+    );
+    for (edge, number) in rims.iter().zip(0..) {
+        for end in edge.ends {
+            match &mut firsts[balance[end as usize] as usize] {
+                (piece, first) if *piece == edge.piece => holes.join_all([*first, number]),
+                first => *first = (edge.piece, number),
+            }
+        }
     }
-    is_open
+    for (edge, hole) in rims.iter_mut().zip(holes.into_names()) {
+        edge.hole = hole;
+    }
+    rims.sort_unstable();
+    Pieces { sets, rims }
 }

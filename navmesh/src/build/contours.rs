@@ -2,11 +2,13 @@
 //!
 //! With x to the right and z up the page, a region lies on the left of its rings.
 
-use glam::DVec2;
+use glam::{DVec2, Vec2};
 use rustc_hash::FxHashMap;
 
-use super::floors::{Floors, NONE};
+use super::floors::{Floors, NONE, STEPS};
+use super::reach::retreat;
 use super::regions::Regions;
+use super::solid::higher;
 use super::window::Window;
 
 /// What lies across an edge, where it is not another region.
@@ -21,8 +23,8 @@ pub(super) const CORNERS: [[u16; 2]; 4] = [[1, 0], [1, 1], [0, 1], [0, 0]];
 pub(super) struct Node {
     /// In cells; always a multiple of 1/16, so that [`turn`] is exact.
     pub(super) at: DVec2,
-    /// Where it was traced.
-    pub(super) traced: [u16; 2],
+    /// Where it was traced: less than half a cell from a cell's corner, along each axis.
+    pub(super) traced: Vec2,
     /// `4 * floor + side` of the first cell side of its edge.
     pub(super) side: u32,
     pub(super) previous: u32,
@@ -37,7 +39,7 @@ pub(super) struct Node {
 
 impl Node {
     pub(super) fn traced_at(&self) -> DVec2 {
-        DVec2::new(self.traced[0].into(), self.traced[1].into())
+        self.traced.as_dvec2()
     }
 }
 
@@ -69,6 +71,62 @@ pub(super) struct Contours {
 #[inline(always)]
 pub(super) fn turn(a: DVec2, b: DVec2, c: DVec2) -> f64 {
     (b - a).perp_dot(c - a)
+}
+
+/// The corner of the lattice at which a side starts.
+#[inline(always)]
+fn lattice_corner(floors: &Floors, side: u32) -> DVec2 {
+    let ([x, z], [right, down]) = (floors[side / 4].cell, CORNERS[side as usize % 4]);
+    DVec2::new((x + right).into(), (z + down).into())
+}
+
+/// How far the corner at which a side starts must move towards its floor's centre, along each axis.
+#[inline(always)]
+fn retreat_at(floors: &Floors, side: u32) -> f64 {
+    retreat(floors[side / 4].marks, side as usize % 4)
+}
+
+/// The corner between two sides in a line along a wall, drawn straight back from it.
+#[inline(always)]
+fn place_along_wall(floors: &Floors, before: u32, side: u32) -> DVec2 {
+    let end = before / 4 * 4 + (before + 1) % 4;
+    let outward = DVec2::from(STEPS[side as usize % 4].map(f64::from));
+    lattice_corner(floors, side)
+        - outward * higher(retreat_at(floors, end), retreat_at(floors, side))
+}
+
+/// The corner at which a side starts, drawn back from any wall there. It depends on the open floors
+/// round it and not on their regions, so all rings agree. No ring passes a floor's centre, so none cross.
+fn place_corner(window: &Window, floors: &Floors, side: u32, is_inner: bool) -> DVec2 {
+    let corner = lattice_corner(floors, side);
+    if is_inner {
+        return corner;
+    }
+    // Each floor round the corner is named by its side that starts there.
+    let round = |side: u32, exit: u32, turn: u32| {
+        let link = floors[side / 4].links[((side + exit) % 4) as usize];
+        floors.is_open(link).then(|| link * 4 + (side + turn) % 4)
+    };
+    let first = std::iter::successors(Some(side), |&side| round(side, 0, 3));
+    let first = first.take(4).last().unwrap_or(side);
+    let (mut fan, mut count) = ([first; 4], 0);
+    for side in std::iter::successors(Some(first), |&side| round(side, 3, 1)).take(4) {
+        (fan[count], count) = (side, count + 1);
+    }
+    let inward = |side: u32| 1.0 - 2.0 * DVec2::from(CORNERS[side as usize % 4].map(f64::from));
+    let shift = match fan[..count] {
+        [only] => inward(only) * retreat_at(floors, only),
+        [a, b] => {
+            inward(a).midpoint(inward(b)) * higher(retreat_at(floors, a), retreat_at(floors, b))
+        }
+        [_, middle, _] => {
+            let margin = DVec2::splat(window.margin as f64);
+            let on_border = corner.cmpeq(margin) | corner.cmpeq(window.extent() - margin);
+            DVec2::select(on_border, DVec2::ZERO, inward(middle)) * retreat_at(floors, middle)
+        }
+        _ => DVec2::ZERO,
+    };
+    corner + shift
 }
 
 impl std::ops::Index<u32> for Contours {
@@ -146,6 +204,8 @@ impl Contours {
         };
         let first = self.nodes.len() as u32;
         let (mut before, mut was_across) = (start, across(start));
+        // The last nodes that lie within one straight side of cells along a wall.
+        let mut loose = 0;
         loop {
             let side = following(before);
             let is_across = across(side);
@@ -154,15 +214,29 @@ impl Contours {
             let continues = is_across == was_across
                 && (!shared || following(opposite(side)) == opposite(before));
             // A border keeps every corner for now, since it must follow the ground's height.
-            if !continues || side % 4 != before % 4 || is_across == BORDER {
-                let ([x, z], [dx, dz]) = (floors[side / 4].cell, CORNERS[side as usize % 4]);
+            let is_needed = !continues || side % 4 != before % 4 || is_across == BORDER;
+            if is_needed || is_across == WALL {
+                let at = if is_needed {
+                    place_corner(window, floors, side, continues && shared)
+                } else {
+                    place_along_wall(floors, before, side)
+                };
+                // Of those, only the ones round which the wall bends are kept.
+                while loose > 0
+                    && let [.., a, b] = &self.nodes[first as usize..]
+                    && turn(a.at, b.at, at) >= 0.0
+                {
+                    self.nodes.pop();
+                    loose -= 1;
+                }
+                loose = if is_needed { 0 } else { loose + 1 };
                 let id = self.nodes.len() as u32;
                 if shared {
                     self.by_side.insert(side, id);
                 }
                 self.nodes.push(Node {
-                    at: DVec2::new((x + dx).into(), (z + dz).into()),
-                    traced: [x + dx, z + dz],
+                    at,
+                    traced: at.as_vec2(),
                     side,
                     previous: id.wrapping_sub(1),
                     next: id + 1,

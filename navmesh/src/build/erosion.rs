@@ -1,64 +1,20 @@
 //! Erosion by the agent's radius: a true distance, from where each wall stands within its cell.
 //!
-//! A table says which parts of a wall's cell are too near each cell round it, so the test for a
-//! floor is one `and`. A floor that survives is clear of walls over the whole of its square.
+//! A floor survives if its centre is clear. One whose corners are not is marked, and its outline
+//! later draws back by as much as they need.
 
-use glam::{DMat2, DVec2};
+use glam::DVec2;
 use rustc_hash::FxHashMap;
 
 use super::floors::{Floor, Floors, NONE, SLACK, STEPS, State};
+use super::reach::{self, Reach};
 use super::solid::{Footprint, Solid, WHOLE_CELL};
 use super::window::Window;
 
 /// On a planet cells change shape from place to place, so each square of this many has a table.
 const TABLE_SPAN: u16 = 8;
-
-/// For each offset from a wall's cell, the parts of the wall's cell that are within the radius.
-#[derive(Debug)]
-struct Reach {
-    half: i32,
-    parts: Vec<Footprint>,
-}
-
-impl Reach {
-    /// `shape` takes an offset in cells to metres.
-    fn new(window: &Window, shape: DMat2) -> Self {
-        let half = window.reach as i32;
-        let too_near = |x: i32, z: i32, part: usize| {
-            let centre = DVec2::new((part % 4) as f64 + 0.5, (part / 4) as f64 + 0.5) / 4.0;
-            let corner = DVec2::new(x.into(), z.into()) - centre;
-            let sides = [
-                (DVec2::ZERO, DVec2::X),
-                (DVec2::ZERO, DVec2::Y),
-                (DVec2::X, DVec2::Y),
-                (DVec2::Y, DVec2::X),
-            ];
-            sides.iter().any(|&(from, along)| {
-                let (from, along) = (shape * (corner + from), shape * along);
-                distance_to_segment(DVec2::ZERO, from, from + along) < window.clearance
-            })
-        };
-        let offsets = (-half..=half).flat_map(|z| (-half..=half).map(move |x| (x, z)));
-        let parts = offsets.map(|(x, z)| {
-            (0..16)
-                .map(|part| u16::from(too_near(x, z, part)) << part)
-                .sum()
-        });
-        Self {
-            half,
-            parts: parts.collect(),
-        }
-    }
-
-    #[inline(always)]
-    fn at(&self, [x, z]: [i32; 2]) -> Footprint {
-        if x.abs().max(z.abs()) <= self.half {
-            self.parts[((z + self.half) * (2 * self.half + 1) + x + self.half) as usize]
-        } else {
-            0
-        }
-    }
-}
+/// The parts of a cell along each of its sides.
+const SIDES: [Footprint; 4] = [0x8888, 0xF000, 0x1111, 0x000F];
 
 #[inline]
 pub(super) fn distance_to_segment(point: DVec2, from: DVec2, to: DVec2) -> f64 {
@@ -67,34 +23,42 @@ pub(super) fn distance_to_segment(point: DVec2, from: DVec2, to: DVec2) -> f64 {
     point.distance(from + along * share.clamp(0.0, 1.0))
 }
 
-pub(super) fn erode(window: &Window, solid: &Solid, floors: &mut Floors) {
-    let mut tables = FxHashMap::default();
+/// `flat` keeps the table from tile to tile, where all have the same.
+pub(super) fn erode(window: &Window, solid: &Solid, floors: &mut Floors, flat: &mut Reach) {
+    let mut tables = FxHashMap::<_, Reach>::default();
+    if !window.is_curved() {
+        flat.fit(window, window.cell_shape(DVec2::ZERO, 0.0));
+    }
     for at in 0..floors.rim.len() {
-        let id = floors.rim[at];
+        let (id, drops) = (floors.rim[at], floors.drops[at]);
         let floor = floors[id];
-        let square = floor.cell.map(|at| {
-            if window.is_curved() {
-                at / TABLE_SPAN
-            } else {
-                0
-            }
-        });
-        let reach = tables.entry(square).or_insert_with(|| {
-            let centre = square.map(|at| f64::from(at * TABLE_SPAN + TABLE_SPAN / 2));
-            Reach::new(window, window.cell_shape(centre.into(), floor.height))
-        });
+        let reach = if window.is_curved() {
+            let square = floor.cell.map(|at| at / TABLE_SPAN);
+            tables.entry(square).or_insert_with(|| {
+                let centre = square.map(|at| f64::from(at * TABLE_SPAN + TABLE_SPAN / 2));
+                let mut reach = Reach::default();
+                reach.fit(window, window.cell_shape(centre.into(), floor.height));
+                reach
+            })
+        } else {
+            &*flat
+        };
+        let void = if floor.state == State::Ledge {
+            floor.marks
+        } else {
+            0
+        };
         for (side, link) in floor.links.into_iter().enumerate() {
-            if floor.state == State::Ledge {
-                if link != NONE && floors[link].state != State::Ledge {
-                    let edge = if floor.footprint == 0 {
-                        WHOLE_CELL
-                    } else {
-                        floor.footprint
-                    };
-                    sweep_away(floors, reach, link, side, [0, edge, 0]);
+            let away = (side + 2) % 4;
+            if link != NONE {
+                if void != 0 && floors[link].state != State::Ledge {
+                    sweep_away(floors, reach, link, side, [0, void, 0]);
                 }
-            } else if link == NONE {
-                let away = (side + 2) % 4;
+            } else if void & SIDES[side] == SIDES[side] {
+                // Whatever lies beyond is further than the cell's own void.
+            } else if drops >> side & 1 != 0 {
+                sweep_away(floors, reach, id, away, [0, WHOLE_CELL, 0]);
+            } else {
                 let ([x, z], [left_x, left_z]) = (STEPS[side], STEPS[(away + 1) % 4]);
                 // A diagonal wall also runs through cells that touch this floor only at a corner.
                 let wall = |shift: i32, unknown| {
@@ -145,33 +109,39 @@ fn blocking(
 /// Erodes the floors in front of three cells of wall. It follows links, so other storeys are safe.
 #[inline]
 fn sweep_away(floors: &mut Floors, reach: &Reach, first: u32, away: usize, walls: [Footprint; 3]) {
-    let ([ahead_x, ahead_z], [left_x, left_z]) = (STEPS[away], STEPS[(away + 1) % 4]);
-    let is_near = |ahead: i32, left: i32| {
-        let from = |wall: i32| {
-            reach.at([
-                ahead * ahead_x + (left - wall) * left_x,
-                ahead * ahead_z + (left - wall) * left_z,
-            ])
+    let (ahead, left) = (reach.step(STEPS[away]), reach.step(STEPS[(away + 1) % 4]));
+    // Gives the floor's links, unless it is out of reach. `offset` is from the middle wall.
+    let mut wear = |floor: u32, offset: isize| {
+        let offsets = [
+            reach.at(offset + left),
+            reach.at(offset),
+            reach.at(offset - left),
+        ];
+        let near = |parts: [Footprint; 3]| {
+            (parts[0] & walls[0]) | (parts[1] & walls[1]) | (parts[2] & walls[2]) != 0
         };
-        (from(0) & walls[1]) != 0 || (from(-1) & walls[0]) != 0 || (from(1) & walls[2]) != 0
-    };
-    let mut wear = |floor: u32| {
-        let floor = &mut floors.all[floor as usize];
-        if floor.state == State::Open {
-            floor.state = State::Eroded;
+        if !near([offsets[0].any, offsets[1].any, offsets[2].any]) {
+            return None;
         }
-        floor.links
-    };
-    let (mut spine, mut ahead) = (first, 1);
-    while spine != NONE && is_near(ahead, 0) {
-        let links = wear(spine);
-        for (side, step) in [((away + 1) % 4, 1), ((away + 3) % 4, -1)] {
-            let (mut rib, mut left) = (links[side], step);
-            while rib != NONE && is_near(ahead, left) {
-                (rib, left) = (wear(rib)[side], left + step);
+        let floor = floors.all.get_mut(floor as usize)?;
+        if floor.state == State::Open {
+            if near([offsets[0].centre, offsets[1].centre, offsets[2].centre]) {
+                floor.state = State::Eroded;
+            } else {
+                floor.marks |= reach::samples_near(offsets, walls);
             }
         }
-        (spine, ahead) = (links[away], ahead + 1);
+        Some(floor.links)
+    };
+    let (mut spine, mut offset) = (first, ahead);
+    while let Some(links) = wear(spine, offset) {
+        for (side, step) in [((away + 1) % 4, left), ((away + 3) % 4, -left)] {
+            let (mut rib, mut offset) = (links[side], offset + step);
+            while let Some(links) = wear(rib, offset) {
+                (rib, offset) = (links[side], offset + step);
+            }
+        }
+        (spine, offset) = (links[away], offset + ahead);
     }
 }
 

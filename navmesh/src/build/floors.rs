@@ -2,9 +2,11 @@
 //!
 //! The filters for low obstacles, low ceilings and the inside of solids run in the pass that
 //! finds the floors. The ledge filter runs on the links, and reads solid only where one is missing.
+//! There, the triangles themselves say where the ledge lies, and whether it is a flight of stairs.
 
 use super::UNWALKABLE;
-use super::solid::{Footprint, Solid, Span, higher, lower};
+use super::solid::{Solid, Span, WHOLE_CELL, higher, lower};
+use super::treads::Reliefs;
 use super::window::Window;
 
 /// No floor, region, node or edge.
@@ -32,7 +34,9 @@ pub(super) struct Floor {
     /// The floor that can be stepped to on each side. Links are mutual.
     pub(super) links: [u32; 4],
     pub(super) cell: [u16; 2],
-    pub(super) footprint: Footprint,
+    /// On a ledge, the parts of the cell to keep clear of. On an open floor, which of the
+    /// [samples](super::reach) by its corners are too near a wall.
+    pub(super) marks: u16,
     pub(super) area: u8,
     pub(super) state: State,
 }
@@ -45,6 +49,11 @@ pub(super) struct Floors {
     starts: Vec<u32>,
     /// Ledges, and floors that lack a link: erosion starts from these.
     pub(super) rim: Vec<u32>,
+    /// For each floor of the rim, the sides that have a drop.
+    pub(super) drops: Vec<u8>,
+    reliefs: Reliefs,
+    /// For each span, the shells that its top lies in.
+    shells: Vec<i8>,
 }
 
 impl std::ops::Index<u32> for Floors {
@@ -60,6 +69,7 @@ impl Floors {
     pub(super) fn find(&mut self, window: &Window, solid: &Solid) {
         let [width, depth] = window.size;
         let (height, climb) = (window.height - SLACK, window.climb + SLACK);
+        solid.count_shells(height, &mut self.shells);
         self.all.clear();
         self.all.reserve_exact(width * depth * 17 / 16);
         self.starts.resize(width * depth + 1, 0);
@@ -77,16 +87,17 @@ impl Floors {
                 }
                 let mut inside: i32 = solid.column(cell).map(|span| i32::from(span.winding)).sum();
                 let (mut tread, mut area) = (f32::NEG_INFINITY, 0);
-                let mut spans = solid.column(cell).peekable();
-                while let Some(span) = spans.next() {
+                let mut spans = solid.numbered_column(cell).peekable();
+                while let Some((number, span)) = spans.next() {
                     inside -= i32::from(span.winding);
                     if span.tread > tread {
                         (tread, area) = (span.tread, span.area);
                     }
-                    let ceiling = spans.peek().map_or(f32::INFINITY, |above| above.bottom);
+                    let ceiling = spans.peek().map_or(f32::INFINITY, |above| above.1.bottom);
                     if span.top - tread <= climb
                         && ceiling - span.top >= height
                         && inside <= 0
+                        && self.shells.get(number).is_none_or(|&count| count <= 0)
                         && area != UNWALKABLE
                     {
                         self.add(window, [x, z], span, ceiling, area);
@@ -96,6 +107,8 @@ impl Floors {
             self.starts[z * width..][used.end..width].fill(self.all.len() as u32);
         }
         self.starts[width * depth] = self.all.len() as u32;
+        self.find_rim(window, solid);
+        self.link_steps(window);
         self.mark_ledges(window, solid);
     }
 
@@ -127,37 +140,88 @@ impl Floors {
             ceiling,
             links,
             cell: [x as u16, z as u16],
-            footprint: span.footprint,
+            marks: 0,
             area,
             state: State::Open,
         });
     }
 
-    fn mark_ledges(&mut self, window: &Window, solid: &Solid) {
-        self.rim.clear();
-        for id in 0..self.all.len() {
-            let floor = &self.all[id];
-            let (mut low, mut high, mut linked) = (floor.height, floor.height, true);
-            for link in floor.links {
-                match self.all.get(link as usize) {
-                    Some(beside) => {
-                        (low, high) = (lower(low, beside.height), higher(high, beside.height))
-                    }
-                    None => linked = false,
+    /// Whether it has all four links, and whether its neighbours differ too much in height.
+    #[inline(always)]
+    fn survey(&self, window: &Window, floor: &Floor) -> (bool, bool) {
+        let (mut low, mut high, mut is_linked) = (floor.height, floor.height, true);
+        for link in floor.links {
+            match self.all.get(link as usize) {
+                Some(beside) => {
+                    (low, high) = (lower(low, beside.height), higher(high, beside.height))
                 }
+                None => is_linked = false,
             }
-            let uneven = high - low > window.unevenness;
-            if (linked && !uneven) || !window.is_within(floor.cell, 1) {
+        }
+        (is_linked, high - low > window.unevenness)
+    }
+
+    fn find_rim(&mut self, window: &Window, solid: &Solid) {
+        self.rim.clear();
+        self.drops.clear();
+        for (floor, id) in self.all.iter().zip(0..) {
+            if self.survey(window, floor) == (true, false) || !window.is_within(floor.cell, 1) {
                 continue;
             }
             let drops = |side: usize| {
-                floor.links[side] == NONE
-                    && is_drop(window, solid, floor, window.beside(floor.cell, STEPS[side]))
+                let drops = floor.links[side] == NONE
+                    && is_drop(window, solid, floor, window.beside(floor.cell, STEPS[side]));
+                u8::from(drops) << side
             };
-            if uneven || (0..4).any(drops) {
-                self.all[id].state = State::Ledge;
+            self.rim.push(id);
+            self.drops.push(drops(0) | drops(1) | drops(2) | drops(3));
+        }
+        let brinks = (self.rim.iter().zip(&self.drops)).filter(|&(_, &drops)| drops != 0);
+        let brinks = brinks.map(|(&id, _)| (id, &self.all[id as usize]));
+        self.reliefs.measure(window, brinks, &solid.treads);
+    }
+
+    /// Links the floors that are too far apart in height only because a cell holds several steps.
+    fn link_steps(&mut self, window: &Window) {
+        let (headroom, climb) = (window.height - SLACK, window.climb + SLACK);
+        let brinks = (0..self.drops.len()).filter(|&at| self.drops[at] != 0);
+        let mut steps = Vec::new();
+        for (at, relief) in brinks.zip(&self.reliefs.all) {
+            let upper = &self[relief.floor];
+            for side in (0..4).filter(|side| self.drops[at] >> side & 1 != 0) {
+                let leads_up = |&other: &u32| {
+                    let below = &self[other];
+                    (0.0..=window.stride).contains(&(upper.height - below.height))
+                        && below.links[(side + 2) % 4] == NONE
+                        && lower(upper.ceiling, below.ceiling) - upper.height >= headroom
+                        && relief.is_climbed(side, below.height, climb)
+                };
+                let mut others = self.in_cell(window.beside(upper.cell, STEPS[side]));
+                steps.extend(others.find(leads_up).map(|below| (at, side, below)));
             }
-            self.rim.push(id as u32);
+        }
+        for (at, side, below) in steps {
+            self.all[self.rim[at] as usize].links[side] = below;
+            self.all[below as usize].links[(side + 2) % 4] = self.rim[at];
+            self.drops[at] &= !(1 << side);
+        }
+    }
+
+    fn mark_ledges(&mut self, window: &Window, solid: &Solid) {
+        let mut reliefs = self.reliefs.all.iter().peekable();
+        for (&id, &drops) in self.rim.iter().zip(&self.drops) {
+            let (floor, relief) = (self[id], reliefs.next_if(|relief| relief.floor == id));
+            let marks = if self.survey(window, &floor).1 {
+                let mut spans = solid.column(window.beside(floor.cell, [0, 0]));
+                let span = spans.find(|span| span.top == floor.height && span.footprint != 0);
+                Some(span.map_or(WHOLE_CELL, |span| span.footprint))
+            } else {
+                (relief.filter(|_| drops != 0)).map(|relief| relief.void(window.climb + SLACK))
+            };
+            if let Some(marks) = marks {
+                let floor = &mut self.all[id as usize];
+                (floor.state, floor.marks) = (State::Ledge, marks);
+            }
         }
     }
 

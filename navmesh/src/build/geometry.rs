@@ -8,6 +8,7 @@ use glam::{DAffine3, DMat4, DVec3};
 use openacre_mesh_core::{Bounds, Heightfield, IndexedMesh, Material, Matrix, Scene, matrix};
 
 use super::error::{BuildError, OUT_OF_WORLD, is_in_world};
+use super::shells::{Shells, nearest_axis};
 use super::volume::Shape;
 use super::voxels::KeptVoxels;
 use super::{UNWALKABLE, WALK, closed};
@@ -33,6 +34,8 @@ pub struct Model<'a> {
     /// For each triangle; empty where all are 0, or false.
     pub(super) areas: Vec<u8>,
     pub(super) closed: Vec<bool>,
+    /// For each of the six directions that may be up in its own space.
+    shells: [OnceLock<Shells>; 6],
     bounds: Option<Bounds>,
     pub(super) voxels: Option<KeptVoxels>,
 }
@@ -75,13 +78,34 @@ impl<'a> Model<'a> {
             .iter()
             .fold([DVec3::MAX, DVec3::MIN], widen)
             .map(Into::into);
+        let (mut pieces, up) = (
+            closed::join_pieces(&positions, &triangles),
+            nearest_axis(DVec3::Y),
+        );
+        let mut shells: [OnceLock<Shells>; 6] = Default::default();
+        shells[up] = Shells::find(&positions, &triangles, &mut pieces, up).into();
         Ok(Self {
-            closed: closed::find(&positions, &triangles),
+            closed: closed::find(&positions, &triangles, &mut pieces),
+            shells,
             bounds: (!triangles.is_empty()).then_some(Bounds { min, max }),
             areas: Vec::new(),
             voxels: None,
             positions,
             triangles,
+        })
+    }
+
+    pub(super) fn center(&self) -> DVec3 {
+        self.bounds
+            .map_or(DVec3::ZERO, |bounds| bounds.center().into())
+    }
+
+    /// Its buildings that have no underside, given which way is up in its own space.
+    pub(super) fn shells(&self, up: DVec3) -> &Shells {
+        let up = nearest_axis(up);
+        self.shells[up].get_or_init(|| {
+            let mut pieces = closed::join_pieces(&self.positions, &self.triangles);
+            Shells::find(&self.positions, &self.triangles, &mut pieces, up)
         })
     }
 

@@ -1,15 +1,15 @@
-//! Finds drops and jumps, by walking straight out from the mesh's edges through the voxels.
+//! Finds drops, jumps and climbs, by walking straight out from the mesh's edges through the voxels.
 
 use glam::DVec2;
 
 use super::contours::{Ground, WALL};
-use super::floors::{SLACK, State};
+use super::floors::{Floor, SLACK, State};
 use super::geometry::Link;
 use super::polygons::{Polygons, Vertex};
 use super::settings::Settings;
 use super::solid::Solid;
-use super::window::{link_reach, verge};
-use super::{DROP, JUMP};
+use super::window::{Window, link_reach, verge};
+use super::{CLIMB, DROP, JUMP};
 
 /// The length of a step, in cells.
 const STEP: f64 = 0.5;
@@ -46,7 +46,9 @@ pub(super) fn find(
                     at,
                     height: ground.height(at, polygon.region, guess),
                 };
-                for (end, flags) in landings(settings, solid, ground, start, outward) {
+                let top = top_of_climb(settings, solid, ground, start, outward);
+                let ends = landings(settings, solid, ground, start, outward).into_iter();
+                for (end, flags) in ends.chain(top.map(|top| (top, CLIMB))) {
                     links.push(Link {
                         radius: settings.max_edge_error + 2.0 * window.cell_size,
                         two_way: false,
@@ -64,7 +66,73 @@ pub(super) fn find(
     links
 }
 
-/// The first place to drop to and the first to jump to. `outward` is one metre, in cells.
+/// Each step outward: the metres walked, the place, and its column. `outward` is one metre, in cells.
+fn steps(
+    settings: &Settings,
+    window: &Window,
+    start: DVec2,
+    outward: DVec2,
+) -> impl Iterator<Item = (f64, DVec2, usize)> {
+    let (step, reach) = (STEP / outward.length(), link_reach(settings));
+    (1..).map_while(move |steps| {
+        let walked = f64::from(steps) * step;
+        let at = start + outward * walked;
+        let cell = [at.x as u16, at.y as u16];
+        (walked <= reach && window.is_within(cell, window.reach + 1))
+            .then(|| (walked, at, window.beside(cell, [0, 0])))
+    })
+}
+
+/// The top of what an agent at `level` meets or stands over in a column, and the floor there.
+fn surface<'a>(
+    solid: &Solid,
+    ground: &Ground<'a>,
+    column: usize,
+    level: f32,
+) -> (f32, Option<&'a Floor>) {
+    let head = level + ground.window.height - SLACK;
+    let below = solid.column(column).take_while(|span| span.bottom < head);
+    let top = below.last().map_or(f32::NEG_INFINITY, |span| span.top);
+    let mut floors = ground
+        .floors
+        .in_cell(column)
+        .map(|floor| &ground.floors[floor]);
+    (top, floors.find(|floor| floor.height == top))
+}
+
+/// The first floor on top of a wall or a steep bank, if nothing hangs over the way up.
+fn top_of_climb(
+    settings: &Settings,
+    solid: &Solid,
+    ground: &Ground<'_>,
+    start: Vertex,
+    outward: DVec2,
+) -> Option<Vertex> {
+    let (window, climb) = (ground.window, ground.window.climb + SLACK);
+    // `foot` is the height at which walking ends.
+    let (mut level, mut ceiling, mut foot) = (start.height, f32::INFINITY, None);
+    for (walked, at, column) in steps(settings, window, start.at, outward) {
+        let (height, floor) = surface(solid, ground, column, level);
+        if height > level + climb || floor.is_none() {
+            foot = foot.or(Some(level));
+        }
+        let is_out_of_reach = match foot {
+            Some(foot) => height - foot > settings.max_climb as f32 + SLACK,
+            None => walked > verge(settings),
+        };
+        if is_out_of_reach || height < level - climb || ceiling - height < window.height - SLACK {
+            return None;
+        }
+        let above = solid.column(column).find(|span| span.bottom > height);
+        (level, ceiling) = (height, above.map_or(f32::INFINITY, |span| span.bottom));
+        if let Some(foot) = foot.filter(|_| floor.is_some_and(|it| it.state == State::Open)) {
+            return (height - foot > climb).then_some(Vertex { at, height });
+        }
+    }
+    None
+}
+
+/// The first place to drop to and the first to jump to.
 fn landings(
     settings: &Settings,
     solid: &Solid,
@@ -72,33 +140,15 @@ fn landings(
     start: Vertex,
     outward: DVec2,
 ) -> Vec<(Vertex, u16)> {
-    let (window, floors) = (ground.window, ground.floors);
-    let (climb, step) = (window.climb + SLACK, STEP / outward.length());
+    let (window, climb) = (ground.window, ground.window.climb + SLACK);
     let (mut found, mut level) = (Vec::new(), start.height);
     // The metres walked to where the footing ends, and to where it begins again.
     let (mut brink, mut far_side) = (None, None);
-    for walked in (1..)
-        .map(|steps| f64::from(steps) * step)
-        .take_while(|&walked| walked <= link_reach(settings))
-    {
-        let at = start.at + outward * walked;
-        let cell = [at.x as u16, at.y as u16];
-        if !window.is_within(cell, window.reach + 1) {
-            break;
-        }
-        let column = window.beside(cell, [0, 0]);
-        let below = solid
-            .column(column)
-            .take_while(|span| span.bottom < level + window.height - SLACK)
-            .last();
-        let surface = below.map_or(f32::NEG_INFINITY, |span| span.top);
+    for (walked, at, column) in steps(settings, window, start.at, outward) {
+        let (surface, floor) = surface(solid, ground, column, level);
         if surface > level + climb {
             break;
         }
-        let floor = floors
-            .in_cell(column)
-            .map(|floor| &floors[floor])
-            .find(|floor| floor.height == surface);
         let has_footing = floor.is_some() && surface >= level - climb;
         let is_open = floor.is_some_and(|floor| floor.state == State::Open);
         let end = Vertex {

@@ -33,12 +33,15 @@ mod leaps;
 mod obstacles;
 mod polygons;
 mod rasterize;
+mod reach;
 mod regions;
 mod settings;
+mod shells;
 mod solid;
 mod stages;
 mod straighten;
 mod sweep;
+mod treads;
 mod triangulation;
 mod volume;
 mod voxels;
@@ -63,3 +66,5 @@ pub const WALK: u16 = 1;
 pub const DROP: u16 = 2;
 /// The flag of a link that was found across a gap.
 pub const JUMP: u16 = 4;
+/// The flag of a link that was found up a wall.
+pub const CLIMB: u16 = 8;

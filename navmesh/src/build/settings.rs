@@ -82,6 +82,8 @@ pub struct Settings {
     pub max_drop: f64,
     /// Links are found across gaps up to this wide; 0 for none. Default 0.
     pub max_jump: f64,
+    /// Links are found up walls up to this high; 0 for none. Default 0.
+    pub max_climb: f64,
     /// The distance between found links along a ledge. Default 4.
     pub link_spacing: f64,
     /// The area type of found links, from 0 to 63, by which a query can price them. Default 0.
@@ -112,6 +114,7 @@ impl Default for Settings {
             detail_error: 0.2,
             max_drop: 0.0,
             max_jump: 0.0,
+            max_climb: 0.0,
             link_spacing: 4.0,
             link_area: 0,
         }
@@ -159,6 +162,7 @@ impl Settings {
             ("detail_error", self.detail_error, 0.0, 1e4),
             ("max_drop", self.max_drop, 0.0, 1e4),
             ("max_jump", self.max_jump, 0.0, 1e4),
+            ("max_climb", self.max_climb, 0.0, 1e4),
             ("link_spacing", self.link_spacing, 0.01, 1e6),
             ("link_area", self.link_area.into(), 0.0, 63.0),
         ];

@@ -3,6 +3,8 @@
 use glam::{DVec2, DVec3};
 
 use super::sweep::{Band, Plane, Strip, Sweep, cells_between, centres_covered};
+use super::treads::Tread;
+use super::voxels::Voxels;
 
 /// The 4 by 4 parts of a cell that steep triangles stand on. Bit `4 * z + x`.
 pub(super) type Footprint = u16;
@@ -74,6 +76,14 @@ pub(super) struct Surface {
     pub(super) gentle: bool,
 }
 
+/// A face of a [shell](super::shells), in a window's cells.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Roof {
+    pub(super) corners: [DVec3; 3],
+    /// The top of the shell's highest opening.
+    pub(super) lintel: f32,
+}
+
 /// The columns of one window.
 #[derive(Debug, Default)]
 pub(super) struct Solid {
@@ -85,6 +95,8 @@ pub(super) struct Solid {
     columns: Vec<Strip>,
     /// For each row, the first column that may hold a span and the one after the last.
     used: Vec<[usize; 2]>,
+    pub(super) treads: Vec<Tread>,
+    pub(super) roofs: Vec<Roof>,
 }
 
 impl Solid {
@@ -102,6 +114,8 @@ impl Solid {
         (self.size, self.gap) = (size, gap);
         self.spans.resize(cells, EMPTY);
         self.columns.resize(size[0], Strip::default());
+        self.treads.clear();
+        self.roofs.clear();
         self.used.clear();
         self.used.resize(size[1], [usize::MAX, 0]);
     }
@@ -144,9 +158,45 @@ impl Solid {
         })
     }
 
-    /// Adds what [`Solid::spans`] gave for a window of the same size.
-    pub(super) fn add_spans(&mut self, spans: &[([u32; 2], Span)]) {
-        for &([x, z], span) in spans {
+    /// Counts, for each floor that is under something, the shells that it lies in. `counts` ends up
+    /// empty, or with a number for each span.
+    pub(super) fn count_shells(&self, headroom: f32, counts: &mut Vec<i8>) {
+        counts.clear();
+        for Roof { corners, lintel } in &self.roofs {
+            counts.resize(self.spans.len(), 0);
+            let normal = (corners[1] - corners[0]).cross(corners[2] - corners[0]);
+            let (plane, winding) = (Plane::new(corners[0], normal), normal.y.signum() as i8);
+            let rows = Sweep::new(corners.map(|at| (at.z, DVec2::new(at.x, at.y))));
+            for z in rows.cells(self.size[1]) {
+                let covered = centres_covered(&rows, z, winding);
+                for x in covered.start..covered.end.min(self.size[0]) {
+                    let height = plane.height + plane.slope.dot(DVec2::new(x as f64, z as f64));
+                    let mut at = z * self.size[0] + x;
+                    while self.spans[at].above != 0 && self.spans[at].top + self.gap < height as f32
+                    {
+                        if lintel - self.spans[at].top < headroom {
+                            counts[at] = counts[at].wrapping_add(winding);
+                        }
+                        at = self.spans[at].above as usize;
+                    }
+                }
+            }
+        }
+    }
+
+    /// A column's spans from the bottom up, each with its number.
+    #[inline(always)]
+    pub(super) fn numbered_column(&self, cell: usize) -> impl Iterator<Item = (usize, &Span)> {
+        self.column(cell).scan(cell, |number, span| {
+            Some((std::mem::replace(number, span.above as usize), span))
+        })
+    }
+
+    /// Adds what was kept for a window of the same size.
+    pub(super) fn add_voxels(&mut self, voxels: &Voxels) {
+        self.treads.extend_from_slice(&voxels.treads);
+        self.roofs.extend_from_slice(&voxels.roofs);
+        for &([x, z], span) in &voxels.spans {
             let (x, z) = (x as usize, z as usize);
             self.note_used(z, &(x..x + 1));
             self.insert(z * self.size[0] + x, span);
@@ -189,6 +239,9 @@ impl Solid {
         };
         if !surface.gentle {
             return self.add_steep(&rows, plane, winding, corners, normal);
+        }
+        if normal.y > 0.0 {
+            self.treads.push(Tread::new(corners));
         }
         let [width, depth] = self.size;
         let (step, rise) = (plane.slope.x as f32, plane.rise as f32);

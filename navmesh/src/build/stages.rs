@@ -12,6 +12,7 @@ use super::floors::Floors;
 use super::geometry::Geometry;
 use super::polygons::{self, Polygons, Vertex};
 use super::rasterize::rasterize;
+use super::reach::Reach;
 use super::regions::Regions;
 use super::settings::Settings;
 use super::solid::Solid;
@@ -76,6 +77,7 @@ impl Stage {
 pub struct Scratch {
     pub(super) solid: Solid,
     pub(super) floors: Floors,
+    reach: Reach,
     pub(super) regions: Regions,
     pub(super) contours: Contours,
     straightener: Straightener,
@@ -168,7 +170,7 @@ impl TileBuild<'_> {
 
     fn erode(&mut self) {
         let (window, floors) = (&self.window, &mut self.scratch.floors);
-        erosion::erode(window, &self.scratch.solid, floors);
+        erosion::erode(window, &self.scratch.solid, floors, &mut self.scratch.reach);
         for (shape, area) in self
             .bin
             .volumes

@@ -104,7 +104,7 @@ impl Straightener {
             .resize(self.buckets_across * (size[1] / BUCKET + 1), NONE);
         self.chain.clear();
         for (id, node) in contours.nodes.iter().enumerate() {
-            let [x, z] = node.traced.map(|at| usize::from(at) / BUCKET);
+            let [x, z] = node.traced.to_array().map(|at| at as usize / BUCKET);
             let head = &mut self.heads[z * self.buckets_across + x];
             self.chain.push(*head);
             if node.next != NONE {

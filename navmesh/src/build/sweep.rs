@@ -54,11 +54,17 @@ impl Sweep {
         [long.min(short), long.max(short)]
     }
 
+    /// The strips of cells that it enters.
+    #[inline(always)]
+    pub(super) fn cells(&self, count: usize) -> std::ops::Range<usize> {
+        cells_between(self.along[0], self.along[2], count)
+    }
+
     /// Calls `visit` with the triangle's extent in each strip of cells that it enters.
     #[inline(always)]
     pub(super) fn strips(&self, count: usize, mut visit: impl FnMut(usize, Extent)) {
         let [first, middle, last] = self.along;
-        let strips = cells_between(first, last, count);
+        let strips = self.cells(count);
         let mut near = self.cut(higher(first, strips.start as i32 as f64));
         if first == last {
             near = [near[0].min(self.corners[2]), near[1].max(self.corners[2])];

@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::solid::Span;
+use super::solid::{Roof, Span};
+use super::treads::Tread;
 
 /// A model that lies in more tiles than this forgets the earliest.
 const MOST_TILES: usize = 8;
@@ -14,6 +15,8 @@ pub(super) type Placing = Vec<u64>;
 pub(super) struct Voxels {
     /// Each with its column and its row.
     pub(super) spans: Vec<([u32; 2], Span)>,
+    pub(super) treads: Vec<Tread>,
+    pub(super) roofs: Vec<Roof>,
     /// The lowest and the highest corner of the triangles.
     pub(super) heights: [f64; 2],
 }

@@ -24,7 +24,7 @@ pub(super) struct Margin {
 impl Margin {
     pub(super) fn new(settings: &Settings, narrowest_cell: f64) -> Self {
         let cells = |metres: f64| (metres / narrowest_cell).ceil() as usize;
-        let reach = cells(clearance(settings, 0.25) - narrowest_cell / 8.0).max(1);
+        let reach = cells(wall_clearance(settings) - narrowest_cell / 8.0).max(1);
         let island_width = cells(1.5 * settings.min_island_area.sqrt());
         let links = cells(link_reach(settings));
         // One cell shows what lies across the border, and one more tells a ledge from a floor.
@@ -42,6 +42,13 @@ fn clearance(settings: &Settings, share: f64) -> f64 {
     settings.agent_radius + (share * settings.cell_size * FRAC_1_SQRT_2 - lenience).max(0.0)
 }
 
+/// The distance to keep from the middle of a part of a wall's cell. Points of an outline are about a
+/// cell apart, and the edge between two passes nearer to a corner than they do.
+fn wall_clearance(settings: &Settings) -> f64 {
+    let (clearance, half) = (clearance(settings, 0.25), settings.cell_size / 2.0);
+    (clearance * clearance + half * half).sqrt()
+}
+
 /// The widest strip, in metres, that erosion and simplifying leave between the mesh and a ledge.
 pub(super) fn verge(settings: &Settings) -> f64 {
     settings.agent_radius + 3.0 * settings.cell_size + settings.max_edge_error
@@ -49,7 +56,7 @@ pub(super) fn verge(settings: &Settings) -> f64 {
 
 /// The longest link that is looked for, in metres.
 pub(super) fn link_reach(settings: &Settings) -> f64 {
-    if settings.max_drop > 0.0 || settings.max_jump > 0.0 {
+    if settings.max_drop > 0.0 || settings.max_jump > 0.0 || settings.max_climb > 0.0 {
         2.0 * verge(settings) + settings.max_jump
     } else {
         0.0
@@ -75,6 +82,8 @@ pub(super) struct Window {
     pub(super) gap: f32,
     pub(super) height: f32,
     pub(super) climb: f32,
+    /// The most that two floors may differ in height, where steps within their cells join them.
+    pub(super) stride: f32,
     /// The most that a floor's neighbours may differ in height.
     pub(super) unevenness: f32,
     pub(super) border_error: f32,
@@ -91,7 +100,7 @@ impl Window {
         let chart = *lattice.chart(tile);
         let margin = Margin::new(settings, lattice.narrowest_cell(tile));
         let [low, high] = lattice.rectangle(tile, margin.total);
-        let slope = 2.0 * chart.cell_size * libm::tan(settings.max_slope.to_radians());
+        let rise = chart.cell_size * libm::tan(settings.max_slope.to_radians());
         let mut window = Self {
             tile,
             chart,
@@ -103,7 +112,11 @@ impl Window {
             gap: settings.cell_height as f32,
             height: settings.agent_height as f32,
             climb: settings.agent_climb as f32,
-            unevenness: settings.agent_climb.max(slope) as f32 + 0.002,
+            stride: (settings.agent_climb + rise) as f32 + 0.002,
+            // Over two cells, stairs of the steepest slope rise by up to one riser more than a ramp.
+            unevenness: (2.0 * rise + rise.min(settings.agent_climb)).max(settings.agent_climb)
+                as f32
+                + 0.002,
             // Tiles join by their detail meshes. Without those, each side may err by half the climb.
             border_error: (settings.agent_climb
                 * if settings.detail_spacing > 0.0 {
@@ -111,7 +124,7 @@ impl Window {
                 } else {
                     0.45
                 }) as f32,
-            clearance: clearance(settings, 0.25),
+            clearance: wall_clearance(settings),
             reach: margin.reach,
             obstacle_clearance: obstacle_clearance(settings),
             island_width: margin.island_width,

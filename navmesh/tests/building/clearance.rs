@@ -67,10 +67,10 @@ fn the_whole_mesh_keeps_the_radius_from_walls_and_comes_near_it() {
 }
 
 #[test]
-fn an_opening_a_metre_wider_than_the_agent_passes_at_any_angle_and_a_narrower_one_does_not() {
+fn an_opening_60_cm_wider_than_the_agent_passes_at_any_angle_and_a_narrower_one_does_not() {
     let mut random = fastrand::Rng::with_seed(1);
     for degrees in (0..=90).chain([45; 40]).map(f64::from) {
-        for (width, depth, passes) in [(1.1, 0.2, false), (2.2, 0.2, true), (2.2, 3.0, true)] {
+        for (width, depth, passes) in [(1.1, 0.2, false), (1.8, 0.2, true), (1.8, 3.0, true)] {
             let shift = DVec3::new(random.f64(), 0.0, random.f64());
             let level = Level::floor(7.0, 0.0)
                 .and(Level::block(

@@ -83,9 +83,8 @@ fn a_link_that_ends_just_outside_a_lone_tile_is_looked_for_in_that_tile() {
 
 #[test]
 fn the_detour_file_matches_its_golden_copy() {
-    let mesh = Level::floor(6.0, 0.0)
-        .and(Level::block([-2.0, -1.0, -2.0], [2.0, 2.0, 2.0]))
-        .build(|s| s.max_drop = 2.0);
+    // A block on a floor, with drops. It is stored, so that the export is tested apart from the builder.
+    let mesh = NavMesh::from_bytes(include_bytes!("golden/detour-source.bin").to_vec()).unwrap();
     assert!(route(&mesh, [0.0, 2.0, 0.0], [4.0, 0.0, 4.0]).is_some());
     let bytes = DetourMesh::new(&mesh, [0.0; 3]).unwrap().to_bytes();
     let golden = concat!(

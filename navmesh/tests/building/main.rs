@@ -3,6 +3,7 @@
 mod areas;
 mod clearance;
 mod exports;
+mod floors;
 mod gravity;
 mod level;
 mod obstacles;
