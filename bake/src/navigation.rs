@@ -1,50 +1,58 @@
 //! Reads a baked world's navigation whole, for tools. A game attaches tiles as its cells stream.
 
 use openacre_baker::cell::{BakedCell, blocks_at, blocks_near};
-use openacre_navmesh::{CoarseGraph, NavMesh, Tile, TileId, TileSummary};
-use openacre_worldpart::{BlockId, Bounds, Channel, World};
+use openacre_navmesh::{ActiveTiles, CellTiles, CoarseGraph, NavMesh, TileId, TileSummary};
+use openacre_worldpart::{BlockId, CellRef, Channel, Layer, LayerState, NameId, World};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Error;
 
-/// Calls `visit` with each tile for one agent, and the id of the cell that holds it.
-fn for_each_tile(
+/// Calls `visit` with what each cell has for one agent, and the cell's id.
+fn for_each_cell(
     world: &World,
     agent: usize,
     blocks: Vec<BlockId>,
-    takes: impl Fn(&Bounds) -> bool,
-    mut visit: impl FnMut(&str, Tile),
+    takes: impl Fn(&CellRef<'_>) -> bool,
+    mut visit: impl FnMut(&str, CellTiles) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let Some(&tag) = NavMesh::CELL_SECTIONS.get(agent) else {
-        return Ok(());
-    };
     for id in blocks {
         for entry in world
             .block(id)?
             .cells()
-            .filter(|it| it.channels().contains(Channel::NAVIGATION) && takes(&it.bounds()))
+            .filter(|it| it.channels().contains(Channel::NAVIGATION) && takes(it))
         {
             let cell = BakedCell::read(world, entry.key(), entry.extent())?;
-            if let Some(section) = cell.view().section(tag) {
-                // A copy lets the rest of the cell go.
-                let tiles = Tile::read_list(openacre_worldpart::Blob::from(section.bytes.to_vec()));
-                tiles
-                    .map_err(|cause| cell.error(cause))?
-                    .into_iter()
-                    .for_each(|tile| visit(&cell.id, tile));
-            }
+            visit(&cell.id, cell.tiles(agent)?)?;
         }
     }
     Ok(())
 }
 
-/// Every tile for one agent, joined. It has none if the world was baked without `[navmesh]`.
+/// Whether a client that has chosen nothing has this layer active.
+fn starts_active(layer: &Layer) -> bool {
+    layer.initial == LayerState::Active
+}
+
+/// Every tile for one agent, joined, with the data layers that start active. It has none if the world
+/// was baked without `[navmesh]`.
 ///
 /// # Errors
 /// If a cell or its tiles cannot be read.
 pub fn navmesh(world: &World, agent: usize) -> Result<NavMesh, Error> {
-    join(world, agent, blocks_at(world, 0)?, |_| true)
+    navmesh_with_layers(world, agent, starts_active)
+}
+
+/// As [`navmesh`], with the data layers that pass `is_active`.
+///
+/// # Errors
+/// If a cell or its tiles cannot be read.
+pub fn navmesh_with_layers(
+    world: &World,
+    agent: usize,
+    is_active: impl Fn(&Layer) -> bool,
+) -> Result<NavMesh, Error> {
+    join(world, agent, is_active, blocks_at(world, 0)?, |_| true)
 }
 
 /// As [`navmesh`], from only the cells within `reach` of `point`, horizontally.
@@ -57,24 +65,32 @@ pub fn navmesh_near(
     point: [f64; 3],
     reach: f64,
 ) -> Result<NavMesh, Error> {
-    join(world, agent, blocks_near(world, point, reach)?, |bounds| {
-        bounds.horizontal_distance(point) <= reach
-    })
+    let is_near = |cell: &CellRef<'_>| cell.bounds().horizontal_distance(point) <= reach;
+    join(
+        world,
+        agent,
+        starts_active,
+        blocks_near(world, point, reach)?,
+        is_near,
+    )
 }
 
 fn join(
     world: &World,
     agent: usize,
+    is_active: impl Fn(&Layer) -> bool,
     blocks: Vec<BlockId>,
-    takes: impl Fn(&Bounds) -> bool,
+    takes: impl Fn(&CellRef<'_>) -> bool,
 ) -> Result<NavMesh, Error> {
-    let (mut mesh, mut attached) = (NavMesh::new(), Ok(()));
-    for_each_tile(world, agent, blocks, takes, |cell, tile| {
-        if let Err(cause) = mesh.attach(tile) {
-            attached = Err(Error::cell(cell, cause));
-        }
+    let active = world.layers().iter().filter(|it| is_active(it));
+    let active: FxHashSet<_> = active.map(Layer::id).chain([NameId::NONE]).collect();
+    let takes = |cell: &CellRef<'_>| active.contains(&cell.key().layer) && takes(cell);
+    let (mut mesh, mut tiles, mut count) = (NavMesh::new(), ActiveTiles::default(), 0u64);
+    for_each_cell(world, agent, blocks, takes, |id, cell| {
+        count += 1;
+        (tiles.insert(count, cell, &mut mesh)).map_err(|cause| Error::cell(id, cause))
     })?;
-    attached.map(|()| mesh)
+    Ok(mesh)
 }
 
 /// A whole world's navigation in outline, to plan through cells that are not loaded.
@@ -92,15 +108,19 @@ impl Overview {
     pub fn read(world: &World, agent: usize) -> Result<Self, Error> {
         let (mut summaries, mut cells, mut last) =
             (Vec::new(), FxHashMap::default(), String::new());
-        for_each_tile(
+        let is_on_no_layer = |cell: &CellRef<'_>| cell.key().layer == NameId::NONE;
+        for_each_cell(
             world,
             agent,
             blocks_at(world, 0)?,
-            |_| true,
-            |cell, tile| {
-                summaries.push(TileSummary::of(&tile));
-                cells.insert(tile.id(), cell.to_owned());
-                cell.clone_into(&mut last);
+            is_on_no_layer,
+            |id, cell| {
+                for tile in cell.tiles() {
+                    summaries.push(TileSummary::of(tile));
+                    cells.insert(tile.id(), id.to_owned());
+                    id.clone_into(&mut last);
+                }
+                Ok(())
             },
         )?;
         let graph = CoarseGraph::new(summaries).map_err(|cause| Error::cell(last, cause))?;

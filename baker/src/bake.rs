@@ -98,6 +98,10 @@ impl WorldState<'_> {
         let commit = writer.publish()?;
 
         let mut baked = self.report(commit, foliage.as_ref(), navigation.as_ref());
+        if let Some(navigation) = &navigation {
+            let loose = warnings::of_links(self.inputs, navigation, &baked.world);
+            baked.warnings.extend(loose);
+        }
         baked
             .warnings
             .extend(warnings::if_empty(self.inputs, &baked.world));

@@ -1,5 +1,6 @@
 //! What a bake has to say of a world that it could bake all the same.
 
+use openacre_navmesh::CellTiles;
 use openacre_worldpart::World;
 
 use crate::foliage::FoliagePlan;
@@ -42,11 +43,37 @@ pub(crate) fn gather(
         let message = "no paint layer or solid material has this name";
         warn(&format!("navmesh.areas.{name}"), message);
     }
+    for (name, [x, _, z]) in navigation.into_iter().flat_map(Navigation::crowded_layers) {
+        let most = CellTiles::MOST_LAYERS;
+        let message = format!(
+            "near x = {x:.0}, z = {z:.0}, {most} data layers come before {name:?}, so there it blocks but adds no floor; list it earlier, or lower `tile_size`"
+        );
+        warn("navmesh", &message);
+    }
     if navigation.is_some_and(Navigation::is_empty) {
         let message = "there is no solid terrain or prop to build on, or none in its `region`";
         warn("navmesh", message);
     }
     warnings
+}
+
+/// Only for a whole world: a shard lacks the floors that others have.
+pub(crate) fn of_links(
+    inputs: Inputs<'_>,
+    navigation: &Navigation<'_>,
+    world: &World,
+) -> Vec<String> {
+    let warning = |(key, radius)| {
+        let place = inputs.source.place_of(format!("navmesh.{key}"));
+        format!(
+            "{place}no floor is within {radius} m of it across and the agent's climb in height, so the link cannot be taken; move it, or raise its `radius`"
+        )
+    };
+    navigation
+        .loose_ends(world)
+        .into_iter()
+        .map(warning)
+        .collect()
 }
 
 /// Only for a whole world: a shard may well be empty.

@@ -1,10 +1,10 @@
-//! A navmesh that follows the active cells. Its tiles are read in place, in the cells' own bytes.
+//! A navmesh that follows the active cells, and so the active data layers. Its tiles are read in
+//! place, in the cells' own bytes.
 
 use std::ops::Range;
 
-use openacre_navmesh::{NavError, NavMesh, Tile};
+use openacre_navmesh::{ActiveTiles, CellTiles, NavError, NavMesh};
 use openacre_worldpart::{Blob, ContentHash};
-use rustc_hash::FxHashMap;
 
 use crate::{Cell, Event};
 
@@ -16,7 +16,7 @@ pub struct Navigation {
     agent: usize,
     mesh: NavMesh,
     /// By the revision of the cell that holds them.
-    tiles: FxHashMap<ContentHash, Vec<Tile>>,
+    tiles: ActiveTiles<ContentHash>,
 }
 
 struct Section(Blob, Range<usize>);
@@ -41,12 +41,13 @@ impl Navigation {
         &self.mesh
     }
 
-    /// The same, to mark polygons, or to replace tiles round obstacles.
+    /// The same, to mark polygons, or to have [`Obstacles`](openacre_navmesh::Obstacles) cut them.
     pub fn mesh_mut(&mut self) -> &mut NavMesh {
         &mut self.mesh
     }
 
-    /// Attaches a cell's tiles when it is activated, and detaches them when it is deactivated.
+    /// Attaches a cell's tiles when it is activated, and detaches them when it is deactivated. A data
+    /// layer's cell replaces the tiles that the layer changes.
     ///
     /// # Errors
     /// If the cell's tiles are malformed, or from a later release.
@@ -64,39 +65,14 @@ impl Navigation {
     /// # Errors
     /// If the cell's tiles are malformed, or from a later release.
     pub fn attach(&mut self, cell: &Cell) -> Result<(), NavError> {
-        let Some(section) = NavMesh::CELL_SECTIONS
-            .get(self.agent)
-            .and_then(|&tag| cell.section_range(tag))
-        else {
-            return Ok(());
-        };
-        let tiles = Tile::read_list(Section(cell.data().clone(), section))?;
-        let tiles = self.tiles.entry(cell.hash()).insert_entry(tiles).into_mut();
-        tiles
-            .iter()
-            .try_for_each(|tile| self.mesh.attach(tile.clone()).map(drop))
+        let section = |tag| Some(Section(cell.data().clone(), cell.section_range(tag)?));
+        let tiles = CellTiles::of_cell(self.agent, section)?;
+        self.tiles.insert(cell.hash(), tiles, &mut self.mesh)
     }
 
     /// What it does for a deactivation.
     pub fn detach(&mut self, cell: &Cell) {
-        let Some(tiles) = self.tiles.remove(&cell.hash()) else {
-            return;
-        };
-        for tile in tiles {
-            // A new revision of the cell may have been activated first.
-            let successor = self
-                .mesh
-                .tile(tile.id())
-                .filter(|it| !std::ptr::eq(it.bytes(), tile.bytes()));
-            let is_held = |it: &Tile| {
-                self.tiles
-                    .values()
-                    .flatten()
-                    .any(|held| std::ptr::eq(held.bytes(), it.bytes()))
-            };
-            if !successor.is_some_and(is_held) {
-                self.mesh.detach(tile.id());
-            }
-        }
+        // Only a malformed tile fails to come back, and its own activation reported that.
+        _ = self.tiles.remove(cell.hash(), &mut self.mesh);
     }
 }

@@ -24,6 +24,13 @@ pub enum NavError {
     /// [`NavMesh::nearest`](crate::NavMesh::nearest).
     #[error("the polygon's tile has been removed or replaced")]
     Stale,
+    /// An obstacle's shape is out of range.
+    #[error("the obstacle: {cause}")]
+    #[non_exhaustive]
+    Obstacle {
+        /// What is wrong with it.
+        cause: &'static str,
+    },
     /// A number is not finite, or is out of range.
     #[error("{name} must be {rule}")]
     #[non_exhaustive]

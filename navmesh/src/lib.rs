@@ -51,6 +51,8 @@
 //! A [`Corridor`] keeps one agent's path good as things move, and a [`Crowd`] steers many. A
 //! [`CoarseGraph`] plans through tiles that are not loaded, and says which are needed.
 //!
+//! [`Obstacles`] cuts shapes out of any tiles, and [`ActiveTiles`] follows a world's cells and data layers.
+//!
 //! Building fails with a `BuildError`, and all else with a [`NavError`] or a [`StoredError`]. "No way
 //! there" is an [`Outcome`], not an error. There are [`tile::AREA_TYPES`] area types, and a path has no
 //! limit on its length.
@@ -66,6 +68,7 @@
 
 #[cfg(feature = "build")]
 pub mod build;
+mod carve;
 mod coarse;
 mod corridor;
 mod crowd;
@@ -75,21 +78,27 @@ pub mod detour;
 pub mod draw;
 mod error;
 mod gravity;
+mod layers;
 mod mesh;
 mod query;
+mod shape;
 mod shelf;
 mod space;
 pub mod tile;
+mod triangulation;
 
+pub use carve::{ObstacleId, Obstacles};
 pub use coarse::{CoarseGraph, TileSummary};
 pub use corridor::{Corner, Corridor};
 pub use crowd::{Activity, Agent, AgentId, Crowd, Walker};
 pub use error::NavError;
 pub use gravity::Gravity;
+pub use layers::{ActiveTiles, CellTiles};
 pub use mesh::{Location, NavMesh, PolygonInfo, PolygonRef};
 pub use openacre_mesh_core as mesh_core;
 pub use openacre_sections::StoredError;
 pub use query::{
     CoarseRoute, Filter, Hit, LinkCrossing, Outcome, Path, PathOptions, Scratch, Walk, Wall,
 };
+pub use shape::Shape;
 pub use tile::{Tile, TileId};

@@ -1,8 +1,11 @@
 //! Navigation in a baked world, and as it streams.
 
 use openacre::navmesh::build::{Geometry, Shape, Terrain, build};
-use openacre::navmesh::{Filter, NavMesh, PathOptions, Scratch};
-use openacre::source::{Agent, Area, Collision, Grid, Link, Navmesh, PaintLayer, Prop, Volume};
+use openacre::navmesh::{Filter, NavMesh, Obstacles, PathOptions, Scratch};
+use openacre::source::{
+    Agent, Area, Collision, Grid, Layer, Link, Navmesh, PaintLayer, Prop, Volume,
+};
+use openacre::worldpart::LayerState;
 use openacre::{BakeSettings, MemoryStorage, WorldSource, navigation};
 use openacre_client::{Client, Event, Navigation};
 
@@ -271,6 +274,211 @@ fn tiles_stream_with_their_cells_and_the_overview_names_the_cells_that_a_route_n
             .nearest(start, 9.0, &Filter::default())
             .is_none()
     );
+}
+
+/// Level ground of 128 m that a chasm splits at x = 64. Each of the layers is a prop of its name.
+fn layered_banks() -> WorldSource {
+    let mut source = on_grid(32.0);
+    source.grids[0].unload_delay = 0.0;
+    let terrain = source.terrain.insert(ground([65, 65], 2.0, |_, _| 10));
+    terrain.holes = Some(raster([65, 65], |x, _| {
+        if (31..34).contains(&x) { 255 } else { 0 }
+    }));
+    for (name, size, corner) in [
+        ("bridge", [16.0, 0.4, 4.0], [56.0, 9.8, 62.0]),
+        ("gate", [0.5, 3.0, 6.0], [64.0, 10.0, 61.0]),
+        ("wall", [1.0, 4.0, 40.0], [45.0, 9.0, 44.0]),
+    ] {
+        source
+            .props
+            .push_mut(Prop::new(name, model(size), corner))
+            .layer = Some(name.into());
+        source.layers.push(Layer::new(name));
+    }
+    source.navmesh = Some(Navmesh::default());
+    source
+}
+
+#[test]
+fn each_client_has_the_navmesh_of_a_world_with_only_its_own_layers() {
+    let source = layered_banks();
+    let world = bake(&source);
+    let mut clients = [0; 2].map(|_| {
+        let mut client = Client::in_process(world.clone(), &Default::default()).unwrap();
+        client.set_observer("player", [64.0, 10.0, 64.0]).unwrap();
+        (client, Navigation::new(0))
+    });
+    for (step, bits) in [0, 1, 5, 7, 4, 3, 2, 1].into_iter().enumerate() {
+        let is_on = |name: &str| {
+            (source.layers.iter().zip(0..)).any(|(it, at)| it.name == name && bits >> at & 1 != 0)
+        };
+        let (client, navigation) = &mut clients[step % 2];
+        for Layer { name, .. } in &source.layers {
+            let off = [LayerState::Loaded, LayerState::Unloaded][step / 2 % 2];
+            client.set_layer(name, if is_on(name) { LayerState::Active } else { off });
+        }
+        let mut plain = source.clone();
+        plain
+            .props
+            .retain_mut(|it| is_on(&it.layer.take().unwrap()));
+        let expected = navigation::navmesh(&bake(&plain), 0).unwrap().to_bytes();
+        let read = navigation::navmesh_with_layers(&world, 0, |it| is_on(&it.name)).unwrap();
+        assert!(read.to_bytes() == expected, "layers {bits:03b}");
+        let start = std::time::Instant::now();
+        while navigation.mesh().to_bytes() != expected {
+            assert!(start.elapsed().as_secs() < 60, "layers {bits:03b}");
+            client.wait(std::time::Duration::from_millis(20));
+            client
+                .poll()
+                .iter()
+                .for_each(|event| navigation.follow(event).unwrap());
+        }
+        let ends = [[30.0, 64.0], [100.0, 64.0]];
+        let across = length(navigation.mesh(), ends, &PathOptions::default());
+        let is_open = is_on("bridge") && !is_on("gate");
+        assert_eq!(across.map(|it| it > 80.0), is_open.then_some(is_on("wall")));
+    }
+    let (mesh, mut obstacles) = (clients[1].1.mesh_mut(), Obstacles::default());
+    let cart = Shape::Cylinder {
+        base: [64.0, 10.2, 64.0],
+        radius: 1.5,
+        height: 1.0,
+    };
+    obstacles.add(&cart).unwrap();
+    obstacles.update(mesh, usize::MAX).unwrap();
+    assert_eq!(
+        length(mesh, [[30.0, 64.0], [100.0, 64.0]], &PathOptions::default()),
+        None
+    );
+}
+
+#[test]
+fn a_change_to_one_layer_rebuilds_what_the_others_hold_of_it() {
+    let (mut source, storage) = (layered_banks(), MemoryStorage::default());
+    let changes: [fn(&mut WorldSource); 4] = [
+        |_| {},
+        |it| it.props[0].position[2] += 1.0,
+        |it| it.layers.reverse(),
+        |it| it.props[1].layer = Some("wall".into()),
+    ];
+    for (round, change) in changes.into_iter().enumerate() {
+        change(&mut source);
+        let baked = openacre::bake_in_memory(&source, &storage, &BakeSettings::default()).unwrap();
+        assert_eq!(baked.world.hash(), bake(&source).hash(), "round {round}");
+    }
+}
+
+#[test]
+fn a_link_with_no_floor_at_an_end_and_a_fifth_layer_in_a_tile_are_warned_of() {
+    let mut source = layered_banks();
+    for name in ["flags", "stalls", "snow"] {
+        source
+            .props
+            .push_mut(Prop::new(name, model([2.0; 3]), [54.0, 10.0, 70.0]))
+            .layer = Some(name.into());
+        source.layers.push(Layer::new(name));
+    }
+    let ends = [
+        [90.0, 10.0, 9.0],
+        [64.0, 10.2, 64.0],
+        [90.0, 14.0, 9.0],
+        [64.0, 10.0, 9.0],
+    ];
+    source.navmesh.as_mut().unwrap().links =
+        ends.map(|end| Link::new([9.0, 10.0, 9.0], end)).into();
+    let baked =
+        openacre::bake_in_memory(&source, &MemoryStorage::default(), &BakeSettings::default())
+            .unwrap();
+    let expected = [
+        "come before \"snow\"",
+        "come before \"stalls\"",
+        "navmesh.link[2].end: no floor",
+        "navmesh.link[3].end: no floor",
+    ];
+    let is_expected = baked
+        .warnings
+        .iter()
+        .zip(expected)
+        .all(|(it, part)| it.contains(part));
+    assert!(
+        is_expected && baked.warnings.len() == 4,
+        "{:?}",
+        baked.warnings
+    );
+    for (layer, is_blocked) in [("snow", true), ("gate", false)] {
+        let mesh = navigation::navmesh_with_layers(&baked.world, 0, |it| it.name == layer).unwrap();
+        assert_eq!(
+            mesh.nearest([55.0, 10.0, 71.0], 1.2, &Filter::default())
+                .is_none(),
+            is_blocked
+        );
+    }
+}
+
+#[cfg(feature = "cli")]
+#[test]
+fn the_commands_heed_authored_collision_and_the_layers_that_are_named() {
+    use crate::commands::{json, run};
+
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: String| std::fs::write(folder.path().join(name), text).unwrap();
+    let block = |name: &str, min, max| {
+        let mesh = openacre::mesh_core::Bounds { min, max }.to_mesh();
+        let points = mesh
+            .positions
+            .iter()
+            .map(|[x, y, z]| format!("v {x} {y} {z}\n"));
+        let faces = mesh
+            .triangles
+            .iter()
+            .map(|it| it.map(|at| i64::from(at) - 8));
+        let faces = faces.map(|[a, b, c]| format!("f {a} {b} {c}\n"));
+        format!("o {name}\n") + &String::from_iter(points.chain(faces))
+    };
+    let floor = block("floor", [-10.0, -1.0, -10.0], [10.0, 0.0, 10.0]);
+    let hedge = block("hedge", [-0.1, 0.0, -10.0], [0.1, 3.0, 10.0]);
+    let stump = block("UCX_hedge", [-0.1, 0.0, -10.0], [0.1, 3.0, 2.0]);
+    let length = |line: &str| {
+        let path = &json(
+            &folder,
+            &format!("nav path {line} --from=-4,0,0 --to 4,0,0"),
+        )["paths"][0];
+        path["length"]
+            .as_f64()
+            .filter(|_| path["complete"] == true)
+            .map(f64::round)
+    };
+    for (parts, expected) in [
+        (floor.clone() + &hedge, None),
+        (floor.clone() + &hedge + &stump, Some(10.0)),
+    ] {
+        write("level.obj", parts);
+        run(&folder, "nav build level.obj -o a.nav", 0);
+        assert_eq!(length("a.nav"), expected);
+    }
+    write("floor.obj", floor);
+    write("hedge.obj", hedge);
+    let world = "[navmesh]\n[[layer]]\nname = 'maze'\nstate = 'active'\n[[prop]]\nmesh = 'floor.obj'\n\
+        [[prop]]\nmesh = 'hedge.obj'\nlayer = 'maze'";
+    write("w.toml", world.into());
+    run(&folder, "bake w.toml -o out", 0);
+    assert_eq!(
+        ["out", "out --layers maze", "out --layers="].map(length),
+        [None, None, Some(8.0)]
+    );
+    for (line, cause) in [
+        ("out --layers maize", "no data layer \"maize\""),
+        ("a.nav --layers maze", "has no data layers"),
+    ] {
+        assert!(
+            run(
+                &folder,
+                &format!("nav path {line} --from 0,0,0 --to 1,0,0"),
+                1
+            )
+            .contains(cause)
+        );
+    }
 }
 
 #[test]

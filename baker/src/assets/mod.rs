@@ -22,6 +22,7 @@ mod texture;
 
 pub use asset::Asset;
 pub(crate) use cache_order::in_cache_order;
+pub use collision::authored::solid_parts;
 pub use collision::{Body, HULL_VERTICES, PlacedBody};
 pub(crate) use impostor::BakedImpostor;
 pub use library::Library;

@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use openacre_foliage::stored::{FoliageView, GrassView, TrunksView};
 use openacre_mesh_core::stored::{ContentHash, Drawing, StoredError};
+use openacre_navmesh::CellTiles;
 use openacre_textures::Mips;
 use openacre_worldpart::{
     AssetRef, Blob, BlockId, CellKey, CellView, EntitiesView, Entity, Extent, FinerLevel, World,
@@ -87,6 +88,16 @@ impl BakedCell {
     /// If the section is malformed.
     pub fn trunks(&self) -> Result<TrunksView<'_>, Error> {
         self.section(TrunksView::TAG, TrunksView::open)
+    }
+
+    /// Its navmesh tiles for one agent; on a data layer, their variants. They are copies, so the rest of
+    /// the cell can go.
+    ///
+    /// # Errors
+    /// If the section is malformed.
+    pub fn tiles(&self, agent: usize) -> Result<CellTiles, Error> {
+        let section = |tag| Some(Blob::from(self.view().section(tag)?.bytes.to_vec()));
+        CellTiles::of_cell(agent, section).map_err(|cause| self.error(cause))
     }
 
     /// The empty view if the cell has no such section.

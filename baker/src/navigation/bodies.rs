@@ -6,7 +6,7 @@ use std::sync::Arc;
 use openacre_foliage::Area;
 use openacre_mesh_core::Matrix;
 use openacre_navmesh::build::{BuildError, Model};
-use openacre_worldpart::{CellKey, ContentHash, NameId};
+use openacre_worldpart::{ContentHash, NameId};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -35,11 +35,6 @@ pub(crate) struct NavModel {
     pub(super) hash: ContentHash,
 }
 
-/// Every client shares one navmesh, whichever layers it has switched on.
-fn bears_on_navigation(cell: CellKey) -> bool {
-    cell.layer == NameId::NONE
-}
-
 fn area_type(source: &Navmesh, material: Option<&str>) -> u8 {
     let named = source.areas.get(material.unwrap_or_default());
     named.map_or(0, |it| it.number())
@@ -52,15 +47,15 @@ impl<'a> NavBodies<'a> {
         cell_size: f64,
     ) -> Result<Self, BuildError> {
         let (mut indices, mut firsts) = (FxHashMap::default(), Vec::new());
-        let mut model_indices = vec![0; bodies.len()];
-        for index in (0..bodies.len()).filter(|&it| bears_on_navigation(bodies.cell(it))) {
+        let mut model_indices = Vec::with_capacity(bodies.len());
+        for index in 0..bodies.len() {
             let (body, material) = bodies.body(index);
             let area = material.map(|name| area_type(source, Some(name)));
             let known = indices.entry((std::ptr::from_ref(body), area));
-            model_indices[index] = *known.or_insert_with(|| {
+            model_indices.push(*known.or_insert_with(|| {
                 firsts.push((body, area));
                 firsts.len() as u32 - 1
-            });
+            }));
         }
         let models = firsts.par_iter();
         let models = in_order(models.map(|&(body, area)| {
@@ -70,7 +65,7 @@ impl<'a> NavBodies<'a> {
             .map(|it| area_under(bodies.at(it).bounds))
             .collect();
         Ok(Self {
-            runs: bodies.index_runs(cell_size, bears_on_navigation, |it| footprints[it]),
+            runs: bodies.index_runs(cell_size, |_| true, |it| footprints[it]),
             bodies,
             footprints,
             model_indices,
@@ -79,7 +74,11 @@ impl<'a> NavBodies<'a> {
     }
 
     pub(super) fn all(&self) -> impl Iterator<Item = usize> {
-        (0..self.bodies.len()).filter(|&it| bears_on_navigation(self.bodies.cell(it)))
+        0..self.bodies.len()
+    }
+
+    pub(super) fn layer(&self, body: usize) -> NameId {
+        self.bodies.cell(body).layer
     }
 
     /// Those whose footprints touch `area`, in order.

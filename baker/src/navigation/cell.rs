@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use openacre_foliage::Area;
-use openacre_navmesh::build::{self, BuildError, Geometry, Shape, UNWALKABLE};
-use openacre_navmesh::{NavMesh, Tile, TileId};
-use openacre_worldpart::{BlockKey, Bounds, CellKey, Channel, Tag};
+use openacre_navmesh::build::{self, BuildError, Geometry, Scratch, Shape, UNWALKABLE};
+use openacre_navmesh::{CellTiles, NavMesh, Tile, TileId};
+use openacre_worldpart::{BlockKey, Bounds, CellKey, Channel, NameId, Tag};
 
 use super::{Navigation, squares_under};
 use crate::cache::{Cached, Decoder, Encoder};
@@ -28,6 +28,7 @@ struct CellNavigation<'a> {
     tiles: Vec<TileId>,
     /// Round the tiles and their margins.
     window: Area,
+    /// On a data layer, those of the other layers too.
     bodies: Vec<usize>,
 }
 
@@ -64,8 +65,17 @@ impl Content for Navigation<'_> {
         if !self.blocks.contains(&block) {
             return Vec::new();
         }
-        let tiles = self.tiles_near(Area::tile([block.x, block.z], self.block_size()));
-        let cells = tiles.into_iter().filter_map(|tile| self.cell_of(tile));
+        let area = Area::tile([block.x, block.z], self.block_size());
+        let layers = self.layers_over(area.grown(self.tile_size() + self.margin));
+        let cells = layers.into_iter().chain([NameId::NONE]).flat_map(|layer| {
+            let tiles = self.tiles_near(area, layer).into_iter();
+            tiles
+                .filter_map(|tile| self.cell_of(tile))
+                .map(move |mut cell| {
+                    cell.layer = layer;
+                    cell
+                })
+        });
         cells.filter(|cell| cell.block() == block).collect()
     }
 
@@ -93,15 +103,22 @@ impl Content for Navigation<'_> {
 }
 
 impl Navigation<'_> {
-    /// In order, the tiles that may have something to walk on: at least those with their centres in `area`.
-    fn tiles_near(&self, area: Area) -> Vec<TileId> {
+    /// In order, the tiles that may have something to walk on, or that a data layer may change: at
+    /// least those with their centres in `area`.
+    fn tiles_near(&self, area: Area, layer: NameId) -> Vec<TileId> {
         let Some(area) = area.grown(self.tile_size()).overlap(&self.region) else {
             return Vec::new();
         };
-        let bodies = self.bodies.over(area).map(|it| self.bodies.footprint(it));
-        let footprints = self.terrain.map(Terrain::extent).into_iter().chain(bodies);
+        let (terrain, reach) = match layer {
+            NameId::NONE => (self.terrain, 0.0),
+            _ => (None, self.margin),
+        };
+        let bodies =
+            (self.bodies.over(area.grown(reach))).filter(|&it| self.bodies.layer(it) == layer);
+        let bodies = bodies.map(|it| self.bodies.footprint(it));
+        let footprints = terrain.map(Terrain::extent).into_iter().chain(bodies);
         let mut tiles: Vec<_> = footprints
-            .filter_map(|it| it.grown(-TOUCH).overlap(&area))
+            .filter_map(|it| it.grown(reach - TOUCH).overlap(&area))
             .flat_map(|it| squares_under(it, self.tile_size()))
             .map(|[x, z]| TileId::new(x, z))
             .collect();
@@ -110,29 +127,35 @@ impl Navigation<'_> {
         tiles
     }
 
-    fn cell_of(&self, tile: TileId) -> Option<CellKey> {
+    pub(super) fn cell_of(&self, tile: TileId) -> Option<CellKey> {
         self.grid.key_at(self.lattice().center(tile, 0.0))
     }
 
     /// All that a tile's build reads.
-    fn window_of(&self, tile: TileId) -> Area {
+    pub(super) fn window_of(&self, tile: TileId) -> Area {
         area_under(self.lattice().bounds(tile, [0.0; 2])).grown(self.margin)
     }
 
     /// `None` if the cell has no tiles.
     fn in_cell(&self, cell: CellKey) -> Option<CellNavigation<'_>> {
-        if cell != CellKey::new(self.grid.id(), cell.x, cell.z) {
+        let (square, mut plain) = (CellKey::new(self.grid.id(), cell.x, cell.z), cell);
+        plain.layer = NameId::NONE;
+        if plain != square {
             return None;
         }
-        let mut tiles = self.tiles_near(Area::tile([cell.x, cell.z], self.grid.cell_size));
-        tiles.retain(|&tile| self.cell_of(tile) == Some(cell));
+        let mut tiles = self.tiles_near(
+            Area::tile([cell.x, cell.z], self.grid.cell_size),
+            cell.layer,
+        );
+        tiles.retain(|&tile| self.cell_of(tile) == Some(square));
+        let counts = |&body: &usize| cell != square || self.bodies.layer(body) == NameId::NONE;
         let window = (tiles.iter().map(|&it| self.window_of(it))).reduce(Area::union)?;
         Some(CellNavigation {
             navigation: self,
             cell,
             tiles,
             window,
-            bodies: self.bodies.over(window).collect(),
+            bodies: self.bodies.over(window).filter(counts).collect(),
         })
     }
 }
@@ -174,6 +197,17 @@ impl<'a> CellNavigation<'a> {
         for &body in &self.bodies {
             let (model, transform) = self.navigation.bodies.placed(body);
             print.value(model.hash).value(transform);
+        }
+        if self.cell.layer != NameId::NONE {
+            let layers = self
+                .bodies
+                .iter()
+                .map(|&it| self.navigation.bodies.layer(it));
+            print
+                .value(self.cell)
+                .value(self.navigation.grid.cell_size)
+                .list(&Vec::from_iter(layers))
+                .list(&self.navigation.layers_over(self.window));
         }
         self.volumes()
             .for_each(|volume| _ = print.text(&format!("{volume:?}")));
@@ -241,7 +275,8 @@ impl<'a> CellNavigation<'a> {
                 .is_some_and(|it| it.index(column, row).is_some_and(|at| it.holes[at]))
         };
 
-        let mut geometry = Geometry::new();
+        // All but the bodies.
+        let mut ground = Geometry::new();
         if let Some(((terrain, _), squares)) = terrain.as_ref().zip(squares.as_ref()) {
             let [across, down] = &terrain.axes;
             let origin = [across.origin, terrain.height_offset, down.origin];
@@ -251,21 +286,47 @@ impl<'a> CellNavigation<'a> {
             (heights.origin, heights.height_scale) = (origin, terrain.height_scale);
             heights.areas = (!squares.areas.is_empty()).then_some(&area);
             heights.holes = (!squares.holes.is_empty()).then_some(&is_hole);
-            geometry.add_terrain(heights)?;
-        }
-        for &body in &self.bodies {
-            let (it, transform) = navigation.bodies.placed(body);
-            geometry.add_model(it.model.clone(), &transform)?;
+            ground.add_terrain(heights)?;
         }
         self.volumes()
-            .try_for_each(|it| geometry.add_volume(it.shape.clone(), it.area.number()))?;
+            .try_for_each(|it| ground.add_volume(it.shape.clone(), it.area.number()))?;
         trunks
             .into_iter()
-            .try_for_each(|it| geometry.add_volume(it, UNWALKABLE))?;
+            .try_for_each(|it| ground.add_volume(it, UNWALKABLE))?;
         self.links()
-            .try_for_each(|it| geometry.add_link(it.to_build()))?;
+            .try_for_each(|it| ground.add_link(it.to_build()))?;
 
         let mut scratch = navigation.scratches.pop().unwrap_or_default();
+        let built = match self.cell.layer {
+            NameId::NONE => self.build_tiles(&self.with_bodies(ground, &[])?, &mut scratch),
+            _ => self.build_variants(&ground, &mut scratch),
+        };
+        navigation.scratches.push(scratch);
+        built
+    }
+
+    /// Adds the bodies that are on no data layer, or on one of `layers`.
+    fn with_bodies<'g>(
+        &self,
+        mut geometry: Geometry<'g>,
+        layers: &[NameId],
+    ) -> Result<Geometry<'g>, BuildError> {
+        let bodies = &self.navigation.bodies;
+        for &body in &self.bodies {
+            if bodies.layer(body) == NameId::NONE || layers.contains(&bodies.layer(body)) {
+                let (it, transform) = bodies.placed(body);
+                geometry.add_model(it.model.clone(), &transform)?;
+            }
+        }
+        Ok(geometry)
+    }
+
+    fn build_tiles(
+        &self,
+        geometry: &Geometry<'_>,
+        scratch: &mut Scratch,
+    ) -> Result<BuiltTiles, BuildError> {
+        let navigation = self.navigation;
         let (mut sections, mut boxes) = (Vec::new(), Vec::new());
         let is_untouched = |tile| {
             (navigation.previous).is_some_and(|it| !it.has_changed(navigation.window_of(tile)))
@@ -284,9 +345,7 @@ impl<'a> CellNavigation<'a> {
                 .map(|it| BTreeMap::from_iter(it[agent].iter().map(|it| (it.id(), it))));
             let built = self.tiles.iter().filter_map(|&tile| match &kept {
                 Some(kept) if is_untouched(tile) => kept.get(&tile).map(|&it| Ok(it.clone())),
-                _ => builder
-                    .build_tile(tile, &geometry, &mut scratch)
-                    .transpose(),
+                _ => builder.build_tile(tile, geometry, scratch).transpose(),
             });
             let tiles: Vec<Tile> = built.collect::<Result<_, _>>()?;
             boxes.extend(tiles.iter().filter_map(|tile| tile.view().bounds()));
@@ -297,14 +356,49 @@ impl<'a> CellNavigation<'a> {
                 ));
             }
         }
-        navigation.scratches.push(scratch);
-        let bounds = boxes
-            .into_iter()
-            .reduce(|a, b| a.union(b))
-            .map(|it| Bounds {
-                min: it.min,
-                max: it.max,
-            });
+        let bounds = boxes.into_iter().reduce(Bounds::union);
+        Ok(BuiltTiles { sections, bounds })
+    }
+
+    fn build_variants(
+        &self,
+        ground: &Geometry<'_>,
+        scratch: &mut Scratch,
+    ) -> Result<BuiltTiles, BuildError> {
+        let navigation = self.navigation;
+        let geometry =
+            |layers: &[u32]| self.with_bodies(ground.clone(), bytemuck::cast_slice(layers));
+        let (mut sections, mut boxes) = (Vec::new(), Vec::new());
+        for (builder, tag) in navigation.builders.iter().zip(CellTiles::LAYER_SECTIONS) {
+            let mut cell = CellTiles::default();
+            for &tile in &self.tiles {
+                let layers = navigation.layers_over(navigation.window_of(tile));
+                if let Some(own) = layers.iter().position(|&it| it == self.cell.layer) {
+                    let layers = (bytemuck::cast_slice(&layers), own);
+                    builder.build_layer(tile, layers, geometry, scratch, &mut cell)?;
+                }
+            }
+            boxes.extend(cell.tiles().filter_map(|tile| tile.view().bounds()));
+            if !cell.is_empty() {
+                sections.push((
+                    tag,
+                    cell.to_bytes()
+                        .expect("a cell's tiles take less than 4 GiB"),
+                ));
+            }
+        }
+        // It covers its whole square, so that it comes into range with the tiles that it changes.
+        let square = Area::tile([self.cell.x, self.cell.z], navigation.grid.cell_size);
+        let own = self
+            .bodies
+            .iter()
+            .filter(|&&it| navigation.bodies.layer(it) == self.cell.layer);
+        boxes.extend(own.map(|&body| {
+            let [_, y, _, _] = navigation.bodies.placed(body).1[3];
+            let [min, max] = [square.min, square.max].map(|[x, z]| [x, y, z]);
+            Bounds { min, max }
+        }));
+        let bounds = boxes.into_iter().reduce(Bounds::union);
         Ok(BuiltTiles { sections, bounds })
     }
 }

@@ -1,8 +1,11 @@
 //! Navigation in the bake. A tile belongs to the cell under its centre, and is built from all the
-//! terrain and bodies within its margin, whichever cells and grids hold those.
+//! terrain and bodies within its margin, whichever cells and grids hold those. A data layer's
+//! cell holds variants of the tiles that the layer's bodies reach.
 
 mod bodies;
 mod cell;
+mod layers;
+mod links;
 mod previous;
 mod rules;
 #[cfg(test)]
@@ -13,7 +16,7 @@ use std::collections::BTreeSet;
 use crossbeam::queue::SegQueue;
 use openacre_foliage::Area;
 use openacre_navmesh::build::{Builder, Lattice, Scratch};
-use openacre_worldpart::{BlockKey, ContentHash, Grid};
+use openacre_worldpart::{BlockKey, ContentHash, Grid, Layer};
 
 use bodies::NavBodies;
 pub(crate) use bodies::NavModel;
@@ -40,6 +43,7 @@ pub struct Navigation<'a> {
     world: &'a WorldSource,
     source: &'a Navmesh,
     grid: &'a Grid,
+    layers: &'a [Layer],
     terrain: Option<&'a Terrain<'a>>,
     foliage: Option<&'a FoliagePlan<'a>>,
     /// One for each agent.
@@ -90,6 +94,7 @@ impl<'a> Navigation<'a> {
             world: inputs.source,
             source,
             grid,
+            layers: inputs.grids.layers(),
             terrain: terrain.filter(|terrain| terrain.is_solid),
             foliage,
             margin: builders

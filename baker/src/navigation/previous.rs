@@ -2,7 +2,7 @@
 
 use openacre_foliage::Area;
 use openacre_navmesh::{NavMesh, Tile};
-use openacre_worldpart::{Blob, CellKey, World};
+use openacre_worldpart::{CellKey, World};
 
 use crate::cell::BakedCell;
 
@@ -24,10 +24,7 @@ impl PreviousTiles<'_> {
     pub(super) fn tiles_of(&self, key: CellKey) -> Option<Vec<Vec<Tile>>> {
         let extent = self.world.find_cell(key).ok()??;
         let cell = BakedCell::read(self.world, key, extent).ok()?;
-        let tiles = |&tag| match cell.view().section(tag) {
-            Some(section) => Tile::read_list(Blob::from(section.bytes.to_vec())).ok(),
-            None => Some(Vec::new()),
-        };
-        NavMesh::CELL_SECTIONS.iter().map(tiles).collect()
+        let tiles = |agent| Some(cell.tiles(agent).ok()?.tiles().cloned().collect());
+        (0..NavMesh::CELL_SECTIONS.len()).map(tiles).collect()
     }
 }

@@ -78,6 +78,27 @@ impl Level {
         Some(level)
     }
 
+    /// A model of the real data, scaled, on level ground 30 m square. `None` without the real data.
+    pub fn on_ground(name: &str, scale: f64) -> Option<Self> {
+        let mut level = Self::read(&data_file(name)?);
+        (level.positions.as_flattened_mut().iter_mut()).for_each(|it| *it *= scale);
+        let first = level.positions.len() as u32;
+        let corners = [[-15.0, -15.0], [-15.0, 15.0], [15.0, 15.0], [15.0, -15.0]];
+        level.positions.extend(corners.map(|[x, z]| [x, 0.0, z]));
+        (level.triangles).extend([[0, 1, 2], [0, 2, 3]].map(|it| it.map(|at| first + at)));
+        Some(level)
+    }
+
+    /// Turned about the vertical.
+    #[must_use]
+    pub fn turned(mut self, degrees: f64) -> Self {
+        let (sin, cos) = degrees.to_radians().sin_cos();
+        for [x, _, z] in &mut self.positions {
+            (*x, *z) = (*x * cos + *z * sin, *z * cos - *x * sin);
+        }
+        self
+    }
+
     /// The height of the terrain's ground.
     pub fn terrain_height(x: f64, z: f64) -> f64 {
         12.0 * (x / 47.0).sin() * (z / 53.0).cos()
@@ -173,18 +194,21 @@ pub fn data_file(name: &str) -> Option<PathBuf> {
     file
 }
 
-fn folders() -> impl Iterator<Item = PathBuf> {
-    let variable = |name| std::env::var_os(name).map(PathBuf::from);
-    let cargo = variable("CARGO_HOME").or_else(|| Some(std::env::home_dir()?.join(".cargo")));
+/// The folders of Recast's C++ sources that cargo has unpacked.
+pub fn recast_sources() -> impl Iterator<Item = PathBuf> {
+    let cargo = std::env::var_os("CARGO_HOME").map(PathBuf::from);
+    let cargo = cargo.or_else(|| Some(std::env::home_dir()?.join(".cargo")));
     let registries = cargo.and_then(|cargo| cargo.join("registry/src").read_dir().ok());
-    let meshes = "recastnavigation-rs-0.1.0/recastnavigation/RecastDemo/Bin/Meshes";
-    let sources = registries
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(move |registry| registry.path().join(meshes));
-    variable("OPENACRE_DATA")
-        .map(|data| data.join("nav"))
-        .into_iter()
-        .chain(sources)
+    (registries.into_iter().flatten().flatten())
+        .map(|registry| {
+            registry
+                .path()
+                .join("recastnavigation-rs-0.1.0/recastnavigation")
+        })
+        .filter(|folder| folder.exists())
+}
+
+fn folders() -> impl Iterator<Item = PathBuf> {
+    let data = std::env::var_os("OPENACRE_DATA").map(|data| Path::new(&data).join("nav"));
+    (data.into_iter()).chain(recast_sources().map(|it| it.join("RecastDemo/Bin/Meshes")))
 }

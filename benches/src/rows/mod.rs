@@ -13,6 +13,7 @@ mod incremental_scheduler;
 mod live;
 pub(crate) mod mesh;
 mod nav_build;
+mod nav_obstacle;
 mod nav_path;
 mod offset;
 mod operators;
@@ -74,6 +75,7 @@ pub const ROWS: &[Row] = &[
     row("mesh.hole_scale", 0.5, 7, || vec![hole::hole_scale()]),
     row("mesh.rollback", 20.0, 11, || vec![hole::rollback()]),
     Row { worst: Some(("nav.build_worst", 2.0)), ..row("nav.build", 5.0, 9, nav_build::build) },
+    row("nav.obstacle", 3.0, 11, nav_obstacle::obstacle),
     row("nav.path", 4.0, 21, || vec![nav_path::path()]),
     row("nav.unreachable", 10.0, 11, || vec![nav_path::unreachable()]),
     row("foliage.scatter", 5.0, 11, || vec![foliage::scatter()]),

@@ -9,10 +9,6 @@ use crate::levels::Level;
 use crate::recast::{Detour, Recast};
 use crate::{Sides, median, time};
 
-/// Our floor is narrower than Recast's on its walkway, and broken in places. Leaving it out would
-/// flatter the times as well.
-const NARROW_LEVEL: &str = "godot_level";
-
 /// Recast at whichever tile size builds this level soonest, and that size in words.
 fn fastest_recast(level: &Level) -> (Recast, String) {
     // One mesh cannot hold a large level's vertices.
@@ -76,12 +72,6 @@ fn assert_alike(name: &str, ours: &NavMesh, peer: &mut Detour) {
     }
     let ours_area: f32 = triangles.iter().map(|(_, area)| area).sum();
     let peer_area: f32 = peer.polygons().map(|corners| area(&corners)).sum();
-    if name == NARROW_LEVEL {
-        eprintln!(
-            "warning: {name}: ours has {ours_area:.1} m² of floor, and Recast {peer_area:.1}"
-        );
-        return assert!((0.65..1.08).contains(&(ours_area / peer_area)));
-    }
     assert!(
         (ours_area / peer_area - 1.0).abs() < 0.08,
         "{name}: {ours_area} m², against {peer_area}"
@@ -117,7 +107,7 @@ pub(super) fn build() -> Vec<Sides> {
     let own = Level::NAMES.map(|name| (name, Level::named(name)));
     let others = [
         ("Truck Town", Level::truck_town()),
-        (NARROW_LEVEL, Level::godot_level()),
+        ("godot_level", Level::godot_level()),
     ];
     let others = (others.into_iter()).filter_map(|(name, level)| Some((name, level?)));
     let levels = own.into_iter().chain(others);

@@ -475,7 +475,8 @@ typedef struct OpenacreMesh OpenacreMesh;
 // Tiles, joined. Any number of threads may query it while none changes it.
 typedef struct OpenacreNavMesh OpenacreNavMesh;
 
-// A navmesh's temporary obstacles. Adding and removing only note which tiles are out of date.
+// One navmesh's temporary obstacles and doors. They are cut out of its polygons, whether it was built,
+// read or streamed. Adding and removing only take note.
 typedef struct OpenacreObstacles OpenacreObstacles;
 
 // A chain of operators with its variables and inputs, and a cache of its steps' results.
@@ -1218,6 +1219,7 @@ typedef struct OpenacreBuildSettings {
   uint8_t link_area;
   bool fill_solids;
   bool is_planet;
+  double max_climb;
 } OpenacreBuildSettings;
 
 #ifdef __cplusplus
@@ -1553,6 +1555,7 @@ OpenacreStatus openacre_pipeline_run(struct OpenacrePipeline *pipeline, struct O
 OpenacreStatus openacre_navmesh_new(size_t agent, struct OpenacreNavMesh **out);
 
 // Call it after every event. It attaches an activated cell's tiles in place, and detaches them again.
+// So the navmesh follows the client's data layers too.
 OpenacreStatus openacre_navmesh_follow(struct OpenacreNavMesh *navmesh, const struct OpenacreClient *client);
 
 // Copies and checks the bytes of a navmesh file.
@@ -1680,15 +1683,17 @@ OpenacreStatus openacre_geometry_add_link(struct OpenacreGeometry *geometry, con
 
 OpenacreStatus openacre_build_settings_defaults(struct OpenacreBuildSettings *out);
 
+// As `openacre_obstacles_new_empty`. The geometry and the settings are not read, and may be null.
+OpenacreStatus openacre_obstacles_new(const struct OpenacreGeometry *_geometry,
+                                      const struct OpenacreBuildSettings *_settings,
+                                      struct OpenacreObstacles **out);
+
 // Builds on every core. `settings` may be null.
 OpenacreStatus openacre_navmesh_build(const struct OpenacreGeometry *geometry,
                                       const struct OpenacreBuildSettings *settings,
                                       struct OpenacreNavMesh **out);
 
-// Takes the geometry and settings that the navmesh was built with. The geometry may then be freed.
-OpenacreStatus openacre_obstacles_new(const struct OpenacreGeometry *geometry,
-                                      const struct OpenacreBuildSettings *settings,
-                                      struct OpenacreObstacles **out);
+OpenacreStatus openacre_obstacles_new_empty(struct OpenacreObstacles **out);
 
 void openacre_obstacles_free(struct OpenacreObstacles *obstacles);
 
@@ -1696,9 +1701,18 @@ OpenacreStatus openacre_obstacles_add(struct OpenacreObstacles *obstacles,
                                       const struct OpenacreVolume *volume,
                                       uint64_t *obstacle);
 
+// The floor within the agent's radius of the volume stays, with this area type and these flags, so that
+// each query's options decide who may pass. It is removed as an obstacle is.
+OpenacreStatus openacre_obstacles_add_door(struct OpenacreObstacles *obstacles,
+                                           const struct OpenacreVolume *volume,
+                                           uint8_t area,
+                                           uint16_t flags,
+                                           uint64_t *obstacle);
+
 OpenacreStatus openacre_obstacles_remove(struct OpenacreObstacles *obstacles, uint64_t obstacle);
 
-// Rebuilds up to `most_tiles` tiles of the navmesh. `stale_tiles` are still out of date.
+// Brings up to `most_tiles` tiles of the navmesh up to date, those attached since the last call among them.
+// `stale_tiles` are still out of date.
 OpenacreStatus openacre_obstacles_update(struct OpenacreObstacles *obstacles,
                                          struct OpenacreNavMesh *navmesh,
                                          size_t most_tiles,

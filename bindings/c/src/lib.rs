@@ -39,7 +39,7 @@ mod navmesh;
 mod navmesh_build;
 #[cfg(feature = "client")]
 mod observer;
-#[cfg(feature = "navmesh-build")]
+#[cfg(feature = "navigation")]
 mod obstacles;
 #[cfg(feature = "meshes")]
 mod pipeline;

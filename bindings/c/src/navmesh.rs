@@ -23,7 +23,7 @@ impl From<rust::NavMesh> for NavMesh {
 impl From<NavError> for Failure {
     fn from(error: NavError) -> Self {
         match error {
-            NavError::Argument { .. } => invalid(error),
+            NavError::Argument { .. } | NavError::Obstacle { .. } => invalid(error),
             NavError::Stale => Status::NotFound.because(error),
             _ => bad_data(error),
         }
@@ -43,6 +43,7 @@ pub extern "C" fn openacre_navmesh_new(agent: usize, out: New<NavMesh>) -> Statu
 }
 
 /// Call it after every event. It attaches an activated cell's tiles in place, and detaches them again.
+/// So the navmesh follows the client's data layers too.
 #[unsafe(no_mangle)]
 pub extern "C" fn openacre_navmesh_follow(
     navmesh: Option<&mut NavMesh>,

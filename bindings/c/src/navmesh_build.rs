@@ -4,7 +4,7 @@ use openacre_mesh_core::matrix;
 use openacre_navmesh::build::{self as rust, BuildError, Builder, Model};
 
 use crate::navmesh::NavMesh;
-use crate::obstacles::{Volume, shape_of};
+use crate::obstacles::{Obstacles, Volume, shape_of};
 use crate::pointers::{In, New, Out, array};
 use crate::status::{Failure, Fallible, Status, call, choice, failed, free, given, invalid};
 use crate::values::Vec3;
@@ -19,7 +19,7 @@ impl From<BuildError> for Failure {
 }
 
 /// All that a navmesh is built from. It owns copies of what it is given.
-pub struct Geometry(pub(crate) rust::Geometry<'static>);
+pub struct Geometry(rust::Geometry<'static>);
 
 #[unsafe(no_mangle)]
 pub extern "C" fn openacre_geometry_new(out: New<Geometry>) -> Status {
@@ -184,6 +184,7 @@ pub struct BuildSettings {
     pub link_area: u8,
     pub fill_solids: bool,
     pub is_planet: bool,
+    pub max_climb: f64,
 }
 
 /// Copies the settings that have the same name and type on both sides.
@@ -191,7 +192,7 @@ macro_rules! copy_plain_settings {
     ($from:ident => $to:ident) => {
         copy_plain_settings!($from => $to: cell_size cell_height agent_height agent_radius agent_climb max_slope
             min_island_area region_merge_area max_edge_length max_edge_error detail_spacing detail_error
-            max_drop max_jump link_spacing max_polygon_corners link_area fill_solids)
+            max_drop max_jump max_climb link_spacing max_polygon_corners link_area fill_solids)
     };
     ($from:ident => $to:ident: $($field:ident)+) => {{ $($to.$field = $from.$field;)+ }};
 }
@@ -213,7 +214,7 @@ pub extern "C" fn openacre_build_settings_defaults(out: Out<BuildSettings>) -> S
     out.fill(|| Ok(BuildSettings::default()))
 }
 
-pub(crate) fn builder_of(settings: In<BuildSettings>, geometry: &Geometry) -> Fallible<Builder> {
+fn builder_of(settings: In<BuildSettings>, geometry: &Geometry) -> Fallible<Builder> {
     let (from, mut to) = (settings.or_default("settings")?, rust::Settings::default());
     copy_plain_settings!(from => to);
     let partitions = [
@@ -228,6 +229,16 @@ pub(crate) fn builder_of(settings: In<BuildSettings>, geometry: &Geometry) -> Fa
     to.tile_size = (from.tile_size >= 0.0 || from.tile_size.is_nan()).then_some(from.tile_size);
     to.gravity_center = from.is_planet.then(|| from.gravity_center.into());
     Ok(Builder::fitted(&to, &geometry.0)?)
+}
+
+/// As `openacre_obstacles_new_empty`. The geometry and the settings are not read, and may be null.
+#[unsafe(no_mangle)]
+pub extern "C" fn openacre_obstacles_new(
+    _geometry: Option<&Geometry>,
+    _settings: In<BuildSettings>,
+    out: New<Obstacles>,
+) -> Status {
+    crate::obstacles::openacre_obstacles_new_empty(out)
 }
 
 /// Builds on every core. `settings` may be null.

@@ -1,11 +1,10 @@
-//! Volumes, and temporary obstacles made of them.
+//! Volumes, and temporary obstacles and doors made of them.
 
 use std::collections::BTreeMap;
 
-use openacre_navmesh::build::{self as rust, ObstacleId, Shape};
+use openacre_navmesh::{self as rust, ObstacleId, Shape};
 
 use crate::navmesh::NavMesh;
-use crate::navmesh_build::{BuildSettings, Geometry, builder_of};
 use crate::pointers::{In, New, Put, array};
 use crate::status::{Fallible, Status, call, choice, free, given};
 use crate::values::Vec3;
@@ -72,30 +71,27 @@ pub(crate) fn shape_of(volume: In<Volume>) -> Fallible<Shape> {
     )
 }
 
-/// A navmesh's temporary obstacles. Adding and removing only note which tiles are out of date.
+/// One navmesh's temporary obstacles and doors. They are cut out of its polygons, whether it was built,
+/// read or streamed. Adding and removing only take note.
+#[derive(Default)]
 pub struct Obstacles {
-    inner: rust::Obstacles<'static>,
+    inner: rust::Obstacles,
     /// By the numbers that C knows them by.
     ids: BTreeMap<u64, ObstacleId>,
     added: u64,
 }
 
-/// Takes the geometry and settings that the navmesh was built with. The geometry may then be freed.
+impl Obstacles {
+    fn number(&mut self, id: ObstacleId) -> u64 {
+        self.added += 1;
+        self.ids.insert(self.added, id);
+        self.added
+    }
+}
+
 #[unsafe(no_mangle)]
-pub extern "C" fn openacre_obstacles_new(
-    geometry: Option<&Geometry>,
-    settings: In<BuildSettings>,
-    out: New<Obstacles>,
-) -> Status {
-    out.make(|| {
-        let geometry = given(geometry, "geometry")?;
-        let inner = rust::Obstacles::new(builder_of(settings, geometry)?, geometry.0.clone())?;
-        Ok(Obstacles {
-            inner,
-            ids: BTreeMap::new(),
-            added: 0,
-        })
-    })
+pub extern "C" fn openacre_obstacles_new_empty(out: New<Obstacles>) -> Status {
+    out.make(|| Ok(Obstacles::default()))
 }
 
 #[unsafe(no_mangle)]
@@ -110,10 +106,27 @@ pub extern "C" fn openacre_obstacles_add(
     obstacle: Put<u64>,
 ) -> Status {
     call(|| {
-        let Obstacles { inner, ids, added } = given(obstacles, "obstacles")?;
-        ids.insert(*added + 1, inner.add(&shape_of(volume)?)?);
-        *added += 1;
-        obstacle.set(*added);
+        let obstacles = given(obstacles, "obstacles")?;
+        let id = obstacles.inner.add(&shape_of(volume)?)?;
+        obstacle.set(obstacles.number(id));
+        Ok(())
+    })
+}
+
+/// The floor within the agent's radius of the volume stays, with this area type and these flags, so that
+/// each query's options decide who may pass. It is removed as an obstacle is.
+#[unsafe(no_mangle)]
+pub extern "C" fn openacre_obstacles_add_door(
+    obstacles: Option<&mut Obstacles>,
+    volume: In<Volume>,
+    area: u8,
+    flags: u16,
+    obstacle: Put<u64>,
+) -> Status {
+    call(|| {
+        let obstacles = given(obstacles, "obstacles")?;
+        let id = obstacles.inner.add_door(&shape_of(volume)?, area, flags)?;
+        obstacle.set(obstacles.number(id));
         Ok(())
     })
 }
@@ -131,7 +144,8 @@ pub extern "C" fn openacre_obstacles_remove(
     })
 }
 
-/// Rebuilds up to `most_tiles` tiles of the navmesh. `stale_tiles` are still out of date.
+/// Brings up to `most_tiles` tiles of the navmesh up to date, those attached since the last call among them.
+/// `stale_tiles` are still out of date.
 #[unsafe(no_mangle)]
 pub extern "C" fn openacre_obstacles_update(
     obstacles: Option<&mut Obstacles>,

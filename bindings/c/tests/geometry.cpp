@@ -157,6 +157,13 @@ static void paths_heed_links_and_obstacles() {
     EXPECT(std::hypot(anywhere.x - west.x, anywhere.z) <= 3);
     check(openacre_obstacles_remove(obstacles, number));
     EXPECT_REFUSED(openacre_obstacles_remove(obstacles, number), NOT_FOUND, "obstacle");
+    // As a door, the post stops only a query that excludes its flag.
+    check(openacre_obstacles_add_door(obstacles, &post, 0, 8, &number));
+    check(openacre_obstacles_update(obstacles, navmesh, SIZE_MAX, nullptr));
+    EXPECT(query.path(navmesh, west, east).length < 20.1 && no_ladders.path(navmesh, west, east).length > 22);
+    check(openacre_obstacles_remove(obstacles, number));
+    post.radius = -1;
+    EXPECT_REFUSED(openacre_obstacles_add(obstacles, &post, nullptr), INVALID_ARGUMENT, "the obstacle");
     check(openacre_obstacles_update(obstacles, navmesh, SIZE_MAX, nullptr));
 
     size_t length;

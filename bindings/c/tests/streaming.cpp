@@ -252,6 +252,22 @@ static void stream(Client client) {
     EXPECT(path.outcome == OPENACRE_OUTCOME_COMPLETE && path.length > 85);
     for (const Vec3* at = path.points; at < path.points + path.point_count; ++at) EXPECT_NEAR(at->y, height(at->x, at->z), 1);
 
+    // An obstacle is cut out of streamed tiles.
+    Obstacles obstacles(openacre_obstacles_new_empty);
+    auto cart = OPENACRE_STRUCT(OpenacreVolume);
+    cart.kind = OPENACRE_VOLUME_KIND_CYLINDER, cart.position = path.points[0], cart.radius = 2, cart.height = 2;
+    uint64_t number;
+    check(openacre_obstacles_add(obstacles, &cart, &number));
+    const auto distance_to_floor = [&] {
+        check(openacre_obstacles_update(obstacles, game.navmesh, SIZE_MAX, nullptr));
+        Vec3 near;
+        check(openacre_query_nearest(query, game.navmesh, cart.position, &near));
+        return std::hypot(near.x - cart.position.x, near.z - cart.position.z);
+    };
+    EXPECT(distance_to_floor() > 2.2);
+    check(openacre_obstacles_remove(obstacles, number));
+    EXPECT(distance_to_floor() < 0.01);
+
     check(openacre_client_find_entity(game.client, "start"));
     check(openacre_client_set_layer(game.client, "day", OPENACRE_LAYER_STATE_ACTIVE));
     game.run_until([&] { return game.news.count(OPENACRE_EVENT_KIND_ENTITY) && game.news.count(OPENACRE_EVENT_KIND_ERROR); });

@@ -3,7 +3,7 @@
 use openacre_baker::Error;
 use openacre_baker::navigation::{Navigation, PreviousTiles};
 use openacre_foliage::Area;
-use openacre_worldpart::{CellKey, Grid, World};
+use openacre_worldpart::{CellKey, Grid, Layer, NameId, World};
 
 use crate::changes::{Changes, Scope};
 use crate::world::EditedWorld;
@@ -12,6 +12,8 @@ use crate::world::EditedWorld;
 pub(super) struct Influence<'a> {
     /// The grids whose cells hold terrain, plants or navigation. The terrain's is the first.
     grids: Vec<&'a Grid>,
+    /// The data layers, whose cells on the last of those grids may hold navigation too.
+    layers: Vec<NameId>,
     /// How far from a change the terrain and the plants can differ.
     spread: f64,
     /// `spread`, plus how far outside its square a cell reads.
@@ -31,6 +33,11 @@ impl<'a> Influence<'a> {
         let navigation_grid = (navigation.as_ref()).map(|it| grids.with_id(it.grid().id()));
         Ok(Self {
             grids: [terrain_grid].into_iter().chain(navigation_grid).collect(),
+            layers: (navigation
+                .iter()
+                .flat_map(|_| grids.layers())
+                .map(Layer::id))
+            .collect(),
             spread,
             reach: spread + navigation.as_ref().map_or(0.0, Navigation::reach),
         })
@@ -72,14 +79,25 @@ impl<'a> Influence<'a> {
                 cells.extend(keys.map(|(x, z)| CellKey::new(grid.id(), x, z)));
             }
         }
+        let on_layer = |mut cell: CellKey, layer| {
+            cell.layer = layer;
+            cell
+        };
+        let last = self.grids[self.grids.len() - 1].id();
+        let squares = cells
+            .iter()
+            .filter(|it| **it == CellKey::new(last, it.x, it.z));
+        let layered =
+            squares.flat_map(|&cell| self.layers.iter().map(move |&it| on_layer(cell, it)));
+        cells.extend(Vec::from_iter(layered));
         let area_read_by = |cell: &CellKey| {
+            let plain = on_layer(*cell, NameId::NONE);
             let mut grids = self.grids.iter();
-            let grid = grids.find(|it| CellKey::new(it.id(), cell.x, cell.z) == *cell)?;
+            let grid = grids.find(|it| CellKey::new(it.id(), cell.x, cell.z) == plain)?;
             Some(Area::tile([cell.x, cell.z], grid.cell_size).grown(self.reach))
         };
-        Scope {
-            areas: cells.iter().filter_map(area_read_by).collect(),
-            cells,
-        }
+        let mut areas: Vec<_> = cells.iter().filter_map(area_read_by).collect();
+        areas.dedup();
+        Scope { areas, cells }
     }
 }

@@ -9,9 +9,9 @@ use super::error::BuildError;
 use super::geometry::{Geometry, Part};
 use super::lattice::{Lattice, MOST_TILES, TileRange, too_many_tiles};
 use super::settings::Settings;
-use super::volume::Prism;
 use super::window::obstacle_clearance;
 use crate::TileId;
+use crate::shape::Prism;
 
 /// The most times that a run may be entered in a tile, all told.
 const MOST_ENTRIES: u64 = 1 << 27;
@@ -59,17 +59,17 @@ impl Bin {
     }
 }
 
-/// The corners of a box round the floors that a volume or an obstacle can change.
-pub(super) fn influence(prism: &Prism, settings: &Settings) -> [DVec3; 8] {
+/// The corners of a box round the floors that a volume can change.
+fn influence(prism: &Prism, settings: &Settings) -> [DVec3; 8] {
     prism.corners(
         obstacle_clearance(settings),
-        settings.agent_height.max(settings.cell_height),
+        [settings.agent_height.max(settings.cell_height), 0.0],
     )
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Bins {
-    pub(super) by_tile: FxHashMap<TileId, Bin>,
+    by_tile: FxHashMap<TileId, Bin>,
     entries: u64,
 }
 
@@ -90,9 +90,9 @@ impl Bins {
                 bins.enter(range, |bin| bin.terrains.push(id))?;
             }
         }
-        for ((shape, area), id) in geometry.volumes.iter().zip(0..) {
-            let corners = influence(&Prism::new(shape, *area, settings.gravity()), settings);
-            bins.for_each_near(lattice, &corners, |_, bin| bin.volumes.push(id));
+        for ((shape, _), id) in geometry.volumes.iter().zip(0..) {
+            let corners = influence(&Prism::new(shape, settings.gravity()), settings);
+            bins.for_each_near(lattice, &corners, |bin| bin.volumes.push(id));
         }
         for (link, id) in geometry.links.iter().zip(0..) {
             bins.by_tile
@@ -105,25 +105,22 @@ impl Bins {
     }
 
     /// Visits the tiles that have input, and whose margin the hull of some points may touch.
-    pub(super) fn for_each_near(
+    fn for_each_near(
         &mut self,
         lattice: &Lattice,
         points: &[DVec3],
-        mut visit: impl FnMut(TileId, &mut Bin),
+        mut visit: impl FnMut(&mut Bin),
     ) {
         for range in lattice.ranges(points, lattice.margin) {
             if range.count() <= self.by_tile.len() as u64 {
-                range.tiles().for_each(|tile| {
-                    self.by_tile
-                        .get_mut(&tile)
-                        .into_iter()
-                        .for_each(|bin| visit(tile, bin))
-                });
+                range
+                    .tiles()
+                    .for_each(|tile| self.by_tile.get_mut(&tile).into_iter().for_each(&mut visit));
             } else {
                 self.by_tile
                     .iter_mut()
                     .filter(|(tile, _)| range.contains(**tile))
-                    .for_each(|(&tile, bin)| visit(tile, bin));
+                    .for_each(|(_, bin)| visit(bin));
             }
         }
     }

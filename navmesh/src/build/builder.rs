@@ -202,7 +202,6 @@ impl Builder {
             settings: &self.settings,
             geometry,
             bin,
-            obstacles: &[],
             window,
             scratch,
             done: None,

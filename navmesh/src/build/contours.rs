@@ -10,6 +10,7 @@ use super::reach::retreat;
 use super::regions::Regions;
 use super::solid::higher;
 use super::window::Window;
+pub(super) use crate::triangulation::turn;
 
 /// What lies across an edge, where it is not another region.
 pub(super) const WALL: u32 = NONE;
@@ -65,12 +66,6 @@ pub(super) struct Contours {
     untraced: Vec<u8>,
     starts: Vec<(u32, u32)>,
     by_side: FxHashMap<u32, u32>,
-}
-
-/// Twice the area of a triangle: positive if it turns left.
-#[inline(always)]
-pub(super) fn turn(a: DVec2, b: DVec2, c: DVec2) -> f64 {
-    (b - a).perp_dot(c - a)
 }
 
 /// The corner of the lattice at which a side starts.

@@ -10,7 +10,7 @@ use glam::DVec2;
 use super::contours::{Ground, turn};
 use super::polygons::{Polygon, Polygons, Vertex};
 use super::straighten::worst_height;
-use super::triangulation::Triangulation;
+use crate::triangulation::Triangulation;
 
 /// A polygon's corners and added vertices are numbered with one byte.
 const MOST_VERTICES: usize = 255;

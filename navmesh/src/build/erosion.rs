@@ -6,7 +6,7 @@
 use glam::DVec2;
 use rustc_hash::FxHashMap;
 
-use super::floors::{Floor, Floors, NONE, SLACK, STEPS, State};
+use super::floors::{Floor, Floors, NONE, Rim, SLACK, STEPS, State};
 use super::reach::{self, Reach};
 use super::solid::{Footprint, Solid, WHOLE_CELL};
 use super::window::Window;
@@ -30,7 +30,12 @@ pub(super) fn erode(window: &Window, solid: &Solid, floors: &mut Floors, flat: &
         flat.fit(window, window.cell_shape(DVec2::ZERO, 0.0));
     }
     for at in 0..floors.rim.len() {
-        let (id, drops) = (floors.rim[at], floors.drops[at]);
+        let Rim {
+            floor: id,
+            drops,
+            void,
+            ..
+        } = floors.rim[at];
         let floor = floors[id];
         let reach = if window.is_curved() {
             let square = floor.cell.map(|at| at / TABLE_SPAN);
@@ -42,11 +47,6 @@ pub(super) fn erode(window: &Window, solid: &Solid, floors: &mut Floors, flat: &
             })
         } else {
             &*flat
-        };
-        let void = if floor.state == State::Ledge {
-            floor.marks
-        } else {
-            0
         };
         for (side, link) in floor.links.into_iter().enumerate() {
             let away = (side + 2) % 4;

@@ -87,12 +87,3 @@ impl BuildError {
         }
     }
 }
-
-/// Coordinates are limited to where `f64` still resolves a thousandth of a small cell.
-pub(super) fn is_in_world(coordinates: &[f64]) -> bool {
-    coordinates
-        .iter()
-        .fold(true, |all, value| all & (value.abs() <= 1e10))
-}
-
-pub(super) const OUT_OF_WORLD: &str = "a coordinate is not a number, or is over 1e10 m";

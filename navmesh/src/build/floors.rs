@@ -5,12 +5,10 @@
 //! There, the triangles themselves say where the ledge lies, and whether it is a flight of stairs.
 
 use super::UNWALKABLE;
-use super::solid::{Solid, Span, WHOLE_CELL, higher, lower};
+use super::solid::{Footprint, Solid, Span, WHOLE_CELL, higher, lower};
 use super::treads::Reliefs;
 use super::window::Window;
-
-/// No floor, region, node or edge.
-pub(super) const NONE: u32 = u32::MAX;
+pub(super) use crate::triangulation::NONE;
 
 /// The step in x and z for each side of a cell. The next side is a quarter turn on.
 pub(super) const STEPS: [[i32; 2]; 4] = [[1, 0], [0, 1], [-1, 0], [0, -1]];
@@ -34,11 +32,23 @@ pub(super) struct Floor {
     /// The floor that can be stepped to on each side. Links are mutual.
     pub(super) links: [u32; 4],
     pub(super) cell: [u16; 2],
-    /// On a ledge, the parts of the cell to keep clear of. On an open floor, which of the
-    /// [samples](super::reach) by its corners are too near a wall.
+    /// Which of the [samples](super::reach) by its corners are too near a wall or a ledge.
     pub(super) marks: u16,
     pub(super) area: u8,
     pub(super) state: State,
+}
+
+/// A floor that erosion starts from: it lacks a link, is uneven, or has a drop by a corner.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Rim {
+    pub(super) floor: u32,
+    /// A bit for each side that has a drop.
+    pub(super) drops: u8,
+    has_relief: bool,
+    /// By its links to floors within a step. Stairs that are linked later have been measured.
+    is_uneven: bool,
+    /// The parts of its own cell to keep clear of.
+    pub(super) void: Footprint,
 }
 
 /// The floors of one window, in the order of their cells.
@@ -47,10 +57,12 @@ pub(super) struct Floors {
     pub(super) all: Vec<Floor>,
     /// Where each cell's floors start, and then their count.
     starts: Vec<u32>,
-    /// Ledges, and floors that lack a link: erosion starts from these.
-    pub(super) rim: Vec<u32>,
-    /// For each floor of the rim, the sides that have a drop.
-    pub(super) drops: Vec<u8>,
+    /// In the same order.
+    pub(super) rim: Vec<Rim>,
+    /// The cells that have more than one floor.
+    pub(super) stacks: Vec<u32>,
+    /// For each floor, how many links lead to a height so near its own that they cannot make it uneven.
+    smooth_links: Vec<u8>,
     reliefs: Reliefs,
     /// For each span, the shells that its top lies in.
     shells: Vec<i8>,
@@ -71,6 +83,8 @@ impl Floors {
         let (height, climb) = (window.height - SLACK, window.climb + SLACK);
         solid.count_shells(height, &mut self.shells);
         self.all.clear();
+        self.stacks.clear();
+        self.smooth_links.clear();
         self.all.reserve_exact(width * depth * 17 / 16);
         self.starts.resize(width * depth + 1, 0);
         for z in 0..depth {
@@ -85,7 +99,9 @@ impl Floors {
                     }
                     continue;
                 }
-                let mut inside: i32 = solid.column(cell).map(|span| i32::from(span.winding)).sum();
+                // A column leaves each solid that it enters, unless it ends at a planet's core.
+                let whole = solid.column(cell).take_while(|_| window.is_curved());
+                let mut inside: i32 = whole.map(|span| i32::from(span.winding)).sum();
                 let (mut tread, mut area) = (f32::NEG_INFINITY, 0);
                 let mut spans = solid.numbered_column(cell).peekable();
                 while let Some((number, span)) = spans.next() {
@@ -102,6 +118,9 @@ impl Floors {
                     {
                         self.add(window, [x, z], span, ceiling, area);
                     }
+                }
+                if self.all.len() as u32 > self.starts[cell] + 1 {
+                    self.stacks.push(cell as u32);
                 }
             }
             self.starts[z * width..][used.end..width].fill(self.all.len() as u32);
@@ -123,18 +142,23 @@ impl Floors {
         } else {
             0..0
         };
+        let (smooth, mut smooth_links) = (window.unevenness / 2.0, 0);
         let mut link = |others: std::ops::Range<u32>, side: usize| {
             for other in others {
                 let beside = &mut self.all[other as usize];
                 let room = lower(ceiling, beside.ceiling) - higher(height, beside.height);
-                if ((height - beside.height).abs() <= climb) & (room >= headroom) {
+                let step = (height - beside.height).abs();
+                if (step <= climb) & (room >= headroom) {
                     beside.links[side] = id;
+                    self.smooth_links[other as usize] += u8::from(step <= smooth);
+                    smooth_links += u8::from(step <= smooth);
                     return other;
                 }
             }
             NONE
         };
         let links = [NONE, NONE, link(west, 0), link(north, 1)];
+        self.smooth_links.push(smooth_links);
         self.all.push(Floor {
             height,
             ceiling,
@@ -163,32 +187,63 @@ impl Floors {
 
     fn find_rim(&mut self, window: &Window, solid: &Solid) {
         self.rim.clear();
-        self.drops.clear();
-        for (floor, id) in self.all.iter().zip(0..) {
-            if self.survey(window, floor) == (true, false) || !window.is_within(floor.cell, 1) {
+        let mut corners = Vec::new();
+        for (_, id) in self.smooth_links.iter().zip(0..).filter(|it| *it.0 != 4) {
+            let floor = &self.all[id as usize];
+            let (is_linked, is_uneven) = self.survey(window, floor);
+            if (is_linked && !is_uneven) || !window.is_within(floor.cell, 1) {
                 continue;
             }
-            let drops = |side: usize| {
-                let drops = floor.links[side] == NONE
-                    && is_drop(window, solid, floor, window.beside(floor.cell, STEPS[side]));
-                u8::from(drops) << side
-            };
-            self.rim.push(id);
-            self.drops.push(drops(0) | drops(1) | drops(2) | drops(3));
+            let mut drops = 0;
+            for side in (0..4).filter(|&side| floor.links[side] == NONE) {
+                if is_drop(window, solid, floor, window.beside(floor.cell, STEPS[side])) {
+                    drops |= 1 << side;
+                    // Where the drop ends, its ledge runs on into the next cell.
+                    let next = floor.links[(side + 1) % 4];
+                    let ends = |it: &Floor| it.links[side] != NONE && window.is_within(it.cell, 1);
+                    corners.extend(
+                        self.all
+                            .get(next as usize)
+                            .is_some_and(ends)
+                            .then_some(next),
+                    );
+                }
+            }
+            self.rim.push(Rim {
+                floor: id,
+                drops,
+                has_relief: drops != 0,
+                is_uneven,
+                void: 0,
+            });
         }
-        let brinks = (self.rim.iter().zip(&self.drops)).filter(|&(_, &drops)| drops != 0);
-        let brinks = brinks.map(|(&id, _)| (id, &self.all[id as usize]));
+        let corner = |floor| Rim {
+            floor,
+            drops: 0,
+            has_relief: true,
+            is_uneven: false,
+            void: 0,
+        };
+        corners.sort_unstable();
+        self.rim.extend(corners.into_iter().map(corner));
+        self.rim.sort_by_key(|rim| rim.floor);
+        self.rim.dedup_by(|next, kept| {
+            kept.has_relief |= next.floor == kept.floor;
+            next.floor == kept.floor
+        });
+        let brinks = self.rim.iter().filter(|rim| rim.has_relief);
+        let brinks = brinks.map(|rim| (rim.floor, &self.all[rim.floor as usize]));
         self.reliefs.measure(window, brinks, &solid.treads);
     }
 
     /// Links the floors that are too far apart in height only because a cell holds several steps.
     fn link_steps(&mut self, window: &Window) {
         let (headroom, climb) = (window.height - SLACK, window.climb + SLACK);
-        let brinks = (0..self.drops.len()).filter(|&at| self.drops[at] != 0);
+        let brinks = (0..self.rim.len()).filter(|&at| self.rim[at].has_relief);
         let mut steps = Vec::new();
         for (at, relief) in brinks.zip(&self.reliefs.all) {
             let upper = &self[relief.floor];
-            for side in (0..4).filter(|side| self.drops[at] >> side & 1 != 0) {
+            for side in (0..4).filter(|side| self.rim[at].drops >> side & 1 != 0) {
                 let leads_up = |&other: &u32| {
                     let below = &self[other];
                     (0.0..=window.stride).contains(&(upper.height - below.height))
@@ -201,26 +256,38 @@ impl Floors {
             }
         }
         for (at, side, below) in steps {
-            self.all[self.rim[at] as usize].links[side] = below;
-            self.all[below as usize].links[(side + 2) % 4] = self.rim[at];
-            self.drops[at] &= !(1 << side);
+            let upper = &mut self.rim[at];
+            self.all[upper.floor as usize].links[side] = below;
+            self.all[below as usize].links[(side + 2) % 4] = upper.floor;
+            upper.drops &= !(1 << side);
         }
     }
 
     fn mark_ledges(&mut self, window: &Window, solid: &Solid) {
         let mut reliefs = self.reliefs.all.iter().peekable();
-        for (&id, &drops) in self.rim.iter().zip(&self.drops) {
+        for at in 0..self.rim.len() {
+            let Rim {
+                floor: id,
+                drops,
+                is_uneven,
+                ..
+            } = self.rim[at];
             let (floor, relief) = (self[id], reliefs.next_if(|relief| relief.floor == id));
-            let marks = if self.survey(window, &floor).1 {
+            let has_drop = |side: usize| {
+                let beside = self.all.get(floor.links[side] as usize);
+                beside.is_some_and(|it| it.links[(side + 1) % 4] == NONE)
+            };
+            self.rim[at].void = if is_uneven {
                 let mut spans = solid.column(window.beside(floor.cell, [0, 0]));
                 let span = spans.find(|span| span.top == floor.height && span.footprint != 0);
-                Some(span.map_or(WHOLE_CELL, |span| span.footprint))
+                span.map_or(WHOLE_CELL, |span| span.footprint)
             } else {
-                (relief.filter(|_| drops != 0)).map(|relief| relief.void(window.climb + SLACK))
+                // What looked like a drop may have turned out to be stairs.
+                let relief = relief.filter(|_| drops != 0 || (0..4).any(has_drop));
+                relief.map_or(0, |relief| relief.void(window.climb + SLACK))
             };
-            if let Some(marks) = marks {
-                let floor = &mut self.all[id as usize];
-                (floor.state, floor.marks) = (State::Ledge, marks);
+            if is_uneven || drops != 0 {
+                self.all[id as usize].state = State::Ledge;
             }
         }
     }

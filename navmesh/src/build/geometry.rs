@@ -7,11 +7,11 @@ use std::sync::{Arc, OnceLock};
 use glam::{DAffine3, DMat4, DVec3};
 use openacre_mesh_core::{Bounds, Heightfield, IndexedMesh, Material, Matrix, Scene, matrix};
 
-use super::error::{BuildError, OUT_OF_WORLD, is_in_world};
+use super::error::BuildError;
 use super::shells::{Shells, nearest_axis};
-use super::volume::Shape;
 use super::voxels::KeptVoxels;
 use super::{UNWALKABLE, WALK, closed};
+use crate::shape::{OUT_OF_WORLD, Shape, is_in_world};
 use crate::tile::AREA_TYPES;
 
 fn check_area(area: u8, place: impl FnOnce() -> String) -> Result<(), BuildError> {

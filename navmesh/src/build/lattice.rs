@@ -4,11 +4,12 @@ use glam::{DMat3, DVec2, DVec3, IVec2, Vec3Swizzles};
 use openacre_sections::Bounds;
 
 use super::chart::Chart;
-use super::error::{BuildError, OUT_OF_WORLD, is_in_world};
+use super::error::BuildError;
 use super::geometry::Geometry;
 use super::settings::Settings;
 use super::window::{Margin, Window};
 use crate::TileId;
+use crate::shape::{OUT_OF_WORLD, is_in_world};
 
 const DEFAULT_TILE_CELLS: f64 = 128.0;
 /// The most cells in a tile with its margin, which takes about 60 bytes for each.

@@ -1,7 +1,7 @@
 //! Builds navmeshes from triangles and heightfields.
 //!
 //! Put the input in a [`Geometry`], and call [`build`]. A [`Builder`] makes single tiles on a
-//! [`Lattice`], or runs one [`Stage`] at a time. [`Obstacles`] rebuilds tiles as things move.
+//! [`Lattice`], or runs one [`Stage`] at a time.
 //!
 //! ```
 //! use openacre_navmesh::build::{Geometry, Settings, build};
@@ -30,7 +30,6 @@ mod geometry;
 mod inspect;
 mod lattice;
 mod leaps;
-mod obstacles;
 mod polygons;
 mod rasterize;
 mod reach;
@@ -42,7 +41,7 @@ mod stages;
 mod straighten;
 mod sweep;
 mod treads;
-mod triangulation;
+mod variants;
 mod volume;
 mod voxels;
 mod window;
@@ -52,10 +51,10 @@ pub use error::BuildError;
 pub use geometry::{Geometry, Link, Model, Terrain};
 pub use inspect::{FloorCell, FloorKind, Outline, SolidSpan};
 pub use lattice::Lattice;
-pub use obstacles::{ObstacleId, Obstacles};
 pub use settings::{Partition, Settings};
 pub use stages::{Scratch, Stage, TileBuild};
-pub use volume::Shape;
+
+pub use crate::{ObstacleId, Obstacles, Shape};
 
 /// The area type of what is solid, but never walked on. Walkable types run from 0 to 63.
 pub const UNWALKABLE: u8 = u8::MAX;

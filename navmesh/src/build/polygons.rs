@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::contours::{BORDER, Contours, Ground, Ring, turn};
 use super::floors::NONE;
-use super::triangulation::{Pairing, Triangulation, next_edge, previous_edge};
+use crate::triangulation::{Pairing, Triangulation, next_edge, previous_edge};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Vertex {
@@ -150,9 +150,30 @@ impl Polygons {
                 .distance_squared(mesh.start(next_edge(edge))) as f32
         };
         let diagonals = edges.filter(|&edge| mesh.twins[edge as usize] < edge);
-        let mut diagonals: Vec<_> = diagonals
-            .map(|edge| u64::from(length(edge).to_bits()) << 32 | u64::from(edge))
-            .collect();
+        // Every reflex corner needs a diagonal, so one that serves two of them goes last.
+        let mut outline = vec![[DVec2::ZERO; 2]; mesh.points.len()];
+        for edge in (0..mesh.starts.len() as u32).filter(|&edge| mesh.twins[edge as usize] == NONE)
+        {
+            let [from, to] =
+                [edge, next_edge(edge)].map(|edge| mesh.starts[edge as usize] as usize);
+            (outline[from][1], outline[to][0]) = (mesh.points[to], mesh.points[from]);
+        }
+        let is_served = |edge: u32| {
+            let ([before, after], corner) = (
+                outline[mesh.starts[edge as usize] as usize],
+                mesh.start(edge),
+            );
+            let far = mesh.start(next_edge(edge));
+            turn(before, corner, after) < 0.0
+                && turn(before, corner, far) > 0.0
+                && turn(corner, after, far) > 0.0
+        };
+        let key = |edge: u32| {
+            let spare =
+                2 - u64::from(is_served(edge)) - u64::from(is_served(mesh.twins[edge as usize]));
+            spare << 62 | u64::from(length(edge).to_bits() >> 1) << 32 | u64::from(edge)
+        };
+        let mut diagonals: Vec<_> = diagonals.map(key).collect();
         diagonals.sort_unstable();
         for edge in diagonals.into_iter().rev().map(|key| key as u32) {
             let twin = mesh.twins[edge as usize];

@@ -3,7 +3,7 @@
 
 use openacre_mesh_core::DisjointSets;
 
-use super::floors::{Floors, NONE, State};
+use super::floors::{Floor, Floors, NONE, State};
 use super::settings::Partition;
 use super::window::Window;
 
@@ -18,7 +18,20 @@ struct Run {
     before: u32,
     after: u32,
     cells: u32,
+    kind: u32,
     region: u32,
+}
+
+/// Floors may share a region only if they are of the same kind. `NONE` is in no region.
+#[inline(always)]
+fn kind(window: &Window, floor: &Floor) -> u32 {
+    let block =
+        |axis: usize| u32::from(floor.cell[axis]).wrapping_sub(window.margin as u32) / BLOCK;
+    if (floor.state == State::Open) & window.is_within(floor.cell, window.margin) {
+        u32::from(floor.area) | block(0) << 8 | block(1) << 16
+    } else {
+        NONE
+    }
 }
 
 #[derive(Debug, Default)]
@@ -26,7 +39,7 @@ pub(super) struct Regions {
     /// Each floor's region; `NONE` if it is eroded or in the margin.
     pub(super) of_floor: Vec<u32>,
     pub(super) count: usize,
-    /// Floors may share a region only if they are of the same kind.
+    /// Each floor's kind, for the watershed.
     kinds: Vec<u32>,
     runs: Vec<Run>,
     /// Each region's number of floors.
@@ -46,23 +59,13 @@ impl Regions {
         merge_cells: u32,
     ) {
         self.kinds.clear();
-        self.kinds.extend(floors.all.iter().map(|floor| {
-            let [x, z] = floor
-                .cell
-                .map(|at| u32::from(at).wrapping_sub(window.margin as u32) / BLOCK);
-            if floor.state == State::Open && window.is_within(floor.cell, window.margin) {
-                u32::from(floor.area) | x << 8 | z << 16
-            } else {
-                NONE
-            }
-        }));
         self.of_floor.clear();
-        self.of_floor.resize(floors.all.len(), NONE);
+        self.runs.clear();
         self.sizes.clear();
         self.touching.clear();
         match partition {
             Partition::Watershed => self.flood(window, floors),
-            Partition::Monotone | Partition::Layers => self.sweep(floors),
+            Partition::Monotone | Partition::Layers => self.sweep(window, floors),
         }
         self.merge(
             floors,
@@ -80,30 +83,41 @@ impl Regions {
     }
 
     /// Monotone regions: a run continues the one before it if neither touches another.
-    fn sweep(&mut self, floors: &Floors) {
-        self.runs.clear();
-        for (id, floor) in floors.all.iter().enumerate() {
-            if self.kinds[id] == NONE {
+    /// It leaves each floor's run in `of_floor`.
+    fn sweep(&mut self, window: &Window, floors: &Floors) {
+        self.of_floor.resize(floors.all.len(), NONE);
+        // The floor before, if it is in a run, with its kind, its run and the run to its north.
+        let mut last = (NONE, NONE, NONE, NONE);
+        for (floor, id) in floors.all.iter().zip(0..) {
+            let (kind, [_, _, west, north]) = (kind(window, floor), floor.links);
+            if kind == NONE {
                 continue;
             }
-            let [_, _, west, north] = floor.links;
-            let run = if self.are_alike(id, west) {
-                self.of_floor[west as usize]
-            } else {
+            let run_of = |link: u32| self.of_floor.get(link as usize).map_or(NONE, |&run| run);
+            let (mut run, before) = (run_of(west), run_of(north));
+            // In the open, nothing is new.
+            if (west, kind, run, before) == last {
+                self.of_floor[id as usize] = run;
+                self.runs[run as usize].cells += 1;
+                last.0 = id;
+                continue;
+            }
+            let is_alike =
+                |runs: &[Run], run: u32| runs.get(run as usize).is_some_and(|it| it.kind == kind);
+            if !is_alike(&self.runs, run) {
+                run = self.runs.len() as u32;
                 self.runs.push(Run {
                     before: NONE,
                     after: NONE,
                     cells: 0,
+                    kind,
                     region: NONE,
                 });
-                self.runs.len() as u32 - 1
-            };
-            self.of_floor[id] = run;
+            }
+            self.of_floor[id as usize] = run;
             self.runs[run as usize].cells += 1;
-            if self.are_alike(id, north)
-                && self.runs[run as usize].before != self.of_floor[north as usize]
-            {
-                let before = self.of_floor[north as usize];
+            last = (id, kind, run, before);
+            if is_alike(&self.runs, before) && self.runs[run as usize].before != before {
                 let note = |slot: &mut u32, run| {
                     *slot = if *slot == NONE || *slot == run {
                         run
@@ -128,12 +142,8 @@ impl Regions {
             self.runs[id].region = region;
             self.sizes[region as usize] += run.cells;
         }
-        for run in self
-            .of_floor
-            .iter_mut()
-            .chain(self.touching.as_flattened_mut())
-        {
-            *run = self.runs.get(*run as usize).map_or(NONE, |run| run.region);
+        for run in self.touching.as_flattened_mut() {
+            *run = self.runs[*run as usize].region;
         }
     }
 
@@ -170,6 +180,9 @@ impl Regions {
 
     /// Watershed regions: water rises from the points furthest from any edge, a cell at a time.
     fn flood(&mut self, window: &Window, floors: &Floors) {
+        self.kinds
+            .extend(floors.all.iter().map(|floor| kind(window, floor)));
+        self.of_floor.resize(floors.all.len(), NONE);
         let depths = self.depths(floors);
         let mut levels =
             vec![Vec::new(); depths.iter().max().map_or(0, |&most| usize::from(most) + 1)];
@@ -227,12 +240,22 @@ impl Regions {
     /// Joins touching regions if one has fewer than `small` floors and neither lies over the other.
     fn merge(&mut self, floors: &Floors, small: u32) {
         self.stacked.clear();
-        for (id, pair) in floors.all.windows(2).enumerate() {
-            if pair[0].cell == pair[1].cell && self.of_floor[id] != NONE {
-                let above = (id + 1..floors.all.len())
-                    .take_while(|&other| floors.all[other].cell == pair[0].cell);
-                for other in above.filter(|&other| self.of_floor[other] != NONE) {
-                    note_pair(&mut self.stacked, [self.of_floor[id], self.of_floor[other]]);
+        let region_of = |floor: u32| {
+            let own = self.of_floor[floor as usize];
+            self.runs.get(own as usize).map_or(own, |run| run.region)
+        };
+        for column in floors
+            .stacks
+            .iter()
+            .map(|&cell| floors.in_cell(cell as usize))
+        {
+            for (below, above) in column
+                .clone()
+                .flat_map(|it| (it + 1..column.end).map(move |above| (it, above)))
+            {
+                let pair = [below, above].map(region_of);
+                if !pair.contains(&NONE) {
+                    note_pair(&mut self.stacked, pair);
                 }
             }
         }
@@ -270,6 +293,9 @@ impl Regions {
                 self.count += 1;
             }
             numbers[region] = numbers[root];
+        }
+        if !self.runs.is_empty() {
+            numbers = (self.runs.iter().map(|run| numbers[run.region as usize])).collect();
         }
         for region in &mut self.of_floor {
             *region = numbers.get(*region as usize).map_or(NONE, |&number| number);

@@ -1,7 +1,8 @@
 //! What to build, in metres and degrees.
 
-use super::error::{BuildError, is_in_world};
+use super::error::BuildError;
 use crate::Gravity;
+use crate::shape::is_in_world;
 
 /// How floors are split into regions before they are cut into polygons.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

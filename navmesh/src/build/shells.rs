@@ -4,7 +4,7 @@
 //! to where an agent could walk in under the top of one of its openings. A hole that another piece
 //! fills, as a door or a pane does, is no opening.
 
-use glam::{DVec2, DVec3, Vec3Swizzles};
+use glam::{DVec2, DVec3, UVec3, Vec3Swizzles};
 use rustc_hash::FxHashMap;
 
 use super::closed::{Pieces, RimEdge};
@@ -70,22 +70,22 @@ pub(super) fn nearest_axis(up: DVec3) -> usize {
 }
 
 impl Upright<'_> {
+    #[inline]
     fn point(&self, vertex: u32) -> DVec3 {
-        let (at, axis) = (self.positions[vertex as usize], self.up / 2);
+        let at = self.own(vertex);
+        let at = [at.zxy(), at, at.yzx()][self.up / 2];
         let sign = if self.up % 2 == 1 { -1.0 } else { 1.0 };
-        DVec3::new(
-            sign * at[(axis + 2) % 3],
-            sign * at[axis],
-            at[(axis + 1) % 3],
-        )
+        at * DVec3::new(sign, sign, 1.0)
     }
 
     fn own(&self, vertex: u32) -> DVec3 {
         self.positions[vertex as usize].into()
     }
 
+    #[inline]
     fn corners(&self, triangle: usize) -> [DVec3; 3] {
-        self.triangles[triangle].map(|vertex| self.point(vertex))
+        let [a, b, c] = self.triangles[triangle];
+        [self.point(a), self.point(b), self.point(c)]
     }
 
     fn hole<'a>(&self, edges: &'a [RimEdge]) -> Hole<'a> {
@@ -170,26 +170,54 @@ impl Upright<'_> {
         shell
     }
 
-    /// One pass over the triangles, each of which sees only the probes near it along x.
+    /// One pass over the triangles. The probes are in 64 groups, and a table for each axis says which
+    /// groups start before, and end after, each of 64 slices of space.
     fn cross(&self, probes: &mut [Probe]) {
-        let left = |probe: &Probe| probe.ends[0].x.min(probe.ends[1].x);
-        probes.sort_by(|a, b| left(a).total_cmp(&left(b)));
-        let span = |probe: &Probe| (probe.ends[0].x - probe.ends[1].x).abs();
-        let Some(widest) = probes.iter().map(span).reduce(f64::max) else {
+        probes.sort_by(|a, b| a.ends[0].x.total_cmp(&b.ends[0].x));
+        let ends = probes.iter().flat_map(|probe| probe.ends);
+        let Some((least, most)) = ends.clone().reduce(DVec3::min).zip(ends.reduce(DVec3::max))
+        else {
             return;
         };
+        let scale = 61.0 / (most - least).max(DVec3::splat(1e-9));
+        let slices = |at: DVec3| {
+            ((at - least) * scale + 1.0)
+                .as_uvec3()
+                .min(UVec3::splat(63))
+                .as_usizevec3()
+        };
+        let (size, mut table) = (probes.len().div_ceil(64), [[[0u64; 2]; 64]; 3]);
+        for (
+            at,
+            &Probe {
+                ends: [from, to], ..
+            },
+        ) in probes.iter().enumerate()
+        {
+            let (first, last) = (slices(from.min(to)), slices(from.max(to)));
+            for (axis, row) in table.iter_mut().enumerate() {
+                (row[first[axis]..].iter_mut()).for_each(|groups| groups[0] |= 1 << (at / size));
+                (row[..=last[axis]].iter_mut()).for_each(|groups| groups[1] |= 1 << (at / size));
+            }
+        }
         for triangle in 0..self.triangles.len() {
             let corners @ [a, b, c] = self.corners(triangle);
             let (low, high) = (a.min(b).min(c), a.max(b).max(c));
-            let first = probes.partition_point(|probe| left(probe) + widest < low.x);
-            for probe in probes[first..].iter_mut() {
-                let [from, to] = probe.ends;
-                if left(probe) > high.x {
-                    break;
+            let (first, last) = (slices(low), slices(high));
+            let along = |axis: usize| table[axis][last[axis]][0] & table[axis][first[axis]][1];
+            let mut groups = along(0) & along(1) & along(2);
+            while groups != 0 {
+                for probe in probes
+                    .iter_mut()
+                    .skip(groups.trailing_zeros() as usize * size)
+                    .take(size)
+                {
+                    let [from, to] = probe.ends;
+                    if (from.min(to).cmple(high) & from.max(to).cmpge(low)).all() {
+                        probe.is_crossed |= crosses(probe.ends, corners);
+                    }
                 }
-                if (from.min(to).cmple(high) & from.max(to).cmpge(low)).all() {
-                    probe.is_crossed |= crosses(probe.ends, corners);
-                }
+                groups &= groups - 1;
             }
         }
     }

@@ -163,6 +163,10 @@ impl Solid {
     pub(super) fn count_shells(&self, headroom: f32, counts: &mut Vec<i8>) {
         counts.clear();
         for Roof { corners, lintel } in &self.roofs {
+            // Only a floor below the face, and within reach of the lintel, is counted.
+            if corners.iter().all(|at| at.y as f32 <= lintel - headroom) {
+                continue;
+            }
             counts.resize(self.spans.len(), 0);
             let normal = (corners[1] - corners[0]).cross(corners[2] - corners[0]);
             let (plane, winding) = (Plane::new(corners[0], normal), normal.y.signum() as i8);

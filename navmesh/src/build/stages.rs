@@ -17,10 +17,10 @@ use super::regions::Regions;
 use super::settings::Settings;
 use super::solid::Solid;
 use super::straighten::{self, Straightener};
-use super::volume::Prism;
 use super::window::Window;
 use super::{WALK, erosion, leaps};
 use crate::Tile;
+use crate::shape::Prism;
 use crate::tile::{Clearance, Edge, OffMeshLink, TileData};
 
 /// On uneven ground, polygons stop growing at about this many height samples.
@@ -92,7 +92,6 @@ pub struct TileBuild<'a> {
     pub(super) settings: &'a Settings,
     pub(super) geometry: &'a Geometry<'a>,
     pub(super) bin: Cow<'a, Bin>,
-    pub(super) obstacles: &'a [Prism],
     pub(super) window: Window,
     pub(super) scratch: &'a mut Scratch,
     pub(super) done: Option<Stage>,
@@ -177,11 +176,8 @@ impl TileBuild<'_> {
             .iter()
             .map(|&at| &self.geometry.volumes[at as usize])
         {
-            Prism::new(shape, *area, self.settings.gravity()).mark(window, floors);
+            Prism::new(shape, self.settings.gravity()).mark(*area, window, floors);
         }
-        self.obstacles
-            .iter()
-            .for_each(|obstacle| obstacle.mark(window, floors));
         erosion::drop_small_islands(window, floors);
     }
 
@@ -256,6 +252,13 @@ impl TileBuild<'_> {
     /// As [`Self::run_to`], or if the stored form cannot hold the tile.
     pub fn finish(&mut self) -> Result<Option<Tile>, BuildError> {
         self.run_to(Stage::Detail)?;
+        let is_empty = self.scratch.polygons.polygons.is_empty() && self.bin.links.is_empty();
+        (!is_empty).then(|| self.store()).transpose()
+    }
+
+    /// As [`Self::finish`], even if the tile is empty.
+    pub(super) fn store(&mut self) -> Result<Tile, BuildError> {
+        self.run_to(Stage::Detail)?;
         let (settings, window) = (self.settings, &self.window);
         let Scratch {
             solid,
@@ -263,9 +266,6 @@ impl TileBuild<'_> {
             detail,
             ..
         } = &*self.scratch;
-        if polygons.polygons.is_empty() && self.bin.links.is_empty() {
-            return Ok(None);
-        }
         let level = polygons
             .vertices
             .first()
@@ -326,12 +326,10 @@ impl TileBuild<'_> {
             flags: link.flags,
             user_id: link.user_id,
         }));
-        data.to_tile()
-            .map(Some)
-            .map_err(|source| BuildError::Stored {
-                tile: window.tile,
-                source,
-            })
+        data.to_tile().map_err(|source| BuildError::Stored {
+            tile: window.tile,
+            source,
+        })
     }
 }
 

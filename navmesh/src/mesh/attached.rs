@@ -123,6 +123,8 @@ impl Attached {
 
     fn add_polygons(&mut self, view: &TileView<'_>, slot: u32, space: &Space) {
         self.polygons.reserve_exact(view.polygon_count());
+        self.portals
+            .reserve(2 * view.polygon_count() + self.rim.len());
         for (polygon, from) in view.polygons().zip(0..) {
             let first = self.portals.len() as u32;
             for (edge, ([start, end], beyond)) in polygon.edges().enumerate() {
@@ -169,14 +171,11 @@ impl Attached {
         (slot, far): (u32, &RimEdge),
         piece: u16,
     ) -> Portal {
-        let corners = self
-            .view()
-            .polygon(edge.polygon)
-            .edges()
-            .nth(edge.edge.into());
+        let view = self.view();
+        let corners = view.polygon(edge.polygon).edges().nth(edge.edge.into());
         // Starting from the stored numbers keeps an end that is a vertex equal to that vertex.
         let local = (corners.map_or([0; 2], |(vertices, _)| vertices))
-            .map(|vertex| widen(self.view().vertices()[vertex as usize]));
+            .map(|vertex| widen(view.vertices()[vertex as usize]));
         let ends = span.map(|along| between(local, along).as_vec3().into());
         Portal {
             ends,

@@ -14,7 +14,7 @@ const FORM: Form = Form {
 };
 
 /// One tile's share of a file.
-struct Excerpt<T>(Arc<T>, Range<usize>);
+pub(crate) struct Excerpt<T>(pub(crate) Arc<T>, pub(crate) Range<usize>);
 
 impl<T: AsRef<[u8]>> AsRef<[u8]> for Excerpt<T> {
     fn as_ref(&self) -> &[u8] {

@@ -6,6 +6,7 @@ use super::NavMesh;
 use super::attached::{Attached, Key};
 use crate::space::Extent;
 use crate::tile::{OffMeshLink, TileId};
+use crate::{Location, NavError};
 
 /// One direction of a link whose ends have both landed.
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +33,16 @@ impl Attached {
 }
 
 impl NavMesh {
+    /// Where the end of a link with this radius would join the navmesh. `None` if there is no floor
+    /// within the radius across and the agent's climb in height, and so the link could not be taken.
+    pub fn link_end(&self, point: [f64; 3], radius: f64) -> Option<Location> {
+        NavError::unless_point(point, "")
+            .and(NavError::unless_radius(radius))
+            .ok()?;
+        let tile = self.slot(self.slots_in_order().next()?);
+        Some(self.location(self.landing(self.space.to_mesh(point), radius, tile)?))
+    }
+
     /// Lands again every link with an end near `window`, and all that the tile at `fresh` stores.
     pub(super) fn land_links(&mut self, window: &Extent, fresh: Option<u32>) {
         let mut owners = self.link_ends.meeting(window);

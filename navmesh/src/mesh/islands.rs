@@ -4,6 +4,7 @@ use openacre_mesh_core::DisjointSets;
 
 use super::NavMesh;
 use super::attached::{Key, Kinds};
+use crate::TileId;
 
 /// A kind of link from one island to another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,6 +23,46 @@ pub(crate) struct Islands {
     ferries: Vec<Ferry>,
     pub(crate) polygon_kinds: Kinds,
     pub(crate) link_areas: u64,
+}
+
+/// All that the labels take from a tile that no link is near.
+#[derive(PartialEq)]
+pub(super) struct Joins {
+    slot: u32,
+    parts: u32,
+    touches: Vec<[u32; 3]>,
+    kinds: (u64, u16, u16),
+}
+
+impl NavMesh {
+    fn joins(&self, slot: u32) -> Option<Joins> {
+        let tile = self.slot(slot);
+        let has_links =
+            !tile.landings.is_empty() || !self.link_ends.meeting(&tile.reach()).is_empty();
+        (!has_links).then(|| Joins {
+            slot,
+            parts: tile.parts,
+            touches: tile.touches.clone(),
+            kinds: (
+                tile.kinds.areas,
+                tile.kinds.flags_on_any,
+                tile.kinds.flags_on_all,
+            ),
+        })
+    }
+
+    /// Sets the labels aside while a tile is replaced.
+    pub(super) fn take_islands(&mut self, replaced: TileId) -> Option<(Islands, Joins)> {
+        let islands = self.islands.take()?;
+        Some((islands, self.joins(*self.by_id.get(&replaced)?)?))
+    }
+
+    /// Puts them back if the new tile joins the same parts, as it does round most obstacles.
+    pub(super) fn restore_islands(&mut self, taken: Option<(Islands, Joins)>, slot: u32) {
+        if let Some((islands, _)) = taken.filter(|it| self.joins(slot).as_ref() == Some(&it.1)) {
+            self.islands = islands.into();
+        }
+    }
 }
 
 impl Islands {

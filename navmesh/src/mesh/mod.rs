@@ -16,6 +16,7 @@ use glam::DVec3;
 
 pub(crate) use attached::{Attached, Entry, Key, Kinds, Portal};
 use box_index::BoxIndex;
+pub(crate) use file::Excerpt;
 pub(crate) use islands::Islands;
 
 use crate::space::Space;
@@ -131,6 +132,7 @@ impl NavMesh {
             }
             *self = Self::with_gravity(gravity);
         }
+        let labelled = self.take_islands(id);
         let replaced = self.detach(id);
         self.begin_change();
         let slot = self.vacant.pop().unwrap_or_else(|| {
@@ -147,6 +149,7 @@ impl NavMesh {
         self.slots[slot as usize] = attached;
         self.sew(slot);
         self.land_links(&reach, Some(slot));
+        self.restore_islands(labelled, slot);
         Ok(replaced)
     }
 

@@ -31,16 +31,15 @@ pub(crate) fn rim(tile: &TileView<'_>, space: &Space, origin: DVec3) -> Vec<RimE
             let ends = vertices.map(at);
             let normal = space.left_of(ends[0], ends[1]).normalize_or_zero();
             let mut profile = Vec::new();
-            for triangle in polygon.triangles() {
-                for point in triangle.map(at) {
-                    if normal.dot(point - ends[0]).abs() > SEAM_WIDTH {
-                        continue;
-                    }
-                    let along = space.along(ends, point);
-                    if along > 1e-4 && along < 1.0 - 1e-4 {
-                        let chord = space.height(between(ends, along));
-                        profile.push([along, space.height(point) - chord]);
-                    }
+            // A fan has no vertex but the corners.
+            for point in polygon.detail().as_flattened().iter().map(|&it| at(it)) {
+                if normal.dot(point - ends[0]).abs() > SEAM_WIDTH {
+                    continue;
+                }
+                let along = space.along(ends, point);
+                if along > 1e-4 && along < 1.0 - 1e-4 {
+                    let chord = space.height(between(ends, along));
+                    profile.push([along, space.height(point) - chord]);
                 }
             }
             profile.sort_by(|a, b| a[0].total_cmp(&b[0]));

@@ -12,8 +12,17 @@ impl Attached {
     }
 
     fn rim_near(&self, space: &Space, other: &Self) -> Vec<(&RimEdge, Extent)> {
-        let edges = (self.rim.iter()).map(|edge| (edge, edge.reach(space, self.climb)));
         let window = other.reach();
+        // Most edges are ruled out by where they lie, seen from above.
+        let level = |edge: &&RimEdge| {
+            let ends = [
+                edge.ends[0].with_y(window.min.y),
+                edge.ends[1].with_y(window.min.y),
+            ];
+            space.planet || Extent::of(ends).grown(SEAM_WIDTH).meets(&window)
+        };
+        let edges =
+            (self.rim.iter().filter(level)).map(|edge| (edge, edge.reach(space, self.climb)));
         edges.filter(|(_, reach)| reach.meets(&window)).collect()
     }
 }
@@ -44,6 +53,9 @@ impl NavMesh {
         let climb = first.climb.min(second.climb);
         let far_edges = second.rim_near(space, first);
         let mut portals = [Vec::new(), Vec::new()];
+        if far_edges.is_empty() {
+            return portals;
+        }
         for (near, reach) in first.rim_near(space, second) {
             for &(far, _) in far_edges.iter().filter(|(_, far)| far.meets(&reach)) {
                 let mut piece = 0;

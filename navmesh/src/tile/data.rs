@@ -3,7 +3,7 @@
 use bytemuck::{bytes_of, cast_slice};
 
 use super::layout::{self, BORDER, Corner, FORM, Head, Polygon, WALL};
-use super::{Tile, TileId, tree};
+use super::{Tile, TileId, TileView, tree};
 use crate::{Gravity, StoredError};
 
 /// What lies beyond one edge of a polygon.
@@ -141,6 +141,13 @@ impl TileData {
             flags,
         });
         self.polygons.len() as u32 - 1
+    }
+
+    /// Makes room for a little more than another tile has.
+    pub(crate) fn reserve_like(&mut self, tile: &TileView<'_>) {
+        self.polygons.reserve(tile.polygons.len() + 32);
+        self.corners.reserve(tile.corners.len() + 192);
+        self.triangles.reserve(tile.triangles.len() + 128);
     }
 
     /// How many polygons have been added.

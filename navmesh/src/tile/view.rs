@@ -178,6 +178,11 @@ impl<'a> PolygonView<'a> {
         })
     }
 
+    /// The detail mesh, which may be empty.
+    pub(crate) fn detail(&self) -> &'a [[u32; 3]] {
+        self.triangles
+    }
+
     /// The triangles of the surface: the detail mesh, or a fan where there is none.
     #[inline]
     pub fn triangles(&self) -> impl Iterator<Item = [u32; 3]> + Clone + use<'a> {

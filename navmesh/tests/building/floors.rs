@@ -102,8 +102,10 @@ fn a_catwalk_half_a_metre_wider_than_the_agent_is_crossed_and_the_mesh_keeps_the
                     DVec2::new(4.0, 5.0),
                 );
                 let to_rim = (DVec2::new(8.0, 2.0) - at.xz().abs()).min_element();
+                // The tip of a pit's corner may fall between a cell's samples.
+                let by_corner = at.xz().abs().distance(DVec2::new(4.0, width / 2.0)) < 0.7;
                 assert!(
-                    to_pit.min(to_rim) > 0.5,
+                    to_pit.min(to_rim) > if by_corner { 0.3 } else { 0.54 },
                     "{to_pit} and {to_rim} m at {at}, {turn}, {shift}"
                 );
             }

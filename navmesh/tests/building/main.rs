@@ -5,6 +5,7 @@ mod clearance;
 mod exports;
 mod floors;
 mod gravity;
+mod layers;
 mod level;
 mod obstacles;
 mod refusals;

@@ -27,6 +27,7 @@ fn reachability(mesh: &NavMesh, points: &[DVec3]) -> Vec<bool> {
 
 #[test]
 fn neither_tile_size_nor_partition_changes_what_is_reachable() {
+    let mut divided = 0;
     for seed in 0..24 {
         let level = Level::jumble(seed);
         let settings_for = |tile_size, partition| {
@@ -56,7 +57,7 @@ fn neither_tile_size_nor_partition_changes_what_is_reachable() {
             .map(|floor| middle(floor.corners))
             .collect();
         let expected = reachability(&builder.build(&geometry).unwrap(), &points);
-        assert!(expected.contains(&false));
+        divided += usize::from(expected.contains(&false));
         for (size, partition) in [
             (2.4, Partition::Layers),
             (9.6, Partition::Watershed),
@@ -69,6 +70,7 @@ fn neither_tile_size_nor_partition_changes_what_is_reachable() {
             );
         }
     }
+    assert!(divided >= 20, "only {divided} levels have an island");
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{ArgMatches, Command, FromArgMatches};
 use openacre::navmesh::build::{Geometry, Settings, Terrain, UNWALKABLE};
+use openacre_baker::assets::solid_parts;
 use openacre_mesh_core::{Heightfield, Scene, formats, heightmap};
 use serde_json::{Map, Value};
 
@@ -98,6 +99,7 @@ impl FromArgMatches for Flags {
 }
 
 pub(super) enum Contents {
+    /// What of it collides.
     Model(Scene),
     Ground(Heightfield),
 }
@@ -107,13 +109,17 @@ pub(super) struct Inputs(pub(super) Vec<(PathBuf, Contents)>);
 
 impl Inputs {
     pub(super) fn read(paths: &[PathBuf], recipe: &Recipe) -> Outcome<Self> {
-        let read = |path: &Path| {
+        let read = |path: &Path| -> Outcome<_> {
             if heightmap::Format::of(path).is_some() {
-                return heightmap::read(path, &Default::default()).map(Contents::Ground);
+                return Ok(Contents::Ground(heightmap::read(
+                    path,
+                    &Default::default(),
+                )?));
             }
-            formats::read_with(path, &recipe.folders.settings())
-                .inspect(|scene| warn(&scene.warnings))
-                .map(Contents::Model)
+            let scene = formats::read_with(path, &recipe.folders.settings())?;
+            warn(&scene.warnings);
+            let solid = solid_parts(scene).map_err(|cause| format!("{}: {cause}", path.display()));
+            Ok(Contents::Model(solid?))
         };
         let inputs = paths.iter().map(|path| Ok((path.clone(), read(path)?)));
         inputs.collect::<Outcome<_>>().map(Self)

@@ -53,6 +53,15 @@ struct Stored {
     /// In a baked world, which agent's navmesh
     #[arg(long, value_name = "N", default_value_t = 0)]
     agent: usize,
+    #[command(flatten)]
+    layers: Layers,
+}
+
+#[derive(Clone, clap::Args)]
+struct Layers {
+    /// In a baked world, the data layers that are active; '' is none [default: those that start active]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    layers: Option<Vec<String>>,
 }
 
 impl Stored {
@@ -65,12 +74,34 @@ impl Stored {
                 )
                 .into());
             }
+            if self.layers.layers.is_some() {
+                return Err(format!(
+                    "{path}: a navmesh file has no data layers; --layers is for baked worlds"
+                )
+                .into());
+            }
             let bytes = files::read_ordinary(&self.path)
                 .map_err(|cause| format!("{path}: cannot read the file: {cause}"))?;
             return NavMesh::from_bytes(Blob::from(bytes))
                 .map_err(|cause| format!("{path}: {cause}").into());
         }
-        let mesh = navigation::navmesh(&open_world(&self.path)?, agent)?;
+        let world = open_world(&self.path)?;
+        let mesh = match &self.layers.layers {
+            None => navigation::navmesh(&world, agent)?,
+            Some(names) => {
+                let known: Vec<_> = world.layers().iter().map(|it| &it.name).collect();
+                if let Some(name) = names
+                    .iter()
+                    .find(|it| !it.is_empty() && !known.contains(it))
+                {
+                    return Err(format!(
+                        "{path}: the world has no data layer {name:?}; it has {known:?}"
+                    )
+                    .into());
+                }
+                navigation::navmesh_with_layers(&world, agent, |it| names.contains(&it.name))?
+            }
+        };
         if mesh.tile_count() == 0 {
             return Err(format!(
                 "{path}: the world has no tiles for agent {agent}: it was baked without [navmesh] or that agent, or nothing in its region is walkable"

@@ -7,9 +7,9 @@ use openacre::navmesh::build::{Builder, Stage};
 use openacre::navmesh::draw::Drawing;
 use openacre_mesh_core::formats;
 
-use super::Stored;
 use super::input::{Contents, Inputs, Recipe};
 use super::path::Search;
+use super::{Layers, Stored};
 use crate::cli::Outcome;
 use crate::cli::camera::{Camera, is_png};
 use crate::cli::terminal::warn;
@@ -33,6 +33,8 @@ pub(super) struct Args {
     /// In a baked world, which agent's navmesh
     #[arg(long, value_name = "N", default_value_t = 0)]
     agent: usize,
+    #[command(flatten)]
+    layers: Layers,
     #[command(flatten)]
     camera: Camera,
     #[command(flatten)]
@@ -76,6 +78,7 @@ pub(super) fn run(args: &Args) -> Outcome {
         let mesh = Stored {
             path: args.files[0].clone(),
             agent: args.agent,
+            layers: args.layers.clone(),
         }
         .read()?;
         let mut drawing = Drawing::new(mesh.gravity());

@@ -7,6 +7,9 @@ use fastrand::Rng;
 use openacre_client::{Client, Event, Settings};
 use openacre_streamd::Server;
 
+use openacre::source::Layer;
+use openacre::worldpart::LayerState;
+
 use super::*;
 use crate::samples::between;
 
@@ -127,6 +130,14 @@ fn check(seed: u64, count: usize) {
     let terrain = source.terrain.as_mut().unwrap();
     if seed % 2 == 1 {
         (terrain.heightmap, terrain.height_scale) = (hills.heightmap, Some(0.01));
+    }
+    // The navmesh then has variants, which edits must keep true as well.
+    for (x, layer) in [(40.0, "siege"), (44.0, "market")] {
+        let fence = Prop::new(layer, model([1.0, 7.0, 60.0]), [x, 7.0, 30.0]);
+        let mut layer = Layer::new(layer);
+        layer.state = LayerState::Active;
+        source.props.push_mut(fence).layer = Some(layer.name.clone());
+        source.layers.push(layer);
     }
     // With many tiles in a cell, an edit keeps some.
     source.navmesh.as_mut().unwrap().settings.tile_size = (!seed.is_multiple_of(3)).then_some(8.0);

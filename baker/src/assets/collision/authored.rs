@@ -1,12 +1,17 @@
 //! Finds the collision that an artist put in a file: glTF physics shapes, and meshes named as Unreal
 //! and Godot ask.
 
-use openacre_mesh_core::{Collider, Matrix, Node, Scene, matrix};
+use std::sync::Arc;
+
+use openacre_mesh_core::{Collider, IndexedMesh, Matrix, Node, Scene, matrix};
 use openacre_ops as ops;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Shape;
-use crate::assets::node_names::{godot_collision, is_drawn, mesh_of, unreal_collision};
+use crate::assets::authored_lods::keep_finest_lods;
+use crate::assets::node_names::{
+    godot_collision, is_drawn, mesh_of, unreal_collision, without_ignored,
+};
 use crate::cache::Cache;
 use crate::source::Collision;
 
@@ -142,13 +147,38 @@ pub(crate) fn shapes_of(
     Ok(all)
 }
 
+/// The scene with each node's mesh replaced by what it collides as in a bake: its authored collider, its
+/// own triangles, or nothing.
+///
+/// # Errors
+/// If a collider cannot be fitted. The message names its node.
+pub fn solid_parts(scene: Scene) -> Result<Scene, String> {
+    let mut scene = Arc::new(without_ignored(&scene).unwrap_or(scene));
+    keep_finest_lods(&mut scene);
+    let mut scene = Arc::unwrap_or_clone(scene);
+    for (node, part) in parts(&scene, Collision::Auto).into_iter().enumerate() {
+        scene.nodes[node].mesh = match part {
+            None => None,
+            Some(NodeCollider::Fitted(Collision::Auto | Collision::Mesh, mesh)) => Some(mesh),
+            Some(part) => {
+                let shapes = (part.shapes(&scene, &Cache::default()))
+                    .map_err(|cause| format!("node {:?}: {cause}", scene.nodes[node].name))?;
+                let surface = scene.meshes.push_mut(IndexedMesh::default());
+                shapes.iter().for_each(|it| surface.append(&it.surface));
+                Some(scene.meshes.len() - 1)
+            }
+        };
+    }
+    Ok(scene)
+}
+
 /// The shapes of a whole scene, in its own space.
 pub(crate) fn whole(
     scene: &Scene,
     kind: Collision,
     cache: &Cache,
 ) -> Result<Vec<Shape>, ops::Error> {
-    let (mut shapes, mut rest) = (Vec::new(), openacre_mesh_core::IndexedMesh::default());
+    let (mut shapes, mut rest) = (Vec::new(), IndexedMesh::default());
     for (node, part) in scene.nodes.iter().zip(parts(scene, kind)) {
         match part {
             // What was not authored is fitted as one.

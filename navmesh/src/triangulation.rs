@@ -6,30 +6,36 @@
 use glam::DVec2;
 use openacre_mesh_core::polygon::ExactTriangulator;
 
-use super::contours::turn;
-use super::floors::NONE;
+/// No floor, region, node, edge or face.
+pub(crate) const NONE: u32 = u32::MAX;
+
+/// Twice the area of a triangle: positive if it turns left.
+#[inline(always)]
+pub(crate) fn turn(a: DVec2, b: DVec2, c: DVec2) -> f64 {
+    (b - a).perp_dot(c - a)
+}
 
 #[derive(Debug, Default)]
-pub(super) struct Triangulation {
-    pub(super) points: Vec<DVec2>,
+pub(crate) struct Triangulation {
+    pub(crate) points: Vec<DVec2>,
     /// Where each half-edge starts. Triangle `t` has half-edges `3 * t` to `3 * t + 2`.
-    pub(super) starts: Vec<u32>,
+    pub(crate) starts: Vec<u32>,
     /// The opposite half-edge, or `NONE` on the outline.
-    pub(super) twins: Vec<u32>,
+    pub(crate) twins: Vec<u32>,
     /// Triangles that were made or changed since the caller last cleared this.
-    pub(super) changed: Vec<u32>,
+    pub(crate) changed: Vec<u32>,
     clipper: ExactTriangulator,
     suspects: Vec<u32>,
     pairing: Pairing,
 }
 
 #[inline(always)]
-pub(super) fn next_edge(edge: u32) -> u32 {
+pub(crate) fn next_edge(edge: u32) -> u32 {
     if edge % 3 == 2 { edge - 2 } else { edge + 1 }
 }
 
 #[inline(always)]
-pub(super) fn previous_edge(edge: u32) -> u32 {
+pub(crate) fn previous_edge(edge: u32) -> u32 {
     if edge.is_multiple_of(3) {
         edge + 2
     } else {
@@ -40,7 +46,7 @@ pub(super) fn previous_edge(edge: u32) -> u32 {
 impl Triangulation {
     /// Triangulates `points`, which are rings that end at `ends`: the outline, then its holes.
     /// Fails if the rings cross.
-    pub(super) fn fill(&mut self, ends: &[u32]) -> Option<()> {
+    pub(crate) fn fill(&mut self, ends: &[u32]) -> Option<()> {
         self.starts.clear();
         self.starts
             .extend(self.clipper.triangulate(&self.points, ends)?.as_flattened());
@@ -56,7 +62,7 @@ impl Triangulation {
     }
 
     #[inline(always)]
-    pub(super) fn start(&self, edge: u32) -> DVec2 {
+    pub(crate) fn start(&self, edge: u32) -> DVec2 {
         self.points[self.starts[edge as usize] as usize]
     }
 
@@ -76,7 +82,7 @@ impl Triangulation {
     }
 
     /// Adds a point inside a triangle, or on an edge that it shares with another.
-    pub(super) fn split_triangle(&mut self, triangle: u32, point: DVec2) {
+    pub(crate) fn split_triangle(&mut self, triangle: u32, point: DVec2) {
         let (first, added) = (triangle * 3, self.points.len() as u32);
         let [a, b, c] = [0, 1, 2].map(|corner| self.starts[first as usize + corner]);
         self.points.push(point);
@@ -94,7 +100,7 @@ impl Triangulation {
     }
 
     /// Adds a point on the edge of the outline that leaves the point `from`.
-    pub(super) fn split_outline(&mut self, from: u32, point: DVec2) {
+    pub(crate) fn split_outline(&mut self, from: u32, point: DVec2) {
         let leaves =
             |edge: &u32| self.starts[*edge as usize] == from && self.twins[*edge as usize] == NONE;
         let Some(edge) = (0..self.starts.len() as u32).rfind(leaves) else {
@@ -151,14 +157,14 @@ fn is_in_circle(corners: [DVec2; 3], point: DVec2) -> bool {
 
 /// Finds the half-edge that runs the other way between the same two vertices.
 #[derive(Debug, Default)]
-pub(super) struct Pairing {
+pub(crate) struct Pairing {
     /// The latest unpaired edge from each vertex, and for each edge its end and the one before.
     heads: Vec<u32>,
     chain: Vec<[u32; 2]>,
 }
 
 impl Pairing {
-    pub(super) fn run(
+    pub(crate) fn run(
         &mut self,
         vertices: usize,
         edges: usize,
