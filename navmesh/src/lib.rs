@@ -51,6 +51,8 @@
 //! A [`Corridor`] keeps one agent's path good as things move, and a [`Crowd`] steers many. A
 //! [`CoarseGraph`] plans through tiles that are not loaded, and says which are needed.
 //!
+//! [`Obstacles`] cuts shapes out of any tiles, and [`ActiveTiles`] follows a world's cells and data layers.
+//!
 //! Building fails with a `BuildError`, and all else with a [`NavError`] or a [`StoredError`]. "No way
 //! there" is an [`Outcome`], not an error. There are [`tile::AREA_TYPES`] area types, and a path has no
 //! limit on its length.
@@ -67,6 +69,7 @@
 
 #[cfg(feature = "build")]
 pub mod build;
+mod carve;
 mod coarse;
 mod corridor;
 mod crowd;
@@ -76,17 +79,22 @@ pub mod detour;
 pub mod draw;
 mod error;
 mod gravity;
+mod layers;
 mod mesh;
 mod query;
+mod shape;
 mod shelf;
 mod space;
 pub mod tile;
+mod triangulation;
 
+pub use carve::{ObstacleId, Obstacles};
 pub use coarse::{CoarseGraph, TileSummary};
 pub use corridor::{Corner, Corridor};
 pub use crowd::{Activity, Agent, AgentId, Crowd, Walker};
 pub use error::NavError;
 pub use gravity::Gravity;
+pub use layers::{ActiveTiles, CellTiles};
 pub use mesh::{Location, NavMesh, PolygonInfo, PolygonRef};
 pub use openacre_mesh_core as mesh_core;
 pub use openacre_sections::StoredError;
@@ -94,4 +102,5 @@ pub use query::{
     CoarseRoute, Filter, Hit, LinkCrossing, Outcome, Path, PathOptions, Planning, Scratch, Walk,
     Wall,
 };
+pub use shape::Shape;
 pub use tile::{Tile, TileId};

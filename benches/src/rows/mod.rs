@@ -14,6 +14,7 @@ mod live;
 pub(crate) mod mesh;
 mod nav_build;
 mod nav_crowd;
+mod nav_obstacle;
 mod nav_path;
 mod nav_route;
 mod nav_town;
@@ -77,6 +78,7 @@ pub const ROWS: &[Row] = &[
     row("mesh.hole_scale", 0.5, 7, || vec![hole::hole_scale()]),
     row("mesh.rollback", 20.0, 11, || vec![hole::rollback()]),
     Row { worst: Some(("nav.build_worst", 2.0)), ..row("nav.build", 5.0, 9, nav_build::build) },
+    row("nav.obstacle", 3.0, 11, nav_obstacle::obstacle),
     row("nav.path", 4.0, 21, || vec![nav_path::path()]),
     row("nav.unreachable", 10.0, 11, || vec![nav_path::unreachable()]),
     row("nav.path_small", 2.0, 21, nav_town::small),

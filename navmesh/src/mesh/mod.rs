@@ -17,6 +17,7 @@ use glam::DVec3;
 pub(crate) use attached::{Attached, Entry, Key, Kinds, Portal};
 use box_index::BoxIndex;
 pub(crate) use hops::Hop;
+pub(crate) use file::Excerpt;
 pub(crate) use islands::Islands;
 
 use crate::coarse::TableCache;
@@ -139,6 +140,7 @@ impl NavMesh {
             }
             *self = Self::with_gravity(gravity);
         }
+        let labelled = self.take_islands(id);
         let replaced = self.detach(id);
         self.begin_change();
         let slot = self.vacant.pop().unwrap_or_else(|| {
@@ -155,6 +157,7 @@ impl NavMesh {
         self.slots[slot as usize] = attached;
         self.sew(slot);
         self.land_links(&reach, Some(slot));
+        self.restore_islands(labelled, slot);
         Ok(replaced)
     }
 
