@@ -2,7 +2,7 @@
 //! already on their mesh, and repeat the same searches, so what either keeps between them is warm.
 
 use std::hint::black_box;
-use std::rc::Rc;
+use std::time::Duration;
 
 use openacre_navmesh::{Location, NavMesh, PathOptions, Planning, Scratch};
 
@@ -76,23 +76,27 @@ impl Contest {
         [peer, worst[0]]
     }
 
-    fn sides(self, name: &str) -> Sides {
-        let (mesh, mut peer, pairs) = (self.mesh, self.peer, Rc::new(self.pairs));
-        let (own, mut scratch) = (Rc::clone(&pairs), Scratch::new());
-        let ours = move || {
-            let search = |([start, end], _): &([Location; 2], _)| {
-                black_box(
-                    mesh.find_path(*start, *end, &self.options, &mut scratch)
-                        .unwrap(),
-                );
-            };
-            time(|| own.iter().for_each(search)) / PAIRS as u32
-        };
-        let baseline = move || {
-            let search = |(_, [start, end]): &(_, [Place; 2])| {
-                black_box(peer.path_towards(*start, *end));
+    /// Ours, on this mesh or on a copy of it.
+    fn ours(&self, mesh: NavMesh) -> impl FnMut() -> Duration + use<> {
+        let (options, mut scratch) = (self.options.clone(), Scratch::new());
+        let locate = |it: Location| mesh.nearest(it.point, 0.1, &options.filter).unwrap();
+        let pairs = Vec::from_iter(self.pairs.iter().map(|it| it.0.map(locate)));
+        move || {
+            let search = |&[start, end]: &[Location; 2]| {
+                black_box(mesh.find_path(start, end, &options, &mut scratch).unwrap());
             };
             time(|| pairs.iter().for_each(search)) / PAIRS as u32
+        }
+    }
+
+    fn sides(mut self, name: &str) -> Sides {
+        let mesh = std::mem::take(&mut self.mesh);
+        let ours = self.ours(mesh);
+        let baseline = move || {
+            let search = |(_, [start, end]): &(_, [Place; 2])| {
+                black_box(self.peer.path_towards(*start, *end));
+            };
+            time(|| self.pairs.iter().for_each(search)) / PAIRS as u32
         };
         Sides::new(baseline, ours).on(name)
     }
@@ -121,9 +125,13 @@ pub(super) fn costs() -> Vec<Sides> {
     let sides = |(name, area, cost)| {
         let painted = Painted::town(&[area]);
         let mut contest = Contest::new(&painted, &[(area, cost)]);
+        contest.mesh.prepare(&contest.options.filter);
         let [mean, worst] = contest.compare_costs(name);
         assert!(mean <= 1.0 && worst < 1.05);
-        contest.sides(name)
+        let unprepared = contest.ours(painted.build());
+        contest
+            .sides(name)
+            .beside("ours without `prepare`", unprepared)
     };
     [("mud at 3", MUD, 3.0), ("roads at 0.5", ROAD, 0.5)]
         .map(sides)

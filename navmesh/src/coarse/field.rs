@@ -6,6 +6,7 @@
 
 use glam::DVec3;
 
+use super::landmarks::Bearings;
 use crate::query::Queue;
 
 const NONE: u32 = u32::MAX;
@@ -28,6 +29,10 @@ pub(crate) trait Graph {
     fn points(&self, cluster: u32) -> &[DVec3];
     /// The cost from each node of the cluster to `node`.
     fn costs_to<'a>(&'a self, cluster: u32, node: usize, buffer: &'a mut Vec<f32>) -> &'a [f32];
+    /// A lower bound on the cost from the start to a node, if the graph knows one.
+    fn bound(&self, _: &Estimate, _: (u32, usize)) -> f32 {
+        0.0
+    }
     /// Calls `found` for each passage into a node that `is_wanted`: with that node, the cluster
     /// and node that it comes from, that node's point, and its cost.
     fn passages_into(
@@ -45,12 +50,15 @@ pub(crate) struct Estimate {
     /// Multiplies away the axis that does not count.
     pub(crate) level: DVec3,
     pub(crate) least_rate: f32,
+    /// The start's, with the state of the mesh that they hold for.
+    pub(crate) bearings: Option<(Bearings, u64)>,
 }
 
 impl Estimate {
     #[inline]
-    fn to(&self, point: DVec3) -> f32 {
-        HASTE * self.least_rate * ((point - self.start) * self.level).as_vec3().length()
+    fn to(&self, graph: &impl Graph, node: (u32, usize), point: DVec3) -> f32 {
+        let straight = self.least_rate * ((point - self.start) * self.level).as_vec3().length();
+        HASTE * straight.max(graph.bound(self, node))
     }
 }
 
@@ -184,7 +192,12 @@ impl Field {
             let mut least = if reached.key == 0.0 { 0.0 } else { f32::MAX };
             for (label, &point) in reached.labels().zip(graph.points(reached.cluster)) {
                 if self.keys[label] < f32::INFINITY {
-                    self.keys[label] = self.costs[label] + estimate.to(point);
+                    self.keys[label] = self.costs[label]
+                        + estimate.to(
+                            graph,
+                            (reached.cluster, label - reached.first as usize),
+                            point,
+                        );
                     least = self.keys[label].min(least);
                 }
             }
@@ -274,7 +287,7 @@ impl Field {
             let (cost, place) = (lowered[node] + price, self.reach(graph, cluster));
             let label = self.reached[place].first as usize + far;
             if cost < self.costs[label] {
-                let key = cost + self.estimate.to(point);
+                let key = cost + self.estimate.to(graph, (cluster, far), point);
                 (self.costs[label], self.keys[label]) = (cost, key);
                 self.next[label] = PASSAGE | (reached.first + node as u32);
                 if G::HAS_ONE_PASSAGE_A_NODE {
@@ -306,6 +319,11 @@ impl Field {
                 *cost = if is_lower { base + walk } else { *cost };
             }
         }
+    }
+
+    /// Each cluster that has been reached, with its nodes' costs to the goal.
+    pub(super) fn costs(&self) -> impl Iterator<Item = (u32, &[f32])> {
+        (self.reached.iter()).map(|it| (it.cluster, &self.costs[it.labels()]))
     }
 
     /// Once the search is over: fills `legs` with the way from the start, and gives its cost.

@@ -104,6 +104,11 @@ pub struct CoarseGraph {
 }
 
 impl CoarseGraph {
+    /// For each agent, the tag of the section in which a baked cell may have the graph of its own tiles.
+    pub const CELL_SECTIONS: [[u8; 4]; 8] = [
+        *b"NVG0", *b"NVG1", *b"NVG2", *b"NVG3", *b"NVG4", *b"NVG5", *b"NVG6", *b"NVG7",
+    ];
+
     /// Joins any set of summaries, in any order. Of two with one id, the later counts.
     ///
     /// # Errors
@@ -225,7 +230,8 @@ impl CoarseGraph {
         self.summaries.binary_search_by_key(&id, TileSummary::id)
     }
 
-    pub(crate) fn summary(&self, id: TileId) -> Option<&TileSummary> {
+    /// The summary of one tile.
+    pub fn summary(&self, id: TileId) -> Option<&TileSummary> {
         Some(&self.summaries[self.place_of(id).ok()?])
     }
 

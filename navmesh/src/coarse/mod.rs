@@ -4,6 +4,7 @@ mod field;
 mod graph;
 mod ground;
 mod joins;
+mod landmarks;
 mod regions;
 mod samples;
 mod standing;

@@ -1,13 +1,16 @@
 //! The attached tiles as a coarse graph, for each filter in use.
 //!
 //! A table is made when a search first needs it, from its tile and that tile's neighbours alone. So
-//! what is kept decides how soon an answer comes, and never what it is.
+//! which are kept decides how soon an answer comes, and never what it is.
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use glam::DVec3;
+#[cfg(feature = "threads")]
+use rayon::prelude::*;
 
-use super::field::Graph;
+use super::field::{Estimate, Graph};
+use super::landmarks::Landmarks;
 use super::table::{Flows, Table, Way};
 use crate::mesh::Key;
 use crate::{Filter, NavMesh};
@@ -33,6 +36,8 @@ pub(crate) struct Tables {
     stamps: Vec<u64>,
     /// Each tile that a link leads into, with the tile that it leaves.
     arrivals: Vec<[u32; 2]>,
+    /// Only [`NavMesh::prepare`] makes them, and any change drops them.
+    landmarks: OnceLock<Landmarks>,
     pub(crate) has_huge_tile: bool,
 }
 
@@ -40,6 +45,7 @@ impl Tables {
     /// Drops the tables that changes have outdated.
     fn follow(&mut self, mesh: &NavMesh) {
         self.revision = Some(mesh.revision);
+        self.landmarks.take();
         let mut stamps: Vec<_> = mesh.slots.iter().map(|tile| tile.changed).collect();
         let mut sizes =
             Vec::from_iter(mesh.slots.iter().map(|it| it.portals.len() + it.hops.len()));
@@ -82,6 +88,7 @@ impl NavMesh {
                 tables: Vec::new(),
                 stamps: Vec::new(),
                 arrivals: Vec::new(),
+                landmarks: OnceLock::new(),
                 has_huge_tile: false,
             };
             kept.insert(0, Arc::new(tables));
@@ -94,24 +101,28 @@ impl NavMesh {
     }
 
     /// Works out now, for every tile, the costs that searches in two levels use under `filter`.
-    /// Otherwise each search works out those that it is the first to need. Answers are the same
-    /// either way. With the `threads` feature it runs on the current rayon pool.
+    /// Otherwise each search works out those that it is the first to need. With the `threads`
+    /// feature it runs on the current rayon pool.
+    ///
+    /// It also measures the costs to a few landmarks, which guide those searches until the navmesh
+    /// next changes. They are then quicker, and may find another path within the same bound.
     pub fn prepare(&self, filter: &Filter) {
         let tables = self.tables(filter);
+        if tables.has_huge_tile {
+            return;
+        }
         let graph = TileGraph::new(self, &tables);
         let prepare = |slot: u32| {
-            if !tables.has_huge_tile && self.slot(slot).tile.is_some() {
+            if self.slot(slot).tile.is_some() {
                 graph.costs(slot);
             }
         };
         let slots = 0..self.slots.len() as u32;
         #[cfg(feature = "threads")]
-        {
-            use rayon::prelude::*;
-            slots.into_par_iter().for_each(prepare);
-        }
+        slots.into_par_iter().for_each(prepare);
         #[cfg(not(feature = "threads"))]
         slots.for_each(prepare);
+        tables.landmarks.get_or_init(|| Landmarks::new(graph));
     }
 }
 
@@ -142,6 +153,11 @@ impl<'a> TileGraph<'a> {
         self.mesh.tile_count() <= FEW_TILES
     }
 
+    #[inline]
+    pub(crate) fn landmarks(&self) -> Option<&'a Landmarks> {
+        self.tables.landmarks.get()
+    }
+
     pub(crate) fn filter_hash(&self) -> u64 {
         self.tables.filter_hash
     }
@@ -168,6 +184,16 @@ impl Graph for TileGraph<'_> {
 
     fn cluster_count(&self) -> usize {
         self.tables.stamps.len()
+    }
+
+    #[inline]
+    fn bound(&self, estimate: &Estimate, (slot, node): (u32, usize)) -> f32 {
+        match (&estimate.bearings, self.landmarks()) {
+            (Some((start, revision)), Some(landmarks)) if *revision == self.mesh.revision => {
+                landmarks.bound(start, slot, node)
+            }
+            _ => 0.0,
+        }
     }
 
     fn stamp(&self, slot: u32) -> u64 {

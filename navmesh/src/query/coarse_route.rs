@@ -74,6 +74,8 @@ pub(crate) struct Planner {
     trip: Trip,
     /// Whether the field has been turned towards the trip's start.
     is_aimed: bool,
+    /// How often a change has sent this trip's search back to its beginning.
+    restarts: u16,
     /// The regions that the start may be on, and the end.
     ends: [Vec<u32>; 2],
     vertices: Vec<IVec3>,
@@ -132,7 +134,7 @@ impl CoarseGraph {
 
 impl Planner {
     pub(crate) fn begin(&mut self, trip: Trip) {
-        (self.trip, self.is_aimed) = (trip, false);
+        (self.trip, self.is_aimed, self.restarts) = (trip, false, 0);
         self.goal = self.goal.filter(|_| self.is_shared);
     }
 
@@ -144,10 +146,13 @@ impl Planner {
         budget: &mut Budget,
     ) -> Option<bool> {
         if std::mem::replace(&mut self.revision, graph.graph.revision) != self.revision {
-            self.is_aimed = false;
+            let was_under_way = std::mem::take(&mut self.is_aimed);
             // An end that stood nowhere has no labels to outdate.
             let holds = !self.ends[1].is_empty() && self.field.is_current(&graph);
             self.goal = self.goal.filter(|_| holds);
+            self.restarts = self
+                .restarts
+                .saturating_add((was_under_way && !holds).into());
         }
         if !std::mem::replace(&mut self.is_aimed, true) {
             self.place_ends(graph, loaded, budget);
@@ -184,7 +189,9 @@ impl Planner {
         let estimate = Estimate {
             start: from,
             level: space.level_axes(),
-            least_rate: graph.least_rate(),
+            // A greedier search is shorter, so edits cannot keep a sliced one from ever ending.
+            least_rate: graph.least_rate() * (1.0 + 0.25 * f32::from(self.restarts)),
+            bearings: None,
         };
         budget.spend(STANDING_STEPS + self.field.aim(&graph, estimate));
         graph.find_regions(

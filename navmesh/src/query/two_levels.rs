@@ -37,6 +37,7 @@ pub(crate) struct TwoLevels {
     revision: u64,
     stage: Stage,
     legs: Vec<Leg>,
+    start_costs: Vec<f32>,
     /// The start's slot, with its stamp when the start was placed.
     start: (u32, u64),
 }
@@ -120,15 +121,18 @@ impl TwoLevels {
             self.field.add_goal(&graph, terms.goal.0.slot, fill);
         }
         (self.goal, self.revision) = (goal, mesh.revision);
+        let (slot, costs) = (start.0.slot, &mut self.start_costs);
+        costs.clear();
+        costs.resize(graph.points(slot).len(), f32::INFINITY);
+        costs_from(graph, start, costs);
         let estimate = Estimate {
             start: start.1,
             level: mesh.space.level_axes(),
             least_rate: terms.least_rate as f32,
+            bearings: (graph.landmarks()).map(|it| (it.bearings_of(slot, costs), mesh.revision)),
         };
         budget.spend(LOOKUP_STEPS + self.field.aim(&graph, estimate));
-        (self.field).add_start(&graph, start.0.slot, |costs| {
-            costs_from(graph, start, costs)
-        });
+        (self.field).add_start(&graph, slot, |own| own.copy_from_slice(costs));
         self.start = (start.0.slot, graph.stamp(start.0.slot));
         self.stage = Stage::Searching;
     }

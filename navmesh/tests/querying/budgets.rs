@@ -150,9 +150,8 @@ fn a_crowd_moves_the_same_on_any_number_of_threads_whatever_others_have_asked_of
             let mut mesh = town();
             let (mut crowd, agents) = crowd(&mesh, 1_600, |[x, y, z]| [x, y, (z / 20.0).floor()]);
             if threads > 1 {
-                let mut filter = openacre_navmesh::Filter::default();
-                filter.set_cost(1, 0.5).unwrap();
-                mesh.prepare(&filter);
+                // Another crowd leaves the tiles' costs behind.
+                plan_all(&mut self::crowd(&mesh, 30, |it| it).0, &mesh);
             }
             crowd.steps_per_update = Some(20_000);
             for frame in 0..90 {

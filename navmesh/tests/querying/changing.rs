@@ -1,8 +1,8 @@
 //! Paths in two levels and coarse routes, held to the oracle while tiles change.
 
 use openacre_navmesh::{
-    CoarseGraph, Filter, NavMesh, Outcome, Path, PathOptions, Planning, Scratch, TileId,
-    TileSummary,
+    CoarseGraph, Filter, NavMesh, Obstacles, Outcome, Path, PathOptions, Planning, Scratch, Shape,
+    TileId, TileSummary,
 };
 
 use crate::attaching::linked_tiles;
@@ -122,6 +122,10 @@ fn two_level_paths_and_coarse_routes_match_the_oracle_while_tiles_change() {
             let origin = random_node(level, filter, &mut world.random);
             let least = least_costs(level, filter, origin);
             let fresh = NavMesh::from_bytes(mesh.to_bytes().unwrap()).unwrap();
+            if seed % 2 == 1 {
+                mesh.prepare(filter);
+                fresh.prepare(filter);
+            }
             for _ in 0..16 {
                 let node = random_node(level, filter, &mut world.random);
                 let (points, least) = ([origin, node].map(|it| point_of(level, it)), least(node));
@@ -252,6 +256,9 @@ fn links_serve_both_coarse_levels_exactly_as_they_do_the_navmesh_while_tiles_com
             }
             one.filter.exclude = if round % 5 == 0 { 1 << 5 } else { 0 };
             two.filter.exclude = one.filter.exclude;
+            if round % 3 == 0 {
+                mesh.prepare(&two.filter);
+            }
             let [start, end] =
                 [(); 2].map(|()| mesh.random_point(&one.filter, || random.f64()).unwrap());
             let [fine, coarse] = [&one, &two].map(|it| {
@@ -279,6 +286,80 @@ fn links_serve_both_coarse_levels_exactly_as_they_do_the_navmesh_while_tiles_com
         }
     }
     assert!(taken > 100);
+}
+
+/// Blocks of whole cells, so that the oracle can have them too. Tiles here are for an agent of no radius.
+#[test]
+fn obstacles_are_heeded_at_both_levels_as_they_come_and_go() {
+    let mut scratch = Scratch::new();
+    for seed in seeds(4) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let open = Level::drawn(SIZE, 1.2, |[x, z]| Some(u8::from(x % 8 == 3 || z % 8 == 3)));
+        let tiles = open.tile_data(9).into_iter().map(|mut data| {
+            data.clearance.radius = 0.0;
+            data.to_tile().unwrap()
+        });
+        let mut mesh = NavMesh::from_tiles(tiles).unwrap();
+        let mut graph = CoarseGraph::new(mesh.tiles().map(TileSummary::of)).unwrap();
+        let (mut obstacles, mut blocks, (options, _)) =
+            (Obstacles::default(), Vec::new(), options(1));
+        for round in 0..6 {
+            if round % 3 == 2 {
+                let (id, _) = blocks.swap_remove(random.usize(..blocks.len()));
+                assert!(obstacles.remove(id));
+            }
+            for _ in 0..3 {
+                // On a lattice of two cells, so that no two meet only at a corner.
+                let mut size = [1, 1 + 2 * random.usize(2..12)];
+                size.rotate_left(random.usize(..2));
+                let [x, z] = [0, 1].map(|at| (2 * random.usize(..SIZE / 2), size[at]));
+                let [middle_x, middle_z] =
+                    [x, z].map(|(first, count)| 1.2 * (first as f64 + count as f64 / 2.0));
+                let shape = Shape::Box {
+                    center: [middle_x, 0.5, middle_z],
+                    half_extents: [0.6 * x.1 as f64, 1.0, 0.6 * z.1 as f64],
+                    yaw: 0.0,
+                };
+                blocks.push((
+                    obstacles.add(&shape).unwrap(),
+                    [x, z].map(|(first, count)| first..first + count),
+                ));
+            }
+            obstacles.update(&mut mesh, usize::MAX).unwrap();
+            graph.refresh(&mesh).unwrap();
+            let is_open = |[x, z]: [usize; 2]| {
+                !blocks
+                    .iter()
+                    .any(|it| it.1[0].contains(&x) && it.1[1].contains(&z))
+            };
+            let level = Level::drawn(SIZE, 1.2, |at| {
+                open.cell(at[0], at[1]).filter(|_| is_open(at))
+            });
+            let origin = random_node(&level, &options.filter, &mut random);
+            let least = least_costs(&level, &options.filter, origin);
+            for _ in 0..16 {
+                let node = random_node(&level, &options.filter, &mut random);
+                let ([from, to], least) =
+                    ([origin, node].map(|it| point_of(&level, it)), least(node));
+                let (found, case) = (
+                    path(&mesh, from, to, &options),
+                    format!("seed {seed}, {from:?} to {to:?}"),
+                );
+                let route = graph.route_with(from, to, 0.2, &options.filter, &mesh, &mut scratch);
+                assert_eq!(
+                    [found.is_complete(), route.unwrap().is_some()],
+                    [least.is_finite(); 2],
+                    "{case}"
+                );
+                let fair = 0.99 * least - 0.1..=BOUND * least + SLACK * 10.8;
+                assert!(
+                    least.is_infinite() || fair.contains(&found.cost()),
+                    "{case}: {} for {least}",
+                    found.cost()
+                );
+            }
+        }
+    }
 }
 
 #[test]
