@@ -482,6 +482,56 @@ fn the_commands_heed_authored_collision_and_the_layers_that_are_named() {
 }
 
 #[test]
+fn the_bake_stores_the_coarse_graph_and_edits_keep_it_true() {
+    use openacre::edit::{Carve, Edit, Op, Shape};
+    use openacre::navmesh::CoarseGraph;
+    let (mut source, folder) = (walled_plain(), tempfile::tempdir().unwrap());
+    let (plain, empty) = (bake(&source), NavMesh::new());
+    source.navmesh.as_mut().unwrap().coarse_graph = true;
+    source.edits = Some(folder.path().join("world.edits"));
+    let (live, baked) =
+        openacre::live::Live::start(source, folder.path().join("baked"), &Default::default())
+            .unwrap();
+    let mut overview = navigation::Overview::read(&baked.world, 0).unwrap();
+    let made = navigation::Overview::read(&plain, 0).unwrap();
+    assert!(overview.graph().summaries() == made.graph().summaries());
+    let stored = made.graph().to_bytes().unwrap().len() as u64;
+    assert!(baked.world.cell_bytes() > plain.cell_bytes() + stored / 2);
+
+    let has_route = |graph: &CoarseGraph| {
+        let (start, end, mut scratch) = ([20.0, 10.0, 128.0], [208.0, 10.0, 128.0], Scratch::new());
+        graph
+            .route(start, end, 2.0, &empty, &mut scratch)
+            .unwrap()
+            .is_some()
+    };
+    let trench = Shape::Box {
+        min: [44.0, 4.0, -1.0],
+        max: [48.0, 12.0, 257.0],
+    };
+    let undo = Op::Undo {
+        edit: "trench".into(),
+    };
+    for (id, op, is_open) in [
+        ("trench", Op::Subtract(Carve::new(trench)), false),
+        ("fill", undo, true),
+    ] {
+        live.edit(Edit::new(id, op)).unwrap();
+        let world = live.caught_up().unwrap();
+        assert!((8..32).contains(&overview.refresh(&world).unwrap()));
+        assert_eq!(has_route(overview.graph()), is_open);
+        assert!(
+            overview.graph().summaries()
+                == navigation::Overview::read(&world, 0)
+                    .unwrap()
+                    .graph()
+                    .summaries()
+        );
+        assert_eq!(overview.refresh(&world).unwrap(), 0);
+    }
+}
+
+#[test]
 fn slips_in_the_table_are_named() {
     for (keys, expected) in [
         (

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use openacre_foliage::Area;
 use openacre_navmesh::build::{self, BuildError, Geometry, Scratch, Shape, UNWALKABLE};
-use openacre_navmesh::{CellTiles, NavMesh, Tile, TileId};
+use openacre_navmesh::{CellTiles, CoarseGraph, NavMesh, Tile, TileId, TileSummary};
 use openacre_worldpart::{BlockKey, Bounds, CellKey, Channel, NameId, Tag};
 
 use super::{Navigation, squares_under};
@@ -354,6 +354,12 @@ impl<'a> CellNavigation<'a> {
                     tag,
                     Tile::write_list(&tiles).expect("a cell's tiles take less than 4 GiB"),
                 ));
+                if navigation.source.coarse_graph {
+                    let summaries = Vec::from_iter(tiles.iter().map(TileSummary::of));
+                    let bytes = CoarseGraph::bytes_of_summaries(&summaries);
+                    let bytes = bytes.expect("a cell's summaries take less than 4 GiB");
+                    sections.push((CoarseGraph::CELL_SECTIONS[agent], bytes));
+                }
             }
         }
         let bounds = boxes.into_iter().reduce(Bounds::union);

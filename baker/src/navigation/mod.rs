@@ -90,6 +90,7 @@ impl<'a> Navigation<'a> {
         let settings: Vec<_> = builders.iter().map(Builder::settings).collect();
         let bodies = NavBodies::new(source, bodies, grid.cell_size);
         let bodies = bodies.map_err(|cause| Fault::new("", cause))?;
+        let stored = if source.coarse_graph { " coarse" } else { "" };
         let mut navigation = Self {
             world: inputs.source,
             source,
@@ -106,7 +107,7 @@ impl<'a> Navigation<'a> {
             bodies,
             blocks: BTreeSet::new(),
             hash: Fingerprint::new()
-                .text(&format!("{settings:?} {:?}", source.areas))
+                .text(&format!("{settings:?} {:?}{stored}", source.areas))
                 .finish(),
             scratches: SegQueue::new(),
             cache: inputs.reader.cache.clone(),

@@ -22,6 +22,9 @@ pub struct Navmesh {
     /// Default: the whole world.
     #[serde(deserialize_with = "some_exactly")]
     pub region: Option<[f64; 4]>,
+    /// Whether each cell also stores its part of the coarse graph, so that reading that is quicker.
+    /// Default false.
+    pub coarse_graph: bool,
     /// The area type of each paint layer or material, by name. Others have type 0.
     pub areas: BTreeMap<String, Area>,
     /// Shapes that give the floors in them an area type. A later one wins.
