@@ -264,6 +264,8 @@ enum OpenacreOutcome
   OPENACRE_OUTCOME_PARTIAL = 1,
   // It has no points.
   OPENACRE_OUTCOME_UNREACHABLE = 2,
+  // A sliced search has more to do, and has no points yet.
+  OPENACRE_OUTCOME_SEARCHING = 3,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -287,6 +289,10 @@ enum OpenacreActivity
   OPENACRE_ACTIVITY_BLOCKED = 5,
   // The tile under it is gone. It waits for another.
   OPENACRE_ACTIVITY_STRANDED = 6,
+  // Its route goes on through tiles that are not loaded, and it waits at the edge for them.
+  OPENACRE_ACTIVITY_WAITING = 7,
+  // It follows its route where tiles are not loaded.
+  OPENACRE_ACTIVITY_TRAVELLING = 8,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -410,6 +416,26 @@ typedef uint32_t OpenacrePartition;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+enum OpenacrePlanning
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // Two levels where costs differ and the ends are over half a tile apart, or where one level would take long.
+  OPENACRE_PLANNING_AUTO = 0,
+  // Polygon by polygon. It keeps nothing between searches, so it suits costs that are used once.
+  OPENACRE_PLANNING_ONE_LEVEL = 1,
+  // Over the borders of tiles first, and then along that route.
+  OPENACRE_PLANNING_TWO_LEVELS = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum OpenacrePlanning OpenacrePlanning;
+#else
+typedef uint32_t OpenacrePlanning;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 enum OpenacreVolumeKind
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : uint32_t
@@ -455,6 +481,9 @@ typedef struct OpenacreCell OpenacreCell;
 
 // One game's view of a streamed world.
 typedef struct OpenacreClient OpenacreClient;
+
+// A summary of all of a world's tiles. Any number of threads may use it while none changes it.
+typedef struct OpenacreCoarseGraph OpenacreCoarseGraph;
 
 // The collision of the active cells. Any number of threads may query it while none changes it, and no
 // query allocates. A query with a number that is not finite hits nothing.
@@ -1108,6 +1137,8 @@ typedef struct OpenacreQuerySettings {
   bool follow_surface;
   // What a metre of each area type costs. Default 1; infinity forbids it.
   float area_costs[64];
+  // An `OpenacrePlanning`.
+  uint32_t planning;
 } OpenacreQuerySettings;
 
 // An off-mesh link that leads from one of a path's points to the next.
@@ -1139,6 +1170,30 @@ typedef struct OpenacreWallHit {
   struct OpenacreVec3 normal;
 } OpenacreWallHit;
 
+// Names a tile. `face` is 0, except on a planet.
+typedef struct OpenacreTileId {
+  uint8_t face;
+  int32_t x;
+  int32_t z;
+} OpenacreTileId;
+
+// Its arrays last until the query's next route.
+typedef struct OpenacreRoute {
+  size_t struct_size;
+  // If there is no way, the rest is empty.
+  bool found;
+  // The start, where it leaves each tile or area, the ends of links, and the end.
+  const struct OpenacreVec3 *points;
+  size_t point_count;
+  // The tiles that it needs and the navmesh lacks, the first needed first.
+  const struct OpenacreTileId *missing;
+  size_t missing_count;
+  // In metres along the points.
+  double length;
+  // An estimate of what the path will cost.
+  double cost;
+} OpenacreRoute;
+
 // How an agent moves.
 typedef struct OpenacreWalker {
   size_t struct_size;
@@ -1150,6 +1205,8 @@ typedef struct OpenacreWalker {
   double speed;
   // Default 8.
   double acceleration;
+  // Go on along the coarse route where tiles are not loaded. By default it waits for them.
+  bool travels_unloaded;
 } OpenacreWalker;
 
 typedef struct OpenacreAgent {
@@ -1595,6 +1652,24 @@ OpenacreStatus openacre_query_path(struct OpenacreQuery *query,
                                    struct OpenacreVec3 end,
                                    struct OpenacrePath *out);
 
+// Sets up a search for `openacre_query_continue_path` to carry out. The query may answer anything but another path
+// meanwhile.
+OpenacreStatus openacre_query_begin_path(struct OpenacreQuery *query,
+                                         const struct OpenacreNavMesh *navmesh,
+                                         struct OpenacreVec3 start,
+                                         struct OpenacreVec3 end);
+
+// Takes `steps`, each about the work of looking across one polygon. The outcome is SEARCHING until the path is
+// found. Tiles may change between calls; if one held the start or the end, that gives NOT_FOUND.
+OpenacreStatus openacre_query_continue_path(struct OpenacreQuery *query,
+                                            const struct OpenacreNavMesh *navmesh,
+                                            size_t steps,
+                                            struct OpenacrePath *out);
+
+// Works out now, for every tile, the costs that this query's searches in two levels use. Otherwise each search
+// works out those that it is the first to need.
+OpenacreStatus openacre_query_prepare(const struct OpenacreQuery *query, const struct OpenacreNavMesh *navmesh);
+
 // Much faster than finding the path.
 OpenacreStatus openacre_query_is_reachable(struct OpenacreQuery *query,
                                            const struct OpenacreNavMesh *navmesh,
@@ -1630,6 +1705,37 @@ OpenacreStatus openacre_query_random_point(struct OpenacreQuery *query,
                                            uint64_t seed,
                                            struct OpenacreVec3 *point);
 
+// Sums up every attached tile.
+OpenacreStatus openacre_coarse_graph_new(const struct OpenacreNavMesh *navmesh, struct OpenacreCoarseGraph **out);
+
+// Reads and checks what `openacre nav export --as coarse` writes.
+OpenacreStatus openacre_coarse_graph_from_bytes(const uint8_t *bytes, size_t length, struct OpenacreCoarseGraph **out);
+
+// Writes the stored form. With null `bytes` it only gives the `length`.
+OpenacreStatus openacre_coarse_graph_copy_bytes(const struct OpenacreCoarseGraph *graph,
+                                                uint8_t *bytes,
+                                                size_t capacity,
+                                                size_t *length);
+
+// Takes in the attached tiles that digs, obstacles or layers have changed, and gives their `count`. Call it
+// each frame: with no change it costs nothing.
+OpenacreStatus openacre_coarse_graph_refresh(struct OpenacreCoarseGraph *graph,
+                                             const struct OpenacreNavMesh *navmesh,
+                                             size_t *count);
+
+// Forgets a tile that the world no longer has.
+OpenacreStatus openacre_coarse_graph_remove(struct OpenacreCoarseGraph *graph, struct OpenacreTileId tile);
+
+void openacre_coarse_graph_free(struct OpenacreCoarseGraph *graph);
+
+// A cheap route under the query's costs and flags. `navmesh` may be null, or hold any part of the world.
+OpenacreStatus openacre_query_route(struct OpenacreQuery *query,
+                                    const struct OpenacreCoarseGraph *graph,
+                                    const struct OpenacreNavMesh *navmesh,
+                                    struct OpenacreVec3 start,
+                                    struct OpenacreVec3 end,
+                                    struct OpenacreRoute *out);
+
 OpenacreStatus openacre_walker_defaults(struct OpenacreWalker *out);
 
 OpenacreStatus openacre_crowd_new(struct OpenacreCrowd **out);
@@ -1656,6 +1762,29 @@ OpenacreStatus openacre_crowd_set_target(struct OpenacreCrowd *crowd,
 OpenacreStatus openacre_crowd_update(struct OpenacreCrowd *crowd,
                                      const struct OpenacreNavMesh *navmesh,
                                      double seconds);
+
+// The same, in a world of which `navmesh` holds only a part. Agents plan on `graph`, and follow those routes as
+// tiles come.
+OpenacreStatus openacre_crowd_update_with(struct OpenacreCrowd *crowd,
+                                          const struct OpenacreNavMesh *navmesh,
+                                          const struct OpenacreCoarseGraph *graph,
+                                          double seconds);
+
+// The steps of planning that one update may take; what does not fit goes on in the next. 0 is the default: 3 for
+// each agent, and at least 3,000.
+OpenacreStatus openacre_crowd_set_budget(struct OpenacreCrowd *crowd, size_t steps);
+
+// The steps of planning that the last update took.
+OpenacreStatus openacre_crowd_steps_taken(const struct OpenacreCrowd *crowd, size_t *steps);
+
+// Writes the tiles that an agent's route needs and `navmesh` lacks, the first needed first. With null `tiles` it
+// only gives the `count`.
+OpenacreStatus openacre_crowd_copy_missing(const struct OpenacreCrowd *crowd,
+                                           const struct OpenacreNavMesh *navmesh,
+                                           uint64_t agent,
+                                           struct OpenacreTileId *tiles,
+                                           size_t capacity,
+                                           size_t *count);
 
 OpenacreStatus openacre_crowd_agent(const struct OpenacreCrowd *crowd, uint64_t agent, struct OpenacreAgent *out);
 

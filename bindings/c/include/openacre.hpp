@@ -55,6 +55,7 @@ private:
 
 using Asset = Handle<OpenacreAsset, openacre_asset_free>;
 using Cell = Handle<OpenacreCell, openacre_cell_free>;
+using CoarseGraph = Handle<OpenacreCoarseGraph, openacre_coarse_graph_free>;
 using Crowd = Handle<OpenacreCrowd, openacre_crowd_free>;
 using DrawList = Handle<OpenacreDrawList, openacre_draw_list_free>;
 using Geometry = Handle<OpenacreGeometry, openacre_geometry_free>;

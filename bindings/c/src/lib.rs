@@ -50,5 +50,7 @@ mod pointers;
 mod query;
 #[cfg(feature = "remote")]
 mod remote;
+#[cfg(feature = "navigation")]
+mod routes;
 mod status;
 mod values;

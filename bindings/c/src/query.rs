@@ -4,6 +4,7 @@ use openacre_navmesh::{self as rust, Filter, Location, PathOptions, Scratch};
 
 use crate::navmesh::NavMesh;
 use crate::pointers::{In, New, Out, Put};
+use crate::routes::TileId;
 use crate::status::{Fallible, Status, call, free, given, invalid};
 use crate::values::{Vec3, first_of};
 
@@ -25,6 +26,18 @@ pub struct QuerySettings {
     pub follow_surface: bool,
     /// What a metre of each area type costs. Default 1; infinity forbids it.
     pub area_costs: [f32; 64],
+    /// An `OpenacrePlanning`.
+    pub planning: u32,
+}
+
+#[repr(u32)]
+pub enum Planning {
+    /// Two levels where costs differ and the ends are over half a tile apart, or where one level would take long.
+    Auto = 0,
+    /// Polygon by polygon. It keeps nothing between searches, so it suits costs that are used once.
+    OneLevel = 1,
+    /// Over the borders of tiles first, and then along that route.
+    TwoLevels = 2,
 }
 
 impl Default for QuerySettings {
@@ -38,6 +51,7 @@ impl Default for QuerySettings {
             partial: false,
             follow_surface: false,
             area_costs: [1.0; 64],
+            planning: Planning::Auto as u32,
         }
     }
 }
@@ -45,12 +59,15 @@ impl Default for QuerySettings {
 /// Settings and working memory for queries. Keep one for each thread.
 pub struct Query {
     pub(crate) options: PathOptions,
-    snap_distance: f64,
+    pub(crate) snap_distance: f64,
     follows_surface: bool,
-    scratch: Scratch,
+    pub(crate) scratch: Scratch,
     /// What the last path points into.
     points: Vec<[f64; 3]>,
     links: Vec<LinkCrossing>,
+    /// What the last route points into.
+    pub(crate) route_points: Vec<[f64; 3]>,
+    pub(crate) missing: Vec<TileId>,
 }
 
 impl Query {
@@ -99,6 +116,16 @@ pub extern "C" fn openacre_query_new(settings: In<QuerySettings>, out: New<Query
             .zip(from.area_costs)
             .try_for_each(|(area, cost)| filter.set_cost(area, cost))?;
         (options.filter, options.exact, options.partial) = (filter, from.exact, from.partial);
+        options.planning = match from.planning {
+            0 => rust::Planning::Auto,
+            1 => rust::Planning::OneLevel,
+            2 => rust::Planning::TwoLevels,
+            other => {
+                return Err(invalid(format!(
+                    "`planning` is {other}, but must be 0, 1 or 2"
+                )));
+            }
+        };
         Ok(Query {
             options,
             snap_distance: from.snap_distance,
@@ -106,6 +133,8 @@ pub extern "C" fn openacre_query_new(settings: In<QuerySettings>, out: New<Query
             scratch: Scratch::new(),
             points: Vec::new(),
             links: Vec::new(),
+            route_points: Vec::new(),
+            missing: Vec::new(),
         })
     })
 }
@@ -134,6 +163,8 @@ pub enum Outcome {
     Partial = 1,
     /// It has no points.
     Unreachable = 2,
+    /// A sliced search has more to do, and has no points yet.
+    Searching = 3,
 }
 
 /// An off-mesh link that leads from one of a path's points to the next.
@@ -168,46 +199,108 @@ pub extern "C" fn openacre_query_path(
 ) -> Status {
     out.fill(|| {
         let (query, mesh, start) = begin(query, navmesh, start)?;
-        let path = mesh.find_path(
+        mesh.begin_path(
             start,
             query.locate(mesh, end)?,
             &query.options,
             &mut query.scratch,
         )?;
-        query.points.clear();
-        if query.follows_surface {
-            mesh.follow_surface(path, &mut query.points)?
-        } else {
-            query.points.extend(path.points())
-        }
-        query.links.clear();
-        let mut point = 0;
-        for link in path.links() {
-            // Points on the surface lie between the path's own.
-            let is_link = |pair: &[[f64; 3]]| pair == &path.points()[link.point..][..2];
-            point += query.points[point..]
-                .windows(2)
-                .position(is_link)
-                .unwrap_or(0);
-            query.links.push(LinkCrossing {
-                point: point as u32,
-                user_id: link.user_id,
-            });
-        }
-        Ok(Path {
-            struct_size: 0,
-            outcome: match path.outcome() {
-                rust::Outcome::Complete => Outcome::Complete,
-                rust::Outcome::Partial => Outcome::Partial,
-                rust::Outcome::Unreachable => Outcome::Unreachable,
-            },
-            points: first_of(&query.points),
-            point_count: query.points.len(),
-            links: first_of(&query.links),
-            link_count: query.links.len(),
-            length: path.length(),
-            cost: path.cost(),
-        })
+        continue_path(query, mesh, usize::MAX)
+    })
+}
+
+/// Sets up a search for `openacre_query_continue_path` to carry out. The query may answer anything but another path
+/// meanwhile.
+#[unsafe(no_mangle)]
+pub extern "C" fn openacre_query_begin_path(
+    query: Option<&mut Query>,
+    navmesh: Option<&NavMesh>,
+    start: Vec3,
+    end: Vec3,
+) -> Status {
+    call(|| {
+        let (query, mesh, start) = begin(query, navmesh, start)?;
+        Ok(mesh.begin_path(
+            start,
+            query.locate(mesh, end)?,
+            &query.options,
+            &mut query.scratch,
+        )?)
+    })
+}
+
+/// Takes `steps`, each about the work of looking across one polygon. The outcome is SEARCHING until the path is
+/// found. Tiles may change between calls; if one held the start or the end, that gives NOT_FOUND.
+#[unsafe(no_mangle)]
+pub extern "C" fn openacre_query_continue_path(
+    query: Option<&mut Query>,
+    navmesh: Option<&NavMesh>,
+    steps: usize,
+    out: Out<Path>,
+) -> Status {
+    out.fill(|| {
+        continue_path(
+            given(query, "query")?,
+            given(navmesh, "navmesh")?.0.mesh(),
+            steps,
+        )
+    })
+}
+
+/// Works out now, for every tile, the costs that this query's searches in two levels use. Otherwise each search
+/// works out those that it is the first to need.
+#[unsafe(no_mangle)]
+pub extern "C" fn openacre_query_prepare(
+    query: Option<&Query>,
+    navmesh: Option<&NavMesh>,
+) -> Status {
+    call(|| {
+        let mesh = given(navmesh, "navmesh")?.0.mesh();
+        mesh.prepare(&given(query, "query")?.options.filter);
+        Ok(())
+    })
+}
+
+fn continue_path(query: &mut Query, mesh: &rust::NavMesh, steps: usize) -> Fallible<Path> {
+    let (found, empty) = (
+        mesh.continue_path(steps, &mut query.scratch)?,
+        rust::Path::default(),
+    );
+    let path = found.unwrap_or(&empty);
+    query.points.clear();
+    if query.follows_surface {
+        mesh.follow_surface(path, &mut query.points)?
+    } else {
+        query.points.extend(path.points())
+    }
+    query.links.clear();
+    let mut point = 0;
+    for link in path.links() {
+        // Points on the surface lie between the path's own.
+        let is_link = |pair: &[[f64; 3]]| pair == &path.points()[link.point..][..2];
+        point += query.points[point..]
+            .windows(2)
+            .position(is_link)
+            .unwrap_or(0);
+        query.links.push(LinkCrossing {
+            point: point as u32,
+            user_id: link.user_id,
+        });
+    }
+    Ok(Path {
+        struct_size: 0,
+        outcome: match path.outcome() {
+            _ if found.is_none() => Outcome::Searching,
+            rust::Outcome::Complete => Outcome::Complete,
+            rust::Outcome::Partial => Outcome::Partial,
+            rust::Outcome::Unreachable => Outcome::Unreachable,
+        },
+        points: first_of(&query.points),
+        point_count: query.points.len(),
+        links: first_of(&query.links),
+        link_count: query.links.len(),
+        length: path.length(),
+        cost: path.cost(),
     })
 }
 

@@ -186,6 +186,68 @@ static void paths_heed_links_and_obstacles() {
     EXPECT_REFUSED(openacre_crowd_update(crowd, navmesh, NAN), INVALID_ARGUMENT, "seconds");
 }
 
+static NavMesh in_small_tiles(const char* box) {
+    Geometry level(openacre_geometry_new);
+    Mesh::make(box).add_to(level);
+    auto settings = get<OpenacreBuildSettings>(openacre_build_settings_defaults);
+    settings.tile_size = 9.6;
+    return NavMesh(openacre_navmesh_build, level, &settings);
+}
+
+static void searches_are_sliced_and_routes_lead_through_what_is_not_loaded() {
+    NavMesh whole = in_small_tiles(R"({"op": "box", "size": [120, 1, 18], "center": [20, -0.5, 0]})");
+    NavMesh part = in_small_tiles(R"({"op": "box", "size": [40, 1, 18], "center": [-20, -0.5, 0]})");
+    const Vec3 west{-30, 0, 3}, east{70, 0, 3};
+    auto options = get<OpenacreQuerySettings>(openacre_query_settings_defaults);
+    options.planning = 3;
+    OpenacreQuery* refused;
+    EXPECT_REFUSED(openacre_query_new(&options, &refused), INVALID_ARGUMENT, "planning");
+    options.planning = OPENACRE_PLANNING_TWO_LEVELS, options.area_costs[0] = 2;
+    Query query(&options);
+    auto path = OPENACRE_STRUCT(OpenacrePath);
+    EXPECT_REFUSED(openacre_query_continue_path(query, whole, 1, &path), INVALID_ARGUMENT, "begin_path");
+    check(openacre_query_prepare(query, whole));
+    check(openacre_query_begin_path(query, whole, west, east));
+    int slices = 0;
+    do check(openacre_query_continue_path(query, whole, 10, &path));
+    while (path.outcome == OPENACRE_OUTCOME_SEARCHING && ++slices < 10000);
+    EXPECT(slices > 3 && path.outcome == OPENACRE_OUTCOME_COMPLETE);
+    EXPECT_NEAR(path.cost, 200, 0.1);
+
+    CoarseGraph made(openacre_coarse_graph_new, whole);
+    size_t count;
+    check(openacre_coarse_graph_copy_bytes(made, nullptr, 0, &count));
+    std::vector<uint8_t> file(count);
+    check(openacre_coarse_graph_copy_bytes(made, file.data(), count, nullptr));
+    CoarseGraph graph(openacre_coarse_graph_from_bytes, file.data(), count);
+    const auto route = get<OpenacreRoute>(openacre_query_route, query, graph, part, west, east);
+    EXPECT(route.found && route.missing_count == 8 && route.missing[0].x == 0 && route.points[0].x == west.x);
+    EXPECT_NEAR(route.cost, 200, 6);
+
+    Crowd crowd(openacre_crowd_new);
+    auto walker = get<OpenacreWalker>(openacre_walker_defaults);
+    uint64_t waiter, traveller;
+    check(openacre_crowd_add(crowd, part, query, west, &walker, &waiter));
+    walker.travels_unloaded = true;
+    check(openacre_crowd_add(crowd, part, query, {-25, 0, 3}, &walker, &traveller));
+    check(openacre_crowd_set_budget(crowd, 500));
+    for (uint64_t agent : {waiter, traveller}) check(openacre_crowd_set_target(crowd, agent, &east));
+    check(openacre_crowd_update_with(crowd, part, graph, 0.1));
+    check(openacre_crowd_steps_taken(crowd, &count));
+    EXPECT(count > 0 && count < 1000);
+    for (int frame = 0; frame < 150; ++frame) check(openacre_crowd_update_with(crowd, part, graph, 0.1));
+    EXPECT(get<OpenacreAgent>(openacre_crowd_agent, crowd, waiter).activity == OPENACRE_ACTIVITY_WAITING);
+    EXPECT(get<OpenacreAgent>(openacre_crowd_agent, crowd, traveller).activity == OPENACRE_ACTIVITY_TRAVELLING);
+    check(openacre_crowd_copy_missing(crowd, part, waiter, nullptr, 0, &count));
+    EXPECT(count == 8);
+
+    // The part's last tiles end at a ledge, and taking them in cuts the way.
+    check(openacre_coarse_graph_refresh(graph, part, &count));
+    EXPECT(count > 0 && !get<OpenacreRoute>(openacre_query_route, query, graph, nullptr, west, east).found);
+    check(openacre_coarse_graph_remove(graph, {0, 0, 0}));
+    EXPECT_REFUSED(openacre_coarse_graph_remove(graph, {0, 0, 0}), NOT_FOUND, "no tile");
+}
+
 int main(int count, char** arguments) {
     EXPECT(count == 2);
     bad_arguments_are_refused_with_a_reason();
@@ -193,4 +255,5 @@ int main(int count, char** arguments) {
     operators_change_a_mesh_or_leave_it_whole(arguments[1]);
     a_pipeline_reruns_only_what_a_variable_changes();
     paths_heed_links_and_obstacles();
+    searches_are_sliced_and_routes_lead_through_what_is_not_loaded();
 }

@@ -25,6 +25,7 @@ const MODULES: &[&str] = &[
     "pipeline",
     "navmesh",
     "query",
+    "routes",
     "crowd",
     "navmesh_build",
     "obstacles",
@@ -52,7 +53,7 @@ after_includes = """
 prefix = "Openacre"
 item_types = ["enums", "structs", "opaque", "functions"]
 # Arguments take these as plain numbers, since C could pass any.
-include = ["Delivery", "Channel", "LayerState", "Reach", "Operation", "Partition", "VolumeKind", "Language"]
+include = ["Delivery", "Channel", "LayerState", "Reach", "Operation", "Partition", "Planning", "VolumeKind", "Language"]
 
 [enum]
 rename_variants = "QualifiedScreamingSnakeCase"
