@@ -32,7 +32,12 @@ fn fastest_recast(level: &Level) -> (Recast, String) {
 fn contest(name: &str, level: Level) -> Sides {
     let ((recast, tiling), level) = (fastest_recast(&level), Rc::new(level));
     let mesh = level.build(&level.settings);
-    assert_alike(name, &mesh, &mut Detour::new(recast.build()));
+    assert_alike(
+        name,
+        &mesh,
+        level.settings.agent_radius,
+        &mut Detour::new(recast.build()),
+    );
     let ours = |partition| {
         let (level, mut settings) = (level.clone(), level.settings.clone());
         settings.partition = partition;
@@ -61,7 +66,7 @@ fn area(corners: &[[f32; 3]]) -> f32 {
 
 /// The two meshes cover the same ground, and agree on what can be reached. Recast also has floors
 /// inside solids, and we have small islands.
-fn assert_alike(name: &str, ours: &NavMesh, peer: &mut Detour) {
+fn assert_alike(name: &str, ours: &NavMesh, radius: f64, peer: &mut Detour) {
     let mut triangles = Vec::new();
     for view in ours.tiles().map(|tile| tile.view()) {
         for corners in view.polygons().flat_map(|polygon| polygon.triangles()) {
@@ -86,7 +91,10 @@ fn assert_alike(name: &str, ours: &NavMesh, peer: &mut Detour) {
         "{name}: {shared_area} m² of {ours_area} are shared"
     );
 
-    let roomy: Vec<_> = shared.iter().filter(|(_, area, _)| *area > 3.0).collect();
+    let roomy: Vec<_> = shared
+        .iter()
+        .filter(|it| f64::from(it.1) > 8.0 * radius * radius)
+        .collect();
     let (mut random, filter, mut scratch) = (
         fastrand::Rng::with_seed(1),
         Filter::default(),

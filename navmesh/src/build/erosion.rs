@@ -6,7 +6,7 @@
 use glam::DVec2;
 use rustc_hash::FxHashMap;
 
-use super::floors::{Floor, Floors, NONE, Rim, SLACK, STEPS, State};
+use super::floors::{Floor, Floors, NONE, Rim, SLACK, STEPS, State, inlined};
 use super::reach::{self, Reach};
 use super::solid::{Footprint, Solid, WHOLE_CELL};
 use super::window::Window;
@@ -107,32 +107,35 @@ fn blocking(
 }
 
 /// Erodes the floors in front of three cells of wall. It follows links, so other storeys are safe.
-#[inline]
+#[inline(always)]
 fn sweep_away(floors: &mut Floors, reach: &Reach, first: u32, away: usize, walls: [Footprint; 3]) {
     let (ahead, left) = (reach.step(STEPS[away]), reach.step(STEPS[(away + 1) % 4]));
     // Gives the floor's links, unless it is out of reach. `offset` is from the middle wall.
-    let mut wear = |floor: u32, offset: isize| {
-        let offsets = [
-            reach.at(offset + left),
-            reach.at(offset),
-            reach.at(offset - left),
-        ];
-        let near = |parts: [Footprint; 3]| {
-            (parts[0] & walls[0]) | (parts[1] & walls[1]) | (parts[2] & walls[2]) != 0
-        };
-        if !near([offsets[0].any, offsets[1].any, offsets[2].any]) {
-            return None;
-        }
-        let floor = floors.all.get_mut(floor as usize)?;
-        if floor.state == State::Open {
-            if near([offsets[0].centre, offsets[1].centre, offsets[2].centre]) {
-                floor.state = State::Eroded;
-            } else {
-                floor.marks |= reach::samples_near(offsets, walls);
+    let mut wear = inlined(
+        #[inline(always)]
+        |floor: u32, offset: isize| {
+            let offsets = [
+                reach.at(offset + left),
+                reach.at(offset),
+                reach.at(offset - left),
+            ];
+            let near = |parts: [Footprint; 3]| {
+                (parts[0] & walls[0]) | (parts[1] & walls[1]) | (parts[2] & walls[2]) != 0
+            };
+            if !near([offsets[0].any, offsets[1].any, offsets[2].any]) {
+                return None;
             }
-        }
-        Some(floor.links)
-    };
+            let floor = floors.all.get_mut(floor as usize)?;
+            if floor.state == State::Open {
+                if near([offsets[0].centre, offsets[1].centre, offsets[2].centre]) {
+                    floor.state = State::Eroded;
+                } else {
+                    floor.marks |= reach::samples_near(offsets, walls);
+                }
+            }
+            Some(floor.links)
+        },
+    );
     let (mut spine, mut offset) = (first, ahead);
     while let Some(links) = wear(spine, offset) {
         for (side, step) in [((away + 1) % 4, left), ((away + 3) % 4, -left)] {

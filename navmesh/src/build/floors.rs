@@ -87,87 +87,96 @@ impl Floors {
         self.smooth_links.clear();
         self.all.reserve_exact(width * depth * 17 / 16);
         self.starts.resize(width * depth + 1, 0);
+        let (mut all, mut smooth_links) = (
+            std::mem::take(&mut self.all),
+            std::mem::take(&mut self.smooth_links),
+        );
+        let smooth = window.unevenness / 2.0;
         for z in 0..depth {
             let used = solid.used(z);
-            self.starts[z * width..][..used.start].fill(self.all.len() as u32);
+            self.starts[z * width..][..used.start].fill(all.len() as u32);
+            let mut west = 0..0;
             for x in used.clone() {
-                let cell = z * width + x;
-                self.starts[cell] = self.all.len() as u32;
-                if let Some(span) = solid.only_span(cell) {
-                    if span.top - span.tread <= climb && span.area != UNWALKABLE {
-                        self.add(window, [x, z], span, f32::INFINITY, span.area);
-                    }
-                    continue;
-                }
+                let (cell, first) = (z * width + x, all.len() as u32);
+                self.starts[cell] = first;
+                let north = match cell.checked_sub(width) {
+                    Some(north) => self.starts[north]..self.starts[north + 1],
+                    None => 0..0,
+                };
+                // Adds a floor, and links it to the two cells before it.
+                let mut add = inlined(
+                    #[inline(always)]
+                    |top: f32, ceiling: f32, area: u8| {
+                        let (id, mut own_smooth) = (all.len() as u32, 0);
+                        let mut link = |others: &std::ops::Range<u32>, side: usize| {
+                            for other in others.clone() {
+                                let beside = &mut all[other as usize];
+                                let room =
+                                    lower(ceiling, beside.ceiling) - higher(top, beside.height);
+                                let step = (top - beside.height).abs();
+                                if (step <= climb) & (room >= height) {
+                                    beside.links[side] = id;
+                                    smooth_links[other as usize] += u8::from(step <= smooth);
+                                    own_smooth += u8::from(step <= smooth);
+                                    return other;
+                                }
+                            }
+                            NONE
+                        };
+                        let links = [NONE, NONE, link(&west, 0), link(&north, 1)];
+                        smooth_links.push(own_smooth);
+                        all.push(Floor {
+                            height: top,
+                            ceiling,
+                            links,
+                            cell: [x as u16, z as u16],
+                            marks: 0,
+                            area,
+                            state: State::Open,
+                        });
+                    },
+                );
                 // A column leaves each solid that it enters, unless it ends at a planet's core.
-                let whole = solid.column(cell).take_while(|_| window.is_curved());
-                let mut inside: i32 = whole.map(|span| i32::from(span.winding)).sum();
-                let (mut tread, mut area) = (f32::NEG_INFINITY, 0);
-                let mut spans = solid.numbered_column(cell).peekable();
-                while let Some((number, span)) = spans.next() {
-                    inside -= i32::from(span.winding);
-                    if span.tread > tread {
-                        (tread, area) = (span.tread, span.area);
-                    }
-                    let ceiling = spans.peek().map_or(f32::INFINITY, |above| above.1.bottom);
-                    if span.top - tread <= climb
-                        && ceiling - span.top >= height
-                        && inside <= 0
-                        && self.shells.get(number).is_none_or(|&count| count <= 0)
-                        && area != UNWALKABLE
-                    {
-                        self.add(window, [x, z], span, ceiling, area);
-                    }
+                let mut inside = 0;
+                if window.is_curved() {
+                    inside = solid.column(cell).map(|span| i32::from(span.winding)).sum();
                 }
-                if self.all.len() as u32 > self.starts[cell] + 1 {
+                let (mut number, (mut span, mut above)) = (cell, solid.span(cell));
+                let (mut tread, mut area) = (span.tread, span.area);
+                // An empty column has no tread, and its top is infinite.
+                let is_tread = |span: &Span, tread: f32, area: u8| {
+                    (span.top - tread <= climb) & (area != UNWALKABLE)
+                };
+                while let Some(next) = above {
+                    let (over, further) = solid.span(next);
+                    inside -= i32::from(span.winding);
+                    if is_tread(span, tread, area)
+                        & (over.bottom - span.top >= height)
+                        & (inside <= 0)
+                        && self.shells.get(number).is_none_or(|&count| count <= 0)
+                    {
+                        add(span.top, over.bottom, area);
+                    }
+                    if over.tread > tread {
+                        (tread, area) = (over.tread, over.area);
+                    }
+                    (number, span, above) = (next, over, further);
+                }
+                if is_tread(span, tread, area) {
+                    add(span.top, f32::INFINITY, area);
+                }
+                west = first..all.len() as u32;
+                if west.len() > 1 {
                     self.stacks.push(cell as u32);
                 }
             }
-            self.starts[z * width..][used.end..width].fill(self.all.len() as u32);
+            self.starts[z * width..][used.end..width].fill(all.len() as u32);
         }
-        self.starts[width * depth] = self.all.len() as u32;
+        self.starts[width * depth] = all.len() as u32;
+        (self.all, self.smooth_links) = (all, smooth_links);
         self.find_rim(window, solid);
         self.link_steps(window);
         self.mark_ledges(window, solid);
-    }
-
-    /// Links a new floor to the two cells before it.
-    #[inline(always)]
-    fn add(&mut self, window: &Window, [x, z]: [usize; 2], span: &Span, ceiling: f32, area: u8) {
-        let (cell, id, height) = (z * window.size[0] + x, self.all.len() as u32, span.top);
-        let (headroom, climb) = (window.height - SLACK, window.climb + SLACK);
-        let west = if x > 0 { self.in_cell(cell - 1) } else { 0..0 };
-        let north = if z > 0 {
-            self.in_cell(cell - window.size[0])
-        } else {
-            0..0
-        };
-        let (smooth, mut smooth_links) = (window.unevenness / 2.0, 0);
-        let mut link = |others: std::ops::Range<u32>, side: usize| {
-            for other in others {
-                let beside = &mut self.all[other as usize];
-                let room = lower(ceiling, beside.ceiling) - higher(height, beside.height);
-                let step = (height - beside.height).abs();
-                if (step <= climb) & (room >= headroom) {
-                    beside.links[side] = id;
-                    self.smooth_links[other as usize] += u8::from(step <= smooth);
-                    smooth_links += u8::from(step <= smooth);
-                    return other;
-                }
-            }
-            NONE
-        };
-        let links = [NONE, NONE, link(west, 0), link(north, 1)];
-        self.smooth_links.push(smooth_links);
-        self.all.push(Floor {
-            height,
-            ceiling,
-            links,
-            cell: [x as u16, z as u16],
-            marks: 0,
-            area,
-            state: State::Open,
-        });
     }
 
     /// Whether it has all four links, and whether its neighbours differ too much in height.
@@ -323,6 +332,12 @@ impl Floors {
         }
         (name, height)
     }
+}
+
+/// An attribute can stand on a closure only where that is an argument.
+#[inline(always)]
+pub(super) fn inlined<F>(closure: F) -> F {
+    closure
 }
 
 /// Whether an agent that walks from a floor into a column falls further than it can climb.

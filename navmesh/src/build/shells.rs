@@ -4,7 +4,7 @@
 //! to where an agent could walk in under the top of one of its openings. A hole that another piece
 //! fills, as a door or a pane does, is no opening.
 
-use glam::{DVec2, DVec3, UVec3, Vec3Swizzles};
+use glam::{DVec2, DVec3, Vec3Swizzles};
 use rustc_hash::FxHashMap;
 
 use super::closed::{Pieces, RimEdge};
@@ -70,7 +70,7 @@ pub(super) fn nearest_axis(up: DVec3) -> usize {
 }
 
 impl Upright<'_> {
-    #[inline]
+    #[inline(always)]
     fn point(&self, vertex: u32) -> DVec3 {
         let at = self.own(vertex);
         let at = [at.zxy(), at, at.yzx()][self.up / 2];
@@ -82,7 +82,7 @@ impl Upright<'_> {
         self.positions[vertex as usize].into()
     }
 
-    #[inline]
+    #[inline(always)]
     fn corners(&self, triangle: usize) -> [DVec3; 3] {
         let [a, b, c] = self.triangles[triangle];
         [self.point(a), self.point(b), self.point(c)]
@@ -181,10 +181,8 @@ impl Upright<'_> {
         };
         let scale = 61.0 / (most - least).max(DVec3::splat(1e-9));
         let slices = |at: DVec3| {
-            ((at - least) * scale + 1.0)
-                .as_uvec3()
-                .min(UVec3::splat(63))
-                .as_usizevec3()
+            let slices = ((at - least) * scale + 1.0).clamp(DVec3::ZERO, DVec3::splat(63.0));
+            slices.as_ivec3().as_usizevec3()
         };
         let (size, mut table) = (probes.len().div_ceil(64), [[[0u64; 2]; 64]; 3]);
         for (
@@ -203,6 +201,9 @@ impl Upright<'_> {
         for triangle in 0..self.triangles.len() {
             let corners @ [a, b, c] = self.corners(triangle);
             let (low, high) = (a.min(b).min(c), a.max(b).max(c));
+            if (low.cmpgt(most) | high.cmplt(least)).any() {
+                continue;
+            }
             let (first, last) = (slices(low), slices(high));
             let along = |axis: usize| table[axis][last[axis]][0] & table[axis][first[axis]][1];
             let mut groups = along(0) & along(1) & along(2);
@@ -270,10 +271,16 @@ impl Shells {
         if found.is_empty() {
             return Self::default();
         }
-        let number = |corners: &[u32; 3]| numbers.get(&pieces.sets.find(corners[0])).copied();
-        let of_triangle: Vec<_> = (triangles.iter().map(number))
-            .map(|shell| shell.unwrap_or(NONE))
-            .collect();
+        // Neighbours in the list are mostly of one piece.
+        let mut last = (NONE, NONE);
+        let number = |corners: &[u32; 3]| {
+            let piece = pieces.sets.find(corners[0]);
+            if piece != last.0 {
+                last = (piece, numbers.get(&piece).map_or(NONE, |&number| number));
+            }
+            last.1
+        };
+        let of_triangle: Vec<_> = triangles.iter().map(number).collect();
         let mut tops = vec![f64::MIN; found.len()];
         for (triangle, &shell) in of_triangle.iter().enumerate() {
             if let Some(top) = tops.get_mut(shell as usize) {

@@ -143,12 +143,6 @@ impl Solid {
         })
     }
 
-    /// A column's lowest span, if it has no other. That of an empty column has no tread.
-    #[inline(always)]
-    pub(super) fn only_span(&self, cell: usize) -> Option<&Span> {
-        Some(&self.spans[cell]).filter(|span| span.above == 0)
-    }
-
     /// Every span, with its column and its row.
     pub(super) fn spans(&self) -> impl Iterator<Item = ([u32; 2], Span)> {
         let cells = (0..self.size[1]).flat_map(|z| self.used(z).map(move |x| [x, z]));
@@ -188,12 +182,11 @@ impl Solid {
         }
     }
 
-    /// A column's spans from the bottom up, each with its number.
+    /// The span with this number, and the number of the one above it. A column's lowest has its cell's.
     #[inline(always)]
-    pub(super) fn numbered_column(&self, cell: usize) -> impl Iterator<Item = (usize, &Span)> {
-        self.column(cell).scan(cell, |number, span| {
-            Some((std::mem::replace(number, span.above as usize), span))
-        })
+    pub(super) fn span(&self, number: usize) -> (&Span, Option<usize>) {
+        let span = &self.spans[number];
+        (span, (span.above != 0).then_some(span.above as usize))
     }
 
     /// Adds what was kept for a window of the same size.
