@@ -157,18 +157,32 @@ impl Bins {
                 .project(to_local.transform_point3(positions[vertex as usize].into()))
                 .xz()
         };
-        let mut ranges = model.triangles.iter().map(|corners| {
+        let mut boxes = model.triangles.iter().map(|corners| {
             let (a, b, c) = (place(corners[0]), place(corners[1]), place(corners[2]));
-            lattice.range(0, [a.min(b).min(c), a.max(b).max(c)], margin)
+            [a.min(b).min(c), a.max(b).max(c)]
         });
-        let Some(mut current) = ranges.next() else {
+        let Some(mut current) = boxes.next().map(|cells| lattice.range(0, cells, margin)) else {
             return Ok(());
         };
-        let mut start = 0;
-        for (range, at) in ranges.zip(1..) {
+        // Most triangles lie well within the same one tile as the triangle before.
+        let inner = |range: TileRange| {
+            let [low, high] = lattice.rectangle(TileId::new(range.low.x, range.low.y), 0);
+            let inset = if range.low == range.high {
+                margin as f64 + 1.0
+            } else {
+                f64::INFINITY
+            };
+            [low + inset, high - inset]
+        };
+        let (mut start, mut within) = (0, inner(current));
+        for ([low, high], at) in boxes.zip(1..) {
+            if (low.cmpgt(within[0]) & high.cmplt(within[1])).all() {
+                continue;
+            }
+            let range = lattice.range(0, [low, high], margin);
             if range != current {
                 enter(current, start..at)?;
-                (current, start) = (range, at);
+                (current, start, within) = (range, at, inner(range));
             }
         }
         enter(current, start..model.triangles.len() as u32)

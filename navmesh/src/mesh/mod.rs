@@ -16,8 +16,8 @@ use glam::DVec3;
 
 pub(crate) use attached::{Attached, Entry, Key, Kinds, Portal};
 use box_index::BoxIndex;
-pub(crate) use hops::Hop;
 pub(crate) use file::Excerpt;
+pub(crate) use hops::Hop;
 pub(crate) use islands::Islands;
 
 use crate::coarse::TableCache;
