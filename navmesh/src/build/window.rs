@@ -114,8 +114,9 @@ impl Window {
             climb: settings.agent_climb as f32,
             stride: (settings.agent_climb + rise) as f32 + 0.002,
             // Over two cells, stairs of the steepest slope rise by up to one riser more than a ramp.
-            unevenness: (2.0 * rise + rise.min(settings.agent_climb)).max(settings.agent_climb)
-                as f32
+            // If they hold two risers, each is lower than the ramp's whole rise.
+            unevenness: (2.0 * rise + settings.agent_climb.min(2.0 * rise))
+                .max(settings.agent_climb) as f32
                 + 0.002,
             // Tiles join by their detail meshes. Without those, each side may err by half the climb.
             border_error: (settings.agent_climb

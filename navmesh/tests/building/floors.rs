@@ -23,11 +23,13 @@ fn stands(mesh: &NavMesh, at: DVec3) -> bool {
 #[test]
 fn stairs_are_climbed_exactly_when_their_risers_are_within_the_climb() {
     for (turn, shift) in placings(24) {
-        for (riser, tread, passes) in [
-            (0.18, 0.28, true),
-            (0.2, 0.22, true),
-            (0.3, 0.31, true),
-            (0.32, 0.5, false),
+        for (riser, tread, climb) in [
+            (0.18, 0.28, 0.3),
+            (0.2, 0.22, 0.3),
+            (0.3, 0.31, 0.3),
+            (0.32, 0.5, 0.3),
+            (0.5, 0.5, 0.9),
+            (0.5, 0.5, 0.5),
         ] {
             let step = |at: i32| {
                 let at = f64::from(at);
@@ -41,12 +43,12 @@ fn stairs_are_climbed_exactly_when_their_risers_are_within_the_climb() {
                 .map(step)
                 .fold(Level::floor(4.0, 0.0).and(landing), Level::and);
             let mesh = (level.moved(turn, shift))
-                .build(|it| (it.agent_climb, it.tile_size) = (0.3, Some(4.8)));
+                .build(|it| (it.agent_climb, it.tile_size) = (climb, Some(4.8)));
             let ends = [[-2.0, 0.0, 0.0], [7.0, 10.0 * riser, 0.0]]
                 .map(|at| turn * DVec3::from(at) + shift);
             assert_eq!(
                 route(&mesh, ends[0], ends[1]).is_some(),
-                passes,
+                riser <= climb,
                 "{riser} by {tread}, {turn}, {shift}"
             );
         }
