@@ -106,7 +106,8 @@ impl Stencil {
             overlap.clear();
             faces.outline(face, &mut overlap);
             for line in &self.lines {
-                clip(&mut overlap, line.moved(-self.snap), &mut spare);
+                // A hair more than a split needs, or a face flush with the outline would go whole.
+                clip(&mut overlap, line.moved(-1.005 * self.snap), &mut spare);
             }
             if overlap.len() < 3 || !self.is_in_the_way(faces, face, &overlap) {
                 continue;
