@@ -48,6 +48,7 @@ fn muster(
     (walker.radius, walker.travels_unloaded) = (0.4, true);
     // Area type 1 is taken for roads.
     walker.paths.filter.set_cost(1, 0.7)?;
+    mesh.prepare(&walker.paths.filter);
     let (filter, mut random) = (&walker.paths.filter, fastrand::Rng::with_seed(1));
     let mut point = || {
         mesh.random_point(filter, || random.f64())

@@ -73,6 +73,11 @@ impl Budget {
         if self.paid.get(&name) == Some(&stamp) {
             return false;
         }
+        // Landmarks mean that `prepare` has made every table since the last change.
+        if graph.landmarks().is_some() && flows == graph.keeps_flows() {
+            self.paid.insert(name, stamp);
+            return false;
+        }
         let steps = TABLE_STEPS_A_PORTAL * graph.mesh.slot(slot).portals.len();
         // It waits for a fresh budget, so that no slice takes much more than either.
         if steps > self.left() && 2 * self.left < self.granted {
