@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use openacre_navmesh::{Filter, Location, NavMesh, PathOptions, Planning, Scratch};
 
-use crate::{Sides, time};
+use crate::{Sides, on_one_thread, time};
 
 const PAIRS: usize = 12;
 /// Ends are at least this share of the world's width apart.
@@ -32,7 +32,7 @@ fn far_pairs(mesh: &NavMesh) -> Vec<[Location; 2]> {
     pairs
 }
 
-/// The two-level side has its tiles' costs already. The time that took is printed.
+/// The two-level side has been prepared. The time that took is printed, and that of a search before it.
 pub(super) fn route(mesh: NavMesh) -> Vec<Sides> {
     let (pairs, mesh) = (Rc::new(far_pairs(&mesh)), Rc::new(mesh));
     let search = |planning| {
@@ -47,12 +47,14 @@ pub(super) fn route(mesh: NavMesh) -> Vec<Sides> {
     };
     let [mut one, mut two] = [Planning::OneLevel, Planning::TwoLevels].map(search);
     let first = time(|| two(&pairs[0]));
+    let whole = &*mesh;
+    let preparing = on_one_thread(|| time(|| whole.prepare(&Filter::default())));
     let costs = Vec::from_iter(pairs.iter().map(|pair| [one(pair), two(pair)]));
     let worst = costs.iter().map(|it| it[1] / it[0]).fold(0.0, f64::max);
     let [mean, two_mean] =
         [0, 1].map(|side| costs.iter().map(|it| it[side]).sum::<f64>() / PAIRS as f64);
     eprintln!(
-        "nav.route: {mean:.0} m on average; two levels cost {:.4} of one, at worst {worst:.4}; the first search took {first:.2?}",
+        "nav.route: {mean:.0} m on average; two levels cost {:.4} of one, at worst {worst:.4}; the first search took {first:.2?}, and preparing the rest {preparing:.2?}",
         two_mean / mean
     );
     assert!(worst <= 1.03);
