@@ -7,6 +7,9 @@ use crate::Scratch;
 /// Agents in one task. Fewer would not repay waking a thread.
 const BATCH: usize = 512;
 
+/// Some agents, their results, and a scratch for them.
+type Batch<'a, T> = ((&'a mut [Agent], &'a mut [T]), &'a mut Scratch);
+
 /// Fills `results` with what `work` gives for each agent and its place.
 #[inline]
 pub(super) fn for_each_agent<T: Send>(
@@ -17,10 +20,7 @@ pub(super) fn for_each_agent<T: Send>(
 ) {
     let count = agents.len().div_ceil(BATCH);
     scratches.resize_with(count, Scratch::new);
-    let batch = |(batch, ((agents, results), scratch)): (
-        usize,
-        ((&mut [Agent], &mut [T]), &mut Scratch),
-    )| {
+    let batch = |(batch, ((agents, results), scratch)): (usize, Batch<'_, T>)| {
         for ((agent, result), place) in agents.iter_mut().zip(results).zip(batch * BATCH..) {
             *result = work(place, agent, scratch);
         }
