@@ -156,8 +156,9 @@ impl<'a> Faces<'a> {
         self.all.push(Face { corners, ..piece });
     }
 
-    /// Gives what is in front of a line to a new face, if the line runs through this one.
-    pub(super) fn split_off(&mut self, face: u32, line: Line, snap: f64) {
+    /// Gives what is in front of a line to a new face, if the line runs through this one. Returns
+    /// whether this one is then behind the line.
+    pub(super) fn split_off(&mut self, face: u32, line: Line, snap: f64) -> bool {
         let count = self.corners(face).len();
         let place = |faces: &Self, at: usize| {
             let corners = &faces.all[face as usize].corners;
@@ -172,7 +173,7 @@ impl<'a> Faces<'a> {
             }
         }
         let Some((back, front)) = back.1.zip(front.1) else {
-            return;
+            return front.1.is_none();
         };
         let [back, front] = [back, front].map(|at| self.all[face as usize].corners[at].0);
         let position = |faces: &Self, vertex: u32| {
@@ -198,6 +199,7 @@ impl<'a> Faces<'a> {
         if ends[0] != ends[1] {
             self.split(face, ends);
         }
+        true
     }
 
     /// Removes a face, or makes it part of a door.

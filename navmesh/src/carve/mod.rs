@@ -116,10 +116,10 @@ impl Stencil {
             let bounds_overlap = |line: &&Line| {
                 (overlap.iter()).any(|at| line.distance(at.xy()) > -1.01 * self.snap)
             };
-            for &line in self.lines.iter().filter(bounds_overlap) {
-                faces.split_off(face, line, self.snap);
+            let mut lines = self.lines.iter().filter(bounds_overlap);
+            if lines.all(|&line| faces.split_off(face, line, self.snap)) {
+                faces.cover(face, self.door);
             }
-            faces.cover(face, self.door);
         }
     }
 
