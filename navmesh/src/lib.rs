@@ -51,6 +51,8 @@
 //! A [`Corridor`] keeps one agent's path good as things move, and a [`Crowd`] steers many. A
 //! [`CoarseGraph`] plans through tiles that are not loaded, and says which are needed.
 //!
+//! [`Obstacles`] cuts shapes out of any tiles, and [`ActiveTiles`] follows a world's cells and data layers.
+//!
 //! Building fails with a `BuildError`, and all else with a [`NavError`] or a [`StoredError`]. "No way
 //! there" is an [`Outcome`], not an error. There are [`tile::AREA_TYPES`] area types, and a path has no
 //! limit on its length.
@@ -59,6 +61,7 @@
 //! |---|---|
 //! | `build` (default) | The `build` module. A game that only queries does not need it |
 //! | `parallel` (default) | Builds tiles on the current rayon pool |
+//! | `threads` (with `parallel`) | Updates crowds, and prepares costs, on the current rayon pool |
 //! | `detour` (default) | Export to Detour's tile format |
 //! | `draw` (default) | Coloured meshes of navmeshes, paths and build stages |
 //! | `formats` (default) | `mesh_core::formats`, which reads OBJ, glTF, GLB, PLY and STL |
@@ -66,6 +69,7 @@
 
 #[cfg(feature = "build")]
 pub mod build;
+mod carve;
 mod coarse;
 mod corridor;
 mod crowd;
@@ -75,21 +79,28 @@ pub mod detour;
 pub mod draw;
 mod error;
 mod gravity;
+mod layers;
 mod mesh;
 mod query;
+mod shape;
 mod shelf;
 mod space;
 pub mod tile;
+mod triangulation;
 
+pub use carve::{ObstacleId, Obstacles};
 pub use coarse::{CoarseGraph, TileSummary};
 pub use corridor::{Corner, Corridor};
 pub use crowd::{Activity, Agent, AgentId, Crowd, Walker};
 pub use error::NavError;
 pub use gravity::Gravity;
+pub use layers::{ActiveTiles, CellTiles};
 pub use mesh::{Location, NavMesh, PolygonInfo, PolygonRef};
 pub use openacre_mesh_core as mesh_core;
 pub use openacre_sections::StoredError;
 pub use query::{
-    CoarseRoute, Filter, Hit, LinkCrossing, Outcome, Path, PathOptions, Scratch, Walk, Wall,
+    CoarseRoute, Filter, Hit, LinkCrossing, Outcome, Path, PathOptions, Planning, Scratch, Walk,
+    Wall,
 };
+pub use shape::Shape;
 pub use tile::{Tile, TileId};

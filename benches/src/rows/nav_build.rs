@@ -9,10 +9,6 @@ use crate::levels::Level;
 use crate::recast::{Detour, Recast};
 use crate::{Sides, median, time};
 
-/// Our floor is narrower than Recast's on its walkway, and broken in places. Leaving it out would
-/// flatter the times as well.
-const NARROW_LEVEL: &str = "godot_level";
-
 /// Recast at whichever tile size builds this level soonest, and that size in words.
 fn fastest_recast(level: &Level) -> (Recast, String) {
     // One mesh cannot hold a large level's vertices.
@@ -36,7 +32,12 @@ fn fastest_recast(level: &Level) -> (Recast, String) {
 fn contest(name: &str, level: Level) -> Sides {
     let ((recast, tiling), level) = (fastest_recast(&level), Rc::new(level));
     let mesh = level.build(&level.settings);
-    assert_alike(name, &mesh, &mut Detour::new(recast.build()));
+    assert_alike(
+        name,
+        &mesh,
+        level.settings.agent_radius,
+        &mut Detour::new(recast.build()),
+    );
     let ours = |partition| {
         let (level, mut settings) = (level.clone(), level.settings.clone());
         settings.partition = partition;
@@ -65,7 +66,7 @@ fn area(corners: &[[f32; 3]]) -> f32 {
 
 /// The two meshes cover the same ground, and agree on what can be reached. Recast also has floors
 /// inside solids, and we have small islands.
-fn assert_alike(name: &str, ours: &NavMesh, peer: &mut Detour) {
+fn assert_alike(name: &str, ours: &NavMesh, radius: f64, peer: &mut Detour) {
     let mut triangles = Vec::new();
     for view in ours.tiles().map(|tile| tile.view()) {
         for corners in view.polygons().flat_map(|polygon| polygon.triangles()) {
@@ -76,12 +77,6 @@ fn assert_alike(name: &str, ours: &NavMesh, peer: &mut Detour) {
     }
     let ours_area: f32 = triangles.iter().map(|(_, area)| area).sum();
     let peer_area: f32 = peer.polygons().map(|corners| area(&corners)).sum();
-    if name == NARROW_LEVEL {
-        eprintln!(
-            "warning: {name}: ours has {ours_area:.1} m² of floor, and Recast {peer_area:.1}"
-        );
-        return assert!((0.65..1.08).contains(&(ours_area / peer_area)));
-    }
     assert!(
         (ours_area / peer_area - 1.0).abs() < 0.08,
         "{name}: {ours_area} m², against {peer_area}"
@@ -96,7 +91,10 @@ fn assert_alike(name: &str, ours: &NavMesh, peer: &mut Detour) {
         "{name}: {shared_area} m² of {ours_area} are shared"
     );
 
-    let roomy: Vec<_> = shared.iter().filter(|(_, area, _)| *area > 3.0).collect();
+    let roomy: Vec<_> = shared
+        .iter()
+        .filter(|it| f64::from(it.1) > 8.0 * radius * radius)
+        .collect();
     let (mut random, filter, mut scratch) = (
         fastrand::Rng::with_seed(1),
         Filter::default(),
@@ -117,7 +115,7 @@ pub(super) fn build() -> Vec<Sides> {
     let own = Level::NAMES.map(|name| (name, Level::named(name)));
     let others = [
         ("Truck Town", Level::truck_town()),
-        (NARROW_LEVEL, Level::godot_level()),
+        ("godot_level", Level::godot_level()),
     ];
     let others = (others.into_iter()).filter_map(|(name, level)| Some((name, level?)));
     let levels = own.into_iter().chain(others);

@@ -39,7 +39,7 @@ mod navmesh;
 mod navmesh_build;
 #[cfg(feature = "client")]
 mod observer;
-#[cfg(feature = "navmesh-build")]
+#[cfg(feature = "navigation")]
 mod obstacles;
 #[cfg(feature = "meshes")]
 mod pipeline;
@@ -50,5 +50,7 @@ mod pointers;
 mod query;
 #[cfg(feature = "remote")]
 mod remote;
+#[cfg(feature = "navigation")]
+mod routes;
 mod status;
 mod values;

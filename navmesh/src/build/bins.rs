@@ -9,9 +9,9 @@ use super::error::BuildError;
 use super::geometry::{Geometry, Part};
 use super::lattice::{Lattice, MOST_TILES, TileRange, too_many_tiles};
 use super::settings::Settings;
-use super::volume::Prism;
 use super::window::obstacle_clearance;
 use crate::TileId;
+use crate::shape::Prism;
 
 /// The most times that a run may be entered in a tile, all told.
 const MOST_ENTRIES: u64 = 1 << 27;
@@ -59,17 +59,17 @@ impl Bin {
     }
 }
 
-/// The corners of a box round the floors that a volume or an obstacle can change.
-pub(super) fn influence(prism: &Prism, settings: &Settings) -> [DVec3; 8] {
+/// The corners of a box round the floors that a volume can change.
+fn influence(prism: &Prism, settings: &Settings) -> [DVec3; 8] {
     prism.corners(
         obstacle_clearance(settings),
-        settings.agent_height.max(settings.cell_height),
+        [settings.agent_height.max(settings.cell_height), 0.0],
     )
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Bins {
-    pub(super) by_tile: FxHashMap<TileId, Bin>,
+    by_tile: FxHashMap<TileId, Bin>,
     entries: u64,
 }
 
@@ -90,9 +90,9 @@ impl Bins {
                 bins.enter(range, |bin| bin.terrains.push(id))?;
             }
         }
-        for ((shape, area), id) in geometry.volumes.iter().zip(0..) {
-            let corners = influence(&Prism::new(shape, *area, settings.gravity()), settings);
-            bins.for_each_near(lattice, &corners, |_, bin| bin.volumes.push(id));
+        for ((shape, _), id) in geometry.volumes.iter().zip(0..) {
+            let corners = influence(&Prism::new(shape, settings.gravity()), settings);
+            bins.for_each_near(lattice, &corners, |bin| bin.volumes.push(id));
         }
         for (link, id) in geometry.links.iter().zip(0..) {
             bins.by_tile
@@ -105,25 +105,22 @@ impl Bins {
     }
 
     /// Visits the tiles that have input, and whose margin the hull of some points may touch.
-    pub(super) fn for_each_near(
+    fn for_each_near(
         &mut self,
         lattice: &Lattice,
         points: &[DVec3],
-        mut visit: impl FnMut(TileId, &mut Bin),
+        mut visit: impl FnMut(&mut Bin),
     ) {
         for range in lattice.ranges(points, lattice.margin) {
             if range.count() <= self.by_tile.len() as u64 {
-                range.tiles().for_each(|tile| {
-                    self.by_tile
-                        .get_mut(&tile)
-                        .into_iter()
-                        .for_each(|bin| visit(tile, bin))
-                });
+                range
+                    .tiles()
+                    .for_each(|tile| self.by_tile.get_mut(&tile).into_iter().for_each(&mut visit));
             } else {
                 self.by_tile
                     .iter_mut()
                     .filter(|(tile, _)| range.contains(**tile))
-                    .for_each(|(&tile, bin)| visit(tile, bin));
+                    .for_each(|(_, bin)| visit(bin));
             }
         }
     }
@@ -160,18 +157,32 @@ impl Bins {
                 .project(to_local.transform_point3(positions[vertex as usize].into()))
                 .xz()
         };
-        let mut ranges = model.triangles.iter().map(|corners| {
+        let mut boxes = model.triangles.iter().map(|corners| {
             let (a, b, c) = (place(corners[0]), place(corners[1]), place(corners[2]));
-            lattice.range(0, [a.min(b).min(c), a.max(b).max(c)], margin)
+            [a.min(b).min(c), a.max(b).max(c)]
         });
-        let Some(mut current) = ranges.next() else {
+        let Some(mut current) = boxes.next().map(|cells| lattice.range(0, cells, margin)) else {
             return Ok(());
         };
-        let mut start = 0;
-        for (range, at) in ranges.zip(1..) {
+        // Most triangles lie well within the same one tile as the triangle before.
+        let inner = |range: TileRange| {
+            let [low, high] = lattice.rectangle(TileId::new(range.low.x, range.low.y), 0);
+            let inset = if range.low == range.high {
+                margin as f64 + 1.0
+            } else {
+                f64::INFINITY
+            };
+            [low + inset, high - inset]
+        };
+        let (mut start, mut within) = (0, inner(current));
+        for ([low, high], at) in boxes.zip(1..) {
+            if (low.cmpgt(within[0]) & high.cmplt(within[1])).all() {
+                continue;
+            }
+            let range = lattice.range(0, [low, high], margin);
             if range != current {
                 enter(current, start..at)?;
-                (current, start) = (range, at);
+                (current, start, within) = (range, at, inner(range));
             }
         }
         enter(current, start..model.triangles.len() as u32)

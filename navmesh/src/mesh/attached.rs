@@ -61,6 +61,14 @@ impl Default for Kinds {
 }
 
 impl Kinds {
+    pub(crate) fn of(area: u8, flags: u16) -> Self {
+        Self {
+            areas: 1 << area,
+            flags_on_any: flags,
+            flags_on_all: flags,
+        }
+    }
+
     pub(crate) fn union(self, other: Self) -> Self {
         Self {
             areas: self.areas | other.areas,
@@ -123,6 +131,8 @@ impl Attached {
 
     fn add_polygons(&mut self, view: &TileView<'_>, slot: u32, space: &Space) {
         self.polygons.reserve_exact(view.polygon_count());
+        self.portals
+            .reserve(2 * view.polygon_count() + self.rim.len());
         for (polygon, from) in view.polygons().zip(0..) {
             let first = self.portals.len() as u32;
             for (edge, ([start, end], beyond)) in polygon.edges().enumerate() {
@@ -169,14 +179,11 @@ impl Attached {
         (slot, far): (u32, &RimEdge),
         piece: u16,
     ) -> Portal {
-        let corners = self
-            .view()
-            .polygon(edge.polygon)
-            .edges()
-            .nth(edge.edge.into());
+        let view = self.view();
+        let corners = view.polygon(edge.polygon).edges().nth(edge.edge.into());
         // Starting from the stored numbers keeps an end that is a vertex equal to that vertex.
         let local = (corners.map_or([0; 2], |(vertices, _)| vertices))
-            .map(|vertex| widen(self.view().vertices()[vertex as usize]));
+            .map(|vertex| widen(view.vertices()[vertex as usize]));
         let ends = span.map(|along| between(local, along).as_vec3().into());
         Portal {
             ends,
@@ -211,11 +218,7 @@ impl Attached {
     }
 
     pub(crate) fn find_kinds(&mut self) {
-        let kinds = self.polygons.iter().map(|entry| Kinds {
-            areas: 1 << entry.area,
-            flags_on_any: entry.flags,
-            flags_on_all: entry.flags,
-        });
+        let kinds = self.polygons.iter().map(|it| Kinds::of(it.area, it.flags));
         self.kinds = kinds.fold(Kinds::default(), Kinds::union);
     }
 

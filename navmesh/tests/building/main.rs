@@ -3,7 +3,9 @@
 mod areas;
 mod clearance;
 mod exports;
+mod floors;
 mod gravity;
+mod layers;
 mod level;
 mod obstacles;
 mod refusals;
