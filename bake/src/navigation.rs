@@ -5,32 +5,11 @@ mod overview;
 use openacre_baker::cell::{BakedCell, blocks_at, blocks_near};
 use openacre_navmesh::{ActiveTiles, NavMesh};
 use openacre_worldpart::{BlockId, CellRef, Channel, Layer, LayerState, NameId, World};
-
 use rustc_hash::FxHashSet;
 
 pub use overview::Overview;
 
 use crate::Error;
-
-/// Calls `visit` with each cell that has navigation, and its entry in the index.
-fn for_each_cell(
-    world: &World,
-    blocks: Vec<BlockId>,
-    mut takes: impl FnMut(&CellRef<'_>) -> bool,
-    mut visit: impl FnMut(&CellRef<'_>, BakedCell) -> Result<(), Error>,
-) -> Result<(), Error> {
-    for id in blocks {
-        for entry in world
-            .block(id)?
-            .cells()
-            .filter(|it| it.channels().contains(Channel::NAVIGATION) && takes(it))
-        {
-            let cell = BakedCell::read(world, entry.key(), entry.extent())?;
-            visit(&entry, cell)?;
-        }
-    }
-    Ok(())
-}
 
 /// Whether a client that has chosen nothing has this layer active.
 fn starts_active(layer: &Layer) -> bool {
@@ -87,12 +66,18 @@ fn join(
 ) -> Result<NavMesh, Error> {
     let active = world.layers().iter().filter(|it| is_active(it));
     let active: FxHashSet<_> = active.map(Layer::id).chain([NameId::NONE]).collect();
-    let takes = |cell: &CellRef<'_>| active.contains(&cell.key().layer) && takes(cell);
-    let (mut mesh, mut tiles, mut count) = (NavMesh::new(), ActiveTiles::default(), 0u64);
-    for_each_cell(world, blocks, takes, |_, cell| {
-        count += 1;
-        (tiles.insert(count, cell.tiles(agent)?, &mut mesh))
-            .map_err(|cause| Error::cell(&cell.id, cause))
-    })?;
+    let takes = |cell: &CellRef<'_>| {
+        cell.channels().contains(Channel::NAVIGATION)
+            && active.contains(&cell.key().layer)
+            && takes(cell)
+    };
+    let (mut mesh, mut tiles) = (NavMesh::new(), ActiveTiles::default());
+    for id in blocks {
+        for entry in world.block(id)?.cells().filter(takes) {
+            let cell = BakedCell::read(world, entry.key(), entry.extent())?;
+            (tiles.insert(entry.key(), cell.tiles(agent)?, &mut mesh))
+                .map_err(|cause| cell.error(cause))?;
+        }
+    }
     Ok(mesh)
 }

@@ -1,31 +1,44 @@
 //! The coarse graph of a baked world, and the cell that holds each tile.
 
+use std::collections::BTreeMap;
+
 use openacre_baker::cell::{BakedCell, blocks_at};
-use openacre_navmesh::{CoarseGraph, TileId, TileSummary};
-use openacre_worldpart::{CellKey, CellRef, ContentHash, NameId, World};
+use openacre_navmesh::{ActiveTiles, CoarseGraph, NavMesh, TileId, TileSummary};
+use openacre_worldpart::{CellKey, Channel, ContentHash, Extent, Layer, NameId, World};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::for_each_cell;
+use super::starts_active;
 use crate::Error;
 
-/// A whole world's navigation in outline, with no data layer, to plan through cells that are not loaded.
+/// A whole world's navigation in outline, to plan through cells that are not loaded. It has the data
+/// layers that start active, until [`Overview::set_layer`] says otherwise.
 #[derive(Debug)]
 pub struct Overview {
     agent: usize,
     graph: CoarseGraph,
+    /// Whether each layer that has been switched is active.
+    switched: FxHashMap<NameId, bool>,
     /// The id of each tile's cell.
     cells: FxHashMap<TileId, String>,
-    /// Each cell as it was last read, with its tiles.
-    read: FxHashMap<CellKey, (ContentHash, Vec<TileId>)>,
+    /// For each square, the hashes of its active cells as they were last read, and its tiles.
+    read: FxHashMap<CellKey, (Vec<ContentHash>, Vec<TileId>)>,
 }
 
-/// Those that the bake stored, or else new ones.
-fn summaries_of(cell: &BakedCell, agent: usize) -> Result<Vec<TileSummary>, Error> {
-    let tag = CoarseGraph::CELL_SECTIONS.get(agent);
-    match tag.and_then(|&tag| cell.view().section(tag)) {
-        Some(stored) => CoarseGraph::summaries_of_bytes(stored.bytes).map_err(|it| cell.error(it)),
-        None => Ok(cell.tiles(agent)?.tiles().map(TileSummary::of).collect()),
+/// The cells with navigation, by their keys with no layer.
+type Squares = BTreeMap<CellKey, Vec<(CellKey, Extent)>>;
+
+/// Of one square's active cells: those that the bake stored, or else new ones.
+fn summaries_of(cells: &[BakedCell], agent: usize) -> Result<Vec<TileSummary>, Error> {
+    if let ([cell], Some(&tag)) = (cells, CoarseGraph::CELL_SECTIONS.get(agent))
+        && let Some(stored) = cell.view().section(tag)
+    {
+        return CoarseGraph::summaries_of_bytes(stored.bytes).map_err(|it| cell.error(it));
     }
+    let (mut mesh, mut tiles) = (NavMesh::new(), ActiveTiles::default());
+    for (number, cell) in cells.iter().enumerate() {
+        (tiles.insert(number, cell.tiles(agent)?, &mut mesh)).map_err(|it| cell.error(it))?;
+    }
+    Ok(mesh.tiles().map(TileSummary::of).collect())
 }
 
 impl Overview {
@@ -37,6 +50,7 @@ impl Overview {
         let mut overview = Self {
             agent,
             graph: CoarseGraph::new([]).expect("no summaries differ in gravity"),
+            switched: FxHashMap::default(),
             cells: FxHashMap::default(),
             read: FxHashMap::default(),
         };
@@ -47,8 +61,13 @@ impl Overview {
         Ok(overview)
     }
 
-    /// Follows a later revision of the world, as after an edit. It reads the index, and only the
-    /// cells that have changed. Tells how many tiles have.
+    /// Switches a data layer, from the next [`Overview::refresh`] on.
+    pub fn set_layer(&mut self, layer: &Layer, is_active: bool) {
+        self.switched.insert(layer.id(), is_active);
+    }
+
+    /// Follows a later revision of the world, as after an edit, and any layers that were switched. It
+    /// reads the index, and only the cells that have changed. Tells how many tiles have.
     ///
     /// # Errors
     /// If a cell or its tiles cannot be read. The overview is then as it was.
@@ -68,33 +87,48 @@ impl Overview {
         Ok(count)
     }
 
-    /// Brings all but the graph up to date, and gives the summaries in the cells that have changed.
+    fn active_cells(&self, world: &World) -> Result<Squares, Error> {
+        let is_active = |it: &&Layer| *self.switched.get(&it.id()).unwrap_or(&starts_active(it));
+        let active = world.layers().iter().filter(is_active).map(Layer::id);
+        let (active, mut squares) = (FxHashSet::from_iter(active), Squares::new());
+        for id in blocks_at(world, 0)? {
+            for cell in world.block(id)?.cells() {
+                let mut square = cell.key();
+                let layer = std::mem::replace(&mut square.layer, NameId::NONE);
+                if cell.channels().contains(Channel::NAVIGATION)
+                    && (layer == NameId::NONE || active.contains(&layer))
+                {
+                    (squares.entry(square).or_default()).push((cell.key(), cell.extent()));
+                }
+            }
+        }
+        // The cell with no layer names the square, where there is one.
+        (squares.values_mut()).for_each(|it| it.sort_by_key(|it| it.0.layer != NameId::NONE));
+        Ok(squares)
+    }
+
+    /// Brings all but the graph up to date, and gives the summaries in the squares that have changed.
     fn read_changes(&mut self, world: &World) -> Result<Vec<TileSummary>, Error> {
         let (mut unchanged, mut fresh) = (FxHashSet::default(), Vec::new());
-        let takes = |cell: &CellRef<'_>| {
-            let is_unchanged =
-                (self.read.get(&cell.key())).is_some_and(|it| it.0 == cell.extent().hash());
-            unchanged.extend(is_unchanged.then(|| cell.key()));
-            !is_unchanged && cell.key().layer == NameId::NONE
-        };
-        for_each_cell(world, blocks_at(world, 0)?, takes, |entry, cell| {
-            let summaries = summaries_of(&cell, self.agent)?;
-            fresh.push((
-                entry.key(),
-                entry.extent().hash(),
-                cell.id.clone(),
-                summaries,
-            ));
-            Ok(())
-        })?;
+        for (square, cells) in self.active_cells(world)? {
+            let hashes = Vec::from_iter(cells.iter().map(|it| it.1.hash()));
+            if self.read.get(&square).is_some_and(|it| it.0 == hashes) {
+                unchanged.insert(square);
+                continue;
+            }
+            let read = |(key, extent)| BakedCell::read(world, key, extent);
+            let cells: Vec<_> = cells.into_iter().map(read).collect::<Result<_, _>>()?;
+            let summaries = summaries_of(&cells, self.agent)?;
+            fresh.push((square, hashes, cells[0].id.clone(), summaries));
+        }
         for (_, (_, tiles)) in self.read.extract_if(|key, _| !unchanged.contains(key)) {
             tiles.iter().for_each(|tile| drop(self.cells.remove(tile)));
         }
         let mut all = Vec::new();
-        for (key, hash, id, summaries) in fresh {
+        for (square, hashes, id, summaries) in fresh {
             let tiles = Vec::from_iter(summaries.iter().map(TileSummary::id));
             (self.cells).extend(tiles.iter().map(|&tile| (tile, id.clone())));
-            self.read.insert(key, (hash, tiles));
+            self.read.insert(square, (hashes, tiles));
             all.extend(summaries);
         }
         Ok(all)

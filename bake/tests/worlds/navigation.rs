@@ -1,7 +1,9 @@
 //! Navigation in a baked world, and as it streams.
 
+use std::collections::BTreeSet;
+
 use openacre::navmesh::build::{Geometry, Shape, Terrain, build};
-use openacre::navmesh::{Filter, NavMesh, Obstacles, PathOptions, Scratch};
+use openacre::navmesh::{Filter, NavMesh, Obstacles, PathOptions, Planning, Scratch};
 use openacre::source::{
     Agent, Area, Collision, Grid, Layer, Link, Navmesh, PaintLayer, Prop, Volume,
 };
@@ -350,6 +352,40 @@ fn each_client_has_the_navmesh_of_a_world_with_only_its_own_layers() {
         length(mesh, [[30.0, 64.0], [100.0, 64.0]], &PathOptions::default()),
         None
     );
+}
+
+/// The oracle is the shortest way round the corners of the wall and over the bridge, by hand.
+#[test]
+fn the_overview_and_paths_in_two_levels_follow_layers_as_they_are_switched() {
+    let mut source = layered_banks();
+    source.navmesh.as_mut().unwrap().coarse_graph = true;
+    source.layers[0].state = LayerState::Active;
+    let world = bake(&source);
+    let mut overview = navigation::Overview::read(&world, 0).unwrap();
+    let (mut random, mut scratch) = (fastrand::Rng::with_seed(1), Scratch::new());
+    let (mut options, mut active) = (PathOptions::default(), BTreeSet::from(["bridge"]));
+    options.planning = Planning::TwoLevels;
+    let mut seen = BTreeSet::new();
+    while seen.len() < 8 {
+        let (from, to) = ([30.0, 10.0, 64.0], [100.0, 10.0, 64.0]);
+        let route = (overview.graph()).route(from, to, 2.0, &NavMesh::new(), &mut scratch);
+        let is_open = active.contains("bridge") && !active.contains("gate");
+        assert_eq!(route.unwrap().is_some(), is_open, "{active:?}");
+
+        let is_active = |it: &openacre::worldpart::Layer| active.contains(&*it.name);
+        let mesh = navigation::navmesh_with_layers(&world, 0, is_active).unwrap();
+        let found = length(&mesh, [[30.0, 64.0], [100.0, 64.0]], &options);
+        let round_the_wall = 15f64.hypot(20.0) + 1.0 + 15f64.hypot(18.0) + 39f64.hypot(2.0);
+        let least = [70.0, round_the_wall][usize::from(active.contains("wall"))];
+        let is_fair = |it| (0.99 * least..1.05 * least).contains(&it);
+        assert_eq!(found.map(is_fair), is_open.then_some(true), "{found:?}");
+
+        seen.insert(active.clone());
+        let layer = random.choice(world.layers()).unwrap();
+        let is_active = !active.remove(&*layer.name) && active.insert(&layer.name);
+        overview.set_layer(layer, is_active);
+        assert!((1..20).contains(&overview.refresh(&world).unwrap()));
+    }
 }
 
 #[test]
