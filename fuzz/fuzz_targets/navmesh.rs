@@ -1,4 +1,5 @@
-//! Navmesh tiles and files, tile summaries and the coarse graph; each is then queried and exported.
+//! Navmesh tiles, files and layers, tile summaries and the coarse graph; each is then queried, cut
+//! and exported.
 
 #![no_main]
 
@@ -9,7 +10,8 @@ use openacre_navmesh::build::{Geometry, Settings, build};
 use openacre_navmesh::detour::DetourMesh;
 use openacre_navmesh::tile::{Edge, TileData};
 use openacre_navmesh::{
-    CoarseGraph, Corridor, Gravity, NavError, NavMesh, PathOptions, Scratch, Tile, TileSummary,
+    ActiveTiles, CellTiles, CoarseGraph, Corridor, Gravity, NavError, NavMesh, Obstacles,
+    PathOptions, Scratch, Shape, Tile, TileSummary,
 };
 
 openacre_fuzz::target!(seeds, run);
@@ -66,7 +68,7 @@ fn planet() -> NavMesh {
 }
 
 fn seeds() -> Vec<Vec<u8>> {
-    let mut seeds = Vec::new();
+    let mut seeds = vec![golden!("navmesh/tests/building/golden/layer.bin").to_vec()];
     for mesh in [
         NavMesh::from_bytes(FILE.to_vec()).unwrap(),
         level(),
@@ -98,6 +100,12 @@ fn run(input: &[u8]) -> Result<(), NavError> {
                 &mut scratch,
             );
         }
+        b"NAVL" => {
+            let section = |tag| (tag == CellTiles::LAYER_SECTIONS[0]).then(|| bytes.clone());
+            let mut mesh = NavMesh::new();
+            ActiveTiles::default().insert(0, CellTiles::of_cell(0, section)?, &mut mesh)?;
+            return use_mesh(mesh, &mut scratch);
+        }
         _ => return use_mesh(NavMesh::from_bytes(bytes)?, &mut scratch),
     };
     let [start, end] = [[1.0, 0.0, 1.0], [7.0, 0.0, 3.0]];
@@ -119,6 +127,13 @@ fn use_mesh(mut mesh: NavMesh, scratch: &mut Scratch) -> Result<(), NavError> {
         _ = query(&mesh, start, end, from == 0, scratch);
         _ = graph.route(start, end, 2.0, &mesh, scratch);
     }
+    let mut obstacles = Obstacles::default();
+    let barrel = Shape::Cylinder {
+        base: points[0],
+        radius: 1.0,
+        height: 1.0,
+    };
+    _ = (obstacles.add(&barrel)).and_then(|_| obstacles.update(&mut mesh, usize::MAX));
     _ = DetourMesh::new(&mesh, [0.0; 3]).map(|it| it.to_bytes());
     for id in Vec::from_iter(mesh.tiles().map(Tile::id)) {
         mesh.detach(id);
