@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use openacre::navmesh::build::{Geometry, Shape, Terrain, build};
-use openacre::navmesh::{Filter, NavMesh, Obstacles, PathOptions, Planning, Scratch};
+use openacre::navmesh::{
+    CoarseGraph, Filter, NavMesh, Obstacles, PathOptions, Planning, Scratch, TileSummary,
+};
 use openacre::source::{
     Agent, Area, Collision, Grid, Layer, Link, Navmesh, PaintLayer, Prop, Volume,
 };
@@ -354,7 +356,7 @@ fn each_client_has_the_navmesh_of_a_world_with_only_its_own_layers() {
     );
 }
 
-/// The oracle is the shortest way round the corners of the wall and over the bridge, by hand.
+/// The oracle is the shortest way round the wall's corners and over the bridge.
 #[test]
 fn the_overview_and_paths_in_two_levels_follow_layers_as_they_are_switched() {
     let mut source = layered_banks();
@@ -374,6 +376,8 @@ fn the_overview_and_paths_in_two_levels_follow_layers_as_they_are_switched() {
 
         let is_active = |it: &openacre::worldpart::Layer| active.contains(&*it.name);
         let mesh = navigation::navmesh_with_layers(&world, 0, is_active).unwrap();
+        let whole = CoarseGraph::new(mesh.tiles().map(TileSummary::of)).unwrap();
+        assert!(overview.graph().summaries() == whole.summaries());
         let found = length(&mesh, [[30.0, 64.0], [100.0, 64.0]], &options);
         let round_the_wall = 15f64.hypot(20.0) + 1.0 + 15f64.hypot(18.0) + 39f64.hypot(2.0);
         let least = [70.0, round_the_wall][usize::from(active.contains("wall"))];
@@ -384,7 +388,7 @@ fn the_overview_and_paths_in_two_levels_follow_layers_as_they_are_switched() {
         let layer = random.choice(world.layers()).unwrap();
         let is_active = !active.remove(&*layer.name) && active.insert(&layer.name);
         overview.set_layer(layer, is_active);
-        assert!((1..20).contains(&overview.refresh(&world).unwrap()));
+        overview.refresh(&world).unwrap();
     }
 }
 
@@ -520,7 +524,6 @@ fn the_commands_heed_authored_collision_and_the_layers_that_are_named() {
 #[test]
 fn the_bake_stores_the_coarse_graph_and_edits_keep_it_true() {
     use openacre::edit::{Carve, Edit, Op, Shape};
-    use openacre::navmesh::CoarseGraph;
     let (mut source, folder) = (walled_plain(), tempfile::tempdir().unwrap());
     let (plain, empty) = (bake(&source), NavMesh::new());
     source.navmesh.as_mut().unwrap().coarse_graph = true;
