@@ -42,6 +42,7 @@ mod settings;
 mod shards;
 pub mod source;
 pub mod spatial_hash;
+pub mod spill;
 pub mod terrain;
 mod warnings;
 

@@ -69,6 +69,11 @@ impl Checkpoints {
         self.own.iter().chain(&self.others)
     }
 
+    /// Its own, if it has one that exists or can be made.
+    pub(crate) fn folder(&self) -> Option<&Path> {
+        (self.own.as_deref()).filter(|it| fs::create_dir_all(it).is_ok())
+    }
+
     pub(crate) fn clear(&self) {
         _ = self.own.as_ref().map(fs::remove_dir_all);
     }

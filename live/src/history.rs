@@ -77,6 +77,8 @@ pub(crate) trait Content: Clone + Default {
 /// What the first steps of some history gave.
 #[derive(Clone, Default)]
 pub(crate) struct State<T> {
+    /// That of its history.
+    list: List,
     position: Position,
     pub(crate) content: T,
 }
@@ -106,6 +108,15 @@ impl<T: Content> RecentStates<T> {
         }
         self.states.push_back((old, bytes));
         self.bytes += bytes;
+    }
+
+    /// Those of the same history as `state`.
+    pub(crate) fn before(&mut self, state: &State<T>) -> Vec<&mut T> {
+        let states = self.states.iter_mut().map(|it| &mut it.0);
+        (states
+            .filter(|it| it.list == state.list)
+            .map(|it| &mut it.content))
+        .collect()
     }
 }
 
@@ -192,8 +203,11 @@ impl History {
 
     /// Its last state, given what that holds.
     pub(crate) fn state_of<T>(&self, content: T) -> State<T> {
-        let position = self.end;
-        State { position, content }
+        State {
+            list: self.list,
+            position: self.end,
+            content,
+        }
     }
 
     /// Whether its first steps are those that led to `position`.
@@ -212,7 +226,7 @@ impl History {
         steps: &Store,
         checkpoints: &Checkpoints,
         name: String,
-    ) -> Option<State<Vec<u8>>> {
+    ) -> Option<(Position, Vec<u8>)> {
         checkpoints.read(name).find_map(|mut content| {
             let (body, trailer) = content.split_last_chunk::<32>()?;
             let [numbers, chain]: [[u8; 16]; 2] = bytemuck::cast(*trailer);
@@ -224,7 +238,7 @@ impl History {
                 chain,
             };
             content.truncate(body.len());
-            (self.passes_through(steps, position)).then_some(State { position, content })
+            (self.passes_through(steps, position)).then_some((position, content))
         })
     }
 
@@ -248,16 +262,13 @@ impl History {
         let saved = || {
             let mut names = self.file_names().into_iter().filter(|_| !self.is_empty());
             names.find_map(|name| {
-                let State { position, content } =
-                    self.read_checkpoint(from.steps, from.checkpoints, name)?;
-                T::from_bytes(&content).map(|content| State { position, content })
+                let (position, bytes) = self.read_checkpoint(from.steps, from.checkpoints, name)?;
+                Some((position, T::from_bytes(&bytes)?))
             })
         };
-        let start = current.filter(is_on_the_way).or_else(recent).cloned();
-        let State {
-            position,
-            mut content,
-        } = start.or_else(saved).unwrap_or_default();
+        let start = current.filter(is_on_the_way).or_else(recent);
+        let start = start.map(|it| (it.position, it.content.clone()));
+        let (position, mut content) = start.or_else(saved).unwrap_or_default();
         for (id, _) in from.steps.range(self.list, position.next..u64::MAX) {
             warnings.extend(apply(&mut content, OperationId(id)).err());
         }
@@ -269,8 +280,8 @@ impl History {
         let [latest, older] = self.file_names();
         let interval = |it: Position| it.step_count / STEPS_BETWEEN_CHECKPOINTS;
         match self.read_checkpoint(steps, checkpoints, latest.clone()) {
-            Some(saved) if saved.chain() == self.chain() => return,
-            Some(saved) if interval(saved.position) != interval(self.end) => {
+            Some((saved, _)) if saved.chain == self.chain() => return,
+            Some((saved, _)) if interval(saved) != interval(self.end) => {
                 checkpoints.rename(&latest, &older)
             }
             _ => {}

@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use openacre_mesh_core::stored::ShapesView;
 use openacre_worldpart::{
     AssetRef, Channel, ContentHash, FinerLevel, Tag, WorldError, WorldWriter,
 };
 
+use crate::spill::{Spill, SpillFile};
+
 /// Bytes that cells share. They are written when a cell that is being built first lists them.
 pub struct Asset {
     kind: Tag,
-    bytes: Arc<[u8]>,
+    bytes: Bytes,
     declared_cost: Option<u64>,
     level: u32,
     hash: ContentHash,
@@ -22,7 +25,7 @@ impl Asset {
         bytes: impl Into<Arc<[u8]>>,
         declared_cost: Option<u64>,
     ) -> Arc<Self> {
-        let bytes = bytes.into();
+        let bytes = Bytes::from_owner(bytes.into());
         Arc::new(Self {
             kind,
             hash: ContentHash::of(&bytes),
@@ -37,7 +40,7 @@ impl Asset {
         Arc::new(Self {
             kind,
             hash: ContentHash::of(&bytes),
-            bytes,
+            bytes: Bytes::from_owner(bytes),
             declared_cost: None,
             level,
         })
@@ -72,6 +75,15 @@ impl Asset {
             self.declared_cost,
             self.level,
         )
+    }
+}
+
+impl Spill for Asset {
+    fn spilled(&self, file: &mut SpillFile) -> Self {
+        Self {
+            bytes: self.bytes.spilled(file),
+            ..*self
+        }
     }
 }
 

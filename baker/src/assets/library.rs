@@ -10,6 +10,7 @@ use super::recipe::{Recipe, fault_in};
 use super::split_scene::SplitScene;
 use super::{BakedImpostor, Material, Model};
 use crate::error::{Error, Fault};
+use crate::navigation::CutModels;
 use crate::parallel::in_order;
 use crate::source::{self, Collision, Input, PlacementTable, Prop, Reader};
 
@@ -21,6 +22,7 @@ pub struct Library<'a> {
     engine_assets: FxHashMap<&'a str, Model>,
     /// By the name of a type of foliage.
     impostors: FxHashMap<&'a str, BakedImpostor>,
+    pub(crate) cut_nav_models: CutModels,
 }
 
 pub(crate) struct NamedMaterial<'a> {
@@ -96,6 +98,7 @@ impl<'a> Library<'a> {
             models,
             scenes,
             impostors: FxHashMap::default(),
+            cut_nav_models: CutModels::default(),
         };
         let types = source.foliage.par_iter().enumerate();
         let impostors = in_order(types.map(|(index, plant_type)| {

@@ -23,7 +23,8 @@ const LEAST_AUTHORED_ERROR: f64 = 1.0 / 540.0;
 #[derive(Clone, Copy)]
 pub(crate) enum Lods<'a> {
     None,
-    Simplified,
+    /// The vertices at these positions stay.
+    Simplified(&'a [[f64; 3]]),
     /// From fine to coarse.
     Authored(&'a [AuthoredLod]),
 }
@@ -39,7 +40,7 @@ impl<'a> Lods<'a> {
     /// Those that are `authored`, if there are any.
     pub(super) fn new(authored: &'a [AuthoredLod], detail: &Detail) -> Self {
         match authored {
-            [] if detail.lods => Self::Simplified,
+            [] if detail.lods => Self::Simplified(&[]),
             [] => Self::None,
             _ => Self::Authored(authored),
         }
@@ -48,7 +49,10 @@ impl<'a> Lods<'a> {
     pub(super) fn encode(self, out: &mut Encoder) {
         let (kind, authored) = match self {
             Self::None => (0_u8, &[][..]),
-            Self::Simplified => (1, &[][..]),
+            Self::Simplified(locked) => {
+                out.list(locked);
+                (1, &[][..])
+            }
             Self::Authored(authored) => (2, authored),
         };
         out.value(kind).each(authored, |lod, out| {
@@ -62,8 +66,8 @@ impl<'a> Lods<'a> {
             .bounds()
             .map_or(0.0, |it| DVec3::from(it.size()).length());
         match self {
-            Self::Simplified if finest.triangles.len() > MOST_TRIANGLES_LEFT_ALONE => {
-                simplified(finest, size)
+            Self::Simplified(locked) if finest.triangles.len() > MOST_TRIANGLES_LEFT_ALONE => {
+                simplified(finest, size, locked)
             }
             Self::Authored(authored) => measured(authored, finest, size),
             _ => Ok(Vec::new()),
@@ -71,8 +75,14 @@ impl<'a> Lods<'a> {
     }
 }
 
-fn simplified(finest: &IndexedMesh, size: f64) -> Result<Vec<(IndexedMesh, f64)>, ops::Error> {
-    let chain = ops::lods(&Mesh::from_indexed(finest)?.0, &ops::Lods::default())?;
+fn simplified(
+    finest: &IndexedMesh,
+    size: f64,
+    locked: &[[f64; 3]],
+) -> Result<Vec<(IndexedMesh, f64)>, ops::Error> {
+    let mut settings = ops::Lods::default();
+    settings.locked = locked.to_vec();
+    let chain = ops::lods(&Mesh::from_indexed(finest)?.0, &settings)?;
     let mut kept = Vec::<(IndexedMesh, f64)>::new();
     for lod in chain.iter().rev() {
         let is_of_use = kept

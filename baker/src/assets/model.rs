@@ -15,7 +15,7 @@ use super::prepared_mesh::PreparedMesh;
 use super::{Asset, BakedImpostor, Material, Texture, UvScale, indexed_mesh_of, node_names};
 use crate::cache::Cache;
 use crate::fingerprint::Fingerprint;
-use crate::source::{EngineAsset, Reader};
+use crate::source::{Detail, EngineAsset, Reader};
 
 /// The kind of an asset that holds an engine asset's declared memory and its name.
 pub(crate) const ENGINE_ASSET: Tag = *b"ENGN";
@@ -90,18 +90,26 @@ pub(crate) fn materials_of(
 }
 
 impl Model {
-    /// A model with no collision and no LODs, whose triangles' materials index `all_materials`; `None` if it has no
-    /// triangles.
+    /// A piece of what cuts have left of this model, with no collision; `None` if it has no triangles.
+    /// Its LODs keep the vertices at `shared`, so that it meets the other pieces at any LOD of theirs.
     ///
     /// # Errors
     /// If it is past the limit on coordinates, or on an asset's size.
-    pub fn new(
+    pub fn piece(
+        &self,
         mesh: &IndexedMesh,
-        all_materials: &[Arc<Material>],
+        shared: &[[f64; 3]],
+        detail: &Detail,
     ) -> Result<Option<Self>, String> {
-        Self::with_lods(mesh, Lods::None, all_materials, &Cache::default())
+        let lods = if detail.lods || self.has_authored_lods {
+            Lods::Simplified(shared)
+        } else {
+            Lods::None
+        };
+        Self::with_lods(mesh, lods, &self.materials, &Cache::default())
     }
 
+    /// The triangles' materials index `all_materials`.
     pub(crate) fn with_lods(
         mesh: &IndexedMesh,
         lods: Lods<'_>,

@@ -7,13 +7,14 @@ use openacre_mesh_core::{Matrix, matrix};
 use openacre_worldpart::Bounds;
 
 use crate::cache::{Cached, Decoder, Encoder};
+use crate::spill::{Column, Spill, SpillFile};
 
 const LEAF_POINTS: usize = 16;
 
 pub(crate) struct PointTree {
-    points: Vec<[f32; 3]>,
+    points: Column<[f32; 3]>,
     /// The children of branch `n` are `2n + 1` and `2n + 2`, and each has half of its points.
-    boxes: Vec<[[f32; 3]; 2]>,
+    boxes: Column<[[f32; 3]; 2]>,
 }
 
 /// The transform for points that are measured from `centre`, given one for the source's.
@@ -27,7 +28,10 @@ impl PointTree {
     pub(crate) fn new(mut points: Vec<[f32; 3]>) -> Self {
         let mut boxes = vec![[[0.0; 3]; 2]; branches_for(points.len())];
         split(&mut points, 0, &mut boxes);
-        Self { points, boxes }
+        Self {
+            points: points.into(),
+            boxes: boxes.into(),
+        }
     }
 
     pub(crate) fn bounds(&self, transform: &Matrix) -> Bounds {
@@ -74,13 +78,22 @@ impl PointTree {
     }
 }
 
+impl Spill for PointTree {
+    fn spilled(&self, file: &mut SpillFile) -> Self {
+        Self {
+            points: self.points.spilled(file),
+            boxes: self.boxes.spilled(file),
+        }
+    }
+}
+
 impl Cached for PointTree {
     fn encode(&self, out: &mut Encoder) {
         out.list(&self.points).list(&self.boxes);
     }
 
     fn decode(from: &mut Decoder<'_>) -> Option<Self> {
-        let (points, boxes) = (from.list()?, from.list()?);
+        let (points, boxes) = (Column::from(from.list()?), Column::from(from.list()?));
         (boxes.len() == branches_for(points.len())).then_some(Self { points, boxes })
     }
 }

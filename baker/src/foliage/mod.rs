@@ -201,7 +201,7 @@ impl<'a> FoliagePlan<'a> {
             used_masks: Vec::new(),
             exclusions: SpatialHash::new(grid.cell_size, exclusions.collect::<Result<_, _>>()?),
             props,
-            prop_runs: props.index_runs(grid.cell_size, |_| true, under),
+            prop_runs: props.index_runs(grid.cell_size, under),
             layers: Layers::default(),
             stored_plants: BTreeMap::new(),
             with_trunks: SpatialHash::new(grid.cell_size, Vec::new()),

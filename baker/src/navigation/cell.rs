@@ -196,7 +196,7 @@ impl<'a> CellNavigation<'a> {
             .value(self.bodies.len() as u64);
         for &body in &self.bodies {
             let (model, transform) = self.navigation.bodies.placed(body);
-            print.value(model.hash).value(transform);
+            print.value(model).value(transform);
         }
         if self.cell.layer != NameId::NONE {
             let layers = self
@@ -314,8 +314,7 @@ impl<'a> CellNavigation<'a> {
         let bodies = &self.navigation.bodies;
         for &body in &self.bodies {
             if bodies.layer(body) == NameId::NONE || layers.contains(&bodies.layer(body)) {
-                let (it, transform) = bodies.placed(body);
-                geometry.add_model(it.model.clone(), &transform)?;
+                geometry.add_model(bodies.model(body)?, &bodies.placed(body).1)?;
             }
         }
         Ok(geometry)

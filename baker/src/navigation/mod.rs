@@ -18,8 +18,8 @@ use openacre_foliage::Area;
 use openacre_navmesh::build::{Builder, Lattice, Scratch};
 use openacre_worldpart::{BlockKey, ContentHash, Grid, Layer};
 
+pub(crate) use bodies::CutModels;
 use bodies::NavBodies;
-pub(crate) use bodies::NavModel;
 pub use previous::PreviousTiles;
 
 use crate::cache::Cache;
@@ -88,8 +88,7 @@ impl<'a> Navigation<'a> {
         let grid = inputs.grids.choose(source.grid.as_deref(), 0.0)?;
         let builders = rules::builders(source, grid)?;
         let settings: Vec<_> = builders.iter().map(Builder::settings).collect();
-        let bodies = NavBodies::new(source, bodies, grid.cell_size);
-        let bodies = bodies.map_err(|cause| Fault::new("", cause))?;
+        let bodies = NavBodies::new(source, bodies, &inputs.library.cut_nav_models, grid);
         let stored = if source.coarse_graph { " coarse" } else { "" };
         let mut navigation = Self {
             world: inputs.source,

@@ -173,11 +173,10 @@ impl<'a, T: Listed<'a>> ObjectList<'a, T> {
     }
 
     /// Finds objects by area, at a few bytes each: it lists runs of those that share a cell, each under
-    /// the union of their areas. Cells that fail `is_wanted` are left out.
+    /// the union of their areas.
     pub(crate) fn index_runs(
         &self,
         side: f64,
-        is_wanted: impl Fn(CellKey) -> bool,
         area_of: impl Fn(usize) -> Area,
     ) -> SpatialHash<Range<usize>> {
         let (mut index, mut start) = (SpatialHash::new(side, Vec::new()), 0);
@@ -185,9 +184,7 @@ impl<'a, T: Listed<'a>> ObjectList<'a, T> {
         for slots in cells.flat_map(|it| it.chunks(LONGEST_RUN)) {
             let run = start..start + slots.len();
             start = run.end;
-            if is_wanted(slots[0].cell)
-                && let Some(area) = run.clone().map(&area_of).reduce(Area::union)
-            {
+            if let Some(area) = run.clone().map(&area_of).reduce(Area::union) {
                 index.push(area, run);
             }
         }

@@ -162,9 +162,9 @@ impl<'a> CellTerrain<'a> {
             .cut(spans)
             .into_iter()
             .flat_map(|it| it.chunks.values())
-            .flat_map(|it| &it.vertices);
-        let has_painted_cut =
-            !terrain.layers.is_empty() && vertices.any(|it| matches!(it.paint, Some(Some(_))));
+            .flat_map(|it| it.vertices.iter());
+        let has_painted_cut = !terrain.layers.is_empty()
+            && vertices.any(|it| (1..FreeVertex::SAMPLES_PAINT).contains(&it.paint));
         let shown = (1..).zip(&terrain.layers).filter(|&(index, layer)| {
             let footprint = paint::footprint(&layer.weights, &terrain.axes, spans);
             has_painted_cut
@@ -361,7 +361,8 @@ impl<'a> Sampled<'a> {
                 let slot = slots.number(index, own);
                 numbers.push((samples + slot) as u32);
                 free.positions[slot] = local(vertex.position);
-                free.normals[slot] = (vertex.normal).unwrap_or_else(|| self.normal_of(vertex));
+                free.normals[slot] =
+                    (vertex.own_normal()).unwrap_or_else(|| self.normal_of(vertex));
                 for (number, layer) in weights.iter_mut().enumerate() {
                     layer[samples + slot] = vertex.weight(number, layer);
                 }

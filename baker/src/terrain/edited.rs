@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use openacre_mesh_core::IndexedMesh;
+use bytemuck::{Pod, Zeroable};
 use openacre_mesh_core::stored::lattice::height_in_triangle;
 use openacre_worldpart::{Bounds, ContentHash};
 use rustc_hash::FxHashMap;
 
 use super::{Span, Terrain};
 use crate::assets::Body;
+use crate::spill::{Column, MeshColumns, Spill, SpillFile};
 
 /// Less terrain than this over a plant's spot does not bury it, in metres.
 const THINNEST_COVER: f64 = 0.05;
@@ -26,15 +27,15 @@ pub struct EditedCell {
     pub is_sculpted: bool,
     /// For each sample, the share of its original paint that is left, then the cover that each layer
     /// has gained. Empty if it is not painted.
-    pub paint: Vec<f32>,
+    pub paint: Arc<Vec<f32>>,
     /// `None` if no cut shows.
     pub cut: Option<Cut>,
 }
 
 /// The part of a cell's terrain that is no longer a heightfield, such as a crater or a tunnel.
 pub struct Cut {
-    /// For each square, the key of the chunk that takes its place, if one does.
-    pub carved: Vec<Option<u32>>,
+    /// For each square, the key of the chunk that takes its place, or [`Cut::NO_CHUNK`].
+    pub carved: Column<u32>,
     /// A chunk keeps its key through every edit.
     pub chunks: BTreeMap<u32, Arc<CutChunk>>,
     /// The collision of all the chunks, if the terrain is solid. Each has a hash that covers it.
@@ -46,32 +47,42 @@ pub struct CutChunk {
     /// Covers all that follows.
     pub hash: ContentHash,
     /// The cell's squares whose place it takes.
-    pub squares: Vec<usize>,
+    pub squares: Column<u32>,
     /// The vertices that are not samples.
-    pub vertices: Vec<FreeVertex>,
+    pub vertices: Column<FreeVertex>,
     /// The free triangles. Their corners number the cell's samples, and then `vertices`.
-    pub triangles: Vec<[u32; 3]>,
+    pub triangles: Column<[u32; 3]>,
     /// The same triangles in world space. Those with the material [`Cut::OLD_SURFACE`] were there before.
-    pub surface: IndexedMesh,
+    pub surface: MeshColumns,
     /// Round the free triangles, if there are any.
     pub bounds: Option<Bounds>,
 }
 
 /// A vertex of a [`CutChunk`].
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 pub struct FreeVertex {
     /// In world space.
     pub position: [f64; 3],
+    /// What it takes from each of `samples`.
+    pub shares: [f64; 3],
     /// The samples above or below it.
     pub samples: [u32; 3],
-    /// What it takes from each of those.
-    pub shares: [f64; 3],
-    /// [Packed](Self::packed). `None` on the terrain's old surface, which takes the samples' normals.
-    pub normal: Option<[i16; 3]>,
-    /// The one layer that covers it, or `Some(None)` for the base material. `None` takes the samples' paint.
-    pub paint: Option<Option<u16>>,
+    /// What covers it: 0 for the base material, then each layer, or [`FreeVertex::SAMPLES_PAINT`].
+    pub paint: u32,
+    /// [Packed](Self::packed), and then 1. Zeros on the terrain's old surface, which takes the samples' normals.
+    pub normal: [i16; 4],
 }
 
 impl FreeVertex {
+    /// It takes the paint of the samples above or below it.
+    pub const SAMPLES_PAINT: u32 = u32::MAX;
+
+    pub(super) fn own_normal(&self) -> Option<[i16; 3]> {
+        let [x, y, z, is_own] = self.normal;
+        (is_own != 0).then_some([x, y, z])
+    }
+
     /// A unit normal as it is stored.
     pub fn packed(normal: [f32; 3]) -> [i16; 3] {
         normal.map(|it| (it * 32767.0).round() as i16)
@@ -85,9 +96,9 @@ impl FreeVertex {
     pub(super) fn weight(&self, layer: usize, samples: &[u8]) -> u8 {
         let part = |&(sample, share): &(usize, f64)| f64::from(samples[sample]) * share;
         match self.paint {
-            Some(own) if own.map(usize::from) == Some(layer) => 255,
-            Some(_) => 0,
-            None => (self.blend().iter().map(part).sum::<f64>() + 1e-6) as u8,
+            Self::SAMPLES_PAINT => (self.blend().iter().map(part).sum::<f64>() + 1e-6) as u8,
+            own if own as usize == layer + 1 => 255,
+            _ => 0,
         }
     }
 }
@@ -203,17 +214,50 @@ impl EditedCells {
 impl Cut {
     /// The material number of the terrain's own surface, as against faces that a tool left.
     pub const OLD_SURFACE: u32 = 0;
+    /// The key that no chunk has.
+    pub const NO_CHUNK: u32 = u32::MAX;
 
     fn chunk_over(&self, square: usize) -> Option<&CutChunk> {
-        Some(&self.chunks[&self.carved[square]?])
+        self.chunks.get(&self.carved[square]).map(Arc::as_ref)
+    }
+}
+
+impl Spill for EditedCell {
+    fn spilled(&self, file: &mut SpillFile) -> Self {
+        let cut = self.cut.as_ref().map(|cut| Cut {
+            carved: cut.carved.spilled(file),
+            chunks: (cut.chunks.iter().map(|(&key, it)| (key, it.spilled(file)))).collect(),
+            bodies: (cut
+                .bodies
+                .iter()
+                .map(|(hash, it)| (*hash, it.spilled(file))))
+            .collect(),
+        });
+        Self {
+            cut,
+            paint: self.paint.clone(),
+            is_sculpted: self.is_sculpted,
+        }
+    }
+}
+
+impl Spill for CutChunk {
+    fn spilled(&self, file: &mut SpillFile) -> Self {
+        Self {
+            squares: self.squares.spilled(file),
+            vertices: self.vertices.spilled(file),
+            triangles: self.triangles.spilled(file),
+            surface: self.surface.spilled(file),
+            ..*self
+        }
     }
 }
 
 impl CutChunk {
     fn is_dug_or_buried(&self, at: [f64; 2]) -> bool {
         let top = |is_old: bool| {
-            let faces = self.surface.triangles.iter().zip(&self.surface.materials);
-            let faces = faces.filter(|(_, kind)| (**kind == Some(Cut::OLD_SURFACE)) == is_old);
+            let faces = self.surface.triangles.iter().zip(&*self.surface.materials);
+            let faces = faces.filter(|(_, kind)| (**kind == Cut::OLD_SURFACE) == is_old);
             let corners = faces.map(|(it, _)| it.map(|it| self.surface.positions[it as usize]));
             corners
                 .filter_map(|it| height_in_triangle(it, at))

@@ -364,7 +364,7 @@ impl<'a> PropEdits<'a> {
                 };
                 let state = cuts.replay(current.map(|it| &it.state), &sources, &mut warnings, step);
                 let old = current.map_or(&CutShape::Unchanged, |it| &it.shape);
-                let shape = object.shape_of(&state.content, old);
+                let shape = object.shape_of(&state.content, old, &self.inputs.source.detail);
                 (
                     state,
                     shape.map_err(|it| warnings.push(it)).unwrap_or_default(),

@@ -6,6 +6,7 @@ use glam::DVec3;
 use openacre_baker::Fingerprint;
 use openacre_baker::assets::{Body, Model, PlacedBody};
 use openacre_baker::props::PlacedProp;
+use openacre_baker::source::Detail;
 use openacre_mesh_core::mesh::Blend;
 use openacre_mesh_core::{Matrix, Mesh};
 use openacre_ops::{self as ops, TriangleId};
@@ -199,6 +200,7 @@ impl<'a> Object<'a> {
         &self,
         CutMesh(state): &CutMesh,
         old: &CutShape,
+        detail: &Detail,
     ) -> Result<CutShape, String> {
         let Some(mesh) = state else {
             return Ok(CutShape::Unchanged);
@@ -209,12 +211,12 @@ impl<'a> Object<'a> {
             CutShape::Body(bodies) => (&[][..], &bodies[..]),
         };
         match self {
-            Self::Prop(it) => {
-                pieces::of(mesh, models, |piece| Model::new(piece, &it.model.materials))
-                    .map(CutShape::Prop)
-            }
+            Self::Prop(it) => pieces::of(mesh, models, |piece, shared| {
+                it.model.piece(piece, shared, detail)
+            })
+            .map(CutShape::Prop),
             Self::Body(it) => {
-                let body = |piece: &_| Ok(Body::of_cut(piece, it.body.materials.clone()));
+                let body = |piece: &_, _: &_| Ok(Body::of_cut(piece, it.body.materials.clone()));
                 pieces::of(mesh, bodies, body).map(CutShape::Body)
             }
         }

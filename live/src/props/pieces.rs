@@ -17,11 +17,12 @@ const MOST_SPLITS: u32 = 60;
 /// Each with a hash that covers it.
 pub(super) type Pieces<T> = Vec<(ContentHash, Arc<T>)>;
 
-/// A piece that `old` has is not made again. `make` gives `None` for one with no area.
+/// A piece that `old` has is not made again. `make` is also given the positions that the piece shares with
+/// others, and gives `None` for one with no area.
 pub(super) fn of<T: Send + Sync>(
     mesh: &Mesh,
     old: &[(ContentHash, Arc<T>)],
-    make: impl Fn(&IndexedMesh) -> Result<Option<T>, String> + Sync,
+    make: impl Fn(&IndexedMesh, &[[f64; 3]]) -> Result<Option<T>, String> + Sync,
 ) -> Result<Pieces<T>, String> {
     let middle = |it| {
         (
@@ -43,16 +44,32 @@ pub(super) fn of<T: Send + Sync>(
     let mut groups = Vec::new();
     split(triangles, [-half, half], 0, &mut groups);
 
+    let is_shared = shared_vertices(mesh, &groups);
     let piece = |triangles: Vec<TriangleId>| {
-        let hash = hash_of(mesh, &triangles);
+        let vertices = triangles.iter().flat_map(|&it| mesh.triangle_vertices(it));
+        let shared = vertices.filter(|it| is_shared[it.index()]);
+        let shared = Vec::from_iter(shared.map(|it| mesh.position(it)));
+        let hash = hash_of(mesh, &triangles, &shared);
         if let Some(known) = old.iter().find(|it| it.0 == hash) {
             return Ok(Some(known.clone()));
         }
         let part = ops::extract(mesh, &triangles).map_err(|cause| cause.to_string())?;
-        Ok(make(&part.to_indexed())?.map(|it| (hash, Arc::new(it))))
+        Ok(make(&part.to_indexed(), &shared)?.map(|it| (hash, Arc::new(it))))
     };
     let pieces: Vec<_> = groups.into_par_iter().map(piece).collect();
     pieces.into_iter().filter_map(Result::transpose).collect()
+}
+
+/// For each vertex, whether more than one group has it.
+fn shared_vertices(mesh: &Mesh, groups: &[Vec<TriangleId>]) -> Vec<bool> {
+    let count = mesh.positions().len();
+    let (mut firsts, mut is_shared) = (vec![None; count], vec![false; count]);
+    for (group, triangles) in (0_u32..).zip(groups) {
+        for vertex in triangles.iter().flat_map(|&it| mesh.triangle_vertices(it)) {
+            is_shared[vertex.index()] |= *firsts[vertex.index()].get_or_insert(group) != group;
+        }
+    }
+    is_shared
 }
 
 fn split(
@@ -74,8 +91,9 @@ fn split(
 }
 
 /// Covers all that a model or a body takes from these triangles.
-fn hash_of(mesh: &Mesh, triangles: &[TriangleId]) -> ContentHash {
+fn hash_of(mesh: &Mesh, triangles: &[TriangleId], shared: &[[f64; 3]]) -> ContentHash {
     let mut print = Fingerprint::new();
+    print.list(shared);
     for &triangle in triangles {
         let tags = [mesh.material(triangle), mesh.group(triangle)];
         print.value(mesh.triangle_positions(triangle));

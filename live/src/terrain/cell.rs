@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bytemuck::{cast_slice, pod_collect_to_vec};
+use openacre_baker::spill::{MeshColumns, Spill, SpillFile};
 use openacre_foliage::Area;
 use openacre_mesh_core::IndexedMesh;
 use openacre_mesh_core::stored::Form;
 use openacre_ops as ops;
 use rayon::prelude::*;
 
-use super::chunk::{Cutter, face, mend_walls};
+use super::chunk::{Cutter, mend_walls};
 use super::samples::{CellSamples, ChunkKey};
 use super::stroke::{Paint, Stroke};
 use crate::history::Content;
@@ -30,7 +31,7 @@ pub(super) struct CellState {
     /// For each sample, the share of its original paint that is left, then the cover that each layer has
     /// gained. Empty until it is painted.
     pub(super) paint: Arc<Vec<f32>>,
-    pub(super) solids: BTreeMap<ChunkKey, Arc<IndexedMesh>>,
+    pub(super) solids: BTreeMap<ChunkKey, MeshColumns>,
 }
 
 impl Content for CellState {
@@ -51,7 +52,7 @@ impl Content for CellState {
                 .iter()
                 .map(|&it| Some(it))
                 .collect();
-            solid.validate().is_ok().then(|| (key, Arc::new(solid)))
+            solid.validate().is_ok().then(|| (key, solid.into()))
         };
         Some(Self {
             heights: Arc::new(pod_collect_to_vec(heights)),
@@ -62,18 +63,16 @@ impl Content for CellState {
 
     fn to_bytes(&self) -> Option<Vec<u8>> {
         let (mut chunks, mut positions) = (Vec::new(), Vec::<[f64; 3]>::new());
-        let (mut triangles, mut faces) = (Vec::<[u32; 3]>::new(), Vec::new());
+        let (mut triangles, mut faces) = (Vec::<[u32; 3]>::new(), Vec::<u32>::new());
         for (&key, solid) in &self.solids {
             chunks.push([
                 key,
                 solid.positions.len() as u32,
                 solid.triangles.len() as u32,
             ]);
-            positions.extend(&solid.positions);
-            triangles.extend(&solid.triangles);
-            faces.extend(
-                (0..solid.triangles.len()).map(|it| solid.material(it).unwrap_or(face::CUT)),
-            );
+            positions.extend(&*solid.positions);
+            triangles.extend(&*solid.triangles);
+            faces.extend(&*solid.materials);
         }
         let columns = [
             cast_slice(&self.heights),
@@ -90,19 +89,29 @@ impl Content for CellState {
         let lists = [(&self.heights, &other.heights), (&self.paint, &other.paint)];
         let lists =
             (lists.into_iter().filter(|(a, b)| !Arc::ptr_eq(a, b))).map(|it| 4 * it.0.len());
-        let solids = (self.solids.iter())
-            .filter(|(key, it)| {
-                !other
-                    .solids
-                    .get(key)
-                    .is_some_and(|other| Arc::ptr_eq(it, other))
-            })
-            .map(|(_, it)| 24 * it.positions.len() + 20 * it.triangles.len());
-        lists.chain(solids).sum()
+        lists.sum::<usize>() + self.solid_bytes_beside(other)
+    }
+}
+
+impl Spill for CellState {
+    fn spilled(&self, file: &mut SpillFile) -> Self {
+        Self {
+            heights: self.heights.clone(),
+            paint: self.paint.clone(),
+            solids: (self.solids.iter().map(|(&key, it)| (key, it.spilled(file)))).collect(),
+        }
     }
 }
 
 impl CellState {
+    /// Those of the solids that it does not share with `other`.
+    pub(super) fn solid_bytes_beside(&self, other: &Self) -> usize {
+        let address = |it: &MeshColumns| it.positions.as_ptr();
+        let own = (self.solids.iter())
+            .filter(|(key, it)| other.solids.get(key).map(address) != Some(address(it)));
+        (own.map(|(_, it)| 24 * it.positions.len() + 16 * it.triangles.len())).sum()
+    }
+
     pub(super) fn heights(&self, samples: &CellSamples<'_>) -> Arc<Vec<f32>> {
         if self.heights.is_empty() {
             Arc::new(samples.original_heights())
@@ -177,13 +186,14 @@ impl CellState {
             let chunk = samples.chunk(key);
             let shifts = samples.window(&chunk, &shifts, 1);
             if shifts.iter().any(|&it| it != 0.0) {
-                let solid = Arc::make_mut(solid);
-                for [x, y, z] in &mut solid.positions {
+                let mut moved = solid.to_indexed();
+                for [x, y, z] in &mut moved.positions {
                     let blend = chunk.blend([*x + x0, *z + z0]);
                     *y +=
                         (blend.iter().map(|&(sample, share)| shifts[sample] * share)).sum::<f64>();
                 }
-                mend_walls(solid);
+                mend_walls(&mut moved);
+                *solid = moved.into();
             }
         }
         self.heights = Arc::new(heights);
@@ -202,14 +212,15 @@ impl CellState {
         }
         let (cutter, heights) = (Cutter::new(tool, paint, samples)?, self.heights(samples));
         let cut = |key: &ChunkKey| {
-            let (chunk, solid) = (samples.chunk(*key), self.solids.get(key).map(|it| &**it));
+            let chunk = samples.chunk(*key);
+            let solid = self.solids.get(key).map(MeshColumns::to_indexed);
             cutter.cut(solid, &chunk, &samples.window(&chunk, &heights, 1))
         };
         let results: Vec<_> = chunks.par_iter().map(cut).collect();
         let mut outcome = Ok(());
         for (&key, result) in chunks.iter().zip(results) {
             match result {
-                Ok(solid) => self.solids.extend(solid.map(|it| (key, Arc::new(it)))),
+                Ok(solid) => self.solids.extend(solid.map(|it| (key, it.into()))),
                 Err(cause) => outcome = Err(cause),
             }
         }

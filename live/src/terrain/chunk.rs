@@ -70,17 +70,14 @@ impl<'a> Cutter<'a> {
     /// The chunk's new solid; `None` if the tool misses it. `heights` are its samples' stored values.
     pub(super) fn cut(
         &self,
-        solid: Option<&IndexedMesh>,
+        solid: Option<IndexedMesh>,
         chunk: &CellSamples<'_>,
         heights: &[f32],
     ) -> Result<Option<IndexedMesh>, ops::Error> {
         let heights = || heights.iter().map(|&it| chunk.terrain.height_of(it));
         let floor = heights().fold(f64::MAX, f64::min) - DEPTH;
-        let whole = solid
-            .is_none()
-            .then(|| self.column(chunk, heights(), floor));
-        let solid = solid.or(whole.as_ref()).expect("it has one or the other");
-        let (mut mesh, _) = Mesh::from_indexed(solid)?;
+        let solid = solid.unwrap_or_else(|| self.column(chunk, heights(), floor));
+        let (mut mesh, _) = Mesh::from_indexed(&solid)?;
         let clipped = (self.tool.operation == Operation::Union).then(|| self.clipped(chunk));
         let clipped = clipped.transpose()?.flatten();
         let tool = clipped.as_ref().unwrap_or(&self.mesh);
@@ -176,7 +173,8 @@ impl<'a> Cutter<'a> {
 fn solid_of(mesh: &Mesh) -> IndexedMesh {
     let indexed = mesh.to_indexed();
     let mut solid = IndexedMesh::new(indexed.positions, indexed.triangles);
-    solid.materials = indexed.materials;
+    let kinds = (0..solid.triangles.len()).map(|it| indexed.materials.get(it).copied().flatten());
+    solid.materials = kinds.map(|it| it.or(Some(face::CUT))).collect();
     solid
 }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use glam::DVec3;
 use openacre_baker::Fingerprint;
 use openacre_baker::assets::Body;
+use openacre_baker::spill::MeshColumns;
 use openacre_baker::terrain::{Cut, CutChunk, FreeVertex, paint};
 use openacre_mesh_core::{Attribute, DisjointSets, IndexedMesh};
 use openacre_worldpart::{Bounds, ContentHash};
@@ -38,7 +39,7 @@ pub(super) fn visible_cut(
     is_dirty: impl Fn(ChunkKey) -> bool + Sync,
 ) -> Option<Cut> {
     let heights = cell.heights(samples);
-    let visible = |(&key, solid): (&ChunkKey, &Arc<IndexedMesh>)| {
+    let visible = |(&key, solid): (&ChunkKey, &MeshColumns)| {
         let chunk = if is_dirty(key) {
             Arc::new(visible_chunk(key, solid, &heights, &cell.paint, samples)?)
         } else {
@@ -47,10 +48,13 @@ pub(super) fn visible_cut(
         Some((key, chunk))
     };
     let chunks: BTreeMap<_, _> = cell.solids.par_iter().filter_map(visible).collect();
-    let mut carved = vec![None; samples.squares().count()];
+    let mut carved = vec![Cut::NO_CHUNK; samples.squares().count()];
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for (&key, chunk) in &chunks {
-        chunk.squares.iter().for_each(|&it| carved[it] = Some(key));
+        chunk
+            .squares
+            .iter()
+            .for_each(|&it| carved[it as usize] = key);
         let side = if chunk.triangles.len() < FEWEST_IN_A_BODY {
             SHARING_SIDE
         } else {
@@ -70,7 +74,7 @@ pub(super) fn visible_cut(
     };
     let bodies = groups.into_par_iter().filter_map(body).collect();
     (!chunks.is_empty()).then_some(Cut {
-        carved,
+        carved: carved.into(),
         chunks,
         bodies,
     })
@@ -79,14 +83,14 @@ pub(super) fn visible_cut(
 /// `heights` and `paint` are the whole cell's.
 fn visible_chunk(
     key: ChunkKey,
-    solid: &IndexedMesh,
+    solid: &MeshColumns,
     heights: &[f32],
     paint: &[f32],
     cell: &CellSamples<'_>,
 ) -> Option<CutChunk> {
     let (samples, [x0, z0]) = (&cell.chunk(key), cell.area().min);
     let mut chunk = Chunk {
-        solid: solid.clone(),
+        solid: solid.to_indexed(),
         heights: cell.window(samples, heights, 1),
     };
     (chunk.solid.positions.iter_mut()).for_each(|[x, _, z]| (*x, *z) = (*x + x0, *z + z0));
@@ -98,10 +102,10 @@ fn visible_chunk(
         (row + index / own) * whole + column + index % own
     };
     let squares = (0..carved.len()).filter(|&it| carved[it]);
-    let squares =
-        Some(Vec::from_iter(squares.map(|it| in_cell(it, 1)))).filter(|it| !it.is_empty())?;
+    let squares = Some(Vec::from_iter(squares.map(|it| in_cell(it, 1) as u32)))
+        .filter(|it| !it.is_empty())?;
 
-    let mut surface = surface_over(&carved, &chunk, samples);
+    let surface = surface_over(&carved, &chunk, samples);
     let (mut vertices, mut triangles) = shade(&surface, &chunk, samples);
     for sample in vertices.iter_mut().flat_map(|it| &mut it.samples) {
         *sample = in_cell(*sample as usize, 0) as u32;
@@ -110,10 +114,10 @@ fn visible_chunk(
         let free = (*corner as usize).checked_sub(chunk.heights.len());
         *corner = free.map_or_else(|| in_cell(*corner as usize, 0), |it| heights.len() + it) as u32;
     }
-    let kinds = Vec::from_iter(surface.materials.iter().flatten().copied());
+    let surface = MeshColumns::from(surface);
     let hash = (Fingerprint::new()
         .list(&squares)
-        .list(&kinds)
+        .list(&surface.materials)
         .list(&triangles))
     .list(&surface.positions)
     .list(&surface.triangles)
@@ -122,16 +126,11 @@ fn visible_chunk(
     // A cell that outgrows its proxies' bounds must wait for new ones, so these sink a metre at a time.
     let mut bounds = Bounds::of_points(surface.positions.iter().copied());
     (bounds.iter_mut()).for_each(|it| it.min[1] = it.min[1].floor());
-    // A server holds these for as long as it runs.
-    vertices.shrink_to_fit();
-    surface.positions.shrink_to_fit();
-    surface.triangles.shrink_to_fit();
-    surface.materials.shrink_to_fit();
     Some(CutChunk {
         hash,
-        squares,
-        vertices,
-        triangles,
+        squares: squares.into(),
+        vertices: vertices.into(),
+        triangles: triangles.into(),
         bounds,
         surface,
     })
@@ -299,14 +298,14 @@ fn shade(
                     .flatten()
                     .unwrap_or_else(|| {
                         let blend = samples.blend([position[0], position[2]]);
+                        let [x, y, z] = FreeVertex::packed(render.normals[vertex]);
                         vertices.push(FreeVertex {
                             position,
                             samples: blend.map(|it| it.0 as u32),
                             shares: blend.map(|it| it.1),
-                            normal: (!is_own).then(|| FreeVertex::packed(render.normals[vertex])),
-                            paint: kind
-                                .checked_sub(face::PAINTED)
-                                .map(|it| (it as u16).checked_sub(1)),
+                            normal: if is_own { [0; 4] } else { [x, y, z, 1] },
+                            paint: (kind.checked_sub(face::PAINTED))
+                                .unwrap_or(FreeVertex::SAMPLES_PAINT),
                         });
                         (chunk.heights.len() + vertices.len() - 1) as u32
                     }),
@@ -324,7 +323,7 @@ fn shade(
 
 /// What covers most of each triangle of a chunk's surface: 0 for the base material, and then each layer.
 fn paints_of(
-    surface: &IndexedMesh,
+    surface: &MeshColumns,
     key: ChunkKey,
     paint: &[f32],
     cell: &CellSamples<'_>,
@@ -335,8 +334,8 @@ fn paints_of(
         original,
         &cell.window(&samples, paint, 1 + terrain.layers.len()),
     );
-    let paint_of = |(corners, kind): (&[u32; 3], &Option<u32>)| {
-        let own = kind.and_then(|it| (it % face::LOOSE).checked_sub(face::PAINTED));
+    let paint_of = |(corners, kind): (&[u32; 3], &u32)| {
+        let own = (kind % face::LOOSE).checked_sub(face::PAINTED);
         own.or(weights.is_empty().then_some(0)).unwrap_or_else(|| {
             let [x, _, z] = surface.positions[corners[0] as usize];
             let sample = samples.blend([x, z])[0].0;
@@ -353,7 +352,7 @@ fn paints_of(
     (surface
         .triangles
         .iter()
-        .zip(&surface.materials)
+        .zip(&*surface.materials)
         .map(paint_of))
     .collect()
 }
@@ -367,7 +366,7 @@ fn body_of(
     let mut mesh = IndexedMesh::default();
     for &(key, CutChunk { surface, .. }) in chunks {
         let first = mesh.positions.len() as u32;
-        mesh.positions.extend(&surface.positions);
+        mesh.positions.extend(&*surface.positions);
         (mesh.triangles).extend(surface.triangles.iter().map(|it| it.map(|it| first + it)));
         (mesh.materials).extend(paints_of(surface, key, paint, cell).into_iter().map(Some));
     }

@@ -72,8 +72,7 @@ pub(super) fn unfold(folded: &FoldedCell, samples: &CellSamples<'_>) -> Option<C
     let mut state = CellState::from_bytes(&folded.state.bytes()?)?;
     let then: Vec<f32> = bytemuck::pod_collect_to_vec(&folded.original.bytes()?);
     let (now, width) = (samples.original_heights(), 1 + folded.layers.len());
-    let is_known =
-        |kind: &Option<u32>| kind.is_some_and(|it| it % face::LOOSE < face::PAINTED + width as u32);
+    let is_known = |kind: &u32| kind % face::LOOSE < face::PAINTED + width as u32;
     let is_whole = then.len() == now.len()
         && [0, now.len()].contains(&state.heights.len())
         && [0, now.len() * width].contains(&state.paint.len())

@@ -5,6 +5,7 @@ mod chunk;
 mod cut;
 mod folded;
 mod samples;
+mod spilling;
 mod stroke;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -20,6 +21,7 @@ use rayon::prelude::*;
 
 pub(crate) use folded::check_fit;
 pub(crate) use samples::{CellAreas, GridSquare, cells_under, samples_in, squares_round_samples};
+pub(crate) use spilling::MOST_ON_HEAP;
 pub(crate) use stroke::{RoadPath, Stroke, area_of_disk, smoothing};
 
 use crate::changes::Changes;
@@ -30,6 +32,10 @@ use crate::log::EditLog;
 use crate::store::Store;
 use cell::CellState;
 use samples::{CellSamples, widen};
+use spilling::OnHeap;
+
+/// A start replays this many cells at a time, and spills them before it goes on.
+const CELLS_AT_ONCE: usize = 64;
 
 /// Only cells that have an applied operation are listed.
 pub(crate) type Histories = BTreeMap<GridSquare, History>;
@@ -47,6 +53,7 @@ pub(crate) struct TerrainEdits {
     dirty: CellAreas,
     /// Cells whose checkpoints are out of date.
     unsaved: BTreeSet<GridSquare>,
+    on_heap: OnHeap,
 }
 
 /// One cell's terrain after all its operations.
@@ -141,6 +148,22 @@ impl TerrainEdits {
             });
             wanted != self.built.get(square).map(|it| it.state.chain())
         });
+        for (index, cells) in dirty.chunks(CELLS_AT_ONCE).enumerate() {
+            if index > 0 {
+                self.spill(terrain, checkpoints, MOST_ON_HEAP);
+            }
+            self.rebuild_cells(cells, terrain, log, checkpoints, changes);
+        }
+    }
+
+    fn rebuild_cells(
+        &mut self,
+        dirty: &[(GridSquare, Area)],
+        terrain: &mut Terrain<'_>,
+        log: &EditLog,
+        checkpoints: &Checkpoints,
+        changes: &mut Changes,
+    ) {
         let replay = |&(square, area): &_| {
             let mut warnings = Vec::new();
             (
@@ -149,7 +172,7 @@ impl TerrainEdits {
             )
         };
         let replayed: Vec<_> = dirty.par_iter().map(replay).collect();
-        for ((square, area), (new, warnings)) in dirty.into_iter().zip(replayed) {
+        for (&(square, area), (new, warnings)) in dirty.iter().zip(replayed) {
             let (samples, old) = (CellSamples::of(terrain, square), self.built.remove(&square));
             let state = new
                 .as_ref()
@@ -170,6 +193,8 @@ impl TerrainEdits {
             let [columns, rows] = samples.spans.each_ref().map(|it| it.samples());
             let heights = state.heights(&samples);
             terrain.write_samples([columns.start, rows.start], columns.len(), &heights);
+            self.on_heap
+                .add(square, &state, old.as_ref().map(|it| &it.state.content));
             if let Some(old) = old {
                 self.recent.push(old.state, &state);
             }
@@ -238,7 +263,7 @@ impl TerrainEdits {
         let cell = Arc::new(EditedCell {
             is_sculpted: *state.content.heights(&samples) != samples.original_heights(),
             cut: cut::visible_cut(&state.content, &samples, old_cut, is_dirty),
-            paint: state.content.paint.to_vec(),
+            paint: state.content.paint.clone(),
         });
         Some(Built { state, cell })
     }

@@ -106,6 +106,7 @@ impl<'a> EditedWorld<'a> {
         }
         world.check_snapshot_fits()?;
         world.rebuild();
+        world.spill();
         world.check_damage()?;
         warnings.extend(world.log.stranded().filter_map(|it| world.log.warning(it)));
         warnings.extend(std::mem::take(&mut world.changes).warnings);

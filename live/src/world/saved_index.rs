@@ -73,6 +73,9 @@ impl EditedWorld<'_> {
         ] {
             store.spill(&self.checkpoints);
         }
+        if let Some(terrain) = &mut self.terrain {
+            (self.terrain_edits).spill(terrain, &self.checkpoints, terrain::MOST_ON_HEAP);
+        }
     }
 
     /// Takes up a saved index, if one fits the world file and the journals. Call it before any indexing.

@@ -1,11 +1,12 @@
-//! How much of its history each kind of work reads.
+//! How much of its history each kind of work reads, and what it keeps.
 
 use std::path::Path;
 
 use openacre_baker::source::{Foliage, Grid, Input, Prop, Terrain};
-use openacre_baker::{Inputs, WorldSource};
+use openacre_baker::{Inputs, Output, WorldSource};
 use openacre_foliage::Species;
 use openacre_mesh_core::{Heightfield, Samples};
+use openacre_worldpart::MemoryStorage;
 use serde_json::{Value, json};
 
 use super::EditedWorld;
@@ -128,4 +129,46 @@ fn the_checkpoint_of_a_cut_prop_goes_when_the_prop_does() {
     assert_eq!(files_after(vec![place, chip("c", 50.0)]), 5);
     let remove = json!({"id": "d", "op": "remove", "prop": "debris"});
     assert_eq!(files_after(vec![remove]), 3);
+}
+
+#[test]
+fn ground_that_is_spilled_after_every_edit_gives_the_same_cells() {
+    let worlds = [usize::MAX, 0].map(|limit| {
+        let (folder, mut source) = (tempfile::tempdir().unwrap(), field(10));
+        source.navmesh = Some(Default::default());
+        let mut random = fastrand::Rng::with_seed(3);
+        let read = Inputs::read(&source, &Default::default(), Default::default(), |inputs, terrain| {
+            let (_writer, journal) = Writer::open(&folder.path().join("edits"))?;
+            let (checkpoints, scrutiny) = (Checkpoints::inside(folder.path()), Scrutiny::IfChanged);
+            let (mut world, _) =
+                EditedWorld::open(inputs, terrain, vec![journal], checkpoints, scrutiny)?;
+            let (mut hashes, mut moves) = (Vec::new(), 0);
+            for id in 0..18 {
+                let center = [20.0, 9.0, 20.0].map(|it| it + random.f64() * it / 2.0 - 2.0);
+                let mut edit = match id % 6 {
+                    3 => json!({"op": "raise", "center": center, "radius": 9, "height": 0.3}),
+                    5 => json!({"op": "undo", "edit": (id - 1 - random.u32(..3)).to_string()}),
+                    _ => json!({"op": "subtract", "shape": {"sphere": {"center": center, "radius": 4}}}),
+                };
+                edit["id"] = id.to_string().into();
+                (world.accept(&serde_json::from_value(edit).unwrap(), None)).unwrap();
+                world.rebuild();
+                let terrain = world.terrain.as_mut().unwrap();
+                let address = |it: &openacre_baker::terrain::Terrain<'_>| {
+                    it.edits.0[&[0, 0]].cut.as_ref().unwrap().carved.as_ptr()
+                };
+                let before = address(terrain);
+                (world.terrain_edits).spill(terrain, &world.checkpoints, limit);
+                moves += usize::from(address(terrain) != before);
+                let storage = MemoryStorage::default();
+                let mut writer = inputs.open(Output::Memory(&storage))?;
+                let baked = world.with_state(None, |it| it.write_world(&mut writer))?;
+                hashes.push(baked.world.hash());
+            }
+            Ok((hashes, moves))
+        });
+        read.unwrap()
+    });
+    assert_eq!(worlds[0].0, worlds[1].0);
+    assert_eq!([worlds[0].1, worlds[1].1], [0, 18]);
 }

@@ -111,6 +111,8 @@ impl Cards {
             let corners = surface.corners_of(&all.triangles[run.clone()]).flatten();
             let reach = corners.map(|it| surface.position(it).distance_squared(centre));
             if facing.length() <= LEAST_FLATNESS * area
+                || (surface.corners_of(&all.triangles[run.clone()]).flatten())
+                    .any(|it| surface.vertices[it as usize].is_locked)
                 || reach.fold(0.0, f32::max) > MOST_SLENDER * area
             {
                 continue;

@@ -17,7 +17,7 @@ impl Surface<'_> {
         }
         let (mut ring, mut wedges) = (Ring::default(), Vec::new());
         for (vertex, at) in self.vertices.iter().zip(0..) {
-            if vertex.count == 0 || vertex.on_border {
+            if vertex.count == 0 || vertex.on_border || vertex.is_locked {
                 continue;
             }
             let mut quadric = self.quadrics[at as usize];

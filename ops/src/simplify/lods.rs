@@ -26,6 +26,10 @@ pub struct Lods {
     /// Whether every vertex on an open border stays, so that neighbouring meshes still fit.
     /// Default false.
     pub lock_border: bool,
+    /// The vertices at these very positions stay, such as those that one piece of a mesh shares with
+    /// the next. It is not stored with the other settings.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub locked: Vec<[f64; 3]>,
 }
 
 impl Default for Lods {
@@ -34,6 +38,7 @@ impl Default for Lods {
             ratio: 0.5,
             min_triangles: 12,
             lock_border: false,
+            locked: Vec::new(),
         }
     }
 }
@@ -65,7 +70,7 @@ pub fn lods(mesh: &Mesh, settings: &Lods) -> Result<Vec<Lod>, Error> {
         ..Simplify::default()
     };
     // One run goes through all levels, so each is priced against the original.
-    let mut surface = Surface::new(&joined, &each);
+    let mut surface = Surface::new(&joined, &each, &settings.locked);
     let (original, mut queue) = (Original::new(&surface), Queue::new(&surface));
     let (mut chain, mut error) = (Vec::new(), 0.0);
     let (mut count, mut target) = (mesh.triangle_count(), mesh.triangle_count());

@@ -107,7 +107,7 @@ pub fn simplify(mesh: &mut Mesh, settings: &Simplify) -> Result<SimplifyReport, 
     if report.triangles <= target {
         return Ok(report);
     }
-    let mut surface = Surface::new(mesh, settings);
+    let mut surface = Surface::new(mesh, settings, &[]);
     Queue::new(&surface).reduce(&mut surface, target);
     report.error = f64::from(surface.worst).sqrt() / surface.scale;
     report.stuck = surface.triangle_count > target && !surface.met_limit;

@@ -109,7 +109,7 @@ impl Queue {
                 surface.freedom = Freedom::Pinches;
                 self.woken.append(&mut surface.spared);
             }
-            Freedom::Pinches if is_stuck && !surface.met_limit && !settings.lock_border => {
+            Freedom::Pinches if is_stuck && !surface.met_limit && !surface.has_locks => {
                 surface.freedom = Freedom::Flips;
                 self.woken.extend(&self.open);
             }

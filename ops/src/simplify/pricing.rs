@@ -167,6 +167,9 @@ impl Surface<'_> {
             (cost - (LENGTH_COST + ROUNDING) * span).max(0.0) / quadric.weight().max(1e-30)
         };
         self.within_limit(error_of(bound))?;
+        if self.has_locks && self.strips_a_lock(ring, onto) {
+            return Err(f32::INFINITY);
+        }
 
         self.pair_wedges(ring, onto, &mut choice.wedges);
         let slides = choice.wedges.iter().map(|&it| self.wedges.error(it, step));
@@ -219,6 +222,14 @@ impl Surface<'_> {
         Ok((chosen, cost))
     }
 
+    /// Whether a move removes the ring's only triangle at a locked vertex, with the edge that it has there.
+    fn strips_a_lock(&self, ring: &Ring, onto: u32) -> bool {
+        let removed = ring.sectors.iter().filter(|it| it.has(onto));
+        (removed.map(|it| it.next ^ it.previous ^ onto)).any(|tip| {
+            self.vertices[tip as usize].is_locked && ring.sectors.iter().filter(|it| it.has(tip)).count() == 1
+        })
+    }
+
     /// Fails with an endless cost if a squared error is over the limit.
     #[inline]
     pub(super) fn within_limit(&mut self, error: f32) -> Result<f32, f32> {
@@ -239,6 +250,7 @@ impl Surface<'_> {
             }
             return false;
         }
-        !(ring.sectors.iter()).any(|it| self.vertices[it.next as usize].is_locked)
+        let mut neighbors = ring.sectors.iter().flat_map(|it| [it.next, it.previous]);
+        !neighbors.any(|it| self.vertices[it as usize].is_locked)
     }
 }

@@ -2,6 +2,7 @@
 //! topology can change. Vertices and triangles have the mesh's indices.
 
 use glam::{DVec3, Vec3A};
+use rustc_hash::FxHashSet;
 
 use super::Simplify;
 use super::attributes::Wedges;
@@ -157,10 +158,11 @@ pub(super) struct Surface<'a> {
     pub(super) spared: Vec<u32>,
     /// Some edge may now have more than two triangles.
     pub(super) is_pinched: bool,
+    pub(super) has_locks: bool,
 }
 
 impl<'a> Surface<'a> {
-    pub(super) fn new(mesh: &'a Mesh, settings: &'a Simplify) -> Self {
+    pub(super) fn new(mesh: &'a Mesh, settings: &'a Simplify, locked: &[[f64; 3]]) -> Self {
         let (middle, size) = mesh.bounds().map_or((DVec3::ZERO, 0.0), |bounds| {
             let size = DVec3::from(bounds.size()).max_element();
             (bounds.center().into(), size)
@@ -170,7 +172,10 @@ impl<'a> Surface<'a> {
         } else {
             1.0
         };
+        let bits = |position: &[f64; 3]| position.map(|at| (at + 0.0).to_bits());
+        let locked = FxHashSet::from_iter(locked.iter().map(bits));
         let vertex = |&position: &[f64; 3]| Vertex {
+            is_locked: !locked.is_empty() && locked.contains(&bits(&position)),
             position: ((DVec3::from(position) - middle) * scale).as_vec3a(),
             ..Vertex::default()
         };
@@ -204,6 +209,7 @@ impl<'a> Surface<'a> {
             freedom: Freedom::KeepsTopology,
             spared: Vec::new(),
             is_pinched: false,
+            has_locks: settings.lock_border || !locked.is_empty(),
         };
         surface.list_corners();
         surface.add_planes();
@@ -294,7 +300,7 @@ impl<'a> Surface<'a> {
             }
             for end in self.add_line(side, BORDER_WEIGHT) {
                 self.vertices[end].on_border = true;
-                self.vertices[end].is_locked = self.settings.lock_border;
+                self.vertices[end].is_locked |= self.settings.lock_border;
             }
         }
     }

@@ -91,3 +91,16 @@ fn a_level_made_elsewhere_has_an_error_like_its_distance() {
     assert!(lod_error(&original, &original) < 1e-9);
     assert!(lod_error(&original, &Mesh::new()) >= 2.0);
 }
+
+#[test]
+fn locked_vertices_are_in_every_level_and_other_borders_still_give_way() {
+    for source in [ball(3), leaves()] {
+        let locked = Vec::from_iter(source.positions().iter().step_by(97).copied());
+        let chain = lods(&source, &with!(Lods, locked: locked.clone())).unwrap();
+        assert!(chain.last().unwrap().mesh.triangle_count() < source.triangle_count() / 8);
+        for Lod { mesh, .. } in &chain {
+            let kept = Vec::from_iter(mesh.triangles().flat_map(|it| mesh.triangle_positions(it)));
+            assert!(locked.iter().all(|it| kept.contains(it)));
+        }
+    }
+}

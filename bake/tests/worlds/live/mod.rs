@@ -1,6 +1,7 @@
 //! Live edits, judged by arithmetic and against bakes from scratch.
 
 mod compaction;
+mod far_props;
 mod games;
 mod history;
 mod journal;

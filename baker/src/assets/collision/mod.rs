@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use openacre_mesh_core::stored::{self, ShapeKind, ShapesView};
 use openacre_mesh_core::{self as mesh_core, IndexedMesh, Matrix, Scene, matrix};
+use openacre_navmesh::build::Model as NavModel;
 use openacre_worldpart::{Bounds, CellKey, ContentHash};
 use rustc_hash::FxHashMap;
 
@@ -19,25 +20,31 @@ use super::point_tree::{PointTree, about_centre};
 use crate::cache::Cache;
 use crate::fingerprint::Fingerprint;
 use crate::grids::centre;
-use crate::navigation::NavModel;
 use crate::parallel::Memo;
 use crate::source::Collision;
+use crate::spill::{MeshColumns, Spill, SpillFile};
 
 /// The collision shapes of a model, or of a node of a scene.
 pub struct Body {
     /// Relative to `centre`, a point of the source's space.
-    shapes: Vec<Shape>,
+    shapes: Shapes,
     centre: [f64; 3],
     /// The names of the materials that the shapes' triangles number.
     pub materials: Vec<String>,
     points: PointTree,
     /// Covers the shapes. With a transform, that settles all that a cell stores of a placed body.
     pub(crate) hash: ContentHash,
+    /// Covers the triangles' material numbers.
+    pub(crate) material_hash: ContentHash,
     variants: Mutex<FxHashMap<Variant, Arc<Asset>>>,
-    /// Whether edits have made it, so that it lies in one place, whose tiles are likely to be built again.
-    pub(crate) is_cut: bool,
-    /// By the area type that replaces its own. They are kept, so that an edit makes only the new ones.
-    pub(crate) nav_models: Memo<Option<u8>, NavModel>,
+    /// By the area type that replaces its own. A cut body keeps none here.
+    pub(crate) nav_models: Memo<Option<u8>, Arc<NavModel<'static>>>,
+}
+
+enum Shapes {
+    Fitted(Arc<[Shape]>),
+    /// The one triangle mesh that edits have left.
+    Cut(MeshColumns),
 }
 
 /// The bits of the transform that is applied to the shapes, and whether primitives become hulls.
@@ -103,10 +110,21 @@ impl Body {
     /// What a cut has left: one triangle mesh, whose material numbers have these names. `None` if it is empty.
     pub fn of_cut(mesh: &IndexedMesh, materials: Vec<String>) -> Option<Self> {
         let shapes = Shape::fit(Collision::Mesh, mesh, &Cache::default());
-        Some(Self {
-            is_cut: true,
-            ..Self::named(&shapes.ok()?, materials)?
-        })
+        let mut body = Self::named(&shapes.ok()?, materials)?;
+        body.shapes = Shapes::Cut(body.surface().into());
+        Some(body)
+    }
+
+    /// Whether edits have made it, so that it lies in one place, whose tiles are likely to be built again.
+    pub(crate) fn is_cut(&self) -> bool {
+        matches!(self.shapes, Shapes::Cut(_))
+    }
+
+    fn shapes(&self) -> Cow<'_, [Shape]> {
+        match &self.shapes {
+            Shapes::Fitted(shapes) => Cow::Borrowed(shapes),
+            Shapes::Cut(mesh) => vec![Shape::of(ShapeKind::Mesh, mesh.to_indexed())].into(),
+        }
     }
 
     /// The transform for its source's points, given one for its surface.
@@ -133,14 +151,19 @@ impl Body {
             .map(|point| point.map(|at| at as f32));
         let mut print = Fingerprint::new();
         shapes.iter().for_each(|it| it.fingerprint(&mut print));
+        let mut numbers = Fingerprint::new();
+        for Shape { surface, .. } in &shapes {
+            let materials = surface.materials.iter().map(|it| it.unwrap_or(u32::MAX));
+            numbers.list(&Vec::from_iter(materials));
+        }
         Some(Self {
+            material_hash: numbers.finish(),
             hash: print.finish(),
             points: PointTree::new(points.collect()),
-            shapes,
+            shapes: Shapes::Fitted(shapes.into()),
             centre,
             materials,
             variants: Mutex::default(),
-            is_cut: false,
             nav_models: Memo::default(),
         })
     }
@@ -148,7 +171,7 @@ impl Body {
     /// The triangles of all its shapes.
     pub fn surface(&self) -> IndexedMesh {
         let mut whole = IndexedMesh::default();
-        self.shapes
+        self.shapes()
             .iter()
             .for_each(|shape| whole.append(&shape.surface));
         whole
@@ -194,12 +217,13 @@ impl Body {
     }
 
     fn variant(&self, within: &Matrix, is_stretched: bool) -> Arc<Asset> {
-        let as_hulls = is_stretched && self.shapes.iter().any(Shape::is_primitive);
+        let as_hulls =
+            is_stretched && !self.is_cut() && self.shapes().iter().any(Shape::is_primitive);
         let key = (within.map(|column| column.map(f64::to_bits)), as_hulls);
         let mut variants = self.variants.lock().unwrap_or_else(PoisonError::into_inner);
         let make = || {
             let moved: Vec<_> = self
-                .shapes
+                .shapes()
                 .iter()
                 .map(|shape| shape.transformed(within))
                 .collect();
@@ -230,5 +254,25 @@ impl Body {
             )
         };
         variants.entry(key).or_insert_with(make).clone()
+    }
+}
+
+impl Spill for Body {
+    fn spilled(&self, file: &mut SpillFile) -> Self {
+        // Placing it would otherwise make these on the heap.
+        self.variant(&matrix::IDENTITY, false);
+        let variants = self.variants.lock().unwrap_or_else(PoisonError::into_inner);
+        let variants = variants.iter().map(|(&key, it)| (key, it.spilled(file)));
+        Self {
+            variants: Mutex::new(variants.collect()),
+            shapes: match &self.shapes {
+                Shapes::Fitted(shapes) => Shapes::Fitted(shapes.clone()),
+                Shapes::Cut(mesh) => Shapes::Cut(mesh.spilled(file)),
+            },
+            points: self.points.spilled(file),
+            materials: self.materials.clone(),
+            nav_models: Memo::default(),
+            ..*self
+        }
     }
 }

@@ -100,7 +100,7 @@ impl Shape {
         })
     }
 
-    fn of(kind: ShapeKind, surface: IndexedMesh) -> Self {
+    pub(super) fn of(kind: ShapeKind, surface: IndexedMesh) -> Self {
         Self {
             kind,
             center: [0.0; 3],
