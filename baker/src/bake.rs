@@ -221,7 +221,12 @@ impl<'a> WorldState<'a> {
 
     pub(crate) fn plan_foliage(&mut self) -> Result<Option<FoliagePlan<'a>>, Error> {
         let files = self.foliage_files.take();
-        FoliagePlan::new(self.inputs, self.terrain, self.avoided_props, files)
+        FoliagePlan::new(
+            self.inputs,
+            self.terrain,
+            [self.avoided_props, &self.objects.props],
+            files,
+        )
     }
 
     pub(crate) fn plan_navigation(

@@ -4,7 +4,7 @@ use bytemuck::Pod;
 use openacre_worldpart::ContentHash;
 
 /// Raise this whenever the same inputs would give other bytes, so that old cells are rebuilt.
-const ALGORITHM_VERSION: u32 = 7;
+const ALGORITHM_VERSION: u32 = 9;
 
 /// Gathers values for one hash. They are taken as they lie in memory, in the order given.
 ///

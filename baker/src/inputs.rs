@@ -13,6 +13,7 @@ use crate::parallel::in_order;
 use crate::props::Objects;
 use crate::settings::BakeSettings;
 use crate::source::{Entity, PlacedScene, PlacementTable, Prop, Reader, WorldSource, rules};
+use crate::splines;
 use crate::terrain::{Terrain, TerrainFiles};
 
 /// What a world's files hold, which no edit changes.
@@ -64,11 +65,15 @@ impl Inputs<'_> {
             || TerrainFiles::read(reader).map_err(explain),
             || Library::read(reader, tables, &|| settings.check_cancelled()),
         );
-        let (terrain_files, library) = (terrain_files?, &library?);
+        let (terrain_files, mut library) = (terrain_files?, library?);
         let grids = &grids_of(source, tables, terrain_files.as_ref())?;
-        let terrain = terrain_files.map(|files| Terrain::lay_out(files, grids, library));
-        let terrain = terrain.transpose().map_err(explain)?;
-        let objects = &Objects::place(source, tables, library, grids, terrain.as_ref())?;
+        let terrain = terrain_files.map(|files| Terrain::lay_out(files, grids, &library));
+        let mut terrain = terrain.transpose().map_err(explain)?;
+        let shaped = terrain.as_mut().map(|it| splines::shape(it, reader));
+        let made = shaped.transpose().map_err(explain)?.unwrap_or_default();
+        library.add(&made.props, reader, &|| settings.check_cancelled())?;
+        let library = &library;
+        let objects = &Objects::place(source, tables, &made, library, grids, terrain.as_ref())?;
 
         let inputs = Inputs {
             source,

@@ -43,6 +43,7 @@ mod shards;
 pub mod source;
 pub mod spatial_hash;
 pub mod spill;
+mod splines;
 pub mod terrain;
 mod warnings;
 

@@ -74,6 +74,6 @@ pub use layers::{Anchor, Brush, Editor, Entry, HandEdits, Layer, LayerKind, Laye
 pub use openacre_mesh_core as mesh_core;
 #[cfg(feature = "scatter")]
 pub use scatter::{
-    Band, Exclusion, Footprint, Ground, HeightfieldSurface, Mask, MeshSurface, Noise, Reach,
-    Region, Site, Species, Surface,
+    Band, Clearing, Exclusion, Footprint, Ground, HeightfieldSurface, Mask, MeshSurface, Noise,
+    Reach, Region, Site, Species, Surface,
 };

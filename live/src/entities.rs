@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use openacre_baker::props::{PlacedEntity, range_in_cell};
+use openacre_baker::terrain::Terrain;
 use openacre_baker::{Fingerprint, Inputs};
+use openacre_foliage::Area;
 use openacre_mesh_core::matrix::NO_ROTATION;
 use openacre_protocol::edit::{
     AddEntity, ChangeEntity, EditError, ErrorCode, MoveEntity, Op, Properties,
@@ -14,6 +16,7 @@ use rustc_hash::FxHashMap;
 
 use crate::changes::Changes;
 use crate::journal::{Name, Operation};
+use crate::lifts::Lifts;
 use crate::limits::{self, merged_properties};
 use crate::log::EditLog;
 
@@ -35,6 +38,7 @@ pub(crate) struct EntityEdits<'a> {
     /// By id. `None` is one of the world file's that was removed.
     edited: BTreeMap<String, Option<EditedEntity>>,
     edited_by_cell: BTreeSet<(CellKey, String)>,
+    lifts: Lifts<&'a str>,
     /// The cells that entities have left or entered since the last rebuild, and those entities.
     dirty: Changes,
 }
@@ -53,6 +57,11 @@ impl<'a> EntityEdits<'a> {
         let originals = inputs.objects.entities.iter();
         Self {
             inputs,
+            lifts: Lifts::new(
+                originals
+                    .clone()
+                    .filter_map(|it| Some((&*it.entity.id, it.foot?))),
+            ),
             originals: Arc::new(originals.map(|it| (&*it.entity.id, it)).collect()),
             edited: BTreeMap::new(),
             edited_by_cell: BTreeSet::new(),
@@ -184,6 +193,19 @@ impl<'a> EntityEdits<'a> {
         }
     }
 
+    /// After the terrain in `areas` has changed.
+    pub(crate) fn follow_ground(
+        &mut self,
+        terrain: &Terrain<'_>,
+        areas: &[Area],
+        changes: &mut Changes,
+    ) {
+        let moved = self.lifts.update(terrain, areas);
+        changes
+            .cells
+            .extend(moved.into_iter().map(|id| self.originals[id].cell));
+    }
+
     pub(crate) fn rebuild(&mut self, changes: &mut Changes) {
         changes.cells.append(&mut self.dirty.cells);
         changes.entities.append(&mut self.dirty.entities);
@@ -209,7 +231,19 @@ impl<'a> EntityEdits<'a> {
         let unedited =
             (originals.into_iter()).filter(|it| !self.edited.contains_key(&*it.entity.id));
         let edited = edited.into_iter().filter_map(|id| self.edited[id].as_ref());
-        (unedited.chain(edited.map(|it| &it.placed)).cloned()).collect()
+        let lifted = |mut it: PlacedEntity| {
+            // One that an edit has moved or added has no foot.
+            let original = it
+                .foot
+                .and_then(|_| self.originals.get_key_value(&*it.entity.id));
+            if let Some(lift) = original.and_then(|it| self.lifts.of(it.0)) {
+                it.entity.position[1] += lift;
+            }
+            it
+        };
+        (unedited.chain(edited.map(|it| &it.placed)).cloned())
+            .map(lifted)
+            .collect()
     }
 
     /// A few operations that bring the world file's entities to what they now are.

@@ -1,5 +1,6 @@
 //! The world's plants under edits. Painting, erasing and regenerating are recorded as the entries
-//! that they change in the foliage layers, so replaying them scatters nothing.
+//! that they change in the foliage layers, so replaying them scatters nothing. Erasing also leaves a
+//! clearing, which takes the plants that other rules would grow there.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -8,9 +9,10 @@ use openacre_baker::Fingerprint;
 use openacre_baker::foliage::{FoliageFiles, FoliagePlan};
 use openacre_baker::spatial_hash::{Handle, SpatialHash};
 use openacre_foliage::{
-    Area, Brush, Editor, Exclusion, HandEdits, Id, Layer, Layers, Region, Site, Species,
+    Area, Brush, Clearing, Editor, Exclusion, HandEdits, Id, Layer, Layers, Region, Site, Species,
 };
-use openacre_protocol::edit::{EditError, ErrorCode, Op, Road};
+use openacre_protocol::edit::{EditError, ErrorCode, Op};
+use rustc_hash::FxHashMap;
 
 use crate::changes::Changes;
 use crate::journal::{Operation, OperationId, Outcome, Part, PlantChange, PlantEntry, Record};
@@ -24,7 +26,7 @@ type Key = (u64, bool);
 /// A record of a snapshot has at most this many entries.
 const ENTRIES_IN_A_PART: usize = 4096;
 
-/// What a saved index keeps: the changed entries, and the roads.
+/// What a saved index keeps: the changed entries, and the operations that keep plants off.
 pub(crate) type Saved = (Vec<(Key, Option<PlantEntry>)>, Vec<OperationId>);
 
 #[derive(Clone)]
@@ -38,12 +40,37 @@ pub(crate) struct FoliageEdits {
     /// The entries that differ from the layer files'. `None` is one that was dropped.
     changed: BTreeMap<Key, Option<(PlantEntry, Handle)>>,
     changed_by_area: SpatialHash<Id>,
-    roads: BTreeMap<OperationId, Handle>,
-    roads_by_area: SpatialHash<(OperationId, Exclusion)>,
+    /// By the id that release 0.1.0 gave an imported plant, its id now; and the other way round.
+    renamed: Arc<[FxHashMap<u64, u64>; 2]>,
+    bare: BTreeMap<OperationId, Handle>,
+    bare_by_area: SpatialHash<(OperationId, Bare)>,
     /// Entries that are changed by an operation which has been applied or undone since the last rebuild.
     dirty: BTreeSet<Key>,
     /// Where those operations lie.
     dirty_areas: Vec<Area>,
+}
+
+/// Ground that an operation keeps plants off, or lets them back onto.
+#[derive(Clone)]
+enum Bare {
+    /// It keeps grass off too.
+    Road(Exclusion),
+    Clearing(Clearing),
+}
+
+impl Bare {
+    fn of(operation: Operation<'_>, region: Region) -> Option<Self> {
+        let (asked, restores) = match operation.op {
+            Op::Road(_) => return Some(Self::Road(Exclusion::new(region, 0.0))),
+            Op::EraseFoliage(asked) => (asked, false),
+            Op::RegenerateFoliage(asked) if asked.discard_hand_work => (asked, true),
+            _ => return None,
+        };
+        let mut clearing = Clearing::new(region);
+        (clearing.species, clearing.restores) = (asked.foliage.clone(), restores);
+        (clearing.strength, clearing.seed) = (asked.strength as f32, operation.seed());
+        Some(Self::Clearing(clearing))
+    }
 }
 
 /// Where an operation changes plants, if it does.
@@ -94,15 +121,24 @@ impl FoliageEdits {
             let home = original.layers.original_position(site, id)?;
             (home != entry.position_xz()).then(|| (id, [home, entry.position_xz()].map(point)))
         });
+        let pairs = original
+            .former_ids
+            .iter()
+            .map(|(former, id)| (former.0, id.0));
         Self {
+            renamed: [
+                pairs.clone().collect(),
+                pairs.map(|(former, id)| (id, former)).collect(),
+            ]
+            .into(),
             originals_by_area: SpatialHash::new(SPATIAL_HASH_SIDE, places.collect()).into(),
             moves: moves.collect(),
             species: site.species.to_vec(),
             original: original.into(),
             changed: BTreeMap::new(),
             changed_by_area: SpatialHash::new(SPATIAL_HASH_SIDE, Vec::new()),
-            roads: BTreeMap::new(),
-            roads_by_area: SpatialHash::new(SPATIAL_HASH_SIDE, Vec::new()),
+            bare: BTreeMap::new(),
+            bare_by_area: SpatialHash::new(SPATIAL_HASH_SIDE, Vec::new()),
             dirty: BTreeSet::new(),
             dirty_areas: Vec::new(),
         }
@@ -114,23 +150,28 @@ impl FoliageEdits {
         for layer in [&layers.hand].into_iter().chain(&layers.procedural) {
             print.list(&Vec::from_iter(layer.entries.keys().map(|it| it.0)));
         }
+        print.list(&Vec::from_iter(
+            self.original.former_ids.iter().map(|it| it.0.0),
+        ));
     }
 
     /// Call it once rebuilt.
     pub(crate) fn saved(&self) -> Saved {
         let entries =
             (self.changed.iter()).map(|(&key, it)| (key, it.as_ref().map(|it| it.0.clone())));
-        (entries.collect(), self.roads.keys().copied().collect())
+        (entries.collect(), self.bare.keys().copied().collect())
     }
 
-    pub(crate) fn restore(&mut self, (entries, roads): Saved, log: &EditLog) {
+    pub(crate) fn restore(&mut self, (entries, bare): Saved, log: &EditLog) {
         for (key, entry) in entries {
             self.put(key, Some(entry));
         }
-        for id in roads {
-            if let Ok(Some(region)) = region_of(log.record(id.record()).operation(id)) {
-                self.set_road(id, Some(region));
-            }
+        for id in bare {
+            let record = log.record(id.record());
+            self.set_bare(
+                record.operation(id),
+                region_of(record.operation(id)).ok().flatten(),
+            );
         }
     }
 
@@ -142,11 +183,11 @@ impl FoliageEdits {
         region: Option<Region>,
     ) {
         let plants = operation.plants().iter();
-        self.dirty.extend(plants.map(|it| (it.id, it.procedural)));
+        let id_now = |id| self.renamed[0].get(&id).copied().unwrap_or(id);
+        self.dirty
+            .extend(plants.map(|it| (id_now(it.id), it.procedural)));
         self.dirty_areas.extend(region.as_ref().map(Region::bounds));
-        if matches!(operation.op, Op::Road(_)) {
-            self.set_road(operation.id, region.filter(|_| is_applied));
-        }
+        self.set_bare(operation, region.filter(|_| is_applied));
     }
 
     /// A plant that the hand layer moves can come or go at either end, whichever an operation lay over.
@@ -170,14 +211,17 @@ impl FoliageEdits {
     /// Records that bring the layers to what they were last rebuilt as. The terrain's must follow them,
     /// to replace what their roads do to it.
     pub(crate) fn folded(&self, log: &EditLog) -> Vec<Record> {
-        let (entries, roads) = self.saved();
-        let road = |id: OperationId| match log.record(id.record()).operation(id).op {
-            Op::Road(road) => {
-                let mut unpainted = Road::new(road.points.clone(), road.width);
-                unpainted.shoulder = road.shoulder;
-                Some(Record::folded(Op::Road(unpainted)))
+        let (entries, bare) = self.saved();
+        let fold = |id: OperationId| {
+            let record = log.record(id.record());
+            let operation = record.operation(id);
+            let mut folded = Record::folded(operation.op.clone());
+            if let Op::Road(road) = &mut folded.edit.op {
+                road.paint = None;
+            } else {
+                folded.outcomes.push_mut(Outcome::default()).seed = Some(operation.seed());
             }
-            _ => None,
+            folded
         };
         let change = |((id, procedural), entry): &(Key, Option<PlantEntry>)| PlantChange {
             id: *id,
@@ -186,22 +230,19 @@ impl FoliageEdits {
         };
         let parts = (entries.chunks(ENTRIES_IN_A_PART))
             .map(|it| Part::Plants(it.iter().map(change).collect()));
-        (roads
-            .into_iter()
-            .filter_map(road)
-            .chain(parts.map(Record::of_part)))
-        .collect()
+        (bare.into_iter().map(fold).chain(parts.map(Record::of_part))).collect()
     }
 
-    /// A road keeps grass and scatter off itself.
-    fn set_road(&mut self, id: OperationId, region: Option<Region>) {
-        if let Some(handle) = self.roads.remove(&id) {
-            self.roads_by_area.remove(handle);
+    /// With no `region`, the operation is not applied.
+    fn set_bare(&mut self, operation: Operation<'_>, region: Option<Region>) {
+        if let Some(handle) = self.bare.remove(&operation.id) {
+            self.bare_by_area.remove(handle);
         }
-        if let Some(region) = region {
-            let handle =
-                (self.roads_by_area).push(region.bounds(), (id, Exclusion::new(region, 0.0)));
-            self.roads.insert(id, handle);
+        if let Some((area, bare)) =
+            region.and_then(|it| Some((it.bounds(), Bare::of(operation, it)?)))
+        {
+            let handle = self.bare_by_area.push(area, (operation.id, bare));
+            self.bare.insert(operation.id, handle);
         }
     }
 
@@ -230,15 +271,21 @@ impl FoliageEdits {
     pub(crate) fn rebuild(&mut self, log: &EditLog, changes: &mut Changes) {
         let mut entries_of = BTreeMap::new();
         for key in std::mem::take(&mut self.dirty) {
-            let entry_from = |id: OperationId| {
+            let mut entry_from = |plant: u64, id: OperationId| {
                 let plants = entries_of.entry(id).or_insert_with(|| {
                     let record = log.record(id.record());
                     let plants = record.operation(id).plants().iter();
                     BTreeMap::from_iter(plants.map(|it| ((it.id, it.procedural), it.entry.clone())))
                 });
-                plants.remove(&key)
+                plants.remove(&(plant, key.1))
             };
-            let change = log.changing_plant(key.0).find_map(entry_from);
+            let mut ids = [key.0]
+                .into_iter()
+                .chain(self.renamed[1].get(&key.0).copied());
+            let change = ids.find_map(|plant| {
+                log.changing_plant(plant)
+                    .find_map(|it| entry_from(plant, it))
+            });
             self.put(key, change);
             self.dirty_areas.extend(self.ends_of_move(key.0));
         }
@@ -280,12 +327,20 @@ impl FoliageEdits {
         let whole = areas.iter().copied().reduce(Area::union);
         let near = whole
             .into_iter()
-            .flat_map(|it| self.roads_by_area.touching(it));
-        let roads: BTreeMap<_, _> = near.cloned().collect();
+            .flat_map(|it| self.bare_by_area.touching(it));
+        let (mut roads, mut clearings) = (Vec::new(), Vec::new());
+        for bare in BTreeMap::from_iter(near.cloned()).into_values() {
+            match bare {
+                Bare::Road(it) => roads.push(it),
+                Bare::Clearing(it) => clearings.push(it),
+            }
+        }
         FoliageFiles {
             masks: self.original.masks.clone(),
             layers,
-            roads: roads.into_values().collect(),
+            roads,
+            clearings,
+            former_ids: self.original.former_ids.clone(),
             warnings: self.original.warnings.clone(),
         }
     }

@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 
 use crossbeam::channel::{Sender, bounded, unbounded};
-use openacre_baker::{Baked, Error, WorldSource};
+use openacre_baker::{BakeSettings, Baked, Error, WorldSource};
 use openacre_protocol::edit::{Edit, EditError, EditList, Edited, Editor, ErrorCode, Reply};
 use openacre_worldpart::{World, WorldWriter};
 
-use crate::editor::{OnStart, Request, edit_until_closed};
+use crate::editor::{OnStart, Reload, Request, edit_until_closed};
 use crate::settings::Settings;
 
 /// A baked world, and the thread that edits it. Dropping it finishes the work that is under way.
@@ -75,14 +75,15 @@ impl Live {
             _ = ready.send((baked, shared.clone()));
             Box::new(move |world| {
                 let mut shared = lock(&shared);
-                shared.world = world.clone();
-                shared.watchers.retain_mut(|watcher| watcher(world));
+                if std::mem::replace(&mut shared.world, world.clone()).hash() != world.hash() {
+                    shared.watchers.retain_mut(|watcher| watcher(world));
+                }
             })
         });
         let work = move || {
             settings
                 .bake
-                .in_pool(|| edit_until_closed(&source, &folder, &settings, on_start, &queue))
+                .in_pool(|| edit_until_closed(source, &folder, &settings, on_start, &queue))
         };
         let thread = thread::Builder::new()
             .name("openacre-edits".into())
@@ -128,6 +129,26 @@ impl Live {
     /// If the editing thread has ended.
     pub fn caught_up(&self) -> Result<World, Error> {
         self.ask(Request::CatchUp).map(|()| self.world())
+    }
+
+    /// Bakes another description of the world, or the same after its files have changed, with all the edits
+    /// so far. Edits wait meanwhile. It runs on the threads that the world started with.
+    ///
+    /// # Errors
+    /// As [`Live::start`]. The world then goes on as it was described before; or if that no longer bakes
+    /// either, keeps its cells and refuses edits until a reload succeeds.
+    pub fn reload(&self, source: WorldSource, settings: &BakeSettings) -> Result<Baked, Error> {
+        let bake = settings.clone();
+        self.ask(|reply| {
+            Request::Reload(
+                Reload {
+                    source,
+                    bake,
+                    reply,
+                }
+                .into(),
+            )
+        })?
     }
 
     /// Gives the request back if it cannot be sent.

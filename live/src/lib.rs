@@ -37,6 +37,7 @@ mod foliage;
 mod handle;
 mod history;
 mod journal;
+mod lifts;
 mod limits;
 mod log;
 mod props;

@@ -117,18 +117,13 @@ pub(crate) fn run(mut args: Args) -> Outcome {
         return bake_once(&args, args.baking.settings());
     }
     loop {
-        let (inputs, mut settings) = (watch::Inputs::default(), args.baking.settings());
-        inputs.add(&args.world);
-        let listed = inputs.clone();
-        settings.on_read(move |path| listed.add(path));
+        let (inputs, settings) = watch::Inputs::of_bake(&args.world, args.baking.settings());
         match bake_once(&args, settings) {
             Ok(()) => args.force = false,
             Err(error) if super::is_closed_pipe(error.as_ref()) => return Err(error),
             Err(error) => _ = writeln!(io::stderr(), "error: {error}"),
         }
-        _ = writeln!(io::stderr(), "watching {}", counted(inputs.count(), "file"));
-        let changed = inputs.wait();
-        _ = writeln!(io::stderr(), "{} changed", changed.display());
+        inputs.wait_and_say();
     }
 }
 

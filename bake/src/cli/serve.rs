@@ -1,14 +1,15 @@
 //! `openacre serve`
 
+use std::io::{self, Write};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use openacre::WorldSource;
 use openacre::live::{self, Live};
 use openacre::worldpart::WorldWriter;
+use openacre::{BakeSettings, WorldSource};
 
-use super::Outcome;
 use super::bake::{BakeFlags, under_progress};
+use super::{Outcome, watch};
 
 const EDITS: &str = "Edits";
 
@@ -18,7 +19,7 @@ const EDITS: &str = "Edits";
 Examples:
   openacre serve world.toml -o baked
   openacre serve world.toml -o baked --listen 127.0.0.1:0 --client-resident-bytes 256MiB
-  openacre serve world.toml -o baked --allow-edits
+  openacre serve world.toml -o baked --allow-edits --watch
   openacre serve world.toml -o match7 --base baked --allow-edits")]
 pub(crate) struct Args {
     /// The world file
@@ -30,6 +31,9 @@ pub(crate) struct Args {
     /// A bake of the same world, which is only read. The output starts as links to its files
     #[arg(long, value_name = "DIR")]
     base: Option<PathBuf>,
+    /// Bake again whenever a file that the last bake read changes. Clients stay, and so do edits
+    #[arg(long)]
+    watch: bool,
     #[command(flatten)]
     baking: BakeFlags,
     #[command(flatten)]
@@ -45,21 +49,33 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Outcome {
+    let (inputs, settings) = watch::Inputs::of_bake(&args.world, args.baking.settings());
     let source = WorldSource::read(&args.world)?;
     let mut editor = None;
-    let baked = under_progress(args.baking.settings(), |bake| {
-        if !args.allow_edits {
-            if let Some(base) = &args.base {
-                WorldWriter::link_into(base, &args.output)?;
+    let baked = under_progress(
+        if args.watch {
+            settings
+        } else {
+            args.baking.settings()
+        },
+        |bake| {
+            if !args.allow_edits {
+                if let Some(base) = &args.base {
+                    WorldWriter::link_into(base, &args.output)?;
+                }
+                return openacre::bake(&{ source }, &args.output, &bake);
             }
-            return openacre::bake(&{ source }, &args.output, &bake);
-        }
-        let mut settings = live::Settings::default();
-        (settings.bake, settings.journal, settings.base) = (bake, args.journal, args.base);
-        let (live, baked) = Live::start(source, &args.output, &settings)?;
-        editor = Some(Arc::new(live));
-        Ok(baked)
-    })?;
+            let mut settings = live::Settings::default();
+            (settings.bake, settings.journal, settings.base) = (bake, args.journal, args.base);
+            let (live, baked) = Live::start(source, &args.output, &settings)?;
+            editor = Some(Arc::new(live));
+            Ok(baked)
+        },
+    )?;
+    if args.watch {
+        let (editor, settings) = (editor.as_ref().map(Arc::downgrade), args.baking.settings());
+        std::thread::spawn(move || follow(inputs, [&args.world, &args.output], &settings, editor));
+    }
     let limits = args.allow_edits.then_some(&args.limits);
     args.daemon.serve_with(baked.world, limits, |server| {
         if let Some(editor) = editor {
@@ -67,4 +83,29 @@ pub(crate) fn run(args: Args) -> Outcome {
         }
         server.set_supplement(super::supplement::Geometry::default());
     })
+}
+
+/// Without an editor, the daemon follows the folder by itself.
+fn follow(
+    mut inputs: watch::Inputs,
+    [world, output]: [&PathBuf; 2],
+    settings: &BakeSettings,
+    editor: Option<Weak<Live>>,
+) {
+    loop {
+        inputs.wait_and_say();
+        let listing;
+        (inputs, listing) = watch::Inputs::of_bake(world, settings.clone());
+        let live = match editor.as_ref().map(Weak::upgrade) {
+            Some(None) => return,
+            live => live.flatten(),
+        };
+        let baked = under_progress(listing, |settings| match &live {
+            Some(live) => live.reload(WorldSource::read(world)?, &settings),
+            None => openacre::bake(&WorldSource::read(world)?, output, &settings),
+        });
+        if let Err(error) = baked {
+            _ = writeln!(io::stderr(), "error: {error}");
+        }
+    }
 }

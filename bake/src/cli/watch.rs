@@ -5,11 +5,15 @@
 
 use std::collections::BTreeMap;
 use std::fs::Metadata;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
+use openacre::BakeSettings;
 use openacre::worldpart::ContentHash;
+
+use super::wording::counted;
 
 const POLL: Duration = Duration::from_millis(150);
 /// The coarsest clock of a file system, FAT's. Two writes within it can get the same time.
@@ -99,13 +103,29 @@ impl Inputs {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// They start as the world file, and grow as a bake with the settings that are returned reads more.
+    pub(super) fn of_bake(world: &Path, mut settings: BakeSettings) -> (Self, BakeSettings) {
+        let inputs = Self::default();
+        inputs.add(world);
+        let listed = inputs.clone();
+        settings.on_read(move |path| listed.add(path));
+        (inputs, settings)
+    }
+
+    /// Waits for a change, and says so before and after.
+    pub(super) fn wait_and_say(self) {
+        _ = writeln!(io::stderr(), "watching {}", counted(self.count(), "file"));
+        let changed = self.wait();
+        _ = writeln!(io::stderr(), "{} changed", changed.display());
+    }
+
     /// Call it just before the file is read, so that a change during the bake is noticed too.
-    pub(super) fn add(&self, path: &Path) {
+    fn add(&self, path: &Path) {
         (self.files().entry(path.to_owned())).or_insert_with(|| State::of(path));
     }
 
     /// How many there are, less those that were only looked for.
-    pub(super) fn count(&self) -> usize {
+    fn count(&self) -> usize {
         self.files()
             .values()
             .filter(|it| it.stamp.is_some())
@@ -113,7 +133,7 @@ impl Inputs {
     }
 
     /// Waits until one has changed and all have been still for a moment. Returns that one.
-    pub(super) fn wait(self) -> PathBuf {
+    fn wait(self) -> PathBuf {
         let (mut changed, mut next_reading) = (None, Instant::now());
         loop {
             std::thread::sleep(POLL);

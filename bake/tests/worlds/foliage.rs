@@ -606,3 +606,68 @@ fn slips_in_the_tables_are_named_with_their_lines() {
         assert!(error.contains(expected), "{more:?} gave {error}");
     }
 }
+
+#[test]
+fn a_prop_clears_plants_within_its_own_outline_however_it_is_turned() {
+    let mut walls = cuboid([100.0, 3.0, 1.0]);
+    walls.append(&cuboid([1.0, 3.0, 100.0]));
+    let mut source = plain(64.0, kind("pine", 1.0, |_| ()));
+    let prop = Prop::new("", Input::memory(walls.into()), [60.0, 10.0, 128.0]);
+    source.props.push_mut(prop).euler = Some([0.0, 45.0, 0.0]);
+    let gap = |[x, _, z]: &[f64; 3]| {
+        let [a, b] =
+            [(x - 60.0) - (z - 128.0), (x - 60.0) + (z - 128.0)].map(|it| it / 2_f64.sqrt());
+        let to_wall = |along: f64, across: f64| {
+            ((along - 50.0).abs() - 50.0)
+                .max(0.0)
+                .hypot(((across - 0.5).abs() - 0.5).max(0.0))
+        };
+        to_wall(a, b).min(to_wall(b, a))
+    };
+    let kept = roots(&bake(&source));
+    source.props.clear();
+    let beyond = |roots: &[[f64; 3]], least: f64| roots.iter().filter(|it| gap(it) > least).count();
+    let all = roots(&bake(&source));
+    assert_eq!(
+        (beyond(&kept, 0.49), beyond(&kept, 1.1)),
+        (kept.len(), beyond(&all, 1.1))
+    );
+    assert!(kept.len() + 200 < all.len());
+}
+
+#[test]
+fn hand_edits_of_imported_points_outlive_the_next_version_of_their_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let (mut source, hand) = (
+        plain(64.0, kind("pine", 1.0, |it| it.spacing = None)),
+        folder.path().join("hand.csv"),
+    );
+    let mut import = |name: &str| {
+        let path = folder.path().join(name);
+        fs::write(&path, "id,type,x,y,z\n7,pine,20,10,20\n8,pine,40,10,40\n").unwrap();
+        source.foliage_layers.imported = vec![ImportedPoints::new(Input::file(&path))];
+        source.foliage_layers.hand = hand.exists().then(|| Input::file(&hand));
+        (
+            roots(&bake(&source)).len(),
+            formats::read(&path, &Default::default()).unwrap(),
+        )
+    };
+    let (former, id) = import("wood_v009.csv").1.former_ids[0];
+    let delete = |id: Id| {
+        let head = "# openacre foliage layer 1 hand\nid,type,x,y,z,qx,qy,qz,qw,sx,sy,sz,state";
+        fs::write(
+            &hand,
+            format!("{head}\n{id},pine,20,0,20,0,0,0,1,1,1,1,deleted\n"),
+        )
+        .unwrap();
+    };
+    delete(id);
+    assert_eq!(
+        ["wood_v010.csv", "wood.V2.csv", "wood2.csv"].map(|it| import(it).0),
+        [1, 1, 2]
+    );
+    // As release 0.1.0 wrote it.
+    assert_eq!(former.to_string(), "i6918ec66a8681e83");
+    delete(former);
+    assert_eq!(import("wood_v009.csv").0, 1);
+}

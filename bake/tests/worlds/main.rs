@@ -25,6 +25,7 @@ mod samples;
 mod shards;
 #[cfg(feature = "cli")]
 mod shipping;
+mod splines;
 mod streamed;
 mod terrain;
 mod textures;

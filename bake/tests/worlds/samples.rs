@@ -38,6 +38,25 @@ pub(crate) fn each_cell(world: &World, mut visit: impl FnMut(CellView<'_>, Drawi
     }
 }
 
+/// The y of the terrain.
+pub(crate) fn height(world: &World, x: f64, z: f64) -> f64 {
+    inspect::ground_at(world, [x, z]).unwrap().unwrap().position[1]
+}
+
+/// Where the plants stand.
+pub(crate) fn roots(world: &World) -> Vec<[f64; 3]> {
+    let points = export::to_points(world, &export::Settings::default()).unwrap();
+    points.instances.iter().map(|it| it.position).collect()
+}
+
+/// How many of them are within `radius` of an x and z.
+pub(crate) fn count_near(roots: &[[f64; 3]], [x, z]: [f64; 2], radius: f64) -> usize {
+    (roots
+        .iter()
+        .filter(|it| (it[0] - x).hypot(it[2] - z) < radius))
+    .count()
+}
+
 pub(crate) fn exported(world: &World) -> Scene {
     export::to_scene(world, &export::Settings::default()).unwrap()
 }

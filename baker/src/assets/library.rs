@@ -45,6 +45,7 @@ enum Mention<'a> {
     Entry(&'static str, usize),
     Lod(&'static str, usize, usize),
     Row(&'a PlacementTable, usize),
+    Key(&'a str),
 }
 
 impl<'a> Library<'a> {
@@ -109,6 +110,25 @@ impl<'a> Library<'a> {
         let named = source.foliage.iter().zip(impostors);
         (library.impostors).extend(named.filter_map(|(it, made)| Some((&*it.species.name, made?))));
         Ok(library)
+    }
+
+    /// Reads the models of more props. Each list has the key of the table that it is from.
+    pub(crate) fn add(
+        &mut self,
+        lists: &'a [(String, Vec<Prop>)],
+        reader: &Reader<'_>,
+        check_cancelled: &CheckCancelled<'_>,
+    ) -> Result<(), Error> {
+        let mentions = lists
+            .iter()
+            .flat_map(|(key, props)| recipes_of(props).map(|it| (it.1, Mention::Key(key))));
+        let unknown = mentions.filter(|it| !self.models.indices.contains_key(&it.0));
+        let Distinct { indices, made } =
+            Distinct::read(unknown, reader, check_cancelled, Recipe::make)?;
+        let known = self.models.made.len();
+        (self.models.indices).extend(indices.into_iter().map(|(key, index)| (key, known + index)));
+        self.models.made.extend(made);
+        Ok(())
     }
 
     fn make_impostor(
@@ -245,6 +265,7 @@ impl<K: Copy + Eq + std::hash::Hash + Sync, T: Send> Distinct<K, T> {
             match (make(key, reader, &mut warnings), mention) {
                 (Ok(made), _) => Ok((made, warnings)),
                 (Err(fault), Mention::Row(table, row)) => Err(table.explain(row, fault)),
+                (Err(fault), Mention::Key(key)) => Err(source.explain(fault.within(key))),
                 (Err(fault), Mention::Lod(table, index, lod)) => {
                     Err(source.explain(fault.within(format!("{table}[{index}].lods[{lod}]"))))
                 }

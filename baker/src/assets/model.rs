@@ -10,6 +10,7 @@ use openacre_worldpart::{Blob, Bounds, CellKey, ContentHash, Tag};
 use super::asset::level_distance;
 use super::collision::{Body, PlacedBody};
 use super::lod_chain::Lods;
+use super::outline::Outlines;
 use super::point_tree::{PointTree, about_centre};
 use super::prepared_mesh::PreparedMesh;
 use super::{Asset, BakedImpostor, Material, Texture, UvScale, indexed_mesh_of, node_names};
@@ -38,6 +39,7 @@ pub struct Model {
     pub(crate) shape_hash: ContentHash,
     /// Covers the shape and the materials.
     pub hash: ContentHash,
+    pub(super) outlines: Outlines,
 }
 
 enum Shape {
@@ -149,6 +151,7 @@ impl Model {
             body: None,
             has_authored_lods: matches!(lods, Lods::Authored(_)),
             impostor: None,
+            outlines: Outlines::default(),
             hash,
         }))
     }
@@ -215,6 +218,7 @@ impl Model {
             body,
             has_authored_lods: false,
             impostor: None,
+            outlines: Outlines::default(),
             hash,
         }
     }

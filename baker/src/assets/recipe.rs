@@ -199,6 +199,19 @@ impl<'a> Recipe<'a> {
     }
 }
 
+/// A model's scene, and all that it draws at its finest.
+pub(crate) fn read_drawn(
+    input: &Input<Scene>,
+    reader: &Reader<'_>,
+    warnings: &mut Vec<String>,
+) -> Result<(Arc<Scene>, IndexedMesh), Fault> {
+    let mut scene = read_scene("mesh", input, reader, warnings)?;
+    keep_finest_lods(&mut scene);
+    let mesh =
+        flattened(&scene).map_err(|it| fault_in("mesh", Some(input), &reader.source.folder, it))?;
+    Ok((scene, mesh))
+}
+
 /// All that a scene draws, which must be something.
 fn flattened(scene: &Scene) -> Result<IndexedMesh, String> {
     let mesh = drawn(scene).flatten().map_err(|cause| cause.to_string())?;

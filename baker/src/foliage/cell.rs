@@ -90,7 +90,7 @@ impl FoliagePlan<'_> {
             self.record.count_cell();
         }
         let Growth { plants, covers } = growth.unwrap_or_default();
-        let mut plants = self.standing(plants);
+        let mut plants = terrain.map_or(Vec::new(), |it| self.standing(plants, it.area()));
         let covers = self.grass.iter().map(|it| &it.0).zip(covers);
         let covers: Vec<_> = covers.filter(|(_, cover)| !cover.is_bare()).collect();
         plants.extend(self.stored_in(cell));

@@ -1,9 +1,10 @@
 //! Reads a world's layer files and point clouds, and gives their plants to cells.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use openacre_foliage::formats::{self, Points};
-use openacre_foliage::{Anchor, Area, Entry, Id, Layer, LayerKind, Layers, Site};
+use openacre_foliage::{Anchor, Area, Entry, Id, Instance, Layer, LayerKind, Layers, Site};
 use openacre_worldpart::{CellKey, ContentHash};
 
 use super::FoliagePlan;
@@ -12,11 +13,14 @@ use crate::source::{ImportedPoints, Input, Reader, WorldSource};
 use crate::spatial_hash::SpatialHash;
 use crate::terrain::Terrain;
 
+/// The ids that release 0.1.0 gave to imported plants, and those that they have now.
+pub(super) type FormerIds = Arc<[(Id, Id)]>;
+
 pub(super) fn read(
     reader: &Reader<'_>,
     site: &Site<'_>,
     warnings: &mut Vec<String>,
-) -> Result<Layers, Error> {
+) -> Result<(Layers, FormerIds), Error> {
     let source = reader.source;
     let (files, mut layers) = (&source.foliage_layers, Layers::default());
     let explain = |key: &str, cause: String| {
@@ -32,7 +36,7 @@ pub(super) fn read(
             formats::read_layer(path).map_err(|cause| explain(key, format!("{cause}{hint}")))
         })?;
         if layer.kind == kind {
-            Ok(std::sync::Arc::unwrap_or_clone(layer))
+            Ok(Arc::unwrap_or_clone(layer))
         } else {
             Err(explain(
                 key,
@@ -51,6 +55,7 @@ pub(super) fn read(
         .map(|it| read("hand", it, LayerKind::Hand, "edit"))
         .transpose()?
         .unwrap_or_default();
+    let mut former_ids = Vec::new();
     for (index, table) in files.imported.iter().enumerate() {
         let key = format!("imported[{index}].file");
         let mut settings = formats::Settings::default();
@@ -70,8 +75,14 @@ pub(super) fn read(
             warnings.push(format!("{place}points replace an earlier file's that have the same id, or the same type and position: {repeated} in all"));
         }
         layers.imported.push(layer);
+        former_ids.extend_from_slice(&points.former_ids);
     }
-    Ok(layers)
+    for (former, id) in &former_ids {
+        if let Some(entry) = layers.hand.entries.remove(former) {
+            layers.hand.entries.entry(*id).or_insert(entry);
+        }
+    }
+    Ok((layers, former_ids.into()))
 }
 
 /// Ids that were made up in reading can clash by chance, as when two files have one name. Gives the
@@ -176,8 +187,12 @@ impl FoliagePlan<'_> {
                         .map(|home| (Area::new(home, home), id)),
                 );
             }
+            let shows = |plant: &Instance| {
+                let spot = Area::new(plant.position_xz(), plant.position_xz());
+                self.with_clearings(spot, |site| self.layers.shows_stored(&site, plant))
+            };
             let plant = match entry.plant(id, &site) {
-                Ok(Some(plant)) if self.surface.is_dug_or_buried(plant.position_xz()) => continue,
+                Ok(Some(plant)) if !shows(&plant) => continue,
                 Ok(Some(plant)) => plant,
                 Ok(None) if entry.anchor == Anchor::Deleted => continue,
                 Ok(None) => {

@@ -3,6 +3,7 @@
 mod cell;
 mod growth;
 mod layers;
+mod props;
 mod surface;
 mod trunks;
 mod types;
@@ -10,8 +11,11 @@ mod unused;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
-use openacre_foliage::{Area, Exclusion, Id, Instance, Layers, Mask, Site, Species};
+use openacre_foliage::{
+    Area, Clearing, Exclusion, Id, Instance, Layers, Mask, Site, Species, Surface,
+};
 use openacre_mesh_core::Bounds;
 use openacre_worldpart::{BlockKey, CellKey, ContentHash, Grid};
 
@@ -20,7 +24,7 @@ use crate::cache::Cache;
 use crate::error::{Error, Fault};
 use crate::fingerprint::Fingerprint;
 use crate::inputs::Inputs;
-use crate::props::{PlacedProp, Props, affected_area};
+use crate::props::{PlacedProp, Props, affected_area, area_under};
 use crate::source::{Foliage, WorldSource};
 use crate::spatial_hash::SpatialHash;
 use crate::terrain::Terrain;
@@ -50,7 +54,11 @@ pub struct FoliagePlan<'a> {
     exclusions: SpatialHash<Exclusion>,
     props: &'a Props<'a>,
     prop_runs: SpatialHash<Range<usize>>,
+    /// The props that some type grows on.
+    hosts: SpatialHash<PlacedProp<'a>>,
+    clearings: SpatialHash<Clearing>,
     layers: Layers,
+    former_ids: Arc<[(Id, Id)]>,
     /// The layers' plants, by block and cell.
     stored_plants: BTreeMap<(BlockKey, CellKey), Vec<Instance>>,
     /// Those of them that have trunks.
@@ -78,6 +86,10 @@ pub struct FoliageFiles {
     pub layers: Layers,
     /// More for plants to keep off, beside the world's exclusions.
     pub roads: Vec<Exclusion>,
+    /// In the order that they were made.
+    pub clearings: Vec<Clearing>,
+    /// For imported plants, the ids that release 0.1.0 gave them, and those that they have now.
+    pub former_ids: Arc<[(Id, Id)]>,
     /// From reading the files.
     pub warnings: Vec<String>,
 }
@@ -100,14 +112,14 @@ fn types_of<'a>(
 }
 
 impl<'a> FoliagePlan<'a> {
-    /// `None` for a world with no plants. They keep clear of `props`.
+    /// `None` for a world with no plants. They keep clear of `props`, and may grow on those that are `shown`.
     ///
     /// # Errors
     /// If a rule or a file is at fault.
     pub fn new(
         inputs: Inputs<'a>,
         terrain: Option<&'a Terrain<'a>>,
-        props: &'a Props<'a>,
+        [props, shown]: [&'a Props<'a>; 2],
         mut files: Option<FoliageFiles>,
     ) -> Result<Option<Self>, Error> {
         let source = inputs.source;
@@ -120,14 +132,23 @@ impl<'a> FoliagePlan<'a> {
         let _span = tracing::info_span!("plan_foliage").entered();
         let mut foliage = Self::read(inputs, terrain, props, files.as_mut())
             .map_err(|fault| source.explain(fault))?;
+        foliage.find_hosts(shown);
         let mut warnings = Vec::new();
-        (foliage.layers, foliage.warnings) = match files {
-            Some(files) => (files.layers, files.warnings),
-            None => (
-                layers::read(inputs.reader, &foliage.site(), &mut warnings)?,
-                warnings,
-            ),
-        };
+        match files {
+            Some(files) => {
+                (foliage.layers, foliage.former_ids) = (files.layers, files.former_ids);
+                warnings = files.warnings;
+                for clearing in files.clearings {
+                    foliage.clearings.push(clearing.region.bounds(), clearing);
+                }
+            }
+            None => {
+                (foliage.layers, foliage.former_ids) =
+                    layers::read(inputs.reader, &foliage.site(), &mut warnings)?;
+                warnings.extend(foliage.missing_hosts(&inputs.objects.props));
+            }
+        }
+        foliage.warnings = warnings;
         foliage.file_warnings = foliage.warnings.len();
         foliage
             .check_rules()
@@ -189,7 +210,11 @@ impl<'a> FoliagePlan<'a> {
             None => (surface::masks(reader, &surface)?, Vec::new()),
         };
         let exclusions = source.exclusions.iter().map(|table| table.prepared());
-        let exclusions = exclusions.chain(roads.into_iter().map(Ok));
+        let laid = terrain
+            .iter()
+            .flat_map(|it| &it.shaping.exclusions)
+            .cloned();
+        let exclusions = exclusions.chain(laid.chain(roads).map(Ok));
         let exclusions =
             exclusions.map(|it| it.map(|it| (it.region.bounds().grown(it.margin + it.soft), it)));
         let under = |prop| affected_area(props.bounds(prop));
@@ -202,7 +227,10 @@ impl<'a> FoliagePlan<'a> {
             exclusions: SpatialHash::new(grid.cell_size, exclusions.collect::<Result<_, _>>()?),
             props,
             prop_runs: props.index_runs(grid.cell_size, under),
+            hosts: SpatialHash::new(grid.cell_size, Vec::new()),
+            clearings: SpatialHash::new(grid.cell_size, Vec::new()),
             layers: Layers::default(),
+            former_ids: Arc::default(),
             stored_plants: BTreeMap::new(),
             with_trunks: SpatialHash::new(grid.cell_size, Vec::new()),
             hidden: SpatialHash::new(grid.cell_size, Vec::new()),
@@ -220,6 +248,29 @@ impl<'a> FoliagePlan<'a> {
             types,
             species,
         })
+    }
+
+    fn find_hosts(&mut self, props: &Props<'a>) {
+        let names = Vec::from_iter(self.species.iter().flat_map(|it| &it.on_props));
+        let all = (0..props.len()).take_while(|_| !names.is_empty());
+        for index in all.filter(|&it| names.iter().any(|name| *name == props.name(it))) {
+            self.hosts
+                .push(area_under(props.bounds(index)), props.at(index));
+        }
+    }
+
+    /// Only warnings, since an edit may yet place such a prop.
+    fn missing_hosts(&self, props: &Props<'_>) -> Vec<String> {
+        let names = self
+            .species
+            .iter()
+            .enumerate()
+            .flat_map(|(index, it)| it.on_props.iter().map(move |name| (index, name)));
+        let missing = names.filter(|(_, name)| !(0..props.len()).any(|it| props.name(it) == *name));
+        Vec::from_iter(missing.map(|(index, name)| {
+            let place = self.source.place_of(format!("foliage[{index}].on_props"));
+            format!("{place}no prop is named {name:?}")
+        }))
     }
 
     /// Checks the rules against the masks and the grid, and finds their reach and their hash.
@@ -293,6 +344,8 @@ impl<'a> FoliagePlan<'a> {
             masks: self.masks.clone(),
             layers: self.layers.clone(),
             roads: Vec::new(),
+            clearings: Vec::new(),
+            former_ids: self.former_ids.clone(),
             warnings: self.warnings[..self.file_warnings].to_vec(),
         }
     }
@@ -326,6 +379,7 @@ impl<'a> FoliagePlan<'a> {
                     .is_some()
             })
             .map(|it| self.props.at(it))
+            .filter(|it| !it.is_water)
     }
 
     /// Runs `work` on a site that has all that bears on `area`.
@@ -333,11 +387,26 @@ impl<'a> FoliagePlan<'a> {
         let exclusions: Vec<_> = self.exclusions_near(area).collect();
         let footprints: Vec<_> = self
             .props_near(area)
-            .filter_map(|it| surface::footprint(&it))
+            .filter_map(|it| props::footprint(&it))
             .collect();
-        let mut site = self.site();
-        (site.exclusions, site.footprints) = (&exclusions, &footprints);
-        work(&site)
+        let hosts = self.hosts.touching(area.grown(self.reach[0]));
+        let tops = Vec::from_iter(hosts.filter_map(|it| Some((&*it.name, props::Top::of(it)?))));
+        let tops = Vec::from_iter(tops.iter().map(|(name, top)| (*name, top as &dyn Surface)));
+        self.with_clearings(area, |site| {
+            let mut site: Site<'_> = site;
+            (site.exclusions, site.footprints, site.props) = (&exclusions, &footprints, &tops);
+            work(&site)
+        })
+    }
+
+    /// Runs `work` on a site with the clearings in `area`, but no exclusions and no props.
+    fn with_clearings<T>(&self, area: Area, work: impl FnOnce(Site<'_>) -> T) -> T {
+        let (clearings, mut site) = (
+            Vec::from_iter(self.clearings.touching(area).cloned()),
+            self.site(),
+        );
+        site.clearings = &clearings;
+        work(site)
     }
 
     fn scatters(&self) -> bool {
@@ -360,12 +429,11 @@ impl<'a> FoliagePlan<'a> {
             .map_err(|cause| Fault::new("foliage", cause))
     }
 
-    /// Those of some scattered plants that no layer hides, and no edit has dug away.
-    fn standing(&self, mut plants: Vec<Instance>) -> Vec<Instance> {
+    /// Those of the plants that were scattered in `area` that no layer hides, and no edit has taken.
+    fn standing(&self, mut plants: Vec<Instance>, area: Area) -> Vec<Instance> {
         self.record.add(&plants);
-        plants.retain(|plant| {
-            self.layers.entry(plant.id).is_none()
-                && !self.surface.is_dug_or_buried(plant.position_xz())
+        self.with_clearings(area, |site| {
+            plants.retain(|it| self.layers.shows_scattered(&site, it))
         });
         plants
     }
@@ -377,7 +445,7 @@ impl<'a> FoliagePlan<'a> {
         }
         let wide = area.grown(self.reach[0]);
         print.value(self.hash).value([area.min, area.max]);
-        self.surface.fingerprint(wide, print);
+        self.surface.fingerprint(wide, &self.used_masks, print);
         self.used_masks
             .iter()
             .for_each(|&mask| surface::fingerprint_mask(&self.masks[mask], wide, print));
@@ -393,6 +461,14 @@ impl<'a> FoliagePlan<'a> {
                 .value(prop.transform)
                 .value(prop.bounds)
         });
+        for prop in self.hosts.touching(wide) {
+            (print.text(&prop.name).value(prop.model.shape_hash)).value(prop.transform);
+        }
+        for it in self.clearings.touching(area) {
+            (print.list(&it.region.defining_numbers()).value(it.strength))
+                .value([it.seed, it.restores.into()])
+                .text(it.species.as_deref().unwrap_or_default());
+        }
         print.list(
             &self
                 .hidden

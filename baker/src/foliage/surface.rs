@@ -1,15 +1,11 @@
-//! What plants stand on and keep clear of: the terrain, its masks, and props.
+//! The terrain as plants see it, and its masks.
 
 use std::ops::Range;
 
-use openacre_foliage::{
-    self as foliage, Area, Footprint, HeightfieldSurface, Mask, Region, Surface,
-};
-use openacre_mesh_core::matrix;
+use openacre_foliage::{self as foliage, Area, HeightfieldSurface, Mask, Surface};
 
 use crate::error::Fault;
 use crate::fingerprint::Fingerprint;
-use crate::props::PlacedProp;
 use crate::source::{Reader, area_of};
 use crate::terrain::{Terrain, paint, read_raster};
 
@@ -39,8 +35,9 @@ impl<'a> TerrainSurface<'a> {
         (!is_masked).then_some(surface)
     }
 
-    /// Adds the heights and holes that the terrain in `area` depends on.
-    pub(super) fn fingerprint(&self, area: Area, print: &mut Fingerprint) {
+    /// Adds the heights and holes that the terrain in `area` depends on, with its water. `masks` are the
+    /// indices of those that are read.
+    pub(super) fn fingerprint(&self, area: Area, masks: &[usize], print: &mut Fingerprint) {
         let Some(((terrain, _), area)) = self.0.as_ref().zip(area.overlap(&self.extent())) else {
             return;
         };
@@ -55,26 +52,29 @@ impl<'a> TerrainSurface<'a> {
             .value(terrain.hash)
             .list::<u8>(bytemuck::cast_slice(&holes));
         terrain.fingerprint_heights([across.samples(), down.samples()], print);
-    }
-
-    /// Whether an edit has dug away or buried the terrain at a point.
-    pub(super) fn is_dug_or_buried(&self, at: [f64; 2]) -> bool {
-        self.0
-            .is_some_and(|(terrain, _)| terrain.edits.is_dug_or_buried(terrain, at))
+        terrain
+            .shaping
+            .fingerprint(terrain, [&across, &down], print);
+        if masks.iter().any(|&it| it < terrain.layers.len()) {
+            (terrain.added_paint([&across, &down])).for_each(|it| _ = print.list(&it));
+        }
     }
 }
 
-/// The surface that grass sees. Scatter sees it whole and then drops plants, so that a crater does not
-/// free room for new trees round it.
+/// The surface that grass sees, which ends where the terrain was dug.
 pub(super) struct GrassSurface<'a>(pub(super) &'a TerrainSurface<'a>);
 
 impl Surface for GrassSurface<'_> {
     fn ground(&self, at: [f64; 2]) -> Option<foliage::Ground> {
-        self.0.ground(at).filter(|_| !self.0.is_dug_or_buried(at))
+        self.0.ground(at).filter(|_| self.0.dug(at).is_none())
     }
 
     fn height(&self, at: [f64; 2]) -> Option<f64> {
-        self.0.height(at).filter(|_| !self.0.is_dug_or_buried(at))
+        self.0.height(at).filter(|_| self.0.dug(at).is_none())
+    }
+
+    fn repainted(&self, mask: &str, at: [f64; 2], level: f32) -> f32 {
+        self.0.repainted(mask, at, level)
     }
 
     fn extent(&self) -> Area {
@@ -84,7 +84,28 @@ impl Surface for GrassSurface<'_> {
 
 impl Surface for TerrainSurface<'_> {
     fn ground(&self, at: [f64; 2]) -> Option<foliage::Ground> {
-        self.surface_at(at)?.ground(at)
+        let (terrain, mut ground) = (self.0?.0, self.surface_at(at)?.ground(at)?);
+        ground.water_level = terrain.shaping.water_level(terrain, at);
+        Some(ground)
+    }
+
+    fn dug(&self, at: [f64; 2]) -> Option<foliage::Ground> {
+        let terrain = self.0?.0;
+        let mut ground = terrain.edits.dug(terrain, at)?;
+        ground.water_level = terrain.shaping.water_level(terrain, at);
+        Some(ground)
+    }
+
+    fn repainted(&self, mask: &str, at: [f64; 2], level: f32) -> f32 {
+        let Some((terrain, _)) = self.0 else {
+            return level;
+        };
+        let changes = [&terrain.shaping.cells, &terrain.edits];
+        let has_any = changes.iter().any(|it| !it.0.is_empty());
+        let layer = has_any.then(|| terrain.layers.iter().position(|it| it.name == mask));
+        layer.flatten().map_or(level, |layer| {
+            (changes.iter()).fold(level, |level, it| it.repainted(terrain, layer, at, level))
+        })
     }
 
     fn height(&self, at: [f64; 2]) -> Option<f64> {
@@ -140,29 +161,4 @@ pub(super) fn fingerprint_mask(mask: &Mask, area: Area, print: &mut Fingerprint)
         print.text(&mask.name).value([mask.area.min, mask.area.max]);
         print.window(mask.image.as_bytes(), size, [0, 1].map(pixels));
     }
-}
-
-/// The box round a prop that is turned as the prop is.
-pub(super) fn footprint(prop: &PlacedProp<'_>) -> Option<Footprint> {
-    let level =
-        |column: usize| glam::DVec2::new(prop.transform[column][0], prop.transform[column][2]);
-    let longest = [0, 1, 2]
-        .map(level)
-        .into_iter()
-        .max_by(|a, b| a.length_squared().total_cmp(&b.length_squared()))?;
-    let [cos, sin] = longest.normalize_or(glam::DVec2::X).to_array();
-    let unturn = [
-        [cos, 0.0, -sin, 0.0],
-        [0.0, 1.0, 0.0, 0.0],
-        [sin, 0.0, cos, 0.0],
-        matrix::IDENTITY[3],
-    ];
-    let bounds = prop
-        .model
-        .points
-        .bounds(&matrix::multiply(&unturn, &prop.transform));
-    let ([x0, low, z0], [x1, high, z1]) = (bounds.min, bounds.max);
-    let corners = [[x0, z0], [x1, z0], [x1, z1], [x0, z1]]
-        .map(|[x, z]| [x * cos - z * sin, x * sin + z * cos]);
-    Some(Footprint::new(Region::polygon(&corners).ok()?, [low, high]))
 }

@@ -72,9 +72,11 @@ impl FoliagePlan<'_> {
     pub(crate) fn trunks(&self, area: Area) -> Result<Vec<Trunk>, Fault> {
         let scattered = self
             .trunk_area(area)
-            .map(|area| self.with_site(area, |site| self.scatter_on(site, area)))
-            .transpose()?
-            .map(|plants| self.standing(plants));
+            .map(|area| {
+                let plants = self.with_site(area, |site| self.scatter_on(site, area));
+                plants.map(|it| self.standing(it, area))
+            })
+            .transpose()?;
         Ok(scattered
             .iter()
             .flatten()

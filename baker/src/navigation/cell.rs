@@ -417,6 +417,7 @@ struct Squares<'a> {
 
 impl<'a> Squares<'a> {
     /// A square takes the type of whatever covers most of it: a paint layer, or the terrain's material.
+    /// Water and roads override that.
     fn read(navigation: &Navigation<'_>, terrain: &Terrain<'_>, spans: &'a [Span; 2]) -> Self {
         let ([across, down], named) = (spans, &navigation.source.areas);
         let area = |names: &[&str]| {
@@ -455,6 +456,20 @@ impl<'a> Squares<'a> {
                 .flat_map(|row| row * width..(row + 1) * width - 1)
                 .map(strongest)
                 .collect();
+        }
+        let (width, count) = (
+            across.squares.len(),
+            across.squares.len() * down.squares.len(),
+        );
+        for index in (0..count).take_while(|_| !terrain.shaping.marks.is_empty()) {
+            let square = [
+                across.squares.start + index % width,
+                down.squares.start + index / width,
+            ];
+            if let Some(area) = terrain.shaping.area_of(terrain, square) {
+                areas.resize(count, 0);
+                areas[index] = area;
+            }
         }
         Self {
             spans,

@@ -29,6 +29,7 @@ use crate::error::{Error, Fault};
 use crate::grids::{Grids, centre};
 use crate::parallel::in_order;
 use crate::source::{self, CellChoice, PlacementTable, WorldSource, rules::MAX_COORDINATE};
+use crate::splines::Made;
 use crate::terrain::Terrain;
 
 /// A world's props, bodies and entities. The lists are [sorted](Self::sort).
@@ -68,6 +69,10 @@ pub struct PlacedProp<'a> {
     pub engine_material: Option<&'a str>,
     /// Its cell takes the highest of its props'.
     pub priority: i32,
+    /// If it is set on the ground, the x and z of the ground that it rises and falls with.
+    pub foot: Option<[f64; 2]>,
+    /// Whether it is the surface of a lake or a river, which nothing cuts and no plant avoids.
+    pub is_water: bool,
 }
 
 /// An entity in the world.
@@ -78,6 +83,8 @@ pub struct PlacedEntity {
     pub(crate) anchor: [f64; 3],
     /// As its cell stores it.
     pub entity: worldpart::Entity<'static>,
+    /// If it is set on the ground, the x and z of the ground that it rises and falls with.
+    pub foot: Option<[f64; 2]>,
 }
 
 impl PlacedEntity {
@@ -106,6 +113,7 @@ impl PlacedEntity {
         Ok(Self {
             cell: cell_of(Bounds { min: at, max: at }, choice, grids)?,
             anchor: at,
+            foot: None,
             entity,
         })
     }
@@ -113,7 +121,7 @@ impl PlacedEntity {
     /// Moves it to a point within the limit on coordinates, and to the cell there.
     pub fn move_to(&mut self, position: [f64; 3], grids: &Grids) {
         self.cell = grids.cell_after_move(self.cell, self.anchor, position);
-        (self.anchor, self.entity.position) = (position, position);
+        (self.anchor, self.entity.position, self.foot) = (position, position, None);
     }
 }
 
@@ -156,6 +164,8 @@ impl<'a> PlacedProp<'a> {
             material: None,
             engine_material: None,
             priority: 0,
+            foot: None,
+            is_water: false,
         })
     }
 }
@@ -194,6 +204,7 @@ impl<'a> Objects<'a> {
     pub(crate) fn place(
         source: &'a WorldSource,
         tables: &'a [PlacementTable],
+        made: &'a Made,
         library: &'a Library<'a>,
         grids: &'a Grids,
         terrain: Option<&Terrain<'_>>,
@@ -213,6 +224,14 @@ impl<'a> Objects<'a> {
                 .map_err(|(index, fault)| explain("prop", index, fault))?,
         );
         rows::place(tables, placer, &mut objects)?;
+        for (key, props) in &made.props {
+            objects.add(
+                placer
+                    .props(props)
+                    .map_err(|(_, it)| source.explain(it.within(key)))?,
+            );
+        }
+        objects.warnings.extend_from_slice(&made.warnings);
         let mut owners = FxHashMap::default();
         for (index, entity) in source.entities.iter().enumerate() {
             owners.insert(entity.id.clone(), ("entity", index));
@@ -389,7 +408,10 @@ impl<'a> Placer<'a, '_> {
         let mut entity = worldpart::Entity::new(id, class.to_owned(), pose.position);
         (entity.rotation, entity.scale) = (pose.rotation, pose.scale);
         entity.properties = properties.to_string().into();
-        PlacedEntity::with_choice(entity, choice, self.grids)
+        Ok(PlacedEntity {
+            foot: pose.foot,
+            ..PlacedEntity::with_choice(entity, choice, self.grids)?
+        })
     }
 }
 

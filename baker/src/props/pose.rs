@@ -12,6 +12,8 @@ pub struct Pose {
     /// Of unit length.
     pub(crate) rotation: [f64; 4],
     pub(crate) scale: [f64; 3],
+    /// The x and z of the ground that it was put on.
+    pub(crate) foot: Option<[f64; 2]>,
 }
 
 impl Pose {
@@ -30,6 +32,7 @@ impl Pose {
             position,
             rotation: rotation.map(|part| part / length),
             scale,
+            foot: None,
         }
     }
 
@@ -41,6 +44,7 @@ impl Pose {
     ) -> Result<Self, Fault> {
         if on_ground {
             let [x, _, z] = self.position;
+            self.foot = Some([x, z]);
             let height = terrain.and_then(|terrain| terrain.height_at(x, z));
             self.position[1] += height.ok_or_else(|| {
                 Fault::new(

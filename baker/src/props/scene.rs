@@ -16,8 +16,8 @@ pub(super) fn place<'a>(
 ) -> Result<(), Fault> {
     let scene = placer.library.scene_of(placed);
     let root = Pose::new(placed.position, placed.rotation, placed.euler, placed.scale)
-        .put_on_ground(placed.on_ground, placer.terrain)?
-        .matrix();
+        .put_on_ground(placed.on_ground, placer.terrain)?;
+    let (foot, root) = (root.foot, root.matrix());
     let choice = placed.cell_choice();
     let prefixed = |name: &str| {
         if placed.name.is_empty() {
@@ -43,11 +43,10 @@ pub(super) fn place<'a>(
             )
         };
         if let Some(body) = body {
-            objects.bodies.push(
-                placer
-                    .body(prefixed(&node.name), body, &transform, choice)
-                    .map_err(in_node)?,
-            );
+            let body = placer.body(prefixed(&node.name), body, &transform, choice);
+            let mut body = body.map_err(in_node)?;
+            body.foot = foot;
+            objects.bodies.push(body);
         }
         if let Some(model) = node
             .mesh
@@ -64,6 +63,7 @@ pub(super) fn place<'a>(
             .map_err(in_node)?;
             objects.props.push(PlacedProp {
                 priority: placed.priority,
+                foot,
                 ..prop
             });
         }
@@ -85,7 +85,16 @@ pub(super) fn place<'a>(
                 .unwrap_or_default();
             objects.entities.push(
                 placer
-                    .entity(id, &class, pose_of(&transform), extras.into(), choice)
+                    .entity(
+                        id,
+                        &class,
+                        Pose {
+                            foot,
+                            ..pose_of(&transform)
+                        },
+                        extras.into(),
+                        choice,
+                    )
                     .map_err(in_node)?,
             );
         }
@@ -160,5 +169,6 @@ fn pose_of(transform: &Matrix) -> Pose {
         position,
         rotation,
         scale,
+        foot: None,
     }
 }

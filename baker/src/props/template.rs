@@ -62,7 +62,13 @@ impl<'a> Template<'a> {
             material: self.material,
             engine_material: self.source.engine_material.as_deref(),
             priority: self.source.priority,
+            foot: self.foot(transform),
+            is_water: self.source.is_water,
         }
+    }
+
+    fn foot(&self, [.., [x, _, z, _]]: &Matrix) -> Option<[f64; 2]> {
+        self.source.on_ground.then_some([*x, *z])
     }
 
     pub(super) fn body(
@@ -76,6 +82,7 @@ impl<'a> Template<'a> {
         Some(PlacedBody {
             material,
             anchor,
+            foot: self.foot(transform),
             ..self.model.body_at(cell, name.into(), transform)?
         })
     }

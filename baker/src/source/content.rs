@@ -60,6 +60,8 @@ pub struct Prop {
     pub references: Vec<String>,
     /// Among cells in range, higher loads first. A cell takes its props' highest. Default 0.
     pub priority: i32,
+    #[serde(skip)]
+    pub(crate) is_water: bool,
 }
 
 impl Default for Prop {
@@ -85,6 +87,7 @@ impl Default for Prop {
             always_loaded: false,
             references: Vec::new(),
             priority: 0,
+            is_water: false,
         }
     }
 }

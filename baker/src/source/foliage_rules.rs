@@ -23,6 +23,17 @@ pub(super) fn check(source: &WorldSource) -> Result<(), Fault> {
         None => Ok(()),
     })?;
     each("grass", &source.grass, check_grass)?;
+    each("grass", &source.grass, |Foliage { species, .. }| {
+        let key = match (species.on_dug_ground, species.on_props.is_empty()) {
+            (true, _) => "on_dug_ground",
+            (_, false) => "on_props",
+            _ => return Ok(()),
+        };
+        Err(Fault::new(
+            key,
+            "grass grows only on the terrain's samples; make it [[foliage]]",
+        ))
+    })?;
     distinct("mask", "name", source.masks.iter().map(|mask| &mask.name))?;
     each("mask", &source.masks, |mask| {
         mask.area

@@ -16,6 +16,7 @@ mod partition;
 mod placements;
 mod reader;
 pub mod rules;
+mod splines;
 mod terrain;
 mod textures;
 mod values;
@@ -44,6 +45,7 @@ pub(crate) use partition::CellChoice;
 pub use partition::{Grid, Layer};
 pub(crate) use placements::{Placement, PlacementTable};
 pub(crate) use reader::Reader;
+pub use splines::{Lake, Repeat, River, Road, SplinePoint, Sweep};
 pub use terrain::{HoleColor, PaintLayer, Terrain};
 pub use textures::{TextureFormat, Textures};
 
@@ -74,6 +76,15 @@ pub struct WorldSource {
     pub detail: Detail,
     /// The ground.
     pub terrain: Option<Terrain>,
+    /// Roads, which are cut into the ground.
+    #[serde(rename = "road")]
+    pub roads: Vec<Road>,
+    /// Lakes and seas.
+    #[serde(rename = "lake")]
+    pub lakes: Vec<Lake>,
+    /// Rivers, which are cut into the ground after the roads.
+    #[serde(rename = "river")]
+    pub rivers: Vec<River>,
     /// Assets that the game's engine loads by name.
     #[serde(rename = "asset")]
     pub assets: Vec<EngineAsset>,

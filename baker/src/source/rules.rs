@@ -36,6 +36,7 @@ pub(crate) fn check(source: &WorldSource) -> Result<(), Fault> {
     if let Some(terrain) = &source.terrain {
         check_terrain(terrain).map_err(|fault| fault.within("terrain"))?;
     }
+    super::splines::check(source)?;
     each("asset", &source.assets, check_asset)?;
     distinct(
         "asset",

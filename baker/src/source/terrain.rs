@@ -83,7 +83,9 @@ impl Terrain {
 pub struct PaintLayer {
     /// What the game calls it.
     pub name: String,
-    /// An image of any size, stretched over the terrain. White is full cover.
+    /// An image of any size, stretched over the terrain. White is full cover. Default: black, for a layer
+    /// that only roads, rivers and edits paint.
+    #[serde(default = "black")]
     pub weights: Input<Raster>,
     /// The channel of that image to read. Default grey.
     #[serde(default, deserialize_with = "words::Channel::deserialize")]
@@ -91,6 +93,10 @@ pub struct PaintLayer {
     pub channel: Channel,
     /// Its material. Default: the one with the layer's name, or else plain white.
     pub material: Option<String>,
+}
+
+fn black() -> Input<Raster> {
+    Input::memory(Raster::from_u8(1, 1, vec![0]).expect("it has its one pixel"))
 }
 
 impl PaintLayer {

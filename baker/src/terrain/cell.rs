@@ -132,13 +132,10 @@ impl<'a> CellTerrain<'a> {
             .list::<u8>(bytemuck::cast_slice(&holes))
             .list(&cuts);
         terrain.fingerprint_heights(self.halo(), print);
-        let (paint, width) = (
-            terrain.edits.paint(terrain, spans),
-            1 + terrain.layers.len(),
-        );
-        if paint.chunks_exact(width).any(|it| it[0] != 1.0) {
-            print.list(&paint);
-        }
+        terrain
+            .added_paint(spans)
+            .for_each(|it| _ = print.list(&it));
+        terrain.shaping.fingerprint(terrain, spans, print);
         for weights in terrain.layers.iter().map(|layer| &layer.weights) {
             let footprint = paint::footprint(weights, &terrain.axes, spans);
             print.window(
@@ -154,7 +151,7 @@ impl<'a> CellTerrain<'a> {
     fn fingerprint_materials(&self, print: &mut Fingerprint) {
         let Self { terrain, spans } = *self;
         let (paint, width) = (
-            terrain.edits.paint(terrain, spans),
+            Vec::from_iter(terrain.added_paint(spans).flatten()),
             1 + terrain.layers.len(),
         );
         let mut vertices = terrain

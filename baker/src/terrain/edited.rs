@@ -6,6 +6,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
+use glam::DVec3;
+use openacre_foliage::Ground;
 use openacre_mesh_core::stored::lattice::height_in_triangle;
 use openacre_worldpart::{Bounds, ContentHash};
 use rustc_hash::FxHashMap;
@@ -196,18 +198,34 @@ impl EditedCells {
         hashes
     }
 
-    /// Whether the surface at a point was dug away or buried, so that nothing grows there.
-    pub fn is_dug_or_buried(&self, terrain: &Terrain<'_>, at: [f64; 2]) -> bool {
-        let find = || {
-            let square = |axis: usize| Some(terrain.axes[axis].locate(at[axis])?.0);
-            let [column, row] = [square(0)?, square(1)?];
-            let span = |axis: usize, it: usize| terrain.axes[axis].spans_over(&(it..it + 1)).last();
-            let own @ [across, down] = [span(0, column)?, span(1, row)?];
-            let index =
-                (row - down.squares.start) * across.squares.len() + column - across.squares.start;
-            self.cut(own)?.chunk_over(index)
+    /// A paint layer's level at a point, where it had `level` before.
+    pub(crate) fn repainted(
+        &self,
+        terrain: &Terrain<'_>,
+        layer: usize,
+        at: [f64; 2],
+        level: f32,
+    ) -> f32 {
+        let painted = || {
+            let (square, shares) = terrain.locate(at)?;
+            let (cell, corners) = terrain.corners_of(square)?;
+            let paint = &self.0.get(&cell).filter(|it| !it.paint.is_empty())?.paint;
+            let corners = corners.map(|it| &paint[it * (1 + terrain.layers.len())..]);
+            Some(super::bilinear(
+                corners.map(|it| level * it[0] + it[1 + layer]),
+                shares,
+            ))
         };
-        !self.0.is_empty() && find().is_some_and(|chunk| chunk.is_dug_or_buried(at))
+        ((!self.0.is_empty()).then(painted).flatten()).unwrap_or(level)
+    }
+
+    /// The new top, where the surface at a point was dug away or buried.
+    pub(crate) fn dug(&self, terrain: &Terrain<'_>, at: [f64; 2]) -> Option<Ground> {
+        let (square, _) = (!self.0.is_empty()).then(|| terrain.locate(at))??;
+        let (cell, [first, _, below, _]) = terrain.corners_of(square)?;
+        // A row has one square fewer than it has samples.
+        let index = first - first / (below - first);
+        self.0.get(&cell)?.cut.as_ref()?.chunk_over(index)?.dug(at)
     }
 }
 
@@ -254,15 +272,22 @@ impl Spill for CutChunk {
 }
 
 impl CutChunk {
-    fn is_dug_or_buried(&self, at: [f64; 2]) -> bool {
+    fn dug(&self, at: [f64; 2]) -> Option<Ground> {
         let top = |is_old: bool| {
             let faces = self.surface.triangles.iter().zip(&*self.surface.materials);
             let faces = faces.filter(|(_, kind)| (**kind == Cut::OLD_SURFACE) == is_old);
             let corners = faces.map(|(it, _)| it.map(|it| self.surface.positions[it as usize]));
-            corners
-                .filter_map(|it| height_in_triangle(it, at))
-                .reduce(f64::max)
+            let over = corners.filter_map(|it| Some((height_in_triangle(it, at)?, it)));
+            over.max_by(|a, b| a.0.total_cmp(&b.0))
         };
-        top(true).is_none_or(|old| top(false).is_some_and(|new| new > old + THINNEST_COVER))
+        let new = top(false).map_or(
+            Ground::new(f64::NEG_INFINITY, [0.0, 1.0, 0.0]),
+            |(height, corners)| {
+                let [a, b, c] = corners.map(DVec3::from);
+                let normal = (b - a).cross(c - a).normalize_or(DVec3::Y);
+                Ground::new(height, (normal * normal.y.signum()).as_vec3().into())
+            },
+        );
+        (top(true).is_none_or(|(old, _)| new.height > old + THINNEST_COVER)).then_some(new)
     }
 }

@@ -6,6 +6,7 @@ mod decoded;
 mod edited;
 mod files;
 pub mod paint;
+mod shaping;
 mod slots;
 mod summary;
 
@@ -21,6 +22,7 @@ pub use axis::{Axis, Span};
 pub(crate) use cell::CellTerrain;
 pub use edited::{Cut, CutChunk, EditedCell, EditedCells, FreeVertex};
 pub(crate) use files::{TerrainFiles, read_raster, seems_swapped};
+pub(crate) use shaping::{Mark, Marks, Water};
 pub use summary::{Heightmap, heightmap};
 
 use crate::assets::{Library, Material};
@@ -41,8 +43,11 @@ pub struct Terrain<'a> {
     pub axes: [Axis; 2],
     /// The stored values, as edits have left them.
     pub(crate) heights: Arc<Heightfield>,
-    /// The stored values as they were read. The edited ones share their samples.
+    /// The stored values with the world's roads and rivers, before any edit.
     pub original_heights: Arc<Heightfield>,
+    /// The stored values as they were read. The others share their samples.
+    read_heights: Arc<Heightfield>,
+    pub(crate) shaping: Arc<shaping::Shaping>,
     /// What edits have done, other than to heights.
     pub edits: EditedCells,
     /// Metres for each stored unit.
@@ -158,6 +163,8 @@ impl<'a> Terrain<'a> {
             grid: grid.id(),
             axes,
             original_heights: field.clone(),
+            read_heights: field.clone(),
+            shaping: Arc::default(),
             edits: EditedCells::default(),
             heights: field,
             height_scale,
@@ -224,11 +231,15 @@ impl<'a> Terrain<'a> {
     /// Adds the heights of a rectangle of samples.
     pub(crate) fn fingerprint_heights(&self, samples: [Range<usize>; 2], print: &mut Fingerprint) {
         let (first, size) = (
-            &self.original_heights,
+            &self.read_heights,
             [self.heights.columns(), self.heights.rows()],
         );
         print.window(first.samples().as_bytes(), size, samples.clone());
-        if self.edits.is_sculpted(self, samples.clone()) {
+        let changes = [&self.shaping.cells, &self.edits];
+        if changes
+            .iter()
+            .any(|it| it.is_sculpted(self, samples.clone()))
+        {
             let [mut old, mut new] = [(); 2].map(|()| vec![0.0; samples[0].len()]);
             for row in samples[1].clone() {
                 first.read_row(row, samples[0].start, &mut old);
@@ -240,12 +251,52 @@ impl<'a> Terrain<'a> {
         }
     }
 
+    /// The paint of roads and rivers over some squares, and then that of edits. Each is laid out as
+    /// [`EditedCell::paint`], and is left out if it covers nothing.
+    pub(crate) fn added_paint(&self, spans: [&Span; 2]) -> impl Iterator<Item = Vec<f32>> {
+        let width = 1 + self.layers.len();
+        let paints = [&self.shaping.cells, &self.edits].map(|it| it.paint(self, spans));
+        (paints.into_iter()).filter(move |it| it.chunks_exact(width).any(|it| it[0] != 1.0))
+    }
+
+    /// The square under a point, and the shares of the way across and down it; `None` off the terrain.
+    pub(crate) fn locate(&self, [x, z]: [f64; 2]) -> Option<([usize; 2], [f64; 2])> {
+        let ((column, across), (row, down)) = (self.axes[0].locate(x)?, self.axes[1].locate(z)?);
+        Some(([column, row], [across, down]))
+    }
+
+    /// The cell that has a square, and the square's corners among its samples, row by row.
+    pub(crate) fn corners_of(&self, [column, row]: [usize; 2]) -> Option<([i32; 2], [usize; 4])> {
+        let span = |axis: usize, it: usize| self.axes[axis].spans_over(&(it..it + 1)).last();
+        let [across, down] = [span(0, column)?, span(1, row)?];
+        let width = across.samples().len();
+        let first = (row - down.squares.start) * width + column - across.squares.start;
+        Some((
+            [across.cell, down.cell],
+            [0, 1, width, width + 1].map(|it| first + it),
+        ))
+    }
+
     /// The y of the baked triangles at a point, holes aside; `None` off the terrain.
     pub fn height_at(&self, x: f64, z: f64) -> Option<f64> {
-        let ((column, across), (row, down)) = (self.axes[0].locate(x)?, self.axes[1].locate(z)?);
-        let stored = self.heights.between([column, row], [across, down]);
-        Some(stored * self.height_scale + self.height_offset)
+        let (square, shares) = self.locate([x, z])?;
+        Some(self.heights.between(square, shares) * self.height_scale + self.height_offset)
     }
+
+    /// How far edits have raised the ground at a point, to about a millimetre.
+    pub fn lift_at(&self, at: [f64; 2]) -> f64 {
+        self.locate(at).map_or(0.0, |(square, shares)| {
+            let [now, then] =
+                [&self.heights, &self.original_heights].map(|it| it.between(square, shares));
+            ((now - then) * self.height_scale * 1024.0).round() / 1024.0 + 0.0
+        })
+    }
+}
+
+/// Between the values at a square's corners, row by row.
+fn bilinear([a, b, c, d]: [f32; 4], [across, down]: [f64; 2]) -> f32 {
+    let mix = |a: f32, b: f32, share: f64| a + (b - a) * share as f32;
+    mix(mix(a, b, across), mix(c, d, across), down)
 }
 
 fn check_layout(axes: &[Axis; 2], cell_size: f64) -> Result<(), Fault> {

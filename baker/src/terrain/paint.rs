@@ -106,7 +106,10 @@ pub fn original_weights(terrain: &Terrain<'_>, spans: [&Span; 2]) -> Vec<Vec<u8>
         };
         samples.map(weight).collect()
     };
-    levels.iter().map(quantise).collect()
+    repainted(
+        levels.iter().map(quantise).collect(),
+        &terrain.shaping.cells.paint(terrain, spans),
+    )
 }
 
 /// For a value from 0 to 255, which the sum leaves in its low bits. Unlike a cast, it vectorises.

@@ -318,7 +318,7 @@ impl<'a> Cloud<'a> {
         Ok(())
     }
 
-    /// Another program's id is taken with the file's stem and the type, since each of its scatters counts from 0.
+    /// Another program's id is taken with the file's name and the type, since each of its scatters counts from 0.
     fn unique(&mut self, id: Option<&str>, species: &str, position: DVec3) -> Result<Id, Error> {
         check_length("type", species)?;
         check_length("id", id.unwrap_or_default())?;
@@ -331,22 +331,23 @@ impl<'a> Cloud<'a> {
                 })
         };
         let stem = super::stem_of(self.name);
-        let wanted = id.map_or_else(
-            || Id(of_place()),
-            |id| {
-                // Spreadsheets and data frames save the id 7 as `7.0`.
-                let whole = id.strip_suffix(".0").or(id.strip_suffix(",0"));
-                let id = whole.filter(|it| it.parse::<i64>().is_ok()).unwrap_or(id);
-                Id::parse(id)
-                    .unwrap_or_else(|| Id(of_text(of_text(of_text(2, &stem), species), id)))
-            },
-        );
-        let mut id = wanted;
+        let under = |stem: &str| {
+            let Some(id) = id else { return Id(of_place()) };
+            // Spreadsheets and data frames save the id 7 as `7.0`.
+            let whole = id.strip_suffix(".0").or(id.strip_suffix(",0"));
+            let id = whole.filter(|it| it.parse::<i64>().is_ok()).unwrap_or(id);
+            Id::parse(id).unwrap_or_else(|| Id(of_text(of_text(of_text(2, stem), species), id)))
+        };
+        let name = super::without_version(&stem);
+        let wanted = under(name);
+        let first = if name == stem { wanted } else { under(&stem) };
+        let (mut id, mut former) = (wanted, first);
         while !self.ids.insert(id) {
             let repeats = self.repeats.entry(wanted).or_default();
             *repeats += 1;
-            id = Id(join(wanted.0, *repeats));
+            [id, former] = [wanted, first].map(|it| Id(join(it.0, *repeats)));
         }
+        (self.points.former_ids).extend((former != id).then_some((former, id)));
         Ok(id)
     }
 

@@ -28,7 +28,7 @@ use openacre_files::{decode_text, open_ordinary, write_whole};
 
 pub use layer_file::{layer_from_text, layer_to_text, read_layer, write_layer};
 
-use crate::{Error, ErrorKind, Instance};
+use crate::{Error, ErrorKind, Id, Instance};
 
 /// The most points that are read from one file.
 pub const MAX_POINTS: usize = 20_000_000;
@@ -47,6 +47,8 @@ pub struct Points {
     /// Whether ids were given as ours, and so name plants that other files and layers may have too.
     /// Otherwise they were all made up in reading.
     pub has_own_ids: bool,
+    /// If the file's name ends in a version, the id that release 0.1.0 gave each plant, and its id now.
+    pub former_ids: Vec<(Id, Id)>,
 }
 
 impl Points {
@@ -57,6 +59,7 @@ impl Points {
             instances,
             warnings: Vec::new(),
             has_own_ids: true,
+            former_ids: Vec::new(),
         }
     }
 
@@ -117,6 +120,13 @@ fn stem_of(path: &Path) -> Cow<'_, str> {
         stem = Path::new(stem).file_stem().unwrap_or_default();
     }
     stem.to_string_lossy()
+}
+
+/// `wood_v002` is `wood`, so that the next version of a file changes no id.
+fn without_version(stem: &str) -> &str {
+    let rest = stem.trim_end_matches(|it: char| it.is_ascii_digit());
+    let name = rest.strip_suffix(['v', 'V']).filter(|_| rest != stem);
+    (name.and_then(|it| it.strip_suffix(['_', '.', '-', ' ']))).unwrap_or(stem)
 }
 
 fn io_error(action: &str, path: &Path, cause: &std::io::Error) -> Error {

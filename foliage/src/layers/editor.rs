@@ -243,6 +243,8 @@ impl Editor {
             align,
             sink,
             avoid_props: false,
+            on_props: own.on_props.clone(),
+            on_dug_ground: true,
             ..Species::new(&own.name, spacing)
         };
         let ruled = Species {

@@ -233,6 +233,17 @@ impl Layers {
         .map(|(_, id, entry)| (id, entry))
     }
 
+    /// Whether a scattered plant stands: no entry hides it, no clearing takes it, and it has its ground.
+    pub fn shows_scattered(&self, site: &Site<'_>, plant: &Instance) -> bool {
+        self.entry(plant.id).is_none() && !site.is_cleared(plant) && !site.is_uprooted(plant, true)
+    }
+
+    /// The same for the plant of an [entry](Self::entries).
+    pub fn shows_stored(&self, site: &Site<'_>, plant: &Instance) -> bool {
+        (self.hand.entries.contains_key(&plant.id) || !site.is_cleared(plant))
+            && !site.is_uprooted(plant, false)
+    }
+
     /// The plants that stand in `area`, in order of id. An entry whose type the site lacks is left out.
     ///
     /// # Errors
@@ -243,9 +254,10 @@ impl Layers {
         } else {
             Vec::new()
         };
-        plants.retain(|plant| self.entry(plant.id).is_none());
+        plants.retain(|plant| self.shows_scattered(site, plant));
         for (id, entry) in self.entries_where(|entry| area.contains(entry.position_xz())) {
-            plants.extend(entry.plant(id, site).ok().flatten());
+            let plant = entry.plant(id, site).ok().flatten();
+            plants.extend(plant.filter(|it| self.shows_stored(site, it)));
         }
         plants.sort_unstable_by_key(|plant| plant.id);
         Ok(plants)

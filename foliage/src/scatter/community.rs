@@ -224,7 +224,7 @@ impl<'a> Community<'a> {
                 .map(|(_, it)| it)
         };
         let is_stand = |at| {
-            site.surface.ground(at).is_none_or(|ground| {
+            habitat.ground(at).is_none_or(|ground| {
                 let weight = habitat.weight(at, &ground);
                 let best_claim = weight * species.viability * (1.0 + LUCK);
                 weight >= THIN
@@ -262,7 +262,7 @@ impl<'a> Community<'a> {
             if plan * thickness <= needed {
                 return;
             }
-            let Some(ground) = site.surface.ground(at) else {
+            let Some(ground) = habitat.ground(at) else {
                 return;
             };
             let weight = plan * habitat.ground_weight(at, &ground);

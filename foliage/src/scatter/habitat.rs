@@ -23,6 +23,8 @@ pub(super) struct Habitat<'a> {
     flow: Option<Lattice>,
     exclusions: Vec<Exclusion>,
     footprints: Vec<&'a Footprint>,
+    /// Those of the props that it grows on.
+    tops: Vec<&'a dyn Surface>,
 }
 
 /// The masks that a species names, each with whether white suits it.
@@ -94,7 +96,35 @@ impl<'a> Habitat<'a> {
                 .filter_map(|it| it.part_near(&trunks))
                 .collect(),
             footprints: site.footprints.iter().filter(is_near).collect(),
+            tops: (site.props.iter())
+                .filter(|(name, top)| {
+                    species.on_props.iter().any(|it| it == name)
+                        && top.extent().overlap(&area).is_some()
+                })
+                .map(|it| it.1)
+                .collect(),
         }
+    }
+
+    /// The highest of what it may grow on.
+    #[inline]
+    pub(super) fn ground(&self, at: [f64; 2]) -> Option<Ground> {
+        let mut best = self.surface.ground(at);
+        if self.species.on_dug_ground
+            && let Some(dug) = self.surface.dug(at)
+        {
+            best = Some(dug).filter(|it| it.height.is_finite());
+        }
+        for top in self.tops.iter().filter_map(|it| it.ground(at)) {
+            if best.is_none_or(|it| top.height > it.height) {
+                best = Some(Ground {
+                    water_level: best.and_then(|it| it.water_level),
+                    is_on_a_prop: true,
+                    ..top
+                });
+            }
+        }
+        best
     }
 
     /// By the rules that need no ground, which are the cheaper. No rule raises the weight, so once it
@@ -103,7 +133,7 @@ impl<'a> Habitat<'a> {
     pub(super) fn plan_weight(&self, at: [f64; 2], least: f64) -> f64 {
         let mut weight = 1.0;
         for &(mask, suits) in &self.masks {
-            let level = f64::from(mask.at(at));
+            let level = f64::from(self.surface.repainted(&mask.name, at, mask.at(at)));
             weight *= if suits { level } else { 1.0 - level };
             if weight <= least {
                 return 0.0;
@@ -124,6 +154,11 @@ impl<'a> Habitat<'a> {
         let mut weight = species
             .altitude
             .map_or(1.0, |band| band.weight(ground.height));
+        let depth = (ground.water_level).map(|level| f64::from(level) - ground.height);
+        weight *= match species.water_depth {
+            Some(band) => band.weight(depth.unwrap_or(f64::MIN)),
+            None => f64::from(depth.is_none_or(|it| it <= 0.0)),
+        };
         if up < self.least_upness || weight == 0.0 {
             return 0.0;
         }
@@ -171,11 +206,13 @@ impl<'a> Habitat<'a> {
         self.footprints.iter().any(
             |&&Footprint {
                  ref region,
+                 ref name,
                  heights: [low, high],
              }| {
                 let is_in_the_way = high >= ground.height - BURIED && low <= ground.height + height;
                 is_in_the_way
                     && region.bounds().distance(at) <= clear
+                    && !(ground.is_on_a_prop && self.species.on_props.contains(name))
                     && region.distance(at) <= clear
             },
         )

@@ -3,6 +3,7 @@
 
 mod band;
 mod canopy;
+mod clearing;
 mod community;
 mod habitat;
 mod lattice;
@@ -13,6 +14,7 @@ mod surface;
 use std::fmt;
 
 pub use band::Band;
+pub use clearing::Clearing;
 pub use region::{Exclusion, Footprint, Mask, Region};
 pub use species::{Noise, Species};
 pub use surface::{Ground, HeightfieldSurface, MeshSurface, Surface};
@@ -44,6 +46,10 @@ pub struct Site<'a> {
     pub exclusions: &'a [Exclusion],
     /// The room that props take. Default none.
     pub footprints: &'a [Footprint],
+    /// The tops of the props that types grow on, each with its name. Default none.
+    pub props: &'a [(&'a str, &'a dyn Surface)],
+    /// In the order that they were made. [`Layers`](crate::Layers) heeds them, and scatter does not. Default none.
+    pub clearings: &'a [Clearing],
 }
 
 impl fmt::Debug for Site<'_> {
@@ -80,6 +86,8 @@ impl<'a> Site<'a> {
             masks: &[],
             exclusions: &[],
             footprints: &[],
+            props: &[],
+            clearings: &[],
         }
     }
 

@@ -121,6 +121,15 @@ impl Region {
             .zip(corners.iter().cycle().skip(1))
             .map(|(&a, &b)| [a, b])
             .collect();
+        Self::outline(edges)
+    }
+
+    /// The inside of straight edges, in any order, that form closed rings. A ring within a ring is a hole.
+    ///
+    /// # Errors
+    /// If there are too few edges, or a corner is out of range.
+    pub fn outline(edges: Vec<[[f64; 2]; 2]>) -> Result<Self, Error> {
+        check_points(edges.as_flattened(), 6)?;
         Ok(Self {
             bounds: bounds_of(&edges).unwrap_or(Area::ALL),
             shape: Shape::Polygon(edges),
@@ -237,12 +246,18 @@ pub struct Footprint {
     pub region: Region,
     /// Its lowest and its highest y.
     pub heights: [f64; 2],
+    /// That of its prop, for the types that grow on it. Default: empty.
+    pub name: String,
 }
 
 impl Footprint {
     /// An outline between two heights.
     pub fn new(region: Region, heights: [f64; 2]) -> Self {
-        Self { region, heights }
+        Self {
+            region,
+            heights,
+            name: String::new(),
+        }
     }
 }
 

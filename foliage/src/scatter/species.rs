@@ -63,6 +63,13 @@ pub struct Species {
     pub flow: Option<Band>,
     /// How far away that water may have fallen, in metres, from 10 to 1000. Default 80.
     pub flow_reach: f64,
+    /// The depths of water that it grows in, in metres; below 0 is the shore, just above the water.
+    /// Default: it grows only on dry ground.
+    pub water_depth: Option<Band>,
+    /// The names of props that it also grows on top of.
+    pub on_props: Vec<String>,
+    /// Whether it also grows on ground that was dug or added. Default false.
+    pub on_dug_ground: bool,
     /// Breaks it into patches.
     pub noise: Option<Noise>,
     /// Names of masks or paint layers. It grows as thickly as each of them is white.
@@ -113,6 +120,9 @@ impl Default for Species {
             curvature_reach: 8.0,
             flow: None,
             flow_reach: 80.0,
+            water_depth: None,
+            on_props: Vec::new(),
+            on_dug_ground: false,
             noise: None,
             grow_on: Vec::new(),
             avoid: Vec::new(),
@@ -212,6 +222,11 @@ impl Species {
                 f64::NEG_INFINITY..=f64::INFINITY,
             ),
             ("flow", self.flow, 0.0..=1.0),
+            (
+                "water_depth",
+                self.water_depth,
+                f64::NEG_INFINITY..=f64::INFINITY,
+            ),
         ];
         for (place, (key, band, range)) in bands.into_iter().enumerate() {
             let Some(Band { min, max, soft }) = band else {

@@ -14,12 +14,20 @@ pub struct Ground {
     pub height: f64,
     /// Its unit normal, which points up.
     pub normal: [f32; 3],
+    /// The y of the water over it or beside it, if there is any. Default none.
+    pub water_level: Option<f32>,
+    pub(super) is_on_a_prop: bool,
 }
 
 impl Ground {
     /// Ground at this height, with this unit normal.
     pub fn new(height: f64, normal: [f32; 3]) -> Self {
-        Self { height, normal }
+        Self {
+            height,
+            normal,
+            water_level: None,
+            is_on_a_prop: false,
+        }
     }
 }
 
@@ -31,6 +39,18 @@ pub trait Surface: Sync {
     /// Its height alone, which may be quicker to find.
     fn height(&self, at: [f64; 2]) -> Option<f64> {
         self.ground(at).map(|ground| ground.height)
+    }
+
+    /// Where this ground has been dug away or built over, the new top; its height is minus infinity if
+    /// nothing is left. Scatter still sees the old ground, so that a crater frees no room for new trees
+    /// round it. Default: nowhere.
+    fn dug(&self, _at: [f64; 2]) -> Option<Ground> {
+        None
+    }
+
+    /// The level of the mask with this name, where its image has `level`. Default: that level.
+    fn repainted(&self, _mask: &str, _at: [f64; 2], level: f32) -> f32 {
+        level
     }
 
     /// A rectangle outside which there is no ground. Default: the whole plane.
@@ -122,14 +142,14 @@ impl Surface for HeightfieldSurface<'_> {
         let rise = mix(along(row), along(row + 1), down);
         let [x, z] =
             [0, 1].map(|axis| -f64::from(rise[axis]) * self.height_scale / self.spacing[axis]);
-        Some(Ground {
-            height: self.field.between([column, row], [across, down]) * self.height_scale
-                + self.height_offset,
-            normal: DVec3::new(x, 1.0, z)
+        let stored = self.field.between([column, row], [across, down]);
+        Some(Ground::new(
+            stored * self.height_scale + self.height_offset,
+            DVec3::new(x, 1.0, z)
                 .normalize_or(DVec3::Y)
                 .as_vec3()
                 .into(),
-        })
+        ))
     }
 
     fn height(&self, at: [f64; 2]) -> Option<f64> {
@@ -170,10 +190,8 @@ impl Surface for MeshSurface<'_> {
             f64::INFINITY,
         )?;
         let normal = DVec3::from(self.mesh.triangle_normal(hit.triangle));
-        Some(Ground {
-            height: hit.position[1],
-            normal: (normal * normal.y.signum()).as_vec3().into(),
-        })
+        let upward = (normal * normal.y.signum()).as_vec3();
+        Some(Ground::new(hit.position[1], upward.into()))
     }
 
     fn extent(&self) -> Area {

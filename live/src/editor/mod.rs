@@ -5,6 +5,7 @@
 mod influence;
 mod queue;
 mod rehearsal;
+mod reloading;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -20,7 +21,8 @@ use openacre_protocol::edit::{Edit, EditError, Edited, ErrorCode};
 use openacre_worldpart::{BlockKey, CellKey, World, WorldError, WorldWriter};
 use rayon::ThreadPoolBuilder;
 
-pub(crate) use queue::Request;
+pub(crate) use queue::{Reload, Request};
+pub(crate) use reloading::{OnStart, edit_until_closed};
 
 use crate::checkpoints::Checkpoints;
 use crate::journal::{Scrutiny, Writer};
@@ -37,18 +39,13 @@ const CHORE_SPACING: u32 = 10;
 /// While a reader holds an old revision, its files are tried again this often.
 const CLEANUP_RETRY: Duration = Duration::from_millis(500);
 
-/// Is told of each revision after the first.
-pub(crate) type OnRevision = Box<dyn FnMut(&World)>;
-/// Is given the first bake.
-pub(crate) type OnStart = Box<dyn FnOnce(Baked) -> OnRevision + Send>;
-
-struct Editor<'a> {
+struct Editor<'a, 'r> {
     world: EditedWorld<'a>,
     journal: Writer,
     writer: WorldWriter,
     /// The last one that was published.
     revision: World,
-    on_revision: OnRevision,
+    on_revision: &'r dyn Fn(&World),
     influence: Influence<'a>,
     /// The blocks whose proxies are out of date.
     stale_proxies: BTreeSet<BlockKey>,
@@ -65,14 +62,15 @@ struct Editor<'a> {
     next_save: Instant,
 }
 
-/// Bakes, then takes requests until their sender is dropped.
-pub(crate) fn edit_until_closed(
+/// Bakes, and gives that to `on_start`. Then takes requests until their sender is dropped, or one is to reload.
+fn edit(
     source: &WorldSource,
     folder: &Path,
     settings: &Settings,
-    on_start: OnStart,
+    on_start: impl FnOnce(Baked),
+    on_revision: &dyn Fn(&World),
     requests: &Receiver<Request>,
-) -> Result<(), Error> {
+) -> Result<Option<Box<Reload>>, Error> {
     let (journal, journals) = settings.open_journals(source)?;
     let checkpoints = Checkpoints::inside(folder).with_base(settings.base.as_deref());
     let cache = Cache::of(source, &settings.bake, Some(Output::Folder(folder)));
@@ -89,7 +87,7 @@ pub(crate) fn edit_until_closed(
             has_old_files: !writer.remove_old_files(),
             influence: Influence::of(&world)?,
             revision: baked.world.clone(),
-            on_revision: on_start(baked),
+            on_revision,
             world,
             journal,
             writer,
@@ -102,21 +100,22 @@ pub(crate) fn edit_until_closed(
             has_unsaved: false,
             next_save: Instant::now(),
         };
-        editor.run(requests);
+        on_start(baked);
+        let reload = editor.run(requests);
         editor.world.save_all();
-        Ok(())
+        Ok(reload)
     })
 }
 
-impl<'a> Editor<'a> {
-    fn run(&mut self, requests: &Receiver<Request>) {
+impl<'a> Editor<'a, '_> {
+    fn run(&mut self, requests: &Receiver<Request>) -> Option<Box<Reload>> {
         let (mut queue, mut requests) = (Queue::default(), Some(requests));
         let ((finished, rehearsals), closed) = (unbounded(), never());
         // Rehearsals have threads of their own, or this one would take up their work while it waits for its own.
         let (pool, threads) = (OnceLock::new(), (rayon::current_num_threads() - 1).max(1));
         let pool =
             || pool.get_or_init(|| ThreadPoolBuilder::new().num_threads(threads).build().ok());
-        let (mut is_quiet, mut done) = (true, None);
+        let (mut is_quiet, mut done, mut reload) = (true, None, None);
         thread::scope(|scope| {
             while requests.is_some() || !is_quiet || queue.is_rehearsing() {
                 let delay = match self.busy_since {
@@ -124,11 +123,11 @@ impl<'a> Editor<'a> {
                     Some(_) => Some(IDLE_DELAY),
                     None => (self.has_old_files || self.has_unsaved).then_some(CLEANUP_RETRY),
                 };
-                let mut is_idle = false;
+                let (mut is_idle, mut next) = (false, None);
                 select_biased! {
                     recv(rehearsals) -> rehearsal => done = rehearsal.ok(),
                     recv(requests.unwrap_or(&closed)) -> request => match request {
-                        Ok(request) => queue.push(request),
+                        Ok(request) => next = Some(request),
                         Err(_) => requests = None,
                     },
                     recv(delay.map_or_else(never, after)) -> _ => is_idle = is_quiet,
@@ -137,7 +136,12 @@ impl<'a> Editor<'a> {
                     let (edit, results): (Edit, _) = (edit, results);
                     queue.end_rehearsal(&edit.id)(self.make_rehearsed(edit, results));
                 }
-                (requests.iter().flat_map(|it| it.try_iter())).for_each(|it| queue.push(it));
+                while let Some(request) = next.take().or_else(|| requests?.try_recv().ok()) {
+                    match request {
+                        Request::Reload(asked) => (reload, requests) = (Some(asked), None),
+                        _ => queue.push(request),
+                    }
+                }
 
                 let turn = queue.next_turn(self.influence.reach, |edit| {
                     let mut reach = self.world.reach_of(edit);
@@ -166,6 +170,7 @@ impl<'a> Editor<'a> {
             }
         });
         self.catch_up();
+        reload
     }
 
     fn do_chores(&mut self, is_idle: bool) {
@@ -206,7 +211,7 @@ impl<'a> Editor<'a> {
                     self.catch_up();
                     reply(());
                 }
-                Request::Edit(..) => unreachable!("edits were answered above"),
+                Request::Edit(..) | Request::Reload(_) => unreachable!("those were taken before"),
             }
         }
         turn.heavy
@@ -385,9 +390,7 @@ impl<'a> Editor<'a> {
         self.has_old_files = true;
         self.world.changes.cells.clear();
         self.world.changes.areas.clear();
-        if revision.hash() != self.revision.hash() {
-            (self.on_revision)(&revision);
-        }
+        (self.on_revision)(&revision);
         self.revision = revision;
         Ok(())
     }

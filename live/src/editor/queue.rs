@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use openacre_baker::{BakeSettings, Baked, Error, WorldSource};
 use openacre_protocol::edit::{Edit, EditError, EditList, Edited, Reply};
 
 use crate::world::Reach;
@@ -21,6 +22,15 @@ pub(crate) enum Request {
     List(u64, usize, Reply<EditList>),
     /// Answered once proxies have caught up with the edits before it.
     CatchUp(Reply<()>),
+    /// It waits for all the requests before it, and holds up all after it.
+    Reload(Box<Reload>),
+}
+
+/// Another description of the world, which takes the place of the one in hand.
+pub(crate) struct Reload {
+    pub(crate) source: WorldSource,
+    pub(crate) bake: BakeSettings,
+    pub(crate) reply: Reply<Result<Baked, Error>>,
 }
 
 #[derive(Default)]

@@ -41,6 +41,19 @@ pub(super) fn of(json: &[u8], number: usize) -> Option<Vec<u8>> {
     (line.len() <= MAX_BYTES).then_some(line)
 }
 
+/// The number that a trimmed line claims, unchecked.
+pub(super) fn number_of(line: &[u8]) -> Option<usize> {
+    let digits = line
+        .get(CHECKSUM_DIGITS + 1..)?
+        .split(|&it| it == b' ')
+        .next()?;
+    str::from_utf8(digits).ok()?.parse().ok()
+}
+
+pub(super) const OUT_OF_ORDER: &str = "it has another number, so a record is missing";
+pub(super) const CONFLICT: &str =
+    "this is a merge conflict; delete the lines that mark it, and keep both sides' records";
+
 /// `line` is trimmed.
 pub(super) fn json_of(line: &[u8], number: usize) -> Result<&[u8], String> {
     if line.len() > MAX_BYTES {
@@ -53,5 +66,5 @@ pub(super) fn json_of(line: &[u8], number: usize) -> Result<&[u8], String> {
         return Err("it does not match its checksum".into());
     }
     let json = rest.strip_prefix(format!("{number} ").as_bytes());
-    Ok(json.ok_or("it has another number, so a record is missing, repeated or out of order")?)
+    Ok(json.ok_or(OUT_OF_ORDER)?)
 }

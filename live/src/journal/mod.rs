@@ -1,6 +1,7 @@
 //! The file of edits: a header line, then one line for each record, with its number and a checksum.
 
 mod line;
+mod merge;
 mod operation;
 mod outcome;
 mod part;
@@ -18,8 +19,10 @@ use openacre_files::open_ordinary;
 use openacre_worldpart::ContentHash;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use operation::{MOST_IN_A_BATCH, Name, Operation, OperationId, RecordNumber, ops_of};
-pub(crate) use outcome::{HeightShifts, Outcome, PlantChange, PlantEntry};
+pub(crate) use operation::{
+    MOST_IN_A_BATCH, Name, Operation, OperationId, RecordNumber, ops_of, seed_of,
+};
+pub(crate) use outcome::{CutProp, HeightShifts, Lift, Outcome, PlantChange, PlantEntry};
 pub(crate) use part::{FoldedCell, FoldedMesh, FoldedPose, Head, Lattice, Packed, Part};
 pub(crate) use record::Record;
 pub(crate) use writer::Writer;
@@ -42,6 +45,10 @@ pub(crate) struct Journal {
     end: u64,
     is_compacted: bool,
     prefix: Prefix,
+    /// Whether this process has the right to add to it.
+    is_locked: bool,
+    /// If it was merged, the records that only one side made, counted from 0, each with a number for that side.
+    pub(crate) sides: Vec<(usize, u32)>,
 }
 
 /// The start of a journal, as far as each record has been found whole.
@@ -127,6 +134,8 @@ impl Journal {
             stamp,
             is_compacted: false,
             prefix: Prefix::default(),
+            is_locked: false,
+            sides: Vec::new(),
         };
         if journal.end > 0 {
             // Some other large file is refused before all of it is read.
@@ -263,9 +272,7 @@ impl Journal {
         let damaged = |cause: String| format!("record {number} is damaged: {cause}");
         let record = match line.trim_ascii() {
             [] => return Ok(None),
-            text if text.starts_with(b"<<<<<<<") => {
-                return Err("this is a merge conflict; keep one side, and make the other side's edits again".into());
-            }
+            text if text.starts_with(b"<<<<<<<") => return Err(line::CONFLICT.into()),
             text => line::json_of(text, number)
                 .and_then(Record::from_json)
                 .map_err(damaged)?,

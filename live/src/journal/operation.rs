@@ -14,6 +14,9 @@ static NO_OUTCOME: Outcome = Outcome {
     plants: Vec::new(),
     plant_at: None,
     tolerance: None,
+    props: Vec::new(),
+    lifts: Vec::new(),
+    seed: None,
 };
 
 /// A record's position among those of all of a world's journals, from 0.
@@ -58,6 +61,10 @@ impl OperationId {
     pub(crate) fn index_in_batch(self) -> usize {
         (self.0 % MOST_IN_A_BATCH as u64) as usize
     }
+}
+
+pub(crate) fn seed_of(edit_id: &str) -> u64 {
+    u128::from_be_bytes(ContentHash::of(edit_id.as_bytes()).to_bytes()) as u64
 }
 
 /// The operations of an edit, in order.
@@ -112,6 +119,11 @@ impl<'a> Operation<'a> {
             self.part,
         );
         ContentHash::of(&serde_json::to_vec(&all).expect("edits are plain data"))
+    }
+
+    /// Chooses the plants that it paints or erases.
+    pub(crate) fn seed(&self) -> u64 {
+        self.outcome.seed.unwrap_or_else(|| seed_of(self.edit_id))
     }
 
     /// The prop that it names.

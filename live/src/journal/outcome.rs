@@ -2,6 +2,7 @@
 
 use glam::DVec2;
 use openacre_foliage::{Anchor, Area, Entry, Id, Instance};
+use openacre_mesh_core::Matrix;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,6 +18,30 @@ pub(crate) struct Outcome {
     /// The default that a shape was given. With none, here or in the edit, its cut is exact.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) tolerance: Option<f64>,
+    /// The world file's props that a shape met, if they have names of their own. It stays with those.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) props: Vec<CutProp>,
+    /// How far sculpting had moved the props near a shape.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) lifts: Vec<Lift>,
+    /// In a snapshot, which has no ids, the seed that a foliage edit took from its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) seed: Option<u64>,
+}
+
+/// Where a prop stood when it was cut.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct CutProp {
+    pub(crate) name: String,
+    /// For the vertices of its model's file.
+    pub(crate) transform: Matrix,
+}
+
+/// How far the ground had been raised at an x and z.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Lift {
+    pub(crate) foot: [f64; 2],
+    pub(crate) height: f64,
 }
 
 /// How far smoothing moved the terrain, on a lattice of its own.

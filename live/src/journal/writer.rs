@@ -33,7 +33,8 @@ impl Writer {
             TryLockError::Error(cause) => failed(path, None, format!("cannot lock it: {cause}")),
         })?;
         let lock = HeldLock(lock);
-        let journal = Journal::open(path)?;
+        let mut journal = Journal::open(path)?;
+        journal.is_locked = true;
         // A server that was killed may not have synced its last record, which is now answered as repeated.
         if let Ok(file) = File::options().write(true).open(path) {
             sync_file(&file)
@@ -147,6 +148,9 @@ fn is_as_it_was_left(journal: &Journal) -> bool {
 
 /// Opens the file at the end of its last whole record, on a new line.
 fn reopen(journal: &mut Journal) -> io::Result<File> {
+    if let Err(error) = super::merge::let_git_merge(&journal.path) {
+        tracing::warn!(%error, "git was not told how to merge the journal");
+    }
     if journal.end == 0 {
         let header = line::header(false);
         write_whole(&journal.path, header.as_bytes())?;

@@ -43,6 +43,8 @@ pub(super) enum Table {
     AreaCuts,
     /// Operations, by the id of a plant that they change.
     ByPlant,
+    /// Operations that are area cuts, by a prop that they met.
+    AreaCutsByProp,
 }
 
 impl Table {
@@ -105,7 +107,13 @@ pub(super) fn entries_of_operation(operation: Operation<'_>) -> impl Iterator<It
         .flat_map(|it| keys_over(area_under(it)).into_iter().chain([ANYWHERE]));
     let cuts = squares.map(move |key| (Table::AreaCuts.list(key), id));
     let plants = (operation.plants().iter()).map(move |it| (Table::ByPlant.list(it.id), id));
-    named.into_iter().chain(cuts).chain(plants)
+    let met = operation
+        .outcome
+        .props
+        .iter()
+        .filter(move |_| operation.area_cut().is_some());
+    let met = met.map(move |it| (Table::AreaCutsByProp.named(&it.name), id));
+    named.into_iter().chain(cuts).chain(plants).chain(met)
 }
 
 impl EditLog {
@@ -119,11 +127,17 @@ impl EditLog {
         self.records_in(list_of(name))
     }
 
-    /// The area cuts in `span` that may lie over `area`, whatever their state.
-    pub(crate) fn area_cuts(&self, area: Area, span: Range<OperationId>) -> BTreeSet<OperationId> {
+    /// The area cuts in `span` that may lie over `area`, or have met this prop, whatever their state.
+    pub(crate) fn area_cuts(
+        &self,
+        prop: &str,
+        area: Area,
+        span: Range<OperationId>,
+    ) -> BTreeSet<OperationId> {
         let lists = keys_over(area)
             .into_iter()
-            .map(|it| Table::AreaCuts.list(it));
+            .map(|it| Table::AreaCuts.list(it))
+            .chain([Table::AreaCutsByProp.named(prop)]);
         let cuts = lists.flat_map(|it| self.index.range(it, span.start.0..span.end.0));
         cuts.map(|it| OperationId(it.0)).collect()
     }

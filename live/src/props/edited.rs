@@ -19,6 +19,8 @@ use crate::store::Store;
 pub(crate) struct Placement<'a> {
     pub(super) object: Object<'a>,
     pub(super) pose: FoldedPose,
+    /// Whether it is of the world file's one prop with its name, so that a cut which recorded that is its own.
+    pub(super) has_own_name: bool,
 }
 
 #[derive(Clone)]
@@ -46,6 +48,7 @@ impl<'a> Placement<'a> {
         Self {
             object,
             pose: FoldedPose::default(),
+            has_own_name: false,
         }
     }
 
@@ -69,9 +72,10 @@ impl<'a> Placement<'a> {
         self.pose = pose;
     }
 
-    /// Makes room for a shape with these bounds in the world.
-    pub(super) fn grow(&mut self, shape: Bounds) {
-        if let Some(to_own_space) = matrix::inverse(&self.object.transform()) {
+    /// Makes room for an operation's shape, which has these bounds in the world.
+    pub(super) fn grow(&mut self, shape: Bounds, operation: Operation<'_>) {
+        if let Some(to_own_space) = matrix::inverse(&self.at_time_of(operation).object.transform())
+        {
             let new = shape.transformed(&to_own_space);
             let all = self.added().map_or(new, |it| it.union(new));
             self.pose.added = Some([all.min, all.max]);
@@ -99,7 +103,8 @@ impl<'a> Placement<'a> {
         self.object.can_be_cut()
             && match area_cut.part {
                 Some(Part::Mesh(folded)) => self.object.is_origin_of(folded),
-                _ => (area_cut.area_cut()).is_some_and(|it| touch(self.largest_bounds(), it)),
+                _ => (area_cut.area_cut())
+                    .is_some_and(|it| touch(self.at_time_of(area_cut).largest_bounds(), it)),
             }
     }
 }
@@ -109,21 +114,18 @@ pub(super) fn touch(a: Bounds, b: Bounds) -> bool {
 }
 
 impl<'a> EditedObject<'a> {
-    pub(super) fn new(id: ObjectId, object: Object<'a>) -> Self {
+    pub(super) fn new(id: ObjectId, placement: Placement<'a>) -> Self {
         let edits = ObjectEdits {
             id,
             last_named_by: None,
-            cuts: History::new(Table::Cuts.of(id.0), object.hash()),
+            cuts: History::new(Table::Cuts.of(id.0), placement.object.hash()),
             is_removed: false,
         };
-        Self {
-            placement: Placement::new(object),
-            edits,
-        }
+        Self { placement, edits }
     }
 
     pub(super) fn removed(id: ObjectId, object: Object<'a>, by: OperationId) -> Self {
-        let mut removed = Self::new(id, object);
+        let mut removed = Self::new(id, Placement::new(object));
         removed.edits.last_named_by = Some(by);
         removed.edits.is_removed = true;
         removed
@@ -134,12 +136,11 @@ impl<'a> EditedObject<'a> {
         SavedObject(self.placement.pose.clone(), cell, self.edits.clone())
     }
 
-    /// `object` is as it first was.
+    /// `placement` is as it first was.
     pub(super) fn restored(
-        object: Object<'a>,
+        mut placement: Placement<'a>,
         SavedObject(pose, cell, edits): SavedObject,
     ) -> Self {
-        let mut placement = Placement::new(object);
         placement.set_pose(pose, bytemuck::cast(cell));
         Self { placement, edits }
     }
@@ -167,7 +168,8 @@ impl<'a> EditedObject<'a> {
 
     /// Only for an operation that came while the object was where it is now.
     pub(super) fn add_cut(&mut self, store: &mut Store, operation: Operation<'_>) {
-        if let Some(to_own_space) = matrix::inverse(&self.placement.object.transform()) {
+        let then = self.placement.at_time_of(operation);
+        if let Some(to_own_space) = matrix::inverse(&then.object.transform()) {
             let hash = (Fingerprint::new()
                 .value(operation.hash())
                 .value(to_own_space))

@@ -38,7 +38,7 @@ impl PropEdits<'_> {
             }
         }
         for (id, placement) in objects {
-            let new = || EditedObject::new(id, placement.object.clone());
+            let new = || EditedObject::new(id, placement.clone());
             let mut edited = self.take(id).unwrap_or_else(new);
             edited.placement = placement;
             edited.edits.last_named_by = Some(operation.id);
@@ -63,6 +63,7 @@ impl PropEdits<'_> {
         let targets: BTreeSet<_> = self.targets_of(operation.id).collect();
         let mut ids = targets.clone();
         ids.extend(self.ids_over(area_under(bounds)));
+        ids.extend((operation.outcome.props.iter()).flat_map(|it| self.ids_named(&it.name)));
         let mut names = Vec::new();
         for id in ids {
             let Some(placement) = self.placement(id) else {
@@ -154,7 +155,7 @@ impl PropEdits<'_> {
     /// Through all of `span`, the objects with this name were where they are now.
     fn index_area_cuts_in(&mut self, span: Range<OperationId>, name: &str, log: &EditLog) {
         for (id, placement) in self.objects_named(name) {
-            for cut in log.area_cuts(area_under(placement.largest_bounds()), span.clone()) {
+            for cut in log.area_cuts(name, area_under(placement.largest_bounds()), span.clone()) {
                 let record = log.record(cut.record());
                 let operation = record.operation(cut);
                 if placement.is_hit_by(operation) {

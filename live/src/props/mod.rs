@@ -6,6 +6,7 @@
 mod edited;
 mod folded;
 mod fracture;
+mod ground;
 mod indexing;
 mod object;
 mod operations;
@@ -32,6 +33,7 @@ use crate::changes::{Changes, Scope};
 use crate::checkpoints::Checkpoints;
 use crate::history::{History, RecentStates, Sources, State};
 use crate::journal::{OperationId, Part};
+use crate::lifts::Lifts;
 use crate::limits::SPATIAL_HASH_SIDE;
 use crate::log::EditLog;
 use crate::store::{List, Store};
@@ -86,6 +88,7 @@ pub(crate) struct PropEdits<'a> {
     edited_by_cell: BTreeSet<(CellKey, ObjectId)>,
     /// Only those that edits have placed.
     placed_by_name: BTreeSet<(String, ObjectId)>,
+    lifts: Lifts<ObjectId>,
     pub(crate) store: Store,
     /// What cells now show of each edited object.
     built: BTreeMap<ObjectId, Built>,
@@ -111,13 +114,22 @@ struct Built {
 impl<'a> PropEdits<'a> {
     pub(crate) fn new(inputs: Inputs<'a>) -> Self {
         let Objects { props, bodies, .. } = inputs.objects;
-        let props = (0..props.len()).map(|it| (props.name(it), props.bounds(it)));
-        let bodies =
-            (0..).map_while(|it| bodies.get(it).map(|body| (bodies.name(it), body.bounds)));
+        let props = (0..).map_while(|it| {
+            props
+                .get(it)
+                .map(|prop| (props.name(it), prop.bounds, prop.foot))
+        });
+        let bodies = (0..).map_while(|it| {
+            bodies
+                .get(it)
+                .map(|body| (bodies.name(it), body.bounds, body.foot))
+        });
         let (mut by_name, mut areas) = (FxHashMap::<_, Vec<_>>::default(), Vec::new());
-        for (id, (name, bounds)) in ObjectId::FIRST.onwards().zip(props.chain(bodies)) {
+        let mut feet = Vec::new();
+        for (id, (name, bounds, foot)) in ObjectId::FIRST.onwards().zip(props.chain(bodies)) {
             by_name.entry(name).or_default().push(id);
             areas.push((affected_area(bounds), id));
+            feet.extend(foot.map(|it| (id, it)));
         }
         by_name.remove("");
         Self {
@@ -128,6 +140,7 @@ impl<'a> PropEdits<'a> {
             edited_by_area: SpatialHash::new(SPATIAL_HASH_SIDE, Vec::new()),
             edited_by_cell: BTreeSet::new(),
             placed_by_name: BTreeSet::new(),
+            lifts: Lifts::new(feet.into_iter()),
             store: Store::default(),
             built: BTreeMap::new(),
             recent: RecentStates::default(),
@@ -147,7 +160,7 @@ impl<'a> PropEdits<'a> {
             print
                 .value(object.hash())
                 .value(object.bounds())
-                .value(u8::from(object.can_be_cut()));
+                .value([object.can_be_cut(), object.foot().is_some()].map(u8::from));
             match object {
                 Object::Prop(prop) => add_model(print.value(prop.anchor), prop.model),
                 Object::Body(body) => _ = print.value(body.anchor),
@@ -169,8 +182,9 @@ impl<'a> PropEdits<'a> {
     pub(crate) fn restore(&mut self, objects: Saved, store: Store, log: &EditLog) {
         self.store = store;
         for (id, saved) in objects {
-            let object = self.as_it_first_was(id, log);
-            self.put(id, object.map(|it| EditedObject::restored(it, saved)));
+            let placed = || self.as_it_first_was(id, log).map(Placement::new);
+            let first = self.original_placement(id).or_else(placed);
+            self.put(id, first.map(|it| EditedObject::restored(it, saved)));
         }
     }
 
@@ -201,6 +215,12 @@ impl<'a> PropEdits<'a> {
         let index = usize::try_from(id.0).ok()?;
         let body = || bodies.get(index - props.len()).map(Object::Body);
         props.get(index).map(Object::Prop).or_else(body)
+    }
+
+    fn original_placement(&self, id: ObjectId) -> Option<Placement<'a>> {
+        let mut placement = Placement::new(self.original(id)?);
+        placement.has_own_name = self.is_one_thing(placement.object.name());
+        Some(placement)
     }
 
     fn placed_by(&self, id: ObjectId) -> Option<OperationId> {
@@ -235,7 +255,7 @@ impl<'a> PropEdits<'a> {
     fn placement(&self, id: ObjectId) -> Option<Placement<'a>> {
         match self.edited(id) {
             Some(edited) => (!edited.edits.is_removed).then(|| edited.placement.clone()),
-            None => self.original(id).map(Placement::new),
+            None => self.original_placement(id),
         }
     }
 
@@ -243,7 +263,9 @@ impl<'a> PropEdits<'a> {
     fn take(&mut self, id: ObjectId) -> Option<EditedObject<'a>> {
         self.dirty.insert(id);
         let Some((edited, handle)) = self.edited.remove(&id) else {
-            return self.original(id).map(|it| EditedObject::new(id, it));
+            return self
+                .original_placement(id)
+                .map(|it| EditedObject::new(id, it));
         };
         let object = &edited.placement.object;
         self.edited_by_area.remove(handle);
@@ -310,7 +332,7 @@ impl<'a> PropEdits<'a> {
     /// As the world file has them.
     pub(crate) fn originals_named(&self, name: &str) -> NamedObjects<'a> {
         let ids = self.originals_by_name.get(name).into_iter().flatten();
-        (ids.filter_map(|&id| Some((id, Placement::new(self.original(id)?))))).collect()
+        (ids.filter_map(|&id| Some((id, self.original_placement(id)?)))).collect()
     }
 
     /// The pieces of a prop as it was last rebuilt.
@@ -321,7 +343,8 @@ impl<'a> PropEdits<'a> {
         let mesh = prop
             .mesh(state)
             .map_err(|cause| EditError::new(ErrorCode::BuildFailed, cause))?;
-        fracture::pieces_of(&mesh, &prop.transform(), asked)
+        let shown = self.shown(objects[0].0).map(|it| it.object.transform());
+        fracture::pieces_of(&mesh, &shown.unwrap_or(prop.transform()), asked)
     }
 
     /// With `None`, forgets the last one's.
@@ -458,7 +481,7 @@ impl<'a> PropEdits<'a> {
                 .built
                 .get(&id)
                 .map_or(&CutShape::Unchanged, |it| &it.shape);
-            self.placement(id)
+            self.shown(id)
                 .map_or(Vec::new(), |it| it.object.with_shape(shape))
         };
         let Objects { props, bodies, .. } = self.inputs.objects;
@@ -466,7 +489,8 @@ impl<'a> PropEdits<'a> {
         for id in self.ids_in(scope) {
             let is_unedited = id < self.first_placed_id()
                 && !self.edited.contains_key(&id)
-                && !self.built.contains_key(&id);
+                && !self.built.contains_key(&id)
+                && self.lifts.of(id).is_none();
             if is_unedited {
                 match (id.0 as usize).checked_sub(props.len()) {
                     None => objects.props.push_from(props, id.0 as usize),
@@ -493,8 +517,11 @@ impl<'a> PropEdits<'a> {
     pub(crate) fn avoided_by_plants(&self, scope: Option<&Scope>) -> Props<'a> {
         let ids = self.ids_in(scope);
         let (originals, mut avoided) = (&self.inputs.objects.props, Props::default());
-        for id in ids.range(..ObjectId(originals.len() as u64)) {
-            avoided.push_from(originals, id.0 as usize);
+        for &id in ids.range(..ObjectId(originals.len() as u64)) {
+            match self.lifts.of(id).and_then(|_| self.original_on_ground(id)) {
+                Some(Object::Prop(lifted)) => avoided.push(lifted),
+                _ => avoided.push_from(originals, id.0 as usize),
+            }
         }
         let elsewhere = |&id: &ObjectId| {
             let placement = &self.edited(id)?.placement;

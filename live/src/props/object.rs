@@ -104,10 +104,33 @@ impl<'a> Object<'a> {
         }
     }
 
-    /// Only the engine knows the shape of an engine's asset.
+    /// That for the vertices of its model's file.
+    pub(super) fn source_transform(&self) -> Matrix {
+        match self {
+            Self::Prop(it) => it.model.source_transform(&it.transform),
+            Self::Body(it) => it.body.source_transform(&it.transform),
+        }
+    }
+
+    /// From its own space to the world, given a [source transform](Self::source_transform).
+    pub(super) fn own_transform(&self, source: &Matrix) -> Matrix {
+        match self {
+            Self::Prop(it) => it.model.stored_transform(source),
+            Self::Body(it) => it.body.surface_transform(source),
+        }
+    }
+
+    pub(super) fn foot(&self) -> Option<[f64; 2]> {
+        match self {
+            Self::Prop(it) => it.foot,
+            Self::Body(it) => it.foot,
+        }
+    }
+
+    /// Only the engine knows the shape of an engine's asset, and water closes again.
     pub(super) fn can_be_cut(&self) -> bool {
         match self {
-            Self::Prop(it) => !it.model.is_engine_asset(),
+            Self::Prop(it) => !it.model.is_engine_asset() && !it.is_water,
             Self::Body(it) => !it.stands_in,
         }
     }

@@ -67,7 +67,7 @@ pub(super) fn cuttable_prop_of<'o, 'a>(
     prop.object.can_be_cut().then_some(prop).ok_or_else(|| {
         EditError::new(
             ErrorCode::NotApplicable,
-            format!("{name:?} is an engine's asset, whose shape only the engine has"),
+            format!("{name:?} is water, or an engine's asset, whose shape only the engine has"),
         )
     })
 }
@@ -89,12 +89,16 @@ impl<'a> PropEdits<'a> {
                 let shape = tool::bounds_of(&carve.shape);
                 let shape = shape
                     .ok_or_else(|| EditError::new(ErrorCode::InvalidValue, "shape: it is empty"))?;
-                let before = cuttable_prop_of(objects, name)?.largest_bounds();
+                let before = cuttable_prop_of(objects, name)?
+                    .at_time_of(operation)
+                    .largest_bounds();
                 let after = before.union(shape);
                 if after != before {
                     check_size(after)?;
                 }
-                objects.iter_mut().for_each(|(_, it)| it.grow(shape));
+                objects
+                    .iter_mut()
+                    .for_each(|(_, it)| it.grow(shape, operation));
             }
             Op::Place(_) if !objects.is_empty() => {
                 return Err(EditError::new(

@@ -73,6 +73,7 @@ impl<'a> EditedWorld<'a> {
         footprint: Footprint,
     ) {
         if let Some(terrain) = (self.terrain.as_ref()).filter(|_| !footprint.terrain.is_empty()) {
+            self.has_stale_heights |= !matches!(operation.op, Op::Subtract(_) | Op::Add(_));
             (self.terrain_edits).index(operation, is_applied, footprint.terrain, terrain);
         }
         if let Some(foliage) = &mut self.foliage_edits {

@@ -9,6 +9,7 @@ mod estimate;
 mod folding;
 mod indexing;
 mod outcomes;
+mod overlaps;
 mod reach;
 mod saved_index;
 #[cfg(test)]
@@ -63,6 +64,8 @@ pub(crate) struct EditedWorld<'a> {
     /// The first record that the saved index does not cover.
     saved_end: RecordNumber,
     pub(crate) changes: Changes,
+    /// Whether the terrain has been sculpted since the last rebuild.
+    has_stale_heights: bool,
     /// The memory that accepted edits' outcomes and pieces hold. The editor resets it.
     pub(crate) result_bytes: usize,
 }
@@ -78,7 +81,7 @@ impl<'a> EditedWorld<'a> {
     ) -> Result<(Self, Vec<String>), Error> {
         let _span = tracing::info_span!("replay_edits").entered();
         let no_props = Default::default();
-        let foliage = FoliagePlan::new(inputs, terrain.as_ref(), &no_props, None)?;
+        let foliage = FoliagePlan::new(inputs, terrain.as_ref(), [&no_props; 2], None)?;
         let plant_reach = foliage.as_ref().map_or(0.0, FoliagePlan::change_reach);
         let foliage_edits = foliage.map(|it| FoliageEdits::new(&it));
         let mut world = Self {
@@ -94,10 +97,22 @@ impl<'a> EditedWorld<'a> {
             inputs_hash: ContentHash::default(),
             saved_end: RecordNumber(0),
             changes: Changes::default(),
+            has_stale_heights: false,
             result_bytes: 0,
         };
         world.inputs_hash = world.hash_inputs();
+        let unread = world.clone();
         world.restore_index(scrutiny);
+        if world.log.journals.iter().any(Journal::is_merged) {
+            world = unread;
+            for journal in world.log.journals.iter_mut().filter(|it| it.is_merged()) {
+                *journal = journal.in_order()?;
+            }
+            world.restore_index(scrutiny);
+        } else {
+            // It would keep the terrain's heights shared, and so have them copied.
+            drop(unread);
+        }
 
         let mut warnings = Vec::new();
         while let Some(records) = world.log.read_some(&mut warnings)? {
@@ -109,6 +124,7 @@ impl<'a> EditedWorld<'a> {
         world.spill();
         world.check_damage()?;
         warnings.extend(world.log.stranded().filter_map(|it| world.log.warning(it)));
+        warnings.extend(world.overlaps());
         warnings.extend(std::mem::take(&mut world.changes).warnings);
         Ok((world, warnings))
     }
@@ -280,8 +296,13 @@ impl<'a> EditedWorld<'a> {
         let _span = tracing::debug_span!("rebuild_edits").entered();
         let (log, checkpoints, changes) = (&self.log, &self.checkpoints, &mut self.changes);
         if let Some(terrain) = &mut self.terrain {
+            let known = changes.areas.len();
             self.terrain_edits
                 .rebuild(terrain, log, checkpoints, changes);
+            let areas = changes.areas[known..].to_vec();
+            self.prop_edits.follow_ground(terrain, &areas, changes);
+            self.entity_edits.follow_ground(terrain, &areas, changes);
+            self.has_stale_heights = false;
         }
         self.prop_edits.rebuild(log, checkpoints, changes);
         if let Some(foliage) = &mut self.foliage_edits {

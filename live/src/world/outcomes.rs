@@ -4,15 +4,13 @@
 use std::collections::BTreeSet;
 
 use openacre_baker::foliage::FoliagePlan;
-use openacre_baker::terrain::Terrain;
 use openacre_foliage::{Area, Id, Layers, Site};
 use openacre_protocol::edit::{EditError, ErrorCode, Op, Piece};
-use openacre_worldpart::ContentHash;
 
 use super::EditedWorld;
 use crate::changes::Scope;
 use crate::foliage::{change_of_one_plant, plant_changes, plant_named_by, region_of};
-use crate::journal::{Operation, Outcome};
+use crate::journal::{Operation, Outcome, seed_of};
 use crate::terrain::smoothing;
 use crate::tool;
 
@@ -28,6 +26,10 @@ impl EditedWorld<'_> {
             Op::Subtract(carve) | Op::Add(carve) => {
                 tool::check(&carve.shape)?;
                 outcome.tolerance = tool::default_tolerance(carve);
+                if self.has_stale_heights {
+                    self.rebuild();
+                }
+                self.prop_edits.note_targets(op, &mut outcome);
             }
             Op::Smooth(brush) => {
                 self.rebuild();
@@ -43,9 +45,8 @@ impl EditedWorld<'_> {
             region_of(Operation::proposed(op))?.filter(|_| self.foliage_edits.is_some())
         {
             self.rebuild();
-            let seed = u128::from_be_bytes(ContentHash::of(edit_id.as_bytes()).to_bytes()) as u64;
             outcome.plants = self.with_plants(region.bounds(), |site, layers| {
-                plant_changes(op, region, seed, site, layers)
+                plant_changes(op, region, seed_of(edit_id), site, layers)
             })?;
         }
         if let Some(id) = plant_named_by(op) {
@@ -77,11 +78,8 @@ impl EditedWorld<'_> {
         for at in spots? {
             let change = |site: &Site<'_>, layers: &_| change_of_one_plant(op, id, site, layers);
             let found = self.with_plants(point(at), change)?;
-            // The scatter does not see cuts, so it still has the plants that those have taken.
-            let is_dug = |it: &Terrain<'_>| stored.is_none() && it.edits.is_dug_or_buried(it, at);
             if let Some(outcome) = found
                 && (outcome.plant_at).is_some_and(|it| point(at).distance(it) < 0.01)
-                && !self.terrain.as_ref().is_some_and(is_dug)
             {
                 return Ok(outcome);
             }
@@ -103,7 +101,8 @@ impl EditedWorld<'_> {
         };
         let props = self.prop_edits.avoided_by_plants(Some(&scope));
         let files = (self.foliage_edits.as_ref()).map(|it| it.files(Some(&scope.areas)));
-        let plan = FoliagePlan::new(self.inputs, self.terrain.as_ref(), &props, files);
+        let shown = self.prop_edits.objects(Some(&scope)).props;
+        let plan = FoliagePlan::new(self.inputs, self.terrain.as_ref(), [&props, &shown], files);
         let plan = plan
             .map_err(|cause| EditError::new(ErrorCode::InvalidValue, cause))?
             .expect("the world has foliage");

@@ -16,7 +16,7 @@ use crate::{foliage, log, props, terrain};
 /// The name that release 0.1.0 gave it, so that its file is replaced and not left behind.
 const FILE: &str = "books";
 /// Raise this whenever the layout, or the result of indexing an edit, changes.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 
 /// Saving takes time in proportion to what has been edited, so it waits until the records have grown by
 /// one part in this many.

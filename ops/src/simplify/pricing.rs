@@ -226,7 +226,8 @@ impl Surface<'_> {
     fn strips_a_lock(&self, ring: &Ring, onto: u32) -> bool {
         let removed = ring.sectors.iter().filter(|it| it.has(onto));
         (removed.map(|it| it.next ^ it.previous ^ onto)).any(|tip| {
-            self.vertices[tip as usize].is_locked && ring.sectors.iter().filter(|it| it.has(tip)).count() == 1
+            self.vertices[tip as usize].is_locked
+                && ring.sectors.iter().filter(|it| it.has(tip)).count() == 1
         })
     }
 

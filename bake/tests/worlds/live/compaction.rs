@@ -17,7 +17,7 @@ fn try_compact(source: &WorldSource, keep: u64, drop_dormant: bool) -> Result<Co
 }
 
 /// Stops, compacts, and starts again.
-fn compacted(session: Session, keep: u64, drop_dormant: bool) -> (Session, Compacted) {
+pub(super) fn compacted(session: Session, keep: u64, drop_dormant: bool) -> (Session, Compacted) {
     let (before, (source, folder)) = (session.world(), session.stop());
     let report = try_compact(&source, keep, drop_dormant).unwrap();
     let session = Session::resume(source, folder);

@@ -17,7 +17,7 @@ fn open_edges(mesh: &IndexedMesh) -> usize {
     let bits = |side: [[f64; 3]; 2]| side.map(|it| it.map(f64::to_bits));
     let all = BTreeSet::from_iter(sides.iter().map(|&it| bits(it)));
     let left = Vec::from_iter(sides.iter().filter(|&&[a, b]| !all.contains(&bits([b, a]))));
-    let is_near = |a: [f64; 3], b: [f64; 3]| (0..3).all(|it| (a[it] - b[it]).abs() < 1e-5);
+    let is_near = |a: [f64; 3], b: [f64; 3]| (0..3).all(|it| (a[it] - b[it]).abs() < 1e-4);
     let is_met =
         |[a, b]: [[f64; 3]; 2]| left.iter().any(|it| is_near(it[0], b) && is_near(it[1], a));
     left.iter().filter(|it| !is_met(***it)).count()

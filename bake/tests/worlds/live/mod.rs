@@ -1,11 +1,13 @@
 //! Live edits, judged by arithmetic and against bakes from scratch.
 
+mod agreement;
 mod compaction;
 mod far_props;
 mod games;
 mod history;
 mod journal;
 mod limits;
+mod merges;
 mod operations;
 mod pits;
 #[cfg(feature = "cli")]

@@ -74,6 +74,8 @@ pub struct PlacedBody<'a> {
     pub(crate) scale: [f32; 3],
     /// In world space.
     pub bounds: Bounds,
+    /// If it is set on the ground, the x and z of the ground that it rises and falls with.
+    pub foot: Option<[f64; 2]>,
 }
 
 impl<'a> PlacedBody<'a> {
@@ -133,7 +135,7 @@ impl Body {
     }
 
     /// The transform for its surface, given one for its source's points.
-    pub(crate) fn surface_transform(&self, transform: &Matrix) -> Matrix {
+    pub fn surface_transform(&self, transform: &Matrix) -> Matrix {
         about_centre(transform, self.centre)
     }
 
@@ -208,6 +210,7 @@ impl Body {
             transform: self.surface_transform(transform),
             material: None,
             stands_in: false,
+            foot: None,
             shapes: self.variant(&within, !is_even),
             position,
             rotation: rotation.map(|it| it as f32),

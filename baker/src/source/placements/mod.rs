@@ -245,6 +245,7 @@ impl Row<'_> {
             always_loaded: table.always_loaded,
             references: Vec::new(),
             priority: self.whole(Column::Priority)?.unwrap_or(table.priority),
+            is_water: false,
         })
     }
 
