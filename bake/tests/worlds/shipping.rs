@@ -98,6 +98,15 @@ fn a_full_disk_fails_the_bake_and_keeps_the_old_world() {
 
 #[test]
 fn watch_bakes_after_each_change_to_any_input_and_outlives_a_mistake() {
+    check_watching("bake world.toml -o out --watch");
+}
+
+#[test]
+fn so_does_a_server_that_takes_edits() {
+    check_watching("serve world.toml -o out --watch --allow-edits --listen 127.0.0.1:0");
+}
+
+fn check_watching(words: &str) {
     struct Running(std::process::Child);
     impl Drop for Running {
         fn drop(&mut self) {
@@ -115,7 +124,7 @@ fn watch_bakes_after_each_change_to_any_input_and_outlives_a_mistake() {
         "[[entity]]",
         "[[prop]]\nmesh = 'wall.obj'\n[[entity]]",
     );
-    let mut watch = command(folder.path(), "bake world.toml -o out --watch");
+    let mut watch = command(folder.path(), words);
     let mut running = Running(
         watch
             .stderr(Stdio::piped())

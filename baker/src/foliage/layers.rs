@@ -1,10 +1,13 @@
 //! Reads a world's layer files and point clouds, and gives their plants to cells.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::sync::Arc;
 
 use openacre_foliage::formats::{self, Points};
-use openacre_foliage::{Anchor, Area, Entry, Id, Instance, Layer, LayerKind, Layers, Site};
+use openacre_foliage::{
+    Anchor, Area, Entry, ErrorKind, Id, Instance, Layer, LayerKind, Layers, Site,
+};
 use openacre_worldpart::{CellKey, ContentHash};
 
 use super::FoliagePlan;
@@ -26,14 +29,18 @@ pub(super) fn read(
     let explain = |key: &str, cause: String| {
         source.explain(Fault::new(format!("foliage_layers.{key}"), cause))
     };
-    let read = |key, input: &Input<Layer>, kind, command| {
-        let layer = reader.load(input, |path| {
-            let hint = if path.exists() {
-                String::new()
-            } else {
-                format!("; `openacre foliage {command}` makes it")
-            };
-            formats::read_layer(path).map_err(|cause| explain(key, format!("{cause}{hint}")))
+    let mut read = |key, input: &Input<Layer>, kind| {
+        let layer = reader.load(input, |path| match formats::read_layer(path) {
+            Err(cause) if cause.kind == ErrorKind::Io(io::ErrorKind::NotFound) => {
+                if kind != LayerKind::Hand {
+                    return Err(explain(key, format!("{cause}; `openacre foliage scatter` makes it")));
+                }
+                // A world names it before there is any hand work to put in it.
+                let (place, path) = (source.place_of(format!("foliage_layers.{key}")), path.display());
+                warnings.push(format!("{place}{path} is not there, so no plant is edited; `openacre foliage edit` makes it"));
+                Ok(Layer::new(kind))
+            }
+            layer => layer.map_err(|cause| explain(key, cause.to_string())),
         })?;
         if layer.kind == kind {
             Ok(Arc::unwrap_or_clone(layer))
@@ -47,12 +54,12 @@ pub(super) fn read(
     layers.procedural = files
         .procedural
         .as_ref()
-        .map(|it| read("procedural", it, LayerKind::Procedural, "scatter"))
+        .map(|it| read("procedural", it, LayerKind::Procedural))
         .transpose()?;
     layers.hand = files
         .hand
         .as_ref()
-        .map(|it| read("hand", it, LayerKind::Hand, "edit"))
+        .map(|it| read("hand", it, LayerKind::Hand))
         .transpose()?
         .unwrap_or_default();
     let mut former_ids = Vec::new();

@@ -18,6 +18,7 @@ fn branch(start: &str, work: impl FnOnce(&Session)) -> String {
 fn with_journal(text: &str) -> (WorldSource, TempDir) {
     let (mut source, folder) = (wooded_field(), tempfile::tempdir().unwrap());
     source.navmesh = None;
+    super::random::landscape(&mut source);
     source.edits = Some(folder.path().join("world.edits"));
     fs::write(source.edits.as_ref().unwrap(), text).unwrap();
     (source, folder)
@@ -42,7 +43,7 @@ fn raise(id: &'static str, x: f64) -> impl FnOnce(&Session) {
     move |it| {
         _ = it.apply(
             id,
-            json!({"op": "raise", "center": [x, 10, 100], "radius": 8, "height": 3}),
+            json!({"op": "raise", "center": [x, 10, 120], "radius": 8, "height": 3}),
         )
     }
 }
@@ -89,14 +90,14 @@ fn two_random_histories_merge_to_one_world_in_either_order_and_merge_again() {
 fn edits_apart_merge_quietly_and_those_that_overlap_are_reported() {
     let (west, east) = (
         branch("", raise("west", 20.0)),
-        branch("", raise("east", 108.0)),
+        branch("", raise("east", 60.0)),
     );
     // Both sides made the file, so its header may come twice.
     let both = west.clone() + &east;
     assert_eq!(warnings(&both), [""; 0]);
     let session = open(&both);
     let world = session.world();
-    assert_eq!([20.0, 108.0].map(|x| height(&world, x, 100.0)), [13.0; 2]);
+    assert_eq!([20.0, 60.0].map(|x| height(&world, x, 120.0)), [13.0; 2]);
 
     let shove = |id, x| {
         move |it: &Session| {
@@ -111,7 +112,7 @@ fn edits_apart_merge_quietly_and_those_that_overlap_are_reported() {
     let found = warnings(&union(&ours, &theirs));
     let names = |warning: &str, words: [&str; 3]| words.iter().all(|it| warning.contains(it));
     assert!(
-        found.len() == 2 && names(&found[0], ["knoll", "mound", "z = 100"]),
+        found.len() == 2 && names(&found[0], ["knoll", "mound", "z = 120"]),
         "{found:?}"
     );
     assert!(names(&found[1], ["push", "pull", "crate"]), "{found:?}");

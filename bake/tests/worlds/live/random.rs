@@ -7,7 +7,7 @@ use fastrand::Rng;
 use openacre_client::{Client, Event, Settings};
 use openacre_streamd::Server;
 
-use openacre::source::Layer;
+use openacre::source::{Area, Lake, Layer, Repeat, River, Road};
 use openacre::worldpart::LayerState;
 
 use super::*;
@@ -122,6 +122,26 @@ fn play(client: &mut Client, name: &str, random: &mut Rng, count: usize) -> usiz
     taken.len()
 }
 
+/// Adds all that follows the ground as it is edited, and all that the world file shapes it with.
+pub(super) fn landscape(source: &mut WorldSource) {
+    let road = source.roads.push_mut(Road::default());
+    road.points = [[10.0, 70.0], [60.0, 90.0], [120.0, 60.0]]
+        .map(Into::into)
+        .into();
+    (road.paint, road.area) = (Some("gravel".into()), Some(Area::Type(2)));
+    let post = road.repeat.push_mut(Repeat::default());
+    (post.mesh, post.spacing, post.offset) = (Some(model([1.0; 3])), 9.0, 4.0);
+    source.rivers.push_mut(River::default()).points =
+        [[90.0, 5.0], [100.0, 120.0]].map(Into::into).into();
+    source.lakes.push_mut(Lake::default()).level = Some(8.6);
+    for (prop, at) in source.props[1..3].iter_mut().zip([40.0, 75.0]) {
+        (prop.position, prop.on_ground) = ([at, 0.0, 50.0], true);
+    }
+    let pine = &mut source.foliage[0].species;
+    (pine.on_props, pine.on_dug_ground) = (vec!["wall".into(), "crate".into()], true);
+    pine.avoid = vec!["gravel".into()];
+}
+
 fn check(seed: u64, count: usize) {
     let mut source = wooded_field();
     let hills = ground([65, 65], 2.0, |x, z| {
@@ -130,6 +150,9 @@ fn check(seed: u64, count: usize) {
     let terrain = source.terrain.as_mut().unwrap();
     if seed % 2 == 1 {
         (terrain.heightmap, terrain.height_scale) = (hills.heightmap, Some(0.01));
+    }
+    if seed % 2 == 1 {
+        landscape(&mut source);
     }
     // The navmesh then has variants, which edits must keep true as well.
     for (x, layer) in [(40.0, "siege"), (44.0, "market")] {

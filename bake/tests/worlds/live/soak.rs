@@ -28,6 +28,8 @@ struct Plan<'a> {
     players: usize,
     edits: usize,
     kills: usize,
+    /// MB by which memory may still grow at the end, while the caches of a short run fill.
+    slack: u64,
 }
 
 struct Server {
@@ -310,7 +312,7 @@ fn soak(plan: &Plan<'_>) {
     check_history(&server, &acknowledged);
     let (settled, last) = (footprints[7], footprints[9]);
     assert!(
-        (0..2).all(|it| last[it] < settled[it] * 3 / 2 + 50),
+        last[0] < settled[0] * 21 / 20 + plan.slack && last[1] < settled[1] * 3 / 2 + 50,
         "{footprints:?}"
     );
 }
@@ -354,6 +356,7 @@ fn a_few_players_lose_nothing_to_kills_and_a_compaction() {
         players: 5,
         edits: 100,
         kills: 4,
+        slack: 80,
     });
 }
 
@@ -368,5 +371,6 @@ fn sixty_players_make_twenty_thousand_edits() {
         players: 60,
         edits: 20_000,
         kills: 50,
+        slack: 0,
     });
 }
