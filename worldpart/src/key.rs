@@ -107,6 +107,12 @@ impl CellKey {
         }
     }
 
+    /// The same cell on another data layer, or with [`NameId::NONE`] on none.
+    #[must_use]
+    pub const fn on_layer(self, layer: NameId) -> Self {
+        Self { layer, ..self }
+    }
+
     /// The block that this cell is stored with.
     pub fn block(&self) -> BlockKey {
         let [x, z] = self.square().map(|at| at.div_euclid(BlockKey::SIDE));
