@@ -37,6 +37,16 @@ impl Space {
         }
     }
 
+    /// Runs `work` in a space that measures as this one does. It is compiled apart for flat worlds.
+    #[inline(always)]
+    pub(crate) fn measuring<T>(&self, mut work: impl FnMut(&Self) -> T) -> T {
+        if self.planet {
+            work(self)
+        } else {
+            work(&Self::FLAT)
+        }
+    }
+
     pub(crate) fn to_mesh(self, world: [f64; 3]) -> DVec3 {
         self.axes.transpose() * (DVec3::from(world) - self.center)
     }
@@ -58,6 +68,16 @@ impl Space {
             self.up(from).cross(along)
         } else {
             DVec3::new(along.z, 0.0, -along.x)
+        }
+    }
+
+    /// The dot product of a level vector, such as one from [`Self::left_of`], with any other.
+    #[inline(always)]
+    pub(crate) fn aside(&self, left: DVec3, vector: DVec3) -> f64 {
+        if self.planet {
+            left.dot(vector)
+        } else {
+            left.x * vector.x + left.z * vector.z
         }
     }
 
@@ -122,7 +142,8 @@ impl Space {
         } else {
             (to - from).with_y(0.0)
         };
-        forward.dot(point - from) / forward.dot(to - from).abs().max(f64::MIN_POSITIVE)
+        self.aside(forward, point - from)
+            / higher(self.aside(forward, to - from).abs(), f64::MIN_POSITIVE)
     }
 
     /// The point of a segment that is nearest to `point`, seen from above.
@@ -135,18 +156,41 @@ impl Space {
     #[inline(always)]
     pub(crate) fn crossing(&self, gate: [DVec3; 2], from: DVec3, to: DVec3) -> f64 {
         let normal = self.left_of(gate[0], gate[1]);
-        let aside = |point: DVec3| normal.dot(point - gate[0]).abs();
+        let aside = |point: DVec3| self.aside(normal, point - gate[0]).abs();
         // With both on the line, `from` is the answer.
-        let (before, after) = (aside(from), aside(to).max(1e-100));
+        let (before, after) = (aside(from), higher(aside(to), 1e-100));
         if self.planet {
             return self.along(gate, between([from, to], before / (before + after)));
         }
         // The same, with one division: searches spend a fifth of their time here.
         let ahead =
             |point: DVec3| normal.x * (point.z - gate[0].z) - normal.z * (point.x - gate[0].x);
-        let scale = (before + after) * normal.length_squared();
-        (ahead(from) * after + ahead(to) * before) / scale.max(f64::MIN_POSITIVE)
+        let scale = (before + after) * self.aside(normal, normal);
+        (ahead(from) * after + ahead(to) * before) / higher(scale, f64::MIN_POSITIVE)
     }
+}
+
+/// An attribute can stand on a closure only where that is an argument.
+#[inline(always)]
+pub(crate) fn inlined<F>(closure: F) -> F {
+    closure
+}
+
+/// One instruction, where `f64::min` takes several. If `a` is not a number, it gives `b`.
+#[inline(always)]
+pub(crate) fn lower<T: PartialOrd>(a: T, b: T) -> T {
+    if a < b { a } else { b }
+}
+
+#[inline(always)]
+pub(crate) fn higher<T: PartialOrd>(a: T, b: T) -> T {
+    if a > b { a } else { b }
+}
+
+/// A share that is not a number becomes the least.
+#[inline(always)]
+pub(crate) fn within(share: f64, [least, most]: [f64; 2]) -> f64 {
+    lower(higher(share, least), most)
 }
 
 /// Exact at both ends, which `lerp` need not be.

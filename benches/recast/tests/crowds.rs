@@ -84,6 +84,6 @@ fn a_hundred_agents_clear_a_door_as_soon_as_detours_and_keep_further_apart() {
             ours.0 <= peer.0 && (radius < 0.6 || ours.0 <= 31.0),
             "radius {radius}"
         );
-        assert!(ours.1 > peer.1.max(0.8 * radius), "radius {radius}");
+        assert!(ours.1 > peer.1.max(radius), "radius {radius}");
     }
 }

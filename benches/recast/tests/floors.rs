@@ -194,3 +194,24 @@ fn the_kits_buildings_and_stairs_are_joined_where_recast_joins_them() {
         }
     }
 }
+
+/// Both build one tile and drop the same small islands. Ours also has the loop of Godot's walkway,
+/// which Recast loses.
+#[test]
+#[ignore = "needs OPENACRE_DATA"]
+fn small_levels_have_about_as_many_polygons_as_recasts() {
+    let levels = [
+        (Level::named("dungeon"), 1.0),
+        (Level::named("undulating"), 1.0),
+        (Level::named("nav_test"), 1.1),
+        (Level::godot_level().unwrap(), 1.25),
+    ];
+    for (level, most) in levels {
+        let mut settings = level.settings.clone();
+        settings.tile_size = Some(0.0);
+        settings.min_island_area = 64.0 * settings.cell_size.powi(2);
+        let ours = level.build(&settings).polygon_count();
+        let peer = Detour::new(Recast::new(&level).build()).polygons().count();
+        assert!(ours as f64 <= most * peer as f64, "{ours} against {peer}");
+    }
+}

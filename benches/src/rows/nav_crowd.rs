@@ -48,25 +48,19 @@ fn timed_update(crowd: &mut Crowd, mesh: &NavMesh) -> Duration {
     on_one_thread(|| time(|| crowd.update(mesh, FRAME).unwrap()))
 }
 
-/// How much nearer their targets the agents are on average, and how many pairs overlap by a fifth
-/// and by a third. Ours give up a fifth on purpose, in queues.
-fn progress(trips: &[[[f64; 3]; 2]], points: &[[f64; 3]]) -> (f64, [usize; 2]) {
+/// How much nearer their targets the agents are on average, and how many pairs overlap by a fifth.
+fn progress(trips: &[[[f64; 3]; 2]], points: &[[f64; 3]]) -> (f64, usize) {
     let gains = trips
         .iter()
         .zip(points)
         .map(|(it, &at)| gap(it[0], it[1]) - gap(at, it[1]));
-    let overlaps = |within: f64| {
-        let near = |(index, &at): (usize, &[f64; 3])| {
-            points[..index]
-                .iter()
-                .filter(|&&it| gap(at, it) < within)
-                .count()
-        };
-        points.iter().enumerate().map(near).sum()
+    let overlaps = |(index, &at): (usize, &[f64; 3])| {
+        let earlier = points[..index].iter();
+        earlier.filter(|&&it| gap(at, it) < 0.96).count()
     };
     (
         gains.sum::<f64>() / trips.len() as f64,
-        [0.96, 0.8].map(overlaps),
+        points.iter().enumerate().map(overlaps).sum(),
     )
 }
 
@@ -94,7 +88,7 @@ pub(super) fn crowd() -> Sides {
     eprintln!(
         "nav.crowd metres gained, and pairs that overlap: ours {own:.1?}; Detour {theirs:.1?}"
     );
-    assert!(own.0 >= 0.95 * theirs.0 && own.1[1] <= theirs.1[1] + AGENTS / 1000);
+    assert!(own.0 >= 0.95 * theirs.0 && own.1 <= theirs.1 + AGENTS / 1000);
     Sides::new(
         move || time(|| peer.update(FRAME as f32)),
         move || timed_update(&mut ours, &mesh),

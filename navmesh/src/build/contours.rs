@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use super::floors::{Floors, NONE, STEPS};
 use super::reach::retreat;
 use super::regions::Regions;
-use super::solid::higher;
 use super::window::Window;
+use crate::space::{higher, lower};
 pub(super) use crate::triangulation::turn;
 
 /// What lies across an edge, where it is not another region.
@@ -149,7 +149,7 @@ impl Contours {
                 continue;
             };
             if floor.height < *low || floor.height > *high {
-                (*low, *high) = (low.min(floor.height), high.max(floor.height));
+                (*low, *high) = (lower(*low, floor.height), higher(*high, floor.height));
             }
             let differs = |side: usize| {
                 u8::from(regions.of_floor.get(floor.links[side] as usize) != Some(&region)) << side

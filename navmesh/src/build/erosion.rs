@@ -6,10 +6,11 @@
 use glam::DVec2;
 use rustc_hash::FxHashMap;
 
-use super::floors::{Floor, Floors, NONE, Rim, SLACK, STEPS, State, inlined};
-use super::reach::{self, Reach};
+use super::floors::{Floor, Floors, NONE, Rim, SLACK, STEPS, State};
+use super::reach::{self, Offset, Reach};
 use super::solid::{Footprint, Solid, WHOLE_CELL};
 use super::window::Window;
+use crate::space::inlined;
 
 /// On a planet cells change shape from place to place, so each square of this many has a table.
 const TABLE_SPAN: u16 = 8;
@@ -52,12 +53,12 @@ pub(super) fn erode(window: &Window, solid: &Solid, floors: &mut Floors, flat: &
             let away = (side + 2) % 4;
             if link != NONE {
                 if void != 0 && floors[link].state != State::Ledge {
-                    sweep_away(floors, reach, link, side, [0, void, 0]);
+                    sweep_away(floors, reach, link, side, [(0, void)]);
                 }
             } else if void & SIDES[side] == SIDES[side] {
                 // Whatever lies beyond is further than the cell's own void.
             } else if drops >> side & 1 != 0 {
-                sweep_away(floors, reach, id, away, [0, WHOLE_CELL, 0]);
+                sweep_away(floors, reach, id, away, [(0, WHOLE_CELL)]);
             } else {
                 let ([x, z], [left_x, left_z]) = (STEPS[side], STEPS[(away + 1) % 4]);
                 // A diagonal wall also runs through cells that touch this floor only at a corner.
@@ -72,7 +73,11 @@ pub(super) fn erode(window: &Window, solid: &Solid, floors: &mut Floors, flat: &
                     reach,
                     id,
                     away,
-                    [wall(-1, 0), ahead.unwrap_or(WHOLE_CELL), wall(1, 0)],
+                    [
+                        (-1, wall(-1, 0)),
+                        (0, ahead.unwrap_or(WHOLE_CELL)),
+                        (1, wall(1, 0)),
+                    ],
                 );
             }
         }
@@ -106,31 +111,35 @@ fn blocking(
     })
 }
 
-/// Erodes the floors in front of three cells of wall. It follows links, so other storeys are safe.
+/// Erodes the floors in front of some cells of wall, each given with how far to the left of the middle
+/// one it is. It follows links, so other storeys are safe.
 #[inline(always)]
-fn sweep_away(floors: &mut Floors, reach: &Reach, first: u32, away: usize, walls: [Footprint; 3]) {
+fn sweep_away<const N: usize>(
+    floors: &mut Floors,
+    reach: &Reach,
+    first: u32,
+    away: usize,
+    walls: [(isize, Footprint); N],
+) {
     let (ahead, left) = (reach.step(STEPS[away]), reach.step(STEPS[(away + 1) % 4]));
+    let (floors, table) = (&mut floors.all[..], reach.table());
     // Gives the floor's links, unless it is out of reach. `offset` is from the middle wall.
     let mut wear = inlined(
         #[inline(always)]
         |floor: u32, offset: isize| {
-            let offsets = [
-                reach.at(offset + left),
-                reach.at(offset),
-                reach.at(offset - left),
-            ];
-            let near = |parts: [Footprint; 3]| {
-                (parts[0] & walls[0]) | (parts[1] & walls[1]) | (parts[2] & walls[2]) != 0
+            let walls = walls.map(|(shift, parts)| (table(offset - shift * left), parts));
+            let near = |parts: fn(&Offset) -> Footprint| {
+                walls.iter().fold(0, |near, it| near | parts(it.0) & it.1) != 0
             };
-            if !near([offsets[0].any, offsets[1].any, offsets[2].any]) {
+            if !near(|it| it.any) {
                 return None;
             }
-            let floor = floors.all.get_mut(floor as usize)?;
+            let floor = floors.get_mut(floor as usize)?;
             if floor.state == State::Open {
-                if near([offsets[0].centre, offsets[1].centre, offsets[2].centre]) {
+                if near(|it| it.centre) {
                     floor.state = State::Eroded;
                 } else {
-                    floor.marks |= reach::samples_near(offsets, walls);
+                    floor.marks |= reach::samples_near(walls);
                 }
             }
             Some(floor.links)

@@ -5,9 +5,10 @@
 //! There, the triangles themselves say where the ledge lies, and whether it is a flight of stairs.
 
 use super::UNWALKABLE;
-use super::solid::{Footprint, Solid, Span, WHOLE_CELL, higher, lower};
+use super::solid::{Footprint, Solid, Span, WHOLE_CELL};
 use super::treads::Reliefs;
 use super::window::Window;
+use crate::space::{higher, inlined, lower};
 pub(super) use crate::triangulation::NONE;
 
 /// The step in x and z for each side of a cell. The next side is a quarter turn on.
@@ -91,16 +92,18 @@ impl Floors {
             std::mem::take(&mut self.all),
             std::mem::take(&mut self.smooth_links),
         );
-        let smooth = window.unevenness / 2.0;
+        let (smooth, is_curved) = (window.unevenness / 2.0, window.is_curved());
+        let (starts, shells) = (&mut self.starts[..], &self.shells[..]);
         for z in 0..depth {
             let used = solid.used(z);
-            self.starts[z * width..][..used.start].fill(all.len() as u32);
+            starts[z * width..][..used.start].fill(all.len() as u32);
             let mut west = 0..0;
-            for x in used.clone() {
+            let mut x = used.start;
+            while x < used.end {
                 let (cell, first) = (z * width + x, all.len() as u32);
-                self.starts[cell] = first;
+                starts[cell] = first;
                 let north = match cell.checked_sub(width) {
-                    Some(north) => self.starts[north]..self.starts[north + 1],
+                    Some(north) => starts[north]..starts[north + 1],
                     None => 0..0,
                 };
                 // Adds a floor, and links it to the two cells before it.
@@ -138,22 +141,19 @@ impl Floors {
                 );
                 // A column leaves each solid that it enters, unless it ends at a planet's core.
                 let mut inside = 0;
-                if window.is_curved() {
+                if is_curved {
                     inside = solid.column(cell).map(|span| i32::from(span.winding)).sum();
                 }
                 let (mut number, (mut span, mut above)) = (cell, solid.span(cell));
                 let (mut tread, mut area) = (span.tread, span.area);
-                // An empty column has no tread, and its top is infinite.
-                let is_tread = |span: &Span, tread: f32, area: u8| {
-                    (span.top - tread <= climb) & (area != UNWALKABLE)
-                };
+                let is_tread = |span: &Span, tread, area| is_tread(span, tread, area, climb);
                 while let Some(next) = above {
                     let (over, further) = solid.span(next);
                     inside -= i32::from(span.winding);
                     if is_tread(span, tread, area)
                         & (over.bottom - span.top >= height)
                         & (inside <= 0)
-                        && self.shells.get(number).is_none_or(|&count| count <= 0)
+                        && shells.get(number).is_none_or(|&count| count <= 0)
                     {
                         add(span.top, over.bottom, area);
                     }
@@ -169,8 +169,19 @@ impl Floors {
                 if west.len() > 1 {
                     self.stacks.push(cell as u32);
                 }
+                x += 1;
+                if z > 0 && west.len() == 1 && number == cell {
+                    let (before, after) = starts.split_at_mut(cell + 1);
+                    let row = OpenRow {
+                        spans: solid.lowest_spans(cell + 1..z * width + used.end),
+                        north: &before[cell + 1 - width..],
+                        starts: after,
+                    };
+                    let count = row.add(window, &mut all, &mut smooth_links);
+                    (x, west) = (x + count, all.len() as u32 - 1..all.len() as u32);
+                }
             }
-            self.starts[z * width..][used.end..width].fill(all.len() as u32);
+            starts[z * width..][used.end..width].fill(all.len() as u32);
         }
         self.starts[width * depth] = all.len() as u32;
         (self.all, self.smooth_links) = (all, smooth_links);
@@ -334,10 +345,64 @@ impl Floors {
     }
 }
 
-/// An attribute can stand on a closure only where that is an argument.
+/// Whether a span's top can be stood on. An empty column has no tread, and its top is infinite.
 #[inline(always)]
-pub(super) fn inlined<F>(closure: F) -> F {
-    closure
+fn is_tread(span: &Span, tread: f32, area: u8, climb: f32) -> bool {
+    (span.top - tread <= climb) & (area != UNWALKABLE)
+}
+
+/// The rest of a row, after a floor that is alone in its cell and has open sky.
+struct OpenRow<'a> {
+    spans: &'a [Span],
+    /// Where each cell's floors start: in the row before, and in this one.
+    north: &'a [u32],
+    starts: &'a mut [u32],
+}
+
+impl OpenRow<'_> {
+    /// Most ground is smooth and has nothing over it. This adds the floors of such cells, with a
+    /// third of the work, and tells how many there were.
+    #[inline(never)]
+    fn add(self, window: &Window, all: &mut Vec<Floor>, smooth_links: &mut Vec<u8>) -> usize {
+        let (first, north) = (all.len(), self.north[0] as usize);
+        let (climb, west) = (window.climb + SLACK, all[first - 1]);
+        let (smooth, mut height) = (lower(window.unevenness / 2.0, climb), west.height);
+        let cells = self.spans.iter().zip(&self.north[1..]).zip(&all[north..]);
+        let is_open = |&(((span, &end), beside), alone): &(((&Span, &u32), &Floor), u32)| {
+            let step = (span.top - std::mem::replace(&mut height, span.top)).abs();
+            (span.is_highest() && is_tread(span, span.tread, span.area, climb))
+                && (end == alone && beside.ceiling == f32::INFINITY)
+                && (step <= smooth && (span.top - beside.height).abs() <= smooth)
+        };
+        let count = cells.zip(north as u32 + 1..).take_while(is_open).count();
+        let ids = first as u32..(first + count) as u32;
+        for ((start, beside), id) in (self.starts.iter_mut().zip(&mut all[north..])).zip(ids) {
+            (*start, beside.links[1]) = (id, id);
+        }
+        if count > 0 {
+            all[first - 1].links[0] = first as u32;
+            all.extend(
+                self.spans[..count]
+                    .iter()
+                    .enumerate()
+                    .map(|(at, span)| Floor {
+                        height: span.top,
+                        links: [first + at + 1, NONE as usize, first + at - 1, north + at]
+                            .map(|it| it as u32),
+                        cell: [west.cell[0] + 1 + at as u16, west.cell[1]],
+                        area: span.area,
+                        ..west
+                    }),
+            );
+            all[first + count - 1].links[0] = NONE;
+            (smooth_links[north..][..count].iter_mut()).for_each(|links| *links += 1);
+            smooth_links[first - 1] += 1;
+            // West, north and east; but the last has yet to get one to the east.
+            smooth_links.resize(first + count - 1, 3);
+            smooth_links.push(2);
+        }
+        count
+    }
 }
 
 /// Whether an agent that walks from a floor into a column falls further than it can climb.

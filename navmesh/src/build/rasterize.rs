@@ -7,9 +7,10 @@ use super::bins::Bin;
 use super::geometry::{Geometry, Part, PlacedTerrain};
 use super::settings::Settings;
 use super::shells::Shell;
-use super::solid::{Roof, Solid, Surface, higher, lower};
+use super::solid::{Roof, Solid, Surface};
 use super::voxels::{KeptVoxels, Voxels};
 use super::window::Window;
+use crate::space::{higher, lower};
 
 /// Beyond this height `f32` is coarser than a millimetre, so the window moves its base.
 const HIGHEST: f64 = 8192.0;

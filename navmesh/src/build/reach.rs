@@ -67,7 +67,7 @@ impl Reach {
         }
     }
 
-    /// An offset of so many cells, as [`Self::at`] takes it.
+    /// An offset of so many cells, as [`Self::table`] takes it.
     #[inline(always)]
     pub(super) fn step(&self, [x, z]: [i32; 2]) -> isize {
         z as isize * self.side + x as isize
@@ -78,18 +78,19 @@ impl Reach {
         (self.offsets.len() / 2).wrapping_add_signed(offset)
     }
 
+    /// Looks up an offset.
     #[inline(always)]
-    pub(super) fn at(&self, offset: isize) -> &Offset {
-        &self.offsets[self.place(offset)]
+    pub(super) fn table<'a>(&'a self) -> impl Fn(isize) -> &'a Offset {
+        let (offsets, middle) = (&self.offsets[..], self.place(0));
+        move |offset| &offsets[middle.wrapping_add_signed(offset)]
     }
 }
 
-/// A bit for each sample of a cell that is too near any of three walls.
+/// A bit for each sample of a cell that is too near any of the walls.
 #[inline(always)]
-pub(super) fn samples_near([a, b, c]: [&Offset; 3], walls: [Footprint; 3]) -> u16 {
+pub(super) fn samples_near<const N: usize>(walls: [(&Offset, Footprint); N]) -> u16 {
     (0..16).fold(0, |marks, at| {
-        let parts =
-            (a.samples[at] & walls[0]) | (b.samples[at] & walls[1]) | (c.samples[at] & walls[2]);
+        let parts = (walls.iter()).fold(0, |parts, (it, wall)| parts | it.samples[at] & wall);
         marks | u16::from(parts != 0) << at
     })
 }

@@ -5,6 +5,7 @@ use glam::{DVec2, DVec3};
 use super::sweep::{Band, Plane, Strip, Sweep, cells_between, centres_covered};
 use super::treads::Tread;
 use super::voxels::Voxels;
+use crate::space::{higher, lower};
 
 /// The 4 by 4 parts of a cell that steep triangles stand on. Bit `4 * z + x`.
 pub(super) type Footprint = u16;
@@ -38,6 +39,11 @@ const EMPTY: Span = Span {
 };
 
 impl Span {
+    #[inline(always)]
+    pub(super) fn is_highest(&self) -> bool {
+        self.above == 0
+    }
+
     /// Surfaces within `tie` of each other count as level, and the higher area type wins.
     #[inline(always)]
     fn absorb(&mut self, other: &Self, tie: f32) {
@@ -53,17 +59,6 @@ impl Span {
         self.footprint |= other.footprint;
         self.winding = self.winding.wrapping_add(other.winding);
     }
-}
-
-/// One instruction, where `f32::min` also takes care of NaN.
-#[inline(always)]
-pub(super) fn lower<T: PartialOrd>(a: T, b: T) -> T {
-    if a < b { a } else { b }
-}
-
-#[inline(always)]
-pub(super) fn higher<T: PartialOrd>(a: T, b: T) -> T {
-    if a > b { a } else { b }
 }
 
 /// What the rasteriser must know of a triangle besides its corners.
@@ -187,6 +182,11 @@ impl Solid {
     pub(super) fn span(&self, number: usize) -> (&Span, Option<usize>) {
         let span = &self.spans[number];
         (span, (span.above != 0).then_some(span.above as usize))
+    }
+
+    /// The lowest span of each of some cells. An empty column's is at infinity.
+    pub(super) fn lowest_spans(&self, cells: std::ops::Range<usize>) -> &[Span] {
+        &self.spans[cells]
     }
 
     /// Adds what was kept for a window of the same size.

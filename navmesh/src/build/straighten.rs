@@ -55,6 +55,7 @@ impl Straightener {
                 .extend(rings.clone().flat_map(|ring| contours.walk(ring)));
             first += rings.count();
             self.sharpen_bends(contours, limits.error);
+            self.flatten_dents(contours, limits.error);
             self.split_long_walls(contours, limits.edge_length);
         }
     }
@@ -248,12 +249,9 @@ impl Straightener {
         if height > tolerance {
             return None;
         }
-        let base = (exact * 16.0).as_ivec2().as_dvec2();
-        let nudges = [0.0, 1.0, -1.0, 2.0];
-        let tip = (nudges
-            .iter()
-            .flat_map(|&z| nudges.map(|x| (base + DVec2::new(x, z)) / 16.0)))
-        .find(|&tip| turn(a, b, tip) >= 0.0 && turn(c, d, tip) >= 0.0 && turn(b, c, tip) > 0.0)?;
+        let tip = points_round(exact).find(|&tip| {
+            turn(a, b, tip) >= 0.0 && turn(c, d, tip) >= 0.0 && turn(b, c, tip) > 0.0
+        })?;
         let mut traced = traced_between(contours, ids[0], ids[3]);
         if !traced.any(|[from, to]| distance_to_segment(tip, from, to) <= error) {
             return None;
@@ -287,6 +285,85 @@ impl Straightener {
         self.members.iter().all(is_clear).then_some(tip)
     }
 
+    /// A bend round a wall needs a polygon of its own. Where it is slight, and a room's corner or a
+    /// tile's border comes next, the edge before it is carried on to there.
+    fn flatten_dents(&mut self, contours: &mut Contours, error: f64) {
+        for tolerance in [error / 2.0, error] {
+            for &id in &self.members {
+                let Node { previous, next, .. } = contours[id];
+                if next == NONE
+                    || contours[id].across != WALL
+                    || contours[previous].across != WALL
+                    || turn(contours[previous].at, contours[id].at, contours[next].at) >= 0.0
+                    || contours.rings[contours[id].ring as usize].count <= 3
+                {
+                    continue;
+                }
+                let ways = [
+                    ([previous, id, next, contours[next].next], 1.0),
+                    ([next, id, previous, contours[previous].previous], -1.0),
+                ];
+                let slides = ways.into_iter().filter_map(|(ids, sign)| {
+                    let to = self.slide(contours, ids, sign, [tolerance, error])?;
+                    Some((contours[ids[2]].at.distance_squared(to), ids[2], to))
+                });
+                if let Some((_, corner, to)) = slides.min_by(|a, b| a.0.total_cmp(&b.0)) {
+                    remove(contours, id);
+                    contours.nodes[corner as usize].at = to;
+                }
+            }
+            self.members.retain(|&node| contours[node].next != NONE);
+        }
+    }
+
+    /// Where the third of four nodes must go, along its edge to the fourth, to be in line with the
+    /// first two. `sign` is -1 if they are listed backwards.
+    fn slide(
+        &self,
+        contours: &Contours,
+        ids: [u32; 4],
+        sign: f64,
+        [tolerance, error]: [f64; 2],
+    ) -> Option<DVec2> {
+        let [a, b, c, d] = ids.map(|node| contours[node].at);
+        let inward = |from, to, point| sign * turn(from, to, point);
+        let (first, last, edge) = if sign > 0.0 {
+            (ids[0], ids[3], ids[2])
+        } else {
+            (ids[3], ids[0], ids[3])
+        };
+        let is_border = contours[edge].across == BORDER;
+        let share = inward(a, b, c) / (inward(a, b, c) - inward(a, b, d));
+        if contours[edge].across < BORDER
+            || !(0.0..=0.5).contains(&share)
+            || share * c.distance(d) > tolerance
+        {
+            return None;
+        }
+        let to = points_round(c.lerp(d, share)).find(|&to| {
+            let aside = inward(c, d, to);
+            inward(a, b, to) >= 0.0 && to != d && (aside == 0.0 || (aside > 0.0 && !is_border))
+        })?;
+        // Each tile may give up an end of a border's edge, and the two must still meet.
+        let [start, end] = [ids[2], ids[3]].map(|node| contours[node].traced_at());
+        if is_border && to.distance(start) > 0.3 * start.distance(end) {
+            return None;
+        }
+        let is_near = |[point, _]: [DVec2; 2]| {
+            distance_to_segment(point, a, to) <= error || distance_to_segment(point, to, d) <= error
+        };
+        let is_clear = |&other: &u32| {
+            let (node, swept) = (&contours[other], [[a, b, to], [b, c, to], [c, d, to]]);
+            node.next == NONE
+                || ids.contains(&other)
+                || !swept.iter().any(|&swept| covers(swept, node.at))
+        };
+        (inward(a, to, d) > 0.0
+            && traced_between(contours, first, last).skip(1).all(is_near)
+            && self.members.iter().all(is_clear))
+        .then_some(to)
+    }
+
     fn split_long_walls(&mut self, contours: &mut Contours, longest: f64) {
         let mut at = 0;
         while let Some(&id) = self.members.get(at) {
@@ -296,13 +373,9 @@ impl Straightener {
             if node.across != WALL || from.distance_squared(to) <= longest * longest {
                 continue;
             }
-            let base = ((from + to) * 8.0).as_ivec2().as_dvec2();
-            let nudged =
-                [DVec2::ZERO, DVec2::X, DVec2::Y, DVec2::ONE].map(|nudge| (base + nudge) / 16.0);
-            let Some(middle) = nudged
-                .into_iter()
-                .find(|&middle| turn(from, to, middle) >= 0.0)
-            else {
+            let pieces = (from.distance(to) / longest).ceil();
+            let middle = from.lerp(to, (pieces / 2.0).floor() / pieces);
+            let Some(middle) = points_round(middle).find(|&it| turn(from, to, it) >= 0.0) else {
                 continue;
             };
             let is_clear = |&other: &u32| {
@@ -325,6 +398,13 @@ impl Straightener {
             }
         }
     }
+}
+
+/// Places for a node, within an eighth of a cell of `exact`.
+fn points_round(exact: DVec2) -> impl Iterator<Item = DVec2> {
+    const NUDGES: [f64; 4] = [0.0, 1.0, -1.0, 2.0];
+    let base = (exact * 16.0).as_ivec2().as_dvec2();
+    (0..16).map(move |at| (base + DVec2::new(NUDGES[at % 4], NUDGES[at / 4])) / 16.0)
 }
 
 /// Between two of a row of evenly spaced heights, the one furthest from their line, if too far.

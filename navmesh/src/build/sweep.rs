@@ -5,7 +5,8 @@ use std::hint::select_unpredictable as select;
 
 use glam::{DVec2, DVec3, Vec4};
 
-use super::solid::{Footprint, higher, lower};
+use super::solid::Footprint;
+use crate::space::{higher, lower};
 
 /// The lowest and the highest of (the other horizontal coordinate, height).
 pub(super) type Extent = [DVec2; 2];
@@ -73,7 +74,7 @@ impl Sweep {
             let start = strip as i32 as f64;
             let far = self.cut(lower(last, start + 1.0));
             let corner = *select(
-                (start <= middle) & (middle <= start + 1.0),
+                (middle - start - 0.5).abs() <= 0.5,
                 &self.corners[1],
                 &far[0],
             );

@@ -6,8 +6,9 @@
 use glam::{DVec2, DVec3, Vec3Swizzles, Vec4};
 
 use super::floors::{Floor, SLACK};
-use super::solid::{Footprint, higher, lower};
+use super::solid::Footprint;
 use super::window::Window;
+use crate::space::{higher, lower};
 
 /// Cells along the side of a block, by which most triangles are passed over.
 const BLOCK: usize = 4;

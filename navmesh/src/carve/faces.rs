@@ -26,7 +26,9 @@ struct Face {
     /// Another piece of the same polygon, or `NONE`.
     next: u32,
     door: Option<(u8, u16)>,
+    /// Whether it has gained corners, and whether it is less than the whole polygon.
     is_reshaped: bool,
+    is_piece: bool,
     is_removed: bool,
 }
 
@@ -47,6 +49,7 @@ impl<'a> Faces<'a> {
             next: NONE,
             door: None,
             is_reshaped: false,
+            is_piece: false,
             is_removed: false,
         };
         // Room for an obstacle or two.
@@ -140,7 +143,7 @@ impl<'a> Faces<'a> {
         corners.push((old.corners[count].0, Edge::Polygon(face)));
         old.corners.drain(1..count);
         old.corners[0].1 = Edge::Polygon(fresh);
-        old.is_reshaped = true;
+        (old.is_reshaped, old.is_piece) = (true, true);
         let piece = Face {
             corners: Vec::new(),
             next: std::mem::replace(&mut old.next, fresh),
@@ -238,7 +241,7 @@ impl<'a> Faces<'a> {
     }
 
     fn mend(&mut self) {
-        let (mut face, mut points) = (0, Vec::new());
+        let (mut face, mut points) = (0, Vec::with_capacity(16));
         while let Some(own) = self.all.get(face as usize) {
             points.clear();
             if own.is_reshaped && !own.is_removed {
@@ -269,15 +272,13 @@ impl<'a> Faces<'a> {
         };
         let mut data = TileData::new(tile.id(), tile.origin(), tile.gravity(), tile.clearance());
         data.reserve_like(&tile);
-        let mut relief = Relief::default();
+        let mut relief = Relief::new();
         for face in self.all.iter().filter(|face| !face.is_removed) {
             let polygon = tile.polygon(face.polygon);
             let (area, flags) = face.door.unwrap_or((polygon.area, polygon.flags));
-            let detail = if face.is_reshaped && !polygon.detail().is_empty() {
+            let detail = if face.is_piece && !polygon.detail().is_empty() {
                 let corners = face.corners.iter().map(|corner| corner.0);
                 relief.cover(corners, polygon.detail(), self.plan, &mut self.vertices)
-            } else if face.is_reshaped {
-                &[]
             } else {
                 polygon.detail()
             };

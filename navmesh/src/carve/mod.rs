@@ -93,7 +93,7 @@ impl Stencil {
     }
 
     fn apply(&self, faces: &mut Faces<'_>) {
-        let (mut near, plan) = (Vec::new(), faces.plan);
+        let (mut near, plan) = (Vec::with_capacity(16), faces.plan);
         let meets = |_: &Vec<u32>, min: [f32; 3], max: [f32; 3]| {
             let [low, high] = plan.bounds_of_box([min, max].map(|at| Vec3::from(at).as_dvec3()));
             (low.cmple(self.bounds[1]) & high.cmpge(self.bounds[0])).all()
@@ -101,7 +101,7 @@ impl Stencil {
         (faces.tile).search(&mut near, meets, |near, polygon| {
             near.extend(faces.pieces_of(polygon))
         });
-        let (mut overlap, mut spare) = (Vec::new(), Vec::new());
+        let (mut overlap, mut spare) = (Vec::with_capacity(16), Vec::with_capacity(16));
         for face in near {
             overlap.clear();
             faces.outline(face, &mut overlap);

@@ -35,7 +35,7 @@ pub(super) fn height(surface: impl Iterator<Item = [DVec3; 3]>, point: DVec2) ->
     best.1
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Relief {
     mesh: Triangulation,
     /// For each point of `mesh`, its vertex.
@@ -45,11 +45,27 @@ pub(super) struct Relief {
     near: Vec<([u32; 3], [DVec3; 3])>,
     /// Along one edge: metres from its start, and the old surface's height.
     profile: Vec<DVec2>,
+    /// Where the surface bends along the outline, each with the number of its edge.
+    bends: Vec<(u32, DVec3)>,
     inner: Vec<(u32, DVec2)>,
     triangles: Vec<[u32; 3]>,
 }
 
 impl Relief {
+    /// With room for most pieces, so that few of its lists grow.
+    pub(super) fn new() -> Self {
+        Self {
+            numbers: Vec::with_capacity(32),
+            outline: Vec::with_capacity(16),
+            near: Vec::with_capacity(12),
+            profile: Vec::with_capacity(16),
+            bends: Vec::with_capacity(16),
+            inner: Vec::with_capacity(32),
+            triangles: Vec::with_capacity(32),
+            mesh: Triangulation::default(),
+        }
+    }
+
     /// Triangles over a convex piece, through its corners, the bends of the `old` surface along its
     /// edges, and the old vertices inside it. There are none where a fan will do.
     pub(super) fn cover(
@@ -79,7 +95,7 @@ impl Relief {
             }
         }
         self.triangles.clear();
-        if !self.is_flat() && self.mesh.fill(&[self.outline.len() as u32]).is_some() {
+        if !self.is_flat() {
             self.inner.clear();
             let old = self
                 .near
@@ -87,14 +103,33 @@ impl Relief {
                 .flat_map(|(numbers, at)| numbers.iter().zip(at));
             let old = old.map(|(&vertex, at)| (vertex, at.xy()));
             (self.inner).extend(old.filter(|(_, at)| (at.cmpgt(low) & at.cmplt(high)).all()));
-            (0..self.outline.len()).for_each(|edge| self.follow_edge(edge, plan, vertices));
-            self.add_inner_vertices();
-            let number = |point: u32| self.numbers[point as usize];
-            let triangles = self.mesh.starts.as_chunks::<3>().0.iter();
-            (self.triangles).extend(triangles.map(|&[a, b, c]| [number(a), number(b), number(c)]));
+            self.bends.clear();
+            (0..self.outline.len()).for_each(|edge| self.follow_edge(edge));
+            if !(self.bends.is_empty() && self.inner.is_empty()) {
+                self.triangulate(plan, vertices);
+            }
         }
-        self.mesh.changed.clear();
         &self.triangles
+    }
+
+    fn triangulate(&mut self, plan: &Plan, vertices: &mut Vec<[f32; 3]>) {
+        if self.mesh.fill(&[self.outline.len() as u32]).is_none() {
+            return;
+        }
+        for bends in self.bends.chunk_by(|a, b| a.0 == b.0) {
+            let mut before = bends[0].0;
+            for &(_, at) in bends {
+                self.mesh.split_outline(before, at.xy());
+                before = self.numbers.len() as u32;
+                self.numbers.push(vertices.len() as u32);
+                vertices.push(plan.lift(at).as_vec3().into());
+            }
+        }
+        self.add_inner_vertices();
+        let number = |point: u32| self.numbers[point as usize];
+        let triangles = self.mesh.starts.as_chunks::<3>().0.iter();
+        (self.triangles).extend(triangles.map(|&[a, b, c]| [number(a), number(b), number(c)]));
+        self.mesh.changed.clear();
     }
 
     /// Whether the old triangles near the piece all lie in the plane of the first.
@@ -107,8 +142,8 @@ impl Relief {
         })
     }
 
-    /// Also drops from `inner` what is not well inside this edge.
-    fn follow_edge(&mut self, edge: usize, plan: &Plan, vertices: &mut Vec<[f32; 3]>) {
+    /// Finds its bends, and drops from `inner` what is not well inside this edge.
+    fn follow_edge(&mut self, edge: usize) {
         let (from, to) = (
             self.outline[edge],
             self.outline[(edge + 1) % self.outline.len()],
@@ -126,15 +161,23 @@ impl Relief {
             if (distances.min_element() > ON_EDGE) | (distances.max_element() < -ON_EDGE) {
                 continue;
             }
-            for (start, end) in [(0, 1), (1, 2), (2, 0)] {
-                let (before, after) = (distances[start], distances[end]);
-                let bend = if before.abs() <= ON_EDGE {
-                    corners[start]
-                } else if before > 0.0 && after < -ON_EDGE {
-                    corners[start].lerp(corners[end], before / (before - after))
+            let distances = distances.to_array();
+            // Those where the outline of the triangle is on the line, or goes behind it.
+            let meets = |start: usize| {
+                let (before, after) = (distances[start], distances[(start + 1) % 3]);
+                u8::from((before.abs() <= ON_EDGE) | (before > 0.0) & (after < -ON_EDGE)) << start
+            };
+            let mut sides = meets(0) | meets(1) | meets(2);
+            while sides != 0 {
+                let start = sides.trailing_zeros() as usize;
+                sides &= sides - 1;
+                let (before, after) = (distances[start], distances[(start + 1) % 3]);
+                let share = if before.abs() <= ON_EDGE {
+                    0.0
                 } else {
-                    continue;
+                    before / (before - after)
                 };
+                let bend = corners[start].lerp(corners[(start + 1) % 3], share);
                 let walked = along.dot((bend - from).xy());
                 if walked > TOLERANCE && walked < length - TOLERANCE {
                     self.profile.push(DVec2::new(walked, bend.z));
@@ -144,16 +187,10 @@ impl Relief {
         self.profile.sort_unstable_by(|a, b| a.x.total_cmp(&b.x));
         self.profile
             .dedup_by(|next, kept| next.x - kept.x < TOLERANCE);
-        let (ends, mut before) = (
-            [DVec2::new(0.0, from.z), DVec2::new(length, to.z)],
-            edge as u32,
-        );
+        let ends = [DVec2::new(0.0, from.z), DVec2::new(length, to.z)];
         simplify(&self.profile, ends, &mut |bend| {
             let at = from.xy() + along * bend.x;
-            self.mesh.split_outline(before, at);
-            before = self.numbers.len() as u32;
-            self.numbers.push(vertices.len() as u32);
-            vertices.push(plan.lift(at.extend(bend.y)).as_vec3().into());
+            self.bends.push((edge as u32, at.extend(bend.y)));
         });
     }
 

@@ -4,18 +4,28 @@
 //! (Silver, "Cooperative Pathfinding", 2005). The queue holds clusters, not nodes: one visit relaxes
 //! whole rows of costs, which vectorises.
 
-use glam::DVec3;
+use glam::{DVec3, Vec4};
 
 use super::landmarks::Bearings;
 use crate::query::Queue;
+use crate::space::{higher, inlined, lower};
 
 const NONE: u32 = u32::MAX;
+/// In `Field::next`: a passage has lowered the cost since its cluster was last relaxed.
+const UNRELAXED: u32 = 1 << 31;
+/// In `Field::next`: the cost has fallen since its passages last carried it on.
+const UNPASSED: u32 = 1 << 30;
 /// In `Field::next`: the way on is a passage, not a walk within the cluster.
-const PASSAGE: u32 = 1 << 31;
-/// In `Field::next`: the way on is straight to the goal.
+const PASSAGE: u32 = 1 << 29;
+/// In `Field::next`: the way on is straight to the goal. Labels are below this.
 const GOAL: u32 = PASSAGE - 1;
 /// The search overrates the cost still to go by this much, which bounds what it loses.
 const HASTE: f32 = 1.02;
+
+/// Rows of costs are whole vectors long.
+pub(super) fn row_length(nodes: usize) -> usize {
+    nodes.next_multiple_of(4)
+}
 
 /// Clusters of nodes, with costs between the nodes of each, and passages from one to another.
 pub(crate) trait Graph {
@@ -27,18 +37,18 @@ pub(crate) trait Graph {
     fn stamp(&self, cluster: u32) -> u64;
     /// Where its nodes are, in mesh space.
     fn points(&self, cluster: u32) -> &[DVec3];
-    /// The cost from each node of the cluster to `node`.
+    /// The cost from each node of the cluster to `node`, and then infinities up to a [`row_length`].
     fn costs_to<'a>(&'a self, cluster: u32, node: usize, buffer: &'a mut Vec<f32>) -> &'a [f32];
     /// A lower bound on the cost from the start to a node, if the graph knows one.
     fn bound(&self, _: &Estimate, _: (u32, usize)) -> f32 {
         0.0
     }
-    /// Calls `found` for each passage into a node that `is_wanted`: with that node, the cluster
-    /// and node that it comes from, that node's point, and its cost.
+    /// Calls `found` for each passage into one of `nodes`, which are in order: with that node, the
+    /// cluster and node that it comes from, that node's point, and its cost.
     fn passages_into(
         &self,
         cluster: u32,
-        is_wanted: impl Fn(usize) -> bool,
+        nodes: &[u32],
         found: impl FnMut(usize, (u32, usize), DVec3, f32),
     );
 }
@@ -58,7 +68,7 @@ impl Estimate {
     #[inline]
     fn to(&self, graph: &impl Graph, node: (u32, usize), point: DVec3) -> f32 {
         let straight = self.least_rate * ((point - self.start) * self.level).as_vec3().length();
-        HASTE * straight.max(graph.bound(self, node))
+        HASTE * higher(graph.bound(self, node), straight)
     }
 }
 
@@ -97,10 +107,6 @@ pub(crate) struct Field {
     /// By label: the cost to the goal, and the next label on the way there.
     costs: Vec<f32>,
     next: Vec<u32>,
-    /// By label: the cost that its passages last carried on.
-    passed: Vec<f32>,
-    /// By label: its estimate, if a passage has lowered it since it was last relaxed.
-    keys: Vec<f32>,
     open: Queue,
     estimate: Estimate,
     /// The clusters that the start may be in, and where its costs to their nodes begin.
@@ -109,7 +115,7 @@ pub(crate) struct Field {
     /// The cheapest way so far, and its first label.
     best: (f32, u32),
     row: Vec<f32>,
-    lowered: Vec<f32>,
+    nodes: Vec<u32>,
 }
 
 impl Field {
@@ -120,8 +126,6 @@ impl Field {
         }
         self.costs.clear();
         self.next.clear();
-        self.passed.clear();
-        self.keys.clear();
         self.open.clear();
     }
 
@@ -145,10 +149,9 @@ impl Field {
 
     fn add_labels(&mut self, graph: &impl Graph, cluster: u32) -> usize {
         let (first, count) = (self.costs.len(), graph.points(cluster).len());
-        for column in [&mut self.costs, &mut self.passed, &mut self.keys] {
-            column.resize(first + count, f32::INFINITY);
-        }
-        self.next.resize(first + count, GOAL);
+        let end = first + row_length(count);
+        self.costs.resize(end, f32::INFINITY);
+        self.next.resize(end, GOAL);
         if self.places.len() < graph.cluster_count() {
             self.places.resize(graph.cluster_count(), NONE);
         }
@@ -171,7 +174,11 @@ impl Field {
         fill: impl FnOnce(&mut [f32]),
     ) {
         let place = self.reach(graph, cluster);
-        fill(&mut self.costs[self.reached[place].labels()]);
+        let labels = self.reached[place].labels();
+        fill(&mut self.costs[labels.clone()]);
+        for label in labels.filter(|&it| self.costs[it] < f32::INFINITY) {
+            self.next[label] |= UNPASSED;
+        }
         self.queue(place, 0.0);
     }
 
@@ -191,14 +198,9 @@ impl Field {
             // A cluster of the goal's that has not been visited stays first.
             let mut least = if reached.key == 0.0 { 0.0 } else { f32::MAX };
             for (label, &point) in reached.labels().zip(graph.points(reached.cluster)) {
-                if self.keys[label] < f32::INFINITY {
-                    self.keys[label] = self.costs[label]
-                        + estimate.to(
-                            graph,
-                            (reached.cluster, label - reached.first as usize),
-                            point,
-                        );
-                    least = self.keys[label].min(least);
+                if self.next[label] & UNRELAXED != 0 {
+                    let node = (reached.cluster, label - reached.first as usize);
+                    least = least.min(self.costs[label] + estimate.to(graph, node, point));
                 }
             }
             reached.key = least;
@@ -267,56 +269,67 @@ impl Field {
         };
         self.reached[place].key = f32::INFINITY;
         let reached = self.reached[place];
-        self.relax(graph, &reached);
+        let mut nodes = std::mem::take(&mut self.nodes);
+        self.relax(graph, &reached, &mut nodes);
         for index in 0..self.starts.len() {
             if self.starts[index].0 == reached.cluster {
                 self.try_start(place, self.starts[index].1);
             }
         }
 
-        let mut lowered = std::mem::take(&mut self.lowered);
-        let labels = reached.labels();
-        lowered.clear();
-        let pairs = (self.costs[labels.clone()].iter()).zip(&mut self.passed[labels]);
-        lowered.extend(pairs.map(|(&cost, passed)| {
-            let is_lower = cost < std::mem::replace(passed, cost);
-            if is_lower { cost } else { f32::INFINITY }
-        }));
-        let is_wanted = |node: usize| lowered[node] < f32::INFINITY;
-        let pass = |node: usize, (cluster, far): (u32, usize), point, price: f32| {
-            let (cost, place) = (lowered[node] + price, self.reach(graph, cluster));
-            let label = self.reached[place].first as usize + far;
-            if cost < self.costs[label] {
-                let key = cost + self.estimate.to(graph, (cluster, far), point);
-                (self.costs[label], self.keys[label]) = (cost, key);
-                self.next[label] = PASSAGE | (reached.first + node as u32);
-                if G::HAS_ONE_PASSAGE_A_NODE {
-                    self.passed[label] = cost;
+        take_marked(&mut self.next[reached.labels()], UNPASSED, &mut nodes);
+        // Passages from one cluster come together, and it is queued once for them all.
+        let (mut last, mut least) = ((reached.cluster, place), f32::INFINITY);
+        let pass = inlined(
+            #[inline(always)]
+            |node: usize, (cluster, far): (u32, usize), point, price: f32| {
+                if cluster != last.0 {
+                    self.queue(last.1, std::mem::replace(&mut least, f32::INFINITY));
+                    last = (cluster, self.reach(graph, cluster));
                 }
-                self.queue(place, key);
-            }
-        };
-        graph.passages_into(reached.cluster, is_wanted, pass);
-        self.lowered = lowered;
+                let from = reached.first + node as u32;
+                let cost = self.costs[from as usize] + price;
+                let label = self.reached[last.1].first as usize + far;
+                if cost < self.costs[label] {
+                    let unpassed = if G::HAS_ONE_PASSAGE_A_NODE {
+                        0
+                    } else {
+                        UNPASSED
+                    };
+                    self.costs[label] = cost;
+                    self.next[label] = UNRELAXED | unpassed | PASSAGE | from;
+                    least = lower(cost + self.estimate.to(graph, (cluster, far), point), least);
+                }
+            },
+        );
+        graph.passages_into(reached.cluster, &nodes, pass);
+        self.queue(last.1, least);
+        self.nodes = nodes;
     }
 
-    fn relax(&mut self, graph: &impl Graph, reached: &Reached) {
-        let labels = reached.labels();
+    fn relax(&mut self, graph: &impl Graph, reached: &Reached, nodes: &mut Vec<u32>) {
+        take_marked(&mut self.next[reached.labels()], UNRELAXED, nodes);
+        let (first, length) = (reached.first as usize, row_length(reached.count as usize));
         let (costs, next) = (
-            &mut self.costs[labels.clone()],
-            &mut self.next[labels.clone()],
+            &mut self.costs[first..][..length],
+            &mut self.next[first..][..length],
         );
-        for (node, key) in self.keys[labels].iter_mut().enumerate() {
+        for &node in &*nodes {
             // Costs within a cluster are shortest already, so a node that a row has lowered adds nothing.
-            if std::mem::replace(key, f32::INFINITY) == f32::INFINITY || next[node] & PASSAGE == 0 {
+            if next[node as usize] & PASSAGE == 0 {
                 continue;
             }
-            let (base, label) = (costs[node], reached.first + node as u32);
-            let row = graph.costs_to(reached.cluster, node, &mut self.row);
-            for ((cost, next), walk) in costs.iter_mut().zip(next.iter_mut()).zip(row) {
-                let is_lower = base + walk < *cost;
-                *next = if is_lower { label } else { *next };
-                *cost = if is_lower { base + walk } else { *cost };
+            let (base, label) = (
+                costs[node as usize],
+                f32::from_bits(UNPASSED | (reached.first + node)),
+            );
+            let row = graph.costs_to(reached.cluster, node as usize, &mut self.row);
+            let labels = (costs.as_chunks_mut().0.iter_mut()).zip(next.as_chunks_mut().0);
+            for ((costs, next), &walks) in labels.zip(row.as_chunks().0) {
+                let (known, offers) = (Vec4::from_array(*costs), Vec4::from_array(walks) + base);
+                let old = Vec4::from_array(bytemuck::cast::<[u32; 4], _>(*next));
+                let new = Vec4::select(offers.cmplt(known), Vec4::splat(label), old);
+                (*costs, *next) = (offers.min(known).into(), bytemuck::cast(new.to_array()));
             }
         }
     }
@@ -336,10 +349,11 @@ impl Field {
             let reached = &self.reached[self.reached.partition_point(|it| it.first <= label) - 1];
             let node = |label: u32| (label - reached.first) as usize;
             let entry = (!std::mem::take(&mut is_first)).then(|| node(label));
-            while self.next[label as usize] < GOAL {
-                label = self.next[label as usize];
+            let after = |label: u32| self.next[label as usize] & (PASSAGE | GOAL);
+            while after(label) < GOAL {
+                label = after(label);
             }
-            let next = self.next[label as usize];
+            let next = after(label);
             legs.push(Leg {
                 cluster: reached.cluster,
                 entry,
@@ -349,4 +363,18 @@ impl Field {
         }
         (cost < f32::INFINITY).then_some(cost)
     }
+}
+
+/// Clears a mark, and fills `nodes` with those that had it. It has no branch on the marks, which are
+/// hard to predict.
+#[inline(always)]
+fn take_marked(next: &mut [u32], mark: u32, nodes: &mut Vec<u32>) {
+    nodes.resize(next.len(), 0);
+    let mut count = 0;
+    for (next, node) in next.iter_mut().zip(0..) {
+        nodes[count] = node;
+        count += usize::from(*next & mark != 0);
+        *next &= !mark;
+    }
+    nodes.truncate(count);
 }

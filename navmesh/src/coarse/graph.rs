@@ -7,7 +7,7 @@ use glam::DVec3;
 use openacre_sections::Form;
 use rustc_hash::FxHashMap;
 
-use super::field::Graph;
+use super::field::{Graph, row_length};
 use super::summarise::hash_of;
 use super::summary::TileSummary;
 use crate::mesh::box_index::BoxIndex;
@@ -60,8 +60,8 @@ pub(super) struct Region {
     pub(super) points: Vec<DVec3>,
     /// Nodes that were the ends of links, and can serve for others.
     pub(super) spare_nodes: Vec<u32>,
-    /// A table between the first `measured` nodes.
-    pub(super) detours: (Arc<[u8]>, usize),
+    /// A square table between the first `measured` nodes.
+    pub(super) detours: Box<[u8]>,
     pub(super) measured: usize,
     pub(super) detour_unit: f32,
     pub(super) passages: Vec<Passage>,
@@ -104,11 +104,6 @@ pub struct CoarseGraph {
 }
 
 impl CoarseGraph {
-    /// For each agent, the tag of the section in which a baked cell may have the graph of its own tiles.
-    pub const CELL_SECTIONS: [[u8; 4]; 8] = [
-        *b"NVG0", *b"NVG1", *b"NVG2", *b"NVG3", *b"NVG4", *b"NVG5", *b"NVG6", *b"NVG7",
-    ];
-
     /// Joins any set of summaries, in any order. Of two with one id, the later counts.
     ///
     /// # Errors
@@ -270,11 +265,7 @@ impl CoarseGraph {
         Self::new(Self::summaries_of_bytes(bytes)?)
     }
 
-    /// The summaries in the stored form, without the work of joining them.
-    ///
-    /// # Errors
-    /// If the bytes are damaged, misaligned, or from a later release.
-    pub fn summaries_of_bytes(bytes: &[u8]) -> Result<Vec<TileSummary>, StoredError> {
+    pub(super) fn summaries_of_bytes(bytes: &[u8]) -> Result<Vec<TileSummary>, StoredError> {
         let spans = shelf::open(&FORM, bytes)?.into_iter();
         spans
             .map(|span| TileSummary::from_bytes(&bytes[span]))
@@ -362,11 +353,12 @@ impl Graph for RegionGraph<'_> {
             .iter_mut()
             .for_each(|cost| *cost = rate * cost.sqrt());
         if node < own.measured {
-            let row = &own.detours.0[own.detours.1 + node * own.measured..][..own.measured];
+            let row = &own.detours[node * own.measured..][..own.measured];
             for (cost, &root) in buffer.iter_mut().zip(row) {
                 *cost += rate * own.detour_unit * f32::from(root) * f32::from(root);
             }
         }
+        buffer.resize(row_length(own.points.len()), f32::INFINITY);
         buffer
     }
 
@@ -374,11 +366,12 @@ impl Graph for RegionGraph<'_> {
     fn passages_into(
         &self,
         region: u32,
-        is_wanted: impl Fn(usize) -> bool,
+        nodes: &[u32],
         mut found: impl FnMut(usize, (u32, usize), DVec3, f32),
     ) {
         let (own, rate) = (self.region(region), self.rate(region));
-        for passage in own.passages.iter().filter(|it| is_wanted(it.node as usize)) {
+        let is_wanted = |it: &&Passage| nodes.binary_search(&it.node).is_ok();
+        for passage in own.passages.iter().filter(is_wanted) {
             let [from, node] = passage.from;
             let mut cost = self.rate(from) * passage.walks[0] + rate * passage.walks[1];
             let mut point = own.points[passage.node as usize];

@@ -4,7 +4,7 @@
 //! three differences from the one before then follow. Numbers are LEB128, with signs zigzagged.
 
 use glam::{DVec3, IVec3, Vec3};
-use rustc_hash::FxHashMap;
+use integer_encoding::VarInt;
 
 use crate::query::surface::{closest_on_triangle, under_triangle};
 use crate::space::Space;
@@ -13,40 +13,58 @@ const UNITS_A_METRE: f64 = 64.0;
 /// The furthest that rounding moves a vertex, in metres.
 pub(super) const GROUND_ERROR: f64 = 0.014;
 
-fn push_number(bytes: &mut Vec<u8>, mut number: u32) {
-    while number >= 0x80 {
-        bytes.push(number as u8 | 0x80);
-        number >>= 7;
-    }
-    bytes.push(number as u8);
+fn push_number(bytes: &mut Vec<u8>, number: impl VarInt) {
+    let mut buffer = [0; 10];
+    let length = number.encode_var(&mut buffer);
+    buffer[..length].iter().for_each(|&byte| bytes.push(byte));
 }
 
-fn take_number(bytes: &mut &[u8]) -> Option<u32> {
-    let mut number = 0;
-    for shift in (0..32).step_by(7) {
-        let byte = *bytes.split_off_first()?;
-        number |= u32::from(byte & 0x7F) << shift;
-        if byte < 0x80 {
-            return Some(number);
+fn take_number<T: VarInt>(bytes: &mut &[u8]) -> Option<T> {
+    let (number, length) = T::decode_var(bytes)?;
+    bytes.split_off(..length).map(|_| number)
+}
+
+/// Writes the regions of one tile.
+pub(super) struct Encoder<'a> {
+    vertices: &'a [[f32; 3]],
+    /// For each vertex, how many had been written once it was; 0 if it has not been.
+    numbers: Vec<u32>,
+    count: u32,
+}
+
+impl<'a> Encoder<'a> {
+    pub(super) fn new(vertices: &'a [[f32; 3]]) -> Self {
+        Self {
+            vertices,
+            numbers: vec![0; vertices.len()],
+            count: 0,
         }
     }
-    None
-}
 
-pub(super) fn encode(triangles: impl Iterator<Item = [[f32; 3]; 3]>, bytes: &mut Vec<u8>) {
-    let (mut numbers, mut last) = (FxHashMap::default(), IVec3::ZERO);
-    for corner in triangles.flatten() {
-        let vertex = (Vec3::from(corner).as_dvec3() * UNITS_A_METRE)
-            .round()
-            .as_ivec3();
-        let count = numbers.len() as u32;
-        let back = count - *numbers.entry(vertex).or_insert(count);
-        push_number(bytes, back);
-        if back == 0 {
-            for change in (vertex - std::mem::replace(&mut last, vertex)).to_array() {
-                push_number(bytes, (change << 1 ^ change >> 31) as u32);
+    /// Adds one region, and gives the box round it.
+    pub(super) fn encode(
+        &mut self,
+        triangles: impl Iterator<Item = [u32; 3]>,
+        bytes: &mut Vec<u8>,
+    ) -> [[f32; 3]; 2] {
+        let (earlier, mut last) = (self.count, IVec3::ZERO);
+        let (mut min, mut max) = (Vec3::MAX, Vec3::MIN);
+        triangles.flatten().for_each(|corner| {
+            let number = &mut self.numbers[corner as usize];
+            if *number > earlier {
+                return push_number(bytes, self.count + 1 - *number);
             }
-        }
+            self.count += 1;
+            *number = self.count;
+            push_number(bytes, 0_u32);
+            let point = Vec3::from(self.vertices[corner as usize]);
+            (min, max) = (min.min(point), max.max(point));
+            let vertex = (point.as_dvec3() * UNITS_A_METRE).round().as_ivec3();
+            for change in (vertex - std::mem::replace(&mut last, vertex)).to_array() {
+                push_number(bytes, change);
+            }
+        });
+        [min.into(), max.into()]
     }
 }
 
@@ -60,13 +78,11 @@ pub(super) fn decode(
     while !bytes.is_empty() {
         let mut triangle = [DVec3::ZERO; 3];
         for corner in &mut triangle {
-            let back = take_number(&mut bytes)? as usize;
+            let back = take_number::<u32>(&mut bytes)? as usize;
             if back == 0 {
                 let mut vertex = vertices.last().copied().unwrap_or_default();
                 for axis in 0..3 {
-                    let number = take_number(&mut bytes)?;
-                    let change = (number >> 1) as i32 ^ -((number & 1) as i32);
-                    vertex[axis] = vertex[axis].checked_add(change)?;
+                    vertex[axis] = vertex[axis].checked_add(take_number(&mut bytes)?)?;
                 }
                 vertices.push(vertex);
             }

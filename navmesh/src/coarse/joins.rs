@@ -105,6 +105,7 @@ impl CoarseGraph {
             let kind = summary.kinds.get(index);
             let ground_end = ground_start + kind.map_or(0, |it| it.ground_bytes as usize);
             let detours = kind.map_or(0, |_| detour_count(points.len()));
+            let measured = if detours > 0 { points.len() } else { 0 };
             let region = Region {
                 tile: summary.id(),
                 number: index as u32,
@@ -114,8 +115,8 @@ impl CoarseGraph {
                 climb: summary.head.clearance().climb.into(),
                 ground: (summary.grounds.clone(), ground_start..ground_end),
                 points: points.clone(),
-                detours: (summary.detours.clone(), detour_start),
-                measured: detours.isqrt(),
+                detours: mirrored(&summary.detours[detour_start..][..detours], measured),
+                measured,
                 detour_unit: summary.detour_unit(&space),
                 changed: self.revision,
                 ..Region::default()
@@ -291,6 +292,16 @@ impl CoarseGraph {
             region.spare_nodes.push(node);
         }
     }
+}
+
+/// The square table that has `triangle` below its diagonal, and again above it.
+fn mirrored(triangle: &[u8], side: usize) -> Box<[u8]> {
+    let mut square = vec![0; side * side];
+    let places = (0..side).flat_map(|row| (0..row).map(move |column| (row, column)));
+    for ((row, column), &value) in places.zip(triangle) {
+        (square[row * side + column], square[column * side + row]) = (value, value);
+    }
+    square.into()
 }
 
 /// A summary of version 1 counts as type 0.

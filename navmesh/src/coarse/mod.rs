@@ -1,5 +1,6 @@
 //! The coarse level of planning: over attached tiles, and over summaries of tiles that are not loaded.
 
+mod cell;
 mod field;
 mod graph;
 mod ground;
@@ -10,6 +11,7 @@ mod samples;
 mod standing;
 mod summarise;
 mod summary;
+mod sweeps;
 mod table;
 mod tables;
 

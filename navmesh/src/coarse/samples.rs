@@ -1,15 +1,12 @@
-//! Costs within one tile: over points on its portals, joined straight across each polygon
+//! The ways within one tile: points on its portals, joined straight across each polygon
 //! (after Lanthier, Maheshwari and Sack's approximation of weighted shortest paths).
 
-use glam::{Vec3, Vec4};
+use glam::Vec3;
 
 use crate::mesh::{Attached, Portal};
-use crate::query::Queue;
 use crate::space::Space;
 
 pub(crate) const NO_POLYGON: u32 = u32::MAX;
-/// Costs from this many sources are found at once.
-pub(super) const LANES: usize = 8;
 /// Samples on a portal are at most this share of the tile's width apart.
 const SPACING: f32 = 1.0 / 8.0;
 const MOST_GAPS: f32 = 12.0;
@@ -22,18 +19,6 @@ pub(crate) struct Sample {
     pub(crate) polygons: [u32; 2],
     /// The first polygon's portal that it lies on, if it is on one.
     pub(crate) portal: u32,
-}
-
-/// For each sample, the cost from each of [`LANES`] sources, and the sample before it on that way.
-pub(super) struct Reach {
-    pub(super) costs: Vec<[Vec4; LANES / 4]>,
-    pub(super) previous: Vec<[u32; LANES]>,
-}
-
-impl Reach {
-    pub(super) fn cost(&self, sample: usize, lane: usize) -> f32 {
-        self.costs[sample][lane / 4][lane % 4]
-    }
 }
 
 #[derive(Debug)]
@@ -101,61 +86,5 @@ impl Samples {
     #[inline]
     pub(crate) fn distance(&self, from: Vec3, sample: u32) -> f32 {
         ((self.all[sample as usize].point - from) * self.level).length()
-    }
-
-    /// The cheapest ways from `sources`, each a sample and its lane. `rates` has each polygon's
-    /// cost of a metre, which is infinite where it is shut.
-    pub(super) fn reach(
-        &self,
-        rates: &[f32],
-        sources: impl Iterator<Item = (usize, usize)>,
-    ) -> Reach {
-        let count = self.all.len();
-        let mut reach = Reach {
-            costs: vec![[Vec4::INFINITY; LANES / 4]; count],
-            previous: (0..count as u32).map(|own| [own; LANES]).collect(),
-        };
-        let (mut open, mut is_queued) = (Queue::default(), vec![false; count]);
-        for (sample, lane) in sources {
-            reach.costs[sample][lane / 4][lane % 4] = 0.0;
-            is_queued[sample] = true;
-            open.push(0.0, sample as u32);
-        }
-        // Sources lie together, so their fronts pass a sample at about the same time, and it is
-        // seldom taken from the queue more than twice.
-        while let Some(index) = open.pop() {
-            is_queued[index as usize] = false;
-            let (sample, here) = (self.all[index as usize], reach.costs[index as usize]);
-            for polygon in sample.polygons {
-                let Some(&rate) = rates.get(polygon as usize).filter(|it| it.is_finite()) else {
-                    continue;
-                };
-                for &other in self.of(polygon) {
-                    let walk = rate * self.distance(sample.point, other);
-                    let (offers, costs) =
-                        (here.map(|it| it + walk), &mut reach.costs[other as usize]);
-                    let lower = [0, 1].map(|half| offers[half].cmplt(costs[half]));
-                    if !(lower[0] | lower[1]).any() {
-                        continue;
-                    }
-                    *costs =
-                        [0, 1].map(|half| Vec4::select(lower[half], offers[half], costs[half]));
-                    let lanes = lower[0].bitmask() | lower[1].bitmask() << 4;
-                    for (lane, previous) in reach.previous[other as usize].iter_mut().enumerate() {
-                        *previous = if lanes & 1 << lane == 0 {
-                            *previous
-                        } else {
-                            index
-                        };
-                    }
-                    if !std::mem::replace(&mut is_queued[other as usize], true) {
-                        let news =
-                            [0, 1].map(|half| Vec4::select(lower[half], offers[half], Vec4::ZERO));
-                        open.push(news[0].max(news[1]).max_element().into(), other);
-                    }
-                }
-            }
-        }
-        reach
     }
 }

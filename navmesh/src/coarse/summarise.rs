@@ -4,13 +4,16 @@ use glam::DVec3;
 
 use super::ground;
 use super::regions::{self, Contact};
-use super::samples::{LANES, NO_POLYGON, Sample, Samples};
-use super::summary::{Crossing, ELSEWHERE, Gate, Kind, Link, MOST_MEASURED_NODES, TileSummary};
+use super::samples::{NO_POLYGON, Sample, Samples};
+use super::summary::{
+    Crossing, ELSEWHERE, Gate, Kind, Link, MOST_MEASURED_NODES, TileSummary, detour_count,
+};
+use super::sweeps::{LANES, Sweeps};
+use crate::mesh::Attached;
 use crate::mesh::rim::{RimEdge, SEAM_WIDTH};
-use crate::mesh::{Attached, Entry};
 use crate::query::hash_words;
 use crate::query::surface::closest_on_segment;
-use crate::space::{Extent, Space, between};
+use crate::space::{Space, between};
 use crate::{NavMesh, Tile};
 
 /// A gate's height is kept to within this many metres.
@@ -18,21 +21,38 @@ const HEIGHT_ERROR: f64 = 0.05;
 
 /// Covers all that a summary is made from.
 pub(super) fn hash_of(tile: &Attached) -> u64 {
-    let bytes = tile.tile.as_ref().map_or(&[][..], Tile::bytes);
-    let words = bytes
-        .as_chunks()
-        .0
-        .iter()
-        .map(|&word| u32::from_le_bytes(word));
-    let mark = |entry: &Entry| u32::from(entry.area) << 16 | u32::from(entry.flags);
-    hash_words(words.chain(tile.polygons.iter().map(mark)))
+    let marks = tile.polygons.iter().map(|it| (it.area, it.flags));
+    hash_with_marks(tile.tile.as_ref().map_or(&[][..], Tile::bytes), marks)
+}
+
+/// The same, for a tile as it is stored.
+pub(super) fn hash_of_unmarked(tile: &Tile) -> u64 {
+    let marks = tile.view().polygons().map(|it| (it.area, it.flags));
+    hash_with_marks(tile.bytes(), marks)
+}
+
+fn hash_with_marks(bytes: &[u8], marks: impl Iterator<Item = (u8, u16)>) -> u64 {
+    let words = (bytes.as_chunks().0.iter()).map(|&word| u32::from_le_bytes(word));
+    let mark = |(area, flags)| u32::from(area) << 16 | u32::from(flags);
+    hash_words(words.chain(marks.map(mark)))
+}
+
+/// A tile on its own, in slot 0.
+pub(super) fn alone(tile: &Tile) -> (Space, Attached) {
+    let space = Space::new(tile.view().gravity());
+    (space, Attached::new(tile.clone(), 0, &space, 0))
+}
+
+/// Each polygon's region.
+pub(super) fn label(tile: &Attached, slot: u32) -> Vec<u32> {
+    regions::label(tile, slot, |entry| Some((entry.area, entry.flags)))
 }
 
 impl TileSummary {
     /// Sums up a tile.
     pub fn of(tile: &Tile) -> Self {
-        let space = Space::new(tile.view().gravity());
-        Self::of_attached(&space, &Attached::new(tile.clone(), 0, &space, 0), 0)
+        let (space, tile) = alone(tile);
+        Self::of_attached(&space, &tile, 0)
     }
 
     /// With its marks. Its neighbours make no difference.
@@ -41,8 +61,7 @@ impl TileSummary {
     }
 
     fn of_attached(space: &Space, tile: &Attached, slot: u32) -> Self {
-        let view = tile.view();
-        let labels = regions::label(tile, slot, |entry| Some((entry.area, entry.flags)));
+        let (view, labels) = (tile.view(), label(tile, slot));
         let mut summary = Self::empty(view.head(), hash_of(tile));
         summary.add_regions(tile, &labels);
         summary.add_gates(space, tile, &labels);
@@ -60,22 +79,16 @@ impl TileSummary {
         summary
     }
 
-    fn add_regions(&mut self, tile: &Attached, labels: &[u32]) {
+    /// Their boxes, kinds and grounds.
+    pub(super) fn add_regions(&mut self, tile: &Attached, labels: &[u32]) {
         let (view, mut grounds) = (tile.view(), Vec::new());
         let mut polygons = Vec::from_iter(0..labels.len() as u32);
         polygons.sort_by_key(|&polygon| labels[polygon as usize]);
+        let mut encoder = ground::Encoder::new(view.vertices());
         for region in polygons.chunk_by(|&a, &b| labels[a as usize] == labels[b as usize]) {
-            let triangles = (region.iter().flat_map(|&it| view.polygon(it).triangles()))
-                .map(|corners| corners.map(|vertex| view.vertices()[vertex as usize]));
-            let points = triangles.clone().flatten();
-            let extent = points
-                .map(|it| Extent::of([tile.place(it); 2]))
-                .reduce(Extent::union);
-            let extent = extent.unwrap_or_default();
-            self.boxes
-                .push([extent.min, extent.max].map(|it| local(tile, it)));
             let (entry, before) = (&tile.polygons[region[0] as usize], grounds.len());
-            ground::encode(triangles, &mut grounds);
+            let triangles = region.iter().flat_map(|&it| view.polygon(it).triangles());
+            self.boxes.push(encoder.encode(triangles, &mut grounds));
             self.kinds.push(Kind {
                 area: entry.area.into(),
                 flags: entry.flags,
@@ -183,18 +196,22 @@ impl TileSummary {
             labels[portal.from as usize] == labels[portal.to.polygon as usize]
         });
         let (rates, unit) = (vec![1.0; labels.len()], self.detour_unit(space));
-        let mut detours =
-            Vec::from_iter(ranges.iter().map(|it| Vec::with_capacity(it.len().pow(2))));
+        let mut detours = Vec::from_iter(
+            ranges
+                .iter()
+                .map(|it| Vec::with_capacity(detour_count(it.len()))),
+        );
         let most = ranges.iter().map(|it| it.len()).max().unwrap_or(0);
+        let sweeps = Sweeps::new(&samples, &rates);
         for first in (0..most).step_by(LANES) {
             // Regions are apart here, so they can share lanes.
             let sources = |range: &std::ops::Range<usize>| range.clone().skip(first).zip(0..LANES);
-            let reach = samples.reach(&rates, ranges.iter().flat_map(sources));
+            let reach = sweeps.reach(ranges.iter().flat_map(sources), false);
             for (range, detours) in ranges.iter().zip(&mut detours) {
                 for (source, lane) in sources(range) {
-                    detours.extend(range.clone().map(|other| {
+                    detours.extend((range.start..source).map(|other| {
                         let straight = samples.distance(samples.all[source].point, other as u32);
-                        ((reach.cost(other, lane) - straight) / unit).sqrt().round() as u8
+                        (((reach.cost(other, lane) - straight) / unit).sqrt() + 0.5) as u8
                     }));
                 }
             }

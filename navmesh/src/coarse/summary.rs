@@ -83,7 +83,7 @@ pub struct TileSummary {
     /// Area type and flags.
     pub(super) link_kinds: Vec<[u16; 2]>,
     pub(super) crossings: Vec<Crossing>,
-    /// For each region and each two of its nodes, the square root of how many
+    /// For each region, each node and each node before it, the square root of how many
     /// [units](Self::detour_unit) longer the walk is than the straight line.
     pub(super) detours: Arc<[u8]>,
     pub(super) grounds: Arc<[u8]>,
@@ -270,6 +270,7 @@ impl TileSummary {
                 polygon: gate.region,
                 edge: 0,
                 ends: gate.ends.map(|end| self.place(space, end)),
+                stored_ends: gate.ends,
                 profile: heights.by_ref().take(gate.heights as usize).collect(),
             };
             let length =
@@ -305,7 +306,7 @@ impl TileSummary {
 /// The size of a region's table of detours.
 pub(super) fn detour_count(nodes: usize) -> usize {
     if nodes <= MOST_MEASURED_NODES {
-        nodes * nodes
+        nodes * nodes.saturating_sub(1) / 2
     } else {
         0
     }

@@ -4,8 +4,10 @@ use std::sync::OnceLock;
 
 use glam::DVec3;
 
+use super::field::row_length;
 use super::regions::{self, Contact, NO_REGION, NODE_SPACING};
-use super::samples::{LANES, NO_POLYGON, Sample, Samples};
+use super::samples::{NO_POLYGON, Sample, Samples};
+use super::sweeps::{LANES, Sweeps};
 use crate::mesh::rim::SEAM_WIDTH;
 use crate::mesh::{Attached, Entry};
 use crate::{Filter, NavMesh};
@@ -163,7 +165,7 @@ impl Table {
     #[inline]
     pub(super) fn costs(&self, place: Place<'_>, keeps_flows: bool) -> &[f32] {
         self.costs.get_or_init(|| {
-            let (costs, flows) = self.solve(place);
+            let (costs, flows) = self.solve(place, keeps_flows);
             if keeps_flows {
                 self.flows.get_or_init(|| Box::new(flows));
             }
@@ -176,33 +178,36 @@ impl Table {
         if let Some(flows) = self.flows.get() {
             return flows;
         }
-        let (costs, flows) = self.solve(place);
+        let (costs, flows) = self.solve(place, true);
         self.costs.get_or_init(|| costs);
         self.flows.get_or_init(|| Box::new(flows))
     }
 
-    fn solve(&self, (mesh, filter, slot): Place<'_>) -> (Box<[f32]>, Flows) {
+    /// Without `has_flows`, those are left empty.
+    fn solve(&self, (mesh, filter, slot): Place<'_>, has_flows: bool) -> (Box<[f32]>, Flows) {
         let tile = mesh.slot(slot);
         let rates = (tile.polygons.iter()).map(|it| rate(filter, it).unwrap_or(f32::INFINITY));
         let rates: Vec<_> = rates.collect();
         let samples = Samples::new(&mesh.space, (tile, slot), self.nodes.clone(), |portal| {
             (rates[portal.from as usize] + rates[portal.to.polygon as usize]).is_finite()
         });
-        let (node_count, sample_count) = (self.nodes.len(), samples.all.len());
-        let mut between = vec![0.0; node_count * node_count];
+        let node_count = self.nodes.len();
+        let sample_count = if has_flows { samples.all.len() } else { 0 };
+        let mut between = vec![f32::INFINITY; node_count * row_length(node_count)];
         let mut costs = vec![0; node_count * sample_count];
         let mut next = vec![0; node_count * sample_count];
+        let sweeps = Sweeps::new(&samples, &rates);
         for first in (0..node_count).step_by(LANES) {
             let sources = (first..node_count).zip(0..LANES);
-            let reach = samples.reach(&rates, sources.clone());
+            let reach = sweeps.reach(sources.clone(), has_flows);
             for (node, lane) in sources {
                 for other in 0..node_count {
-                    between[node * node_count + other] = reach.cost(other, lane);
+                    between[node * row_length(node_count) + other] = reach.cost(other, lane);
                 }
                 for sample in 0..sample_count {
                     let bits = reach.cost(sample, lane).to_bits() + (1 << (DROPPED_BITS - 1));
                     costs[sample * node_count + node] = (bits >> DROPPED_BITS) as u16;
-                    next[node * sample_count + sample] = reach.previous[sample][lane] as u16;
+                    next[node * sample_count + sample] = reach.previous(sample, lane);
                 }
             }
         }

@@ -9,7 +9,7 @@ use glam::DVec3;
 #[cfg(feature = "threads")]
 use rayon::prelude::*;
 
-use super::field::{Estimate, Graph};
+use super::field::{Estimate, Graph, row_length};
 use super::landmarks::Landmarks;
 use super::table::{Flows, Table, Way};
 use crate::mesh::Key;
@@ -207,34 +207,43 @@ impl Graph for TileGraph<'_> {
 
     #[inline]
     fn costs_to<'b>(&'b self, slot: u32, node: usize, _: &'b mut Vec<f32>) -> &'b [f32] {
-        let count = self.points(slot).len();
-        &self.costs(slot)[node * count..][..count]
+        let length = row_length(self.points(slot).len());
+        &self.costs(slot)[node * length..][..length]
     }
 
     #[inline]
     fn passages_into(
         &self,
         slot: u32,
-        is_wanted: impl Fn(usize) -> bool,
+        mut nodes: &[u32],
         mut found: impl FnMut(usize, (u32, usize), DVec3, f32),
     ) {
         let table = self.table(slot);
-        for run in table.runs.iter().filter(|run| run.way != Way::Takeoffs) {
-            let nodes = run.first as usize..(run.first + run.count) as usize;
-            if !nodes.clone().any(&is_wanted) {
+        for run in &table.runs {
+            let is_own = |node: &&u32| **node < run.first + run.count;
+            if nodes.first().is_none_or(|node| !is_own(&node)) {
+                continue;
+            }
+            let own;
+            (own, nodes) = nodes.split_at(nodes.iter().take_while(is_own).count());
+            if run.way == Way::Takeoffs {
                 continue;
             }
             let (far, is_seam) = (self.table(run.slot), run.way == Way::Seam);
             let way = if is_seam { Way::Seam } else { Way::Takeoffs };
             let twin = far.runs.iter().find(|it| it.slot == slot && it.way == way);
-            let far_nodes = twin.expect("runs are made in pairs").first as usize..;
-            for (node, far_node) in nodes.zip(far_nodes).filter(|(node, _)| is_wanted(*node)) {
-                if is_seam {
-                    found(node, (run.slot, far_node), table.points[node], 0.0);
+            let far_first = twin.expect("runs are made in pairs").first;
+            for &node in own {
+                let (node, far_node) = (node as usize, (node - run.first + far_first) as usize);
+                let (point, cost) = if is_seam {
+                    (table.points[node], 0.0)
                 } else {
-                    let cost = table.links[node].map_or(0.0, |link| link.cost);
-                    found(node, (run.slot, far_node), far.points[far_node], cost);
-                }
+                    (
+                        far.points[far_node],
+                        table.links[node].map_or(0.0, |it| it.cost),
+                    )
+                };
+                found(node, (run.slot, far_node), point, cost);
             }
         }
     }

@@ -115,7 +115,7 @@ pub(super) struct Body {
 
 impl Body {
     /// The most that `queued` can be. The last second of it makes a queue.
-    pub(super) const LONGEST_QUEUED: f64 = 1.5;
+    pub(super) const LONGEST_QUEUED: f64 = 5.0;
 
     /// From 0 to 1, how far it behaves as in a queue. A short delay in the open does not count.
     #[inline]

@@ -16,7 +16,7 @@ const PATIENCE: f64 = 1.0;
 /// The share of their usual distance that they then keep.
 const SQUEEZE: f64 = 0.5;
 /// The share of their usual distance that two in a queue give up.
-const CLOSING_UP: f64 = 0.2;
+const CLOSING_UP: f64 = 0.16;
 /// In a queue, a follower closes the gap to its leader in this many seconds, and presses on at this many metres
 /// a second more. Holding right back would send stop-and-go waves through a queue.
 const HEADWAY: f64 = 0.5;

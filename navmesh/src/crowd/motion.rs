@@ -24,6 +24,8 @@ const CRUSH: f64 = 0.85;
 const EASING: f64 = 0.15;
 /// An agent that is held back in a queue loses its stride over this many seconds, so it is off at once when a gap opens.
 const PERSISTENCE: f64 = 0.6;
+/// A second of free walking makes up for this many in a queue, so that moving up does not end it.
+const RECOVERY: f64 = 0.25;
 
 impl Crowd {
     /// `self.bodies` must be up to date, and is again afterwards.
@@ -315,8 +317,13 @@ impl Agent {
             self.is_beside_wall = matches!(wall, Ok(Some(_)));
         }
         let is_queuing = body.velocity.dot(body.wish) < 0.8 * body.wish.length_squared();
-        body.queued = (body.queued + if is_queuing { seconds } else { -0.5 * seconds })
-            .clamp(0.0, Body::LONGEST_QUEUED);
+        body.queued = (body.queued
+            + if is_queuing {
+                seconds
+            } else {
+                -RECOVERY * seconds
+            })
+        .clamp(0.0, Body::LONGEST_QUEUED);
         let waited = if is_slow && self.is_beside_wall {
             seconds
         } else {

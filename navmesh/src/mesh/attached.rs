@@ -4,7 +4,7 @@ use glam::DVec3;
 
 use super::hops::Hop;
 use super::rim::{RimEdge, rim};
-use crate::space::{Extent, Space, between, widen};
+use crate::space::{Extent, Space, between, lower, widen};
 use crate::tile::{Edge, Tile, TileId, TileView};
 
 /// A polygon of the mesh as it is now. Unlike a [`PolygonRef`](super::PolygonRef), it is not
@@ -28,6 +28,8 @@ pub(crate) struct Portal {
     pub(crate) span: [f32; 2],
     pub(crate) edge: u8,
     pub(crate) far_edge: u8,
+    /// Within a tile: how many edges before `far_edge` lead to polygons of that tile too.
+    pub(crate) far_rank: u8,
     /// Tells apart the portals between one pair of edges.
     pub(crate) piece: u16,
 }
@@ -40,6 +42,8 @@ pub(crate) struct Entry {
     pub(crate) flags: u16,
     pub(crate) area: u8,
     pub(crate) has_hops: bool,
+    /// Whether it has portals into other tiles.
+    pub(crate) has_seams: bool,
 }
 
 /// Which area types and flags occur.
@@ -132,7 +136,7 @@ impl Attached {
     fn add_polygons(&mut self, view: &TileView<'_>, slot: u32, space: &Space) {
         self.polygons.reserve_exact(view.polygon_count());
         self.portals
-            .reserve(2 * view.polygon_count() + self.rim.len());
+            .reserve(view.inner_edge_count() + self.rim.len() * 3 / 2);
         for (polygon, from) in view.polygons().zip(0..) {
             let first = self.portals.len() as u32;
             for (edge, ([start, end], beyond)) in polygon.edges().enumerate() {
@@ -140,7 +144,13 @@ impl Attached {
                     continue;
                 };
                 let back = ([end, start], Edge::Polygon(from));
-                let far_edge = view.polygon(other).edges().position(|edge| edge == back);
+                let before = view.polygon(other).edges().take_while(|&edge| edge != back);
+                let (far_edge, far_rank) = before.fold((0, 0), |(all, inner), (_, beyond)| {
+                    (
+                        all + 1,
+                        inner + u8::from(matches!(beyond, Edge::Polygon(_))),
+                    )
+                });
                 let ends = [start, end].map(|vertex| view.vertices()[vertex as usize]);
                 self.portals.push(Portal {
                     ends,
@@ -152,7 +162,8 @@ impl Attached {
                     slack: self.slack(space, ends),
                     span: [0.0, 1.0],
                     edge: edge as u8,
-                    far_edge: far_edge.unwrap_or(0) as u8,
+                    far_edge,
+                    far_rank,
                     piece: 0,
                 });
             }
@@ -162,13 +173,17 @@ impl Attached {
                 flags: polygon.flags,
                 area: polygon.area,
                 has_hops: false,
+                has_seams: false,
             });
         }
     }
 
-    fn slack(&self, space: &Space, ends: [[f32; 3]; 2]) -> f32 {
-        let [from, to] = ends.map(|end| self.place(end));
-        (self.tolerance / space.left_of(from, to).length()).min(0.25) as f32
+    pub(super) fn slack(&self, space: &Space, ends: [[f32; 3]; 2]) -> f32 {
+        let left = space.left_of(self.place(ends[0]), self.place(ends[1]));
+        lower(
+            self.tolerance as f32 / (space.aside(left, left) as f32).sqrt(),
+            0.25,
+        )
     }
 
     /// The portal over `span` of a border edge, to `far` in the tile at `slot`.
@@ -179,11 +194,8 @@ impl Attached {
         (slot, far): (u32, &RimEdge),
         piece: u16,
     ) -> Portal {
-        let view = self.view();
-        let corners = view.polygon(edge.polygon).edges().nth(edge.edge.into());
         // Starting from the stored numbers keeps an end that is a vertex equal to that vertex.
-        let local = (corners.map_or([0; 2], |(vertices, _)| vertices))
-            .map(|vertex| widen(view.vertices()[vertex as usize]));
+        let local = edge.stored_ends.map(widen);
         let ends = span.map(|along| between(local, along).as_vec3().into());
         Portal {
             ends,
@@ -196,12 +208,13 @@ impl Attached {
             span: span.map(|along| along as f32),
             edge: edge.edge,
             far_edge: far.edge,
+            far_rank: 0,
             piece,
         }
     }
 
     fn find_parts(&mut self) {
-        let mut pending = Vec::new();
+        let mut pending = Vec::with_capacity(self.portals.len() + 1);
         for seed in 0..self.polygons.len() as u32 {
             if self.polygons[seed as usize].part != u32::MAX {
                 continue;

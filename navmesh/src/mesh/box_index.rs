@@ -73,6 +73,14 @@ impl BoxIndex {
         });
     }
 
+    /// Moves an item from one box to another. Either may be none.
+    pub(crate) fn relocate(&mut self, item: u32, [from, to]: [Option<Extent>; 2]) {
+        if from != to {
+            from.into_iter().for_each(|it| self.remove(item, it));
+            to.into_iter().for_each(|it| self.insert(item, it));
+        }
+    }
+
     /// Calls `found` once with each box that meets `window`, in no fixed order.
     pub(crate) fn search(&self, window: &Extent, mut found: impl FnMut(u32)) {
         let mut report = |grid, cell, items: &[(u32, Extent)]| {

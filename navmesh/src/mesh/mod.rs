@@ -141,22 +141,14 @@ impl NavMesh {
             *self = Self::with_gravity(gravity);
         }
         let labelled = self.take_islands(id);
-        let replaced = self.detach(id);
         self.begin_change();
-        let slot = self.vacant.pop().unwrap_or_else(|| {
-            self.slots.push(Attached::default());
-            self.slots.len() as u32 - 1
+        let slot = *self.by_id.entry(id).or_insert_with(|| {
+            self.vacant.pop().unwrap_or_else(|| {
+                self.slots.push(Attached::default());
+                self.slots.len() as u32 - 1
+            })
         });
-        let attached = Attached::new(tile, slot, &self.space, self.revision);
-        let reach = attached.reach();
-        self.by_id.insert(id, slot);
-        self.surfaces.insert(slot, reach);
-        if let Some(reach) = attached.reach_of_links() {
-            self.link_ends.insert(slot, reach);
-        }
-        self.slots[slot as usize] = attached;
-        self.sew(slot);
-        self.land_links(&reach, Some(slot));
+        let replaced = self.exchange(slot, Attached::new(tile, slot, &self.space, self.revision));
         self.restore_islands(labelled, slot);
         Ok(replaced)
     }
@@ -165,16 +157,26 @@ impl NavMesh {
     pub fn detach(&mut self, id: TileId) -> Option<Tile> {
         let slot = self.by_id.remove(&id)?;
         self.begin_change();
-        self.lift_links(slot);
-        let gone = std::mem::take(&mut self.slots[slot as usize]);
-        self.slots[slot as usize].changed = self.revision;
         self.vacant.push(slot);
-        self.surfaces.remove(slot, gone.reach());
-        if let Some(reach) = gone.reach_of_links() {
-            self.link_ends.remove(slot, reach);
+        self.exchange(slot, Attached::default())
+    }
+
+    /// Gives a slot other content, and returns its tile. Either may be vacant.
+    fn exchange(&mut self, slot: u32, new: Attached) -> Option<Tile> {
+        self.lift_links(slot);
+        let gone = std::mem::replace(&mut self.slots[slot as usize], new);
+        let tiles = [&gone, self.slot(slot)].map(|it| it.tile.is_some().then_some(it));
+        let reaches = tiles.map(|it| it.map(Attached::reach));
+        let link_reaches = tiles.map(|it| it.and_then(Attached::reach_of_links));
+        self.surfaces.relocate(slot, reaches);
+        self.link_ends.relocate(slot, link_reaches);
+        self.sew(slot, &gone);
+        if let Some(before) = reaches[0].filter(|&it| Some(it) != reaches[1]) {
+            self.land_links(&before, None);
         }
-        self.unpick(slot, &gone);
-        self.land_links(&gone.reach(), None);
+        if let Some(after) = reaches[1] {
+            self.land_links(&after, Some(slot));
+        }
         gone.tile
     }
 
@@ -274,7 +276,7 @@ impl NavMesh {
 
     /// The place in its own tile's list of the portal that leads back through `portal`, which is
     /// in the tile at `slot`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn twin(&self, slot: u32, portal: &Portal) -> u32 {
         let home = Key {
             slot,
@@ -285,8 +287,14 @@ impl NavMesh {
                 && (back.edge, back.piece) == (portal.far_edge, portal.piece)
                 && (back.far_edge == portal.edge || slot == portal.to.slot)
         };
-        let place = self.exits(portal.to).iter().position(is_twin);
-        self.entry(portal.to).portals[0] + place.expect("portals are made in pairs") as u32
+        let beyond = self.entry(portal.to);
+        let place = if slot == portal.to.slot && !beyond.has_seams {
+            portal.far_rank.into()
+        } else {
+            let place = self.exits(portal.to).iter().position(is_twin);
+            place.expect("portals are made in pairs") as u32
+        };
+        beyond.portals[0] + place
     }
 
     pub(crate) fn key(&self, polygon: PolygonRef) -> Result<Key, NavError> {

@@ -14,6 +14,8 @@ pub(crate) struct RimEdge {
     pub(crate) polygon: u32,
     pub(crate) edge: u8,
     pub(crate) ends: [DVec3; 2],
+    /// The same, from the tile's origin.
+    pub(crate) stored_ends: [[f32; 3]; 2],
     /// How far along the edge its detail vertices lie, and how high above it, in order. An arch
     /// and the dip under it have the same ends, and only these tell them apart.
     pub(crate) profile: Vec<[f64; 2]>,
@@ -22,7 +24,7 @@ pub(crate) struct RimEdge {
 /// The border edges of a tile whose origin in mesh space is `origin`.
 pub(crate) fn rim(tile: &TileView<'_>, space: &Space, origin: DVec3) -> Vec<RimEdge> {
     let at = |vertex: u32| origin + widen(tile.vertices()[vertex as usize]);
-    let mut rim = Vec::new();
+    let mut rim = Vec::with_capacity(16);
     for (polygon, index) in tile.polygons().zip(0..) {
         for (edge, (vertices, beyond)) in polygon.edges().enumerate() {
             if beyond != Edge::Border {
@@ -32,8 +34,10 @@ pub(crate) fn rim(tile: &TileView<'_>, space: &Space, origin: DVec3) -> Vec<RimE
             let normal = space.left_of(ends[0], ends[1]).normalize_or_zero();
             let mut profile = Vec::new();
             // A fan has no vertex but the corners.
-            for point in polygon.detail().as_flattened().iter().map(|&it| at(it)) {
-                if normal.dot(point - ends[0]).abs() > SEAM_WIDTH {
+            for &vertex in polygon.detail().as_flattened() {
+                let point = at(vertex);
+                let is_aside = normal.dot(point - ends[0]).abs() > SEAM_WIDTH;
+                if is_aside | (vertex == vertices[0]) | (vertex == vertices[1]) {
                     continue;
                 }
                 let along = space.along(ends, point);
@@ -48,6 +52,7 @@ pub(crate) fn rim(tile: &TileView<'_>, space: &Space, origin: DVec3) -> Vec<RimE
                 polygon: index,
                 edge: edge as u8,
                 ends,
+                stored_ends: vertices.map(|it| tile.vertices()[it as usize]),
                 profile,
             });
         }
@@ -75,9 +80,10 @@ impl RimEdge {
         space.height(between(self.ends, along)) + lift
     }
 
-    /// How far along this edge `point` lies. Near an end it is that end, exactly.
-    fn place(&self, space: &Space, point: DVec3) -> f64 {
-        let slack = 0.5 * SEAM_WIDTH / space.distance(self.ends[0], self.ends[1]);
+    /// How far along this edge, of this length, `point` lies. Near an end it is that end, exactly.
+    #[inline]
+    fn place(&self, space: &Space, length: f64, point: DVec3) -> f64 {
+        let slack = 0.5 * SEAM_WIDTH / length;
         match space.along(self.ends, point) {
             along if along < slack => 0.0,
             along if along > 1.0 - slack => 1.0,
@@ -98,15 +104,15 @@ impl RimEdge {
         if normal.dot(facing) >= 0.0 {
             return;
         }
-        let length = normal.length();
-        let [from, to] = [1, 0].map(|end| self.place(space, other.ends[end]));
+        let (length, far_length) = (normal.length(), facing.length());
+        let [from, to] = [1, 0].map(|end| self.place(space, length, other.ends[end]));
         let apart = |along| facing.dot(between(self.ends, along) - other.ends[0]).abs();
         if (to - from) * length <= SEAM_WIDTH
-            || apart(from).max(apart(to)) > SEAM_WIDTH * facing.length()
+            || apart(from).max(apart(to)) > SEAM_WIDTH * far_length
         {
             return;
         }
-        let across = |along| other.place(space, between(self.ends, along));
+        let across = |along| other.place(space, far_length, between(self.ends, along));
         let step = |along| self.height(space, along) - other.height(space, across(along));
         let mut emit = |[from, to]: [f64; 2]| {
             let far = [across(to), across(from)];

@@ -7,7 +7,7 @@ use crate::coarse::{Graph, TileGraph};
 /// A step is about the work of looking across one polygon. These are what other work counts as.
 pub(crate) const CLUSTER_STEPS: usize = 6;
 pub(crate) const LOOKUP_STEPS: usize = 8;
-const TABLE_STEPS_A_PORTAL: usize = 24;
+const TABLE_STEPS_A_PORTAL: usize = 9;
 /// Payments are forgotten beyond this many, so that filters long gone take no memory.
 const MOST_PAYMENTS: usize = 1 << 18;
 

@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use crate::space::Space;
+use crate::space::{Space, higher};
 
 /// A portal this near, in metres, has been reached, and no longer narrows the view.
 const REACHED: f64 = 0.005;
@@ -19,7 +19,7 @@ pub(crate) enum Opening {
 
 /// The first turn of the shortest way from `apex` through `openings`, with the number of the gate
 /// that it is on. If there is no turn, it is the end, with its number.
-#[inline]
+#[inline(always)]
 pub(crate) fn next_corner(
     space: &Space,
     apex: DVec3,
@@ -55,7 +55,10 @@ pub(crate) fn next_corner(
             Opening::End(point) => ([point; 2], true),
         };
         let [right, left] = [ends[0] - apex, ends[1] - apex];
-        match (inward[0].dot(left) < -1e-9, inward[1].dot(right) < -1e-9) {
+        match (
+            space.aside(inward[0], left) < -1e-9,
+            space.aside(inward[1], right) < -1e-9,
+        ) {
             (true, true) => {
                 let [right, left] = sides.map(|side| apex.distance_squared(side.0));
                 return sides[usize::from(left < right)];
@@ -67,10 +70,10 @@ pub(crate) fn next_corner(
             }
             (false, false) => {}
         }
-        if inward[0].dot(right) >= 0.0 {
+        if space.aside(inward[0], right) >= 0.0 {
             (sides[0], inward[0]) = ((ends[0], index), space.left_of(apex, ends[0]));
         }
-        if inward[1].dot(left) >= 0.0 {
+        if space.aside(inward[1], left) >= 0.0 {
             (sides[1], inward[1]) = ((ends[1], index), -space.left_of(apex, ends[1]));
         }
     }
@@ -85,6 +88,6 @@ fn is_reached(space: &Space, point: DVec3, apex: DVec3) -> bool {
 #[inline]
 fn depth_ahead(space: &Space, ends: [DVec3; 2], apex: DVec3) -> f64 {
     let inward = space.left_of(ends[0], ends[1]);
-    let depth = inward.dot(apex - ends[0]);
-    depth * depth.abs() / inward.length_squared().max(f64::MIN_POSITIVE)
+    let depth = space.aside(inward, apex - ends[0]);
+    depth * depth.abs() / higher(space.aside(inward, inward), f64::MIN_POSITIVE)
 }

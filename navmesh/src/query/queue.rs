@@ -9,6 +9,8 @@ pub(crate) struct Queue {
     heap: BinaryHeap<u64>,
     /// The best entry since the last pop, or 0. A search mostly goes on with that, and so spares the heap.
     front: u64,
+    /// Its item again, so that the processor can go on with that before the cost is known.
+    front_item: u32,
 }
 
 impl Queue {
@@ -16,10 +18,12 @@ impl Queue {
     #[inline]
     pub(crate) fn push(&mut self, cost: f64, item: u32) {
         let entry = (u64::from(!(cost as f32).to_bits()) << 32 | u64::from(item)).max(1);
-        let worse = entry.min(self.front);
-        self.front = entry.max(self.front);
-        if worse != 0 {
-            self.heap.push(worse);
+        if self.front == 0 {
+            (self.front, self.front_item) = (entry, item);
+        } else {
+            self.heap.push(entry.min(self.front));
+            self.front = entry.max(self.front);
+            self.front_item = self.front as u32;
         }
     }
 
@@ -31,7 +35,7 @@ impl Queue {
         }
         Some(match self.heap.peek_mut() {
             Some(mut top) if *top > front => std::mem::replace(&mut *top, front) as u32,
-            _ => front as u32,
+            _ => self.front_item,
         })
     }
 

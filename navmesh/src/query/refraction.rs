@@ -123,6 +123,7 @@ fn cheapest_crossing(feet: [[f64; 2]; 2], rates: [f64; 2], range: [f64; 2], now:
 }
 
 /// Puts the crossings between the first stop and the last on the line that joins those two.
+#[inline(always)]
 pub(super) fn straighten(space: &Space, stops: &mut [Stop]) {
     let (from, to) = (stops[0].point, stops[stops.len() - 1].point);
     for stop in stops {

@@ -6,7 +6,7 @@ use super::cones::{Cones, Kind, Terms};
 use super::reach::Rules;
 use super::{LinkCrossing, Path};
 use crate::mesh::Key;
-use crate::space::between;
+use crate::space::{Space, between, within};
 
 /// Sliding one bend gives its neighbours room to slide again, this many times at most.
 const SWEEPS: usize = 4;
@@ -56,7 +56,7 @@ impl Route {
                 Kind::Cone(span) => {
                     let gate = tile.gate(portal());
                     let straight = mesh.space.crossing(gate, root, ahead);
-                    let along = straight.max(span[0]).min(span[1]);
+                    let along = within(straight, span);
                     let bends = (along - straight).abs() > 4.0 * f64::from(portal().slack);
                     let role = if bends {
                         Role::Fixed
@@ -74,7 +74,9 @@ impl Route {
                 polygon,
                 role,
             });
-            ahead = point;
+            if !matches!(role, Role::Crossing(_)) {
+                ahead = point;
+            }
             if let Kind::Landing(hop) = node.kind {
                 let polygon = cones.nodes[node.parent as usize].polygon;
                 ahead = mesh.slot(polygon.slot).hops[hop as usize].ends[0];
@@ -95,7 +97,18 @@ impl Route {
     }
 
     pub(super) fn write(&self, rules: Rules<'_>, terms: &Terms, path: &mut Path) {
-        let (mesh, space) = (rules.mesh, &rules.mesh.space);
+        rules.mesh.space.measuring(
+            #[inline(always)]
+            |space| self.write_in(space, rules, terms, path),
+        );
+        (path.points.iter_mut())
+            .for_each(|point| *point = rules.mesh.space.to_world((*point).into()));
+    }
+
+    /// Leaves its points in mesh space.
+    #[inline(always)]
+    fn write_in(&self, space: &Space, rules: Rules<'_>, terms: &Terms, path: &mut Path) {
+        let (mesh, mut length, mut cost) = (rules.mesh, 0.0, 0.0);
         path.clear();
         // Points up to here stay, even if the path goes straight through them.
         let mut pinned = 1;
@@ -123,7 +136,7 @@ impl Route {
                         [before, stop.point]
                     };
                     let straight = space.nearest_on(chord, last);
-                    if space.level(last, straight - last).length() > tolerance {
+                    if space.level(last, straight - last).length_squared() > tolerance * tolerance {
                         break;
                     }
                     path.points.pop();
@@ -149,9 +162,9 @@ impl Route {
                 let metres = space.distance_at(terms.radius, stop.point, next);
                 (metres, rules.rate(stop.polygon))
             };
-            path.length += metres;
-            path.cost += metres * rate.unwrap_or(terms.least_rate);
+            length += metres;
+            cost += metres * rate.unwrap_or(terms.least_rate);
         }
-        (path.points.iter_mut()).for_each(|point| *point = space.to_world((*point).into()));
+        (path.length, path.cost) = (length, cost);
     }
 }

@@ -50,6 +50,14 @@ impl Route {
 
     /// Finds the shortest way between each two stops that are held in place.
     fn pull_string(&mut self, space: &Space) {
+        space.measuring(
+            #[inline(always)]
+            |space| self.pull_string_in(space),
+        );
+    }
+
+    #[inline(always)]
+    fn pull_string_in(&mut self, space: &Space) {
         let mut apex = 0;
         while apex + 1 < self.stops.len() {
             let ahead = &self.stops[apex + 1..];

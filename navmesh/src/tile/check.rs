@@ -5,7 +5,7 @@ use openacre_sections::Form;
 
 use super::layout::{FORM, Head, Node};
 use super::{AREA_TYPES, Edge, TileView};
-use crate::space::{Space, widen};
+use crate::space::{Space, lower, widen};
 use crate::{Gravity, StoredError};
 
 /// Past this, `f32` cannot tell decimetres apart.
@@ -65,10 +65,10 @@ fn check_numbers(tile: &TileView<'_>) -> Result<(), StoredError> {
 }
 
 fn check_indices(tile: &TileView<'_>) -> Result<(), StoredError> {
-    let corners = tile.corners.iter().map(|corner| &corner.vertex);
-    let highest = corners.chain(tile.triangles.as_flattened()).max();
+    let corners = tile.corners.iter().map(|corner| corner.vertex);
+    let highest = (corners.max()).max(tile.triangles.as_flattened().iter().copied().max());
     FORM.require(
-        highest.is_none_or(|&vertex| (vertex as usize) < tile.vertices.len()),
+        highest.is_none_or(|vertex| (vertex as usize) < tile.vertices.len()),
         "a polygon uses a vertex that is not there",
     )?;
     let (mut corners, mut triangles) = (0, 0);
@@ -115,9 +115,10 @@ fn check_polygons(tile: &TileView<'_>) -> Result<(), StoredError> {
     for (polygon, index) in tile.polygons().zip(0..) {
         for ([from, to], edge) in polygon.edges() {
             let (start, inward) = (at(from), space.left_of(at(from), at(to)));
-            let least = -tolerance * inward.length();
+            let depths = (polygon.vertices()).map(|it| space.aside(inward, at(it) - start));
+            let least = depths.fold(0.0, lower);
             FORM.require(
-                (polygon.vertices()).all(|vertex| inward.dot(at(vertex) - start) >= least),
+                least * least <= tolerance * tolerance * inward.length_squared(),
                 "a polygon is not convex and counter-clockwise",
             )?;
             if let Edge::Polygon(other) = edge {

@@ -101,6 +101,11 @@ impl<'a> TileView<'a> {
         self.polygons.len()
     }
 
+    /// How many edges lead to another polygon of the tile.
+    pub(crate) fn inner_edge_count(&self) -> usize {
+        self.corners.iter().filter(|it| it.beyond < BORDER).count()
+    }
+
     /// One polygon. Panics unless `index` is below [`Self::polygon_count`].
     #[inline]
     pub fn polygon(&self, index: u32) -> PolygonView<'a> {

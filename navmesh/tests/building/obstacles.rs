@@ -427,3 +427,35 @@ fn a_bad_obstacle_is_refused_and_a_vast_one_covers_everything() {
         (Ok(0), 0)
     );
 }
+
+/// A tile that is replaced keeps the seams of its unchanged border edges, and must not differ for it.
+#[test]
+fn a_navmesh_that_has_been_cut_many_times_answers_as_its_tiles_do_when_attached_afresh() {
+    let (options, mut scratch) = (openacre_navmesh::PathOptions::default(), Scratch::new());
+    let storeys = Level::floor(14.0, 0.0).and(Level::floor(9.0, 2.5));
+    for seed in 0..8 {
+        let (mut random, mut mesh) = (fastrand::Rng::with_seed(seed), in_small_tiles(&storeys));
+        let (mut obstacles, mut placed) = (Obstacles::default(), Vec::new());
+        for round in 0..20 {
+            let block = Block::random(&mut random, 14.0, 3.0);
+            placed.push(obstacles.add(&block.shape()).unwrap());
+            if round % 3 == 2 {
+                obstacles.remove(placed.swap_remove(random.usize(..placed.len())));
+            }
+            obstacles.update(&mut mesh, usize::MAX).unwrap();
+            let fresh = NavMesh::from_tiles(mesh.tiles().cloned()).unwrap();
+            for _ in 0..20 {
+                let mut point = || mesh.random_point(&options.filter, || random.f64());
+                let ends = [point(), point()].map(|it| it.unwrap().point);
+                let [kept, made] = [&mesh, &fresh].map(|mesh| {
+                    let [start, end] =
+                        ends.map(|it| mesh.nearest(it, 0.1, &options.filter).unwrap());
+                    let path = mesh.find_path(start, end, &options, &mut scratch).unwrap();
+                    let polygons = path.polygons().iter().map(|&it| mesh.polygon(it));
+                    (path.points().to_vec(), Vec::from_iter(polygons))
+                });
+                assert_eq!(kept, made, "seed {seed}, round {round}");
+            }
+        }
+    }
+}

@@ -97,17 +97,21 @@ fn a_route_takes_a_drop_only_downward() {
 
 #[test]
 fn a_route_over_open_ground_asks_for_a_thin_band_of_tiles() {
-    let (graph, mut scratch) = (
-        graph_of(&Level::drawn(80, 5.0, |_| Some(0)).mesh(2)),
-        Scratch::new(),
-    );
+    let mesh = Level::drawn(80, 5.0, |_| Some(0)).mesh(2);
+    let (graph, mut scratch) = (graph_of(&mesh), Scratch::new());
     let (from, to) = ([3.0, 0.0, 7.0], [396.0, 0.0, 251.0]);
     let route = graph
         .route(from, to, 1.0, &NavMesh::new(), &mut scratch)
         .unwrap()
         .unwrap();
     assert!((40..=1 + 39 + 25).contains(&route.tiles().len()));
-    assert!(route.length() < gap(from, to) * 1.01);
+    // A route crosses borders only at nodes. The path through its tiles does not have to.
+    let tiles = route
+        .tiles()
+        .iter()
+        .map(|&id| mesh.tile(id).unwrap().clone());
+    let walked = path(&NavMesh::from_tiles(tiles).unwrap(), from, to, &exact()).length();
+    assert!(route.length() < gap(from, to) * 1.003 && walked < gap(from, to) * 1.001);
 }
 
 #[test]

@@ -157,8 +157,8 @@ fn two_crowds_that_meet_in_a_doorway_both_get_through() {
 #[test]
 fn agents_pass_head_on_and_across_a_circle_with_hardly_a_touch() {
     let mesh = Level::drawn(4, 15.0, |_| Some(0)).mesh(2);
-    // In the middle of the circle they queue, and so close up to 0.96 m.
-    for (count, limit, apart) in [(2, 14.0, 1.19), (24, 20.0, 0.85)] {
+    // In the middle of the circle they queue, and so close up to about 1 m.
+    for (count, limit, apart) in [(2, 14.0, 1.19), (24, 20.0, 0.95)] {
         let place = |angle: f64| [30.0 + 20.0 * angle.cos(), 0.0, 30.0 + 20.0 * angle.sin()];
         let angles = (0..count).map(|i| f64::from(i) / f64::from(count) * std::f64::consts::TAU);
         let mut crowd = crowd_of(

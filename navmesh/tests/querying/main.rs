@@ -3,6 +3,7 @@
 mod allocation;
 mod attaching;
 mod budgets;
+mod cells;
 mod changing;
 mod cheapest;
 mod coarse;

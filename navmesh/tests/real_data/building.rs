@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use glam::{DVec3, Vec3Swizzles};
 use openacre_mesh_core::{IndexedMesh, Scene, formats};
 use openacre_navmesh::build::{BuildError, Geometry, Partition, Settings, build};
-use openacre_navmesh::{Filter, NavMesh, PathOptions, Scratch};
+use openacre_navmesh::{CoarseGraph, Filter, NavMesh, PathOptions, Scratch, TileSummary};
 use serde_json::Value;
 
 pub(crate) fn data() -> PathBuf {
@@ -189,4 +189,36 @@ fn every_model_builds_for_an_agent_to_its_scale_and_the_mesh_stays_on_it() {
         }
     }
     assert!(built > 2 * files.len());
+}
+
+/// These have stairs, storeys and seams on slopes, which the levels of the property tests lack.
+#[test]
+#[ignore = "needs OPENACRE_DATA"]
+fn a_route_on_recasts_levels_exists_where_a_path_does_and_its_tiles_hold_one() {
+    let (filter, mut scratch, mut counts) = (Filter::default(), Scratch::new(), [0; 2]);
+    for name in ["nav_test", "dungeon", "undulating"] {
+        let scene = formats::read(data().join(format!("nav/{name}.obj"))).unwrap();
+        let (mut settings, mut random) = (Settings::default(), fastrand::Rng::with_seed(1));
+        settings.tile_size = Some(9.6);
+        let mesh = build_scene(&scene, &settings).unwrap();
+        let graph = CoarseGraph::new(mesh.tiles().map(TileSummary::of)).unwrap();
+        for _ in 0..200 {
+            let ends = [(); 2].map(|()| mesh.random_point(&filter, || random.f64()).unwrap().point);
+            let found = graph.route(ends[0], ends[1], 0.1, &NavMesh::new(), &mut scratch);
+            let found = found.unwrap();
+            counts[usize::from(found.is_some())] += 1;
+            match found {
+                None => assert_eq!(route(&mesh, ends), None, "{name}: {ends:?}"),
+                Some(found) => {
+                    let tiles = found
+                        .tiles()
+                        .iter()
+                        .map(|&id| mesh.tile(id).unwrap().clone());
+                    let loaded = NavMesh::from_tiles(tiles).unwrap();
+                    assert!(route(&loaded, ends).is_some(), "{name}: {ends:?}");
+                }
+            }
+        }
+    }
+    assert!(counts.iter().all(|&it| it > 50), "{counts:?}");
 }

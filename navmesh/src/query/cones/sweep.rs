@@ -4,7 +4,7 @@ use glam::DVec3;
 
 use super::{Kind, Node, Step};
 use crate::mesh::Portal;
-use crate::space::between;
+use crate::space::{between, within};
 
 impl<const PLAIN: bool> Step<'_, PLAIN> {
     pub(super) fn look_through(&mut self, span: [f64; 2]) {
@@ -18,23 +18,30 @@ impl<const PLAIN: bool> Step<'_, PLAIN> {
         let grazing = outward.map(|normal| self.tile.tolerance * normal.abs().element_sum());
         let mut hides = self.seek_targets(Some((entrance, span)));
         for (number, exit, rate) in self.exits() {
-            if number == self.node.portal {
+            if (number == self.node.portal) | self.is_dead_end(exit, rate) {
                 continue;
             }
             let gate = self.tile.gate(exit);
             let [right, left] = [gate[0] - root, gate[1] - root];
             // How far out of each side of the cone the end nearer that side lies, then the other.
-            let past_left = [outward[0].dot(left), outward[0].dot(right)];
-            let past_right = [outward[1].dot(right), outward[1].dot(left)];
-            hides[0] |= past_left[0].max(past_left[1]) > 0.0;
-            hides[1] |= past_right[0].max(past_right[1]) > 0.0;
-            let grazes = |past: [f64; 2], width| past[0].abs().max(past[1].abs()) <= width;
-            if grazes(past_left, grazing[0]) || grazes(past_right, grazing[1]) {
+            let past_left = [
+                space.aside(outward[0], left),
+                space.aside(outward[0], right),
+            ];
+            let past_right = [
+                space.aside(outward[1], right),
+                space.aside(outward[1], left),
+            ];
+            hides[0] |= (past_left[0] > 0.0) | (past_left[1] > 0.0);
+            hides[1] |= (past_right[0] > 0.0) | (past_right[1] > 0.0);
+            let grazes =
+                |past: [f64; 2], width| (past[0].abs() <= width) & (past[1].abs() <= width);
+            if grazes(past_left, grazing[0]) | grazes(past_right, grazing[1]) {
                 self.slide(exit, gate, rate);
             }
             if past_left[1] < 0.0
                 && past_right[1] < 0.0
-                && space.left_of(gate[0], gate[1]).dot(right) < 0.0
+                && space.aside(space.left_of(gate[0], gate[1]), right) < 0.0
             {
                 let seen = [hidden_share(past_right), 1.0 - hidden_share(past_left)];
                 self.cross(exit, gate, seen, rate);
@@ -85,14 +92,14 @@ impl<const PLAIN: bool> Step<'_, PLAIN> {
         self.seek_targets(None);
         for (number, exit, rate) in self.exits() {
             // Only a change of cost makes it worth going back, further along the same portal.
-            if number == self.node.portal && rate == self.rate {
+            if (number == self.node.portal && rate == self.rate) | self.is_dead_end(exit, rate) {
                 continue;
             }
             let gate = self.tile.gate(exit);
             let inward = space.left_of(gate[0], gate[1]);
-            let depth = inward.dot(root - gate[0]);
-            let behind = [gate[end], gate[1 - end]].map(|point| -toward.dot(point - root));
-            if depth > 0.0 && depth * depth > tolerance * tolerance * inward.length_squared() {
+            let depth = space.aside(inward, root - gate[0]);
+            let behind = [gate[end], gate[1 - end]].map(|point| -space.aside(toward, point - root));
+            if depth > 0.0 && depth * depth > tolerance * tolerance * space.aside(inward, inward) {
                 if behind[0] <= 0.0 || behind[1] < 0.0 {
                     let mut seen = [0.0, 1.0];
                     seen[end] = (end as f64 - hidden_share(behind)).abs();
@@ -102,6 +109,16 @@ impl<const PLAIN: bool> Step<'_, PLAIN> {
                 self.slide(exit, gate, rate);
             }
         }
+    }
+
+    /// Whether all that lies beyond an exit is one polygon, with nothing to gain by going in.
+    #[inline(always)]
+    fn is_dead_end(&self, exit: &Portal, rate: f64) -> bool {
+        let beyond = self.rules.mesh.entry(exit.to);
+        (beyond.portals[1] - beyond.portals[0] == 1)
+            & !beyond.has_hops
+            & (exit.to != self.terms.goal.0)
+            & (PLAIN || rate == self.rate)
     }
 
     /// Carries the root's view through the part `seen` of a portal.
@@ -120,21 +137,16 @@ impl<const PLAIN: bool> Step<'_, PLAIN> {
             return self.refract(exit, gate, [from, to]);
         }
         let (mesh, terms, root) = (self.rules.mesh, self.terms, self.root.point);
-        let beyond = mesh.entry(exit.to);
-        let is_dead_end = beyond.portals[1] - beyond.portals[0] == 1 && !beyond.has_hops;
-        if is_dead_end && exit.to != terms.goal.0 {
-            return;
-        }
         let portal = mesh.twin(self.node.polygon.slot, exit);
         let via = self.space().crossing(gate, root, terms.goal.1);
-        let via = between(gate, via.max(from).min(to));
+        let via = between(gate, within(via, [from, to]));
         let metres = self.distance(root, via) + terms.haste * self.distance(via, terms.goal.1);
         let mut estimate = self.root.cost + terms.least_rate * metres;
         if !PLAIN && terms.rates_differ {
             if self.is_outdone([exit.to.slot, portal], gate, [from, to]) {
                 return;
             }
-            let nearest = between(gate, self.space().along(gate, root).max(from).min(to));
+            let nearest = between(gate, within(self.space().along(gate, root), [from, to]));
             estimate += (self.rate - terms.least_rate).max(0.0) * self.distance(root, nearest);
         }
         let node = Node {
