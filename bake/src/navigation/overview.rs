@@ -27,18 +27,21 @@ pub struct Overview {
 /// The cells with navigation, by their keys with no layer.
 type Squares = BTreeMap<CellKey, Vec<(CellKey, Extent)>>;
 
-/// Of one square's active cells: those that the bake stored, or else new ones.
+/// Of one square's active cells, of which the one with no layer is the first.
 fn summaries_of(cells: &[BakedCell], agent: usize) -> Result<Vec<TileSummary>, Error> {
-    if let ([cell], Some(&tag)) = (cells, CoarseGraph::CELL_SECTIONS.get(agent))
-        && let Some(stored) = cell.view().section(tag)
+    let stored = cells[0].coarse_graph(agent);
+    let summaries = if let [cell] = cells
+        && cell.view().key().layer == NameId::NONE
     {
-        return CoarseGraph::summaries_of_bytes(stored.bytes).map_err(|it| cell.error(it));
-    }
-    let (mut mesh, mut tiles) = (NavMesh::new(), ActiveTiles::default());
-    for (number, cell) in cells.iter().enumerate() {
-        (tiles.insert(number, cell.tiles(agent)?, &mut mesh)).map_err(|it| cell.error(it))?;
-    }
-    Ok(mesh.tiles().map(TileSummary::of).collect())
+        CoarseGraph::read_cell_section(cell.tiles(agent)?.tiles(), stored)
+    } else {
+        let (mut mesh, mut tiles) = (NavMesh::new(), ActiveTiles::default());
+        for (number, cell) in cells.iter().enumerate() {
+            (tiles.insert(number, cell.tiles(agent)?, &mut mesh)).map_err(|it| cell.error(it))?;
+        }
+        CoarseGraph::read_cell_section(mesh.tiles(), stored)
+    };
+    summaries.map_err(|it| cells[0].error(it))
 }
 
 impl Overview {
@@ -93,8 +96,7 @@ impl Overview {
         let (active, mut squares) = (FxHashSet::from_iter(active), Squares::new());
         for id in blocks_at(world, 0)? {
             for cell in world.block(id)?.cells() {
-                let mut square = cell.key();
-                let layer = std::mem::replace(&mut square.layer, NameId::NONE);
+                let (square, layer) = (cell.key().on_layer(NameId::NONE), cell.key().layer);
                 if cell.channels().contains(Channel::NAVIGATION)
                     && (layer == NameId::NONE || active.contains(&layer))
                 {

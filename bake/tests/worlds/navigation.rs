@@ -360,7 +360,6 @@ fn each_client_has_the_navmesh_of_a_world_with_only_its_own_layers() {
 #[test]
 fn the_overview_and_paths_in_two_levels_follow_layers_as_they_are_switched() {
     let mut source = layered_banks();
-    source.navmesh.as_mut().unwrap().coarse_graph = true;
     source.layers[0].state = LayerState::Active;
     let world = bake(&source);
     let mut overview = navigation::Overview::read(&world, 0).unwrap();
@@ -521,12 +520,26 @@ fn the_commands_heed_authored_collision_and_the_layers_that_are_named() {
     }
 }
 
+/// Reading would make up for a section that is out of date, so this looks at the sections themselves.
+fn assert_sections_fit(world: &openacre::worldpart::World) {
+    use openacre_baker::cell::{BakedCell, blocks_at};
+    for id in blocks_at(world, 0).unwrap() {
+        for entry in world.block(id).unwrap().cells() {
+            let cell = BakedCell::read(world, entry.key(), entry.extent()).unwrap();
+            let tiles = Vec::from_iter(cell.tiles(0).unwrap().tiles().cloned());
+            let fresh = CoarseGraph::write_cell_section(&tiles, None).unwrap();
+            assert!(cell.coarse_graph(0) == (!tiles.is_empty()).then_some(&fresh[..]));
+        }
+    }
+}
+
 #[test]
 fn the_bake_stores_the_coarse_graph_and_edits_keep_it_true() {
     use openacre::edit::{Carve, Edit, Op, Shape};
     let (mut source, folder) = (walled_plain(), tempfile::tempdir().unwrap());
-    let (plain, empty) = (bake(&source), NavMesh::new());
-    source.navmesh.as_mut().unwrap().coarse_graph = true;
+    let mut without = source.clone();
+    without.navmesh.as_mut().unwrap().coarse_graph = false;
+    let (plain, empty) = (bake(&without), NavMesh::new());
     source.edits = Some(folder.path().join("world.edits"));
     let (live, baked) =
         openacre::live::Live::start(source, folder.path().join("baked"), &Default::default())
@@ -534,8 +547,8 @@ fn the_bake_stores_the_coarse_graph_and_edits_keep_it_true() {
     let mut overview = navigation::Overview::read(&baked.world, 0).unwrap();
     let made = navigation::Overview::read(&plain, 0).unwrap();
     assert!(overview.graph().summaries() == made.graph().summaries());
-    let stored = made.graph().to_bytes().unwrap().len() as u64;
-    assert!(baked.world.cell_bytes() > plain.cell_bytes() + stored / 2);
+    assert!(baked.world.cell_bytes() > plain.cell_bytes());
+    assert_sections_fit(&baked.world);
 
     let has_route = |graph: &CoarseGraph| {
         let (start, end, mut scratch) = ([20.0, 10.0, 128.0], [208.0, 10.0, 128.0], Scratch::new());
@@ -559,13 +572,10 @@ fn the_bake_stores_the_coarse_graph_and_edits_keep_it_true() {
         let world = live.caught_up().unwrap();
         assert!((8..32).contains(&overview.refresh(&world).unwrap()));
         assert_eq!(has_route(overview.graph()), is_open);
-        assert!(
-            overview.graph().summaries()
-                == navigation::Overview::read(&world, 0)
-                    .unwrap()
-                    .graph()
-                    .summaries()
-        );
+        let mesh = navigation::navmesh_with_layers(&world, 0, |_| false).unwrap();
+        let made = Vec::from_iter(mesh.tiles().map(TileSummary::of));
+        assert!(overview.graph().summaries() == made);
+        assert_sections_fit(&world);
         assert_eq!(overview.refresh(&world).unwrap(), 0);
     }
 }

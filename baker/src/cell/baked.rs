@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use openacre_foliage::stored::{FoliageView, GrassView, TrunksView};
 use openacre_mesh_core::stored::{ContentHash, Drawing, StoredError};
-use openacre_navmesh::CellTiles;
+use openacre_navmesh::{CellTiles, CoarseGraph};
 use openacre_textures::Mips;
 use openacre_worldpart::{
     AssetRef, Blob, BlockId, CellKey, CellView, EntitiesView, Entity, Extent, FinerLevel, World,
@@ -98,6 +98,12 @@ impl BakedCell {
     pub fn tiles(&self, agent: usize) -> Result<CellTiles, Error> {
         let section = |tag| Some(Blob::from(self.view().section(tag)?.bytes.to_vec()));
         CellTiles::of_cell(agent, section).map_err(|cause| self.error(cause))
+    }
+
+    /// The section with an agent's part of the coarse graph, if it has one.
+    pub fn coarse_graph(&self, agent: usize) -> Option<&[u8]> {
+        let tag = *CoarseGraph::CELL_SECTIONS.get(agent)?;
+        Some(self.view().section(tag)?.bytes)
     }
 
     /// The empty view if the cell has no such section.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use openacre_foliage::Area;
 use openacre_navmesh::build::{self, BuildError, Geometry, Scratch, Shape, UNWALKABLE};
-use openacre_navmesh::{CellTiles, CoarseGraph, NavMesh, Tile, TileId, TileSummary};
+use openacre_navmesh::{CellTiles, CoarseGraph, NavMesh, Tile, TileId};
 use openacre_worldpart::{BlockKey, Bounds, CellKey, Channel, NameId, Tag};
 
 use super::{Navigation, squares_under};
@@ -71,10 +71,7 @@ impl Content for Navigation<'_> {
             let tiles = self.tiles_near(area, layer).into_iter();
             tiles
                 .filter_map(|tile| self.cell_of(tile))
-                .map(move |mut cell| {
-                    cell.layer = layer;
-                    cell
-                })
+                .map(move |cell| cell.on_layer(layer))
         });
         cells.filter(|cell| cell.block() == block).collect()
     }
@@ -138,9 +135,8 @@ impl Navigation<'_> {
 
     /// `None` if the cell has no tiles.
     fn in_cell(&self, cell: CellKey) -> Option<CellNavigation<'_>> {
-        let (square, mut plain) = (CellKey::new(self.grid.id(), cell.x, cell.z), cell);
-        plain.layer = NameId::NONE;
-        if plain != square {
+        let square = CellKey::new(self.grid.id(), cell.x, cell.z);
+        if cell.on_layer(NameId::NONE) != square {
             return None;
         }
         let mut tiles = self.tiles_near(
@@ -333,16 +329,16 @@ impl<'a> CellNavigation<'a> {
         };
         let previous = (navigation.previous)
             .filter(|_| self.tiles.iter().any(|&it| is_untouched(it)))
-            .and_then(|it| it.tiles_of(self.cell));
+            .and_then(|it| it.cell(self.cell));
         for (agent, (builder, tag)) in navigation
             .builders
             .iter()
             .zip(NavMesh::CELL_SECTIONS)
             .enumerate()
         {
-            let kept = previous
-                .as_ref()
-                .map(|it| BTreeMap::from_iter(it[agent].iter().map(|it| (it.id(), it))));
+            let kept = previous.as_ref().and_then(|it| it.tiles(agent).ok());
+            let kept =
+                (kept.as_ref()).map(|it| BTreeMap::from_iter(it.tiles().map(|it| (it.id(), it))));
             let built = self.tiles.iter().filter_map(|&tile| match &kept {
                 Some(kept) if is_untouched(tile) => kept.get(&tile).map(|&it| Ok(it.clone())),
                 _ => builder.build_tile(tile, geometry, scratch).transpose(),
@@ -355,8 +351,8 @@ impl<'a> CellNavigation<'a> {
                     Tile::write_list(&tiles).expect("a cell's tiles take less than 4 GiB"),
                 ));
                 if navigation.source.coarse_graph {
-                    let summaries = Vec::from_iter(tiles.iter().map(TileSummary::of));
-                    let bytes = CoarseGraph::bytes_of_summaries(&summaries);
+                    let earlier = previous.as_ref().and_then(|it| it.coarse_graph(agent));
+                    let bytes = CoarseGraph::write_cell_section(&tiles, earlier);
                     let bytes = bytes.expect("a cell's summaries take less than 4 GiB");
                     sections.push((CoarseGraph::CELL_SECTIONS[agent], bytes));
                 }

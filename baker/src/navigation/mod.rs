@@ -16,13 +16,14 @@ use std::collections::BTreeSet;
 use crossbeam::queue::SegQueue;
 use openacre_foliage::Area;
 use openacre_navmesh::build::{Builder, Lattice, Scratch};
-use openacre_worldpart::{BlockKey, ContentHash, Grid, Layer};
+use openacre_worldpart::{BlockKey, CellKey, ContentHash, Grid, Layer, World};
 
 use bodies::NavBodies;
 pub(crate) use bodies::NavModel;
 pub use previous::PreviousTiles;
 
 use crate::cache::Cache;
+use crate::cell::BakedCell;
 use crate::error::{Error, Fault};
 use crate::fingerprint::Fingerprint;
 use crate::foliage::FoliagePlan;
@@ -36,6 +37,11 @@ fn squares_under(area: Area, size: f64) -> impl Iterator<Item = [i32; 2]> {
     let [first, last] =
         [area.min, area.max].map(|corner| corner.map(|at| (at / size).floor() as i32));
     (first[1]..=last[1]).flat_map(move |z| (first[0]..=last[0]).map(move |x| [x, z]))
+}
+
+/// `None` if the world has no such cell, or that cannot be read.
+fn read_cell(world: &World, key: CellKey) -> Option<BakedCell> {
+    BakedCell::read(world, key, world.find_cell(key).ok()??).ok()
 }
 
 /// All that decides a world's navmesh.
@@ -90,7 +96,6 @@ impl<'a> Navigation<'a> {
         let settings: Vec<_> = builders.iter().map(Builder::settings).collect();
         let bodies = NavBodies::new(source, bodies, grid.cell_size);
         let bodies = bodies.map_err(|cause| Fault::new("", cause))?;
-        let stored = if source.coarse_graph { " coarse" } else { "" };
         let mut navigation = Self {
             world: inputs.source,
             source,
@@ -107,7 +112,10 @@ impl<'a> Navigation<'a> {
             bodies,
             blocks: BTreeSet::new(),
             hash: Fingerprint::new()
-                .text(&format!("{settings:?} {:?}{stored}", source.areas))
+                .text(&format!(
+                    "{settings:?} {:?} {}",
+                    source.areas, source.coarse_graph
+                ))
                 .finish(),
             scratches: SegQueue::new(),
             cache: inputs.reader.cache.clone(),

@@ -6,7 +6,7 @@ use openacre_foliage::Area;
 use openacre_mesh_core::{Heightfield, Samples};
 use openacre_worldpart::{CellKey, MemoryStorage};
 
-use super::PreviousTiles;
+use super::{PreviousTiles, read_cell};
 use crate::source::{Grid, Input, Navmesh, Terrain};
 use crate::{Inputs, NoEdits, Output, WorldSource, WorldState, bake};
 
@@ -41,11 +41,8 @@ fn only_the_tiles_that_a_change_touches_are_built_again() {
             Ok(writer.publish()?.world)
         },
     );
-    let built = PreviousTiles {
-        world: &high.unwrap(),
-        changed: Vec::new(),
-    };
-    let tiles = built.tiles_of(key).unwrap().remove(0);
+    let built = read_cell(&high.unwrap(), key).unwrap().tiles(0).unwrap();
+    let tiles = Vec::from_iter(built.tiles());
     let raised = (tiles.iter()).filter(|it| it.view().bounds().unwrap().min[1] > 15.0);
     let raised: BTreeSet<_> = raised.map(|it| [it.id().x, it.id().z]).collect();
     assert_eq!((tiles.len(), raised), (16, [[1, 1], [1, 2]].into()));

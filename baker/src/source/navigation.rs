@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::values::{exactly, some_exactly};
 
 /// Bakes navigation over the terrain and all that has collision.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Navmesh {
@@ -22,8 +22,8 @@ pub struct Navmesh {
     /// Default: the whole world.
     #[serde(deserialize_with = "some_exactly")]
     pub region: Option<[f64; 4]>,
-    /// Whether each cell also stores its part of the coarse graph, so that reading that is quicker.
-    /// Default false.
+    /// Whether each cell also stores its part of the coarse graph. If not, reading the graph works it
+    /// out. Default true.
     pub coarse_graph: bool,
     /// The area type of each paint layer or material, by name. Others have type 0.
     pub areas: BTreeMap<String, Area>,
@@ -36,6 +36,21 @@ pub struct Navmesh {
     /// Agents 1 to 7, each with a navmesh of its own.
     #[serde(rename = "agent")]
     pub agents: Vec<Agent>,
+}
+
+impl Default for Navmesh {
+    fn default() -> Self {
+        Self {
+            settings: Settings::default(),
+            grid: None,
+            region: None,
+            coarse_graph: true,
+            areas: BTreeMap::new(),
+            volumes: Vec::new(),
+            links: Vec::new(),
+            agents: Vec::new(),
+        }
+    }
 }
 
 /// An area type: a number, or the word "unwalkable".
