@@ -47,11 +47,25 @@ pub fn navmesh_near(
     point: [f64; 3],
     reach: f64,
 ) -> Result<NavMesh, Error> {
+    navmesh_near_with_layers(world, agent, point, reach, starts_active)
+}
+
+/// As [`navmesh_near`], with the data layers that pass `is_active`.
+///
+/// # Errors
+/// If a cell or its tiles cannot be read.
+pub fn navmesh_near_with_layers(
+    world: &World,
+    agent: usize,
+    point: [f64; 3],
+    reach: f64,
+    is_active: impl Fn(&Layer) -> bool,
+) -> Result<NavMesh, Error> {
     let is_near = |cell: &CellRef<'_>| cell.bounds().horizontal_distance(point) <= reach;
     join(
         world,
         agent,
-        starts_active,
+        is_active,
         blocks_near(world, point, reach)?,
         is_near,
     )

@@ -11,7 +11,7 @@ use openacre_foliage::{
 use openacre_mesh_core::stored::{CollisionView, Drawing, MeshView, ShapesView, StoredError};
 #[cfg(feature = "mesh")]
 use openacre_textures::Mips;
-use openacre_worldpart::{Blob, CellView, Channels, ContentHash, EntitiesView, FormatError};
+use openacre_worldpart::{AssetRef, Blob, CellView, ContentHash, EntitiesView, FormatError};
 
 /// One revision of a cell, with the assets that it needs. It is cheap to clone, and can be sent to
 /// another thread.
@@ -28,13 +28,13 @@ struct Contents {
 }
 
 impl Cell {
-    /// `asset` finds each asset that the cell lists.
+    /// `asset` finds each asset that the cell lists and that passes `takes`.
     pub(crate) fn new(
         id: String,
         hash: ContentHash,
         cost: u64,
         data: Blob,
-        channels: Channels,
+        takes: impl Fn(&AssetRef) -> bool,
         mut asset: impl FnMut(ContentHash) -> Option<Asset>,
     ) -> Result<Self, String> {
         let listed = CellView::new(&data)
@@ -42,7 +42,7 @@ impl Cell {
             .assets();
         let assets = listed
             .iter()
-            .filter(|listed| channels.contains(listed.channel()))
+            .filter(|listed| takes(listed))
             .map(|listed| asset(listed.hash()))
             .collect::<Option<_>>();
         let assets = assets.ok_or_else(|| format!("cell {id} lacks one of its assets"))?;

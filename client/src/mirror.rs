@@ -284,7 +284,7 @@ impl Mirror {
             offer.hash,
             offer.bytes,
             data,
-            self.channels,
+            |listed| self.channels.contains(listed.channel()),
             asset,
         ) {
             Ok(cell) => cell,

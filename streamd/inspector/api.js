@@ -66,12 +66,22 @@ export const token = (kind = "token") => sessionStorage.getItem(kind) ?? undefin
 /** @param {string} given */
 export const setToken = (given, kind = "token") => sessionStorage.setItem(kind, given);
 
+/** A header takes bytes, one for each character. */
+const tokenBytes = () => String.fromCharCode(...new TextEncoder().encode(token()));
+
+/** @param {string} name @param {boolean} [carriesToken] As a protocol, which is the only header that a page can set. */
+export function openSocket(name, carriesToken) {
+  const encoded = btoa(tokenBytes()).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
+  const socket = new WebSocket(new URL(name, location.href).href.replace(/^http/, "ws"), carriesToken ? [name, `bearer.${encoded}`] : []);
+  socket.binaryType = "arraybuffer";
+  return socket;
+}
+
 /** @param {string} topic @param {Query} query */
 export async function request(topic, query = {}) {
   const given = Object.entries(query).filter(([, value]) => value !== undefined);
   const search = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
-  // A header takes bytes, one for each character.
-  const bytes = String.fromCharCode(...new TextEncoder().encode(token()));
+  const bytes = tokenBytes();
   const response = await fetch(`api/${topic}?${search}`, { headers: bytes ? { Authorization: `Bearer ${bytes}` } : {} });
   if (!response.ok) throw new Refusal(response.status, (await response.text()).trim());
   return response;

@@ -23,6 +23,11 @@ impl Capacity {
         Self::within(descriptors.unwrap_or(usize::MAX), max_connections)
     }
 
+    /// Of the inspector's pages at once. Each takes the place of a request, and holds its cells in memory.
+    pub(crate) fn draw_lists(&self) -> usize {
+        (self.http_requests / 2).min(4)
+    }
+
     fn within(descriptors: usize, max_connections: usize) -> Self {
         // Open packs, listeners, locks, and what an editor writes.
         let files = (descriptors / 8).clamp(24, 1024);

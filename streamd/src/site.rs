@@ -46,7 +46,7 @@ impl Http {
         let (acceptor, stop) = Acceptor::new(listener, capacity.pending_http)?;
         let address = acceptor.address()?;
         let site = Arc::new(Site {
-            inspector: Inspector::new(server.clone()),
+            inspector: Inspector::new(server.clone(), capacity.draw_lists()),
             server,
             settings: settings.clone(),
         });
@@ -107,6 +107,12 @@ impl Site {
                 self.server.adopt(socket, buffers);
                 return Ok(());
             }
+            (None, Some(key)) if request.path == "/draws" => {
+                match self.settings.role(websocket::token_of(&request).as_deref()) {
+                    Some(Role::Operator) => return self.inspector.serve_draws(stream, key),
+                    _ => Response::text(403, "a draw list needs the daemon's operator token"),
+                }
+            }
             (None, _) => self.respond(&request),
         };
         response.send(&mut stream, request.method != "HEAD")
@@ -156,7 +162,9 @@ impl Site {
             }
             "/metrics" => metrics()
                 .map(|it| Response::ok("text/plain; version=0.0.4", it.metrics().into_bytes())),
-            "/stream" => return Response::text(400, "this is a WebSocket, of version 13"),
+            "/stream" | "/draws" => {
+                return Response::text(400, "this is a WebSocket, of version 13");
+            }
             path => match path.strip_prefix("/api/") {
                 Some(topic) if inspector::shows_clients(topic) && role != Some(Role::Operator) => {
                     return Response::text(

@@ -1,7 +1,10 @@
 //! Answers the inspector's questions that need geometry, which the daemon does not know.
 
+use std::collections::HashMap;
+
 use glam::DVec3;
 use openacre::ops::deform::{Language, Stack, Wind, WorldPoint};
+use openacre::worldpart::{Layer, LayerState};
 use openacre::{World, inspect, navigation};
 use openacre_streamd::{Answer, Question, Supplement};
 use serde::Serialize;
@@ -40,11 +43,7 @@ impl Supplement for Geometry {
     fn answer(&self, world: &World, question: &Question) -> Outcome<Answer> {
         Ok(Answer::Json(match question.topic() {
             "contents" => json!(inspect::cell(world, question.text("cell")?)?),
-            "path" => json!(path(
-                world,
-                question.numbers("from")?,
-                question.numbers("to")?
-            )?),
+            "path" => json!(path(world, question)?),
             "picture" => return picture(world, question.numbers("square")?),
             "wind" => wind(question.numbers("at")?, question.numbers("time")?)?,
             _ => json!(self.start),
@@ -53,7 +52,12 @@ impl Supplement for Geometry {
 }
 
 /// Reads the cells round both ends, and further ones only while the path is not complete.
-fn path(world: &World, from: [f64; 3], to: [f64; 3]) -> Outcome<Found> {
+fn path(world: &World, question: &Question) -> Outcome<Found> {
+    let (from, to) = (question.numbers("from")?, question.numbers("to")?);
+    let layers = question.text("layers").unwrap_or("{}");
+    let states: HashMap<String, LayerState> = serde_json::from_str(layers)
+        .map_err(|cause| format!("layers must give states by name, in JSON: {cause}"))?;
+    let is_active = |it: &Layer| *states.get(&it.name).unwrap_or(&it.initial) == LayerState::Active;
     let sizes = world.grids().iter().map(|grid| grid.cell_size);
     let (cell, ends) = (
         sizes.fold(f64::INFINITY, f64::min),
@@ -68,7 +72,7 @@ fn path(world: &World, from: [f64; 3], to: [f64; 3]) -> Outcome<Found> {
     let mut found = Found::default();
     for margin in [3.0, 12.0] {
         let reach = (1.2 * half + margin * cell).min(most);
-        let mesh = navigation::navmesh_near(world, 0, middle.into(), reach)?;
+        let mesh = navigation::navmesh_near_with_layers(world, 0, middle.into(), reach, is_active)?;
         if mesh.tile_count() == 0 {
             return Err("there is no navmesh here; [navmesh] in the world file bakes one".into());
         }

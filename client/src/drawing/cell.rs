@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use glam::{Affine3A, DVec3, Mat4, Quat, Vec3};
 use openacre_foliage::Camera;
 use openacre_foliage::stored::Batch;
-use openacre_mesh_core::stored::{PIXEL_ANGLE, PropModel, StoredError};
+use openacre_mesh_core::stored::{PIXEL_ANGLE, Prop, PropModel, StoredError};
 use rustc_hash::FxHashMap;
 
 use super::Kind;
@@ -55,6 +55,7 @@ impl PreparedCell {
     pub(super) fn fill(
         &mut self,
         is_hidden: &dyn Fn(usize) -> bool,
+        uses_stand_ins: bool,
         models: &mut Models,
     ) -> Result<(), StoredError> {
         self.is_stale = false;
@@ -63,7 +64,7 @@ impl PreparedCell {
             cell,
             drawing: cell.drawing()?,
         };
-        self.add_props(&source, is_hidden, models)?;
+        self.add_props(&source, is_hidden, uses_stand_ins, models)?;
         for batch in cell.foliage()?.batches() {
             self.add_plants(&batch?, &source, models)?;
         }
@@ -87,6 +88,7 @@ impl PreparedCell {
         &mut self,
         source: &Source<'_>,
         is_hidden: &dyn Fn(usize) -> bool,
+        uses_stand_ins: bool,
         models: &mut Models,
     ) -> Result<(), StoredError> {
         let (mut ids, mut placements) = (FxHashMap::default(), Vec::new());
@@ -97,7 +99,10 @@ impl PreparedCell {
             .enumerate()
             .filter(|it| !is_hidden(it.0))
         {
-            let prop = prop?;
+            let mut prop = prop?;
+            if uses_stand_ins {
+                use_stand_in(&mut prop);
+            }
             let shape = match prop.model {
                 PropModel::Mesh(mesh) => Ok(mesh),
                 PropModel::Engine { asset, .. } => Err(asset),
@@ -195,5 +200,25 @@ impl PreparedCell {
         let distance = eye.distance(eye.max(self.bounds.min.into()).min(self.bounds.max.into()));
         let error = distance as f32 * PIXEL_ANGLE / view.distance_scale;
         self.ground.update(&self.cell, error, view.hysteresis);
+    }
+}
+
+/// Gives an engine's asset its stand-in, or else the transform that takes a unit cube to its bounds.
+fn use_stand_in(prop: &mut Prop<'_>) {
+    match prop.model {
+        PropModel::Mesh(_) => {}
+        PropModel::Engine {
+            stand_in: Some(mesh),
+            stand_in_offset,
+            ..
+        } => {
+            prop.transform[3] = prop.transform_point(stand_in_offset).map(|it| it as f32);
+            prop.model = PropModel::Mesh(mesh);
+        }
+        PropModel::Engine { .. } => {
+            let [min, max] = prop.bounds.map(Vec3::from);
+            let cube = Affine3A::from_scale_rotation_translation(max - min, Quat::IDENTITY, min);
+            (prop.transform, prop.mirrored) = (cube.to_cols_array_2d(), false);
+        }
     }
 }

@@ -25,6 +25,7 @@ mod draw;
 mod frustum;
 mod ground;
 mod model;
+mod viewer;
 
 use std::collections::BTreeSet;
 
@@ -35,12 +36,13 @@ use openacre_foliage::Draws;
 use openacre_foliage::grass::Meadow;
 use openacre_mesh_core::stored::StoredError;
 use rustc_hash::FxHashMap;
+pub use viewer::{Holdings, Viewer};
 
 use self::cell::PreparedCell;
 use self::cluster::View;
 use self::frustum::Frustum;
 use self::model::Models;
-use crate::{Cell, Client, ContentHash};
+use crate::{Asset, Cell, Client, ContentHash};
 
 /// How a [`DrawList`] changes from frame to frame.
 #[derive(Clone, Debug, PartialEq)]
@@ -94,6 +96,8 @@ pub struct DrawList {
     meadow: Meadow,
     tufts: Draws,
     is_growing: bool,
+    /// For a [`Viewer`], which has no engine to load assets.
+    uses_stand_ins: bool,
     frame: u64,
 }
 
@@ -108,10 +112,21 @@ impl DrawList {
         camera: &Camera,
         seconds: f32,
     ) -> Result<(), DrawError> {
+        let levels_of = |asset| client.levels_of(asset);
+        self.choose(client.active_cells(), &levels_of, camera, seconds)
+    }
+
+    fn choose<'a>(
+        &mut self,
+        active: impl Iterator<Item = &'a Cell>,
+        levels_of: &dyn Fn(ContentHash) -> &'a [Asset],
+        camera: &Camera,
+        seconds: f32,
+    ) -> Result<(), DrawError> {
         self.frame += 1;
         let frustum = Frustum::of(camera);
-        let outcome = self.follow_cells(client, camera, &frustum);
-        self.models.start_frame(client);
+        let outcome = self.follow_cells(active, camera, &frustum);
+        self.models.start_frame(levels_of);
         let mut for_foliage = camera.clone();
         for_foliage.distance_scale *= self.settings.foliage_distance;
         let view = View {
@@ -168,21 +183,22 @@ impl DrawList {
         self.is_growing
     }
 
-    fn follow_cells(
+    fn follow_cells<'a>(
         &mut self,
-        client: &Client,
+        active: impl Iterator<Item = &'a Cell>,
         camera: &Camera,
         frustum: &Frustum,
     ) -> Result<(), DrawError> {
         let mut outcome = Ok(());
         self.in_view.clear();
-        for cell in client.active_cells() {
+        for cell in active {
             let prepared =
                 (self.cells.entry(cell.hash())).or_insert_with(|| PreparedCell::empty(cell));
             if prepared.is_stale {
                 let stale = std::mem::replace(prepared, PreparedCell::empty(cell));
                 let is_hidden = |prop| self.hidden.contains(&(cell.hash(), prop));
-                if let Err(cause) = prepared.fill(&is_hidden, &mut self.models) {
+                if let Err(cause) = prepared.fill(&is_hidden, self.uses_stand_ins, &mut self.models)
+                {
                     let cell = cell.id().to_owned();
                     outcome = Err(DrawError { cell, cause });
                 }

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use slab::Slab;
 
 use super::{Draw, Instance, Kind, Shape};
-use crate::{Asset, Blob, Cell, Client, ContentHash};
+use crate::{Asset, Blob, Cell, ContentHash};
 
 /// A LOD's number must fit a byte, beside 0 for none.
 const MOST_STEPS: usize = 250;
@@ -211,7 +211,7 @@ impl Model {
     }
 
     /// Makes `steps` of the levels that the client holds, less those that are coarser than the impostor.
-    fn follow_levels(&mut self, client: &Client) {
+    fn follow_levels<'a>(&mut self, levels_of: &dyn Fn(ContentHash) -> &'a [Asset]) {
         let Some(
             coarsest @ Step {
                 shape: OwnedShape::Mesh(asset),
@@ -221,7 +221,7 @@ impl Model {
         else {
             return;
         };
-        let levels = client.levels_of(asset.hash());
+        let levels = levels_of(asset.hash());
         if std::mem::replace(&mut self.levels, levels.len()) == levels.len() {
             return;
         }
@@ -273,9 +273,9 @@ impl Models {
         }
     }
 
-    pub(super) fn start_frame(&mut self, client: &Client) {
+    pub(super) fn start_frame<'a>(&mut self, levels_of: &dyn Fn(ContentHash) -> &'a [Asset]) {
         for (_, model) in &mut self.all {
-            model.follow_levels(client);
+            model.follow_levels(levels_of);
             model.steps.iter_mut().for_each(|it| it.instances.clear());
         }
     }

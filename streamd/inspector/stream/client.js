@@ -1,10 +1,9 @@
 // A streaming client like any game's: the JSON wire form with inline delivery, over a WebSocket.
 
-import { fromBase64, token } from "../api.js";
+import { fromBase64, openSocket, token } from "../api.js";
 import { openCell } from "./container.js";
 import { readMips } from "./mips.js";
-import { readFoliage, readGrass } from "./plants.js";
-import { BOX, QUAD, boxMesh, quadMesh, readImpostors, readMaterials, readMesh, readNavigation, readProps } from "./sections.js";
+import { readMaterials, readMesh, readProps } from "./sections.js";
 import { Terrain } from "./terrain.js";
 
 /** @typedef {ReturnType<typeof readCell>} Cell */
@@ -20,26 +19,16 @@ import { Terrain } from "./terrain.js";
 const BUDGET = 512 * 2 ** 20;
 const RETRY_MS = 1000;
 
-/** @param {string} id @param {Uint8Array} bytes */
-function readCell(id, bytes) {
+/** Plants and the navmesh come with the draw list. @param {string} id @param {string} hash @param {Uint8Array} bytes */
+function readCell(id, hash, bytes) {
   const { section, ...head } = openCell(bytes);
-  const table = section("MATS");
-  const materials = table ? readMaterials(table) : [];
-  const impostors = section("IMPO");
-  const tables = { materials, impostors: impostors ? readImpostors(impostors, materials) : new Map() };
-  /** @template T @param {string} tag @param {(bytes: Uint8Array, all: typeof tables) => T} read */
-  const part = (tag, read) => {
-    const found = section(tag);
-    return found && read(found, tables);
-  };
+  const [materials, terrain, props] = ["MATS", "TERR", "PROP"].map(section);
   return {
     id,
+    hash,
     ...head,
-    terrain: part("TERR", (found) => new Terrain(found, materials)),
-    props: part("PROP", readProps) ?? [],
-    foliage: part("FOLI", readFoliage) ?? [],
-    grass: part("GRAS", readGrass) ?? [],
-    navigation: () => part("NAV0", (found) => readNavigation(found, head.origin)),
+    terrain: terrain && new Terrain(terrain, materials ? readMaterials(materials) : []),
+    props: props ? readProps(props) : [],
   };
 }
 
@@ -47,7 +36,7 @@ function readCell(id, bytes) {
  * @typedef {object} Listener
  * @property {(mayEdit: boolean) => void} welcomed
  * @property {() => void} changed The active cells, or the levels of an asset, are others.
- * @property {(gone: Cell | Asset) => void} released
+ * @property {(image: Asset) => void} mipsChanged
  * @property {() => void} revised The world has a new revision.
  * @property {(message: string) => void} complained
  */
@@ -56,15 +45,15 @@ export class Client {
   /** @type {Set<Cell>} */
   active = new Set();
   /** @type {Map<string, Asset>} */
-  assets = new Map([[BOX, { mesh: boxMesh() }], [QUAD, { mesh: quadMesh() }]]);
+  assets = new Map();
   /** As of the last `synced`. */
   status = { ready: false, idle: false, resident_bytes: 0 };
   /** The daemon's number for this client, while it is connected. @type {number | undefined} */
   number;
+  /** The states that the page has given data layers. @type {Map<string, string>} */
+  layers = new Map();
   /** @type {Map<string, Cell>} By revision. */
   #held = new Map();
-  /** @type {Map<string, string>} */
-  #layers = new Map();
   /** @type {any[]} The start of a swap, which waits for the rest so that both land in one frame. */
   #swap = [];
   /** @type {object[]} */
@@ -91,7 +80,7 @@ export class Client {
 
   /** @param {string} name @param {string} state */
   setLayer(name, state) {
-    this.#layers.set(name, state);
+    this.layers.set(name, state);
     this.send({ type: "layer", name, state });
   }
 
@@ -110,10 +99,9 @@ export class Client {
   }
 
   #connect() {
-    const socket = (this.#socket = new WebSocket(new URL("stream", location.href).href.replace(/^http/, "ws")));
+    const socket = (this.#socket = openSocket("stream"));
     const decoder = new TextDecoder();
     let unfinished = "";
-    socket.binaryType = "arraybuffer";
     socket.onopen = () => {
       const wishes = { delivery: "inline", channels: ["render", "navigation"], resident_bytes: BUDGET };
       this.#outbox = [{ type: "hello", version: 1, name: "inspector", token: token(), edit_token: token("edit_token"), ...wishes }];
@@ -127,21 +115,12 @@ export class Client {
       this.#flush();
     };
     socket.onclose = () => {
-      for (const hash of this.assets.keys()) if (hash !== BOX && hash !== QUAD) this.#drop(this.assets, hash);
-      for (const revision of this.#held.keys()) this.#drop(this.#held, revision);
-      this.active.clear();
+      for (const held of [this.assets, this.#held, this.active]) held.clear();
       [this.number, this.#swap, this.#syncsOwed] = [undefined, [], 0];
       this.status = { ready: false, idle: false, resident_bytes: 0 };
       this.#listener.changed();
       setTimeout(() => this.#connect(), RETRY_MS);
     };
-  }
-
-  /** @param {Map<string, Cell | Asset>} from @param {string} key */
-  #drop(from, key) {
-    const gone = from.get(key);
-    if (gone) this.#listener.released(gone);
-    from.delete(key);
   }
 
   /** @param {any} message */
@@ -151,7 +130,7 @@ export class Client {
       case "welcome":
         this.number = message.client;
         this.#listener.welcomed(message.may_edit);
-        for (const [name, state] of this.#layers) this.setLayer(name, state);
+        for (const [name, state] of this.layers) this.setLayer(name, state);
         if (this.#observer) this.send(this.#observer);
         break;
       case "asset":
@@ -164,12 +143,13 @@ export class Client {
       case "drop_asset": {
         const of = this.assets.get(hash)?.of;
         if (of?.mips) this.#setMips(of, of.mips.slice(1));
-        if (of?.lods?.pop()) this.#listener.changed();
-        this.#drop(this.assets, hash);
+        of?.lods?.pop();
+        this.assets.delete(hash);
+        this.#listener.changed();
         break;
       }
       case "load": {
-        const reason = this.#attempt(cell, () => this.#held.set(`${cell} ${hash}`, readCell(cell, fromBase64(message.data))));
+        const reason = this.#attempt(cell, () => this.#held.set(`${cell} ${hash}`, readCell(cell, hash, fromBase64(message.data))));
         this.#outbox.push(reason ? { type: "fail", ticket, reason } : { type: "ack", ticket });
         break;
       }
@@ -178,7 +158,7 @@ export class Client {
         if (this.#swap.push(message) >= (message.swap?.size ?? 1)) this.#trade();
         break;
       case "unload":
-        this.#drop(this.#held, `${cell} ${hash}`);
+        this.#held.delete(`${cell} ${hash}`);
         this.#outbox.push({ type: "ack", ticket });
         break;
       case "synced":
@@ -219,8 +199,7 @@ export class Client {
   /** @param {Asset} asset @param {import("./mips.js").Mip[]} mips */
   #setMips(asset, mips) {
     asset.mips = mips;
-    this.#listener.released(asset);
-    this.#listener.changed();
+    this.#listener.mipsChanged(asset);
   }
 
   #trade() {

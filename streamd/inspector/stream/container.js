@@ -23,13 +23,6 @@ export class Record {
   }
 
   /** @param {number} at */
-  f16(at) {
-    const bits = this.u16(at);
-    const [exponent, fraction] = [(bits >> 10) & 31, (bits & 1023) / 1024];
-    return (bits >> 15 ? -1 : 1) * (exponent ? (1 + fraction) * 2 ** (exponent - 15) : fraction * 2 ** -14);
-  }
-
-  /** @param {number} at */
   f32(at) {
     return this.view.getFloat32(at, true);
   }

@@ -121,7 +121,8 @@ test("the page says when the daemon has gone, and goes on when it is back", asyn
   await until(page, () => document.getElementById("link").innerText === "No answer" && inspector.view.client.active.size === 0);
   daemon = await serve("streamd", [world.baked], { inspect: new URL(daemon.url).host });
   await until(page, () => document.getElementById("link").innerText === "Live" && inspector.view.client.status.ready);
-  assert.ok(await page.evaluate(() => inspector.view.client.active.size > 10));
+  await settled(page);
+  assert.ok(await page.evaluate(() => inspector.view.client.active.size > 10 && inspector.view.renderer.drawn.plants > 10));
   await page.close();
 });
 
@@ -140,7 +141,7 @@ test("a token is asked for, or taken from the address and removed from it", asyn
   await locked.close();
 
   const linked = await open(browser, `${guarded.url}#view=world&token=${encodeURIComponent(token)}`);
-  await until(linked, () => inspector.view.client.active.size > 0);
+  await until(linked, () => inspector.view.draws.list.ground.length > 0);
   assert.equal(linked.url(), `${guarded.url}#view=world`);
 });
 

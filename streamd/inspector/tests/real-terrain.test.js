@@ -55,10 +55,9 @@ test("the browser receives an SRTM tile's heights and a real model", { skip: !DA
   }, [x, z]);
   await settled(page);
   const windmill = await page.evaluate(() => {
-    const { active, assets } = inspector.view.client;
-    const [{ model }] = [...active].flatMap((cell) => cell.props).filter((it) => it.name === "windmill");
-    const finest = assets.get(model.mesh).lods.at(-1);
-    return { triangles: assets.get(finest).mesh.indices.length / 3, mips: assets.get(model.materials[0].texture.image).mips.map((it) => it.width) };
+    const { client: { assets }, draws } = inspector.view;
+    const [{ asset, model }] = draws.list.draws;
+    return { triangles: asset.mesh.indices.length / 3, mips: assets.get(model.materials[0].texture.image).mips.map((it) => it.width) };
   });
   const folder = join(DATA, "meshes/kaykit");
   const { meshes, accessors } = JSON.parse(readFileSync(join(folder, "building_windmill_blue.gltf"), "utf8"));

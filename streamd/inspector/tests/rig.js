@@ -12,7 +12,7 @@ import { chromium } from "playwright-core";
 export const ROOT = resolve(import.meta.dirname, "../../..");
 const BIN = process.env.OPENACRE_BIN ?? join(ROOT, "target/debug");
 /** Without a GPU, and beside a build, one frame can take many seconds. */
-export const PATIENCE = 120_000;
+export const PATIENCE = Number(process.env.PATIENCE_MS ?? 120_000);
 
 /** A folder that goes when the process does. */
 export function scratch() {
@@ -76,7 +76,8 @@ export async function open(browser, url, { width = 900, height = 560, waits = tr
   page.on("console", (it) => /WebGL:|GL_INVALID|Content Security|Trusted/.test(it.text()) && page.faults.push(it.text()));
   page.on("request", (it) => new URL(it.url()).origin !== new URL(url).origin && page.faults.push(it.url()));
   if (process.env.PAGE_FROM_DISK) {
-    await page.route(/\.(js|css)$/, (route) => route.fulfill({ path: join(import.meta.dirname, "..", new URL(route.request().url()).pathname) }));
+    const fileOf = (address) => join(import.meta.dirname, "..", new URL(address).pathname);
+    await page.route((it) => /\.(js|css)$/.test(it.pathname) && existsSync(fileOf(it)), (route) => route.fulfill({ path: fileOf(route.request().url()) }));
   }
   await page.goto(url);
   if (waits) await until(page, () => globalThis.inspector?.map.state);
@@ -130,3 +131,17 @@ export async function clickMap(page, point) {
   }, point);
   await page.click("#map", { position });
 }
+
+/** The point of the ground at this x and z. */
+export const groundAt = (page, x, z) =>
+  page.evaluate(async ([x, z]) => [x, (await import("/view/picking.js")).groundUnder(inspector.view.client, [x, 0, z]), z], [x, z]);
+
+/** The share of pixels in which the frame at this time of the wind differs from the one of the last call. */
+export const changeOfFrame = (page, time) =>
+  page.evaluate((time) => {
+    const [{ gl }, before] = [inspector.view, globalThis.pixels];
+    const now = (globalThis.pixels = new Uint32Array(gl.drawingBufferWidth * gl.drawingBufferHeight));
+    inspector.view.draw(time);
+    gl.readPixels(0, 0, gl.drawingBufferWidth, gl.drawingBufferHeight, gl.RGBA, gl.UNSIGNED_BYTE, new Uint8Array(now.buffer));
+    return before && now.filter((pixel, at) => pixel !== before[at]).length / now.length;
+  }, time);

@@ -4,7 +4,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { ROOT, clickMap, game, launch, mapSettled, open, serve, settled, until } from "./rig.js";
+import { ROOT, clickMap, game, groundAt, launch, mapSettled, open, serve, settled, until } from "./rig.js";
 import { DATA, SRTM, mountains } from "./worlds.js";
 
 const [LARGE, SMALL] = [{ width: 1440, height: 810 }, { width: 800, height: 1000 }];
@@ -46,8 +46,7 @@ async function illustrate(url) {
   await settled(page);
   /** Points on the ground, by their x and z from where the camera starts. */
   const { position: home } = await (await fetch(`${url}api/start`)).json();
-  const ground = (x, z) =>
-    page.evaluate(async ([x, z]) => [x, (await import("/view/picking.js")).groundUnder(inspector.view.client, [x, 0, z]), z], [home[0] + x, home[2] + z]);
+  const ground = (x, z) => groundAt(page, home[0] + x, home[2] + z);
   const setEnds = (...ends) => page.evaluate((ends) => inspector.view.tools.setEnds(ends), ends);
   await page.check("#tool-path");
   await setEnds(await ground(-72, -128), await ground(-10, -330));

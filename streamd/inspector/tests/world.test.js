@@ -1,10 +1,8 @@
 // The world view, on `openacre serve --allow-edits`.
 
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { after, before, test } from "node:test";
-import { clickAt, launch, open, openacre, serve, settled, until } from "./rig.js";
+import { changeOfFrame, clickAt, groundAt, launch, open, serve, settled, until } from "./rig.js";
 import { MARKUP, valley } from "./worlds.js";
 
 let browser, world, daemon, page;
@@ -21,40 +19,8 @@ before(async () => {
 
 after(() => Promise.all([browser?.close(), daemon?.stop()]));
 
-const ground = (x, z) =>
-  page.evaluate(async ([x, z]) => [x, (await import("/view/picking.js")).groundUnder(inspector.view.client, [x, 0, z]), z], [x, z]);
-
-/** The share of pixels in which the frame at this time of the wind differs from the one before. */
-const change = (time) =>
-  page.evaluate((time) => {
-    const [{ gl }, before] = [inspector.view, globalThis.pixels];
-    const now = (globalThis.pixels = new Uint32Array(gl.drawingBufferWidth * gl.drawingBufferHeight));
-    inspector.view.draw(time);
-    gl.readPixels(0, 0, gl.drawingBufferWidth, gl.drawingBufferHeight, gl.RGBA, gl.UNSIGNED_BYTE, new Uint8Array(now.buffer));
-    return before && now.filter((pixel, at) => pixel !== before[at]).length / now.length;
-  }, time);
-
-test("the browser holds the plants that the bake exports, pose for pose", async () => {
-  const file = join(world.folder, "plants.csv");
-  openacre("export", world.baked, "--only", "foliage", "-o", file);
-  const [names, ...rows] = readFileSync(file, "utf8").trim().split("\n").map((line) => line.split(","));
-  const exported = rows.map((row) => Object.fromEntries(names.map((name, at) => [name, Number(row[at])])));
-  const held = await page.evaluate(() =>
-    [...inspector.view.client.active]
-      .filter((cell) => cell.level === 0)
-      .flatMap(({ origin, foliage }) =>
-        foliage.flatMap(({ rows }) => Array.from({ length: rows.length / 12 }, (_, at) => ({ origin, rows: [...rows.subarray(12 * at, 12 * at + 12)] }))),
-      ),
-  );
-  assert.ok(held.length > 50);
-  for (const { origin, rows } of held) {
-    const twin = exported.find(({ x, y, z }) => [x, y, z].every((at, axis) => Math.abs(at - origin[axis] - rows[4 * axis + 3]) < 0.002));
-    assert.ok(twin, `no plant at ${rows}`);
-    // Where an upright plant's x axis points.
-    const turn = 2 * Math.atan2(twin.qy, twin.qw);
-    assert.ok(Math.hypot(rows[0] - twin.sx * Math.cos(turn), rows[8] + twin.sx * Math.sin(turn), rows[5] - twin.sy) < 0.01);
-  }
-});
+const ground = (x, z) => groundAt(page, x, z);
+const change = (time) => changeOfFrame(page, time);
 
 test("proxies stand in far off, and flying there trades them for cells and frees what is left", async () => {
   const ids = () => page.evaluate(() => [...inspector.view.client.active].map((it) => it.id));
@@ -96,8 +62,10 @@ test("the navmesh and the levels of HLOD can be shown", async () => {
   for (const id of ["#shows-navmesh", "#shows-levels", "#shows-shadows"]) {
     await change();
     await page.check(id);
+    await settled(page);
     assert.ok((await change()) > 0.02, id);
     await page.uncheck(id);
+    await settled(page);
   }
 });
 

@@ -32,6 +32,9 @@ export function valley() {
   const folder = join(scratch(), "valley");
   openacre("init", folder);
   const starter = readFileSync(join(folder, "world.toml"), "utf8");
+  const corners = [-0.5, 0.5].flatMap((x) => [-3, 4].flatMap((y) => [-8, 8].map((z) => `v ${x} ${y} ${z}`)));
+  const faces = ["1 2 4 3", "5 7 8 6", "1 5 6 2", "3 4 8 7", "1 3 7 5", "2 6 8 4"].map((it) => `f ${it}`);
+  writeFileSync(join(folder, "wall.obj"), `${[...corners, ...faces].join("\n")}\n`);
   const more = `
 [[prop]]
 name = '${MARKUP}'
@@ -78,6 +81,16 @@ mesh = "pine.glb"
 spacing = 2
 scale = 0.05
 cull_distance = 60
+
+[[asset]]
+name = "/Game/Wall"
+stand_in = "wall.obj"
+
+[[prop]]
+asset = "/Game/Wall"
+position = [256, 0, 304]
+layer = "siege"
+on_ground = true
 
 [navmesh]
 cell_size = 0.5

@@ -13,6 +13,9 @@ const KEYS = {
   KeyE: [0, 1, 0], KeyQ: [0, -1, 0],
 };
 
+/** Short of straight up or down. @param {number} pitch */
+const limited = (pitch) => Math.min(Math.max(pitch, -1.55), 1.55);
+
 export class Camera {
   position = [0, 0, 0];
   velocity = [0, 0, 0];
@@ -23,6 +26,8 @@ export class Camera {
   clearance = 50;
   /** Counts changes. */
   version = 0;
+  /** Counts those that were made by dragging. */
+  turns = 0;
   /** It is to come down to its cruising height, once the ground has loaded. */
   #isLanding = false;
   #cruisingHeight;
@@ -49,9 +54,9 @@ export class Camera {
 
   /** @param {Vector} position @param {number} heading @param {number} pitch Both in degrees. */
   place(position, heading, pitch) {
-    [this.position, this.heading, this.pitch] = [position, (heading * Math.PI) / 180, (pitch * Math.PI) / 180];
+    [this.position, this.heading, this.pitch] = [position, (heading * Math.PI) / 180, limited((pitch * Math.PI) / 180)];
     this.#isLanding = false;
-    this.turn(0, 0);
+    this.version++;
   }
 
   /** Goes to where it sees this x and z. @param {number[]} point */
@@ -63,7 +68,8 @@ export class Camera {
   /** @param {number} across @param {number} down In pixels dragged. */
   turn(across, down) {
     this.heading -= across / 600;
-    this.pitch = Math.min(Math.max(this.pitch + down / 600, -1.55), 1.55);
+    this.pitch = limited(this.pitch + down / 600);
+    this.turns++;
     this.version++;
   }
 
@@ -111,11 +117,11 @@ export class Camera {
   }
 
   /** From points measured from `origin` to clip space, with no far plane. @param {Vector} origin @param {number} aspect */
-  matrix(origin, aspect) {
+  matrix(origin, aspect, wider = 1) {
     const [{ right, up, forward }, near] = [this.axes(), Math.max(0.3, this.clearance / 12)];
     return measuring(minus(this.position, origin), [
-      [times(right, 1 / (SPREAD * aspect)), 0],
-      [times(up, 1 / SPREAD), 0],
+      [times(right, 1 / (wider * SPREAD * aspect)), 0],
+      [times(up, 1 / (wider * SPREAD)), 0],
       [forward, -2 * near],
       [forward, 0],
     ]);

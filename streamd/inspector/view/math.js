@@ -17,8 +17,6 @@ export const cross = (a, b) => [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * 
 export const unit = (a) => times(a, 1 / Math.hypot(...a));
 /** @type {(a: Vector, b: Vector) => number} */
 export const distance = (a, b) => Math.hypot(...minus(a, b));
-/** @type {(point: Vector, box: {min: Vector, max: Vector}) => number} */
-export const distanceToBox = (point, { min, max }) => Math.hypot(...point.map((at, axis) => Math.max(min[axis] - at, at - max[axis], 0)));
 
 /**
  * The matrix whose rows measure along these axes from `eye`, each with a number added.

@@ -5,11 +5,14 @@ import { cross, dot, minus, plus, times } from "./math.js";
 /** @typedef {import("./math.js").Vector} Vector */
 /** @typedef {import("../stream/client.js").Client} Client */
 
+/** Boxes grow by this, so that a flat one is not missed. */
+const SLACK = 0.01;
+
 /** How far along the ray it enters the box; infinite if it misses. @param {Vector} from @param {Vector} way @param {{min: Vector, max: Vector}} box */
 function entry(from, way, { min, max }) {
   let [enters, leaves] = [0, Infinity];
   for (let axis = 0; axis < 3; axis++) {
-    const ends = [min[axis] - 0.01, max[axis] + 0.01].map((at) => (at - from[axis]) / way[axis]);
+    const ends = [min[axis] - SLACK, max[axis] + SLACK].map((at) => (at - from[axis]) / way[axis]);
     [enters, leaves] = [Math.max(enters, Math.min(...ends)), Math.min(leaves, Math.max(...ends))];
   }
   return enters <= leaves ? enters : Infinity;
@@ -41,11 +44,12 @@ export function pick({ active, assets }, eye, way) {
     const [from, { terrain }] = [minus(eye, cell.origin), cell];
     let along = terrain ? nearestHit(from, way, terrain.indices, (it) => vertexOf(terrain.positions, it)) : Infinity;
     for (const prop of cell.props) {
-      const mesh = assets.get(assets.get(prop.model.mesh)?.lods?.at(-1) ?? prop.model.mesh)?.mesh;
-      if (!mesh || entry(from, way, prop) >= along) continue;
-      const rows = [0, 4, 8].map((start) => prop.rows.slice(start, start + 4));
+      const entersProp = entry(from, way, prop);
+      if (!prop.mesh && entersProp > 0) along = Math.min(along, entersProp + SLACK);
+      const mesh = prop.mesh && assets.get(assets.get(prop.mesh)?.lods?.at(-1) ?? prop.mesh)?.mesh;
+      if (!mesh || entersProp >= along) continue;
       /** @param {number} vertex */
-      const placed = (vertex) => rows.map((row) => row[3] + dot(row, plus(vertexOf(mesh.positions, vertex), prop.model.offset)));
+      const placed = (vertex) => prop.rows.map((row) => row[3] + dot(row, plus(vertexOf(mesh.positions, vertex), prop.offset)));
       along = Math.min(along, nearestHit(from, way, mesh.indices, placed));
     }
     if (along < nearest) [nearest, found] = [along, cell.id];

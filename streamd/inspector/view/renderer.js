@@ -1,20 +1,20 @@
 // Draws one frame: two shadow maps, then ground, models, sky, and what is see-through.
 
-import { QUAD } from "../stream/sections.js";
+import { INSTANCE_BYTES, NOTHING } from "./draws.js";
 import { Geometry, Program } from "./gl.js";
-import { gather } from "./instances.js";
-import { cross, distance, distanceToBox, dot, measuring, minus, plus, sieve, times, unit } from "./math.js";
+import { cross, dot, measuring, minus, plus, sieve, times, unit } from "./math.js";
 import { Resources } from "./resources.js";
 import { GROUND, GROUND_SHADOW, IMPOSTOR, IMPOSTOR_SHADOW, NAVMESH, PATH, SKY, SURFACES, modelShaders } from "./shaders.js";
 
 /** @typedef {import("./math.js").Vector} Vector */
-/** @typedef {import("./instances.js").Group} Group */
+/** @typedef {import("./draws.js").Draw} Draw */
 /**
  * @typedef {object} Scene
  * @property {import("./camera.js").Camera} camera
+ * @property {import("./draws.js").List} list
  * @property {Vector} anchor What positions count from, so that `f32` is enough anywhere.
  * @property {number} sight How far cells are loaded, in metres.
- * @property {number} detail How far full-detail cells are.
+ * @property {number} navmeshReach
  * @property {number[]} wind The deformer's uniforms.
  * @property {Record<string, boolean>} shows
  * @property {{complete: boolean, points: Vector[]}} [path]
@@ -23,12 +23,10 @@ import { GROUND, GROUND_SHADOW, IMPOSTOR, IMPOSTOR_SHADOW, NAVMESH, PATH, SKY, S
 
 const SUN = unit([-0.72, 0.5, 0.42]);
 const SHADOW_PIXELS = 2048;
-/** Props and plants take their levels of detail anew after the camera has moved this many metres. */
-const REGATHER = 6;
 export const LEVEL_COLORS = [[0.1, 0.75, 0.4], [0.1, 0.4, 1], [0.55, 0.25, 1], [1, 0.25, 0.45], [1, 0.6, 0.1]];
 /** @type {import("../stream/sections.js").Material} */
 const PLAIN = {
-  key: "", color: [0.6, 0.6, 0.6, 1], emission: [0, 0, 0], roughness: 1, cutoff: 0,
+  color: [0.6, 0.6, 0.6, 1], emission: [0, 0, 0], roughness: 1, cutoff: 0,
   isBlended: false, isDoubleSided: false, isUnlit: false, texture: undefined, normals: undefined, glow: undefined,
 };
 
@@ -37,25 +35,25 @@ function uvMatrix([u, v, turn, width, height] = [0, 0, 0, 1, 1]) {
   return [Math.cos(turn) * width, -Math.sin(turn) * width, 0, Math.sin(turn) * height, Math.cos(turn) * height, 0, u, v, 1];
 }
 
+/** @param {Scene} scene */
+const shown = ({ list, shows }) => list.draws.filter((it) => shows.foliage || it.model.kind === "prop");
+
 export class Renderer {
-  /** The active cells, or what is shown of them, have changed. */
+  /** The anchor, or what is shown, has changed. */
   isStale = true;
-  /** Of the last frame, shadows aside. */
+  /** Of the last frame, shadows aside. Grass counts as plants. */
   drawn = { triangles: 0, plants: 0, props: 0 };
-  /** @type {{group: Group, offset: number}[]} */
-  #groups = [];
-  #gatheredAt = [0, 0, 0];
+  /** The one whose instances are on the GPU. */
+  #list = NOTHING;
   #gl;
-  #client;
   #programs;
   #instances;
   #cascades;
 
-  /** @param {import("./gl.js").GL} gl @param {import("../stream/client.js").Client} client @param {() => void} changed */
-  constructor(gl, client, changed) {
+  /** @param {import("./gl.js").GL} gl @param {() => void} changed */
+  constructor(gl, changed) {
     this.#gl = gl;
-    this.#client = client;
-    this.resources = new Resources(gl, client.assets, changed);
+    this.resources = new Resources(gl, changed);
     const [sky, ground, groundShadow, navmesh, path] = [SKY, GROUND, GROUND_SHADOW, NAVMESH, PATH].map((it) => new Program(gl, it));
     const [impostor, impostorShadow] = [IMPOSTOR, IMPOSTOR_SHADOW].map((it) => new Program(gl, it));
     this.#programs = { sky, ground, groundShadow, navmesh, path, impostor, impostorShadow, ...this.#modelPrograms() };
@@ -87,19 +85,13 @@ export class Renderer {
     return { target, matrix: Array(16).fill(0), texel: 0 };
   }
 
-  /** @param {Scene} scene */
-  #gather({ camera, anchor, shows }) {
-    const [gl, groups] = [this.#gl, gather(this.#client, camera.position, anchor, shows.foliage)];
+  /** @param {import("./draws.js").List} list */
+  #upload(list) {
+    const gl = this.#gl;
     gl.bindBuffer(gl.ARRAY_BUFFER, this.#instances);
-    gl.bufferData(gl.ARRAY_BUFFER, 48 * groups.reduce((sum, it) => sum + it.count, 0), gl.DYNAMIC_DRAW);
-    let used = 0;
-    this.#groups = groups.map((group) => {
-      const offset = used;
-      gl.bufferSubData(gl.ARRAY_BUFFER, offset, group.rows, 0, 12 * group.count);
-      used += 48 * group.count;
-      return { group, offset };
-    });
-    [this.#gatheredAt, this.isStale] = [camera.position, false];
+    gl.bufferData(gl.ARRAY_BUFFER, list.instances, gl.DYNAMIC_DRAW);
+    this.resources.follow(list);
+    [this.#list, this.isStale] = [list, true];
   }
 
   /** @param {Scene} scene @param {number} place @param {Vector} centre @param {number} radius */
@@ -116,32 +108,35 @@ export class Renderer {
     gl.viewport(0, 0, SHADOW_PIXELS, SHADOW_PIXELS);
     gl.clear(gl.DEPTH_BUFFER_BIT);
     const [shared, isSeen] = [{ toClip: cascade.matrix, deform_uniforms: scene.wind }, sieve(cascade.matrix, scene.anchor)];
-    this.#drawGround(this.#programs.groundShadow, shared, scene, isSeen);
-    this.#drawModels(this.#programs.modelShadow, shared, scene, (group) => !group.isGrass && isSeen(group), false);
+    const { ground, held } = scene.list;
+    const listed = new Set(ground.map((it) => it.cell));
+    // A mountain that is out of view still casts its shadow.
+    const unlisted = [...held.cells.values()].flatMap((cell) => (cell.terrain && !listed.has(cell) ? [{ cell, indices: cell.terrain.indices }] : []));
+    this.#drawGround(this.#programs.groundShadow, shared, scene, [...ground, ...unlisted].filter((it) => isSeen(it.cell)));
+    const draws = shown(scene).filter((it) => it.model.kind !== "grass");
+    this.#drawModels(this.#programs.modelShadow, shared, scene, draws, false);
     const viewer = plus(minus(centre, scene.anchor), times(SUN, 10 * scene.sight));
-    this.#drawImpostors(this.#programs.impostorShadow, { ...shared, viewer }, scene, isSeen);
+    this.#drawImpostors(this.#programs.impostorShadow, { ...shared, viewer }, scene, draws);
   }
 
   /** @param {Scene} scene */
   draw(scene) {
-    const [gl, { camera, anchor, shows, sight }, programs] = [this.#gl, scene, this.#programs];
-    const regathers = this.isStale || distance(camera.position, this.#gatheredAt) > Math.max(REGATHER, camera.clearance / 8);
-    if (regathers) this.#gather(scene);
+    const [gl, { camera, list, anchor, shows, sight }, programs] = [this.#gl, scene, this.#programs];
+    if (list !== this.#list) this.#upload(list);
     gl.enable(gl.DEPTH_TEST);
     gl.depthFunc(gl.LEQUAL);
     gl.vertexAttrib4f(2, 1, 1, 1, 1);
     if (shows.shadows) {
       const radius = 2 ** Math.ceil(Math.log2(Math.max(100, 3 * camera.clearance)));
       this.#castShadows(scene, 0, plus(camera.position, times(camera.axes().forward, 0.8 * radius)), radius);
-      // Wind cannot be seen that far, so this one is kept until the camera moves.
-      if (regathers) this.#castShadows(scene, 1, camera.position, Math.max(0.7 * sight, 2 * radius));
+      // Wind cannot be seen that far, so this one is kept until the next list.
+      if (this.isStale) this.#castShadows(scene, 1, camera.position, Math.max(0.7 * sight, 2 * radius));
     }
 
     const aspect = gl.drawingBufferWidth / gl.drawingBufferHeight;
-    const toClip = camera.matrix(anchor, aspect);
-    const isSeen = sieve(toClip, anchor);
+    const draws = shown(scene);
     const shared = {
-      toClip,
+      toClip: camera.matrix(anchor, aspect),
       eye: minus(camera.position, anchor),
       sun: SUN,
       haze: 0.8 / (sight + 2 * camera.clearance),
@@ -151,14 +146,14 @@ export class Renderer {
       images: Array.from({ length: SURFACES }, (_, place) => place),
       deform_uniforms: scene.wind,
     };
-    this.drawn = { triangles: 0, plants: 0, props: 0 };
-    for (const { group } of this.#groups) this.drawn[group.model.stem ? "plants" : "props"] += group.count;
+    [this.drawn, this.isStale] = [{ triangles: 0, plants: 0, props: 0 }, false];
+    for (const { model, count } of draws) this.drawn[model.kind === "prop" ? "props" : "plants"] += count;
     gl.bindFramebuffer(gl.FRAMEBUFFER, null);
     gl.viewport(0, 0, gl.drawingBufferWidth, gl.drawingBufferHeight);
     gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
-    this.#drawGround(programs.ground, shared, scene, isSeen);
-    this.#drawModels(programs.model, shared, scene, isSeen, false);
-    this.#drawImpostors(programs.impostor, { ...shared, viewer: shared.eye }, scene, isSeen);
+    this.#drawGround(programs.ground, shared, scene, list.ground);
+    this.#drawModels(programs.model, shared, scene, draws, false);
+    this.#drawImpostors(programs.impostor, { ...shared, viewer: shared.eye }, scene, draws);
     gl.depthMask(false);
     gl.disable(gl.CULL_FACE);
     gl.bindVertexArray(null);
@@ -166,50 +161,46 @@ export class Renderer {
     gl.drawArrays(gl.TRIANGLES, 0, 3);
     gl.enable(gl.BLEND);
     gl.blendFunc(gl.SRC_ALPHA, gl.ONE_MINUS_SRC_ALPHA);
-    this.#drawModels(programs.model, shared, scene, isSeen, true);
-    if (shows.navmesh) this.#drawNavmesh(shared, scene, isSeen);
+    this.#drawModels(programs.model, shared, scene, draws, true);
+    if (shows.navmesh) this.#drawNavmesh(shared, scene);
     if (scene.path?.points.length) this.#drawPath(shared, scene, scene.path);
     gl.disable(gl.BLEND);
     gl.depthMask(true);
   }
 
-  /** @param {Scene} scene @param {number} level */
-  #tint({ shows }, level) {
-    return [...LEVEL_COLORS[level % LEVEL_COLORS.length], shows.levels ? 0.4 : 0];
-  }
-
-  /** @param {Program} program @param {Record<string, any>} shared @param {Scene} scene @param {ReturnType<typeof sieve>} isSeen */
-  #drawGround(program, shared, scene, isSeen) {
+  /** @param {Program} program @param {Record<string, any>} shared @param {Scene} scene @param {{cell: import("../stream/client.js").Cell, indices: Uint32Array}[]} patches */
+  #drawGround(program, shared, scene, patches) {
     const gl = this.#gl;
     program.use(shared);
     gl.enable(gl.CULL_FACE);
     gl.frontFace(gl.CCW);
-    for (const cell of this.#client.active) {
-      if (!cell.terrain || !isSeen(cell)) continue;
-      const ground = this.resources.ground(cell, cell.terrain);
+    for (const { cell, indices } of patches) {
+      if (!cell.terrain) continue;
+      const [ground, buffer] = [this.resources.ground(cell, cell.terrain), this.resources.indexBuffer(indices)];
       program.set({ origin: minus(cell.origin, scene.anchor) });
       if (program === this.#programs.ground) {
-        program.set({ ...ground.uniforms, tint: cell.id === scene.selected ? [1, 0.85, 0.4, 0.3] : this.#tint(scene, cell.level) });
+        const byLevel = [...LEVEL_COLORS[cell.level % LEVEL_COLORS.length], scene.shows.levels ? 0.4 : 0];
+        program.set({ ...ground.uniforms, tint: cell.id === scene.selected ? [1, 0.85, 0.4, 0.3] : byLevel });
         for (let place = 0; place < ground.materials.length; place++) this.resources.bind(place, ground.materials[place].texture);
       }
       gl.bindVertexArray(ground.array);
-      gl.drawElements(gl.TRIANGLES, cell.terrain.indices.length, gl.UNSIGNED_INT, 0);
-      this.drawn.triangles += cell.terrain.indices.length / 3;
+      gl.bindBuffer(gl.ELEMENT_ARRAY_BUFFER, buffer);
+      gl.drawElements(gl.TRIANGLES, indices.length, gl.UNSIGNED_INT, 0);
+      this.drawn.triangles += indices.length / 3;
     }
   }
 
-  /** @param {Program} program @param {Record<string, any>} shared @param {Scene} scene @param {(group: Group) => boolean} isSeen @param {boolean} blends */
-  #drawModels(program, shared, scene, isSeen, blends) {
+  /** @param {Program} program @param {Record<string, any>} shared @param {Scene} scene @param {Draw[]} draws @param {boolean} blends */
+  #drawModels(program, shared, { list, anchor }, draws, blends) {
     const gl = this.#gl;
-    program.use(shared);
-    for (const { group, offset } of this.#groups) {
-      const { model } = group;
-      const isWanted = model.mesh !== QUAD && (!blends || model.materials.some((it) => it.isBlended));
-      const mesh = isWanted && isSeen(group) && this.#bindMesh(model.mesh, offset);
+    program.use({ ...shared, origin: minus(list.eye, anchor) });
+    for (const draw of draws) {
+      const { model } = draw;
+      const isWanted = !model.impostor && (!blends || model.materials.some((it) => it.isBlended));
+      const mesh = isWanted && this.#bindMesh(draw);
       if (!mesh) continue;
-      gl.frontFace(model.isMirrored ? gl.CW : gl.CCW);
-      const [handedness, upright] = [model.isMirrored ? -1 : 1, group.isGrass ? 0.7 : 0];
-      program.set({ offset: model.offset, stem: model.stem, handedness, upright, tint: this.#tint(scene, group.level) });
+      gl.frontFace(model.mirrored ? gl.CW : gl.CCW);
+      program.set({ root: model.root, stem: model.height, handedness: model.mirrored ? -1 : 1, upright: model.kind === "grass" ? 0.7 : 0 });
       mesh.parts.forEach(({ first, count }, place) => {
         const { color, emission, roughness, cutoff, texture, isBlended, isDoubleSided, isUnlit } = model.materials[place] ?? model.materials[0] ?? PLAIN;
         if (isBlended !== blends || count === 0) return;
@@ -218,54 +209,51 @@ export class Renderer {
         program.set({ baseColor: color, emission, roughness, cutoff, unlit: Number(isUnlit), blended: Number(isBlended) });
         program.set({ uvSet: texture?.set ?? 0, uvTransform: uvMatrix(texture?.transform) });
         this.resources.bind(0, texture);
-        gl.drawElementsInstanced(gl.TRIANGLES, 3 * count, gl.UNSIGNED_INT, 12 * first, group.count);
-        this.drawn.triangles += count * group.count;
+        gl.drawElementsInstanced(gl.TRIANGLES, 3 * count, gl.UNSIGNED_INT, 12 * first, draw.count);
+        this.drawn.triangles += count * draw.count;
       });
     }
   }
 
-  /** @param {string} hash @param {number} offset Of its instances. */
-  #bindMesh(hash, offset) {
-    const [gl, mesh] = [this.#gl, this.resources.mesh(hash)];
+  /** @param {Draw} draw */
+  #bindMesh({ asset, offset }) {
+    const [gl, mesh] = [this.#gl, this.resources.mesh(asset)];
     if (!mesh) return undefined;
     gl.bindVertexArray(mesh.array);
     gl.bindBuffer(gl.ARRAY_BUFFER, this.#instances);
-    for (const row of [0, 1, 2]) gl.vertexAttribPointer(5 + row, 4, gl.FLOAT, false, 48, offset + 16 * row);
+    // Three rows, and a weight.
+    [4, 4, 4, 1].forEach((size, place) => gl.vertexAttribPointer(5 + place, size, gl.FLOAT, false, INSTANCE_BYTES, offset + 16 * place));
     return mesh;
   }
 
-  /** @param {Program} program @param {Record<string, any>} shared @param {Scene} scene @param {(group: Group) => boolean} isSeen */
-  #drawImpostors(program, shared, scene, isSeen) {
+  /** @param {Program} program @param {Record<string, any>} shared @param {Scene} scene @param {Draw[]} draws */
+  #drawImpostors(program, shared, { list, anchor }, draws) {
     const gl = this.#gl;
-    program.use({ ...shared, images: [0, 1, 2] });
+    program.use({ ...shared, origin: minus(list.eye, anchor), images: [0, 1, 2] });
     gl.disable(gl.CULL_FACE);
-    for (const { group, offset } of this.#groups) {
-      const { model } = group;
-      if (model.mesh !== QUAD || !model.impostor || !isSeen(group)) continue;
-      const { sphere, frames, hemisphere, atlas } = model.impostor;
-      this.#bindMesh(QUAD, offset);
-      program.set({ sphere, frames, hemisphere, offset: model.offset, stem: model.stem, tint: this.#tint(scene, group.level) });
+    for (const draw of draws) {
+      const { impostor, root, height, materials: [atlas] } = draw.model;
+      if (!impostor) continue;
+      this.#bindMesh(draw);
+      program.set({ ...impostor, hemisphere: Number(impostor.hemisphere), root, stem: height });
       program.set({ emission: atlas.emission, unlit: Number(atlas.isUnlit) });
       [atlas.texture, atlas.normals, atlas.glow].forEach((texture, place) => this.resources.bind(place, texture));
-      gl.drawElementsInstanced(gl.TRIANGLES, 6, gl.UNSIGNED_INT, 0, group.count);
-      this.drawn.triangles += 2 * group.count;
+      gl.drawElementsInstanced(gl.TRIANGLES, 6, gl.UNSIGNED_INT, 0, draw.count);
+      this.drawn.triangles += 2 * draw.count;
     }
   }
 
-  /** @param {Record<string, any>} shared @param {Scene} scene @param {ReturnType<typeof sieve>} isSeen */
-  #drawNavmesh(shared, { camera, anchor, detail }, isSeen) {
-    const [gl, program, reach] = [this.#gl, this.#programs.navmesh, detail + camera.clearance];
+  /** @param {Record<string, any>} shared @param {Scene} scene */
+  #drawNavmesh(shared, { list, anchor, navmeshReach: reach }) {
+    const [gl, program] = [this.#gl, this.#programs.navmesh];
     program.use({ ...shared, reach });
     gl.disable(gl.CULL_FACE);
-    for (const cell of this.#client.active) {
-      if (cell.level > 0 || !isSeen(cell) || distanceToBox(camera.position, cell) > reach) continue;
-      const { array, faceCorners, lineCorners } = this.resources.navigation(cell);
-      if (faceCorners === 0) continue;
-      gl.bindVertexArray(array);
-      program.set({ origin: minus(cell.origin, anchor), outline: 0 });
-      gl.drawArrays(gl.TRIANGLES, 0, faceCorners);
+    for (const tile of list.tiles) {
+      gl.bindVertexArray(this.resources.tile(tile).array);
+      program.set({ origin: minus(tile.origin, anchor), outline: 0 });
+      gl.drawArrays(gl.TRIANGLES, 0, tile.faceCorners);
       program.set({ outline: 1 });
-      gl.drawArrays(gl.LINES, faceCorners, lineCorners);
+      gl.drawArrays(gl.LINES, tile.faceCorners, tile.lineCorners);
     }
   }
 

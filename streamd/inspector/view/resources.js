@@ -1,4 +1,4 @@
-// What the GPU holds of each cell and asset. It is made when first drawn, and freed on unloading.
+// What the GPU holds of a draw list. It is made when first drawn, and freed when a list no longer needs it.
 
 import { Geometry } from "./gl.js";
 import { SURFACES } from "./shaders.js";
@@ -20,30 +20,43 @@ const FORMATS = new Map([
 export class Resources {
   /** Images that are being decoded. */
   pending = 0;
-  /** @type {Map<Cell | Asset, Record<string, {free(): void}>>} */
+  /** @type {Map<object, Record<string, {free(): void}>>} */
   #made = new Map();
   /** @type {Map<string, WebGLSampler>} */
   #samplers = new Map();
   #gl;
-  #assets;
+  /** @type {Map<string, Asset>} */
+  #assets = new Map();
   #changed;
   #white;
 
-  /** @param {import("./gl.js").GL} gl @param {Map<string, Asset>} assets @param {() => void} changed */
-  constructor(gl, assets, changed) {
+  /** @param {import("./gl.js").GL} gl @param {() => void} changed */
+  constructor(gl, changed) {
     this.#gl = gl;
-    this.#assets = assets;
     this.#changed = changed;
     this.#white = this.#texture(new ImageData(new Uint8ClampedArray(4).fill(255), 1));
   }
 
-  /** @param {Cell | Asset} owner */
+  /** How many cells, assets, index buffers and tiles it has something of. */
+  get size() {
+    return this.#made.size;
+  }
+
+  /** @param {import("./draws.js").List} list */
+  follow({ held, draws, ground, tiles }) {
+    const listed = [...draws.map((it) => it.asset), ...ground.flatMap((it) => [it.cell, it.indices]), ...tiles];
+    const needed = new Set([...listed, ...held.assets.values(), ...[...held.cells.values()].flatMap((it) => [it, it.terrain?.indices])]);
+    for (const owner of this.#made.keys()) if (!(/** @type {Set<unknown>} */ (needed).has(owner))) this.release(owner);
+    this.#assets = held.assets;
+  }
+
+  /** @param {object} owner */
   release(owner) {
     for (const made of Object.values(this.#made.get(owner) ?? {})) made.free();
     this.#made.delete(owner);
   }
 
-  /** @template {{free(): void}} T @param {Cell | Asset} owner @param {string} kind @param {() => T} make */
+  /** @template {{free(): void}} T @param {object} owner @param {string} kind @param {() => T} make */
   #once(owner, kind, make) {
     const all = this.#made.get(owner) ?? {};
     this.#made.set(owner, all);
@@ -51,7 +64,7 @@ export class Resources {
   }
 
   /** @param {Cell} cell @param {import("../stream/terrain.js").Terrain} terrain */
-  ground(cell, { positions, normals, indices, surfaces: all }) {
+  ground(cell, { positions, normals, surfaces: all }) {
     return this.#once(cell, "ground", () => {
       const covers = all.map((surface) => ({ surface, cover: surface.weights.reduce((sum, weight) => sum + weight, 0) }));
       const surfaces = covers.filter((it) => it.cover > 0).sort((a, b) => b.cover - a.cover).slice(0, SURFACES).map((it) => it.surface);
@@ -63,7 +76,6 @@ export class Resources {
         surfaces.slice(4 * quartet, 4 * quartet + 4).forEach(({ weights }, lane) => weights.forEach((weight, vertex) => (packed[4 * vertex + lane] = weight)));
         geometry.attribute(2 + quartet, 4, packed);
       }
-      geometry.upload(this.#gl.ELEMENT_ARRAY_BUFFER, indices);
       const uniforms = {
         surfaces: surfaces.length,
         colors: surfaces.flatMap((it) => it.material.color),
@@ -73,22 +85,26 @@ export class Resources {
     });
   }
 
-  /** @param {Cell} cell */
-  navigation(cell) {
-    return this.#once(cell, "navigation", () => {
-      const { triangles = [], lines = [] } = cell.navigation() ?? {};
-      const [geometry, corners] = [new Geometry(this.#gl), new Float32Array(triangles.length + lines.length)];
-      corners.set(triangles);
-      corners.set(lines, triangles.length);
-      geometry.attribute(0, 4, corners);
-      return Object.assign(geometry, { faceCorners: triangles.length / 4, lineCorners: lines.length / 4 });
+  /** @param {Uint32Array} indices */
+  indexBuffer(indices) {
+    return this.#once(indices, "indices", () => {
+      const geometry = new Geometry(this.#gl);
+      return Object.assign(geometry, { buffer: geometry.upload(this.#gl.ELEMENT_ARRAY_BUFFER, indices) });
+    }).buffer;
+  }
+
+  /** @param {import("./draws.js").Tile} tile */
+  tile(tile) {
+    return this.#once(tile, "tile", () => {
+      const geometry = new Geometry(this.#gl);
+      geometry.attribute(0, 4, tile.corners);
+      return geometry;
     });
   }
 
-  /** @param {string} hash */
-  mesh(hash) {
-    const [gl, asset] = [this.#gl, this.#assets.get(hash)];
-    const mesh = asset?.mesh;
+  /** @param {Asset} asset */
+  mesh(asset) {
+    const [gl, { mesh }] = [this.#gl, asset];
     if (!mesh) return undefined;
     return this.#once(asset, "mesh", () => {
       const [geometry, vertices] = [new Geometry(gl), mesh.positions.length / 3];
@@ -98,9 +114,9 @@ export class Resources {
       geometry.attribute(3, 2, mesh.uvs.subarray(0, 2 * vertices));
       geometry.attribute(4, 2, mesh.uvs.subarray(2 * vertices, 4 * vertices));
       geometry.upload(gl.ELEMENT_ARRAY_BUFFER, mesh.indices);
-      for (const row of [5, 6, 7]) {
-        gl.enableVertexAttribArray(row);
-        gl.vertexAttribDivisor(row, 1);
+      for (const ofInstance of [5, 6, 7, 8]) {
+        gl.enableVertexAttribArray(ofInstance);
+        gl.vertexAttribDivisor(ofInstance, 1);
       }
       return Object.assign(geometry, { parts: mesh.parts });
     });

@@ -74,6 +74,13 @@ const PLANT_SHADE = `
 float plantShade(float rise, float seed) { return (0.72 + 0.4 * clamp(rise, 0.0, 1.0)) * (0.85 + 0.3 * fract(97.0 * seed)); }
 `;
 
+// The two LODs of an instance that is fading share out its pixels.
+const FADE = `
+flat in float fade;
+float dither() { return fract(52.98 * fract(dot(gl_FragCoord.xy, vec2(0.06711, 0.00584)))); }
+bool isFaded() { return fade < 0.0 ? dither() < 1.0 + fade : dither() >= fade; }
+`;
+
 const EMPTY = "void main() {}";
 
 export const SKY = [
@@ -157,7 +164,7 @@ export function modelShaders(wind) {
       // The weight rises from the root, and a small plant moves less than a tall one.
       float height = stem * length(vec3(row0.y, row1.y, row2.y)), most = min(pow(height / 8.0, 0.35), 1.0);
       vec3 along = normalize(cross(facing, abs(facing.y) < 0.9 ? vec3(0.0, 1.0, 0.0) : vec3(1.0, 0.0, 0.0))), across = cross(facing, along);
-      float weight = most * clamp(local.y / stem, 0.0, 1.0), rise = most / height;
+      float weight = most * clamp((local.y - root.y) / stem, 0.0, 1.0), rise = most / height;
       Deformed moved = deform(vec4(at, weight), vec4(along, rise * along.y), vec4(across, rise * across.y));
       at = moved.position;
       facing = moved.normal;
@@ -171,27 +178,30 @@ export function modelShaders(wind) {
   layout(location = 5) in vec4 row0;
   layout(location = 6) in vec4 row1;
   layout(location = 7) in vec4 row2;
+  layout(location = 8) in float share;
   uniform mat4 toClip;
   uniform mat3 uvTransform;
-  uniform vec3 offset;
+  uniform vec3 origin, root;
   uniform float stem, uvSet, handedness, upright;
   ${wind ? `uniform vec4 deform_uniforms[${wind.uniforms.length / 4}];\n${wind.glsl}` : ""}
   out vec3 at, facing;
   out vec2 uv;
   out vec4 shading;
+  flat out float fade;
   void main() {
-    vec4 local = vec4(position + offset, 1.0);
-    at = vec3(dot(row0, local), dot(row1, local), dot(row2, local));
+    vec4 local = vec4(position, 1.0);
+    fade = share;
+    at = origin + vec3(dot(row0, local), dot(row1, local), dot(row2, local));
     facing = handedness * normalize(normal * mat3(cross(row1.xyz, row2.xyz), cross(row2.xyz, row0.xyz), cross(row0.xyz, row1.xyz)));
     ${wind ? bend : ""}
     // Blades of grass are lit much as the ground under them is.
     facing = mix(facing, vec3(0.0, 1.0, 0.0), upright);
     uv = (uvTransform * vec3(uvSet == 1.0 ? secondUv : firstUv, 1.0)).xy;
     shading = color;
-    if (stem > 0.0) shading.rgb *= plantShade(local.y / stem, row0.x);
+    if (stem > 0.0) shading.rgb *= plantShade((local.y - root.y) / stem, row0.x);
     gl_Position = toClip * vec4(at, 1.0);
   }`;
-  const surface = `
+  const surface = `${FADE}
   uniform sampler2D image;
   uniform vec4 baseColor;
   uniform float cutoff;
@@ -204,13 +214,13 @@ export function modelShaders(wind) {
   out vec4 pixel;
   void main() {
     vec4 albedo = baseColor * shading * texture(image, uv);
-    if (albedo.a < cutoff) discard;
+    if (albedo.a < cutoff || isFaded()) discard;
     vec3 lit = shade(albedo.rgb, at, normalize(gl_FrontFacing ? facing : -facing), roughness) + emission;
     pixel = vec4(throughAir(mix(lit, albedo.rgb, unlit), at), mix(1.0, albedo.a, blended));
   }`;
   const shadow = `${surface}
   void main() {
-    if (cutoff > 0.0 && baseColor.a * shading.a * texture(image, uv).a < cutoff) discard;
+    if ((cutoff > 0.0 && baseColor.a * shading.a * texture(image, uv).a < cutoff) || isFaded()) discard;
   }`;
   return { sight: [vertex, fragment], shadow: [vertex, shadow] };
 }
@@ -218,20 +228,24 @@ export function modelShaders(wind) {
 const IMPOSTOR_VERTEX = `${impostor.VERTEX}
 layout(location = 0) in vec3 position;
 layout(location = 5) in mat3x4 rows;
+layout(location = 8) in float share;
 uniform mat4 toClip;
-uniform vec3 offset, viewer;
+uniform vec3 origin, viewer;
 uniform vec4 sphere;
 out vec3 onQuad;
 flat out vec3 localEye;
 flat out mat3x4 placement;
+flat out float fade;
 void main() {
   placement = rows;
-  localEye = (viewer - vec4(offset, 1.0) * rows) * inverse(mat3(rows));
+  for (int axis = 0; axis < 3; axis++) placement[axis].w += origin[axis];
+  fade = share;
+  localEye = (viewer - vec4(0.0, 0.0, 0.0, 1.0) * placement) * inverse(mat3(rows));
   onQuad = impostor_corner(position.xy, localEye, sphere);
-  gl_Position = toClip * vec4(vec4(onQuad + offset, 1.0) * rows, 1.0);
+  gl_Position = toClip * vec4(vec4(onQuad, 1.0) * placement, 1.0);
 }`;
 
-const IMPOSTOR_HIT = `
+const IMPOSTOR_HIT = `${FADE}
 uniform sampler2D images[3];
 uniform vec4 sphere;
 uniform float frames, hemisphere;
@@ -242,25 +256,24 @@ vec4 texel(sampler2D image, vec2 uv, float footprint) { return textureGrad(image
 float impostor_depth(vec2 uv, float footprint) { return texel(images[1], uv, footprint).a; }
 ${impostor.FRAGMENT}
 ImpostorHit hitHere() {
-  float dither = fract(52.98 * fract(dot(gl_FragCoord.xy, vec2(0.06711, 0.00584))));
-  return impostor_hit(onQuad, localEye, sphere, frames, hemisphere, dither);
+  return impostor_hit(onQuad, localEye, sphere, frames, hemisphere, dither());
 }`;
 
 export const IMPOSTOR = [
   IMPOSTOR_VERTEX,
   `${LIGHT}${PLANT_SHADE}${IMPOSTOR_HIT}
-  uniform vec3 offset, emission;
+  uniform vec3 root, emission;
   uniform float stem, unlit;
   out vec4 pixel;
   void main() {
     ImpostorHit hit = hitHere();
     vec4 albedo = texel(images[0], hit.uv, hit.footprint);
-    if (albedo.a * hit.inside < 0.5) discard;
+    if (albedo.a * hit.inside < 0.5 || isFaded()) discard;
     vec3 facing = mat3(hit.right, hit.up, hit.back) * (2.0 * texel(images[1], hit.uv, hit.footprint).xyz - 1.0);
-    vec3 local = hit.position + offset, at = vec4(local, 1.0) * placement;
-    if (stem > 0.0) albedo.rgb *= plantShade(local.y / stem, placement[0].x);
+    vec3 at = vec4(hit.position, 1.0) * placement;
+    if (stem > 0.0) albedo.rgb *= plantShade((hit.position.y - root.y) / stem, placement[0].x);
     // The quad that casts its shadow passes through its middle, so the sun is looked for outside it.
-    vec3 sunward = (vec4(sphere.xyz + offset, 1.0) * placement - at), lit = at + sun * (max(dot(sunward, sun), 0.0) + 0.5);
+    vec3 sunward = (vec4(sphere.xyz, 1.0) * placement - at), lit = at + sun * (max(dot(sunward, sun), 0.0) + 0.5);
     vec3 color = shade(albedo.rgb, lit, normalize(inverse(mat3(placement)) * facing), 1.0);
     color += emission * texel(images[2], hit.uv, hit.footprint).rgb;
     pixel = vec4(throughAir(mix(color, albedo.rgb, unlit), at), 1.0);
@@ -272,7 +285,7 @@ export const IMPOSTOR_SHADOW = [
   `${IMPOSTOR_HIT}
   void main() {
     ImpostorHit hit = hitHere();
-    if (texel(images[0], hit.uv, hit.footprint).a * hit.inside < 0.5) discard;
+    if (texel(images[0], hit.uv, hit.footprint).a * hit.inside < 0.5 || isFaded()) discard;
   }`,
 ];
 

@@ -70,7 +70,7 @@ export class Tools {
   async search() {
     const [turn, [from, to]] = [++this.#turn, this.ends];
     if (!to) return;
-    const path = await ask("path", { from, to }).catch(notify);
+    const path = await ask("path", { from, to, layers: JSON.stringify(Object.fromEntries(this.#client.layers)) }).catch(notify);
     if (turn !== this.#turn) return;
     if (path?.points.length === 0) notify("There is no navmesh where the path starts.");
     this.path = path;

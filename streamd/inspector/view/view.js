@@ -4,6 +4,7 @@ import { ask } from "../api.js";
 import { byId, canvas, count, element, fill, input, notify, onGestures, plural, swatch } from "../dom.js";
 import { Client } from "../stream/client.js";
 import { Camera } from "./camera.js";
+import { Draws } from "./draws.js";
 import { distance } from "./math.js";
 import { groundUnder, pick } from "./picking.js";
 import { LEVEL_COLORS, Renderer } from "./renderer.js";
@@ -28,7 +29,7 @@ export class View {
   #selected;
   /** The last frame, until the GPU has finished it. @type {WebGLSync | null} */
   #fence = null;
-  #last = { tick: 0, observed: 0, observedVersion: -1, drawn: 0, drawnVersion: -1, restsUntil: 0 };
+  #last = { tick: 0, observed: 0, observedVersion: -1, drawn: 0, drawnVersion: -1, drawnList: 0, restsUntil: 0 };
   #surface = canvas("scene");
 
   /** @param {World} world @param {string | null} wish A camera's x, y, z, heading and pitch. @param {(id: string) => void} inspected */
@@ -41,13 +42,21 @@ export class View {
     this.world = world;
     this.client = new Client({
       welcomed: (mayEdit) => allow("tool-dig", !mayEdit && "This needs `openacre serve --allow-edits`, and any edit token"),
-      changed: restock,
-      released: (gone) => this.renderer.resources.release(gone),
-      revised: () => this.tools.search(),
+      changed: () => this.draws.invalidate(),
+      mipsChanged: (image) => {
+        this.renderer.resources.release(image);
+        changed();
+      },
+      revised: () => {
+        this.draws.invalidate();
+        this.tools.search();
+      },
       complained: notify,
     });
+    /** @type {Draws} */
+    this.draws = new Draws(this.client, { changed, complained: notify });
     /** @type {Renderer} */
-    this.renderer = new Renderer(gl, this.client, changed);
+    this.renderer = new Renderer(gl, changed);
     /** @type {Tools} */
     this.tools = new Tools(this.client, { inspected, changed });
     this.camera = new Camera(this.#surface, Math.max(30, Math.min(...world.grids.map((it) => it.cell_size), 1e4)));
@@ -84,8 +93,11 @@ export class View {
     if (list.dataset.names === names) return;
     list.dataset.names = names;
     const switches = world.layers.map(({ name, initial }) => {
-      const box = Object.assign(document.createElement("input"), { type: "checkbox", checked: initial === "active" });
-      box.onchange = () => this.client.setLayer(name, box.checked ? "active" : "unloaded");
+      const box = Object.assign(document.createElement("input"), { type: "checkbox", checked: (this.client.layers.get(name) ?? initial) === "active" });
+      box.onchange = () => {
+        this.client.setLayer(name, box.checked ? "active" : "unloaded");
+        this.tools.search();
+      };
       return element("label.line", box, name);
     });
     fill(list, ...switches);
@@ -98,9 +110,21 @@ export class View {
 
   /** Whether all that is in range has come, and is on the screen. */
   get isSettled() {
+    this.#askForList(false);
     const isDrawn = !this.#isDue && !this.#fence && this.#last.drawnVersion === this.camera.version;
-    const isCurrent = this.#last.observedVersion === this.camera.version && !this.#isAnchoring;
+    const isCurrent = this.#last.observedVersion === this.camera.version && !this.#isAnchoring && this.draws.isCurrent;
     return isDrawn && isCurrent && this.client.status.idle && this.renderer.resources.pending === 0;
+  }
+
+  /** How far full-detail cells are, which have its tiles. */
+  get #navmeshReach() {
+    return Math.min(...this.world.grids.map((it) => it.loading_range + it.cell_size), 1e4) + this.camera.clearance;
+  }
+
+  /** @param {boolean} mayAsk */
+  #askForList(mayAsk) {
+    const { clientWidth: width, clientHeight: height } = this.#surface;
+    if (width && height) this.draws.update(this.camera, width / height, input("shows-navmesh").checked ? this.#navmeshReach : undefined, mayAsk);
   }
 
   /** @param {number} x @param {number} y */
@@ -133,6 +157,8 @@ export class View {
     }
     const isAdrift = distance(camera.position, anchor.at) > ANCHOR_METRES || now / 1000 - anchor.time > ANCHOR_SECONDS;
     if (isAdrift && !this.#isAnchoring) this.#moveAnchor(now / 1000);
+    // Lists come no faster than they are drawn.
+    this.#askForList(last.drawnList === this.draws.lists);
 
     // A slow GPU gets fewer frames, not a queue of them, so the page still answers and acks.
     if (this.#fence && gl.getSyncParameter(this.#fence, gl.SYNC_STATUS) === gl.UNSIGNALED) return;
@@ -163,10 +189,11 @@ export class View {
     const reach = (some) => Math.max(0, ...some.map((it) => (it.loading_range + it.cell_size) * 2 ** it.hlod_levels));
     renderer.draw({
       camera,
+      list: this.draws.list,
       anchor: anchor.at,
       // The haze hides where the ground ends.
       sight: reach(grids.filter((it) => withGround.has(it.name))) || reach(grids) || 5000,
-      detail: Math.min(...grids.map((it) => it.loading_range + it.cell_size), 1e4),
+      navmeshReach: this.#navmeshReach,
       wind: anchor.uniforms.map((value, place) => (time === undefined ? 0 : value + ((anchor.rates[place] * (time - anchor.time)) % 1))),
       shows,
       path: this.tools.path,
@@ -174,7 +201,7 @@ export class View {
     });
     this.tools.draw(camera);
     this.#caption(shows.levels);
-    [this.#isDue, this.#last.drawnVersion] = [false, camera.version];
+    [this.#isDue, this.#last.drawnVersion, this.#last.drawnList] = [false, camera.version, this.draws.lists];
     this.frames++;
   }
 

@@ -11,7 +11,10 @@ use std::{
     },
 };
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use base64::{
+    Engine,
+    prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD},
+};
 use mio::{Interest, Registry, Token, event::Source};
 use openacre_protocol::Socket;
 use tungstenite::{
@@ -44,17 +47,33 @@ pub(crate) fn key_of<'a>(request: &Request<'a>) -> Option<&'a str> {
     request.header("sec-websocket-key").filter(|_| is_upgrade)
 }
 
-pub(crate) fn accept(
-    mut stream: TcpStream,
-    key: &str,
-) -> io::Result<(Box<dyn Socket>, SocketBuffers)> {
+/// Answers the request. `protocol` is the one that is chosen of those it offered.
+pub(crate) fn upgrade(stream: &mut TcpStream, key: &str, protocol: Option<&str>) -> io::Result<()> {
     // RFC 6455, section 4.2.2.
     let digest =
         sha1_smol::Sha1::from(format!("{key}258EAFA5-E914-47DA-95CA-C5AB0DC85B11")).digest();
     let proof = BASE64_STANDARD.encode(digest.bytes());
     let head = "HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade";
-    stream.write_all(format!("{head}\r\nSec-WebSocket-Accept: {proof}\r\n\r\n").as_bytes())?;
-    stream.set_nodelay(true)?;
+    let chosen = protocol.map_or(String::new(), |it| {
+        format!("Sec-WebSocket-Protocol: {it}\r\n")
+    });
+    stream
+        .write_all(format!("{head}\r\nSec-WebSocket-Accept: {proof}\r\n{chosen}\r\n").as_bytes())?;
+    stream.set_nodelay(true)
+}
+
+/// A browser can give a WebSocket no header but its protocols, so one of those is `bearer.` and the token.
+pub(crate) fn token_of(request: &Request<'_>) -> Option<String> {
+    let mut protocols = request.header("sec-websocket-protocol")?.split(',');
+    let encoded = protocols.find_map(|it| it.trim().strip_prefix("bearer."))?;
+    String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(encoded).ok()?).ok()
+}
+
+pub(crate) fn accept(
+    mut stream: TcpStream,
+    key: &str,
+) -> io::Result<(Box<dyn Socket>, SocketBuffers)> {
+    upgrade(&mut stream, key, None)?;
     stream.set_nonblocking(true)?;
     let config = WebSocketConfig::default()
         .read_buffer_size(16 << 10)

@@ -3,13 +3,19 @@
 //! Whatever reads the index or a cell runs on the HTTP threads. The planning thread only copies out
 //! a bounded view of its clients.
 
+mod draws;
 mod live;
 mod page;
 mod world_map;
 
 use std::{
     error::Error,
-    sync::{Mutex, PoisonError},
+    io,
+    net::TcpStream,
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicUsize, Ordering},
+    },
 };
 
 use openacre_worldpart::{ContentHash, NameId, World};
@@ -32,14 +38,30 @@ pub(crate) struct Inspector {
     server: Handle,
     /// Of the revision that was last asked about. It takes seconds for a large world.
     worst_case: Mutex<Option<(ContentHash, Answer)>>,
+    /// How many more pages may have a draw list.
+    free_draw_lists: AtomicUsize,
 }
 
 impl Inspector {
-    pub(crate) fn new(server: Handle) -> Self {
+    pub(crate) fn new(server: Handle, draw_lists: usize) -> Self {
         Self {
             server,
             worst_case: Mutex::default(),
+            free_draw_lists: draw_lists.into(),
         }
+    }
+
+    /// Returns when the page has gone.
+    pub(crate) fn serve_draws(&self, stream: TcpStream, key: &str) -> io::Result<()> {
+        let (socket, free) = (draws::Socket::accept(stream, key)?, &self.free_draw_lists);
+        let taken = free.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |it| it.checked_sub(1));
+        if taken.is_err() {
+            socket.refuse("too many pages have the world view open; close one");
+            return Ok(());
+        }
+        socket.serve(&self.server);
+        free.fetch_add(1, Ordering::Relaxed);
+        Ok(())
     }
 
     /// `None` if the planning thread does not answer.

@@ -8,9 +8,12 @@ use std::{
     time::Duration,
 };
 
-use openacre_client::Client;
+use openacre_client::{
+    Client,
+    drawing::{Holdings, Viewer},
+};
 use openacre_protocol::{Decoder, Form, ServerMessage};
-use openacre_streamd::Settings;
+use openacre_streamd::{Settings, World};
 use serde_json::{Value, json};
 use tungstenite::{Message, WebSocket, protocol::Role};
 
@@ -35,10 +38,14 @@ struct Browser(WebSocket<TcpStream>, Decoder);
 
 impl Browser {
     fn connect(web: SocketAddr) -> Self {
+        Self::asking(web, UPGRADE)
+    }
+
+    fn asking(web: SocketAddr, request: &str) -> Self {
         let (mut stream, mut head, mut byte) =
             (TcpStream::connect(web).unwrap(), String::new(), [0]);
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
-        write!(stream, "{UPGRADE}\r\n\r\n").unwrap();
+        write!(stream, "{request}\r\n\r\n").unwrap();
         while !head.ends_with("\r\n\r\n") {
             stream.read_exact(&mut byte).unwrap();
             head.push(byte[0].into());
@@ -53,6 +60,15 @@ impl Browser {
 
     fn send(&mut self, message: Value) {
         self.0.send(Message::text(format!("{message}\n"))).unwrap();
+    }
+
+    /// The head of a draw list, or the reason why there is none.
+    fn draw_list(&mut self, request: Value) -> Result<Value, String> {
+        self.send(request);
+        match self.0.read().unwrap() {
+            Message::Binary(bytes) => Ok(serde_json::from_slice(&bytes[4..]).unwrap()),
+            other => Err(other.to_string()),
+        }
     }
 
     fn receive(&mut self) -> ServerMessage {
@@ -253,4 +269,84 @@ fn the_state_lists_the_cells_in_sight_and_bad_questions_are_told_why() {
         ),
         200
     );
+}
+
+#[test]
+fn a_draw_list_needs_the_operator_token_and_a_sound_request_and_only_a_few_pages_get_one() {
+    let (folder, mut guarded) = (tempfile::tempdir().unwrap(), Settings::default());
+    bake(folder.path(), 100, |_, _| 1);
+    (guarded.token, guarded.operator_token) = (Some("one".into()), Some("two".into()));
+    let (_server, _, web) = inspected(folder.path(), &guarded);
+    let upgrade = UPGRADE.replace("/stream", "/draws");
+    // The tokens in base64.
+    let [player, operator] = ["b25l", "dHdv"]
+        .map(|it| format!("{upgrade}\r\nSec-WebSocket-Protocol: draws, bearer.{it}"));
+    let foreign = format!("{operator}\r\nHost: localhost\r\nOrigin: http://localhost:8080");
+    for request in [&upgrade, &player, &foreign] {
+        assert_eq!(status(web, request), 403, "{request}");
+    }
+
+    let sound =
+        json!({"eye": HERE, "held": {"cells": {"no such id": "0".repeat(32)}, "levels": {}}});
+    let mut pages = Vec::new();
+    let refusal = loop {
+        match pages
+            .push_mut(Browser::asking(web, &operator))
+            .draw_list(sound.clone())
+        {
+            Ok(head) => assert!(head["draws"] == json!([]) && pages.len() <= 4),
+            Err(reason) => break reason,
+        }
+    };
+    assert!(refusal.contains("too many pages"), "{refusal}");
+    drop(pages);
+    for (request, words) in [
+        (json!({"eye": [1e300, 0, 0]}), "the camera's numbers"),
+        (
+            json!({"eye": HERE, "margin": 1e300}),
+            "the camera's numbers",
+        ),
+        (json!({"view": null}), "missing field `eye`"),
+    ] {
+        wait_until("a page's place is free, and it is told why", || {
+            let answer = Browser::asking(web, &operator).draw_list(request.clone());
+            answer.unwrap_err().contains(words)
+        });
+    }
+}
+
+#[test]
+fn a_viewer_keeps_a_cell_until_it_can_read_the_next_revision_and_stays_within_its_bytes() {
+    let folders = [(); 3].map(|()| tempfile::tempdir().unwrap());
+    let [first, second, third] =
+        [0, 1, 2].map(|it| bake(folders[it].path(), 1000, |_, _| it as u8));
+    let holdings = |world: &World, ids: &[&str]| {
+        let mut holdings = Holdings::default();
+        for &id in ids {
+            let extent = world.find_cell(world.cell_key(id).unwrap()).unwrap();
+            holdings.cells.insert(id.into(), extent.unwrap().hash);
+        }
+        holdings
+    };
+    let held = |viewer: &Viewer| {
+        let mut holdings = Holdings::default();
+        (holdings.cells).extend(viewer.cells().map(|it| (it.id().to_owned(), it.hash())));
+        holdings
+    };
+    let (mut viewer, ids) = (Viewer::new(3000), ["near.0.0", "near.0.1", "near.0.2"]);
+    for (served, named, read) in [
+        (&first, &first, &first),
+        (&third, &second, &first),
+        (&third, &third, &third),
+    ] {
+        viewer.hold(served, &holdings(named, &ids[..2])).unwrap();
+        assert_eq!(held(&viewer), holdings(read, &ids[..2]));
+    }
+    let refusal = viewer.hold(&third, &holdings(&third, &ids)).unwrap_err();
+    assert_eq!(
+        refusal,
+        "cell near.0.2: a draw list holds at most 3000 bytes"
+    );
+    viewer.hold(&third, &holdings(&third, &ids[1..])).unwrap();
+    assert_eq!(held(&viewer), holdings(&third, &ids[1..]));
 }
