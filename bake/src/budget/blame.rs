@@ -1,13 +1,10 @@
-//! Says what the bytes at one spot are spent on.
-
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+//! Names the largest assets that are held at one spot.
 
 use openacre_baker::cell::BakedCell;
-use openacre_worldpart::{AssetRef, CellKey, Channels, ContentHash, FinerLevel, World};
-use serde::Serialize;
+use openacre_worldpart::{AssetRef, CellKey, Channels, World};
+use rustc_hash::FxHashMap;
 
-use super::Report;
+use super::AssetShare;
 use super::users::Users;
 use crate::Error;
 
@@ -15,133 +12,33 @@ use crate::Error;
 const TRACED_ASSETS: usize = 50;
 const NAMED_USERS: usize = 3;
 
-/// The held cells of one grid, level and layer.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Share {
-    /// The grid's name.
-    pub grid: String,
-    /// The HLOD level.
-    pub level: u16,
-    /// The data layer's name, if there is one.
-    pub layer: Option<String>,
-    /// How many cells.
-    pub cells: u64,
-    /// Their bytes, assets aside.
-    pub bytes: u64,
-}
-
-/// One held cell.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct CellShare {
-    /// Its id.
-    pub id: String,
-    /// Its bytes, assets aside.
-    pub bytes: u64,
-}
-
-/// One held asset.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct AssetShare {
-    /// Its name in the store.
-    pub hash: ContentHash,
-    /// `MESH`, `IMAG`, `SHAP` or `ENGN`.
-    pub kind: String,
-    /// What it counts for, with its finer levels that are held there.
-    pub bytes: u64,
-    /// The part of that which those levels take.
-    pub level_bytes: u64,
-    /// How many of the held cells need it.
-    pub cells: u64,
-    /// The id of one of them.
-    pub cell: String,
-    /// The engine's name for it, if it is an engine's asset; no other has a name of its own. This and
-    /// the fields below are given for the 50 largest.
-    pub name: Option<String>,
-    /// How many full-detail props in the held cells draw it or collide as it.
-    pub props: u64,
-    /// The first three names, in alphabetical order, of the props, plants or materials that use it there.
-    pub used_by: Vec<String>,
-}
-
-pub(super) fn add(
-    report: &mut Report,
+pub(super) fn name(
+    assets: &mut [AssetShare],
     world: &World,
     channels: Channels,
-    held: Vec<CellKey>,
-    levels: &[FinerLevel],
+    held: &[CellKey],
 ) -> Result<(), Error> {
-    let (mut shares, mut cells) = (BTreeMap::<_, [u64; 2]>::new(), Vec::new());
-    let (mut assets, mut holders) = (BTreeMap::<AssetRef, (u64, CellKey)>::new(), Vec::new());
+    let mut users = Users::of(assets.iter().take(TRACED_ASSETS).map(|it| it.hash));
+    let mut traced = FxHashMap::default();
     for keys in held.chunk_by(|a, b| a.block() == b.block()) {
         let block = world.find_block(keys[0].block())?.map(|id| world.block(id));
         let block = block.transpose()?.unwrap_or_default();
         for cell in keys.iter().filter_map(|&key| block.find(key)) {
-            let (key, bytes) = (cell.key(), cell.bytes_in(channels));
-            let share = shares.entry((key.grid, key.level, key.layer)).or_default();
-            *share = [share[0] + 1, share[1] + bytes];
-            cells.push((Reverse(bytes), key));
-            let listed = cell.assets().filter(|it| channels.contains(it.channel()));
-            for asset in listed.clone() {
-                assets.entry(*asset).or_insert((0, key)).0 += 1;
+            let is_traced =
+                |it: &&AssetRef| channels.contains(it.channel()) && users.traces(it.hash());
+            let listed = Vec::from_iter(cell.assets().filter(is_traced));
+            if !listed.is_empty() {
+                users.add(&BakedCell::read(world, cell.key(), cell.extent())?)?;
             }
-            holders.push((
-                key,
-                cell.extent(),
-                Vec::from_iter(listed.map(AssetRef::hash)),
-            ));
+            traced.extend(listed.into_iter().map(|it| (it.hash(), *it)));
         }
     }
-
-    let share = |((grid, level, layer), [cells, bytes]): (_, [u64; 2])| Share {
-        grid: world
-            .grid(grid)
-            .map(|it| it.name.clone())
-            .unwrap_or_default(),
-        level,
-        layer: (world.layers().iter().find(|it| it.id() == layer)).map(|it| it.name.clone()),
-        cells,
-        bytes,
-    };
-    report.shares = shares.into_iter().map(share).collect();
-    report.shares.sort_by_key(|it| Reverse(it.bytes));
-    cells.sort_unstable();
-    let cell = |&(Reverse(bytes), key): &_| CellShare {
-        id: world.cell_id(key),
-        bytes,
-    };
-    report.cells = cells.iter().take(10).map(cell).collect();
-
-    let mut assets: Vec<_> = assets.into_iter().collect();
-    let mut finer = BTreeMap::<_, u64>::new();
-    for level in levels {
-        *finer.entry(level.of).or_default() += level.asset.bytes();
-    }
-    let level_bytes = |asset: &AssetRef| finer.get(&asset.hash()).copied().unwrap_or(0);
-    assets.sort_by_key(|(asset, _)| Reverse(asset.bytes() + level_bytes(asset)));
-    let largest = assets.iter().take(TRACED_ASSETS);
-    let mut users = Users::of(largest.map(|(asset, _)| asset.hash()));
-    for (key, extent, listed) in holders {
-        if listed.iter().any(|&hash| users.traces(hash)) {
-            users.add(&BakedCell::read(world, key, extent)?)?;
-        }
-    }
-    for (asset, (cells, key)) in assets {
-        let (props, names) = users.take(asset.hash());
-        let is_named = asset.kind() == *b"ENGN" && report.assets.len() < TRACED_ASSETS;
-        report.assets.push(AssetShare {
-            hash: asset.hash(),
-            kind: asset.kind().escape_ascii().to_string(),
-            bytes: asset.bytes() + level_bytes(&asset),
-            level_bytes: level_bytes(&asset),
-            cells,
-            cell: world.cell_id(key),
-            name: is_named.then(|| engine_name(world, asset)).flatten(),
-            props,
-            used_by: names.into_iter().take(NAMED_USERS).collect(),
-        });
+    for asset in assets.iter_mut().take(TRACED_ASSETS) {
+        let (props, names) = users.take(asset.hash);
+        let of_engine = traced.get(&asset.hash).filter(|it| it.kind() == *b"ENGN");
+        asset.name = of_engine.and_then(|&it| engine_name(world, it));
+        asset.props = props;
+        asset.used_by = names.into_iter().take(NAMED_USERS).collect();
     }
     Ok(())
 }

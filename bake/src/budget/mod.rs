@@ -12,9 +12,8 @@ use openacre_worldpart::worst_case::{self, SurveyError};
 use serde::Serialize;
 
 use crate::{Error, Place};
-pub use blame::{AssetShare, CellShare, Share};
 pub use triangles::{TriangleReport, survey_triangles};
-pub use worst_case::{HeatMap, Settings};
+pub use worst_case::{AssetShare, CellShare, HeatMap, Settings, Share};
 
 /// What [`survey`] found.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -53,19 +52,15 @@ pub fn survey(world: &World, settings: &Settings) -> Result<Report, Error> {
         }
         other => Error::input(Place::default(), other),
     })?;
-    let mut report = Report {
+    let mut parts = found.breakdown(world, settings.channels)?;
+    blame::name(&mut parts.assets, world, settings.channels, &found.held)?;
+    Ok(Report {
         worst_bytes: found.worst_bytes,
         worst_at: found.worst_at,
         median_bytes: found.median_bytes,
+        shares: parts.shares,
+        cells: parts.cells,
+        assets: parts.assets,
         map: found.map,
-        ..Report::default()
-    };
-    blame::add(
-        &mut report,
-        world,
-        settings.channels,
-        found.held,
-        &found.levels,
-    )?;
-    Ok(report)
+    })
 }

@@ -24,6 +24,23 @@ fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{ending}")
 }
 
+/// Reads as `900 B` or `1.25 MiB`.
+fn size(bytes: u64) -> String {
+    let power = (bytes.max(1).ilog2() / 10).min(4);
+    let amount = bytes as f64 / f64::from(10 * power).exp2();
+    let decimals = 2_usize.saturating_sub(amount.log10() as usize);
+    let amount: f64 = format!("{amount:.decimals$}").parse().unwrap_or(amount);
+    format!(
+        "{amount} {}",
+        ["B", "KiB", "MiB", "GiB", "TiB"][power as usize]
+    )
+}
+
+/// For a remedy, whose figure goes into a setting.
+fn exact_size(bytes: u64) -> String {
+    format!("{} ({bytes} bytes)", size(bytes))
+}
+
 impl Scheduler {
     /// Explains a cell as of the last planning pass. It may read an index page.
     ///
@@ -158,12 +175,16 @@ impl Scheduler {
             remedy =
                 "`openacre verify` names the file, and `openacre bake --force` mends it".into();
         } else if largest > client.largest_load(&self.shared) {
-            remedy =
-                format!("for full detail, raise bytes_in_flight and bytes_per_tick to {largest}");
+            remedy = format!(
+                "for full detail, raise bytes_in_flight and bytes_per_tick to {}",
+                exact_size(largest)
+            );
         } else if largest > 0 {
             let bytes: u64 = left_out().sum();
-            remedy =
-                format!("for full detail, raise resident_bytes: those left out take {bytes} bytes");
+            remedy = format!(
+                "for full detail, raise resident_bytes: those left out take {}",
+                exact_size(bytes)
+            );
         }
         (cause, reason, remedy)
     }
@@ -235,7 +256,11 @@ impl Scheduler {
         } else if is(state.excluded.refused()) && bytes > limit {
             finding(
                 Cause::Refused,
-                format!("with its assets it is {bytes} bytes, and no load may be over {limit}"),
+                format!(
+                    "with its assets it is {}, and no load may be over {}",
+                    size(bytes),
+                    size(limit)
+                ),
                 "raise bytes_in_flight and bytes_per_tick, or bake smaller cells",
             )
         } else if is(state.excluded.refused()) {
@@ -267,27 +292,35 @@ impl Scheduler {
             let is_root = state.roots() & cell.mask() != 0;
             let too_small = (least > allowance).then(|| {
                 if is_root {
-                    format!("it alone takes {least} bytes with its assets")
+                    format!("it alone takes {} with its assets", size(least))
                 } else if top > allowance {
-                    format!("its top proxy alone takes {top} bytes with its assets")
+                    format!("its top proxy alone takes {} with its assets", size(top))
                 } else {
-                    format!("it takes {least} bytes with its siblings and proxies")
+                    format!("it takes {} with its siblings and proxies", size(least))
                 }
             });
             match too_small {
                 Some(need) => finding(
                     Cause::Budget,
-                    format!("{need}, which is more than the client's whole {whose} of {allowance}"),
-                    format!("raise resident_bytes to at least {least}, or bake smaller cells"),
+                    format!(
+                        "{need}, which is more than the client's whole {whose} of {}",
+                        size(allowance)
+                    ),
+                    format!(
+                        "raise resident_bytes to at least {}, or bake smaller cells",
+                        exact_size(least)
+                    ),
                 ),
                 None => finding(
                     Cause::Budget,
                     format!(
-                        "the client wants {wanted} bytes, and its {whose} of {allowance} went to better cells"
+                        "the client wants {}, and its {whose} of {} went to better cells",
+                        size(wanted),
+                        size(allowance)
                     ),
                     format!(
                         "raise resident_bytes by {}, or raise the cell's priority",
-                        wanted.saturating_sub(allowance)
+                        exact_size(wanted.saturating_sub(allowance))
                     ),
                 ),
             }

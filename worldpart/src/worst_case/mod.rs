@@ -4,9 +4,11 @@
 //! anywhere in that pixel, with its assets and their finer levels once, and with proxies both shown and
 //! hidden.
 
+mod breakdown;
 mod sweep;
 
 use crate::{CellKey, Channels, FinerLevel, World, WorldError};
+pub use breakdown::{AssetShare, Breakdown, CellShare, Share};
 use sweep::Claims;
 
 /// The longest side of a map.
@@ -20,6 +22,8 @@ const BANDS: u32 = 32;
 pub struct Settings {
     /// The data layers that it holds. Default: all of them, which is the worst case.
     pub layers: Option<Vec<String>>,
+    /// The name of the only grid that it holds. Default none, for all of them.
+    pub grid: Option<String>,
     /// The channels that it takes. Default: all.
     pub channels: Channels,
     /// Its observer's top speed, in metres a second, which adds the cells that it loads ahead and
@@ -100,7 +104,7 @@ impl HeatMap {
 /// Works out the map and the worst spot. It reads no cell.
 ///
 /// # Errors
-/// If a setting is out of range or names no layer, or the index cannot be read.
+/// If a setting is out of range or names no layer or grid, or the index cannot be read.
 pub fn survey(world: &World, settings: &Settings) -> Result<Survey, SurveyError> {
     let refuse = |key, message| Err(SurveyError::Setting { key, message });
     let known: Vec<_> = world.layers().iter().map(|it| &it.name).collect();
@@ -114,6 +118,10 @@ pub fn survey(world: &World, settings: &Settings) -> Result<Survey, SurveyError>
             "layers",
             format!("there is no layer {name:?}; the world has {known:?}"),
         );
+    } else if let Some(name) = &settings.grid
+        && !world.grids().iter().any(|it| it.name == *name)
+    {
+        return refuse("grid", format!("there is no grid {name:?}"));
     } else if !(0.0..=1e6).contains(&settings.speed) {
         return refuse(
             "speed",

@@ -58,7 +58,8 @@ impl Claims {
                 .chain([NameId::NONE])
                 .collect()
         });
-        for grid in world.grids() {
+        let is_held = |name| settings.grid.as_ref().is_none_or(|it| it == name);
+        for grid in world.grids().iter().filter(|it| is_held(&it.name)) {
             // A client that draws nothing is sent no proxies.
             let top = if channels.contains(Channel::RENDER) {
                 grid.hlod_levels

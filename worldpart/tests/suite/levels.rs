@@ -72,7 +72,7 @@ fn a_tight_budget_loses_levels_before_any_cell_and_says_so() {
     assert!(
         explained
             .remedy
-            .ends_with("those left out take 90000 bytes")
+            .ends_with("those left out take 87.9 KiB (90000 bytes)")
     );
 
     rig.scheduler.set_budget(client, Some(28_000)).unwrap();

@@ -41,7 +41,11 @@ fn a_budget_for_a_proxy_and_three_of_its_cells_keeps_the_proxy_and_goes_idle() {
     let explained = rig.scheduler.explain(client, cells[0].key).unwrap();
     assert_eq!(explained.cause, Cause::Budget);
     assert!(explained.reason.contains("with its siblings and proxies"));
-    assert!(explained.remedy.contains(&format!("at least {all},")));
+    assert!(
+        explained
+            .remedy
+            .contains(&format!("({all} bytes), or bake"))
+    );
 }
 
 #[test]
