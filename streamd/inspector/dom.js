@@ -30,6 +30,22 @@ export function swatch(color) {
   return made;
 }
 
+/** Rows with no value are left out. @param {string} title @param {(string | false | null | undefined)[][]} rows */
+export function table(title, rows) {
+  const given = rows.filter(([, value]) => value);
+  const lines = given.map(([name, value]) => element("span.line", element("span.name", name), element("span.end.faint", value)));
+  return given.length > 0 && element("section", element("h2", title), ...lines);
+}
+
+/** Fills a menu, and keeps its choice if that is still offered. @param {string} id @param {string[][]} options Each a value and its words. */
+export function offer(id, options) {
+  const [select, before] = [input(id), input(id).dataset.options && input(id).value];
+  if (select.dataset.options === JSON.stringify(options)) return;
+  select.dataset.options = JSON.stringify(options);
+  fill(select, ...options.map(([value, words]) => new Option(words, value)));
+  if (before !== undefined && options.some(([value]) => value === before)) select.value = before;
+}
+
 /** Sizes a canvas's pixels to its box, and returns a clear context that counts in CSS pixels. @param {HTMLCanvasElement} surface */
 export function freshContext(surface) {
   const [width, height] = [surface.clientWidth, surface.clientHeight];
@@ -40,42 +56,57 @@ export function freshContext(surface) {
   return { pen, width, height };
 }
 
-/** A label on a dark pill. @param {CanvasRenderingContext2D} pen @param {string} text @param {number} x @param {number} y */
+/** A label on a dark pill. Returns its width. @param {CanvasRenderingContext2D} pen @param {string} text @param {number} x @param {number} y */
 export function tag(pen, text, x, y) {
-  const short = text.length > 40 ? `${text.slice(0, 39)}…` : text;
+  // Names that are long mostly differ at their ends.
+  const short = text.length > 40 ? `${text.slice(0, 19)}…${text.slice(-20)}` : text;
+  const width = pen.measureText(short).width + 14;
   pen.fillStyle = "#0d1219d9";
   pen.beginPath();
-  pen.roundRect(x, y - 10, pen.measureText(short).width + 14, 20, 6);
+  pen.roundRect(x, y - 10, width, 20, 6);
   pen.fill();
   pen.fillStyle = "#eef3f8";
   pen.fillText(short, x + 7, y + 4);
+  return width;
 }
 
 /**
- * Tells drags from clicks, for a mouse or a finger.
- * @param {HTMLElement} surface
- * @param {(across: number, down: number) => void} onDrag
- * @param {(x: number, y: number) => void} onClick
+ * @typedef {object} Gestures
+ * @property {(across: number, down: number) => void} dragged With the left button, the right one or a finger.
+ * @property {(x: number, y: number) => void} clicked Only for the first click of a double-click.
+ * @property {(x: number, y: number) => void} [pressed] The left button.
+ * @property {(isMeant: boolean) => void} [released] It is not meant if it was cancelled, or ends a double-click.
  */
-export function onGestures(surface, onDrag, onClick) {
-  /** @type {{x: number, y: number, travel: number} | undefined} */
+
+/** Tells drags from clicks, for a mouse or a finger. @param {HTMLElement} surface @param {Gestures} listener */
+export function onGestures(surface, listener) {
+  /** @type {{x: number, y: number, travel: number, isLeft: boolean, isRepeat: boolean} | undefined} */
   let held;
+  surface.addEventListener("contextmenu", (event) => event.preventDefault());
   surface.addEventListener("pointerdown", (event) => {
-    if (event.button !== 0) return;
-    held = { x: event.clientX, y: event.clientY, travel: 0 };
+    if (event.button !== 0 && event.button !== 2) return;
+    held = { x: event.clientX, y: event.clientY, travel: 0, isLeft: event.button === 0, isRepeat: false };
     surface.setPointerCapture(event.pointerId);
+    if (held.isLeft) listener.pressed?.(event.offsetX, event.offsetY);
   });
+  // Pointer events do not count clicks.
+  surface.addEventListener("mousedown", ({ detail }) => held && (held.isRepeat = detail > 1));
   surface.addEventListener("pointermove", ({ clientX: x, clientY: y }) => {
     if (!held) return;
     const [across, down] = [x - held.x, y - held.y];
-    held = { x, y, travel: held.travel + Math.hypot(across, down) };
-    onDrag(across, down);
+    held = { ...held, x, y, travel: held.travel + Math.hypot(across, down) };
+    if (across || down) listener.dragged(across, down);
   });
   surface.addEventListener("pointerup", (event) => {
-    if (held && held.travel < 4) onClick(event.offsetX, event.offsetY);
+    const isClick = held && held.travel < 4;
+    if (held?.isLeft) listener.released?.(!(isClick && held.isRepeat));
+    if (held?.isLeft && isClick && !held.isRepeat) listener.clicked(event.offsetX, event.offsetY);
     held = undefined;
   });
-  surface.addEventListener("pointercancel", () => (held = undefined));
+  surface.addEventListener("pointercancel", () => {
+    listener.released?.(false);
+    held = undefined;
+  });
 }
 
 /** @type {ReturnType<typeof setTimeout> | undefined} */
@@ -117,5 +148,8 @@ export const hue = (place) => HUES[place % HUES.length];
 export const seats = [];
 /** @param {number} number */
 export const clientHue = (number) => hue(seats.includes(number) ? seats.indexOf(number) : number);
-/** @param {{name?: string | null}} client @param {number} number */
-export const nameOf = (client, number) => client.name || `client ${number}`;
+/** With its number, if another has the same name. @param {{name?: string | null}} client @param {number} number @param {{name?: string | null}[]} all */
+export function nameOf({ name }, number, all) {
+  if (!name) return `client ${number}`;
+  return all.filter((it) => it.name === name).length > 1 ? `${name} #${number}` : name;
+}

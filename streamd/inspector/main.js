@@ -1,63 +1,37 @@
 // Joins the map, the world view and the panels, and keeps them up to date.
 
-import { Refusal, ask, setToken } from "./api.js";
-import { byId, bytes, fill, input, length, notify, plural } from "./dom.js";
+import { readAddress, writeAddress } from "./address.js";
+import { ask, token } from "./api.js";
+import { byId, bytes, fill, length, notify, plural } from "./dom.js";
+import { Link, sleep } from "./link.js";
 import { WorldMap } from "./map/map.js";
 import { Clients } from "./panels/clients.js";
 import { Details } from "./panels/details.js";
 import { View } from "./view/view.js";
 
 const POLL_MS = 200;
-/** Browsers do not send this part of an address, so it can carry a token. */
-const wishes = new URLSearchParams(location.hash.slice(1));
-
-/** @param {number} milliseconds */
-const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
-
-function askForToken() {
-  const dialog = /** @type {HTMLDialogElement} */ (byId("login"));
-  dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.onclose = () => {
-      setToken(input("token").value.trim());
-      [input("token").value, byId("wrong-token").hidden] = ["", false];
-      resolve(undefined);
-    };
-  });
-}
-
-/** Tries until the daemon answers. @template T @param {() => Promise<T>} attempt */
-async function persist(attempt) {
-  for (;;) {
-    try {
-      const answer = await attempt();
-      fill(byId("link"), "Live").className = "badge good";
-      return answer;
-    } catch (error) {
-      const isLocked = error instanceof Refusal && [401, 403].includes(error.status);
-      fill(byId("link"), isLocked ? "Locked" : "No answer").className = "badge bad";
-      await (isLocked ? askForToken() : sleep(1000));
-    }
-  }
-}
+/** Some browsers refuse to change the address much more often. */
+const ADDRESS_MS = 400;
 
 class Inspector {
   clients = new Clients();
   /** It connects when it is first shown. @type {View | undefined} */
   view;
+  /** Where the address puts the camera, until there is one. @type {number[] | undefined} */
+  #camera;
 
-  /** @param {import("./api.js").World} world */
-  constructor(world) {
+  /** @param {import("./api.js").World} world @param {Link} link */
+  constructor(world, link) {
+    this.link = link;
     this.world = world;
     this.map = new WorldMap(world, {
       picked: (point) => (this.map.following ? this.show("map") : this.#pick(point)),
-      visited: (point) => {
-        this.details.close();
-        this.show("world")?.camera.visit(point);
-      },
+      pickedWorst: () => this.details.openWorst(),
+      visited: (point) => this.#visit(point),
     });
     this.details = new Details({
       world: () => this.world,
+      grid: () => this.map.choice().grid,
       client: () => this.clients.chosen,
       changed: () => {
         this.map.selection = this.details.cell?.bounds;
@@ -69,10 +43,29 @@ class Inspector {
     this.#describe();
   }
 
+  /** @param {import("./address.js").Address} address */
+  goTo({ view, camera, map }) {
+    this.#camera = camera;
+    if (camera && this.view) this.view.camera.pose = camera;
+    if (map) this.map.place = map;
+    this.show(view === "world" ? "world" : "map");
+  }
+
+  /** @returns {import("./address.js").Address} */
+  get address() {
+    return { view: document.body.dataset.mode, camera: this.view?.hasStarted ? this.view.camera.pose : this.#camera, map: this.map.place };
+  }
+
+  /** @param {number[]} point */
+  #visit(point) {
+    this.details.close();
+    this.show("world")?.camera.visit(point);
+  }
+
   /** @param {string} mode */
   show(mode) {
     try {
-      if (mode === "world") this.view ??= new View(this.world, wishes.get("camera"), (id) => this.details.open([id]).catch(notify));
+      if (mode === "world") this.view ??= new View(this.world, this.link, this.#camera, { inspected: (id) => this.details.open([id]), visited: (point) => this.#visit(point) });
     } catch (error) {
       notify(error);
       return undefined;
@@ -86,10 +79,9 @@ class Inspector {
 
   /** @param {number[]} at */
   async #pick(at) {
-    // The daemon refuses a point that has no cell.
-    const ids = await ask("cells", { ...this.map.choice(), at }).catch(() => []);
+    const ids = await ask("cells", { ...this.map.choice(), at }).catch(notify);
     // The click may have been the first of two, which have since opened the other view.
-    if (!this.map.following) await this.details.open(ids).catch(notify);
+    if (ids && !this.map.following) this.details.open(ids);
   }
 
   #describe() {
@@ -112,24 +104,29 @@ class Inspector {
       this.#describe();
     }
     if (!state) return;
-    this.map.show(state);
     this.clients.show(state);
+    // After a restart, the number that was asked about may be another client's.
+    if (this.clients.chosen === query.client) this.map.show(state);
+    // The worst case can take long to work out, which does not mean that the daemon is away.
+    this.details.follow();
     await this.details.explain();
   }
 }
 
-for (const kind of ["token", "edit_token"].filter((it) => wishes.has(it))) {
-  setToken(wishes.get(kind) ?? "", kind);
-  wishes.delete(kind);
-  history.replaceState(null, "", `#${wishes}`);
-}
-const inspector = new Inspector(await persist(() => ask("world")));
+const [link, address] = [new Link(), readAddress()];
+const inspector = new Inspector(await link.persist(() => ask("world")), link);
 // For the browser's console, and for tests.
 Object.assign(globalThis, { inspector });
-inspector.show(wishes.get("view") === "world" ? "world" : "map");
+inspector.goTo(address);
+addEventListener("hashchange", () => {
+  const before = token("edit_token");
+  inspector.goTo(readAddress());
+  if (token("edit_token") !== before) inspector.view?.client.reconnect();
+});
+setInterval(() => writeAddress(inspector.address), ADDRESS_MS);
 for (;;) {
   const start = performance.now();
-  if (!document.hidden) await persist(() => inspector.refresh());
+  if (!document.hidden) await link.persist(() => inspector.refresh());
   // A busy daemon is asked less often.
   await sleep(Math.min(Math.max(POLL_MS, 3 * (performance.now() - start)), 2000));
 }

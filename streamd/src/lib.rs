@@ -1,7 +1,7 @@
 //! The Openacre streaming daemon, as a library.
 //!
 //! A [`Server`] listens on TCP and local sockets, and tells each client which cells of a baked
-//! [`World`] to load and unload. It knows no geometry.
+//! [`World`] to load and unload. Only its inspector reads their geometry.
 //!
 //! ```
 //! use openacre_streamd::{Server, Settings, World};

@@ -9,6 +9,7 @@ use openacre::worldpart::WorldWriter;
 
 use super::Outcome;
 use super::bake::{BakeFlags, under_progress};
+use super::supplement::{Editing, Geometry};
 
 const EDITS: &str = "Edits";
 
@@ -46,6 +47,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Outcome {
     let source = WorldSource::read(&args.world)?;
+    let editing = args.allow_edits.then(|| Editing::of(&source));
     let mut editor = None;
     let baked = under_progress(args.baking.settings(), |bake| {
         if !args.allow_edits {
@@ -65,6 +67,9 @@ pub(crate) fn run(args: Args) -> Outcome {
         if let Some(editor) = editor {
             server.allow_edits(editor);
         }
-        server.set_supplement(super::supplement::Geometry::default());
+        server.set_supplement(Geometry {
+            start: None,
+            editing,
+        });
     })
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use glam::DVec3;
 use openacre::ops::deform::{Language, Stack, Wind, WorldPoint};
 use openacre::worldpart::{Layer, LayerState};
-use openacre::{World, inspect, navigation};
+use openacre::{World, WorldSource, budget, inspect, navigation};
 use openacre_streamd::{Answer, Question, Supplement};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -20,9 +20,34 @@ const PICTURE_CELLS: usize = 4096;
 /// The furthest from its middle that a path is sought, in the finest cells.
 const PATH_REACH: f64 = 48.0;
 
-#[derive(Default)]
 pub(super) struct Geometry {
     pub(super) start: Option<Start>,
+    /// `None` if the daemon takes no edits.
+    pub(super) editing: Option<Editing>,
+}
+
+/// What the page's brushes can name.
+#[derive(Serialize)]
+pub(super) struct Editing {
+    paints: Vec<String>,
+    foliage: Vec<String>,
+    /// Whether edits go when the daemon does.
+    pub(super) temporary: bool,
+}
+
+impl Editing {
+    pub(super) fn of(source: &WorldSource) -> Self {
+        let paints = source.terrain.iter().flat_map(|it| &it.paint);
+        Self {
+            paints: paints.map(|it| it.name.clone()).collect(),
+            foliage: source
+                .foliage
+                .iter()
+                .map(|it| it.species.name.clone())
+                .collect(),
+            temporary: false,
+        }
+    }
 }
 
 /// Where the camera is when the page opens.
@@ -37,12 +62,20 @@ pub(super) struct Start {
 
 impl Supplement for Geometry {
     fn topics(&self) -> &[&str] {
-        &["contents", "path", "picture", "start", "wind"]
+        &[
+            "budget", "contents", "editing", "path", "picture", "start", "wind",
+        ]
     }
 
     fn answer(&self, world: &World, question: &Question) -> Outcome<Answer> {
         Ok(Answer::Json(match question.topic() {
+            "budget" => {
+                let mut settings = budget::Settings::default();
+                settings.grid = question.text("grid").ok().map(str::to_owned);
+                json!(budget::survey(world, &settings)?)
+            }
             "contents" => json!(inspect::cell(world, question.text("cell")?)?),
+            "editing" => json!(self.editing),
             "path" => json!(path(world, question)?),
             "picture" => return picture(world, question.numbers("square")?),
             "wind" => wind(question.numbers("at")?, question.numbers("time")?)?,

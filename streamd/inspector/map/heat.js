@@ -26,8 +26,9 @@ export function picture(columns, rows, color) {
 
 /** @typedef {Awaited<ReturnType<typeof worstCase>>} WorstCase */
 
-export async function worstCase() {
-  const found = await ask("worst-case");
+/** @param {string | undefined} grid */
+export async function worstCase(grid) {
+  const found = await ask("worst-case", { grid });
   const [pixels, [columns, rows]] = [new Float32Array(fromBase64(found.bytes).buffer), found.size];
   const shades = Array.from({ length: 256 }, (_, step) => ramp(HEAT, step / 255));
   const least = pixels.reduce((low, bytes) => Math.min(low, bytes), found.worst_bytes);

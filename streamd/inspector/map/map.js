@@ -1,6 +1,6 @@
 // The map: its controls, its panning and zooming, and the order in which it is drawn.
 
-import { byId, bytes, canvas, count, element, fill, freshContext, hue, input, length, onGestures, swatch, tag } from "../dom.js";
+import { byId, bytes, canvas, count, element, fill, freshContext, hue, input, length, offer, onGestures, swatch, tag } from "../dom.js";
 import { BYTES_SPREAD, Backdrop } from "./backdrop.js";
 import { HEAT, worstCase } from "./heat.js";
 import { PROXY, STATES, batches, drawCells, drawObservers } from "./marks.js";
@@ -17,14 +17,10 @@ import { PROXY, STATES, batches, drawCells, drawObservers } from "./marks.js";
 /** The daemon lists no more. */
 const MOST_OBSERVERS = 2000;
 
-/** Keeps the choice if it is still offered. @param {string} id @param {string[][]} options Each a value and its words. */
-function offer(id, options) {
-  const [select, before] = [input(id), input(id).value];
-  if (select.dataset.options === JSON.stringify(options)) return;
-  select.dataset.options = JSON.stringify(options);
-  fill(select, ...options.map(([value, words]) => new Option(words, value)));
-  if (options.some(([value]) => value === before)) select.value = before;
-  /** @type {HTMLElement} */ (select.parentElement).hidden = options.length < 3;
+/** A filter with nothing to tell apart is hidden. @param {string} id @param {string[][]} options */
+function offerFilter(id, options) {
+  offer(id, options);
+  /** @type {HTMLElement} */ (input(id).parentElement).hidden = options.length < 3;
 }
 
 /** @param {string} low @param {string} high */
@@ -33,6 +29,9 @@ function scaleOfHeat(low, high) {
   strip.style.background = `linear-gradient(90deg, ${HEAT.map((stop) => `rgb(${stop})`)})`;
   return element("span", low, strip, high);
 }
+
+/** @param {number} scale */
+const limited = (scale) => Math.min(Math.max(scale, 1e-7), 64);
 
 export class WorldMap {
   /** Where it looks: x and z, and pixels a metre. */
@@ -49,17 +48,25 @@ export class WorldMap {
   #cells;
   /** @type {number[] | undefined} */
   #pointer;
+  /** The pixels round the worst spot's mark and its label, while those show. @type {number[] | undefined} */
+  #marker;
   #surface = canvas("map");
   #isDue = false;
 
-  /** @param {import("../api.js").World} world @param {{picked(point: number[]): void, visited(point: number[]): void}} listener */
+  /** @param {import("../api.js").World} world @param {{picked(point: number[]): void, pickedWorst(): void, visited(point: number[]): void}} listener */
   constructor(world, listener) {
     this.world = world;
     this.setWorld(world);
     this.fit();
     const surface = this.#surface;
     const drag = (/** @type {number[]} */ ...by) => !this.following && this.lookAt(this.centre.map((at, axis) => at - by[axis] / this.scale));
-    onGestures(surface, drag, (x, y) => listener.picked(this.pointAt(x, y)));
+    /** @param {number} x @param {number} y */
+    const clicked = (x, y) => {
+      const [left, top, right, bottom] = this.#marker ?? [];
+      if (x >= left && x <= right && y >= top && y <= bottom) listener.pickedWorst();
+      else listener.picked(this.pointAt(x, y));
+    };
+    onGestures(surface, { dragged: drag, clicked });
     surface.ondblclick = (event) => listener.visited(this.pointAt(event.offsetX, event.offsetY));
     surface.onpointermove = (event) => this.#hover(this.pointAt(event.offsetX, event.offsetY));
     surface.onpointerleave = () => this.#hover(undefined);
@@ -81,10 +88,10 @@ export class WorldMap {
   setWorld(world) {
     this.world = world;
     // Names come after a mark, so that none is taken for "all".
-    offer("grid", [...world.grids.map((it) => [`:${it.name}`, it.name]), ["", "All"]]);
+    offerFilter("grid", [...world.grids.map((it) => [`:${it.name}`, it.name]), ["", "All"]]);
     const levels = Array.from({ length: 1 + Math.max(0, ...this.#grids().map((it) => it.hlod_levels)) }, (_, level) => level);
-    offer("level", [["", "All"], ...levels.map((level) => [`:${level}`, level ? `Proxies ${level}` : "Full detail"])]);
-    offer("layer", [["", "All"], [":", "None"], ...world.layers.map((it) => [`:${it.name}`, it.name])]);
+    offerFilter("level", [["", "All"], ...levels.map((level) => [`:${level}`, level ? `Proxies ${level}` : "Full detail"])]);
+    offerFilter("layer", [["", "All"], [":", "None"], ...world.layers.map((it) => [`:${it.name}`, it.name])]);
     this.invalidate();
   }
 
@@ -106,6 +113,16 @@ export class WorldMap {
     this.invalidate();
   }
 
+  /** The x and z of its middle, and the metres in a hundred pixels. */
+  get place() {
+    return [...this.centre, 100 / this.scale];
+  }
+
+  set place([x, z, metres]) {
+    this.scale = limited(100 / metres);
+    this.lookAt([x, z]);
+  }
+
   fit() {
     const { min, max } = this.world.bounds ?? { min: [0, 0, 0], max: [1000, 0, 1000] };
     const { clientWidth: width, clientHeight: height } = byId("stage");
@@ -123,7 +140,7 @@ export class WorldMap {
   #zoom(factor, fixed) {
     if (this.following) return;
     const before = this.scale;
-    this.scale = Math.min(Math.max(before * factor, 1e-7), 64);
+    this.scale = limited(before * factor);
     this.lookAt(fixed.map((at, axis) => at + ((this.centre[axis] - at) * before) / this.scale));
   }
 
@@ -151,6 +168,12 @@ export class WorldMap {
     this.invalidate();
   }
 
+  /** Of the chosen grid; undefined until it has come. */
+  worstCase() {
+    const { grid } = this.choice();
+    return this.backdrop.get(this.world, JSON.stringify({ worst: grid }), () => worstCase(grid));
+  }
+
   invalidate() {
     if (!this.#isDue) requestAnimationFrame(() => this.draw());
     this.#isDue = true;
@@ -173,7 +196,7 @@ export class WorldMap {
     pen.fillRect(0, 0, this.#surface.clientWidth, this.#surface.clientHeight);
     pen.globalCompositeOperation = "source-over";
 
-    const heat = ground === "worst" ? this.backdrop.get(this.world, "worst", worstCase) : undefined;
+    const heat = ground === "worst" ? this.worstCase() : undefined;
     if (heat?.image) {
       pen.globalAlpha = 0.78;
       pen.drawImage(heat.image, ...box(heat.box[0], heat.box[1], heat.box[2], heat.box[3]));
@@ -187,11 +210,13 @@ export class WorldMap {
       const { min, max } = this.selection;
       pen.strokeRect(...box(min[0], min[2], max[0] - min[0], max[2] - min[2]));
     }
+    this.#marker = undefined;
     if (heat?.image) {
       const [x, y] = place(heat.worstAt[0], heat.worstAt[2]);
       pen.strokeStyle = "#0d1219";
       pen.strokeRect(x - 5, y - 5, 10, 10);
-      tag(pen, `worst: ${bytes(heat.worst)}`, x + 10, y);
+      const width = tag(pen, `worst: ${bytes(heat.worst)}`, x + 10, y);
+      if (!this.following) this.#marker = [x - 10, y - 10, x + 10 + width, y + 10];
     }
     if (!this.following) this.#caption(ground, heat);
   }
@@ -218,7 +243,7 @@ export class WorldMap {
     if (this.#grids().some((it) => it.hlod_levels)) states.splice(2, 0, element("span", swatch(PROXY.color), PROXY.name));
     const key = {
       bytes: [scaleOfHeat(bytes(total / cells / BYTES_SPREAD || 0), `${bytes((total / cells) * BYTES_SPREAD || 0)} a square`)],
-      worst: [heat ? scaleOfHeat(bytes(heat.least), `${bytes(heat.worst)} for one observer; median ${bytes(heat.median)}`) : "Working out the worst case…"],
+      worst: [heat ? scaleOfHeat(bytes(heat.least), `${bytes(heat.worst)} ${grids.length > 1 && this.choice().grid !== undefined ? `of ${this.choice().grid} ` : ""}for one observer; median ${bytes(heat.median)}`) : "Working out the worst case…"],
     }[ground];
     const colors = { grid: named(grids), layer: [element("span", swatch(STATES[6].color), "No layer"), ...named(layers)] }[input("color-by").value];
     const isPartial = this.state && (this.state.coarse || this.state.observers.length === MOST_OBSERVERS);

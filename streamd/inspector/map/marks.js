@@ -112,6 +112,6 @@ export function drawObservers(frame, { observers, clients }, grids, level, hasNa
     let row = y - 18;
     while (named.some(([left, top]) => Math.abs(left - x) < 160 && Math.abs(top - row) < 22)) row -= 22;
     named.push([x, row]);
-    tag(pen, nameOf(owner ?? {}, client) + (owner?.observers === 1 ? "" : ` · ${id}`), x + 4, row);
+    tag(pen, nameOf(owner ?? {}, client, clients) + (owner?.observers === 1 ? "" : ` · ${id}`), x + 4, row);
   }
 }

@@ -23,6 +23,8 @@ function condition(client) {
 export class Clients {
   /** The number of the one client that the map shows. @type {number | undefined} */
   chosen;
+  /** A client gets a new number when it connects again, so it is known by its name. @type {string | null} */
+  #chosenName = null;
   /** Rows outlive each update, so that a click or the focus is not lost. @type {Map<number, HTMLElement>} */
   #rows = new Map();
 
@@ -46,16 +48,18 @@ export class Clients {
       row.remove();
       this.#rows.delete(number);
       seats[seats.indexOf(number)] = undefined;
-      if (this.chosen === number) this.chosen = undefined;
     }
+    const namesakes = clients.filter((it) => it.name === this.#chosenName);
+    this.chosen = (namesakes.find((it) => it.number === this.chosen) ?? (this.#chosenName ? namesakes[0] : undefined))?.number;
     const largest = Math.max(...clients.map((it) => it.wanted_bytes));
     for (const client of clients) {
       const { number, resident_bytes: held, allowance } = client;
       const row = this.#rows.get(number) ?? this.#addRow(number);
+      row.onclick = () => ([this.chosen, this.#chosenName] = this.chosen === number ? [undefined, null] : [number, client.name]);
       row.ariaPressed = String(this.chosen === number);
       fill(
         row,
-        element("span.line", swatch(clientHue(number)), element("b.name", nameOf(client, number)), condition(client)),
+        element("span.line", swatch(clientHue(number)), element("b.name.whole", nameOf(client, number, clients)), condition(client)),
         bar(held, client.wanted_bytes, allowance ?? largest, clientHue(number)),
         element(
           "span.line.faint",
@@ -75,7 +79,6 @@ export class Clients {
     seats[seats.includes(undefined) ? seats.indexOf(undefined) : seats.length] = number;
     const row = element("button.client");
     row.title = "Show only this client on the map";
-    row.onclick = () => (this.chosen = this.chosen === number ? undefined : number);
     this.#rows.set(number, byId("clients").appendChild(row));
     return row;
   }

@@ -38,6 +38,9 @@ function readCell(id, hash, bytes) {
  * @property {() => void} changed The active cells, or the levels of an asset, are others.
  * @property {(image: Asset) => void} mipsChanged
  * @property {() => void} revised The world has a new revision.
+ * @property {(answer: any) => void} edited
+ * @property {(fault: any) => void} refused An edit, or a listing of them that came too soon.
+ * @property {(answer: any) => void} listed The world's edits.
  * @property {(message: string) => void} complained
  */
 
@@ -91,6 +94,11 @@ export class Client {
     this.#outbox.push(...messages, { type: "sync" });
     this.#syncsOwed++;
     this.#flush();
+  }
+
+  /** Says hello again, with the tokens as they now are. */
+  reconnect() {
+    this.#socket?.close();
   }
 
   #flush() {
@@ -169,8 +177,15 @@ export class Client {
         this.send();
         this.#listener.revised();
         break;
+      case "edited":
+        this.#listener.edited(message);
+        break;
+      case "edits":
+        this.#listener.listed(message);
+        break;
       case "error":
-        this.#listener.complained(message.message);
+        if (message.edit || message.retry) this.#listener.refused(message);
+        else this.#listener.complained(message.message);
     }
   }
 

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { after, before, test } from "node:test";
-import { clickMap, game, launch, mapSettled, open, openacre, serve, settled, until } from "./rig.js";
+import { clickMap, game, launch, mapSettled, open, openacre, says, serve, settled, until } from "./rig.js";
 import { MARKUP, valley } from "./worlds.js";
 
 let browser, world, daemon, page, player;
@@ -74,8 +74,32 @@ test("a binding budget shows, and a click on its client leaves out the others", 
   assert.deepEqual([counts[1], observers.map((it) => it.id)], [phone.active.size, ["p"]]);
   assert.ok(counts[4] > 0, "some cells are over its budget");
   assert.match(await page.innerText("#clients"), /wants \d/);
+
+  await clickMap(page, [100, 130]);
+  await says(page, "cell-why", "went to better cells");
+  assert.match(await page.innerText("#cell-why"), /wants [\d.]+ [KM]iB, and its budget of 195 KiB went/);
+  await page.keyboard.press("Escape");
   phone.close();
   await until(page, () => !document.getElementById("clients").innerText.includes("phone"));
+});
+
+test("the picked client is picked again when it comes back under another number", async () => {
+  const other = await game(daemon, { name: "tablet" }, { type: "observer", id: "t", position: [400, 0, 60] });
+  const phone = await game(daemon, { name: "phone" }, { type: "observer", id: "again", position: [60, 0, 60] });
+  await page.waitForSelector("button.client[aria-pressed=true]:has-text('phone')");
+  await until(page, () => inspector.map.state.observers.map((it) => it.id).join() === "again");
+  await page.click("button.client:has-text('phone')");
+  for (const it of [other, phone]) it.close();
+});
+
+test("long names show whole, and equal ones with their numbers", async () => {
+  const long = "eu-west-dedicated-server-match-2f9c1e7a-shard-";
+  const games = await Promise.all(["01", "02", "02"].map((end) => game(daemon, { name: long + end })));
+  const names = page.locator("#clients .name", { hasText: long });
+  await names.nth(2).waitFor();
+  const shown = await names.evaluateAll((all) => all.map((it) => it.scrollWidth <= it.clientWidth && it.innerText));
+  assert.ok(shown.includes(`${long}01`) && shown.every(Boolean) && new Set(shown).size === 3, String(shown));
+  for (const it of games) it.close();
 });
 
 test("an observer's range is drawn in its shape", async () => {
@@ -96,16 +120,20 @@ test("an observer's range is drawn in its shape", async () => {
 
 test("the worst-case overlay has the figure of `openacre budget`", async () => {
   await page.selectOption("#ground", "worst");
-  await until(page, () => Boolean(inspector.map.backdrop.get(inspector.world, "worst")));
+  await until(page, () => Boolean(inspector.map.worstCase()));
   await mapSettled(page);
   const { worst_bytes: bytes, worst_at: at } = JSON.parse(openacre("budget", world.baked, "--json"));
   const shown = await page.evaluate((at) => {
-    const heat = inspector.map.backdrop.get(inspector.world, "worst");
+    const heat = inspector.map.worstCase();
     return [heat.worst, heat.at([at[0], at[2]])];
   }, at);
   assert.deepEqual(shown, [bytes, bytes]);
   const [[hot], [cool]] = [await colorAt([at[0] - 20, at[2] + 20]), await colorAt([5, 5])];
   assert.ok(hot > cool, `${hot} and ${cool}`);
+  await clickMap(page, [at[0], at[2]]);
+  await says(page, "details", "Worst case");
+  assert.match(await page.textContent("#details"), /near · proxies 1\d+ cells?, [^]*By asset[0-9a-f]{8} in near\./);
+  await page.keyboard.press("Escape");
 });
 
 test("with no geometry in the daemon, the world still streams, and what needs geometry is off", async () => {
@@ -129,7 +157,7 @@ test("the page says when the daemon has gone, and goes on when it is back", asyn
 test("a token is asked for, or taken from the address and removed from it", async (context) => {
   const token = "sésame & co";
   const guarded = await serve("streamd", [world.baked], { env: { OPENACRE_TOKEN: "for players", OPENACRE_OPERATOR_TOKEN: token } });
-  context.after(guarded.stop);
+  context.after(() => guarded.stop());
   const locked = await open(browser, guarded.url, { waits: false });
   await locked.fill("#token", "wrong");
   await locked.keyboard.press("Enter");
@@ -142,7 +170,8 @@ test("a token is asked for, or taken from the address and removed from it", asyn
 
   const linked = await open(browser, `${guarded.url}#view=world&token=${encodeURIComponent(token)}`);
   await until(linked, () => inspector.view.draws.list.ground.length > 0);
-  assert.equal(linked.url(), `${guarded.url}#view=world`);
+  assert.doesNotMatch(linked.url(), /token/);
+  await linked.close();
 });
 
 test("a page of another origin cannot stream from the daemon", async (context) => {

@@ -30,11 +30,12 @@ export async function serve(program, words, { env = {}, inspect = "127.0.0.1:0" 
     stdio: ["ignore", "pipe", "inherit"],
   });
   const [exited, lines] = [once(child, "exit"), []];
-  process.on("exit", () => child.kill());
+  process.on("exit", () => child.kill("SIGKILL"));
   for await (const line of createInterface(child.stdout)) if (lines.push(line) === 2) break;
   if (lines.length < 2) throw new Error(`${program} did not start`);
   const [port, url] = [Number(lines[0].split(":").at(-1)), lines[1].replace("inspector on ", "")];
-  return { port, url, stop: () => (child.kill(), exited) };
+  const stop = (signal = "SIGTERM") => (child.kill(signal), child.kill("SIGCONT"), exited);
+  return { port, url, stop, freeze: () => child.kill("SIGSTOP") };
 }
 
 /** A game that acks all that it is sent. */
@@ -93,13 +94,19 @@ export async function until(page, test, argument) {
   }
 }
 
-/** Waits for a status that was asked for after now, since the last may be from before a new revision, and for the frame. */
-export async function settled(page) {
+/** Waits for a status that was asked for after now, since the last may be from before a new revision. */
+export async function streamed(page) {
   await page.evaluate(() => {
     const { client } = inspector.view;
     client.status = { ...client.status, idle: false };
     client.send();
   });
+  await until(page, () => inspector.view.client.status.idle);
+}
+
+/** Waits for that, and for the frame. */
+export async function settled(page) {
+  await streamed(page);
   await until(page, () => inspector.view.isSettled);
 }
 
@@ -112,16 +119,16 @@ export async function mapSettled(page) {
   await until(page, () => (inspector.map.draw(), inspector.map.backdrop.fetches === 0));
 }
 
-/** Clicks where a point of the world shows in the world view. */
-export async function clickAt(page, point) {
-  const position = await page.evaluate(async (point) => {
+/** The pixel of the window where a point of the world shows in the world view. */
+export const pixelOf = (page, point) =>
+  page.evaluate(async (point) => {
     const { project } = await import("/view/math.js");
-    const { clientWidth: width, clientHeight: height } = document.getElementById("scene");
+    const { left, top, width, height } = document.getElementById("scene").getBoundingClientRect();
     const [x, y, , w] = project(inspector.view.camera.matrix([0, 0, 0], width / height), point);
-    return { x: ((1 + x / w) * width) / 2, y: ((1 - y / w) * height) / 2 };
+    return [left + ((1 + x / w) * width) / 2, top + ((1 - y / w) * height) / 2];
   }, point);
-  await page.click("#scene", { position });
-}
+
+export const clickAt = async (page, point, options) => page.mouse.click(...(await pixelOf(page, point)), options);
 
 /** Clicks the map at this x and z. */
 export async function clickMap(page, point) {
@@ -145,3 +152,16 @@ export const changeOfFrame = (page, time) =>
     gl.readPixels(0, 0, gl.drawingBufferWidth, gl.drawingBufferHeight, gl.RGBA, gl.UNSIGNED_BYTE, new Uint8Array(now.buffer));
     return before && now.filter((pixel, at) => pixel !== before[at]).length / now.length;
   }, time);
+
+/** The height of the first ground under a point, dug or not. */
+export const floorUnder = (page, point) =>
+  page.evaluate(async (point) => (await import("/view/picking.js")).pick(inspector.view.client, point, [0, -1, 0], { props: false }).point[1], point);
+
+/** Waits until the page's edits are answered and listed, and their cells have come. Gives the history, undos aside. */
+export async function edits(page) {
+  await until(page, () => inspector.view.editor.history.isCurrent && !document.getElementById("history").hidden);
+  await streamed(page);
+  return page.evaluate(() => inspector.view.editor.history.entries.filter((it) => it.op !== "undo"));
+}
+
+export const says = (page, id, words) => until(page, ([id, words]) => document.getElementById(id).innerText.includes(words), [id, words]);

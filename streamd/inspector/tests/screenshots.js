@@ -4,7 +4,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { ROOT, clickMap, game, groundAt, launch, mapSettled, open, serve, settled, until } from "./rig.js";
+import { ROOT, clickAt, clickMap, edits, game, groundAt, launch, mapSettled, open, pixelOf, serve, settled, until } from "./rig.js";
 import { DATA, SRTM, mountains } from "./worlds.js";
 
 const [LARGE, SMALL] = [{ width: 1440, height: 810 }, { width: 800, height: 1000 }];
@@ -57,11 +57,31 @@ async function illustrate(url) {
   await page.check("#tool-dig");
   const [pit, before] = [await ground(-50, -140), await page.evaluate(() => inspector.world.hash)];
   await page.evaluate((pit) => inspector.view.camera.place([pit[0] + 14, pit[1] + 22, pit[2] + 40], -16, -19), pit);
-  await page.evaluate((pit) => inspector.view.tools.dig(pit, 7), pit);
+  await page.fill("#radius", "7");
+  await clickAt(page, pit);
   await until(page, (before) => inspector.world.hash !== before, before);
   await setEnds(await ground(-68, -135), await ground(-30, -147));
   await page.check("#shows-navmesh");
   await shoot(page, "navmesh");
+
+  await page.uncheck("#shows-navmesh");
+  await page.click("#clear-path");
+  const drag = async (tool, ...points) => {
+    await page.click(`#tool-${tool}`);
+    for (const [place, point] of points.entries()) {
+      await page.mouse.move(...(await pixelOf(page, await ground(...point))));
+      if (place === 0) await page.mouse.down();
+    }
+  };
+  for (const tool of ["sculpt", "paint"]) {
+    await drag(tool, [-80, -150], [-66, -162], [-44, -166]);
+    await page.mouse.up();
+    await edits(page);
+  }
+  await drag("sculpt", [-34, -150], [-28, -138], [-32, -128]);
+  await shoot(page, "editing");
+  await page.keyboard.press("Escape");
+  await page.mouse.up();
 
   await page.click("#show-map");
   await page.evaluate(() => inspector.map.lookAt([inspector.map.centre[0] + 600, inspector.map.centre[1]]));
@@ -70,6 +90,11 @@ async function illustrate(url) {
   await page.keyboard.press("Escape");
   await page.click("#zoom-fit");
   await page.selectOption("#ground", "worst");
+  await page.selectOption("#grid", "");
+  await until(page, () => inspector.map.worstCase());
+  await mapSettled(page);
+  await clickMap(page, await page.evaluate(() => inspector.map.worstCase().worstAt.toSpliced(1, 1)));
+  await page.waitForSelector("#details");
   await shoot(page, "worst-case");
 }
 

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
-import { changeOfFrame, clickAt, groundAt, launch, open, serve, settled, until } from "./rig.js";
+import { changeOfFrame, clickAt, floorUnder, groundAt, launch, open, serve, settled, until } from "./rig.js";
 import { MARKUP, valley } from "./worlds.js";
 
 let browser, world, daemon, page;
@@ -108,9 +108,7 @@ test("two clicks give a path, and a pit that is dug across it makes it go round"
   const { complete, points } = await page.evaluate(() => inspector.view.tools.path);
   assert.ok(complete && points.every((point) => apart(point, pit) > 5));
   await settled(page);
-  const floor = await page.evaluate(async (pit) => {
-    return (await import("/view/picking.js")).pick(inspector.view.client, [pit[0] + 0.3, pit[1] + 1, pit[2] + 0.3], [0, -1, 0]).point[1];
-  }, pit);
+  const floor = await floorUnder(page, [pit[0] + 0.3, pit[1] + 1, pit[2] + 0.3]);
   assert.ok(Math.abs(pit[1] - 6 - floor) < 0.6, `the pit is ${pit[1] - floor} m deep`);
   assert.deepEqual(page.faults, []);
 });

@@ -99,6 +99,53 @@ region = [192, 192, 320, 320]
   return written(starter.replace("loading_range = 256", "loading_range = 80\nhlod_levels = 2\nunload_delay = 0\ncompress = true") + more, folder);
 }
 
+/** 128 m of flat ground that is quick to draw, with a paint layer, a few pines, a navmesh and a second grid. */
+export function meadow() {
+  const folder = join(scratch(), "meadow");
+  openacre("init", folder);
+  for (const name of ["flat", "sand"]) writeFileSync(join(folder, `${name}.png`), greyPng(65, () => 0));
+  const text = `
+[[grid]]
+name = "near"
+cell_size = 64
+loading_range = 128
+
+[[grid]]
+name = "far"
+cell_size = 128
+loading_range = 512
+
+[[material]]
+name = '${MARKUP}'
+color = "#e0c080"
+
+[terrain]
+heightmap = "flat.png"
+spacing = 2
+height_scale = 1
+
+[[terrain.paint]]
+name = '${MARKUP}'
+weights = "sand.png"
+
+[[prop]]
+name = "barn"
+mesh = "cottage.glb"
+position = [110, 0, 20]
+grid = "far"
+
+[[foliage]]
+name = "pine"
+mesh = "pine.glb"
+spacing = 6
+scale = 0.2
+
+[navmesh]
+cell_size = 0.5
+`;
+  return written(text, folder);
+}
+
 /** An SRTM tile of the White Mountains, 79 by 111 km, with a textured windmill. */
 export const SRTM = { file: DATA && join(DATA, "terrain/N44W072.hgt"), samples: 1201, spacing: [66, 93], windmill: [57_000, 82_000] };
 

@@ -1,6 +1,6 @@
 // A free camera: drag to look, keys and the wheel to fly.
 
-import { cross, measuring, minus, plus, times, unit } from "./math.js";
+import { cross, distance, measuring, minus, plus, times, unit } from "./math.js";
 
 /** @typedef {import("./math.js").Vector} Vector */
 
@@ -30,17 +30,24 @@ export class Camera {
   turns = 0;
   /** It is to come down to its cruising height, once the ground has loaded. */
   #isLanding = false;
+  /** It is to be held against the ground again, though it has not moved. */
+  #isUnchecked = true;
   #cruisingHeight;
+  #travel;
   /** @type {Set<string>} */
   #pressed = new Set();
 
-  /** @param {HTMLElement} surface @param {number} cruisingHeight */
-  constructor(surface, cruisingHeight) {
+  /**
+   * @param {HTMLElement} surface @param {number} cruisingHeight
+   * @param {(from: Vector, to: Vector) => {position: Vector, ground?: number}} travel Where the ground lets it go.
+   */
+  constructor(surface, cruisingHeight, travel) {
+    this.#travel = travel;
     this.#cruisingHeight = cruisingHeight;
     addEventListener("keydown", (event) => {
       const isElsewhere = !surface.clientWidth || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]");
-      // Arrows also work the controls.
-      if (isElsewhere || (event.code.startsWith("Arrow") && event.target instanceof HTMLInputElement)) return;
+      // Arrows also work a control that Tab has led to.
+      if (isElsewhere || (event.code.startsWith("Arrow") && document.activeElement?.matches("input, select"))) return;
       this.#pressed.add(event.code);
       if (event.code in KEYS) event.preventDefault();
     });
@@ -55,8 +62,21 @@ export class Camera {
   /** @param {Vector} position @param {number} heading @param {number} pitch Both in degrees. */
   place(position, heading, pitch) {
     [this.position, this.heading, this.pitch] = [position, (heading * Math.PI) / 180, limited((pitch * Math.PI) / 180)];
-    this.#isLanding = false;
+    [this.#isLanding, this.#isUnchecked] = [false, true];
     this.version++;
+  }
+
+  /** Its x, y and z, then its heading and its pitch in degrees. */
+  get pose() {
+    return [...this.position, ((this.heading * 180) / Math.PI) % 360, (this.pitch * 180) / Math.PI];
+  }
+
+  set pose([x, y, z, heading, pitch]) {
+    this.place([x, y, z], heading, pitch);
+  }
+
+  groundChanged() {
+    this.#isUnchecked = true;
   }
 
   /** Goes to where it sees this x and z. @param {number[]} point */
@@ -75,18 +95,20 @@ export class Camera {
 
   /** @param {Vector} by */
   #move(by) {
-    this.position = plus(this.position, by);
+    const before = this.position;
+    const { position, ground } = this.#travel(before, plus(before, by));
+    if (ground !== undefined) {
+      if (this.#isLanding) position[1] = ground + this.#cruisingHeight;
+      [this.clearance, this.#isLanding] = [position[1] - ground, false];
+    }
+    this.#isUnchecked = false;
+    if (!by.some(Boolean) && distance(position, before) < 1e-3) return;
+    this.position = position;
     this.version++;
   }
 
-  /** @param {number} seconds @param {number | undefined} ground The height under it. */
-  fly(seconds, ground) {
-    if (ground !== undefined) {
-      const height = this.position[1] - ground;
-      const wanted = this.#isLanding ? this.#cruisingHeight : Math.max(height, 1.5);
-      if (Math.abs(wanted - height) > 1e-3) this.#move([0, wanted - height, 0]);
-      [this.clearance, this.#isLanding] = [wanted, false];
-    }
+  /** @param {number} seconds */
+  fly(seconds) {
     const [across, up, ahead] = [...this.#pressed].map((key) => KEYS[key] ?? [0, 0, 0]).reduce(plus, [0, 0, 0]);
     const { right, forward } = this.axes();
     const haste = this.#pressed.has("ShiftLeft") || this.#pressed.has("ShiftRight") ? 4 : 1;
@@ -94,7 +116,9 @@ export class Camera {
     const wasMoving = this.velocity.some(Boolean);
     this.velocity = plus(wish, times(minus(this.velocity, wish), Math.exp(-8 * seconds)));
     if (Math.hypot(...this.velocity) < 0.2) this.velocity = [0, 0, 0];
-    if (wasMoving || this.velocity.some(Boolean)) this.#move(times(this.velocity, seconds));
+    if (this.#isUnchecked || this.velocity.some(Boolean)) this.#move(times(this.velocity, seconds));
+    // The observer is to hear that it has stopped.
+    if (wasMoving) this.version++;
   }
 
   axes() {

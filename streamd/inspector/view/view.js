@@ -1,12 +1,13 @@
 // The world view: a camera that is an observer, and a frame whenever something has changed.
 
 import { ask } from "../api.js";
-import { byId, canvas, count, element, fill, input, notify, onGestures, plural, swatch } from "../dom.js";
+import { byId, canvas, count, element, fill, input, notify, plural, swatch } from "../dom.js";
+import { Editor } from "../edit/editor.js";
 import { Client } from "../stream/client.js";
 import { Camera } from "./camera.js";
 import { Draws } from "./draws.js";
 import { distance } from "./math.js";
-import { groundUnder, pick } from "./picking.js";
+import { stayAboveGround } from "./picking.js";
 import { LEVEL_COLORS, Renderer } from "./renderer.js";
 import { Tools, allow } from "./tools.js";
 
@@ -21,6 +22,8 @@ const SWITCHES = ["navmesh", "levels", "foliage", "wind", "shadows"];
 export class View {
   /** Frames drawn. */
   frames = 0;
+  /** Whether the camera has been put where it starts. */
+  hasStarted = false;
   /** The wind's uniforms at `time`, for positions that count from `at`, and their change in a second. */
   anchor = { at: [0, 0, 0], time: -Infinity, glsl: "", uniforms: [0], rates: [0] };
   #isAnchoring = false;
@@ -32,8 +35,11 @@ export class View {
   #last = { tick: 0, observed: 0, observedVersion: -1, drawn: 0, drawnVersion: -1, drawnList: 0, restsUntil: 0 };
   #surface = canvas("scene");
 
-  /** @param {World} world @param {string | null} wish A camera's x, y, z, heading and pitch. @param {(id: string) => void} inspected */
-  constructor(world, wish, inspected) {
+  /**
+   * @param {World} world @param {import("../link.js").Link} link @param {number[] | undefined} pose
+   * @param {{inspected(id: string): void, visited(point: number[]): void}} listener
+   */
+  constructor(world, link, pose, { inspected, visited }) {
     const gl = this.#surface.getContext("webgl2", { alpha: false, powerPreference: "high-performance" });
     if (!gl) throw new Error("The world view needs WebGL 2, which this browser does not give.");
     const changed = () => void (this.#isDue = true);
@@ -41,8 +47,15 @@ export class View {
     this.gl = gl;
     this.world = world;
     this.client = new Client({
-      welcomed: (mayEdit) => allow("tool-dig", !mayEdit && "This needs `openacre serve --allow-edits`, and any edit token"),
-      changed: () => this.draws.invalidate(),
+      welcomed: (mayEdit) => {
+        this.editor.welcomed(mayEdit);
+        // The daemon may have started again on another world.
+        this.tools.search();
+      },
+      changed: () => {
+        this.draws.invalidate();
+        this.camera.groundChanged();
+      },
       mipsChanged: (image) => {
         this.renderer.resources.release(image);
         changed();
@@ -50,30 +63,39 @@ export class View {
       revised: () => {
         this.draws.invalidate();
         this.tools.search();
+        this.editor.revised();
       },
+      edited: (answer) => this.editor.sender.accepted(answer),
+      refused: (fault) => this.editor.refused(fault),
+      listed: (answer) => this.editor.history.take(answer),
       complained: notify,
     });
     /** @type {Draws} */
     this.draws = new Draws(this.client, { changed, complained: notify });
     /** @type {Renderer} */
     this.renderer = new Renderer(gl, changed);
+    /** @type {Editor} */
+    this.editor = new Editor(this.client, link, visited);
+    const cruisingHeight = Math.max(30, Math.min(...world.grids.map((it) => it.cell_size), 1e4));
+    /** @type {Camera} */
+    this.camera = new Camera(this.#surface, cruisingHeight, (from, to) => stayAboveGround(this.client, from, to));
     /** @type {Tools} */
-    this.tools = new Tools(this.client, { inspected, changed });
-    this.camera = new Camera(this.#surface, Math.max(30, Math.min(...world.grids.map((it) => it.cell_size), 1e4)));
+    this.tools = new Tools(this.client, this.camera, { inspected, edited: (operation) => this.editor.sender.send(operation), changed });
     this.setWorld(world);
 
-    onGestures(this.#surface, (across, down) => this.camera.turn(across, down), (x, y) => this.#click(x, y));
     byId("view-controls").addEventListener("change", restock);
     new ResizeObserver(changed).observe(this.#surface);
     this.#surface.addEventListener("webglcontextlost", () => notify("The browser has taken the GPU away. Reload the page."));
     input("shows-wind").checked = world.topics.includes("wind") && !matchMedia("(prefers-reduced-motion)").matches;
-    this.#start(wish).then(() => requestAnimationFrame((now) => this.#tick(now)));
+    this.#start(pose).then(() => {
+      this.hasStarted = true;
+      requestAnimationFrame((now) => this.#tick(now));
+    });
   }
 
-  /** @param {string | null} wish */
-  async #start(wish) {
-    const given = wish?.split(",").map(Number) ?? [];
-    if (given.length === 5 && given.every((it) => Math.abs(it) < 1e10)) return this.camera.place(given.slice(0, 3), given[3], given[4]);
+  /** @param {number[] | undefined} pose */
+  async #start(pose) {
+    if (pose) return void (this.camera.pose = pose);
     const { min, max } = this.world.bounds ?? { min: [0, 0, 0], max: [0, 0, 0] };
     this.camera.position = [0, max[1] + 20, 0];
     this.camera.visit([(min[0] + max[0]) / 2, (min[2] + max[2]) / 2]);
@@ -127,13 +149,6 @@ export class View {
     if (width && height) this.draws.update(this.camera, width / height, input("shows-navmesh").checked ? this.#navmeshReach : undefined, mayAsk);
   }
 
-  /** @param {number} x @param {number} y */
-  #click(x, y) {
-    const { clientWidth: width, clientHeight: height } = this.#surface;
-    const hit = pick(this.client, this.camera.position, this.camera.ray((2 * x) / width - 1, 1 - (2 * y) / height, width / height));
-    if (hit) this.tools.use(hit);
-  }
-
   /** @param {number} time */
   async #moveAnchor(time) {
     this.#isAnchoring = true;
@@ -149,7 +164,7 @@ export class View {
   #tick(now) {
     requestAnimationFrame((later) => this.#tick(later));
     const [{ gl, camera, anchor }, last] = [this, this.#last];
-    camera.fly(Math.min(now - last.tick, 100) / 1000, groundUnder(this.client, camera.position));
+    camera.fly(Math.min(now - last.tick, 100) / 1000);
     last.tick = now;
     if (camera.version !== last.observedVersion && now - last.observed > OBSERVE_MS) {
       this.client.observe(camera.position, camera.velocity);
@@ -199,7 +214,7 @@ export class View {
       path: this.tools.path,
       selected: this.#selected,
     });
-    this.tools.draw(camera);
+    this.tools.draw();
     this.#caption(shows.levels);
     [this.#isDue, this.#last.drawnVersion, this.#last.drawnList] = [false, camera.version, this.draws.lists];
     this.frames++;

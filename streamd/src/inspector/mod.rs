@@ -36,8 +36,8 @@ pub(crate) fn shows_clients(topic: &str) -> bool {
 
 pub(crate) struct Inspector {
     server: Handle,
-    /// Of the revision that was last asked about. It takes seconds for a large world.
-    worst_case: Mutex<Option<(ContentHash, Answer)>>,
+    /// Of the revision and the grid that were last asked about. It takes seconds for a large world.
+    worst_case: Mutex<Option<(ContentHash, Option<String>, Answer)>>,
     /// How many more pages may have a draw list.
     free_draw_lists: AtomicUsize,
 }
@@ -87,7 +87,7 @@ impl Inspector {
             ("tile", _) => world_map::tile(&world, &question),
             ("cells", _) => world_map::cells(&world, &question),
             ("cell", _) => world_map::cell(&world, &question),
-            ("worst-case", _) => self.worst_case(&world),
+            ("worst-case", _) => self.worst_case(&world, question.text("grid").ok()),
             (_, Some(supplement)) if topics.contains(&topic) => {
                 supplement.answer(&world, &question)
             }
@@ -103,18 +103,19 @@ impl Inspector {
         })
     }
 
-    fn worst_case(&self, world: &World) -> Outcome<Answer> {
+    fn worst_case(&self, world: &World, grid: Option<&str>) -> Outcome<Answer> {
         let mut kept = self
             .worst_case
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
-        match &*kept {
-            Some((hash, answer)) if *hash == world.hash() => Ok(answer.clone()),
-            _ => Ok(kept
-                .insert((world.hash(), world_map::worst_case(world)?))
-                .1
-                .clone()),
+        if let Some((hash, of, answer)) = &*kept
+            && (*hash, of.as_deref()) == (world.hash(), grid)
+        {
+            return Ok(answer.clone());
         }
+        let answer = world_map::worst_case(world, grid)?;
+        *kept = Some((world.hash(), grid.map(str::to_owned), answer.clone()));
+        Ok(answer)
     }
 }
 

@@ -13,10 +13,16 @@ macro_rules! files {
 }
 
 const FILES: &[(&str, &[u8])] = files![
+    "address.js",
     "api.js",
     "dom.js",
+    "edit/brushes.js",
+    "edit/editor.js",
+    "edit/history.js",
+    "edit/sender.js",
     "icon.svg",
     "index.html",
+    "link.js",
     "main.js",
     "map/backdrop.js",
     "map/heat.js",
@@ -25,6 +31,7 @@ const FILES: &[(&str, &[u8])] = files![
     "panels/clients.js",
     "panels/details.js",
     "panels/plot.js",
+    "panels/worst.js",
     "stream/client.js",
     "stream/container.js",
     "stream/mips.js",

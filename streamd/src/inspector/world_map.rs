@@ -1,8 +1,8 @@
 //! What the map shows of the baked world itself, whoever is connected.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use openacre_protocol::Explain;
-use openacre_worldpart::{BlockKey, CellView, EntitiesView, NameId, World, worst_case};
+use openacre_protocol::{ErrorCode, Explain};
+use openacre_worldpart::{BlockKey, CellKey, CellView, EntitiesView, NameId, World, worst_case};
 use serde_json::{Value, json};
 
 use super::{Answer, CellFilter, Outcome, Question};
@@ -59,20 +59,46 @@ pub(super) fn tile(world: &World, question: &Question) -> Outcome<Answer> {
     Ok(Answer::Bytes(numbers.flat_map(f32::to_le_bytes).collect()))
 }
 
-/// The ids of the chosen cells that have content over or under a point, finest first.
+/// The cells whose square is under a point, whether or not their content is.
+fn cells_of_squares(world: &World, point: [f64; 2]) -> Outcome<Vec<CellKey>> {
+    let mut keys = Vec::new();
+    for grid in world.grids().iter().filter(|it| !it.always_loaded) {
+        for level in 0..=grid.hlod_levels {
+            let square = |depth: f64| {
+                point.map(|at| (at * depth.exp2() / grid.cell_size_at(level)).floor() as i32)
+            };
+            let [x, z] = square(0.0);
+            let mut whole = CellKey::new(grid.id(), x, z);
+            whole.level = level;
+            if let Some(id) = world.find_block(whole.block())? {
+                let block = world.block(id)?;
+                let listed = block.cells().map(|it| it.key());
+                keys.extend(listed.filter(|it| [it.x, it.z] == square(it.depth.into())));
+            }
+        }
+    }
+    Ok(keys)
+}
+
+/// The ids of the chosen cells that have their square or their content at a point, finest first.
 pub(super) fn cells(world: &World, question: &Question) -> Outcome<Answer> {
     let (filter, [x, z]) = (CellFilter::of(world, question)?, question.numbers("at")?);
     let mut request = Explain::default();
     request.at = Some([x, 0.0, z]);
-    let mut keys = request.cells(world)?;
+    let under = cells_of_squares(world, [x, z])?;
+    let mut keys = match request.cells(world) {
+        Err(fault) if fault.code == ErrorCode::NoSuchCell => Vec::new(),
+        found => found?,
+    };
+    keys.retain(|key| !under.contains(key));
+    keys.extend(&under);
     keys.retain(|key| filter.takes(key.grid, key.level, key.layer));
     // Neighbours' content may reach over the point too, but the square under it is what was meant.
     keys.sort_by_key(|key| {
         let size = world
             .grid(key.grid)
             .map_or(1.0, |it| it.cell_size_at(key.level));
-        let is_beside = key.square() != [x, z].map(|at| (at / size).floor() as i32);
-        (is_beside, size as u64)
+        (!under.contains(key), size as u64)
     });
     let ids = keys.into_iter().map(|key| world.cell_id(key));
     Ok(Answer::Json(ids.take(MOST_LISTED).collect()))
@@ -119,9 +145,12 @@ pub(super) fn cell(world: &World, question: &Question) -> Outcome<Answer> {
     })))
 }
 
-/// The map of `openacre budget`, with its pixels as `f32` in base64.
-pub(super) fn worst_case(world: &World) -> Outcome<Answer> {
-    let found = worst_case::survey(world, &worst_case::Settings::default())?;
+/// The map of `openacre budget`, with its pixels as `f32` in base64, and what its worst figure is made of.
+pub(super) fn worst_case(world: &World, grid: Option<&str>) -> Outcome<Answer> {
+    let mut settings = worst_case::Settings::default();
+    settings.grid = grid.map(str::to_owned);
+    let found = worst_case::survey(world, &settings)?;
+    let parts = found.breakdown(world, settings.channels)?;
     let pixels = found
         .map
         .bytes
@@ -131,6 +160,8 @@ pub(super) fn worst_case(world: &World) -> Outcome<Answer> {
         "worst_bytes": found.worst_bytes,
         "worst_at": found.worst_at,
         "median_bytes": found.median_bytes,
+        "shares": parts.shares,
+        "assets": parts.assets[..parts.assets.len().min(MOST_LISTED)],
         "corner": found.map.corner,
         "pixel": found.map.pixel,
         "size": found.map.size,

@@ -93,7 +93,7 @@ fn every_file_of_the_page_is_built_in() {
         body(web, "/"),
         fs::read_to_string(root.join("index.html")).unwrap()
     );
-    for part in ["map", "panels", "stream", "view"] {
+    for part in ["edit", "map", "panels", "stream", "view"] {
         for entry in fs::read_dir(root.join(part)).unwrap().map(Result::unwrap) {
             let target = format!("/{part}/{}", entry.file_name().display());
             // Only the type checker reads these.
@@ -250,6 +250,7 @@ fn the_state_lists_the_cells_in_sight_and_bad_questions_are_told_why() {
         ("state?area=0,0,NaN,1", "must be 4 numbers"),
         ("tile?grid=far&tile=0,0", "there is no grid \"far\""),
         ("blocks?grid=near&level=-1", "must be a whole number"),
+        ("worst-case?grid=far", "there is no grid \"far\""),
         ("cell?cell=near.99.99", "there is no cell"),
         (
             "explain?cell=near.0.0&client=nobody",

@@ -31,7 +31,7 @@ pub(crate) struct Args {
     /// Another seed gives another world
     #[arg(long, default_value_t = 1)]
     seed: u64,
-    /// Keep the baked world in this folder
+    /// Keep the baked world in this folder, and with --serve its edits too
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
     /// Where to write the map of what was loaded

@@ -1,7 +1,7 @@
 //! `openacre demo --serve`
 
 use std::sync::Arc;
-use std::thread;
+use std::{fs, thread};
 
 use openacre::live::{self, Live};
 use openacre::navmesh::build::Shape;
@@ -11,15 +11,19 @@ use openacre::{BakeSettings, World, WorldSource, demo};
 use super::{Args, flight::Pilot};
 use crate::cli::Outcome;
 use crate::cli::bake::under_progress;
-use crate::cli::supplement::{Geometry, Start};
+use crate::cli::supplement::{Editing, Geometry, Start};
 
 pub(super) fn run(mut args: Args) -> Outcome {
     let (source, scratch) = (explorable(demo::world(args.seed)), tempfile::tempdir()?);
     let folder = args.output.as_deref().unwrap_or(scratch.path());
+    // The journal is opened before the bake makes the folder.
+    fs::create_dir_all(folder).map_err(|cause| format!("{}: {cause}", folder.display()))?;
+    let mut editing = Editing::of(&source);
+    editing.temporary = args.output.is_none();
     let mut editor = None;
     let baked = under_progress(BakeSettings::default(), |bake| {
         let mut settings = live::Settings::default();
-        (settings.bake, settings.journal) = (bake, Some(scratch.path().join("demo.edits")));
+        (settings.bake, settings.journal) = (bake, Some(folder.join(live::Settings::OWN_JOURNAL)));
         let (live, baked) = Live::start(source, folder, &settings)?;
         editor = Some(Arc::new(live));
         Ok(baked)
@@ -30,7 +34,10 @@ pub(super) fn run(mut args: Args) -> Outcome {
     args.daemon
         .serve_with(world, Some(&Default::default()), |server| {
             server.allow_edits(editor.expect("the bake has succeeded"));
-            server.set_supplement(Geometry { start });
+            server.set_supplement(Geometry {
+                start,
+                editing: Some(editing),
+            });
             for pilot in pilots {
                 let (address, token) = (server.addresses()[0].clone(), token.clone());
                 thread::spawn(move || {
