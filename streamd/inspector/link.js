@@ -14,8 +14,11 @@ export function askForToken(kind, wasWrong) {
   if (!dialog.open) dialog.showModal();
   return new Promise((resolve) => {
     const take = () => {
-      if (input("token").value && dialog.dataset.kind === kind) setToken(input("token").value.trim(), kind);
-      if (dialog.dataset.kind === kind) input("token").value = "";
+      // The dialog may since have been put to asking for the other token.
+      if (dialog.dataset.kind === kind && input("token").value) {
+        setToken(input("token").value.trim(), kind);
+        input("token").value = "";
+      }
       resolve(undefined);
     };
     dialog.dataset.kind = kind;
@@ -49,6 +52,7 @@ export class Link {
         this.#since = performance.now();
         const answer = await attempt().finally(() => (this.#since = Infinity));
         this.#show("Live");
+        this.#wasLocked = false;
         return answer;
       } catch (error) {
         const isLocked = error instanceof Refusal && [401, 403].includes(error.status);

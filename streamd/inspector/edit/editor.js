@@ -6,7 +6,7 @@ import { askForToken } from "../link.js";
 import { allow } from "../view/tools.js";
 import { BRUSHES, offerChoices } from "./brushes.js";
 import { History } from "./history.js";
-import { Sender } from "./sender.js";
+import { RETRY_MS, Sender } from "./sender.js";
 
 export class Editor {
   /** Null if the daemon takes no edits. @type {import("./brushes.js").Editing | null} */
@@ -16,7 +16,7 @@ export class Editor {
   /** @param {import("../stream/client.js").Client} client @param {import("../link.js").Link} link @param {(point: number[]) => void} visit */
   constructor(client, link, visit) {
     /** @type {Sender} */
-    this.sender = new Sender(client, link, () => this.history.refresh());
+    this.sender = new Sender(client, link, () => this.history.ownChanged());
     /** @type {History} */
     this.history = new History(client, this.sender, visit);
     byId("unlock").onclick = async () => {
@@ -44,7 +44,7 @@ export class Editor {
   /** @param {{edit?: string, message: string, retry: boolean}} fault Of an edit, or else of a listing. */
   refused({ edit, ...fault }) {
     if (edit) this.sender.refused({ edit, ...fault });
-    else this.history.retry();
+    else this.history.listAfter(RETRY_MS);
   }
 
   /** Another client may have made an edit. */

@@ -1,12 +1,13 @@
 // The panel of the world's latest edits, with undo and redo.
 
 import { byId, count, element, fill, input, notify } from "../dom.js";
-import { RETRY_MS } from "./sender.js";
 
 /** @typedef {import("./sender.js").Operation} Operation */
 /** @typedef {{number: number, id: string, op: string, state: string, problem?: string, edit?: Operation, author?: string, time?: number}} Entry */
 
 const MOST_LISTED = 200;
+/** Between listings, while a game edits without a break. */
+const PAUSE_MS = 150;
 /** @type {Record<string, string>} */
 const NAMES = { subtract: "dig", paint_foliage: "plant", erase_foliage: "erase plants", regenerate_foliage: "regrow" };
 
@@ -40,8 +41,11 @@ export class History {
   entries = [];
   mayEdit = false;
   #total = 0;
-  /** The answers so far of a listing that is under way. @type {{after: number, entries: Entry[]} | undefined} */
+  /** The answers so far of a listing that is under way. @type {{after: number, entries: Entry[], ownChanges: number} | undefined} */
   #listing;
+  /** Counts this page's edits and their answers: so far, and when the listing that shows began. */
+  #ownChanges = 0;
+  #listedChanges = -1;
   /** There may be an edit that the last listing to start does not have. */
   #isStale = false;
   /** Each waits for the list to show the one before. @type {("undo" | "redo")[]} */
@@ -66,18 +70,24 @@ export class History {
   }
 
   get isCurrent() {
-    return !this.#listing && this.#sender.unanswered.size === 0 && this.#steps.length === 0;
+    return !this.#listing && this.#listedChanges === this.#ownChanges && this.#sender.unanswered.size === 0 && this.#steps.length === 0;
   }
 
   /** For a new connection, which will not answer what the last was asked. @param {boolean} mayEdit */
   restart(mayEdit) {
-    [this.mayEdit, this.#listing, this.#steps] = [mayEdit, undefined, []];
+    [this.mayEdit, this.#listing, this.#steps, this.#listedChanges] = [mayEdit, undefined, [], -1];
   }
 
-  /** The daemon was too busy for the last request. */
-  retry() {
+  /** Starts the listing again, unless another has begun by then. @param {number} milliseconds */
+  listAfter(milliseconds) {
     const listing = this.#listing;
-    setTimeout(() => listing && listing === this.#listing && this.#list(), RETRY_MS);
+    setTimeout(() => listing && listing === this.#listing && this.#list(), milliseconds);
+  }
+
+  /** This page has sent an edit, or has had its answer. */
+  ownChanged() {
+    this.#ownChanges++;
+    this.refresh();
   }
 
   refresh() {
@@ -87,7 +97,7 @@ export class History {
   }
 
   #list() {
-    [this.#isStale, this.#listing] = [false, { after: Math.max(this.#total - MOST_LISTED, 0), entries: [] }];
+    [this.#isStale, this.#listing] = [false, { after: Math.max(this.#total - MOST_LISTED, 0), entries: [], ownChanges: this.#ownChanges }];
     this.#client.send({ type: "list_edits", after: this.#listing.after });
   }
 
@@ -101,8 +111,9 @@ export class History {
     listing.entries.push(...edits);
     // An answer with large edits is cut short.
     if (last && last.number < total) return this.#client.send({ type: "list_edits", after: last.number });
-    [this.entries, this.#listing] = [listing.entries.slice(-MOST_LISTED), undefined];
-    if (this.#isStale) this.#list();
+    [this.entries, this.#listedChanges] = [listing.entries.slice(-MOST_LISTED), listing.ownChanges];
+    if (this.#isStale) this.listAfter(PAUSE_MS);
+    else this.#listing = undefined;
     this.#show();
     this.#proceed();
   }
@@ -126,7 +137,7 @@ export class History {
   }
 
   #proceed() {
-    while (!this.#listing && this.#sender.unanswered.size === 0 && this.#steps.length) {
+    while (this.#listedChanges === this.#ownChanges && this.#sender.unanswered.size === 0 && this.#steps.length) {
       const step = /** @type {"undo" | "redo"} */ (this.#steps.shift());
       const target = this.#targets()[step];
       if (target) this.#sender.send({ op: "undo", edit: target.id });

@@ -47,6 +47,8 @@ function readCell(id, hash, bytes) {
 export class Client {
   /** @type {Set<Cell>} */
   active = new Set();
+  /** Counts their changes. */
+  version = 0;
   /** @type {Map<string, Asset>} */
   assets = new Map();
   /** As of the last `synced`. */
@@ -124,6 +126,7 @@ export class Client {
     };
     socket.onclose = () => {
       for (const held of [this.assets, this.#held, this.active]) held.clear();
+      this.version++;
       [this.number, this.#swap, this.#syncsOwed] = [undefined, [], 0];
       this.status = { ready: false, idle: false, resident_bytes: 0 };
       this.#listener.changed();
@@ -218,6 +221,7 @@ export class Client {
   }
 
   #trade() {
+    this.version++;
     for (const { type, ticket, cell, hash } of this.#swap.splice(0)) {
       const held = this.#held.get(`${cell} ${hash}`);
       if (held && type === "activate") this.active.add(held);

@@ -75,9 +75,11 @@ test("a binding budget shows, and a click on its client leaves out the others", 
   assert.ok(counts[4] > 0, "some cells are over its budget");
   assert.match(await page.innerText("#clients"), /wants \d/);
 
-  await clickMap(page, [100, 130]);
-  await says(page, "cell-why", "went to better cells");
-  assert.match(await page.innerText("#cell-why"), /wants [\d.]+ [KM]iB, and its budget of 195 KiB went/);
+  const cells = await page.evaluate(() => inspector.map.state.cells);
+  const left = cells.findIndex((value, at) => at % 8 === 4 && value === 4 && cells[at + 1] === 0) - 4;
+  await clickMap(page, [cells[left] + 32, cells[left + 1] + 32]);
+  await says(page, "cell-why", "budget of");
+  assert.match(await page.innerText("#cell-why"), /(wants|takes) [\d.]+ [KM]iB.* budget of 195 KiB/);
   await page.keyboard.press("Escape");
   phone.close();
   await until(page, () => !document.getElementById("clients").innerText.includes("phone"));

@@ -79,6 +79,8 @@ export class Draws {
   #isChanging = false;
   #turnedAt = -Infinity;
   #retryAt = 0;
+  /** Sockets closed since one last opened. */
+  #refusals = 0;
   /** @type {WebSocket | undefined} */
   #socket;
   #client;
@@ -140,7 +142,12 @@ export class Draws {
   #connect() {
     const socket = openSocket("draws", true);
     socket.onmessage = ({ data }) => (typeof data === "string" ? this.#listener.complained(`Nothing can be drawn: ${data}`) : this.#take(data));
-    socket.onclose = () => this.#disconnect();
+    socket.onopen = () => (this.#refusals = 0);
+    socket.onclose = () => {
+      // One may come as the daemon stops.
+      if (++this.#refusals > 2) this.#listener.complained("Nothing can be drawn: the WebSocket at /draws does not open.");
+      this.#disconnect();
+    };
     return socket;
   }
 

@@ -48,6 +48,8 @@ export class Tools {
   #stroke;
   /** In pixels, while it is over the scene. @type {number[] | undefined} */
   #pointer;
+  /** The last pick, which is too slow to repeat in each frame. @type {{key: string, hit?: ReturnType<typeof pick>}} */
+  #picked = { key: "" };
   #isSketchDue = false;
   /** Counts searches, so that a late answer to an earlier one is dropped. */
   #turn = 0;
@@ -92,7 +94,10 @@ export class Tools {
   #pick([x, y]) {
     const { clientWidth: width, clientHeight: height } = canvas("scene");
     const way = this.#camera.ray((2 * x) / width - 1, 1 - (2 * y) / height, width / height);
-    return pick(this.#client, this.#camera.position, way, { props: !BRUSHES.includes(this.#chosen) });
+    const [{ position }, props] = [this.#camera, !BRUSHES.includes(this.#chosen)];
+    const key = String([position, way, props, this.#client.version]);
+    if (key !== this.#picked.key) this.#picked = { key, hit: pick(this.#client, position, way, { props }) };
+    return this.#picked.hit;
   }
 
   /** @param {number[]} pixel */
@@ -181,7 +186,8 @@ export class Tools {
 
   /** Shades the ground that they cover, and outlines the last. @param {CanvasRenderingContext2D} pen @param {(point: Vector) => number[] | undefined} pixelOf @param {Vector[]} centres @param {number} reach */
   #drawRings(pen, pixelOf, centres, reach) {
-    const [all, rings] = [new Path2D(), centres.map(([x, y, z]) => {
+    const all = new Path2D();
+    const rings = centres.map(([x, y, z]) => {
       const ring = new Path2D();
       for (let step = 0; step < RING_POINTS; step++) {
         const angle = (2 * Math.PI * step) / RING_POINTS;
@@ -191,7 +197,7 @@ export class Tools {
       }
       ring.closePath();
       return ring;
-    })];
+    });
     for (const ring of rings) all.addPath(ring);
     Object.assign(pen, { fillStyle: "#ffffff38", strokeStyle: "#fff", lineWidth: 1.5 }).fill(all);
     pen.stroke(rings.at(-1) ?? all);

@@ -325,7 +325,7 @@ fn a_viewer_keeps_a_cell_until_it_can_read_the_next_revision_and_stays_within_it
         let mut holdings = Holdings::default();
         for &id in ids {
             let extent = world.find_cell(world.cell_key(id).unwrap()).unwrap();
-            holdings.cells.insert(id.into(), extent.unwrap().hash);
+            holdings.cells.insert(id.into(), extent.unwrap().hash());
         }
         holdings
     };

@@ -113,6 +113,10 @@ fn the_worst_case_bounds_what_is_held_with_levels_and_without() {
     settings.coarsest = true;
     let coarsest = worst_case::survey(&world, &settings).unwrap();
     assert_eq!((all.levels.len(), coarsest.levels.len()), (6, 0));
+    let parts = all.breakdown(&world, settings.channels).unwrap();
+    let in_cells: u64 = parts.shares.iter().map(|it| it.bytes).sum();
+    let in_assets: u64 = parts.assets.iter().map(|it| it.bytes).sum();
+    assert_eq!(in_cells + in_assets, all.worst_bytes);
     let (mut rig, client, observer) = Rig::settled(world, Limits::default(), HOME);
     for (step, x) in (0..).zip((0..600).step_by(5).map(f64::from)) {
         rig.go(observer, [x, 0.0, 32.0]);
