@@ -33,7 +33,7 @@ export function swatch(color) {
 /** Rows with no value are left out. @param {string} title @param {(string | false | null | undefined)[][]} rows */
 export function table(title, rows) {
   const given = rows.filter(([, value]) => value);
-  const lines = given.map(([name, value]) => element("span.line", element("span.name", name), element("span.end.faint", value)));
+  const lines = given.map(([name, value]) => element("span.line", Object.assign(element("span.name", name), { title: name }), element("span.end.faint", value)));
   return given.length > 0 && element("section", element("h2", title), ...lines);
 }
 

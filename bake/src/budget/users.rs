@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use openacre_baker::cell::BakedCell;
 use openacre_foliage::stored::LodModel;
-use openacre_mesh_core::stored::{CollisionView, PropModel};
+use openacre_mesh_core::stored::{CollisionView, Drawing, PropModel};
 use openacre_worldpart::ContentHash;
 
 use crate::Error;
@@ -40,6 +40,11 @@ impl Users {
                 }
             }
         }
+        for prop in drawing.props.iter().flatten() {
+            if let PropModel::Mesh(mesh) = prop.model {
+                self.note_impostor(&drawing, mesh, prop.materials, prop.name);
+            }
+        }
         if let Some(section) = cell.view().section(CollisionView::TAG) {
             let collision =
                 CollisionView::open(section.bytes).map_err(|cause| cell.error(cause))?;
@@ -58,10 +63,28 @@ impl Users {
             for lod in plant.lods() {
                 if let LodModel::Mesh(mesh) = lod.model {
                     self.note(mesh, 0, plant.name());
+                    self.note_impostor(&drawing, mesh, lod.materials, plant.name());
                 }
             }
         }
         Ok(())
+    }
+
+    /// Every atlas's material has the same name, so it also takes that of what it stands for.
+    fn note_impostor(
+        &mut self,
+        drawing: &Drawing<'_>,
+        mesh: ContentHash,
+        materials: &[u32],
+        name: &str,
+    ) {
+        if let Ok(Some(entry)) = drawing.impostors.find(mesh, materials)
+            && let Ok(atlas) = drawing.materials.get(entry.atlas)
+        {
+            for texture in atlas.textures.iter().flatten() {
+                self.note(texture.image, 0, name);
+            }
+        }
     }
 
     fn note(&mut self, asset: ContentHash, props: u64, name: &str) {

@@ -63,7 +63,7 @@ export class History {
     byId("redo").onclick = () => this.#step("redo");
     addEventListener("keydown", (event) => {
       const key = (event.ctrlKey || event.metaKey) && !event.altKey && event.key.toLowerCase();
-      if ((key !== "z" && key !== "y") || !this.mayEdit || document.querySelector("dialog[open]")) return;
+      if ((key !== "z" && key !== "y") || !this.mayEdit || !byId("history").clientWidth || document.querySelector("dialog[open]")) return;
       event.preventDefault();
       this.#step(key === "y" || event.shiftKey ? "redo" : "undo");
     });

@@ -88,6 +88,7 @@ export class Details {
   /** @param {{ids: string[], id?: string}} subject */
   #choose(subject) {
     [this.#subject, this.#shown] = [subject, undefined];
+    byId("details").parentElement?.scrollTo(0, 0);
     this.follow();
   }
 

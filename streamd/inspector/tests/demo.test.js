@@ -14,7 +14,7 @@ after(() => browser?.close());
 async function visit(daemon) {
   const page = await open(browser, `${daemon.url}#camera=1500,900,1500,0,-90`);
   await page.evaluate(() => (inspector.show("world"), inspector.show("map")));
-  await page.waitForSelector("#history");
+  await until(page, () => !document.getElementById("history").hidden);
   return page;
 }
 
@@ -27,13 +27,13 @@ test("with a folder, a dig outlasts a restart", async (context) => {
   const center = await groundAt(page, 1500, 1500);
   await page.evaluate(async (center) => inspector.view.editor.sender.send((await import("/edit/brushes.js")).dig(center)), center);
   const made = await edits(page);
-  assert.ok(made.length === 1 && (await page.isHidden("#temporary")));
+  assert.ok(made.length === 1 && (await page.getAttribute("#temporary", "hidden")) !== null);
   await page.close();
 
   await daemon.stop();
   daemon = await serve("openacre", words);
   const again = await visit(daemon);
-  await again.waitForSelector("#edits li");
+  await again.waitForSelector("#edits li", { state: "attached" });
   assert.deepEqual(await edits(again), made);
   await until(again, () => [...inspector.view.client.active].some((it) => it.id === "near.23.23"));
   await streamed(again);
@@ -44,5 +44,6 @@ test("with a folder, a dig outlasts a restart", async (context) => {
 test("with no folder, the page says that edits are temporary", async (context) => {
   const daemon = await serve("openacre", ["demo", "--serve"]);
   context.after(() => daemon.stop());
-  assert.match(await (await visit(daemon)).innerText("#history"), /Edits are temporary/);
+  const page = await visit(daemon);
+  assert.match(await page.evaluate(() => (inspector.show("world"), document.getElementById("history").innerText)), /Edits are temporary/);
 });

@@ -240,8 +240,8 @@ test("the worst case follows the grid that is chosen, and its mark opens what it
   await clickMap(page, [all.worstAt[0], all.worstAt[2]]);
   await says(page, "details", "Worst case");
   const [text, words] = [await page.textContent("#details"), (value) => page.evaluate(async (value) => (await import("/dom.js")).bytes(value), value)];
-  const pine = report.assets.find((it) => it.used_by.includes("pine"));
-  for (const line of [`near4 cells, ${await words(report.shares.find((it) => it.grid === "near").bytes)}`, "far1 cell", `pinemesh, ${await words(pine.bytes)}`]) {
+  const pine = report.assets.find((it) => it.kind === "MESH" && it.used_by.includes("pine"));
+  for (const line of [`near4 cells, ${await words(report.shares.find((it) => it.grid === "near").bytes)}`, "far1 cell", `pine · mesh${await words(pine.bytes)}`]) {
     assert.ok(text.includes(line), `${line} is not in ${text}`);
   }
   await page.selectOption("#grid", ":far");

@@ -134,7 +134,7 @@ test("the worst-case overlay has the figure of `openacre budget`", async () => {
   assert.ok(hot > cool, `${hot} and ${cool}`);
   await clickMap(page, [at[0], at[2]]);
   await says(page, "details", "Worst case");
-  assert.match(await page.textContent("#details"), /near · proxies 1\d+ cells?, [^]*By asset[0-9a-f]{8} in near\./);
+  assert.match(await page.textContent("#details"), /near · proxies 1\d+ cells?, [^]*By asset[0-9a-f]{8} · /);
   await page.keyboard.press("Escape");
 });
 

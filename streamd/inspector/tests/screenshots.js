@@ -78,13 +78,12 @@ async function illustrate(url) {
     await page.mouse.up();
     await edits(page);
   }
-  await drag("sculpt", [-34, -150], [-28, -138], [-32, -128]);
+  await drag("sculpt", [-76, -142], [-68, -136], [-62, -128]);
   await shoot(page, "editing");
   await page.keyboard.press("Escape");
   await page.mouse.up();
 
   await page.click("#show-map");
-  await page.evaluate(() => inspector.map.lookAt([inspector.map.centre[0] + 600, inspector.map.centre[1]]));
   await clickMap(page, [home[0] - 50, home[2] - 230]);
   await shoot(page, "map");
   await page.keyboard.press("Escape");
