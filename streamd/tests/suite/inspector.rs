@@ -303,10 +303,7 @@ fn a_draw_list_needs_the_operator_token_and_a_sound_request_and_only_a_few_pages
     drop(pages);
     for (request, words) in [
         (json!({"eye": [1e300, 0, 0]}), "the camera's numbers"),
-        (
-            json!({"eye": HERE, "margin": 1e300}),
-            "the camera's numbers",
-        ),
+        (json!({"eye": HERE, "margin": 1e30}), "the camera's numbers"),
         (json!({"view": null}), "missing field `eye`"),
     ] {
         wait_until("a page's place is free, and it is told why", || {

@@ -57,7 +57,10 @@ fn a_budget_too_small_for_one_proxy_is_blamed_on_that_and_not_on_better_cells() 
     for (key, subject) in [(proxy, "it"), (cells[0].key, "its top proxy")] {
         let reason = rig.scheduler.explain(client, key).unwrap().reason;
         assert!(
-            reason.starts_with(&format!("{subject} alone takes {one} bytes")),
+            reason.starts_with(&format!(
+                "{subject} alone takes {:.2} KiB",
+                one as f64 / 1024.0
+            )),
             "{reason}"
         );
     }
