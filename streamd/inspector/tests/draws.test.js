@@ -95,6 +95,7 @@ test("an instance keeps its LOD over a small step back, and fades from one to th
     await settled(page);
     return (await frame()).instances.reduce((sum, it) => sum + it.triangles, 0);
   };
+  await moveTo(400);
   const high = await moveTo(260);
   await page.emulateMedia({ reducedMotion: "no-preference" });
   await page.evaluate(() => {
