@@ -42,6 +42,8 @@ mod settings;
 mod shards;
 pub mod source;
 pub mod spatial_hash;
+pub mod spill;
+mod splines;
 pub mod terrain;
 mod warnings;
 

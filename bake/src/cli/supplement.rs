@@ -1,6 +1,7 @@
 //! Answers the inspector's questions that need geometry, which the daemon does not know.
 
 use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use glam::DVec3;
 use openacre::ops::deform::{Language, Stack, Wind, WorldPoint};
@@ -22,8 +23,8 @@ const PATH_REACH: f64 = 48.0;
 
 pub(super) struct Geometry {
     pub(super) start: Option<Start>,
-    /// `None` if the daemon takes no edits.
-    pub(super) editing: Option<Editing>,
+    /// `None` if the daemon takes no edits. It changes with the world file.
+    pub(super) editing: Arc<Mutex<Option<Editing>>>,
 }
 
 /// What the page's brushes can name.
@@ -75,7 +76,7 @@ impl Supplement for Geometry {
                 json!(budget::survey(world, &settings)?)
             }
             "contents" => json!(inspect::cell(world, question.text("cell")?)?),
-            "editing" => json!(self.editing),
+            "editing" => json!(*self.editing.lock().unwrap_or_else(PoisonError::into_inner)),
             "path" => json!(path(world, question)?),
             "picture" => return picture(world, question.numbers("square")?),
             "wind" => wind(question.numbers("at")?, question.numbers("time")?)?,

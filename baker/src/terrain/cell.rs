@@ -132,13 +132,10 @@ impl<'a> CellTerrain<'a> {
             .list::<u8>(bytemuck::cast_slice(&holes))
             .list(&cuts);
         terrain.fingerprint_heights(self.halo(), print);
-        let (paint, width) = (
-            terrain.edits.paint(terrain, spans),
-            1 + terrain.layers.len(),
-        );
-        if paint.chunks_exact(width).any(|it| it[0] != 1.0) {
-            print.list(&paint);
-        }
+        terrain
+            .added_paint(spans)
+            .for_each(|it| _ = print.list(&it));
+        terrain.shaping.fingerprint(terrain, spans, print);
         for weights in terrain.layers.iter().map(|layer| &layer.weights) {
             let footprint = paint::footprint(weights, &terrain.axes, spans);
             print.window(
@@ -154,7 +151,7 @@ impl<'a> CellTerrain<'a> {
     fn fingerprint_materials(&self, print: &mut Fingerprint) {
         let Self { terrain, spans } = *self;
         let (paint, width) = (
-            terrain.edits.paint(terrain, spans),
+            Vec::from_iter(terrain.added_paint(spans).flatten()),
             1 + terrain.layers.len(),
         );
         let mut vertices = terrain
@@ -162,9 +159,9 @@ impl<'a> CellTerrain<'a> {
             .cut(spans)
             .into_iter()
             .flat_map(|it| it.chunks.values())
-            .flat_map(|it| &it.vertices);
-        let has_painted_cut =
-            !terrain.layers.is_empty() && vertices.any(|it| matches!(it.paint, Some(Some(_))));
+            .flat_map(|it| it.vertices.iter());
+        let has_painted_cut = !terrain.layers.is_empty()
+            && vertices.any(|it| (1..FreeVertex::SAMPLES_PAINT).contains(&it.paint));
         let shown = (1..).zip(&terrain.layers).filter(|&(index, layer)| {
             let footprint = paint::footprint(&layer.weights, &terrain.axes, spans);
             has_painted_cut
@@ -361,7 +358,8 @@ impl<'a> Sampled<'a> {
                 let slot = slots.number(index, own);
                 numbers.push((samples + slot) as u32);
                 free.positions[slot] = local(vertex.position);
-                free.normals[slot] = (vertex.normal).unwrap_or_else(|| self.normal_of(vertex));
+                free.normals[slot] =
+                    (vertex.own_normal()).unwrap_or_else(|| self.normal_of(vertex));
                 for (number, layer) in weights.iter_mut().enumerate() {
                     layer[samples + slot] = vertex.weight(number, layer);
                 }

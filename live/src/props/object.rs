@@ -6,6 +6,7 @@ use glam::DVec3;
 use openacre_baker::Fingerprint;
 use openacre_baker::assets::{Body, Model, PlacedBody};
 use openacre_baker::props::PlacedProp;
+use openacre_baker::source::Detail;
 use openacre_mesh_core::mesh::Blend;
 use openacre_mesh_core::{Matrix, Mesh};
 use openacre_ops::{self as ops, TriangleId};
@@ -103,10 +104,33 @@ impl<'a> Object<'a> {
         }
     }
 
-    /// Only the engine knows the shape of an engine's asset.
+    /// That for the vertices of its model's file.
+    pub(super) fn source_transform(&self) -> Matrix {
+        match self {
+            Self::Prop(it) => it.model.source_transform(&it.transform),
+            Self::Body(it) => it.body.source_transform(&it.transform),
+        }
+    }
+
+    /// From its own space to the world, given a [source transform](Self::source_transform).
+    pub(super) fn own_transform(&self, source: &Matrix) -> Matrix {
+        match self {
+            Self::Prop(it) => it.model.stored_transform(source),
+            Self::Body(it) => it.body.surface_transform(source),
+        }
+    }
+
+    pub(super) fn foot(&self) -> Option<[f64; 2]> {
+        match self {
+            Self::Prop(it) => it.foot,
+            Self::Body(it) => it.foot,
+        }
+    }
+
+    /// Only the engine knows the shape of an engine's asset, and water closes again.
     pub(super) fn can_be_cut(&self) -> bool {
         match self {
-            Self::Prop(it) => !it.model.is_engine_asset(),
+            Self::Prop(it) => !it.model.is_engine_asset() && !it.is_water,
             Self::Body(it) => !it.stands_in,
         }
     }
@@ -199,6 +223,7 @@ impl<'a> Object<'a> {
         &self,
         CutMesh(state): &CutMesh,
         old: &CutShape,
+        detail: &Detail,
     ) -> Result<CutShape, String> {
         let Some(mesh) = state else {
             return Ok(CutShape::Unchanged);
@@ -209,12 +234,12 @@ impl<'a> Object<'a> {
             CutShape::Body(bodies) => (&[][..], &bodies[..]),
         };
         match self {
-            Self::Prop(it) => {
-                pieces::of(mesh, models, |piece| Model::new(piece, &it.model.materials))
-                    .map(CutShape::Prop)
-            }
+            Self::Prop(it) => pieces::of(mesh, models, |piece, shared| {
+                it.model.piece(piece, shared, detail)
+            })
+            .map(CutShape::Prop),
             Self::Body(it) => {
-                let body = |piece: &_| Ok(Body::of_cut(piece, it.body.materials.clone()));
+                let body = |piece: &_, _: &_| Ok(Body::of_cut(piece, it.body.materials.clone()));
                 pieces::of(mesh, bodies, body).map(CutShape::Body)
             }
         }

@@ -31,7 +31,7 @@ export class Editor {
     this.#mayEdit = mayEdit;
     this.history.restart(mayEdit);
     this.sender.resend();
-    await this.#learn();
+    await this.learn();
     const takesEdits = mayEdit || this.#editing !== null;
     if (takesEdits) this.history.refresh();
     byId("history").hidden = !takesEdits;
@@ -52,9 +52,10 @@ export class Editor {
     if (!byId("history").hidden) this.history.refresh();
   }
 
-  async #learn() {
+  /** Asks what the brushes can name, which changes with the world file. */
+  async learn() {
     // Only `openacre` has this topic.
-    const editing = (this.#editing = await ask("editing").catch(() => null));
+    const editing = (this.#editing = await ask("editing").catch((error) => (error.status === 404 ? null : this.#editing)));
     const lack = !this.#mayEdit && (editing ? "This needs the edit token" : "This needs `openacre serve --allow-edits`");
     for (const tool of ["dig", ...BRUSHES]) allow(`tool-${tool}`, lack);
     if (!lack && !editing?.paints.length) allow("tool-paint", "The daemon names no paint layer");

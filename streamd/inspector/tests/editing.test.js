@@ -9,7 +9,7 @@ import { MARKUP, meadow } from "./worlds.js";
 const [POSE, TOKEN] = [[64, 70, 125, 0, -50], "trowel"];
 let browser, world, daemon, page;
 
-const start = (inspect) => serve("openacre", ["serve", world.file, "-o", world.baked, "--allow-edits"], { inspect, env: { OPENACRE_EDIT_TOKEN: TOKEN } });
+const start = (inspect) => serve("openacre", ["serve", world.file, "-o", world.baked, "--allow-edits", "--watch"], { inspect, env: { OPENACRE_EDIT_TOKEN: TOKEN } });
 
 before(async () => {
   world = meadow();
@@ -209,6 +209,11 @@ test("a path is found again after a restart onto a changed world, and can be cle
   assert.ok(await page.isHidden("#clear-path"));
 });
 
+test("the brushes offer what a changed world file adds", async () => {
+  appendFileSync(world.file, '[[foliage]]\nname = "sapling"\nmesh = "pine.glb"\nspacing = 40\nscale = 0.1\n');
+  await page.waitForSelector("#species option[value=sapling]", { state: "attached" });
+});
+
 test("a reload keeps the view, the camera and the map's place, and this page's edits are still its own", async () => {
   await setPose([20.5, 30, 99, 45, -10]);
   await page.evaluate(() => (inspector.map.place = [70, 60, 40]));
@@ -241,7 +246,7 @@ test("the worst case follows the grid that is chosen, and its mark opens what it
   await says(page, "details", "Worst case");
   const [text, words] = [await page.textContent("#details"), (value) => page.evaluate(async (value) => (await import("/dom.js")).bytes(value), value)];
   const pine = report.assets.find((it) => it.kind === "MESH" && it.used_by.includes("pine"));
-  for (const line of [`near4 cells, ${await words(report.shares.find((it) => it.grid === "near").bytes)}`, "far1 cell", `pine · mesh${await words(pine.bytes)}`]) {
+  for (const line of [`near4 cells, ${await words(report.shares.find((it) => it.grid === "near").bytes)}`, "far1 cell", `${pine.used_by.join(", ")} · mesh${await words(pine.bytes)}`]) {
     assert.ok(text.includes(line), `${line} is not in ${text}`);
   }
   await page.selectOption("#grid", ":far");

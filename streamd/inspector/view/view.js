@@ -106,6 +106,7 @@ export class View {
 
   /** @param {World} world */
   setWorld(world) {
+    if (world.hash !== this.world.hash) this.editor.learn();
     this.world = world;
     const lack = "This needs geometry, which `openacre serve` has and `streamd` has not";
     allow("tool-path", !world.topics.includes("path") && lack);

@@ -36,7 +36,7 @@ pub(super) fn run(mut args: Args) -> Outcome {
             server.allow_edits(editor.expect("the bake has succeeded"));
             server.set_supplement(Geometry {
                 start,
-                editing: Some(editing),
+                editing: Arc::new(Some(editing).into()),
             });
             for pilot in pilots {
                 let (address, token) = (server.addresses()[0].clone(), token.clone());
