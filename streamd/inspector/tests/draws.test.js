@@ -147,6 +147,21 @@ test("no frame has a gap in the ground across edits and swaps, and the GPU lets 
   assert.ok(kept <= held, `${kept} of ${held}`);
 });
 
+test("a cell that the daemon can no longer read still has its ground", async () => {
+  const shown = await page.evaluate(async () => {
+    const { client, draws } = inspector.view;
+    const outdated = { ...draws.list.ground[0].cell, id: "near.0.0.h9", hash: "0".repeat(32) };
+    client.active.add(outdated);
+    draws.invalidate();
+    while (!inspector.view.isSettled) await new Promise(requestAnimationFrame);
+    const found = draws.list.ground.filter((it) => it.cell === outdated && it.indices === outdated.terrain.indices);
+    client.active.delete(outdated);
+    draws.invalidate();
+    return found.length;
+  });
+  assert.equal(shown, 1);
+});
+
 test("a data layer changes what is drawn, the navmesh and the path", async () => {
   await page.check("#shows-navmesh");
   await page.evaluate((ends) => inspector.view.tools.setEnds(ends), [await groundAt(page, 246, 304), await groundAt(page, 266, 304)]);

@@ -198,6 +198,10 @@ export class Draws {
     const unseen = [...this.#ground].filter(([hash]) => held.cells.has(hash));
     this.#ground = new Map([...unseen, ...ground.map((it) => /** @type {const} */ ([it.cell.hash, it]))]);
     for (const it of this.#ground.values()) this.#known.set(it.id, it);
+    for (const hash of head.unread) {
+      const cell = held.cells.get(hash);
+      if (cell?.terrain) ground.push({ id: hash, cell, indices: cell.terrain.indices });
+    }
     const tiles = head.tiles.map((/** @type {any} */ { id, origin, corners: [faceCorners, lineCorners] = [0, 0] }) => {
       const corners = new Float32Array(next(16 * (faceCorners + lineCorners)));
       return remember(id, () => ({ origin, corners, faceCorners, lineCorners }));

@@ -32,6 +32,8 @@ struct Head {
     draws: Vec<Value>,
     ground: Vec<Value>,
     tiles: Vec<Value>,
+    /// Cells that were replaced before they could be read. The page draws their ground whole meanwhile.
+    unread: Vec<ContentHash>,
     /// Whether the same request would now get another answer, since something fades or grows.
     changing: bool,
     problem: Option<String>,
@@ -91,7 +93,8 @@ impl<'a> Answer<'a> {
         self.head.tiles.push(entry);
     }
 
-    pub(super) fn finish(self) -> Outcome<Vec<u8>> {
+    pub(super) fn finish(mut self, unread: &[ContentHash]) -> Outcome<Vec<u8>> {
+        self.head.unread = unread.to_vec();
         let mut head = serde_json::to_vec(&self.head)?;
         // The page reads the arrays in place.
         head.resize(head.len().next_multiple_of(4), b' ');

@@ -104,6 +104,7 @@ impl Socket {
         let mut scene = Scene {
             viewer: Viewer::new(MOST_BYTES),
             navmesh: Navmesh::default(),
+            unread: Vec::new(),
         };
         while let Some(request) = self.next_request(server) {
             let start = Instant::now();
@@ -147,6 +148,8 @@ impl Drop for Socket {
 struct Scene {
     viewer: Viewer,
     navmesh: Navmesh,
+    /// The page's cells of which the viewer has no revision.
+    unread: Vec<ContentHash>,
 }
 
 impl Scene {
@@ -159,6 +162,10 @@ impl Scene {
             let mut holdings = Holdings::default();
             (holdings.cells, holdings.levels) = (cells, levels);
             answer.report(self.viewer.hold(&world, &holdings));
+            for cell in self.viewer.cells() {
+                holdings.cells.remove(cell.id());
+            }
+            self.unread = holdings.cells.into_values().collect();
         }
         answer.report(self.viewer.update(&camera, request.seconds));
         answer.add_list(self.viewer.list())?;
@@ -166,6 +173,6 @@ impl Scene {
         answer.report(self.navmesh.follow(cells));
         let reach = request.navmesh.unwrap_or_default();
         (self.navmesh.tiles_near(camera.eye, reach)).for_each(|it| answer.add_tile(it));
-        answer.finish()
+        answer.finish(&self.unread)
     }
 }
