@@ -1,14 +1,16 @@
 //! `openacre serve`
 
 use std::io::{self, Write};
+use std::mem;
 use std::path::PathBuf;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use openacre::live::{self, Live};
 use openacre::worldpart::WorldWriter;
 use openacre::{BakeSettings, WorldSource};
 
 use super::bake::{BakeFlags, under_progress};
+use super::supplement::{Editing, Geometry};
 use super::{Outcome, watch};
 
 const EDITS: &str = "Edits";
@@ -51,6 +53,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> Outcome {
     let (inputs, settings) = watch::Inputs::of_bake(&args.world, args.baking.settings());
     let source = WorldSource::read(&args.world)?;
+    let editing = Arc::new(Mutex::new(args.allow_edits.then(|| Editing::of(&source))));
     let mut editor = None;
     let baked = under_progress(
         if args.watch {
@@ -74,14 +77,26 @@ pub(crate) fn run(args: Args) -> Outcome {
     )?;
     if args.watch {
         let (editor, settings) = (editor.as_ref().map(Arc::downgrade), args.baking.settings());
-        std::thread::spawn(move || follow(inputs, [&args.world, &args.output], &settings, editor));
+        let editing = editing.clone();
+        std::thread::spawn(move || {
+            follow(
+                inputs,
+                [&args.world, &args.output],
+                &settings,
+                editor,
+                &editing,
+            )
+        });
     }
     let limits = args.allow_edits.then_some(&args.limits);
     args.daemon.serve_with(baked.world, limits, |server| {
         if let Some(editor) = editor {
             server.allow_edits(editor);
         }
-        server.set_supplement(super::supplement::Geometry::default());
+        server.set_supplement(Geometry {
+            start: None,
+            editing,
+        });
     })
 }
 
@@ -91,6 +106,7 @@ fn follow(
     [world, output]: [&PathBuf; 2],
     settings: &BakeSettings,
     editor: Option<Weak<Live>>,
+    editing: &Mutex<Option<Editing>>,
 ) {
     loop {
         inputs.wait_and_say();
@@ -101,7 +117,19 @@ fn follow(
             live => live.flatten(),
         };
         let baked = under_progress(listing, |settings| match &live {
-            Some(live) => live.reload(WorldSource::read(world)?, &settings),
+            Some(live) => {
+                let source = WorldSource::read(world)?;
+                // The inspector asks for the names as soon as it hears of the new revision.
+                let name = |names| {
+                    mem::replace(
+                        &mut *editing.lock().unwrap_or_else(PoisonError::into_inner),
+                        names,
+                    )
+                };
+                let before = name(Some(Editing::of(&source)));
+                live.reload(source, &settings)
+                    .inspect_err(|_| _ = name(before))
+            }
             None => openacre::bake(&WorldSource::read(world)?, output, &settings),
         });
         if let Err(error) = baked {

@@ -1,8 +1,12 @@
 //! Answers the inspector's questions that need geometry, which the daemon does not know.
 
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
 use glam::DVec3;
 use openacre::ops::deform::{Language, Stack, Wind, WorldPoint};
-use openacre::{World, inspect, navigation};
+use openacre::worldpart::{Layer, LayerState};
+use openacre::{World, WorldSource, budget, inspect, navigation};
 use openacre_streamd::{Answer, Question, Supplement};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -17,9 +21,34 @@ const PICTURE_CELLS: usize = 4096;
 /// The furthest from its middle that a path is sought, in the finest cells.
 const PATH_REACH: f64 = 48.0;
 
-#[derive(Default)]
 pub(super) struct Geometry {
     pub(super) start: Option<Start>,
+    /// `None` if the daemon takes no edits. It changes with the world file.
+    pub(super) editing: Arc<Mutex<Option<Editing>>>,
+}
+
+/// What the page's brushes can name.
+#[derive(Serialize)]
+pub(super) struct Editing {
+    paints: Vec<String>,
+    foliage: Vec<String>,
+    /// Whether edits go when the daemon does.
+    pub(super) temporary: bool,
+}
+
+impl Editing {
+    pub(super) fn of(source: &WorldSource) -> Self {
+        let paints = source.terrain.iter().flat_map(|it| &it.paint);
+        Self {
+            paints: paints.map(|it| it.name.clone()).collect(),
+            foliage: source
+                .foliage
+                .iter()
+                .map(|it| it.species.name.clone())
+                .collect(),
+            temporary: false,
+        }
+    }
 }
 
 /// Where the camera is when the page opens.
@@ -34,17 +63,21 @@ pub(super) struct Start {
 
 impl Supplement for Geometry {
     fn topics(&self) -> &[&str] {
-        &["contents", "path", "picture", "start", "wind"]
+        &[
+            "budget", "contents", "editing", "path", "picture", "start", "wind",
+        ]
     }
 
     fn answer(&self, world: &World, question: &Question) -> Outcome<Answer> {
         Ok(Answer::Json(match question.topic() {
+            "budget" => {
+                let mut settings = budget::Settings::default();
+                settings.grid = question.text("grid").ok().map(str::to_owned);
+                json!(budget::survey(world, &settings)?)
+            }
             "contents" => json!(inspect::cell(world, question.text("cell")?)?),
-            "path" => json!(path(
-                world,
-                question.numbers("from")?,
-                question.numbers("to")?
-            )?),
+            "editing" => json!(*self.editing.lock().unwrap_or_else(PoisonError::into_inner)),
+            "path" => json!(path(world, question)?),
             "picture" => return picture(world, question.numbers("square")?),
             "wind" => wind(question.numbers("at")?, question.numbers("time")?)?,
             _ => json!(self.start),
@@ -53,7 +86,12 @@ impl Supplement for Geometry {
 }
 
 /// Reads the cells round both ends, and further ones only while the path is not complete.
-fn path(world: &World, from: [f64; 3], to: [f64; 3]) -> Outcome<Found> {
+fn path(world: &World, question: &Question) -> Outcome<Found> {
+    let (from, to) = (question.numbers("from")?, question.numbers("to")?);
+    let layers = question.text("layers").unwrap_or("{}");
+    let states: HashMap<String, LayerState> = serde_json::from_str(layers)
+        .map_err(|cause| format!("layers must give states by name, in JSON: {cause}"))?;
+    let is_active = |it: &Layer| *states.get(&it.name).unwrap_or(&it.initial) == LayerState::Active;
     let sizes = world.grids().iter().map(|grid| grid.cell_size);
     let (cell, ends) = (
         sizes.fold(f64::INFINITY, f64::min),
@@ -68,7 +106,7 @@ fn path(world: &World, from: [f64; 3], to: [f64; 3]) -> Outcome<Found> {
     let mut found = Found::default();
     for margin in [3.0, 12.0] {
         let reach = (1.2 * half + margin * cell).min(most);
-        let mesh = navigation::navmesh_near(world, 0, middle.into(), reach)?;
+        let mesh = navigation::navmesh_near_with_layers(world, 0, middle.into(), reach, is_active)?;
         if mesh.tile_count() == 0 {
             return Err("there is no navmesh here; [navmesh] in the world file bakes one".into());
         }

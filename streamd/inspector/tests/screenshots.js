@@ -4,7 +4,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { ROOT, clickMap, game, launch, mapSettled, open, serve, settled, until } from "./rig.js";
+import { ROOT, clickAt, clickMap, edits, game, groundAt, launch, mapSettled, open, pixelOf, serve, settled, until } from "./rig.js";
 import { DATA, SRTM, mountains } from "./worlds.js";
 
 const [LARGE, SMALL] = [{ width: 1440, height: 810 }, { width: 800, height: 1000 }];
@@ -46,8 +46,7 @@ async function illustrate(url) {
   await settled(page);
   /** Points on the ground, by their x and z from where the camera starts. */
   const { position: home } = await (await fetch(`${url}api/start`)).json();
-  const ground = (x, z) =>
-    page.evaluate(async ([x, z]) => [x, (await import("/view/picking.js")).groundUnder(inspector.view.client, [x, 0, z]), z], [home[0] + x, home[2] + z]);
+  const ground = (x, z) => groundAt(page, home[0] + x, home[2] + z);
   const setEnds = (...ends) => page.evaluate((ends) => inspector.view.tools.setEnds(ends), ends);
   await page.check("#tool-path");
   await setEnds(await ground(-72, -128), await ground(-10, -330));
@@ -58,19 +57,43 @@ async function illustrate(url) {
   await page.check("#tool-dig");
   const [pit, before] = [await ground(-50, -140), await page.evaluate(() => inspector.world.hash)];
   await page.evaluate((pit) => inspector.view.camera.place([pit[0] + 14, pit[1] + 22, pit[2] + 40], -16, -19), pit);
-  await page.evaluate((pit) => inspector.view.tools.dig(pit, 7), pit);
+  await page.fill("#radius", "7");
+  await clickAt(page, pit);
   await until(page, (before) => inspector.world.hash !== before, before);
   await setEnds(await ground(-68, -135), await ground(-30, -147));
   await page.check("#shows-navmesh");
   await shoot(page, "navmesh");
 
+  await page.uncheck("#shows-navmesh");
+  await page.click("#clear-path");
+  const drag = async (tool, ...points) => {
+    await page.click(`#tool-${tool}`);
+    for (const [place, point] of points.entries()) {
+      await page.mouse.move(...(await pixelOf(page, await ground(...point))));
+      if (place === 0) await page.mouse.down();
+    }
+  };
+  for (const tool of ["sculpt", "paint"]) {
+    await drag(tool, [-80, -150], [-66, -162], [-44, -166]);
+    await page.mouse.up();
+    await edits(page);
+  }
+  await drag("sculpt", [-76, -142], [-68, -136], [-62, -128]);
+  await shoot(page, "editing");
+  await page.keyboard.press("Escape");
+  await page.mouse.up();
+
   await page.click("#show-map");
-  await page.evaluate(() => inspector.map.lookAt([inspector.map.centre[0] + 600, inspector.map.centre[1]]));
   await clickMap(page, [home[0] - 50, home[2] - 230]);
   await shoot(page, "map");
   await page.keyboard.press("Escape");
   await page.click("#zoom-fit");
   await page.selectOption("#ground", "worst");
+  await page.selectOption("#grid", "");
+  await until(page, () => inspector.map.worstCase());
+  await mapSettled(page);
+  await clickMap(page, await page.evaluate(() => inspector.map.worstCase().worstAt.toSpliced(1, 1)));
+  await page.waitForSelector("#details");
   await shoot(page, "worst-case");
 }
 

@@ -32,6 +32,9 @@ export function valley() {
   const folder = join(scratch(), "valley");
   openacre("init", folder);
   const starter = readFileSync(join(folder, "world.toml"), "utf8");
+  const corners = [-0.5, 0.5].flatMap((x) => [-3, 4].flatMap((y) => [-8, 8].map((z) => `v ${x} ${y} ${z}`)));
+  const faces = ["1 2 4 3", "5 7 8 6", "1 5 6 2", "3 4 8 7", "1 3 7 5", "2 6 8 4"].map((it) => `f ${it}`);
+  writeFileSync(join(folder, "wall.obj"), `${[...corners, ...faces].join("\n")}\n`);
   const more = `
 [[prop]]
 name = '${MARKUP}'
@@ -79,11 +82,68 @@ spacing = 2
 scale = 0.05
 cull_distance = 60
 
+[[asset]]
+name = "/Game/Wall"
+stand_in = "wall.obj"
+
+[[prop]]
+asset = "/Game/Wall"
+position = [256, 0, 304]
+layer = "siege"
+on_ground = true
+
 [navmesh]
 cell_size = 0.5
 region = [192, 192, 320, 320]
 `;
   return written(starter.replace("loading_range = 256", "loading_range = 80\nhlod_levels = 2\nunload_delay = 0\ncompress = true") + more, folder);
+}
+
+/** 128 m of flat ground that is quick to draw, with a paint layer, a few pines, a navmesh and a second grid. */
+export function meadow() {
+  const folder = join(scratch(), "meadow");
+  openacre("init", folder);
+  for (const name of ["flat", "sand"]) writeFileSync(join(folder, `${name}.png`), greyPng(65, () => 0));
+  const text = `
+[[grid]]
+name = "near"
+cell_size = 64
+loading_range = 128
+
+[[grid]]
+name = "far"
+cell_size = 128
+loading_range = 512
+
+[[material]]
+name = '${MARKUP}'
+color = "#e0c080"
+
+[terrain]
+heightmap = "flat.png"
+spacing = 2
+height_scale = 1
+
+[[terrain.paint]]
+name = '${MARKUP}'
+weights = "sand.png"
+
+[[prop]]
+name = "barn"
+mesh = "cottage.glb"
+position = [110, 0, 20]
+grid = "far"
+
+[[foliage]]
+name = "pine"
+mesh = "pine.glb"
+spacing = 6
+scale = 0.2
+
+[navmesh]
+cell_size = 0.5
+`;
+  return written(text, folder);
 }
 
 /** An SRTM tile of the White Mountains, 79 by 111 km, with a textured windmill. */

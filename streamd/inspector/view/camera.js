@@ -1,6 +1,6 @@
 // A free camera: drag to look, keys and the wheel to fly.
 
-import { cross, measuring, minus, plus, times, unit } from "./math.js";
+import { cross, distance, measuring, minus, plus, times, unit } from "./math.js";
 
 /** @typedef {import("./math.js").Vector} Vector */
 
@@ -13,6 +13,9 @@ const KEYS = {
   KeyE: [0, 1, 0], KeyQ: [0, -1, 0],
 };
 
+/** Short of straight up or down. @param {number} pitch */
+const limited = (pitch) => Math.min(Math.max(pitch, -1.55), 1.55);
+
 export class Camera {
   position = [0, 0, 0];
   velocity = [0, 0, 0];
@@ -23,19 +26,28 @@ export class Camera {
   clearance = 50;
   /** Counts changes. */
   version = 0;
+  /** Counts those that were made by dragging. */
+  turns = 0;
   /** It is to come down to its cruising height, once the ground has loaded. */
   #isLanding = false;
+  /** It is to be held against the ground again, though it has not moved. */
+  #isUnchecked = true;
   #cruisingHeight;
+  #travel;
   /** @type {Set<string>} */
   #pressed = new Set();
 
-  /** @param {HTMLElement} surface @param {number} cruisingHeight */
-  constructor(surface, cruisingHeight) {
+  /**
+   * @param {HTMLElement} surface @param {number} cruisingHeight
+   * @param {(from: Vector, to: Vector) => {position: Vector, ground?: number}} travel Where the ground lets it go.
+   */
+  constructor(surface, cruisingHeight, travel) {
+    this.#travel = travel;
     this.#cruisingHeight = cruisingHeight;
     addEventListener("keydown", (event) => {
       const isElsewhere = !surface.clientWidth || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]");
-      // Arrows also work the controls.
-      if (isElsewhere || (event.code.startsWith("Arrow") && event.target instanceof HTMLInputElement)) return;
+      // Arrows also work a control that Tab has led to.
+      if (isElsewhere || (event.code.startsWith("Arrow") && document.activeElement?.matches("input, select"))) return;
       this.#pressed.add(event.code);
       if (event.code in KEYS) event.preventDefault();
     });
@@ -49,9 +61,22 @@ export class Camera {
 
   /** @param {Vector} position @param {number} heading @param {number} pitch Both in degrees. */
   place(position, heading, pitch) {
-    [this.position, this.heading, this.pitch] = [position, (heading * Math.PI) / 180, (pitch * Math.PI) / 180];
-    this.#isLanding = false;
-    this.turn(0, 0);
+    [this.position, this.heading, this.pitch] = [position, (heading * Math.PI) / 180, limited((pitch * Math.PI) / 180)];
+    [this.#isLanding, this.#isUnchecked] = [false, true];
+    this.version++;
+  }
+
+  /** Its x, y and z, then its heading and its pitch in degrees. */
+  get pose() {
+    return [...this.position, ((this.heading * 180) / Math.PI) % 360, (this.pitch * 180) / Math.PI];
+  }
+
+  set pose([x, y, z, heading, pitch]) {
+    this.place([x, y, z], heading, pitch);
+  }
+
+  groundChanged() {
+    this.#isUnchecked = true;
   }
 
   /** Goes to where it sees this x and z. @param {number[]} point */
@@ -63,24 +88,27 @@ export class Camera {
   /** @param {number} across @param {number} down In pixels dragged. */
   turn(across, down) {
     this.heading -= across / 600;
-    this.pitch = Math.min(Math.max(this.pitch + down / 600, -1.55), 1.55);
+    this.pitch = limited(this.pitch + down / 600);
+    this.turns++;
     this.version++;
   }
 
   /** @param {Vector} by */
   #move(by) {
-    this.position = plus(this.position, by);
+    const before = this.position;
+    const { position, ground } = this.#travel(before, plus(before, by));
+    if (ground !== undefined) {
+      if (this.#isLanding) position[1] = ground + this.#cruisingHeight;
+      [this.clearance, this.#isLanding] = [position[1] - ground, false];
+    }
+    this.#isUnchecked = false;
+    if (!by.some(Boolean) && distance(position, before) < 1e-3) return;
+    this.position = position;
     this.version++;
   }
 
-  /** @param {number} seconds @param {number | undefined} ground The height under it. */
-  fly(seconds, ground) {
-    if (ground !== undefined) {
-      const height = this.position[1] - ground;
-      const wanted = this.#isLanding ? this.#cruisingHeight : Math.max(height, 1.5);
-      if (Math.abs(wanted - height) > 1e-3) this.#move([0, wanted - height, 0]);
-      [this.clearance, this.#isLanding] = [wanted, false];
-    }
+  /** @param {number} seconds */
+  fly(seconds) {
     const [across, up, ahead] = [...this.#pressed].map((key) => KEYS[key] ?? [0, 0, 0]).reduce(plus, [0, 0, 0]);
     const { right, forward } = this.axes();
     const haste = this.#pressed.has("ShiftLeft") || this.#pressed.has("ShiftRight") ? 4 : 1;
@@ -88,7 +116,9 @@ export class Camera {
     const wasMoving = this.velocity.some(Boolean);
     this.velocity = plus(wish, times(minus(this.velocity, wish), Math.exp(-8 * seconds)));
     if (Math.hypot(...this.velocity) < 0.2) this.velocity = [0, 0, 0];
-    if (wasMoving || this.velocity.some(Boolean)) this.#move(times(this.velocity, seconds));
+    if (this.#isUnchecked || this.velocity.some(Boolean)) this.#move(times(this.velocity, seconds));
+    // The observer is to hear that it has stopped.
+    if (wasMoving) this.version++;
   }
 
   axes() {
@@ -111,11 +141,11 @@ export class Camera {
   }
 
   /** From points measured from `origin` to clip space, with no far plane. @param {Vector} origin @param {number} aspect */
-  matrix(origin, aspect) {
+  matrix(origin, aspect, wider = 1) {
     const [{ right, up, forward }, near] = [this.axes(), Math.max(0.3, this.clearance / 12)];
     return measuring(minus(this.position, origin), [
-      [times(right, 1 / (SPREAD * aspect)), 0],
-      [times(up, 1 / SPREAD), 0],
+      [times(right, 1 / (wider * SPREAD * aspect)), 0],
+      [times(up, 1 / (wider * SPREAD)), 0],
       [forward, -2 * near],
       [forward, 0],
     ]);

@@ -1,11 +1,13 @@
 // The world view: a camera that is an observer, and a frame whenever something has changed.
 
 import { ask } from "../api.js";
-import { byId, canvas, count, element, fill, input, notify, onGestures, plural, swatch } from "../dom.js";
+import { byId, canvas, count, element, fill, input, notify, plural, swatch } from "../dom.js";
+import { Editor } from "../edit/editor.js";
 import { Client } from "../stream/client.js";
 import { Camera } from "./camera.js";
+import { Draws } from "./draws.js";
 import { distance } from "./math.js";
-import { groundUnder, pick } from "./picking.js";
+import { stayAboveGround } from "./picking.js";
 import { LEVEL_COLORS, Renderer } from "./renderer.js";
 import { Tools, allow } from "./tools.js";
 
@@ -20,6 +22,8 @@ const SWITCHES = ["navmesh", "levels", "foliage", "wind", "shadows"];
 export class View {
   /** Frames drawn. */
   frames = 0;
+  /** Whether the camera has been put where it starts. */
+  hasStarted = false;
   /** The wind's uniforms at `time`, for positions that count from `at`, and their change in a second. */
   anchor = { at: [0, 0, 0], time: -Infinity, glsl: "", uniforms: [0], rates: [0] };
   #isAnchoring = false;
@@ -28,11 +32,14 @@ export class View {
   #selected;
   /** The last frame, until the GPU has finished it. @type {WebGLSync | null} */
   #fence = null;
-  #last = { tick: 0, observed: 0, observedVersion: -1, drawn: 0, drawnVersion: -1, restsUntil: 0 };
+  #last = { tick: 0, observed: 0, observedVersion: -1, drawn: 0, drawnVersion: -1, drawnList: 0, restsUntil: 0 };
   #surface = canvas("scene");
 
-  /** @param {World} world @param {string | null} wish A camera's x, y, z, heading and pitch. @param {(id: string) => void} inspected */
-  constructor(world, wish, inspected) {
+  /**
+   * @param {World} world @param {import("../link.js").Link} link @param {number[] | undefined} pose
+   * @param {{inspected(id: string): void, visited(point: number[]): void}} listener
+   */
+  constructor(world, link, pose, { inspected, visited }) {
     const gl = this.#surface.getContext("webgl2", { alpha: false, powerPreference: "high-performance" });
     if (!gl) throw new Error("The world view needs WebGL 2, which this browser does not give.");
     const changed = () => void (this.#isDue = true);
@@ -40,31 +47,55 @@ export class View {
     this.gl = gl;
     this.world = world;
     this.client = new Client({
-      welcomed: (mayEdit) => allow("tool-dig", !mayEdit && "This needs `openacre serve --allow-edits`, and any edit token"),
-      changed: restock,
-      released: (gone) => this.renderer.resources.release(gone),
-      revised: () => this.tools.search(),
+      welcomed: (mayEdit) => {
+        this.editor.welcomed(mayEdit);
+        // The daemon may have started again on another world.
+        this.tools.search();
+      },
+      changed: () => {
+        this.draws.invalidate();
+        this.camera.groundChanged();
+      },
+      mipsChanged: (image) => {
+        this.renderer.resources.release(image);
+        changed();
+      },
+      revised: () => {
+        this.draws.invalidate();
+        this.tools.search();
+        this.editor.revised();
+      },
+      edited: (answer) => this.editor.sender.accepted(answer),
+      refused: (fault) => this.editor.refused(fault),
+      listed: (answer) => this.editor.history.take(answer),
       complained: notify,
     });
+    /** @type {Draws} */
+    this.draws = new Draws(this.client, { changed, complained: notify });
     /** @type {Renderer} */
-    this.renderer = new Renderer(gl, this.client, changed);
+    this.renderer = new Renderer(gl, changed);
+    /** @type {Editor} */
+    this.editor = new Editor(this.client, link, visited);
+    const cruisingHeight = Math.max(30, Math.min(...world.grids.map((it) => it.cell_size), 1e4));
+    /** @type {Camera} */
+    this.camera = new Camera(this.#surface, cruisingHeight, (from, to) => stayAboveGround(this.client, from, to));
     /** @type {Tools} */
-    this.tools = new Tools(this.client, { inspected, changed });
-    this.camera = new Camera(this.#surface, Math.max(30, Math.min(...world.grids.map((it) => it.cell_size), 1e4)));
+    this.tools = new Tools(this.client, this.camera, { inspected, edited: (operation) => this.editor.sender.send(operation), changed });
     this.setWorld(world);
 
-    onGestures(this.#surface, (across, down) => this.camera.turn(across, down), (x, y) => this.#click(x, y));
     byId("view-controls").addEventListener("change", restock);
     new ResizeObserver(changed).observe(this.#surface);
     this.#surface.addEventListener("webglcontextlost", () => notify("The browser has taken the GPU away. Reload the page."));
     input("shows-wind").checked = world.topics.includes("wind") && !matchMedia("(prefers-reduced-motion)").matches;
-    this.#start(wish).then(() => requestAnimationFrame((now) => this.#tick(now)));
+    this.#start(pose).then(() => {
+      this.hasStarted = true;
+      requestAnimationFrame((now) => this.#tick(now));
+    });
   }
 
-  /** @param {string | null} wish */
-  async #start(wish) {
-    const given = wish?.split(",").map(Number) ?? [];
-    if (given.length === 5 && given.every((it) => Math.abs(it) < 1e10)) return this.camera.place(given.slice(0, 3), given[3], given[4]);
+  /** @param {number[] | undefined} pose */
+  async #start(pose) {
+    if (pose) return void (this.camera.pose = pose);
     const { min, max } = this.world.bounds ?? { min: [0, 0, 0], max: [0, 0, 0] };
     this.camera.position = [0, max[1] + 20, 0];
     this.camera.visit([(min[0] + max[0]) / 2, (min[2] + max[2]) / 2]);
@@ -75,6 +106,7 @@ export class View {
 
   /** @param {World} world */
   setWorld(world) {
+    if (world.hash !== this.world.hash) this.editor.learn();
     this.world = world;
     const lack = "This needs geometry, which `openacre serve` has and `streamd` has not";
     allow("tool-path", !world.topics.includes("path") && lack);
@@ -84,8 +116,11 @@ export class View {
     if (list.dataset.names === names) return;
     list.dataset.names = names;
     const switches = world.layers.map(({ name, initial }) => {
-      const box = Object.assign(document.createElement("input"), { type: "checkbox", checked: initial === "active" });
-      box.onchange = () => this.client.setLayer(name, box.checked ? "active" : "unloaded");
+      const box = Object.assign(document.createElement("input"), { type: "checkbox", checked: (this.client.layers.get(name) ?? initial) === "active" });
+      box.onchange = () => {
+        this.client.setLayer(name, box.checked ? "active" : "unloaded");
+        this.tools.search();
+      };
       return element("label.line", box, name);
     });
     fill(list, ...switches);
@@ -98,16 +133,21 @@ export class View {
 
   /** Whether all that is in range has come, and is on the screen. */
   get isSettled() {
+    this.#askForList(false);
     const isDrawn = !this.#isDue && !this.#fence && this.#last.drawnVersion === this.camera.version;
-    const isCurrent = this.#last.observedVersion === this.camera.version && !this.#isAnchoring;
+    const isCurrent = this.#last.observedVersion === this.camera.version && !this.#isAnchoring && this.draws.isCurrent;
     return isDrawn && isCurrent && this.client.status.idle && this.renderer.resources.pending === 0;
   }
 
-  /** @param {number} x @param {number} y */
-  #click(x, y) {
+  /** How far full-detail cells are, which have its tiles. */
+  get #navmeshReach() {
+    return Math.min(...this.world.grids.map((it) => it.loading_range + it.cell_size), 1e4) + this.camera.clearance;
+  }
+
+  /** @param {boolean} mayAsk */
+  #askForList(mayAsk) {
     const { clientWidth: width, clientHeight: height } = this.#surface;
-    const hit = pick(this.client, this.camera.position, this.camera.ray((2 * x) / width - 1, 1 - (2 * y) / height, width / height));
-    if (hit) this.tools.use(hit);
+    if (width && height) this.draws.update(this.camera, width / height, input("shows-navmesh").checked ? this.#navmeshReach : undefined, mayAsk);
   }
 
   /** @param {number} time */
@@ -125,7 +165,7 @@ export class View {
   #tick(now) {
     requestAnimationFrame((later) => this.#tick(later));
     const [{ gl, camera, anchor }, last] = [this, this.#last];
-    camera.fly(Math.min(now - last.tick, 100) / 1000, groundUnder(this.client, camera.position));
+    camera.fly(Math.min(now - last.tick, 100) / 1000);
     last.tick = now;
     if (camera.version !== last.observedVersion && now - last.observed > OBSERVE_MS) {
       this.client.observe(camera.position, camera.velocity);
@@ -133,6 +173,8 @@ export class View {
     }
     const isAdrift = distance(camera.position, anchor.at) > ANCHOR_METRES || now / 1000 - anchor.time > ANCHOR_SECONDS;
     if (isAdrift && !this.#isAnchoring) this.#moveAnchor(now / 1000);
+    // Lists come no faster than they are drawn.
+    this.#askForList(last.drawnList === this.draws.lists);
 
     // A slow GPU gets fewer frames, not a queue of them, so the page still answers and acks.
     if (this.#fence && gl.getSyncParameter(this.#fence, gl.SYNC_STATUS) === gl.UNSIGNALED) return;
@@ -163,18 +205,19 @@ export class View {
     const reach = (some) => Math.max(0, ...some.map((it) => (it.loading_range + it.cell_size) * 2 ** it.hlod_levels));
     renderer.draw({
       camera,
+      list: this.draws.list,
       anchor: anchor.at,
       // The haze hides where the ground ends.
       sight: reach(grids.filter((it) => withGround.has(it.name))) || reach(grids) || 5000,
-      detail: Math.min(...grids.map((it) => it.loading_range + it.cell_size), 1e4),
+      navmeshReach: this.#navmeshReach,
       wind: anchor.uniforms.map((value, place) => (time === undefined ? 0 : value + ((anchor.rates[place] * (time - anchor.time)) % 1))),
       shows,
       path: this.tools.path,
       selected: this.#selected,
     });
-    this.tools.draw(camera);
+    this.tools.draw();
     this.#caption(shows.levels);
-    [this.#isDue, this.#last.drawnVersion] = [false, camera.version];
+    [this.#isDue, this.#last.drawnVersion, this.#last.drawnList] = [false, camera.version, this.draws.lists];
     this.frames++;
   }
 

@@ -3,13 +3,19 @@
 //! Whatever reads the index or a cell runs on the HTTP threads. The planning thread only copies out
 //! a bounded view of its clients.
 
+mod draws;
 mod live;
 mod page;
 mod world_map;
 
 use std::{
     error::Error,
-    sync::{Mutex, PoisonError},
+    io,
+    net::TcpStream,
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicUsize, Ordering},
+    },
 };
 
 use openacre_worldpart::{ContentHash, NameId, World};
@@ -30,16 +36,32 @@ pub(crate) fn shows_clients(topic: &str) -> bool {
 
 pub(crate) struct Inspector {
     server: Handle,
-    /// Of the revision that was last asked about. It takes seconds for a large world.
-    worst_case: Mutex<Option<(ContentHash, Answer)>>,
+    /// Of the revision and the grid that were last asked about. It takes seconds for a large world.
+    worst_case: Mutex<Option<(ContentHash, Option<String>, Answer)>>,
+    /// How many more pages may have a draw list.
+    free_draw_lists: AtomicUsize,
 }
 
 impl Inspector {
-    pub(crate) fn new(server: Handle) -> Self {
+    pub(crate) fn new(server: Handle, draw_lists: usize) -> Self {
         Self {
             server,
             worst_case: Mutex::default(),
+            free_draw_lists: draw_lists.into(),
         }
+    }
+
+    /// Returns when the page has gone.
+    pub(crate) fn serve_draws(&self, stream: TcpStream, key: &str) -> io::Result<()> {
+        let (socket, free) = (draws::Socket::accept(stream, key)?, &self.free_draw_lists);
+        let taken = free.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |it| it.checked_sub(1));
+        if taken.is_err() {
+            socket.refuse("too many pages have the world view open; close one");
+            return Ok(());
+        }
+        socket.serve(&self.server);
+        free.fetch_add(1, Ordering::Relaxed);
+        Ok(())
     }
 
     /// `None` if the planning thread does not answer.
@@ -65,7 +87,7 @@ impl Inspector {
             ("tile", _) => world_map::tile(&world, &question),
             ("cells", _) => world_map::cells(&world, &question),
             ("cell", _) => world_map::cell(&world, &question),
-            ("worst-case", _) => self.worst_case(&world),
+            ("worst-case", _) => self.worst_case(&world, question.text("grid").ok()),
             (_, Some(supplement)) if topics.contains(&topic) => {
                 supplement.answer(&world, &question)
             }
@@ -81,18 +103,19 @@ impl Inspector {
         })
     }
 
-    fn worst_case(&self, world: &World) -> Outcome<Answer> {
+    fn worst_case(&self, world: &World, grid: Option<&str>) -> Outcome<Answer> {
         let mut kept = self
             .worst_case
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
-        match &*kept {
-            Some((hash, answer)) if *hash == world.hash() => Ok(answer.clone()),
-            _ => Ok(kept
-                .insert((world.hash(), world_map::worst_case(world)?))
-                .1
-                .clone()),
+        if let Some((hash, of, answer)) = &*kept
+            && (*hash, of.as_deref()) == (world.hash(), grid)
+        {
+            return Ok(answer.clone());
         }
+        let answer = world_map::worst_case(world, grid)?;
+        *kept = Some((world.hash(), grid.map(str::to_owned), answer.clone()));
+        Ok(answer)
     }
 }
 

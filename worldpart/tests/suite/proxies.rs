@@ -41,7 +41,11 @@ fn a_budget_for_a_proxy_and_three_of_its_cells_keeps_the_proxy_and_goes_idle() {
     let explained = rig.scheduler.explain(client, cells[0].key).unwrap();
     assert_eq!(explained.cause, Cause::Budget);
     assert!(explained.reason.contains("with its siblings and proxies"));
-    assert!(explained.remedy.contains(&format!("at least {all},")));
+    assert!(
+        explained
+            .remedy
+            .contains(&format!("({all} bytes), or bake"))
+    );
 }
 
 #[test]
@@ -53,7 +57,10 @@ fn a_budget_too_small_for_one_proxy_is_blamed_on_that_and_not_on_better_cells() 
     for (key, subject) in [(proxy, "it"), (cells[0].key, "its top proxy")] {
         let reason = rig.scheduler.explain(client, key).unwrap().reason;
         assert!(
-            reason.starts_with(&format!("{subject} alone takes {one} bytes")),
+            reason.starts_with(&format!(
+                "{subject} alone takes {:.2} KiB",
+                one as f64 / 1024.0
+            )),
             "{reason}"
         );
     }
