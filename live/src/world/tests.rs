@@ -95,7 +95,8 @@ fn a_restart_an_undo_and_a_switch_read_no_more_of_a_long_history_than_of_a_short
         let snapshot = folder.path().join("openacre.checkpoints/books");
         let stale = std::fs::read(&snapshot).unwrap();
         let last = json!({"id": "last", "op": "move", "prop": "cart", "position": [31, 10, 10]});
-        assert_eq!(records_read(folder.path(), vec![last]), [0, 0]);
+        // The one record that a restart reads is the clearing's.
+        assert_eq!(records_read(folder.path(), vec![last]), [1, 0]);
         std::fs::write(snapshot, stale).unwrap();
         let later = vec![
             json!({"id": "a", "op": "move", "prop": "cart", "position": [33, 10, 10]}),
@@ -107,7 +108,7 @@ fn a_restart_an_undo_and_a_switch_read_no_more_of_a_long_history_than_of_a_short
         ];
         records_read(folder.path(), later)
     });
-    assert_eq!(counts[0], [1, 0, 0, 2, 2, 2, 0]);
+    assert_eq!(counts[0], [2, 0, 0, 2, 2, 2, 0]);
     assert_eq!(counts[0], counts[1]);
 }
 

@@ -19,6 +19,8 @@ fn with_journal(text: &str) -> (WorldSource, TempDir) {
     let (mut source, folder) = (wooded_field(), tempfile::tempdir().unwrap());
     source.navmesh = None;
     super::random::landscape(&mut source);
+    // On this level ground it would be dry, and be warned of.
+    source.lakes.clear();
     source.edits = Some(folder.path().join("world.edits"));
     fs::write(source.edits.as_ref().unwrap(), text).unwrap();
     (source, folder)
