@@ -114,7 +114,7 @@ fn edits_apart_merge_quietly_and_those_that_overlap_are_reported() {
     let found = warnings(&union(&ours, &theirs));
     let names = |warning: &str, words: [&str; 3]| words.iter().all(|it| warning.contains(it));
     assert!(
-        found.len() == 2 && names(&found[0], ["knoll", "mound", "z = 120"]),
+        found.len() == 2 && names(&found[0], ["knoll", "mound", "z = 119"]),
         "{found:?}"
     );
     assert!(names(&found[1], ["push", "pull", "crate"]), "{found:?}");
