@@ -79,19 +79,15 @@ impl<'a> Influence<'a> {
                 cells.extend(keys.map(|(x, z)| CellKey::new(grid.id(), x, z)));
             }
         }
-        let on_layer = |mut cell: CellKey, layer| {
-            cell.layer = layer;
-            cell
-        };
         let last = self.grids[self.grids.len() - 1].id();
         let squares = cells
             .iter()
             .filter(|it| **it == CellKey::new(last, it.x, it.z));
         let layered =
-            squares.flat_map(|&cell| self.layers.iter().map(move |&it| on_layer(cell, it)));
+            squares.flat_map(|&cell| self.layers.iter().map(move |&it| cell.on_layer(it)));
         cells.extend(Vec::from_iter(layered));
         let area_read_by = |cell: &CellKey| {
-            let plain = on_layer(*cell, NameId::NONE);
+            let plain = cell.on_layer(NameId::NONE);
             let mut grids = self.grids.iter();
             let grid = grids.find(|it| CellKey::new(it.id(), cell.x, cell.z) == plain)?;
             Some(Area::tile([cell.x, cell.z], grid.cell_size).grown(self.reach))
